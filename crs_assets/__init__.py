@@ -1,0 +1,1 @@
+"""A Dagster laboratory for measuring conversational recommenders."""

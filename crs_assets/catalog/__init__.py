@@ -1,0 +1,1 @@
+"""Items, their titles and their embeddings."""

@@ -1,0 +1,25 @@
+"""Loading a pretrained model, quietly and with a clear error."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from crs_assets.errors import InputError
+from crs_assets.hardware import configure_libraries
+from crs_assets.study.fields import Weights
+
+
+@contextmanager
+def loading(weights: Weights) -> Iterator[None]:
+    configure_libraries()
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"The model '{weights.name}' could not be loaded: {cause} Check its name and the "
+            "connection; a gated model also needs HF_TOKEN."
+        ) from None

@@ -1,0 +1,72 @@
+"""The catalogue, as tables and as a look-up."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
+from crs_assets.storage.tables.inputs import CATALOG, METADATA
+
+
+class Catalog:
+    """Ids that share a title are one candidate: the first of them. Arrays follow `ids`."""
+
+    def __init__(self, table: pl.DataFrame) -> None:
+        distinct = table.filter(pl.col("item_id") == pl.col("canonical_id"))
+        self.n_ids = table.height
+        self.ids: list[str] = distinct["item_id"].to_list()
+        self.titles: list[str] = distinct["title"].to_list()
+        order = {item_id: position for position, item_id in enumerate(self.ids)}
+        self.position: dict[str, int] = {
+            item_id: order[canonical]
+            for item_id, canonical in table.select("item_id", "canonical_id").rows()
+        }
+        self.id_of_key: dict[str, str] = dict(distinct.select("title_key", "item_id").rows()[::-1])
+        self.scored_as: dict[str, str] = {
+            item_id: self.id_of_key[key]
+            for item_id, key in table.select("item_id", "title_key").rows()
+        }
+        """Scoring compares keys, and two spellings of a title can have the same one."""
+
+    def title(self, item_id: str) -> str:
+        return self.titles[self.position[item_id]]
+
+    def positions(self, item_ids: Iterable[str]) -> list[int]:
+        return [self.position[item_id] for item_id in item_ids]
+
+    def canonical(self, item_ids: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(self.ids[position] for position in self.positions(item_ids)))
+
+
+def catalog_table(titles_by_id: Mapping[str, str]) -> pl.DataFrame:
+    first_with_title: dict[str, str] = {}
+    rows = []
+    for item_id, written in titles_by_id.items():
+        title = collapse_whitespace(written)
+        rows.append(
+            {
+                "item_id": item_id,
+                "title": title,
+                "year": split_year(title)[1],
+                "title_key": title_key(title),
+                "canonical_id": first_with_title.setdefault(title, item_id),
+            }
+        )
+    return CATALOG.frame(rows)
+
+
+def metadata_table(catalog: Catalog, facts_by_id: Mapping[str, dict[str, Any]]) -> pl.DataFrame:
+    """One row for each distinct title, whether or not anything is known of it."""
+    unknown: dict[str, Any] = {"genres": [], "director": None, "cast": [], "overview": None}
+    rows = []
+    for item_id, title in zip(catalog.ids, catalog.titles, strict=True):
+        facts = unknown | facts_by_id.get(item_id, {})
+        text = item_text(title, facts["genres"], facts["director"], facts["cast"])
+        rows.append({"item_id": item_id, **facts, "text": text})
+    return METADATA.frame(rows)
+
+
+def item_text(title: str, genres: Sequence[str], director: str | None, cast: Sequence[str]) -> str:
+    facts = {"Genres": ", ".join(genres), "Director": director, "Cast": ", ".join(cast)}
+    return " | ".join([title, *(f"{name}: {fact}" for name, fact in facts.items() if fact)])

@@ -1,0 +1,27 @@
+"""How titles are tidied and compared."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+_DASHES = str.maketrans("–—", "--")
+
+
+def collapse_whitespace(text: str) -> str:
+    return " ".join(text.split())
+
+
+@lru_cache(maxsize=200_000)
+def title_key(title: str) -> str:
+    """The paper's form for comparing titles. The order of the steps is part of its protocol."""
+    if not title.isascii():
+        decomposed = unicodedata.normalize("NFD", title.translate(_DASHES))
+        title = "".join(letter for letter in decomposed if unicodedata.category(letter) != "Mn")
+    title = title.strip().strip('"').strip("'").rstrip(".,:;!?")
+    return collapse_whitespace(title.lower()).replace("&", "and")
+
+
+def split_year(title: str) -> tuple[str, int | None]:
+    if match := re.fullmatch(r"(.*?)\s*\((\d{4})\)", title):
+        return match[1], int(match[2])
+    return title, None

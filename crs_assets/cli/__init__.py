@@ -1,0 +1,1 @@
+"""The `crs` command: argument handling and printing only."""

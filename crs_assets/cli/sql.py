@@ -1,0 +1,64 @@
+"""`crs sql`."""
+
+import csv
+import json
+import math
+import sys
+from decimal import Decimal
+from typing import Any
+
+import duckdb
+
+from crs_assets.errors import InputError
+from crs_assets.storage import warehouse
+from crs_assets.storage.home import Home
+
+_MOST_ROWS_SHOWN = 200
+
+
+def sql_command(query: str, style: str) -> None:
+    home = Home.from_environment()
+    if not home.tables.is_dir():
+        raise InputError(
+            f"There are no results in {home.data}. Start with `crs run demo`, or set CRS_HOME."
+        )
+    for note in warehouse.publish(home):
+        print(note, file=sys.stderr)
+    with warehouse.reading(home) as connection:
+        try:
+            _print(connection.sql(query), style)
+        except duckdb.Error as error:
+            raise InputError(f"The query failed. {error}") from None
+
+
+def _print(result: duckdb.DuckDBPyRelation | None, style: str) -> None:
+    if result is None:  # A statement such as COPY gives no rows.
+        print("[]\n" * (style == "json"), end="")
+    elif style == "table":
+        result.show(max_rows=_MOST_ROWS_SHOWN, max_width=None if sys.stdout.isatty() else 10_000)
+    elif style == "csv":
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerow(result.columns)
+        writer.writerows(map(_as_field, row) for row in result.fetchall())
+    else:
+        # Selecting again makes DuckDB number repeated names, which an object could not hold.
+        result = result.query("result", "FROM (FROM result)")
+        print(_as_json([dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]))
+
+
+def _as_field(value: Any) -> Any:
+    return _as_json(value) if isinstance(value, list | dict) else value
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(_for_json(value), ensure_ascii=False, default=str)
+
+
+def _for_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _for_json(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_for_json(inner) for inner in value]
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    return value

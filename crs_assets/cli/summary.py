@@ -1,0 +1,94 @@
+"""What `crs run` prints at the end."""
+
+import shlex
+
+import polars as pl
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from crs_assets.defs.assets.evaluate import leaderboard
+from crs_assets.defs.assets.report import cells, significance
+from crs_assets.defs.assets.stability import stability
+from crs_assets.defs.running import Outcome
+from crs_assets.engine.lab import Lab
+from crs_assets.metrics.integrity import Finding
+from crs_assets.reporting.paper_tables import starred
+from crs_assets.reporting.results import ALPHA
+
+_MOST_NAMED = 4
+
+
+def print_summary(out: Console, lab: Lab, reference: str, outcome: Outcome) -> None:
+    runs = lab.gather(leaderboard).filter(scoring="strict")
+    repeats = lab.gather(stability).filter(scoring="strict")
+    if runs.height:
+        _print_leaderboard(out, lab, runs)
+    if repeats.height:
+        out.print(
+            f"\nJaccard distance between trials by temperature ({repeats['n_cases'][0]} cases)"
+        )
+        distances = repeats.select("model", "temperature", shown=pl.format("{}", _rounded()))
+        out.print(_grid(distances.with_columns(column=pl.col("temperature").cast(pl.String))))
+    if lab.study.dataset.notice and (runs.height or repeats.height):
+        out.print(f"\n{lab.study.dataset.notice}", style="yellow")
+    _print_skipped(out, lab.gather(cells))
+    _print_findings(out, outcome.findings)
+    if runs.height or repeats.height:
+        _print_next_steps(out, lab, reference)
+
+
+def _print_leaderboard(out: Console, lab: Lab, runs: pl.DataFrame) -> None:
+    tests = lab.gather(significance)
+    rows = runs.join(tests, on=["model", "pool"], how="left", maintain_order="left")
+    shown = pl.Series([starred("ndcg_10", "p_holm")(row).ljust(7) for row in rows.to_dicts()])
+    rows = rows.with_columns(shown=shown, column="pool").sort(
+        -pl.col("ndcg_10").max().over("model"), maintain_order=True
+    )
+    out.print(f"\n{lab.study.name}: NDCG@10 by pool ({runs['n_cases'][0]} cases, strict scoring)")
+    out.print(_grid(rows, [pool for pool in lab.study.pools if pool in rows["pool"]]))
+    if tests.height:
+        baseline = f"{tests['baseline'][0]} on {tests['baseline_pool'][0]}"
+        out.print(f"* better than {baseline} (Holm p < {ALPHA})")
+
+
+def _rounded() -> pl.Expr:
+    return pl.col("jaccard_distance").cast(pl.Decimal(scale=4))
+
+
+def _grid(rows: pl.DataFrame, columns: list[str] | None = None) -> Table:
+    columns = columns or rows["column"].unique(maintain_order=True).to_list()
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in ("model", *columns):
+        table.add_column(heading, overflow="fold")
+    for (model,), own in rows.group_by("model", maintain_order=True):
+        shown = dict(own.select("column", "shown").rows())
+        table.add_row(str(model), *(shown.get(column, "–") for column in columns))
+    return table
+
+
+def _print_skipped(out: Console, table: pl.DataFrame) -> None:
+    if reasons := table["reason"].drop_nulls().value_counts().sort("reason").rows():
+        out.print("\nSkipped cells")
+    for reason, count in reasons:
+        out.print(f"  {count}: {reason}")
+
+
+def _print_findings(out: Console, findings: dict[str, Finding]) -> None:
+    if findings:
+        out.print("\nChecks")
+    for name, finding in findings.items():
+        named = [*finding.offenders[:_MOST_NAMED], *["…"][: len(finding.offenders) > _MOST_NAMED]]
+        line = f"  {'✓' if finding.passed else '!'} {name}: {finding.summary} {'; '.join(named)}"
+        out.print(line.rstrip(), style=None if finding.passed else "yellow")
+
+
+def _print_next_steps(out: Console, lab: Lab, reference: str) -> None:
+    name = lab.study.name
+    out.print(f"\nTables and figures: {lab.home.reports / name}")
+    out.print(f"Warehouse:          {lab.home.warehouse}")
+    out.print("\nTry next")
+    out.print(f'  crs sql "SELECT model, pool, scoring, ndcg_10, hit_10 FROM {name}.leaderboard"')
+    out.print(f"  crs ui {shlex.quote(reference)}")
+    if name == "demo":
+        out.print("  crs run paper")

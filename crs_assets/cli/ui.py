@@ -1,0 +1,79 @@
+"""`crs ui`."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import yaml
+
+from crs_assets.defs.instance import open_instance
+from crs_assets.errors import InputError
+from crs_assets.storage.files import write_atomically
+from crs_assets.storage.home import Home
+from crs_assets.study.loading import find_study, load_study
+
+_ALWAYS_LOADED = ("demo", "paper")
+_SECONDS_TO_STOP = 20
+
+
+def ui_command(references: Sequence[str], host: str, port: int) -> int:
+    home = Home.from_environment()
+    files = _study_files(references)
+    _require_free(host, port)
+    open_instance(home).dispose()
+    workspace = home.dagster / f"workspace-{port}.yaml"
+    write_atomically(workspace, _workspace([*dict.fromkeys([*_ALWAYS_LOADED, *files])]))
+    environment = os.environ | {"CRS_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster)}
+    environment |= {f"CRS_STUDY_{name}": str(path) for name, path in files.items()}
+    command = [sys.executable, "-m", "dagster", "dev", "--workspace", str(workspace)]
+    options = ["--host", host, "--port", str(port), "--log-level", "warning"]
+    print(f"The UI is starting at http://{host}:{port}. Stop it with Ctrl-C.", flush=True)
+    return _serve([*command, *options], environment)
+
+
+def _study_files(references: Sequence[str]) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    for reference in references:
+        name, path = load_study(reference).name, find_study(reference).resolve()
+        if files.setdefault(name, path) != path:
+            raise InputError(f"{files[name]} and {path} are both named '{name}'. Rename one.")
+    return files
+
+
+def _require_free(host: str, port: int) -> None:
+    try:
+        socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        ).close()
+    except OSError as error:
+        raise InputError(f"Cannot listen on {host}:{port} ({error}). Try another --port.") from None
+
+
+def _workspace(names: Sequence[str]) -> bytes:
+    locations = [
+        {"module_name": "crs_assets.definitions", "attribute": name, "location_name": name}
+        for name in names
+    ]
+    return yaml.safe_dump({"load_from": [{"python_module": each} for each in locations]}).encode()
+
+
+def _serve(command: list[str], environment: dict[str, str]) -> int:
+    """In a process group of its own, so that stopping leaves none of Dagster's children behind."""
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.default_int_handler)
+    server = subprocess.Popen(command, env=environment, start_new_session=True)
+    try:
+        return min(abs(server.wait()), 1)
+    except KeyboardInterrupt:
+        server.send_signal(signal.SIGINT)
+        with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+            server.wait(_SECONDS_TO_STOP)
+        return 0
+    finally:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(server.pid, signal.SIGKILL)

@@ -1,0 +1,1 @@
+"""Dialogues and catalogues, and the cases made from them."""

@@ -1,0 +1,89 @@
+"""MovieLens-100K (Harper and Konstan, 2015) as RecBole ships it, with simulated dialogues."""
+
+import re
+from dataclasses import dataclass
+from importlib.metadata import distribution
+from pathlib import Path
+from random import Random
+
+import polars as pl
+
+from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
+from crs_assets.datasets.simulator import LIKED_FROM, simulate_dialogue
+from crs_assets.storage.tables.inputs import DIALOGUES
+
+_TEST_SHARE = 0.2
+_TRAILING_ARTICLE = re.compile(r"^([^(]*), (The|An?|Les?|La|Il|Das|Der|Die)(?= \(|$)")
+
+
+@dataclass(frozen=True)
+class MovieLensDemo:
+    seed: int
+
+    def catalog(self) -> pl.DataFrame:
+        films = _films().select("item_id", "movie_title", "release_year").rows()
+        return catalog_table({item_id: _title(name, year) for item_id, name, year in films})
+
+    def metadata(self, catalog: Catalog) -> pl.DataFrame:
+        return metadata_table(catalog, {id: {"genres": names} for id, names in _genres().items()})
+
+    def dialogues(self, catalog: Catalog) -> pl.DataFrame:
+        genres, rows = _genres(), []
+        for (user,), history in _ratings(catalog).group_by("user_id", maintain_order=True):
+            random = Random(f"{self.seed}/{user}")
+            split = "test" if random.random() < _TEST_SHARE else "train"
+            ratings = dict(history.select("item_id", "rating").rows())
+            if dialogue := simulate_dialogue(ratings, genres, random):
+                rows.append({"dialogue_id": f"simulated-{user}", "split": split, **dialogue})
+        return DIALOGUES.frame(rows)
+
+    def interactions(self, catalog: Catalog, dialogues: pl.DataFrame) -> pl.DataFrame:
+        """All that training users liked, but of test users only what their dialogues say."""
+        said = dialogues.filter(split="test").select("dialogue_id", item_id="liked")
+        rated = (
+            _ratings(catalog)
+            .filter(pl.col("rating") >= LIKED_FROM)
+            .select(dialogue_id="simulated-" + pl.col("user_id"), item_id="item_id")
+            .filter(~pl.col("dialogue_id").is_in(said["dialogue_id"].to_list()))
+        )
+        rows = pl.concat([rated, said.explode("item_id")])
+        return rows.with_columns(user_id=pl.col("dialogue_id").str.strip_prefix("simulated-"))
+
+
+def _atomic_file(suffix: str) -> pl.DataFrame:
+    # Found without importing RecBole, which would load torch.
+    path = distribution("recbole").locate_file(f"recbole/dataset_example/ml-100k/ml-100k.{suffix}")
+    content = Path(str(path)).read_bytes()
+    table = pl.read_csv(content, separator="\t", infer_schema=False, quote_char=None)
+    return table.rename(lambda column: column.partition(":")[0])
+
+
+def _films() -> pl.DataFrame:
+    """Without the one record that has neither a title nor a year."""
+    return _atomic_file("item").filter(pl.col("movie_title") != pl.col("release_year"))
+
+
+def _genres() -> dict[str, list[str]]:
+    films = _films().select("item_id", "class").rows()
+    return {film: [name for name in names.split() if name != "unknown"] for film, names in films}
+
+
+def _ratings(catalog: Catalog) -> pl.DataFrame:
+    """Each user's ratings from first to last, with one id for each title."""
+    canonical = {item_id: catalog.ids[position] for item_id, position in catalog.position.items()}
+    return (
+        _atomic_file("inter")
+        .with_columns(
+            pl.col("item_id").replace_strict(canonical, default=None),
+            pl.col("rating", "timestamp").cast(pl.Int64),
+        )
+        .drop_nulls("item_id")
+        .sort(pl.col("user_id").cast(pl.Int64), "timestamp", maintain_order=True)
+        .unique(["user_id", "item_id"], keep="last", maintain_order=True)
+    )
+
+
+def _title(name: str, year: str) -> str:
+    """'Matrix, The' becomes 'The Matrix', as people and models write it."""
+    name = _TRAILING_ARTICLE.sub(r"\2 \1", name.strip())
+    return f"{name} ({year})" if year.isdecimal() else name

@@ -1,0 +1,104 @@
+"""ReDial (Li et al., NeurIPS 2018), with the metadata and the split of the paper's archive."""
+
+import ast
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
+from crs_assets.catalog.titles import collapse_whitespace
+from crs_assets.datasets.cases import interactions_from_labels
+from crs_assets.datasets.protocol import Locate
+from crs_assets.datasets.redial_dialogues import read_dialogues
+from crs_assets.errors import InputError
+from crs_assets.storage.reading import csv_rows, json_file, record_at
+from crs_assets.storage.tables.inputs import DIALOGUES, INTERACTIONS
+from crs_assets.study.datasets import RedialSpec
+
+
+@dataclass(frozen=True)
+class Redial:
+    spec: RedialSpec
+    locate: Locate
+
+    def catalog(self) -> pl.DataFrame:
+        return catalog_table(read_titles(self.locate(self.spec.catalog)))
+
+    def metadata(self, catalog: Catalog) -> pl.DataFrame:
+        facts = _read_facts(self.locate(self.spec.metadata)) if self.spec.metadata else {}
+        pairs = zip(catalog.ids, catalog.titles, strict=True)
+        return metadata_table(catalog, {id: facts[title] for id, title in pairs if title in facts})
+
+    def dialogues(self, catalog: Catalog) -> pl.DataFrame:
+        rows: list[dict[str, Any]] = []
+        for split, file in {
+            "test": self.spec.dialogues,
+            "train": self.spec.train_dialogues,
+        }.items():
+            if file:
+                rows += _distinct_dialogues(self.locate(file), split, catalog)
+        return DIALOGUES.frame(rows)
+
+    def interactions(self, catalog: Catalog, dialogues: pl.DataFrame) -> pl.DataFrame:
+        if self.spec.split is None:
+            return interactions_from_labels(dialogues)
+        users = read_test_users(self.locate(self.spec.split.users))
+        dialogue_of = {user: dialogue for dialogue, user in users.items()}
+        path, rows = self.locate(self.spec.split.interactions), []
+        for line, row in csv_rows(path, ["user_id:token", "item_id:token"], "\t"):
+            user, item = row.values()
+            if item not in catalog.position:
+                raise InputError(f"{path}:{line}: item {item} is not in the catalogue. Add it.")
+            rows.append({"user_id": user, "item_id": item, "dialogue_id": dialogue_of.get(user)})
+        return INTERACTIONS.frame(rows)
+
+
+def read_titles(path: Path) -> dict[str, str]:
+    titles: dict[str, str] = {}
+    for line, row in csv_rows(path, ["movieId", "movieName"]):
+        film, title = row.values()
+        if not (film.isdecimal() and title) or film in titles:
+            raise InputError(
+                f"{path}:{line}: each row needs a title and a whole number of its own."
+            )
+        titles[film] = collapse_whitespace(title)
+    if not titles:
+        raise InputError(f"{path}: it lists no films.")
+    return titles
+
+
+def read_test_users(path: Path) -> dict[str, str]:
+    """The archive's user for each test dialogue, in the order of its cases."""
+    with record_at(path, 1):
+        users = json_file(path)["test_dialogue_to_user"]
+        return {dialogue: str(user) for dialogue, user in users.items()}
+
+
+def _distinct_dialogues(path: Path, split: str, catalog: Catalog) -> list[dict[str, Any]]:
+    rows = list(read_dialogues(path, split, catalog.position))
+    for dialogue_id, count in Counter(row["dialogue_id"] for row in rows).most_common(1):
+        if count > 1:
+            raise InputError(f"{path}: conversationId {dialogue_id} is repeated. Keep one.")
+    return rows
+
+
+def _read_facts(path: Path) -> dict[str, dict[str, Any]]:
+    facts = {}
+    for line, row in csv_rows(path, ["title_norm", "genres", "director", "top_cast", "overview"]):
+        with record_at(path, line):
+            facts[collapse_whitespace(row["title_norm"])] = {
+                "genres": _names(row["genres"]),
+                "director": row["director"] or None,
+                "cast": _names(row["top_cast"]),
+                "overview": row["overview"] or None,
+            }
+    return facts
+
+
+def _names(written: str) -> list[str]:
+    if written and not written.startswith("["):
+        raise ValueError(f"write a list of names as ['a', 'b'], not as {written}")
+    return [str(name) for name in ast.literal_eval(written or "[]")]

@@ -1,0 +1,70 @@
+"""ReDial's dialogue records, and the paper's labels for the films in them."""
+
+from collections.abc import Container, Iterator
+from pathlib import Path
+from typing import Any
+
+from crs_assets.datasets.cases import LABELS, MENTION
+from crs_assets.storage.reading import json_lines, record_at
+
+NO, YES, UNKNOWN = 0, 1, 2
+
+
+def read_dialogues(
+    path: Path, split: str, known_ids: Container[str] | None = None
+) -> Iterator[dict[str, Any]]:
+    for line, record in json_lines(path):
+        with record_at(path, line):
+            dialogue = _dialogue(record, known_ids)
+        yield {**dialogue, "split": split}
+
+
+def label(seen: int, suggested: bool, liked: int) -> str | None:
+    if seen != YES and suggested:
+        return "rejected" if liked == NO else "targets"
+    if seen == UNKNOWN:
+        return None
+    return {YES: "liked", NO: "disliked"}.get(liked)
+
+
+def _dialogue(record: dict[str, Any], known_ids: Container[str] | None) -> dict[str, Any]:
+    oddities: list[str] = []
+    titles, seeker, recommender = (
+        _mapping(record, field, oddities)
+        for field in ("movieMentions", "initiatorQuestions", "respondentQuestions")
+    )
+    messages = [_message(message, record["initiatorWorkerId"]) for message in record["messages"]]
+    mentioned = [film for message in messages for film in MENTION.findall(message["content"])]
+    labels: dict[str, list[str]] = {name: [] for name in LABELS}
+    for film in dict.fromkeys([*mentioned, *seeker, *recommender]):
+        if known_ids is not None and film not in known_ids:
+            oddities.append(f"unknown id {film}")
+        elif film in titles and titles[film] is None:
+            oddities.append(f"null title {film}")
+        elif name := _label_from_forms(seeker.get(film, {}), recommender.get(film, {})):
+            labels[name].append(film)
+    identifier = str(record["conversationId"])
+    return {"dialogue_id": identifier, "messages": messages, **labels, "oddities": oddities}
+
+
+def _label_from_forms(seeker: dict[str, int], recommender: dict[str, int]) -> str | None:
+    suggested = YES in (_answer(seeker, "suggested"), _answer(recommender, "suggested"))
+    return label(_answer(seeker, "seen"), suggested, _answer(seeker, "liked"))
+
+
+def _answer(form: dict[str, int], question: str) -> int:
+    answer = form.get(question, UNKNOWN)
+    if answer not in (NO, YES, UNKNOWN):
+        raise ValueError(f"`{question}` is {answer!r}, but must be the number 0, 1 or 2")
+    return answer
+
+
+def _mapping(record: dict[str, Any], field: str, oddities: list[str]) -> dict[str, Any]:
+    if record[field] == []:
+        oddities.append(f"empty {field}")
+    return dict(record[field])
+
+
+def _message(message: dict[str, Any], seeker_id: int) -> dict[str, str]:
+    role = "user" if str(message["senderWorkerId"]) == str(seeker_id) else "assistant"
+    return {"role": role, "content": message["text"]}

@@ -1,0 +1,1 @@
+"""Assets, checks, jobs and sensors. The only package that imports Dagster."""

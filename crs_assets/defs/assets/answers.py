@@ -1,0 +1,77 @@
+"""Getting a cell's answers from its ranker, for the main runs and the stability repeats alike."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of, files_named_by
+from crs_assets.defs.assets.retrieval import baselines, pool_of, pools, prompts
+from crs_assets.engine.step import Need, Step
+from crs_assets.engine.task import Incomplete, Task
+from crs_assets.llm.protocol import Sampling
+from crs_assets.llm.registry import open_backend
+from crs_assets.ranking.archive import ArchiveRanker
+from crs_assets.ranking.baseline import BaselineRanker
+from crs_assets.ranking.cell import Cell
+from crs_assets.ranking.live import LiveRanker
+from crs_assets.ranking.protocol import Ranker, answers_table, failure_of
+from crs_assets.retrieval.baselines import Baseline
+from crs_assets.sources.library import Sources
+from crs_assets.storage.store import WHOLE, Part
+from crs_assets.study.model import Study
+from crs_assets.study.models import ArchiveSpec, BaselineSpec
+
+CellAt = Callable[[Study, Part], Cell]
+
+
+def needs_of_answers(cell_at: CellAt) -> list[Step | Need]:
+    """Each kind of ranker depends only on what it reads."""
+
+    def need(step: Step, parts: Callable[[Cell], list[Part]]) -> Need:
+        def pick(study: Study, part: Part) -> list[Part]:
+            cell = cell_at(study, part)
+            return [] if cell.why_absent else parts(cell)
+
+        return Need(step, pick)
+
+    return [
+        catalog,
+        cases,
+        files_named_by(lambda study, part: cell_at(study, part).settings),
+        need(pools, lambda c: [] if isinstance(c.model, ArchiveSpec) else [(c.pool_key,)]),
+        need(baselines, lambda c: [(c.model.model,)] if isinstance(c.model, BaselineSpec) else []),
+        need(prompts, lambda c: [WHOLE] if c.is_live else []),
+    ]
+
+
+def pool_of_cell(cell_at: CellAt) -> Need:
+    def pick(study: Study, part: Part) -> list[Part]:
+        cell = cell_at(study, part)
+        return [] if cell.why_absent else [(cell.pool_key,)]
+
+    return Need(pools, pick)
+
+
+def answers_of(task: Task, cell: Cell) -> pl.DataFrame | Incomplete:
+    chosen = cell.choose(cases_of(task))
+    answers = ranker_of(task, cell).rank(chosen, cell.repeats)
+    table = answers_table(answers).with_columns(pool=pl.lit(cell.pool_key))
+    table = table if cell.repeats else table.drop("trial")
+    return Incomplete(table, failure) if (failure := failure_of(answers)) else table
+
+
+def ranker_of(task: Task, cell: Cell) -> Ranker:
+    model, study = cell.model, task.study
+    if isinstance(model, ArchiveSpec):
+        return ArchiveRanker(model, study.pools[cell.pool_key], Sources(task.home).locate)
+    if isinstance(model, BaselineSpec):
+        return BaselineRanker(Baseline(catalog_of(task), task.read(baselines)), pool_of(task))
+    return LiveRanker(
+        open_backend(model, task.home),
+        Sampling(model.temperature, model.max_tokens),
+        task.read(prompts),
+        pool_of(task),
+        task.home,
+        study.name,
+        task.progress,
+    )

@@ -1,0 +1,56 @@
+"""Each model on each pool: answers, lists, scores and leaderboard rows."""
+
+import polars as pl
+
+from crs_assets.defs.assets.answers import answers_of, needs_of_answers, pool_of_cell
+from crs_assets.defs.assets.axes import RUNS
+from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of, interactions, metadata
+from crs_assets.defs.assets.retrieval import pool_of
+from crs_assets.engine.step import step
+from crs_assets.engine.task import Incomplete, Task
+from crs_assets.metrics.accuracy import score
+from crs_assets.metrics.exposure import Exposure
+from crs_assets.metrics.leaderboard import leaderboard_rows
+from crs_assets.ranking.cell import Cell
+from crs_assets.ranking.rankings import rankings_table
+from crs_assets.storage.store import Part
+from crs_assets.storage.tables import results as tables
+from crs_assets.study.model import Study
+
+
+def run_cell(study: Study, part: Part) -> Cell:
+    return Cell(study, part[0], part[1])
+
+
+@step(
+    tables.RESPONSES,
+    axis=RUNS,
+    needs=needs_of_answers(run_cell),
+    settings=lambda study, part: run_cell(study, part).settings,
+)
+def responses(task: Task) -> pl.DataFrame | Incomplete:
+    return answers_of(task, run_cell(task.study, task.part))
+
+
+@step(tables.RANKINGS, axis=RUNS, needs=[responses, catalog, cases, pool_of_cell(run_cell)])
+def rankings(task: Task) -> pl.DataFrame:
+    return rankings_table(task.read(responses), cases_of(task), pool_of(task))
+
+
+@step(tables.SCORES, axis=RUNS, needs=[rankings, catalog, cases])
+def scores(task: Task) -> pl.DataFrame:
+    return score(task.read(rankings), cases_of(task), catalog_of(task))
+
+
+@step(
+    tables.LEADERBOARD,
+    axis=RUNS,
+    needs=[responses, rankings, scores, catalog, interactions, metadata],
+)
+def leaderboard(task: Task) -> pl.DataFrame:
+    exposure = task.remember(
+        "exposure",
+        [catalog, interactions, metadata],
+        lambda: Exposure(catalog_of(task), task.read(interactions), task.read(metadata)),
+    )
+    return leaderboard_rows(task.read(responses), task.read(rankings), task.read(scores), exposure)

@@ -1,0 +1,19 @@
+"""All steps, each after those that it needs."""
+
+from crs_assets.defs.assets import data, evaluate, report, retrieval, stability
+from crs_assets.engine.step import Step
+from crs_assets.study.model import Study
+
+STEPS = tuple(
+    dict.fromkeys(
+        value
+        for stage in (data, retrieval, evaluate, stability, report)
+        for value in vars(stage).values()
+        if isinstance(value, Step)
+    )
+)
+
+
+def steps_of(study: Study) -> list[Step]:
+    """Without those that have nothing to make, such as embeddings where no pool needs them."""
+    return [step for step in STEPS if step.axis.parts(study)]

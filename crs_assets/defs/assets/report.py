@@ -1,0 +1,84 @@
+"""What spans cells. Each asset uses the cells that are up to date, and tolerates gaps."""
+
+from typing import Any
+
+import polars as pl
+
+from crs_assets.defs.assets.data import cases
+from crs_assets.defs.assets.evaluate import leaderboard, run_cell, scores
+from crs_assets.defs.assets.retrieval import pool_quality
+from crs_assets.defs.assets.stability import repeat_cell, stability
+from crs_assets.engine.step import Axis, step, whatever_has_run
+from crs_assets.engine.task import Task
+from crs_assets.metrics.agreement import agreement_table
+from crs_assets.metrics.significance import significance_table
+from crs_assets.ranking.cell import cells_table
+from crs_assets.reporting import charts, paper_tables
+from crs_assets.reporting.rendering import render_chart
+from crs_assets.reporting.results import Results, outline
+from crs_assets.reporting.typesetting import typeset
+from crs_assets.storage.formats import Documents, Encoded
+from crs_assets.storage.store import Part
+from crs_assets.storage.tables import summaries
+from crs_assets.study.model import Study
+
+
+def _outline(study: Study, part: Part) -> Any:
+    return outline(study)
+
+
+@step(summaries.CELLS, needs=whatever_has_run(leaderboard, stability), settings=_outline)
+def cells(task: Task) -> pl.DataFrame:
+    return cells_table(
+        (cell_at(task.study, part), stamp)
+        for last, cell_at in ((leaderboard, run_cell), (stability, repeat_cell))
+        for part, stamp in task.stamps(last).items()
+    )
+
+
+@step(summaries.SIGNIFICANCE, needs=whatever_has_run(scores), settings=_outline)
+def significance(task: Task) -> pl.DataFrame:
+    return significance_table(task.study, task.gather(scores))
+
+
+@step(
+    summaries.AGREEMENT,
+    needs=[cases, *whatever_has_run(leaderboard, stability, pool_quality)],
+    settings=lambda study, part: study.published,
+)
+def agreement(task: Task) -> pl.DataFrame:
+    computed = {table.name: task.gather(table) for table in (leaderboard, stability, pool_quality)}
+    return agreement_table(task.study.published, task.read(cases).height, computed)
+
+
+_GATHERED = (cells, significance, leaderboard, stability, pool_quality)
+_RESULTS = [cells, significance, *whatever_has_run(leaderboard, stability, pool_quality)]
+
+
+def _results(task: Task) -> Results:
+    return task.remember(
+        "results", list(_GATHERED), lambda: Results(task.study, *map(task.gather, _GATHERED))
+    )
+
+
+@step(
+    Documents((".csv", ".md", ".tex")),
+    axis=Axis({"table": lambda study: list(paper_tables.TABLES)}),
+    needs=_RESULTS,
+    settings=_outline,
+)
+def tables(task: Task) -> Encoded:
+    """The tables of the four research questions and more, as CSV, Markdown and LaTeX."""
+    results = _results(task)
+    return typeset(task.part[0], paper_tables.TABLES[task.part[0]](results), results.notes)
+
+
+@step(
+    Documents((".html", ".png", ".pdf")),
+    axis=Axis({"figure": lambda study: list(charts.CHARTS)}),
+    needs=_RESULTS,
+    settings=_outline,
+)
+def figures(task: Task) -> Encoded:
+    """A figure for each of the four research questions, as HTML, PNG and PDF."""
+    return render_chart(charts.draw(task.part[0], _results(task)))

@@ -1,0 +1,69 @@
+"""Each model at each temperature: repeated answers, and how much they differ."""
+
+import polars as pl
+
+from crs_assets.defs.assets.answers import answers_of, needs_of_answers, pool_of_cell
+from crs_assets.defs.assets.axes import REPEATS
+from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of
+from crs_assets.defs.assets.retrieval import embeddings, pool_of
+from crs_assets.engine.step import Need, step
+from crs_assets.engine.task import Incomplete, Task
+from crs_assets.metrics.accuracy import score
+from crs_assets.metrics.stability import FirstChoices, case_stability, stability_rows
+from crs_assets.ranking.cell import Cell
+from crs_assets.ranking.rankings import rankings_table
+from crs_assets.storage.store import Part
+from crs_assets.storage.tables import results as tables
+from crs_assets.study.model import Study
+
+
+def repeat_cell(study: Study, part: Part) -> Cell:
+    return Cell.at_temperature(study, part[0], float(part[1]))
+
+
+@step(
+    tables.STABILITY_RESPONSES,
+    axis=REPEATS,
+    needs=needs_of_answers(repeat_cell),
+    settings=lambda study, part: repeat_cell(study, part).settings,
+)
+def stability_responses(task: Task) -> pl.DataFrame | Incomplete:
+    return answers_of(task, repeat_cell(task.study, task.part))
+
+
+@step(
+    tables.STABILITY_RANKINGS,
+    axis=REPEATS,
+    needs=[stability_responses, catalog, cases, pool_of_cell(repeat_cell)],
+)
+def stability_rankings(task: Task) -> pl.DataFrame:
+    answers = task.read(stability_responses)
+    lists = rankings_table(answers, cases_of(task), pool_of(task))
+    return lists.with_columns(pool=pl.lit(answers["pool"][0]))
+
+
+def _encoder(study: Study, part: Part) -> list[Part]:
+    """That of the stability pool, or else the study's first, if it has any."""
+    pool = study.pools[repeat_cell(study, part).pool_key]
+    names = [pool.encoder.name] if pool.retriever == "semantic" else list(study.encoders)
+    return [(name,) for name in names[:1]]
+
+
+@step(
+    tables.STABILITY_SCORES,
+    axis=REPEATS,
+    needs=[stability_rankings, catalog, cases, Need(embeddings, _encoder)],
+)
+def stability_scores(task: Task) -> pl.DataFrame:
+    def first_choices() -> FirstChoices:
+        vectors = task.read(embeddings)["vectors"] if task.stamps(embeddings) else None
+        return FirstChoices(catalog_of(task), vectors)
+
+    lists = task.read(stability_rankings)
+    ndcg = score(lists, cases_of(task), catalog_of(task))["ndcg_10"]
+    return case_stability(lists, ndcg, task.remember("first", [catalog, embeddings], first_choices))
+
+
+@step(tables.STABILITY, axis=REPEATS, needs=[stability_responses, stability_scores])
+def stability(task: Task) -> pl.DataFrame:
+    return stability_rows(task.read(stability_scores), task.read(stability_responses))

@@ -1,0 +1,74 @@
+"""The resource through which assets reach the study, the home and whoever is watching."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from logging import Logger
+
+from crs_assets.defs.assets.graph import STEPS, steps_of
+from crs_assets.engine.lab import Lab
+from crs_assets.engine.step import Ref, Step
+from crs_assets.errors import CrsError
+from crs_assets.storage import warehouse
+from crs_assets.storage.formats import Table
+from crs_assets.storage.store import Part, Stamp
+from crs_assets.storage.tables.ledger import declare_ledger
+from crs_assets.storage.views import declare_table
+
+_SECONDS_BETWEEN_LOGS = 5
+
+
+class Watcher:
+    """Told of a run's progress. The shell has one that prints."""
+
+    def started(self, step: Step, part: Part) -> None: ...
+
+    def advanced(self, done: int, total: int, detail: str) -> None: ...
+
+    def finished(self, step: Step, part: Part, outcome: Stamp | Exception) -> None: ...
+
+
+@dataclass
+class Bench:
+    lab: Lab
+    only: Collection[Ref] | None = None
+    """The parts that the shell asks for. A run from the UI goes by its partitions."""
+    watcher: Watcher = field(default_factory=Watcher)
+
+    def includes(self, step: Step, part: Part) -> bool:
+        return self.only is None or (step, part) in self.only
+
+    def materialize(self, step: Step, part: Part, log: Logger) -> Stamp | Exception:
+        """An error is handed back, so that the other parts can go on."""
+        last_logged = time.monotonic()
+
+        def progress(done: int, total: int, detail: str = "") -> None:
+            nonlocal last_logged
+            self.watcher.advanced(done, total, detail)
+            if time.monotonic() - last_logged > _SECONDS_BETWEEN_LOGS:
+                last_logged = time.monotonic()
+                log.info(f"{step.label(part)}: {done:,} of {total:,} {detail}")
+
+        self.watcher.started(step, part)
+        outcome: Stamp | Exception
+        try:
+            outcome = self.lab.materialize(step, part, progress)
+        except OSError as error:
+            outcome = CrsError(f"{error}. What was finished is kept; mend this and run it again.")
+        except Exception as error:
+            outcome = error
+        self.watcher.finished(step, part, outcome)
+        return outcome
+
+
+def open_study(lab: Lab) -> list[str]:
+    """Make the warehouse show this study as its file now has it. Returns notes for the user."""
+    for step in STEPS:
+        shelf = lab.shelf(step)
+        for part in shelf.parts() - set(step.axis.parts(lab.study)):
+            shelf.remove(part)
+    for step in steps_of(lab.study):
+        if isinstance(step.format, Table):
+            declare_table(lab.home, lab.study.name, step.format, lab.study.dataset.notice)
+    declare_ledger(lab.home)
+    return warehouse.publish(lab.home)

@@ -1,0 +1,99 @@
+"""Asset checks. Each reads only its asset and what that was made from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from inspect import getdoc
+
+import dagster as dg
+
+from crs_assets.defs.assets import report
+from crs_assets.defs.assets.data import (
+    cases,
+    cases_of,
+    catalog,
+    catalog_of,
+    dialogues,
+    interactions,
+)
+from crs_assets.defs.assets.retrieval import pools, prompts
+from crs_assets.defs.keys import asset_key
+from crs_assets.engine.step import Step
+from crs_assets.engine.task import Task
+from crs_assets.metrics import integrity
+from crs_assets.metrics.integrity import Finding
+from crs_assets.retrieval.pools import Pool
+from crs_assets.study.model import Study
+
+
+def split_overlap(task: Task) -> Finding:
+    """No test dialogue, and none of a test user's targets, is in the training data."""
+    return integrity.split_overlap(task.read(dialogues), task.read(interactions), catalog_of(task))
+
+
+def pool_size(task: Task) -> Finding:
+    """Each pool has its stated number of distinct candidates, none of which the seeker has seen."""
+    made = {
+        key: Pool(task.study.pools[key], task.read(pools, (key,)), catalog_of(task))
+        for (key,), stamp in task.stamps(pools).items()
+        if stamp
+    }
+    return integrity.pool_size(made, cases_of(task))
+
+
+def unmasked_targets(task: Task) -> Finding:
+    """No prompt shows the full title of one of its targets."""
+    return integrity.unmasked_targets(cases_of(task), task.read(prompts), catalog_of(task))
+
+
+def completeness(task: Task) -> Finding:
+    """Every cell that exists has an up-to-date result."""
+    return integrity.completeness(task.read(report.cells))
+
+
+def published_figures(task: Task) -> Finding:
+    """The computed figures agree with the published ones."""
+    return integrity.published_agreement(task.gather(report.agreement))
+
+
+@dataclass(frozen=True)
+class Check:
+    find: Callable[[Task], Finding]
+    step: Step
+    also_reads: tuple[Step, ...] = ()
+    severity: dg.AssetCheckSeverity = dg.AssetCheckSeverity.WARN
+    blocks: bool = False
+
+    def key(self, study: Study) -> dg.AssetCheckKey:
+        return dg.AssetCheckKey(asset_key(study, self.step), self.find.__name__)
+
+    def definition(self, study: Study) -> dg.AssetChecksDefinition:
+        @dg.asset_check(
+            asset=asset_key(study, self.step),
+            name=self.find.__name__,
+            description=getdoc(self.find),
+            blocking=self.blocks,
+            required_resource_keys={"bench"},
+        )
+        def check(context: dg.AssetCheckExecutionContext) -> dg.AssetCheckResult:
+            view = context.resources.bench.lab.view_of(self.step, *self.also_reads)
+            return self._result(self.find(view))
+
+        return check
+
+    def _result(self, finding: Finding) -> dg.AssetCheckResult:
+        return dg.AssetCheckResult(
+            passed=finding.passed,
+            severity=self.severity,
+            description=finding.summary,
+            metadata={"offenders": dg.MetadataValue.json(list(finding.offenders))},
+        )
+
+
+_ERROR = dg.AssetCheckSeverity.ERROR
+CHECKS = (
+    Check(split_overlap, interactions, (catalog, dialogues), _ERROR, blocks=True),
+    Check(pool_size, pools, (catalog, cases)),
+    Check(unmasked_targets, prompts, (catalog, cases)),
+    Check(completeness, report.cells),
+    Check(published_figures, report.agreement, severity=_ERROR),
+)

@@ -1,0 +1,114 @@
+"""Makes Dagster assets of steps."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+
+from crs_assets.defs import metadata
+from crs_assets.defs.assets.graph import steps_of
+from crs_assets.defs.bench import Bench
+from crs_assets.defs.keys import asset_key, partition_key, partitions, parts_among
+from crs_assets.engine.step import Axis, Step
+from crs_assets.errors import CrsError
+from crs_assets.storage.files import hash_of
+from crs_assets.storage.formats import Table
+from crs_assets.storage.store import Part, Stamp
+from crs_assets.study.model import Study
+
+
+def assets_of(study: Study) -> list[dg.AssetsDefinition]:
+    steps = steps_of(study)
+    partitioned = dict.fromkeys(step.axis for step in steps if step.axis.job)
+    return [
+        *(_whole_asset(study, step) for step in steps if not step.axis.job),
+        *(_cell_assets(study, axis, [s for s in steps if s.axis is axis]) for axis in partitioned),
+    ]
+
+
+def _whole_asset(study: Study, step: Step) -> dg.AssetsDefinition:
+    spec = _spec(study, step)
+
+    @dg.multi_asset(
+        name=f"{study.name}__{step.name}",
+        outs={step.name: dg.AssetOut.from_spec(spec.replace_attributes(deps=[]), dagster_type=dict)},
+        deps=spec.deps,
+        required_resource_keys={"bench"},
+    )
+    def build(context: dg.AssetExecutionContext) -> dg.MaterializeResult[Any]:
+        bench: Bench = context.resources.bench
+        parts = [part for part in step.axis.parts(study) if bench.includes(step, part)]
+        outcomes = {part: bench.materialize(step, part, context.log) for part in parts}
+        _raise_failures({step.label(part): outcome for part, outcome in outcomes.items()})
+        current = {part: bench.lab.fresh(step, part) for part in step.axis.parts(study)}
+        stamps = {part: stamp for part, stamp in current.items() if stamp}
+        version = hash_of([stamp.fingerprint for stamp in stamps.values()])
+        return dg.MaterializeResult(value=stamps, data_version=dg.DataVersion(version))
+
+    return build
+
+
+def _cell_assets(study: Study, axis: Axis, steps: list[Step]) -> dg.AssetsDefinition:
+    """One op takes each cell through all its assets, so a failed cell holds up no other."""
+
+    @dg.multi_asset(
+        name=f"{study.name}__{axis.job}_cells",
+        specs=[_spec(study, step) for step in steps],
+        can_subset=True,
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        required_resource_keys={"bench"},
+    )
+    def build(context: dg.AssetExecutionContext) -> Iterator[dg.AssetMaterialization]:
+        bench: Bench = context.resources.bench
+        selected = [step for step in steps if asset_key(study, step) in context.selected_asset_keys]
+        failures = {}
+        for part in _requested_parts(context, study, axis):
+            for step in (step for step in selected if bench.includes(step, part)):
+                outcome = bench.materialize(step, part, context.log)
+                if isinstance(outcome, Exception):
+                    failures[step.label(part)] = outcome
+                    break
+                yield _materialization(bench, step, part, outcome)
+        _raise_failures(failures)
+
+    return build
+
+
+def _spec(study: Study, step: Step) -> dg.AssetSpec:
+    parents = {parent for part in step.axis.parts(study) for parent, _ in step.inputs(study, part)}
+    return dg.AssetSpec(
+        asset_key(study, step),
+        deps=sorted(asset_key(study, parent) for parent in parents),
+        description=" ".join(filter(None, [step.description, study.dataset.notice])),
+        group_name=study.name,
+        tags={"stage": step.stage},
+        kinds={"parquet", "duckdb"} if isinstance(step.format, Table) else {"python"},
+        metadata=metadata.of_definition(study, step),
+        code_version=step.code_version,
+        partitions_def=partitions(study, step.axis),
+        skippable=bool(step.axis.job),
+    )
+
+
+def _requested_parts(context: dg.AssetExecutionContext, study: Study, axis: Axis) -> list[Part]:
+    if context.has_partition_key or context.has_partition_key_range:
+        return parts_among(study, axis, list(context.partition_keys))
+    return axis.parts(study)
+
+
+def _materialization(bench: Bench, step: Step, part: Part, stamp: Stamp) -> dg.AssetMaterialization:
+    """An event of its own, where an output would give a whole range one version and one fate."""
+    return dg.AssetMaterialization(
+        asset_key(bench.lab.study, step),
+        partition=partition_key(step.axis, part),
+        metadata=metadata.of_result(bench.lab, step, {part: stamp}),
+        tags={"dagster/data_version": stamp.fingerprint},
+    )
+
+
+def _raise_failures(outcomes: dict[str, Any]) -> None:
+    errors = {label: error for label, error in outcomes.items() if isinstance(error, Exception)}
+    if errors:
+        unexpected = next((e for e in errors.values() if not isinstance(e, CrsError)), None)
+        description = "\n".join(f"{label}: {error}" for label, error in errors.items())
+        raise dg.Failure(description, allow_retries=False) from unexpected

@@ -1,0 +1,73 @@
+"""The Dagster definitions of one study."""
+
+from typing import Any
+
+import dagster as dg
+
+from crs_assets.defs.assets.graph import steps_of
+from crs_assets.defs.bench import Bench, open_study
+from crs_assets.defs.checks import CHECKS
+from crs_assets.defs.factory import assets_of
+from crs_assets.defs.instance import claim_run
+from crs_assets.defs.io_manager import StoreIOManager
+from crs_assets.defs.keys import asset_key
+from crs_assets.defs.sensor import report_sensor
+from crs_assets.engine.lab import Lab
+from crs_assets.storage.home import Home
+from crs_assets.study.loading import load_study
+from crs_assets.study.model import Study
+
+_JOBS = {
+    "evaluate": "Run and score the chosen model × pool cells.",
+    "stability": "Repeat and compare the chosen model × temperature cells.",
+    "report": "Refresh the tables and figures from the cells that have run.",
+}
+
+
+def definitions_of(reference: str) -> dg.Definitions:
+    """`reference` is the name of a built-in study, or the path of a study file."""
+    home, study = Home.from_environment(), load_study(reference)
+
+    @dg.resource
+    def bench(context: dg.InitResourceContext) -> Bench:
+        lab = Lab(study, home)
+        if context.run and context.instance and context.log:
+            claim_run(context.instance, context.run.run_id)
+            for note in open_study(lab):
+                context.log.warning(note)
+        return Bench(lab)
+
+    jobs = {name: job for name in _JOBS if (job := _job(study, name))}
+    return dg.Definitions.merge(
+        graph_of(study, bench),
+        dg.Definitions(
+            jobs=list(jobs.values()), sensors=[report_sensor(reference, home, jobs["report"])]
+        ),
+    )
+
+
+def graph_of(study: Study, bench: dg.ResourceDefinition) -> dg.Definitions:
+    @dg.io_manager(required_resource_keys={"bench"})
+    def store(context: dg.InitResourceContext) -> StoreIOManager:
+        return StoreIOManager(context.resources.bench.lab)
+
+    return dg.Definitions(
+        assets=assets_of(study),
+        asset_checks=[check.definition(study) for check in CHECKS],
+        resources={"bench": bench, "io_manager": store},
+        # A process for each step would cost more than most steps do.
+        executor=dg.in_process_executor,
+    )
+
+
+def _job(study: Study, name: str) -> Any:
+    """The jobs of cells include all their ancestors, so each runs from a clean start."""
+    steps = steps_of(study)
+    chosen = {step for step in steps if step.stage == name}
+    if not chosen:
+        return None
+    if name != "report":
+        chosen |= {step for step in steps if step.stage == "retrieval"}
+        chosen |= {ancestor for step in chosen for ancestor in step.ancestors if ancestor in steps}
+    keys = [asset_key(study, step) for step in steps if step in chosen]
+    return dg.define_asset_job(name, dg.AssetSelection.assets(*keys), description=_JOBS[name])

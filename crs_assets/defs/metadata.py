@@ -1,0 +1,84 @@
+"""What the UI shows of an asset: its columns, its size and a preview."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+from typing import Any
+
+import dagster as dg
+import polars as pl
+
+from crs_assets.engine.lab import Lab
+from crs_assets.engine.step import UNDIVIDED, Step
+from crs_assets.storage.formats import Table
+from crs_assets.storage.store import Part, Stamp
+from crs_assets.study.model import Study
+
+_PREVIEW_ROWS, _PREVIEW_ITEMS, _PREVIEW_LETTERS = 5, 3, 90
+_MARKDOWN = str.maketrans({mark: f"\\{mark}" for mark in "\\|*_`[]<>~&"} | {"\n": " ⏎ ", "\r": ""})
+
+
+def of_definition(study: Study, step: Step) -> dict[str, Any]:
+    if not isinstance(step.format, Table):
+        return {"file_types": ", ".join(step.format.suffixes)}
+    columns = [
+        dg.TableColumn(name, str(column.dtype), column.comment)
+        for name, column in step.format.columns.items()
+    ]
+    return {
+        "dagster/column_schema": dg.TableSchema(columns),
+        "dagster/table_name": f"{study.name}.{step.name}",
+    }
+
+
+def of_result(lab: Lab, step: Step, stamps: Mapping[Part, Stamp]) -> dict[str, Any]:
+    stored = {part: stamp for part, stamp in stamps.items() if not stamp.skipped}
+    metadata: dict[str, Any] = {"status": "done" if stored else "skipped"}
+    for part, stamp in stamps.items():
+        if stamp.skipped:
+            is_only_part = step.axis.job or step.axis is UNDIVIDED
+            metadata["reason" if is_only_part else f"{part[0]} is skipped"] = stamp.skipped
+    if isinstance(step.format, Table):
+        count = "dagster/partition_row_count" if step.axis.job else "dagster/row_count"
+        metadata[count] = sum(stamp.rows or 0 for stamp in stored.values())
+    if stored:
+        metadata["folder"] = lab.shelf(step).folder.relative_to(lab.home.root).as_posix()
+        values = {part: lab.read(step, part, stamp) for part, stamp in stored.items()}
+        metadata |= _previews(step, values)
+    return metadata
+
+
+def _previews(step: Step, values: dict[Part, Any]) -> dict[str, dg.MetadataValue[Any]]:
+    if isinstance(step.format, Table):
+        each = max(1, _PREVIEW_ROWS // len(values))
+        rows = pl.concat(table.head(each) for table in values.values())
+        return {"preview": dg.MetadataValue.md(_markdown(rows))}
+    return {part[0]: dg.MetadataValue.md(_document(value)) for part, value in values.items()}
+
+
+def _document(value: dict[str, Any]) -> str:
+    if ".md" in value:
+        return str(value[".md"].decode())
+    if ".png" in value:
+        return f"![figure](data:image/png;base64,{b64encode(value['.png']).decode()})"
+    arrays = [
+        {"array": name, "type": str(array.dtype), "shape": " × ".join(map(str, array.shape))}
+        for name, array in value.items()
+    ]
+    return _markdown(pl.DataFrame(arrays))
+
+
+def _markdown(rows: pl.DataFrame) -> str:
+    cells = [[_shortened(value).translate(_MARKDOWN) for value in row] for row in rows.rows()]
+    lines = [rows.columns, ["---"] * rows.width, *cells]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _shortened(value: Any) -> str:
+    if isinstance(value, list):
+        text = "; ".join(map(_shortened, value[:_PREVIEW_ITEMS]))
+        text += "; …" * (len(value) > _PREVIEW_ITEMS)
+    elif isinstance(value, dict):
+        text = ": ".join(map(_shortened, value.values()))
+    else:
+        text = "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+    return text if len(text) <= _PREVIEW_LETTERS else f"{text[:_PREVIEW_LETTERS]}…"

@@ -1,0 +1,163 @@
+"""One study in one home: which parts are up to date, and building those that are not."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import polars as pl
+
+from crs_assets.engine.step import Ref, Step
+from crs_assets.engine.task import Incomplete, Task
+from crs_assets.errors import CrsError, Skipped
+from crs_assets.progress import Progress, silent
+from crs_assets.storage.files import hash_of
+from crs_assets.storage.formats import Encoded, Table
+from crs_assets.storage.home import Home
+from crs_assets.storage.store import WHOLE, Part, Shelf, Stamp
+from crs_assets.study.fields import plain
+from crs_assets.study.model import Study
+
+Value = TypeVar("Value")
+Inputs = Mapping[Ref, Stamp | None]
+
+_RERUN = "rerun"
+_MOST_REMEMBERED = 48
+
+
+class Lab:
+    """It remembers what it has seen on disk, so make a new one for each run."""
+
+    def __init__(self, study: Study, home: Home) -> None:
+        self.study, self.home = study, home
+        self._fresh: dict[Step, dict[Part, Stamp | None]] = {}
+        self._remembered: OrderedDict[Hashable, Any] = OrderedDict()
+
+    def shelf(self, step: Step) -> Shelf:
+        return Shelf(self.home, self.study.name, step.name, step.format)
+
+    def fresh(self, step: Step, part: Part) -> Stamp | None:
+        """The part's stamp, if it and all that it was made from are up to date."""
+        known = self._fresh.setdefault(step, {})
+        if part not in known:
+            inputs, gaps = self._inputs(step, part)
+            stamp = None if gaps else self.shelf(step).stamp(part)
+            fits = stamp and _fits(stamp, self._fingerprint(step, part, inputs))
+            known[part] = stamp if fits else None
+        return known[part]
+
+    def materialize(self, step: Step, part: Part, progress: Progress = silent) -> Stamp:
+        """Returns at once if the part is up to date."""
+        task = self.task(step, part, progress)
+        shelf = self.shelf(step)
+        with shelf.lock(part):
+            fingerprint = self._fingerprint(step, part, task.inputs)
+            stamp = shelf.stamp(part)
+            if stamp is None or not _fits(stamp, fingerprint):
+                may_borrow = stamp is None or stamp.fingerprint != _RERUN
+                borrowed = _from_another_study(shelf, part, fingerprint) if may_borrow else None
+                stamp = shelf.write(part, *(borrowed or self._build(step, task, fingerprint)))
+        self._forget_what_follows(step)
+        self._fresh.setdefault(step, {})[part] = None if stamp.failure else stamp
+        if stamp.failure:
+            raise CrsError(stamp.failure)
+        return stamp
+
+    def view_of(self, *steps: Step) -> Task:
+        """For a reader outside the graph: all parts of these steps, as far as they are fresh."""
+        refs = [(step, part) for step in steps for part in step.axis.parts(self.study)]
+        return Task(self, WHOLE, {ref: self.fresh(*ref) for ref in refs}, silent)
+
+    def gather(self, step: Step) -> pl.DataFrame:
+        return self.view_of(step).gather(step)
+
+    def task(self, step: Step, part: Part, progress: Progress = silent) -> Task:
+        inputs, gaps = self._inputs(step, part)
+        for needed, needed_part in gaps:
+            raise CrsError(
+                f"{needed.label(needed_part)} is missing or stale. Materialise it first."
+            )
+        return Task(self, part, inputs, progress)
+
+    def mark_for_rerun(self, step: Step, part: Part) -> None:
+        shelf = self.shelf(step)
+        with shelf.lock(part):
+            shelf.put_stamp(part, Stamp(_RERUN))
+        self._fresh.clear()
+
+    def read(self, step: Step, part: Part, stamp: Stamp) -> Any:
+        return self.remember(
+            stamp.digest, lambda: step.format.decode(self.shelf(step).read(part, stamp))
+        )
+
+    def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        value: Value = self._remembered.pop(key) if key in self._remembered else make()
+        self._remembered[key] = value
+        if len(self._remembered) > _MOST_REMEMBERED:
+            self._remembered.popitem(last=False)
+        return value
+
+    def _inputs(self, step: Step, part: Part) -> tuple[Inputs, list[Ref]]:
+        """The stamp of each input, and those inputs that the step cannot do without but lacks."""
+        needs = step.inputs(self.study, part)
+        inputs = {ref: self.fresh(*ref) for ref in needs}
+        return inputs, [ref for ref in needs if not inputs[ref] and not needs[ref].tolerates_gaps]
+
+    def _fingerprint(self, step: Step, part: Part, inputs: Inputs) -> str:
+        """It holds neither the study's name nor the home's path."""
+        settings = plain(step.settings(self.study, part)) if step.settings else None
+        digests = [[ref[0].name, ref[1], stamp and stamp.digest] for ref, stamp in inputs.items()]
+        observed = step.observe(self.study, part, self.home) if step.observe else None
+        version = [step.code_version, step.format.signature]
+        # Settings go in as text, because the order of a study's entries shows in its tables.
+        return hash_of([step.name, part, version, repr(settings), observed, digests])
+
+    def _build(self, step: Step, task: Task, fingerprint: str) -> tuple[Encoded, Stamp]:
+        try:
+            _skip_with_earlier_step(step, task)
+            value = step.build(task)
+        except Skipped as reason:
+            return {}, Stamp(fingerprint, skipped=str(reason))
+        if step.observe:
+            fingerprint = self._fingerprint(step, task.part, task.inputs)
+        stamp = Stamp(fingerprint)
+        if isinstance(value, Incomplete):
+            value, stamp = value.value, replace(stamp, failure=value.failure)
+        if isinstance(step.format, Table):
+            value, stamp = _with_keys(value, step, task.part), replace(stamp, rows=value.height)
+        return step.format.encode(value), stamp
+
+    def _forget_what_follows(self, step: Step) -> None:
+        for other, known in self._fresh.items():
+            if step in other.ancestors:
+                known.clear()
+
+
+def _fits(stamp: Stamp, fingerprint: str) -> bool:
+    return stamp.fingerprint == fingerprint and stamp.failure is None
+
+
+def _from_another_study(shelf: Shelf, part: Part, fingerprint: str) -> tuple[Encoded, Stamp] | None:
+    for other in shelf.in_other_studies():
+        if (stamp := other.stamp(part)) and _fits(stamp, fingerprint):
+            try:
+                return other.read(part, stamp), stamp
+            except CrsError:
+                continue  # It is being rewritten, so this study makes its own.
+    return None
+
+
+def _skip_with_earlier_step(step: Step, task: Task) -> None:
+    """A cell that does not exist has nothing to parse or score."""
+    for (earlier, _), stamp in task.inputs.items():
+        if step.axis.job and earlier.axis is step.axis and stamp and stamp.skipped:
+            raise Skipped(stamp.skipped)
+
+
+def _with_keys(table: pl.DataFrame, step: Step, part: Part) -> pl.DataFrame:
+    assert isinstance(step.format, Table)
+    schema = step.format.schema
+    keys = zip(step.axis.dimensions, part, strict=True)
+    return table.with_columns(
+        **{name: pl.lit(key).cast(schema[name]) for name, key in keys if name in schema}
+    )

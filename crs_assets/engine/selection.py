@@ -1,0 +1,109 @@
+"""Which parts of which assets a command asks for."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from crs_assets.engine.step import Ref, Step
+from crs_assets.errors import InputError, suggestion
+from crs_assets.storage.store import Part
+from crs_assets.study.model import Study, temperature_key
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Anything left empty selects all."""
+
+    models: Sequence[str] = ()
+    pools: Sequence[str] = ()
+    temperatures: Sequence[float] = ()
+    assets: str = ""
+    rerun: Sequence[str] = ()
+
+    def wanted(self, study: Study, steps: Sequence[Step]) -> set[Ref]:
+        """The selected parts, and all that they cannot be made without."""
+        self._validate(study)
+        chosen = _named(self.assets, study, steps, "--select") if self.assets else set(steps)
+        targets = [
+            (step, part)
+            for step in chosen
+            for part in step.axis.parts(study)
+            if self._includes(study, step, part, is_named=bool(self.assets))
+        ]
+        if self.assets:  # A named summary is of little use without what it sums up.
+            targets += self._summed_up(study, chosen)
+        wanted = _with_inputs(study, targets)
+        if self._has_filter and not self.assets and not any(s.axis.job for s, _ in wanted):
+            raise InputError("No cell has all of the chosen --model, --pool and --temperature.")
+        return wanted
+
+    def to_rerun(self, study: Study, steps: Sequence[Step]) -> set[Step]:
+        return _named(",".join(f"{name}+" for name in self.rerun), study, steps, "--rerun")
+
+    @property
+    def _has_filter(self) -> bool:
+        return bool(self.models or self.pools or self.temperatures)
+
+    def _summed_up(self, study: Study, chosen: set[Step]) -> list[Ref]:
+        earlier = {step for named in chosen if not named.axis.job for step in named.ancestors}
+        return [
+            (step, part)
+            for step in earlier
+            for part in step.axis.parts(study)
+            if self._includes(study, step, part, is_named=False)
+        ]
+
+    def _includes(self, study: Study, step: Step, part: Part, is_named: bool) -> bool:
+        keys = dict(zip(step.axis.dimensions, part, strict=True))
+        if "temperature" in keys and study.stability:
+            keys["pool"] = study.stability.pool
+        elif "model" in keys and self.temperatures:
+            return False
+        temperatures = [temperature_key(temperature) for temperature in self.temperatures]
+        filters = {"model": self.models, "pool": self.pools, "temperature": temperatures}
+        if any(name in keys and keep and keys[name] not in keep for name, keep in filters.items()):
+            return False
+        # Under a filter, the groundwork is done only as far as the chosen cells need it.
+        is_result = step.axis.job or any(earlier.axis.job for earlier in step.ancestors)
+        is_of_chosen_pool = bool(self.pools) and "pool" in keys
+        return bool(is_named or is_result or is_of_chosen_pool or not self._has_filter)
+
+    def _validate(self, study: Study) -> None:
+        known = study.stability.temperatures if study.stability else []
+        for flag, given, names in (
+            ("--model", self.models, list(study.models)),
+            ("--pool", self.pools, list(study.pools)),
+        ):
+            for name in set(given) - set(names):
+                raise InputError(f"{flag}: '{name}' is not in the study. {suggestion(name, names)}")
+        for temperature in set(self.temperatures) - set(known):
+            listed = ", ".join(map(temperature_key, known)) or "none"
+            raise InputError(
+                f"--temperature: {temperature:g} is not in the study. Add it to "
+                f"`stability.temperatures`, which has {listed}."
+            )
+
+
+def _named(written: str, study: Study, steps: Sequence[Step], flag: str) -> set[Step]:
+    """Names between commas or spaces. A + or * after one adds all that follows it."""
+    by_name = {step.name: step for step in steps}
+    chosen: set[Step] = set()
+    for entry in re.findall(r"[^\s,]+", written):
+        name = entry.strip("+*").removeprefix(f"{study.name}/")
+        if name not in by_name:
+            raise InputError(f"{flag}: there is no asset '{name}'. {suggestion(name, by_name)}")
+        chosen.add(by_name[name])
+        if entry.endswith(("+", "*")):
+            chosen |= {step for step in steps if by_name[name] in step.ancestors}
+    return chosen
+
+
+def _with_inputs(study: Study, targets: Iterable[Ref]) -> set[Ref]:
+    wanted, waiting = set(targets), list(targets)
+    while waiting:
+        step, part = waiting.pop()
+        for ref, need in step.inputs(study, part).items():
+            if not need.tolerates_gaps and ref not in wanted:
+                wanted.add(ref)
+                waiting.append(ref)
+    return wanted

@@ -1,0 +1,114 @@
+"""A step declares one asset: its parts, what each is made from, and how it is stored."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from inspect import getdoc
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+from crs_assets.engine.code_version import code_version
+from crs_assets.storage.formats import Format, Table
+from crs_assets.storage.home import Home
+from crs_assets.storage.store import WHOLE, Part
+from crs_assets.study.model import Study
+
+if TYPE_CHECKING:
+    from crs_assets.engine.task import Task
+
+Build = Callable[["Task"], Any]
+Settings = Callable[[Study, Part], Any]
+Observe = Callable[[Study, Part, Home], Any]
+Pick = Callable[[Study, Part], Sequence[Part]]
+Ref = tuple["Step", Part]
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """How an asset is divided. A table gets a column for each dimension that it declares."""
+
+    dimensions: dict[str, Callable[[Study], Sequence[str]]]
+    job: str | None = None
+    """Set where the parts are Dagster partitions, to the job that runs them."""
+
+    def parts(self, study: Study) -> list[Part]:
+        return list(product(*(keys(study) for keys in self.dimensions.values())))
+
+
+UNDIVIDED = Axis({"part": lambda study: WHOLE})
+
+
+@dataclass(frozen=True)
+class Need:
+    step: "Step"
+    pick: Pick | None = None
+    """Which of its parts. By default the same part on the same axis, or else all of them."""
+    tolerates_gaps: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    name: str
+    build: Build
+    format: Format[Any]
+    axis: Axis
+    needs: tuple[Need, ...]
+    settings: Settings | None
+    """All that `build` takes from the study. A change in it makes the part stale."""
+    observe: Observe | None
+    """The state of a file outside the graph. Taken again after `build`, which may fetch it."""
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def stage(self) -> str:
+        return self.build.__module__.rpartition(".")[2]
+
+    @property
+    def description(self) -> str:
+        return (
+            self.format.description if isinstance(self.format, Table) else getdoc(self.build) or ""
+        )
+
+    @cached_property
+    def code_version(self) -> str:
+        return code_version(self.build)
+
+    @cached_property
+    def ancestors(self) -> set["Step"]:
+        return {step for need in self.needs for step in (need.step, *need.step.ancestors)}
+
+    def picked(self, need: Need, study: Study, part: Part) -> Sequence[Part]:
+        if need.pick:
+            return need.pick(study, part)
+        return [part] if need.step.axis is self.axis else need.step.axis.parts(study)
+
+    def inputs(self, study: Study, part: Part) -> dict[Ref, Need]:
+        return {
+            (need.step, picked): need
+            for need in self.needs
+            for picked in self.picked(need, study, part)
+        }
+
+    def label(self, part: Part) -> str:
+        return self.name if self.axis is UNDIVIDED else f"{self.name} {' × '.join(part)}"
+
+
+def step(
+    format: Format[Any],
+    *,
+    axis: Axis = UNDIVIDED,
+    needs: Sequence[Step | Need] = (),
+    settings: Settings | None = None,
+    observe: Observe | None = None,
+) -> Callable[[Build], Step]:
+    def declare(build: Build) -> Step:
+        declared = tuple(need if isinstance(need, Need) else Need(need) for need in needs)
+        return Step(build.__name__, build, format, axis, declared, settings, observe)
+
+    return declare
+
+
+def whatever_has_run(*steps: Step) -> list[Need]:
+    return [Need(step, tolerates_gaps=True) for step in steps]

@@ -1,0 +1,67 @@
+"""What a step is handed while it builds one part."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import polars as pl
+
+from crs_assets.engine.step import Ref, Step
+from crs_assets.progress import Progress
+from crs_assets.storage.formats import Table
+from crs_assets.storage.home import Home
+from crs_assets.storage.store import Part, Stamp
+from crs_assets.study.model import Study
+
+if TYPE_CHECKING:
+    from crs_assets.engine.lab import Lab
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Incomplete:
+    """A result that is stored for inspection, although its part has failed."""
+
+    value: Any
+    failure: str
+
+
+@dataclass(frozen=True)
+class Task:
+    """It can read only the inputs that its step declares, so none can escape the fingerprint."""
+
+    lab: "Lab"
+    part: Part
+    inputs: Mapping[Ref, Stamp | None]
+    progress: Progress
+
+    @property
+    def study(self) -> Study:
+        return self.lab.study
+
+    @property
+    def home(self) -> Home:
+        return self.lab.home
+
+    def stamps(self, step: Step) -> dict[Part, Stamp | None]:
+        """None for a part that is missing or stale."""
+        return {part: stamp for (owner, part), stamp in self.inputs.items() if owner is step}
+
+    def read(self, step: Step, part: Part | None = None) -> Any:
+        if part is None:
+            (part,) = self.stamps(step)
+        stamp = self.inputs[step, part]
+        assert stamp, "use gather for inputs that may have gaps"
+        return self.lab.read(step, part, stamp)
+
+    def gather(self, step: Step) -> pl.DataFrame:
+        """The rows of all declared parts that are up to date."""
+        assert isinstance(step.format, Table)
+        parts = [part for part, stamp in self.stamps(step).items() if stamp and not stamp.skipped]
+        return pl.concat([step.format.frame([]), *(self.read(step, part) for part in parts)])
+
+    def remember(self, name: str, sources: list[Step], make: Callable[[], Value]) -> Value:
+        """Make a look-up from these inputs once, and not again for each cell."""
+        stamps = [stamp for step in sources for stamp in self.stamps(step).values()]
+        return self.lab.remember((name, *(stamp and stamp.digest for stamp in stamps)), make)

@@ -1,0 +1,28 @@
+"""Errors that a user can act on. They are shown as one message, without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CrsError(Exception):
+    """A run could not finish."""
+
+    exit_status = 1
+
+
+class InputError(CrsError):
+    """A file, a setting or an argument is wrong."""
+
+    exit_status = 2
+
+
+class Skipped(Exception):
+    """This part of an asset does not exist, for the reason given. It is not a failure."""
+
+
+def suggestion(wrong: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists them all."""
+    names = list(known)
+    if nearest := get_close_matches(wrong, names, n=1):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."

@@ -1,0 +1,15 @@
+"""Process-wide settings for the numerical libraries."""
+
+import os
+import sys
+
+
+def configure_libraries() -> None:
+    """Call before torch or FAISS is imported. A variable that the user has set is left alone."""
+    # A thread that spins while it waits makes torch many times slower on a busy machine.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if sys.platform == "darwin":
+        # The torch and FAISS wheels each bring an OpenMP runtime, and the second one aborts.
+        os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")

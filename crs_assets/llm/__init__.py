@@ -1,0 +1,1 @@
+"""Prompts, language-model backends and the ledger of their answers."""

@@ -1,0 +1,75 @@
+"""A Hugging Face model's own way of writing out messages, and its context length."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from crs_assets.catalog.hub import loading
+from crs_assets.errors import InputError
+from crs_assets.llm.prompts import Messages
+from crs_assets.study.fields import Weights
+
+_PROBE = [{"role": "system", "content": "0a1b2c"}, {"role": "user", "content": "Hello"}]
+
+
+@dataclass(frozen=True)
+class ChatTemplate:
+    weights: Weights
+    revision: str | None
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        with loading(self.weights):
+            from transformers import AutoTokenizer
+
+            tokenizer = AutoTokenizer.from_pretrained(self.weights.location, revision=self.revision)
+        if not tokenizer.chat_template:
+            raise InputError(
+                f"The model '{self.weights.name}' has no chat template. Use its instruct version."
+            )
+        return tokenizer
+
+    @cached_property
+    def context_length(self) -> int | None:
+        with loading(self.weights):
+            from transformers import AutoConfig
+
+            config = AutoConfig.from_pretrained(self.weights.location, revision=self.revision)
+        return getattr(config.get_text_config(), "max_position_embeddings", None)
+
+    def adapt(self, messages: Messages) -> Messages:
+        """Where the template has no system role, the system text opens the first user turn."""
+        return messages if self._has_system_role else without_system_role(messages)
+
+    def tokens(self, messages: Messages) -> list[int]:
+        text = self._write(self.adapt(messages))
+        return list(self.tokenizer(text, add_special_tokens=False)["input_ids"])
+
+    def _write(self, messages: Messages) -> str:
+        write = self.tokenizer.apply_chat_template
+        return str(write(messages, tokenize=False, add_generation_prompt=True))
+
+    @cached_property
+    def _has_system_role(self) -> bool:
+        from jinja2 import TemplateError
+
+        try:  # Some templates refuse the role, and some drop it without a word.
+            return _PROBE[0]["content"] in self._write(_PROBE)
+        except TemplateError:
+            return False
+
+
+def without_system_role(messages: Messages) -> Messages:
+    if messages[0]["role"] != "system":
+        return messages
+    system, first, *rest = messages
+    return [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
+
+
+def too_long(prompt_tokens: int, max_tokens: int, context_length: int | None) -> str | None:
+    if context_length is None or prompt_tokens + max_tokens <= context_length:
+        return None
+    return (
+        f"The prompt has {prompt_tokens:,} tokens and the answer may take {max_tokens:,}, but the "
+        f"model's context is {context_length:,}. Use a smaller pool or another model."
+    )

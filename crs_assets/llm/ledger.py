@@ -1,0 +1,93 @@
+"""The ledger: every call that was ever made, so that none is made twice.
+
+Calls with the same model, settings and purpose form a series, which has a file of its own.
+Prompts are kept apart, once each, whichever models they went to.
+"""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from filelock import BaseFileLock, FileLock
+
+from crs_assets.errors import InputError
+from crs_assets.llm.prompts import Messages
+from crs_assets.llm.protocol import Reply, Sampling
+from crs_assets.storage.files import hash_of, write_atomically
+from crs_assets.storage.home import Home
+from crs_assets.storage.journal import Journal
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Call:
+    key: str
+    prompt_hash: str
+    trial: int
+
+
+@dataclass(frozen=True)
+class Series:
+    home: Home
+    identity: dict[str, Any]
+    sampling: Sampling
+    purpose: str
+    """main or stability. Repeats must be fresh draws, so the two never share an answer."""
+
+    @cached_property
+    def key(self) -> str:
+        return hash_of([self.identity, asdict(self.sampling), self.purpose])[:32]
+
+    def call(self, prompt_hash: str, trial: int) -> Call:
+        return Call(hash_of([self.key, prompt_hash, trial])[:32], prompt_hash, trial)
+
+    def lock(self) -> BaseFileLock:
+        """Held from looking up to recording, so that two runs never buy the same answer."""
+        return FileLock(self.home.locks / "ledger" / f"{self.key}.lock")
+
+    def answers(self) -> dict[str, Reply]:
+        """By call key. Failures are on record too, but are not answers."""
+        found = {}
+        for record in self._journal.records():
+            if record["version"] > FORMAT_VERSION:
+                raise InputError(f"{self._journal.path} needs a newer crs-assets. Upgrade it.")
+            if record["error"] is None:
+                reply = Reply(**{field.name: record[field.name] for field in fields(Reply)})
+                found[record["call_key"]] = reply
+        return found
+
+    def record(self, call: Call, reply: Reply, study: str) -> None:
+        self._journal.append(
+            {
+                "version": FORMAT_VERSION,
+                "call_key": call.key,
+                "called_at": datetime.now(UTC).replace(tzinfo=None).isoformat(),
+                "study": study,
+                "model": self.identity["model"],
+                "identity": self.identity,
+                **asdict(self.sampling),
+                "purpose": self.purpose,
+                "trial": call.trial,
+                "prompt_hash": call.prompt_hash,
+                "status": reply.status,
+                **asdict(reply),
+            }
+        )
+
+    @property
+    def _journal(self) -> Journal:
+        return Journal(self.home.ledger / "calls" / f"{self.key}.jsonl")
+
+
+def prompt_hash(messages: Messages) -> str:
+    return hash_of(messages)[:32]
+
+
+def keep_prompt(home: Home, messages: Messages) -> None:
+    key = prompt_hash(messages)
+    path = home.ledger / "prompts" / f"{key}.json"
+    if not path.exists():
+        write_atomically(path, json.dumps({"prompt_hash": key, "messages": messages}).encode())

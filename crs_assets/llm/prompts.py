@@ -1,0 +1,97 @@
+"""The wording that models are given: the project's own, or an archive's."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.datasets.protocol import Locate
+from crs_assets.errors import InputError
+from crs_assets.storage.reading import json_lines, record_at
+from crs_assets.storage.tables.common import LIST_LENGTH
+from crs_assets.storage.tables.inputs import PROMPTS
+from crs_assets.study.datasets import ArchivedPrompts
+
+Messages = list[dict[str, str]]
+
+_SYSTEM = "You are a recommender. Reply with titles only, one on each line, the best first."
+_POOL_SYSTEM = f"{_SYSTEM} Copy every title exactly from the candidates."
+_SPEAKERS = {"user": "Seeker", "assistant": "Recommender"}
+_OPINIONS = {"liked": "Likes", "disliked": "Dislikes", "rejected": "Turned down"}
+_TASK = (
+    f"List exactly {LIST_LENGTH} titles for the seeker{{source}}, one on each line. Each HIDDEN "
+    "mark is a suggestion that they accepted: put your guesses for those first."
+)
+_CANDIDATE_SLOT, _COUNT_SLOT = "{relevant_movie_titles}", "{n_recommendations}"
+
+
+def render(wording: dict[str, Any], candidates: Sequence[str]) -> Messages:
+    """The messages for one row of the prompts table."""
+    user = wording["head"] + "\n".join(candidates) + wording["tail"]
+    return [{"role": "system", "content": wording["system"]}, {"role": "user", "content": user}]
+
+
+def own_prompts(cases: pl.DataFrame, catalog: Catalog) -> pl.DataFrame:
+    rows = []
+    for case in cases.to_dicts():
+        context, index = _context(case, catalog), case["case_index"]
+        pool_task = _TASK.format(source=" from the candidates")
+        rows += [
+            _row(index, False, _SYSTEM, f"{context}\n\n{_TASK.format(source='')}", ""),
+            _row(index, True, _POOL_SYSTEM, f"{context}\n\nCandidates:\n", f"\n\n{pool_task}"),
+        ]
+    return PROMPTS.frame(rows)
+
+
+def archived_prompts(cases: pl.DataFrame, files: ArchivedPrompts, locate: Locate) -> pl.DataFrame:
+    dialogue_ids = cases["dialogue_id"].to_list()
+    zero_shot = _templates(locate(files.zero_shot), dialogue_ids, n_slots=0)
+    with_pool = _templates(locate(files.with_pool), dialogue_ids, n_slots=1)
+    system = _system_message(locate(files.zero_shot_messages))
+    rows = []
+    for index, (whole,), (head, tail) in zip(
+        cases["case_index"], zero_shot, with_pool, strict=True
+    ):
+        rows += [_row(index, False, system, whole, ""), _row(index, True, _POOL_SYSTEM, head, tail)]
+    return PROMPTS.frame(rows)
+
+
+def _row(index: int, with_pool: bool, system: str, head: str, tail: str) -> dict[str, Any]:
+    return dict(zip(PROMPTS.columns, (index, with_pool, system, head, tail), strict=True))
+
+
+def _context(case: dict[str, Any], catalog: Catalog) -> str:
+    turns = [f"{_SPEAKERS[turn['role']]}: {turn['content']}" for turn in case["messages"]]
+    opinions = [
+        f"{heading}: {'; '.join(map(catalog.title, case[label]))}"
+        for label, heading in _OPINIONS.items()
+        if case[label]
+    ]
+    return "\n".join(["Conversation:", *turns, "", *opinions])
+
+
+def _templates(path: Path, dialogue_ids: list[str], n_slots: int) -> list[list[str]]:
+    """Each dialogue's text, cut at the slot. It is not a format string: people type braces."""
+    pieces = {}
+    for line, record in json_lines(path):
+        with record_at(path, line):
+            text = record["prompt"].replace(_COUNT_SLOT, str(LIST_LENGTH))
+            if n_slots and _CANDIDATE_SLOT not in text:
+                raise ValueError(f"the prompt lacks the slot {_CANDIDATE_SLOT}")
+            pieces[str(record["dialogue_id"])] = text.split(_CANDIDATE_SLOT, n_slots)
+    if missing := [dialogue_id for dialogue_id in dialogue_ids if dialogue_id not in pieces]:
+        raise InputError(
+            f"{path} has no prompt for dialogue {missing[0]}. "
+            "Set `prompts: null` in the study to use the built-in wording."
+        )
+    return [pieces[dialogue_id] for dialogue_id in dialogue_ids]
+
+
+def _system_message(path: Path) -> str:
+    """Nothing else is taken from this file: each of its rows ends by listing the targets."""
+    for line, record in json_lines(path):
+        with record_at(path, line):
+            return str({turn["role"]: turn["content"] for turn in record["messages"]}["system"])
+    raise InputError(f"{path}: it holds no messages.")

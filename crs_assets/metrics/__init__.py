@@ -1,0 +1,1 @@
+"""Accuracy, exposure, stability and significance."""

@@ -1,0 +1,45 @@
+"""Computed figures beside the published ones."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from crs_assets.errors import Skipped
+from crs_assets.storage.tables.summaries import AGREEMENT
+from crs_assets.study.model import PublishedFigures, PublishedSpec
+
+
+def agreement_table(
+    published: PublishedSpec | None, n_cases: int, tables: Mapping[str, pl.DataFrame]
+) -> pl.DataFrame:
+    if published is None:
+        raise Skipped("The study has no published figures.")
+    if n_cases != published.cases:
+        raise Skipped(f"The published figures are over {published.cases} cases, not {n_cases}.")
+    return AGREEMENT.frame(
+        [row for figures in published.figures for row in _compare(figures, tables[figures.table])]
+    )
+
+
+def _compare(figures: PublishedFigures, table: pl.DataFrame) -> list[dict[str, Any]]:
+    strict = table.filter(scoring="strict") if "scoring" in table.columns else table
+    found = {tuple(row[key] for key in figures.key_columns): row for row in strict.to_dicts()}
+    rows = []
+    for written in figures.rows:
+        key, values = written[: len(figures.key_columns)], written[len(figures.key_columns) :]
+        for metric, value in zip(figures.metrics, map(float, values), strict=True):
+            computed = found.get(tuple(key), {}).get(metric)
+            agrees = None if computed is None else abs(computed - value) <= figures.tolerance
+            rows.append(
+                {
+                    "table_name": figures.table,
+                    "row_key": " × ".join(map(str, key)),
+                    "metric": metric,
+                    "published": value,
+                    "computed": computed,
+                    "tolerance": figures.tolerance,
+                    "agrees": agrees,
+                }
+            )
+    return rows

@@ -1,0 +1,101 @@
+"""Checks that a study's data is sound."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.datasets.cases import Case
+from crs_assets.retrieval.pools import Pool
+
+
+@dataclass(frozen=True)
+class Finding:
+    summary: str
+    offenders: Sequence[str] = ()
+
+    @property
+    def passed(self) -> bool:
+        return not self.offenders
+
+
+def split_overlap(dialogues: pl.DataFrame, interactions: pl.DataFrame, catalog: Catalog) -> Finding:
+    """A title that is both liked and accepted, under two ids, is the data's fault and no leak."""
+    training = set(dialogues.filter(split="train")["dialogue_id"])
+    rows = interactions.drop_nulls("dialogue_id").select("dialogue_id", "item_id").rows()
+    fitted = {(dialogue_id, catalog.position[item_id]) for dialogue_id, item_id in rows}
+    tests = dialogues.filter(split="test").select("dialogue_id", "liked", "targets").rows()
+    leaked = [
+        f"dialogue {dialogue_id}"
+        for dialogue_id, liked, targets in tests
+        if dialogue_id in training
+        or any(
+            (dialogue_id, target) in fitted
+            for target in set(catalog.positions(targets)) - set(catalog.positions(liked))
+        )
+    ]
+    return Finding(
+        f"{len(leaked)} of {len(tests)} test dialogues are in training, or have a target there.",
+        leaked,
+    )
+
+
+def pool_size(pools: Mapping[str, Pool], cases: Sequence[Case]) -> Finding:
+    wrong = []
+    for key, pool in pools.items():
+        if pool.spec.size and (n_cases := sum(not _is_full(pool, case) for case in cases)):
+            wrong.append(f"{key} ({n_cases} cases)")
+    return Finding(
+        f"{len(wrong)} of {len(pools)} pools lack the stated number of distinct, unseen items.",
+        wrong,
+    )
+
+
+def unmasked_targets(cases: Sequence[Case], prompts: pl.DataFrame, catalog: Catalog) -> Finding:
+    """Finds a target's whole catalogue title, as a fault in masking would leave it."""
+    texts = prompts.group_by("case_index").agg((pl.col("head") + pl.col("tail")).str.join("\n"))
+    wording = dict(texts.rows())
+    shown = [
+        f"case {case.index}"
+        for case in cases
+        if any(_shows(wording[case.index], catalog.title(target)) for target in case.targets)
+    ]
+    return Finding(f"{len(shown)} of {len(cases)} prompts show a target's full title.", shown)
+
+
+def completeness(cells: pl.DataFrame) -> Finding:
+    missing = [cell_name(cell) for cell in cells.filter(status="missing").to_dicts()]
+    existing = cells.filter(pl.col("status") != "skipped").height
+    return Finding(f"{len(missing)} of {existing} cells are missing.", missing)
+
+
+def published_agreement(agreement: pl.DataFrame) -> Finding:
+    compared = agreement.drop_nulls("agrees")
+    differing = [
+        f"{row['row_key']} {row['metric']}: {row['computed']:.4f}, published {row['published']:.4f}"
+        for row in compared.filter(~pl.col("agrees")).to_dicts()
+    ]
+    summary = f"{compared.height - len(differing)} of {compared.height} published figures agree."
+    if waiting := agreement.height - compared.height:
+        summary += f" {waiting} more have no result to compare."
+    return Finding(summary if agreement.height else "No published figure applies.", differing)
+
+
+def cell_name(cell: Mapping[str, object]) -> str:
+    temperature = cell["temperature"]
+    where = cell["pool"] if temperature is None else f"temperature {temperature:g}"
+    return f"{cell['model']} × {where}"
+
+
+def _is_full(pool: Pool, case: Case) -> bool:
+    members = pool.members(case).tolist()
+    distinct_unseen = set(members) - set(pool.catalog.positions(case.known))
+    return len(members) == len(distinct_unseen) == pool.spec.size
+
+
+def _shows(wording: str, title: str) -> bool:
+    """Whole words only, so that 'It (2017)' is not found in 'Split (2017)'."""
+    text, title = wording.lower(), title.lower()
+    return title in text and bool(re.search(rf"(?<!\w){re.escape(title)}(?!\w)", text))

@@ -1,0 +1,129 @@
+"""How much repeated answers to the same request differ."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from crs_assets.catalog.embeddings import Vectors
+from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.titles import title_key
+from crs_assets.metrics.statistics import entropy, gini, means_with_intervals
+from crs_assets.storage.tables.common import LIST_LENGTH
+from crs_assets.storage.tables.results import STABILITY, STABILITY_SCORES
+
+_SPREADS = ("expected", "relative", "pairwise", "centroid")
+
+
+def list_distances(lists: Sequence[Sequence[str]]) -> dict[str, float]:
+    """Means over all pairs of lists. As in the paper, two empty lists agree."""
+    codes: dict[str, int] = {}
+    places = np.zeros((len(lists), LIST_LENGTH), dtype=np.intp)  # 0 is an empty place.
+    for row, keys in enumerate(lists):
+        places[row, : len(keys)] = [codes.setdefault(key, len(codes) + 1) for key in keys]
+    members = np.zeros((len(lists), len(codes) + 1))
+    np.put_along_axis(members, places, 1, axis=1)
+    shared = members[:, 1:] @ members[:, 1:].T
+    union = shared.diagonal()[:, None] + shared.diagonal() - shared
+    differing = (places[:, None] != places).sum(axis=2)
+    n_pairs = len(lists) * (
+        len(lists) - 1
+    )  # Both ways round; a list is at no distance from itself.
+    return {
+        "jaccard_distance": float(((union - shared) / np.maximum(union, 1)).sum() / n_pairs),
+        "position_distance": float(differing.sum() / LIST_LENGTH / n_pairs),
+        "exact_agreement": float(1 - np.count_nonzero(differing) / n_pairs),
+    }
+
+
+class FirstChoices:
+    """The spread of the trials' first titles, by name and, given embeddings, by meaning."""
+
+    def __init__(self, catalog: Catalog, vectors: Vectors | None) -> None:
+        self._catalog, self._vectors = catalog, vectors
+
+    def measure(self, keys: Sequence[str]) -> dict[str, float | None]:
+        counts = list(Counter(keys).values())
+        return {
+            "first_gini": gini(counts, max(len(self._catalog.ids), len(counts))),
+            "first_entropy": entropy(counts),
+            "first_variation_ratio": 1 - max(counts) / len(keys) if keys else None,
+            "first_distinct": len(counts),
+            **{f"first_{name}_distance": value for name, value in self._distances(keys).items()},
+        }
+
+    def _distances(self, keys: Sequence[str]) -> dict[str, float | None]:
+        """For unit vectors, each of these follows from the length of their mean."""
+        item_ids = [self._catalog.id_of_key[key] for key in keys if key in self._catalog.id_of_key]
+        if self._vectors is None or len(item_ids) < 2:
+            return dict.fromkeys(_SPREADS)
+        n = len(item_ids)
+        length = _mean_length(self._vectors[self._catalog.positions(item_ids)])
+        expected = 1 - length**2
+        relative = expected / self._uniform_distance if self._uniform_distance else None
+        values = (expected, relative, expected * n / (n - 1), 1 - length)
+        return dict(zip(_SPREADS, values, strict=True))
+
+    @cached_property
+    def _uniform_distance(self) -> float:
+        return 0.0 if self._vectors is None else 1 - _mean_length(self._vectors) ** 2
+
+
+def case_stability(
+    rankings: pl.DataFrame, ndcg: pl.Series, first_choices: FirstChoices
+) -> pl.DataFrame:
+    """`ndcg` is that of each row of `rankings`."""
+    trials: dict[tuple[str, int], list[tuple[list[str], float]]] = {}
+    listed = rankings.select("scoring", "case_index", "titles", ndcg).rows()
+    for scoring, case_index, titles, value in listed:
+        trials.setdefault((scoring, case_index), []).append((list(map(title_key, titles)), value))
+    return STABILITY_SCORES.frame(
+        [
+            {
+                "scoring": scoring,
+                "case_index": case_index,
+                "n_trials": len(group),
+                **_ndcg_spread([value for _, value in group]),
+                **list_distances([keys for keys, _ in group]),
+                **first_choices.measure([keys[0] for keys, _ in group if keys]),
+            }
+            for (scoring, case_index), group in trials.items()
+        ]
+    )
+
+
+def stability_rows(scores: pl.DataFrame, responses: pl.DataFrame) -> pl.DataFrame:
+    with_intervals = ("ndcg_10", "jaccard_distance")
+    others = [name for name in scores.columns if name.startswith(("ndcg_10_", "first_"))]
+    return STABILITY.frame(
+        [
+            {
+                "scoring": scoring,
+                "n_cases": cases.height,
+                "n_trials": cases["n_trials"][0],
+                "n_failed": (responses["status"] == "failed").sum(),
+                **means_with_intervals(cases.select(with_intervals)),
+                **{name: cases[name].mean() for name in others},
+                **{name: cases[name].mean() for name in ("position_distance", "exact_agreement")},
+            }
+            for (scoring,), cases in scores.group_by("scoring", maintain_order=True)
+        ]
+    )
+
+
+def _ndcg_spread(values: list[float]) -> dict[str, Any]:
+    mean, deviation = float(np.mean(values)), float(np.std(values, ddof=1))
+    return {
+        "ndcg_10": mean,
+        "ndcg_10_std": deviation,
+        "ndcg_10_cv": deviation / mean if mean else None,
+    }
+
+
+def _mean_length(vectors: Vectors) -> float:
+    if (vectors == vectors[0]).all():
+        return 1.0  # Exactly, so that a steady model's distance is 0 and not a rounding error.
+    return float(np.linalg.norm(vectors.mean(axis=0, dtype=np.float64)))

@@ -1,0 +1,1 @@
+"""Rankers, and the way from an answer to a ranked list."""

@@ -1,0 +1,26 @@
+"""A fitted baseline as a ranker: alone, or reranking a pool."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from crs_assets.datasets.cases import Case
+from crs_assets.ranking.protocol import Answer, Repeats, calls
+from crs_assets.retrieval.baselines import Baseline
+from crs_assets.retrieval.pools import Pool
+from crs_assets.storage.tables.common import LIST_LENGTH
+
+
+@dataclass(frozen=True)
+class BaselineRanker:
+    baseline: Baseline
+    pool: Pool
+
+    def rank(self, cases: Sequence[Case], repeats: Repeats | None = None) -> list[Answer]:
+        return [self._answer(case, trial) for case, trial in calls(cases, repeats)]
+
+    def _answer(self, case: Case, trial: int) -> Answer:
+        best = self.baseline.best(case, self.pool.members(case), LIST_LENGTH)
+        catalog = self.pool.catalog
+        text = "\n".join(catalog.titles[item] for item in best)
+        item_ids = [catalog.ids[item] for item in best]
+        return Answer(case.index, trial, "ok" if best else "empty", text, item_ids, cost=0.0)

@@ -1,0 +1,92 @@
+"""One model on one pool, either once for each case or repeatedly at one temperature."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from crs_assets.datasets.cases import Case
+from crs_assets.errors import Skipped
+from crs_assets.ranking.protocol import Repeats
+from crs_assets.storage.store import Stamp
+from crs_assets.storage.tables.summaries import CELLS
+from crs_assets.study.model import Study
+from crs_assets.study.models import ArchiveSpec, LiveBase, ModelSpec
+
+
+@dataclass(frozen=True)
+class Cell:
+    study: Study
+    model_key: str
+    pool_key: str
+    repeats: Repeats | None = None
+
+    @classmethod
+    def at_temperature(cls, study: Study, model_key: str, temperature: float) -> "Cell":
+        assert study.stability
+        repeats = Repeats(temperature, study.stability.trials)
+        return cls(study, model_key, study.stability.pool, repeats)
+
+    @property
+    def model(self) -> ModelSpec:
+        return self.study.models[self.model_key]
+
+    @property
+    def why_absent(self) -> str | None:
+        """Why the study has no such cell, as far as its file tells."""
+        if self.repeats is None:
+            is_listed = self.model.pools is None or self.pool_key in self.model.pools
+            return None if is_listed else "The model does not list this pool."
+        highest = self.model.max_temperature
+        if highest is not None and self.repeats.temperature > highest:
+            return f"The model does not support temperatures above {highest:g}."
+        return None
+
+    @property
+    def is_live(self) -> bool:
+        return isinstance(self.model, LiveBase) and not self.why_absent
+
+    @property
+    def settings(self) -> Any:
+        """All in the study file that decides this cell's answers."""
+        if self.why_absent:
+            return self.why_absent
+        model = self.model.answer_settings
+        for key in ("answers", "temperature") if self.repeats else ("stability_answers",):
+            model.pop(key, None)
+        pool = self.study.pools[self.pool_key] if isinstance(self.model, ArchiveSpec) else None
+        stability = self.study.stability if self.repeats else None
+        return model, self.pool_key, pool, stability and (stability.cases, stability.trials)
+
+    def choose(self, cases: Sequence[Case]) -> Sequence[Case]:
+        """The cases that this cell answers."""
+        if self.why_absent:
+            raise Skipped(self.why_absent)
+        if self.repeats is None or self.study.stability is None:
+            return cases
+        wanted = self.study.stability.cases
+        chosen = (
+            cases[:wanted] if isinstance(wanted, int) else [c for c in cases if c.index in wanted]
+        )
+        if not chosen:
+            raise Skipped(f"None of `stability.cases` is among the study's {len(cases)} cases.")
+        return chosen
+
+
+def cells_table(cells: Iterable[tuple[Cell, Stamp | None]]) -> pl.DataFrame:
+    """Each cell comes with the stamp of its result, if that is up to date."""
+    rows = []
+    for cell, stamp in cells:
+        reason = stamp.skipped if stamp else cell.why_absent
+        rows.append(
+            {
+                "job": "stability" if cell.repeats else "evaluate",
+                "model": cell.model_key,
+                "pool": cell.pool_key,
+                "temperature": cell.repeats.temperature if cell.repeats else None,
+                "status": "skipped" if reason else "done" if stamp else "missing",
+                "reason": reason,
+            }
+        )
+    return CELLS.frame(rows)

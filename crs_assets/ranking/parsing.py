@@ -1,0 +1,32 @@
+"""The paper's way from an answer's text to a list of titles."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import islice
+
+from crs_assets.catalog.titles import title_key
+from crs_assets.storage.tables.common import LIST_LENGTH
+
+_NUMBERING = re.compile(r"^\d+[.)]\s*")
+_BULLETS = " \t-*•"
+_SHORTEST, _LONGEST = 2, 120
+
+
+def listed_titles(text: str) -> list[str]:
+    """The first ten lines that could be titles, repeats included."""
+    return list(islice(filter(None, map(_title_on, text.splitlines())), LIST_LENGTH))
+
+
+def without_repeats(titles: Iterable[str]) -> dict[str, str]:
+    """The first title with each key, by that key."""
+    distinct: dict[str, str] = {}
+    for title in titles:
+        distinct.setdefault(title_key(title), title)
+    return distinct
+
+
+@lru_cache(maxsize=200_000)
+def _title_on(line: str) -> str | None:
+    title = _NUMBERING.sub("", line.strip()).strip(_BULLETS)
+    return title if _SHORTEST <= len(title) <= _LONGEST else None

@@ -1,0 +1,54 @@
+"""What every system on the leaderboard provides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import polars as pl
+
+from crs_assets.datasets.cases import Case
+from crs_assets.storage.tables.results import STABILITY_RESPONSES
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """Asks for each case several times over, to measure stability."""
+
+    temperature: float
+    trials: int
+
+
+class Answer(NamedTuple):
+    """Text that is still to be parsed, or ranked `item_ids` that need no parsing."""
+
+    case_index: int
+    trial: int
+    status: str
+    text: str | None = None
+    item_ids: list[str] | None = None
+    error: str | None = None
+    cost: float | None = None
+    call_key: str | None = None
+
+
+class Ranker(Protocol):
+    def rank(self, cases: Sequence[Case], repeats: Repeats | None = None) -> list[Answer]:
+        """One answer for each case and trial, in that order. Raises Skipped if there are none."""
+
+
+def calls(cases: Sequence[Case], repeats: Repeats | None) -> list[tuple[Case, int]]:
+    return [(case, trial) for case in cases for trial in range(repeats.trials if repeats else 1)]
+
+
+def answers_table(answers: Sequence[Answer]) -> pl.DataFrame:
+    columns = zip(Answer._fields, zip(*answers, strict=True), strict=True)
+    return STABILITY_RESPONSES.from_columns({name: list(values) for name, values in columns})
+
+
+def failure_of(answers: Sequence[Answer]) -> str | None:
+    """Why these answers cannot be scored, if they cannot."""
+    failed = [answer for answer in answers if answer.status == "failed"]
+    if not failed:
+        return None
+    first = failed[0]
+    return f"{len(failed)} of {len(answers)} calls failed. Case {first.case_index}: {first.error}"

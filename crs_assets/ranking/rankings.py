@@ -1,0 +1,72 @@
+"""Answers as ranked lists, under each scoring."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from crs_assets.datasets.cases import Case
+from crs_assets.ranking.parsing import listed_titles, without_repeats
+from crs_assets.retrieval.pools import Pool
+from crs_assets.storage.tables.common import LIST_LENGTH
+
+_STRINGS = pl.List(pl.String)
+
+
+def rankings_table(responses: pl.DataFrame, cases: Sequence[Case], pool: Pool) -> pl.DataFrame:
+    """A raw and a strict row for each answer. A failed call gives an empty list."""
+    keys = responses.select(name for name in ("case_index", "trial") if name in responses.columns)
+    entries, n_repeated = _entries(responses, {case.index: case for case in cases}, pool)
+    strict = entries if pool.is_open else entries.filter("in_pool")
+    answers = keys.with_columns(n_repeated=pl.Series(n_repeated)).with_row_index("answer")
+    return pl.concat(
+        _as_lists(answers, kept, pool).with_columns(scoring=pl.lit(scoring))
+        for scoring, kept in {"raw": entries, "strict": strict}.items()
+    )
+
+
+def _entries(
+    responses: pl.DataFrame, cases: dict[int, Case], pool: Pool
+) -> tuple[pl.DataFrame, list[int]]:
+    """One row for each listed title; and for each answer, how many repeats were dropped."""
+    catalog = pool.catalog
+    numbers: list[int] = []
+    titles: list[str] = []
+    item_ids: list[str | None] = []
+    in_pool: list[bool] = []
+    n_repeated = []
+    answers = responses.select("case_index", "text", "item_ids").rows()
+    for number, (case_index, text, ranked_ids) in enumerate(answers):
+        if ranked_ids is None:
+            listed = listed_titles(text or "")
+        else:
+            listed = [catalog.title(item_id) for item_id in ranked_ids[:LIST_LENGTH]]
+        distinct = without_repeats(listed)
+        matched = list(map(catalog.id_of_key.get, distinct))
+        numbers += [number] * len(distinct)
+        titles += distinct.values()
+        item_ids += matched
+        in_pool += (
+            [False] * len(matched) if pool.is_open else pool.holds(cases[case_index], matched)
+        )
+        n_repeated.append(len(listed) - len(distinct))
+    schema = {
+        "answer": pl.UInt32,
+        "titles": pl.String,
+        "item_ids": pl.String,
+        "in_pool": pl.Boolean,
+    }
+    columns = dict(zip(schema, (numbers, titles, item_ids, in_pool), strict=True))
+    return pl.DataFrame(columns, schema=schema), n_repeated
+
+
+def _as_lists(answers: pl.DataFrame, entries: pl.DataFrame, pool: Pool) -> pl.DataFrame:
+    lists = entries.group_by("answer").agg("titles", "item_ids", n_in_pool=pl.sum("in_pool"))
+    n_in_pool = pl.lit(None) if pool.is_open else pl.col("n_in_pool").fill_null(0)
+    return (
+        answers.join(lists, on="answer", how="left", maintain_order="left")
+        .with_columns(
+            pl.col("titles", "item_ids").fill_null(pl.lit([], _STRINGS)),
+            n_in_pool=n_in_pool.cast(pl.Int64),
+        )
+        .drop("answer")
+    )

@@ -1,0 +1,31 @@
+"""What each figure shows. Altair loads only when one is drawn."""
+
+from textwrap import wrap
+from typing import Any
+
+from crs_assets.reporting.results import Results
+
+CHARTS = {
+    "rq1_models": "Models zero-shot and on a pool",
+    "rq2_pool_size": "Accuracy by size of pool",
+    "rq3_retrievers": "What the retriever allows, and what rerankers reach",
+    "rq4_stability": "Accuracy and stability by temperature",
+}
+_FONT = "Liberation Sans, Arial, sans-serif"
+_STYLE = {
+    "font": _FONT,
+    "view": {"stroke": None},
+    "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": 400, "gridColor": "#eee"},
+    "legend": {"labelFontSize": 11, "titleFontSize": 11, "labelLimit": 240, "symbolLimit": 0},
+    "title": {"anchor": "start", "fontSize": 14, "subtitleColor": "#555", "offset": 12},
+}
+
+
+def draw(name: str, results: Results) -> dict[str, Any]:
+    """The figure as a Vega-Lite specification."""
+    from crs_assets.reporting import drawing
+
+    chart, method = getattr(drawing, name)(results)
+    subtitle = [line for note in (method, *results.notes) for line in wrap(note, 105)]
+    titled = chart.properties(title={"text": CHARTS[name], "subtitle": subtitle})
+    return dict(titled.to_dict(validate=False), config=_STYLE)

@@ -1,0 +1,107 @@
+"""A study's results, arranged by research question."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from crs_assets.errors import Skipped
+from crs_assets.metrics.integrity import cell_name
+from crs_assets.study.model import Study
+
+ALPHA = 0.05
+_MOST_NAMED = 6
+
+
+def outline(study: Study) -> Any:
+    """All that summaries take from the study file."""
+    return (
+        {key: model.is_language_model for key, model in study.models.items()},
+        {key: (pool.retriever, pool.size) for key, pool in study.pools.items()},
+        study.significance,
+        study.stability and study.stability.pool,
+        study.dataset.notice,
+    )
+
+
+@dataclass(frozen=True)
+class Results:
+    """Each question gives the strict rows that answer it, or raises Skipped."""
+
+    study: Study
+    cells: pl.DataFrame
+    significance: pl.DataFrame
+    leaderboard: pl.DataFrame
+    stability: pl.DataFrame
+    pool_quality: pl.DataFrame
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of any table or figure must know."""
+        missing = [cell_name(cell) for cell in self.cells.filter(status="missing").to_dicts()]
+        more = f" and {len(missing) - _MOST_NAMED} more" if len(missing) > _MOST_NAMED else ""
+        gaps = f"Missing cells: {', '.join(missing[:_MOST_NAMED])}{more}." if missing else None
+        return [note for note in (self.study.dataset.notice, gaps) if note]
+
+    @cached_property
+    def runs(self) -> pl.DataFrame:
+        """Every run with its corrected p-value: by pool, and the best first."""
+        strict = self.leaderboard.filter(scoring="strict")
+        if strict.is_empty():
+            raise Skipped("No model has run.")
+        tests = self.significance.select("model", "pool", "p_holm")
+        return strict.join(tests, on=["model", "pool"], how="left").sort(
+            pl.col("pool").cast(pl.Enum(list(self.study.pools))), -pl.col("ndcg_10"), "model"
+        )
+
+    @cached_property
+    def main_pool(self) -> str:
+        """That of the significance test, or else the first that has candidates."""
+        pools = self.study.pools
+        tested = [self.study.significance.pool] if self.study.significance else []
+        with_candidates = [key for key in [*tested, *pools] if pools[key].retriever]
+        return (with_candidates or list(pools))[0]
+
+    @property
+    def open_pools(self) -> list[str]:
+        return [key for key, pool in self.study.pools.items() if pool.retriever is None]
+
+    def models(self) -> pl.DataFrame:
+        """RQ1: zero-shot, and on the main pool."""
+        rows = self._on([*self.open_pools[:1], self.main_pool])
+        if rows.is_empty():
+            raise Skipped(f"No model has run on {self.main_pool}.")
+        return rows
+
+    def pool_sizes(self) -> pl.DataFrame:
+        """RQ2: the main retriever's pools from small to large, between none and the catalogue."""
+        pools, retriever = self.study.pools, self.study.pools[self.main_pool].retriever
+        sized = [key for key, pool in pools.items() if pool.size and pool.retriever == retriever]
+        whole = [key for key, pool in pools.items() if pool.retriever == "catalog"]
+        rows = self._on(
+            [*self.open_pools, *sorted(sized, key=lambda k: pools[k].size or 0), *whole]
+        )
+        if rows.filter(~pl.col("pool").is_in(self.open_pools))["pool"].n_unique() < 2:
+            raise Skipped("It takes results on two sizes of pool.")
+        return rows
+
+    def retrievers(self) -> pl.DataFrame:
+        """RQ3: the pools of the main one's size, for the models that ran on several of them."""
+        pools, size = self.study.pools, self.study.pools[self.main_pool].size
+        rows = self._on([key for key, pool in pools.items() if size and pool.size == size])
+        rows = rows.filter(pl.len().over("model") > 1)
+        if rows.is_empty():
+            raise Skipped("It takes a model's results on two pools of the same size.")
+        quality = self.pool_quality.select("pool", "recall", "oracle_ndcg_10")
+        return rows.join(quality, on="pool", how="left", maintain_order="left")
+
+    def temperatures(self) -> pl.DataFrame:
+        """RQ4."""
+        rows = self.stability.filter(scoring="strict")
+        if rows.is_empty():
+            raise Skipped("No stability cell has run.")
+        return rows.sort(-pl.col("ndcg_10").max().over("model"), "model", "temperature")
+
+    def _on(self, pools: list[str]) -> pl.DataFrame:
+        return pl.concat(self.runs.filter(pool=pool) for pool in dict.fromkeys(pools or [""]))

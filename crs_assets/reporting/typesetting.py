@@ -1,0 +1,74 @@
+"""One table as CSV, Markdown and LaTeX."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from tabulate import tabulate
+
+from crs_assets.storage.formats import Encoded
+
+Row = dict[str, Any]
+Cell = Callable[[Row], str]
+
+_LATEX = str.maketrans(
+    {letter: f"\\{letter}" for letter in "&%$#_{}"}
+    | {"*": "$^{*}$", "×": r"$\times$", "–": "--", "<": "$<$", ">": "$>$"}
+    | {"[": "{[}", "]": "{]}"}
+)
+
+
+@dataclass(frozen=True)
+class PaperTable:
+    caption: str
+    data: pl.DataFrame
+    """Unrounded, as the CSV file has it."""
+    columns: Mapping[str, Cell]
+    """The heading of each printed column, and how to write its cells."""
+    n_labels: int = 1
+    """How many of the first columns hold text."""
+
+
+def typeset(name: str, table: PaperTable, notes: Sequence[str]) -> Encoded:
+    rows = [[write(row) for write in table.columns.values()] for row in table.data.to_dicts()]
+    caption = " ".join([table.caption, *notes])
+    data = table.data.with_columns(note=pl.lit(" ".join(notes))) if notes else table.data
+    body = _laid_out(table, rows, "pipe", lambda text: text.replace("*", r"\*"))
+    markdown = body + "\n\n" + caption.replace("*", r"\*") + "\n"
+    return {
+        ".csv": data.write_csv().encode(),
+        ".md": markdown.encode(),
+        ".tex": _latex(name, table, rows, caption).encode(),
+    }
+
+
+def _latex(name: str, table: PaperTable, rows: list[list[str]], caption: str) -> str:
+    lines = _laid_out(table, rows, "latex_raw", lambda text: text.translate(_LATEX)).splitlines()
+    rules = iter([r"\toprule", r"\midrule", r"\bottomrule"])
+    body = [next(rules) if line == r"\hline" else line for line in lines]
+    return "\n".join(
+        [
+            r"% Needs \usepackage{booktabs,adjustbox}.",
+            r"\begin{table*}",
+            r"\centering",
+            rf"\caption{{{caption.translate(_LATEX)}}}",
+            rf"\label{{tab:{name}}}",
+            r"\begin{adjustbox}{max width=\textwidth}",
+            *body,
+            r"\end{adjustbox}",
+            "\\end{table*}\n",
+        ]
+    )
+
+
+def _laid_out(
+    table: PaperTable, rows: list[list[str]], style: str, escape: Callable[[str], str]
+) -> str:
+    return tabulate(
+        [list(map(escape, row)) for row in rows],
+        list(map(escape, table.columns)),
+        tablefmt=style,
+        disable_numparse=True,
+        colalign=["left" if n < table.n_labels else "right" for n in range(len(table.columns))],
+    )

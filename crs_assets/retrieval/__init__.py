@@ -1,0 +1,1 @@
+"""Retrievers, baselines and the candidate pools that they make."""

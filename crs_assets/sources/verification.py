@@ -1,0 +1,33 @@
+"""Whether a file is the one that was pinned."""
+
+import hashlib
+from pathlib import Path
+
+from crs_assets.datasets.cases import LABELS, is_case
+from crs_assets.datasets.redial import read_titles
+from crs_assets.datasets.redial_dialogues import read_dialogues
+from crs_assets.storage.files import hash_of, hash_of_file
+from crs_assets.storage.pins import Pin
+
+
+def is_pinned_file(path: Path, pin: Pin) -> bool:
+    if pin.parses_to:
+        return parsed_hash(path) == pin.parses_to
+    return hash_of_file(path) == pin.sha256
+
+
+def is_pinned_download(path: Path, pin: Pin) -> bool:
+    if pin.git_blob:
+        content = path.read_bytes()
+        return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest() == pin.git_blob
+    return hash_of_file(path) == pin.sha256
+
+
+def parsed_hash(path: Path) -> str:
+    """Of the catalogue or the cases that one of ReDial's files gives."""
+    if path.suffix == ".csv":
+        return hash_of(list(read_titles(path).items()))
+    cases = filter(is_case, read_dialogues(path, "test"))
+    return hash_of(
+        [[case["dialogue_id"], *(sorted(case[name]) for name in LABELS)] for case in cases]
+    )

@@ -1,0 +1,1 @@
+"""Where results lie, in which formats, and the DuckDB window on them."""

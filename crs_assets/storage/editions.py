@@ -1,0 +1,88 @@
+"""One edition of the warehouse file, and whether a user has written to it."""
+
+import fcntl
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from crs_assets.storage.files import hash_of, hash_of_file, write_atomically
+
+
+@dataclass(frozen=True)
+class Edition:
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def file(self) -> Path:
+        return self.folder / "warehouse.duckdb"
+
+    @property
+    def files(self) -> tuple[Path, Path]:
+        return self.file, self.folder / "warehouse.duckdb.wal"
+
+    @property
+    def state(self) -> str:
+        return hash_of([hash_of_file(path) for path in self.files if path.exists()])
+
+    @property
+    def changed(self) -> bool:
+        """Whether it may hold something that is in no other edition and that we did not write."""
+        return bool(self._record.get("state") != self.state)
+
+    @property
+    def contents(self) -> str | None:
+        return self._record.get("contents")
+
+    @property
+    def parent(self) -> str | None:
+        return self._record.get("parent")
+
+    @property
+    def is_recorded(self) -> bool:
+        return self._record_file.exists()
+
+    @property
+    def is_open(self) -> bool:
+        """Whether another process holds it, going by the lock that every DuckDB client takes."""
+        try:
+            with self.file.open("r+b") as file:
+                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except FileNotFoundError:
+            return False
+        except OSError:
+            return True
+        return False
+
+    def record(self, **facts: str | None) -> None:
+        write_atomically(self._record_file, json.dumps(self._record | facts).encode())
+
+    def copy_to(self, other: "Edition") -> None:
+        for source, target in zip(self.files, other.files, strict=True):
+            if source.exists():
+                shutil.copyfile(source, target)
+
+    def retire(self) -> str | None:
+        """Delete a replaced edition, unless it is in use or holds a user's work."""
+        if self.is_open:
+            return None
+        if not (self.is_recorded and self.file.exists() and self.changed):
+            shutil.rmtree(self.folder)
+            return None
+        return (
+            f"An earlier warehouse file may hold changes of yours that were not carried over, so "
+            f"it is kept: {self.file}. ATTACH it to copy what you need, then delete its folder."
+        )
+
+    @property
+    def _record_file(self) -> Path:
+        return self.folder / "edition.json"
+
+    @property
+    def _record(self) -> dict[str, Any]:
+        return json.loads(self._record_file.read_bytes()) if self.is_recorded else {}

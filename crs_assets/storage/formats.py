@@ -1,0 +1,126 @@
+"""The typed formats in which assets are stored: tables, arrays and documents."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from crs_assets.storage.home import Home
+
+Value = TypeVar("Value")
+Encoded = dict[str, bytes]
+"""The content of each file of a stored value, by its suffix."""
+NamedArrays = dict[str, NDArray[Any]]
+
+
+class Format(Protocol[Value]):
+    @property
+    def suffixes(self) -> tuple[str, ...]: ...
+
+    @property
+    def signature(self) -> str:
+        """Changes when files written earlier no longer have the right shape."""
+
+    def folder(self, home: Home, study: str, asset: str) -> Path: ...
+
+    def encode(self, value: Value) -> Encoded: ...
+
+    def decode(self, files: Encoded) -> Value: ...
+
+
+class Column(NamedTuple):
+    dtype: Any
+    comment: str
+
+
+class SchemaError(Exception):
+    """A table does not have its declared columns."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    description: str
+    columns: Mapping[str, Column]
+    suffixes = (".parquet",)
+
+    @cached_property
+    def schema(self) -> pl.Schema:
+        return pl.Schema({name: column.dtype for name, column in self.columns.items()})
+
+    @cached_property
+    def signature(self) -> str:
+        return repr([(name, str(dtype)) for name, dtype in self.schema.items()])
+
+    def folder(self, home: Home, study: str, asset: str) -> Path:
+        return home.tables / study / asset
+
+    def frame(self, rows: list[dict[str, Any]]) -> pl.DataFrame:
+        """Rows as a frame of the declared types. It has just the columns that the rows have."""
+        if not rows:
+            return self.schema.to_frame()
+        return self.from_columns({name: [row[name] for row in rows] for name in rows[0]})
+
+    def from_columns(self, columns: Mapping[str, Any]) -> pl.DataFrame:
+        return pl.DataFrame(dict(columns), schema={name: self.schema[name] for name in columns})
+
+    def encode(self, value: pl.DataFrame) -> Encoded:
+        declared, found = set(self.schema.items()), set(value.schema.items())
+        if declared != found:
+            raise SchemaError(
+                f"Table {self.name} lacks {sorted(map(str, declared - found))} "
+                f"and should not have {sorted(map(str, found - declared))}."
+            )
+        buffer = io.BytesIO()
+        value.select(self.schema.names()).rechunk().write_parquet(buffer)
+        return {".parquet": buffer.getvalue()}
+
+    def decode(self, files: Encoded) -> pl.DataFrame:
+        return pl.read_parquet(files[".parquet"])
+
+
+@dataclass(frozen=True)
+class Arrays:
+    """NumPy arrays by name, read without unpickling: embeddings and model weights."""
+
+    are_weights: bool = False
+    suffixes = (".npz",)
+    signature = "npz"
+
+    def folder(self, home: Home, study: str, asset: str) -> Path:
+        return (home.models if self.are_weights else home.data / "arrays") / study / asset
+
+    def encode(self, value: NamedArrays) -> Encoded:
+        buffer = io.BytesIO()
+        np.savez(buffer, allow_pickle=False, **value)
+        return {".npz": buffer.getvalue()}
+
+    def decode(self, files: Encoded) -> NamedArrays:
+        with np.load(io.BytesIO(files[".npz"]), allow_pickle=False) as arrays:
+            return dict(arrays)
+
+
+@dataclass(frozen=True)
+class Documents:
+    """One table or figure for people, in each of several file types."""
+
+    suffixes: tuple[str, ...]
+
+    @property
+    def signature(self) -> str:
+        return " ".join(self.suffixes)
+
+    def folder(self, home: Home, study: str, asset: str) -> Path:
+        return home.reports / study / asset
+
+    def encode(self, value: Encoded) -> Encoded:
+        return {suffix: value[suffix] for suffix in self.suffixes}
+
+    def decode(self, files: Encoded) -> Encoded:
+        return files

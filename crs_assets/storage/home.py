@@ -1,0 +1,69 @@
+"""The folder that holds everything a user has computed."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from dotenv import load_dotenv
+from platformdirs import user_cache_path
+
+from crs_assets.errors import InputError
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def from_environment(cls) -> "Home":
+        load_dotenv(Path.cwd() / ".env")
+        root = Path(os.environ.get("CRS_HOME") or ".").expanduser().resolve()
+        if root.exists() and not root.is_dir():
+            raise InputError(f"CRS_HOME is {root}, which is a file. Set it to a folder.")
+        return cls(root)
+
+    @property
+    def data(self) -> Path:
+        return self.root / "data"
+
+    @property
+    def models(self) -> Path:
+        return self.root / "models"
+
+    @property
+    def dagster(self) -> Path:
+        return self.root / ".dagster"
+
+    @property
+    def tables(self) -> Path:
+        return self.data / "tables"
+
+    @property
+    def reports(self) -> Path:
+        return self.data / "reports"
+
+    @property
+    def sources(self) -> Path:
+        return self.data / "sources"
+
+    @property
+    def stamps(self) -> Path:
+        return self.data / "stamps"
+
+    @property
+    def ledger(self) -> Path:
+        return self.data / "ledger"
+
+    @property
+    def locks(self) -> Path:
+        return self.data / "locks"
+
+    @property
+    def warehouse(self) -> Path:
+        return self.data / "warehouse.duckdb"
+
+
+def cache_folder() -> Path:
+    """Shared by all homes. It holds only what can be computed again for free."""
+    chosen = os.environ.get("CRS_CACHE")
+    return Path(chosen).expanduser() if chosen else user_cache_path("crs-assets")

@@ -1,0 +1,142 @@
+"""Stored parts of assets, each with a stamp that says what it was made from."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from filelock import BaseFileLock, FileLock
+
+from crs_assets.errors import CrsError, InputError
+from crs_assets.storage.files import hash_of, write_atomically
+from crs_assets.storage.formats import Encoded, Format
+from crs_assets.storage.home import Home
+
+FORMAT_VERSION = 1
+
+Part = tuple[str, ...]
+"""A piece of an asset that is built and stored by itself, such as (model, pool)."""
+WHOLE: Part = ("all",)
+"""The only part of an asset that is not divided."""
+
+
+@dataclass(frozen=True)
+class Stamp:
+    fingerprint: str
+    """Of the inputs, the settings and the code."""
+    digest: str = ""
+    """Of the content. Later assets depend on this, so an unchanged result stops a rerun."""
+    sizes: dict[str, int] = field(default_factory=dict)
+    rows: int | None = None
+    skipped: str | None = None
+    failure: str | None = None
+    version: int = FORMAT_VERSION
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The stored parts of one asset of one study."""
+
+    home: Home
+    study: str
+    asset: str
+    format: Format[Any]
+
+    @property
+    def folder(self) -> Path:
+        return self.format.folder(self.home, self.study, self.asset)
+
+    def path(self, part: Part, suffix: str) -> Path:
+        return self.folder / (_file_name(part) + suffix)
+
+    def lock(self, part: Part) -> BaseFileLock:
+        return FileLock(self.home.locks / self.study / self.asset / f"{_file_name(part)}.lock")
+
+    def stamp(self, part: Part) -> Stamp | None:
+        """None unless the part is stored whole."""
+        stamp = self._recorded_stamp(part)
+        try:
+            whole = stamp and all(
+                self.path(part, suffix).stat().st_size == size
+                for suffix, size in stamp.sizes.items()
+            )
+        except FileNotFoundError:
+            return None
+        return stamp if whole else None
+
+    def read(self, part: Part, stamp: Stamp) -> Encoded:
+        paths = {suffix: self.path(part, suffix) for suffix in stamp.sizes}
+        files = {suffix: path.read_bytes() for suffix, path in paths.items() if path.exists()}
+        if _digest(files, stamp) != stamp.digest:
+            if self._recorded_stamp(part) == stamp:
+                self._stamp_path(part).unlink()
+            raise CrsError(
+                f"{self.path(part, '.*')} has changed since it was made. Run this again."
+            )
+        return files
+
+    def write(self, part: Part, files: Encoded, stamp: Stamp) -> Stamp:
+        sizes = {suffix: len(content) for suffix, content in files.items()}
+        stamp = replace(stamp, digest=_digest(files, stamp), sizes=sizes)
+        if files:
+            # Without a stamp the part is stale, so a kill from here on is harmless.
+            self._stamp_path(part).unlink(missing_ok=True)
+        else:
+            self.remove(part)
+        for suffix, content in files.items():
+            write_atomically(self.path(part, suffix), content)
+        self.put_stamp(part, stamp)
+        return stamp
+
+    def put_stamp(self, part: Part, stamp: Stamp) -> None:
+        write_atomically(self._stamp_path(part), json.dumps(asdict(stamp)).encode())
+
+    def remove(self, part: Part) -> None:
+        self._stamp_path(part).unlink(missing_ok=True)
+        for suffix in self.format.suffixes:
+            self.path(part, suffix).unlink(missing_ok=True)
+
+    def parts(self) -> set[Part]:
+        """Every part that has left a file, whole or not."""
+        files = [*self._stamp_folder.glob("*.json")]
+        for suffix in self.format.suffixes:
+            files += self.folder.glob(f"[!_]*{suffix}")
+        return {_part_named(path.stem) for path in files}
+
+    def in_other_studies(self) -> Iterator["Shelf"]:
+        for folder in sorted(self.home.stamps.glob(f"*/{self.asset}")):
+            if folder.parent.name != self.study:
+                yield Shelf(self.home, folder.parent.name, self.asset, self.format)
+
+    @property
+    def _stamp_folder(self) -> Path:
+        return self.home.stamps / self.study / self.asset
+
+    def _stamp_path(self, part: Part) -> Path:
+        return self._stamp_folder / f"{_file_name(part)}.json"
+
+    def _recorded_stamp(self, part: Part) -> Stamp | None:
+        path = self._stamp_path(part)
+        try:
+            fields = json.loads(path.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+        if fields["version"] > FORMAT_VERSION:
+            raise InputError(f"{path} was written by a newer crs-assets. Upgrade to open it.")
+        return Stamp(**fields)
+
+
+def _digest(files: Encoded, stamp: Stamp) -> str:
+    hashes = {suffix: hashlib.sha256(content).hexdigest() for suffix, content in files.items()}
+    return hash_of([hashes, stamp.skipped])
+
+
+def _file_name(part: Part) -> str:
+    return "+".join(quote(key, safe="") for key in part)
+
+
+def _part_named(name: str) -> Part:
+    return tuple(unquote(key) for key in name.split("+"))

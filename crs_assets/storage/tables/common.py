@@ -1,0 +1,48 @@
+"""Column types and the key columns that many tables share."""
+
+import polars as pl
+
+from crs_assets.storage.formats import Column
+
+CUTOFFS = (1, 5, 10)
+LIST_LENGTH = CUTOFFS[-1]
+
+
+def text(comment: str) -> Column:
+    return Column(pl.String, comment)
+
+
+def texts(comment: str) -> Column:
+    return Column(pl.List(pl.String), comment)
+
+
+def integer(comment: str) -> Column:
+    return Column(pl.Int64, comment)
+
+
+def number(comment: str) -> Column:
+    return Column(pl.Float64, comment)
+
+
+def flag(comment: str) -> Column:
+    return Column(pl.Boolean, comment)
+
+
+def messages(comment: str) -> Column:
+    return Column(pl.List(pl.Struct({"role": pl.String, "content": pl.String})), comment)
+
+
+def with_interval(name: str, comment: str) -> dict[str, Column]:
+    return {
+        name: number(comment),
+        f"{name}_low": number(f"Lower end of the 95% bootstrap interval of {name}"),
+        f"{name}_high": number(f"Upper end of the 95% bootstrap interval of {name}"),
+    }
+
+
+MODEL = {"model": text("The model's key in the study")}
+POOL = {"pool": text("The pool's key in the study")}
+TEMPERATURE = {"temperature": number("Sampling temperature")}
+CASE = {"case_index": integer("The case's position among the test cases, from 0")}
+TRIAL = {"trial": integer("Which repeat of the same request, from 0")}
+SCORING = {"scoring": text("raw: the list as written. strict: without titles outside the pool")}

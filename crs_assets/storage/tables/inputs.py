@@ -1,0 +1,127 @@
+"""Tables of everything that comes before a model's answer."""
+
+from crs_assets.storage.formats import Table
+from crs_assets.storage.tables.common import (
+    CASE,
+    POOL,
+    flag,
+    integer,
+    messages,
+    number,
+    text,
+    texts,
+)
+
+_ITEM = {"item_id": text("The item's id in the dataset")}
+_DIALOGUE = {"dialogue_id": text("The dialogue's id in the dataset")}
+_LABELS = {
+    "liked": texts("Ids of items that the seeker knows and likes"),
+    "disliked": texts("Ids of items that the seeker knows and dislikes"),
+    "rejected": texts("Ids of suggestions that the seeker turned down"),
+    "targets": texts("Ids of suggestions that the seeker accepted: the right answers"),
+}
+
+SOURCES = Table(
+    "sources",
+    "The input files, as they were checked and read.",
+    {
+        "name": text("The pinned name, or the path from the study file"),
+        "url": text("Where a pinned file is published"),
+        "sha256": text("SHA-256 of the file that was read"),
+        "bytes": integer("Its size"),
+    },
+)
+
+CATALOG = Table(
+    "catalog",
+    "Every item that can be recommended.",
+    {
+        **_ITEM,
+        "title": text("The title as models see it, with its year"),
+        "year": integer("Release year, if known"),
+        "title_key": text("The form in which titles are compared"),
+        "canonical_id": text("The first id with this title, which stands for all of them"),
+    },
+)
+
+METADATA = Table(
+    "metadata",
+    "What is known of each distinct title, and the text that is embedded.",
+    {
+        **_ITEM,
+        "genres": texts("Genres"),
+        "director": text("Director"),
+        "cast": texts("Leading cast members"),
+        "overview": text("Plot summary"),
+        "text": text("Title, genres, director and cast in one line, for the encoder"),
+    },
+)
+
+DIALOGUES = Table(
+    "dialogues",
+    "Every conversation, with its split and its labels.",
+    {
+        **_DIALOGUE,
+        "split": text("train or test"),
+        "messages": messages("The turns. The seeker is the user, and @id stands for an item"),
+        **_LABELS,
+        "oddities": texts("Faults in the source record that were tolerated"),
+    },
+)
+
+CASES = Table(
+    "cases",
+    "The test dialogues that have a liked item and a target.",
+    {
+        **CASE,
+        **_DIALOGUE,
+        **_LABELS,
+        "messages": messages("The turns, with titles written out and the targets masked"),
+    },
+)
+
+INTERACTIONS = Table(
+    "interactions",
+    "The training split that baselines are fitted on and that popularity is counted in.",
+    {
+        "user_id": text("A user, or one dialogue's seeker"),
+        **_ITEM,
+        "dialogue_id": text("The user's dialogue, where it is known"),
+    },
+)
+
+POOLS = Table(
+    "pools",
+    "The candidates that a model may choose from, for each case.",
+    {
+        **POOL,
+        **CASE,
+        "size": integer("Number of candidates; 0 when there is no pool"),
+        "item_ids": texts("Candidates in the order shown; null for no pool or the whole catalogue"),
+    },
+)
+
+POOL_QUALITY = Table(
+    "pool_quality",
+    "How many targets each pool holds, and so the best score that a reranker can reach.",
+    {
+        **POOL,
+        "n_cases": integer("Number of cases"),
+        "mean_size": number("Mean number of candidates"),
+        "recall": number("Mean share of a case's targets that are in the pool"),
+        "hit": number("Share of cases with at least one target in the pool"),
+        "oracle_ndcg_10": number("NDCG@10 of a perfect ordering of the pool"),
+    },
+)
+
+PROMPTS = Table(
+    "prompts",
+    "The wording for each case. Candidates go between head and tail, one a line.",
+    {
+        **CASE,
+        "with_pool": flag("Whether this is the wording for a pool, or for zero-shot"),
+        "system": text("The system message"),
+        "head": text("The user message up to the candidates"),
+        "tail": text("The user message after the candidates"),
+    },
+)

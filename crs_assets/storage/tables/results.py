@@ -1,0 +1,154 @@
+"""Tables of answers and of their scores."""
+
+from crs_assets.storage.formats import Table
+from crs_assets.storage.tables.common import (
+    CASE,
+    CUTOFFS,
+    MODEL,
+    POOL,
+    SCORING,
+    TEMPERATURE,
+    TRIAL,
+    integer,
+    number,
+    text,
+    texts,
+    with_interval,
+)
+
+_ACCURACY = {
+    "hit": "Whether a target is among the first {k}",
+    "mrr": "Reciprocal rank of the first target among the first {k}",
+    "precision": "Targets among the first {k}, over {k}",
+    "recall": "Share of the targets that are among the first {k}",
+    "f1": "Harmonic mean of precision and recall at {k}",
+    "ndcg": "Binary normalised discounted cumulative gain at {k}",
+}
+ACCURACY = {f"{name}_{k}": line.format(k=k) for name, line in _ACCURACY.items() for k in CUTOFFS}
+
+_ANSWER = {
+    "text": text("The answer as it was given; null if the call failed"),
+    "item_ids": texts("The ranked ids, from a system that answers with ids"),
+    "status": text("ok, empty, truncated or failed"),
+    "error": text("Why the call failed"),
+    "cost": number("Price of the call in US dollars; null if unknown"),
+    "call_key": text("The key of a live call in ledger.calls"),
+}
+_RANKING = {
+    "titles": texts("The ranked titles, as written"),
+    "item_ids": texts("The catalogue item of each title; null where there is none"),
+    "n_in_pool": integer("How many of the titles are in the pool; null without a pool"),
+    "n_repeated": integer("How many lines of the answer repeated an earlier one"),
+}
+_LIST_STABILITY = {
+    "ndcg_10_std": number("Sample standard deviation of NDCG@10 over the trials"),
+    "ndcg_10_cv": number("That deviation over the mean; null where the mean is 0"),
+    "position_distance": number("Share of the ten positions at which two trials differ"),
+    "exact_agreement": number("Share of pairs of trials with the very same list"),
+    "first_gini": number("Gini index, over the catalogue, of the trials' first titles"),
+    "first_entropy": number("Entropy of the first titles, in nats"),
+    "first_variation_ratio": number("Share of first titles that are not the commonest one"),
+    "first_distinct": number("Number of distinct first titles"),
+    "first_expected_distance": number("Expected cosine distance of two draws of a first title"),
+    "first_relative_distance": number("The same, over that of two draws from the catalogue"),
+    "first_pairwise_distance": number("Mean cosine distance of two trials' first titles"),
+    "first_centroid_distance": number("One minus the first titles' similarity to their centroid"),
+}
+_MEAN_NDCG = "Mean NDCG@10 over the trials"
+_JACCARD = "Mean Jaccard distance of two trials' sets of titles"
+
+RESPONSES = Table(
+    "responses", "Each model's answer to each case.", {**MODEL, **POOL, **CASE, **_ANSWER}
+)
+
+RANKINGS = Table(
+    "rankings",
+    "The answers, parsed into ranked lists under each scoring.",
+    {**MODEL, **POOL, **SCORING, **CASE, **_RANKING},
+)
+
+SCORES = Table(
+    "scores",
+    "Six accuracy metrics at three cut-offs, for each case.",
+    {**MODEL, **POOL, **SCORING, **CASE, **{name: number(c) for name, c in ACCURACY.items()}},
+)
+
+LEADERBOARD = Table(
+    "leaderboard",
+    "One row for each model, pool and scoring: accuracy, exposure and validity.",
+    {
+        **MODEL,
+        **POOL,
+        **SCORING,
+        "n_cases": integer("Number of cases"),
+        "n_failed": integer("Calls that failed; they count as misses"),
+        "n_empty": integer("Answers with no text"),
+        "n_truncated": integer("Answers that were cut off at the token limit"),
+        **{
+            column: declared
+            for name, comment in ACCURACY.items()
+            for column, declared in with_interval(name, f"Mean over cases. {comment}").items()
+        },
+        **{
+            f"coverage_{k}": number(f"Share of the catalogue listed among any first {k}")
+            for k in CUTOFFS
+        },
+        **{
+            f"popularity_{k}": number(f"Mean training count of the first {k} items of a list")
+            for k in CUTOFFS
+        },
+        "gini": number("Gini index of how often items are listed, over the whole catalogue"),
+        "item_entropy": number("Entropy of how often items are listed, in nats"),
+        "tail_share": number("Share of listed items that are in the least popular tenth"),
+        "genre_coverage": number("Share of the catalogue's genres that are listed"),
+        "genre_entropy": number("Entropy of the listed items' genres, in nats"),
+        "in_pool_share": number("Share of listed titles that are in the pool"),
+        "in_catalog_share": number("Share of listed titles that are in the catalogue"),
+        "token_entropy": number("Mean entropy of an answer's words and marks, in bits"),
+        "distinct_token_share": number("Mean share of an answer's tokens that are distinct"),
+        "cost": number("Price of the answers in US dollars; null if any is unknown"),
+    },
+)
+
+STABILITY_RESPONSES = Table(
+    "stability_responses",
+    "Repeated answers to the same request, at each temperature.",
+    {**MODEL, **POOL, **TEMPERATURE, **CASE, **TRIAL, **_ANSWER},
+)
+
+STABILITY_RANKINGS = Table(
+    "stability_rankings",
+    "The repeated answers, parsed into ranked lists under each scoring.",
+    {**MODEL, **POOL, **TEMPERATURE, **SCORING, **CASE, **TRIAL, **_RANKING},
+)
+
+STABILITY_SCORES = Table(
+    "stability_scores",
+    "How much the trials of each case differ from one another.",
+    {
+        **MODEL,
+        **TEMPERATURE,
+        **SCORING,
+        **CASE,
+        "n_trials": integer("Number of trials"),
+        "ndcg_10": number(_MEAN_NDCG),
+        "jaccard_distance": number(_JACCARD),
+        **_LIST_STABILITY,
+    },
+)
+
+STABILITY = Table(
+    "stability",
+    "One row for each model, temperature and scoring: the means over cases.",
+    {
+        **MODEL,
+        **TEMPERATURE,
+        **SCORING,
+        "n_cases": integer("Number of cases"),
+        "n_trials": integer("Trials of each case"),
+        "n_failed": integer("Calls that failed; they count as empty lists"),
+        **with_interval("ndcg_10", _MEAN_NDCG),
+        **with_interval("jaccard_distance", _JACCARD),
+        **_LIST_STABILITY,
+    },
+)

@@ -1,0 +1,76 @@
+"""The views of the warehouse, each over a folder of files.
+
+A view is described by a small file beside its data, so the warehouse can be made again from the
+folders alone, without knowing any study.
+"""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from crs_assets.storage.files import write_atomically
+from crs_assets.storage.formats import Table
+from crs_assets.storage.home import Home
+
+DATA_FOLDER = "{data}"
+"""In a view's query, an SQL expression for the path of the data folder."""
+_DESCRIPTION = "_view.json"
+
+
+@dataclass(frozen=True)
+class View:
+    schema: str
+    name: str
+    query: str
+    comment: str
+    column_comments: dict[str, str]
+
+    def statements(self, data_folder: str) -> list[str]:
+        name = f"{identifier(self.schema)}.{identifier(self.name)}"
+        return [
+            f"CREATE SCHEMA IF NOT EXISTS {identifier(self.schema)}",
+            f"CREATE OR REPLACE VIEW {name} AS {self.query.replace(DATA_FOLDER, data_folder)}",
+            f"COMMENT ON VIEW {name} IS {literal(self.comment)}",
+            *(
+                f"COMMENT ON COLUMN {name}.{identifier(column)} IS {literal(comment)}"
+                for column, comment in self.column_comments.items()
+            ),
+        ]
+
+    def declare(self, folder: Path) -> None:
+        _write_if_changed(folder / _DESCRIPTION, json.dumps(asdict(self)).encode())
+
+
+def declare_table(home: Home, study: str, table: Table, notice: str | None) -> None:
+    """Make a table queryable, with no rows until some are stored."""
+    folder = table.folder(home, study, table.name)
+    # Also gives files written with fewer columns the newer ones, as nulls.
+    _write_if_changed(folder / "_empty.parquet", table.encode(table.frame([]))[".parquet"])
+    files = literal(f"/{folder.relative_to(home.data).as_posix()}/*.parquet")
+    columns = ", ".join(map(identifier, table.columns))
+    View(
+        study,
+        table.name,
+        f"SELECT {columns} FROM read_parquet({DATA_FOLDER} || {files}, "
+        "union_by_name = true, hive_partitioning = false)",
+        " ".join(filter(None, [table.description, notice])),
+        {name: column.comment for name, column in table.columns.items()},
+    ).declare(folder)
+
+
+def declared_views(home: Home) -> list[View]:
+    files = [*home.tables.glob(f"*/*/{_DESCRIPTION}"), *home.ledger.glob(f"*/{_DESCRIPTION}")]
+    return [View(**json.loads(path.read_bytes())) for path in sorted(files)]
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _write_if_changed(path: Path, content: bytes) -> None:
+    if not path.exists() or path.read_bytes() != content:
+        write_atomically(path, content)

@@ -1,0 +1,159 @@
+"""The DuckDB file: views over the stored files, published without waiting for any client.
+
+`warehouse.duckdb` is a link to the current edition. New rows show through the views at once, so
+a new edition is made only when the views change or the home has moved. DuckDB keeps its
+write-ahead log beside the file that the link points to, so a client that holds an old edition
+can neither block nor damage the new one.
+"""
+
+import glob
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from crs_assets.errors import InputError
+from crs_assets.storage.editions import Edition
+from crs_assets.storage.files import hash_of
+from crs_assets.storage.home import Home
+from crs_assets.storage.views import View, declared_views, identifier, literal
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+
+def publish(home: Home) -> list[str]:
+    """Bring the warehouse up to date. Returns what the user must be told."""
+    with FileLock(home.locks / "warehouse.lock"):
+        views = declared_views(home)
+        wanted = hash_of([str(home.data), [asdict(view) for view in views]])
+        current = _current_edition(home)
+        base = _edition_with_latest_work(home, current)
+        if current is None or base != current or current.contents != wanted:
+            current = _make_edition(home, views, wanted, base)
+        return [note for old in _others(home, current) if (note := old.retire())]
+
+
+@contextmanager
+def reading(home: Home) -> Iterator["DuckDBPyConnection"]:
+    """A read-only connection to a private copy, which needs no lock and takes none."""
+    import duckdb
+
+    with TemporaryDirectory() as folder:
+        with FileLock(home.locks / "warehouse.lock"):
+            copy = Edition(Path(folder))
+            Edition(home.warehouse.resolve().parent).copy_to(copy)
+        with duckdb.connect(copy.file, read_only=True) as connection:
+            yield connection
+
+
+def _current_edition(home: Home) -> Edition | None:
+    if home.warehouse.is_symlink():
+        edition = Edition(_editions(home) / home.warehouse.readlink().parent.name)
+        return edition if edition.file.exists() else None
+    if not home.warehouse.exists():
+        return None
+    # A copy of the home that followed the link, or a client that opened the path first.
+    edition = _new_edition(home)
+    edition.record(state=None)
+    for source, target in zip(Edition(home.data).files, edition.files, strict=True):
+        if source.exists():
+            source.replace(target)
+    _point_at(home, edition)
+    return edition
+
+
+def _edition_with_latest_work(home: Home, current: Edition | None) -> Edition | None:
+    """A client may have gone on writing to an old edition. If it alone did, continue from there."""
+    if current is None or current.parent is None:
+        return current
+    parent = Edition(_editions(home) / current.parent)
+    if parent.file.exists() and parent.changed and not parent.is_open:
+        return current if current.changed or current.is_open else parent
+    return current
+
+
+def _make_edition(home: Home, views: list[View], contents: str, base: Edition | None) -> Edition:
+    import duckdb
+
+    edition = _new_edition(home)
+    try:
+        if base:
+            state = base.state
+            base.copy_to(edition)
+        _create_views(home, edition, views)
+        if base:
+            base.record(state=state)
+    except duckdb.CatalogException as error:
+        shutil.rmtree(edition.folder)
+        raise InputError(
+            f"{home.warehouse} holds a table of yours under the name of an asset ({error}). "
+            "Rename that table, then run this again."
+        ) from None
+    except duckdb.Error:
+        shutil.rmtree(edition.folder)
+        if base is None:
+            raise
+        base.record(state=None)  # Unreadable, so nothing was carried over and it is kept.
+        return _make_edition(home, views, contents, None)
+    edition.record(state=edition.state, contents=contents, parent=base.name if base else None)
+    _point_at(home, edition)
+    return edition
+
+
+def _create_views(home: Home, edition: Edition, views: list[View]) -> None:
+    import duckdb
+
+    # The oldest storage format, so that any client since DuckDB 1.0 can open the file.
+    config = {} if edition.file.exists() else {"storage_compatibility_version": "v1.0.0"}
+    with duckdb.connect(edition.file, config=dict(config)) as connection:
+        connection.begin()
+        ours = "SELECT schema_name, view_name FROM duckdb_views() WHERE contains(sql, ?)"
+        for schema, name in connection.execute(ours, [_OWN_FOLDER]).fetchall():
+            connection.execute(f"DROP VIEW {identifier(schema)}.{identifier(name)}")
+        for view in views:
+            connection.execute(";".join(view.statements(_data_folder(home, edition))))
+        connection.commit()
+
+
+_OWN_FOLDER = "current_setting('temp_directory')"
+
+
+def _data_folder(home: Home, edition: Edition) -> str:
+    """SQL for the data folder, such that a home still opens straight after it was moved.
+
+    DuckDB has no paths relative to the database, but its default temporary folder lies beside the
+    file that it opened. A client that attaches the file instead gets the absolute path.
+    """
+    marker = literal(f"/{_editions(home).name}/{edition.name}/")
+    beside = rf"regexp_replace(split_part({_OWN_FOLDER}, {marker}, 1), '([*?[])', '[\1]', 'g')"
+    absolute = literal(glob.escape(str(home.data)))
+    return f"(CASE WHEN contains({_OWN_FOLDER}, {marker}) THEN {beside} ELSE {absolute} END)"
+
+
+def _editions(home: Home) -> Path:
+    return home.data / "editions"
+
+
+def _new_edition(home: Home) -> Edition:
+    edition = Edition(_editions(home) / uuid.uuid4().hex[:12])
+    edition.folder.mkdir(parents=True)
+    return edition
+
+
+def _others(home: Home, current: Edition) -> list[Edition]:
+    folders = sorted(path for path in _editions(home).iterdir() if path.is_dir())
+    return [Edition(folder) for folder in folders if folder != current.folder]
+
+
+def _point_at(home: Home, edition: Edition) -> None:
+    link = home.data / ".warehouse.link"
+    link.unlink(missing_ok=True)
+    link.symlink_to(edition.file.relative_to(home.data))
+    link.replace(home.warehouse)

@@ -1,0 +1,1 @@
+"""The study file: its model, its loader and the built-in studies."""

@@ -1,0 +1,143 @@
+"""Field types that the sections of a study file share."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+)
+
+from crs_assets.errors import suggestion
+from crs_assets.storage.files import hash_of_folder
+from crs_assets.storage.pins import PINS
+
+PINNED = "pinned:"
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Written(str):
+    """Text that remembers the folder of the study file in which it was written."""
+
+    folder: Path
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """A pinned download, or a file of the user's own if it has a path."""
+
+    name: str
+    path: Path | None = None
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A model on the Hugging Face hub, or in a folder of the user's own."""
+
+    name: str
+    folder: Path | None = None
+
+    @property
+    def location(self) -> str:
+        return str(self.folder or self.name)
+
+    @property
+    def identity(self) -> str:
+        """A folder is known by its content, so it can move, and a change in it is noticed."""
+        return f"sha256:{hash_of_folder(self.folder)}" if self.folder else self.name
+
+
+def _beside_study(written: str) -> Path:
+    folder = written.folder if isinstance(written, Written) else Path.cwd()
+    return (folder / Path(written).expanduser()).resolve()
+
+
+def _source_file(value: Any, info: ValidationInfo) -> SourceFile:
+    if not isinstance(value, str):
+        raise ValueError("must be the path of a file")
+    if value.startswith(PINNED):
+        name = value.removeprefix(PINNED)
+        if name not in PINS:
+            raise ValueError(f"'{name}' is not a pinned file. {suggestion(name, PINS)}")
+        return SourceFile(name)
+    path = _beside_study(value)
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}. Paths are relative to the study file")
+    return SourceFile("./" + os.path.relpath(path, (info.context or {}).get("folder", ".")), path)
+
+
+def _weights(value: Any) -> Weights:
+    if not isinstance(value, str) or not value:
+        raise ValueError("must be the name of a model on the hub, or the path of a folder")
+    if (folder := _beside_study(value)).is_dir():
+        return Weights(str(value), folder)
+    if value.startswith((".", "/", "~")):
+        raise ValueError(f"there is no folder {folder}. Paths are relative to the study file")
+    return Weights(str(value))
+
+
+def _key(value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}", value):
+        raise ValueError(
+            "a key starts with a letter or digit, and has at most 80 letters, digits, "
+            "dots, hyphens and underscores"
+        )
+    return value
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
+def distinct(values: list[Any]) -> list[Any]:
+    if repeated := [value for index, value in enumerate(values) if value in values[:index]]:
+        raise ValueError(f"{repeated[0]} is listed twice")
+    return values
+
+
+File = Annotated[SourceFile, PlainValidator(_source_file)]
+Pretrained = Annotated[Weights, PlainValidator(_weights)]
+Key = Annotated[str, AfterValidator(_key)]
+Keys = Annotated[list[Key], AfterValidator(distinct)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
+Index = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
+Amount = Annotated[float, Field(ge=0), BeforeValidator(_not_boolean)]
+Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
+
+
+def files_in(value: Any) -> Iterator[SourceFile]:
+    """Every file that a study, or any piece of one, names."""
+    if isinstance(value, SourceFile):
+        yield value
+    elif isinstance(value, BaseModel | dict):
+        yield from files_in(list(dict(value).values()))
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from files_in(inner)
+
+
+def plain(value: Any) -> Any:
+    """Settings as JSON data, with nothing in them that depends on where files lie."""
+    if isinstance(value, SourceFile):
+        return value.name
+    if isinstance(value, Weights):
+        return value.identity
+    if isinstance(value, BaseModel | dict):
+        return {key: plain(inner) for key, inner in dict(value).items()}
+    if isinstance(value, list | tuple):
+        return [plain(inner) for inner in value]
+    return value

@@ -1,0 +1,101 @@
+"""A whole study, as validated from its file."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Discriminator, Field, Tag
+
+from crs_assets.study.datasets import ArchivedPrompts, DatasetSpec
+from crs_assets.study.fields import Amount, Count, Index, Key, Keys, Section, Weights, distinct
+from crs_assets.study.models import BaselineSpec, ModelSpec
+from crs_assets.study.pools import BaselineSettings, PoolSpec
+
+_TAKEN_SCHEMAS = {"information_schema", "ledger", "main", "pg_catalog", "system", "temp"}
+
+
+def _schema_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name):
+        raise ValueError(
+            "the name is also an SQL schema, so start with a letter and use only lower-case "
+            "letters, digits and underscores, as in 'my_study'"
+        )
+    if name in _TAKEN_SCHEMAS | {"warehouse"}:
+        raise ValueError(f"the warehouse has its own use for '{name}'. Choose another name")
+    return name
+
+
+def temperature_key(temperature: float) -> str:
+    return repr(float(temperature)).removesuffix(".0")
+
+
+class StabilitySpec(Section):
+    pool: Key
+    models: Keys | None = None
+    cases: Annotated[
+        Annotated[Count, Tag("count")]
+        | Annotated[list[Index], AfterValidator(distinct), Tag("list")],
+        Discriminator(lambda value: "list" if isinstance(value, list) else "count"),
+    ] = 30
+    trials: Annotated[Count, Field(ge=2)] = 20
+    temperatures: Annotated[list[Amount], Field(min_length=1), AfterValidator(distinct)] = Field(
+        default=[0.0, 0.5, 1.0, 2.0]
+    )
+
+
+class SignificanceSpec(Section):
+    baseline: Key
+    pool: Key
+
+
+class PublishedFigures(Section):
+    """Each row is the keys of a table's row, then a figure for each of `metrics`."""
+
+    table: Literal["leaderboard", "pool_quality", "stability"]
+    metrics: list[str]
+    tolerance: Amount
+    rows: list[list[float | str]]
+
+    @property
+    def key_columns(self) -> list[str]:
+        return {
+            "leaderboard": ["model", "pool"],
+            "pool_quality": ["pool"],
+            "stability": ["model", "temperature"],
+        }[self.table]
+
+
+class PublishedSpec(Section):
+    cases: Count
+    figures: list[PublishedFigures]
+
+
+class Study(Section):
+    name: Annotated[str, AfterValidator(_schema_name)]
+    dataset: DatasetSpec
+    limit: Count | None = None
+    prompts: ArchivedPrompts | None = None
+    baselines: BaselineSettings = BaselineSettings()
+    pools: Annotated[dict[Key, PoolSpec], Field(min_length=1)] = Field(default={"none": PoolSpec()})
+    models: Annotated[dict[Key, ModelSpec], Field(min_length=1)]
+    significance: SignificanceSpec | None = None
+    stability: StabilitySpec | None = None
+    published: PublishedSpec | None = None
+
+    @property
+    def stability_models(self) -> list[str]:
+        if self.stability is None:
+            return []
+        if self.stability.models is not None:
+            return self.stability.models
+        return [key for key, model in self.models.items() if model.is_language_model]
+
+    @property
+    def encoders(self) -> dict[str, Weights]:
+        semantic = [pool for pool in self.pools.values() if pool.retriever == "semantic"]
+        return {pool.encoder.name: pool.encoder for pool in semantic}
+
+    @property
+    def baseline_names(self) -> list[str]:
+        rankers = [spec.model for spec in self.models.values() if isinstance(spec, BaselineSpec)]
+        retrievers = [pool.baseline for pool in self.pools.values() if pool.baseline]
+        return list(dict.fromkeys([*rankers, *retrievers]))

@@ -1,0 +1,110 @@
+"""Turns what is wrong with a study into messages that name the line and the cure."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic_core import ErrorDetails
+
+from crs_assets.errors import suggestion
+from crs_assets.storage.tables import inputs, results
+from crs_assets.study.document import Document, Location
+from crs_assets.study.model import Study
+
+_TABLES = {t.name: t for t in (results.LEADERBOARD, results.STABILITY, inputs.POOL_QUALITY)}
+
+
+def describe_invalid(document: Document, error: ErrorDetails) -> str:
+    location = _written_location(document.data, error)
+    context = error.get("ctx", {})
+    kind = str(context.get("discriminator", "")).strip("'")
+    match error["type"]:
+        case "extra_forbidden":
+            known = _keys_at(Study, error["loc"][:-1])
+            problem = f"unknown key. {suggestion(str(location[-1]), known)}"
+        case "missing":
+            problem = "this key is required. Add it."
+        case "union_tag_not_found":
+            problem = f"add the key `{kind}`."
+        case "union_tag_invalid":
+            choices = context["expected_tags"].replace("'", "").split(", ")
+            location = (*location, kind)
+            problem = f"'{context['tag']}' is not known. {suggestion(context['tag'], choices)}"
+        case "model_type" | "model_attributes_type" | "dict_type":
+            problem = "must be a mapping of keys to values."
+        case "too_short":
+            problem = "needs at least one entry."
+        case _:
+            problem = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    return document.describe(location, problem if problem[-1] in ".?" else f"{problem}.")
+
+
+def broken_references(study: Study) -> Iterator[tuple[Location, str]]:
+    for location, name, section in _references(study):
+        known = getattr(study, section)
+        if name not in known:
+            yield location, f"'{name}' is not among the {section}. {suggestion(name, known)}"
+    for key in study.stability_models:
+        if key in study.models and not study.models[key].is_language_model:
+            yield ("stability", "models"), f"'{key}' has no temperature. Take it out of this list."
+    if (test := study.significance) and test.baseline in study.models:
+        listed = study.models[test.baseline].pools
+        if listed is not None and test.pool not in listed:
+            yield ("significance", "pool"), f"add '{test.pool}' to the pools of '{test.baseline}'."
+    yield from _broken_figures(study)
+
+
+def _references(study: Study) -> Iterator[tuple[Location, str, str]]:
+    for key, model in study.models.items():
+        yield from ((("models", key, "pools"), pool, "pools") for pool in model.pools or [])
+    if study.stability:
+        yield ("stability", "pool"), study.stability.pool, "pools"
+        yield from ((("stability", "models"), key, "models") for key in study.stability_models)
+    if study.significance:
+        yield ("significance", "baseline"), study.significance.baseline, "models"
+        yield ("significance", "pool"), study.significance.pool, "pools"
+
+
+def _broken_figures(study: Study) -> Iterator[tuple[Location, str]]:
+    for index, figures in enumerate(study.published.figures if study.published else []):
+        location = ("published", "figures", index)
+        known = _TABLES[figures.table].columns
+        for metric in set(figures.metrics) - set(known):
+            yield (*location, "metrics"), f"no column '{metric}'. {suggestion(metric, known)}"
+        columns = figures.key_columns + figures.metrics
+        for number, row in enumerate(figures.rows):
+            values = row[len(figures.key_columns) :]
+            if len(row) != len(columns) or any(isinstance(value, str) for value in values):
+                yield (*location, "rows", number), f"a row is [{', '.join(columns)}]."
+
+
+def _written_location(data: Any, error: ErrorDetails) -> Location:
+    """Pydantic's location without the names that it gives to the branches of a union."""
+    kept: list[str | int] = []
+    for position, step in enumerate(error["loc"], start=1):
+        if (isinstance(data, dict) and step in data) or (
+            isinstance(data, list) and isinstance(step, int)
+        ):
+            data = data[step]  # type: ignore[index]
+            kept.append(step)
+        elif error["type"] == "missing" and position == len(error["loc"]):
+            kept.append(step)
+    return tuple(kept)
+
+
+def _keys_at(annotation: Any, location: Location) -> list[str]:
+    """The keys that the section at one of pydantic's locations accepts."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        fields = annotation.model_fields
+        if not location:
+            return [*fields, "extends"] if annotation is Study else list(fields)
+        if location[0] in fields:
+            return _keys_at(fields[str(location[0])].annotation, location[1:])
+        tag = fields.get("backend") or fields.get("format")
+        matches = tag and get_args(tag.annotation) == location[:1]
+        return _keys_at(annotation, location[1:]) if matches else []
+    arguments = get_args(annotation)
+    if get_origin(annotation) in (dict, list):
+        return _keys_at(arguments[-1], location[1:])
+    branches = arguments[:1] if get_origin(annotation) is Annotated else arguments
+    return [key for branch in branches for key in _keys_at(branch, location)]

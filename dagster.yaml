@@ -1,0 +1,1 @@
+crs_assets/defs/dagster.yaml
