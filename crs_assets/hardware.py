@@ -1,5 +1,6 @@
-"""Process-wide settings for the numerical libraries."""
+"""Process-wide settings for speed."""
 
+import gc
 import os
 import sys
 
@@ -13,3 +14,8 @@ def configure_libraries() -> None:
     if sys.platform == "darwin":
         # The torch and FAISS wheels each bring an OpenMP runtime, and the second one aborts.
         os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")
+
+
+def collect_garbage_rarely() -> None:
+    """Parsing makes millions of short-lived objects; scanning for cycles would dominate."""
+    gc.set_threshold(200_000, 20, 20)

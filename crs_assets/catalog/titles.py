@@ -4,6 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
+_WHITESPACE = re.compile(r"\s+")
 _DASHES = str.maketrans("–—", "--")
 
 
@@ -18,7 +19,7 @@ def title_key(title: str) -> str:
         decomposed = unicodedata.normalize("NFD", title.translate(_DASHES))
         title = "".join(letter for letter in decomposed if unicodedata.category(letter) != "Mn")
     title = title.strip().strip('"').strip("'").rstrip(".,:;!?")
-    return collapse_whitespace(title.lower()).replace("&", "and")
+    return _WHITESPACE.sub(" ", title.lower()).replace("&", "and")
 
 
 def split_year(title: str) -> tuple[str, int | None]:

@@ -5,6 +5,7 @@ import sys
 import click
 
 from crs_assets.errors import CrsError
+from crs_assets.hardware import collect_garbage_rarely
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -84,6 +85,7 @@ def sql(query: str, style: str) -> None:
 
 
 def main() -> None:
+    collect_garbage_rarely()
     try:
         crs()
     except CrsError as error:

@@ -28,8 +28,9 @@ def print_summary(out: Console, lab: Lab, reference: str, outcome: Outcome) -> N
         out.print(
             f"\nJaccard distance between trials by temperature ({repeats['n_cases'][0]} cases)"
         )
-        distances = repeats.select("model", "temperature", shown=pl.format("{}", _rounded()))
+        distances = repeats.select("model", "temperature", shown=_rounded())
         out.print(_grid(distances.with_columns(column=pl.col("temperature").cast(pl.String))))
+        out.print("Lists are cut to the pool, and two empty ones count as agreeing.")
     if lab.study.dataset.notice and (runs.height or repeats.height):
         out.print(f"\n{lab.study.dataset.notice}", style="yellow")
     _print_skipped(out, lab.gather(cells))
@@ -53,7 +54,7 @@ def _print_leaderboard(out: Console, lab: Lab, runs: pl.DataFrame) -> None:
 
 
 def _rounded() -> pl.Expr:
-    return pl.col("jaccard_distance").cast(pl.Decimal(scale=4))
+    return pl.col("jaccard_distance").cast(pl.Decimal(scale=4)).cast(pl.String)
 
 
 def _grid(rows: pl.DataFrame, columns: list[str] | None = None) -> Table:

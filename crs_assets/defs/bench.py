@@ -36,7 +36,8 @@ class Bench:
     watcher: Watcher = field(default_factory=Watcher)
 
     def includes(self, step: Step, part: Part) -> bool:
-        return self.only is None or (step, part) in self.only
+        """The shell leaves out a part whose inputs were made again and came out the same."""
+        return self.only is None or ((step, part) in self.only and not self.lab.fresh(step, part))
 
     def materialize(self, step: Step, part: Part, log: Logger) -> Stamp | Exception:
         """An error is handed back, so that the other parts can go on."""

@@ -31,7 +31,9 @@ def _whole_asset(study: Study, step: Step) -> dg.AssetsDefinition:
 
     @dg.multi_asset(
         name=f"{study.name}__{step.name}",
-        outs={step.name: dg.AssetOut.from_spec(spec.replace_attributes(deps=[]), dagster_type=dict)},
+        outs={
+            step.name: dg.AssetOut.from_spec(spec.replace_attributes(deps=[]), dagster_type=dict)
+        },
         deps=spec.deps,
         required_resource_keys={"bench"},
     )

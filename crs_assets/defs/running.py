@@ -78,7 +78,10 @@ class _Runner:
 
     def _execute(self, name: str, stale: set[Ref], checks: list[Check]) -> None:
         study = self.lab.study
-        assets = dg.AssetSelection.assets(*{asset_key(study, step) for step, _ in stale})
+        steps = {step for step, _ in stale}
+        # These runs name no partition, and without one Dagster cannot look up a cell's parent.
+        steps |= {a for s in steps for a in s.ancestors if s.axis.job and a.axis is s.axis}
+        assets = dg.AssetSelection.assets(*(asset_key(study, step) for step in steps))
         selection = assets.without_checks() | dg.AssetSelection.checks(
             *(c.key(study) for c in checks)
         )

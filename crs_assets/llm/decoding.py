@@ -40,7 +40,7 @@ def read_prompt(model: Any, tokens: list[int]) -> Reading:
     """Prompts are read one at a time, so no work goes into padding."""
     cache = DynamicCache()
     prompt = torch.tensor([tokens], device=model.device)
-    output = model(input_ids=prompt, past_key_values=cache, use_cache=True, logits_to_keep=1)
+    output = model(input_ids=prompt, cache=cache, use_cache=True, logits_to_keep=1)
     layers = [(layer.keys[0], layer.values[0]) for layer in cache.layers]
     return Reading(len(tokens), layers, output.logits[0, -1])
 
@@ -94,7 +94,7 @@ class _Batch:
             input_ids=tokens[:, None],
             attention_mask=self.mask[:, : self.length],
             position_ids=self.positions,
-            past_key_values=self.cache,
+            cache=self.cache,
             use_cache=True,
         )
         self.positions = self.positions + 1

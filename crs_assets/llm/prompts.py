@@ -20,10 +20,9 @@ _SYSTEM = "You are a recommender. Reply with titles only, one on each line, the 
 _POOL_SYSTEM = f"{_SYSTEM} Copy every title exactly from the candidates."
 _SPEAKERS = {"user": "Seeker", "assistant": "Recommender"}
 _OPINIONS = {"liked": "Likes", "disliked": "Dislikes", "rejected": "Turned down"}
-_TASK = (
-    f"List exactly {LIST_LENGTH} titles for the seeker{{source}}, one on each line. Each HIDDEN "
-    "mark is a suggestion that they accepted: put your guesses for those first."
-)
+_HINT = "Each HIDDEN mark is a title that the seeker accepted; guess those first."
+_OPEN_TASK = f"Write a numbered list of the {LIST_LENGTH} best new titles for the seeker."
+_POOL_TASK = f"Write a numbered list of the {LIST_LENGTH} best candidates for the seeker."
 _CANDIDATE_SLOT, _COUNT_SLOT = "{relevant_movie_titles}", "{n_recommendations}"
 
 
@@ -37,10 +36,9 @@ def own_prompts(cases: pl.DataFrame, catalog: Catalog) -> pl.DataFrame:
     rows = []
     for case in cases.to_dicts():
         context, index = _context(case, catalog), case["case_index"]
-        pool_task = _TASK.format(source=" from the candidates")
         rows += [
-            _row(index, False, _SYSTEM, f"{context}\n\n{_TASK.format(source='')}", ""),
-            _row(index, True, _POOL_SYSTEM, f"{context}\n\nCandidates:\n", f"\n\n{pool_task}"),
+            _row(index, False, _SYSTEM, f"{context}\n\n{_OPEN_TASK}", ""),
+            _row(index, True, _POOL_SYSTEM, f"{context}\n\nCandidates:\n", f"\n\n{_POOL_TASK}"),
         ]
     return PROMPTS.frame(rows)
 
@@ -69,7 +67,7 @@ def _context(case: dict[str, Any], catalog: Catalog) -> str:
         for label, heading in _OPINIONS.items()
         if case[label]
     ]
-    return "\n".join(["Conversation:", *turns, "", *opinions])
+    return "\n".join(["Conversation:", *turns, "", *opinions, "", _HINT])
 
 
 def _templates(path: Path, dialogue_ids: list[str], n_slots: int) -> list[list[str]]:

@@ -14,7 +14,9 @@ _TAIL = 0.1
 class Exposure:
     """As in the paper, an item counts here only if it has a popularity: a training interaction."""
 
-    def __init__(self, catalog: Catalog, interactions: pl.DataFrame, metadata: pl.DataFrame) -> None:
+    def __init__(
+        self, catalog: Catalog, interactions: pl.DataFrame, metadata: pl.DataFrame
+    ) -> None:
         self._catalog = catalog
         self._item_ids = pl.Enum(catalog.ids)
         listed = catalog.positions(catalog.scored_as[item] for item in interactions["item_id"])

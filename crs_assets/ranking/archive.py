@@ -65,7 +65,8 @@ class ArchiveRanker:
         """The archive knows a case only by its position, so other dialogues would fit silently."""
         if self.spec.case_order is None:
             return
-        archived = dict(enumerate(read_test_users(self.locate(self.spec.case_order))))
+        path = self.locate(self.spec.case_order)
+        archived = _dialogue_of_case(path, hash_of_file(path))
         for case in cases:
             if archived.get(case.index) != case.dialogue_id:
                 raise InputError(
@@ -88,6 +89,11 @@ def _answer(case_index: int, trial: int, text: str | None) -> Answer:
     if text is None:
         return Answer(case_index, trial, "failed", error="The archive lacks this answer.")
     return Answer(case_index, trial, Reply(text).status, text)
+
+
+@lru_cache(maxsize=8)
+def _dialogue_of_case(path: Path, checksum: str) -> dict[int, str]:
+    return dict(enumerate(read_test_users(path)))
 
 
 @lru_cache(maxsize=8)

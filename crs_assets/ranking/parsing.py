@@ -23,10 +23,11 @@ def without_repeats(titles: Iterable[str]) -> dict[str, str]:
     distinct: dict[str, str] = {}
     for title in titles:
         distinct.setdefault(title_key(title), title)
+    distinct.pop("", None)  # A line of nothing but punctuation.
     return distinct
 
 
 @lru_cache(maxsize=200_000)
 def _title_on(line: str) -> str | None:
-    title = _NUMBERING.sub("", line.strip()).strip(_BULLETS)
+    title = _NUMBERING.sub("", line).strip(_BULLETS)
     return title if _SHORTEST <= len(title) <= _LONGEST else None

@@ -15,9 +15,9 @@ _STRINGS = pl.List(pl.String)
 def rankings_table(responses: pl.DataFrame, cases: Sequence[Case], pool: Pool) -> pl.DataFrame:
     """A raw and a strict row for each answer. A failed call gives an empty list."""
     keys = responses.select(name for name in ("case_index", "trial") if name in responses.columns)
-    entries, n_repeated = _entries(responses, {case.index: case for case in cases}, pool)
+    entries, n_dropped = _entries(responses, {case.index: case for case in cases}, pool)
     strict = entries if pool.is_open else entries.filter("in_pool")
-    answers = keys.with_columns(n_repeated=pl.Series(n_repeated)).with_row_index("answer")
+    answers = keys.with_columns(n_dropped=pl.Series(n_dropped)).with_row_index("answer")
     return pl.concat(
         _as_lists(answers, kept, pool).with_columns(scoring=pl.lit(scoring))
         for scoring, kept in {"raw": entries, "strict": strict}.items()
@@ -27,13 +27,13 @@ def rankings_table(responses: pl.DataFrame, cases: Sequence[Case], pool: Pool) -
 def _entries(
     responses: pl.DataFrame, cases: dict[int, Case], pool: Pool
 ) -> tuple[pl.DataFrame, list[int]]:
-    """One row for each listed title; and for each answer, how many repeats were dropped."""
+    """One row for each listed title; and for each answer, how many lines were dropped."""
     catalog = pool.catalog
     numbers: list[int] = []
     titles: list[str] = []
     item_ids: list[str | None] = []
     in_pool: list[bool] = []
-    n_repeated = []
+    n_dropped = []
     answers = responses.select("case_index", "text", "item_ids").rows()
     for number, (case_index, text, ranked_ids) in enumerate(answers):
         if ranked_ids is None:
@@ -48,7 +48,7 @@ def _entries(
         in_pool += (
             [False] * len(matched) if pool.is_open else pool.holds(cases[case_index], matched)
         )
-        n_repeated.append(len(listed) - len(distinct))
+        n_dropped.append(len(listed) - len(distinct))
     schema = {
         "answer": pl.UInt32,
         "titles": pl.String,
@@ -56,7 +56,7 @@ def _entries(
         "in_pool": pl.Boolean,
     }
     columns = dict(zip(schema, (numbers, titles, item_ids, in_pool), strict=True))
-    return pl.DataFrame(columns, schema=schema), n_repeated
+    return pl.DataFrame(columns, schema=schema), n_dropped
 
 
 def _as_lists(answers: pl.DataFrame, entries: pl.DataFrame, pool: Pool) -> pl.DataFrame:

@@ -9,10 +9,11 @@ from crs_assets.reporting.results import Results
 
 Drawn = tuple[Any, str]
 
-# Paul Tol's muted colours, which colour-blind readers can tell apart. Shapes back them up in print.
+# Paul Tol's colours, which colour-blind readers can tell apart. Shapes back them up in print.
 _COLOURS = (
     *("#332288", "#CC6677", "#117733", "#88CCEE", "#882255"),
-    *("#DDCC77", "#44AA99", "#AA4499", "#999933", "#555555"),
+    *("#DDCC77", "#44AA99", "#AA4499", "#999933", "#777777"),
+    *("#EE7733", "#000000", "#0077BB", "#CC3311"),
 )
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left")
 _NDCG = "NDCG@10"

@@ -57,11 +57,10 @@ class Results:
 
     @cached_property
     def main_pool(self) -> str:
-        """That of the significance test, or else the first that has candidates."""
+        """That of the significance test, or else the first shortlist, or else what there is."""
         pools = self.study.pools
         tested = [self.study.significance.pool] if self.study.significance else []
-        with_candidates = [key for key in [*tested, *pools] if pools[key].retriever]
-        return (with_candidates or list(pools))[0]
+        return min([*tested, *pools], key=lambda k: (not pools[k].size, not pools[k].retriever))
 
     @property
     def open_pools(self) -> list[str]:

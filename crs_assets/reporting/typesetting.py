@@ -44,7 +44,7 @@ def typeset(name: str, table: PaperTable, notes: Sequence[str]) -> Encoded:
 
 
 def _latex(name: str, table: PaperTable, rows: list[list[str]], caption: str) -> str:
-    lines = _laid_out(table, rows, "latex_raw", lambda text: text.translate(_LATEX)).splitlines()
+    lines = _laid_out(table, rows, "latex_raw", _latex_cell).splitlines()
     rules = iter([r"\toprule", r"\midrule", r"\bottomrule"])
     body = [next(rules) if line == r"\hline" else line for line in lines]
     return "\n".join(
@@ -60,6 +60,11 @@ def _latex(name: str, table: PaperTable, rows: list[list[str]], caption: str) ->
             "\\end{table*}\n",
         ]
     )
+
+
+def _latex_cell(text: str) -> str:
+    """A star takes no width, so that the digits of a column stay in line."""
+    return text.translate(_LATEX).replace("$^{*}$", r"\rlap{$^{*}$}")
 
 
 def _laid_out(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,10 +27,15 @@ class Baseline:
 
     def scores(self, case: Case) -> NDArray[np.float32]:
         scores: NDArray[np.float32] = self.arrays["bias"].copy()
-        items = self.arrays["items"]
-        liked = np.flatnonzero(np.isin(items, self.catalog.positions(case.liked)))
-        scores[items] += self.arrays["weights"][liked].sum(axis=0)
+        rows = [
+            self._rows[item] for item in self.catalog.positions(case.liked) if item in self._rows
+        ]
+        scores[self.arrays["items"]] += self.arrays["weights"][rows].sum(axis=0)
         return scores
+
+    @cached_property
+    def _rows(self) -> dict[int, int]:
+        return {item: row for row, item in enumerate(self.arrays["items"].tolist())}
 
     def best(self, case: Case, candidates: NDArray[np.intp], size: int) -> list[int]:
         """Ties go by catalogue order, so the order in which candidates come changes nothing."""

@@ -38,7 +38,7 @@ _RANKING = {
     "titles": texts("The ranked titles, as written"),
     "item_ids": texts("The catalogue item of each title; null where there is none"),
     "n_in_pool": integer("How many of the titles are in the pool; null without a pool"),
-    "n_repeated": integer("How many lines of the answer repeated an earlier one"),
+    "n_dropped": integer("Lines that were dropped as repeats or as mere punctuation"),
 }
 _LIST_STABILITY = {
     "ndcg_10_std": number("Sample standard deviation of NDCG@10 over the trials"),

@@ -2,22 +2,22 @@
 name: demo
 dataset:
   format: movielens-demo
-limit: 40
+limit: 24
 
 pools:
   none: {}
-  semantic-10: {retriever: semantic, size: 10, encoder: sentence-transformers/all-MiniLM-L6-v2}
-  semantic-20: {retriever: semantic, size: 20, encoder: sentence-transformers/all-MiniLM-L6-v2}
-  ease-20: {retriever: ease, size: 20}
+  semantic-15: {retriever: semantic, size: 15, encoder: sentence-transformers/all-MiniLM-L6-v2}
+  ease-15: {retriever: ease, size: 15}
+  ease-100: {retriever: ease, size: 100}
 
 models:
   smollm2-135m:
     backend: transformers
     model: HuggingFaceTB/SmolLM2-135M-Instruct
-    max_tokens: 128
-    pools: [none, semantic-20, ease-20]
+    max_tokens: 150
+    pools: [none, semantic-15, ease-15]
   ease: {backend: baseline, model: ease}
   pop: {backend: baseline, model: popularity}
 
-significance: {baseline: pop, pool: semantic-20}
-stability: {pool: ease-20, cases: 4, trials: 5, temperatures: [0, 0.5, 1]}
+significance: {baseline: pop, pool: ease-15}
+stability: {pool: ease-15, cases: 3, trials: 4, temperatures: [0, 0.5, 1]}

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+# Tests and benchmarks on the real data run if CRS_SOURCES names it, or if it lies beside the checkout.
+test bench: export CRS_SOURCES ?= $(abspath $(wildcard ../shared/data))
+
+.PHONY: install demo test lint bench lock
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml requirements.lock
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint requirements.lock --editable '.[dev]'
+	touch $@
+
+demo: $(INSTALLED)
+	$(BIN)/crs run demo
+	@echo "To have the crs command in this shell: source $(BIN)/activate"
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(ONLY)
+
+# Keeps the pinned torch, and takes the newest of everything else.
+lock:
+	rm -rf build/lock && $(PYTHON) -m venv build/lock
+	build/lock/bin/python -m pip install "$$(grep '^torch==' requirements.lock)" '.[dev]'
+	build/lock/bin/python -m pip freeze | grep -v '^crs.assets' | sed 's/+cpu$$//' > requirements.lock

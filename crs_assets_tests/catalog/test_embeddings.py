@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+from crs_assets.catalog import embeddings
+from crs_assets.errors import InputError
+from crs_assets.study.fields import Weights
+from crs_assets_tests.support.workspace import MINILM
+
+
+@pytest.fixture(autouse=True)
+def _empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("CRS_CACHE", str(tmp_path / "cache"))
+
+
+def test_vectors_carry_meaning_and_each_text_is_embedded_once():
+    texts = ["a war at sea", "a naval battle", "baking a cake"]
+    vectors = embeddings.embed(texts, Weights(MINILM))
+    assert vectors.dtype == np.float32
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-5)
+    assert vectors[0] @ vectors[1] > vectors[0] @ vectors[2] + 0.3
+
+    to_embed = []
+    again = embeddings.embed(
+        ["new", *texts[::-1]], Weights(MINILM), lambda done, total, detail: to_embed.append(total)
+    )
+    assert to_embed == [1]
+    assert np.array_equal(again[1:], vectors[::-1])
+
+
+def test_a_folder_that_holds_no_model_is_named(tmp_path):
+    (tmp_path / "nothing").mkdir()
+    with pytest.raises(InputError, match="'nothing' could not be loaded"):
+        embeddings.embed(["text"], Weights("nothing", tmp_path / "nothing"))

@@ -1,0 +1,41 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crs_assets.catalog.items import catalog_table, item_text
+from crs_assets.catalog.titles import title_key
+from crs_assets_tests.support import films
+
+
+@pytest.mark.parametrize(
+    ("title", "key"),
+    [
+        ("Amélie  (2001)", "amelie (2001)"),
+        (' "Heat (1995)" ', "heat (1995)"),
+        ("'Up!'", "up"),
+        ("Mission — Impossible – 2", "mission - impossible - 2"),
+        ("Love & Basketball", "love and basketball"),
+        ('"Heat".', 'heat"'),
+        ("Heat :", "heat "),
+    ],
+)
+def test_key_takes_the_papers_steps_in_order(title, key):
+    assert title_key(title) == key
+
+
+@given(st.text("abcéÜ &-(1)"))
+def test_key_ignores_case_and_spacing(title):
+    assert title_key(f" {title.upper().replace(' ', '  ')} ") == title_key(title)
+
+
+def test_first_id_stands_for_a_shared_title():
+    titles = {"7": "Twin  (2009)", "8": "Other", "9": "Twin (2009)"}
+    table = catalog_table(titles)
+    assert table["canonical_id"].to_list() == ["7", "8", "7"]
+    assert table["year"].to_list() == [2009, None, 2009]
+    assert films.catalog(titles).canonical(["9", "8", "7"]) == ["7", "8"]
+
+
+def test_item_text_leaves_out_what_is_unknown():
+    assert item_text("A", [], None, []) == "A"
+    assert item_text("A", ["x", "y"], None, ["p"]) == "A | Genres: x, y | Cast: p"

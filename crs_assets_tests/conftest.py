@@ -1,0 +1,54 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from crs_assets.hardware import configure_libraries
+from crs_assets.storage.home import Home
+from crs_assets_tests.support.workspace import Workspace
+
+configure_libraries()
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+_REAL_SOURCES = os.environ.get("CRS_SOURCES")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _nothing_outside_is_reached():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CRS_MIRROR", "http://127.0.0.1:9")
+        patch.setenv("CRS_SOURCES", "")
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_sources():
+    if not _REAL_SOURCES:
+        pytest.skip("needs ReDial and the paper's archive: set CRS_SOURCES to their folder")
+    return Path(_REAL_SOURCES).resolve()
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home(tmp_path / "home")
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    """A small study of invented films, with archived answers, that has not run yet."""
+    return Workspace.with_small_study(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def _finished_once(tmp_path_factory):
+    workspace = Workspace.with_small_study(tmp_path_factory.mktemp("finished"))
+    workspace.run()
+    return workspace
+
+
+@pytest.fixture
+def finished(_finished_once, tmp_path):
+    """A copy of that study after a whole run."""
+    return _finished_once.copy_to(tmp_path / "copy")

@@ -1,0 +1,49 @@
+"""What every dataset must do."""
+
+import pytest
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.datasets.cases import LABELS, cases_table
+from crs_assets.datasets.movielens import MovieLensDemo
+from crs_assets.datasets.registry import open_dataset
+from crs_assets.metrics.integrity import split_overlap
+from crs_assets.storage.tables import inputs
+from crs_assets.study.loading import load_study
+
+
+@pytest.fixture(params=["small", "demo", "paper"])
+def dataset(request, workspace):
+    folder = request.getfixturevalue("real_sources") if request.param == "paper" else None
+    study = str(workspace.folder / "study.yaml") if request.param == "small" else request.param
+    return open_dataset(load_study(study).dataset, lambda file: file.path or folder / file.name)
+
+
+def test_tables_fit_their_schemas_and_each_other(dataset):
+    catalog = Catalog(dataset.catalog())
+    metadata, dialogues = dataset.metadata(catalog), dataset.dialogues(catalog)
+    interactions = dataset.interactions(catalog, dialogues)
+    for table, rows in [
+        (inputs.CATALOG, dataset.catalog()),
+        (inputs.METADATA, metadata),
+        (inputs.DIALOGUES, dialogues),
+        (inputs.INTERACTIONS, interactions),
+    ]:
+        assert table.decode(table.encode(rows)).height > 0
+    assert metadata["item_id"].to_list() == catalog.ids
+    labelled = {item for label in LABELS for items in dialogues[label] for item in items}
+    assert labelled | set(interactions["item_id"]) <= set(catalog.position)
+    assert split_overlap(dialogues, interactions, catalog).passed
+    assert dialogues.equals(dataset.dialogues(catalog))
+    assert cases_table(dialogues, catalog, 3)["case_index"].to_list() == [0, 1, 2]
+
+
+def test_simulated_dialogues_follow_their_seed_and_hide_their_targets():
+    catalog = Catalog(MovieLensDemo(1).catalog())
+    dialogues = MovieLensDemo(1).dialogues(catalog)
+    assert not dialogues.equals(MovieLensDemo(2).dialogues(catalog))
+    assert "The Usual Suspects (1995)" in catalog.titles
+    for case in cases_table(dialogues, catalog, None).to_dicts():
+        text = " ".join(message["content"] for message in case["messages"])
+        assert "[HIDDEN 1]" in text
+        assert all(catalog.title(item) in text for item in case["liked"])
+        assert not any(catalog.title(item) in text for item in case["targets"])

@@ -1,0 +1,106 @@
+"""Running again does only what is missing or stale."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import crs_assets
+from crs_assets_tests.support import films
+from crs_assets_tests.support.workspace import Result
+
+NDCG = "SELECT ndcg_10 FROM small.leaderboard WHERE model='{}' AND pool='none' AND scoring='raw'"
+
+
+def cells(result):
+    names = ("pools", "responses", "rankings", "scores", "stability_responses")
+    return {name: count for name, count in result.built.items() if name in names}
+
+
+def test_nothing_is_redone_when_nothing_has_changed(finished):
+    finished.edit("name: small", "name: small  # a comment")
+    (finished.folder / "movies.csv").touch()
+    result = finished.run()
+    assert result.built == {}
+    assert "sharp" in result.out
+
+
+def test_a_changed_answer_moves_the_table_and_reruns_only_its_model(finished):
+    assert finished.value(NDCG.format("blunt")) == 0.5
+    films.write_answers(finished.folder / "blunt.parquet", "Blunt", rank_of_target=7)
+    assert cells(finished.run()) == {"responses": 3, "rankings": 3, "scores": 3}
+    assert finished.value(NDCG.format("blunt")) == pytest.approx(1 / 3)
+    assert "0.3333" in (finished.home.reports / "small/tables/rq1_models.md").read_text()
+
+
+def test_a_changed_setting_reruns_only_what_depends_on_it(finished):
+    finished.edit("trials: 3", "trials: 2")
+    assert cells(finished.run()) == {"stability_responses": 5}
+    finished.edit("size: 5", "size: 5, order: shuffled")
+    assert cells(finished.run()) == {"pools": 1, "responses": 3, "rankings": 3, "scores": 3}
+
+
+def test_a_source_that_says_the_same_stops_the_rerun_early(finished):
+    path = finished.folder / "movies.csv"
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    before = {file: file.stat().st_mtime_ns for file in finished.home.tables.glob("*/scores/*")}
+    assert set(finished.run().built) == {"sources", "catalog"}
+    assert before == {file: file.stat().st_mtime_ns for file in before}
+
+
+def test_changed_code_reruns_only_the_assets_that_use_it(finished, tmp_path):
+    package = shutil.copytree(Path(crs_assets.__file__).parent, tmp_path / "code/crs_assets")
+    parser = package / "ranking/parsing.py"
+    parser.write_text(parser.read_text().replace("= 2, 120", "= 15, 120"))
+    command = [sys.executable, "-c", "from crs_assets.cli.main import main; main()", "run"]
+    done = subprocess.run(
+        [*command, "study.yaml"],
+        cwd=finished.folder,
+        env=finished.environment | {"PYTHONPATH": os.fspath(package.parent)},
+        capture_output=True,
+        text=True,
+    )
+    built = cells(Result(done.returncode, done.stdout, done.stderr))
+    assert "responses" not in built
+    assert built["rankings"] == 9
+    assert finished.value(NDCG.format("blunt")) == 1
+
+
+def test_a_deleted_file_is_made_again(finished):
+    next(finished.home.tables.glob("small/scores/sharp+none*")).unlink()
+    assert finished.run().built == {"scores": 1}
+
+
+def test_a_removed_model_leaves_the_tables(finished):
+    finished.edit("  blunt:", "  dull:")
+    finished.run()
+    assert finished.column("SELECT DISTINCT model FROM small.stability ORDER BY 1") == [
+        "dull",
+        "sharp",
+    ]
+
+
+def test_rerun_recomputes_an_asset_and_what_follows_it(finished):
+    built = finished.run("--rerun", "scores", "--model", "sharp").built
+    assert (built["scores"], built["leaderboard"], built["significance"]) == (3, 3, 1)
+    assert "rankings" not in built
+
+
+def test_a_study_that_extends_another_reuses_its_work(finished, monkeypatch):
+    monkeypatch.setattr("scipy.linalg.inv", None)
+    finished.run(
+        "--select", "pools", study=finished.write(name="mine", extends="study.yaml", limit=3)
+    )
+    assert finished.value("SELECT count(*) FROM mine.pools WHERE pool = 'ease-5'") == 3
+
+
+def test_stale_cells_stay_out_of_the_report_and_are_named(finished):
+    finished.edit("name: small", "name: small\nlimit: 4")
+    result = finished.run("--model", "sharp")
+    table = (finished.home.reports / "small/tables/leaderboard.md").read_text()
+    assert "| blunt" not in table
+    assert "Missing cells: blunt × none" in table
+    assert "! completeness" in result.out

@@ -1,0 +1,81 @@
+import polars as pl
+import pytest
+
+from crs_assets.errors import InputError, Skipped
+from crs_assets.llm.prompts import own_prompts
+from crs_assets.llm.protocol import Sampling
+from crs_assets.llm.registry import open_backend
+from crs_assets.progress import silent
+from crs_assets.ranking.archive import ArchiveRanker, archived_name
+from crs_assets.ranking.baseline import BaselineRanker
+from crs_assets.ranking.live import LiveRanker
+from crs_assets.ranking.protocol import Repeats, answers_table
+from crs_assets.retrieval.baselines import Baseline, fit_baseline
+from crs_assets.study.loading import load_study
+from crs_assets.study.models import TransformersSpec
+from crs_assets.study.pools import PoolSpec
+from crs_assets_tests.support import films
+from crs_assets_tests.support.workspace import SMOLLM
+
+CASES = [films.case(index, liked=[str(100 + index)]) for index in (5, 2)]
+
+
+def archive(workspace, **pool):
+    model = load_study(str(workspace.folder / "study.yaml")).models["sharp"]
+    return ArchiveRanker(model, PoolSpec(**pool), lambda file: file.path)
+
+
+@pytest.fixture(params=["archive", "baseline", "live"])
+def ranker(request, workspace):
+    catalog, pool = films.catalog(), films.pool(CASES, retriever="catalog")
+    if request.param == "archive":
+        return archive(workspace, retriever="catalog")
+    if request.param == "baseline":
+        rows = pl.DataFrame({"user_id": ["a"], "item_id": ["120"]})
+        return BaselineRanker(
+            Baseline(catalog, fit_baseline("popularity", {}, rows, catalog)), pool
+        )
+    rows = [vars(case) | {"case_index": case.index, "messages": []} for case in CASES]
+    backend = open_backend(TransformersSpec(backend="transformers", model=SMOLLM), workspace.home)
+    prompts = own_prompts(pl.DataFrame(rows), catalog)
+    return LiveRanker(backend, Sampling(0, 3), prompts, pool, workspace.home, "test", silent)
+
+
+def test_every_ranker_answers_each_case_and_trial_in_order(ranker):
+    once, repeated = ranker.rank(CASES), ranker.rank(CASES, Repeats(1.0, 2))
+    assert [answer[:2] for answer in once] == [(5, 0), (2, 0)]
+    assert [answer[:2] for answer in repeated] == [(5, 0), (5, 1), (2, 0), (2, 1)]
+    assert set(answers_table(once + repeated)["status"]) <= {"ok", "truncated"}
+    assert all(answer.text for answer in once)
+    assert ranker.rank(CASES[1:]) == once[1:]
+
+
+@pytest.mark.parametrize(
+    ("pool", "name"),
+    [
+        ({}, "c0"),
+        ({"retriever": "catalog"}, "cALL"),
+        ({"retriever": "semantic", "size": 250, "seed": 1}, "c250"),
+        ({"retriever": "ease", "size": 250}, "ease_c250"),
+        ({"retriever": "semantic", "size": 250, "encoder": "other/encoder"}, None),
+        ({"retriever": "ease", "size": 250, "order": "shuffled"}, None),
+    ],
+)
+def test_archived_answers_go_only_with_the_pool_that_they_saw(pool, name):
+    assert archived_name(PoolSpec(**pool)) == name
+
+
+def test_a_cell_that_was_never_archived_is_skipped(workspace):
+    with pytest.raises(Skipped):
+        archive(workspace, retriever="semantic", size=7).rank(CASES)
+
+
+def test_an_answer_that_the_archive_lacks_is_a_failure_and_not_an_empty_answer(workspace):
+    assert [answer.status for answer in archive(workspace).rank([films.case(99)])] == ["failed"]
+
+
+def test_archived_answers_are_refused_for_other_dialogues(workspace):
+    (workspace.folder / "order.json").write_text('{"test_dialogue_to_user": {"other": 1}}')
+    workspace.edit("model: Sharp,", "model: Sharp, case_order: order.json,")
+    with pytest.raises(InputError, match="Case 0 is dialogue t0"):
+        archive(workspace).rank([films.case(0)])

@@ -1,0 +1,39 @@
+import shutil
+import subprocess
+
+import polars as pl
+import pytest
+
+from crs_assets.reporting.charts import CHARTS
+from crs_assets.reporting.paper_tables import TABLES
+
+
+def test_csv_holds_the_warehouses_figures_unrounded(finished):
+    table = pl.read_csv(finished.home.reports / "small/tables/rq1_models.csv")
+    query = (
+        "SELECT model, ndcg_10 FROM small.leaderboard WHERE pool = 'none' AND scoring = 'strict'"
+    )
+    expected = {row["model"]: row["ndcg_10"] for row in finished.sql(query)}
+    assert dict(table.select("model", "ndcg_10:none").rows()) == expected
+
+
+def test_a_question_that_the_study_cannot_answer_has_no_files(finished):
+    written = {path.name for path in (finished.home.reports / "small/figures").iterdir()}
+    answered = set(CHARTS) - {"rq3_retrievers"}
+    assert written == {f"{name}.{kind}" for name in answered for kind in ("html", "png", "pdf")}
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles_with_the_figures(finished):
+    finished.edit("  blunt:", "  blunt_v2:")
+    finished.run()
+    folder = finished.home.reports / "small"
+    tables = [rf"\input{{{path}}}" for path in folder.glob("tables/*.tex")]
+    figures = [rf"\includegraphics{{{path}}}" for path in folder.glob("figures/*.pdf")]
+    assert len(tables) == len(TABLES) - 1
+    opening = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}"
+    (folder / "paper.tex").write_text("\n".join([opening, *tables, *figures, r"\end{document}"]))
+    done = subprocess.run(
+        ["pdflatex", "-interaction=nonstopmode", "paper.tex"], cwd=folder, capture_output=True
+    )
+    assert done.returncode == 0, done.stdout.decode()

@@ -1,0 +1,79 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+from crs_assets.errors import CrsError, InputError
+from crs_assets.storage.files import write_atomically
+from crs_assets.storage.formats import Arrays, SchemaError
+from crs_assets.storage.journal import Journal
+from crs_assets.storage.store import Shelf, Stamp
+from crs_assets.storage.tables.inputs import INTERACTIONS
+
+PART = ("org/model", "v1.5")
+ROWS = INTERACTIONS.frame([{"user_id": "u", "item_id": "i", "dialogue_id": None}])
+
+
+@pytest.fixture
+def shelf(home):
+    shelf = Shelf(home, "study", "interactions", INTERACTIONS)
+    shelf.write(PART, INTERACTIONS.encode(ROWS), Stamp("print"))
+    return shelf
+
+
+def test_a_part_comes_back_under_its_name(shelf):
+    assert shelf.parts() == {PART}
+    assert INTERACTIONS.decode(shelf.read(PART, shelf.stamp(PART))).equals(ROWS)
+
+
+@pytest.mark.parametrize(
+    "rows", [ROWS.drop("item_id"), ROWS.with_columns(extra=1), ROWS.with_columns(user_id=pl.lit(1))]
+)
+def test_a_table_of_another_shape_is_refused(rows):
+    with pytest.raises(SchemaError):
+        INTERACTIONS.encode(rows)
+
+
+def test_arrays_are_never_pickled():
+    with pytest.raises(ValueError, match="allow_pickle"):
+        Arrays().encode({"objects": np.array([{}])})
+
+
+def test_a_part_whose_file_was_deleted_or_altered_is_not_trusted(shelf):
+    path, stamp = shelf.path(PART, ".parquet"), shelf.stamp(PART)
+    path.write_bytes(path.read_bytes()[::-1])
+    with pytest.raises(CrsError, match="has changed"):
+        shelf.read(PART, stamp)
+    assert shelf.stamp(PART) is None
+    shelf.write(PART, INTERACTIONS.encode(ROWS), Stamp("print"))
+    path.unlink()
+    assert shelf.stamp(PART) is None
+
+
+def test_a_newer_format_is_refused(shelf, home):
+    (path,) = home.stamps.rglob("*.json")
+    path.write_text(json.dumps({"version": 2}))
+    with pytest.raises(InputError, match="newer crs-assets"):
+        shelf.stamp(PART)
+
+
+def test_a_write_that_fails_leaves_the_old_file(tmp_path, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    write_atomically(tmp_path / "file", b"old")
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        write_atomically(tmp_path / "file", b"new")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_a_journal_torn_at_any_byte_loses_only_that_record(tmp_path):
+    journal = Journal(tmp_path / "journal")
+    journal.append({"n": "é1"})
+    first = journal.path.read_bytes()
+    for kept in range(len(first) - 1):
+        journal.path.write_bytes(first + first[:kept])
+        journal.append({"n": 2})
+        assert list(journal.records()) == [{"n": "é1"}, {"n": 2}]

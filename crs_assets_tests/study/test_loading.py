@@ -1,0 +1,100 @@
+import pytest
+
+from crs_assets.errors import InputError
+from crs_assets.study.loading import load_study
+
+LOCAL = "{backend: transformers, model: a/b"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text):
+        (tmp_path / "s.yaml").write_text(text)
+        return load_study(str(tmp_path / "s.yaml"))
+
+    return load
+
+
+def test_four_lines_add_a_model_and_leave_the_rest(load):
+    study = load(f"name: mine\nextends: paper\nmodels:\n  new: {LOCAL}, pools: [none]}}\n")
+    paper = load_study("paper")
+    assert list(study.models) == [*paper.models, "new"]
+    assert (study.pools, study.stability) == (paper.pools, paper.stability)
+
+
+def test_mappings_merge_and_other_values_replace(load):
+    study = load("name: m\nextends: paper\nstability: {temperatures: [1]}")
+    assert (study.stability.temperatures, study.stability.trials) == ([1.0], 20)
+
+
+def test_null_removes_an_entry_and_what_was_inherited_about_it(load):
+    study = load("name: m\nextends: paper\nmodels: {gpt-4.1: null, ease: null}")
+    assert "gpt-4.1" not in [*study.models, *study.stability_models]
+    assert study.significance is None
+    study = load("name: m\nextends: demo\npools: {ease-15: null}")
+    assert (study.stability, study.models["smollm2-135m"].pools) == (None, ["none", "semantic-15"])
+
+
+def test_another_backend_does_not_inherit_the_old_ones_settings(load):
+    study = load(f"name: m\nextends: paper\nmodels: {{gpt-4.1: {LOCAL}}}}}")
+    assert study.models["gpt-4.1"].model.name == "a/b"
+
+
+def test_paths_are_relative_to_the_file_that_holds_them(workspace):
+    (workspace.folder / "deep").mkdir()
+    workspace.write("deep/child.yaml", name="child", extends="../study.yaml")
+    study = load_study(str(workspace.folder / "deep/child.yaml"))
+    assert study.dataset.catalog.path == workspace.folder / "movies.csv"
+
+
+def test_keys_that_yaml_would_convert_stay_as_written(load):
+    study = load(f"name: m\nextends: demo\nmodels: {{no: {LOCAL}}}, 4.10: {LOCAL}}}}}")
+    assert list(study.models)[-2:] == ["no", "4.10"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("limt: 3", "limt: unknown key. Did you mean 'limit'?"),
+        ("limit: 0", "limit: must be greater than or equal to 1"),
+        ("limit: yes", "limit: must be a number"),
+        ("name: other", "name: this key is given twice"),
+        (f"models: {{a: {LOCAL}, max_token: 1}}}}", "Did you mean 'max_tokens'?"),
+        (f"models: {{a: {LOCAL}, pools: [non]}}}}", "not among the pools. Did you mean 'none'?"),
+        (f"models: {{'a|b': {LOCAL}}}}}", "a key starts with a letter or digit"),
+        ("models: {a: {backend: transformer}}", "Did you mean 'transformers'?"),
+        ("models: {a: {model: b}}", "models.a: add the key `backend`"),
+        ("models: {a: {backend: transformers}}", "models.a.model: this key is required"),
+        ("models: {a: {backend: transformers, model: ./no}}", "there is no folder"),
+        ("models: {eas: null}", "no such entry to remove. Did you mean 'ease'?"),
+        ("pools: {p: {retriever: semantic}}", "pools.p: add `size`"),
+        ("pools: {p: {size: 5}}", "`size` has no meaning"),
+        ("pools: {p: {retriever: ease, sise: 5}}", "Did you mean 'size'?"),
+        ("pools: [a]", "pools: must be a mapping"),
+        ("stability: {models: [ease]}", "'ease' has no temperature"),
+        ("stability: {temperatures: [1, 1.0]}", "1.0 is listed twice"),
+        ("stability: {cases: [-1]}", "stability.cases.0: must be greater than or equal to 0"),
+        ("dataset: {format: redial, catalog: no.csv}", "there is no file"),
+        ("limit: [1", "not valid YAML"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line_and_its_cure(load, line, message):
+    with pytest.raises(InputError, match=r"s\.yaml:[34]: ") as error:
+        load(f"name: mine\nextends: demo\n{line}")
+    assert message in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is a mapping"),
+        ("extends: demo", "name: this key is required"),
+        ("name: my-study\nextends: demo", "my_study"),
+        ("name: a\nextends: papr", "Did you mean 'paper'"),
+        ("name: a\nextends: s.yaml", "in a circle"),
+        ("name: &a [*a]", "contains itself"),
+    ],
+)
+def test_a_file_that_is_no_study_is_refused(load, text, message):
+    with pytest.raises(InputError, match=message):
+        load(text)

@@ -1,0 +1,141 @@
+"""A folder with a study file and a home, and the `crs` command as a user runs it there."""
+
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from dataclasses import dataclass, field
+from pathlib import Path
+from unittest.mock import patch
+
+import yaml
+
+from crs_assets.cli.main import main
+from crs_assets.storage.home import Home
+from crs_assets_tests.support import films
+
+CRS = str(Path(sys.executable).with_name("crs"))
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+
+SMALL_STUDY = """
+name: small
+dataset: {format: redial, catalog: movies.csv, dialogues: test.jsonl, train_dialogues: train.jsonl}
+pools:
+  none: {}
+  catalog: {retriever: catalog}
+  ease-5: {retriever: ease, size: 5}
+models:
+  sharp: {backend: archive, model: Sharp, answers: [sharp.parquet], max_temperature: 1,
+          stability_answers: [trials.parquet]}
+  blunt: {backend: archive, model: Blunt, answers: [blunt.parquet],
+          stability_answers: [trials.parquet]}
+  pop: {backend: baseline, model: popularity, pools: [none, ease-5]}
+significance: {baseline: pop, pool: none}
+stability: {pool: catalog, cases: [1, 6], trials: 3, temperatures: [0, 1, 2]}
+"""
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def built(self):
+        """How many parts of each asset the run says that it materialised."""
+        line = re.search(r"Materialised: (.*)\.", self.err)
+        found = re.findall(r"(\w+)(?: \((\d+)\))?", line[1]) if line else []
+        return {name: int(count or 1) for name, count in found}
+
+
+@dataclass
+class Workspace:
+    folder: Path
+    variables: dict = field(default_factory=dict)
+
+    @classmethod
+    def with_small_study(cls, folder):
+        films.write_corpus(folder)
+        (folder / "study.yaml").write_text(SMALL_STUDY)
+        return cls(folder)
+
+    @property
+    def home(self):
+        return Home(self.folder / "home")
+
+    @property
+    def environment(self):
+        return os.environ | {"CRS_HOME": str(self.home.root)} | self.variables
+
+    def copy_to(self, folder):
+        shutil.copytree(self.folder, folder, symlinks=True)
+        return Workspace(folder, dict(self.variables))
+
+    def write(self, file="mine.yaml", /, **study):
+        (self.folder / file).write_text(yaml.safe_dump(study, sort_keys=False))
+        return file
+
+    def edit(self, old, new, file="study.yaml"):
+        text = (self.folder / file).read_text()
+        assert old in text
+        (self.folder / file).write_text(text.replace(old, new))
+
+    def crs(self, *arguments):
+        """In this process, which saves the seconds that importing takes."""
+        out, err, status = io.StringIO(), io.StringIO(), 0
+        with (
+            patch.dict(os.environ, self.environment),
+            patch.object(sys, "argv", ["crs", *arguments]),
+            chdir(self.folder),
+            redirect_stdout(out),
+            redirect_stderr(err),
+        ):
+            try:
+                main()
+            except SystemExit as stop:
+                status = stop.code
+        return Result(status, out.getvalue(), err.getvalue())
+
+    def run(self, *options, study="study.yaml", status=0):
+        result = self.crs("run", study, *options)
+        assert result.status == status, result.out + result.err
+        assert "Traceback" not in result.err
+        return result
+
+    def start(self, *arguments):
+        """In a process of its own. What it prints goes to output.log."""
+        with (self.folder / "output.log").open("a") as log:
+            return subprocess.Popen(
+                [CRS, *arguments], cwd=self.folder, env=self.environment, stdout=log, stderr=log
+            )
+
+    @property
+    def log(self):
+        return (self.folder / "output.log").read_text()
+
+    def sql(self, query):
+        result = self.crs("sql", query, "--format", "json")
+        assert result.status == 0, result.err
+        return json.loads(result.out)
+
+    def value(self, query):
+        ((value,),) = (row.values() for row in self.sql(query))
+        return value
+
+    def column(self, query):
+        return [value for row in self.sql(query) for value in row.values()]
+
+
+def wait_until(condition, seconds=180, pause=0.05):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(pause)
+    return result

@@ -1,0 +1,110 @@
+"""The whole study on the real data, held against what the archive computed for itself."""
+
+import json
+
+import polars as pl
+import pytest
+
+from crs_assets.study.loading import load_study
+from crs_assets_tests.support.workspace import SMOLLM, Workspace
+
+POOLS = {"c0": "none", "cALL": "catalog"} | {f"c{n}": f"semantic-{n}" for n in (250, 500, 1000)}
+MODELS = {spec.model: key for key, spec in load_study("paper").models.items()}
+
+
+@pytest.fixture(scope="module")
+def paper(real_sources, tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("paper"), {"CRS_SOURCES": str(real_sources)})
+    workspace.run(study="paper")
+    return workspace
+
+
+@pytest.fixture(scope="module")
+def archive(real_sources):
+    return real_sources / "crs-performance/data"
+
+
+def test_every_published_figure_is_reproduced(paper):
+    assert paper.sql("FROM paper.agreement WHERE agrees IS NOT true") == []
+    assert paper.value("SELECT count(*) FROM paper.agreement") == 77
+
+
+def test_the_sizes_are_the_papers(paper):
+    assert paper.column("SELECT count(*), count(DISTINCT title) FROM paper.catalog") == [6924, 6916]
+    assert paper.value("SELECT count(*) FROM paper.cases") == 999
+    assert paper.value("SELECT count(*) FROM paper.stability_responses") == 25_200
+    assert paper.value("SELECT len(oddities) FROM paper.dialogues WHERE dialogue_id = '20291'") == 2
+
+
+def test_the_stars_are_the_papers(paper):
+    def starred(pool):
+        query = f"SELECT model FROM paper.significance WHERE pool = '{pool}' AND p_holm < 0.05"
+        return set(paper.column(query))
+
+    assert starred("semantic-250") == {"claude-opus-4-6", "claude-sonnet-4-6", "gpt-5.2", "gpt-4.1"}
+    assert starred("none") == starred("semantic-250") | {"gpt-4.1-mini", "gemma-2-9b"}
+
+
+def test_every_raw_score_of_every_case_equals_the_archives(paper, archive):
+    files = sorted(archive.glob("output/evaluation_results_2026*"))
+    theirs = (
+        pl.read_parquet(files)
+        .with_columns(pl.col("model").replace(MODELS), pool=pl.col("n_candidates").replace(POOLS))
+        .rename(lambda name: name.replace("hit_rate", "hit").replace("@", "_"))
+        .unique(["model", "pool", "prompt_idx"], keep="last")
+    )
+    ours = pl.read_parquet(paper.home.tables / "paper/scores/*.parquet").filter(scoring="raw")
+    keys = ["model", "pool", "case_index"]
+    both = ours.join(theirs.rename({"prompt_idx": "case_index"}), on=keys)
+    assert both.height == 40_959
+    for metric in ours.drop(*keys, "scoring").columns:
+        assert (both[metric] - both[f"{metric}_right"]).abs().max() < 1e-12, metric
+
+
+def test_claude_at_temperature_2_is_skipped(paper):
+    skipped = (
+        "SELECT model, temperature FROM paper.cells WHERE job = 'stability' AND status != 'done'"
+    )
+    assert paper.column(skipped) == ["claude-opus-4-6", 2, "claude-sonnet-4-6", 2]
+
+
+def test_changing_one_archived_answer_moves_the_table(paper, archive):
+    answers = pl.read_parquet(archive / "output/evaluation_results_20260226_153912.parquet")
+    target = "SELECT title FROM paper.catalog JOIN paper.cases ON item_id = targets[1]"
+    is_changed = (pl.col("prompt_idx") == 0) & (pl.col("n_candidates") == "c0")
+    right_answer = pl.lit(paper.value(f"{target} WHERE case_index = 0"))
+    answers.select(
+        *("model", "n_candidates", "prompt_idx"),
+        response=pl.when(is_changed).then(right_answer).otherwise("response"),
+    ).write_parquet(paper.folder / "changed.parquet")
+    models = {"gpt-4.1": {"answers": ["changed.parquet"]}}
+    study = paper.write(name="changed", extends="paper", models=models)
+    result = paper.run("--model", "gpt-4.1", "--pool", "none", study=study)
+    row = "leaderboard WHERE model = 'gpt-4.1' AND pool = 'none' AND scoring = 'strict'"
+    before, after = (
+        paper.value(f"SELECT hit_10 FROM {name}.{row}") for name in ("paper", "changed")
+    )
+    assert after - before == pytest.approx(1 / 999)
+    assert "! published_figures" in result.out
+
+
+def test_a_live_model_gets_the_archives_wording_and_never_the_answer(paper, archive):
+    local = {"backend": "transformers", "model": SMOLLM, "max_tokens": 20}
+    models = {"local": local | {"pools": ["none", "semantic-10"]}}
+    pools = {"semantic-10": {"retriever": "semantic", "size": 10}}
+    paper.run(study=paper.write(name="mine", extends="paper", limit=3, models=models, pools=pools))
+    assert paper.column("SELECT DISTINCT n_cases FROM mine.leaderboard") == [3]
+    assert (
+        paper.value("SELECT count(DISTINCT model) FROM mine.leaderboard WHERE pool = 'none'") == 12
+    )
+
+    def sent(pool):
+        return paper.column(
+            "SELECT messages FROM mine.responses JOIN ledger.calls USING (call_key) JOIN "
+            f"ledger.prompts USING (prompt_hash) WHERE pool = '{pool}' ORDER BY case_index"
+        )
+
+    with (archive / "processed/test_prompt_examples_c0_r10.jsonl").open() as examples:
+        assert sent("none") == [json.loads(next(examples))["messages"][:2] for _ in range(3)]
+    _, user = sent("semantic-10")[0]
+    assert user["content"].split("<CANDIDATES>\n")[-1].split("</CANDIDATES>")[0].count("\n") == 10
