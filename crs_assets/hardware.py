@@ -6,9 +6,10 @@ import sys
 
 
 def configure_libraries() -> None:
-    """Call before torch or FAISS is imported. A variable that the user has set is left alone."""
-    # A thread that spins while it waits makes torch many times slower on a busy machine.
+    """Call before NumPy, torch or FAISS loads. A variable that the user has set is left alone."""
+    # A thread that spins while it waits makes all else many times slower on a busy machine.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if sys.platform == "darwin":

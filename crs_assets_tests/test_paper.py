@@ -15,7 +15,7 @@ MODELS = {spec.model: key for key, spec in load_study("paper").models.items()}
 @pytest.fixture(scope="module")
 def paper(real_sources, tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("paper"), {"CRS_SOURCES": str(real_sources)})
-    workspace.run(study="paper")
+    assert workspace.run(study="paper").built["stability"] == 44
     return workspace
 
 

@@ -3,9 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
+from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.storage.tables.inputs import CATALOG, METADATA
 
 
@@ -17,6 +20,7 @@ class Catalog:
         self.n_ids = table.height
         self.ids: list[str] = distinct["item_id"].to_list()
         self.titles: list[str] = distinct["title"].to_list()
+        self._enum = pl.Enum(self.ids)
         order = {item_id: position for position, item_id in enumerate(self.ids)}
         self.position: dict[str, int] = {
             item_id: order[canonical]
@@ -34,6 +38,19 @@ class Catalog:
 
     def positions(self, item_ids: Iterable[str]) -> list[int]:
         return [self.position[item_id] for item_id in item_ids]
+
+    def position_array(self, item_ids: pl.Series) -> NDArray[np.intp]:
+        """For canonical ids. A null gets the position just past the last item."""
+        positions = item_ids.cast(self._enum).to_physical().cast(pl.Int64)
+        return positions.fill_null(len(self.ids)).to_numpy()
+
+    def position_grid(self, lists: pl.Series) -> NDArray[np.intp]:
+        """A row for each ranked list, in which an empty place counts as a null."""
+        lengths = lists.list.len().to_numpy()
+        grid = np.full((len(lists), LIST_LENGTH), len(self.ids))
+        listed = self.position_array(lists.filter(lengths > 0).explode())
+        grid[np.arange(LIST_LENGTH) < lengths[:, None]] = listed
+        return grid
 
     def canonical(self, item_ids: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(self.ids[position] for position in self.positions(item_ids)))

@@ -5,7 +5,7 @@ import sys
 import click
 
 from crs_assets.errors import CrsError
-from crs_assets.hardware import collect_garbage_rarely
+from crs_assets.hardware import collect_garbage_rarely, configure_libraries
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -65,7 +65,7 @@ def ui(studies: tuple[str, ...], host: str, port: int) -> None:
     """Open the Dagster UI, with demo, paper and the studies given."""
     from crs_assets.cli.ui import ui_command
 
-    sys.exit(ui_command(studies, host, port))
+    ui_command(studies, host, port)
 
 
 @crs.command()
@@ -85,6 +85,7 @@ def sql(query: str, style: str) -> None:
 
 
 def main() -> None:
+    configure_libraries()
     collect_garbage_rarely()
     try:
         crs()

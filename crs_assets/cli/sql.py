@@ -42,8 +42,8 @@ def _print(result: duckdb.DuckDBPyRelation | None, style: str) -> None:
         writer.writerows(map(_as_field, row) for row in result.fetchall())
     else:
         # Selecting again makes DuckDB number repeated names, which an object could not hold.
-        result = result.query("result", "FROM (FROM result)")
-        print(_as_json([dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]))
+        rows = result.project("*")
+        print(_as_json([dict(zip(rows.columns, row, strict=True)) for row in rows.fetchall()]))
 
 
 def _as_field(value: Any) -> Any:

@@ -8,11 +8,12 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TextIO
 
 import yaml
 
 from crs_assets.defs.instance import open_instance
-from crs_assets.errors import InputError
+from crs_assets.errors import CrsError, InputError
 from crs_assets.storage.files import write_atomically
 from crs_assets.storage.home import Home
 from crs_assets.study.loading import find_study, load_study
@@ -21,7 +22,7 @@ _ALWAYS_LOADED = ("demo", "paper")
 _SECONDS_TO_STOP = 20
 
 
-def ui_command(references: Sequence[str], host: str, port: int) -> int:
+def ui_command(references: Sequence[str], host: str, port: int) -> None:
     home = Home.from_environment()
     files = _study_files(references)
     _require_free(host, port)
@@ -30,10 +31,13 @@ def ui_command(references: Sequence[str], host: str, port: int) -> int:
     write_atomically(workspace, _workspace([*dict.fromkeys([*_ALWAYS_LOADED, *files])]))
     environment = os.environ | {"CRS_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster)}
     environment |= {f"CRS_STUDY_{name}": str(path) for name, path in files.items()}
-    command = [sys.executable, "-m", "dagster", "dev", "--workspace", str(workspace)]
-    options = ["--host", host, "--port", str(port), "--log-level", "warning"]
+    command = [sys.executable, "-m", "dagster", "dev"]
+    options = ["-w", str(workspace), "--host", host, "--port", str(port)]
     print(f"The UI is starting at http://{host}:{port}. Stop it with Ctrl-C.", flush=True)
-    return _serve([*command, *options], environment)
+    log = home.dagster / "ui.log"
+    with log.open("w") as output:
+        if _serve([*command, *options], environment, output):
+            raise CrsError(f"The UI stopped by itself. Its log is {log}.")
 
 
 def _study_files(references: Sequence[str]) -> dict[str, Path]:
@@ -62,13 +66,15 @@ def _workspace(names: Sequence[str]) -> bytes:
     return yaml.safe_dump({"load_from": [{"python_module": each} for each in locations]}).encode()
 
 
-def _serve(command: list[str], environment: dict[str, str]) -> int:
+def _serve(command: list[str], environment: dict[str, str], output: TextIO) -> int:
     """In a process group of its own, so that stopping leaves none of Dagster's children behind."""
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
-    server = subprocess.Popen(command, env=environment, start_new_session=True)
+    server = subprocess.Popen(
+        command, env=environment, stdout=output, stderr=output, start_new_session=True
+    )
     try:
-        return min(abs(server.wait()), 1)
+        return server.wait()
     except KeyboardInterrupt:
         server.send_signal(signal.SIGINT)
         with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):

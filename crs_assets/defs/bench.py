@@ -1,7 +1,7 @@
 """The resource through which assets reach the study, the home and whoever is watching."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from logging import Logger
 
@@ -31,13 +31,19 @@ class Watcher:
 @dataclass
 class Bench:
     lab: Lab
-    only: Collection[Ref] | None = None
-    """The parts that the shell asks for. A run from the UI goes by its partitions."""
+    only: Mapping[Ref, Stamp | None] | None = None
+    """The parts that the shell asks for, each with its stamp from before the command began.
+
+    A run from the UI goes by its partitions.
+    """
     watcher: Watcher = field(default_factory=Watcher)
 
     def includes(self, step: Step, part: Part) -> bool:
         """The shell leaves out a part whose inputs were made again and came out the same."""
-        return self.only is None or ((step, part) in self.only and not self.lab.fresh(step, part))
+        if self.only is None or (step, part) not in self.only:
+            return self.only is None
+        stamp = self.lab.fresh(step, part)
+        return stamp is None or stamp != self.only[step, part]
 
     def materialize(self, step: Step, part: Part, log: Logger) -> Stamp | Exception:
         """An error is handed back, so that the other parts can go on."""

@@ -15,13 +15,12 @@ from crs_assets.defs.assets.data import (
     dialogues,
     interactions,
 )
-from crs_assets.defs.assets.retrieval import pools, prompts
+from crs_assets.defs.assets.retrieval import pool_of, pools, prompts
 from crs_assets.defs.keys import asset_key
 from crs_assets.engine.step import Step
 from crs_assets.engine.task import Task
 from crs_assets.metrics import integrity
 from crs_assets.metrics.integrity import Finding
-from crs_assets.retrieval.pools import Pool
 from crs_assets.study.model import Study
 
 
@@ -32,12 +31,8 @@ def split_overlap(task: Task) -> Finding:
 
 def pool_size(task: Task) -> Finding:
     """Each pool has its stated number of distinct candidates, none of which the seeker has seen."""
-    made = {
-        key: Pool(task.study.pools[key], task.read(pools, (key,)), catalog_of(task))
-        for (key,), stamp in task.stamps(pools).items()
-        if stamp
-    }
-    return integrity.pool_size(made, cases_of(task))
+    made = [part for part, stamp in task.stamps(pools).items() if stamp]
+    return integrity.pool_size({part[0]: pool_of(task, part) for part in made})
 
 
 def unmasked_targets(task: Task) -> Finding:

@@ -16,19 +16,27 @@ from crs_assets.storage.formats import Table
 from crs_assets.storage.store import Part, Stamp
 from crs_assets.study.model import Study
 
+Parents = dict[Step, set[Step]]
+_RANGE_TAG = "dagster/asset_partition_range"
+
 
 def assets_of(study: Study) -> list[dg.AssetsDefinition]:
     steps = steps_of(study)
-    partitioned = dict.fromkeys(step.axis for step in steps if step.axis.job)
+    parents = {
+        step: {parent for part in step.axis.parts(study) for parent, _ in step.inputs(study, part)}
+        for step in steps
+    }
+    specs = {step: _spec(study, step, parents) for step in steps}
     return [
-        *(_whole_asset(study, step) for step in steps if not step.axis.job),
-        *(_cell_assets(study, axis, [s for s in steps if s.axis is axis]) for axis in partitioned),
+        *(_whole_asset(study, step, specs[step]) for step in steps if not step.axis.job),
+        *(
+            _cell_assets(study, axis, {step: specs[step] for step in steps if step.axis is axis})
+            for axis in dict.fromkeys(step.axis for step in steps if step.axis.job)
+        ),
     ]
 
 
-def _whole_asset(study: Study, step: Step) -> dg.AssetsDefinition:
-    spec = _spec(study, step)
-
+def _whole_asset(study: Study, step: Step, spec: dg.AssetSpec) -> dg.AssetsDefinition:
     @dg.multi_asset(
         name=f"{study.name}__{step.name}",
         outs={
@@ -44,25 +52,25 @@ def _whole_asset(study: Study, step: Step) -> dg.AssetsDefinition:
         _raise_failures({step.label(part): outcome for part, outcome in outcomes.items()})
         current = {part: bench.lab.fresh(step, part) for part in step.axis.parts(study)}
         stamps = {part: stamp for part, stamp in current.items() if stamp}
-        version = hash_of([stamp.fingerprint for stamp in stamps.values()])
+        version = hash_of([stamp.digest for stamp in stamps.values()])
         return dg.MaterializeResult(value=stamps, data_version=dg.DataVersion(version))
 
     return build
 
 
-def _cell_assets(study: Study, axis: Axis, steps: list[Step]) -> dg.AssetsDefinition:
+def _cell_assets(study: Study, axis: Axis, specs: dict[Step, dg.AssetSpec]) -> dg.AssetsDefinition:
     """One op takes each cell through all its assets, so a failed cell holds up no other."""
 
     @dg.multi_asset(
         name=f"{study.name}__{axis.job}_cells",
-        specs=[_spec(study, step) for step in steps],
+        specs=list(specs.values()),
         can_subset=True,
         backfill_policy=dg.BackfillPolicy.single_run(),
         required_resource_keys={"bench"},
     )
     def build(context: dg.AssetExecutionContext) -> Iterator[dg.AssetMaterialization]:
         bench: Bench = context.resources.bench
-        selected = [step for step in steps if asset_key(study, step) in context.selected_asset_keys]
+        selected = [step for step, spec in specs.items() if spec.key in context.selected_asset_keys]
         failures = {}
         for part in _requested_parts(context, study, axis):
             for step in (step for step in selected if bench.includes(step, part)):
@@ -76,11 +84,10 @@ def _cell_assets(study: Study, axis: Axis, steps: list[Step]) -> dg.AssetsDefini
     return build
 
 
-def _spec(study: Study, step: Step) -> dg.AssetSpec:
-    parents = {parent for part in step.axis.parts(study) for parent, _ in step.inputs(study, part)}
+def _spec(study: Study, step: Step, parents: Parents) -> dg.AssetSpec:
     return dg.AssetSpec(
         asset_key(study, step),
-        deps=sorted(asset_key(study, parent) for parent in parents),
+        deps=sorted(asset_key(study, parent) for parent in parents[step] - _behind(step, parents)),
         description=" ".join(filter(None, [step.description, study.dataset.notice])),
         group_name=study.name,
         tags={"stage": step.stage},
@@ -92,9 +99,19 @@ def _spec(study: Study, step: Step) -> dg.AssetSpec:
     )
 
 
+def _behind(step: Step, parents: Parents) -> set[Step]:
+    """Ancestors of the step's parents. An edge from these would only clutter the graph."""
+    return {a for parent in parents[step] for a in parents[parent] | _behind(parent, parents)}
+
+
 def _requested_parts(context: dg.AssetExecutionContext, study: Study, axis: Axis) -> list[Part]:
-    if context.has_partition_key or context.has_partition_key_range:
-        return parts_among(study, axis, list(context.partition_keys))
+    start, end = (context.run_tags.get(f"{_RANGE_TAG}_{edge}") for edge in ("start", "end"))
+    if start and end and (defined := partitions(study, axis)):
+        # In a job's backfill over two dimensions, `context.partition_keys` has only the first key.
+        keys = defined.get_partition_keys_in_range(dg.PartitionKeyRange(start, end))
+        return parts_among(study, axis, list(keys))
+    if context.has_partition_key:
+        return parts_among(study, axis, [context.partition_key])
     return axis.parts(study)
 
 
@@ -104,7 +121,7 @@ def _materialization(bench: Bench, step: Step, part: Part, stamp: Stamp) -> dg.A
         asset_key(bench.lab.study, step),
         partition=partition_key(step.axis, part),
         metadata=metadata.of_result(bench.lab, step, {part: stamp}),
-        tags={"dagster/data_version": stamp.fingerprint},
+        tags={"dagster/data_version": stamp.digest},
     )
 
 

@@ -32,7 +32,9 @@ def of_definition(study: Study, step: Step) -> dict[str, Any]:
 
 def of_result(lab: Lab, step: Step, stamps: Mapping[Part, Stamp]) -> dict[str, Any]:
     stored = {part: stamp for part, stamp in stamps.items() if not stamp.skipped}
-    metadata: dict[str, Any] = {"status": "done" if stored else "skipped"}
+    values = {part: lab.read(step, part, stamp) for part, stamp in stored.items()}
+    metadata: dict[str, Any] = _previews(step, values) if values else {}
+    metadata["status"] = "done" if stored else "skipped"
     for part, stamp in stamps.items():
         if stamp.skipped:
             is_only_part = step.axis.job or step.axis is UNDIVIDED
@@ -40,11 +42,7 @@ def of_result(lab: Lab, step: Step, stamps: Mapping[Part, Stamp]) -> dict[str, A
     if isinstance(step.format, Table):
         count = "dagster/partition_row_count" if step.axis.job else "dagster/row_count"
         metadata[count] = sum(stamp.rows or 0 for stamp in stored.values())
-    if stored:
-        metadata["folder"] = lab.shelf(step).folder.relative_to(lab.home.root).as_posix()
-        values = {part: lab.read(step, part, stamp) for part, stamp in stored.items()}
-        metadata |= _previews(step, values)
-    return metadata
+    return metadata | {"folder": lab.shelf(step).folder.relative_to(lab.home.root).as_posix()}
 
 
 def _previews(step: Step, values: dict[Part, Any]) -> dict[str, dg.MetadataValue[Any]]:

@@ -11,17 +11,14 @@ from crs_assets.defs.checks import CHECKS, Check
 from crs_assets.defs.instance import claim_tags, open_instance
 from crs_assets.defs.keys import asset_key
 from crs_assets.defs.location import graph_of
+from crs_assets.defs.second_core import helping_with
 from crs_assets.engine.lab import Lab
 from crs_assets.engine.selection import Selection
 from crs_assets.engine.step import Ref
 from crs_assets.metrics.integrity import Finding
+from crs_assets.storage.store import Stamp
 
-_RUNS = {
-    "prepare": ("data", "retrieval"),
-    "evaluate": ("evaluate",),
-    "stability": ("stability",),
-    "report": ("report",),
-}
+Stale = dict[Ref, Stamp | None]
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
@@ -42,41 +39,52 @@ def run_study(lab: Lab, selection: Selection, watcher: Watcher) -> Outcome:
         if step in rerun:
             lab.mark_for_rerun(step, part)
     with open_instance(lab.home) as instance:
-        runner = _Runner(lab, instance, watcher, outcome)
-        for name, stages in _RUNS.items():
-            runner.run(name, {ref for ref in wanted if ref[0].stage in stages})
-            if name == "prepare" and not outcome.succeeded:
-                break
+        runner = _Runner(lab, wanted, instance, watcher, outcome)
+        runner.run("prepare", runner.stale("data", "retrieval"), ("data", "retrieval"))
+        if outcome.succeeded:
+            cells = {job: runner.stale(job) for job in ("evaluate", "stability")}
+            with helping_with(lab, cells["evaluate"] | cells["stability"]):
+                for job, stale in cells.items():
+                    runner.run(job, stale)
+            runner.run("report", runner.stale("report"), ("report",))
     return outcome
 
 
 @dataclass
 class _Runner:
     lab: Lab
+    wanted: set[Ref]
     instance: dg.DagsterInstance
     watcher: Watcher
     outcome: Outcome
 
-    def run(self, name: str, wanted: set[Ref]) -> None:
-        stale = {ref for ref in wanted if not self.lab.fresh(*ref)}
-        checks = [check for check in CHECKS if any(check.step is step for step, _ in wanted)]
+    def stale(self, *stages: str) -> Stale:
+        return {
+            (step, part): self.lab.shelf(step).stamp(part)
+            for step, part in self.wanted
+            if step.stage in stages and not self.lab.fresh(step, part)
+        }
+
+    def run(self, name: str, stale: Stale, checked_stages: tuple[str, ...] = ()) -> None:
+        steps = {step for step, _ in self.wanted if step.stage in checked_stages}
+        checks = [check for check in CHECKS if check.step in steps]
         due = [check for check in checks if self._is_due(check, stale)]
         if stale or due:
             self._execute(name, stale, due)
         for check in checks:
-            if (finding := self._last_finding(check)) and self._is_current(check, wanted):
+            if (finding := self._last_finding(check)) and self._is_current(check):
                 self.outcome.findings[check.find.__name__] = finding
 
-    def _is_due(self, check: Check, stale: set[Ref]) -> bool:
+    def _is_due(self, check: Check, stale: Stale) -> bool:
         if any(step is check.step for step, _ in stale):
             return True
         finding = self._last_finding(check)
         return finding is None or (check.blocks and not finding.passed)
 
-    def _is_current(self, check: Check, wanted: set[Ref]) -> bool:
-        return all(self.lab.fresh(*ref) for ref in wanted if ref[0] is check.step)
+    def _is_current(self, check: Check) -> bool:
+        return all(self.lab.fresh(*ref) for ref in self.wanted if ref[0] is check.step)
 
-    def _execute(self, name: str, stale: set[Ref], checks: list[Check]) -> None:
+    def _execute(self, name: str, stale: Stale, checks: list[Check]) -> None:
         study = self.lab.study
         steps = {step for step, _ in stale}
         # These runs name no partition, and without one Dagster cannot look up a cell's parent.

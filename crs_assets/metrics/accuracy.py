@@ -12,6 +12,7 @@ from crs_assets.retrieval.pools import Pool
 from crs_assets.storage.tables.common import CUTOFFS, LIST_LENGTH
 
 Numbers = NDArray[np.float64]
+_NO_TARGET = -1
 _RANKS = np.arange(1, LIST_LENGTH + 1)
 _DISCOUNTS = 1 / np.log2(_RANKS + 1)
 _IDEAL_GAINS = np.concatenate([[0], _DISCOUNTS.cumsum()])
@@ -19,7 +20,7 @@ _IDEAL_GAINS = np.concatenate([[0], _DISCOUNTS.cumsum()])
 
 def accuracy(relevant: NDArray[np.bool_], n_targets: NDArray[np.int64]) -> dict[str, Numbers]:
     """`relevant` says for each list and each of the ten ranks whether a target stands there."""
-    metrics = {}
+    metrics: dict[str, Numbers] = {}
     for k in CUTOFFS:
         top = relevant[:, :k]
         found = top.sum(axis=1)
@@ -37,20 +38,19 @@ def accuracy(relevant: NDArray[np.bool_], n_targets: NDArray[np.int64]) -> dict[
 
 def score(rankings: pl.DataFrame, cases: Sequence[Case], catalog: Catalog) -> pl.DataFrame:
     """The metrics of each row of a rankings table, in its order."""
-    targets = {case.index: _targets(case, catalog) for case in cases}
-    wanted = [targets[case_index] for case_index in rankings["case_index"]]
-    relevant = np.zeros((rankings.height, LIST_LENGTH), dtype=bool)
-    for row, item_ids in enumerate(rankings["item_ids"].to_list()):
-        for target in wanted[row].intersection(item_ids):
-            relevant[row, item_ids.index(target)] = True
-    metrics = accuracy(relevant, np.array([len(each) for each in wanted]))
+    targets = _target_grid(cases, catalog)[rankings["case_index"].to_numpy()]
+    listed = catalog.position_grid(rankings["item_ids"])
+    relevant = (listed[:, :, None] == targets[:, None, :]).any(axis=2)
+    metrics = accuracy(np.asarray(relevant), (targets != _NO_TARGET).sum(axis=1))
     return rankings.select("scoring", "case_index").hstack(pl.DataFrame(metrics))
 
 
-def measure_pool(pool: Pool, cases: Sequence[Case]) -> dict[str, float]:
-    targets = [list(_targets(case, pool.catalog)) for case in cases]
-    n_targets = np.array([len(each) for each in targets])
-    found = np.array([sum(pool.holds(*pair)) for pair in zip(cases, targets, strict=True)])
+def measure_pool(pool: Pool) -> dict[str, float]:
+    cases = pool.cases
+    indexes = np.array([case.index for case in cases])
+    targets = _target_grid(cases, pool.catalog)[indexes]
+    n_targets = (targets != _NO_TARGET).sum(axis=1)
+    found = pool.holds(indexes[:, None], targets).sum(axis=1)
     return {
         "n_cases": len(cases),
         "mean_size": float(np.mean([len(pool.members(case)) for case in cases])),
@@ -60,5 +60,11 @@ def measure_pool(pool: Pool, cases: Sequence[Case]) -> dict[str, float]:
     }
 
 
-def _targets(case: Case, catalog: Catalog) -> set[str]:
-    return {catalog.scored_as[target] for target in case.targets}
+def _target_grid(cases: Sequence[Case], catalog: Catalog) -> NDArray[np.intp]:
+    """The positions of each case's distinct targets, in the row of its index."""
+    shape = max(case.index for case in cases) + 1, max(len(case.targets) for case in cases)
+    grid = np.full(shape, _NO_TARGET)
+    for case in cases:
+        distinct = {catalog.position[catalog.scored_as[target]] for target in case.targets}
+        grid[case.index, : len(distinct)] = list(distinct)
+    return grid

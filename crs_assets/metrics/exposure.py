@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.metrics.statistics import entropy, gini
-from crs_assets.storage.tables.common import CUTOFFS, LIST_LENGTH
+from crs_assets.storage.tables.common import CUTOFFS
 
 _TAIL = 0.1
 
@@ -18,7 +18,6 @@ class Exposure:
         self, catalog: Catalog, interactions: pl.DataFrame, metadata: pl.DataFrame
     ) -> None:
         self._catalog = catalog
-        self._item_ids = pl.Enum(catalog.ids)
         listed = catalog.positions(catalog.scored_as[item] for item in interactions["item_id"])
         # The extra, last entry stands for an empty place or a title that is not in the catalogue.
         self._popularity = np.bincount(np.array(listed, np.intp), minlength=len(catalog.ids) + 1)
@@ -30,7 +29,7 @@ class Exposure:
         self._genres = np.array([[name in item for name in names] for item in genres], np.float64)
 
     def measure(self, lists: pl.Series) -> dict[str, float | None]:
-        positions = self._positions(lists)
+        positions = self._catalog.position_grid(lists)
         metrics: dict[str, float | None] = {}
         for k in CUTOFFS:
             metrics[f"coverage_{k}"] = _ratio(
@@ -46,14 +45,6 @@ class Exposure:
             "genre_coverage": _ratio(np.count_nonzero(genre_counts), len(genre_counts)),
             "genre_entropy": entropy(genre_counts),
         }
-
-    def _positions(self, lists: pl.Series) -> NDArray[np.intp]:
-        nothing = len(self._catalog.ids)
-        lengths = lists.list.len().to_numpy()
-        flat = lists.filter(lengths > 0).explode().cast(self._item_ids).to_physical()
-        positions = np.full((len(lists), LIST_LENGTH), nothing, dtype=np.intp)
-        positions[np.arange(LIST_LENGTH) < lengths[:, None]] = flat.cast(int).fill_null(nothing)
-        return positions
 
     def _times_listed(self, positions: NDArray[np.intp]) -> NDArray[np.intp]:
         counted = positions[self._popularity[positions] > 0]

@@ -42,10 +42,10 @@ def split_overlap(dialogues: pl.DataFrame, interactions: pl.DataFrame, catalog: 
     )
 
 
-def pool_size(pools: Mapping[str, Pool], cases: Sequence[Case]) -> Finding:
+def pool_size(pools: Mapping[str, Pool]) -> Finding:
     wrong = []
     for key, pool in pools.items():
-        if pool.spec.size and (n_cases := sum(not _is_full(pool, case) for case in cases)):
+        if pool.spec.size and (n_cases := sum(not _is_full(pool, case) for case in pool.cases)):
             wrong.append(f"{key} ({n_cases} cases)")
     return Finding(
         f"{len(wrong)} of {len(pools)} pools lack the stated number of distinct, unseen items.",

@@ -16,7 +16,7 @@ def means_with_intervals(per_case: pl.DataFrame) -> dict[str, float]:
     values = per_case.to_numpy()
     resampled = _resampling_counts(len(values)) @ values / len(values)
     low, high = np.percentile(resampled, [2.5, 97.5], axis=0)
-    summary = {}
+    summary: dict[str, float] = {}
     for index, name in enumerate(per_case.columns):
         mean = values[:, index].mean()
         summary |= {name: mean, f"{name}_low": low[index], f"{name}_high": high[index]}

@@ -15,7 +15,7 @@ _SHORTEST, _LONGEST = 2, 120
 
 def listed_titles(text: str) -> list[str]:
     """The first ten lines that could be titles, repeats included."""
-    return list(islice(filter(None, map(_title_on, text.splitlines())), LIST_LENGTH))
+    return list(islice(filter(None, map(_title_on, text.strip().splitlines())), LIST_LENGTH))
 
 
 def without_repeats(titles: Iterable[str]) -> dict[str, str]:

@@ -1,10 +1,8 @@
 """Answers as ranked lists, under each scoring."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
-from crs_assets.datasets.cases import Case
+from crs_assets.catalog.items import Catalog
 from crs_assets.ranking.parsing import listed_titles, without_repeats
 from crs_assets.retrieval.pools import Pool
 from crs_assets.storage.tables.common import LIST_LENGTH
@@ -12,10 +10,13 @@ from crs_assets.storage.tables.common import LIST_LENGTH
 _STRINGS = pl.List(pl.String)
 
 
-def rankings_table(responses: pl.DataFrame, cases: Sequence[Case], pool: Pool) -> pl.DataFrame:
+def rankings_table(responses: pl.DataFrame, pool: Pool) -> pl.DataFrame:
     """A raw and a strict row for each answer. A failed call gives an empty list."""
     keys = responses.select(name for name in ("case_index", "trial") if name in responses.columns)
-    entries, n_dropped = _entries(responses, {case.index: case for case in cases}, pool)
+    entries, n_dropped = _entries(responses, pool.catalog)
+    case_indexes = responses["case_index"].gather(entries["answer"]).to_numpy()
+    in_pool = pool.holds(case_indexes, pool.catalog.position_array(entries["item_ids"]))
+    entries = entries.with_columns(in_pool=in_pool)
     strict = entries if pool.is_open else entries.filter("in_pool")
     answers = keys.with_columns(n_dropped=pl.Series(n_dropped)).with_row_index("answer")
     return pl.concat(
@@ -24,39 +25,24 @@ def rankings_table(responses: pl.DataFrame, cases: Sequence[Case], pool: Pool) -
     )
 
 
-def _entries(
-    responses: pl.DataFrame, cases: dict[int, Case], pool: Pool
-) -> tuple[pl.DataFrame, list[int]]:
+def _entries(responses: pl.DataFrame, catalog: Catalog) -> tuple[pl.DataFrame, list[int]]:
     """One row for each listed title; and for each answer, how many lines were dropped."""
-    catalog = pool.catalog
     numbers: list[int] = []
     titles: list[str] = []
     item_ids: list[str | None] = []
-    in_pool: list[bool] = []
     n_dropped = []
-    answers = responses.select("case_index", "text", "item_ids").rows()
-    for number, (case_index, text, ranked_ids) in enumerate(answers):
+    for number, (text, ranked_ids) in enumerate(responses.select("text", "item_ids").rows()):
         if ranked_ids is None:
             listed = listed_titles(text or "")
         else:
             listed = [catalog.title(item_id) for item_id in ranked_ids[:LIST_LENGTH]]
         distinct = without_repeats(listed)
-        matched = list(map(catalog.id_of_key.get, distinct))
         numbers += [number] * len(distinct)
         titles += distinct.values()
-        item_ids += matched
-        in_pool += (
-            [False] * len(matched) if pool.is_open else pool.holds(cases[case_index], matched)
-        )
+        item_ids += map(catalog.id_of_key.get, distinct)
         n_dropped.append(len(listed) - len(distinct))
-    schema = {
-        "answer": pl.UInt32,
-        "titles": pl.String,
-        "item_ids": pl.String,
-        "in_pool": pl.Boolean,
-    }
-    columns = dict(zip(schema, (numbers, titles, item_ids, in_pool), strict=True))
-    return pl.DataFrame(columns, schema=schema), n_dropped
+    schema = {"answer": pl.UInt32, "titles": pl.String, "item_ids": pl.String}
+    return pl.DataFrame([numbers, titles, item_ids], schema=schema, orient="col"), n_dropped
 
 
 def _as_lists(answers: pl.DataFrame, entries: pl.DataFrame, pool: Pool) -> pl.DataFrame:

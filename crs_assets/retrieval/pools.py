@@ -33,9 +33,10 @@ def pool_table(
 
 
 class Pool:
-    def __init__(self, spec: PoolSpec, table: pl.DataFrame, catalog: Catalog) -> None:
-        self.spec, self.catalog, self._table = spec, catalog, table
-        self._held: dict[int, NDArray[np.bool_]] = {}
+    def __init__(
+        self, spec: PoolSpec, table: pl.DataFrame, cases: Sequence[Case], catalog: Catalog
+    ) -> None:
+        self.spec, self._table, self.cases, self.catalog = spec, table, cases, catalog
 
     @property
     def is_open(self) -> bool:
@@ -51,28 +52,24 @@ class Pool:
         shown = members if self.spec.size else _shuffled(members, self.spec, case)
         return [self.catalog.titles[item] for item in shown]
 
-    def holds(self, case: Case, item_ids: Sequence[str | None]) -> list[bool]:
-        """Whether a candidate has the same title key as each of these items."""
-        if case.index not in self._held:
-            self._held[case.index] = np.zeros(len(self.catalog.ids), dtype=bool)
-            self._held[case.index][self._key_positions[self.members(case)]] = True
-        held, catalog = self._held[case.index].data, self.catalog
-        return [
-            item is not None and bool(held[catalog.position[catalog.scored_as[item]]])
-            for item in item_ids
-        ]
+    def holds(self, case_indexes: NDArray[np.intp], items: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Whether each item shares its title key with a candidate of the case beside it."""
+        return self._held[case_indexes, items]
 
     @cached_property
-    def _key_positions(self) -> NDArray[np.intp]:
-        return np.array(
-            self.catalog.positions(map(self.catalog.scored_as.__getitem__, self.catalog.ids))
-        )
+    def _held(self) -> NDArray[np.bool_]:
+        """By case and item. The last column is for what is not in the catalogue."""
+        catalog = self.catalog
+        same_key = np.array(catalog.positions(catalog.scored_as[item] for item in catalog.ids))
+        held = np.zeros((max(case.index for case in self.cases) + 1, len(catalog.ids) + 1), bool)
+        for case in self.cases:
+            held[case.index, same_key[self.members(case)]] = True
+        return held
 
     @cached_property
     def _shortlists(self) -> dict[int, NDArray[np.intp]]:
-        flat = self._table["item_ids"].explode().drop_nulls().cast(pl.Enum(self.catalog.ids))
-        ends = self._table["size"].cum_sum().to_numpy()
-        lists = np.split(flat.to_physical().to_numpy().astype(np.intp), ends[:-1])
+        flat = self.catalog.position_array(self._table["item_ids"].explode().drop_nulls())
+        lists = np.split(flat, self._table["size"].cum_sum().to_numpy()[:-1])
         return dict(zip(self._table["case_index"], lists, strict=True))
 
 

@@ -92,7 +92,8 @@ class Shelf:
         return stamp
 
     def put_stamp(self, part: Part, stamp: Stamp) -> None:
-        write_atomically(self._stamp_path(part), json.dumps(asdict(stamp)).encode())
+        # A stamp that a power cut loses only makes its part stale.
+        write_atomically(self._stamp_path(part), json.dumps(asdict(stamp)).encode(), sync=False)
 
     def remove(self, part: Part) -> None:
         self._stamp_path(part).unlink(missing_ok=True)
@@ -135,7 +136,9 @@ def _digest(files: Encoded, stamp: Stamp) -> str:
 
 
 def _file_name(part: Part) -> str:
-    return "+".join(quote(key, safe="") for key in part)
+    """Never one that starts with a dot, which hides it, or with an underscore, as our own do."""
+    name = "+".join(quote(key, safe="") for key in part)
+    return f"%{ord(name[0]):X}{name[1:]}" if name[0] in "._" else name
 
 
 def _part_named(name: str) -> Part:

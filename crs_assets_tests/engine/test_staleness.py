@@ -40,7 +40,8 @@ def test_a_changed_setting_reruns_only_what_depends_on_it(finished):
     finished.edit("trials: 3", "trials: 2")
     assert cells(finished.run()) == {"stability_responses": 5}
     finished.edit("size: 5", "size: 5, order: shuffled")
-    assert cells(finished.run()) == {"pools": 1, "responses": 3, "rankings": 3, "scores": 3}
+    # The baseline's lists come out the same in any order, so they are not scored again.
+    assert cells(finished.run()) == {"pools": 1, "responses": 3, "rankings": 3, "scores": 2}
 
 
 def test_a_source_that_says_the_same_stops_the_rerun_early(finished):

@@ -68,7 +68,7 @@ def test_two_ids_with_one_title_are_one_target():
 
 def test_pool_quality_counts_the_targets_that_a_pool_holds():
     cases = [films.case(0, targets=["110", "100"]), films.case(1, targets=["100"])]
-    assert measure_pool(films.pool(cases, retriever="catalog"), cases) == pytest.approx(
+    assert measure_pool(films.pool(cases, retriever="catalog")) == pytest.approx(
         {
             "n_cases": 2,
             "mean_size": 29,

@@ -24,7 +24,7 @@ def test_a_row_worked_out_by_hand():
             Answer(2, 0, "failed"),
         ]
     )
-    lists = rankings_table(responses, cases, films.pool(cases, catalog, retriever="catalog"))
+    lists = rankings_table(responses, films.pool(cases, catalog, retriever="catalog"))
     exposure = Exposure(catalog, rows, metadata_table(catalog, genres))
     table = leaderboard_rows(responses, lists, score(lists, cases, catalog), exposure)
     raw, strict = table.to_dicts()

@@ -21,7 +21,7 @@ def parse(text):
         ("Heat\r\nheat!\r\nUp", ["Heat", "Up"]),
         ("M\n" + "x" * 121 + "\n...\nUp", ["Up"]),
         ("Heat\n" * 10 + "Up", ["Heat"]),
-        (" 1. Heat", ["1. Heat"]),
+        (" 1. Heat\n 2. Up", ["Heat", "2. Up"]),
         ("", []),
     ],
 )
@@ -53,28 +53,28 @@ def test_every_archived_answer_is_parsed_as_the_paper_parsed_it(real_sources):
     assert [text for text, titles in rows.rows() if parse(text) != titles] == []
 
 
-def lists(answer, pool, case):
-    table = rankings_table(answers_table([answer]), [case], pool)
+def lists(answer, pool):
+    table = rankings_table(answers_table([answer]), pool)
     return {row["scoring"]: row for row in table.to_dicts()}
 
 
 def test_strict_scoring_drops_what_is_outside_the_pool_and_moves_the_rest_up():
     case = films.case()
     answer = Answer(0, 0, "ok", f"Unknown\n{films.title(0)}\n{films.title(10).upper()}\nunknown")
-    rows = lists(answer, films.pool([case], retriever="catalog"), case)
+    rows = lists(answer, films.pool([case], retriever="catalog"))
     assert rows["raw"]["item_ids"] == [None, "100", "110"]
     assert (rows["raw"]["n_in_pool"], rows["raw"]["n_dropped"]) == (1, 1)
     assert rows["strict"]["item_ids"] == ["110"]
-    assert lists(answer, films.pool([case]), case)["strict"]["item_ids"] == [None, "100", "110"]
+    assert lists(answer, films.pool([case]))["strict"]["item_ids"] == [None, "100", "110"]
 
 
 def test_ranked_ids_are_not_parsed_as_text():
     catalog, case = films.catalog({"1": "Seen", "2": "3.14 (2001)"}), films.case(liked=["1"])
     answer = Answer(0, 0, "ok", "3.14 (2001)", ["2"])
-    assert lists(answer, films.pool([case], catalog), case)["raw"]["item_ids"] == ["2"]
+    assert lists(answer, films.pool([case], catalog))["raw"]["item_ids"] == ["2"]
 
 
 def test_a_failed_call_gives_an_empty_list():
     case = films.case()
-    rows = lists(Answer(0, 0, "failed"), films.pool([case], retriever="catalog"), case)
+    rows = lists(Answer(0, 0, "failed"), films.pool([case], retriever="catalog"))
     assert [(row["titles"], row["n_in_pool"]) for row in rows.values()] == [([], 0), ([], 0)]

@@ -97,4 +97,4 @@ def case(index=0, liked=("100",), disliked=(), targets=("110",)):
 
 def pool(cases, items=None, found_by=None, **settings):
     spec, items = PoolSpec(**settings), items or catalog()
-    return Pool(spec, pool_table(spec, cases, items, found_by), items)
+    return Pool(spec, pool_table(spec, cases, items, found_by), cases, items)

@@ -34,7 +34,7 @@ def responses(task: Task) -> pl.DataFrame | Incomplete:
 
 @step(tables.RANKINGS, axis=RUNS, needs=[responses, catalog, cases, pool_of_cell(run_cell)])
 def rankings(task: Task) -> pl.DataFrame:
-    return rankings_table(task.read(responses), cases_of(task), pool_of(task))
+    return rankings_table(task.read(responses), pool_of(task))
 
 
 @step(tables.SCORES, axis=RUNS, needs=[rankings, catalog, cases])

@@ -8,7 +8,7 @@ from crs_assets.defs.assets.data import cases
 from crs_assets.defs.assets.evaluate import leaderboard, run_cell, scores
 from crs_assets.defs.assets.retrieval import pool_quality
 from crs_assets.defs.assets.stability import repeat_cell, stability
-from crs_assets.engine.step import Axis, step, whatever_has_run
+from crs_assets.engine.step import Axis, Need, step, whatever_has_run
 from crs_assets.engine.task import Task
 from crs_assets.metrics.agreement import agreement_table
 from crs_assets.metrics.significance import significance_table
@@ -52,7 +52,11 @@ def agreement(task: Task) -> pl.DataFrame:
 
 
 _GATHERED = (cells, significance, leaderboard, stability, pool_quality)
-_RESULTS = [cells, significance, *whatever_has_run(leaderboard, stability, pool_quality)]
+_RESULTS = [
+    Need(cells),
+    Need(significance),
+    *whatever_has_run(leaderboard, stability, pool_quality),
+]
 
 
 def _results(task: Task) -> Results:

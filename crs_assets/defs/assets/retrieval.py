@@ -91,20 +91,22 @@ def pools(task: Task) -> pl.DataFrame:
     return pool_table(pool, cases_of(task), catalog_of(task), _retriever(task, pool))
 
 
-def pool_of(task: Task) -> Pool:
-    """The one pool that the task declares."""
-    (part,) = task.stamps(pools)
-    spec = _pool_settings(task.study, part)
-    return task.remember(
-        "pool", [pools, catalog], lambda: Pool(spec, task.read(pools), catalog_of(task))
-    )
+def pool_of(task: Task, part: Part | None = None) -> Pool:
+    """By default the one pool that the task declares."""
+    (chosen,) = [part] if part else task.stamps(pools)
+
+    def make() -> Pool:
+        spec = _pool_settings(task.study, chosen)
+        return Pool(spec, task.read(pools, chosen), cases_of(task), catalog_of(task))
+
+    return task.remember(f"pool {chosen}", [pools, cases, catalog], make)
 
 
 @step(tables.POOL_QUALITY, axis=BY_POOL, needs=[catalog, cases, pools])
 def pool_quality(task: Task) -> pl.DataFrame:
     if (pool := pool_of(task)).is_open:
         raise Skipped("It has no candidates.")
-    return tables.POOL_QUALITY.frame([measure_pool(pool, cases_of(task))])
+    return tables.POOL_QUALITY.frame([measure_pool(pool)])
 
 
 def _prompt_settings(study: Study, part: Part) -> Any:

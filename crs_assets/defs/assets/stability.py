@@ -38,7 +38,7 @@ def stability_responses(task: Task) -> pl.DataFrame | Incomplete:
 )
 def stability_rankings(task: Task) -> pl.DataFrame:
     answers = task.read(stability_responses)
-    lists = rankings_table(answers, cases_of(task), pool_of(task))
+    lists = rankings_table(answers, pool_of(task))
     return lists.with_columns(pool=pl.lit(answers["pool"][0]))
 
 

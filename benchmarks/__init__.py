@@ -1,0 +1,1 @@
+"""Measures speed against the project's targets. Run it with `make bench`."""

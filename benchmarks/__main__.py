@@ -1,0 +1,22 @@
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import studies
+
+BENCHMARKS = {each.__name__: each for each in (studies.startup, studies.paper, studies.demo)}
+
+
+def main(names: list[str]) -> int:
+    if set(names) - set(BENCHMARKS):
+        raise SystemExit(f"Choose from: {', '.join(BENCHMARKS)}")
+    missed = False
+    for name in names or BENCHMARKS:
+        with TemporaryDirectory() as folder:
+            for figure in BENCHMARKS[name](Path(folder)):
+                print(figure, flush=True)
+                missed |= not figure.is_met
+    return int(missed)
+
+
+sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,69 @@
+"""Timing a command, and reporting a figure against its target."""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryFile
+
+import psutil
+
+CRS = Path(sys.executable).with_name("crs")
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    unit: str
+    at_most: float | None = None
+    at_least: float | None = None
+
+    @property
+    def is_met(self) -> bool:
+        return (self.at_least or 0) <= self.value <= (self.at_most or self.value)
+
+    def __str__(self) -> str:
+        target = f"at most {self.at_most:g}" if self.at_most else f"at least {self.at_least}"
+        verdict = f"{'met' if self.is_met else 'MISSED'}: {target}"
+        has_target = self.at_most or self.at_least
+        return f"{self.name:<64}{self.value:>8.2f} {self.unit:<8}{verdict if has_target else ''}"
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    gigabytes: float
+
+
+def crs(*arguments: str, repeats: int = 1, **variables: str) -> Usage:
+    """The median time and the highest peak of memory."""
+    runs = [_run_once(arguments, variables) for _ in range(repeats)]
+    return Usage(median(run.seconds for run in runs), max(run.gigabytes for run in runs))
+
+
+def _run_once(arguments: tuple[str, ...], variables: dict[str, str]) -> Usage:
+    with TemporaryFile("w+") as output:
+        started = time.perf_counter()
+        process = psutil.Popen(
+            [CRS, *arguments], env=os.environ | variables, stdout=output, stderr=output
+        )
+        peak = 0
+        while process.poll() is None:
+            peak = max(peak, _memory_with_children(process))
+            with suppress(psutil.TimeoutExpired):
+                process.wait(0.2)
+        if process.returncode:
+            output.seek(0)
+            raise SystemExit(f"crs {' '.join(arguments)} failed:\n{output.read()}")
+    return Usage(time.perf_counter() - started, peak / 1e9)
+
+
+def _memory_with_children(process: psutil.Process) -> int:
+    try:
+        return sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
+    except psutil.Error:
+        return 0

@@ -1,0 +1,56 @@
+"""Uses a second core for `crs run`: a helper builds the free cells, from the last one backwards.
+
+The run itself goes forwards as always. It finds those cells done, and has only to record them.
+The parts' locks keep the two apart, and the run reports any error when it gets there itself.
+"""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+
+from crs_assets.defs.assets.graph import STEPS
+from crs_assets.engine.lab import Lab
+from crs_assets.engine.step import Ref
+from crs_assets.hardware import collect_garbage_rarely
+from crs_assets.storage.home import Home
+from crs_assets.storage.store import Part
+from crs_assets.study.model import Study
+from crs_assets.study.models import LiveBase
+
+_PARTS_WORTH_A_PROCESS = 100
+
+
+@contextmanager
+def helping_with(lab: Lab, stale: Collection[Ref]) -> Iterator[None]:
+    work = [
+        (step.name, part)
+        for axis in reversed(dict.fromkeys(step.axis for step in STEPS if step.axis.job))
+        for part in reversed(axis.parts(lab.study))
+        if not isinstance(lab.study.models[part[0]], LiveBase)
+        for step in STEPS
+        if step.axis is axis and (step, part) in stale
+    ]
+    if len(work) < _PARTS_WORTH_A_PROCESS or (os.cpu_count() or 1) < 2:
+        yield
+        return
+    processes = multiprocessing.get_context("spawn")
+    helper = processes.Process(target=_build, args=(lab.study, lab.home, work))
+    helper.start()
+    try:
+        yield
+    finally:
+        helper.kill()
+        helper.join()
+
+
+def _build(study: Study, home: Home, work: list[tuple[str, Part]]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_garbage_rarely()
+    lab, steps = Lab(study, home), {step.name: step for step in STEPS}
+    run = multiprocessing.parent_process()
+    for name, part in work:
+        if run and run.is_alive():
+            with suppress(Exception):
+                lab.materialize(steps[name], part)

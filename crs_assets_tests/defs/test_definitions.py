@@ -1,0 +1,95 @@
+from pathlib import Path
+
+import dagster as dg
+import pytest
+import yaml
+
+from crs_assets import definitions
+from crs_assets.defs.assets.graph import STEPS
+from crs_assets.storage.formats import Table
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def load(monkeypatch, workspace):
+    monkeypatch.setenv("CRS_HOME", str(workspace.home.root))
+    return lambda study=str(workspace.folder / "study.yaml"): definitions.definitions_of(study)
+
+
+def test_the_papers_graph(load):
+    graph = {
+        spec.key.path[1]: " ".join(sorted(dep.asset_key.path[1] for dep in spec.deps))
+        for spec in load("paper").resolve_all_asset_specs()
+    }
+    assert graph == {
+        "sources": "",
+        "catalog": "sources",
+        "metadata": "catalog",
+        "dialogues": "catalog",
+        "interactions": "dialogues",
+        "cases": "dialogues",
+        "embeddings": "metadata",
+        "baselines": "interactions",
+        "pools": "baselines cases embeddings",
+        "pool_quality": "pools",
+        "prompts": "cases",
+        "responses": "pools",
+        "rankings": "responses",
+        "scores": "rankings",
+        "leaderboard": "scores",
+        "stability_responses": "cases",
+        "stability_rankings": "pools stability_responses",
+        "stability_scores": "stability_rankings",
+        "stability": "stability_scores",
+        "cells": "leaderboard stability",
+        "significance": "scores",
+        "agreement": "leaderboard pool_quality stability",
+        "tables": "cells pool_quality significance",
+        "figures": "cells pool_quality significance",
+    }
+
+
+def test_the_checkouts_workspace_loads_and_every_asset_is_described(load):
+    assert yaml.safe_load((CHECKOUT / "dagster.yaml").read_text())["telemetry"] == {
+        "enabled": False
+    }
+    tables = {step.name for step in STEPS if isinstance(step.format, Table)}
+    for entry in yaml.safe_load((CHECKOUT / "workspace.yaml").read_text())["load_from"]:
+        loaded = getattr(definitions, entry["python_module"]["attribute"])
+        dg.Definitions.validate_loadable(loaded)
+        for spec in loaded.resolve_all_asset_specs():
+            assert spec.description
+            assert ("dagster/column_schema" in spec.metadata) == (spec.key.path[1] in tables)
+
+
+def test_one_partition_runs_from_a_clean_start_with_its_metadata(load):
+    key = dg.MultiPartitionKey({"model": "blunt", "pool": "catalog"})
+    result = load().resolve_job_def("evaluate").execute_in_process(partition_key=key)
+    made = {
+        e.asset_key.path[1]: e.materialization for e in result.get_asset_materialization_events()
+    }
+    assert made["cases"].metadata["dagster/row_count"].value == 8
+    assert made["scores"].metadata["dagster/partition_row_count"].value == 16
+    assert "No Such Film 1" in made["responses"].metadata["preview"].value
+    assert made["scores"].partition == key
+    assert load().load_asset_value(["small", "scores"], partition_key=key).height == 16
+
+
+def test_a_range_records_its_good_cells_although_one_fails(load, workspace):
+    workspace.edit("model: Sharp", "model: Nobody")
+    span = {"start": "sharp|none", "end": "pop|none"}
+    tags = {f"dagster/asset_partition_range_{end}": key for end, key in span.items()}
+    tags |= {"dagster/partition/model": "sharp", "dagster/partition/pool": "none"}
+    result = load().resolve_job_def("evaluate").execute_in_process(tags=tags, raise_on_error=False)
+    events = result.get_asset_materialization_events()
+    rows = [event.materialization for event in events if event.asset_key.path[1] == "leaderboard"]
+    assert not result.success
+    assert [row.partition for row in rows] == ["blunt|none", "pop|none"]
+    assert len({row.tags["dagster/data_version"] for row in rows}) == 2
+
+
+def test_an_asset_whose_input_is_missing_says_which(load):
+    job = load().resolve_implicit_global_asset_job_def()
+    with pytest.raises(dg.Failure, match="catalog is missing or stale"):
+        job.execute_in_process(asset_selection=[dg.AssetKey(["small", "cases"])])

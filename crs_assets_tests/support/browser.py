@@ -1,0 +1,88 @@
+"""The Dagster UI, served by `crs ui` and driven in headless Chromium."""
+
+import os
+import shutil
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import psutil
+import pytest
+from playwright.sync_api import Page, sync_playwright
+
+from crs_assets_tests.support.servers import free_port
+from crs_assets_tests.support.workspace import wait_until
+
+needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+_LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+
+
+@dataclass
+class UI:
+    url: str
+    page: Page
+
+    def open(self, path):
+        self.page.goto(self.url + path)
+
+    def ask(self, query):
+        answer = httpx.post(f"{self.url}/graphql", json={"query": query}, timeout=60).json()
+        (result,) = answer["data"].values()
+        return result
+
+    def launch(self, path, **choices):
+        """Press "Materialize all" and choose partitions. Returns how the backfill ends."""
+        earlier = len(self._backfills())
+        self.open(path)
+        self.page.get_by_role("button", name="Materialize all").click()
+        dialog = self.page.get_by_role("dialog")
+        for keys in choices.values():
+            dialog.get_by_text("Select a partition").first.click()
+            for key in keys:
+                self.page.get_by_text(key, exact=True).and_(self.page.locator("span")).last.click()
+            dialog.get_by_text("Launch runs to materialize").click()
+        self.screenshot("launch")
+        dialog.get_by_role("button", name="Launch backfill").click()
+        wait_until(lambda: len(self._backfills()) > earlier, pause=1)
+        wait_until(lambda: self._backfills()[0] != "REQUESTED", seconds=400, pause=2)
+        return self._backfills()[0]
+
+    def screenshot(self, name):
+        """Kept for a look, if CRS_SCREENSHOTS names a folder."""
+        if folder := os.environ.get("CRS_SCREENSHOTS"):
+            self.page.wait_for_timeout(2000)
+            self.page.screenshot(path=Path(folder) / f"{name}.png")
+
+    def _backfills(self):
+        query = "{ partitionBackfillsOrError { ... on PartitionBackfills { results { status } } } }"
+        return [backfill["status"] for backfill in self.ask(query)["results"]]
+
+
+@contextmanager
+def ui_of(workspace, *studies):
+    port = free_port()
+    server = workspace.start("ui", *studies, "--port", str(port))
+    try:
+        wait_until(lambda: _is_up(f"http://127.0.0.1:{port}/server_info"), pause=1)
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(
+                executable_path=shutil.which("chromium"),
+                args=["--disable-background-networking", _LOOPBACK_ONLY],
+            )
+            page = browser.new_page(viewport={"width": 1600, "height": 950})
+            page.set_default_timeout(60_000)
+            yield UI(f"http://127.0.0.1:{port}", page)
+    finally:
+        children = psutil.Process(server.pid).children(recursive=True)
+        server.terminate()
+        server.wait()
+    _, alive = psutil.wait_procs(children, timeout=30)
+    assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def _is_up(url):
+    try:
+        return httpx.get(url).is_success
+    except httpx.HTTPError:
+        return False
