@@ -2,9 +2,19 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import studies
+from benchmarks import live, studies
 
-BENCHMARKS = {each.__name__: each for each in (studies.startup, studies.paper, studies.demo)}
+BENCHMARKS = {
+    each.__name__: each
+    for each in (
+        studies.startup,
+        studies.paper,
+        studies.demo,
+        live.gateway,
+        live.trials,
+        live.cases,
+    )
+}
 
 
 def main(names: list[str]) -> int:

@@ -6,6 +6,8 @@ from hypothesis import settings
 
 from crs_assets.hardware import configure_libraries
 from crs_assets.storage.home import Home
+from crs_assets_tests.support.gateway import scripted_gateway
+from crs_assets_tests.support.servers import serving_smollm
 from crs_assets_tests.support.workspace import Workspace
 
 configure_libraries()
@@ -20,6 +22,9 @@ def _nothing_outside_is_reached():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CRS_MIRROR", "http://127.0.0.1:9")
         patch.setenv("CRS_SOURCES", "")
+        for name in [name for name in os.environ if name.endswith(("_API_KEY", "_ENDPOINT"))]:
+            if not name.startswith("HF_"):
+                patch.delenv(name)
         yield
 
 
@@ -28,6 +33,19 @@ def real_sources():
     if not _REAL_SOURCES:
         pytest.skip("needs ReDial and the paper's archive: set CRS_SOURCES to their folder")
     return Path(_REAL_SOURCES).resolve()
+
+
+@pytest.fixture
+def gateway():
+    with scripted_gateway() as gateway:
+        yield gateway
+
+
+@pytest.fixture(scope="session")
+def real_server(tmp_path_factory):
+    """The address of an OpenAI-protocol server that runs SmolLM2."""
+    with serving_smollm(tmp_path_factory.mktemp("server") / "log") as url:
+        yield url
 
 
 @pytest.fixture

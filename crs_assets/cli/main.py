@@ -1,6 +1,7 @@
 """The commands and their arguments. Each loads what it needs only when it runs."""
 
 import sys
+from collections.abc import Callable
 
 import click
 
@@ -13,23 +14,30 @@ from crs_assets.hardware import collect_garbage_rarely, configure_libraries
 def crs() -> None:
     """Measure conversational recommenders.
 
-    STUDY is a built-in name (demo, paper) or the path of a YAML file. Results go under CRS_HOME,
-    which is the current folder by default.
+    STUDY is a built-in name (demo, paper, paper_live) or the path of a YAML file. Results go under
+    CRS_HOME, which is the current folder by default.
     """
 
 
+def _choosing_cells(command: Callable[..., None]) -> Callable[..., None]:
+    command = click.option(
+        "--temperature",
+        "temperatures",
+        multiple=True,
+        type=float,
+        metavar="T",
+        help="Only the stability cells at this temperature.",
+    )(command)
+    for name, about in (("pool", "Only the cells on this pool."), ("model", "Only this model.")):
+        option = click.option(
+            f"--{name}", f"{name}s", multiple=True, metavar=name[0].upper(), help=about
+        )
+        command = option(command)
+    return click.argument("study")(command)
+
+
 @crs.command()
-@click.argument("study")
-@click.option("--model", "models", multiple=True, metavar="M", help="Only this model's cells.")
-@click.option("--pool", "pools", multiple=True, metavar="P", help="Only the cells on this pool.")
-@click.option(
-    "--temperature",
-    "temperatures",
-    multiple=True,
-    type=float,
-    metavar="T",
-    help="Only the stability cells at this temperature.",
-)
+@_choosing_cells
 @click.option(
     "--select",
     multiple=True,
@@ -55,6 +63,25 @@ def run(
     from crs_assets.engine.selection import Selection
 
     sys.exit(run_command(study, Selection(models, pools, temperatures, ",".join(select), rerun)))
+
+
+@crs.command()
+@_choosing_cells
+@click.option(
+    "--format", "style", type=click.Choice(["table", "json"]), default="table", show_default=True
+)
+def plan(
+    study: str,
+    models: tuple[str, ...],
+    pools: tuple[str, ...],
+    temperatures: tuple[float, ...],
+    style: str,
+) -> None:
+    """List the cells still to run, with calls, tokens and cost. Calls no model."""
+    from crs_assets.cli.plan import plan_command
+    from crs_assets.engine.selection import Selection
+
+    sys.exit(plan_command(study, Selection(models, pools, temperatures), style))
 
 
 @crs.command()

@@ -1,6 +1,8 @@
-"""Consoles that print text as it is."""
+"""Consoles that print text as it is, and the look of tables."""
 
+from rich import box
 from rich.console import Console
+from rich.table import Table
 
 _WIDTH_OF_A_LOG = 200
 
@@ -11,3 +13,7 @@ def console(stderr: bool = False) -> Console:
     return Console(
         stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True, width=width
     )
+
+
+def plain_table() -> Table:
+    return Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)

@@ -3,15 +3,16 @@
 import shlex
 
 import polars as pl
-from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from crs_assets.cli.printing import plain_table
 from crs_assets.defs.assets.evaluate import leaderboard
 from crs_assets.defs.assets.report import cells, significance
 from crs_assets.defs.assets.stability import stability
 from crs_assets.defs.running import Outcome
 from crs_assets.engine.lab import Lab
+from crs_assets.llm.budget import Budget
 from crs_assets.metrics.integrity import Finding
 from crs_assets.reporting.paper_tables import starred
 from crs_assets.reporting.results import ALPHA
@@ -33,7 +34,8 @@ def print_summary(out: Console, lab: Lab, reference: str, outcome: Outcome) -> N
         out.print("Lists are cut to the pool, and two empty ones count as agreeing.")
     if lab.study.dataset.notice and (runs.height or repeats.height):
         out.print(f"\n{lab.study.dataset.notice}", style="yellow")
-    _print_skipped(out, lab.gather(cells))
+    _print_failures_and_spending(out, lab, runs, repeats)
+    _print_skipped(out, lab.gather(cells).filter(status="skipped"))
     _print_findings(out, outcome.findings)
     if runs.height or repeats.height:
         _print_next_steps(out, lab, reference)
@@ -59,13 +61,23 @@ def _rounded() -> pl.Expr:
 
 def _grid(rows: pl.DataFrame, columns: list[str] | None = None) -> Table:
     columns = columns or rows["column"].unique(maintain_order=True).to_list()
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table = plain_table()
     for heading in ("model", *columns):
         table.add_column(heading, overflow="fold")
     for (model,), own in rows.group_by("model", maintain_order=True):
         shown = dict(own.select("column", "shown").rows())
         table.add_row(str(model), *(shown.get(column, "–") for column in columns))
     return table
+
+
+def _print_failures_and_spending(out: Console, lab: Lab, *tables: pl.DataFrame) -> None:
+    if n_failed := sum(int(table["n_failed"].sum()) for table in tables):
+        out.print(
+            f"\n{n_failed} failed calls count as misses, as `max_failed` allows.", style="yellow"
+        )
+    budget = Budget(lab.home, lab.study.name, lab.study.budget)
+    if budget.spent:
+        out.print(f"\nThis study has spent {budget.described}.")
 
 
 def _print_skipped(out: Console, table: pl.DataFrame) -> None:

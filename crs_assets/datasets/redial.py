@@ -29,6 +29,10 @@ class Redial:
 
     def metadata(self, catalog: Catalog) -> pl.DataFrame:
         facts = _read_facts(self.locate(self.spec.metadata)) if self.spec.metadata else {}
+        if self.spec.metadata and not facts.keys() & set(catalog.titles):
+            raise InputError(
+                f"{self.locate(self.spec.metadata)}: no title_norm is in the catalogue."
+            )
         pairs = zip(catalog.ids, catalog.titles, strict=True)
         return metadata_table(catalog, {id: facts[title] for id, title in pairs if title in facts})
 

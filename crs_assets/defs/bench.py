@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from logging import Logger
 
 from crs_assets.defs.assets.graph import STEPS, steps_of
+from crs_assets.defs.assets.report import cells
 from crs_assets.engine.lab import Lab
 from crs_assets.engine.step import Ref, Step
 from crs_assets.errors import CrsError
 from crs_assets.storage import warehouse
 from crs_assets.storage.formats import Table
-from crs_assets.storage.store import Part, Stamp
+from crs_assets.storage.store import WHOLE, Part, Stamp
 from crs_assets.storage.tables.ledger import declare_ledger
 from crs_assets.storage.views import declare_table
 
@@ -52,7 +53,7 @@ class Bench:
         def progress(done: int, total: int, detail: str = "") -> None:
             nonlocal last_logged
             self.watcher.advanced(done, total, detail)
-            if time.monotonic() - last_logged > _SECONDS_BETWEEN_LOGS:
+            if done == total or time.monotonic() - last_logged > _SECONDS_BETWEEN_LOGS:
                 last_logged = time.monotonic()
                 log.info(f"{step.label(part)}: {done:,} of {total:,} {detail}")
 
@@ -64,18 +65,30 @@ class Bench:
             outcome = CrsError(f"{error}. What was finished is kept; mend this and run it again.")
         except Exception as error:
             outcome = error
+        if isinstance(outcome, Exception):
+            self._withdraw_what_follows(step, part)
         self.watcher.finished(step, part, outcome)
         return outcome
+
+    def _withdraw_what_follows(self, step: Step, part: Part) -> None:
+        """Earlier scores must not stand beside the answers of a cell that has now failed."""
+        for later in STEPS:
+            if later.axis.job and later.axis is step.axis and step in later.ancestors:
+                self.lab.shelf(later).remove(part)
 
 
 def open_study(lab: Lab) -> list[str]:
     """Make the warehouse show this study as its file now has it. Returns notes for the user."""
     for step in STEPS:
-        shelf = lab.shelf(step)
-        for part in shelf.parts() - set(step.axis.parts(lab.study)):
-            shelf.remove(part)
+        lab.shelf(step).keep_only(step.axis.parts(lab.study))
     for step in steps_of(lab.study):
         if isinstance(step.format, Table):
             declare_table(lab.home, lab.study.name, step.format, lab.study.dataset.notice)
     declare_ledger(lab.home)
     return warehouse.publish(lab.home)
+
+
+def refresh_cells(lab: Lab) -> None:
+    """Once `cells` exists it is kept true, also by runs that do not reach the report."""
+    if lab.shelf(cells).stamp(WHOLE):
+        lab.materialize(cells, WHOLE)

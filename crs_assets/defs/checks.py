@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from inspect import getdoc
+from typing import Any
 
 import dagster as dg
 
@@ -17,11 +18,19 @@ from crs_assets.defs.assets.data import (
 )
 from crs_assets.defs.assets.retrieval import pool_of, pools, prompts
 from crs_assets.defs.keys import asset_key
+from crs_assets.engine.code_version import code_version
+from crs_assets.engine.lab import Lab
 from crs_assets.engine.step import Step
 from crs_assets.engine.task import Task
 from crs_assets.metrics import integrity
 from crs_assets.metrics.integrity import Finding
+from crs_assets.storage.files import hash_of
 from crs_assets.study.model import Study
+
+
+def known_items(task: Task) -> Finding:
+    """Every item that a dialogue names is in the catalogue."""
+    return integrity.known_items(task.read(dialogues))
 
 
 def split_overlap(task: Task) -> Finding:
@@ -71,21 +80,37 @@ class Check:
         )
         def check(context: dg.AssetCheckExecutionContext) -> dg.AssetCheckResult:
             view = context.resources.bench.lab.view_of(self.step, *self.also_reads)
-            return self._result(self.find(view))
+            finding = self.find(view)
+            return dg.AssetCheckResult(
+                passed=finding.passed,
+                severity=self.severity,
+                description=finding.summary,
+                metadata={
+                    "offenders": dg.MetadataValue.json(list(finding.offenders)),
+                    "fingerprint": self._fingerprint(view),
+                },
+            )
 
         return check
 
-    def _result(self, finding: Finding) -> dg.AssetCheckResult:
-        return dg.AssetCheckResult(
-            passed=finding.passed,
-            severity=self.severity,
-            description=finding.summary,
-            metadata={"offenders": dg.MetadataValue.json(list(finding.offenders))},
-        )
+    def last_finding(self, lab: Lab, instance: dg.DagsterInstance) -> Finding | None:
+        """None unless the check has run on what is there now."""
+        record = instance.get_latest_asset_check_evaluation_record(self.key(lab.study))
+        evaluation: Any = record and record.evaluation
+        recorded = {name: each.value for name, each in getattr(evaluation, "metadata", {}).items()}
+        if recorded.get("fingerprint") != self._fingerprint(
+            lab.view_of(self.step, *self.also_reads)
+        ):
+            return None
+        return Finding(evaluation.description, recorded["offenders"])
+
+    def _fingerprint(self, view: Task) -> str:
+        return hash_of([code_version(self.find), [s and s.digest for s in view.inputs.values()]])
 
 
 _ERROR = dg.AssetCheckSeverity.ERROR
 CHECKS = (
+    Check(known_items, dialogues),
     Check(split_overlap, interactions, (catalog, dialogues), _ERROR, blocks=True),
     Check(pool_size, pools, (catalog, cases)),
     Check(unmasked_targets, prompts, (catalog, cases)),

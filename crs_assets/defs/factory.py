@@ -105,7 +105,7 @@ def _behind(step: Step, parents: Parents) -> set[Step]:
 
 
 def _requested_parts(context: dg.AssetExecutionContext, study: Study, axis: Axis) -> list[Part]:
-    start, end = (context.run_tags.get(f"{_RANGE_TAG}_{edge}") for edge in ("start", "end"))
+    start, end = (context.run.tags.get(f"{_RANGE_TAG}_{edge}") for edge in ("start", "end"))
     if start and end and (defined := partitions(study, axis)):
         # In a job's backfill over two dimensions, `context.partition_keys` has only the first key.
         keys = defined.get_partition_keys_in_range(dg.PartitionKeyRange(start, end))

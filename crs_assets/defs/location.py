@@ -1,5 +1,6 @@
 """The Dagster definitions of one study."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
@@ -29,13 +30,16 @@ def definitions_of(reference: str) -> dg.Definitions:
     home, study = Home.from_environment(), load_study(reference)
 
     @dg.resource
-    def bench(context: dg.InitResourceContext) -> Bench:
+    def bench(context: dg.InitResourceContext) -> Iterator[Bench]:
         lab = Lab(study, home)
         if context.run and context.instance and context.log:
             claim_run(context.instance, context.run.run_id)
             for note in open_study(lab):
                 context.log.warning(note)
-        return Bench(lab)
+        try:
+            yield Bench(lab)
+        finally:
+            lab.machine.release()
 
     jobs = {name: job for name in _JOBS if (job := _job(study, name))}
     return dg.Definitions.merge(

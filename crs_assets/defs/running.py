@@ -1,24 +1,31 @@
 """`crs run`: a short sequence of Dagster runs, over just the parts that are missing or stale."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import product
 
 import dagster as dg
 
 from crs_assets.defs.assets.graph import steps_of
-from crs_assets.defs.bench import Bench, Watcher, open_study
+from crs_assets.defs.bench import Bench, Watcher, open_study, refresh_cells
 from crs_assets.defs.checks import CHECKS, Check
 from crs_assets.defs.instance import claim_tags, open_instance
 from crs_assets.defs.keys import asset_key
 from crs_assets.defs.location import graph_of
+from crs_assets.defs.planning import check_models
 from crs_assets.defs.second_core import helping_with
 from crs_assets.engine.lab import Lab
 from crs_assets.engine.selection import Selection
-from crs_assets.engine.step import Ref
+from crs_assets.engine.step import Ref, Step
+from crs_assets.errors import InputError
 from crs_assets.metrics.integrity import Finding
 from crs_assets.storage.store import Stamp
 
 Stale = dict[Ref, Stamp | None]
+_GROUNDWORK, _JOBS = ("data", "retrieval"), ("evaluate", "stability")
+_INTERRUPTIONS = {"DagsterExecutionInterruptedError", "KeyboardInterrupt"}
+_REPORTED_ELSEWHERE = {"Failure", "DagsterAssetCheckFailedError"}
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
@@ -34,20 +41,36 @@ class Outcome:
 def run_study(lab: Lab, selection: Selection, watcher: Watcher) -> Outcome:
     steps = steps_of(lab.study)
     wanted, rerun = selection.wanted(lab.study, steps), selection.to_rerun(lab.study, steps)
-    outcome = Outcome(open_study(lab))
-    for step, part in wanted:
-        if step in rerun:
-            lab.mark_for_rerun(step, part)
-    with open_instance(lab.home) as instance:
-        runner = _Runner(lab, wanted, instance, watcher, outcome)
-        runner.run("prepare", runner.stale("data", "retrieval"), ("data", "retrieval"))
-        if outcome.succeeded:
-            cells = {job: runner.stale(job) for job in ("evaluate", "stability")}
-            with helping_with(lab, cells["evaluate"] | cells["stability"]):
-                for job, stale in cells.items():
-                    runner.run(job, stale)
+    if rerun and not any(step in rerun for step, _ in wanted):
+        raise InputError("--rerun: that asset is outside what the other options select.")
+    check_models(lab, wanted)
+    with _runner(lab, wanted, watcher) as runner:
+        for step, part in wanted:
+            if step in rerun:
+                lab.mark_for_rerun(step, part)
+        refresh_cells(lab)
+        if runner.prepare():
+            runner.run_cells()
             runner.run("report", runner.stale("report"), ("report",))
-    return outcome
+    return runner.outcome
+
+
+def prepare(lab: Lab, wanted: set[Ref], watcher: Watcher) -> Outcome:
+    """Only those of the wanted parts that come before any model's answers."""
+    with _runner(lab, wanted, watcher) as runner:
+        runner.prepare()
+    return runner.outcome
+
+
+@contextmanager
+def _runner(lab: Lab, wanted: set[Ref], watcher: Watcher) -> Iterator["_Runner"]:
+    outcome = Outcome(open_study(lab))
+    with open_instance(lab.home) as instance:
+        try:
+            yield _Runner(lab, wanted, instance, watcher, outcome)
+        finally:
+            lab.machine.release()
+    refresh_cells(lab)
 
 
 @dataclass
@@ -57,6 +80,21 @@ class _Runner:
     instance: dg.DagsterInstance
     watcher: Watcher
     outcome: Outcome
+
+    def prepare(self) -> bool:
+        self.run("prepare", self.stale(*_GROUNDWORK), _GROUNDWORK)
+        return self.outcome.succeeded
+
+    def run_cells(self) -> None:
+        """A local model goes through both jobs before the next, so that it is loaded once."""
+        stale = self.stale(*_JOBS)
+        local = [key for key, model in self.lab.study.models.items() if model.is_local]
+        groups = [set(self.lab.study.models) - set(local), *({key} for key in local)]
+        with helping_with(self.lab, stale):
+            for models, job in product(groups, _JOBS):
+                chosen = [(s, part) for s, part in stale if s.stage == job and part[0] in models]
+                self.run(job, {ref: stale[ref] for ref in chosen})
+        self.lab.machine.release()
 
     def stale(self, *stages: str) -> Stale:
         return {
@@ -72,56 +110,46 @@ class _Runner:
         if stale or due:
             self._execute(name, stale, due)
         for check in checks:
-            if (finding := self._last_finding(check)) and self._is_current(check):
+            if finding := check.last_finding(self.lab, self.instance):
                 self.outcome.findings[check.find.__name__] = finding
 
     def _is_due(self, check: Check, stale: Stale) -> bool:
         if any(step is check.step for step, _ in stale):
             return True
-        finding = self._last_finding(check)
+        finding = check.last_finding(self.lab, self.instance)
         return finding is None or (check.blocks and not finding.passed)
-
-    def _is_current(self, check: Check) -> bool:
-        return all(self.lab.fresh(*ref) for ref in self.wanted if ref[0] is check.step)
 
     def _execute(self, name: str, stale: Stale, checks: list[Check]) -> None:
         study = self.lab.study
-        steps = {step for step, _ in stale}
-        # These runs name no partition, and without one Dagster cannot look up a cell's parent.
-        steps |= {a for s in steps for a in s.ancestors if s.axis.job and a.axis is s.axis}
-        assets = dg.AssetSelection.assets(*(asset_key(study, step) for step in steps))
-        selection = assets.without_checks() | dg.AssetSelection.checks(
-            *(c.key(study) for c in checks)
-        )
+        assets = dg.AssetSelection.assets(*(asset_key(study, s) for s in self._steps_for(stale)))
+        checked = dg.AssetSelection.checks(*(check.key(study) for check in checks))
         bench = dg.ResourceDefinition.hardcoded_resource(Bench(self.lab, stale, self.watcher))
-        job = dg.Definitions(jobs=[dg.define_asset_job(name, selection)])
-        result = (
-            dg.Definitions.merge(graph_of(study, bench), job)
-            .resolve_job_def(name)
-            .execute_in_process(
-                _QUIET,
-                self.instance,
-                raise_on_error=False,
-                tags={"study": study.name, **claim_tags()},
-            )
-        )
+        job = dg.Definitions(jobs=[dg.define_asset_job(name, assets.without_checks() | checked)])
+        resolved = dg.Definitions.merge(graph_of(study, bench), job).resolve_job_def(name)
+        tags = {"study": study.name, **claim_tags()}
+        result = resolved.execute_in_process(_QUIET, self.instance, raise_on_error=False, tags=tags)
         self.outcome.succeeded &= result.success
-        for event in result.get_step_failure_events():
-            failure = event.step_failure_data
-            if (
-                failure.error
-                and not failure.user_failure_data
-                and not _is_failed_check(failure.error)
-            ):
-                self.outcome.crashes.append(failure.error.to_string())
+        self.outcome.crashes += _crashes(result)
 
-    def _last_finding(self, check: Check) -> Finding | None:
-        record = self.instance.get_latest_asset_check_evaluation_record(check.key(self.lab.study))
-        evaluation: Any = record and record.evaluation
-        if not hasattr(evaluation, "passed"):  # It never ran, or its last run did not reach it.
-            return None
-        return Finding(evaluation.description or "", evaluation.metadata["offenders"].value)
+    def _steps_for(self, stale: Stale) -> set[Step]:
+        """Also those in between, through which Dagster knows the order.
+
+        And a cell's parents, which Dagster cannot look up in a run that names no partition.
+        """
+        steps = {step for step, _ in stale}
+        earlier = {step for step, _ in self.wanted if any(step in s.ancestors for s in steps)}
+        jobs = {step.axis.job for step in steps} - {None}
+        between = {step for step in earlier if step.ancestors & steps and not step.axis.job}
+        return steps | between | {step for step in earlier if step.axis.job in jobs}
 
 
-def _is_failed_check(error: object) -> bool:
-    return getattr(error, "cls_name", "") == "DagsterAssetCheckFailedError"
+def _crashes(result: dg.ExecuteInProcessResult) -> Iterator[str]:
+    """Dagster turns Ctrl-C into a failed run. It must end the whole command."""
+    for event in result.all_events:
+        error = getattr(event.event_specific_data, "error", None)
+        if event.event_type is dg.DagsterEventType.RUN_CANCELED or (
+            error and error.cls_name in _INTERRUPTIONS
+        ):
+            raise KeyboardInterrupt
+        if event.is_step_failure and error and error.cls_name not in _REPORTED_ELSEWHERE:
+            yield error.to_string()

@@ -10,6 +10,7 @@ import polars as pl
 from crs_assets.engine.step import Ref, Step
 from crs_assets.engine.task import Incomplete, Task
 from crs_assets.errors import CrsError, Skipped
+from crs_assets.llm.machine import Machine
 from crs_assets.progress import Progress, silent
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.formats import Encoded, Table
@@ -30,6 +31,7 @@ class Lab:
 
     def __init__(self, study: Study, home: Home) -> None:
         self.study, self.home = study, home
+        self.machine = Machine(home)
         self._fresh: dict[Step, dict[Part, Stamp | None]] = {}
         self._remembered: OrderedDict[Hashable, Any] = OrderedDict()
 
@@ -50,7 +52,7 @@ class Lab:
         """Returns at once if the part is up to date."""
         task = self.task(step, part, progress)
         shelf = self.shelf(step)
-        with shelf.lock(part):
+        with self.machine.holding(shelf.lock(part)):
             fingerprint = self._fingerprint(step, part, task.inputs)
             stamp = shelf.stamp(part)
             if stamp is None or not _fits(stamp, fingerprint):

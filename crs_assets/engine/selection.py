@@ -30,9 +30,11 @@ class Selection:
             for part in step.axis.parts(study)
             if self._includes(study, step, part, is_named=bool(self.assets))
         ]
+        if not chosen:
+            raise InputError("--select: name at least one asset.")
         if self.assets:  # A named summary is of little use without what it sums up.
             targets += self._summed_up(study, chosen)
-        wanted = _with_inputs(study, targets)
+        wanted = with_inputs(study, targets)
         if self._has_filter and not self.assets and not any(s.axis.job for s, _ in wanted):
             raise InputError("No cell has all of the chosen --model, --pool and --temperature.")
         return wanted
@@ -98,7 +100,7 @@ def _named(written: str, study: Study, steps: Sequence[Step], flag: str) -> set[
     return chosen
 
 
-def _with_inputs(study: Study, targets: Iterable[Ref]) -> set[Ref]:
+def with_inputs(study: Study, targets: Iterable[Ref]) -> set[Ref]:
     wanted, waiting = set(targets), list(targets)
     while waiting:
         step, part = waiting.pop()

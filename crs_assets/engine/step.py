@@ -56,7 +56,7 @@ class Step:
     settings: Settings | None
     """All that `build` takes from the study. A change in it makes the part stale."""
     observe: Observe | None
-    """The state of a file outside the graph. Taken again after `build`, which may fetch it."""
+    """State outside the study, such as a file. Taken again after `build`, which may fetch it."""
 
     def __repr__(self) -> str:
         return self.name

@@ -39,7 +39,7 @@ class ChatTemplate:
 
     def adapt(self, messages: Messages) -> Messages:
         """Where the template has no system role, the system text opens the first user turn."""
-        return messages if self._has_system_role else without_system_role(messages)
+        return messages if self.has_system_role else without_system_role(messages)
 
     def tokens(self, messages: Messages) -> list[int]:
         text = self._write(self.adapt(messages))
@@ -50,7 +50,7 @@ class ChatTemplate:
         return str(write(messages, tokenize=False, add_generation_prompt=True))
 
     @cached_property
-    def _has_system_role(self) -> bool:
+    def has_system_role(self) -> bool:
         from jinja2 import TemplateError
 
         try:  # Some templates refuse the role, and some drop it without a word.
@@ -64,12 +64,3 @@ def without_system_role(messages: Messages) -> Messages:
         return messages
     system, first, *rest = messages
     return [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
-
-
-def too_long(prompt_tokens: int, max_tokens: int, context_length: int | None) -> str | None:
-    if context_length is None or prompt_tokens + max_tokens <= context_length:
-        return None
-    return (
-        f"The prompt has {prompt_tokens:,} tokens and the answer may take {max_tokens:,}, but the "
-        f"model's context is {context_length:,}. Use a smaller pool or another model."
-    )

@@ -1,4 +1,4 @@
-"""Batched decoding with a transformers model, in which the trials of a prompt share its reading.
+"""Batched decoding, in which the trials of a prompt share one reading of it.
 
 `generate` cannot give each row its own seed, hand over an answer before its batch ends, or read a
 prompt once for many trials, so the loop is here.
@@ -7,23 +7,40 @@ prompt once for many trials, so the loop is here.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from random import Random
-from typing import Any
+from typing import Any, Protocol
 
 import torch
-from transformers import Cache, DynamicCache, DynamicLayer
 
 from crs_assets.llm.protocol import Sampling
 
-_DROP_FINISHED_AT = 0.2  # Dropping rows copies the cache, so wait until this share has finished.
+_DROP_FINISHED_AT = 0.1  # Dropping rows copies their state, so wait until this share has finished.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reading:
     """The model's state after a prompt."""
 
     n_tokens: int
-    layers: list[tuple[torch.Tensor, torch.Tensor]]
+    state: Any
     logits: torch.Tensor
+
+
+class Batch(Protocol):
+    def step(self, tokens: torch.Tensor) -> torch.Tensor:
+        """Give each row its next token, and get the logits of the one after."""
+
+    def keep(self, rows: list[int]) -> None: ...
+
+
+class Runner(Protocol):
+    """A way to run a model."""
+
+    most_rows: int
+
+    def read(self, tokens: list[int]) -> Reading: ...
+
+    def start(self, readings: Sequence[Reading], room: int) -> Batch:
+        """A row for each reading, with room for that many more tokens."""
 
 
 @dataclass
@@ -36,19 +53,9 @@ class Row:
 
 
 @torch.inference_mode()
-def read_prompt(model: Any, tokens: list[int]) -> Reading:
-    """Prompts are read one at a time, so no work goes into padding."""
-    cache = DynamicCache()
-    prompt = torch.tensor([tokens], device=model.device)
-    output = model(input_ids=prompt, cache=cache, use_cache=True, logits_to_keep=1)
-    layers = [(layer.keys[0], layer.values[0]) for layer in cache.layers]
-    return Reading(len(tokens), layers, output.logits[0, -1])
-
-
-@torch.inference_mode()
-def decode(model: Any, rows: list[Row], sampling: Sampling, stops: set[int]) -> Iterator[Row]:
+def decode(runner: Runner, rows: list[Row], sampling: Sampling, stops: set[int]) -> Iterator[Row]:
     """Yield each row as it finishes."""
-    batch = _Batch(model, [row.reading for row in rows], sampling.max_tokens)
+    batch = runner.start([row.reading for row in rows], sampling.max_tokens)
     logits = torch.stack([row.reading.logits for row in rows])
     while True:
         chosen = _choose(logits, rows, sampling.temperature)
@@ -74,70 +81,3 @@ def _choose(logits: torch.Tensor, rows: Sequence[Row], temperature: float) -> to
     cumulative = torch.softmax(logits.float() / temperature, dim=-1).cumsum(dim=-1)
     draws = torch.tensor([[row.random.random()] for row in rows], device=logits.device)
     return torch.searchsorted(cumulative, draws * cumulative[:, -1:]).squeeze(-1)
-
-
-class _Batch:
-    """Readings side by side, padded on the left."""
-
-    def __init__(self, model: Any, readings: Sequence[Reading], room: int) -> None:
-        self.model = model
-        self.positions = torch.tensor([[r.n_tokens] for r in readings], device=model.device)
-        self.length = max(reading.n_tokens for reading in readings)
-        columns = torch.arange(self.length + room, device=model.device)
-        self.mask = columns >= self.length - self.positions
-        by_layer = zip(*(reading.layers for reading in readings), strict=True)
-        self.cache = Cache(layers=[_RoomyLayer(layer, self.length, room) for layer in by_layer])
-
-    def step(self, tokens: torch.Tensor) -> torch.Tensor:
-        self.length += 1
-        output = self.model(
-            input_ids=tokens[:, None],
-            attention_mask=self.mask[:, : self.length],
-            position_ids=self.positions,
-            cache=self.cache,
-            use_cache=True,
-        )
-        self.positions = self.positions + 1
-        logits: torch.Tensor = output.logits[:, -1]
-        return logits
-
-    def keep(self, rows: list[int]) -> None:
-        self.positions, self.mask = self.positions[rows], self.mask[rows]
-        for layer in self.cache.layers:
-            layer.keep(rows)
-
-
-class _RoomyLayer(DynamicLayer):  # type: ignore[misc]
-    """A cache that grows in place. The stock one copies all of itself for every token."""
-
-    def __init__(
-        self, readings: Sequence[tuple[torch.Tensor, torch.Tensor]], length: int, room: int
-    ) -> None:
-        super().__init__()
-        self.stores = [_padded(states, length, room) for states in zip(*readings, strict=True)]
-        self.device, self.is_initialized = self.stores[0].device, True
-        self._show(length)
-
-    def update(
-        self, keys: torch.Tensor, values: torch.Tensor, *args: Any, **kwargs: Any
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        start = self.get_seq_length()
-        for store, new in zip(self.stores, (keys, values), strict=True):
-            store[:, :, start : start + 1] = new
-        self._show(start + 1)
-        return self.keys, self.values
-
-    def keep(self, rows: list[int]) -> None:
-        self.stores = [store[rows] for store in self.stores]
-        self._show(self.get_seq_length())
-
-    def _show(self, length: int) -> None:
-        self.keys, self.values = (store[:, :, :length] for store in self.stores)
-
-
-def _padded(states: Sequence[torch.Tensor], length: int, room: int) -> torch.Tensor:
-    heads, _, width = states[0].shape
-    store = states[0].new_zeros((len(states), heads, length + room, width))
-    for row, state in enumerate(states):
-        store[row, :, length - state.shape[1] : length] = state
-    return store

@@ -12,14 +12,11 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock
 
-from crs_assets.errors import InputError
 from crs_assets.llm.prompts import Messages
 from crs_assets.llm.protocol import Reply, Sampling
 from crs_assets.storage.files import hash_of, write_atomically
 from crs_assets.storage.home import Home
 from crs_assets.storage.journal import Journal
-
-FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -48,21 +45,21 @@ class Series:
         """Held from looking up to recording, so that two runs never buy the same answer."""
         return FileLock(self.home.locks / "ledger" / f"{self.key}.lock")
 
+    @property
+    def has_begun(self) -> bool:
+        return self._journal.path.exists()
+
     def answers(self) -> dict[str, Reply]:
         """By call key. Failures are on record too, but are not answers."""
-        found = {}
-        for record in self._journal.records():
-            if record["version"] > FORMAT_VERSION:
-                raise InputError(f"{self._journal.path} needs a newer crs-assets. Upgrade it.")
+        found, names = {}, [field.name for field in fields(Reply)]
+        for record in self._journal.new_records():
             if record["error"] is None:
-                reply = Reply(**{field.name: record[field.name] for field in fields(Reply)})
-                found[record["call_key"]] = reply
+                found[record["call_key"]] = Reply(**{n: record[n] for n in names if n in record})
         return found
 
     def record(self, call: Call, reply: Reply, study: str) -> None:
         self._journal.append(
             {
-                "version": FORMAT_VERSION,
                 "call_key": call.key,
                 "called_at": datetime.now(UTC).replace(tzinfo=None).isoformat(),
                 "study": study,

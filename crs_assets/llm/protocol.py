@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from crs_assets.llm.budget import Budget
 from crs_assets.llm.prompts import Messages
 
 
@@ -33,6 +34,9 @@ class Reply:
     latency: float | None = None
     cost: float | None = None
     error: str | None = None
+    n_choices: int = 1
+    """How many trials one request answered. They share its tokens and its cost evenly."""
+    system_merged: bool = False
 
     @property
     def status(self) -> str:
@@ -43,8 +47,15 @@ class Reply:
         return "ok" if (self.text or "").strip() else "empty"
 
 
-Deliver = Callable[[str, Reply], None]
-"""Takes a call's key and its reply, and returns once that is safely on disk."""
+@dataclass(frozen=True)
+class Order:
+    """The calls that one cell still needs."""
+
+    requests: Sequence[Request]
+    sampling: Sampling
+    deliver: Callable[[str, Reply], None]
+    """Takes a call's key and its reply, and returns once that is safely on disk."""
+    budget: Budget
 
 
 class Backend(Protocol):
@@ -52,5 +63,28 @@ class Backend(Protocol):
     def identity(self) -> dict[str, Any]:
         """All that decides an answer, besides the prompt and the sampling. Never a secret."""
 
-    def answer(self, requests: Sequence[Request], sampling: Sampling, deliver: Deliver) -> None:
-        """Deliver one reply for each call, as soon as it is there."""
+    @property
+    def context_length(self) -> int | None: ...
+
+    def count_tokens(self, messages: Messages) -> int: ...
+
+    def cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
+        """In US dollars; None if the price is unknown."""
+
+    def check_ready(self) -> None:
+        """Raise InputError if something that a call needs is lacking. Calls nothing."""
+
+    def answer(self, order: Order) -> None:
+        """Deliver one reply for each call, as soon as it is there.
+
+        Raises Skipped if the model refuses the temperature, and CrsError if no call can succeed.
+        """
+
+
+def too_long(prompt_tokens: int, max_tokens: int, context_length: int | None) -> str | None:
+    if context_length is None or prompt_tokens + max_tokens <= context_length:
+        return None
+    return (
+        f"The prompt has {prompt_tokens:,} tokens and the answer may take {max_tokens:,}, but the "
+        f"model's context is {context_length:,}. Use a smaller pool or another model."
+    )

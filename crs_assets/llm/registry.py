@@ -1,10 +1,16 @@
 """The backend that a live model's settings describe."""
 
+from crs_assets.llm.litellm_backend import LitellmBackend
+from crs_assets.llm.machine import Machine
 from crs_assets.llm.protocol import Backend
 from crs_assets.llm.transformers_backend import TransformersBackend
-from crs_assets.storage.home import Home
-from crs_assets.study.models import LiveSpec
+from crs_assets.llm.vllm_backend import VllmBackend
+from crs_assets.study.models import LitellmSpec, LiveSpec, VllmSpec
 
 
-def open_backend(spec: LiveSpec, home: Home) -> Backend:
-    return TransformersBackend(spec, home)
+def open_backend(spec: LiveSpec, machine: Machine) -> Backend:
+    if isinstance(spec, LitellmSpec):
+        return LitellmBackend(spec, machine)
+    if isinstance(spec, VllmSpec):
+        return VllmBackend(spec, machine)
+    return TransformersBackend(spec, machine)

@@ -2,21 +2,24 @@
 
 import gc
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from random import Random
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
-
-from filelock import FileLock
 
 from crs_assets.catalog.hub import loading
 from crs_assets.errors import InputError
-from crs_assets.llm.chat_template import ChatTemplate, too_long
-from crs_assets.llm.protocol import Deliver, Reply, Request, Sampling
-from crs_assets.storage.home import Home
+from crs_assets.hardware import configure_libraries
+from crs_assets.llm.chat_template import ChatTemplate
+from crs_assets.llm.machine import Machine
+from crs_assets.llm.prompts import Messages
+from crs_assets.llm.protocol import Order, Reply, Sampling, too_long
+from crs_assets.storage.files import hash_of
 from crs_assets.study.models import TransformersSpec
 
 if TYPE_CHECKING:
-    from crs_assets.llm.decoding import Row
+    from crs_assets.llm.decoding import Row, Runner
 
 _TOKENS_PER_BATCH = 48_000  # Bounds the memory of the attention cache when prompts are long.
 
@@ -25,8 +28,8 @@ Tokenized = tuple[list[int], list[str]]
 
 
 class TransformersBackend:
-    def __init__(self, spec: TransformersSpec, home: Home) -> None:
-        self.spec, self.home = spec, home
+    def __init__(self, spec: TransformersSpec, machine: Machine) -> None:
+        self.spec, self.machine = spec, machine
         self.template = ChatTemplate(spec.model, spec.revision)
 
     @property
@@ -39,48 +42,56 @@ class TransformersBackend:
             "seed": self.spec.seed,
         }
 
-    def answer(self, requests: Sequence[Request], sampling: Sampling, deliver: Deliver) -> None:
-        # Parallel runs take turns: one local model at a time gets the cores and the GPU.
-        with FileLock(self.home.locks / "local-model.lock"):
-            if prompts := list(self._that_fit(requests, sampling, deliver)):
-                self._generate(sorted(prompts, key=lambda p: len(p[0])), sampling, deliver)
-                _release_memory()
+    @property
+    def context_length(self) -> int | None:
+        return self.template.context_length
 
-    def _that_fit(
-        self, requests: Sequence[Request], sampling: Sampling, deliver: Deliver
-    ) -> Iterator[Tokenized]:
-        for request in requests:
+    def count_tokens(self, messages: Messages) -> int:
+        return len(self.template.tokens(messages))
+
+    def cost(self, prompt_tokens: int, completion_tokens: int) -> float:
+        return 0.0
+
+    def check_ready(self) -> None:
+        if self.spec.device:
+            _device(self.spec.device)
+
+    def answer(self, order: Order) -> None:
+        if not (prompts := sorted(self._that_fit(order), key=lambda prompt: len(prompt[0]))):
+            return
+        from crs_assets.llm.decoding import decode
+
+        loaded = self.machine.load(hash_of([self.identity, self.spec.device]), self._loaded)
+        started = time.monotonic()
+        for rows in self._batches(loaded.runner, prompts, order.sampling):
+            for row in decode(loaded.runner, rows, order.sampling, loaded.stops):
+                order.deliver(row.call_key, self._reply(row, time.monotonic() - started))
+            started = time.monotonic()
+
+    def _that_fit(self, order: Order) -> Iterator[Tokenized]:
+        for request in order.requests:
             tokens = self.template.tokens(request.messages())
-            if problem := too_long(len(tokens), sampling.max_tokens, self.template.context_length):
+            if problem := too_long(len(tokens), order.sampling.max_tokens, self.context_length):
                 for key in request.call_keys:
-                    deliver(key, Reply(error=problem))
+                    order.deliver(key, Reply(error=problem))
             else:
                 yield tokens, request.call_keys
 
-    def _generate(self, prompts: list[Tokenized], sampling: Sampling, deliver: Deliver) -> None:
-        from crs_assets.llm.decoding import decode
-
-        model = self._load()
-        stops, started = self._stop_tokens(model), time.monotonic()
-        for rows in self._batches(model, prompts, sampling):
-            for row in decode(model, rows, sampling, stops):
-                deliver(row.call_key, self._reply(row, time.monotonic() - started))
-            started = time.monotonic()
-
     def _batches(
-        self, model: Any, prompts: list[Tokenized], sampling: Sampling
+        self, runner: "Runner", prompts: list[Tokenized], sampling: Sampling
     ) -> Iterator[list["Row"]]:
-        from crs_assets.llm.decoding import Row, read_prompt
+        from crs_assets.llm.decoding import Row
 
         rows: list[Row] = []
         for tokens, call_keys in prompts:
             reading = None
-            room = _TOKENS_PER_BATCH // (len(tokens) + sampling.max_tokens)
+            # Trials share their prompt's memory, so the more of them, the more rows fit.
+            room = _TOKENS_PER_BATCH // (len(tokens) // len(call_keys) + sampling.max_tokens)
             for key in call_keys:
-                if len(rows) >= max(1, min(room, self.spec.batch_size)):
+                if len(rows) >= max(1, min(room, runner.most_rows, self.spec.batch_size)):
                     yield rows
                     rows.clear()
-                reading = reading or read_prompt(model, tokens)
+                reading = reading or runner.read(tokens)
                 # The key covers the seed, the prompt and the trial.
                 rows.append(Row(key, reading, Random(key)))
         yield rows
@@ -88,25 +99,42 @@ class TransformersBackend:
     def _reply(self, row: "Row", latency: float) -> Reply:
         written = row.tokens[:-1] if row.finish_reason == "stop" else row.tokens
         text = self.template.tokenizer.decode(written, skip_special_tokens=True)
-        return Reply(text, row.finish_reason, row.reading.n_tokens, len(row.tokens), latency, 0.0)
+        tokens, merged = (row.reading.n_tokens, len(row.tokens)), not self.template.has_system_role
+        return Reply(text, row.finish_reason, *tokens, latency, 0.0, system_merged=merged)
 
     def _stop_tokens(self, model: Any) -> set[int]:
         declared = model.generation_config.eos_token_id
         tokens = declared if isinstance(declared, list) else [declared]
         return {*tokens, self.template.tokenizer.eos_token_id} - {None}
 
-    def _load(self) -> Any:
+    @contextmanager
+    def _loaded(self) -> Iterator[SimpleNamespace]:
+        # Only this holder refers to the model, so emptying it gives the GPU's memory back.
+        loaded = self._load()
+        import torch
+
+        try:
+            yield loaded
+        finally:
+            vars(loaded).clear()
+            gc.collect()
+            torch.cuda.empty_cache()
+
+    def _load(self) -> SimpleNamespace:
         with loading(self.spec.model):
             from transformers import AutoModelForCausalLM
 
-            device = _device(self.spec.device)
+            from crs_assets.llm.runners import runner_for
+
             model = AutoModelForCausalLM.from_pretrained(
                 self.spec.model.location, revision=self.spec.revision, dtype=self.spec.dtype
             )
-        return model.to(device).eval()
+        runner = runner_for(model.to(_device(self.spec.device)).eval())
+        return SimpleNamespace(runner=runner, stops=self._stop_tokens(model))
 
 
 def _device(chosen: str | None) -> Any:
+    configure_libraries()
     import torch
 
     try:
@@ -115,10 +143,3 @@ def _device(chosen: str | None) -> Any:
         ).device
     except (AssertionError, ImportError, RuntimeError):
         raise InputError(f"There is no device '{chosen}' here. Try `device: cpu`.") from None
-
-
-def _release_memory() -> None:
-    import torch
-
-    gc.collect()
-    torch.cuda.empty_cache()

@@ -21,6 +21,17 @@ class Finding:
         return not self.offenders
 
 
+def known_items(dialogues: pl.DataFrame) -> Finding:
+    rows = dialogues.select("dialogue_id", "oddities").rows()
+    unknown = [
+        f"dialogue {dialogue_id}"
+        for dialogue_id, oddities in rows
+        if any(oddity.startswith("unknown id") for oddity in oddities)
+    ]
+    summary = f"{len(unknown)} of {len(rows)} dialogues name an item that the catalogue lacks."
+    return Finding(summary, unknown)
+
+
 def split_overlap(dialogues: pl.DataFrame, interactions: pl.DataFrame, catalog: Catalog) -> Finding:
     """A title that is both liked and accepted, under two ids, is the data's fault and no leak."""
     training = set(dialogues.filter(split="train")["dialogue_id"])

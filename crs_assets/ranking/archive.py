@@ -16,10 +16,13 @@ from crs_assets.llm.protocol import Reply
 from crs_assets.ranking.protocol import Answer, Repeats, calls
 from crs_assets.storage.files import hash_of_file
 from crs_assets.storage.reading import parquet_columns
+from crs_assets.study.fields import files_in
+from crs_assets.study.model import Study
 from crs_assets.study.models import ArchiveSpec
-from crs_assets.study.pools import PoolSpec
+from crs_assets.study.pools import BaselineSettings, PoolSpec
 
 _STABILITY_POOL = "c250"
+_NUMBERS = ("prompt_idx", "trial_idx", "temperature")
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,21 @@ class ArchiveRanker:
                 )
 
 
+def could_have_seen(model: ArchiveSpec, pool_key: str, study: Study) -> bool:
+    """The paper's own answers go only with pools that are made from the paper's inputs."""
+    pool = study.pools[pool_key]
+    if not pool.retriever or all(file.path for file in (*model.answers, *model.stability_answers)):
+        return True
+    tables = [
+        "catalog",
+        *(["interactions"] if pool.baseline else ["metadata"] if pool.size else []),
+    ]
+    inputs = [list(files_in(study.dataset.settings_for(table))) for table in tables]
+    is_pinned = all(files and not any(file.path for file in files) for files in inputs)
+    name = pool.baseline or ""
+    return is_pinned and study.baselines.of(name) == BaselineSettings().of(name)
+
+
 def archived_name(pool: PoolSpec) -> str | None:
     """Going by its settings, not its key: a pool that was redefined is not the one models saw."""
     paper = PoolSpec.model_construct(retriever=pool.retriever)
@@ -100,6 +118,10 @@ def _dialogue_of_case(path: Path, checksum: str) -> dict[int, str]:
 def _read(path: Path, checksum: str, has_trials: bool) -> dict[str, pl.DataFrame]:
     keys = ["temperature", "trial_idx"] if has_trials else ["n_candidates"]
     rows = parquet_columns(path, ["model", "prompt_idx", "response", *keys], ["prompt_source"])
+    for column, kind in rows.schema.items():
+        if kind.is_numeric() != (column in _NUMBERS) or kind.is_nested():
+            wanted = "numbers" if column in _NUMBERS else "text"
+            raise InputError(f"{path}: the column '{column}' holds {kind}, but must hold {wanted}.")
     named_by = [column for column in ("prompt_source", "n_candidates") if column in rows.columns]
     rows = rows.with_columns(
         pool=pl.coalesce(*named_by, pl.lit(_STABILITY_POOL)),

@@ -8,11 +8,17 @@ import polars as pl
 
 from crs_assets.datasets.cases import Case
 from crs_assets.errors import Skipped
+from crs_assets.llm.asking import LiveModel
+from crs_assets.llm.budget import Budget
+from crs_assets.llm.machine import Machine
+from crs_assets.llm.protocol import Sampling
+from crs_assets.llm.registry import open_backend
+from crs_assets.ranking.archive import could_have_seen
 from crs_assets.ranking.protocol import Repeats
 from crs_assets.storage.store import Stamp
 from crs_assets.storage.tables.summaries import CELLS
 from crs_assets.study.model import Study
-from crs_assets.study.models import ArchiveSpec, LiveBase, ModelSpec
+from crs_assets.study.models import ArchiveSpec, LiveSpec, ModelSpec
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,10 @@ class Cell:
     @property
     def why_absent(self) -> str | None:
         """Why the study has no such cell, as far as its file tells."""
+        if isinstance(self.model, ArchiveSpec) and not could_have_seen(
+            self.model, self.pool_key, self.study
+        ):
+            return "This pool is made from other data or settings than the one that the model saw."
         if self.repeats is None:
             is_listed = self.model.pools is None or self.pool_key in self.model.pools
             return None if is_listed else "The model does not list this pool."
@@ -45,7 +55,14 @@ class Cell:
 
     @property
     def is_live(self) -> bool:
-        return isinstance(self.model, LiveBase) and not self.why_absent
+        return isinstance(self.model, LiveSpec) and not self.why_absent
+
+    def live_model(self, machine: Machine) -> LiveModel:
+        spec = self.model
+        assert isinstance(spec, LiveSpec)
+        sampling = Sampling(spec.temperature, spec.max_tokens)
+        budget = Budget(machine.home, self.study.name, self.study.budget)
+        return LiveModel(open_backend(spec, machine), sampling, machine, budget)
 
     @property
     def settings(self) -> Any:
@@ -57,7 +74,8 @@ class Cell:
             model.pop(key, None)
         pool = self.study.pools[self.pool_key] if isinstance(self.model, ArchiveSpec) else None
         stability = self.study.stability if self.repeats else None
-        return model, self.pool_key, pool, stability and (stability.cases, stability.trials)
+        repeats = stability and (stability.cases, stability.trials)
+        return model, self.pool_key, pool, repeats, self.study.max_failed
 
     def choose(self, cases: Sequence[Case]) -> Sequence[Case]:
         """The cases that this cell answers."""
@@ -74,10 +92,10 @@ class Cell:
         return chosen
 
 
-def cells_table(cells: Iterable[tuple[Cell, Stamp | None]]) -> pl.DataFrame:
-    """Each cell comes with the stamp of its result, if that is up to date."""
+def cells_table(cells: Iterable[tuple[Cell, Stamp | None, str | None]]) -> pl.DataFrame:
+    """Each cell comes with the stamp of its result, if that is up to date, and its failure."""
     rows = []
-    for cell, stamp in cells:
+    for cell, stamp, failure in cells:
         reason = stamp.skipped if stamp else cell.why_absent
         rows.append(
             {
@@ -86,7 +104,7 @@ def cells_table(cells: Iterable[tuple[Cell, Stamp | None]]) -> pl.DataFrame:
                 "pool": cell.pool_key,
                 "temperature": cell.repeats.temperature if cell.repeats else None,
                 "status": "skipped" if reason else "done" if stamp else "missing",
-                "reason": reason,
+                "reason": reason or failure,
             }
         )
     return CELLS.frame(rows)

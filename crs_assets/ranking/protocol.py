@@ -45,10 +45,10 @@ def answers_table(answers: Sequence[Answer]) -> pl.DataFrame:
     return STABILITY_RESPONSES.from_columns({name: list(values) for name, values in columns})
 
 
-def failure_of(answers: Sequence[Answer]) -> str | None:
+def failure_of(answers: Sequence[Answer], max_failed: float) -> str | None:
     """Why these answers cannot be scored, if they cannot."""
     failed = [answer for answer in answers if answer.status == "failed"]
-    if not failed:
+    if len(failed) / len(answers) <= max_failed:
         return None
     first = failed[0]
     return f"{len(failed)} of {len(answers)} calls failed. Case {first.case_index}: {first.error}"

@@ -63,7 +63,7 @@ def rq3_retrievers(results: Results) -> Drawn:
     base = _chart(bars, "pool", "model", "ndcg_10").encode(
         y=alt.Y("pool:N", sort=_distinct(rows, "pool"), title=None),
         yOffset=alt.YOffset("model:N", sort=order),
-        x=alt.X("ndcg_10:Q", title=_NDCG),
+        x=alt.X("ndcg_10:Q", title=_NDCG).axis(tickCount=6),
     )
     colour = alt.Color("model:N", title=None).scale(domain=order, range=colours)
     values = base.mark_text(align="left", dx=3).encode(text=alt.Text("ndcg_10:Q", format=".3f"))

@@ -40,8 +40,9 @@ class Edition:
         return self._record.get("contents")
 
     @property
-    def parent(self) -> str | None:
-        return self._record.get("parent")
+    def same_work_as(self) -> list[str]:
+        """The earlier editions whose user tables this one began with."""
+        return list(self._record.get("same_work_as", []))
 
     @property
     def is_recorded(self) -> bool:
@@ -59,7 +60,7 @@ class Edition:
             return True
         return False
 
-    def record(self, **facts: str | None) -> None:
+    def record(self, **facts: Any) -> None:
         write_atomically(self._record_file, json.dumps(self._record | facts).encode())
 
     def copy_to(self, other: "Edition") -> None:

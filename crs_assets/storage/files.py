@@ -3,10 +3,14 @@
 import hashlib
 import json
 import os
+import time
 import uuid
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+
+_SECONDS_FOR_A_WRITE = 3600
 
 
 def write_atomically(path: Path, content: bytes, *, sync: bool = True) -> None:
@@ -22,6 +26,13 @@ def write_atomically(path: Path, content: bytes, *, sync: bool = True) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_abandoned_drafts(folder: Path) -> None:
+    for draft in folder.glob(".*.draft"):
+        with suppress(FileNotFoundError):
+            if time.time() - draft.stat().st_mtime > _SECONDS_FOR_A_WRITE:
+                draft.unlink()
 
 
 def hash_of(value: Any) -> str:

@@ -3,34 +3,45 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from crs_assets.errors import InputError
 
-@dataclass(frozen=True)
+FORMAT_VERSION = 1
+
+
 class Journal:
     """Writers must take turns. A record that a kill or a full disk tore is passed over."""
 
-    path: Path
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._read_up_to = 0
 
-    def append(self, record: dict[str, Any]) -> None:
+    def append(self, record: dict[str, Any], *, sync: bool = True) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        line = json.dumps(record, ensure_ascii=False).encode(errors="replace") + b"\n"
+        text = json.dumps({"version": FORMAT_VERSION, **record}, ensure_ascii=False)
+        line = text.encode(errors="replace") + b"\n"
         with self.path.open("a+b") as file:
             size = file.seek(0, os.SEEK_END)
             is_torn = size > 0 and os.pread(file.fileno(), 1, size - 1) != b"\n"
             file.write(b"\n" + line if is_torn else line)
             file.flush()
-            os.fsync(file.fileno())
+            if sync:
+                os.fsync(file.fileno())
 
-    def records(self) -> Iterator[dict[str, Any]]:
+    def new_records(self) -> Iterator[dict[str, Any]]:
+        """Those that this object has not yielded before."""
         if not self.path.exists():
             return
         with self.path.open("rb") as file:
+            file.seek(self._read_up_to)
             for line in file:
+                self._read_up_to += len(line)
                 try:
                     record = json.loads(line)
                 except ValueError:
                     continue
+                if record.pop("version") > FORMAT_VERSION:
+                    raise InputError(f"{self.path} needs a newer crs-assets. Upgrade to open it.")
                 yield record

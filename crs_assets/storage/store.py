@@ -2,20 +2,21 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from filelock import BaseFileLock, FileLock
 
 from crs_assets.errors import CrsError, InputError
-from crs_assets.storage.files import hash_of, write_atomically
+from crs_assets.storage.files import hash_of, remove_abandoned_drafts, write_atomically
 from crs_assets.storage.formats import Encoded, Format
 from crs_assets.storage.home import Home
 
 FORMAT_VERSION = 1
+_LONGEST_NAME = 180
 
 Part = tuple[str, ...]
 """A piece of an asset that is built and stored by itself, such as (model, pool)."""
@@ -81,11 +82,10 @@ class Shelf:
     def write(self, part: Part, files: Encoded, stamp: Stamp) -> Stamp:
         sizes = {suffix: len(content) for suffix, content in files.items()}
         stamp = replace(stamp, digest=_digest(files, stamp), sizes=sizes)
-        if files:
-            # Without a stamp the part is stale, so a kill from here on is harmless.
-            self._stamp_path(part).unlink(missing_ok=True)
-        else:
-            self.remove(part)
+        # This stamp fits nothing, so a kill from here on only leaves the part stale.
+        self.put_stamp(part, Stamp("being written"))
+        for suffix in set(self.format.suffixes) - set(files):
+            self.path(part, suffix).unlink(missing_ok=True)
         for suffix, content in files.items():
             write_atomically(self.path(part, suffix), content)
         self.put_stamp(part, stamp)
@@ -96,16 +96,19 @@ class Shelf:
         write_atomically(self._stamp_path(part), json.dumps(asdict(stamp)).encode(), sync=False)
 
     def remove(self, part: Part) -> None:
-        self._stamp_path(part).unlink(missing_ok=True)
-        for suffix in self.format.suffixes:
-            self.path(part, suffix).unlink(missing_ok=True)
+        self._remove_named(_file_name(part))
 
-    def parts(self) -> set[Part]:
-        """Every part that has left a file, whole or not."""
-        files = [*self._stamp_folder.glob("*.json")]
+    def keep_only(self, parts: Iterable[Part]) -> None:
+        """Remove other parts and what killed runs left. A user's files have no stamp, and stay."""
+        stamped = {path.stem for path in self._stamp_folder.glob("*.json")}
+        for name in stamped - set(map(_file_name, parts)):
+            self._remove_named(name)
+        remove_abandoned_drafts(self.folder)
+
+    def _remove_named(self, name: str) -> None:
         for suffix in self.format.suffixes:
-            files += self.folder.glob(f"[!_]*{suffix}")
-        return {_part_named(path.stem) for path in files}
+            (self.folder / f"{name}{suffix}").unlink(missing_ok=True)
+        (self._stamp_folder / f"{name}.json").unlink(missing_ok=True)
 
     def in_other_studies(self) -> Iterator["Shelf"]:
         for folder in sorted(self.home.stamps.glob(f"*/{self.asset}")):
@@ -138,8 +141,6 @@ def _digest(files: Encoded, stamp: Stamp) -> str:
 def _file_name(part: Part) -> str:
     """Never one that starts with a dot, which hides it, or with an underscore, as our own do."""
     name = "+".join(quote(key, safe="") for key in part)
+    if len(name) > _LONGEST_NAME:
+        name = f"{name[: _LONGEST_NAME - 17]}-{hash_of(part)[:16]}"
     return f"%{ord(name[0]):X}{name[1:]}" if name[0] in "._" else name
-
-
-def _part_named(name: str) -> Part:
-    return tuple(unquote(key) for key in name.split("+"))

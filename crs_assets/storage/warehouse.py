@@ -71,18 +71,20 @@ def _current_edition(home: Home) -> Edition | None:
 
 def _edition_with_latest_work(home: Home, current: Edition | None) -> Edition | None:
     """A client may have gone on writing to an old edition. If it alone did, continue from there."""
-    if current is None or current.parent is None:
+    if current is None:
+        return None
+    earlier = [Edition(_editions(home) / name) for name in current.same_work_as]
+    written = [each for each in earlier if each.file.exists() and each.changed]
+    if len(written) != 1 or written[0].is_open or current.changed or current.is_open:
         return current
-    parent = Edition(_editions(home) / current.parent)
-    if parent.file.exists() and parent.changed and not parent.is_open:
-        return current if current.changed or current.is_open else parent
-    return current
+    return written[0]
 
 
 def _make_edition(home: Home, views: list[View], contents: str, base: Edition | None) -> Edition:
     import duckdb
 
     edition = _new_edition(home)
+    lineage = [base.name, *([] if base.changed else base.same_work_as)] if base else []
     try:
         if base:
             state = base.state
@@ -102,7 +104,7 @@ def _make_edition(home: Home, views: list[View], contents: str, base: Edition | 
             raise
         base.record(state=None)  # Unreadable, so nothing was carried over and it is kept.
         return _make_edition(home, views, contents, None)
-    edition.record(state=edition.state, contents=contents, parent=base.name if base else None)
+    edition.record(state=edition.state, contents=contents, same_work_as=lineage)
     _point_at(home, edition)
     return edition
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -15,6 +16,7 @@ from pydantic import (
     Field,
     PlainValidator,
     ValidationInfo,
+    model_validator,
 )
 
 from crs_assets.errors import suggestion
@@ -26,6 +28,14 @@ PINNED = "pinned:"
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, data: Any) -> Any:
+        """Only for a known key, so that a misspelt one is still an error."""
+        if not isinstance(data, dict):
+            return data
+        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
 
 
 class Written(str):
@@ -61,7 +71,8 @@ class Weights:
 
 def _beside_study(written: str) -> Path:
     folder = written.folder if isinstance(written, Written) else Path.cwd()
-    return (folder / Path(written).expanduser()).resolve()
+    # Unlike pathlib's, this leaves the name of an unknown user as it is.
+    return (folder / os.path.expanduser(written)).resolve()  # noqa: PTH111
 
 
 def _source_file(value: Any, info: ValidationInfo) -> SourceFile:
@@ -97,6 +108,16 @@ def _key(value: str) -> str:
     return value
 
 
+def server_address(value: str) -> str:
+    """The message never quotes the value, which may hold a password."""
+    url = urlsplit(value)
+    if url.scheme not in ("http", "https") or not url.hostname:
+        raise ValueError("must be an address such as http://127.0.0.1:8000/v1")
+    if url.username or url.password or url.query:
+        raise ValueError("must hold no password or query. Keys belong in variables")
+    return value.rstrip("/")
+
+
 def _not_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("must be a number")
@@ -111,6 +132,7 @@ def distinct(values: list[Any]) -> list[Any]:
 
 File = Annotated[SourceFile, PlainValidator(_source_file)]
 Pretrained = Annotated[Weights, PlainValidator(_weights)]
+Address = Annotated[str, AfterValidator(server_address)]
 Key = Annotated[str, AfterValidator(_key)]
 Keys = Annotated[list[Key], AfterValidator(distinct)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]

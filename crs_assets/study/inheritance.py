@@ -1,5 +1,7 @@
 """`extends`: one study file laid over another."""
 
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from crs_assets.errors import suggestion
@@ -13,28 +15,44 @@ def extend(parent: Document, child: Document) -> Document:
     inherited = {key: value for key, value in parent.data.items() if key != "name"}
     _forget_references(inherited, _removed(child, "models"), _removed(child, "pools"))
     data = _merge(inherited, child.data, (), child)
-    return Document(child.path, data, parent.places | child.places)
+    places = {key: place for key, place in parent.places.items() if _is_in(data, key)}
+    return Document(child.path, data, places | child.places)
 
 
 def _merge(
     inherited: dict[str, Any], own: dict[str, Any], location: Location, child: Document
 ) -> dict[str, Any]:
-    if any(
-        own.get(key, inherited[key]) != inherited[key] for key in _KIND_KEYS if key in inherited
-    ):
-        # The settings of one backend, format or retriever mean nothing to another.
-        inherited = {key: inherited[key] for key in ("pools", "size") if key in inherited}
+    inherited = _what_carries_over(inherited, own)
     merged = dict(inherited)
     for key, value in own.items():
         if isinstance(value, dict):
-            base = inherited[key] if isinstance(inherited.get(key), dict) else {}
-            merged[key] = _merge(base, value, (*location, key), child)
-        elif value is not None:
-            merged[key] = value
-        elif merged.pop(key, None) is None and location in {("models",), ("pools",)}:
+            merged[key] = _merge(_mapping(inherited.get(key)), value, (*location, key), child)
+        elif value is None and key in inherited:
+            del merged[key]
+        elif value is None and location in {("models",), ("pools",)}:
             hint = suggestion(key, inherited) if inherited else "Write `{}` for no settings."
             raise child.error((*location, key), f"there is no such entry to remove. {hint}")
+        else:
+            merged[key] = value
     return merged
+
+
+def _what_carries_over(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """The settings of one backend, format or retriever mean nothing to another."""
+    if all(
+        own.get(key, inherited[key]) == inherited[key] for key in _KIND_KEYS if key in inherited
+    ):
+        return inherited
+    general = ("pools",) if own.get("retriever") in (None, "catalog") else ("size",)
+    return {key: inherited[key] for key in general if key in inherited}
+
+
+def _is_in(data: Any, location: Location) -> bool:
+    try:
+        reduce(getitem, location, data)
+    except (LookupError, TypeError):
+        return False
+    return True
 
 
 def _removed(child: Document, section: str) -> set[str]:

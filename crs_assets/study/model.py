@@ -11,6 +11,7 @@ from crs_assets.study.models import BaselineSpec, ModelSpec
 from crs_assets.study.pools import BaselineSettings, PoolSpec
 
 _TAKEN_SCHEMAS = {"information_schema", "ledger", "main", "pg_catalog", "system", "temp"}
+_SQL_WORDS = {"all", "check", "default", "group", "limit", "order", "select", "table", "union"}
 
 
 def _schema_name(name: str) -> str:
@@ -19,8 +20,8 @@ def _schema_name(name: str) -> str:
             "the name is also an SQL schema, so start with a letter and use only lower-case "
             "letters, digits and underscores, as in 'my_study'"
         )
-    if name in _TAKEN_SCHEMAS | {"warehouse"}:
-        raise ValueError(f"the warehouse has its own use for '{name}'. Choose another name")
+    if name in _TAKEN_SCHEMAS | _SQL_WORDS | {"warehouse"}:
+        raise ValueError(f"DuckDB has its own use for '{name}'. Choose another name")
     return name
 
 
@@ -73,6 +74,8 @@ class Study(Section):
     name: Annotated[str, AfterValidator(_schema_name)]
     dataset: DatasetSpec
     limit: Count | None = None
+    budget: Amount | None = None
+    max_failed: Annotated[Amount, Field(le=1)] = 0.0
     prompts: ArchivedPrompts | None = None
     baselines: BaselineSettings = BaselineSettings()
     pools: Annotated[dict[Key, PoolSpec], Field(min_length=1)] = Field(default={"none": PoolSpec()})

@@ -63,6 +63,8 @@ def test_limit_applies_to_every_model_and_to_stability(finished):
         (["papr"], "Did you mean 'paper'?"),
         (["study.yaml", "--model", "shar"], "Did you mean 'sharp'?"),
         (["study.yaml", "--temperature", "0.3"], "which has 0, 1, 2"),
+        (["study.yaml", "--select", ","], "name at least one"),
+        (["study.yaml", "--select", "cases", "--rerun", "scores"], "outside what"),
         (["study.yaml", "--rerun", "score"], "Did you mean 'scores'?"),
         (["study.yaml", "--temperature", "1", "--pool", "none"], "No cell has all of"),
     ],
@@ -105,6 +107,7 @@ def test_a_test_dialogue_in_training_stops_every_run(workspace):
 
 def test_the_other_checks_can_fail_too(workspace):
     workspace.edit("size: 5", "size: 50")
+    workspace.edit("Try @112", "Try @112 or @999", file="test.jsonl")
     workspace.edit("Try @111", f"Try @111, I mean {films.title(11).lower()}", file="test.jsonl")
     figures = {"table": "leaderboard", "metrics": ["ndcg_10"], "tolerance": 0.01}
     rows = [["sharp", "none", 1], ["blunt", "none", 0.52]]
@@ -112,6 +115,7 @@ def test_the_other_checks_can_fail_too(workspace):
     study = workspace.write(name="mine", extends="study.yaml", published=published)
     out = workspace.run("--select", "agreement,prompts", study=study).out
     assert "! pool_size" in out
+    assert "! known_items: 1 of 24" in out
     assert "! unmasked_targets: 1 of 8 prompts show a target's full title. case 1" in out
     assert "! published_figures: 1 of 2 published figures agree. blunt × none" in out
 

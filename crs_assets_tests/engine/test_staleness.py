@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import crs_assets
@@ -48,7 +49,7 @@ def test_a_source_that_says_the_same_stops_the_rerun_early(finished):
     path = finished.folder / "movies.csv"
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     before = {file: file.stat().st_mtime_ns for file in finished.home.tables.glob("*/scores/*")}
-    assert set(finished.run().built) == {"sources", "catalog"}
+    assert set(finished.run().built) == {"sources", "catalog", "cells"}
     assert before == {file: file.stat().st_mtime_ns for file in before}
 
 
@@ -72,7 +73,7 @@ def test_changed_code_reruns_only_the_assets_that_use_it(finished, tmp_path):
 
 def test_a_deleted_file_is_made_again(finished):
     next(finished.home.tables.glob("small/scores/sharp+none*")).unlink()
-    assert finished.run().built == {"scores": 1}
+    assert finished.run().built == {"scores": 1, "cells": 1}
 
 
 def test_a_removed_model_leaves_the_tables(finished):
@@ -105,3 +106,38 @@ def test_stale_cells_stay_out_of_the_report_and_are_named(finished):
     assert "| blunt" not in table
     assert "Missing cells: blunt × none" in table
     assert "! completeness" in result.out
+
+
+def test_a_changed_dialogue_is_followed_past_an_asset_that_is_up_to_date(finished):
+    finished.edit("Try @112", "Do try @112", file="test.jsonl")
+    assert {"sources", "dialogues", "cases"} <= set(finished.run().built)
+
+
+def test_cells_stays_true_after_a_run_that_stops_short_of_the_report(finished):
+    finished.edit("name: small", "name: small\nlimit: 4")
+    finished.run("--select", "cases")
+    assert finished.value("SELECT count(*) FROM small.cells WHERE status = 'done'") == 0
+
+
+def test_a_cell_that_fails_loses_its_old_scores_and_says_why(finished):
+    path = finished.folder / "blunt.parquet"
+    pl.read_parquet(path).slice(1).write_parquet(path)
+    finished.run(status=1)
+    assert finished.sql(NDCG.format("blunt")) == []
+    assert "1 of 8 calls" in finished.value(
+        "SELECT reason FROM small.cells WHERE status = 'missing'"
+    )
+
+
+def test_a_check_follows_a_pool_that_was_removed(finished):
+    finished.edit("  none: {}", "  none: {}\n  big: {retriever: ease, size: 500}")
+    assert "! pool_size" in finished.run("--select", "pools").out
+    finished.edit("\n  big: {retriever: ease, size: 500}", "")
+    assert "✓ pool_size" in finished.run("--select", "pools").out
+
+
+def test_a_users_own_files_among_the_reports_stay(finished):
+    own = finished.home.reports / "small/tables/rq1_models_edited.tex"
+    own.write_text("mine")
+    finished.run("--rerun", "tables")
+    assert own.read_text() == "mine"

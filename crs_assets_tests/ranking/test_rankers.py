@@ -2,12 +2,15 @@ import polars as pl
 import pytest
 
 from crs_assets.errors import InputError, Skipped
+from crs_assets.llm.asking import LiveModel
+from crs_assets.llm.budget import Budget
+from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import own_prompts
 from crs_assets.llm.protocol import Sampling
 from crs_assets.llm.registry import open_backend
-from crs_assets.progress import silent
 from crs_assets.ranking.archive import ArchiveRanker, archived_name
 from crs_assets.ranking.baseline import BaselineRanker
+from crs_assets.ranking.cell import Cell
 from crs_assets.ranking.live import LiveRanker
 from crs_assets.ranking.protocol import Repeats, answers_table
 from crs_assets.retrieval.baselines import Baseline, fit_baseline
@@ -36,9 +39,11 @@ def ranker(request, workspace):
             Baseline(catalog, fit_baseline("popularity", {}, rows, catalog)), pool
         )
     rows = [vars(case) | {"case_index": case.index, "messages": []} for case in CASES]
-    backend = open_backend(TransformersSpec(backend="transformers", model=SMOLLM), workspace.home)
-    prompts = own_prompts(pl.DataFrame(rows), catalog)
-    return LiveRanker(backend, Sampling(0, 3), prompts, pool, workspace.home, "test", silent)
+    machine, spec = Machine(workspace.home), TransformersSpec(backend="transformers", model=SMOLLM)
+    request.addfinalizer(machine.release)
+    budget = Budget(workspace.home, "test", None)
+    model = LiveModel(open_backend(spec, machine), Sampling(0, 3), machine, budget)
+    return LiveRanker(model, own_prompts(pl.DataFrame(rows), catalog), pool)
 
 
 def test_every_ranker_answers_each_case_and_trial_in_order(ranker):
@@ -79,3 +84,29 @@ def test_archived_answers_are_refused_for_other_dialogues(workspace):
     workspace.edit("model: Sharp,", "model: Sharp, case_order: order.json,")
     with pytest.raises(InputError, match="Case 0 is dialogue t0"):
         archive(workspace).rank([films.case(0)])
+
+
+@pytest.mark.parametrize(
+    ("change", "absent"),
+    [
+        ({}, []),
+        ({"baselines": {"ease": {"regularization": 1}}}, ["ease-250"]),
+        ({"dataset": {"split": None}}, ["ease-250"]),
+        (
+            {"dataset": {"metadata": "movies.csv"}},
+            ["semantic-250", "semantic-500", "semantic-1000"],
+        ),
+    ],
+)
+def test_the_papers_answers_are_not_scored_on_pools_made_from_other_inputs(
+    workspace, change, absent
+):
+    study = load_study(str(workspace.folder / workspace.write(name="m", extends="paper", **change)))
+    assert [pool for pool in study.pools if Cell(study, "gpt-4.1", pool).why_absent] == absent
+
+
+def test_an_archive_with_columns_of_another_type_is_refused(workspace):
+    path = workspace.folder / "sharp.parquet"
+    pl.read_parquet(path).with_columns(pl.col("response").str.split("\n")).write_parquet(path)
+    with pytest.raises(InputError, match="'response' holds List"):
+        archive(workspace).rank(CASES)

@@ -23,7 +23,10 @@ def shelf(home):
 
 
 def test_a_part_comes_back_under_its_name(shelf):
-    assert shelf.parts() == {PART}
+    long = ("Данные эксперимента/" * 9,)
+    shelf.write(long, INTERACTIONS.encode(ROWS), Stamp("print"))
+    shelf.keep_only([PART, long])
+    assert shelf.stamp(long)
     assert INTERACTIONS.decode(shelf.read(PART, shelf.stamp(PART))).equals(ROWS)
 
 
@@ -76,4 +79,4 @@ def test_a_journal_torn_at_any_byte_loses_only_that_record(tmp_path):
     for kept in range(len(first) - 1):
         journal.path.write_bytes(first + first[:kept])
         journal.append({"n": 2})
-        assert list(journal.records()) == [{"n": "é1"}, {"n": 2}]
+        assert list(Journal(journal.path).new_records()) == [{"n": "é1"}, {"n": 2}]

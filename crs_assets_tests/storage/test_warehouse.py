@@ -38,8 +38,8 @@ def ask_once(path, query):
         return ask(query)
 
 
-def run_another_study(workspace):
-    other = workspace.write(name="other", extends="study.yaml")
+def run_another_study(workspace, name="other"):
+    other = workspace.write(name=name, extends="study.yaml")
     return workspace.run("--select", "cases", study=other)
 
 
@@ -70,6 +70,7 @@ def test_a_users_tables_are_carried_over_whenever_they_were_made(finished, is_ki
         ask("CREATE TABLE small.before AS SELECT 1 AS x")
         run_another_study(finished)
         assert finished.value("FROM small.before") == 1
+        run_another_study(finished, "third")
         ask("CREATE TABLE later AS SELECT 2 AS x")
         if is_killed:
             ask.process.kill()

@@ -3,6 +3,7 @@ import pytest
 from crs_assets.errors import InputError
 from crs_assets.study.loading import load_study
 
+HOSTED = "{backend: litellm, model: a"
 LOCAL = "{backend: transformers, model: a/b"
 
 
@@ -40,6 +41,12 @@ def test_another_backend_does_not_inherit_the_old_ones_settings(load):
     assert study.models["gpt-4.1"].model.name == "a/b"
 
 
+def test_another_retriever_inherits_the_size_if_it_has_one(load):
+    pools = "{ease-15: {retriever: catalog}, ease-100: {retriever: popularity}}"
+    study = load(f"name: m\nextends: demo\nbudget: null\npools: {pools}")
+    assert (study.pools["ease-15"].size, study.pools["ease-100"].size) == (None, 100)
+
+
 def test_paths_are_relative_to_the_file_that_holds_them(workspace):
     (workspace.folder / "deep").mkdir()
     workspace.write("deep/child.yaml", name="child", extends="../study.yaml")
@@ -56,6 +63,9 @@ def test_keys_that_yaml_would_convert_stay_as_written(load):
     ("line", "message"),
     [
         ("limt: 3", "limt: unknown key. Did you mean 'limit'?"),
+        ("stabilty: null", "stabilty: unknown key. Did you mean 'stability'?"),
+        ("models: {ease: {backend: transformers}}", "models.ease.model: this key is required"),
+        ("dataset: {format: redial, catalog: ~nobody9/x}", "there is no file"),
         ("limit: 0", "limit: must be greater than or equal to 1"),
         ("limit: yes", "limit: must be a number"),
         ("name: other", "name: this key is given twice"),
@@ -75,6 +85,14 @@ def test_keys_that_yaml_would_convert_stay_as_written(load):
         ("stability: {temperatures: [1, 1.0]}", "1.0 is listed twice"),
         ("stability: {cases: [-1]}", "stability.cases.0: must be greater than or equal to 0"),
         ("dataset: {format: redial, catalog: no.csv}", "there is no file"),
+        ("max_failed: 10", "max_failed: must be less than or equal to 1"),
+        (f"models: {{a: {HOSTED}, options: {{temperature: 1}}}}}}", "would overrule the study"),
+        (f"models: {{a: {HOSTED}, options: {{fallbacks: [b]}}}}}}", "would overrule the study"),
+        (f"models: {{a: {HOSTED}, api_base: 'localhost:80'}}}}", "must be an address such as"),
+        (
+            "models: {a: {backend: vllm, model: a, api_base: 'http://h', adapter: b}}",
+            "is for a server",
+        ),
         ("limit: [1", "not valid YAML"),
     ],
 )
@@ -88,7 +106,7 @@ def test_a_mistake_is_named_with_its_line_and_its_cure(load, line, message):
     ("text", "message"),
     [
         ("", "is a mapping"),
-        ("extends: demo", "name: this key is required"),
+        ("extends: demo", "s.yaml: name: this key is required"),
         ("name: my-study\nextends: demo", "my_study"),
         ("name: a\nextends: papr", "Did you mean 'paper'"),
         ("name: a\nextends: s.yaml", "in a circle"),
@@ -98,3 +116,25 @@ def test_a_mistake_is_named_with_its_line_and_its_cure(load, line, message):
 def test_a_file_that_is_no_study_is_refused(load, text, message):
     with pytest.raises(InputError, match=message):
         load(text)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "api_key: sk-1",
+        "api_key_env: sk-1",
+        "options: {api_key: sk-1}",
+        "api_base: 'http://u:sk-1@h'",
+    ],
+)
+def test_a_key_in_the_file_is_refused_and_not_repeated(load, setting):
+    with pytest.raises(InputError) as error:
+        load(f"name: m\nextends: demo\nmodels: {{a: {HOSTED}, {setting}}}}}")
+    assert "sk-1" not in str(error.value)
+
+
+def test_paper_live_has_the_papers_ten_stock_models():
+    live, paper = load_study("paper_live"), load_study("paper")
+    stock = [key for key in paper.stability_models if key != "qwen2.5-7b-ft"]
+    assert live.stability_models == stock
+    assert sorted(live.models[key].backend for key in stock) == ["litellm"] * 5 + ["vllm"] * 5

@@ -11,7 +11,7 @@ import psutil
 import pytest
 from playwright.sync_api import Page, sync_playwright
 
-from crs_assets_tests.support.servers import free_port
+from crs_assets_tests.support.servers import free_port, is_up
 from crs_assets_tests.support.workspace import wait_until
 
 needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
@@ -64,7 +64,7 @@ def ui_of(workspace, *studies):
     port = free_port()
     server = workspace.start("ui", *studies, "--port", str(port))
     try:
-        wait_until(lambda: _is_up(f"http://127.0.0.1:{port}/server_info"), pause=1)
+        wait_until(lambda: is_up(f"http://127.0.0.1:{port}/server_info"), pause=1)
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(
                 executable_path=shutil.which("chromium"),
@@ -79,10 +79,3 @@ def ui_of(workspace, *studies):
         server.wait()
     _, alive = psutil.wait_procs(children, timeout=30)
     assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
-
-
-def _is_up(url):
-    try:
-        return httpx.get(url).is_success
-    except httpx.HTTPError:
-        return False

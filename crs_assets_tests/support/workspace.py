@@ -82,6 +82,11 @@ class Workspace:
         (self.folder / file).write_text(yaml.safe_dump(study, sort_keys=False))
         return file
 
+    def write_live(self, model, name="live", key="hosted", **study):
+        """The small study's data with one live model and no pool, in NAME.yaml."""
+        dataset = yaml.safe_load(SMALL_STUDY)["dataset"]
+        return self.write(f"{name}.yaml", name=name, dataset=dataset, models={key: model}, **study)
+
     def edit(self, old, new, file="study.yaml"):
         text = (self.folder / file).read_text()
         assert old in text

@@ -1,15 +1,15 @@
 """Getting a cell's answers from its ranker, for the main runs and the stability repeats alike."""
 
 from collections.abc import Callable
+from typing import Any
 
 import polars as pl
 
 from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of, files_named_by
 from crs_assets.defs.assets.retrieval import baselines, pool_of, pools, prompts
-from crs_assets.engine.step import Need, Step
+from crs_assets.engine.step import Need, Observe, Step
 from crs_assets.engine.task import Incomplete, Task
-from crs_assets.llm.protocol import Sampling
-from crs_assets.llm.registry import open_backend
+from crs_assets.llm.machine import Machine
 from crs_assets.ranking.archive import ArchiveRanker
 from crs_assets.ranking.baseline import BaselineRanker
 from crs_assets.ranking.cell import Cell
@@ -17,6 +17,7 @@ from crs_assets.ranking.live import LiveRanker
 from crs_assets.ranking.protocol import Ranker, answers_table, failure_of
 from crs_assets.retrieval.baselines import Baseline
 from crs_assets.sources.library import Sources
+from crs_assets.storage.home import Home
 from crs_assets.storage.store import WHOLE, Part
 from crs_assets.study.model import Study
 from crs_assets.study.models import ArchiveSpec, BaselineSpec
@@ -57,7 +58,8 @@ def answers_of(task: Task, cell: Cell) -> pl.DataFrame | Incomplete:
     answers = ranker_of(task, cell).rank(chosen, cell.repeats)
     table = answers_table(answers).with_columns(pool=pl.lit(cell.pool_key))
     table = table if cell.repeats else table.drop("trial")
-    return Incomplete(table, failure) if (failure := failure_of(answers)) else table
+    failure = failure_of(answers, task.study.max_failed)
+    return Incomplete(table, failure) if failure else table
 
 
 def ranker_of(task: Task, cell: Cell) -> Ranker:
@@ -66,12 +68,19 @@ def ranker_of(task: Task, cell: Cell) -> Ranker:
         return ArchiveRanker(model, study.pools[cell.pool_key], Sources(task.home).locate)
     if isinstance(model, BaselineSpec):
         return BaselineRanker(Baseline(catalog_of(task), task.read(baselines)), pool_of(task))
-    return LiveRanker(
-        open_backend(model, task.home),
-        Sampling(model.temperature, model.max_tokens),
-        task.read(prompts),
-        pool_of(task),
-        task.home,
-        study.name,
-        task.progress,
-    )
+    return live_ranker_of(task, cell)
+
+
+def live_ranker_of(task: Task, cell: Cell) -> LiveRanker:
+    model = cell.live_model(task.lab.machine)
+    return LiveRanker(model, task.read(prompts), pool_of(task), task.progress)
+
+
+def model_identity(cell_at: CellAt) -> Observe:
+    """A variable can send the same settings to another gateway."""
+
+    def observe(study: Study, part: Part, home: Home) -> Any:
+        cell = cell_at(study, part)
+        return cell.live_model(Machine(home)).backend.identity if cell.is_live else None
+
+    return observe

@@ -2,7 +2,12 @@
 
 import polars as pl
 
-from crs_assets.defs.assets.answers import answers_of, needs_of_answers, pool_of_cell
+from crs_assets.defs.assets.answers import (
+    answers_of,
+    model_identity,
+    needs_of_answers,
+    pool_of_cell,
+)
 from crs_assets.defs.assets.axes import RUNS
 from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of, interactions, metadata
 from crs_assets.defs.assets.retrieval import pool_of
@@ -27,6 +32,7 @@ def run_cell(study: Study, part: Part) -> Cell:
     axis=RUNS,
     needs=needs_of_answers(run_cell),
     settings=lambda study, part: run_cell(study, part).settings,
+    observe=model_identity(run_cell),
 )
 def responses(task: Task) -> pl.DataFrame | Incomplete:
     return answers_of(task, run_cell(task.study, task.part))

@@ -5,9 +5,9 @@ from typing import Any
 import polars as pl
 
 from crs_assets.defs.assets.data import cases
-from crs_assets.defs.assets.evaluate import leaderboard, run_cell, scores
+from crs_assets.defs.assets.evaluate import leaderboard, responses, run_cell, scores
 from crs_assets.defs.assets.retrieval import pool_quality
-from crs_assets.defs.assets.stability import repeat_cell, stability
+from crs_assets.defs.assets.stability import repeat_cell, stability, stability_responses
 from crs_assets.engine.step import Axis, Need, step, whatever_has_run
 from crs_assets.engine.task import Task
 from crs_assets.metrics.agreement import agreement_table
@@ -18,7 +18,8 @@ from crs_assets.reporting.rendering import render_chart
 from crs_assets.reporting.results import Results, outline
 from crs_assets.reporting.typesetting import typeset
 from crs_assets.storage.formats import Documents, Encoded
-from crs_assets.storage.store import Part
+from crs_assets.storage.home import Home
+from crs_assets.storage.store import Part, Shelf
 from crs_assets.storage.tables import summaries
 from crs_assets.study.model import Study
 
@@ -27,11 +28,29 @@ def _outline(study: Study, part: Part) -> Any:
     return outline(study)
 
 
-@step(summaries.CELLS, needs=whatever_has_run(leaderboard, stability), settings=_outline)
+def _failures(study: Study, part: Part, home: Home) -> dict[str, str]:
+    """Why the answers of a cell were last found wanting, by its label."""
+    return {
+        answers.label(cell): stamp.failure
+        for answers in (responses, stability_responses)
+        for cell in answers.axis.parts(study)
+        if (stamp := Shelf(home, study.name, answers.name, answers.format).stamp(cell))
+        and stamp.failure
+    }
+
+
+@step(
+    summaries.CELLS,
+    needs=whatever_has_run(leaderboard, stability),
+    settings=_outline,
+    observe=_failures,
+)
 def cells(task: Task) -> pl.DataFrame:
+    failures = _failures(task.study, task.part, task.home)
+    chains = ((responses, leaderboard, run_cell), (stability_responses, stability, repeat_cell))
     return cells_table(
-        (cell_at(task.study, part), stamp)
-        for last, cell_at in ((leaderboard, run_cell), (stability, repeat_cell))
+        (cell_at(task.study, part), stamp, failures.get(answers.label(part)))
+        for answers, last, cell_at in chains
         for part, stamp in task.stamps(last).items()
     )
 

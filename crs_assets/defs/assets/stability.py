@@ -2,7 +2,12 @@
 
 import polars as pl
 
-from crs_assets.defs.assets.answers import answers_of, needs_of_answers, pool_of_cell
+from crs_assets.defs.assets.answers import (
+    answers_of,
+    model_identity,
+    needs_of_answers,
+    pool_of_cell,
+)
 from crs_assets.defs.assets.axes import REPEATS
 from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of
 from crs_assets.defs.assets.retrieval import embeddings, pool_of
@@ -26,6 +31,7 @@ def repeat_cell(study: Study, part: Part) -> Cell:
     axis=REPEATS,
     needs=needs_of_answers(repeat_cell),
     settings=lambda study, part: repeat_cell(study, part).settings,
+    observe=model_identity(repeat_cell),
 )
 def stability_responses(task: Task) -> pl.DataFrame | Incomplete:
     return answers_of(task, repeat_cell(task.study, task.part))

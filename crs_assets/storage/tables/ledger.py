@@ -22,11 +22,16 @@ _CALLS = {
     "completion_tokens": ("BIGINT", "Tokens written"),
     "latency": ("DOUBLE", "Seconds from sending the request to the reply"),
     "cost": ("DOUBLE", "US dollars; null if unknown"),
+    "n_choices": ("BIGINT", "Trials that the request answered; they share its tokens and cost"),
+    "system_merged": ("BOOLEAN", "Whether the system text went into the first user turn"),
     "error": ("VARCHAR", "Why the call failed"),
 }
 _PROMPTS = {
     "prompt_hash": ("VARCHAR", "Hash of the messages"),
-    "messages": ("STRUCT(role VARCHAR, content VARCHAR)[]", "The messages, exactly as sent"),
+    "messages": (
+        "STRUCT(role VARCHAR, content VARCHAR)[]",
+        "The messages as sent, but see system_merged",
+    ),
 }
 
 

@@ -81,7 +81,7 @@ LEADERBOARD = Table(
         **POOL,
         **SCORING,
         "n_cases": integer("Number of cases"),
-        "n_failed": integer("Calls that failed; they count as misses"),
+        "n_failed": integer("Failed calls within max_failed; they count as misses"),
         "n_empty": integer("Answers with no text"),
         "n_truncated": integer("Answers that were cut off at the token limit"),
         **{
@@ -146,7 +146,7 @@ STABILITY = Table(
         **SCORING,
         "n_cases": integer("Number of cases"),
         "n_trials": integer("Trials of each case"),
-        "n_failed": integer("Calls that failed; they count as empty lists"),
+        "n_failed": integer("Failed calls within max_failed; they count as empty lists"),
         **with_interval("ndcg_10", _MEAN_NDCG),
         **with_interval("jaccard_distance", _JACCARD),
         **_LIST_STABILITY,

@@ -12,7 +12,7 @@ CELLS = Table(
         **POOL,
         "temperature": number("The temperature of a stability cell"),
         "status": text("done; skipped if it does not exist; missing if not run, stale or failed"),
-        "reason": text("Why it is skipped"),
+        "reason": text("Why it is skipped, or why its calls failed"),
     },
 )
 

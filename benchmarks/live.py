@@ -1,0 +1,123 @@
+"""Live models: a gateway's throughput, and local decoding beside plain `generate`."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from benchmarks.measuring import Figure, crs
+from crs_assets.catalog.items import Catalog
+from crs_assets.datasets.cases import cases_table
+from crs_assets.datasets.movielens import MovieLensDemo
+from crs_assets.hardware import configure_libraries
+from crs_assets.llm.asking import LiveModel
+from crs_assets.llm.budget import Budget
+from crs_assets.llm.machine import Machine
+from crs_assets.llm.prompts import Messages, own_prompts, render
+from crs_assets.llm.protocol import Sampling
+from crs_assets.llm.transformers_backend import TransformersBackend
+from crs_assets.progress import silent
+from crs_assets.storage.home import Home
+from crs_assets.study.models import TransformersSpec
+from crs_assets_tests.support.gateway import answer, scripted_gateway
+from crs_assets_tests.support.workspace import SMOLLM
+
+_DELAY, _CONCURRENCY, _MAX_TOKENS = 0.5, 32, 256
+_STUDY = """
+name: bench
+dataset: {{format: movielens-demo}}
+budget: 100
+models:
+  hosted: {{backend: litellm, model: gpt-4.1-mini, api_base: "{url}", concurrency: {concurrency}}}
+stability: {{pool: none, cases: 100, trials: 15, temperatures: [0]}}
+"""
+
+
+def gateway(folder: Path) -> Iterator[Figure]:
+    """A whole `crs run`, with the ledger and a budget, timed from first request to last reply."""
+    with scripted_gateway() as server:
+        server.script, server.delay = lambda seen: answer("Heat (1995)"), _DELAY
+        (folder / "bench.yaml").write_text(_STUDY.format(url=server.url, concurrency=_CONCURRENCY))
+        crs("run", str(folder / "bench.yaml"), "--temperature", "0", CRS_HOME=str(folder))
+    rate = len(server.seen) / (server.seen[-1].time + _DELAY - server.seen[0].time)
+    name = f"{len(server.seen):,} calls of 500 ms at concurrency {_CONCURRENCY}"
+    yield Figure(name, rate, "calls/s", at_least=0.9 * _CONCURRENCY / _DELAY)
+
+
+def trials(folder: Path) -> Iterator[Figure]:
+    backend = _backend(folder)
+    longer = (_prompts(1, size)[0] for size in range(40, 200))
+    prompt = next(each for each in longer if backend.count_tokens(each) >= 1000)
+    yield from _compare("20 trials of one prompt", backend, [prompt], 20, 1.0, at_least=8)
+
+
+def cases(folder: Path) -> Iterator[Figure]:
+    yield from _compare("32 cases", _backend(folder), _prompts(32, 15), 1, 0.0, at_least=2.5)
+
+
+def _backend(folder: Path) -> TransformersBackend:
+    configure_libraries()
+    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+    spec = TransformersSpec.model_validate({"backend": "transformers", "model": SMOLLM})
+    return TransformersBackend(spec, Machine(Home(folder)))
+
+
+def _prompts(n_cases: int, pool_size: int) -> list[Messages]:
+    catalog = Catalog(MovieLensDemo(42).catalog())
+    table = cases_table(MovieLensDemo(42).dialogues(catalog), catalog, n_cases)
+    wordings = own_prompts(table, catalog).filter(pl.col("with_pool")).to_dicts()
+    return [render(row, catalog.titles[20 * n :][:pool_size]) for n, row in enumerate(wordings)]
+
+
+def _compare(
+    name: str,
+    backend: TransformersBackend,
+    prompts: list[Messages],
+    n_trials: int,
+    temperature: float,
+    at_least: float,
+) -> Iterator[Figure]:
+    """Both sides are loaded and warm before they are timed."""
+    machine, budget = backend.machine, Budget(backend.machine.home, "bench", None)
+    LiveModel(backend, Sampling(0, 2), machine, budget).ask([lambda: prompts[0]], 1, silent)
+    model = LiveModel(backend, Sampling(temperature, _MAX_TOKENS), machine, budget)
+    started = time.perf_counter()
+    replies = model.ask([partial(list, prompt) for prompt in prompts], n_trials, silent)
+    ours = time.perf_counter() - started
+    machine.release()
+
+    generate = _plain_generate(temperature)
+    tokenized = [backend.template.tokens(prompt) for prompt in prompts]
+    started = time.perf_counter()
+    n_plain = sum(generate(tokens) for tokens in tokenized for _ in range(n_trials))
+    plain = time.perf_counter() - started
+
+    read, n_ours = (
+        sum(map(len, tokenized)) // len(prompts),
+        sum(r.completion_tokens or 0 for _, r in replies),
+    )
+    yield Figure(f"{name} of {read:,} tokens: {n_ours:,} tokens written", ours, "s")
+    yield Figure(f"  one by one with generate: {n_plain:,} tokens written", plain, "s")
+    yield Figure("  speed-up", plain / ours, "times", at_least=at_least)
+
+
+def _plain_generate(temperature: float) -> Callable[[list[int]], int]:
+    import torch
+    from transformers import AutoModelForCausalLM
+
+    model: Any = AutoModelForCausalLM.from_pretrained(SMOLLM, dtype="float32")
+    model.generate(torch.tensor([[1, 2, 3]]), max_new_tokens=2)
+    options = {"do_sample": True, "temperature": temperature, "top_k": 0} if temperature else {}
+    torch.manual_seed(42)
+
+    def generate(tokens: list[int]) -> int:
+        prompt = torch.tensor([tokens])
+        mask = torch.ones_like(prompt)
+        output = model.generate(prompt, attention_mask=mask, max_new_tokens=_MAX_TOKENS, **options)
+        return int(output.shape[1]) - len(tokens)
+
+    return generate

@@ -1,0 +1,110 @@
+"""`crs plan`."""
+
+import json
+from dataclasses import asdict, fields
+
+from rich.console import Console
+from rich.progress import track
+
+from crs_assets.cli.printing import console, plain_table
+from crs_assets.cli.run import report_problems
+from crs_assets.cli.watcher import ShellWatcher
+from crs_assets.defs.assets.graph import steps_of
+from crs_assets.defs.planning import PlannedCell, cells_to_run, estimates, obstacles
+from crs_assets.defs.running import prepare
+from crs_assets.engine.lab import Lab
+from crs_assets.engine.selection import Selection, with_inputs
+from crs_assets.llm.asking import Estimate
+from crs_assets.llm.budget import Budget, dollars
+from crs_assets.storage.home import Home
+from crs_assets.study.loading import load_study
+from crs_assets.study.model import temperature_key
+
+_HEADINGS = ("calls", "stored", "tokens in", "tokens out", "cost")
+
+
+def plan_command(reference: str, selection: Selection, style: str) -> int:
+    lab, log = Lab(load_study(reference), Home.from_environment()), console(stderr=True)
+    wanted = selection.wanted(lab.study, steps_of(lab.study))
+    live = {ref: cell for ref, cell in cells_to_run(lab, wanted).items() if cell.is_live}
+    for cell in live.values():
+        cell.live_model(lab.machine).check_price()
+    watcher = ShellWatcher(log)
+    with watcher.bar:
+        outcome = prepare(lab, with_inputs(lab.study, live), watcher)
+    if status := report_problems(log, outcome, watcher):
+        return status
+    cells = cells_to_run(lab, wanted)
+    shown = {"console": log, "transient": True, "disable": not log.is_terminal}
+    planned = list(track(estimates(lab, cells), "counting tokens", len(cells), **shown))  # type: ignore[arg-type]
+    if style == "json":
+        print(json.dumps([_as_row(each) for each in planned]))
+    else:
+        _print_plan(console(), lab, planned)
+    for warning in (*_too_long(planned), *obstacles(lab, cells.values())):
+        (log if style == "json" else console()).print(f"! {warning}", style="yellow")
+    return 0
+
+
+def _print_plan(out: Console, lab: Lab, planned: list[PlannedCell]) -> None:
+    live = [each for each in planned if each.cell.is_live]
+    total = _total([each.estimate for each in live])
+    if live:
+        table = plain_table()
+        for heading in ("model", "cell", *_HEADINGS):
+            table.add_column(
+                heading, justify="right" if heading in _HEADINGS else "left", overflow="fold"
+            )
+        for each in live:
+            table.add_row(each.cell.model_key, _where(each), *_figures(each.estimate))
+        table.add_section()
+        table.add_row("total", "", *_figures(total))
+        out.print(table)
+        out.print(
+            "Stored calls are in the ledger already. Each other is counted at its longest answer."
+        )
+    else:
+        out.print("No calls are needed.")
+    if free := [each.cell.model_key for each in planned if not each.cell.is_live]:
+        out.print(f"{len(free)} cells need no model: those of {', '.join(dict.fromkeys(free))}.")
+    budget = Budget(lab.home, lab.study.name, lab.study.budget)
+    if budget.cap is not None:
+        may_stop = budget.spent + (total.cost or 0) > budget.cap
+        ending = " The run may reach the budget and stop." if may_stop else ""
+        out.print(f"This study has spent {budget.described}.{ending}")
+
+
+def _total(parts: list[Estimate]) -> Estimate:
+    columns = [[getattr(part, field.name) for part in parts] for field in fields(Estimate)]
+    return Estimate(*(None if None in column else sum(column) for column in columns))  # type: ignore[arg-type]
+
+
+def _figures(estimate: Estimate) -> list[str]:
+    counts = (estimate.calls, estimate.stored, estimate.prompt_tokens, estimate.completion_tokens)
+    return [
+        *(f"{n:,}" for n in counts),
+        "unknown" if estimate.cost is None else dollars(estimate.cost),
+    ]
+
+
+def _too_long(planned: list[PlannedCell]) -> list[str]:
+    return [
+        f"{each.cell.model_key} × {_where(each)}: {each.estimate.too_long:,} prompts are too long "
+        "for the model's context, and would fail. Use a smaller pool, or take this one out."
+        for each in planned
+        if each.estimate.too_long
+    ]
+
+
+def _where(planned: PlannedCell) -> str:
+    repeats = planned.cell.repeats
+    return (
+        f"temperature {temperature_key(repeats.temperature)}" if repeats else planned.cell.pool_key
+    )
+
+
+def _as_row(planned: PlannedCell) -> dict[str, object]:
+    cell = planned.cell
+    temperature = cell.repeats.temperature if cell.repeats else None
+    keys = {"model": cell.model_key, "pool": cell.pool_key, "temperature": temperature}
+    return {**keys, **asdict(planned.estimate)}

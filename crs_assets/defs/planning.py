@@ -1,0 +1,70 @@
+"""What a run would ask of live models, and what stands in its way, before anything is spent."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from crs_assets.defs.assets.answers import live_ranker_of
+from crs_assets.defs.assets.data import cases_of
+from crs_assets.defs.assets.evaluate import responses, run_cell
+from crs_assets.defs.assets.stability import repeat_cell, stability_responses
+from crs_assets.engine.lab import Lab
+from crs_assets.engine.step import Ref
+from crs_assets.errors import InputError, Skipped
+from crs_assets.llm.asking import Estimate
+from crs_assets.ranking.cell import Cell
+from crs_assets.ranking.live import as_asked
+
+
+@dataclass(frozen=True)
+class PlannedCell:
+    cell: Cell
+    estimate: Estimate
+
+
+def cells_to_run(lab: Lab, wanted: Collection[Ref]) -> dict[Ref, Cell]:
+    """The cells whose answers are missing or stale."""
+    return {
+        (step, part): cell
+        for step, cell_at in ((responses, run_cell), (stability_responses, repeat_cell))
+        for part in step.axis.parts(lab.study)
+        if (step, part) in wanted
+        and not (cell := cell_at(lab.study, part)).why_absent
+        and not lab.fresh(step, part)
+    }
+
+
+def check_models(lab: Lab, wanted: Collection[Ref]) -> None:
+    if problems := obstacles(lab, cells_to_run(lab, wanted).values()):
+        raise InputError("\n".join(problems))
+
+
+def obstacles(lab: Lab, cells: Collection[Cell]) -> list[str]:
+    """A model that is in the ledger may need no call, and so neither its key nor its GPU.
+
+    It is checked when a call turns out to be missing.
+    """
+    found: dict[str, list[str]] = defaultdict(list)
+    for cell in cells:
+        if cell.is_live and not any(cell.model_key in keys for keys in found.values()):
+            model = as_asked(cell.live_model(lab.machine), cell.repeats)
+            check = model.check_price if model.series.has_begun else model.check_ready
+            try:
+                check()
+            except InputError as error:
+                found[str(error)].append(cell.model_key)
+    return [f"{', '.join(keys)}: {problem}" for problem, keys in found.items()]
+
+
+def estimates(lab: Lab, cells: dict[Ref, Cell]) -> Iterator[PlannedCell]:
+    """The prompts and the pools of the live cells must be in place."""
+    for ref, cell in cells.items():
+        if not cell.is_live:
+            yield PlannedCell(cell, Estimate())
+            continue
+        task = lab.task(*ref)
+        try:
+            chosen = cell.choose(cases_of(task))
+        except Skipped:
+            continue
+        yield PlannedCell(cell, live_ranker_of(task, cell).estimate(chosen, cell.repeats))

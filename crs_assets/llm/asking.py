@@ -1,0 +1,148 @@
+"""A live model behind the ledger: it is asked only for what is not there yet."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from crs_assets.errors import InputError
+from crs_assets.llm.budget import Budget
+from crs_assets.llm.ledger import Call, Series, keep_prompt, prompt_hash
+from crs_assets.llm.machine import Machine
+from crs_assets.llm.prompts import Messages
+from crs_assets.llm.protocol import Backend, Order, Reply, Request, Sampling, too_long
+from crs_assets.progress import Progress
+
+Prompt = Callable[[], Messages]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Of the calls that the ledger lacks. Each is taken to read its prompt and write its fill."""
+
+    calls: int = 0
+    stored: int = 0
+    too_long: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost: float | None = 0.0
+
+
+@dataclass(frozen=True)
+class LiveModel:
+    backend: Backend
+    sampling: Sampling
+    machine: Machine
+    budget: Budget
+    are_repeats: bool = False
+
+    @property
+    def series(self) -> Series:
+        purpose = "stability" if self.are_repeats else "main"
+        return Series(self.machine.home, self.backend.identity, self.sampling, purpose)
+
+    def check_ready(self) -> None:
+        self.check_price()
+        self.backend.check_ready()
+
+    def check_price(self) -> None:
+        if self.budget.cap is not None and self.backend.cost(1, 1) is None:
+            raise InputError(
+                f"The study has a `budget`, but the price of '{self.backend.identity['model']}' is "
+                "unknown. Give that model `price: {input: …, output: …}`, in US dollars for a "
+                "million tokens."
+            )
+
+    def ask(
+        self, prompts: Sequence[Prompt], trials: int, progress: Progress
+    ) -> list[tuple[Call, Reply]]:
+        """For each prompt in turn, each of its trials."""
+        series = self.series
+        wanted = _calls(series, prompts, trials)
+        with self.machine.holding(series.lock()):
+            replies = series.answers()
+            if missing := [(prompt, call) for prompt, call in wanted if call.key not in replies]:
+                self.check_ready()
+                replies |= self._order(series, missing, progress)
+        return [(call, replies[call.key]) for _, call in wanted]
+
+    def estimate(self, prompts: Sequence[Prompt], trials: int) -> Estimate:
+        series, max_tokens = self.series, self.sampling.max_tokens
+        wanted, stored = _calls(series, prompts, trials), series.answers()
+        requests = _requests([(p, call) for p, call in wanted if call.key not in stored])
+        n_stored = sum(call.key in stored for _, call in wanted)
+        if not requests:
+            return Estimate(stored=n_stored)
+        context = self.backend.context_length
+        sizes = [
+            n
+            for r in requests
+            for n in [self.backend.count_tokens(r.messages())] * len(r.call_keys)
+        ]
+        fitting = [size for size in sizes if not too_long(size, max_tokens, context)]
+        is_priced = self.backend.cost(1, 1) is not None
+        cost = (
+            sum(self.backend.cost(size, max_tokens) or 0.0 for size in fitting)
+            if is_priced
+            else None
+        )
+        return Estimate(
+            len(sizes),
+            n_stored,
+            len(sizes) - len(fitting),
+            sum(fitting),
+            max_tokens * len(fitting),
+            cost,
+        )
+
+    def _order(
+        self, series: Series, missing: list[tuple[Prompt, Call]], progress: Progress
+    ) -> dict[str, Reply]:
+        pending, requests = {call.key: call for _, call in missing}, _requests(missing)
+        tally = _Tally(len(pending), self.budget, progress)
+
+        def deliver(key: str, reply: Reply) -> None:
+            series.record(pending[key], reply, self.budget.study)
+            tally.add(key, reply)
+
+        for request in requests:
+            keep_prompt(series.home, request.messages())
+        progress(0, len(pending), "calls")
+        self.backend.answer(Order(requests, self.sampling, deliver, self.budget))
+        return tally.replies
+
+
+def _calls(series: Series, prompts: Sequence[Prompt], trials: int) -> list[tuple[Prompt, Call]]:
+    hashed = [(prompt, prompt_hash(prompt())) for prompt in prompts]
+    return [(prompt, series.call(key, trial)) for prompt, key in hashed for trial in range(trials)]
+
+
+def _requests(missing: list[tuple[Prompt, Call]]) -> list[Request]:
+    """One for each distinct prompt, even where two cases happen to share it."""
+    by_prompt: dict[str, dict[str, Prompt]] = defaultdict(dict)
+    for prompt, call in missing:
+        by_prompt[call.prompt_hash][call.key] = prompt
+    return [Request(next(iter(calls.values())), list(calls)) for calls in by_prompt.values()]
+
+
+@dataclass
+class _Tally:
+    total: int
+    budget: Budget
+    progress: Progress
+    replies: dict[str, Reply] = field(default_factory=dict)
+    failed: int = 0
+    has_unknown_cost: bool = False
+    started: float = field(default_factory=time.monotonic)
+
+    def add(self, key: str, reply: Reply) -> None:
+        self.replies[key] = reply
+        self.failed += reply.error is not None
+        self.has_unknown_cost |= reply.error is None and reply.cost is None
+        done = len(self.replies)
+        left = timedelta(
+            seconds=round((time.monotonic() - self.started) / done * (self.total - done))
+        )
+        spend = "cost unknown" if self.has_unknown_cost else f"{self.budget.described} spent"
+        self.progress(done, self.total, f"calls, {self.failed} failed, {spend}, {left} left")

@@ -1,0 +1,93 @@
+"""A study's spending, and its hard cap across all the runs that are going on.
+
+Before a request is sent, the most that it can cost is set aside. Its true cost replaces that when
+it is known. What a killed run set aside stays spent, since the provider may have charged for it.
+"""
+
+import os
+import time
+import uuid
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import psutil
+from filelock import BaseFileLock, FileLock
+
+from crs_assets.errors import CrsError
+from crs_assets.storage.home import Home
+from crs_assets.storage.journal import Journal
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.4f}"
+
+
+@dataclass(frozen=True)
+class Hold:
+    key: str
+    amount: float
+    process: int
+    until: float
+
+    @property
+    def may_settle(self) -> bool:
+        return time.time() < self.until and psutil.pid_exists(self.process)
+
+
+@dataclass
+class Budget:
+    home: Home
+    study: str
+    cap: float | None
+    _settled: float = 0.0
+    _holds: dict[str, Hold] = field(default_factory=dict)
+
+    @property
+    def spent(self) -> float:
+        """Not counting requests that are still under way."""
+        with self._lock:
+            self._catch_up()
+        return self._settled + sum(h.amount for h in self._holds.values() if not h.may_settle)
+
+    @property
+    def described(self) -> str:
+        return dollars(self.spent) + ("" if self.cap is None else f" of {dollars(self.cap)}")
+
+    def set_aside(self, amount: float, seconds: float) -> Hold | None:
+        """None if it may fit once the requests that are under way have been settled."""
+        hold = Hold(uuid.uuid4().hex, amount, os.getpid(), time.time() + seconds)
+        if not amount:
+            return hold
+        with self._lock:
+            self._catch_up()
+            used = self._settled + sum(other.amount for other in self._holds.values())
+            if self.cap is None or used + amount <= self.cap:
+                self._journal.append({"hold": vars(hold)}, sync=False)
+                return hold
+        if any(other.may_settle for other in self._holds.values()):
+            return None
+        raise CrsError(
+            f"The budget of {dollars(self.cap)} is reached: {dollars(used)} is spent, and too "
+            "little is left for the next call. Every answer is kept. Raise `budget` to go on."
+        )
+
+    def settle(self, hold: Hold, cost: float) -> None:
+        if hold.amount:
+            with self._lock:
+                self._journal.append({"settles": hold.key, "cost": cost}, sync=False)
+
+    def _catch_up(self) -> None:
+        for record in self._journal.new_records():
+            if "hold" in record:
+                self._holds[record["hold"]["key"]] = Hold(**record["hold"])
+            else:
+                self._holds.pop(record["settles"], None)
+                self._settled += record["cost"]
+
+    @cached_property
+    def _journal(self) -> Journal:
+        return Journal(self.home.ledger / "spending" / f"{self.study}.jsonl")
+
+    @cached_property
+    def _lock(self) -> BaseFileLock:
+        return FileLock(self.home.locks / self.study / "budget.lock", poll_interval=0.002)

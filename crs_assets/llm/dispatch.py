@@ -1,0 +1,120 @@
+"""Works through a cell's calls to a served model, several at a time."""
+
+import asyncio
+from collections import deque
+from dataclasses import replace
+
+from crs_assets.errors import CrsError, Skipped
+from crs_assets.llm.chat_template import without_system_role
+from crs_assets.llm.faults import Fault, Kind
+from crs_assets.llm.library import estimate_tokens, litellm
+from crs_assets.llm.protocol import Reply, Request, too_long
+from crs_assets.llm.sending import Sender, Stopped
+
+_OUTAGE = 20
+"""This many requests in a row that use up their retries mean that the server is down."""
+
+
+class Unusable(CrsError):
+    """No cell of this model can succeed."""
+
+
+class Dispatcher:
+    def __init__(self, sender: Sender, key_advice: str) -> None:
+        self._sender, self._order, self._key_advice = sender, sender.order, key_advice
+        self._waiting = deque(self._order.requests)
+        # At temperature 0 one request would give its trials one computation, and hide instability.
+        self._max_choices = sender.spec.max_choices if self._order.sampling.temperature else 1
+        self._merges_system = False
+        self._has_answers = False
+        self._given_up_in_a_row = 0
+        self._error: Exception | None = None
+
+    def run(self) -> None:
+        litellm()  # Loading takes seconds, which must not count against the first timeout.
+        asyncio.run(self._work())
+        if self._error:
+            raise self._error
+
+    async def _work(self) -> None:
+        """Whatever stops the cell, the requests that are under way are waited for and kept."""
+        running: set[asyncio.Task[None]] = set()
+        while running or (self._waiting and not self._error):
+            while (
+                self._waiting and not self._error and len(running) < self._sender.spec.concurrency
+            ):
+                running.add(asyncio.create_task(self._serve(self._next())))
+            done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            for task in done:
+                task.result()
+        await litellm().close_litellm_async_clients()
+        litellm().in_memory_llm_clients_cache.flush_cache()
+
+    def _next(self) -> Request:
+        request = self._waiting.popleft()
+        self._put_back(request, self._max_choices)
+        return replace(request, call_keys=request.call_keys[: self._max_choices])
+
+    def _put_back(self, request: Request, n_done: int) -> None:
+        if rest := request.call_keys[n_done:]:
+            self._waiting.appendleft(replace(request, call_keys=rest))
+
+    async def _serve(self, request: Request) -> None:
+        try:
+            await self._ask(request)
+        except Stopped:
+            pass
+        except Exception as error:
+            self._error = self._error or error
+            self._sender.stopped.set()
+
+    async def _ask(self, request: Request) -> None:
+        merged, messages = self._merges_system, request.messages()
+        limit, sampling = self._sender.spec.context_length, self._order.sampling
+        if limit and (problem := too_long(estimate_tokens(messages), sampling.max_tokens, limit)):
+            return self._fail(request, problem)
+        try:
+            sent = without_system_role(messages) if merged else messages
+            replies = await self._sender.send(sent, request.call_keys)
+        except Fault as fault:
+            return self._handle(fault, request, merged)
+        self._has_answers, self._given_up_in_a_row = True, 0
+        for key, reply in zip(request.call_keys, replies, strict=False):
+            self._order.deliver(key, replace(reply, system_merged=merged))
+        if len(replies) < len(request.call_keys):
+            self._max_choices = len(replies)
+            self._put_back(request, len(replies))
+        return None
+
+    def _handle(self, fault: Fault, request: Request, merged: bool) -> None:
+        model = self._sender.route.model
+        if fault.kind is Kind.CREDENTIALS:  # The server's own words often quote part of the key.
+            raise Unusable(f"The key for '{model}' was refused (HTTP 401). {self._key_advice}")
+        if fault.kind is Kind.HOPELESS:
+            raise Unusable(f"'{model}' cannot be used: {fault.message}")
+        if fault.kind is Kind.SYSTEM_ROLE and not merged:
+            self._merges_system = True
+            self._put_back(request, 0)
+        elif fault.kind not in (Kind.TOO_LONG, Kind.TIMEOUT) and len(request.call_keys) > 1:
+            self._max_choices = 1  # It may be `n` that the server objects to.
+            self._put_back(request, 0)
+        elif fault.kind is Kind.TEMPERATURE and not self._has_answers:
+            temperature = self._order.sampling.temperature
+            raise Skipped(
+                f"The model does not support temperature {temperature:g}: {fault.message}"
+            )
+        else:
+            self._fail(request, fault.message)
+            self._watch_for_outage(fault)
+
+    def _fail(self, request: Request, reason: str) -> None:
+        for key in request.call_keys:
+            self._order.deliver(key, Reply(error=reason))
+
+    def _watch_for_outage(self, fault: Fault) -> None:
+        self._given_up_in_a_row += fault.kind in (Kind.PASSING, Kind.TIMEOUT)
+        if self._given_up_in_a_row >= _OUTAGE:
+            raise Unusable(
+                f"{_OUTAGE} requests in a row to '{self._sender.route.model}' failed, so the rest "
+                f"were not sent. The last said: {fault.message}"
+            )

@@ -1,0 +1,102 @@
+"""What an error from a server means, and so what is to be done about it."""
+
+import re
+import time
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+from typing import Any
+
+from crs_assets.llm.routes import Route
+
+_LONGEST_MESSAGE = 400
+_REFUSAL = (
+    r"support|must|range|invalid|less than|greater than|maximum|minimum|only|allowed|between"
+    r"|deprecated|exceed|should be|out of"
+)
+_ABOUT_TEMPERATURE = re.compile(
+    rf"temperature[^{{}}]{{0,60}}({_REFUSAL})|({_REFUSAL})[^{{}},]{{0,40}}temperature", re.I
+)
+_ABOUT_LENGTH = re.compile(r"context.(length|window|size)|too long|too many tokens", re.I)
+_ABOUT_SYSTEM_ROLE = re.compile(r"system (role|message)s? (is |are )?not supported", re.I)
+_ABOUT_CREDIT = re.compile(
+    r"insufficient_quota|exceeded your current quota|credit balance|budget.{0,12}exceeded", re.I
+)
+_ABOUT_CONTENT = re.compile("moderation|flagged|content", re.I)
+_LITELLMS_PREFIX = re.compile(r"^(litellm\.\w+: |\w+(Error|Exception)( -|:) )+")
+
+
+class Kind(Enum):
+    PASSING = auto()
+    """Worth another try."""
+    TIMEOUT = auto()
+    """Worth another try, but it may have been charged for."""
+    CREDENTIALS = auto()
+    HOPELESS = auto()
+    """No call to this model will succeed."""
+    TEMPERATURE = auto()
+    SYSTEM_ROLE = auto()
+    TOO_LONG = auto()
+    REFUSED = auto()
+    """This request, for some other reason."""
+
+
+@dataclass
+class Fault(Exception):
+    kind: Kind
+    message: str
+    retry_after: float = 0.0
+
+
+def fault_of(error: Exception, route: Route) -> Fault:
+    status = getattr(error, "status_code", None)
+    text = " ".join(_LITELLMS_PREFIX.sub("", route.redact(_words(error))).split())
+    kind = Kind.TIMEOUT if "Timeout" in type(error).__name__ else _kind(status, text)
+    message = "The request timed out." if kind is Kind.TIMEOUT else text[:_LONGEST_MESSAGE]
+    return Fault(kind, message or type(error).__name__, retry_after(_headers(error)))
+
+
+def retry_after(headers: dict[str, str]) -> float:
+    """In seconds, from a number or a date; 0 if there is none that can be read."""
+    written = headers.get("retry-after", "").strip()
+    if re.fullmatch(r"\d+(\.\d+)?", written):
+        return float(written)
+    try:
+        return max(0.0, parsedate_to_datetime(written).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return 0.0
+
+
+def _kind(status: int | None, text: str) -> Kind:
+    if status == 401:
+        return Kind.CREDENTIALS
+    is_forbidden = status == 403 and not _ABOUT_CONTENT.search(text)
+    if status in (402, 404) or is_forbidden or _ABOUT_CREDIT.search(text):
+        return Kind.HOPELESS
+    if _ABOUT_SYSTEM_ROLE.search(text):
+        return Kind.SYSTEM_ROLE
+    if status is None or status in (408, 409, 429) or status >= 500:
+        return Kind.PASSING
+    if status == 413 or _ABOUT_LENGTH.search(text):
+        return Kind.TOO_LONG
+    return Kind.TEMPERATURE if _ABOUT_TEMPERATURE.search(text) else Kind.REFUSED
+
+
+def _words(error: BaseException) -> str:
+    """LiteLLM passes on a bare status if the server's reply is not laid out like OpenAI's."""
+    cause: BaseException | None = error
+    while cause and re.search(r"Error code: \d+$", str(error)):
+        if body := getattr(cause, "body", None):
+            return f"{error}: {body}"
+        cause = cause.__cause__ or cause.__context__
+    return str(error)
+
+
+def _headers(error: Any) -> dict[str, str]:
+    """LiteLLM keeps them in one of three places, depending on the provider."""
+    places = [
+        getattr(getattr(error, "response", None), "headers", None),
+        getattr(error, "headers", None),
+        getattr(error, "litellm_response_headers", None),
+    ]
+    return {name.lower(): value for place in places for name, value in dict(place or {}).items()}

@@ -1,0 +1,45 @@
+"""LiteLLM, loaded on first use, quietly, and without its own trips to the network."""
+
+import logging
+import os
+from functools import cache
+from typing import Any
+
+from crs_assets.llm.prompts import Messages
+from crs_assets.storage.files import hash_of
+
+_token_counts: dict[str, int] = {}
+
+
+@cache
+def litellm() -> Any:
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")  # Or it looks for a .env of its own.
+    import litellm as module
+
+    module.suppress_debug_info = True
+    module.drop_params = False  # A setting that a model refuses must never be dropped silently.
+    logging.getLogger("LiteLLM").disabled = True  # Its messages can quote a key.
+    return module
+
+
+def estimate_tokens(messages: Messages) -> int:
+    """With OpenAI's cl100k tokenizer, whatever the model. Many models get the same prompts."""
+    key = hash_of(messages)
+    if key not in _token_counts:
+        _token_counts[key] = litellm().token_counter(model="gpt-4", messages=messages)
+    return _token_counts[key]
+
+
+@cache
+def listing(*names: str) -> dict[str, Any] | None:
+    """What LiteLLM's own table says of the first of these names that it has."""
+    table = litellm().model_cost
+    for name in names:
+        provider, _, bare = name.partition("/")
+        if name in table:
+            return {**table[name], "name": name}
+        if provider in str(table.get(bare, {}).get("litellm_provider", "")).split("-"):
+            return {**table[bare], "name": bare}
+    return None

@@ -1,0 +1,57 @@
+"""This machine's cores and GPUs, which hold one local model at a time."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any, TypeVar
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from crs_assets.errors import CrsError
+from crs_assets.storage.home import Home
+
+Loaded = TypeVar("Loaded")
+
+
+class Machine:
+    """A model stays loaded from cell to cell of a run. Parallel runs take turns."""
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.dead_ends: dict[str, CrsError] = {}
+        """Why a model cannot be used in this run, so that its other cells do not try again."""
+        self._key: str | None = None
+        self._loaded: Any = None
+        self._cleanup = ExitStack()
+
+    def load(self, key: str, open_model: Callable[[], AbstractContextManager[Loaded]]) -> Loaded:
+        if key in self.dead_ends:
+            raise self.dead_ends[key]
+        if key != self._key:
+            self.release()
+            with ExitStack() as stack:
+                stack.enter_context(FileLock(self.home.locks / "local-model.lock"))
+                try:
+                    self._loaded = stack.enter_context(open_model())
+                except CrsError as error:
+                    self.dead_ends[key] = error
+                    raise
+                self._key, self._cleanup = key, stack.pop_all()
+        loaded: Loaded = self._loaded
+        return loaded
+
+    def release(self) -> None:
+        self._key = self._loaded = None
+        self._cleanup.close()
+
+    @contextmanager
+    def holding(self, lock: BaseFileLock) -> Iterator[None]:
+        """Never wait with a model loaded: whoever has the lock may be waiting for the machine."""
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            self.release()
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()

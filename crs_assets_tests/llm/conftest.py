@@ -1,0 +1,45 @@
+import os
+from unittest.mock import patch
+
+import pytest
+from pydantic import TypeAdapter
+
+from crs_assets.llm.asking import LiveModel
+from crs_assets.llm.budget import Budget
+from crs_assets.llm.machine import Machine
+from crs_assets.llm.protocol import Sampling
+from crs_assets.llm.registry import open_backend
+from crs_assets.study.models import ModelSpec
+from crs_assets_tests.support import films
+
+
+@pytest.fixture
+def machine(home):
+    machine = Machine(home)
+    with patch.dict(os.environ):
+        yield machine
+    machine.release()
+
+
+@pytest.fixture
+def ask(machine):
+    """Ask a model about the first cases through the ledger, and get its replies."""
+
+    def ask(settings, cases=1, trials=1, budget=None, prompts=None):
+        spec = TypeAdapter(ModelSpec).validate_python(settings)
+        sampling = Sampling(spec.temperature, spec.max_tokens)
+        spending = Budget(machine.home, "test", budget)
+        model = LiveModel(open_backend(spec, machine), sampling, machine, spending, trials > 1)
+        texts = prompts or [f"I loved {films.title(case)}. What next?" for case in range(cases)]
+        system = {"role": "system", "content": "Be brief."}
+        asked = [lambda t=text: [system, {"role": "user", "content": t}] for text in texts]
+        return [reply for _, reply in model.ask(asked, trials, lambda *progress: None)]
+
+    return ask
+
+
+@pytest.fixture
+def hosted(gateway, monkeypatch):
+    """Settings of a model on the scripted gateway. Only `Retry-After` makes a retry wait."""
+    monkeypatch.setattr("crs_assets.llm.sending._BACKOFF", lambda state: 0.01)
+    return {"backend": "litellm", "model": "openai/my-model", "api_base": gateway.url}

@@ -1,0 +1,40 @@
+"""What every backend must do, on a real model: in this process, or behind a real server."""
+
+import pytest
+
+from crs_assets.llm.protocol import Reply
+from crs_assets_tests.support.workspace import SMOLLM
+
+QUESTIONS = ["What is the capital of France?", "Finish the row of numbers: 1, 2, 3, 4, 5, 6,"]
+
+
+@pytest.fixture(params=["transformers", "litellm", "vllm"])
+def model(request):
+    settings = {"backend": request.param, "model": SMOLLM, "max_tokens": 12}
+    if request.param == "transformers":
+        return settings
+    name = f"openai/{SMOLLM}" if request.param == "litellm" else SMOLLM
+    return settings | {"model": name, "api_base": request.getfixturevalue("real_server")}
+
+
+def test_each_prompt_gets_its_own_answer_with_its_counts(ask, model):
+    capital, counting = ask(model, prompts=QUESTIONS)
+    assert ("Paris" in capital.text, "Paris" in counting.text) == (True, False)
+    assert (capital.status, capital.finish_reason) == ("ok", "stop")
+    assert (counting.status, counting.completion_tokens) == ("truncated", 12)
+    assert counting.prompt_tokens > capital.prompt_tokens > 15
+    assert capital.latency > 0
+
+
+def test_trials_are_separate_draws_and_are_made_once(ask, model):
+    hot = model | {"temperature": 1.5, "max_tokens": 6}
+    replies = ask(hot, trials=3)
+    assert len({reply.text for reply in replies}) == 3
+    assert ask(hot, trials=4)[:3] == replies
+
+
+def test_a_prompt_that_is_too_long_fails_alone_and_is_never_shortened(ask, model):
+    long, short = ask(model, prompts=["word " * 9000, QUESTIONS[0]])
+    assert long == Reply(error=long.error)
+    assert "8192" in long.error.replace(",", "")
+    assert "Paris" in short.text

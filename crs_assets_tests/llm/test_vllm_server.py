@@ -1,0 +1,144 @@
+"""vLLM needs a GPU, so here a script stands in for `vllm serve` and for the driver's tool."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from crs_assets.errors import CrsError, InputError
+from crs_assets.llm.vllm_server import arguments
+from crs_assets.study.models import VllmSpec
+from crs_assets_tests.support.workspace import wait_until
+
+MODEL = {"backend": "vllm", "model": "org/model"}
+SERVER = """#!{python}
+import json, os, sys, time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+def note(**event):
+    with open({events!r}, "a") as file:
+        print(json.dumps(event), file=file)
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        note(request=body)
+        time.sleep(float(os.environ.get("SLOW", 0)))
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        choice = {{"message": {{"role": "assistant", "content": "Heat"}}, "finish_reason": "stop"}}
+        self.wfile.write(json.dumps({{"choices": [choice] * body.get("n", 1)}}).encode())
+
+note(started=sys.argv[1:], pid=os.getpid())
+if "org/broken" in sys.argv:
+    sys.exit("CUDA out of memory")
+ThreadingHTTPServer(("127.0.0.1", int(sys.argv[-1])), Handler).serve_forever()
+"""
+
+
+@pytest.fixture
+def events(tmp_path, monkeypatch):
+    log = tmp_path / "events.jsonl"
+    scripts = {
+        "vllm": SERVER.format(python=sys.executable, events=str(log)),
+        "nvidia-smi": "#!/bin/sh\necho 'GPU 0: Test'\n",
+    }
+    (tmp_path / "bin").mkdir()
+    for name, text in scripts.items():
+        (tmp_path / "bin" / name).write_text(text)
+        (tmp_path / "bin" / name).chmod(0o755)
+    log.touch()
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    return lambda kind: [
+        e[kind] for e in map(json.loads, log.read_text().splitlines()) if kind in e
+    ]
+
+
+def adapter(folder, **config):
+    (folder / "lora").mkdir()
+    (folder / "lora/adapter_config.json").write_text(json.dumps(config))
+    return str(folder / "lora")
+
+
+def is_gone(pid):
+    return not psutil.pid_exists(pid)
+
+
+def test_each_setting_has_its_flag():
+    settings = {"quantization": "fp8", "tensor_parallel": 2, "context_length": 4096}
+    assert " ".join(arguments(VllmSpec(**MODEL, **settings, prefix_caching=False))) == (
+        "org/model --served-model-name base --generation-config vllm --quantization fp8 "
+        "--tensor-parallel-size 2 --max-model-len 4096 --no-enable-prefix-caching"
+    )
+
+
+@pytest.mark.parametrize(
+    ("config", "limit"),
+    [({"r": 64}, "64"), ({"r": 24}, "32"), ({"r": 8, "rank_pattern": {"q_proj": 100}}, "128")],
+)
+def test_the_rank_limit_comes_from_the_adapter(tmp_path, config, limit):
+    words = arguments(VllmSpec(**MODEL, adapter=adapter(tmp_path, **config)))
+    assert words[words.index("--max-lora-rank") + 1] == limit
+
+
+def test_without_vllm_or_a_gpu_nothing_starts(workspace, monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda *arguments, **options: None)
+    message = workspace.run(study=workspace.write_live(MODEL), status=2).err
+    assert "vLLM is not installed" in message
+    assert "too few NVIDIA GPUs (0 of 1)" in message
+    assert not workspace.home.root.exists()
+
+
+def test_too_few_gpus_are_named(ask, events):
+    with pytest.raises(InputError, match=r"too few NVIDIA GPUs \(1 of 2\)"):
+        ask(MODEL | {"tensor_parallel": 2})
+
+
+def test_each_server_starts_once_for_all_its_cells_and_is_stopped(workspace, events):
+    tuned = MODEL | {"adapter": adapter(workspace.folder, r=16), "pools": ["none"]}
+    stability = {"pool": "none", "cases": 1, "trials": 3, "temperatures": [0, 1]}
+    workspace.write_live(MODEL, limit=2, stability=stability)
+    pools = {"none": {}, "catalog": {"retriever": "catalog"}}
+    workspace.run(
+        study=workspace.write(name="two", extends="live.yaml", models={"tuned": tuned}, pools=pools)
+    )
+    assert ["--enable-lora" in words for words in events("started")] == [False, True]
+    assert all(map(is_gone, events("pid")))
+    requests = [request for request in events("request") if request["model"] == "adapter"]
+    # vLLM refuses `n` above 1 at temperature 0.
+    assert [(r["temperature"], r.get("n", 1)) for r in requests] == [(0, 1)] * 5 + [(1, 3)]
+    assert len({request["seed"] for request in requests}) == 6
+
+
+def test_a_changed_adapter_is_another_model(ask, events, tmp_path):
+    tuned = MODEL | {"adapter": adapter(tmp_path, r=16)}
+    ask(tuned)
+    ask(tuned)
+    Path(tuned["adapter"], "adapter_model.safetensors").write_text("retrained")
+    ask(tuned)
+    assert (len(events("request")), len(events("started"))) == (2, 2)
+
+
+def test_a_server_that_fails_to_start_shows_its_log_and_is_not_started_again(ask, events):
+    for temperature in (0, 1):
+        with pytest.raises(CrsError, match=r"(?s)stopped while starting.*CUDA out of memory"):
+            ask(MODEL | {"model": "org/broken", "temperature": temperature})
+    assert len(events("started")) == 1
+
+
+def test_a_killed_run_leaves_no_server_behind(workspace, events):
+    workspace.variables["SLOW"] = "60"
+    run = workspace.start("run", workspace.write_live(MODEL))
+    wait_until(lambda: events("request"))
+    run.kill()
+    run.wait()
+    assert wait_until(lambda: is_gone(*events("pid")), seconds=45)
