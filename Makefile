@@ -19,7 +19,7 @@ demo: $(INSTALLED)
 	@echo "To have the crs command in this shell: source $(BIN)/activate"
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

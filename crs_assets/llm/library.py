@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from functools import cache
 from typing import Any
 
@@ -21,6 +22,7 @@ def litellm() -> Any:
     module.suppress_debug_info = True
     module.drop_params = False  # A setting that a model refuses must never be dropped silently.
     logging.getLogger("LiteLLM").disabled = True  # Its messages can quote a key.
+    warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier", module="pydantic")
     return module
 
 

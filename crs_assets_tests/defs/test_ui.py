@@ -1,7 +1,7 @@
 import pytest
 
 from crs_assets_tests.support.browser import needs_chromium, ui_of
-from crs_assets_tests.support.workspace import Workspace, wait_until
+from crs_assets_tests.support.workspace import SMOLLM, Workspace, wait_until
 
 pytestmark = needs_chromium
 
@@ -12,15 +12,48 @@ def workspace(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def ui(workspace):
+def ui(workspace, real_server):
     whole = workspace.write("whole.yaml", name="whole", extends="study.yaml", limit=7)
-    with ui_of(workspace, "study.yaml", whole) as ui:
+    model = {"backend": "litellm", "model": f"openai/{SMOLLM}", "api_base": real_server}
+    stability = {"pool": "none", "cases": 1, "trials": 2}
+    live = workspace.write_live(model | {"max_tokens": 12}, stability=stability)
+    with ui_of(workspace, "study.yaml", whole, live) as ui:
         yield ui
 
 
-def test_a_backfill_of_one_temperature_from_a_clean_start_reaches_duckdb(ui, workspace):
-    choices = {"model": ["sharp", "blunt"], "temperature": ["2"]}
-    assert ui.launch("/locations/small/jobs/stability", **choices) == "COMPLETED_SUCCESS"
+@pytest.fixture(scope="module")
+def backfills(ui):
+    """Of three studies that have never run. They go side by side, since each mostly waits."""
+    return {
+        "whole": ui.launch("/locations/whole/asset-groups/whole"),
+        "small": ui.launch(
+            "/locations/small/jobs/stability", model=["sharp", "blunt"], temperature=["2"]
+        ),
+        "live": ui.launch(
+            "/locations/live/jobs/stability", model=["hosted"], temperature=["0", "0.5", "1", "2"]
+        ),
+    }
+
+
+def test_a_real_model_is_backfilled_over_four_temperatures(ui, backfills, workspace):
+    assert ui.outcome(backfills["live"]) == "COMPLETED_SUCCESS"
+    rows = workspace.sql("FROM live.stability WHERE scoring = 'raw' ORDER BY temperature")
+    assert [row["temperature"] for row in rows] == [0, 0.5, 1, 2]
+    assert (rows[0]["exact_agreement"], rows[-1]["exact_agreement"]) == (1, 0)
+    assert workspace.value("SELECT count(*) FROM ledger.calls WHERE status != 'failed'") == 8
+    (run,) = ui.ask(
+        '{runsOrError(filter: {tags: [{key: "dagster/backfill", value: "'
+        + backfills["live"]
+        + '"}]})'
+        " {... on Runs {results {id}}}}"
+    )["results"]
+    ui.open(f"/runs/{run['id']}?logs=query%3Acalls")
+    ui.page.get_by_text("2 of 2 calls, 0 failed").first.wait_for()
+    ui.screenshot("progress")
+
+
+def test_a_backfill_of_one_temperature_reaches_duckdb_and_the_report(ui, backfills, workspace):
+    assert ui.outcome(backfills["small"]) == "COMPLETED_SUCCESS"
     rows = "SELECT model, temperature FROM small.stability WHERE scoring = 'strict'"
     assert workspace.column(rows) == ["blunt", 2]
 
@@ -33,8 +66,8 @@ def test_a_backfill_of_one_temperature_from_a_clean_start_reaches_duckdb(ui, wor
     ui.screenshot("skipped")
 
 
-def test_materialize_all_from_a_clean_start_shows_tables_and_figures(ui, workspace):
-    assert ui.launch("/locations/whole/asset-groups/whole") == "COMPLETED_SUCCESS"
+def test_materialize_all_shows_tables_and_figures(ui, backfills, workspace):
+    assert ui.outcome(backfills["whole"]) == "COMPLETED_SUCCESS"
     assert workspace.value("SELECT count(*) FROM whole.cells WHERE status = 'missing'") == 0
     assert workspace.value("SELECT count(*) FROM whole.leaderboard WHERE n_cases = 7") == 16
     ui.open("/locations/whole/asset-groups/whole")
@@ -61,5 +94,6 @@ def test_demo_and_paper_are_always_loaded(ui):
         "demo",
         "paper",
         "small",
+        "live",
         "whole",
     }

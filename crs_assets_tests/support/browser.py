@@ -32,8 +32,8 @@ class UI:
         return result
 
     def launch(self, path, **choices):
-        """Press "Materialize all" and choose partitions. Returns how the backfill ends."""
-        earlier = len(self._backfills())
+        """Press "Materialize all" and choose partitions. Returns the backfill's id."""
+        earlier = self._backfills().keys()
         self.open(path)
         self.page.get_by_role("button", name="Materialize all").click()
         dialog = self.page.get_by_role("dialog")
@@ -44,9 +44,12 @@ class UI:
             dialog.get_by_text("Launch runs to materialize").click()
         self.screenshot("launch")
         dialog.get_by_role("button", name="Launch backfill").click()
-        wait_until(lambda: len(self._backfills()) > earlier, pause=1)
-        wait_until(lambda: self._backfills()[0] != "REQUESTED", seconds=400, pause=2)
-        return self._backfills()[0]
+        (launched,) = wait_until(lambda: self._backfills().keys() - earlier, pause=1)
+        return launched
+
+    def outcome(self, backfill):
+        wait_until(lambda: self._backfills()[backfill] != "REQUESTED", seconds=600, pause=2)
+        return self._backfills()[backfill]
 
     def screenshot(self, name):
         """Kept for a look, if CRS_SCREENSHOTS names a folder."""
@@ -55,8 +58,8 @@ class UI:
             self.page.screenshot(path=Path(folder) / f"{name}.png")
 
     def _backfills(self):
-        query = "{ partitionBackfillsOrError { ... on PartitionBackfills { results { status } } } }"
-        return [backfill["status"] for backfill in self.ask(query)["results"]]
+        query = "{partitionBackfillsOrError {... on PartitionBackfills {results {id status}}}}"
+        return {backfill["id"]: backfill["status"] for backfill in self.ask(query)["results"]}
 
 
 @contextmanager
