@@ -90,7 +90,7 @@ def _figures(estimate: Estimate) -> list[str]:
 def _too_long(planned: list[PlannedCell]) -> list[str]:
     return [
         f"{each.cell.model_key} × {_where(each)}: {each.estimate.too_long:,} prompts are too long "
-        "for the model's context, and would fail. Use a smaller pool, or take this one out."
+        "for the model's context. Use a smaller pool, or take this one out."
         for each in planned
         if each.estimate.too_long
     ]

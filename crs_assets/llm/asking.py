@@ -70,7 +70,7 @@ class LiveModel:
     def estimate(self, prompts: Sequence[Prompt], trials: int) -> Estimate:
         series, max_tokens = self.series, self.sampling.max_tokens
         wanted, stored = _calls(series, prompts, trials), series.answers()
-        requests = _requests([(p, call) for p, call in wanted if call.key not in stored])
+        requests = _requests([(p, call) for p, call in wanted if call.key not in stored], series)
         n_stored = sum(call.key in stored for _, call in wanted)
         if not requests:
             return Estimate(stored=n_stored)
@@ -80,26 +80,15 @@ class LiveModel:
             for r in requests
             for n in [self.backend.count_tokens(r.messages())] * len(r.call_keys)
         ]
-        fitting = [size for size in sizes if not too_long(size, max_tokens, context)]
-        is_priced = self.backend.cost(1, 1) is not None
-        cost = (
-            sum(self.backend.cost(size, max_tokens) or 0.0 for size in fitting)
-            if is_priced
-            else None
-        )
-        return Estimate(
-            len(sizes),
-            n_stored,
-            len(sizes) - len(fitting),
-            sum(fitting),
-            max_tokens * len(fitting),
-            cost,
-        )
+        n_too_long = sum(bool(too_long(size, max_tokens, context)) for size in sizes)
+        costs = [self.backend.cost(size, max_tokens) for size in sizes]
+        cost = None if None in costs else sum(filter(None, costs), 0.0)
+        return Estimate(len(sizes), n_stored, n_too_long, sum(sizes), max_tokens * len(sizes), cost)
 
     def _order(
         self, series: Series, missing: list[tuple[Prompt, Call]], progress: Progress
     ) -> dict[str, Reply]:
-        pending, requests = {call.key: call for _, call in missing}, _requests(missing)
+        pending, requests = {call.key: call for _, call in missing}, _requests(missing, series)
         tally = _Tally(len(pending), self.budget, progress)
 
         def deliver(key: str, reply: Reply) -> None:
@@ -118,12 +107,16 @@ def _calls(series: Series, prompts: Sequence[Prompt], trials: int) -> list[tuple
     return [(prompt, series.call(key, trial)) for prompt, key in hashed for trial in range(trials)]
 
 
-def _requests(missing: list[tuple[Prompt, Call]]) -> list[Request]:
+def _requests(missing: list[tuple[Prompt, Call]], series: Series) -> list[Request]:
     """One for each distinct prompt, even where two cases happen to share it."""
     by_prompt: dict[str, dict[str, Prompt]] = defaultdict(dict)
     for prompt, call in missing:
         by_prompt[call.prompt_hash][call.key] = prompt
-    return [Request(next(iter(calls.values())), list(calls)) for calls in by_prompt.values()]
+    failed = series.failed_prompts()
+    return [
+        Request(next(iter(calls.values())), list(calls), key in failed)
+        for key, calls in by_prompt.items()
+    ]
 
 
 @dataclass

@@ -12,7 +12,7 @@ from crs_assets.llm.protocol import Reply, Request, too_long
 from crs_assets.llm.sending import Sender, Stopped
 
 _OUTAGE = 20
-"""This many requests in a row that use up their retries mean that the server is down."""
+"""This many prompts in a row that use up their retries mean that the server is down."""
 
 
 class Unusable(CrsError):
@@ -27,7 +27,7 @@ class Dispatcher:
         self._max_choices = sender.spec.max_choices if self._order.sampling.temperature else 1
         self._merges_system = False
         self._has_answers = False
-        self._given_up_in_a_row = 0
+        self._given_up_in_a_row: set[object] = set()
         self._error: Exception | None = None
 
     def run(self) -> None:
@@ -78,7 +78,7 @@ class Dispatcher:
             replies = await self._sender.send(sent, request.call_keys)
         except Fault as fault:
             return self._handle(fault, request, merged)
-        self._has_answers, self._given_up_in_a_row = True, 0
+        self._has_answers, self._given_up_in_a_row = True, set()
         for key, reply in zip(request.call_keys, replies, strict=False):
             self._order.deliver(key, replace(reply, system_merged=merged))
         if len(replies) < len(request.call_keys):
@@ -95,9 +95,10 @@ class Dispatcher:
         if fault.kind is Kind.SYSTEM_ROLE and not merged:
             self._merges_system = True
             self._put_back(request, 0)
-        elif fault.kind not in (Kind.TOO_LONG, Kind.TIMEOUT) and len(request.call_keys) > 1:
-            self._max_choices = 1  # It may be `n` that the server objects to.
-            self._put_back(request, 0)
+        elif fault.kind not in (Kind.TOO_LONG, Kind.LOST) and len(request.call_keys) > 1:
+            # It may be `n` that the server objects to. An overload says nothing about the rest.
+            self._max_choices = self._max_choices if fault.kind is Kind.PASSING else 1
+            self._waiting.extendleft(replace(request, call_keys=[k]) for k in request.call_keys)
         elif fault.kind is Kind.TEMPERATURE and not self._has_answers:
             temperature = self._order.sampling.temperature
             raise Skipped(
@@ -105,16 +106,18 @@ class Dispatcher:
             )
         else:
             self._fail(request, fault.message)
-            self._watch_for_outage(fault)
+            self._watch_for_outage(fault, request)
 
     def _fail(self, request: Request, reason: str) -> None:
         for key in request.call_keys:
             self._order.deliver(key, Reply(error=reason))
 
-    def _watch_for_outage(self, fault: Fault) -> None:
-        self._given_up_in_a_row += fault.kind in (Kind.PASSING, Kind.TIMEOUT)
-        if self._given_up_in_a_row >= _OUTAGE:
+    def _watch_for_outage(self, fault: Fault, request: Request) -> None:
+        """A prompt that failed in an earlier run is likely at fault itself and does not count."""
+        if fault.kind in (Kind.PASSING, Kind.LOST) and not request.has_failed_before:
+            self._given_up_in_a_row.add(request.messages)
+        if len(self._given_up_in_a_row) >= _OUTAGE and self._waiting:
             raise Unusable(
-                f"{_OUTAGE} requests in a row to '{self._sender.route.model}' failed, so the rest "
+                f"{_OUTAGE} prompts in a row to '{self._sender.route.model}' failed, so the rest "
                 f"were not sent. The last said: {fault.message}"
             )

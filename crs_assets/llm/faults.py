@@ -20,8 +20,16 @@ _ABOUT_TEMPERATURE = re.compile(
 _ABOUT_LENGTH = re.compile(r"context.(length|window|size)|too long|too many tokens", re.I)
 _ABOUT_SYSTEM_ROLE = re.compile(r"system (role|message)s? (is |are )?not supported", re.I)
 _ABOUT_CREDIT = re.compile(
-    r"insufficient_quota|exceeded your current quota|credit balance|budget.{0,12}exceeded", re.I
+    r"insufficient_quota|credit balance|budget.{0,12}exceeded"
+    r"|^(?!.*retry in).*exceeded your current quota",  # Some say this of a limit for each minute.
+    re.I,
 )
+_LOST_CONNECTION = {
+    "RemoteProtocolError",
+    "ReadError",
+    "ServerDisconnectedError",
+    "ClientPayloadError",
+}
 _ABOUT_CONTENT = re.compile("moderation|flagged|content", re.I)
 _LITELLMS_PREFIX = re.compile(r"^(litellm\.\w+: |\w+(Error|Exception)( -|:) )+")
 
@@ -29,7 +37,7 @@ _LITELLMS_PREFIX = re.compile(r"^(litellm\.\w+: |\w+(Error|Exception)( -|:) )+")
 class Kind(Enum):
     PASSING = auto()
     """Worth another try."""
-    TIMEOUT = auto()
+    LOST = auto()
     """Worth another try, but it may have been charged for."""
     CREDENTIALS = auto()
     HOPELESS = auto()
@@ -51,9 +59,13 @@ class Fault(Exception):
 def fault_of(error: Exception, route: Route) -> Fault:
     status = getattr(error, "status_code", None)
     text = " ".join(_LITELLMS_PREFIX.sub("", route.redact(_words(error))).split())
-    kind = Kind.TIMEOUT if "Timeout" in type(error).__name__ else _kind(status, text)
-    message = "The request timed out." if kind is Kind.TIMEOUT else text[:_LONGEST_MESSAGE]
-    return Fault(kind, message or type(error).__name__, retry_after(_headers(error)))
+    causes = {type(cause).__name__ for cause in _chain(error)}
+    if status != 504 and any("Timeout" in name for name in causes):
+        return Fault(Kind.LOST, "The request timed out.")
+    kind = Kind.LOST if causes & _LOST_CONNECTION else _kind(status, text)
+    return Fault(
+        kind, text[:_LONGEST_MESSAGE] or type(error).__name__, retry_after(_headers(error))
+    )
 
 
 def retry_after(headers: dict[str, str]) -> float:
@@ -84,12 +96,17 @@ def _kind(status: int | None, text: str) -> Kind:
 
 def _words(error: BaseException) -> str:
     """LiteLLM passes on a bare status if the server's reply is not laid out like OpenAI's."""
-    cause: BaseException | None = error
-    while cause and re.search(r"Error code: \d+$", str(error)):
-        if body := getattr(cause, "body", None):
-            return f"{error}: {body}"
-        cause = cause.__cause__ or cause.__context__
-    return str(error)
+    bodies = [body for cause in _chain(error) if (body := getattr(cause, "body", None))]
+    is_bare = re.search(r"Error code: \d+$", str(error))
+    return f"{error}: {bodies[0]}" if is_bare and bodies else str(error)
+
+
+def _chain(error: BaseException | None) -> list[BaseException]:
+    causes: list[BaseException] = []
+    while error and error not in causes:
+        causes.append(error)
+        error = error.__cause__ or error.__context__
+    return causes
 
 
 def _headers(error: Any) -> dict[str, str]:

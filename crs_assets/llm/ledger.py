@@ -57,6 +57,9 @@ class Series:
                 found[record["call_key"]] = Reply(**{n: record[n] for n in names if n in record})
         return found
 
+    def failed_prompts(self) -> set[str]:
+        return {record["prompt_hash"] for record in self._journal.new_records() if record["error"]}
+
     def record(self, call: Call, reply: Reply, study: str) -> None:
         self._journal.append(
             {

@@ -5,12 +5,20 @@ import fcntl
 import os
 import struct
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 _SECONDS_BETWEEN_TRIES = 0.01
-_TIME = struct.Struct("d")
+_PACE = struct.Struct("ddd")
+
+
+@dataclass
+class _Pace:
+    last_start: float
+    last_tokens: float
+    paused_until: float
 
 
 class Limits:
@@ -31,18 +39,22 @@ class Limits:
             os.close(taken[1])
             self._not_held.add(taken[0])
 
-    async def wait_for_turn(self, spacing: float) -> None:
-        """Return when a request may start, and keep the next one `spacing` seconds behind it."""
-        while (wait := self._claim_turn(spacing)) > 0:
-            await asyncio.sleep(wait)
+    def claim_turn(self, tokens: int, spacing_after: Callable[[float], float]) -> float:
+        """Take the next turn and return 0, or else return the seconds until there is one.
+
+        The wait is worked out from the last request's size, so a changed limit applies at once.
+        """
+        with self._pace() as pace:
+            now = time.time()
+            wait = max(pace.last_start + spacing_after(pace.last_tokens), pace.paused_until) - now
+            if wait <= 0:
+                pace.last_start, pace.last_tokens = now, tokens
+        return max(wait, 0.0)
 
     def hold_off(self, seconds: float) -> None:
         """The provider asked for a pause, which binds every request to this model."""
-        self._update(lambda opens: max(opens, time.time() + seconds))
-
-    def _claim_turn(self, spacing: float) -> float:
-        now = time.time()
-        return self._update(lambda opens: now + spacing if opens <= now else opens) - now
+        with self._pace() as pace:
+            pace.paused_until = max(pace.paused_until, time.time() + seconds)
 
     def _take_slot(self) -> tuple[int, int] | None:
         for number in self._not_held:
@@ -56,16 +68,16 @@ class Limits:
             return number, descriptor
         return None
 
-    def _update(self, change: Callable[[float], float]) -> float:
-        """Change the time at which the next request may start, and return what it was."""
-        descriptor = self._open("next-start")
+    @contextmanager
+    def _pace(self) -> Iterator[_Pace]:
+        descriptor = self._open("pace")
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
-            opens: float = _TIME.unpack(
-                os.pread(descriptor, _TIME.size, 0).ljust(_TIME.size, b"\0")
-            )[0]
-            os.pwrite(descriptor, _TIME.pack(change(opens)), 0)
-            return opens
+            pace = _Pace(
+                *_PACE.unpack(os.pread(descriptor, _PACE.size, 0).ljust(_PACE.size, b"\0"))
+            )
+            yield pace
+            os.pwrite(descriptor, _PACE.pack(*astuple(pace)), 0)
         finally:
             os.close(descriptor)
 

@@ -26,7 +26,8 @@ class LitellmBackend(ServedBackend):
 
     @property
     def context_length(self) -> int | None:
-        return self.spec.context_length or (self._listing or {}).get("max_input_tokens")
+        listed = (self._listing or {}).get("max_input_tokens")  # Of the prompt alone.
+        return self.spec.context_length or (listed and listed + self.spec.max_tokens)
 
     def default_cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
         listed = self._listing

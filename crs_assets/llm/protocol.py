@@ -21,6 +21,7 @@ class Request:
     messages: Callable[[], Messages]
     """Written out on demand, since prompts over a whole catalogue are large."""
     call_keys: list[str]
+    has_failed_before: bool = False
 
 
 @dataclass(frozen=True)

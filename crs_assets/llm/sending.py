@@ -1,6 +1,7 @@
 """One request to a served model: within its limits and the budget, and tried again if need be."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -26,6 +27,7 @@ from crs_assets.study.models import ServedBase
 _BACKOFF = wait_exponential(0.5, max=30) + wait_random(0, 0.5)
 _LONGEST_RETRY_AFTER = 300
 _TEMPLATE_TOKENS = 64
+_STAGGER = 0.9  # Of the gap that full concurrency leaves between requests.
 _SECONDS_BETWEEN_TRIES = 0.02
 
 
@@ -44,6 +46,8 @@ class Sender:
     """What a backend adds to a request, given the key of its first call."""
     stopped: asyncio.Event = field(default_factory=asyncio.Event)
     _dearest_call: float = 0.0
+    _quickest_reply: float | None = None
+    _next_start: float = 0.0
 
     async def send(self, messages: Messages, keys: list[str]) -> list[Reply]:
         """At least one reply, and at most one for each key. Raises Fault."""
@@ -58,14 +62,14 @@ class Sender:
         return replies
 
     async def _attempt(self, messages: Messages, keys: list[str]) -> list[Reply]:
+        await self._stagger()
         async with self.limits.slot():
+            await self._wait_for_turn(messages, len(keys))
             hold = await self._set_aside(self._worst_cost(messages, len(keys)))
             try:
-                await self.limits.wait_for_turn(self._spacing(messages, len(keys)))
-                self._check_not_stopped()
                 replies = await self._request(messages, keys)
-            except (Fault, Stopped) as error:
-                self._settle_failure(hold, error)
+            except Fault as fault:
+                self._settle_failure(hold, fault)
                 raise
         # A reply that does not say what it used is taken to have used the most that it could.
         cost = hold.amount if replies[0].cost is None else replies[0].cost * len(replies)
@@ -89,9 +93,19 @@ class Sender:
                 )
         except Exception as error:
             raise fault_of(error, self.route) from None
+        response.choices = [choice for choice in response.choices if not _broke_off(choice)]
         if not response.choices:
-            raise Fault(Kind.PASSING, "The reply held no answer.")
-        return self._replies(response, len(keys), time.monotonic() - started)
+            raise Fault(Kind.LOST, "The reply held no answer, or the server broke it off.")
+        latency = time.monotonic() - started
+        self._quickest_reply = min(latency, self._quickest_reply or latency)
+        return self._replies(response, len(keys), latency)
+
+    async def _stagger(self) -> None:
+        """Requests that start together also end together, and then queue for the processor."""
+        now = time.monotonic()
+        start = max(now, self._next_start)
+        self._next_start = start + _STAGGER * (self._quickest_reply or 0) / self.spec.concurrency
+        await asyncio.sleep(start - now)
 
     def _replies(self, response: Any, wanted: int, latency: float) -> list[Reply]:
         choices, usage = response.choices[:wanted], getattr(response, "usage", None)
@@ -107,7 +121,7 @@ class Sender:
 
         return [
             Reply(
-                choice.message.content or "",
+                (choice.message.content or "").encode(errors="replace").decode(),
                 choice.finish_reason,
                 share("prompt_tokens", index),
                 share("completion_tokens", index),
@@ -125,24 +139,26 @@ class Sender:
         return max(cost or 0.0, self._dearest_call)
 
     async def _set_aside(self, amount: float) -> Hold:
-        seconds = self.spec.timeout + _LONGEST_RETRY_AFTER
+        seconds = 2 * self.spec.timeout
         self._check_not_stopped()
         while (hold := self.order.budget.set_aside(amount, seconds)) is None:
             await self._sleep(_SECONDS_BETWEEN_TRIES)
         return hold
 
-    def _settle_failure(self, hold: Hold, error: Exception) -> None:
-        may_be_charged = isinstance(error, Fault) and error.kind is Kind.TIMEOUT
-        self.order.budget.settle(hold, hold.amount if may_be_charged else 0.0)
-        if isinstance(error, Fault) and _is_worth_retrying(error):
-            self.limits.hold_off(error.retry_after)
+    def _settle_failure(self, hold: Hold, fault: Fault) -> None:
+        self.order.budget.settle(hold, hold.amount if fault.kind is Kind.LOST else 0.0)
+        if _is_worth_retrying(fault):
+            self.limits.hold_off(fault.retry_after)
 
-    def _spacing(self, messages: Messages, n_choices: int) -> float:
-        minutes = [1 / self.spec.requests_per_minute] if self.spec.requests_per_minute else [0.0]
-        if self.spec.tokens_per_minute:
-            tokens = estimate_tokens(messages) + n_choices * self.order.sampling.max_tokens
-            minutes.append(tokens / self.spec.tokens_per_minute)
-        return 60 * max(minutes)
+    async def _wait_for_turn(self, messages: Messages, n_choices: int) -> None:
+        read = estimate_tokens(messages) if self.spec.tokens_per_minute else 0
+        tokens = read + n_choices * self.order.sampling.max_tokens
+        while wait := self.limits.claim_turn(tokens, self._spacing_after):
+            await self._sleep(wait)
+
+    def _spacing_after(self, tokens: float) -> float:
+        by_requests = 1 / (self.spec.requests_per_minute or math.inf)
+        return 60 * max(by_requests, tokens / (self.spec.tokens_per_minute or math.inf))
 
     async def _sleep(self, seconds: float) -> None:
         try:
@@ -156,8 +172,14 @@ class Sender:
             raise Stopped
 
 
+def _broke_off(choice: Any) -> bool:
+    """LiteLLM reports these as an ordinary stop, and keeps the server's word for it aside."""
+    native = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
+    return str(native).lower() in ("error", "abort")
+
+
 def _is_worth_retrying(error: BaseException) -> bool:
-    is_passing = isinstance(error, Fault) and error.kind in (Kind.PASSING, Kind.TIMEOUT)
+    is_passing = isinstance(error, Fault) and error.kind in (Kind.PASSING, Kind.LOST)
     return is_passing and getattr(error, "retry_after", 0) <= _LONGEST_RETRY_AFTER
 
 

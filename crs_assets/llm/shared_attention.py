@@ -103,7 +103,7 @@ class SharedBatch:
             self._is_padding | (self._age >= rules.window) if rules.window else self._is_padding
         )
         of_prompt, of_own = rules.weights(scores, hidden).split([self._length, self._n_written], -1)
-        output = self._times(of_prompt, prompt_values) + of_own @ own_values
+        output: Tensor = self._times(of_prompt, prompt_values) + of_own @ own_values
         return output.reshape(*query.shape[:3], -1)
 
     def _times(self, of_rows: Tensor, of_prompts: Tensor) -> Tensor:

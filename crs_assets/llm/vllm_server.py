@@ -72,7 +72,8 @@ def running(spec: VllmSpec, home: Home) -> Iterator[str]:
     ]
     environment = {"VLLM_NO_USAGE_STATS": "1", **os.environ}
     environment.pop("VLLM_API_KEY", None)  # The server would demand it of us.
-    log = home.data / "vllm.log"
+    log = home.data / "logs" / f"vllm-{Path(spec.model.name).name}.log"
+    log.parent.mkdir(exist_ok=True)
     with (
         log.open("w") as output,
         subprocess.Popen(
@@ -101,9 +102,12 @@ def _wait_until_ready(
         except httpx.HTTPError:
             time.sleep(0.25)
     late = f"was not ready within `startup_timeout`, {seconds:g} s"
-    ending = "\n".join(log.read_text(errors="replace").splitlines()[-_LOG_LINES_SHOWN:])
+    lines = log.read_text(errors="replace").splitlines()
+    # vLLM ends with "see root cause above".
+    causes = [line for line in lines[:-_LOG_LINES_SHOWN] if "Error: " in line]
+    ending = "\n".join([*causes[:1], *lines[-_LOG_LINES_SHOWN:]])
     problem = late if process.poll() is None else "stopped while starting"
-    raise CrsError(f"vLLM {problem}. Its log, {log}, ends:\n{Route('').redact(ending)}")
+    raise CrsError(f"vLLM {problem}. Its log, {log}, says:\n{Route('').redact(ending)}")
 
 
 def _adapter_arguments(adapter: Weights) -> list[str]:

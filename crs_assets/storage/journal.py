@@ -3,12 +3,14 @@
 import json
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from crs_assets.errors import InputError
 
 FORMAT_VERSION = 1
+_SYNCS = ThreadPoolExecutor(max_workers=1)
 
 
 class Journal:
@@ -26,9 +28,9 @@ class Journal:
             size = file.seek(0, os.SEEK_END)
             is_torn = size > 0 and os.pread(file.fileno(), 1, size - 1) != b"\n"
             file.write(b"\n" + line if is_torn else line)
-            file.flush()
-            if sync:
-                os.fsync(file.fileno())
+        # From here on it survives a kill. Surviving a power cut takes the disk a moment more.
+        if sync:
+            _SYNCS.submit(_sync, self.path)
 
     def new_records(self) -> Iterator[dict[str, Any]]:
         """Those that this object has not yielded before."""
@@ -45,3 +47,8 @@ class Journal:
                 if record.pop("version") > FORMAT_VERSION:
                     raise InputError(f"{self.path} needs a newer crs-assets. Upgrade to open it.")
                 yield record
+
+
+def _sync(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())

@@ -169,6 +169,8 @@ class VllmSpec(ServedBase):
 
     @model_validator(mode="after")
     def _a_running_server_takes_no_flags(self) -> Self:
+        if "seed" in self.options:
+            raise ValueError("as an option, `seed` would make all trials alike. Move it up a level")
         flags = set(VllmSpec.model_fields) - {*ServedBase.model_fields, "backend", "model", "seed"}
         if self.api_base and (given := sorted(flags & self.model_fields_set)):
             raise ValueError(

@@ -41,12 +41,8 @@ def test_a_real_model_is_backfilled_over_four_temperatures(ui, backfills, worksp
     assert [row["temperature"] for row in rows] == [0, 0.5, 1, 2]
     assert (rows[0]["exact_agreement"], rows[-1]["exact_agreement"]) == (1, 0)
     assert workspace.value("SELECT count(*) FROM ledger.calls WHERE status != 'failed'") == 8
-    (run,) = ui.ask(
-        '{runsOrError(filter: {tags: [{key: "dagster/backfill", value: "'
-        + backfills["live"]
-        + '"}]})'
-        " {... on Runs {results {id}}}}"
-    )["results"]
+    runs = ui.ask("{runsOrError {... on Runs {results {id tags {value}}}}}")["results"]
+    (run,) = (run for run in runs if {"value": backfills["live"]} in run["tags"])
     ui.open(f"/runs/{run['id']}?logs=query%3Acalls")
     ui.page.get_by_text("2 of 2 calls, 0 failed").first.wait_for()
     ui.screenshot("progress")

@@ -37,6 +37,17 @@ def test_an_error_costs_nothing_and_an_uncounted_reply_the_most(ask, hosted, gat
     assert spent(home) == 2
 
 
+def test_a_lost_reply_may_have_been_charged_but_a_gateways_timeout_not(ask, hosted, gateway, home):
+    def script(seen):
+        if seen.number == 0:
+            raise ConnectionAbortedError
+        return error(504, "Upstream is slow")
+
+    gateway.script = script
+    (reply,) = ask(hosted | DOLLAR_A_CALL | {"retries": 1})
+    assert ("Upstream is slow" in reply.error, spent(home)) == (True, 2)
+
+
 def test_a_budget_with_an_unknown_price_is_refused(ask, hosted, gateway):
     with pytest.raises(InputError, match="price of 'openai/my-model' is unknown"):
         ask(hosted, budget=100)

@@ -82,6 +82,9 @@ def test_no_header_gives_a_negative_or_endless_wait(written):
         (error(429), 3),
         ((200, b"<html>", {}), 3),
         (answer(), 3),
+        (answer("He", finish_reason="abort"), 3),
+        (answer(None, finish_reason="error"), 3),
+        (error(429, "You exceeded your current quota. Please retry in 2s."), 3),
         (error(429, Retry_After=86_400), 1),
         (error(400, "This model's maximum context length is 8 tokens."), 1),
         (error(403, "Your input was flagged."), 1),
@@ -102,7 +105,7 @@ def test_a_slow_call_times_out_and_is_tried_again(ask, hosted, gateway):
 
 def test_a_server_that_is_down_is_given_up_on(ask, hosted):
     nowhere = hosted | {"api_base": f"http://127.0.0.1:{free_port()}", "retries": 1}
-    with pytest.raises(CrsError, match="20 requests in a row"):
+    with pytest.raises(CrsError, match="20 prompts in a row"):
         ask(nowhere, prompts=[str(number) for number in range(500)])
 
 
@@ -217,3 +220,25 @@ def test_rate_limits_space_the_requests(ask, hosted, gateway, limit):
     started = time.monotonic()
     ask(hosted | limit, cases=4)
     assert [seen.time - started >= 0.5 * seen.number for seen in gateway.seen] == [True] * 4
+
+
+def test_prompts_that_always_fail_are_not_taken_for_an_outage(ask, hosted, gateway):
+    gateway.script = lambda s: error(500) if "bad" in str(s.body) else answer("Heat")
+    prompts = [f"{kind} {number}" for number in range(40) for kind in ("bad", "good")]
+    for _ in range(2):
+        replies = ask(hosted | {"retries": 0, "concurrency": 2}, prompts=prompts)
+        assert [reply.status for reply in replies] == ["failed", "ok"] * 40
+
+
+def test_a_stop_ends_the_wait_for_a_turn_and_a_raised_limit_applies_at_once(ask, hosted, gateway):
+    gateway.script = lambda seen: seen.number == 0 and error(401)
+    with pytest.raises(CrsError, match="HTTP 401"):
+        ask(hosted | {"tokens_per_minute": 30}, cases=3)
+    os.environ["OTHER_KEY"] = "other"
+    (reply,) = ask(hosted | {"tokens_per_minute": 3e6, "api_key_env": "OTHER_KEY"})
+    assert (reply.status, len(gateway.seen)) == ("ok", 2)
+
+
+def test_half_a_character_in_a_reply_is_replaced(ask, hosted, gateway):
+    gateway.script = lambda seen: answer("Heat \ud83d")
+    assert ask(hosted)[0].text == "Heat ?"
