@@ -1,6 +1,8 @@
 """The whole study on the real data, held against what the archive computed for itself."""
 
 import json
+import re
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -108,3 +110,11 @@ def test_a_live_model_gets_the_archives_wording_and_never_the_answer(paper, arch
         assert sent("none") == [json.loads(next(examples))["messages"][:2] for _ in range(3)]
     _, user = sent("semantic-10")[0]
     assert user["content"].split("<CANDIDATES>\n")[-1].split("</CANDIDATES>")[0].count("\n") == 10
+
+
+def test_the_queries_in_the_docs_run(paper):
+    text = "".join(page.read_text() for page in (Path(__file__).parents[1] / "docs").glob("*.md"))
+    queries = re.findall(r"```sql\n(.*?)```", text, re.DOTALL)
+    assert len(queries) >= 5
+    for query in queries:
+        assert paper.sql(query) or "ledger" in query

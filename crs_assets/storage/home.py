@@ -1,5 +1,6 @@
 """The folder that holds everything a user has computed."""
 
+import io
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from dotenv import load_dotenv
 from platformdirs import user_cache_path
 
 from crs_assets.errors import InputError
+from crs_assets.storage.reading import read_text
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,8 @@ class Home:
 
     @classmethod
     def from_environment(cls) -> "Home":
-        load_dotenv(Path.cwd() / ".env")
+        if (variables := Path.cwd() / ".env").is_file():
+            load_dotenv(stream=io.StringIO(read_text(variables), newline=None))
         root = Path(os.environ.get("CRS_HOME") or ".").expanduser().resolve()
         if root.exists() and not root.is_dir():
             raise InputError(f"CRS_HOME is {root}, which is a file. Set it to a folder.")

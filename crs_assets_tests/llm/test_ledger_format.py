@@ -1,0 +1,48 @@
+"""If one of these changes, users pay again after an upgrade. It then needs a migration."""
+
+import pytest
+
+from crs_assets.datasets.cases import cases_table
+from crs_assets.datasets.redial_dialogues import read_dialogues
+from crs_assets.llm.ledger import prompt_hash
+from crs_assets.llm.prompts import own_prompts, render
+from crs_assets.ranking.cell import Cell
+from crs_assets.storage.tables.inputs import DIALOGUES
+from crs_assets.study.loading import load_study
+from crs_assets_tests.support import films
+
+RECORD = (
+    '{"version": 1, "call_key": "e85d09f00463e7c8c95ae9967e89ac8b", "text": "Heat", '
+    '"finish_reason": "stop", "cost": 0.5, "error": null}\n'
+)
+
+
+@pytest.mark.parametrize(
+    ("backend", "key"),
+    [
+        ("litellm", "40aed64261a0cf827d327ff51a44ee5c"),
+        ("vllm", "23d9dbd10b358416d5af5d833a5846a4"),
+        ("transformers", "63914f44e3cb205bda2648fbb19d58ae"),
+    ],
+)
+def test_a_model_keeps_its_series(workspace, machine, backend, key):
+    file = workspace.write_live({"backend": backend, "model": "org/model"})
+    cell = Cell(load_study(str(workspace.folder / file)), "hosted", "none")
+    assert cell.live_model(machine).series.key == key
+
+
+def test_the_built_in_wording_and_the_shuffle_stay(workspace):
+    dialogues = DIALOGUES.frame(list(read_dialogues(workspace.folder / "test.jsonl", "test")))
+    rows = own_prompts(cases_table(dialogues, films.catalog(), 1), films.catalog()).to_dicts()
+    shown = films.pool([films.case()], retriever="catalog").titles_shown(films.case())
+    assert [prompt_hash(render(row, shown * row["with_pool"])) for row in rows] == [
+        "2af6e3b84d88737b5b485d8809c6434e",
+        "e42517d91c699642d13d1e18ba67a60f",
+    ]
+
+
+def test_a_stored_answer_is_found(ask, home):
+    (home.ledger / "calls").mkdir(parents=True)
+    (home.ledger / "calls/63914f44e3cb205bda2648fbb19d58ae.jsonl").write_text(RECORD)
+    (reply,) = ask({"backend": "transformers", "model": "org/model"})
+    assert (reply.text, reply.cost) == ("Heat", 0.5)
