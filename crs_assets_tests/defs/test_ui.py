@@ -43,7 +43,7 @@ def test_a_real_model_is_backfilled_over_four_temperatures(ui, backfills, worksp
     assert workspace.value("SELECT count(*) FROM ledger.calls WHERE status != 'failed'") == 8
     runs = ui.ask("{runsOrError {... on Runs {results {id tags {value}}}}}")["results"]
     (run,) = (run for run in runs if {"value": backfills["live"]} in run["tags"])
-    ui.open(f"/runs/{run['id']}?logs=query%3Acalls")
+    ui.open(f"/runs/{run['id']}?logs=calls")
     ui.page.get_by_text("2 of 2 calls, 0 failed").first.wait_for()
     ui.screenshot("progress")
 
@@ -72,11 +72,13 @@ def test_materialize_all_shows_tables_and_figures(ui, backfills, workspace):
     ui.open("/assets/whole/cases")
     ui.page.get_by_text("the right answers").wait_for()
     ui.screenshot("cases")
-    for asset, element in {"tables": "table", "figures": "img[src^='data:image/png']"}.items():
-        ui.open(f"/assets/whole/{asset}")
-        ui.page.get_by_role("row", name="rq1_models").get_by_text("Show Markdown").click()
-        ui.page.get_by_role("dialog").locator(element).wait_for()
-        ui.screenshot(asset)
+    ui.open("/assets/whole/tables")
+    ui.page.get_by_role("columnheader", name="NDCG@10, ease-5", exact=True).wait_for()
+    ui.screenshot("tables")
+    ui.open("/assets/whole/figures")
+    ui.page.get_by_role("row", name="rq1_models").get_by_text("Show Markdown").click()
+    ui.page.get_by_role("dialog").locator("img[src^='data:image/png']").wait_for()
+    ui.screenshot("figures")
 
     ui.page.goto((workspace.home.reports / "whole/figures/rq4_stability.html").as_uri())
     assert ui.page.locator("svg.marks").text_content().count("Temperature") == 3
