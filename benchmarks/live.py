@@ -1,6 +1,7 @@
 """Live models: a gateway's throughput, and local decoding beside plain `generate`."""
 
 import os
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from benchmarks.measuring import Figure, crs
+from benchmarks.measuring import CRS, Figure
 from crs_assets.catalog.items import Catalog
 from crs_assets.datasets.cases import cases_table
 from crs_assets.datasets.movielens import MovieLensDemo
@@ -42,7 +43,10 @@ def gateway(folder: Path) -> Iterator[Figure]:
     with scripted_gateway() as server:
         server.script, server.delay = lambda seen: answer("Heat (1995)"), _DELAY
         (folder / "bench.yaml").write_text(_STUDY.format(url=server.url, concurrency=_CONCURRENCY))
-        crs("run", str(folder / "bench.yaml"), "--temperature", "0", CRS_HOME=str(folder))
+        # Without the usual watch on memory, which would delay this process's server.
+        command = [str(CRS), "run", str(folder / "bench.yaml"), "--temperature", "0"]
+        environment = os.environ | {"CRS_HOME": str(folder)}
+        subprocess.run(command, env=environment, check=True, capture_output=True)
     rate = len(server.seen) / (server.seen[-1].time + _DELAY - server.seen[0].time)
     name = f"{len(server.seen):,} calls of 500 ms at concurrency {_CONCURRENCY}"
     yield Figure(name, rate, "calls/s", at_least=0.9 * _CONCURRENCY / _DELAY)

@@ -15,6 +15,7 @@ from crs_assets.llm.protocol import Backend, Order, Reply, Request, Sampling, to
 from crs_assets.progress import Progress
 
 Prompt = Callable[[], Messages]
+_SECONDS_BETWEEN_REPORTS = 0.25
 
 
 @dataclass(frozen=True)
@@ -127,15 +128,17 @@ class _Tally:
     replies: dict[str, Reply] = field(default_factory=dict)
     failed: int = 0
     has_unknown_cost: bool = False
+    reported: float = 0.0
     started: float = field(default_factory=time.monotonic)
 
     def add(self, key: str, reply: Reply) -> None:
         self.replies[key] = reply
         self.failed += reply.error is not None
         self.has_unknown_cost |= reply.error is None and reply.cost is None
-        done = len(self.replies)
-        left = timedelta(
-            seconds=round((time.monotonic() - self.started) / done * (self.total - done))
-        )
+        done, now = len(self.replies), time.monotonic()
+        if done < self.total and now - self.reported < _SECONDS_BETWEEN_REPORTS:
+            return
+        self.reported = now
+        left = timedelta(seconds=round((now - self.started) / done * (self.total - done)))
         spend = "cost unknown" if self.has_unknown_cost else f"{self.budget.described} spent"
         self.progress(done, self.total, f"calls, {self.failed} failed, {spend}, {left} left")

@@ -3,7 +3,7 @@
 import logging
 import os
 import warnings
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from crs_assets.llm.prompts import Messages
@@ -45,3 +45,8 @@ def listing(*names: str) -> dict[str, Any] | None:
         if provider in str(table.get(bare, {}).get("litellm_provider", "")).split("-"):
             return {**table[bare], "name": bare}
     return None
+
+
+@lru_cache(maxsize=4096)
+def listed_cost(name: str, prompt_tokens: int, completion_tokens: int) -> float:
+    return float(sum(litellm().cost_per_token(name, prompt_tokens, completion_tokens)))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from crs_assets.errors import InputError
-from crs_assets.llm.library import listing, litellm
+from crs_assets.llm.library import listed_cost, listing, litellm
 from crs_assets.llm.machine import Machine
 from crs_assets.llm.routes import Route, litellm_route
 from crs_assets.llm.served import ServedBackend
@@ -33,9 +33,7 @@ class LitellmBackend(ServedBackend):
         listed = self._listing
         if not listed or not {"input_cost_per_token", "output_cost_per_token"} <= set(listed):
             return None
-        return float(
-            sum(litellm().cost_per_token(listed["name"], prompt_tokens, completion_tokens))
-        )
+        return listed_cost(listed["name"], prompt_tokens, completion_tokens)
 
     def check_ready(self) -> None:
         super().check_ready()
