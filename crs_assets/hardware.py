@@ -1,8 +1,14 @@
-"""Process-wide settings for speed."""
+"""Process-wide settings for speed, and what the machine has room for."""
 
 import gc
 import os
 import sys
+from contextlib import suppress
+from pathlib import Path
+
+from crs_assets.errors import InputError
+
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def configure_libraries() -> None:
@@ -20,3 +26,22 @@ def configure_libraries() -> None:
 def collect_garbage_rarely() -> None:
     """Parsing makes millions of short-lived objects; scanning for cycles would dominate."""
     gc.set_threshold(200_000, 20, 20)
+
+
+def require_memory(n_bytes: int, purpose: str, cure: str) -> None:
+    """A refusal beforehand, since the system kills without a word."""
+    if n_bytes > (free := free_memory()):
+        raise InputError(
+            f"{purpose} needs about {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "
+            f"is free. {cure}"
+        )
+
+
+def free_memory() -> int:
+    import psutil
+
+    free = [psutil.virtual_memory().available]
+    for limit in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            free.append(int(Path(limit).read_text()) - psutil.Process().memory_info().rss)
+    return min(free)

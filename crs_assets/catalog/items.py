@@ -1,6 +1,7 @@
 """The catalogue, as tables and as a look-up."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,11 @@ class Catalog:
             for item_id, key in table.select("item_id", "title_key").rows()
         }
         """Scoring compares keys, and two spellings of a title can have the same one."""
+
+    @cached_property
+    def scored_positions(self) -> NDArray[np.intp]:
+        """`scored_as`, from position to position."""
+        return np.array(self.positions(self.scored_as[item_id] for item_id in self.ids))
 
     def title(self, item_id: str) -> str:
         return self.titles[self.position[item_id]]

@@ -2,9 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 _WHITESPACE = re.compile(r"\s+")
+_ARTICLE = re.compile(r"^(the|an?) ")
+_APOSTROPHE = re.compile("['\u2019]")
 _DASHES = str.maketrans("–—", "--")
 
 
@@ -26,3 +29,14 @@ def split_year(title: str) -> tuple[str, int | None]:
     if match := re.fullmatch(r"(.*?)\s*\((\d{4})\)", title):
         return match[1], int(match[2])
     return title, None
+
+
+def is_any_named(titles: Iterable[str], text: str) -> bool:
+    """As whole words, without a title's year or article. So "It" is named in most texts."""
+    words = f" {_words(text)} "
+    names = (_ARTICLE.sub("", _words(split_year(title)[0])) for title in titles)
+    return any(f" {name} " in words for name in names if name)
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"\w+", _APOSTROPHE.sub("", title_key.__wrapped__(text))))

@@ -1,17 +1,20 @@
 """Cases: the test dialogues that can be scored, with their targets hidden."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.titles import is_any_named
 from crs_assets.errors import InputError
 from crs_assets.storage.tables.inputs import CASES
 
 LABELS = ("liked", "disliked", "rejected", "targets")
 MENTION = re.compile(r"@(\d+)")
+MASK = re.compile(r"\[HIDDEN \d+\]")
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,12 @@ class Case:
     disliked: list[str]
     rejected: list[str]
     targets: list[str]
+    mentioned: Sequence[str] = ()
+    turns: Sequence[str] = ()
+    """The text of each message, with the targets masked."""
+    names_target: bool = False
+    user_id: str | None = None
+    """The seeker's id among the interactions, for the models that know users only by that."""
 
     @property
     def known(self) -> list[str]:
@@ -30,11 +39,13 @@ class Case:
 
 
 def read_cases(table: pl.DataFrame) -> list[Case]:
-    return [Case(*row) for row in table.select("case_index", "dialogue_id", *LABELS).rows()]
+    turns = pl.col("messages").list.eval(pl.element().struct.field("content"))
+    columns = "case_index", "dialogue_id", *LABELS, "mentioned", turns, "names_target"
+    return [Case(*row) for row in table.select(columns).rows()]
 
 
-def is_case(dialogue: dict[str, Any]) -> bool:
-    return bool(dialogue["split"] == "test" and dialogue["liked"] and dialogue["targets"])
+def is_case(dialogue: dict[str, Any], split: str = "test") -> bool:
+    return bool(dialogue["split"] == split and dialogue["liked"] and dialogue["targets"])
 
 
 def cases_table(dialogues: pl.DataFrame, catalog: Catalog, limit: int | None) -> pl.DataFrame:
@@ -44,11 +55,24 @@ def cases_table(dialogues: pl.DataFrame, catalog: Catalog, limit: int | None) ->
     return CASES.frame([_case(index, dialogue, catalog) for index, dialogue in enumerate(usable)])
 
 
-def interactions_from_labels(dialogues: pl.DataFrame) -> pl.DataFrame:
-    """As in the paper: everyone's liked items, and the targets of training dialogues."""
-    items = pl.when(split="train").then(pl.concat_list("liked", "targets")).otherwise("liked")
-    rows = dialogues.select("dialogue_id", user_id="dialogue_id", item_id=items)
-    return rows.explode("item_id").drop_nulls("item_id")
+def training_cases(dialogues: pl.DataFrame, catalog: Catalog) -> list[Case]:
+    """The training dialogues that could be cases, masked in the same way."""
+    usable = [dialogue for dialogue in dialogues.to_dicts() if is_case(dialogue, "train")]
+    return read_cases(CASES.frame([_case(n, each, catalog) for n, each in enumerate(usable)]))
+
+
+def validation_cases(validation: pl.DataFrame, catalog: Catalog) -> list[Case]:
+    """They have no text."""
+    users = validation.select("user_id", "liked", "targets").rows()
+    return [
+        Case(n, "", catalog.canonical(liked), [], [], catalog.canonical(targets), user_id=user)
+        for n, (user, liked, targets) in enumerate(users)
+    ]
+
+
+def with_users(cases: Sequence[Case], interactions: pl.DataFrame) -> list[Case]:
+    users = dict(interactions.select("dialogue_id", "user_id").unique(maintain_order=True).rows())
+    return [replace(case, user_id=users.get(case.dialogue_id)) for case in cases]
 
 
 def _case(index: int, dialogue: dict[str, Any], catalog: Catalog) -> dict[str, Any]:
@@ -64,9 +88,14 @@ def _case(index: int, dialogue: dict[str, Any], catalog: Catalog) -> dict[str, A
         {"role": message["role"], "content": MENTION.sub(written_out, message["content"])}
         for message in dialogue["messages"]
     ]
+    written = [item for turn in dialogue["messages"] for item in MENTION.findall(turn["content"])]
+    mentioned = catalog.canonical(item for item in written if item in catalog.position)
+    text = MASK.sub("", "\n".join(message["content"] for message in messages))
     return {
         "case_index": index,
         "dialogue_id": dialogue["dialogue_id"],
         **labels,
         "messages": messages,
+        "mentioned": [item for item in mentioned if item not in masks],
+        "names_target": is_any_named(map(catalog.title, masks), text),
     }

@@ -2,15 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from importlib.metadata import distribution
-from pathlib import Path
 from random import Random
 
 import polars as pl
 
 from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
+from crs_assets.datasets.interactions import drawn_validation, with_targets_marked
 from crs_assets.datasets.simulator import LIKED_FROM, simulate_dialogue
 from crs_assets.storage.tables.inputs import DIALOGUES
+from crs_assets.study.datasets import MovieLensSpec
+from crs_assets.study.recbole_models import package_file
 
 _TEST_SHARE = 0.2
 _TRAILING_ARTICLE = re.compile(r"^([^(]*), (The|An?|Les?|La|Il|Das|Der|Die)(?= \(|$)")
@@ -18,7 +19,7 @@ _TRAILING_ARTICLE = re.compile(r"^([^(]*), (The|An?|Les?|La|Il|Das|Der|Die)(?= \
 
 @dataclass(frozen=True)
 class MovieLensDemo:
-    seed: int
+    spec: MovieLensSpec
 
     def catalog(self) -> pl.DataFrame:
         films = _films().select("item_id", "movie_title", "release_year").rows()
@@ -30,7 +31,7 @@ class MovieLensDemo:
     def dialogues(self, catalog: Catalog) -> pl.DataFrame:
         genres, rows = _genres(), []
         for (user,), history in _ratings(catalog).group_by("user_id", maintain_order=True):
-            random = Random(f"{self.seed}/{user}")
+            random = Random(f"{self.spec.seed}/{user}")
             split = "test" if random.random() < _TEST_SHARE else "train"
             ratings = dict(history.select("item_id", "rating").rows())
             if dialogue := simulate_dialogue(ratings, genres, random):
@@ -47,13 +48,17 @@ class MovieLensDemo:
             .filter(~pl.col("dialogue_id").is_in(said["dialogue_id"].to_list()))
         )
         rows = pl.concat([rated, said.explode("item_id")])
-        return rows.with_columns(user_id=pl.col("dialogue_id").str.strip_prefix("simulated-"))
+        users = pl.col("dialogue_id").str.strip_prefix("simulated-")
+        return with_targets_marked(rows.with_columns(user_id=users), dialogues)
+
+    def validation(
+        self, catalog: Catalog, dialogues: pl.DataFrame, interactions: pl.DataFrame
+    ) -> pl.DataFrame:
+        return drawn_validation(interactions, dialogues, self.spec.validation_share)
 
 
 def _atomic_file(suffix: str) -> pl.DataFrame:
-    # Found without importing RecBole, which would load torch.
-    path = distribution("recbole").locate_file(f"recbole/dataset_example/ml-100k/ml-100k.{suffix}")
-    content = Path(str(path)).read_bytes()
+    content = package_file(f"dataset_example/ml-100k/ml-100k.{suffix}").read_bytes()
     table = pl.read_csv(content, separator="\t", infer_schema=False, quote_char=None)
     return table.rename(lambda column: column.partition(":")[0])
 

@@ -10,12 +10,13 @@ import polars as pl
 
 from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
 from crs_assets.catalog.titles import collapse_whitespace
-from crs_assets.datasets.cases import interactions_from_labels
+from crs_assets.datasets.archived_split import SplitReader
+from crs_assets.datasets.interactions import drawn_validation, interactions_from_labels
 from crs_assets.datasets.protocol import Locate
 from crs_assets.datasets.redial_dialogues import read_dialogues
 from crs_assets.errors import InputError
-from crs_assets.storage.reading import csv_rows, json_file, record_at
-from crs_assets.storage.tables.inputs import DIALOGUES, INTERACTIONS
+from crs_assets.storage.reading import csv_rows, record_at
+from crs_assets.storage.tables.inputs import DIALOGUES
 from crs_assets.study.datasets import RedialSpec
 
 
@@ -49,15 +50,15 @@ class Redial:
     def interactions(self, catalog: Catalog, dialogues: pl.DataFrame) -> pl.DataFrame:
         if self.spec.split is None:
             return interactions_from_labels(dialogues)
-        users = read_test_users(self.locate(self.spec.split.users))
-        dialogue_of = {user: dialogue for dialogue, user in users.items()}
-        path, rows = self.locate(self.spec.split.interactions), []
-        for line, row in csv_rows(path, ["user_id:token", "item_id:token"], "\t"):
-            user, item = row.values()
-            if item not in catalog.position:
-                raise InputError(f"{path}:{line}: item {item} is not in the catalogue. Add it.")
-            rows.append({"user_id": user, "item_id": item, "dialogue_id": dialogue_of.get(user)})
-        return INTERACTIONS.frame(rows)
+        files = self.spec.split.interactions, self.spec.split.users
+        return SplitReader(catalog).interactions(*map(self.locate, files))
+
+    def validation(
+        self, catalog: Catalog, dialogues: pl.DataFrame, interactions: pl.DataFrame
+    ) -> pl.DataFrame:
+        if self.spec.split and (file := self.spec.split.validation):
+            return SplitReader(catalog).validation(self.locate(file), interactions)
+        return drawn_validation(interactions, dialogues, self.spec.validation_share)
 
 
 def read_titles(path: Path) -> dict[str, str]:
@@ -72,13 +73,6 @@ def read_titles(path: Path) -> dict[str, str]:
     if not titles:
         raise InputError(f"{path}: it lists no films.")
     return titles
-
-
-def read_test_users(path: Path) -> dict[str, str]:
-    """The archive's user for each test dialogue, in the order of its cases."""
-    with record_at(path, 1):
-        users = json_file(path)["test_dialogue_to_user"]
-        return {dialogue: str(user) for dialogue, user in users.items()}
 
 
 def _distinct_dialogues(path: Path, split: str, catalog: Catalog) -> list[dict[str, Any]]:

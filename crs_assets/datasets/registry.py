@@ -7,4 +7,4 @@ from crs_assets.study.datasets import DatasetSpec, RedialSpec
 
 
 def open_dataset(spec: DatasetSpec, locate: Locate) -> Dataset:
-    return Redial(spec, locate) if isinstance(spec, RedialSpec) else MovieLensDemo(spec.seed)
+    return Redial(spec, locate) if isinstance(spec, RedialSpec) else MovieLensDemo(spec)

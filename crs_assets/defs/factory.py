@@ -30,7 +30,9 @@ def assets_of(study: Study) -> list[dg.AssetsDefinition]:
     return [
         *(_whole_asset(study, step, specs[step]) for step in steps if not step.axis.job),
         *(
-            _cell_assets(study, axis, {step: specs[step] for step in steps if step.axis is axis})
+            _partitioned_assets(
+                study, axis, {step: specs[step] for step in steps if step.axis is axis}
+            )
             for axis in dict.fromkeys(step.axis for step in steps if step.axis.job)
         ),
     ]
@@ -48,6 +50,7 @@ def _whole_asset(study: Study, step: Step, spec: dg.AssetSpec) -> dg.AssetsDefin
     def build(context: dg.AssetExecutionContext) -> dg.MaterializeResult[Any]:
         bench: Bench = context.resources.bench
         parts = [part for part in step.axis.parts(study) if bench.includes(step, part)]
+        _fit_what_is_missing(context, step, parts)
         outcomes = {part: bench.materialize(step, part, context.log) for part in parts}
         _raise_failures({step.label(part): outcome for part, outcome in outcomes.items()})
         current = {part: bench.lab.fresh(step, part) for part in step.axis.parts(study)}
@@ -58,8 +61,40 @@ def _whole_asset(study: Study, step: Step, spec: dg.AssetSpec) -> dg.AssetsDefin
     return build
 
 
-def _cell_assets(study: Study, axis: Axis, specs: dict[Step, dg.AssetSpec]) -> dg.AssetsDefinition:
-    """One op takes each cell through all its assets, so a failed cell holds up no other."""
+def _fit_what_is_missing(context: dg.AssetExecutionContext, step: Step, parts: list[Part]) -> None:
+    """A job of cells cannot hold the baselines' partitions too, yet must run from a clean start."""
+    bench: Bench = context.resources.bench
+    study = bench.lab.study
+    failures: dict[str, Any] = {}
+    missing = [
+        (needed.axis, key)
+        for part in parts
+        for needed, key in step.inputs(study, part)
+        if needed.axis.job and not needed.axis.has_cells and not bench.lab.fresh(needed, key)
+    ]
+    for axis, key in missing:
+        chain = [each for each in steps_of(study) if each.axis is axis]
+        for event in _materialize_chain(context, chain, key, failures):
+            context.log_event(event)
+    _raise_failures(failures)
+
+
+def _materialize_chain(
+    context: dg.AssetExecutionContext, steps: list[Step], part: Part, failures: dict[str, Any]
+) -> Iterator[dg.AssetMaterialization]:
+    bench: Bench = context.resources.bench
+    for step in (step for step in steps if bench.includes(step, part)):
+        outcome = bench.materialize(step, part, context.log)
+        if isinstance(outcome, Exception):
+            failures[step.label(part)] = outcome
+            return
+        yield _materialization(bench, step, part, outcome)
+
+
+def _partitioned_assets(
+    study: Study, axis: Axis, specs: dict[Step, dg.AssetSpec]
+) -> dg.AssetsDefinition:
+    """One op takes each partition through all its assets, so a failed one holds up no other."""
 
     @dg.multi_asset(
         name=f"{study.name}__{axis.job}_cells",
@@ -69,16 +104,10 @@ def _cell_assets(study: Study, axis: Axis, specs: dict[Step, dg.AssetSpec]) -> d
         required_resource_keys={"bench"},
     )
     def build(context: dg.AssetExecutionContext) -> Iterator[dg.AssetMaterialization]:
-        bench: Bench = context.resources.bench
         selected = [step for step, spec in specs.items() if spec.key in context.selected_asset_keys]
-        failures = {}
+        failures: dict[str, Any] = {}
         for part in _requested_parts(context, study, axis):
-            for step in (step for step in selected if bench.includes(step, part)):
-                outcome = bench.materialize(step, part, context.log)
-                if isinstance(outcome, Exception):
-                    failures[step.label(part)] = outcome
-                    break
-                yield _materialization(bench, step, part, outcome)
+            yield from _materialize_chain(context, selected, part, failures)
         _raise_failures(failures)
 
     return build
@@ -100,8 +129,12 @@ def _spec(study: Study, step: Step, parents: Parents) -> dg.AssetSpec:
 
 
 def _behind(step: Step, parents: Parents) -> set[Step]:
-    """Ancestors of the step's parents. An edge from these would only clutter the graph."""
-    return {a for parent in parents[step] for a in parents[parent] | _behind(parent, parents)}
+    """Ancestors of the step's parents. An edge from these would only clutter the graph.
+
+    A path through the baselines does not count, since the jobs of cells leave those out.
+    """
+    kept = [parent for parent in parents[step] if parent.axis.has_cells or not parent.axis.job]
+    return {a for parent in kept for a in parents[parent] | _behind(parent, parents)}
 
 
 def _requested_parts(context: dg.AssetExecutionContext, study: Study, axis: Axis) -> list[Part]:

@@ -1,5 +1,7 @@
 """Steps and parts under the names that Dagster knows them by."""
 
+from typing import Any
+
 import dagster as dg
 
 from crs_assets.engine.step import Axis, Step
@@ -11,16 +13,16 @@ def asset_key(study: Study, step: Step) -> dg.AssetKey:
     return dg.AssetKey([study.name, step.name])
 
 
-def partitions(study: Study, axis: Axis) -> dg.MultiPartitionsDefinition | None:
+def partitions(study: Study, axis: Axis) -> dg.PartitionsDefinition[Any] | None:
     if not axis.job:
         return None
-    return dg.MultiPartitionsDefinition(
-        {name: dg.StaticPartitionsDefinition(keys(study)) for name, keys in axis.dimensions.items()}
-    )
+    each = {name: dg.StaticPartitionsDefinition(of(study)) for name, of in axis.dimensions.items()}
+    return dg.MultiPartitionsDefinition(each) if len(each) > 1 else each.popitem()[1]
 
 
-def partition_key(axis: Axis, part: Part) -> dg.MultiPartitionKey:
-    return dg.MultiPartitionKey(dict(zip(axis.dimensions, part, strict=True)))
+def partition_key(axis: Axis, part: Part) -> str:
+    keys = dict(zip(axis.dimensions, part, strict=True))
+    return dg.MultiPartitionKey(keys) if len(keys) > 1 else part[0]
 
 
 def parts_among(study: Study, axis: Axis, partition_keys: list[str]) -> list[Part]:

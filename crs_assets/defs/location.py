@@ -19,6 +19,7 @@ from crs_assets.study.loading import load_study
 from crs_assets.study.model import Study
 
 _JOBS = {
+    "train": "Fit, tune or restore the chosen baselines.",
     "evaluate": "Run and score the chosen model × pool cells.",
     "stability": "Repeat and compare the chosen model × temperature cells.",
     "report": "Refresh the tables and figures from the cells that have run.",
@@ -65,13 +66,14 @@ def graph_of(study: Study, bench: dg.ResourceDefinition) -> dg.Definitions:
 
 
 def _job(study: Study, name: str) -> Any:
-    """The jobs of cells include all their ancestors, so each runs from a clean start."""
+    """A partitioned job includes the ancestors that it can, so that it runs from a clean start."""
     steps = steps_of(study)
-    chosen = {step for step in steps if step.stage == name}
+    chosen = {step for step in steps if name in (step.axis.job, step.stage)}
     if not chosen:
         return None
-    if name != "report":
+    if any(step.axis.has_cells for step in chosen):
         chosen |= {step for step in steps if step.stage == "retrieval"}
-        chosen |= {ancestor for step in chosen for ancestor in step.ancestors if ancestor in steps}
+    if name != "report":
+        chosen |= {earlier for step in chosen for earlier in step.ancestors if not earlier.axis.job}
     keys = [asset_key(study, step) for step in steps if step in chosen]
     return dg.define_asset_job(name, dg.AssetSelection.assets(*keys), description=_JOBS[name])

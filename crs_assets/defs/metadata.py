@@ -58,6 +58,9 @@ def _document(value: dict[str, Any]) -> str:
         return str(value[".md"].decode())
     if ".png" in value:
         return f"![figure](data:image/png;base64,{b64encode(value['.png']).decode()})"
+    if all(isinstance(content, bytes) for content in value.values()):
+        files = [{"file": name, "lines": content.count(b"\n")} for name, content in value.items()]
+        return _markdown(pl.DataFrame(files))
     arrays = [
         {"array": name, "type": str(array.dtype), "shape": " × ".join(map(str, array.shape))}
         for name, array in value.items()

@@ -23,7 +23,9 @@ from crs_assets.metrics.integrity import Finding
 from crs_assets.storage.store import Stamp
 
 Stale = dict[Ref, Stamp | None]
-_GROUNDWORK, _JOBS = ("data", "retrieval"), ("evaluate", "stability")
+# Two runs, since Dagster skips what follows a partitioned asset in a run that names no partition.
+_GROUNDWORK = {"prepare": ("data", "training"), "retrieve": ("retrieval",)}
+_JOBS = ("evaluate", "stability")
 _INTERRUPTIONS = {"DagsterExecutionInterruptedError", "KeyboardInterrupt"}
 _REPORTED_ELSEWHERE = {"Failure", "DagsterAssetCheckFailedError"}
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -82,7 +84,9 @@ class _Runner:
     outcome: Outcome
 
     def prepare(self) -> bool:
-        self.run("prepare", self.stale(*_GROUNDWORK), _GROUNDWORK)
+        for name, stages in _GROUNDWORK.items():
+            if self.outcome.succeeded:
+                self.run(name, self.stale(*stages), stages)
         return self.outcome.succeeded
 
     def run_cells(self) -> None:
@@ -139,7 +143,7 @@ class _Runner:
         steps = {step for step, _ in stale}
         earlier = {step for step, _ in self.wanted if any(step in s.ancestors for s in steps)}
         jobs = {step.axis.job for step in steps} - {None}
-        between = {step for step in earlier if step.ancestors & steps and not step.axis.job}
+        between = {s for s in earlier if s.ancestors & steps and not s.axis.has_cells}
         return steps | between | {step for step in earlier if step.axis.job in jobs}
 
 

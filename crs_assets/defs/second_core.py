@@ -26,7 +26,7 @@ _PARTS_WORTH_A_PROCESS = 100
 def helping_with(lab: Lab, stale: Collection[Ref]) -> Iterator[None]:
     work = [
         (step.name, part)
-        for axis in reversed(dict.fromkeys(step.axis for step in STEPS if step.axis.job))
+        for axis in reversed(dict.fromkeys(step.axis for step in STEPS if step.axis.has_cells))
         for part in reversed(axis.parts(lab.study))
         if not isinstance(lab.study.models[part[0]], LiveBase)
         for step in STEPS

@@ -32,7 +32,7 @@ def report_sensor(reference: str, home: Home, job: Any) -> dg.SensorDefinition:
 def _state_of_stale_report(lab: Lab) -> str | None:
     """A hash of the cells, if any has run and the report lags behind them."""
     refs = [(step, part) for step in steps_of(lab.study) for part in step.axis.parts(lab.study)]
-    cells = [lab.fresh(step, part) for step, part in refs if step.axis.job]
+    cells = [lab.fresh(step, part) for step, part in refs if step.axis.has_cells]
     if not any(cells) or all(lab.fresh(*ref) for ref in refs if ref[0].stage == "report"):
         return None
     inputs = [lab.fresh(*ref) for ref in refs if ref[0].stage != "report"]

@@ -152,7 +152,7 @@ def _from_another_study(shelf: Shelf, part: Part, fingerprint: str) -> tuple[Enc
 def _skip_with_earlier_step(step: Step, task: Task) -> None:
     """A cell that does not exist has nothing to parse or score."""
     for (earlier, _), stamp in task.inputs.items():
-        if step.axis.job and earlier.axis is step.axis and stamp and stamp.skipped:
+        if step.axis.has_cells and earlier.axis is step.axis and stamp and stamp.skipped:
             raise Skipped(stamp.skipped)
 
 

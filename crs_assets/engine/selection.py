@@ -35,7 +35,7 @@ class Selection:
         if self.assets:  # A named summary is of little use without what it sums up.
             targets += self._summed_up(study, chosen)
         wanted = with_inputs(study, targets)
-        if self._has_filter and not self.assets and not any(s.axis.job for s, _ in wanted):
+        if self._has_filter and not self.assets and not any(s.axis.has_cells for s, _ in wanted):
             raise InputError("No cell has all of the chosen --model, --pool and --temperature.")
         return wanted
 
@@ -47,7 +47,7 @@ class Selection:
         return bool(self.models or self.pools or self.temperatures)
 
     def _summed_up(self, study: Study, chosen: set[Step]) -> list[Ref]:
-        earlier = {step for named in chosen if not named.axis.job for step in named.ancestors}
+        earlier = {step for named in chosen if not named.axis.has_cells for step in named.ancestors}
         return [
             (step, part)
             for step in earlier
@@ -66,7 +66,7 @@ class Selection:
         if any(name in keys and keep and keys[name] not in keep for name, keep in filters.items()):
             return False
         # Under a filter, the groundwork is done only as far as the chosen cells need it.
-        is_result = step.axis.job or any(earlier.axis.job for earlier in step.ancestors)
+        is_result = step.axis.has_cells or any(earlier.axis.has_cells for earlier in step.ancestors)
         is_of_chosen_pool = bool(self.pools) and "pool" in keys
         return bool(is_named or is_result or is_of_chosen_pool or not self._has_filter)
 

@@ -31,6 +31,11 @@ class Axis:
     job: str | None = None
     """Set where the parts are Dagster partitions, to the job that runs them."""
 
+    @property
+    def has_cells(self) -> bool:
+        """Whether each part is one model's answers under one condition, or made from them."""
+        return "model" in self.dimensions
+
     def parts(self, study: Study) -> list[Part]:
         return list(product(*(keys(study) for keys in self.dimensions.values())))
 

@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.datasets.cases import Case
-from crs_assets.retrieval.pools import Pool
 from crs_assets.storage.tables.common import CUTOFFS, LIST_LENGTH
 
 Numbers = NDArray[np.float64]
-_NO_TARGET = -1
+NO_TARGET = -1
 _RANKS = np.arange(1, LIST_LENGTH + 1)
 _DISCOUNTS = 1 / np.log2(_RANKS + 1)
 _IDEAL_GAINS = np.concatenate([[0], _DISCOUNTS.cumsum()])
@@ -38,32 +37,28 @@ def accuracy(relevant: NDArray[np.bool_], n_targets: NDArray[np.int64]) -> dict[
 
 def score(rankings: pl.DataFrame, cases: Sequence[Case], catalog: Catalog) -> pl.DataFrame:
     """The metrics of each row of a rankings table, in its order."""
-    targets = _target_grid(cases, catalog)[rankings["case_index"].to_numpy()]
+    targets = target_grid(cases, catalog)[rankings["case_index"].to_numpy()]
     listed = catalog.position_grid(rankings["item_ids"])
     relevant = (listed[:, :, None] == targets[:, None, :]).any(axis=2)
-    metrics = accuracy(np.asarray(relevant), (targets != _NO_TARGET).sum(axis=1))
+    metrics = accuracy(np.asarray(relevant), (targets != NO_TARGET).sum(axis=1))
     return rankings.select("scoring", "case_index").hstack(pl.DataFrame(metrics))
 
 
-def measure_pool(pool: Pool) -> dict[str, float]:
-    cases = pool.cases
-    indexes = np.array([case.index for case in cases])
-    targets = _target_grid(cases, pool.catalog)[indexes]
-    n_targets = (targets != _NO_TARGET).sum(axis=1)
-    found = pool.holds(indexes[:, None], targets).sum(axis=1)
-    return {
-        "n_cases": len(cases),
-        "mean_size": float(np.mean([len(pool.members(case)) for case in cases])),
-        "recall": float(np.mean(found / n_targets)),
-        "hit": float(np.mean(found > 0)),
-        "oracle_ndcg_10": float(accuracy(found[:, None] >= _RANKS, n_targets)["ndcg_10"].mean()),
-    }
+def oracle_ndcg(found: NDArray[np.int64], n_targets: NDArray[np.int64]) -> Numbers:
+    """Of lists that begin with the targets that were found."""
+    return accuracy(found[:, None] >= _RANKS, n_targets)["ndcg_10"]
 
 
-def _target_grid(cases: Sequence[Case], catalog: Catalog) -> NDArray[np.intp]:
+def mean_over_unnamed(values: Numbers, cases: Sequence[Case]) -> float | None:
+    """Over the cases whose text names no target. `values` are in the order of the cases."""
+    kept = values[[not case.names_target for case in cases]]
+    return float(kept.mean()) if len(kept) else None
+
+
+def target_grid(cases: Sequence[Case], catalog: Catalog) -> NDArray[np.intp]:
     """The positions of each case's distinct targets, in the row of its index."""
     shape = max(case.index for case in cases) + 1, max(len(case.targets) for case in cases)
-    grid = np.full(shape, _NO_TARGET)
+    grid = np.full(shape, NO_TARGET)
     for case in cases:
         distinct = {catalog.position[catalog.scored_as[target]] for target in case.targets}
         grid[case.index, : len(distinct)] = list(distinct)

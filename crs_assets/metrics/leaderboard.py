@@ -1,9 +1,12 @@
 """One run's answers, lists and scores, summed up in a row for each scoring."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
 
+from crs_assets.datasets.cases import Case
+from crs_assets.metrics.accuracy import mean_over_unnamed
 from crs_assets.metrics.exposure import Exposure
 from crs_assets.metrics.statistics import means_with_intervals
 from crs_assets.storage.tables.results import ACCURACY, LEADERBOARD
@@ -12,7 +15,11 @@ _TOKEN = r"\w+|[^\w\s]"
 
 
 def leaderboard_rows(
-    responses: pl.DataFrame, rankings: pl.DataFrame, scores: pl.DataFrame, exposure: Exposure
+    responses: pl.DataFrame,
+    rankings: pl.DataFrame,
+    scores: pl.DataFrame,
+    exposure: Exposure,
+    cases: Sequence[Case],
 ) -> pl.DataFrame:
     of_answers = _outcomes(responses) | _token_measures(responses)
     return LEADERBOARD.frame(
@@ -21,12 +28,20 @@ def leaderboard_rows(
                 "scoring": scoring,
                 **of_answers,
                 **means_with_intervals(scores.filter(scoring=scoring).select(*ACCURACY)),
+                **_over_unnamed(scores.filter(scoring=scoring), cases),
                 **exposure.measure(lists["item_ids"]),
                 **_validity(lists),
             }
             for (scoring,), lists in rankings.group_by("scoring", maintain_order=True)
         ]
     )
+
+
+def _over_unnamed(scores: pl.DataFrame, cases: Sequence[Case]) -> dict[str, Any]:
+    return {
+        "n_unnamed": sum(not case.names_target for case in cases),
+        "ndcg_10_unnamed": mean_over_unnamed(scores["ndcg_10"].to_numpy(), cases),
+    }
 
 
 def _outcomes(responses: pl.DataFrame) -> dict[str, Any]:

@@ -2,24 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from operator import attrgetter
 from pathlib import Path
 
 import polars as pl
 
+from crs_assets.datasets.archived_split import read_test_users
 from crs_assets.datasets.cases import Case
 from crs_assets.datasets.protocol import Locate
-from crs_assets.datasets.redial import read_test_users
 from crs_assets.errors import InputError, Skipped, suggestion
 from crs_assets.llm.protocol import Reply
 from crs_assets.ranking.protocol import Answer, Repeats, calls
 from crs_assets.storage.files import hash_of_file
 from crs_assets.storage.reading import parquet_columns
+from crs_assets.study.baselines import BaselineSettings
 from crs_assets.study.fields import files_in
+from crs_assets.study.loading import load_study
 from crs_assets.study.model import Study
 from crs_assets.study.models import ArchiveSpec
-from crs_assets.study.pools import BaselineSettings, PoolSpec
+from crs_assets.study.pools import PoolSpec
 
 _STABILITY_POOL = "c250"
 _NUMBERS = ("prompt_idx", "trial_idx", "temperature")
@@ -90,14 +92,19 @@ def could_have_seen(model: ArchiveSpec, pool_key: str, study: Study) -> bool:
     inputs = [list(files_in(study.dataset.settings_for(table))) for table in tables]
     is_pinned = all(files and not any(file.path for file in files) for files in inputs)
     name = pool.baseline or ""
-    return is_pinned and study.baselines.of(name) == BaselineSettings().of(name)
+    return is_pinned and (not name or study.baselines.of(name) == _papers_baselines().of(name))
+
+
+@cache
+def _papers_baselines() -> BaselineSettings:
+    return load_study("paper").baselines
 
 
 def archived_name(pool: PoolSpec) -> str | None:
     """Going by its settings, not its key: a pool that was redefined is not the one models saw."""
     paper = PoolSpec.model_construct(retriever=pool.retriever)
     settings = attrgetter("encoder", "dislike_weight", "is_shuffled")
-    if settings(pool) != settings(paper):
+    if settings(pool) != settings(paper) or pool.index == "approximate":
         return None
     names = {None: "c0", "catalog": "cALL", "semantic": f"c{pool.size}"}
     return names.get(pool.retriever, f"{pool.retriever}_c{pool.size}")

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 
 from crs_assets.datasets.cases import Case
 from crs_assets.ranking.protocol import Answer, Repeats, calls
-from crs_assets.retrieval.baselines import Baseline
 from crs_assets.retrieval.pools import Pool
+from crs_assets.retrieval.ranks import StoredRanks
 from crs_assets.storage.tables.common import LIST_LENGTH
 
 
 @dataclass(frozen=True)
 class BaselineRanker:
-    baseline: Baseline
+    ranks: StoredRanks
     pool: Pool
 
     def rank(self, cases: Sequence[Case], repeats: Repeats | None = None) -> list[Answer]:
         return [self._answer(case, trial) for case, trial in calls(cases, repeats)]
 
     def _answer(self, case: Case, trial: int) -> Answer:
-        best = self.baseline.best(case, self.pool.members(case), LIST_LENGTH)
+        best = self.ranks.best(case, self.pool.members(case), LIST_LENGTH)
         catalog = self.pool.catalog
         text = "\n".join(catalog.titles[item] for item in best)
         item_ids = [catalog.ids[item] for item in best]

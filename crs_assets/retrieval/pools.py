@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.datasets.cases import Case
-from crs_assets.retrieval.baselines import unseen
+from crs_assets.retrieval.nearest import NearestRetriever
 from crs_assets.retrieval.protocol import Retriever
+from crs_assets.retrieval.ranks import unseen
 from crs_assets.storage.tables.inputs import POOLS
 from crs_assets.study.pools import PoolSpec
 
@@ -19,17 +20,22 @@ def pool_table(
     spec: PoolSpec, cases: Sequence[Case], catalog: Catalog, retriever: Retriever | None
 ) -> pl.DataFrame:
     """The whole catalogue is not written out for each case; `Pool` lists it when asked."""
+    recalls: list[float | None] = [None] * len(cases)
     if retriever is None or spec.size is None:
         sizes = [len(unseen(catalog, case)) if spec.retriever else 0 for case in cases]
         item_ids: list[list[str] | None] = [None] * len(cases)
     else:
         found = retriever.retrieve(cases, spec.size)
+        if isinstance(retriever, NearestRetriever):
+            recalls = retriever.index_recall(cases, found)
         if spec.is_shuffled:
             found = [_shuffled(items, spec, case) for items, case in zip(found, cases, strict=True)]
         sizes = [len(items) for items in found]
         item_ids = [[catalog.ids[item] for item in items] for items in found]
     indexes = [case.index for case in cases]
-    return POOLS.from_columns({"case_index": indexes, "size": sizes, "item_ids": item_ids})
+    return POOLS.from_columns(
+        {"case_index": indexes, "size": sizes, "item_ids": item_ids, "index_recall": recalls}
+    )
 
 
 class Pool:
@@ -43,6 +49,11 @@ class Pool:
         """No candidates are given, so any answer is allowed."""
         return self.spec.retriever is None
 
+    @property
+    def index_recall(self) -> float | None:
+        measured = self._table["index_recall"].drop_nulls().to_numpy()
+        return float(measured.mean()) if len(measured) else None
+
     def members(self, case: Case) -> NDArray[np.intp]:
         """Catalogue positions; with no shortlist, those of all that the seeker has not seen."""
         return self._shortlists[case.index] if self.spec.size else unseen(self.catalog, case)
@@ -54,17 +65,33 @@ class Pool:
 
     def holds(self, case_indexes: NDArray[np.intp], items: NDArray[np.intp]) -> NDArray[np.bool_]:
         """Whether each item shares its title key with a candidate of the case beside it."""
-        return self._held[case_indexes, items]
+        pairs = case_indexes * self._stride + items
+        listed = self._listed_pairs
+        is_listed = listed[np.searchsorted(listed[:-1], pairs)] == pairs
+        is_title = (items >= 0) & (items < len(self.catalog.ids))
+        return np.asarray(is_title & (is_listed if self.spec.size else ~is_listed))
+
+    @property
+    def _stride(self) -> int:
+        return len(self.catalog.ids)
 
     @cached_property
-    def _held(self) -> NDArray[np.bool_]:
-        """By case and item. The last column is for what is not in the catalogue."""
-        catalog = self.catalog
-        same_key = np.array(catalog.positions(catalog.scored_as[item] for item in catalog.ids))
-        held = np.zeros((max(case.index for case in self.cases) + 1, len(catalog.ids) + 1), bool)
-        for case in self.cases:
-            held[case.index, same_key[self.members(case)]] = True
-        return held
+    def _listed_pairs(self) -> NDArray[np.int64]:
+        """Sorted numbers of (case, title key): those in a shortlist, or else those ruled out."""
+        catalog, same_key = self.catalog, self.catalog.scored_positions
+        n_spellings = np.bincount(same_key)
+
+        def ruled_out(case: Case) -> NDArray[np.intp]:
+            seen = same_key[list(set(catalog.positions(case.known)))]
+            keys, counts = np.unique(seen, return_counts=True)
+            return np.asarray(keys[counts == n_spellings[keys]])
+
+        pairs = [
+            case.index * self._stride
+            + (same_key[self.members(case)] if self.spec.size else ruled_out(case))
+            for case in self.cases
+        ]
+        return np.sort(np.concatenate([*pairs, [np.iinfo(np.int64).max]]))
 
     @cached_property
     def _shortlists(self) -> dict[int, NDArray[np.intp]]:

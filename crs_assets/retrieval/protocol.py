@@ -1,14 +1,24 @@
-"""What every retriever provides."""
+"""What every retriever provides, and what every fitted recommender does."""
 
 from collections.abc import Sequence
 from typing import Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from crs_assets.datasets.cases import Case
+
+Scores = NDArray[np.float32]
 
 
 class Retriever(Protocol):
     def retrieve(self, cases: Sequence[Case], size: int) -> list[list[int]]:
         """For each case, the catalogue positions of the best `size` items that it has not seen.
 
-        A case's list does not depend on the other cases, so `limit` never changes a prompt.
+        A case's list does not depend on the cases after it, so `limit` never changes a prompt.
         """
+
+
+class Scorer(Protocol):
+    def scores(self, cases: Sequence[Case]) -> Scores:
+        """A row for each case and a column for each title. The higher, the better."""

@@ -13,6 +13,8 @@ from crs_assets.storage.pins import Pin
 def is_pinned_file(path: Path, pin: Pin) -> bool:
     if pin.parses_to:
         return parsed_hash(path) == pin.parses_to
+    if pin.n_dialogues:
+        return sum(1 for _ in read_dialogues(path, "train")) == pin.n_dialogues
     return hash_of_file(path) == pin.sha256
 
 

@@ -108,16 +108,17 @@ class Arrays:
 
 @dataclass(frozen=True)
 class Documents:
-    """One table or figure for people, in each of several file types."""
+    """Files that are stored as they are: by default one table or figure, in several types."""
 
     suffixes: tuple[str, ...]
+    are_reports: bool = True
 
     @property
     def signature(self) -> str:
         return " ".join(self.suffixes)
 
     def folder(self, home: Home, study: str, asset: str) -> Path:
-        return home.reports / study / asset
+        return (home.reports if self.are_reports else home.data / "files") / study / asset
 
     def encode(self, value: Encoded) -> Encoded:
         return {suffix: value[suffix] for suffix in self.suffixes}

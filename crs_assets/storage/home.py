@@ -58,6 +58,11 @@ class Home:
         return self.data / "ledger"
 
     @property
+    def journals(self) -> Path:
+        """What is slow to come by and worth resuming: TMDB's replies, and tuning trials."""
+        return self.data / "journals"
+
+    @property
     def locks(self) -> Path:
         return self.data / "locks"
 

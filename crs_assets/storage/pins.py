@@ -17,6 +17,8 @@ class Pin:
     """The file's name inside the download, if that is a zip file."""
     parses_to: str | None = None
     """A hash of what the file says, where copies of it differ in their bytes."""
+    n_dialogues: int = 0
+    """All that is known of a file in a pinned download for which there is no such hash."""
 
     @property
     def url(self) -> str:
@@ -27,12 +29,13 @@ class Pin:
         return f"{(os.environ.get('CRS_MIRROR') or _GITHUB).rstrip('/')}/{self.remote}"
 
 
-def _in_redial_zip(member: str, parses_to: str) -> Pin:
+def _in_redial_zip(member: str, parses_to: str | None = None, n_dialogues: int = 0) -> Pin:
     return Pin(
         "ReDialData/website/27ae7ac0c212af62ca6b873cd5f08a469eda411e/redial_dataset.zip",
         git_blob="ea92d9c739ea95537fa6a193ae863ac86df62f63",
         member=member,
         parses_to=parses_to,
+        n_dialogues=n_dialogues,
     )
 
 
@@ -77,6 +80,39 @@ _ARCHIVE_SUMS = {
     "data/recbole/redial/redial.train.inter": (
         "dcacb115df1a0ab7c3d8ac7025d146b7b79c38632c804583ae8eb3a1c23ddd67"
     ),
+    "data/recbole/final_models/BPR.pth": (
+        "6b87136d68e1833090e38145e6c16c14d7c7c3a6a22a736379bca2bc3ffa53ed"
+    ),
+    "data/recbole/final_models/LightGCN.pth": (
+        "d930451c690692a2f9ad5cc43cc4f51a64ad816537f117353efa2053ef212150"
+    ),
+    "data/recbole/final_models_seq/GRU4Rec.pth": (
+        "5884f5c309c46d5af577d37256b1b129d77479181a8316967ae8250fdd10c263"
+    ),
+    "data/recbole/final_models_seq/NARM.pth": (
+        "56155577a13184bc6fd67c40121c58762cf4411b066315452da91c0cf18086e0"
+    ),
+    "data/recbole/final_models_seq/SASRec.pth": (
+        "41891f8f1ddcda7402d3dd9fd00491bf508086056a4b79fb5fafe93f6efd9598"
+    ),
+    "data/recbole/final_models_seq/SRGNN.pth": (
+        "e323677c9c29c60bdfbd03f8a11ed2495ae4fd83b6ba96ce868dbb7a7de57e13"
+    ),
+    "data/recbole/redial/redial.test.inter": (
+        "5c817312373d30944ae31dda7339c935085fd647670fa211e1c90654edcd3b75"
+    ),
+    "data/recbole/redial/redial.valid.inter": (
+        "96645c5d3c20701097b5fe8f62fa1f1a0466b2c4aeb7852721616fd62df53d0e"
+    ),
+    "data/recbole/redial_seq/redial_seq.test.inter": (
+        "9379eff097970b412c8e87868a5bcdfc8930f59ed2baa6f26e33d1afb312cdc6"
+    ),
+    "data/recbole/redial_seq/redial_seq.train.inter": (
+        "3c6de1ba26f77a835316f26ac7eb2cc2e713ab2b38f4a9d4f277204bbb16bc73"
+    ),
+    "data/recbole/redial_seq/redial_seq.valid.inter": (
+        "4993c6f598472c7a410f2070fc054c771fe83469b4c30100e9c2120c0207bed1"
+    ),
 }
 
 PINS = {
@@ -86,6 +122,11 @@ PINS = {
     ),
     "redial/test_data.jsonl": _in_redial_zip(
         "test_data.jsonl", "112caa50632f3589489c555fd9a6f39b3eeb810d5a805a56f69746fcab8ef8e6"
+    ),
+    "redial/train_data.jsonl": _in_redial_zip("train_data.jsonl", n_dialogues=10_006),
+    "redial-train-sample/train_sample.jsonl": Pin(
+        "Lancelot39/KGSF/a10c02cf31dd70d55e972c9ad046df16886f88e1/data/valid_data.jsonl",
+        "037d2be6bd375e1869dda26375523067c7e997b4aa9826825793ad7e4978a88c",
     ),
     **{
         f"crs-performance/{path}": Pin(f"{_ARCHIVE}/{path}", sha256)

@@ -13,7 +13,10 @@ _KIND_KEYS = ("backend", "format", "retriever")
 def extend(parent: Document, child: Document) -> Document:
     """Mappings merge by key, null removes an entry, and other values replace."""
     inherited = {key: value for key, value in parent.data.items() if key != "name"}
-    _forget_references(inherited, _removed(child, "models"), _removed(child, "pools"))
+    models, pools = _forget_checkpoints(inherited, child.data)
+    _forget_references(
+        inherited, models | _removed(child, "models"), pools | _removed(child, "pools")
+    )
     data = _merge(inherited, child.data, (), child)
     places = {key: place for key, place in parent.places.items() if _is_in(data, key)}
     return Document(child.path, data, places | child.places)
@@ -60,6 +63,52 @@ def _removed(child: Document, section: str) -> set[str]:
     if not isinstance(entries, dict):
         return set()
     return {key for key, value in entries.items() if value is None}
+
+
+def _forget_checkpoints(
+    inherited: dict[str, Any], own: dict[str, Any]
+) -> tuple[set[str], set[str]]:
+    """A checkpoint fits only its own split. With another, what rests on one is not inherited.
+
+    Otherwise the study would fail, or train for hours unasked. Returns those models and pools.
+    """
+    before, after = _mapping(inherited.get("dataset")), _mapping(own.get("dataset"))
+    split, own_split = _mapping(before.get("split")), _mapping(after.get("split"))
+    has_other_rows = own_split.get("interactions", split.get("interactions")) != split.get(
+        "interactions"
+    )
+    if has_other_rows:
+        for key in ("validation", "test", "sequences"):
+            split.pop(key, None)
+    is_replaced = after.get("split", {}) is None or after.get("format") not in (
+        None,
+        before.get("format"),
+    )
+    if not (has_other_rows or is_replaced):
+        return set(), set()
+    restored = {
+        name
+        for name, spec in _mapping(inherited.get("baselines")).items()
+        if _mapping(spec).pop("checkpoint", None) and name not in _mapping(own.get("baselines"))
+    }
+    return (
+        _drop_resting(inherited, own, "models", "model", restored),
+        _drop_resting(inherited, own, "pools", "retriever", restored),
+    )
+
+
+def _drop_resting(
+    inherited: dict[str, Any], own: dict[str, Any], section: str, key: str, baselines: set[str]
+) -> set[str]:
+    entries = _mapping(inherited.get(section))
+    dropped = {
+        name
+        for name, entry in entries.items()
+        if str(_mapping(entry).get(key)) in baselines and name not in _mapping(own.get(section))
+    }
+    for name in dropped:
+        del entries[name]
+    return dropped
 
 
 def _forget_references(inherited: dict[str, Any], models: set[str], pools: set[str]) -> None:

@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Discriminator, Field, Tag
 
+from crs_assets.study.baselines import HYBRID, BaselineSettings
 from crs_assets.study.datasets import ArchivedPrompts, DatasetSpec
 from crs_assets.study.fields import Amount, Count, Index, Key, Keys, Section, Weights, distinct
 from crs_assets.study.models import BaselineSpec, ModelSpec
-from crs_assets.study.pools import BaselineSettings, PoolSpec
+from crs_assets.study.pools import PoolSpec
 
 _TAKEN_SCHEMAS = {"information_schema", "ledger", "main", "pg_catalog", "system", "temp"}
 _SQL_WORDS = {"all", "check", "default", "group", "limit", "order", "select", "table", "union"}
@@ -98,7 +99,29 @@ class Study(Section):
         return {pool.encoder.name: pool.encoder for pool in semantic}
 
     @property
-    def baseline_names(self) -> list[str]:
+    def reading_encoders(self) -> dict[str, Weights]:
+        """Those that embed overviews and conversations."""
+        used = [pool.reading_encoder for pool in self.pools.values() if pool.retriever == "dense"]
+        used += [self.baselines.hybrid.encoder] * (HYBRID in self.scorer_names)
+        return {encoder.name: encoder for encoder in used}
+
+    @property
+    def scorer_names(self) -> list[str]:
+        """The baselines and the hybrid, as far as a model or a pool names them."""
         rankers = [spec.model for spec in self.models.values() if isinstance(spec, BaselineSpec)]
         retrievers = [pool.baseline for pool in self.pools.values() if pool.baseline]
         return list(dict.fromkeys([*rankers, *retrievers]))
+
+    @property
+    def baseline_names(self) -> list[str]:
+        return [name for name in self.scorer_names if name != HYBRID]
+
+    @property
+    def retrievers(self) -> dict[str, PoolSpec]:
+        """Each distinct retriever, by its name, or by its first pool's key if that is taken."""
+        found = {name: PoolSpec(retriever=name, size=1) for name in self.scorer_names}
+        for key, pool in self.pools.items():
+            known = [each.retriever_settings for each in found.values()]
+            if pool.retriever and pool.size and pool.retriever_settings not in known:
+                found[key if pool.retriever in found else pool.retriever] = pool
+        return found

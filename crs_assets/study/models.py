@@ -6,7 +6,6 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     JsonValue,
     ValidationInfo,
@@ -14,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from crs_assets.study.baselines import BaselineName
 from crs_assets.study.fields import (
     Address,
     Amount,
@@ -26,7 +26,6 @@ from crs_assets.study.fields import (
     Section,
     Weights,
 )
-from crs_assets.study.pools import BaselineName
 
 Dtype = Literal["float32", "bfloat16", "float16"]
 
@@ -68,7 +67,7 @@ class BaselineSpec(ModelBase):
     is_language_model: ClassVar[bool] = False
 
     backend: Literal["baseline"]
-    model: Annotated[BaselineName, BeforeValidator(lambda name: str(name).lower())]
+    model: BaselineName
 
 
 class LiveBase(ModelBase):

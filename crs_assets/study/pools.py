@@ -1,33 +1,41 @@
-"""The `pools` and `baselines` sections of a study file."""
+"""The `pools` section of a study file."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import PlainValidator, model_validator
 
-from crs_assets.study.fields import Amount, Count, Index, Positive, Pretrained, Section, Weights
+from crs_assets.study.baselines import READING_ENCODER, baseline_names, name_among
+from crs_assets.study.fields import Amount, Count, Index, Pretrained, Section, Weights
 
-BaselineName = Literal["ease", "popularity"]
 PAPER_ENCODER = Weights("sentence-transformers/all-mpnet-base-v2")
+IndexKind = Literal["auto", "exact", "approximate"]
 
+_KEYS_OF_SHORTLIST = {"size", "order", "seed"}
 _KEYS_OF_RETRIEVER = {
     None: set[str](),
     "catalog": {"seed"},
-    "semantic": {"size", "order", "seed", "encoder", "dislike_weight"},
+    "semantic": _KEYS_OF_SHORTLIST | {"encoder", "index", "dislike_weight"},
+    "dense": _KEYS_OF_SHORTLIST | {"encoder", "index"},
+    "lexical": _KEYS_OF_SHORTLIST,
 }
-_KEYS_OF_BASELINE = {"size", "order", "seed"}
+
+
+def _retriever_name(value: Any) -> str:
+    return name_among(value, [*filter(None, _KEYS_OF_RETRIEVER), *baseline_names()])
 
 
 class PoolSpec(Section):
-    retriever: Literal["semantic", "catalog"] | BaselineName | None = None
+    retriever: Annotated[str, PlainValidator(_retriever_name)] | None = None
     size: Count | None = None
     order: Literal["shuffled", "ranked"] | None = None
     seed: Index = 42
     encoder: Pretrained = PAPER_ENCODER
     dislike_weight: Amount = 0.5
+    index: IndexKind = "auto"
 
     @model_validator(mode="after")
     def _keys_fit_the_retriever(self) -> Self:
-        allowed = _KEYS_OF_RETRIEVER.get(self.retriever, _KEYS_OF_BASELINE)
+        allowed = _KEYS_OF_RETRIEVER.get(self.retriever, _KEYS_OF_SHORTLIST)
         if surplus := sorted(self.model_fields_set - allowed - {"retriever"}):
             owner = f"the retriever '{self.retriever}'" if self.retriever else "no `retriever`"
             raise ValueError(f"`{surplus[0]}` has no meaning for a pool with {owner}")
@@ -37,20 +45,21 @@ class PoolSpec(Section):
 
     @property
     def is_shuffled(self) -> bool:
-        """By default as in the paper: semantic pools are shuffled, the baselines' are not."""
-        return self.order == "shuffled" if self.order else self.baseline is None
+        """By default as in the paper, which shuffles its semantic pools and no other shortlist."""
+        default = self.retriever in (None, "catalog", "semantic")
+        return self.order == "shuffled" if self.order else default
 
     @property
     def baseline(self) -> str | None:
         return None if self.retriever in _KEYS_OF_RETRIEVER else self.retriever
 
+    @property
+    def reading_encoder(self) -> Weights:
+        """That of a dense pool. Its texts are long, so its default is a faster one."""
+        return self.encoder if "encoder" in self.model_fields_set else READING_ENCODER
 
-class EaseSettings(Section):
-    regularization: Positive = 100.0
-
-
-class BaselineSettings(Section):
-    ease: EaseSettings = EaseSettings()
-
-    def of(self, name: str) -> dict[str, Any]:
-        return dict(getattr(self, name, {}))
+    @property
+    def retriever_settings(self) -> dict[str, Any]:
+        """What decides the order of the candidates before they are cut to size or shuffled."""
+        settings = {key: value for key, value in self if key not in _KEYS_OF_SHORTLIST}
+        return settings | ({"encoder": self.reading_encoder} if self.retriever == "dense" else {})

@@ -1,5 +1,6 @@
 import polars as pl
 import pytest
+from crs_assets.retrieval.baselines import Baseline, fit_baseline
 
 from crs_assets.errors import InputError, Skipped
 from crs_assets.llm.asking import LiveModel
@@ -13,7 +14,6 @@ from crs_assets.ranking.baseline import BaselineRanker
 from crs_assets.ranking.cell import Cell
 from crs_assets.ranking.live import LiveRanker
 from crs_assets.ranking.protocol import Repeats, answers_table
-from crs_assets.retrieval.baselines import Baseline, fit_baseline
 from crs_assets.study.loading import load_study
 from crs_assets.study.models import TransformersSpec
 from crs_assets.study.pools import PoolSpec

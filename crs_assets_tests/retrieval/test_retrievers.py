@@ -4,9 +4,9 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
-
 from crs_assets.retrieval.baselines import Baseline, fit_baseline
 from crs_assets.retrieval.semantic import SemanticRetriever
+
 from crs_assets_tests.support import films
 
 CASES = [films.case(n, liked=[str(100 + n)], disliked=["129"]) for n in range(25)]

@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of, files_named_by
-from crs_assets.defs.assets.retrieval import baselines, pool_of, pools, prompts
+from crs_assets.defs.assets.data import cases, cases_of, catalog, files_named_by
+from crs_assets.defs.assets.retrieval import item_ranks, pool_of, pools, prompts, ranks_of
 from crs_assets.engine.step import Need, Observe, Step
 from crs_assets.engine.task import Incomplete, Task
 from crs_assets.llm.machine import Machine
@@ -15,7 +15,6 @@ from crs_assets.ranking.baseline import BaselineRanker
 from crs_assets.ranking.cell import Cell
 from crs_assets.ranking.live import LiveRanker
 from crs_assets.ranking.protocol import Ranker, answers_table, failure_of
-from crs_assets.retrieval.baselines import Baseline
 from crs_assets.sources.library import Sources
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import WHOLE, Part
@@ -40,7 +39,7 @@ def needs_of_answers(cell_at: CellAt) -> list[Step | Need]:
         cases,
         files_named_by(lambda study, part: cell_at(study, part).settings),
         need(pools, lambda c: [] if isinstance(c.model, ArchiveSpec) else [(c.pool_key,)]),
-        need(baselines, lambda c: [(c.model.model,)] if isinstance(c.model, BaselineSpec) else []),
+        need(item_ranks, lambda c: [(c.model.model,)] if isinstance(c.model, BaselineSpec) else []),
         need(prompts, lambda c: [WHOLE] if c.is_live else []),
     ]
 
@@ -67,7 +66,7 @@ def ranker_of(task: Task, cell: Cell) -> Ranker:
     if isinstance(model, ArchiveSpec):
         return ArchiveRanker(model, study.pools[cell.pool_key], Sources(task.home).locate)
     if isinstance(model, BaselineSpec):
-        return BaselineRanker(Baseline(catalog_of(task), task.read(baselines)), pool_of(task))
+        return BaselineRanker(ranks_of(task), pool_of(task))
     return live_ranker_of(task, cell)
 
 

@@ -1,6 +1,7 @@
 """The ways in which assets are divided."""
 
 from crs_assets.engine.step import Axis
+from crs_assets.study.baselines import family_of
 from crs_assets.study.fields import files_in
 from crs_assets.study.model import Study, temperature_key
 
@@ -9,9 +10,22 @@ def _temperatures(study: Study) -> list[str]:
     return list(map(temperature_key, study.stability.temperatures if study.stability else []))
 
 
+def _families(study: Study) -> list[str]:
+    return sorted(set(filter(None, map(family_of, study.baseline_names))))
+
+
+def _tuned(study: Study) -> list[str]:
+    return [name for name in study.baseline_names if study.baselines.of(name).tune]
+
+
 BY_FILE = Axis({"file": lambda study: sorted({file.name for file in files_in(study)})})
 BY_ENCODER = Axis({"encoder": lambda study: list(study.encoders)})
-BY_BASELINE = Axis({"baseline": lambda study: study.baseline_names})
+BY_READING_ENCODER = Axis({"encoder": lambda study: list(study.reading_encoders)})
+BY_FAMILY = Axis({"family": _families})
+BY_TUNED = Axis({"baseline": _tuned})
+BY_BASELINE = Axis({"baseline": lambda study: study.baseline_names}, job="train")
+BY_SCORER = Axis({"scorer": lambda study: study.scorer_names})
+BY_RETRIEVER = Axis({"retriever": lambda study: list(study.retrievers)})
 BY_POOL = Axis({"pool": lambda study: list(study.pools)})
 RUNS = Axis({"model": lambda study: list(study.models), **BY_POOL.dimensions}, job="evaluate")
 REPEATS = Axis(

@@ -82,6 +82,15 @@ def interactions(task: Task) -> pl.DataFrame:
     return _dataset(task).interactions(catalog_of(task), task.read(dialogues))
 
 
+@step(
+    tables.VALIDATION,
+    needs=[catalog, dialogues, interactions, files_named_by(_dataset_settings("validation"))],
+    settings=_dataset_settings("validation"),
+)
+def validation(task: Task) -> pl.DataFrame:
+    return _dataset(task).validation(catalog_of(task), *map(task.read, (dialogues, interactions)))
+
+
 @step(tables.CASES, needs=[catalog, dialogues], settings=lambda study, part: study.limit)
 def cases(task: Task) -> pl.DataFrame:
     return cases_table(task.read(dialogues), catalog_of(task), task.study.limit)

@@ -51,7 +51,7 @@ def scores(task: Task) -> pl.DataFrame:
 @step(
     tables.LEADERBOARD,
     axis=RUNS,
-    needs=[responses, rankings, scores, catalog, interactions, metadata],
+    needs=[responses, rankings, scores, catalog, cases, interactions, metadata],
 )
 def leaderboard(task: Task) -> pl.DataFrame:
     exposure = task.remember(
@@ -59,4 +59,5 @@ def leaderboard(task: Task) -> pl.DataFrame:
         [catalog, interactions, metadata],
         lambda: Exposure(catalog_of(task), task.read(interactions), task.read(metadata)),
     )
-    return leaderboard_rows(task.read(responses), task.read(rankings), task.read(scores), exposure)
+    answers, lists, per_case = map(task.read, (responses, rankings, scores))
+    return leaderboard_rows(answers, lists, per_case, exposure, cases_of(task))

@@ -1,30 +1,35 @@
 """From the catalogue to each case's candidates and prompt."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from crs_assets.baselines.checkpoint import Checkpoint
+from crs_assets.baselines.fitting import is_same_for_all, load_scorer
 from crs_assets.catalog.embeddings import embed
-from crs_assets.defs.assets.axes import BY_BASELINE, BY_ENCODER, BY_POOL
+from crs_assets.datasets.cases import with_users
+from crs_assets.defs.assets.axes import BY_ENCODER, BY_POOL, BY_RETRIEVER, BY_SCORER
 from crs_assets.defs.assets.data import (
     cases,
     cases_of,
     catalog,
     catalog_of,
     files_named_by,
-    interactions,
     metadata,
 )
-from crs_assets.engine.step import Need, step
+from crs_assets.defs.assets.training import TRAINING_DATA, baselines, training_data_of
+from crs_assets.engine.step import Need, Step, step
 from crs_assets.engine.task import Task
 from crs_assets.errors import Skipped
 from crs_assets.llm.prompts import archived_prompts, own_prompts
-from crs_assets.metrics.accuracy import measure_pool
-from crs_assets.retrieval.baselines import Baseline, fit_baseline
+from crs_assets.metrics.pool_quality import measure_pool, recall_by_size
+from crs_assets.retrieval.nearest import NearestRetriever, taste_queries
 from crs_assets.retrieval.pools import Pool, pool_table
 from crs_assets.retrieval.protocol import Retriever
-from crs_assets.retrieval.semantic import SemanticRetriever
+from crs_assets.retrieval.ranks import StoredRanks, rank_items
+from crs_assets.retrieval.vector_index import VectorIndex
 from crs_assets.sources.library import Sources
 from crs_assets.storage.formats import Arrays, NamedArrays
 from crs_assets.storage.store import Part
@@ -46,45 +51,52 @@ def embeddings(task: Task) -> NamedArrays:
     return {"item_ids": np.array(items["item_id"].to_list()), "vectors": vectors}
 
 
-@step(
-    Arrays(are_weights=True),
-    axis=BY_BASELINE,
-    needs=[catalog, interactions],
-    settings=lambda study, part: study.baselines.of(part[0]),
-)
-def baselines(task: Task) -> NamedArrays:
-    """The weights of each baseline, fitted on the training interactions."""
-    (name,) = task.part
-    settings = task.study.baselines.of(name)
-    return fit_baseline(name, settings, task.read(interactions), catalog_of(task))
+def _own_baseline(study: Study, part: Part) -> list[Part]:
+    return [part] if part[0] in study.baseline_names else []
+
+
+@step(Arrays(), axis=BY_SCORER, needs=[*TRAINING_DATA, cases, Need(baselines, _own_baseline)])
+def item_ranks(task: Task) -> NamedArrays:
+    """The place that each baseline gives every title for every case, for pools and rankers."""
+    data = training_data_of(task)
+    chosen = with_users(cases_of(task), data.interactions)
+    checkpoint = Checkpoint.from_stored(task.read(baselines))
+    chosen = chosen[:1] if is_same_for_all(checkpoint) else chosen
+    ranks = rank_items(load_scorer(checkpoint, data), chosen, len(data.catalog.ids), task.progress)
+    return {"item_ids": np.array(data.catalog.ids), "ranks": ranks}
+
+
+def ranks_of(task: Task) -> StoredRanks:
+    return StoredRanks(catalog_of(task), task.read(item_ranks)["ranks"])
+
+
+def _needs_of_retriever(pool_at: Callable[[Study, Part], PoolSpec]) -> list[Step | Need]:
+    def need(step: Step, key: Callable[[PoolSpec], str | bool | None]) -> Need:
+        return Need(step, lambda s, part: [(str(k),)] if (k := key(pool_at(s, part))) else [])
+
+    return [
+        catalog,
+        cases,
+        need(embeddings, lambda pool: pool.retriever == "semantic" and pool.encoder.name),
+        need(item_ranks, lambda pool: pool.baseline),
+    ]
+
+
+def _retriever(task: Task, pool: PoolSpec) -> Retriever | None:
+    items = catalog_of(task)
+    if pool.retriever == "semantic":
+        vectors = task.read(embeddings)["vectors"]
+        queries = taste_queries(items, vectors, pool.dislike_weight)
+        return NearestRetriever(items, VectorIndex(vectors, pool.index), queries)
+    return ranks_of(task) if pool.baseline else None
 
 
 def _pool_settings(study: Study, part: Part) -> PoolSpec:
     return study.pools[part[0]]
 
 
-def _encoder_of_pool(study: Study, part: Part) -> list[Part]:
-    pool = _pool_settings(study, part)
-    return [(pool.encoder.name,)] if pool.retriever == "semantic" else []
-
-
-def _baseline_of_pool(study: Study, part: Part) -> list[Part]:
-    name = _pool_settings(study, part).baseline
-    return [(name,)] if name else []
-
-
-def _retriever(task: Task, pool: PoolSpec) -> Retriever | None:
-    if pool.retriever == "semantic":
-        vectors = task.read(embeddings)["vectors"]
-        return SemanticRetriever(catalog_of(task), vectors, pool.dislike_weight)
-    return Baseline(catalog_of(task), task.read(baselines)) if pool.baseline else None
-
-
 @step(
-    tables.POOLS,
-    axis=BY_POOL,
-    needs=[catalog, cases, Need(embeddings, _encoder_of_pool), Need(baselines, _baseline_of_pool)],
-    settings=_pool_settings,
+    tables.POOLS, axis=BY_POOL, needs=_needs_of_retriever(_pool_settings), settings=_pool_settings
 )
 def pools(task: Task) -> pl.DataFrame:
     pool = _pool_settings(task.study, task.part)
@@ -107,6 +119,24 @@ def pool_quality(task: Task) -> pl.DataFrame:
     if (pool := pool_of(task)).is_open:
         raise Skipped("It has no candidates.")
     return tables.POOL_QUALITY.frame([measure_pool(pool)])
+
+
+def _retriever_settings(study: Study, part: Part) -> PoolSpec:
+    return study.retrievers[part[0]]
+
+
+@step(
+    tables.RETRIEVER_RECALL,
+    axis=BY_RETRIEVER,
+    needs=_needs_of_retriever(_retriever_settings),
+    settings=lambda study, part: _retriever_settings(study, part).retriever_settings,
+)
+def retriever_recall(task: Task) -> pl.DataFrame:
+    retriever = _retriever(task, _retriever_settings(task.study, task.part))
+    assert retriever
+    return tables.RETRIEVER_RECALL.frame(
+        recall_by_size(retriever, cases_of(task), catalog_of(task))
+    )
 
 
 def _prompt_settings(study: Study, part: Part) -> Any:

@@ -77,6 +77,8 @@ CASES = Table(
         **_DIALOGUE,
         **_LABELS,
         "messages": messages("The turns, with titles written out and the targets masked"),
+        "mentioned": texts("Ids of the items whose titles are written out in the turns"),
+        "names_target": flag("Whether a target's title is in the turns although it is masked"),
     },
 )
 
@@ -87,6 +89,33 @@ INTERACTIONS = Table(
         "user_id": text("A user, or one dialogue's seeker"),
         **_ITEM,
         "dialogue_id": text("The user's dialogue, where it is known"),
+        "is_target": flag("Whether a training user accepted the item as a suggestion"),
+    },
+)
+
+VALIDATION = Table(
+    "validation",
+    "The training users whose targets decide when training stops, and which settings win.",
+    {
+        "user_id": text("The user in interactions"),
+        "dialogue_id": text("The user's dialogue, where it is known"),
+        "liked": texts("Ids of the items that a model is given"),
+        "targets": texts("Ids of the items that are held out from it"),
+    },
+)
+
+TMDB_MATCHES = Table(
+    "tmdb_matches",
+    "The TMDB film that each title was matched to, and the titles that are in doubt or missing.",
+    {
+        **_ITEM,
+        "title": text("The title in the catalogue"),
+        "status": text("matched; doubtful, but used all the same; or missing"),
+        "reason": text("Why it is doubtful or missing"),
+        "tmdb_id": integer("The best film's id at TMDB, even if it was not good enough"),
+        "tmdb_title": text("Its title"),
+        "tmdb_year": integer("Its year of release"),
+        "score": number("Similarity of the titles, less 0.1 for each year between them"),
     },
 )
 
@@ -98,6 +127,10 @@ POOLS = Table(
         **CASE,
         "size": integer("Number of candidates; 0 when there is no pool"),
         "item_ids": texts("Candidates in the order shown; null for no pool or the whole catalogue"),
+        "index_recall": number(
+            "Share of an exact search's candidates that the approximate index found; "
+            "null if the search was exact or the case is outside the measured sample"
+        ),
     },
 )
 
@@ -111,6 +144,20 @@ POOL_QUALITY = Table(
         "recall": number("Mean share of a case's targets that are in the pool"),
         "hit": number("Share of cases with at least one target in the pool"),
         "oracle_ndcg_10": number("NDCG@10 of a perfect ordering of the pool"),
+        "n_unnamed": integer("Number of cases whose text names no target"),
+        "recall_unnamed": number("Recall over those cases"),
+        "index_recall": number("Mean share of an exact search's candidates; null if it was exact"),
+    },
+)
+
+RETRIEVER_RECALL = Table(
+    "retriever_recall",
+    "The recall that each retriever would reach with pools of several sizes.",
+    {
+        "retriever": text("Its name, or its first pool's key where two differ only in settings"),
+        "size": integer("Number of candidates"),
+        "recall": number("Mean share of a case's targets that are among them"),
+        "recall_unnamed": number("The same over the cases whose text names no target"),
     },
 )
 

@@ -89,6 +89,8 @@ LEADERBOARD = Table(
             for name, comment in ACCURACY.items()
             for column, declared in with_interval(name, f"Mean over cases. {comment}").items()
         },
+        "n_unnamed": integer("Number of cases whose text names no target"),
+        "ndcg_10_unnamed": number("Mean NDCG@10 over those cases"),
         **{
             f"coverage_{k}": number(f"Share of the catalogue listed among any first {k}")
             for k in CUTOFFS

@@ -8,11 +8,42 @@ dataset:
   split:
     interactions: pinned:crs-performance/data/recbole/redial/redial.train.inter
     users: &users pinned:crs-performance/data/recbole/redial/evaluation_targets.json
+    validation: pinned:crs-performance/data/recbole/redial/redial.valid.inter
+    test: pinned:crs-performance/data/recbole/redial/redial.test.inter
+    sequences:
+      train: pinned:crs-performance/data/recbole/redial_seq/redial_seq.train.inter
+      validation: pinned:crs-performance/data/recbole/redial_seq/redial_seq.valid.inter
+      test: pinned:crs-performance/data/recbole/redial_seq/redial_seq.test.inter
 
 prompts:
   with_pool: pinned:crs-performance/data/processed/test_prompt_templates.jsonl
   zero_shot: pinned:crs-performance/data/processed/test_prompt_templates_zero_shot.jsonl
   zero_shot_messages: pinned:crs-performance/data/processed/test_prompt_examples_c0_r10.jsonl
+
+# The winners of the paper's search. The archive has no weights of NeuMF, so no model here names it.
+baselines:
+  itemknn:
+    settings: {k: 400, shrink: 1.0}
+  bpr:
+    settings: {learning_rate: 0.0005}
+    checkpoint: pinned:crs-performance/data/recbole/final_models/BPR.pth
+  lightgcn:
+    settings: {learning_rate: 0.005, n_layers: 4, reg_weight: 0.01}
+    checkpoint: pinned:crs-performance/data/recbole/final_models/LightGCN.pth
+  neumf:
+    settings: {learning_rate: 0.0005, dropout_prob: 0.5, mlp_hidden_size: [32, 16, 8]}
+  sasrec:
+    settings: {n_layers: 3, n_heads: 2, hidden_dropout_prob: 0.2, attn_dropout_prob: 0.2}
+    checkpoint: pinned:crs-performance/data/recbole/final_models_seq/SASRec.pth
+  gru4rec:
+    settings: {learning_rate: 0.01, hidden_size: 128, num_layers: 1, dropout_prob: 0.4}
+    checkpoint: pinned:crs-performance/data/recbole/final_models_seq/GRU4Rec.pth
+  narm:
+    settings: {hidden_size: 64, n_layers: 1, dropout_probs: [0.1, 0.1]}
+    checkpoint: pinned:crs-performance/data/recbole/final_models_seq/NARM.pth
+  srgnn:
+    settings: {learning_rate: 0.01, step: 1}
+    checkpoint: pinned:crs-performance/data/recbole/final_models_seq/SRGNN.pth
 
 pools:
   none: {}
@@ -21,6 +52,7 @@ pools:
   semantic-1000: {retriever: semantic, size: 1000}
   catalog: {retriever: catalog}
   ease-250: {retriever: ease, size: 250}
+  sasrec-250: {retriever: sasrec, size: 250}
 
 models:
   claude-opus-4-6:
@@ -63,6 +95,15 @@ models:
   qwen2.5-7b: {<<: *open, model: Qwen2.5-7B}
   qwen2.5-7b-ft: {<<: *open, model: Qwen2.5-7B-FT}
   ease: {backend: baseline, model: ease}
+  pop: {backend: baseline, model: pop}
+  random: {backend: baseline, model: random}
+  itemknn: {backend: baseline, model: itemknn}
+  bpr: {backend: baseline, model: bpr}
+  lightgcn: {backend: baseline, model: lightgcn}
+  sasrec: {backend: baseline, model: sasrec}
+  gru4rec: {backend: baseline, model: gru4rec}
+  narm: {backend: baseline, model: narm}
+  srgnn: {backend: baseline, model: srgnn}
 
 significance: {baseline: ease, pool: semantic-250}
 
@@ -139,17 +180,29 @@ published:
         - [claude-opus-4-6, 0, 0.1267, 0.0899, 0.2699, 0.3282]
         - [gpt-4.1, 1, 0.0901, 0.4165, 0.7440, 0.0014]
         - [llama-3.2-3b, 2, 0.0060, 0.7617, 0.1799, 0.2307]
-    # EASE gives eight users a score of zero everywhere, so whatever rests on it depends on ties.
+    # What rests on a baseline depends on ties (EASE gives eight users zero everywhere) or on chance.
     - table: leaderboard
       metrics: [ndcg_10]
       tolerance: 0.003
       rows:
         - [ease, none, 0.1171]
+        - [bpr, none, 0.0991]
+        - [lightgcn, none, 0.0986]
+        - [itemknn, none, 0.0944]
+        - [sasrec, none, 0.0881]
+        - [gru4rec, none, 0.0678]
+        - [narm, none, 0.0674]
+        - [srgnn, none, 0.0661]
+        - [pop, none, 0.0273]
+        - [random, none, 0.0011]
         - [ease, semantic-250, 0.0939]
         - [claude-opus-4-6, ease-250, 0.2277]
         - [llama-3.3-70b, ease-250, 0.1223]
+        - [claude-opus-4-6, sasrec-250, 0.2119]
+        - [llama-3.3-70b, sasrec-250, 0.1180]
     - table: pool_quality
       metrics: [recall, oracle_ndcg_10]
       tolerance: 0.003
       rows:
         - [ease-250, 0.4862, 0.5222]
+        - [sasrec-250, 0.5093, 0.5423]

@@ -28,10 +28,20 @@ models:
     <<: *open
     model: meta-llama/Llama-3.3-70B-Instruct
     quantization: nvfp4_weight_only
-    pools: [none, semantic-250, semantic-500, ease-250]
+    pools: [none, semantic-250, semantic-500, ease-250, sasrec-250]
   qwen2.5-7b: {<<: *open, model: Qwen/Qwen2.5-7B-Instruct}
   gemma-2-9b: {<<: *open, model: google/gemma-2-9b-it, context_length: 8192}
   qwen2.5-7b-ft: null
+  neumf: {backend: baseline, model: neumf}
+
+# All eleven are fitted from nothing, which takes hours without a GPU.
+baselines:
+  bpr: {checkpoint: null}
+  lightgcn: {checkpoint: null}
+  sasrec: {checkpoint: null}
+  gru4rec: {checkpoint: null}
+  narm: {checkpoint: null}
+  srgnn: {checkpoint: null}
 
 # Fresh answers cannot match the published figures to four decimals.
 published: null

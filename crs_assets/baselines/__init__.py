@@ -1,0 +1,1 @@
+"""Fitting, tuning and restoring the recommenders that need no language model."""

@@ -1,0 +1,114 @@
+"""RecBole's atomic files: built from a study's tables, or taken from its split."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from random import Random
+from urllib.parse import quote
+
+import polars as pl
+
+from crs_assets.baselines.training_data import TrainingData
+from crs_assets.catalog.items import Catalog
+from crs_assets.datasets.interactions import histories
+from crs_assets.errors import InputError
+from crs_assets.storage.formats import Encoded
+from crs_assets.storage.reading import csv_rows
+from crs_assets.study.recbole_models import Family
+
+SPLITS = ("train", "valid", "test")
+SUFFIXES = (*(f".{split}.inter" for split in SPLITS), ".item")
+LONGEST_HISTORY = 50
+
+_HEADERS = {
+    "general": ["user_id:token", "item_id:token"],
+    "sequential": ["user_id:token", "item_id:token", "item_id_list:token_seq"],
+}
+_PERMUTATIONS = 4
+_READ_AS_MISSING = {"na", "nan", "null", "none"}
+
+Row = tuple[str, str, Sequence[str]]
+"""A user, an item, and the items before it."""
+
+
+def token(identifier: str) -> str:
+    """An id in a form that RecBole's parser leaves as it is."""
+    if identifier.lower() in _READ_AS_MISSING:
+        return f"%{ord(identifier[0]):X}{identifier[1:]}"
+    return quote(identifier, safe="")
+
+
+def build_atomic_files(
+    family: Family, data: TrainingData, dialogues: pl.DataFrame, has_order: bool
+) -> Encoded:
+    users = data.held_out.select("dialogue_id", "user_id").unique(maintain_order=True)
+    tests = dialogues.filter(split="test").join(users, "dialogue_id", maintain_order="left")
+    train: Iterable[Row] = ((*row, ()) for row in data.held_out.select("user_id", "item_id").rows())
+    if family == "sequential":
+        train = _sequences(data.held_out, has_order)
+    tables = train, _held_targets(data.validation), _held_targets(tests)
+    written = [(_written(row, family, data.catalog) for row in rows) for rows in tables]
+    return _files(family, written, data.catalog)
+
+
+def read_atomic_files(family: Family, paths: Sequence[Path], catalog: Catalog) -> Encoded:
+    """The rows keep their order and their ids, since RecBole numbers items as it meets them."""
+    return _files(family, [_checked_rows(path, family, catalog) for path in paths], catalog)
+
+
+def _sequences(interactions: pl.DataFrame, has_order: bool) -> Iterator[Row]:
+    """Every item after each start of a history. Likes that have no order also come shuffled."""
+    if has_order:
+        users = interactions.group_by("user_id", maintain_order=True).agg("item_id").rows()
+        orders = [(user, items) for user, items in users]
+    else:
+        orders = [
+            (user, [*order, *targets])
+            for user, _, liked, targets in histories(interactions).rows()
+            for order in _orders(liked, _PERMUTATIONS if targets else 0, Random(user))
+        ]
+    for user, items in orders:
+        yield from ((user, items[at], items[:at]) for at in range(1, len(items)))
+
+
+def _orders(items: list[str], n_others: int, random: Random) -> list[tuple[str, ...]]:
+    drawn = (tuple(random.sample(items, len(items))) for _ in range(10 * n_others))
+    return list(dict.fromkeys([tuple(items), *drawn]))[: 1 + n_others]
+
+
+def _held_targets(users: pl.DataFrame) -> Iterator[Row]:
+    for user, liked, targets in users.select("user_id", "liked", "targets").rows():
+        yield from ((user, target, liked) for target in targets if liked)
+
+
+def _written(row: Row, family: Family, catalog: Catalog) -> list[str]:
+    user, item, before = row
+    *history, last = (
+        token(catalog.ids[position])
+        for position in catalog.positions([*before[-LONGEST_HISTORY:], item])
+    )
+    return [token(user), last, " ".join(history)][: len(_HEADERS[family])]
+
+
+def _checked_rows(path: Path, family: Family, catalog: Catalog) -> Iterator[list[str]]:
+    for line, row in csv_rows(path, _HEADERS[family], "\t"):
+        user, item, *history = row.values()
+        if item not in catalog.position:
+            raise InputError(f"{path}:{line}: item {item} is not in the catalogue. Add it.")
+        if history and not 0 < len(history[0].split()) <= LONGEST_HISTORY:
+            raise InputError(f"{path}:{line}: a history has 1 to {LONGEST_HISTORY} items.")
+        yield [token(user), item, *history]
+
+
+def _files(family: Family, tables: Sequence[Iterable[list[str]]], catalog: Catalog) -> Encoded:
+    items = ([token(id), title] for id, title in zip(catalog.ids, catalog.titles, strict=True))
+    contents = [_text(_HEADERS[family], rows) for rows in tables]
+    contents.append(_text(["item_id:token", "title:token_seq"], items))
+    return dict(zip(SUFFIXES, contents, strict=True))
+
+
+def _text(header: list[str], rows: Iterable[list[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows([header, *rows])
+    return text.getvalue().encode()

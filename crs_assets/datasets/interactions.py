@@ -1,0 +1,55 @@
+"""Training rows, and the users whose targets are held out for validation."""
+
+from random import Random
+
+import polars as pl
+
+from crs_assets.storage.tables.inputs import VALIDATION
+
+_SEED = 42
+
+
+def interactions_from_labels(dialogues: pl.DataFrame) -> pl.DataFrame:
+    """As in the paper: everyone's liked items, and the targets of training dialogues."""
+    items = pl.when(split="train").then(pl.concat_list("liked", "targets")).otherwise("liked")
+    rows = dialogues.select("dialogue_id", user_id="dialogue_id", item_id=items)
+    return with_targets_marked(rows.explode("item_id").drop_nulls("item_id"), dialogues)
+
+
+def with_targets_marked(rows: pl.DataFrame, dialogues: pl.DataFrame) -> pl.DataFrame:
+    targets = dialogues.filter(split="train").select("dialogue_id", "targets")
+    marked = rows.join(targets.unique("dialogue_id"), "dialogue_id", "left", maintain_order="left")
+    is_target = pl.col("targets").list.contains(pl.col("item_id")).fill_null(False)
+    return marked.with_columns(is_target=is_target).drop("targets")
+
+
+def histories(interactions: pl.DataFrame) -> pl.DataFrame:
+    """Each user's rows in their order, as `liked` and `targets`."""
+    return interactions.group_by("user_id", maintain_order=True).agg(
+        pl.first("dialogue_id"),
+        liked=pl.col("item_id").filter(~pl.col("is_target")),
+        targets=pl.col("item_id").filter("is_target"),
+    )
+
+
+def drawn_validation(
+    interactions: pl.DataFrame, dialogues: pl.DataFrame, share: float
+) -> pl.DataFrame:
+    """A seeded share of the training users. Like test users, they keep only what they said."""
+    said = dict(dialogues.filter(split="train").select("dialogue_id", "liked").rows())
+    users = [
+        user | {"liked": said.get(user["dialogue_id"], user["liked"])}
+        for user in histories(interactions).to_dicts()
+        if user["liked"] and user["targets"]
+    ]
+    chosen = sorted(Random(_SEED).sample(range(len(users)), round(share * len(users))))
+    return VALIDATION.frame([users[number] for number in chosen])
+
+
+def without_validation(interactions: pl.DataFrame, validation: pl.DataFrame) -> pl.DataFrame:
+    """Of a validation user's rows, only those of their `liked` items remain."""
+    rows = interactions.join(
+        validation.select("user_id", "liked"), "user_id", "left", maintain_order="left"
+    )
+    is_kept = pl.col("liked").list.contains(pl.col("item_id")) & ~pl.col("is_target")
+    return rows.filter(pl.col("liked").is_null() | is_kept).drop("liked")

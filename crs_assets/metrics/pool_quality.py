@@ -1,0 +1,47 @@
+"""How many of the targets a pool holds, and how that grows with its size."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.datasets.cases import Case
+from crs_assets.metrics.accuracy import NO_TARGET, mean_over_unnamed, oracle_ndcg, target_grid
+from crs_assets.retrieval.pools import Pool
+from crs_assets.retrieval.protocol import Retriever
+
+SIZES = (10, 25, 50, 100, 250, 500, 1000)
+
+
+def measure_pool(pool: Pool) -> dict[str, Any]:
+    cases = pool.cases
+    indexes = np.array([case.index for case in cases])
+    targets = target_grid(cases, pool.catalog)[indexes]
+    n_targets = (targets != NO_TARGET).sum(axis=1)
+    found = pool.holds(indexes[:, None], targets).sum(axis=1)
+    return {
+        "n_cases": len(cases),
+        "mean_size": float(np.mean([len(pool.members(case)) for case in cases])),
+        "recall": float(np.mean(found / n_targets)),
+        "hit": float(np.mean(found > 0)),
+        "oracle_ndcg_10": float(oracle_ndcg(found, n_targets).mean()),
+        "n_unnamed": sum(not case.names_target for case in cases),
+        "recall_unnamed": mean_over_unnamed(found / n_targets, cases),
+        "index_recall": pool.index_recall,
+    }
+
+
+def recall_by_size(
+    retriever: Retriever, cases: Sequence[Case], catalog: Catalog
+) -> list[dict[str, Any]]:
+    sizes = [size for size in SIZES if size < len(catalog.ids)] or [len(catalog.ids)]
+    grid, recalls = target_grid(cases, catalog), []
+    for case, items in zip(cases, retriever.retrieve(cases, sizes[-1]), strict=True):
+        targets = grid[case.index][grid[case.index] != NO_TARGET]
+        is_hit = catalog.scored_positions[items][:, None] == targets
+        recalls.append([is_hit[:size].any(axis=0).mean() for size in sizes])
+    return [
+        {"size": size, "recall": each.mean(), "recall_unnamed": mean_over_unnamed(each, cases)}
+        for size, each in zip(sizes, np.array(recalls).T, strict=True)
+    ]

@@ -1,0 +1,51 @@
+"""Tables of how the baselines and the hybrid were fitted."""
+
+import polars as pl
+
+from crs_assets.storage.formats import Column, Table
+from crs_assets.storage.tables.common import flag, integer, number, text
+
+_BASELINE = {"baseline": text("The baseline's name, in lower case")}
+_EPOCH = pl.Struct(dict.fromkeys(("loss", "validation_ndcg_10", "seconds"), pl.Float64))
+
+TUNING_TRIALS = Table(
+    "tuning_trials",
+    "Each set of settings that was tried on the validation users.",
+    {
+        **_BASELINE,
+        "trial": integer("Its number in the search, from 0"),
+        "settings": text("The values that were drawn, as JSON"),
+        "validation_ndcg_10": number("NDCG@10 on the validation users; null if it failed"),
+        "is_best": flag("Whether the baseline is fitted with these values"),
+        "seconds": number("How long it took"),
+        "error": text("Why it failed"),
+    },
+)
+
+BASELINE_FITS = Table(
+    "baseline_fits",
+    "How each baseline came by its weights.",
+    {
+        **_BASELINE,
+        "origin": text("closed form; trained by RecBole; or restored from a checkpoint"),
+        "settings": text("The settings that the study or its tuning gave it, as JSON"),
+        "serves_new_users": flag("Whether it can serve a history that it was not fitted on"),
+        "n_epochs": integer("Epochs that it was trained for"),
+        "best_epoch": integer("The epoch whose weights were kept, from 1"),
+        "stopped_by": text("validation, once that stopped improving; epochs; or minutes"),
+        "validation_ndcg_10": number("NDCG@10 of the kept weights on the validation users"),
+        "seconds": number("How long the epochs took"),
+        "epochs": Column(pl.List(_EPOCH), "The loss, validation score and time of each epoch"),
+    },
+)
+
+HYBRID_WEIGHTS = Table(
+    "hybrid_weights",
+    "The weight that the hybrid has learnt for each signal.",
+    {
+        "signal": text("What is measured of an item and a conversation"),
+        "weight": number("Its factor in the item's score"),
+        "spread": number("Its standard deviation. Times the weight, that shows how much it counts"),
+        "n_dialogues": integer("Number of training dialogues that the weights were fitted on"),
+    },
+)

@@ -1,0 +1,59 @@
+"""RecBole's models and their settings, read from its files, since importing it takes seconds."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+
+Family = Literal["general", "sequential"]
+
+_TRAINING_KEYS = (
+    *("epochs", "stopping_step", "train_batch_size"),
+    *("learner", "learning_rate", "weight_decay"),
+)
+_NEED_MORE_THAN_INTERACTIONS = {
+    *("dien", "din", "fdsa", "gru4recf", "gru4reckg", "ksr", "s3rec", "sasrecf"),
+    *("ldiffrec", "ract"),  # These start from the files of an earlier run.
+}
+
+
+@dataclass(frozen=True)
+class RecBoleModel:
+    class_name: str
+    family: Family
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        path = package_file(f"properties/model/{self.class_name}.yaml")
+        return (yaml.safe_load(path.read_bytes()) if path.exists() else None) or {}
+
+    @property
+    def setting_names(self) -> list[str]:
+        """Without those that name a file, which RecBole would unpickle."""
+        return [key for key in (*self.defaults, *_TRAINING_KEYS) if "pretrain" not in key]
+
+
+@cache
+def recbole_models() -> dict[str, RecBoleModel]:
+    """By lower-case name."""
+    documented = [path.stem for path in package_file("properties/model").glob("*.yaml")]
+    class_names = {name.lower(): name for name in (*documented, "Random")}
+    families: tuple[Family, ...] = ("general", "sequential")
+    return {
+        path.stem: RecBoleModel(class_names[path.stem], family)
+        for family in families
+        for path in sorted(package_file(f"model/{family}_recommender").glob("[a-z]*.py"))
+        if path.stem not in _NEED_MORE_THAN_INTERACTIONS
+    }
+
+
+def package_file(name: str) -> Path:
+    return _package() / name
+
+
+@cache
+def _package() -> Path:
+    return Path(str(distribution("recbole").locate_file("recbole")))
