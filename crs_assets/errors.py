@@ -16,6 +16,10 @@ class InputError(CrsError):
     exit_status = 2
 
 
+class WrongSettings(InputError):
+    """A model cannot be fitted with its settings. A search goes on with others."""
+
+
 class Skipped(Exception):
     """This part of an asset does not exist, for the reason given. It is not a failure."""
 

@@ -15,7 +15,6 @@ from crs_assets.datasets.interactions import histories
 from crs_assets.errors import InputError
 from crs_assets.storage.formats import Encoded
 from crs_assets.storage.reading import csv_rows
-from crs_assets.study.recbole_models import Family
 
 SPLITS = ("train", "valid", "test")
 SUFFIXES = (*(f".{split}.inter" for split in SPLITS), ".item")
@@ -40,11 +39,12 @@ def token(identifier: str) -> str:
 
 
 def build_atomic_files(
-    family: Family, data: TrainingData, dialogues: pl.DataFrame, has_order: bool
+    family: str, data: TrainingData, dialogues: pl.DataFrame, has_order: bool
 ) -> Encoded:
     users = data.held_out.select("dialogue_id", "user_id").unique(maintain_order=True)
     tests = dialogues.filter(split="test").join(users, "dialogue_id", maintain_order="left")
-    train: Iterable[Row] = ((*row, ()) for row in data.held_out.select("user_id", "item_id").rows())
+    pairs = data.held_out.select("user_id", "item_id").rows()
+    train: Iterable[Row] = ((user, item, ()) for user, item in pairs)
     if family == "sequential":
         train = _sequences(data.held_out, has_order)
     tables = train, _held_targets(data.validation), _held_targets(tests)
@@ -52,7 +52,7 @@ def build_atomic_files(
     return _files(family, written, data.catalog)
 
 
-def read_atomic_files(family: Family, paths: Sequence[Path], catalog: Catalog) -> Encoded:
+def read_atomic_files(family: str, paths: Sequence[Path], catalog: Catalog) -> Encoded:
     """The rows keep their order and their ids, since RecBole numbers items as it meets them."""
     return _files(family, [_checked_rows(path, family, catalog) for path in paths], catalog)
 
@@ -82,7 +82,7 @@ def _held_targets(users: pl.DataFrame) -> Iterator[Row]:
         yield from ((user, target, liked) for target in targets if liked)
 
 
-def _written(row: Row, family: Family, catalog: Catalog) -> list[str]:
+def _written(row: Row, family: str, catalog: Catalog) -> list[str]:
     user, item, before = row
     *history, last = (
         token(catalog.ids[position])
@@ -91,7 +91,7 @@ def _written(row: Row, family: Family, catalog: Catalog) -> list[str]:
     return [token(user), last, " ".join(history)][: len(_HEADERS[family])]
 
 
-def _checked_rows(path: Path, family: Family, catalog: Catalog) -> Iterator[list[str]]:
+def _checked_rows(path: Path, family: str, catalog: Catalog) -> Iterator[list[str]]:
     for line, row in csv_rows(path, _HEADERS[family], "\t"):
         user, item, *history = row.values()
         if item not in catalog.position:
@@ -101,7 +101,7 @@ def _checked_rows(path: Path, family: Family, catalog: Catalog) -> Iterator[list
         yield [token(user), item, *history]
 
 
-def _files(family: Family, tables: Sequence[Iterable[list[str]]], catalog: Catalog) -> Encoded:
+def _files(family: str, tables: Sequence[Iterable[list[str]]], catalog: Catalog) -> Encoded:
     items = ([token(id), title] for id, title in zip(catalog.ids, catalog.titles, strict=True))
     contents = [_text(_HEADERS[family], rows) for rows in tables]
     contents.append(_text(["item_id:token", "title:token_seq"], items))

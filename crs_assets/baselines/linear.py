@@ -1,6 +1,6 @@
 """Models in which an item's score is its bias plus a weight from each liked item."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -25,12 +25,10 @@ class Linear:
     arrays: NamedArrays
 
     def scores(self, cases: Sequence[Case]) -> Scores:
-        return self.from_items([case.liked for case in cases])
-
-    def from_items(self, histories: Sequence[Iterable[str]]) -> Scores:
-        scores: Scores = np.tile(self.arrays["bias"], (len(histories), 1))
-        for row, history in zip(scores, histories, strict=True):
-            known = [self._rows[at] for at in self.catalog.positions(history) if at in self._rows]
+        scores: Scores = np.tile(self.arrays["bias"], (len(cases), 1))
+        for row, case in zip(scores, cases, strict=True):
+            liked = self.catalog.positions(case.liked)
+            known = [self._rows[item] for item in liked if item in self._rows]
             row[self.arrays["items"]] += self._weights[known].sum(axis=0)
         return scores
 
@@ -67,14 +65,15 @@ def with_sparse_weights(weights: Any) -> NamedArrays:
     }
 
 
-def count_matrix(interactions: pl.DataFrame, catalog: Catalog) -> Any:
+def count_matrix(interactions: pl.DataFrame, catalog: Catalog, counted: Any = True) -> Any:
     """Users by titles. A repeated (user, item) row counts twice, as in RecBole."""
     from scipy import sparse
 
     users = interactions["user_id"].rank("dense").to_numpy() - 1
     items = catalog.positions(interactions["item_id"])
     shape = interactions["user_id"].n_unique(), len(catalog.ids)
-    return sparse.csr_array((np.ones(len(items), np.float32), (users, items)), shape=shape)
+    counts = interactions.with_columns(counted=counted)["counted"].to_numpy().astype(np.float32)
+    return sparse.csr_array((counts, (users, items)), shape=shape)
 
 
 def fit_popularity(counts: Any) -> NamedArrays:

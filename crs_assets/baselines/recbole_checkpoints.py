@@ -2,6 +2,7 @@
 
 import pickle
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,8 @@ def restore_state_dict(name: str, spec: RecBoleSpec, data: TrainingData, path: P
     card = _card(name, spec, data)
     card.origin, card.knows_whole_catalog = "restored", False
     with using_recbole(name):
-        shapes = {key: tuple(tensor.shape) for key, tensor in _state_dict(path).items()}
+        state = _state_dict(path)
+        shapes = {key: tuple(tensor.shape) for key, tensor in state.items()}
         if all(np.prod(shape) <= 1 for shape in shapes.values()):
             raise InputError(
                 f"{path} holds no weights. Remove `checkpoint`, and {name} is refitted."
@@ -51,7 +53,7 @@ def restore_state_dict(name: str, spec: RecBoleSpec, data: TrainingData, path: P
         for key in wanted | shapes:
             if shapes.get(key) != wanted.get(key):
                 raise misfit(path, f"its {key} is {shapes.get(key)}, and not {wanted.get(key)}")
-        network.model.load_state_dict(_state_dict(path))
+        network.model.load_state_dict(state)
         return _checkpoint(card, network, network.weights())
 
 
@@ -95,7 +97,7 @@ def _in_linear_form(network: Network) -> NamedArrays | None:
     return with_sparse_weights(sparse.csr_array(to_titles.T @ network.model.w @ to_titles))
 
 
-def _state_dict(path: Path) -> dict[str, "np.ndarray"]:
+def _state_dict(path: Path) -> dict[str, Any]:
     import torch
 
     try:

@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from crs_assets.errors import InputError
+from crs_assets.errors import WrongSettings
 from crs_assets.hardware import configure_libraries
 
 _NAMES_THAT_NUMPY_DROPPED = {
@@ -21,7 +21,7 @@ _NAMES_THAT_NUMPY_DROPPED = {
 }
 # RecBole checks few of its settings, so a wrong one surfaces as one of these deep inside it.
 _SIGNS_OF_WRONG_SETTINGS = (
-    *(ArithmeticError, AssertionError, AttributeError, ImportError, LookupError),
+    *(ArithmeticError, AssertionError, AttributeError, LookupError),
     *(MemoryError, RuntimeError, TypeError, ValueError),
 )
 
@@ -37,7 +37,7 @@ def using_recbole(name: str) -> Iterator[None]:
             yield
         except _SIGNS_OF_WRONG_SETTINGS as error:
             cause = f"{type(error).__name__}: {error}".partition("\n")[0]
-            raise InputError(
+            raise WrongSettings(
                 f"RecBole's {name} does not run with these settings on this data ({cause}). "
                 f"Check `baselines.{name}`."
             ) from error

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from crs_assets.baselines.fitting import fit_baseline, load_scorer
 from crs_assets.baselines.training_data import Judge, TrainingData
-from crs_assets.errors import InputError
+from crs_assets.errors import InputError, WrongSettings
 from crs_assets.progress import Progress, silent
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.journal import Journal
@@ -66,16 +66,14 @@ class Search:
         started, spec = time.monotonic(), self.spec.with_choice(choice)
         if isinstance(spec, EaseSpec):
             spec = spec.with_choice({"hold_out": True})
+        trial: Trial = {"choice": choice, "score": None, "error": None}
         try:
             checkpoint = fit_baseline(self.name, spec, self.data, self.judge, progress)
             scores = [epoch.validation_ndcg_10 for epoch in checkpoint.card.epochs]
-            outcome = max(scores or [self.judge(load_scorer(checkpoint, self.data))]), None
-        except InputError as error:
-            if error.__cause__ is None:
-                raise  # It is not the fault of this choice.
-            outcome = None, str(error)
-        seconds = round(time.monotonic() - started, 2)
-        return {"choice": choice, "score": outcome[0], "error": outcome[1], "seconds": seconds}
+            trial["score"] = max(scores or [self.judge(load_scorer(checkpoint, self.data))])
+        except WrongSettings as error:
+            trial["error"] = str(error)
+        return trial | {"seconds": round(time.monotonic() - started, 2)}
 
     def _next_choice(self, trials: list[Trial]) -> Choice | None:
         """It depends on the finished trials alone. None once all choices have been tried."""

@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -21,25 +23,44 @@ Vectors = NDArray[np.float32]
 _TEXTS_PER_FILE = 256  # The most work that a killed run loses.
 
 
-def embed(texts: Sequence[str], encoder: Weights, progress: Progress = silent) -> Vectors:
-    """One float32 unit vector for each text."""
-    folder = cache_folder() / "embeddings" / quote(encoder.identity, safe="")
-    with FileLock(folder / ".lock"):
-        known = _read_cache(folder)
-        # Texts of like length go together, which wastes the least on padding.
-        missing = sorted({text for text in texts if _key(text) not in known}, key=_by_length)
-        model = _load(encoder) if missing else None
-        for start in range(0, len(missing), _TEXTS_PER_FILE):
-            progress(start, len(missing), "texts")
-            known |= _embed_and_keep(model, missing[start : start + _TEXTS_PER_FILE], folder)
-    return np.stack([known[_key(text)] for text in texts])
+@dataclass(frozen=True)
+class Encoder:
+    """The model is loaded only if a text is not in the cache."""
 
+    weights: Weights
+    progress: Progress = silent
+    _known: dict[str, Vectors] = field(default_factory=dict)
+    _files_read: set[Path] = field(default_factory=set)
 
-def _load(encoder: Weights) -> Any:
-    with loading(encoder):
-        from sentence_transformers import SentenceTransformer
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One float32 unit vector for each text."""
+        with FileLock(self._folder / ".lock"):
+            known = self._known
+            self._read_new_files()
+            # Texts of like length go together, which wastes the least on padding.
+            missing = sorted({text for text in texts if _key(text) not in known}, key=_by_length)
+            for start in range(0, len(missing), _TEXTS_PER_FILE):
+                self.progress(start, len(missing), "texts")
+                batch = missing[start : start + _TEXTS_PER_FILE]
+                known |= _embed_and_keep(self._model, batch, self._folder)
+        return np.stack([known[_key(text)] for text in texts])
 
-        return SentenceTransformer(encoder.location).float()
+    def _read_new_files(self) -> None:
+        for path in sorted({*self._folder.glob("*.npz")} - self._files_read):
+            arrays = Arrays().decode({".npz": path.read_bytes()})
+            self._known.update(zip(arrays["keys"].tolist(), arrays["vectors"], strict=True))
+            self._files_read.add(path)
+
+    @cached_property
+    def _folder(self) -> Path:
+        return cache_folder() / "embeddings" / quote(self.weights.identity, safe="")
+
+    @cached_property
+    def _model(self) -> Any:
+        with loading(self.weights):
+            from sentence_transformers import SentenceTransformer
+
+            return SentenceTransformer(self.weights.location).float()
 
 
 def _embed_and_keep(model: Any, texts: list[str], folder: Path) -> dict[str, Vectors]:
@@ -48,14 +69,6 @@ def _embed_and_keep(model: Any, texts: list[str], folder: Path) -> dict[str, Vec
     content = Arrays().encode({"keys": np.array(keys), "vectors": vectors})[".npz"]
     write_atomically(folder / f"{hash_of(keys)[:16]}.npz", content)
     return dict(zip(keys, vectors, strict=True))
-
-
-def _read_cache(folder: Path) -> dict[str, Vectors]:
-    known: dict[str, Vectors] = {}
-    for path in sorted(folder.glob("*.npz")):
-        arrays = Arrays().decode({".npz": path.read_bytes()})
-        known |= zip(arrays["keys"].tolist(), arrays["vectors"], strict=True)
-    return known
 
 
 def _key(text: str) -> str:

@@ -24,7 +24,7 @@ from crs_assets.storage.store import Stamp
 
 Stale = dict[Ref, Stamp | None]
 # Two runs, since Dagster skips what follows a partitioned asset in a run that names no partition.
-_GROUNDWORK = {"prepare": ("data", "training"), "retrieve": ("retrieval",)}
+_GROUNDWORK = {"prepare": ("data", "training"), "retrieve": ("content", "retrieval")}
 _JOBS = ("evaluate", "stability")
 _INTERRUPTIONS = {"DagsterExecutionInterruptedError", "KeyboardInterrupt"}
 _REPORTED_ELSEWHERE = {"Failure", "DagsterAssetCheckFailedError"}

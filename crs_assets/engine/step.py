@@ -97,7 +97,8 @@ class Step:
         }
 
     def label(self, part: Part) -> str:
-        return self.name if self.axis is UNDIVIDED else f"{self.name} {' × '.join(part)}"
+        is_whole = self.axis.dimensions.keys() == UNDIVIDED.dimensions.keys()
+        return self.name if is_whole else f"{self.name} {' × '.join(part)}"
 
 
 def step(

@@ -1,13 +1,12 @@
 """What an error from a server means, and so what is to be done about it."""
 
 import re
-import time
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import Any
 
 from crs_assets.llm.routes import Route
+from crs_assets.storage.limits import retry_after
 
 _LONGEST_MESSAGE = 400
 _REFUSAL = (
@@ -66,17 +65,6 @@ def fault_of(error: Exception, route: Route) -> Fault:
     return Fault(
         kind, text[:_LONGEST_MESSAGE] or type(error).__name__, retry_after(_headers(error))
     )
-
-
-def retry_after(headers: dict[str, str]) -> float:
-    """In seconds, from a number or a date; 0 if there is none that can be read."""
-    written = headers.get("retry-after", "").strip()
-    if re.fullmatch(r"\d+(\.\d+)?", written):
-        return float(written)
-    try:
-        return max(0.0, parsedate_to_datetime(written).timestamp() - time.time())
-    except (ValueError, OverflowError):
-        return 0.0
 
 
 def _kind(status: int | None, text: str) -> Kind:

@@ -18,10 +18,10 @@ from tenacity import (
 from crs_assets.llm.budget import Hold
 from crs_assets.llm.faults import Fault, Kind, fault_of
 from crs_assets.llm.library import estimate_tokens, litellm
-from crs_assets.llm.limits import Limits
 from crs_assets.llm.prompts import Messages
 from crs_assets.llm.protocol import Order, Reply
 from crs_assets.llm.routes import Route
+from crs_assets.storage.limits import Limits
 from crs_assets.study.models import ServedBase
 
 _BACKOFF = wait_exponential(0.5, max=30) + wait_random(0, 0.5)

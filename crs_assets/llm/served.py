@@ -5,12 +5,12 @@ from typing import Any
 
 from crs_assets.errors import InputError
 from crs_assets.llm.library import estimate_tokens
-from crs_assets.llm.limits import Limits
 from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import Messages
 from crs_assets.llm.protocol import Order
 from crs_assets.llm.routes import Route
 from crs_assets.storage.files import hash_of
+from crs_assets.storage.limits import Limits
 from crs_assets.study.models import ServedBase
 
 

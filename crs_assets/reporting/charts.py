@@ -10,6 +10,7 @@ CHARTS = {
     "rq2_pool_size": "Accuracy by size of pool",
     "rq3_retrievers": "What the retriever allows, and what rerankers reach",
     "rq4_stability": "Accuracy and stability by temperature",
+    "recall_by_size": "How many targets each retriever finds, by size of pool",
 }
 _FONT = "Liberation Sans, Arial, sans-serif"
 _STYLE = {

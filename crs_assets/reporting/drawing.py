@@ -13,7 +13,7 @@ Drawn = tuple[Any, str]
 _COLOURS = (
     *("#332288", "#CC6677", "#117733", "#88CCEE", "#882255"),
     *("#DDCC77", "#44AA99", "#AA4499", "#999933", "#777777"),
-    *("#EE7733", "#000000", "#0077BB", "#CC3311"),
+    *("#EE7733", "#000000", "#0077BB", "#CC3311", "#EE3377"),
 )
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left")
 _NDCG = "NDCG@10"
@@ -40,7 +40,7 @@ def rq2_pool_size(results: Results) -> Drawn:
     rows = results.pool_sizes()
     rows = rows.with_columns(has_pool=~pl.col("pool").is_in(results.open_pools))
     order = _distinct(rows.sort("ndcg_10", descending=True), "model")
-    marks = _identifying("model", order, list(results.study.models))
+    marks = _identifying("model", order, results.featured)
     base = _chart(rows, "model", "pool", "ndcg_10", "has_pool").encode(
         x=alt.X("pool:N", title="Pool")
         .scale(domain=_distinct(rows, "pool"), padding=0.3)
@@ -58,7 +58,7 @@ def rq3_retrievers(results: Results) -> Drawn:
         "pool", model=pl.lit("oracle: a perfect order"), ndcg_10="oracle_ndcg_10"
     )
     bars = pl.concat([oracle, rows.select("pool", "model", "ndcg_10")]).drop_nulls()
-    order, models = _distinct(bars, "model"), list(results.study.models)
+    order, models = _distinct(bars, "model"), results.featured
     colours = [_colour(model, models) if model in models else "#cccccc" for model in order]
     base = _chart(bars, "pool", "model", "ndcg_10").encode(
         y=alt.Y("pool:N", sort=_distinct(rows, "pool"), title=None),
@@ -73,7 +73,7 @@ def rq3_retrievers(results: Results) -> Drawn:
 
 def rq4_stability(results: Results) -> Drawn:
     rows = results.temperatures()
-    marks = _identifying("model", _distinct(rows, "model"), list(results.study.models))
+    marks = _identifying("model", _distinct(rows, "model"), results.featured)
     panels = []
     for metric, title in {
         "ndcg_10": _NDCG,
@@ -92,6 +92,30 @@ def rq4_stability(results: Results) -> Drawn:
         panels.append((lines + points).properties(width=190, height=240))
     method = f"{_scope(rows)} {rows['n_trials'][0]} trials each; two empty lists count as agreeing."
     return alt.hconcat(*panels), method
+
+
+def recall_by_size(results: Results) -> Drawn:
+    rows = results.recalls()
+    order, sizes = _distinct(rows, "retriever"), _distinct(rows, "size")
+    marks = _identifying("retriever", order, order)
+    panels = []
+    for metric, title in {
+        "recall": "All cases",
+        "recall_unnamed": "Cases whose text names no target",
+    }.items():
+        base = _chart(rows, "retriever", "size", metric).encode(
+            x=alt.X("size:Q", title="Candidates")
+            .scale(type="log", nice=False, padding=10)
+            .axis(values=sizes, format="d", labelOverlap=False),
+            y=alt.Y(f"{metric}:Q", title="Recall").scale(domain=[0, 1]),
+        )
+        points = base.mark_point(filled=True, size=40, opacity=1).encode(**marks)
+        lines = base.mark_line(strokeWidth=1.5).encode(color=marks["color"])
+        heading = alt.Title(title, fontSize=12, fontWeight=400, offset=4)
+        panels.append((lines + points).properties(width=280, height=320, title=heading))
+    return alt.hconcat(
+        *panels
+    ), "Recall is the mean share of a case's targets that are in the pool."
 
 
 def _chart(rows: pl.DataFrame, *columns: str) -> alt.Chart:

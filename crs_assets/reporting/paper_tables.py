@@ -136,6 +136,40 @@ def beyond_accuracy(results: Results) -> PaperTable:
     return PaperTable(f"Which items each run lists. {_scope(results)}", rows, _LABELS | columns, 2)
 
 
+def baselines(results: Results) -> PaperTable:
+    rows = results.baselines()
+    pools = rows["pool"].unique(maintain_order=True)
+    others = {"Hit@10": "hit_10", "MRR@10": "mrr_10", "Recall@10": "recall_10"}
+    others["NDCG@10, unnamed"] = "ndcg_10_unnamed"
+    wide = _by_pool(rows, ["ndcg_10", *others.values()], sort_by=f"ndcg_10:{pools[0]}")
+    columns = {
+        "Model": _LABELS["Model"],
+        **{pool: number(f"ndcg_10:{pool}") for pool in pools},
+        **{heading: number(f"{metric}:{pools[0]}") for heading, metric in others.items()},
+    }
+    caption = (
+        f"NDCG@10 of the baselines by pool. The last four columns are for {pools[0]}; unnamed are "
+        f"the {rows['n_unnamed'][0]} cases whose text names no target."
+    )
+    return PaperTable(f"{caption} {_scope(results)}", wide, columns)
+
+
+def recall_by_size(results: Results) -> PaperTable:
+    rows = results.recalls()
+    wide = rows.pivot("size", index="retriever", values=["recall", "recall_unnamed"], separator=":")
+
+    def both(size: int) -> Cell:
+        whole, unnamed = number(f"recall:{size}", 3), number(f"recall_unnamed:{size}", 3)
+        return lambda row: f"{whole(row)} ({unnamed(row)})"
+
+    columns = {str(size): both(size) for size in rows["size"]}
+    caption = (
+        "Recall of each retriever by size of pool, and in brackets over the cases whose text names "
+        "no target."
+    )
+    return PaperTable(caption, wide, {"Retriever": itemgetter("retriever"), **columns})
+
+
 TABLES: dict[str, Callable[[Results], PaperTable]] = {
     table.__name__: table
     for table in (
@@ -146,6 +180,8 @@ TABLES: dict[str, Callable[[Results], PaperTable]] = {
         leaderboard,
         scoring,
         beyond_accuracy,
+        baselines,
+        recall_by_size,
     )
 }
 

@@ -12,6 +12,7 @@ from crs_assets.study.model import Study
 
 ALPHA = 0.05
 _MOST_NAMED = 6
+_MOST_FEATURED_BASELINES = 4
 
 
 def outline(study: Study) -> Any:
@@ -35,6 +36,7 @@ class Results:
     leaderboard: pl.DataFrame
     stability: pl.DataFrame
     pool_quality: pl.DataFrame
+    retriever_recall: pl.DataFrame
 
     @property
     def notes(self) -> list[str]:
@@ -65,6 +67,17 @@ class Results:
     @property
     def open_pools(self) -> list[str]:
         return [key for key, pool in self.study.pools.items() if pool.retriever is None]
+
+    @cached_property
+    def featured(self) -> list[str]:
+        """The models of the four questions. Of many baselines, the tested one and the best."""
+        models, test = self.study.models, self.study.significance
+        baselines = [key for key, model in models.items() if not model.is_language_model]
+        if len(baselines) <= _MOST_FEATURED_BASELINES or len(baselines) == len(models):
+            return list(models)
+        ranked = self.leaderboard.filter(pl.col("model").is_in(baselines), scoring="strict")
+        kept = {*ranked.sort(-pl.col("ndcg_10"), "model")["model"][:1], test and test.baseline}
+        return [key for key in models if key not in baselines or key in kept]
 
     def models(self) -> pl.DataFrame:
         """RQ1: zero-shot, and on the main pool."""
@@ -102,5 +115,21 @@ class Results:
             raise Skipped("No stability cell has run.")
         return rows.sort(-pl.col("ndcg_10").max().over("model"), "model", "temperature")
 
+    def baselines(self) -> pl.DataFrame:
+        keys = [key for key, model in self.study.models.items() if not model.is_language_model]
+        rows = self.runs.filter(pl.col("model").is_in(keys))
+        if rows.is_empty():
+            raise Skipped("No baseline has run.")
+        return rows
+
+    def recalls(self) -> pl.DataFrame:
+        """By size, with the retrievers in the order of their mean recall."""
+        if self.retriever_recall.is_empty():
+            raise Skipped("No retriever has been measured.")
+        return self.retriever_recall.sort(
+            -pl.col("recall").mean().round(9).over("retriever"), "retriever", "size"
+        )
+
     def _on(self, pools: list[str]) -> pl.DataFrame:
-        return pl.concat(self.runs.filter(pool=pool) for pool in dict.fromkeys(pools or [""]))
+        runs = self.runs.filter(pl.col("model").is_in(self.featured))
+        return pl.concat(runs.filter(pool=pool) for pool in dict.fromkeys(pools or [""]))

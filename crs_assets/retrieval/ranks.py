@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.datasets.cases import Case
-from crs_assets.errors import CrsError
+from crs_assets.errors import WrongSettings
 from crs_assets.hardware import require_memory
 from crs_assets.progress import Progress, silent
 from crs_assets.retrieval.protocol import Scorer, Scores
@@ -36,7 +36,7 @@ def scored(scorer: Scorer, cases: Sequence[Case]) -> Iterator[tuple[Case, Scores
         batch = list(cases[start : start + BATCH_SIZE])
         rows = scorer.scores(batch + batch[-1:] * (BATCH_SIZE - len(batch)))
         if np.isnan(rows).any():
-            raise CrsError("The model gives scores that are not numbers. Try other settings.")
+            raise WrongSettings("The model gives scores that are not numbers. Try other settings.")
         yield from zip(batch, rows, strict=False)
 
 

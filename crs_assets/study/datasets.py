@@ -14,7 +14,6 @@ from crs_assets.study.fields import (
     Section,
     SourceFile,
 )
-from crs_assets.study.recbole_models import Family
 
 TMDB_NOTICE = "This product uses the TMDB API but is not endorsed or certified by TMDB."
 _Text = Annotated[str, BeforeValidator(str)]
@@ -44,13 +43,13 @@ class DatasetBase(Section):
     @property
     def notice(self) -> str | None:
         """What every output must say about this data."""
-        return " ".join(filter(None, [self.caveat, self.tmdb and TMDB_NOTICE])) or None
+        return " ".join(filter(None, [self.caveat, TMDB_NOTICE if self.tmdb else None])) or None
 
     def settings_for(self, table: str) -> Any:
         """Those settings on which one of the dataset's tables depends."""
         return self
 
-    def atomic_files(self, family: Family) -> tuple[SourceFile, ...]:
+    def atomic_files(self, family: str) -> tuple[SourceFile, ...]:
         """RecBole's training, validation and test file, if the study brings its own."""
         return ()
 
@@ -98,7 +97,7 @@ class RedialSpec(DatasetBase):
             "validation": (self.split and self.split.validation) or self.validation_share,
         }[table]
 
-    def atomic_files(self, family: Family) -> tuple[SourceFile, ...]:
+    def atomic_files(self, family: str) -> tuple[SourceFile, ...]:
         split = self.split
         if split and family == "sequential" and (files := split.sequences):
             return files.train, files.validation, files.test

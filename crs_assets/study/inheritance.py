@@ -6,6 +6,7 @@ from typing import Any
 
 from crs_assets.errors import suggestion
 from crs_assets.study.document import Document, Location
+from crs_assets.study.inherited_checkpoints import as_mapping, forget_checkpoints
 
 _KIND_KEYS = ("backend", "format", "retriever")
 
@@ -13,7 +14,7 @@ _KIND_KEYS = ("backend", "format", "retriever")
 def extend(parent: Document, child: Document) -> Document:
     """Mappings merge by key, null removes an entry, and other values replace."""
     inherited = {key: value for key, value in parent.data.items() if key != "name"}
-    models, pools = _forget_checkpoints(inherited, child.data)
+    models, pools = forget_checkpoints(inherited, child.data)
     _forget_references(
         inherited, models | _removed(child, "models"), pools | _removed(child, "pools")
     )
@@ -29,7 +30,7 @@ def _merge(
     merged = dict(inherited)
     for key, value in own.items():
         if isinstance(value, dict):
-            merged[key] = _merge(_mapping(inherited.get(key)), value, (*location, key), child)
+            merged[key] = _merge(as_mapping(inherited.get(key)), value, (*location, key), child)
         elif value is None and key in inherited:
             del merged[key]
         elif value is None and location in {("models",), ("pools",)}:
@@ -65,67 +66,17 @@ def _removed(child: Document, section: str) -> set[str]:
     return {key for key, value in entries.items() if value is None}
 
 
-def _forget_checkpoints(
-    inherited: dict[str, Any], own: dict[str, Any]
-) -> tuple[set[str], set[str]]:
-    """A checkpoint fits only its own split. With another, what rests on one is not inherited.
-
-    Otherwise the study would fail, or train for hours unasked. Returns those models and pools.
-    """
-    before, after = _mapping(inherited.get("dataset")), _mapping(own.get("dataset"))
-    split, own_split = _mapping(before.get("split")), _mapping(after.get("split"))
-    has_other_rows = own_split.get("interactions", split.get("interactions")) != split.get(
-        "interactions"
-    )
-    if has_other_rows:
-        for key in ("validation", "test", "sequences"):
-            split.pop(key, None)
-    is_replaced = after.get("split", {}) is None or after.get("format") not in (
-        None,
-        before.get("format"),
-    )
-    if not (has_other_rows or is_replaced):
-        return set(), set()
-    restored = {
-        name
-        for name, spec in _mapping(inherited.get("baselines")).items()
-        if _mapping(spec).pop("checkpoint", None) and name not in _mapping(own.get("baselines"))
-    }
-    return (
-        _drop_resting(inherited, own, "models", "model", restored),
-        _drop_resting(inherited, own, "pools", "retriever", restored),
-    )
-
-
-def _drop_resting(
-    inherited: dict[str, Any], own: dict[str, Any], section: str, key: str, baselines: set[str]
-) -> set[str]:
-    entries = _mapping(inherited.get(section))
-    dropped = {
-        name
-        for name, entry in entries.items()
-        if str(_mapping(entry).get(key)) in baselines and name not in _mapping(own.get(section))
-    }
-    for name in dropped:
-        del entries[name]
-    return dropped
-
-
 def _forget_references(inherited: dict[str, Any], models: set[str], pools: set[str]) -> None:
     """Whoever removes a model or a pool also removes what the parent says about it."""
     for name in ("stability", "significance"):
-        section = _mapping(inherited.get(name))
+        section = as_mapping(inherited.get(name))
         if str(section.get("pool")) in pools or str(section.get("baseline")) in models:
             del inherited[name]
-    _drop_listed(_mapping(inherited.get("stability")), "models", models)
-    for model in _mapping(inherited.get("models")).values():
-        _drop_listed(_mapping(model), "pools", pools)
+    _drop_listed(as_mapping(inherited.get("stability")), "models", models)
+    for model in as_mapping(inherited.get("models")).values():
+        _drop_listed(as_mapping(model), "pools", pools)
 
 
 def _drop_listed(section: dict[str, Any], key: str, removed: set[str]) -> None:
     if isinstance(section.get(key), list):
         section[key] = [name for name in section[key] if str(name) not in removed]
-
-
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

@@ -14,15 +14,15 @@ def _empty_cache(tmp_path, monkeypatch):
 
 def test_vectors_carry_meaning_and_each_text_is_embedded_once():
     texts = ["a war at sea", "a naval battle", "baking a cake"]
-    vectors = embeddings.embed(texts, Weights(MINILM))
+    vectors = embeddings.Encoder(Weights(MINILM)).embed(texts)
     assert vectors.dtype == np.float32
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-5)
     assert vectors[0] @ vectors[1] > vectors[0] @ vectors[2] + 0.3
 
     to_embed = []
-    again = embeddings.embed(
-        ["new", *texts[::-1]], Weights(MINILM), lambda done, total, detail: to_embed.append(total)
-    )
+    again = embeddings.Encoder(
+        Weights(MINILM), lambda done, total, detail: to_embed.append(total)
+    ).embed(["new", *texts[::-1]])
     assert to_embed == [1]
     assert np.array_equal(again[1:], vectors[::-1])
 
@@ -30,4 +30,4 @@ def test_vectors_carry_meaning_and_each_text_is_embedded_once():
 def test_a_folder_that_holds_no_model_is_named(tmp_path):
     (tmp_path / "nothing").mkdir()
     with pytest.raises(InputError, match="'nothing' could not be loaded"):
-        embeddings.embed(["text"], Weights("nothing", tmp_path / "nothing"))
+        embeddings.Encoder(Weights("nothing", tmp_path / "nothing")).embed(["text"])

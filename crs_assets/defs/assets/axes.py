@@ -1,7 +1,8 @@
 """The ways in which assets are divided."""
 
 from crs_assets.engine.step import Axis
-from crs_assets.study.baselines import family_of
+from crs_assets.storage.store import WHOLE
+from crs_assets.study.baselines import HYBRID, family_of
 from crs_assets.study.fields import files_in
 from crs_assets.study.model import Study, temperature_key
 
@@ -19,6 +20,8 @@ def _tuned(study: Study) -> list[str]:
 
 
 BY_FILE = Axis({"file": lambda study: sorted({file.name for file in files_in(study)})})
+IF_TMDB = Axis({"part": lambda study: WHOLE if study.dataset.tmdb else ()})
+IF_HYBRID = Axis({"part": lambda study: WHOLE if HYBRID in study.scorer_names else ()})
 BY_ENCODER = Axis({"encoder": lambda study: list(study.encoders)})
 BY_READING_ENCODER = Axis({"encoder": lambda study: list(study.reading_encoders)})
 BY_FAMILY = Axis({"family": _families})

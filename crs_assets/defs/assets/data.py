@@ -1,15 +1,19 @@
 """From source files to cases."""
 
+from typing import Any
+
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.datasets.cases import Case, cases_table, read_cases
 from crs_assets.datasets.protocol import Dataset
 from crs_assets.datasets.registry import open_dataset
-from crs_assets.defs.assets.axes import BY_FILE
+from crs_assets.defs.assets.axes import BY_FILE, IF_TMDB
 from crs_assets.engine.step import Need, Settings, step
 from crs_assets.engine.task import Task
 from crs_assets.sources.library import Sources
+from crs_assets.sources.tmdb_client import open_tmdb
+from crs_assets.sources.tmdb_matching import fetched_metadata, match_catalog
 from crs_assets.storage.store import Part
 from crs_assets.storage.tables import inputs as tables
 from crs_assets.study.fields import SourceFile, files_in
@@ -56,12 +60,32 @@ def catalog_of(task: Task) -> Catalog:
 
 
 @step(
+    tables.TMDB_MATCHES,
+    axis=IF_TMDB,
+    needs=[catalog],
+    settings=lambda study, part: study.dataset.tmdb and study.dataset.tmdb.what_is_fetched,
+)
+def tmdb_matches(task: Task) -> pl.DataFrame:
+    assert task.study.dataset.tmdb
+    with open_tmdb(task.study.dataset.tmdb, task.home) as tmdb:
+        return match_catalog(catalog_of(task), tmdb, task.progress)
+
+
+def _metadata_settings(study: Study, part: Part) -> Any:
+    tmdb = study.dataset.tmdb
+    return tmdb.what_is_fetched if tmdb else study.dataset.settings_for("metadata")
+
+
+@step(
     tables.METADATA,
-    needs=[catalog, files_named_by(_dataset_settings("metadata"))],
-    settings=_dataset_settings("metadata"),
+    needs=[catalog, tmdb_matches, files_named_by(_metadata_settings)],
+    settings=_metadata_settings,
 )
 def metadata(task: Task) -> pl.DataFrame:
-    return _dataset(task).metadata(catalog_of(task))
+    if (spec := task.study.dataset.tmdb) is None:
+        return _dataset(task).metadata(catalog_of(task))
+    with open_tmdb(spec, task.home) as tmdb:
+        return fetched_metadata(catalog_of(task), task.read(tmdb_matches), tmdb, task.progress)
 
 
 @step(

@@ -6,7 +6,7 @@ import polars as pl
 
 from crs_assets.defs.assets.data import cases
 from crs_assets.defs.assets.evaluate import leaderboard, responses, run_cell, scores
-from crs_assets.defs.assets.retrieval import pool_quality
+from crs_assets.defs.assets.retrieval import pool_quality, retriever_recall
 from crs_assets.defs.assets.stability import repeat_cell, stability, stability_responses
 from crs_assets.engine.step import Axis, Need, step, whatever_has_run
 from crs_assets.engine.task import Task
@@ -70,11 +70,11 @@ def agreement(task: Task) -> pl.DataFrame:
     return agreement_table(task.study.published, task.read(cases).height, computed)
 
 
-_GATHERED = (cells, significance, leaderboard, stability, pool_quality)
+_GATHERED = (cells, significance, leaderboard, stability, pool_quality, retriever_recall)
 _RESULTS = [
     Need(cells),
     Need(significance),
-    *whatever_has_run(leaderboard, stability, pool_quality),
+    *whatever_has_run(leaderboard, stability, pool_quality, retriever_recall),
 ]
 
 
@@ -103,5 +103,5 @@ def tables(task: Task) -> Encoded:
     settings=_outline,
 )
 def figures(task: Task) -> Encoded:
-    """A figure for each of the four research questions, as HTML, PNG and PDF."""
+    """A figure for each research question, and one of the retrievers, as HTML, PNG and PDF."""
     return render_chart(charts.draw(task.part[0], _results(task)))

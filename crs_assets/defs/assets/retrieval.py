@@ -8,9 +8,15 @@ import polars as pl
 
 from crs_assets.baselines.checkpoint import Checkpoint
 from crs_assets.baselines.fitting import is_same_for_all, load_scorer
-from crs_assets.catalog.embeddings import embed
+from crs_assets.catalog.embeddings import Encoder
 from crs_assets.datasets.cases import with_users
-from crs_assets.defs.assets.axes import BY_ENCODER, BY_POOL, BY_RETRIEVER, BY_SCORER
+from crs_assets.defs.assets.axes import BY_POOL, BY_RETRIEVER, BY_SCORER
+from crs_assets.defs.assets.content import (
+    NEEDS_OF_HYBRID,
+    embeddings,
+    hybrid_of,
+    overview_embeddings,
+)
 from crs_assets.defs.assets.data import (
     cases,
     cases_of,
@@ -25,44 +31,43 @@ from crs_assets.engine.task import Task
 from crs_assets.errors import Skipped
 from crs_assets.llm.prompts import archived_prompts, own_prompts
 from crs_assets.metrics.pool_quality import measure_pool, recall_by_size
+from crs_assets.retrieval.lexical import Bm25
 from crs_assets.retrieval.nearest import NearestRetriever, taste_queries
 from crs_assets.retrieval.pools import Pool, pool_table
-from crs_assets.retrieval.protocol import Retriever
-from crs_assets.retrieval.ranks import StoredRanks, rank_items
+from crs_assets.retrieval.protocol import Retriever, Scorer
+from crs_assets.retrieval.ranks import ScoringRetriever, StoredRanks, rank_items
+from crs_assets.retrieval.reading import conversation_queries, item_documents
 from crs_assets.retrieval.vector_index import VectorIndex
 from crs_assets.sources.library import Sources
 from crs_assets.storage.formats import Arrays, NamedArrays
-from crs_assets.storage.store import Part
+from crs_assets.storage.store import WHOLE, Part
 from crs_assets.storage.tables import inputs as tables
+from crs_assets.study.baselines import HYBRID
 from crs_assets.study.model import Study
 from crs_assets.study.pools import PoolSpec
-
-
-@step(
-    Arrays(),
-    axis=BY_ENCODER,
-    needs=[metadata],
-    settings=lambda study, part: study.encoders[part[0]],
-)
-def embeddings(task: Task) -> NamedArrays:
-    """A unit vector for each distinct title, from each encoder that a pool names."""
-    items = task.read(metadata)
-    vectors = embed(items["text"].to_list(), task.study.encoders[task.part[0]], task.progress)
-    return {"item_ids": np.array(items["item_id"].to_list()), "vectors": vectors}
 
 
 def _own_baseline(study: Study, part: Part) -> list[Part]:
     return [part] if part[0] in study.baseline_names else []
 
 
-@step(Arrays(), axis=BY_SCORER, needs=[*TRAINING_DATA, cases, Need(baselines, _own_baseline)])
+@step(
+    Arrays(),
+    axis=BY_SCORER,
+    needs=[*TRAINING_DATA, cases, Need(baselines, _own_baseline), *NEEDS_OF_HYBRID],
+)
 def item_ranks(task: Task) -> NamedArrays:
     """The place that each baseline gives every title for every case, for pools and rankers."""
     data = training_data_of(task)
     chosen = with_users(cases_of(task), data.interactions)
-    checkpoint = Checkpoint.from_stored(task.read(baselines))
-    chosen = chosen[:1] if is_same_for_all(checkpoint) else chosen
-    ranks = rank_items(load_scorer(checkpoint, data), chosen, len(data.catalog.ids), task.progress)
+    scorer: Scorer
+    if task.part == (HYBRID,):
+        scorer = hybrid_of(task)
+    else:
+        checkpoint = Checkpoint.from_stored(task.read(baselines))
+        scorer = load_scorer(checkpoint, data)
+        chosen = chosen[:1] if is_same_for_all(checkpoint) else chosen
+    ranks = rank_items(scorer, chosen, len(data.catalog.ids), task.progress)
     return {"item_ids": np.array(data.catalog.ids), "ranks": ranks}
 
 
@@ -78,6 +83,11 @@ def _needs_of_retriever(pool_at: Callable[[Study, Part], PoolSpec]) -> list[Step
         catalog,
         cases,
         need(embeddings, lambda pool: pool.retriever == "semantic" and pool.encoder.name),
+        need(
+            overview_embeddings,
+            lambda pool: pool.retriever == "dense" and pool.reading_encoder.name,
+        ),
+        need(metadata, lambda pool: pool.retriever == "lexical" and WHOLE[0]),
         need(item_ranks, lambda pool: pool.baseline),
     ]
 
@@ -88,6 +98,12 @@ def _retriever(task: Task, pool: PoolSpec) -> Retriever | None:
         vectors = task.read(embeddings)["vectors"]
         queries = taste_queries(items, vectors, pool.dislike_weight)
         return NearestRetriever(items, VectorIndex(vectors, pool.index), queries)
+    if pool.retriever == "dense":
+        index = VectorIndex(task.read(overview_embeddings)["vectors"], pool.index)
+        queries = conversation_queries(Encoder(pool.reading_encoder, task.progress))
+        return NearestRetriever(items, index, queries)
+    if pool.retriever == "lexical":
+        return ScoringRetriever(items, Bm25(item_documents(task.read(metadata))))
     return ranks_of(task) if pool.baseline else None
 
 
@@ -96,7 +112,10 @@ def _pool_settings(study: Study, part: Part) -> PoolSpec:
 
 
 @step(
-    tables.POOLS, axis=BY_POOL, needs=_needs_of_retriever(_pool_settings), settings=_pool_settings
+    tables.POOLS,
+    axis=BY_POOL,
+    needs=_needs_of_retriever(_pool_settings),
+    settings=lambda study, part: (pool := study.pools[part[0]], pool.retriever_settings),
 )
 def pools(task: Task) -> pl.DataFrame:
     pool = _pool_settings(task.study, task.part)

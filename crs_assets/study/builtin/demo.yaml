@@ -18,6 +18,8 @@ models:
     pools: [none, semantic-15, ease-15]
   ease: {backend: baseline, model: ease}
   pop: {backend: baseline, model: popularity}
+  itemknn: {backend: baseline, model: itemknn}
+  hybrid: {backend: baseline, model: hybrid}
 
 significance: {baseline: pop, pool: ease-15}
 stability: {pool: ease-15, cases: 3, trials: 4, temperatures: [0, 0.5, 1]}

@@ -1,13 +1,15 @@
-"""A model's limits on concurrency and rate, shared through files by all the runs of a home."""
+"""A service's limits on concurrency and rate, shared through files by all the runs of a home."""
 
 import asyncio
 import fcntl
 import os
+import re
 import struct
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import astuple, dataclass
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 
 _SECONDS_BETWEEN_TRIES = 0.01
@@ -52,7 +54,7 @@ class Limits:
         return max(wait, 0.0)
 
     def hold_off(self, seconds: float) -> None:
-        """The provider asked for a pause, which binds every request to this model."""
+        """The provider asked for a pause, which binds every request to it."""
         with self._pace() as pace:
             pace.paused_until = max(pace.paused_until, time.time() + seconds)
 
@@ -83,3 +85,14 @@ class Limits:
 
     def _open(self, name: str) -> int:
         return os.open(self._folder / name, os.O_RDWR | os.O_CREAT, 0o666)
+
+
+def retry_after(headers: dict[str, str]) -> float:
+    """In seconds, from a number or a date; 0 if there is none that can be read."""
+    written = headers.get("retry-after", "").strip()
+    if re.fullmatch(r"\d+(\.\d+)?", written):
+        return float(written)
+    try:
+        return max(0.0, parsedate_to_datetime(written).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return 0.0
