@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import live, studies
+from benchmarks import live, scale, studies
 
 BENCHMARKS = {
     each.__name__: each
@@ -10,6 +10,8 @@ BENCHMARKS = {
         studies.startup,
         studies.paper,
         studies.demo,
+        scale.scale,
+        scale.ease,
         live.gateway,
         live.trials,
         live.cases,
@@ -29,4 +31,5 @@ def main(names: list[str]) -> int:
     return int(missed)
 
 
-sys.exit(main(sys.argv[1:]))
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

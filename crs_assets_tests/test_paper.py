@@ -28,7 +28,7 @@ def archive(real_sources):
 
 def test_every_published_figure_is_reproduced(paper):
     assert paper.sql("FROM paper.agreement WHERE agrees IS NOT true") == []
-    assert paper.value("SELECT count(*) FROM paper.agreement") == 77
+    assert paper.value("SELECT count(*) FROM paper.agreement") == 90
 
 
 def test_the_sizes_are_the_papers(paper):
@@ -61,6 +61,25 @@ def test_every_raw_score_of_every_case_equals_the_archives(paper, archive):
     assert both.height == 40_959
     for metric in ours.drop(*keys, "scoring").columns:
         assert (both[metric] - both[f"{metric}_right"]).abs().max() < 1e-12, metric
+
+
+def test_the_baselines_rerank_the_semantic_pools_as_in_the_archive(paper, archive):
+    files = sorted(archive.glob("output/evaluation_results_recbole_*"))
+    theirs = (
+        pl.concat(pl.read_parquet(file)["model", "n_candidates", "ndcg@10"] for file in files)
+        .group_by(pl.col("model").str.to_lowercase(), pool=pl.col("n_candidates").replace(POOLS))
+        .agg(pl.mean("ndcg@10"))
+    )
+    ours = pl.DataFrame(paper.sql("FROM paper.leaderboard WHERE scoring = 'strict'"))
+    both = ours.join(theirs, ["model", "pool"]).filter(pl.col("pool").str.starts_with("semantic"))
+    both = both.filter(~pl.col("model").is_in(["pop", "random"]))  # These two depend on chance.
+    assert both.height == 8 * 3
+    assert (both["ndcg_10"] - both["ndcg@10"]).abs().max() < 0.003
+
+
+def test_nothing_slow_is_trained(paper):
+    assert paper.column("SELECT baseline FROM paper.baseline_fits WHERE n_epochs > 0") == []
+    assert paper.value("SELECT count(*) FROM paper.baseline_fits WHERE origin = 'restored'") == 6
 
 
 def test_claude_at_temperature_2_is_skipped(paper):
@@ -97,7 +116,7 @@ def test_a_live_model_gets_the_archives_wording_and_never_the_answer(paper, arch
     paper.run(study=paper.write(name="mine", extends="paper", limit=3, models=models, pools=pools))
     assert paper.column("SELECT DISTINCT n_cases FROM mine.leaderboard") == [3]
     assert (
-        paper.value("SELECT count(DISTINCT model) FROM mine.leaderboard WHERE pool = 'none'") == 12
+        paper.value("SELECT count(DISTINCT model) FROM mine.leaderboard WHERE pool = 'none'") == 21
     )
 
     def sent(pool):

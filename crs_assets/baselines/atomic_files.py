@@ -17,7 +17,7 @@ from crs_assets.storage.formats import Encoded
 from crs_assets.storage.reading import csv_rows
 
 SPLITS = ("train", "valid", "test")
-SUFFIXES = (*(f".{split}.inter" for split in SPLITS), ".item")
+SUFFIXES = (*(f".{split}.inter" for split in SPLITS), ".item", ".user")
 LONGEST_HISTORY = 50
 
 _HEADERS = {
@@ -103,8 +103,14 @@ def _checked_rows(path: Path, family: str, catalog: Catalog) -> Iterator[list[st
 
 def _files(family: str, tables: Sequence[Iterable[list[str]]], catalog: Catalog) -> Encoded:
     items = ([token(id), title] for id, title in zip(catalog.ids, catalog.titles, strict=True))
-    contents = [_text(_HEADERS[family], rows) for rows in tables]
-    contents.append(_text(["item_id:token", "title:token_seq"], items))
+    splits = list(map(list, tables))
+    # A user who liked just one item has no sequence to learn from, but still needs a number.
+    users = dict.fromkeys(row[0] for rows in splits for row in rows)
+    contents = [
+        *(_text(_HEADERS[family], rows) for rows in splits),
+        _text(["item_id:token", "title:token_seq"], items),
+        _text(["user_id:token"], ([user] for user in users)),
+    ]
     return dict(zip(SUFFIXES, contents, strict=True))
 
 

@@ -44,10 +44,12 @@ class Network:
 
     @classmethod
     def build(cls, card: Card, data: TrainingData) -> "Network":
+        from recbole.data.transform import construct_transform
         from recbole.utils import init_seed
 
         config = _configuration(card, data)
         dataset = _training_set(config, data.atomic_files)
+        construct_transform(config)  # It adds the names of fields that some models then read.
         init_seed(card.seed, reproducibility=True)
         model = config.model_class(config, dataset).to(config["device"])
         return cls(card.baseline, data, config, dataset, model)
@@ -178,13 +180,15 @@ def _configuration(card: Card, data: TrainingData) -> Any:
     entry = recbole_models()[card.baseline]
     # Training never opens the files that hold the validation and test targets.
     splits = list(SPLITS[:1] if card.knows_whole_catalog else SPLITS)
-    columns = {"inter": ["user_id", "item_id", "item_id_list"], "item": ["item_id"]}
+    columns = {"inter": ["user_id", "item_id", "item_id_list"]}
+    if card.knows_whole_catalog:
+        columns |= {"item": ["item_id"], "user": ["user_id"]}
     values = {
         **_DEFAULTS[entry.family],
         **card.settings,
         "seed": card.seed,
         "benchmark_filename": splits,
-        "load_col": columns if card.knows_whole_catalog else {"inter": columns["inter"]},
+        "load_col": columns,
     }
     if entry.family == "sequential":
         values["alias_of_item_id"] = ["item_id_list"]
@@ -231,4 +235,5 @@ def _parse(config: Any, files: Encoded) -> Any:
         lists = dataset.inter_feat["item_id_list"]
         room = config["MAX_ITEM_LIST_LENGTH"] - lists.shape[1]
         dataset.inter_feat["item_id_list"] = pad(lists, (0, room))
+        dataset.field2seqlen["item_id_list"] = config["MAX_ITEM_LIST_LENGTH"]
     return dataset

@@ -1,8 +1,10 @@
 """Runs RecBole's trainer, and keeps the epoch that does best on the validation users."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -12,6 +14,8 @@ from crs_assets.baselines.training_data import Judge
 from crs_assets.errors import InputError
 from crs_assets.progress import Progress
 from crs_assets.storage.formats import NamedArrays
+
+_IGNORE_PADDING = {"sasrec", "gru4rec", "narm", "srgnn"}
 
 
 class _OutOfTime(Exception):
@@ -39,6 +43,8 @@ class Training:
                 f"{self.network.name} needs validation users to know when to stop, and there are "
                 "none. Add training dialogues, or raise `dataset.validation_share`."
             )
+        if self.network.name in _IGNORE_PADDING:
+            model.calculate_loss = partial(loss_without_padding, model.calculate_loss)
         with TemporaryDirectory() as config["checkpoint_dir"], suppress(_OutOfTime):
             trainer = get_trainer(model.type, config["model"])(config, model)
             # Its own evaluation scores a sequence's targets one by one, and masks no history.
@@ -69,3 +75,14 @@ class Training:
             self.stopped_by = "minutes"
             raise _OutOfTime
         return score, {"ndcg@10": score}
+
+
+def loss_without_padding(mean_loss: Callable[[Any], Any], batch: Any) -> Any:
+    """The same loss in a fraction of the time, since most histories are far below the longest."""
+    lengths, loss = batch["item_length"], 0
+    groups = lengths.float().log2().ceil()
+    for group in groups.unique():
+        rows = batch[(groups == group).nonzero().view(-1)]
+        rows["item_id_list"] = rows["item_id_list"][:, : rows["item_length"].max()]
+        loss += mean_loss(rows) * len(rows) / len(batch)
+    return loss

@@ -1,9 +1,10 @@
 """All that RecBole 1.2.0 needs to run on today's libraries, and to leave the process as it was."""
 
+import io
 import logging
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Any
 from unittest.mock import patch
 
@@ -55,7 +56,10 @@ def _patches() -> Iterator[Any]:
     yield patch("recbole.config.Config._init_device", _init_device)
     # Its trainer would write event files into the current folder.
     yield patch("recbole.trainer.trainer.get_tensorboard", lambda logger: _Nothing())
+    # Importing one of its models would turn on a debugging mode of torch, and slow all training.
+    yield patch("torch.autograd.set_detect_anomaly", lambda mode: None)
     yield patch.object(logging.getLogger(), "disabled", True)
+    yield redirect_stdout(io.StringIO())
 
 
 @contextmanager

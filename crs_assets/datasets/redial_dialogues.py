@@ -15,7 +15,7 @@ def read_dialogues(
 ) -> Iterator[dict[str, Any]]:
     for line, record in json_lines(path):
         with record_at(path, line):
-            dialogue = _dialogue(record, known_ids)
+            dialogue = dialogue_of(record, known_ids)
         yield {**dialogue, "split": split}
 
 
@@ -27,7 +27,7 @@ def label(seen: int, suggested: bool, liked: int) -> str | None:
     return {YES: "liked", NO: "disliked"}.get(liked)
 
 
-def _dialogue(record: dict[str, Any], known_ids: Container[str] | None) -> dict[str, Any]:
+def dialogue_of(record: dict[str, Any], known_ids: Container[str] | None = None) -> dict[str, Any]:
     oddities: list[str] = []
     titles, seeker, recommender = (
         _mapping(record, field, oddities)

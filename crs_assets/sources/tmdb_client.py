@@ -98,7 +98,7 @@ class Tmdb:
             retry=tenacity.retry_if_exception_type(_Passing),
             stop=tenacity.stop_after_attempt(self.spec.retries + 1)
             | tenacity.stop_when_event_set(self._stopped),
-            wait=tenacity.wait_exponential_jitter(0.5, 20, jitter=0.5),
+            wait=tenacity.wait_exponential(0.5, 20) + tenacity.wait_random(0, 0.5),
             sleep=tenacity.sleep_using_event(self._stopped),
             reraise=True,
         )

@@ -8,16 +8,13 @@ from pydantic_core import ErrorDetails
 
 from crs_assets.errors import suggestion
 from crs_assets.storage.tables import inputs, results
+from crs_assets.study.baseline_problems import broken_baselines
 from crs_assets.study.baselines import (
     BaselineSettings,
-    Range,
     RecBoleSpec,
-    baseline_names,
-    family_of,
 )
 from crs_assets.study.document import Document, Location
 from crs_assets.study.model import Study
-from crs_assets.study.recbole_models import recbole_models
 
 _TABLES = {t.name: t for t in (results.LEADERBOARD, results.STABILITY, inputs.POOL_QUALITY)}
 
@@ -59,40 +56,8 @@ def broken_references(study: Study) -> Iterator[tuple[Location, str]]:
         listed = study.models[test.baseline].pools
         if listed is not None and test.pool not in listed:
             yield ("significance", "pool"), f"add '{test.pool}' to the pools of '{test.baseline}'."
-    yield from _broken_baselines(study)
+    yield from broken_baselines(study)
     yield from _broken_figures(study)
-
-
-def _broken_baselines(study: Study) -> Iterator[tuple[Location, str]]:
-    known = [name for name in baseline_names() if name != "popularity"]
-    for name in study.baselines.of_recbole.keys() - set(known):
-        yield (
-            ("baselines", name),
-            f"no baseline with settings has this name. {suggestion(name, known)}",
-        )
-    for name in ("ease", *study.baselines.of_recbole):
-        spec, family = study.baselines.of(name), family_of(name)
-        keys = recbole_models()[name].setting_names if family else ["regularization"]
-        given = {
-            ("settings",): getattr(spec, "settings", {}),
-            ("tune", "search"): spec.tune.search if spec.tune else {},
-        }
-        for section, key in ((s, key) for s in given for key in given[s] if key not in keys):
-            problem = f"{name} has no such setting. {suggestion(key, keys)}"
-            yield ("baselines", name, *section, key), problem
-        if family and spec.checkpoint and not spec.checkpoint.path:
-            files = study.dataset.atomic_files(family)
-            if not files or any(file.path for file in files):
-                problem = "the archive's checkpoints fit only the archive's split. Remove this key."
-                yield ("baselines", name, "checkpoint"), problem
-    ease = study.baselines.ease
-    if ease.tune and not _is_positive(ease.tune.search.get("regularization", [])):
-        yield ("baselines", "ease", "tune", "search"), "`regularization` must be above 0."
-
-
-def _is_positive(space: Range | list[Any]) -> bool:
-    values = [space.low] if isinstance(space, Range) else space
-    return all(isinstance(value, int | float) and value > 0 for value in values)
 
 
 def _references(study: Study) -> Iterator[tuple[Location, str, str]]:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crs_assets.catalog.items import catalog_table, item_text
-from crs_assets.catalog.titles import title_key
+from crs_assets.catalog.titles import is_any_named, title_key
 from crs_assets_tests.support import films
 
 
@@ -39,3 +39,18 @@ def test_first_id_stands_for_a_shared_title():
 def test_item_text_leaves_out_what_is_unknown():
     assert item_text("A", [], None, []) == "A"
     assert item_text("A", ["x", "y"], None, ["p"]) == "A | Genres: x, y | Cast: p"
+
+
+@pytest.mark.parametrize(
+    ("title", "text", "is_named"),
+    [
+        ("The Matrix (1999)", "have you seen MATRIX?", True),
+        ("Ocean's Eleven (2001)", "oceans eleven is fun", True),
+        ("Léon: The Professional (1994)", "Leon - the professional", True),
+        ("Alien (1979)", "I like aliens", False),
+        ("Toy Story 2 (1999)", "Toy Story (1995)", False),
+        ("(1999)", "any text", False),
+    ],
+)
+def test_a_title_is_named_in_whole_words(title, text, is_named):
+    assert is_any_named([title], text) == is_named

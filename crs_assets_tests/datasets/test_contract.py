@@ -4,10 +4,12 @@ import pytest
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.datasets.cases import LABELS, cases_table
+from crs_assets.datasets.interactions import without_validation
 from crs_assets.datasets.movielens import MovieLensDemo
 from crs_assets.datasets.registry import open_dataset
 from crs_assets.metrics.integrity import split_overlap
 from crs_assets.storage.tables import inputs
+from crs_assets.study.datasets import MovieLensSpec
 from crs_assets.study.loading import load_study
 
 
@@ -37,10 +39,28 @@ def test_tables_fit_their_schemas_and_each_other(dataset):
     assert cases_table(dialogues, catalog, 3)["case_index"].to_list() == [0, 1, 2]
 
 
+def test_a_fifth_of_the_training_users_keep_only_what_they_liked(dataset):
+    catalog = Catalog(dataset.catalog())
+    dialogues = dataset.dialogues(catalog)
+    interactions = dataset.interactions(catalog, dialogues)
+    users = dataset.validation(catalog, dialogues, interactions)
+    inputs.VALIDATION.encode(users)
+    kept = without_validation(interactions, users)
+    n_trained = kept.filter("is_target")["user_id"].n_unique()
+    assert users.height / (users.height + n_trained) == pytest.approx(0.2, abs=0.02)
+    own = kept.join(users, "user_id")
+    assert own["user_id"].n_unique() == users.height
+    assert all(item in liked for item, liked in own["item_id", "liked"].rows())
+    assert not set(users["dialogue_id"]) & set(dialogues.filter(split="test")["dialogue_id"])
+
+
 def test_simulated_dialogues_follow_their_seed_and_hide_their_targets():
-    catalog = Catalog(MovieLensDemo(1).catalog())
-    dialogues = MovieLensDemo(1).dialogues(catalog)
-    assert not dialogues.equals(MovieLensDemo(2).dialogues(catalog))
+    def simulated(seed):
+        return MovieLensDemo(MovieLensSpec(format="movielens-demo", seed=seed))
+
+    catalog = Catalog(simulated(1).catalog())
+    dialogues = simulated(1).dialogues(catalog)
+    assert not dialogues.equals(simulated(2).dialogues(catalog))
     assert "The Usual Suspects (1995)" in catalog.titles
     for case in cases_table(dialogues, catalog, None).to_dicts():
         text = " ".join(message["content"] for message in case["messages"])

@@ -30,8 +30,13 @@ def test_the_papers_graph(load):
         "interactions": "dialogues",
         "cases": "dialogues",
         "embeddings": "metadata",
-        "baselines": "interactions",
-        "pools": "baselines cases embeddings",
+        "validation": "interactions",
+        "atomic_files": "validation",
+        "baselines": "atomic_files",
+        "baseline_fits": "baselines",
+        "item_ranks": "atomic_files baselines cases",
+        "pools": "embeddings item_ranks",
+        "retriever_recall": "embeddings item_ranks",
         "pool_quality": "pools",
         "prompts": "cases",
         "responses": "pools",
@@ -45,8 +50,8 @@ def test_the_papers_graph(load):
         "cells": "leaderboard stability",
         "significance": "scores",
         "agreement": "leaderboard pool_quality stability",
-        "tables": "cells pool_quality significance",
-        "figures": "cells pool_quality significance",
+        "tables": "cells pool_quality retriever_recall significance",
+        "figures": "cells pool_quality retriever_recall significance",
     }
 
 
@@ -93,3 +98,14 @@ def test_an_asset_whose_input_is_missing_says_which(load):
     job = load().resolve_implicit_global_asset_job_def()
     with pytest.raises(dg.Failure, match="catalog is missing or stale"):
         job.execute_in_process(asset_selection=[dg.AssetKey(["small", "cases"])])
+
+
+def test_one_baseline_is_a_partition_and_a_cell_fits_those_that_are_missing(load):
+    def fitted(job, key):
+        result = load().resolve_job_def(job).execute_in_process(partition_key=key)
+        events = result.get_asset_materialization_events()
+        return [e.partition for e in events if e.asset_key.path[1] == "baselines"]
+
+    assert fitted("train", "ease") == ["ease"]
+    cell = dg.MultiPartitionKey({"model": "pop", "pool": "ease-5"})
+    assert fitted("evaluate", cell) == ["popularity"]

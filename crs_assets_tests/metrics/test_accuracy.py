@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crs_assets.metrics.accuracy import measure_pool, score
+from crs_assets.metrics.accuracy import score
+from crs_assets.metrics.pool_quality import measure_pool
 from crs_assets_tests.support import films
 
 IDS = list(films.TITLES)
@@ -24,7 +27,6 @@ def scored(lists, wanted, catalog=CATALOG):
 
 @pytest.mark.filterwarnings("ignore:unsafe cast")
 def test_all_metrics_equal_those_of_ranx(monkeypatch, tmp_path):
-    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # Compiling would take a minute.
     monkeypatch.setenv("IR_DATASETS_HOME", str(tmp_path))
     from ranx import Qrels, Run, evaluate
 
@@ -67,7 +69,8 @@ def test_two_ids_with_one_title_are_one_target():
 
 
 def test_pool_quality_counts_the_targets_that_a_pool_holds():
-    cases = [films.case(0, targets=["110", "100"]), films.case(1, targets=["100"])]
+    named = replace(films.case(1, targets=["100"]), names_target=True)
+    cases = [films.case(0, targets=["110", "100"]), named]
     assert measure_pool(films.pool(cases, retriever="catalog")) == pytest.approx(
         {
             "n_cases": 2,
@@ -75,5 +78,8 @@ def test_pool_quality_counts_the_targets_that_a_pool_holds():
             "recall": 0.25,
             "hit": 0.5,
             "oracle_ndcg_10": 1 / (1 + 1 / np.log2(3)) / 2,
+            "n_unnamed": 1,
+            "recall_unnamed": 0.5,
+            "index_recall": None,
         }
     )

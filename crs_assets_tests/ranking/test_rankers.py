@@ -1,6 +1,6 @@
+import numpy as np
 import polars as pl
 import pytest
-from crs_assets.retrieval.baselines import Baseline, fit_baseline
 
 from crs_assets.errors import InputError, Skipped
 from crs_assets.llm.asking import LiveModel
@@ -14,6 +14,7 @@ from crs_assets.ranking.baseline import BaselineRanker
 from crs_assets.ranking.cell import Cell
 from crs_assets.ranking.live import LiveRanker
 from crs_assets.ranking.protocol import Repeats, answers_table
+from crs_assets.retrieval.ranks import StoredRanks
 from crs_assets.study.loading import load_study
 from crs_assets.study.models import TransformersSpec
 from crs_assets.study.pools import PoolSpec
@@ -34,10 +35,7 @@ def ranker(request, workspace):
     if request.param == "archive":
         return archive(workspace, retriever="catalog")
     if request.param == "baseline":
-        rows = pl.DataFrame({"user_id": ["a"], "item_id": ["120"]})
-        return BaselineRanker(
-            Baseline(catalog, fit_baseline("popularity", {}, rows, catalog)), pool
-        )
+        return BaselineRanker(StoredRanks(catalog, np.arange(30)[None]), pool)
     rows = [vars(case) | {"case_index": case.index, "messages": []} for case in CASES]
     machine, spec = Machine(workspace.home), TransformersSpec(backend="transformers", model=SMOLLM)
     request.addfinalizer(machine.release)

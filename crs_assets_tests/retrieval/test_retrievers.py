@@ -1,15 +1,26 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
-from crs_assets.retrieval.baselines import Baseline, fit_baseline
-from crs_assets.retrieval.semantic import SemanticRetriever
 
+from crs_assets.baselines.linear import Linear, count_matrix, fit_ease, fit_popularity
+from crs_assets.catalog.embeddings import Encoder
+from crs_assets.retrieval.lexical import Bm25
+from crs_assets.retrieval.nearest import NearestRetriever, taste_queries
+from crs_assets.retrieval.ranks import ScoringRetriever, StoredRanks, rank_items
+from crs_assets.retrieval.reading import conversation_queries
+from crs_assets.retrieval.vector_index import VectorIndex
+from crs_assets.study.fields import Weights
 from crs_assets_tests.support import films
+from crs_assets_tests.support.workspace import MINILM
 
-CASES = [films.case(n, liked=[str(100 + n)], disliked=["129"]) for n in range(25)]
+CASES = [
+    replace(films.case(n, liked=[str(100 + n)], disliked=["129"]), turns=[films.title(n)] * (n % 4))
+    for n in range(25)
+]
 
 
 def interactions(n_items=30):
@@ -17,14 +28,28 @@ def interactions(n_items=30):
     return pl.DataFrame({"user_id": users.astype(str), "item_id": (items + 100).astype(str)})
 
 
-@pytest.fixture(params=["semantic", "ease", "popularity"])
+def semantic(catalog, vectors, dislike_weight=0.5, kind="auto"):
+    queries = taste_queries(catalog, vectors, dislike_weight)
+    return NearestRetriever(catalog, VectorIndex(vectors, kind), queries)
+
+
+@pytest.fixture(
+    scope="module", params=["auto", "approximate", "dense", "lexical", "ease", "popular"]
+)
 def retriever(request):
     catalog = films.catalog()
-    if request.param == "semantic":
+    if request.param in ("auto", "approximate"):
         vectors = np.random.default_rng(0).normal(size=(30, 8)).astype(np.float32)
-        return SemanticRetriever(catalog, vectors, 0.5)
-    settings = {"regularization": 10.0} if request.param == "ease" else {}
-    return Baseline(catalog, fit_baseline(request.param, settings, interactions(), catalog))
+        return semantic(catalog, vectors, kind=request.param)
+    if request.param == "dense":
+        encoder = Encoder(Weights(MINILM))
+        index = VectorIndex(encoder.embed(catalog.titles))
+        return NearestRetriever(catalog, index, conversation_queries(encoder))
+    if request.param == "lexical":
+        return ScoringRetriever(catalog, Bm25(catalog.titles))
+    counts = count_matrix(interactions(), catalog)
+    arrays = fit_ease(counts, 10.0) if request.param == "ease" else fit_popularity(counts)
+    return StoredRanks(catalog, rank_items(Linear(catalog, arrays), CASES, 30))
 
 
 def test_every_retriever_gives_distinct_unseen_items(retriever):
@@ -54,8 +79,18 @@ def test_dislikes_push_the_query_away():
     catalog = films.catalog({"1": "liked", "2": "disliked", "3": "between", "4": "beyond"})
     vectors = np.array([[1, 0], [0, 1], [0.96, 0.28], [0.8, -0.6]], np.float32)
     case = films.case(liked=["1"], disliked=["2"])
-    assert SemanticRetriever(catalog, vectors, 0.0).retrieve([case], 2) == [[2, 3]]
-    assert SemanticRetriever(catalog, vectors, 0.5).retrieve([case], 2) == [[3, 2]]
+    assert semantic(catalog, vectors, 0.0).retrieve([case], 2) == [[2, 3]]
+    assert semantic(catalog, vectors, 0.5).retrieve([case], 2) == [[3, 2]]
+
+
+def test_the_end_of_a_long_conversation_is_read_too():
+    encoder = Encoder(Weights(MINILM))
+    small_talk = ["Hello, how are you doing today?"] * 80
+    endings = ["I want a dragon. " * 20, "I want a wedding. " * 20]
+    queries = conversation_queries(encoder)(
+        [replace(CASES[0], turns=[*small_talk, e]) for e in endings]
+    )
+    assert (queries @ encoder.embed(["dragon", "wedding"]).T).argmax(axis=1).tolist() == [0, 1]
 
 
 def test_ease_equals_a_ridge_regression_of_each_item_on_the_others():
@@ -67,8 +102,8 @@ def test_ease_equals_a_ridge_regression_of_each_item_on_the_others():
         others = counts * (np.arange(30) != item)
         weights = np.linalg.solve(others.T @ others + 10 * np.eye(30), others.T @ counts[:, item])
         expected.append(weights[[0, 1, 27]].sum())
-    ease = Baseline(catalog, fit_baseline("ease", {"regularization": 10.0}, rows, catalog))
-    scores = ease.scores(films.case(liked=["100", "101", "127"]))
+    ease = Linear(catalog, fit_ease(count_matrix(rows, catalog), 10.0))
+    (scores,) = ease.scores([films.case(liked=["100", "101", "127"])])
     assert scores == pytest.approx(expected, abs=1e-5)
 
 

@@ -138,3 +138,43 @@ def test_paper_live_has_the_papers_ten_stock_models():
     stock = [key for key in paper.stability_models if key != "qwen2.5-7b-ft"]
     assert live.stability_models == stock
     assert sorted(live.models[key].backend for key in stock) == ["litellm"] * 5 + ["vllm"] * 5
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("models: {m: {backend: baseline, model: sasrek}}", "models.m.model.*mean 'sasrec'"),
+        ("pools: {p: {retriever: hybird, size: 3}}", "pools.p.retriever.*mean 'hybrid'"),
+        ("pools: {p: {retriever: lexical, size: 3, index: exact}}", "`index` has no meaning"),
+        ("baselines: {lightgnc: {}}", "baselines.lightgnc.*mean 'lightgcn'"),
+        ("baselines: {bpr: {setings: {}}}", "baselines.bpr.setings.*mean 'settings'"),
+        ("baselines: {bpr: {settings: {epoch: 1}}}", "settings.epoch.*mean 'epochs'"),
+        ("baselines: {bpr: {settings: {learner: 'exit()'}}}", "learner.*a single word"),
+        ("baselines: {bpr: {settings: {learner: adamm}}}", "learner.*mean 'adam'"),
+        ("baselines: {bpr: {settings: {epochs: 0}}}", "epochs.*at least 1"),
+        ("baselines: {bpr: {tune: {search: {epochs: [1]}}}}", "Add `checkpoint: null`"),
+        ("baselines: {ease: {tune: {search: {reg: [1]}}}}", "search.reg.*no such setting"),
+        ("baselines: {ease: {tune: {search: {regularization: [0]}}}}", "above 0"),
+        ("baselines: {neumf: {tune: {search: {epochs: {low: 3, high: 1}}}}}", "the smaller"),
+        ("dataset: {tmdb: {}}", "Add `metadata: null`"),
+    ],
+)
+def test_wrong_retrieval_settings_name_their_key_and_the_cure(load, text, message):
+    with pytest.raises(InputError, match=f"s.yaml:3.*{message}"):
+        load(f"name: m\nextends: paper\n{text}")
+
+
+@pytest.mark.parametrize(
+    "dataset", ["{split: null}", "{format: movielens-demo}", "{split: {interactions: s.yaml}}"]
+)
+def test_another_split_inherits_no_checkpoint_and_trains_only_what_it_asks_for(load, dataset):
+    study = load(f"name: m\nextends: paper\ndataset: {dataset}\nbaselines: {{bpr: {{}}}}")
+    assert study.baseline_names == ["ease", "pop", "random", "itemknn", "bpr"]
+    assert study.baselines.of("bpr").checkpoint is None
+    assert study.dataset.atomic_files("sequential") == ()
+
+
+def test_paper_live_fits_all_eleven_from_nothing():
+    study = load_study("paper_live")
+    assert len(study.baseline_names) == 11
+    assert not any(study.baselines.of(name).checkpoint for name in study.baseline_names)

@@ -1,0 +1,101 @@
+"""Retrieval over a large catalogue, and the closed form of EASE against RecBole's."""
+
+import multiprocessing
+import os
+import resource
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import polars as pl
+
+from benchmarks.measuring import Figure, crs
+from crs_assets.baselines.checkpoint import Card
+from crs_assets.baselines.linear import count_matrix, fit_ease
+from crs_assets.baselines.recbole_network import Network
+from crs_assets.baselines.recbole_workarounds import using_recbole
+from crs_assets.baselines.training_data import TrainingData
+from crs_assets.catalog.items import Catalog, catalog_table
+from crs_assets.datasets.cases import Case
+from crs_assets.metrics.pool_quality import measure_pool
+from crs_assets.retrieval.nearest import NearestRetriever, taste_queries
+from crs_assets.retrieval.pools import Pool, pool_table
+from crs_assets.retrieval.vector_index import VectorIndex
+from crs_assets.storage.tables.inputs import POOLS
+from crs_assets.study.pools import PoolSpec
+
+N_ITEMS, N_CASES, WIDTH, N_TOPICS = 200_000, 10_000, 768, 1_000
+
+
+def scale(folder: Path) -> Iterator[Figure]:
+    for kind in ("auto", "exact"):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            seconds, gigabytes, recall = process.submit(_build_pools, kind).result()
+        yield Figure(f"pools of 250 for 10,000 cases of 200,000 items, index: {kind}", seconds, "s")
+        yield Figure("  peak memory", gigabytes, "GB", at_most=4)
+        if recall is not None:
+            yield Figure("  share of the exact pools that it finds", recall, "", at_least=0.9)
+
+
+def _build_pools(kind: str) -> tuple[float, float, float | None]:
+    random = np.random.default_rng(0)
+    catalog = Catalog(catalog_table({str(item): f"Item {item}" for item in range(N_ITEMS)}))
+    vectors = _clustered_vectors(random)
+    cases = []
+    for index in range(N_CASES):
+        *liked, disliked, target = map(str, random.choice(N_ITEMS, 5, replace=False))
+        cases.append(Case(index, str(index), liked, [disliked], [], [target]))
+    started, spec = time.perf_counter(), PoolSpec(retriever="semantic", size=250, index=kind)
+    queries = taste_queries(catalog, vectors, spec.dislike_weight)
+    retriever = NearestRetriever(catalog, VectorIndex(vectors, spec.index), queries)
+    table = pool_table(spec, cases, catalog, retriever)
+    POOLS.encode(table.with_columns(pool=pl.lit("large")))
+    quality = measure_pool(Pool(spec, table, cases, catalog))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak *= 1 if sys.platform == "darwin" else 1024
+    return time.perf_counter() - started, peak / 1e9, quality["index_recall"]
+
+
+def _clustered_vectors(random: np.random.Generator) -> np.ndarray:
+    """Each is one of a thousand topics, plus noise of the same length."""
+    vectors = random.standard_normal((N_ITEMS, WIDTH), np.float32)
+    topics = random.standard_normal((N_TOPICS, WIDTH), np.float32)
+    for block in np.split(vectors, N_ITEMS // N_TOPICS):
+        block += topics
+        block /= np.linalg.norm(block, axis=1, keepdims=True)
+    return vectors
+
+
+def ease(folder: Path) -> Iterator[Figure]:
+    if not os.environ.get("CRS_SOURCES"):
+        print("ease: skipped, since CRS_SOURCES is not set")
+        return
+    crs("run", "paper", "--select", "atomic_files", CRS_HOME=str(folder))
+    catalog, interactions, validation = (
+        pl.read_parquet(folder / f"data/tables/paper/{name}/all.parquet")
+        for name in ("catalog", "interactions", "validation")
+    )
+    paths = folder.glob("data/files/paper/atomic_files/general.*")
+    files = {path.name.removeprefix("general"): path.read_bytes() for path in paths}
+    data = TrainingData(Catalog(catalog), interactions, validation, files)
+    card = Card(baseline="ease", origin="trained", fitted_on="", settings={"reg_weight": 100.0})
+    card.knows_whole_catalog = False  # As in the paper, which spares RecBole the unused items.
+    with using_recbole("ease"):
+        built = Network.build(card, data)
+        theirs = _seconds(lambda: type(built.model)(built.config, built.dataset))
+    ours = _seconds(lambda: fit_ease(count_matrix(interactions, data.catalog), 100.0))
+    name = f"EASE on the paper's split: {ours:.1f} s, against RecBole's {theirs:.1f} s"
+    yield Figure(name, theirs / ours, "times", at_least=3)
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    times = []
+    for _ in range(3):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return median(times)

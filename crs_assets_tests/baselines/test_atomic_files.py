@@ -1,0 +1,72 @@
+import io
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crs_assets.baselines.atomic_files import build_atomic_files, read_atomic_files, token
+from crs_assets.errors import InputError
+from crs_assets_tests.support import films, tastes
+
+
+def rows(content, user):
+    lines = [line.split("\t") for line in content.decode().splitlines()]
+    return [line[1:] for line in lines if line[0] == user]
+
+
+def user_of(kind):
+    held = set(tastes.training_data().validation["user_id"])
+    return next(
+        talk
+        for talk in tastes.dialogues().to_dicts()
+        if ("valid" if talk["dialogue_id"] in held else talk["split"]) == kind
+    )
+
+
+@pytest.mark.parametrize("kind", ["valid", "test"])
+def test_held_out_targets_are_only_in_their_own_file(kind):
+    talk = user_of(kind)
+    user, liked, (target,) = talk["dialogue_id"], talk["liked"], talk["targets"]
+    general, sequential = (tastes.training_data(name).atomic_files for name in ("bpr", "narm"))
+    assert rows(general[".train.inter"], user) == [[item] for item in liked]
+    assert rows(general[f".{kind}.inter"], user) == [[target]]
+    assert target not in str(rows(sequential[".train.inter"], user))
+    assert rows(sequential[f".{kind}.inter"], user) == [[target, " ".join(liked)]]
+
+
+@pytest.mark.parametrize(("has_order", "n_orders"), [(False, 5), (True, 1)])
+def test_a_training_history_is_expanded_and_shuffled_unless_it_has_an_order(has_order, n_orders):
+    talk = user_of("train")
+    files = build_atomic_files("sequential", tastes.training_data(), tastes.dialogues(), has_order)
+    own = rows(files[".train.inter"], talk["dialogue_id"])
+    (a, b, c), (target,) = talk["liked"], talk["targets"]
+    assert own[:3] == [[b, a], [c, f"{a} {b}"], [target, f"{a} {b} {c}"]]
+    assert len({history for item, history in own if item == target}) == len(own) / 3 == n_orders
+
+
+@given(
+    st.lists(st.text(min_size=1) | st.sampled_from(["NA", "null", "%4EA"]), min_size=1, unique=True)
+)
+def test_any_ids_stay_distinct_through_the_parser_that_recbole_uses(ids):
+    text = "\n".join(["id", *map(token, ids)])
+    read = pd.read_csv(io.StringIO(text), delimiter="\t", dtype=str, engine="python")["id"]
+    assert read.tolist() == list(map(token, ids))
+    assert read.nunique() == len(ids)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("user_id:token\titem_id:token\n1\t100\n", r"s.inter:1: .* item_id_list:token_seq"),
+        ("user_id:token\titem_id:token\titem_id_list:token_seq\n1\t7\t100\n", "s.inter:2: item 7"),
+        (
+            "user_id:token\titem_id:token\titem_id_list:token_seq\n1\t100\t\n",
+            "s.inter:2: a history",
+        ),
+    ],
+)
+def test_a_wrong_sequential_file_is_refused_with_its_line(tmp_path, text, message):
+    (tmp_path / "s.inter").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_atomic_files("sequential", [tmp_path / "s.inter"] * 3, films.catalog())

@@ -1,0 +1,51 @@
+import json
+
+import pytest
+
+from crs_assets.baselines.tuning import Search, best_choice
+from crs_assets.errors import InputError
+from crs_assets.metrics.validation import judge_on
+from crs_assets.study.baselines import EaseSpec, RecBoleSpec
+from crs_assets_tests.support import tastes
+
+WIDE = {"regularization": {"low": "1e-1", "high": 1000, "log": True}}
+
+
+def search(folder, name, tune, stop_after=None, **settings):
+    """The trials, and how many validations they took."""
+    data, calls = tastes.training_data(name), []
+
+    def judge(scorer):
+        if len(calls) == stop_after:
+            raise KeyboardInterrupt
+        calls.append(judge_on(data)(scorer))
+        return calls[-1]
+
+    spec = RecBoleSpec(tune=tune, settings=settings) if settings else EaseSpec(tune=tune)
+    return Search(name, spec, data, judge).run(folder).drop("seconds"), len(calls)
+
+
+def test_an_interrupted_search_goes_on_and_ends_as_a_whole_one(tmp_path):
+    tune = {"search": WIDE, "trials": 8}
+    whole, _ = search(tmp_path / "whole", "ease", tune)
+    with pytest.raises(KeyboardInterrupt):
+        search(tmp_path, "ease", tune, stop_after=6)
+    resumed, n_fits = search(tmp_path, "ease", tune)
+    assert (n_fits, resumed.equals(whole), whole["settings"].n_unique()) == (2, True, 8)
+    longer, n_fits = search(tmp_path, "ease", tune | {"trials": 9})
+    assert (n_fits, longer["settings"][:8].equals(whole["settings"])) == (1, True)
+
+
+def test_a_small_grid_is_tried_once_and_the_best_wins(tmp_path):
+    grid = {"learning_rate": [0.0, 0.02], "mlp_hidden_size": [[8], [8, 4]]}
+    trials, _ = search(tmp_path, "neumf", {"search": grid}, epochs=12)
+    assert trials.height == trials["settings"].n_unique() == 4
+    assert best_choice(trials)["learning_rate"] == 0.02
+
+
+def test_a_trial_that_fails_is_recorded_and_the_search_goes_on(tmp_path):
+    trials, _ = search(tmp_path, "sasrec", {"search": {"n_heads": [2, 7]}}, epochs=1)
+    assert json.loads(trials.drop_nulls("error")["settings"].item()) == {"n_heads": 7}
+    assert best_choice(trials) == {"n_heads": 2}
+    with pytest.raises(InputError, match="Every trial failed"):
+        search(tmp_path, "sasrec", {"search": {"n_heads": [7]}}, epochs=1)

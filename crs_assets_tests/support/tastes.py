@@ -1,0 +1,77 @@
+"""Dialogues about the invented films, with something to learn in them.
+
+A seeker likes three films that share a first word, and accepts a fourth. The recommender
+describes that one with a word that only its overview has.
+"""
+
+import csv
+from functools import cache
+from random import Random
+
+from crs_assets.baselines.atomic_files import build_atomic_files
+from crs_assets.baselines.training_data import TrainingData
+from crs_assets.datasets.cases import cases_table, read_cases, with_users
+from crs_assets.datasets.interactions import drawn_validation, interactions_from_labels
+from crs_assets.datasets.redial_dialogues import dialogue_of
+from crs_assets.storage.tables.inputs import DIALOGUES
+from crs_assets.study.baselines import family_of
+from crs_assets_tests.support import films
+
+SUBJECTS = ("sailors", "apples", "astronauts", "murder", "brides", "wizards")
+DATASET = {
+    "format": "redial",
+    "catalog": "movies.csv",
+    "dialogues": "tastes-test.jsonl",
+    "train_dialogues": "tastes-train.jsonl",
+    "metadata": "facts.csv",
+}
+
+
+def overview(film):
+    return f"A story about {SUBJECTS[(int(film) - 100) % 6]}."
+
+
+def records(prefix, count):
+    random = Random(prefix)
+    for number in range(count):
+        group = random.randrange(5)
+        *liked, target = (str(100 + 6 * group + n) for n in random.sample(range(6), 4))
+        record = films.dialogue(f"{prefix}{number}", liked[0], target)
+        record["initiatorQuestions"] |= dict.fromkeys(liked, films.LIKED)
+        record["messages"][0]["text"] = "I loved " + " and ".join(f"@{film}" for film in liked)
+        record["messages"][1]["text"] += f". {overview(target)}"
+        yield record
+
+
+def write_corpus(folder):
+    films.write_lines(folder / "tastes-test.jsonl", records("t", 20))
+    films.write_lines(folder / "tastes-train.jsonl", records("r", 150))
+    with (folder / "facts.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(
+            [
+                ("title_norm", "genres", "director", "top_cast", "overview"),
+                *((title, "[]", "", "[]", overview(film)) for film, title in films.TITLES.items()),
+            ]
+        )
+
+
+@cache
+def dialogues():
+    splits = {"test": records("t", 20), "train": records("r", 150)}
+    return DIALOGUES.frame(
+        [dialogue_of(each) | {"split": split} for split in splits for each in splits[split]]
+    )
+
+
+def training_data(baseline="ease", talks=None):
+    talks = dialogues() if talks is None else talks
+    rows = interactions_from_labels(talks)
+    tables = films.catalog(), rows, drawn_validation(rows, talks, 0.2)
+    family = family_of(baseline)
+    files = build_atomic_files(family, TrainingData(*tables), talks, False) if family else {}
+    return TrainingData(*tables, files)
+
+
+def cases():
+    table = cases_table(dialogues(), films.catalog(), None)
+    return with_users(read_cases(table), interactions_from_labels(dialogues()))
