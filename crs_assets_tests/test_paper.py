@@ -136,4 +136,4 @@ def test_the_queries_in_the_docs_run(paper):
     queries = re.findall(r"```sql\n(.*?)```", text, re.DOTALL)
     assert len(queries) >= 5
     for query in queries:
-        assert paper.sql(query) or "ledger" in query
+        assert "redial." in query or paper.sql(query) or "ledger" in query

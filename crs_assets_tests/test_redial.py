@@ -1,5 +1,8 @@
 """The study `redial` on the real data: the hybrid against the paper's best pool."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from crs_assets_tests.support.workspace import Workspace
@@ -25,3 +28,9 @@ def test_alone_it_is_level_with_the_best_model_on_the_semantic_pool(redial):
     (row,) = redial.sql("FROM redial.leaderboard WHERE pool = 'none' AND scoring = 'strict'")
     assert row["ndcg_10"] > row["ndcg_10_unnamed"] >= 0.15
     assert redial.column("SELECT DISTINCT n_dialogues FROM redial.hybrid_weights") == [672]
+
+
+def test_the_query_in_the_docs_runs(redial):
+    page = (Path(__file__).parents[1] / "docs/retrievers.md").read_text()
+    (query,) = re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
+    assert len(redial.sql(query)) == 20

@@ -77,6 +77,11 @@ def test_one_baselines_settings_leave_the_others_alone(trained):
     assert not {"tuning_trials", "hybrid_weights"} & set(built)
 
 
+def test_one_baseline_can_be_fitted_by_itself(trained):
+    built = trained.run("--select", "baselines", "--rerun", "baselines", "--model", "ease").built
+    assert built["baselines"] == 1
+
+
 def test_a_hybrid_without_training_dialogues_says_what_to_add(trained):
     trained.edit("  train_dialogues: tastes-train.jsonl\n", "")
     result = trained.run("--select", "hybrid_weights", status=2)
