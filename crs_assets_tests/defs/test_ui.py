@@ -69,6 +69,9 @@ def test_materialize_all_shows_tables_and_figures(ui, backfills, workspace):
     ui.open("/locations/whole/asset-groups/whole")
     ui.screenshot("graph")
 
+    ui.open("/assets/whole/baselines?view=partitions&partition=ease")
+    ui.page.get_by_text("models/whole/baselines").first.wait_for()
+    ui.screenshot("baselines")
     ui.open("/assets/whole/cases")
     ui.page.get_by_text("the right answers").wait_for()
     ui.screenshot("cases")

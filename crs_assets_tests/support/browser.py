@@ -37,6 +37,10 @@ class UI:
         self.open(path)
         self.page.get_by_role("button", name="Materialize all").click()
         dialog = self.page.get_by_role("dialog")
+        confirm = dialog.get_by_role("button", name="Confirm")  # If no baseline is fitted yet.
+        confirm.or_(dialog.get_by_text("Launch runs to materialize")).wait_for()
+        if confirm.is_visible():
+            confirm.click()
         for keys in choices.values():
             dialog.get_by_text("Select a partition").first.click()
             for key in keys:
