@@ -21,7 +21,6 @@ class Catalog:
         self.n_ids = table.height
         self.ids: list[str] = distinct["item_id"].to_list()
         self.titles: list[str] = distinct["title"].to_list()
-        self._enum = pl.Enum(self.ids)
         order = {item_id: position for position, item_id in enumerate(self.ids)}
         self.position: dict[str, int] = {
             item_id: order[canonical]
@@ -47,8 +46,11 @@ class Catalog:
 
     def position_array(self, item_ids: pl.Series) -> NDArray[np.intp]:
         """For canonical ids. A null gets the position just past the last item."""
-        positions = item_ids.cast(self._enum).to_physical().cast(pl.Int64)
-        return positions.fill_null(len(self.ids)).to_numpy()
+        return np.fromiter(map(self._with_null.__getitem__, item_ids.to_list()), np.intp)
+
+    @cached_property
+    def _with_null(self) -> dict[str | None, int]:
+        return dict([*self.position.items(), (None, len(self.ids))])
 
     def position_grid(self, lists: pl.Series) -> NDArray[np.intp]:
         """A row for each ranked list, in which an empty place counts as a null."""

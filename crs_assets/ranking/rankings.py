@@ -34,12 +34,14 @@ def _entries(responses: pl.DataFrame, catalog: Catalog) -> tuple[pl.DataFrame, l
     for number, (text, ranked_ids) in enumerate(responses.select("text", "item_ids").rows()):
         if ranked_ids is None:
             listed = listed_titles(text or "")
+            distinct = without_repeats(listed)
+            item_ids += map(catalog.id_of_key.get, distinct)
         else:
-            listed = [catalog.title(item_id) for item_id in ranked_ids[:LIST_LENGTH]]
-        distinct = without_repeats(listed)
+            listed = ranked_ids[:LIST_LENGTH]
+            distinct = {catalog.scored_as[item]: catalog.title(item) for item in listed}
+            item_ids += distinct
         numbers += [number] * len(distinct)
         titles += distinct.values()
-        item_ids += map(catalog.id_of_key.get, distinct)
         n_dropped.append(len(listed) - len(distinct))
     schema = {"answer": pl.UInt32, "titles": pl.String, "item_ids": pl.String}
     return pl.DataFrame([numbers, titles, item_ids], schema=schema, orient="col"), n_dropped

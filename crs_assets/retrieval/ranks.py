@@ -19,7 +19,9 @@ _COPIES_WHILE_STORING = 3
 
 
 def unseen(catalog: Catalog, case: Case) -> NDArray[np.intp]:
-    return np.delete(np.arange(len(catalog.ids)), catalog.positions(case.known))
+    is_unseen = np.ones(len(catalog.ids), bool)
+    is_unseen[catalog.positions(case.known)] = False
+    return is_unseen.nonzero()[0]
 
 
 def best(scores: NDArray[Any], candidates: NDArray[np.intp], size: int) -> list[int]:
@@ -77,8 +79,12 @@ class StoredRanks:
     """A row for each case index, or one row for all."""
 
     def best(self, case: Case, candidates: NDArray[np.intp], size: int) -> list[int]:
-        row = self.ranks[case.index if len(self.ranks) > 1 else 0]
-        return best(-row[candidates].astype(np.int32), candidates, size)
+        ranks = self.ranks[case.index if len(self.ranks) > 1 else 0][candidates]
+        if len(candidates) > size:
+            among_best = ranks.argpartition(size)[:size]
+            candidates, ranks = candidates[among_best], ranks[among_best]
+        best: list[int] = candidates[ranks.argsort()].tolist()
+        return best
 
     def retrieve(self, cases: Sequence[Case], size: int) -> list[list[int]]:
         return [self.best(case, unseen(self.catalog, case), size) for case in cases]
