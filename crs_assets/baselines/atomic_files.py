@@ -11,6 +11,7 @@ import polars as pl
 
 from crs_assets.baselines.training_data import TrainingData
 from crs_assets.catalog.items import Catalog
+from crs_assets.datasets.archived_split import check_row
 from crs_assets.datasets.interactions import histories
 from crs_assets.errors import InputError
 from crs_assets.storage.formats import Encoded
@@ -25,6 +26,7 @@ _HEADERS = {
     "sequential": ["user_id:token", "item_id:token", "item_id_list:token_seq"],
 }
 _PERMUTATIONS = 4
+_NO_HISTORY = ["0"]  # As the paper's archive writes it.
 _READ_AS_MISSING = {"na", "nan", "null", "none"}
 
 Row = tuple[str, str, Sequence[str]]
@@ -52,9 +54,13 @@ def build_atomic_files(
     return _files(family, written, data.catalog)
 
 
-def read_atomic_files(family: str, paths: Sequence[Path], catalog: Catalog) -> Encoded:
+def read_atomic_files(family: str, paths: Sequence[Path], data: TrainingData) -> Encoded:
     """The rows keep their order and their ids, since RecBole numbers items as it meets them."""
-    return _files(family, [_checked_rows(path, family, catalog) for path in paths], catalog)
+    users, items = data.held_out["user_id"], data.catalog.positions(data.held_out["item_id"])
+    allowed = set(zip(users, items, strict=True))
+    train = _checked_rows(paths[0], family, data.catalog, allowed)
+    others = (_checked_rows(path, family, data.catalog) for path in paths[1:])
+    return _files(family, [train, *others], data.catalog)
 
 
 def _sequences(interactions: pl.DataFrame, has_order: bool) -> Iterator[Row]:
@@ -91,13 +97,22 @@ def _written(row: Row, family: str, catalog: Catalog) -> list[str]:
     return [token(user), last, " ".join(history)][: len(_HEADERS[family])]
 
 
-def _checked_rows(path: Path, family: str, catalog: Catalog) -> Iterator[list[str]]:
+def _checked_rows(
+    path: Path, family: str, catalog: Catalog, allowed: set[tuple[str, int]] | None = None
+) -> Iterator[list[str]]:
+    """A training file may hold only the `allowed` pairs, so that no held-out target gets in."""
     for line, row in csv_rows(path, _HEADERS[family], "\t"):
         user, item, *history = row.values()
-        if item not in catalog.position:
-            raise InputError(f"{path}:{line}: item {item} is not in the catalogue. Add it.")
-        if history and not 0 < len(history[0].split()) <= LONGEST_HISTORY:
+        before = history[0].split() if history else []
+        if history and not 0 < len(before) <= LONGEST_HISTORY:
             raise InputError(f"{path}:{line}: a history has 1 to {LONGEST_HISTORY} items.")
+        for each in [item] if before == _NO_HISTORY else [item, *before]:
+            check_row(user, each, catalog, f"{path}:{line}")
+            if allowed is not None and (user, catalog.position[each]) not in allowed:
+                raise InputError(
+                    f"{path}:{line}: `split.interactions` has no row of user {user} and item "
+                    f"{each}, so this could be a held-out target. Is this the training file?"
+                )
         yield [token(user), item, *history]
 
 

@@ -34,9 +34,15 @@ def fit_baseline(
 
 
 def restore_baseline(name: str, spec: FitSpec, data: TrainingData, path: Path) -> Checkpoint:
-    if isinstance(spec, RecBoleSpec) and path.suffix != ".npz":
+    if isinstance(spec, RecBoleSpec) and ".npz" not in path.suffixes:
         return recbole_checkpoints.restore_state_dict(name, spec, data, path)
     checkpoint = read_checkpoint(path, name, data)
+    for key, value in spec.settings.items() if isinstance(spec, RecBoleSpec) else ():
+        if checkpoint.card.settings.get(key) != value:
+            raise InputError(
+                f"{path} was not fitted with `{key}: {value}`. Write `settings: null` to take it "
+                "as it is, or remove `checkpoint` to fit anew."
+            )
     checkpoint.card.origin = "restored"
     return checkpoint
 

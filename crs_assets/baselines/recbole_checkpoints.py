@@ -1,6 +1,5 @@
 """From RecBole's models to checkpoints, and back."""
 
-import pickle
 from pathlib import Path
 from typing import Any
 
@@ -102,7 +101,7 @@ def _state_dict(path: Path) -> dict[str, Any]:
 
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, EOFError, RuntimeError):
+    except Exception:  # Arbitrary bytes fail in arbitrary ways.
         state = None
     if not isinstance(state, dict) or not all(map(torch.is_tensor, state.values())):
         raise InputError(

@@ -34,4 +34,5 @@ class TrainingData:
         """Of the titles, the rows and the validation users, in their order."""
         rows = self.interactions.select("user_id", "item_id").rows()
         held = self.validation.select("user_id", "targets").rows()
-        return hash_of([self.catalog.ids, self.catalog.titles, rows, held])
+        train = self.atomic_files.get(".train.inter", b"").decode()
+        return hash_of([self.catalog.ids, self.catalog.titles, rows, held, train])

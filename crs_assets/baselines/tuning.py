@@ -55,8 +55,7 @@ class Search:
     def _identity(self) -> str:
         """Without the number of trials, so that raising it goes on with the same search."""
         space = plain([self.spec.with_choice({}), self.tuning.search, self.tuning.seed])
-        files = [hash_of(content.decode()) for content in self.data.atomic_files.values()]
-        return hash_of([space, self.data.identity, files[:1]])
+        return hash_of([space, self.data.identity])
 
     def _try(self, choice: Choice, number: int) -> Trial:
         def progress(done: int, total: int, detail: str = "") -> None:

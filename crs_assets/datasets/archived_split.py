@@ -12,6 +12,8 @@ from crs_assets.errors import InputError
 from crs_assets.storage.reading import csv_rows, json_file, record_at
 from crs_assets.storage.tables.inputs import INTERACTIONS, VALIDATION
 
+_MOST_GIVEN_AWAY = 0.02
+
 
 @dataclass(frozen=True)
 class SplitReader:
@@ -29,25 +31,39 @@ class SplitReader:
                 "dialogue_id": dialogue_of.get(user),
                 "is_target": (user, item) in targets,
             }
-            for user, item in self._pairs(rows_path)
+            for _, user, item in self._pairs(rows_path)
         ]
         return INTERACTIONS.frame(rows)
 
     def validation(self, path: Path, interactions: pl.DataFrame) -> pl.DataFrame:
         users = {user["user_id"]: user for user in histories(interactions).to_dicts()}
         targets: dict[str, list[str]] = {}
-        for user, item in self._pairs(path):
+        n_given = 0
+        for place, user, item in self._pairs(path):
             if user not in users or users[user]["dialogue_id"]:
-                raise InputError(f"{path}: user {user} is a test user, or has no training row.")
+                raise InputError(f"{place}: user {user} is a test user, or has no training row.")
             targets.setdefault(user, []).append(item)
+            n_given += item in users[user]["liked"]
+        # A few are the data's fault: a title that was both liked and accepted, under two ids.
+        if n_given > _MOST_GIVEN_AWAY * sum(map(len, targets.values())):
+            raise InputError(
+                f"{path}: {n_given} of its rows are in `split.interactions` too, so they are not "
+                "held out. Remove them there."
+            )
         return VALIDATION.frame([users[user] | {"targets": held} for user, held in targets.items()])
 
-    def _pairs(self, path: Path) -> Iterator[tuple[str, str]]:
+    def _pairs(self, path: Path) -> Iterator[tuple[str, str, str]]:
         for line, row in csv_rows(path, ["user_id:token", "item_id:token"], "\t"):
             user, item = row.values()
-            if item not in self.catalog.position:
-                raise InputError(f"{path}:{line}: item {item} is not in the catalogue. Add it.")
-            yield user, item
+            check_row(user, item, self.catalog, place := f"{path}:{line}")
+            yield place, user, item
+
+
+def check_row(user: str, item: str, catalog: Catalog, place: str) -> None:
+    if not (user and item):
+        raise InputError(f"{place}: each row needs a user and an item.")
+    if item not in catalog.position:
+        raise InputError(f"{place}: item {item} is not in the catalogue. Add it.")
 
 
 def read_test_users(path: Path) -> dict[str, str]:

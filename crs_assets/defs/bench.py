@@ -80,7 +80,8 @@ class Bench:
 def open_study(lab: Lab) -> list[str]:
     """Make the warehouse show this study as its file now has it. Returns notes for the user."""
     for step in STEPS:
-        lab.shelf(step).keep_only(step.axis.parts(lab.study))
+        if not step.outlives_its_entry:
+            lab.shelf(step).keep_only(step.axis.parts(lab.study))
     for step in steps_of(lab.study):
         if isinstance(step.format, Table):
             declare_table(lab.home, lab.study.name, step.format, lab.study.dataset.notice)

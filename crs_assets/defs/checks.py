@@ -15,6 +15,7 @@ from crs_assets.defs.assets.data import (
     catalog_of,
     dialogues,
     interactions,
+    tmdb_matches,
 )
 from crs_assets.defs.assets.retrieval import pool_of, pools, prompts
 from crs_assets.defs.keys import asset_key
@@ -36,6 +37,11 @@ def known_items(task: Task) -> Finding:
 def split_overlap(task: Task) -> Finding:
     """No test dialogue, and none of a test user's targets, is in the training data."""
     return integrity.split_overlap(task.read(dialogues), task.read(interactions), catalog_of(task))
+
+
+def sure_matches(task: Task) -> Finding:
+    """Every title is matched to a film at TMDB, beyond doubt."""
+    return integrity.sure_matches(task.read(tmdb_matches))
 
 
 def pool_size(task: Task) -> Finding:
@@ -112,6 +118,7 @@ _ERROR = dg.AssetCheckSeverity.ERROR
 CHECKS = (
     Check(known_items, dialogues),
     Check(split_overlap, interactions, (catalog, dialogues), _ERROR, blocks=True),
+    Check(sure_matches, tmdb_matches),
     Check(pool_size, pools, (catalog, cases)),
     Check(unmasked_targets, prompts, (catalog, cases)),
     Check(completeness, report.cells),

@@ -58,7 +58,7 @@ def graph_of(study: Study, bench: dg.ResourceDefinition) -> dg.Definitions:
 
     return dg.Definitions(
         assets=assets_of(study),
-        asset_checks=[check.definition(study) for check in CHECKS],
+        asset_checks=[check.definition(study) for check in CHECKS if check.step in steps_of(study)],
         resources={"bench": bench, "io_manager": store},
         # A process for each step would cost more than most steps do.
         executor=dg.in_process_executor,

@@ -63,6 +63,9 @@ class Step:
     observe: Observe | None
     """State outside the study, such as a file. Taken again after `build`, which may fetch it."""
 
+    outlives_its_entry: bool = False
+    """A part that took hours stays on disk when the study file no longer names it."""
+
     def __repr__(self) -> str:
         return self.name
 
@@ -108,10 +111,13 @@ def step(
     needs: Sequence[Step | Need] = (),
     settings: Settings | None = None,
     observe: Observe | None = None,
+    outlives_its_entry: bool = False,
 ) -> Callable[[Build], Step]:
     def declare(build: Build) -> Step:
         declared = tuple(need if isinstance(need, Need) else Need(need) for need in needs)
-        return Step(build.__name__, build, format, axis, declared, settings, observe)
+        return Step(
+            build.__name__, build, format, axis, declared, settings, observe, outlives_its_entry
+        )
 
     return declare
 

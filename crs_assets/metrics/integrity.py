@@ -53,6 +53,16 @@ def split_overlap(dialogues: pl.DataFrame, interactions: pl.DataFrame, catalog: 
     )
 
 
+def sure_matches(matches: pl.DataFrame) -> Finding:
+    unsure = matches.filter(pl.col("status") != "matched")
+    n_missing = unsure.filter(status="missing").height
+    return Finding(
+        f"Of {matches.height} titles, {unsure.height - n_missing} have a doubtful match at TMDB "
+        f"and {n_missing} none.",
+        unsure["title"].to_list(),
+    )
+
+
 def pool_size(pools: Mapping[str, Pool]) -> Finding:
     wrong = []
     for key, pool in pools.items():

@@ -152,6 +152,9 @@ def _read(response: httpx.Response, keep: Callable[[Any], Reply], may_be_missing
             return keep(body)
         if may_be_missing and body["status_code"] == _NO_SUCH_RESOURCE:
             return None
+        if "status_code" in body and body["status_code"] != _NO_SUCH_RESOURCE:
+            refusal = f"HTTP {response.status_code}, code {int(body['status_code'])}"
+            raise CrsError(f"TMDB refused {response.url.path} ({refusal}). {_RESUME}")
     except (AttributeError, KeyError, TypeError, ValueError):
         pass
     raise CrsError(
@@ -174,14 +177,19 @@ def _identity(film: Any) -> Reply:
 
 
 def _of_film(film: Any) -> Reply:
-    cast = sorted(film["credits"]["cast"], key=lambda member: member.get("order", 0))
-    directors = [
-        member["name"] for member in film["credits"]["crew"] if member["job"] == "Director"
-    ]
+    """A fact that is null, or no text, is left out."""
+    cast = sorted(film["credits"].get("cast") or [], key=lambda member: member.get("order") or 0)
+    crew = film["credits"].get("crew") or []
+    directors = _names([member for member in crew if member.get("job") == "Director"])
+    overview = film.get("overview")
     facts = {
-        "genres": [genre["name"] for genre in film["genres"]],
+        "genres": _names(film.get("genres") or []),
         "director": directors[0] if directors else None,
-        "cast": [member["name"] for member in cast[:_CAST_MEMBERS]],
-        "overview": film.get("overview") or None,
+        "cast": _names(cast)[:_CAST_MEMBERS],
+        "overview": overview if isinstance(overview, str) and overview else None,
     }
     return _identity(film) | {"facts": facts}
+
+
+def _names(entries: list[Reply]) -> list[str]:
+    return [name for entry in entries if isinstance(name := entry.get("name"), str) and name]

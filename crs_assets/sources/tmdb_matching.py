@@ -37,6 +37,8 @@ def fetched_metadata(
     catalog: Catalog, matches: pl.DataFrame, tmdb: Tmdb, progress: Progress
 ) -> pl.DataFrame:
     used = matches.filter(pl.col("status") != "missing")
+    if used.is_empty():
+        raise InputError("TMDB has none of the catalogue's titles. See the table `tmdb_matches`.")
     films = zip(
         used["item_id"], tmdb.for_each(tmdb.film, list(used["tmdb_id"]), progress), strict=True
     )

@@ -18,7 +18,7 @@ def broken_baselines(study: Study) -> Iterator[tuple[Location, str]]:
     known = [name for name in baseline_names() if name != "popularity"]
     for name in ("ease", *study.baselines.of_recbole):
         if name not in known:
-            problem = f"no baseline with settings has this name. {suggestion(name, known)}"
+            problem = f"no baseline with settings has this name. {suggestion(name.lower(), known)}"
             yield ("baselines", name), problem
             continue
         spec = study.baselines.of(name)

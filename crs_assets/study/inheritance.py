@@ -6,7 +6,11 @@ from typing import Any
 
 from crs_assets.errors import suggestion
 from crs_assets.study.document import Document, Location
-from crs_assets.study.inherited_checkpoints import as_mapping, forget_checkpoints
+from crs_assets.study.inherited_checkpoints import (
+    as_mapping,
+    forget_checkpoints,
+    overruled_checkpoints,
+)
 
 _KIND_KEYS = ("backend", "format", "retriever")
 
@@ -15,6 +19,9 @@ def extend(parent: Document, child: Document) -> Document:
     """Mappings merge by key, null removes an entry, and other values replace."""
     inherited = {key: value for key, value in parent.data.items() if key != "name"}
     models, pools = forget_checkpoints(inherited, child.data)
+    for name in overruled_checkpoints(inherited, child.data):
+        problem = "it inherits a checkpoint, so nothing would be trained. Add `checkpoint: null`."
+        raise child.error(("baselines", name), problem)
     _forget_references(
         inherited, models | _removed(child, "models"), pools | _removed(child, "pools")
     )

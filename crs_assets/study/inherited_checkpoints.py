@@ -1,4 +1,4 @@
-"""A checkpoint fits only its own split, so a study with another split does not inherit one.
+"""A checkpoint fits only its own data, so a study with other data does not inherit one.
 
 Nor does it inherit the models and pools that rest on one, which would train for hours unasked.
 """
@@ -6,11 +6,12 @@ Nor does it inherit the models and pools that rest on one, which would train for
 from typing import Any
 
 Data = dict[str, Any]
+_DECIDING_KEYS = ("format", "catalog", "dialogues")
 
 
 def forget_checkpoints(inherited: Data, own: Data) -> tuple[set[str], set[str]]:
     """Changes `inherited`, and returns the keys of the models and the pools that it took out."""
-    if not _replace_split(as_mapping(inherited.get("dataset")), as_mapping(own.get("dataset"))):
+    if not _replace_data(as_mapping(inherited.get("dataset")), as_mapping(own.get("dataset"))):
         return set(), set()
     restored = {
         name
@@ -27,16 +28,27 @@ def as_mapping(value: Any) -> Data:
     return value if isinstance(value, dict) else {}
 
 
-def _replace_split(inherited: Data, own: Data) -> bool:
-    """Whether the dataset gets other training rows. If so, their companion files are dropped."""
-    split = as_mapping(inherited.get("split"))
-    rows = as_mapping(own.get("split")).get("interactions")
-    if rows not in (None, split.get("interactions")):
+def overruled_checkpoints(inherited: Data, own: Data) -> list[str]:
+    """The baselines that are given settings for training, but would be restored all the same."""
+    before = as_mapping(inherited.get("baselines"))
+    return [
+        name
+        for name, spec in as_mapping(own.get("baselines")).items()
+        if as_mapping(before.get(name)).get("checkpoint")
+        and as_mapping(spec).keys() & {"settings", "seed", "minutes", "regularization"}
+        and "checkpoint" not in spec
+    ]
+
+
+def _replace_data(inherited: Data, own: Data) -> bool:
+    """Whether the dataset gets other files. Other training rows drop their companion files."""
+    split, own_split = as_mapping(inherited.get("split")), as_mapping(own.get("split"))
+    changed = {key for key, value in own_split.items() if value != split.get(key)}
+    if "interactions" in changed:
         for key in ("validation", "test", "sequences"):
             split.pop(key, None)
-        return True
-    has_other_format = own.get("format") not in (None, inherited.get("format"))
-    return has_other_format or (bool(split) and own.get("split", {}) is None)
+    changed |= {key for key in own if key in _DECIDING_KEYS and own[key] != inherited.get(key)}
+    return bool(changed or (split and own.get("split", {}) is None))
 
 
 def _drop_resting(inherited: Data, own: Data, section: str, key: str, names: set[str]) -> set[str]:

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crs_assets.baselines.atomic_files import build_atomic_files, read_atomic_files, token
+from crs_assets.datasets.archived_split import SplitReader
 from crs_assets.errors import InputError
-from crs_assets_tests.support import films, tastes
+from crs_assets_tests.support import tastes
 
 
 def rows(content, user):
@@ -55,18 +56,41 @@ def test_any_ids_stay_distinct_through_the_parser_that_recbole_uses(ids):
     assert read.nunique() == len(ids)
 
 
+HEADER = "user_id:token\titem_id:token\titem_id_list:token_seq\n"
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("user_id:token\titem_id:token\n1\t100\n", r"s.inter:1: .* item_id_list:token_seq"),
-        ("user_id:token\titem_id:token\titem_id_list:token_seq\n1\t7\t100\n", "s.inter:2: item 7"),
-        (
-            "user_id:token\titem_id:token\titem_id_list:token_seq\n1\t100\t\n",
-            "s.inter:2: a history",
-        ),
+        (f"{HEADER}1\t7\t100\n", "s.inter:2: item 7"),
+        (f"{HEADER}1\t100\t\n", "s.inter:2: a history"),
+        (f"{HEADER}\t100\t101\n", "s.inter:2: each row needs a user"),
+        (f"{HEADER}1\t100\t101,102\n", "s.inter:2: item 101,102"),
     ],
 )
 def test_a_wrong_sequential_file_is_refused_with_its_line(tmp_path, text, message):
+    data = tastes.training_data("narm")
+    (tmp_path / "train.inter").write_bytes(data.atomic_files[".train.inter"])
     (tmp_path / "s.inter").write_text(text)
     with pytest.raises(InputError, match=message):
-        read_atomic_files("sequential", [tmp_path / "s.inter"] * 3, films.catalog())
+        read_atomic_files("sequential", [tmp_path / "train.inter", tmp_path / "s.inter"], data)
+
+
+@pytest.mark.parametrize("held_out", ["valid", "test"])
+def test_a_given_training_file_with_held_out_targets_is_refused(tmp_path, held_out):
+    data = tastes.training_data("narm")
+    paths = {split: tmp_path / split for split in ("train", "valid", "test")}
+    for split, path in paths.items():
+        path.write_bytes(data.atomic_files[f".{split}.inter"])
+    assert read_atomic_files("sequential", list(paths.values()), data) == data.atomic_files
+    with pytest.raises(InputError, match="could be a held-out target"):
+        read_atomic_files("sequential", [paths[held_out]] * 3, data)
+
+
+def test_validation_rows_that_are_training_rows_too_are_refused(tmp_path):
+    data = tastes.training_data("bpr")
+    (tmp_path / "valid").write_bytes(data.atomic_files[".valid.inter"])
+    rows = data.interactions.with_columns(dialogue_id=None, is_target=False)
+    with pytest.raises(InputError, match="30 of its rows are in .* too"):
+        SplitReader(data.catalog).validation(tmp_path / "valid", rows)

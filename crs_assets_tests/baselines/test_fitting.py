@@ -99,6 +99,8 @@ def test_a_checkpoint_is_restored_only_onto_its_own_data(tmp_path):
     assert np.array_equal(*(load_scorer(each, data).scores(CASES) for each in (trained, restored)))
     with pytest.raises(InputError, match="another catalogue or training split"):
         restore_baseline("bpr", spec, tastes.training_data("bpr", tastes.dialogues()[::-1]), path)
+    with pytest.raises(InputError, match="not fitted with `embedding_size: 8`"):
+        restore_baseline("bpr", RecBoleSpec(settings={"embedding_size": 8}), data, path)
     with pytest.raises(InputError, match="holds bpr, not neumf"):
         restore_baseline("neumf", spec, data, path)
     trained.card.version += 1

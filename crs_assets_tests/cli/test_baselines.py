@@ -82,6 +82,14 @@ def test_one_baseline_can_be_fitted_by_itself(trained):
     assert built["baselines"] == 1
 
 
+def test_weights_outlive_a_run_without_their_model(trained):
+    fewer = {"models": {"GRU4Rec": None}, "pools": {"gru4rec-5": None}}
+    trained.run(
+        "--select", "baselines", study=trained.write(name="tastes", extends="study.yaml", **fewer)
+    )
+    assert "baselines" not in trained.run("--select", "baselines").built
+
+
 def test_a_hybrid_without_training_dialogues_says_what_to_add(trained):
     trained.edit("  train_dialogues: tastes-train.jsonl\n", "")
     result = trained.run("--select", "hybrid_weights", status=2)

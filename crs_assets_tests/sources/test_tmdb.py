@@ -135,3 +135,29 @@ def test_a_study_resumes_fetches_nothing_twice_and_credits_tmdb(workspace, tmdb)
     workspace.edit("2026-12-01", "2027-06-01")
     workspace.run("--select", "metadata")
     assert len(tmdb.requests) == 4 * 30 - 25
+
+
+def test_facts_that_are_null_are_left_out(tmdb, home):
+    credits = {"cast": [{"name": None, "order": None}, {"name": "A", "order": 1}], "crew": None}
+    film = {
+        "id": 1,
+        "title": "Brick",
+        "genres": [{"name": None}],
+        "overview": 5,
+        "credits": credits,
+    }
+    tmdb.fault = lambda number: (200, film, {})
+    with open_tmdb(TmdbSpec(api_base=tmdb.url), home) as client:
+        facts = client.film(1)["facts"]
+    assert facts == {"genres": [], "director": None, "cast": ["A"], "overview": None}
+
+
+def test_missing_titles_are_a_warning_and_no_match_at_all_is_an_error(workspace, tmdb):
+    settings = f"{{api_base: '{tmdb.url}', requests_per_second: 1000, snapshot: one}}"
+    workspace.edit("train.jsonl}", f"train.jsonl, tmdb: {settings}}}")
+    tmdb.removed = {200}
+    result = workspace.run("--select", "metadata")
+    assert "! sure_matches: Of 30 titles, 0 have a doubtful match at TMDB and 1 none" in result.out
+    tmdb.films.clear()
+    workspace.edit("snapshot: one", "snapshot: two")
+    assert "none of the catalogue's titles" in workspace.run("--select", "metadata", status=2).err

@@ -12,7 +12,9 @@ from crs_assets.storage.store import Shelf, Stamp
 from crs_assets.storage.tables.inputs import INTERACTIONS
 
 PART = ("org/model", "v1.5")
-ROWS = INTERACTIONS.frame([{"user_id": "u", "item_id": "i", "dialogue_id": None, "is_target": False}])
+ROWS = INTERACTIONS.frame(
+    [{"user_id": "u", "item_id": "i", "dialogue_id": None, "is_target": False}]
+)
 
 
 @pytest.fixture

@@ -148,10 +148,12 @@ def test_paper_live_has_the_papers_ten_stock_models():
         ("pools: {p: {retriever: lexical, size: 3, index: exact}}", "`index` has no meaning"),
         ("baselines: {lightgnc: {}}", "baselines.lightgnc.*mean 'lightgcn'"),
         ("baselines: {bpr: {setings: {}}}", "baselines.bpr.setings.*mean 'settings'"),
-        ("baselines: {bpr: {settings: {epoch: 1}}}", "settings.epoch.*mean 'epochs'"),
-        ("baselines: {bpr: {settings: {learner: 'exit()'}}}", "learner.*a single word"),
-        ("baselines: {bpr: {settings: {learner: adamm}}}", "learner.*mean 'adam'"),
-        ("baselines: {bpr: {settings: {epochs: 0}}}", "epochs.*at least 1"),
+        ("baselines: {neumf: {settings: {epoch: 1}}}", "settings.epoch.*mean 'epochs'"),
+        ("baselines: {neumf: {settings: {learner: 'exit()'}}}", "learner.*a single word"),
+        ("baselines: {neumf: {settings: {learner: adamm}}}", "learner.*mean 'adam'"),
+        ("baselines: {neumf: {settings: {epochs: 0}}}", "epochs.*at least 1"),
+        ("baselines: {bpr: {settings: {epochs: 3}}}", "nothing would be trained"),
+        ("baselines: {BPR: {}}", "mean 'bpr'"),
         ("baselines: {bpr: {tune: {search: {epochs: [1]}}}}", "Add `checkpoint: null`"),
         ("baselines: {ease: {tune: {search: {reg: [1]}}}}", "search.reg.*no such setting"),
         ("baselines: {ease: {tune: {search: {regularization: [0]}}}}", "above 0"),
@@ -165,13 +167,19 @@ def test_wrong_retrieval_settings_name_their_key_and_the_cure(load, text, messag
 
 
 @pytest.mark.parametrize(
-    "dataset", ["{split: null}", "{format: movielens-demo}", "{split: {interactions: s.yaml}}"]
+    "dataset",
+    [
+        "{split: null}",
+        "{format: movielens-demo}",
+        "{split: {interactions: s.yaml}}",
+        "{dialogues: s.yaml}",
+        "{split: {sequences: null}}",
+    ],
 )
-def test_another_split_inherits_no_checkpoint_and_trains_only_what_it_asks_for(load, dataset):
+def test_other_data_inherits_no_checkpoint_and_trains_only_what_it_asks_for(load, dataset):
     study = load(f"name: m\nextends: paper\ndataset: {dataset}\nbaselines: {{bpr: {{}}}}")
     assert study.baseline_names == ["ease", "pop", "random", "itemknn", "bpr"]
     assert study.baselines.of("bpr").checkpoint is None
-    assert study.dataset.atomic_files("sequential") == ()
 
 
 def test_paper_live_fits_all_eleven_from_nothing():

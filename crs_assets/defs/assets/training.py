@@ -45,10 +45,9 @@ def _given_files(study: Study, part: Part) -> Any:
 def atomic_files(task: Task) -> Encoded:
     """The split as RecBole reads it, for general and for sequential models."""
     (family,) = task.part
-    if given := _given_files(task.study, task.part):
-        paths = list(map(Sources(task.home).locate, given))
-        return read_atomic_files(family, paths, catalog_of(task))
     data = TrainingData(catalog_of(task), task.read(interactions), task.read(validation))
+    if given := _given_files(task.study, task.part):
+        return read_atomic_files(family, list(map(Sources(task.home).locate, given)), data)
     return build_atomic_files(family, data, task.read(dialogues), task.study.dataset.has_order)
 
 
@@ -87,6 +86,7 @@ def tuning_trials(task: Task) -> pl.DataFrame:
         Need(tuning_trials, lambda study, part: [part] if _spec(study, part).tune else []),
     ],
     settings=_spec,
+    outlives_its_entry=True,
 )
 def baselines(task: Task) -> NamedArrays:
     """The checkpoint of each baseline: its weights, its configuration and its id mapping."""
