@@ -28,14 +28,14 @@ def folds(
     cases: Sequence[Case], rows: pl.DataFrame, catalog: Catalog
 ) -> Iterator[tuple[Sequence[Case], pl.DataFrame]]:
     """Some cases, and the rows of all other users. A fold costs at most a fifth of the users."""
-    users = _users_of(cases, rows, catalog)
+    users = users_of(cases, rows, catalog)
     n_folds = min(_FOLDS, ceil(_FOLDS * len(cases) / rows["user_id"].n_unique()))
     for fold in range(n_folds):
         own = [user for each in users[fold::n_folds] for user in each]
         yield cases[fold::n_folds], rows.filter(~pl.col("user_id").is_in(own))
 
 
-def _users_of(cases: Sequence[Case], rows: pl.DataFrame, catalog: Catalog) -> list[list[str]]:
+def users_of(cases: Sequence[Case], rows: pl.DataFrame, catalog: Catalog) -> list[list[str]]:
     """By the dialogue's id; in a split that lacks those, all whose items are most like its own."""
     table = histories(rows)
     by_dialogue = dict(table.select("dialogue_id", "user_id").rows())

@@ -55,10 +55,14 @@ def cases_table(dialogues: pl.DataFrame, catalog: Catalog, limit: int | None) ->
     return CASES.frame([_case(index, dialogue, catalog) for index, dialogue in enumerate(usable)])
 
 
-def training_cases(dialogues: pl.DataFrame, catalog: Catalog) -> list[Case]:
+def training_table(dialogues: pl.DataFrame, catalog: Catalog) -> pl.DataFrame:
     """The training dialogues that could be cases, masked in the same way."""
     usable = [dialogue for dialogue in dialogues.to_dicts() if is_case(dialogue, "train")]
-    return read_cases(CASES.frame([_case(n, each, catalog) for n, each in enumerate(usable)]))
+    return CASES.frame([_case(index, dialogue, catalog) for index, dialogue in enumerate(usable)])
+
+
+def training_cases(dialogues: pl.DataFrame, catalog: Catalog) -> list[Case]:
+    return read_cases(training_table(dialogues, catalog))
 
 
 def validation_cases(validation: pl.DataFrame, catalog: Catalog) -> list[Case]:

@@ -8,6 +8,7 @@ from typing import Any
 import dagster as dg
 
 from crs_assets.defs.assets import report
+from crs_assets.defs.assets.adapt import training_examples
 from crs_assets.defs.assets.data import (
     cases,
     cases_of,
@@ -53,6 +54,11 @@ def pool_size(task: Task) -> Finding:
 def unmasked_targets(task: Task) -> Finding:
     """No prompt shows the full title of one of its targets."""
     return integrity.unmasked_targets(cases_of(task), task.read(prompts), catalog_of(task))
+
+
+def example_lengths(task: Task) -> Finding:
+    """Every training example fits into its adapter's `max_length`."""
+    return integrity.example_lengths(task.gather(training_examples))
 
 
 def completeness(task: Task) -> Finding:
@@ -121,6 +127,7 @@ CHECKS = (
     Check(sure_matches, tmdb_matches),
     Check(pool_size, pools, (catalog, cases)),
     Check(unmasked_targets, prompts, (catalog, cases)),
+    Check(example_lengths, training_examples),
     Check(completeness, report.cells),
     Check(published_figures, report.agreement, severity=_ERROR),
 )

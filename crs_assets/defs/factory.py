@@ -20,12 +20,15 @@ Parents = dict[Step, set[Step]]
 _RANGE_TAG = "dagster/asset_partition_range"
 
 
-def assets_of(study: Study) -> list[dg.AssetsDefinition]:
+def assets_of(study: Study, names_partitions: bool = True) -> list[dg.AssetsDefinition]:
+    """In a run that names no partition, Dagster cannot follow an edge between two kinds of them."""
     steps = steps_of(study)
     parents = {
         step: {parent for part in step.axis.parts(study) for parent, _ in step.inputs(study, part)}
         for step in steps
     }
+    if not names_partitions:
+        parents = {s: {p for p in parents[s] if not _differ_in_partitions(s, p)} for s in steps}
     specs = {step: _spec(study, step, parents) for step in steps}
     return [
         *(_whole_asset(study, step, specs[step]) for step in steps if not step.axis.job),
@@ -50,9 +53,11 @@ def _whole_asset(study: Study, step: Step, spec: dg.AssetSpec) -> dg.AssetsDefin
     def build(context: dg.AssetExecutionContext) -> dg.MaterializeResult[Any]:
         bench: Bench = context.resources.bench
         parts = [part for part in step.axis.parts(study) if bench.includes(step, part)]
-        _fit_what_is_missing(context, step, parts)
-        outcomes = {part: bench.materialize(step, part, context.log) for part in parts}
-        _raise_failures({step.label(part): outcome for part, outcome in outcomes.items()})
+        outcomes: dict[str, Any] = {}
+        for part in parts:
+            if _fit_what_is_missing(context, step, part, outcomes):
+                outcomes[step.label(part)] = bench.materialize(step, part, context.log)
+        _raise_failures(outcomes)
         current = {part: bench.lab.fresh(step, part) for part in step.axis.parts(study)}
         stamps = {part: stamp for part, stamp in current.items() if stamp}
         version = hash_of([stamp.digest for stamp in stamps.values()])
@@ -61,22 +66,20 @@ def _whole_asset(study: Study, step: Step, spec: dg.AssetSpec) -> dg.AssetsDefin
     return build
 
 
-def _fit_what_is_missing(context: dg.AssetExecutionContext, step: Step, parts: list[Part]) -> None:
-    """A job of cells cannot hold the baselines' partitions too, yet must run from a clean start."""
-    bench: Bench = context.resources.bench
-    study = bench.lab.study
-    failures: dict[str, Any] = {}
-    missing = [
-        (needed.axis, key)
-        for part in parts
-        for needed, key in step.inputs(study, part)
-        if needed.axis.job and not needed.axis.has_cells and not bench.lab.fresh(needed, key)
-    ]
-    for axis, key in missing:
-        chain = [each for each in steps_of(study) if each.axis is axis]
-        for event in _materialize_chain(context, chain, key, failures):
-            context.log_event(event)
-    _raise_failures(failures)
+def _fit_what_is_missing(
+    context: dg.AssetExecutionContext, step: Step, part: Part, failures: dict[str, Any]
+) -> bool:
+    """A job cannot hold the partitions of baselines or adapters too, yet must run from nothing."""
+    lab, n_failures = context.resources.bench.lab, len(failures)
+    for (needed, key), need in step.inputs(lab.study, part).items():
+        if need.tolerates_gaps:
+            continue
+        is_fitted = needed.axis.job and not needed.axis.has_cells and needed.axis is not step.axis
+        if is_fitted and not lab.fresh(needed, key) and needed.label(key) not in failures:
+            chain = [each for each in steps_of(lab.study) if each.axis is needed.axis]
+            for event in _materialize_chain(context, chain, key, failures):
+                context.log_event(event)
+    return len(failures) == n_failures
 
 
 def _materialize_chain(
@@ -84,6 +87,8 @@ def _materialize_chain(
 ) -> Iterator[dg.AssetMaterialization]:
     bench: Bench = context.resources.bench
     for step in (step for step in steps if bench.includes(step, part)):
+        if not _fit_what_is_missing(context, step, part, failures):
+            return
         outcome = bench.materialize(step, part, context.log)
         if isinstance(outcome, Exception):
             failures[step.label(part)] = outcome
@@ -116,7 +121,15 @@ def _partitioned_assets(
 def _spec(study: Study, step: Step, parents: Parents) -> dg.AssetSpec:
     return dg.AssetSpec(
         asset_key(study, step),
-        deps=sorted(asset_key(study, parent) for parent in parents[step] - _behind(step, parents)),
+        deps=[
+            dg.AssetDep(
+                asset_key(study, parent),
+                partition_mapping=dg.AllPartitionMapping()
+                if _differ_in_partitions(step, parent)
+                else None,
+            )
+            for parent in sorted(parents[step] - _behind(step, parents), key=repr)
+        ],
         description=" ".join(filter(None, [step.description, study.dataset.notice])),
         group_name=study.name,
         tags={"stage": step.stage},
@@ -128,10 +141,14 @@ def _spec(study: Study, step: Step, parents: Parents) -> dg.AssetSpec:
     )
 
 
+def _differ_in_partitions(step: Step, parent: Step) -> bool:
+    return bool(step.axis.job and parent.axis.job and step.axis is not parent.axis)
+
+
 def _behind(step: Step, parents: Parents) -> set[Step]:
     """Ancestors of the step's parents. An edge from these would only clutter the graph.
 
-    A path through the baselines does not count, since the jobs of cells leave those out.
+    A path through a baseline or an adapter does not count, since the jobs of cells leave those out.
     """
     kept = [parent for parent in parents[step] if parent.axis.has_cells or not parent.axis.job]
     return {a for parent in kept for a in parents[parent] | _behind(parent, parents)}

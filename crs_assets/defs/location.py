@@ -20,6 +20,7 @@ from crs_assets.study.model import Study
 
 _JOBS = {
     "train": "Fit, tune or restore the chosen baselines.",
+    "adapt": "Train or unpack the chosen adapters.",
     "evaluate": "Run and score the chosen model × pool cells.",
     "stability": "Repeat and compare the chosen model × temperature cells.",
     "report": "Refresh the tables and figures from the cells that have run.",
@@ -51,13 +52,15 @@ def definitions_of(reference: str) -> dg.Definitions:
     )
 
 
-def graph_of(study: Study, bench: dg.ResourceDefinition) -> dg.Definitions:
+def graph_of(
+    study: Study, bench: dg.ResourceDefinition, names_partitions: bool = True
+) -> dg.Definitions:
     @dg.io_manager(required_resource_keys={"bench"})
     def store(context: dg.InitResourceContext) -> StoreIOManager:
         return StoreIOManager(context.resources.bench.lab)
 
     return dg.Definitions(
-        assets=assets_of(study),
+        assets=assets_of(study, names_partitions),
         asset_checks=[check.definition(study) for check in CHECKS if check.step in steps_of(study)],
         resources={"bench": bench, "io_manager": store},
         # A process for each step would cost more than most steps do.

@@ -54,8 +54,8 @@ def _previews(step: Step, values: dict[Part, Any]) -> dict[str, dg.MetadataValue
 
 
 def _document(value: dict[str, Any]) -> str:
-    if ".md" in value:
-        return str(value[".md"].decode())
+    for name in value.keys() & {".md", "/README.md"}:
+        return str(value[name].decode()).rpartition("\n---\n")[2]
     if ".png" in value:
         return f"![figure](data:image/png;base64,{b64encode(value['.png']).decode()})"
     if all(isinstance(content, bytes) for content in value.values()):

@@ -52,6 +52,7 @@ def run_study(lab: Lab, selection: Selection, watcher: Watcher) -> Outcome:
                 lab.mark_for_rerun(step, part)
         refresh_cells(lab)
         if runner.prepare():
+            runner.run("adapt", runner.stale("adapt"), ("adapt",))
             runner.run_cells()
             runner.run("report", runner.stale("report"), ("report",))
     return runner.outcome
@@ -129,7 +130,8 @@ class _Runner:
         checked = dg.AssetSelection.checks(*(check.key(study) for check in checks))
         bench = dg.ResourceDefinition.hardcoded_resource(Bench(self.lab, stale, self.watcher))
         job = dg.Definitions(jobs=[dg.define_asset_job(name, assets.without_checks() | checked)])
-        resolved = dg.Definitions.merge(graph_of(study, bench), job).resolve_job_def(name)
+        graph = graph_of(study, bench, names_partitions=False)
+        resolved = dg.Definitions.merge(graph, job).resolve_job_def(name)
         tags = {"study": study.name, **claim_tags()}
         result = resolved.execute_in_process(_QUIET, self.instance, raise_on_error=False, tags=tags)
         self.outcome.succeeded &= result.success

@@ -45,6 +45,14 @@ class ChatTemplate:
         text = self._write(self.adapt(messages))
         return list(self.tokenizer(text, add_special_tokens=False)["input_ids"])
 
+    def answer_tokens(self, messages: Messages, answer: str) -> list[int]:
+        """Those that follow the prompt's, up to and with the mark that ends the turn."""
+        adapted = self.adapt(messages)
+        turns = [*adapted, {"role": "assistant", "content": answer}]
+        whole = str(self.tokenizer.apply_chat_template(turns, tokenize=False))
+        ending = whole[whole.rindex(answer) :].rstrip()
+        return list(self.tokenizer(ending, add_special_tokens=False)["input_ids"])
+
     def _write(self, messages: Messages) -> str:
         write = self.tokenizer.apply_chat_template
         return str(write(messages, tokenize=False, add_generation_prompt=True))

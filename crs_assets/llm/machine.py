@@ -29,7 +29,7 @@ class Machine:
         if key != self._key:
             self.release()
             with ExitStack() as stack:
-                stack.enter_context(FileLock(self.home.locks / "local-model.lock"))
+                stack.enter_context(self._lock())
                 try:
                     self._loaded = stack.enter_context(open_model())
                 except CrsError as error:
@@ -38,6 +38,16 @@ class Machine:
                 self._key, self._cleanup = key, stack.pop_all()
         loaded: Loaded = self._loaded
         return loaded
+
+    @contextmanager
+    def reserved(self) -> Iterator[None]:
+        """For work that needs the machine to itself, such as training."""
+        self.release()
+        with self._lock():
+            yield
+
+    def _lock(self) -> BaseFileLock:
+        return FileLock(self.home.locks / "local-model.lock")
 
     def release(self) -> None:
         self._key = self._loaded = None

@@ -32,6 +32,11 @@ def render(wording: dict[str, Any], candidates: Sequence[str]) -> Messages:
     return [{"role": "system", "content": wording["system"]}, {"role": "user", "content": user}]
 
 
+def numbered(titles: Sequence[str]) -> str:
+    """An answer as the built-in wording asks for it."""
+    return "\n".join(f"{number}. {title}" for number, title in enumerate(titles, 1))
+
+
 def own_prompts(cases: pl.DataFrame, catalog: Catalog) -> pl.DataFrame:
     rows = []
     for case in cases.to_dicts():

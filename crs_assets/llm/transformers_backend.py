@@ -2,6 +2,7 @@
 
 import gc
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from random import Random
@@ -16,6 +17,7 @@ from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import Messages
 from crs_assets.llm.protocol import Order, Reply, Sampling, too_long
 from crs_assets.storage.files import hash_of
+from crs_assets.study.fields import Weights
 from crs_assets.study.models import TransformersSpec
 
 if TYPE_CHECKING:
@@ -40,7 +42,7 @@ class TransformersBackend:
             "revision": self.spec.revision,
             "dtype": self.spec.dtype,
             "seed": self.spec.seed,
-        }
+        } | ({"adapter": self.spec.adapter.identity} if self.spec.adapter else {})
 
     @property
     def context_length(self) -> int | None:
@@ -129,8 +131,22 @@ class TransformersBackend:
             model = AutoModelForCausalLM.from_pretrained(
                 self.spec.model.location, revision=self.spec.revision, dtype=self.spec.dtype
             )
+        if self.spec.adapter:
+            model = _with_adapter(model, self.spec.adapter)
         runner = runner_for(model.to(_device(self.spec.device)).eval())
         return SimpleNamespace(runner=runner, stops=self._stop_tokens(model))
+
+
+def _with_adapter(model: Any, adapter: Weights) -> Any:
+    """Merged into the weights. PEFT only warns of layers that the adapter leaves untrained."""
+    with loading(adapter), warnings.catch_warnings():
+        from peft import PeftModel
+
+        warnings.filterwarnings("error", ".*missing adapter keys")
+        try:
+            return PeftModel.from_pretrained(model, adapter.location).merge_and_unload()
+        except (RuntimeError, UserWarning):
+            raise InputError(f"The adapter '{adapter.name}' was made for another model.") from None
 
 
 def _device(chosen: str | None) -> Any:

@@ -63,6 +63,14 @@ def sure_matches(matches: pl.DataFrame) -> Finding:
     )
 
 
+def example_lengths(examples: pl.DataFrame) -> Finding:
+    overlong = examples.filter(use="overlong").select("adapter", "dialogue_id").rows()
+    return Finding(
+        f"{len(overlong)} of {examples.height} training examples are too long, and left out.",
+        [f"{adapter}: dialogue {dialogue}" for adapter, dialogue in overlong],
+    )
+
+
 def pool_size(pools: Mapping[str, Pool]) -> Finding:
     wrong = []
     for key, pool in pools.items():

@@ -17,6 +17,8 @@ from crs_assets.ranking.archive import could_have_seen
 from crs_assets.ranking.protocol import Repeats
 from crs_assets.storage.store import Stamp
 from crs_assets.storage.tables.summaries import CELLS
+from crs_assets.study.adapters import TrainedAdapter
+from crs_assets.study.fields import Weights
 from crs_assets.study.model import Study
 from crs_assets.study.models import ArchiveSpec, LiveSpec, ModelSpec
 
@@ -57,9 +59,21 @@ class Cell:
     def is_live(self) -> bool:
         return isinstance(self.model, LiveSpec) and not self.why_absent
 
+    @property
+    def adapter(self) -> str | None:
+        return self.study.adapter_of(self.model_key) if self.is_live else None
+
+    @property
+    def needs_own_wording(self) -> bool:
+        """An adapter is given the wording that it was trained on."""
+        return isinstance(self.study.adapters.get(self.adapter or ""), TrainedAdapter)
+
     def live_model(self, machine: Machine) -> LiveModel:
         spec = self.model
         assert isinstance(spec, LiveSpec)
+        if self.adapter:
+            folder = machine.home.adapter(self.study.name, self.adapter)
+            spec = spec.model_copy(update={"adapter": Weights(self.adapter, folder)})
         sampling = Sampling(spec.temperature, spec.max_tokens)
         budget = Budget(machine.home, self.study.name, self.study.budget)
         return LiveModel(open_backend(spec, machine), sampling, machine, budget)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import polars as pl
@@ -108,17 +108,26 @@ class Arrays:
 
 @dataclass(frozen=True)
 class Documents:
-    """Files that are stored as they are: by default one table or figure, in several types."""
+    """Files that are stored as they are: by default one table or figure, in several types.
+
+    With suffixes that start with a slash, each part is a folder.
+    """
 
     suffixes: tuple[str, ...]
-    are_reports: bool = True
+    place: Literal["reports", "files", "models"] = "reports"
 
     @property
     def signature(self) -> str:
         return " ".join(self.suffixes)
 
     def folder(self, home: Home, study: str, asset: str) -> Path:
-        return (home.reports if self.are_reports else home.data / "files") / study / asset
+        return (
+            {"reports": home.reports, "files": home.data / "files", "models": home.models}[
+                self.place
+            ]
+            / study
+            / asset
+        )
 
     def encode(self, value: Encoded) -> Encoded:
         return {suffix: value[suffix] for suffix in self.suffixes}

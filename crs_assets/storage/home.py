@@ -33,6 +33,14 @@ class Home:
     def models(self) -> Path:
         return self.root / "models"
 
+    def adapter(self, study: str, key: str) -> Path:
+        return self.models / study / "adapters" / key
+
+    @property
+    def checkpoints(self) -> Path:
+        """Of trainings that have not finished."""
+        return self.models / ".checkpoints"
+
     @property
     def dagster(self) -> Path:
         return self.root / ".dagster"

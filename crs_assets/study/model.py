@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Discriminator, Field, Tag
 
+from crs_assets.study.adapters import AdapterSpec
 from crs_assets.study.baselines import HYBRID, BaselineSettings
 from crs_assets.study.datasets import ArchivedPrompts, DatasetSpec
 from crs_assets.study.fields import Amount, Count, Index, Key, Keys, Section, Weights, distinct
@@ -79,6 +80,7 @@ class Study(Section):
     max_failed: Annotated[Amount, Field(le=1)] = 0.0
     prompts: ArchivedPrompts | None = None
     baselines: BaselineSettings = BaselineSettings()
+    adapters: dict[Key, AdapterSpec] = Field(default={})
     pools: Annotated[dict[Key, PoolSpec], Field(min_length=1)] = Field(default={"none": PoolSpec()})
     models: Annotated[dict[Key, ModelSpec], Field(min_length=1)]
     significance: SignificanceSpec | None = None
@@ -92,6 +94,16 @@ class Study(Section):
         if self.stability.models is not None:
             return self.stability.models
         return [key for key, model in self.models.items() if model.is_language_model]
+
+    def adapter_of(self, model_key: str) -> str | None:
+        """The key of the model's adapter, if that is one of the study's own."""
+        adapter = getattr(self.models[model_key], "adapter", None)
+        return adapter.name if adapter and adapter.name in self.adapters else None
+
+    @property
+    def adapters_in_use(self) -> list[str]:
+        named = {self.adapter_of(key) for key in self.models}
+        return [key for key in self.adapters if key in named]
 
     @property
     def encoders(self) -> dict[str, Weights]:

@@ -81,6 +81,7 @@ class TransformersSpec(LiveBase):
     backend: Literal["transformers"]
     model: Pretrained
     revision: str | None = None
+    adapter: Pretrained | None = None
     dtype: Dtype = "float32"
     seed: Index = 42
     device: str | None = None

@@ -8,6 +8,7 @@ from pydantic_core import ErrorDetails
 
 from crs_assets.errors import suggestion
 from crs_assets.storage.tables import inputs, results
+from crs_assets.study.adapters import PackedAdapter, TrainedAdapter
 from crs_assets.study.baseline_problems import broken_baselines
 from crs_assets.study.baselines import (
     BaselineSettings,
@@ -57,7 +58,24 @@ def broken_references(study: Study) -> Iterator[tuple[Location, str]]:
         if listed is not None and test.pool not in listed:
             yield ("significance", "pool"), f"add '{test.pool}' to the pools of '{test.baseline}'."
     yield from broken_baselines(study)
+    yield from _broken_adapters(study)
     yield from _broken_figures(study)
+
+
+def _broken_adapters(study: Study) -> Iterator[tuple[Location, str]]:
+    for key, model in study.models.items():
+        name = study.adapter_of(key) or ""
+        if not isinstance(adapter := study.adapters.get(name), TrainedAdapter):
+            continue
+        if (pool := study.pools.get(adapter.pool)) is None:
+            hint = suggestion(adapter.pool, study.pools)
+            yield ("adapters", name, "pool"), f"'{adapter.pool}' is not among the pools. {hint}"
+        elif pool.baseline or not pool.size:
+            problem = "choose a semantic, dense or lexical pool. A baseline has seen the targets."
+            yield ("adapters", name, "pool"), problem
+        if (model.model, getattr(model, "revision", None)) != (adapter.base, adapter.revision):
+            problem = f"must be '{adapter.base.name}', at the revision that '{name}' is trained on."
+            yield ("models", key, "model"), problem
 
 
 def _references(study: Study) -> Iterator[tuple[Location, str, str]]:
@@ -108,6 +126,8 @@ def _keys_at(annotation: Any, location: Location) -> list[str]:
             return _keys_at(fields[str(location[0])].annotation, location[1:])
         if annotation is BaselineSettings:
             return _keys_at(RecBoleSpec, location[1:])
+        if location[0] == {TrainedAdapter: "trained", PackedAdapter: "packed"}.get(annotation):
+            return _keys_at(annotation, location[1:])
         tag = fields.get("backend") or fields.get("format")
         matches = tag and get_args(tag.annotation) == location[:1]
         return _keys_at(annotation, location[1:]) if matches else []

@@ -5,11 +5,13 @@ from typing import Any
 
 import polars as pl
 
-from crs_assets.defs.assets.data import cases, cases_of, catalog, files_named_by
+from crs_assets.defs.assets.adapt import adapters
+from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of, files_named_by
 from crs_assets.defs.assets.retrieval import item_ranks, pool_of, pools, prompts, ranks_of
 from crs_assets.engine.step import Need, Observe, Step
 from crs_assets.engine.task import Incomplete, Task
 from crs_assets.llm.machine import Machine
+from crs_assets.llm.prompts import own_prompts
 from crs_assets.ranking.archive import ArchiveRanker
 from crs_assets.ranking.baseline import BaselineRanker
 from crs_assets.ranking.cell import Cell
@@ -41,6 +43,7 @@ def needs_of_answers(cell_at: CellAt) -> list[Step | Need]:
         need(pools, lambda c: [] if isinstance(c.model, ArchiveSpec) else [(c.pool_key,)]),
         need(item_ranks, lambda c: [(c.model.model,)] if isinstance(c.model, BaselineSpec) else []),
         need(prompts, lambda c: [WHOLE] if c.is_live else []),
+        need(adapters, lambda c: [(c.adapter,)] if c.adapter else []),
     ]
 
 
@@ -72,7 +75,10 @@ def ranker_of(task: Task, cell: Cell) -> Ranker:
 
 def live_ranker_of(task: Task, cell: Cell) -> LiveRanker:
     model = cell.live_model(task.lab.machine)
-    return LiveRanker(model, task.read(prompts), pool_of(task), task.progress)
+    wording = task.read(prompts)
+    if cell.needs_own_wording:
+        wording = own_prompts(task.read(cases), catalog_of(task))
+    return LiveRanker(model, wording, pool_of(task), task.progress)
 
 
 def model_identity(cell_at: CellAt) -> Observe:

@@ -1,13 +1,22 @@
 """All steps, each after those that it needs."""
 
-from crs_assets.defs.assets import content, data, evaluate, report, retrieval, stability, training
+from crs_assets.defs.assets import (
+    adapt,
+    content,
+    data,
+    evaluate,
+    report,
+    retrieval,
+    stability,
+    training,
+)
 from crs_assets.engine.step import Step
 from crs_assets.study.model import Study
 
 STEPS = tuple(
     dict.fromkeys(
         value
-        for stage in (data, training, content, retrieval, evaluate, stability, report)
+        for stage in (data, training, content, retrieval, adapt, evaluate, stability, report)
         for value in vars(stage).values()
         if isinstance(value, Step)
     )

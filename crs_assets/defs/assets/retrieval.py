@@ -75,13 +75,12 @@ def ranks_of(task: Task) -> StoredRanks:
     return StoredRanks(catalog_of(task), task.read(item_ranks)["ranks"])
 
 
-def _needs_of_retriever(pool_at: Callable[[Study, Part], PoolSpec]) -> list[Step | Need]:
+def needs_of_retriever(pool_at: Callable[[Study, Part], PoolSpec]) -> list[Step | Need]:
     def need(step: Step, key: Callable[[PoolSpec], str | bool | None]) -> Need:
         return Need(step, lambda s, part: [(str(k),)] if (k := key(pool_at(s, part))) else [])
 
     return [
         catalog,
-        cases,
         need(embeddings, lambda pool: pool.retriever == "semantic" and pool.encoder.name),
         need(
             overview_embeddings,
@@ -92,7 +91,7 @@ def _needs_of_retriever(pool_at: Callable[[Study, Part], PoolSpec]) -> list[Step
     ]
 
 
-def _retriever(task: Task, pool: PoolSpec) -> Retriever | None:
+def retriever_of(task: Task, pool: PoolSpec) -> Retriever | None:
     items = catalog_of(task)
     if pool.retriever == "semantic":
         vectors = task.read(embeddings)["vectors"]
@@ -114,12 +113,12 @@ def _pool_settings(study: Study, part: Part) -> PoolSpec:
 @step(
     tables.POOLS,
     axis=BY_POOL,
-    needs=_needs_of_retriever(_pool_settings),
+    needs=[cases, *needs_of_retriever(_pool_settings)],
     settings=lambda study, part: (pool := study.pools[part[0]], pool.retriever_settings),
 )
 def pools(task: Task) -> pl.DataFrame:
     pool = _pool_settings(task.study, task.part)
-    return pool_table(pool, cases_of(task), catalog_of(task), _retriever(task, pool))
+    return pool_table(pool, cases_of(task), catalog_of(task), retriever_of(task, pool))
 
 
 def pool_of(task: Task, part: Part | None = None) -> Pool:
@@ -147,11 +146,11 @@ def _retriever_settings(study: Study, part: Part) -> PoolSpec:
 @step(
     tables.RETRIEVER_RECALL,
     axis=BY_RETRIEVER,
-    needs=_needs_of_retriever(_retriever_settings),
+    needs=[cases, *needs_of_retriever(_retriever_settings)],
     settings=lambda study, part: _retriever_settings(study, part).retriever_settings,
 )
 def retriever_recall(task: Task) -> pl.DataFrame:
-    retriever = _retriever(task, _retriever_settings(task.study, task.part))
+    retriever = retriever_of(task, _retriever_settings(task.study, task.part))
     assert retriever
     return tables.RETRIEVER_RECALL.frame(
         recall_by_size(retriever, cases_of(task), catalog_of(task))

@@ -34,7 +34,7 @@ def _given_files(study: Study, part: Part) -> Any:
 
 
 @step(
-    Documents(SUFFIXES, are_reports=False),
+    Documents(SUFFIXES, "files"),
     axis=BY_FAMILY,
     needs=[
         *(catalog, interactions, validation, files_named_by(_given_files)),

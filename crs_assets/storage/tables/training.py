@@ -1,9 +1,9 @@
-"""Tables of how the baselines and the hybrid were fitted."""
+"""Tables of how the baselines, the hybrid and the adapters were fitted."""
 
 import polars as pl
 
 from crs_assets.storage.formats import Column, Table
-from crs_assets.storage.tables.common import flag, integer, number, text
+from crs_assets.storage.tables.common import flag, integer, messages, number, text
 
 _BASELINE = {"baseline": text("The baseline's name, in lower case")}
 _EPOCH = pl.Struct(dict.fromkeys(("loss", "validation_ndcg_10", "seconds"), pl.Float64))
@@ -47,5 +47,33 @@ HYBRID_WEIGHTS = Table(
         "weight": number("Its factor in the item's score"),
         "spread": number("Its standard deviation. Times the weight, that shows how much it counts"),
         "n_dialogues": integer("Number of training dialogues that the weights were fitted on"),
+    },
+)
+
+_ADAPTER = {"adapter": text("The adapter's key in the study")}
+
+TRAINING_EXAMPLES = Table(
+    "training_examples",
+    "The prompts and answers that each adapter learns from.",
+    {
+        **_ADAPTER,
+        "dialogue_id": text("The training dialogue"),
+        "use": text("train; held out, to measure the loss on; or overlong, and so left out"),
+        "messages": messages("The prompt, with the targets put among the shuffled candidates"),
+        "answer": text("The targets, and then the retriever's best"),
+        "prompt_tokens": integer("Tokens of the prompt, which the loss leaves out"),
+        "answer_tokens": integer("Tokens of the answer"),
+    },
+)
+
+TRAINING_LOSS = Table(
+    "training_loss",
+    "Each adapter's loss on the answers while it was trained.",
+    {
+        **_ADAPTER,
+        "step": integer("Updates so far"),
+        "epoch": number("Passes over the examples so far"),
+        "use": text("train, for this step's batch; or held out"),
+        "loss": number("Mean negative log-likelihood of an answer's token, in nats"),
     },
 )

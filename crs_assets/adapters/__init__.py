@@ -1,0 +1,1 @@
+"""LoRA adapters: their training examples, their training, and unpacking published ones."""

@@ -1,0 +1,86 @@
+"""From training dialogues to LoRA adapters."""
+
+import json
+from typing import Any
+
+import polars as pl
+
+from crs_assets.adapters.examples import examples_table, usable_dialogues
+from crs_assets.adapters.folder import FOLDER, LOSSES
+from crs_assets.adapters.training import train_adapter
+from crs_assets.adapters.unpacking import unpack_adapter
+from crs_assets.baselines.training_data import TrainingData
+from crs_assets.defs.assets.axes import BY_ADAPTER
+from crs_assets.defs.assets.data import (
+    catalog_of,
+    dialogues,
+    files_named_by,
+    interactions,
+    validation,
+)
+from crs_assets.defs.assets.retrieval import needs_of_retriever, retriever_of
+from crs_assets.engine.step import step
+from crs_assets.engine.task import Task
+from crs_assets.errors import Skipped
+from crs_assets.sources.library import Sources
+from crs_assets.storage.formats import Encoded
+from crs_assets.storage.store import Part
+from crs_assets.storage.tables import training as tables
+from crs_assets.study.adapters import AdapterSpec, PackedAdapter, TrainedAdapter
+from crs_assets.study.model import Study
+from crs_assets.study.pools import PoolSpec
+
+
+def _spec(study: Study, part: Part) -> AdapterSpec:
+    return study.adapters[part[0]]
+
+
+def _pool(study: Study, part: Part) -> PoolSpec:
+    spec = _spec(study, part)
+    return study.pools[spec.pool] if isinstance(spec, TrainedAdapter) else PoolSpec()
+
+
+def _example_settings(study: Study, part: Part) -> Any:
+    spec, pool = _spec(study, part), _pool(study, part)
+    is_trained = isinstance(spec, TrainedAdapter)
+    return is_trained and (spec.example_settings, pool.retriever_settings, pool.size)
+
+
+@step(
+    tables.TRAINING_EXAMPLES,
+    axis=BY_ADAPTER,
+    needs=[dialogues, interactions, validation, *needs_of_retriever(_pool)],
+    settings=_example_settings,
+)
+def training_examples(task: Task) -> pl.DataFrame:
+    spec, pool = _spec(task.study, task.part), _pool(task.study, task.part)
+    if isinstance(spec, PackedAdapter):
+        raise Skipped("This adapter is unpacked, not trained.")
+    data = TrainingData(catalog_of(task), task.read(interactions), task.read(validation))
+    usable, retriever = usable_dialogues(task.read(dialogues), data), retriever_of(task, pool)
+    assert retriever and pool.size
+    return examples_table(spec, usable, data.catalog, retriever, pool.size)
+
+
+@step(
+    FOLDER,
+    axis=BY_ADAPTER,
+    needs=[training_examples, files_named_by(_spec)],
+    settings=_spec,
+    outlives_its_entry=True,
+)
+def adapters(task: Task) -> Encoded:
+    """Each LoRA adapter, as a PEFT folder with a model card."""
+    spec = _spec(task.study, task.part)
+    if isinstance(spec, PackedAdapter):
+        return unpack_adapter(spec, list(map(Sources(task.home).locate, spec.archive)))
+    with task.lab.machine.reserved():
+        examples = task.read(training_examples)
+        return train_adapter(spec, examples, task.home.checkpoints, task.progress)
+
+
+@step(tables.TRAINING_LOSS, axis=BY_ADAPTER, needs=[adapters])
+def training_loss(task: Task) -> pl.DataFrame:
+    if not (losses := json.loads(task.read(adapters)[LOSSES])):
+        raise Skipped("This adapter is unpacked, not trained.")
+    return tables.TRAINING_LOSS.frame(losses)

@@ -1,0 +1,58 @@
+"""The `adapters` section of a study file: LoRA adapters to train, or to unpack."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Discriminator, Field, Tag
+
+from crs_assets.study.fields import Amount, Count, File, Index, Key, Positive, Pretrained, Section
+
+_PROJECTIONS = [f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down")]
+Share = Annotated[Amount, Field(lt=1)]
+
+
+class TrainedAdapter(Section):
+    """The defaults are the paper's recipe."""
+
+    base: Pretrained
+    revision: str | None = None
+    pool: Key
+    limit: Count | None = None
+    held_out: Share = 0.1
+    max_length: Count = 4096
+    seed: Index = 42
+
+    rank: Count = 16
+    alpha: Count = 32
+    dropout: Share = 0.05
+    modules: Annotated[list[str], Field(min_length=1)] = Field(default=_PROJECTIONS)
+    learning_rate: Positive = 2e-5
+    schedule: Literal["cosine", "linear", "constant_with_warmup"] = "cosine"
+    warmup: Share = 0.03
+    weight_decay: Amount = 0.05
+    neftune: Amount = 5.0
+    epochs: Positive = 3.0
+    max_steps: Count | None = None
+    batch_size: Count = 8
+    accumulation: Count = 4
+    four_bit: bool | None = None
+    checkpoint_steps: Count = 10
+
+    @property
+    def example_settings(self) -> Any:
+        return self.base, self.revision, self.limit, self.held_out, self.max_length, self.seed
+
+
+class PackedAdapter(Section):
+    archive: Annotated[list[File], Field(min_length=1)]
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+
+
+def _kind(value: Any) -> str:
+    is_packed = "archive" in value if isinstance(value, dict) else isinstance(value, PackedAdapter)
+    return "packed" if is_packed else "trained"
+
+
+AdapterSpec = Annotated[
+    Annotated[TrainedAdapter, Tag("trained")] | Annotated[PackedAdapter, Tag("packed")],
+    Discriminator(_kind),
+]
