@@ -121,13 +121,7 @@ class Documents:
         return " ".join(self.suffixes)
 
     def folder(self, home: Home, study: str, asset: str) -> Path:
-        return (
-            {"reports": home.reports, "files": home.data / "files", "models": home.models}[
-                self.place
-            ]
-            / study
-            / asset
-        )
+        return (home.root if self.place == "models" else home.data) / self.place / study / asset
 
     def encode(self, value: Encoded) -> Encoded:
         return {suffix: value[suffix] for suffix in self.suffixes}

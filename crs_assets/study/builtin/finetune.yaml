@@ -1,10 +1,14 @@
 # Does a small model learn to rerank? SmolLM2-135M before and after LoRA, on ReDial, with no GPU.
 name: finetune
-extends: redial
+dataset:
+  format: redial
+  train_dialogues: pinned:redial-train-sample/train_sample.jsonl
+  metadata: pinned:crs-performance/data/processed/movies_metadata_tmdb.csv
+  split:
+    interactions: pinned:crs-performance/data/recbole/redial/redial.train.inter
+    users: pinned:crs-performance/data/recbole/redial/evaluation_targets.json
+    validation: pinned:crs-performance/data/recbole/redial/redial.valid.inter
 limit: 300
-prompts: null
-published: null
-stability: null
 
 pools:
   hybrid-15: {retriever: hybrid, size: 15, order: shuffled}
@@ -26,5 +30,7 @@ adapters:
 models:
   base: &model {backend: transformers, model: *base, max_tokens: 160, pools: [hybrid-15]}
   tuned: {<<: *model, adapter: reranker}
+  random: {backend: baseline, model: random, pools: [hybrid-15]}
+  hybrid: {backend: baseline, model: hybrid, pools: [hybrid-15]}
 
 significance: {baseline: base, pool: hybrid-15}
