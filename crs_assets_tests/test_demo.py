@@ -9,15 +9,16 @@ from crs_assets_tests.support.workspace import Workspace
 def demo(tmp_path_factory):
     """The built-in study on real models, with fewer cases and shorter answers."""
     workspace = Workspace(tmp_path_factory.mktemp("demo"))
-    models = {"smollm2-135m": {"max_tokens": 30}}
-    study = workspace.write(name="demo", extends="demo", limit=2, models=models)
+    models = {"smollm2-135m": {"max_tokens": 30}, "smollm2-tuned": {"max_tokens": 5}}
+    adapters = {"brief": {"max_steps": 1, "limit": 1}}
+    study = workspace.write(name="demo", extends="demo", limit=2, models=models, adapters=adapters)
     return workspace, workspace.run(study=study)
 
 
 def test_every_cell_runs_and_every_check_passes(demo):
     workspace, result = demo
-    assert workspace.value("SELECT count(*) FROM demo.cells WHERE status = 'done'") == 22
-    assert (result.out.count("✓"), result.out.count("!")) == (6, 0)
+    assert workspace.value("SELECT count(*) FROM demo.cells WHERE status = 'done'") == 26
+    assert (result.out.count("✓"), result.out.count("!")) == (7, 0)
     assert "Try next" in result.out
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from random import Random
+from typing import Any
 
 import polars as pl
 
@@ -40,7 +41,7 @@ def examples_table(
     cases, template = read_cases(dialogues), ChatTemplate(spec.base, spec.revision)
     wordings = own_prompts(dialogues, catalog).filter("with_pool").to_dicts()
     held_out = Random(spec.seed).sample(range(len(cases)), int(spec.held_out * len(cases)))
-    rows = []
+    rows: list[dict[str, Any]] = []
     for case, wording, found in zip(cases, wordings, retriever.retrieve(cases, size), strict=True):
         candidates = _with_targets(case, found, catalog, size)
         shown = Random(f"{spec.seed}/{case.dialogue_id}").sample(candidates, len(candidates))

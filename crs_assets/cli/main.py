@@ -14,8 +14,8 @@ from crs_assets.hardware import collect_garbage_rarely, configure_libraries
 def crs() -> None:
     """Measure conversational recommenders.
 
-    STUDY is a built-in name (demo, paper, paper_live, redial) or the path of a YAML file. Results
-    go under CRS_HOME, which is the current folder by default.
+    STUDY is a built-in name (demo, paper, paper_live, redial, finetune) or the path of a YAML file.
+    Results go under CRS_HOME, which is the current folder by default.
     """
 
 

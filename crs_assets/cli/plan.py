@@ -10,10 +10,10 @@ from crs_assets.cli.printing import console, plain_table
 from crs_assets.cli.run import report_problems
 from crs_assets.cli.watcher import ShellWatcher
 from crs_assets.defs.assets.graph import steps_of
-from crs_assets.defs.planning import PlannedCell, cells_to_run, estimates, obstacles
+from crs_assets.defs.planning import PlannedCell, cells_to_run, estimates, groundwork_of, obstacles
 from crs_assets.defs.running import prepare
 from crs_assets.engine.lab import Lab
-from crs_assets.engine.selection import Selection, with_inputs
+from crs_assets.engine.selection import Selection
 from crs_assets.llm.asking import Estimate
 from crs_assets.llm.budget import Budget, dollars
 from crs_assets.storage.home import Home
@@ -31,7 +31,7 @@ def plan_command(reference: str, selection: Selection, style: str) -> int:
         cell.live_model(lab.machine).check_price()
     watcher = ShellWatcher(log)
     with watcher.bar:
-        outcome = prepare(lab, with_inputs(lab.study, live), watcher)
+        outcome = prepare(lab, groundwork_of(lab, live), watcher)
     if status := report_problems(log, outcome, watcher):
         return status
     cells = cells_to_run(lab, wanted)
@@ -65,6 +65,10 @@ def _print_plan(out: Console, lab: Lab, planned: list[PlannedCell]) -> None:
         )
     else:
         out.print("No calls are needed.")
+    if untrained := [
+        key for key in lab.study.adapters_in_use if any(each.awaits == key for each in live)
+    ]:
+        out.print(f"The run first makes these adapters: {', '.join(untrained)}.")
     if free := [each.cell.model_key for each in planned if not each.cell.is_live]:
         out.print(f"{len(free)} cells need no model: those of {', '.join(dict.fromkeys(free))}.")
     budget = Budget(lab.home, lab.study.name, lab.study.budget)

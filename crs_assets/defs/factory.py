@@ -27,6 +27,8 @@ def assets_of(study: Study, names_partitions: bool = True) -> list[dg.AssetsDefi
         step: {parent for part in step.axis.parts(study) for parent, _ in step.inputs(study, part)}
         for step in steps
     }
+    for step in steps:  # Whoever may have to fit something waits for its inputs too.
+        parents[step] |= {a for p in parents[step] if _is_fitted_for(step, p) for a in parents[p]}
     if not names_partitions:
         parents = {s: {p for p in parents[s] if not _differ_in_partitions(s, p)} for s in steps}
     specs = {step: _spec(study, step, parents) for step in steps}
@@ -71,10 +73,8 @@ def _fit_what_is_missing(
 ) -> bool:
     """A job cannot hold the partitions of baselines or adapters too, yet must run from nothing."""
     lab, n_failures = context.resources.bench.lab, len(failures)
-    for (needed, key), need in step.inputs(lab.study, part).items():
-        if need.tolerates_gaps:
-            continue
-        is_fitted = needed.axis.job and not needed.axis.has_cells and needed.axis is not step.axis
+    for needed, key in step.inputs(lab.study, part):
+        is_fitted = _is_fitted_for(step, needed)
         if is_fitted and not lab.fresh(needed, key) and needed.label(key) not in failures:
             chain = [each for each in steps_of(lab.study) if each.axis is needed.axis]
             for event in _materialize_chain(context, chain, key, failures):
@@ -139,6 +139,11 @@ def _spec(study: Study, step: Step, parents: Parents) -> dg.AssetSpec:
         partitions_def=partitions(study, step.axis),
         skippable=bool(step.axis.job),
     )
+
+
+def _is_fitted_for(step: Step, parent: Step) -> bool:
+    is_fitted = parent.axis.job and not parent.axis.has_cells and parent.axis is not step.axis
+    return bool(is_fitted) and step.stage != "report"
 
 
 def _differ_in_partitions(step: Step, parent: Step) -> bool:

@@ -4,14 +4,18 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from crs_assets.defs.assets.adapt import adapters
 from crs_assets.defs.assets.answers import live_ranker_of
 from crs_assets.defs.assets.data import cases_of
 from crs_assets.defs.assets.evaluate import responses, run_cell
 from crs_assets.defs.assets.stability import repeat_cell, stability_responses
 from crs_assets.engine.lab import Lab
+from crs_assets.engine.selection import with_inputs
 from crs_assets.engine.step import Ref
+from crs_assets.engine.task import Task
 from crs_assets.errors import InputError, Skipped
 from crs_assets.llm.asking import Estimate
+from crs_assets.progress import silent
 from crs_assets.ranking.cell import Cell
 from crs_assets.ranking.live import as_asked
 
@@ -20,6 +24,8 @@ from crs_assets.ranking.live import as_asked
 class PlannedCell:
     cell: Cell
     estimate: Estimate
+    awaits: str | None = None
+    """An adapter that is still to be made, so that no stored call can count."""
 
 
 def cells_to_run(lab: Lab, wanted: Collection[Ref]) -> dict[Ref, Cell]:
@@ -56,15 +62,24 @@ def obstacles(lab: Lab, cells: Collection[Cell]) -> list[str]:
     return [f"{', '.join(keys)}: {problem}" for problem, keys in found.items()]
 
 
+def groundwork_of(lab: Lab, cells: Collection[Ref]) -> set[Ref]:
+    """What counting these cells' tokens takes. A plan trains no adapter."""
+    inputs = (ref for step, part in cells for ref in step.inputs(lab.study, part))
+    return with_inputs(lab.study, [ref for ref in inputs if ref[0] is not adapters])
+
+
 def estimates(lab: Lab, cells: dict[Ref, Cell]) -> Iterator[PlannedCell]:
     """The prompts and the pools of the live cells must be in place."""
     for ref, cell in cells.items():
         if not cell.is_live:
             yield PlannedCell(cell, Estimate())
             continue
-        task = lab.task(*ref)
+        inputs = {needed: lab.fresh(*needed) for needed in ref[0].inputs(lab.study, ref[1])}
+        task = Task(lab, ref[1], inputs, silent)
         try:
             chosen = cell.choose(cases_of(task))
         except Skipped:
             continue
-        yield PlannedCell(cell, live_ranker_of(task, cell).estimate(chosen, cell.repeats))
+        awaits = None if all(task.stamps(adapters).values()) else cell.adapter
+        ranker = live_ranker_of(task, cell)
+        yield PlannedCell(cell, ranker.estimate(chosen, cell.repeats, is_new=bool(awaits)), awaits)

@@ -68,9 +68,10 @@ class LiveModel:
                 replies |= self._order(series, missing, progress)
         return [(call, replies[call.key]) for _, call in wanted]
 
-    def estimate(self, prompts: Sequence[Prompt], trials: int) -> Estimate:
+    def estimate(self, prompts: Sequence[Prompt], trials: int, is_new: bool) -> Estimate:
+        """A model `is_new` if its weights are about to change, so that the ledger is no help."""
         series, max_tokens = self.series, self.sampling.max_tokens
-        wanted, stored = _calls(series, prompts, trials), series.answers()
+        wanted, stored = _calls(series, prompts, trials), {} if is_new else series.answers()
         requests = _requests([(p, call) for p, call in wanted if call.key not in stored], series)
         n_stored = sum(call.key in stored for _, call in wanted)
         if not requests:

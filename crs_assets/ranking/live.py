@@ -30,9 +30,9 @@ class LiveRanker:
             for (case, trial), (call, r) in zip(calls(cases, repeats), replies, strict=True)
         ]
 
-    def estimate(self, cases: Sequence[Case], repeats: Repeats | None = None) -> Estimate:
+    def estimate(self, cases: Sequence[Case], repeats: Repeats | None, is_new: bool) -> Estimate:
         model, trials = as_asked(self.model, repeats), repeats.trials if repeats else 1
-        return model.estimate(self._prompts(cases), trials)
+        return model.estimate(self._prompts(cases), trials, is_new)
 
     def _prompts(self, cases: Sequence[Case]) -> list[Prompt]:
         rows = self.prompts.filter(with_pool=not self.pool.is_open).to_dicts()

@@ -11,6 +11,7 @@ CHARTS = {
     "rq3_retrievers": "What the retriever allows, and what rerankers reach",
     "rq4_stability": "Accuracy and stability by temperature",
     "recall_by_size": "How many targets each retriever finds, by size of pool",
+    "adapter_loss": "Loss on the answers while each adapter is trained",
 }
 _FONT = "Liberation Sans, Arial, sans-serif"
 _STYLE = {

@@ -5,6 +5,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from crs_assets.errors import Skipped
 from crs_assets.reporting.results import Results
 
 Drawn = tuple[Any, str]
@@ -16,6 +17,10 @@ _COLOURS = (
     *("#EE7733", "#000000", "#0077BB", "#CC3311", "#EE3377"),
 )
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left")
+_LOSS_LINES: dict[str, dict[str, Any]] = {
+    "train": {"strokeWidth": 1, "opacity": 0.6},
+    "held out": {"strokeWidth": 2, "point": True},
+}
 _NDCG = "NDCG@10"
 
 
@@ -116,6 +121,24 @@ def recall_by_size(results: Results) -> Drawn:
     return alt.hconcat(
         *panels
     ), "Recall is the mean share of a case's targets that are in the pool."
+
+
+def adapter_loss(results: Results) -> Drawn:
+    if (rows := results.training_loss).is_empty():
+        raise Skipped("No adapter has been trained.")
+    order = _distinct(rows, "adapter")
+    layers = [
+        _chart(rows.filter(use=use), "adapter", "step", "loss", "use")
+        .mark_line(**look)
+        .encode(
+            x=alt.X("step:Q", title="Step").axis(tickMinStep=1, format="d"),
+            y=alt.Y("loss:Q", title="Loss, in nats for a token"),
+            color=_identifying("adapter", order, order)["color"],
+        )
+        for use, look in _LOSS_LINES.items()
+    ]
+    method = "Thin lines are each step's batch, and points the held-out examples."
+    return alt.layer(*layers).properties(width=440, height=260), method
 
 
 def _chart(rows: pl.DataFrame, *columns: str) -> alt.Chart:

@@ -37,6 +37,7 @@ class Results:
     stability: pl.DataFrame
     pool_quality: pl.DataFrame
     retriever_recall: pl.DataFrame
+    training_loss: pl.DataFrame
 
     @property
     def notes(self) -> list[str]:

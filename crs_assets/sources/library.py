@@ -11,7 +11,7 @@ from filelock import FileLock
 from crs_assets.errors import CrsError, InputError
 from crs_assets.progress import Progress, silent
 from crs_assets.sources.verification import is_pinned_download, is_pinned_file
-from crs_assets.storage.files import hash_of_file, write_atomically
+from crs_assets.storage.files import hash_of, hash_of_file, write_atomically
 from crs_assets.storage.home import Home
 from crs_assets.storage.pins import PINS, Pin
 from crs_assets.study.fields import SourceFile
@@ -62,7 +62,8 @@ class Sources:
     def _fetch(self, file: SourceFile, pin: Pin, progress: Progress) -> None:
         from crs_assets.sources.download import DownloadError, download
 
-        partial = self.home.sources / "downloads" / f"{pin.git_blob or pin.sha256}.partial"
+        name = pin.git_blob or pin.sha256 or hash_of(pin.remote)
+        partial = self.home.sources / "downloads" / f"{name}.partial"
         try:
             download(pin.download_url, partial, progress)
             if not is_pinned_download(partial, pin):

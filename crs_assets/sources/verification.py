@@ -15,14 +15,14 @@ def is_pinned_file(path: Path, pin: Pin) -> bool:
         return parsed_hash(path) == pin.parses_to
     if pin.n_dialogues:
         return sum(1 for _ in read_dialogues(path, "train")) == pin.n_dialogues
-    return hash_of_file(path) == pin.sha256
+    return pin.is_piece or hash_of_file(path) == pin.sha256
 
 
 def is_pinned_download(path: Path, pin: Pin) -> bool:
     if pin.git_blob:
         content = path.read_bytes()
         return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest() == pin.git_blob
-    return hash_of_file(path) == pin.sha256
+    return pin.is_piece or hash_of_file(path) == pin.sha256
 
 
 def parsed_hash(path: Path) -> str:

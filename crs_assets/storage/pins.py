@@ -19,6 +19,8 @@ class Pin:
     """A hash of what the file says, where copies of it differ in their bytes."""
     n_dialogues: int = 0
     """All that is known of a file in a pinned download for which there is no such hash."""
+    is_piece: bool = False
+    """Of a split archive. Only the joined pieces have a known checksum, which unpacking checks."""
 
     @property
     def url(self) -> str:
@@ -128,6 +130,10 @@ PINS = {
         "Lancelot39/KGSF/a10c02cf31dd70d55e972c9ad046df16886f88e1/data/valid_data.jsonl",
         "037d2be6bd375e1869dda26375523067c7e997b4aa9826825793ad7e4978a88c",
     ),
+    **{
+        f"crs-performance/{piece}": Pin(f"{_ARCHIVE}/{piece}", is_piece=True)
+        for piece in (f"models/Qwen2.5-7B-Instruct-FT.tar.gz.part-{n:02}" for n in range(2))
+    },
     **{
         f"crs-performance/{path}": Pin(f"{_ARCHIVE}/{path}", sha256)
         for path, sha256 in _ARCHIVE_SUMS.items()

@@ -8,6 +8,7 @@ from crs_assets.errors import suggestion
 from crs_assets.study.document import Document, Location
 from crs_assets.study.inherited_checkpoints import (
     as_mapping,
+    forget_adapters,
     forget_checkpoints,
     overruled_checkpoints,
 )
@@ -22,9 +23,9 @@ def extend(parent: Document, child: Document) -> Document:
     for name in overruled_checkpoints(inherited, child.data):
         problem = "it inherits a checkpoint, so nothing would be trained. Add `checkpoint: null`."
         raise child.error(("baselines", name), problem)
-    _forget_references(
-        inherited, models | _removed(child, "models"), pools | _removed(child, "pools")
-    )
+    pools |= _removed(child, "pools")
+    models |= _removed(child, "models") | forget_adapters(inherited, child.data, pools)
+    _forget_references(inherited, models, pools)
     data = _merge(inherited, child.data, (), child)
     places = {key: place for key, place in parent.places.items() if _is_in(data, key)}
     return Document(child.path, data, places | child.places)

@@ -1,6 +1,6 @@
-"""A checkpoint fits only its own data, so a study with other data does not inherit one.
+"""What `extends` leaves behind when a study takes away what some weights rest on.
 
-Nor does it inherit the models and pools that rest on one, which would train for hours unasked.
+A checkpoint fits only its own data. Without it, its models and pools would train for hours unasked.
 """
 
 from typing import Any
@@ -22,6 +22,21 @@ def forget_checkpoints(inherited: Data, own: Data) -> tuple[set[str], set[str]]:
         _drop_resting(inherited, own, "models", "model", restored),
         _drop_resting(inherited, own, "pools", "retriever", restored),
     )
+
+
+def forget_adapters(inherited: Data, own: Data, removed_pools: set[str]) -> set[str]:
+    """Takes out the models whose adapter is removed, or has lost its pool or its dialogues."""
+    adapters, changes = as_mapping(inherited.get("adapters")), as_mapping(own.get("adapters"))
+    dataset, before = as_mapping(own.get("dataset")), as_mapping(inherited.get("dataset"))
+    has_other_format = dataset.get("format") not in (None, before.get("format"))
+    lacks_dialogues = dataset.get("train_dialogues", not has_other_format) in (None, False)
+    lost = {key for key in changes if changes[key] is None} | {
+        key
+        for key in adapters.keys() - changes.keys()
+        if (pool := as_mapping(adapters[key]).get("pool"))
+        and (str(pool) in removed_pools or lacks_dialogues)
+    }
+    return _drop_resting(inherited, own, "models", "adapter", lost)
 
 
 def as_mapping(value: Any) -> Data:

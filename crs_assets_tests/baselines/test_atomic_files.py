@@ -92,5 +92,5 @@ def test_validation_rows_that_are_training_rows_too_are_refused(tmp_path):
     data = tastes.training_data("bpr")
     (tmp_path / "valid").write_bytes(data.atomic_files[".valid.inter"])
     rows = data.interactions.with_columns(dialogue_id=None, is_target=False)
-    with pytest.raises(InputError, match="30 of its rows are in .* too"):
+    with pytest.raises(InputError, match=r"30 of its rows are in .* too"):
         SplitReader(data.catalog).validation(tmp_path / "valid", rows)

@@ -100,6 +100,15 @@ def test_an_asset_whose_input_is_missing_says_which(load):
         job.execute_in_process(asset_selection=[dg.AssetKey(["small", "cases"])])
 
 
+def test_whatever_fits_a_baseline_or_an_adapter_on_demand_waits_for_its_inputs(load, workspace):
+    tuned = {"ease": {"tune": {"search": {"regularization": [1]}}}}
+    study = workspace.folder / workspace.write(name="tuned", extends="demo", baselines=tuned)
+    graph = load(str(study)).resolve_asset_graph()
+    for asset, earlier in {"item_ranks": "tuning_trials", "responses": "training_examples"}.items():
+        parents = graph.get(dg.AssetKey(["tuned", asset])).parent_keys
+        assert dg.AssetKey(["tuned", earlier]) in parents
+
+
 def test_one_baseline_is_a_partition_and_a_cell_fits_those_that_are_missing(load):
     def fitted(job, key):
         result = load().resolve_job_def(job).execute_in_process(partition_key=key)

@@ -7,10 +7,13 @@ from pathlib import Path
 
 import psutil
 import pytest
+from dagster import MultiPartitionKey
 
+from crs_assets.definitions import definitions_of
 from crs_assets.errors import CrsError, InputError
 from crs_assets.llm.vllm_server import arguments
 from crs_assets.study.models import VllmSpec
+from crs_assets_tests.support.archives import ADAPTER_FILES, split_archive
 from crs_assets_tests.support.workspace import wait_until
 
 MODEL = {"backend": "vllm", "model": "org/model"}
@@ -142,3 +145,18 @@ def test_a_killed_run_leaves_no_server_behind(workspace, events):
     run.kill()
     run.wait()
     assert wait_until(lambda: is_gone(*events("pid")), seconds=45)
+
+
+def test_a_cell_in_the_ui_makes_its_adapter_and_the_server_gets_the_folder(
+    workspace, events, monkeypatch
+):
+    pieces, checksum = split_archive(workspace.folder, ADAPTER_FILES)
+    adapters = {"packed": {"archive": [piece.name for piece in pieces], "sha256": checksum}}
+    study = workspace.write_live(MODEL | {"adapter": "packed"}, limit=1, adapters=adapters)
+    monkeypatch.setenv("CRS_HOME", str(workspace.home.root))
+    job = definitions_of(str(workspace.folder / study)).resolve_job_def("evaluate")
+    job.execute_in_process(partition_key=MultiPartitionKey({"model": "hosted", "pool": "none"}))
+    (words,) = events("started")
+    served = json.loads(words[words.index("--lora-modules") + 1])["path"]
+    assert Path(served, "adapter_model.safetensors").read_bytes() == b"weights"
+    assert words[words.index("--max-lora-rank") + 1] == "64"

@@ -133,11 +133,11 @@ def test_a_key_in_the_file_is_refused_and_not_repeated(load, setting):
     assert "sk-1" not in str(error.value)
 
 
-def test_paper_live_has_the_papers_ten_stock_models():
-    live, paper = load_study("paper_live"), load_study("paper")
-    stock = [key for key in paper.stability_models if key != "qwen2.5-7b-ft"]
-    assert live.stability_models == stock
-    assert sorted(live.models[key].backend for key in stock) == ["litellm"] * 5 + ["vllm"] * 5
+def test_paper_live_has_the_papers_eleven_models():
+    paper, live = load_study("paper"), load_study("paper_live")
+    assert live.stability_models == paper.stability_models
+    backends = sorted(live.models[key].backend for key in live.stability_models)
+    assert backends == ["litellm"] * 5 + ["vllm"] * 6
 
 
 @pytest.mark.parametrize(
@@ -186,3 +186,13 @@ def test_paper_live_fits_all_eleven_from_nothing():
     study = load_study("paper_live")
     assert len(study.baseline_names) == 11
     assert not any(study.baselines.of(name).checkpoint for name in study.baseline_names)
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["adapters: {qwen: null}", "pools: {semantic-250: null}", "dataset: {train_dialogues: null}"],
+)
+def test_a_model_is_not_inherited_without_what_its_adapter_needs(load, change):
+    assert load_study("paper_live").adapters_in_use == ["qwen"]
+    study = load(f"name: m\nextends: paper_live\n{change}")
+    assert "qwen2.5-7b-ft" not in [*study.models, *study.stability_models]

@@ -10,7 +10,7 @@ from crs_assets.adapters.folder import FOLDER, LOSSES
 from crs_assets.adapters.training import train_adapter
 from crs_assets.adapters.unpacking import unpack_adapter
 from crs_assets.baselines.training_data import TrainingData
-from crs_assets.defs.assets.axes import BY_ADAPTER
+from crs_assets.defs.assets.axes import BY_ADAPTER, BY_TRAINED_ADAPTER
 from crs_assets.defs.assets.data import (
     catalog_of,
     dialogues,
@@ -19,7 +19,7 @@ from crs_assets.defs.assets.data import (
     validation,
 )
 from crs_assets.defs.assets.retrieval import needs_of_retriever, retriever_of
-from crs_assets.engine.step import step
+from crs_assets.engine.step import Need, step
 from crs_assets.engine.task import Task
 from crs_assets.errors import Skipped
 from crs_assets.sources.library import Sources
@@ -35,37 +35,43 @@ def _spec(study: Study, part: Part) -> AdapterSpec:
     return study.adapters[part[0]]
 
 
-def _pool(study: Study, part: Part) -> PoolSpec:
+def _trained(study: Study, part: Part) -> TrainedAdapter:
     spec = _spec(study, part)
-    return study.pools[spec.pool] if isinstance(spec, TrainedAdapter) else PoolSpec()
+    assert isinstance(spec, TrainedAdapter)
+    return spec
+
+
+def _pool(study: Study, part: Part) -> PoolSpec:
+    return study.pools[_trained(study, part).pool]
 
 
 def _example_settings(study: Study, part: Part) -> Any:
-    spec, pool = _spec(study, part), _pool(study, part)
-    is_trained = isinstance(spec, TrainedAdapter)
-    return is_trained and (spec.example_settings, pool.retriever_settings, pool.size)
+    pool = _pool(study, part)
+    return _trained(study, part).example_settings, pool.retriever_settings, pool.size
 
 
 @step(
     tables.TRAINING_EXAMPLES,
-    axis=BY_ADAPTER,
+    axis=BY_TRAINED_ADAPTER,
     needs=[dialogues, interactions, validation, *needs_of_retriever(_pool)],
     settings=_example_settings,
 )
 def training_examples(task: Task) -> pl.DataFrame:
-    spec, pool = _spec(task.study, task.part), _pool(task.study, task.part)
-    if isinstance(spec, PackedAdapter):
-        raise Skipped("This adapter is unpacked, not trained.")
+    spec, pool = _trained(task.study, task.part), _pool(task.study, task.part)
     data = TrainingData(catalog_of(task), task.read(interactions), task.read(validation))
     usable, retriever = usable_dialogues(task.read(dialogues), data), retriever_of(task, pool)
     assert retriever and pool.size
     return examples_table(spec, usable, data.catalog, retriever, pool.size)
 
 
+def _own_examples(study: Study, part: Part) -> list[Part]:
+    return [part] if isinstance(_spec(study, part), TrainedAdapter) else []
+
+
 @step(
     FOLDER,
     axis=BY_ADAPTER,
-    needs=[training_examples, files_named_by(_spec)],
+    needs=[Need(training_examples, _own_examples), files_named_by(_spec)],
     settings=_spec,
     outlives_its_entry=True,
 )

@@ -2,6 +2,7 @@
 
 from crs_assets.engine.step import Axis
 from crs_assets.storage.store import WHOLE
+from crs_assets.study.adapters import TrainedAdapter
 from crs_assets.study.baselines import HYBRID, family_of
 from crs_assets.study.fields import files_in
 from crs_assets.study.model import Study, temperature_key
@@ -19,6 +20,10 @@ def _tuned(study: Study) -> list[str]:
     return [name for name in study.baseline_names if study.baselines.of(name).tune]
 
 
+def _trained_adapters(study: Study) -> list[str]:
+    return [key for key in study.adapters_in_use if isinstance(study.adapters[key], TrainedAdapter)]
+
+
 BY_FILE = Axis({"file": lambda study: sorted({file.name for file in files_in(study)})})
 IF_TMDB = Axis({"part": lambda study: WHOLE if study.dataset.tmdb else ()})
 IF_HYBRID = Axis({"part": lambda study: WHOLE if HYBRID in study.scorer_names else ()})
@@ -27,6 +32,7 @@ BY_READING_ENCODER = Axis({"encoder": lambda study: list(study.reading_encoders)
 BY_FAMILY = Axis({"family": _families})
 BY_TUNED = Axis({"baseline": _tuned})
 BY_BASELINE = Axis({"baseline": lambda study: study.baseline_names}, job="train")
+BY_TRAINED_ADAPTER = Axis({"adapter": _trained_adapters})
 BY_ADAPTER = Axis({"adapter": lambda study: study.adapters_in_use}, job="adapt")
 BY_SCORER = Axis({"scorer": lambda study: study.scorer_names})
 BY_RETRIEVER = Axis({"retriever": lambda study: list(study.retrievers)})

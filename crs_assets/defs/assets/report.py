@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from crs_assets.defs.assets.adapt import training_loss
 from crs_assets.defs.assets.data import cases
 from crs_assets.defs.assets.evaluate import leaderboard, responses, run_cell, scores
 from crs_assets.defs.assets.retrieval import pool_quality, retriever_recall
@@ -70,12 +71,9 @@ def agreement(task: Task) -> pl.DataFrame:
     return agreement_table(task.study.published, task.read(cases).height, computed)
 
 
-_GATHERED = (cells, significance, leaderboard, stability, pool_quality, retriever_recall)
-_RESULTS = [
-    Need(cells),
-    Need(significance),
-    *whatever_has_run(leaderboard, stability, pool_quality, retriever_recall),
-]
+_MEASURED = (leaderboard, stability, pool_quality, retriever_recall, training_loss)
+_GATHERED = (cells, significance, *_MEASURED)
+_RESULTS = [Need(cells), Need(significance), *whatever_has_run(*_MEASURED)]
 
 
 def _results(task: Task) -> Results:
@@ -103,5 +101,5 @@ def tables(task: Task) -> Encoded:
     settings=_outline,
 )
 def figures(task: Task) -> Encoded:
-    """A figure for each research question, and one of the retrievers, as HTML, PNG and PDF."""
+    """Figures of the research questions, the retrievers and training, as HTML, PNG and PDF."""
     return render_chart(charts.draw(task.part[0], _results(task)))

@@ -10,12 +10,30 @@ pools:
   ease-15: {retriever: ease, size: 15}
   ease-100: {retriever: ease, size: 100}
 
+# A few steps, to show how it is done. For an adapter that learns, see the study `finetune`.
+adapters:
+  brief:
+    base: HuggingFaceTB/SmolLM2-135M-Instruct
+    pool: semantic-15
+    limit: 10
+    max_steps: 4
+    batch_size: 1
+    accumulation: 1
+    learning_rate: 0.0005
+    checkpoint_steps: 2
+
 models:
   smollm2-135m:
     backend: transformers
     model: HuggingFaceTB/SmolLM2-135M-Instruct
     max_tokens: 150
     pools: [none, semantic-15, ease-15]
+  smollm2-tuned:
+    backend: transformers
+    model: HuggingFaceTB/SmolLM2-135M-Instruct
+    adapter: brief
+    max_tokens: 150
+    pools: [semantic-15]
   ease: {backend: baseline, model: ease}
   pop: {backend: baseline, model: popularity}
   itemknn: {backend: baseline, model: itemknn}

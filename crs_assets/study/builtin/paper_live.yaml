@@ -1,7 +1,14 @@
-# The paper's experiment itself, on its ten stock models. It needs keys and GPUs, and it costs
+# The paper's experiment itself, on its eleven models. It needs keys and GPUs, and it costs
 # money: see `crs plan paper_live` first.
 name: paper_live
 extends: paper
+
+dataset:
+  # 901 of ReDial's training dialogues. For all 10,006, use pinned:redial/train_data.jsonl.
+  train_dialogues: pinned:redial-train-sample/train_sample.jsonl
+
+adapters:
+  qwen: {base: Qwen/Qwen2.5-7B-Instruct, pool: semantic-250}
 
 models:
   # A bare name goes to the gateway in LITELLM_ENDPOINT, or else to the model's own provider.
@@ -31,7 +38,7 @@ models:
     pools: [none, semantic-250, semantic-500, ease-250, sasrec-250]
   qwen2.5-7b: {<<: *open, model: Qwen/Qwen2.5-7B-Instruct}
   gemma-2-9b: {<<: *open, model: google/gemma-2-9b-it, context_length: 8192}
-  qwen2.5-7b-ft: null
+  qwen2.5-7b-ft: {<<: *open, model: Qwen/Qwen2.5-7B-Instruct, adapter: qwen, pools: [semantic-250]}
   neumf: {backend: baseline, model: neumf}
 
 # All eleven are fitted from nothing, which takes hours without a GPU.
