@@ -17,7 +17,7 @@ def demo(tmp_path_factory):
 
 def test_every_cell_runs_and_every_check_passes(demo):
     workspace, result = demo
-    assert workspace.value("SELECT count(*) FROM demo.cells WHERE status = 'done'") == 26
+    assert workspace.value("SELECT count(*) FROM demo.cells WHERE status = 'done'") == 29
     assert (result.out.count("✓"), result.out.count("!")) == (7, 0)
     assert "Try next" in result.out
 
@@ -30,6 +30,13 @@ def test_the_model_ranks_candidates_and_temperature_unsettles_it(demo):
         f"SELECT jaccard_distance FROM demo.stability {own} ORDER BY temperature"
     )
     assert cold == 0 < hot
+
+
+def test_the_model_favours_the_top_of_the_list(demo):
+    workspace, _ = demo
+    bands = "FROM demo.position_bias WHERE model = 'smollm2-135m' AND pool = 'semantic-15'"
+    top, *_, bottom = workspace.column(f"SELECT lift {bands} ORDER BY band")
+    assert top > 2 > bottom
 
 
 def test_every_output_says_that_the_dialogues_are_simulated(demo):

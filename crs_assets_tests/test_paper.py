@@ -77,6 +77,22 @@ def test_the_baselines_rerank_the_semantic_pools_as_in_the_archive(paper, archiv
     assert (both["ndcg_10"] - both["ndcg@10"]).abs().max() < 0.003
 
 
+def test_fusing_five_trials_steadies_the_gateway_models_at_the_same_accuracy(paper):
+    one = "FROM paper.consensus JOIN paper.stability s USING (model, temperature)"
+    one += " WHERE scoring = 'strict' AND samples = 1"
+    gaps = (
+        "abs(s.ndcg_10 - consensus.ndcg_10) + abs(s.jaccard_distance - consensus.jaccard_distance)"
+    )
+    assert paper.column(f"SELECT count(*), max({gaps}) {one}") == pytest.approx([42, 0], abs=1e-9)
+    single, fused = paper.sql(
+        "SELECT avg(jaccard_distance) AS distance, avg(ndcg_10) AS ndcg FROM paper.consensus WHERE "
+        "model SIMILAR TO '(gpt|claude).*' AND temperature <= 1 AND samples IN (1, 5) "
+        "GROUP BY samples ORDER BY samples"
+    )
+    assert fused["distance"] / single["distance"] == pytest.approx(2 / 3, abs=0.07)
+    assert fused["ndcg"] == pytest.approx(single["ndcg"], abs=0.003)
+
+
 def test_nothing_slow_is_trained(paper):
     assert paper.column("SELECT baseline FROM paper.baseline_fits WHERE n_epochs > 0") == []
     assert paper.value("SELECT count(*) FROM paper.baseline_fits WHERE origin = 'restored'") == 6

@@ -25,6 +25,7 @@ def assets_of(study: Study, names_partitions: bool = True) -> list[dg.AssetsDefi
     steps = steps_of(study)
     parents = {
         step: {parent for part in step.axis.parts(study) for parent, _ in step.inputs(study, part)}
+        - {step}
         for step in steps
     }
     for step in steps:  # Whoever may have to fit something waits for its inputs too.
@@ -111,7 +112,8 @@ def _partitioned_assets(
     def build(context: dg.AssetExecutionContext) -> Iterator[dg.AssetMaterialization]:
         selected = [step for step, spec in specs.items() if spec.key in context.selected_asset_keys]
         failures: dict[str, Any] = {}
-        for part in _requested_parts(context, study, axis):
+        parts, own = _requested_parts(context, study, axis), next(iter(specs)).own_parts
+        for part in sorted(parts, key=lambda part: bool(own and own(study, part))):
             yield from _materialize_chain(context, selected, part, failures)
         _raise_failures(failures)
 

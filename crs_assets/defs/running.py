@@ -21,6 +21,7 @@ from crs_assets.engine.step import Ref, Step
 from crs_assets.errors import InputError
 from crs_assets.metrics.integrity import Finding
 from crs_assets.storage.store import Stamp
+from crs_assets.study.models import FusionSpec
 
 Stale = dict[Ref, Stamp | None]
 # Two runs, since Dagster skips what follows a partitioned asset in a run that names no partition.
@@ -93,11 +94,13 @@ class _Runner:
     def run_cells(self) -> None:
         """A local model goes through both jobs before the next, so that it is loaded once."""
         stale = self.stale(*_JOBS)
-        local = [key for key, model in self.lab.study.models.items() if model.is_local]
-        groups = [set(self.lab.study.models) - set(local), *({key} for key in local)]
+        models = self.lab.study.models
+        local = [key for key, model in models.items() if model.is_local]
+        fusions = {key for key, model in models.items() if isinstance(model, FusionSpec)}
+        groups = [set(models) - {*local, *fusions}, *({key} for key in local), fusions]
         with helping_with(self.lab, stale):
-            for models, job in product(groups, _JOBS):
-                chosen = [(s, part) for s, part in stale if s.stage == job and part[0] in models]
+            for group, job in product(groups, _JOBS):
+                chosen = [(s, part) for s, part in stale if s.stage == job and part[0] in group]
                 self.run(job, {ref: stale[ref] for ref in chosen})
         self.lab.machine.release()
 

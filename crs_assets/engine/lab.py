@@ -33,6 +33,7 @@ class Lab:
         self.study, self.home = study, home
         self.machine = Machine(home)
         self._fresh: dict[Step, dict[Part, Stamp | None]] = {}
+        self._made_from: dict[Ref, set[Part]] = {}
         self._remembered: OrderedDict[Hashable, Any] = OrderedDict()
 
     def shelf(self, step: Step) -> Shelf:
@@ -59,7 +60,7 @@ class Lab:
                 may_borrow = stamp is None or stamp.fingerprint != _RERUN
                 borrowed = _from_another_study(shelf, part, fingerprint) if may_borrow else None
                 stamp = shelf.write(part, *(borrowed or self._build(step, task, fingerprint)))
-        self._forget_what_follows(step)
+        self._forget_what_follows(step, part)
         self._fresh.setdefault(step, {})[part] = None if stamp.failure else stamp
         if stamp.failure:
             raise CrsError(stamp.failure)
@@ -79,7 +80,7 @@ class Lab:
             raise CrsError(
                 f"{needed.label(needed_part)} is missing or stale. Materialise it first."
             )
-        return Task(self, part, inputs, progress)
+        return Task(self, part, inputs, progress, step)
 
     def mark_for_rerun(self, step: Step, part: Part) -> None:
         shelf = self.shelf(step)
@@ -102,6 +103,8 @@ class Lab:
     def _inputs(self, step: Step, part: Part) -> tuple[Inputs, list[Ref]]:
         """The stamp of each input, and those inputs that the step cannot do without but lacks."""
         needs = step.inputs(self.study, part)
+        for ref in (ref for ref in needs if ref[0] is step):
+            self._made_from.setdefault(ref, set()).add(part)
         inputs = {ref: self.fresh(*ref) for ref in needs}
         return inputs, [ref for ref in needs if not inputs[ref] and not needs[ref].tolerates_gaps]
 
@@ -129,7 +132,9 @@ class Lab:
             value, stamp = _with_keys(value, step, task.part), replace(stamp, rows=value.height)
         return step.format.encode(value), stamp
 
-    def _forget_what_follows(self, step: Step) -> None:
+    def _forget_what_follows(self, step: Step, part: Part) -> None:
+        for sibling in self._made_from.get((step, part), ()):
+            self._fresh.get(step, {}).pop(sibling, None)
         for other, known in self._fresh.items():
             if step in other.ancestors:
                 known.clear()

@@ -66,6 +66,9 @@ class Step:
     outlives_its_entry: bool = False
     """A part that took hours stays on disk when the study file no longer names it."""
 
+    own_parts: Pick | None = None
+    """Other parts of this same asset that a part is made from. Those are made from none."""
+
     def __repr__(self) -> str:
         return self.name
 
@@ -93,9 +96,10 @@ class Step:
         return [part] if need.step.axis is self.axis else need.step.axis.parts(study)
 
     def inputs(self, study: Study, part: Part) -> dict[Ref, Need]:
+        own = [Need(self, self.own_parts)] if self.own_parts else []
         return {
             (need.step, picked): need
-            for need in self.needs
+            for need in (*self.needs, *own)
             for picked in self.picked(need, study, part)
         }
 
@@ -112,11 +116,20 @@ def step(
     settings: Settings | None = None,
     observe: Observe | None = None,
     outlives_its_entry: bool = False,
+    own_parts: Pick | None = None,
 ) -> Callable[[Build], Step]:
     def declare(build: Build) -> Step:
         declared = tuple(need if isinstance(need, Need) else Need(need) for need in needs)
         return Step(
-            build.__name__, build, format, axis, declared, settings, observe, outlives_its_entry
+            build.__name__,
+            build,
+            format,
+            axis,
+            declared,
+            settings,
+            observe,
+            outlives_its_entry,
+            own_parts,
         )
 
     return declare

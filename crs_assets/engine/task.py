@@ -35,6 +35,8 @@ class Task:
     part: Part
     inputs: Mapping[Ref, Stamp | None]
     progress: Progress
+    step: Step | None = None
+    """The one that is being built, through which a part reads its `own_parts`."""
 
     @property
     def study(self) -> Study:
@@ -54,6 +56,10 @@ class Task:
         stamp = self.inputs[step, part]
         assert stamp, "use gather for inputs that may have gaps"
         return self.lab.read(step, part, stamp)
+
+    def read_own(self, part: Part) -> Any:
+        assert self.step
+        return self.read(self.step, part)
 
     def gather(self, step: Step) -> pl.DataFrame:
         """The rows of all declared parts that are up to date."""

@@ -42,16 +42,17 @@ class ChatTemplate:
         return messages if self.has_system_role else without_system_role(messages)
 
     def tokens(self, messages: Messages) -> list[int]:
-        text = self._write(self.adapt(messages))
-        return list(self.tokenizer(text, add_special_tokens=False)["input_ids"])
+        return self.tokenize([self._write(self.adapt(messages))])[0]
+
+    def tokenize(self, texts: list[str]) -> list[list[int]]:
+        return list(self.tokenizer(texts, add_special_tokens=False)["input_ids"])
 
     def answer_tokens(self, messages: Messages, answer: str) -> list[int]:
         """Those that follow the prompt's, up to and with the mark that ends the turn."""
         adapted = self.adapt(messages)
         turns = [*adapted, {"role": "assistant", "content": answer}]
         whole = str(self.tokenizer.apply_chat_template(turns, tokenize=False))
-        ending = whole[whole.rindex(answer) :].rstrip()
-        return list(self.tokenizer(ending, add_special_tokens=False)["input_ids"])
+        return self.tokenize([whole[whole.rindex(answer) :].rstrip()])[0]
 
     def _write(self, messages: Messages) -> str:
         write = self.tokenizer.apply_chat_template

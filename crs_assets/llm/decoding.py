@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 import torch
 
+from crs_assets.llm.guide import Guide
 from crs_assets.llm.protocol import Sampling
 
 _DROP_FINISHED_AT = 0.1  # Dropping rows copies their state, so wait until this share has finished.
@@ -48,6 +49,7 @@ class Row:
     call_key: str
     reading: Reading
     random: Random
+    guide: Guide | None = None
     tokens: list[int] = field(default_factory=list)
     finish_reason: str | None = None
 
@@ -58,12 +60,15 @@ def decode(runner: Runner, rows: list[Row], sampling: Sampling, stops: set[int])
     batch = runner.start([row.reading for row in rows], sampling.max_tokens)
     logits = torch.stack([row.reading.logits for row in rows])
     while True:
-        chosen = _choose(logits, rows, sampling.temperature)
+        chosen = _choose(_within_guides(logits, rows), rows, sampling.temperature)
         for row, token in zip(rows, chosen.tolist(), strict=True):
             if row.finish_reason is None:
                 row.tokens.append(token)
-                if token in stops or len(row.tokens) == sampling.max_tokens:
-                    row.finish_reason = "stop" if token in stops else "length"
+                if row.guide:
+                    row.guide.advance(token)
+                is_whole = row.guide.is_done if row.guide else token in stops
+                if is_whole or len(row.tokens) == sampling.max_tokens:
+                    row.finish_reason = "stop" if is_whole else "length"
                     yield row
         going = [index for index, row in enumerate(rows) if row.finish_reason is None]
         if not going:
@@ -72,6 +77,15 @@ def decode(runner: Runner, rows: list[Row], sampling: Sampling, stops: set[int])
             rows, chosen = [rows[index] for index in going], chosen[going]
             batch.keep(going)
         logits = batch.step(chosen)
+
+
+def _within_guides(logits: torch.Tensor, rows: Sequence[Row]) -> torch.Tensor:
+    for scores, row in zip(logits, rows, strict=True):
+        if row.guide and row.finish_reason is None:
+            allowed = row.guide.allowed
+            kept = scores[allowed]
+            scores.fill_(-torch.inf)[allowed] = kept
+    return logits
 
 
 def _choose(logits: torch.Tensor, rows: Sequence[Row], temperature: float) -> torch.Tensor:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from crs_assets.errors import CrsError, Skipped
 from crs_assets.llm.chat_template import without_system_role
+from crs_assets.llm.choices import Choices, keeps_to, split_choices
 from crs_assets.llm.faults import Fault, Kind
 from crs_assets.llm.library import estimate_tokens, litellm
 from crs_assets.llm.protocol import Reply, Request, too_long
@@ -79,8 +80,14 @@ class Dispatcher:
         except Fault as fault:
             return self._handle(fault, request, merged)
         self._has_answers, self._given_up_in_a_row = True, set()
+        replies = [_checked(reply, split_choices(messages)[1]) for reply in replies]
         for key, reply in zip(request.call_keys, replies, strict=False):
             self._order.deliver(key, replace(reply, system_merged=merged))
+        if any(reply.error for reply in replies):
+            raise CrsError(
+                f"'{self._sender.route.model}' ignores `response_format`, so the rest were not "
+                "sent. Use a server with structured output, or remove `decoding: constrained`."
+            )
         if len(replies) < len(request.call_keys):
             self._max_choices = len(replies)
             self._put_back(request, len(replies))
@@ -121,3 +128,10 @@ class Dispatcher:
                 f"{_OUTAGE} prompts in a row to '{self._sender.route.model}' failed, so the rest "
                 f"were not sent. The last said: {fault.message}"
             )
+
+
+def _checked(reply: Reply, choices: Choices | None) -> Reply:
+    """A free answer must not pass for a constrained one. Its text and its cost stay on record."""
+    if choices and not keeps_to(choices.titles, reply.text or "", reply.finish_reason == "length"):
+        return replace(reply, error="The server ignored `response_format`.")
+    return reply

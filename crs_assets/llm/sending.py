@@ -16,6 +16,7 @@ from tenacity import (
 )
 
 from crs_assets.llm.budget import Hold
+from crs_assets.llm.choices import response_format, split_choices
 from crs_assets.llm.faults import Fault, Kind, fault_of
 from crs_assets.llm.library import estimate_tokens, litellm
 from crs_assets.llm.prompts import Messages
@@ -79,11 +80,13 @@ class Sender:
 
     async def _request(self, messages: Messages, keys: list[str]) -> list[Reply]:
         started, sampling = time.monotonic(), self.order.sampling
+        messages, choices = split_choices(messages)
+        structured = {"response_format": response_format(choices.titles)} if choices else {}
         try:
             # A server that drips bytes would never trip LiteLLM's own timeout.
             async with asyncio.timeout(self.spec.timeout):
                 response = await litellm().acompletion(
-                    **self.fields_for(keys[0]) | self.route.arguments,
+                    **self.fields_for(keys[0]) | self.route.arguments | structured,
                     messages=messages,
                     temperature=sampling.temperature,
                     max_tokens=sampling.max_tokens,

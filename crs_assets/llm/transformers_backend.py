@@ -7,26 +7,34 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from random import Random
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crs_assets.catalog.hub import loading
 from crs_assets.errors import InputError
 from crs_assets.hardware import configure_libraries
 from crs_assets.llm.chat_template import ChatTemplate
+from crs_assets.llm.choices import LIKELIHOOD, Choices, split_choices
+from crs_assets.llm.guide import Guide, line_tokens
 from crs_assets.llm.machine import Machine
-from crs_assets.llm.prompts import Messages
+from crs_assets.llm.prompts import Messages, numbered
 from crs_assets.llm.protocol import Order, Reply, Sampling, too_long
 from crs_assets.storage.files import hash_of
+from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.study.fields import Weights
 from crs_assets.study.models import TransformersSpec
 
 if TYPE_CHECKING:
-    from crs_assets.llm.decoding import Row, Runner
+    from crs_assets.llm.decoding import Reading, Row, Runner
 
 _TOKENS_PER_BATCH = 48_000  # Bounds the memory of the attention cache when prompts are long.
 
-Tokenized = tuple[list[int], list[str]]
-"""A prompt's tokens, and the keys of its calls."""
+_ANY_TITLES = [{"role": "user", "content": "Write a numbered list of titles."}]
+
+
+class Tokenized(NamedTuple):
+    tokens: list[int]
+    call_keys: list[str]
+    choices: Choices | None
 
 
 class TransformersBackend:
@@ -49,7 +57,7 @@ class TransformersBackend:
         return self.template.context_length
 
     def count_tokens(self, messages: Messages) -> int:
-        return len(self.template.tokens(messages))
+        return len(self.template.tokens(split_choices(messages)[0]))
 
     def cost(self, prompt_tokens: int, completion_tokens: int) -> float:
         return 0.0
@@ -60,24 +68,50 @@ class TransformersBackend:
 
     def answer(self, order: Order) -> None:
         if not (prompts := sorted(self._that_fit(order), key=lambda prompt: len(prompt[0]))):
-            return
+            return None
         from crs_assets.llm.decoding import decode
 
         loaded = self.machine.load(hash_of([self.identity, self.spec.device]), self._loaded)
         started = time.monotonic()
+        if (choices := prompts[0].choices) and choices.decoding == LIKELIHOOD:
+            return self._rank_by_likelihood(loaded, prompts, order)
         for rows in self._batches(loaded.runner, prompts, order.sampling):
             for row in decode(loaded.runner, rows, order.sampling, loaded.stops):
-                order.deliver(row.call_key, self._reply(row, time.monotonic() - started))
+                order.deliver(row.call_key, self._reply(row, started))
             started = time.monotonic()
+        return None
+
+    def _rank_by_likelihood(self, loaded: Any, prompts: list[Tokenized], order: Order) -> None:
+        """A title's score is its log-likelihood here, less that after an empty request."""
+        from crs_assets.llm.likelihood import log_likelihoods
+
+        def measure(reading: "Reading", titles: list[str]) -> dict[str, float]:
+            lines = line_tokens(self.template.tokenize, 1, titles)
+            found = log_likelihoods(loaded.runner, reading, lines, self.spec.batch_size)
+            return dict(zip(titles, found, strict=True))
+
+        neutral = loaded.runner.read(self.template.tokens(_ANY_TITLES))
+        usual: dict[str, float] = {}
+        for tokens, call_keys, choices in prompts:
+            started, titles = time.monotonic(), choices.titles if choices else []
+            usual |= measure(neutral, [title for title in titles if title not in usual])
+            here = measure(loaded.runner.read(tokens), titles)
+            text = numbered(sorted(titles, key=lambda t: usual[t] - here[t])[:LIST_LENGTH])
+            for key in call_keys:
+                order.deliver(key, self._reply_of(text, "stop", len(tokens), 0, started))
 
     def _that_fit(self, order: Order) -> Iterator[Tokenized]:
         for request in order.requests:
-            tokens = self.template.tokens(request.messages())
+            messages, choices = split_choices(request.messages())
+            tokens = self.template.tokens(messages)
             if problem := too_long(len(tokens), order.sampling.max_tokens, self.context_length):
                 for key in request.call_keys:
                     order.deliver(key, Reply(error=problem))
+            elif choices and not choices.titles:
+                for key in request.call_keys:
+                    order.deliver(key, Reply("", "stop", cost=0.0))
             else:
-                yield tokens, request.call_keys
+                yield Tokenized(tokens, request.call_keys, choices)
 
     def _batches(
         self, runner: "Runner", prompts: list[Tokenized], sampling: Sampling
@@ -85,7 +119,7 @@ class TransformersBackend:
         from crs_assets.llm.decoding import Row
 
         rows: list[Row] = []
-        for tokens, call_keys in prompts:
+        for tokens, call_keys, choices in prompts:
             reading = None
             # Trials share their prompt's memory, so the more of them, the more rows fit.
             room = _TOKENS_PER_BATCH // (len(tokens) // len(call_keys) + sampling.max_tokens)
@@ -94,15 +128,24 @@ class TransformersBackend:
                     yield rows
                     rows.clear()
                 reading = reading or runner.read(tokens)
+                guide = Guide(choices.titles, self.template.tokenize) if choices else None
                 # The key covers the seed, the prompt and the trial.
-                rows.append(Row(key, reading, Random(key)))
+                rows.append(Row(key, reading, Random(key), guide))
         yield rows
 
-    def _reply(self, row: "Row", latency: float) -> Reply:
+    def _reply(self, row: "Row", started: float) -> Reply:
         written = row.tokens[:-1] if row.finish_reason == "stop" else row.tokens
         text = self.template.tokenizer.decode(written, skip_special_tokens=True)
-        tokens, merged = (row.reading.n_tokens, len(row.tokens)), not self.template.has_system_role
-        return Reply(text, row.finish_reason, *tokens, latency, 0.0, system_merged=merged)
+        text = numbered(row.guide.chosen) if row.guide else text
+        return self._reply_of(
+            text, row.finish_reason, row.reading.n_tokens, len(row.tokens), started
+        )
+
+    def _reply_of(
+        self, text: str, finish_reason: str | None, n_read: int, n_written: int, started: float
+    ) -> Reply:
+        latency, merged = time.monotonic() - started, not self.template.has_system_role
+        return Reply(text, finish_reason, n_read, n_written, latency, 0.0, system_merged=merged)
 
     def _stop_tokens(self, model: Any) -> set[int]:
         declared = model.generation_config.eos_token_id

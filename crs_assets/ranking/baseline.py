@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from crs_assets.datasets.cases import Case
-from crs_assets.ranking.protocol import Answer, Repeats, calls
+from crs_assets.ranking.protocol import Answer, Repeats, calls, listing
 from crs_assets.retrieval.pools import Pool
 from crs_assets.retrieval.ranks import StoredRanks
 from crs_assets.storage.tables.common import LIST_LENGTH
@@ -21,6 +21,4 @@ class BaselineRanker:
     def _answer(self, case: Case, trial: int) -> Answer:
         best = self.ranks.best(case, self.pool.members(case), LIST_LENGTH)
         catalog = self.pool.catalog
-        text = "\n".join(catalog.titles[item] for item in best)
-        item_ids = [catalog.ids[item] for item in best]
-        return Answer(case.index, trial, "ok" if best else "empty", text, item_ids, cost=0.0)
+        return listing(case.index, trial, [catalog.ids[item] for item in best], catalog, 0.0)

@@ -20,7 +20,7 @@ from crs_assets.storage.tables.summaries import CELLS
 from crs_assets.study.adapters import TrainedAdapter
 from crs_assets.study.fields import Weights
 from crs_assets.study.model import Study
-from crs_assets.study.models import ArchiveSpec, LiveSpec, ModelSpec
+from crs_assets.study.models import ArchiveSpec, FusionSpec, LiveSpec, ModelSpec
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,36 @@ class Cell:
             self.model, self.pool_key, self.study
         ):
             return "This pool is made from other data or settings than the one that the model saw."
+        listed, is_open = self.model.pools, self.study.pools[self.pool_key].retriever is None
+        if self.repeats is None and listed is not None and self.pool_key not in listed:
+            return "The model does not list this pool."
+        if isinstance(self.model, LiveSpec) and self.model.needs_candidates and is_open:
+            return "The model's way of decoding needs candidates, and this pool has none."
         if self.repeats is None:
-            is_listed = self.model.pools is None or self.pool_key in self.model.pools
-            return None if is_listed else "The model does not list this pool."
+            is_whole = not any(member.why_absent for member, _ in self.members)
+            return None if is_whole else "One of the fusion's members has no cell on this pool."
         highest = self.model.max_temperature
         if highest is not None and self.repeats.temperature > highest:
             return f"The model does not support temperatures above {highest:g}."
         return None
+
+    @property
+    def members(self) -> list[tuple["Cell", float]]:
+        """Of a fusion: each one's cell, and its weight."""
+        return [
+            (Cell(self.study, member.model, member.pool or self.pool_key), member.weight)
+            for member in (self.model.of if isinstance(self.model, FusionSpec) else ())
+        ]
+
+    @property
+    def knows_order_shown(self) -> bool:
+        """Whether a language model saw the pool's candidates in the order that is stored."""
+        pool = self.study.pools[self.pool_key]
+        if self.why_absent or not pool.size:
+            return False
+        if isinstance(self.model, ArchiveSpec):
+            return not pool.is_shuffled
+        return isinstance(self.model, LiveSpec) and self.model.sees_pool_in_order
 
     @property
     def is_live(self) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import polars as pl
 
+from crs_assets.catalog.items import Catalog
 from crs_assets.datasets.cases import Case
 from crs_assets.storage.tables.results import STABILITY_RESPONSES
 
@@ -34,6 +35,14 @@ class Answer(NamedTuple):
 class Ranker(Protocol):
     def rank(self, cases: Sequence[Case], repeats: Repeats | None = None) -> list[Answer]:
         """One answer for each case and trial, in that order. Raises Skipped if there are none."""
+
+
+def listing(
+    case_index: int, trial: int, item_ids: list[str], catalog: Catalog, cost: float | None
+) -> Answer:
+    """The answer of a system that ranks ids."""
+    text = "\n".join(map(catalog.title, item_ids))
+    return Answer(case_index, trial, "ok" if item_ids else "empty", text, item_ids, cost=cost)
 
 
 def calls(cases: Sequence[Case], repeats: Repeats | None) -> list[tuple[Case, int]]:

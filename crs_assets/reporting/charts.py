@@ -12,13 +12,15 @@ CHARTS = {
     "rq4_stability": "Accuracy and stability by temperature",
     "recall_by_size": "How many targets each retriever finds, by size of pool",
     "adapter_loss": "Loss on the answers while each adapter is trained",
+    "consensus": "What fusing several samples does to stability and accuracy",
+    "position_bias": "How a candidate's place in the prompt goes with its being chosen",
 }
 _FONT = "Liberation Sans, Arial, sans-serif"
 _STYLE = {
     "font": _FONT,
     "view": {"stroke": None},
     "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": 400, "gridColor": "#eee"},
-    "legend": {"labelFontSize": 11, "titleFontSize": 11, "labelLimit": 240, "symbolLimit": 0},
+    "legend": {"labelFontSize": 11, "titleFontSize": 11, "labelLimit": 320, "symbolLimit": 0},
     "title": {"anchor": "start", "fontSize": 14, "subtitleColor": "#555", "offset": 12},
 }
 

@@ -1,4 +1,4 @@
-"""The Altair chart of each research question, with a line on its method."""
+"""The Altair chart of each figure, with a line on its method."""
 
 from typing import Any
 
@@ -92,9 +92,7 @@ def rq4_stability(results: Results) -> Drawn:
             ),
             y=alt.Y(f"{metric}:Q", title=title, scale=scale),
         )
-        points = base.mark_point(filled=True, size=45, opacity=1).encode(**marks)
-        lines = base.mark_line(strokeWidth=1.5).encode(color=marks["color"])
-        panels.append((lines + points).properties(width=190, height=240))
+        panels.append(_lines(base, marks).properties(width=190, height=240))
     method = f"{_scope(rows)} {rows['n_trials'][0]} trials each; two empty lists count as agreeing."
     return alt.hconcat(*panels), method
 
@@ -114,10 +112,8 @@ def recall_by_size(results: Results) -> Drawn:
             .axis(values=sizes, format="d", labelOverlap=False),
             y=alt.Y(f"{metric}:Q", title="Recall").scale(domain=[0, 1]),
         )
-        points = base.mark_point(filled=True, size=40, opacity=1).encode(**marks)
-        lines = base.mark_line(strokeWidth=1.5).encode(color=marks["color"])
         heading = alt.Title(title, fontSize=12, fontWeight=400, offset=4)
-        panels.append((lines + points).properties(width=280, height=320, title=heading))
+        panels.append(_lines(base, marks).properties(width=280, height=320, title=heading))
     return alt.hconcat(
         *panels
     ), "Recall is the mean share of a case's targets that are in the pool."
@@ -139,6 +135,51 @@ def adapter_loss(results: Results) -> Drawn:
     ]
     method = "Thin lines are each step's batch, and points the held-out examples."
     return alt.layer(*layers).properties(width=440, height=260), method
+
+
+def consensus(results: Results) -> Drawn:
+    rows = results.fused_samples()
+    temperature = min(_distinct(rows, "temperature"), key=lambda each: abs(each - 1))
+    rows = rows.filter(temperature=temperature)
+    marks = _identifying("model", _distinct(rows, "model"), results.featured)
+    x = alt.X("samples:Q", title="Samples fused, and calls for an answer").axis(
+        values=_distinct(rows, "samples")
+    )
+    panels = [
+        _lines(_chart(rows, "model", "samples", metric, "cost").encode(x=x, y=y), marks)
+        for metric, y in {
+            "jaccard_distance": alt.Y(
+                "jaccard_distance:Q", title="Jaccard distance between answers"
+            ),
+            "ndcg_10": alt.Y("ndcg_10:Q", title=_NDCG),
+        }.items()
+    ]
+    chart = alt.hconcat(*(panel.properties(width=250, height=260) for panel in panels))
+    return chart, f"From the stability trials at temperature {temperature:g}, with strict scoring."
+
+
+def position_bias(results: Results) -> Drawn:
+    rows = results.positions()
+    rows = rows.with_columns(run=pl.format("{} on {} ({})", "model", "pool", "order"))
+    runs = _distinct(rows, "run")
+    marks = _identifying("run", runs, runs)
+    x = alt.X("band:Q", title="Band of places, from the top").axis(tickMinStep=1, format="d")
+    panels = []
+    for metric, title in {
+        "lift": "Lift in being listed",
+        "first_choice_lift": "Lift in being first",
+    }.items():
+        base = _chart(rows, "run", "band", "first_place", "last_place", metric)
+        even = alt.Chart(alt.Data(values=[{}])).mark_rule(strokeDash=[3, 3]).encode(y=alt.datum(1))
+        lines = _lines(base.encode(x=x, y=alt.Y(f"{metric}:Q", title=title)), marks)
+        panels.append((even + lines).properties(width=250, height=260))
+    method = "At 1, the place makes no difference. In a ranked pool it also tells of relevance."
+    return alt.hconcat(*panels), method
+
+
+def _lines(base: Any, marks: dict[str, Any]) -> Any:
+    points = base.mark_point(filled=True, size=45, opacity=1).encode(**marks)
+    return base.mark_line(strokeWidth=1.5).encode(color=marks["color"]) + points
 
 
 def _chart(rows: pl.DataFrame, *columns: str) -> alt.Chart:

@@ -170,6 +170,42 @@ def recall_by_size(results: Results) -> PaperTable:
     return PaperTable(caption, wide, {"Retriever": itemgetter("retriever"), **columns})
 
 
+def consensus(results: Results) -> PaperTable:
+    single = pl.col("jaccard_distance").first().over("model", "temperature")
+    change = pl.when(single > 0).then(pl.col("jaccard_distance") / single - 1)
+    columns: dict[str, Cell] = {
+        "Model": _LABELS["Model"],
+        "Temperature": lambda row: f"{row['temperature']:g}",
+        "Calls": number("samples", 0),
+        "Cost, $": number("cost", 5),
+        "NDCG@10": number("ndcg_10"),
+        "Jaccard distance": number("jaccard_distance"),
+        "Its change": lambda row: _ABSENT if row["change"] is None else f"{row['change']:+.0%}",
+        "Position distance": number("position_distance"),
+    }
+    caption = (
+        "Each answer as the reciprocal rank fusion of several stability trials, with the calls and "
+        "the cost of one such answer. Strict scoring."
+    )
+    return PaperTable(caption, results.fused_samples().with_columns(change=change), columns)
+
+
+def position_bias(results: Results) -> PaperTable:
+    rows, lifts = results.positions(), ["lift", "first_choice_lift"]
+    wide = rows.pivot("band", index=["model", "pool", "order"], values=lifts, separator=":")
+    columns = {
+        **_LABELS,
+        "Order": itemgetter("order"),
+        **{str(band): number(f"lift:{band}", 2) for band in rows["band"].unique().sort()},
+        "First, from band 1": number("first_choice_lift:1", 2),
+    }
+    caption = (
+        "How many times as often as the average candidate one is listed, by its band of places in "
+        "the prompt. In a ranked pool, the place also tells of relevance."
+    )
+    return PaperTable(caption, wide, columns, 3)
+
+
 TABLES: dict[str, Callable[[Results], PaperTable]] = {
     table.__name__: table
     for table in (
@@ -182,6 +218,8 @@ TABLES: dict[str, Callable[[Results], PaperTable]] = {
         beyond_accuracy,
         baselines,
         recall_by_size,
+        consensus,
+        position_bias,
     )
 }
 

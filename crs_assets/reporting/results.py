@@ -18,7 +18,7 @@ _MOST_FEATURED_BASELINES = 4
 def outline(study: Study) -> Any:
     """All that summaries take from the study file."""
     return (
-        {key: model.is_language_model for key, model in study.models.items()},
+        {key: model.backend for key, model in study.models.items()},
         {key: (pool.retriever, pool.size) for key, pool in study.pools.items()},
         study.significance,
         study.stability and study.stability.pool,
@@ -33,6 +33,8 @@ class Results:
     study: Study
     cells: pl.DataFrame
     significance: pl.DataFrame
+    consensus: pl.DataFrame
+    position_bias: pl.DataFrame
     leaderboard: pl.DataFrame
     stability: pl.DataFrame
     pool_quality: pl.DataFrame
@@ -73,7 +75,7 @@ class Results:
     def featured(self) -> list[str]:
         """The models of the four questions. Of many baselines, the tested one and the best."""
         models, test = self.study.models, self.study.significance
-        baselines = [key for key, model in models.items() if not model.is_language_model]
+        baselines = [key for key, model in models.items() if model.backend == "baseline"]
         if len(baselines) <= _MOST_FEATURED_BASELINES or len(baselines) == len(models):
             return list(models)
         ranked = self.leaderboard.filter(pl.col("model").is_in(baselines), scoring="strict")
@@ -117,7 +119,7 @@ class Results:
         return rows.sort(-pl.col("ndcg_10").max().over("model"), "model", "temperature")
 
     def baselines(self) -> pl.DataFrame:
-        keys = [key for key, model in self.study.models.items() if not model.is_language_model]
+        keys = [key for key, model in self.study.models.items() if model.backend == "baseline"]
         rows = self.runs.filter(pl.col("model").is_in(keys))
         if rows.is_empty():
             raise Skipped("No baseline has run.")
@@ -130,6 +132,18 @@ class Results:
         return self.retriever_recall.sort(
             -pl.col("recall").mean().round(9).over("retriever"), "retriever", "size"
         )
+
+    def fused_samples(self) -> pl.DataFrame:
+        if self.consensus.is_empty():
+            raise Skipped("It takes stability cells with at least six trials.")
+        order = pl.Enum(self.temperatures()["model"].unique(maintain_order=True))
+        rows = self.consensus.filter(pl.col("model").is_in(order.categories.to_list()))
+        return rows.sort(pl.col("model").cast(order), "temperature", "samples")
+
+    def positions(self) -> pl.DataFrame:
+        if self.position_bias.is_empty():
+            raise Skipped("No language model has chosen from a pool whose order is known.")
+        return self.position_bias
 
     def _on(self, pools: list[str]) -> pl.DataFrame:
         runs = self.runs.filter(pl.col("model").is_in(self.featured))

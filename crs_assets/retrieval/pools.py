@@ -58,9 +58,11 @@ class Pool:
         """Catalogue positions; with no shortlist, those of all that the seeker has not seen."""
         return self._shortlists[case.index] if self.spec.size else unseen(self.catalog, case)
 
-    def titles_shown(self, case: Case) -> list[str]:
+    def titles_shown(self, case: Case, order: int = 0) -> list[str]:
+        """Order 0 is the pool's own, and each other is a further shuffle."""
         members = self.members(case).tolist()
-        shown = members if self.spec.size else _shuffled(members, self.spec, case)
+        is_stored = self.spec.size and not order
+        shown = members if is_stored else _shuffled(members, self.spec, case, order)
         return [self.catalog.titles[item] for item in shown]
 
     def holds(self, case_indexes: NDArray[np.intp], items: NDArray[np.intp]) -> NDArray[np.bool_]:
@@ -100,7 +102,7 @@ class Pool:
         return dict(zip(self._table["case_index"], lists, strict=True))
 
 
-def _shuffled(items: list[int], spec: PoolSpec, case: Case) -> list[int]:
+def _shuffled(items: list[int], spec: PoolSpec, case: Case, order: int = 0) -> list[int]:
     # The legacy generator is the one whose stream NumPy promises never to change.
-    random = np.random.RandomState([spec.seed % 2**32, case.index])
+    random = np.random.RandomState([spec.seed % 2**32, case.index, *filter(None, [order])])
     return list(random.permutation(np.sort(items)).tolist())

@@ -20,6 +20,7 @@ from crs_assets.study.fields import (
     Count,
     File,
     Index,
+    Key,
     Keys,
     Positive,
     Pretrained,
@@ -70,9 +71,55 @@ class BaselineSpec(ModelBase):
     model: BaselineName
 
 
+class Member(Section):
+    model: Key
+    pool: Key | None = None
+    """By default that of the fusion's cell."""
+    weight: Positive = 1.0
+
+
+class FusionSpec(ModelBase):
+    is_language_model: ClassVar[bool] = False
+
+    backend: Literal["fusion"]
+    of: Annotated[list[Member], Field(min_length=2)]
+
+    @field_validator("of", mode="before")
+    @classmethod
+    def _a_key_stands_for_its_model(cls, members: Any) -> Any:
+        if not isinstance(members, list):
+            return members
+        return [{"model": each} if isinstance(each, str) else each for each in members]
+
+
+class Consensus(Section):
+    samples: Annotated[Count, Field(ge=2)] = 5
+    shuffle: bool = False
+
+
 class LiveBase(ModelBase):
     temperature: Amount = 0.0
     max_tokens: Count = 256
+    decoding: Literal["free", "constrained", "likelihood"] = "free"
+    consensus: Consensus | None = None
+
+    @model_validator(mode="after")
+    def _likelihoods_need_the_weights(self) -> Self:
+        if self.decoding == "likelihood" and isinstance(self, ServedBase):
+            raise ValueError("`decoding: likelihood` needs `backend: transformers`")
+        if self.decoding == "likelihood" and self.consensus:
+            raise ValueError("likelihoods are the same every time, so remove `consensus`")
+        if self.decoding == "constrained" and "response_format" in getattr(self, "options", {}):
+            raise ValueError("`decoding: constrained` sets `response_format`. Remove that option")
+        return self
+
+    @property
+    def needs_candidates(self) -> bool:
+        return self.decoding != "free" or bool(self.consensus and self.consensus.shuffle)
+
+    @property
+    def sees_pool_in_order(self) -> bool:
+        return self.decoding != "likelihood" and not (self.consensus and self.consensus.shuffle)
 
 
 class TransformersSpec(LiveBase):
@@ -185,4 +232,6 @@ class VllmSpec(ServedBase):
 
 
 LiveSpec = TransformersSpec | LitellmSpec | VllmSpec
-ModelSpec = Annotated[ArchiveSpec | BaselineSpec | LiveSpec, Field(discriminator="backend")]
+ModelSpec = Annotated[
+    ArchiveSpec | BaselineSpec | FusionSpec | LiveSpec, Field(discriminator="backend")
+]

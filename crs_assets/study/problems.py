@@ -16,6 +16,7 @@ from crs_assets.study.baselines import (
 )
 from crs_assets.study.document import Document, Location
 from crs_assets.study.model import Study
+from crs_assets.study.models import FusionSpec
 
 _TABLES = {t.name: t for t in (results.LEADERBOARD, results.STABILITY, inputs.POOL_QUALITY)}
 
@@ -53,6 +54,9 @@ def broken_references(study: Study) -> Iterator[tuple[Location, str]]:
     for key in study.stability_models:
         if key in study.models and not study.models[key].is_language_model:
             yield ("stability", "models"), f"'{key}' has no temperature. Take it out of this list."
+    fusions = {key: model for key, model in study.models.items() if isinstance(model, FusionSpec)}
+    for key in (key for key in fusions if any(each.model in fusions for each in fusions[key].of)):
+        yield ("models", key, "of"), "a fusion cannot be a member. List its members instead."
     if (test := study.significance) and test.baseline in study.models:
         listed = study.models[test.baseline].pools
         if listed is not None and test.pool not in listed:
@@ -81,6 +85,9 @@ def _broken_adapters(study: Study) -> Iterator[tuple[Location, str]]:
 def _references(study: Study) -> Iterator[tuple[Location, str, str]]:
     for key, model in study.models.items():
         yield from ((("models", key, "pools"), pool, "pools") for pool in model.pools or [])
+        for member in model.of if isinstance(model, FusionSpec) else ():
+            yield ("models", key, "of"), member.model, "models"
+            yield from [(("models", key, "of"), member.pool, "pools")] if member.pool else []
     if study.stability:
         yield ("stability", "pool"), study.stability.pool, "pools"
         yield from ((("stability", "models"), key, "models") for key in study.stability_models)

@@ -50,8 +50,10 @@ def test_the_papers_graph(load):
         "cells": "leaderboard stability",
         "significance": "scores",
         "agreement": "leaderboard pool_quality stability",
-        "tables": "cells pool_quality retriever_recall significance",
-        "figures": "cells pool_quality retriever_recall significance",
+        "consensus": "stability_rankings",
+        "position_bias": "rankings",
+        "tables": "cells consensus pool_quality position_bias retriever_recall significance",
+        "figures": "cells consensus pool_quality position_bias retriever_recall significance",
     }
 
 

@@ -10,6 +10,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.decoding import Row, decode
+from crs_assets.llm.likelihood import log_likelihoods
 from crs_assets.llm.protocol import Sampling
 from crs_assets.llm.runners import SharedRunner, runner_for
 from crs_assets.study.fields import Weights
@@ -91,3 +92,14 @@ def test_without_a_system_role_its_text_opens_the_first_user_turn(tmp_path, on_s
     messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello"}]
     tokens = ChatTemplate(Weights("own", tmp_path), None).tokens(messages)
     assert tokenizer.decode(tokens) == "<Be brief.\n\nHello>"
+
+
+@pytest.mark.parametrize("kind", ["llama", "gemma2", "lfm2"])
+def test_likelihoods_after_one_reading_equal_those_of_whole_texts(kind):
+    model, prompt, texts = small_model(kind), PROMPTS[1], [[9, 8, 7], [5], [9, 2], [1, 2, 3, 4]]
+    expected = []
+    for text in texts:
+        logits = model(torch.tensor([prompt + text])).logits[0, len(prompt) - 1 :].log_softmax(-1)
+        expected.append(sum(logits[place, token].item() for place, token in enumerate(text)))
+    runner = runner_for(model)
+    assert log_likelihoods(runner, runner.read(prompt), texts, 3) == pytest.approx(expected, 1e-4)

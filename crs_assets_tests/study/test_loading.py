@@ -158,6 +158,9 @@ def test_paper_live_has_the_papers_eleven_models():
         ("baselines: {ease: {tune: {search: {reg: [1]}}}}", "search.reg.*no such setting"),
         ("baselines: {ease: {tune: {search: {regularization: [0]}}}}", "above 0"),
         ("baselines: {neumf: {tune: {search: {epochs: {low: 3, high: 1}}}}}", "the smaller"),
+        ("models: {f: {backend: fusion, of: [ease, bpx]}}", "models.f.of.*mean 'bpr'"),
+        ("models: {f: {backend: fusion, of: [ease, f]}}", "a fusion cannot be a member"),
+        (f"models: {{m: {HOSTED}, decoding: likelihood}}}}", "needs `backend: transformers`"),
         ("dataset: {tmdb: {}}", "Add `metadata: null`"),
     ],
 )

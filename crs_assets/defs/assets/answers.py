@@ -15,13 +15,14 @@ from crs_assets.llm.prompts import own_prompts
 from crs_assets.ranking.archive import ArchiveRanker
 from crs_assets.ranking.baseline import BaselineRanker
 from crs_assets.ranking.cell import Cell
+from crs_assets.ranking.fusion import FusionRanker
 from crs_assets.ranking.live import LiveRanker
 from crs_assets.ranking.protocol import Ranker, answers_table, failure_of
 from crs_assets.sources.library import Sources
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import WHOLE, Part
 from crs_assets.study.model import Study
-from crs_assets.study.models import ArchiveSpec, BaselineSpec
+from crs_assets.study.models import ArchiveSpec, BaselineSpec, LiveSpec
 
 CellAt = Callable[[Study, Part], Cell]
 
@@ -70,15 +71,19 @@ def ranker_of(task: Task, cell: Cell) -> Ranker:
         return ArchiveRanker(model, study.pools[cell.pool_key], Sources(task.home).locate)
     if isinstance(model, BaselineSpec):
         return BaselineRanker(ranks_of(task), pool_of(task))
+    if members := cell.members:
+        stored = [(task.read_own((c.model_key, c.pool_key)), w) for c, w in members]
+        return FusionRanker(stored, pool_of(task))
     return live_ranker_of(task, cell)
 
 
 def live_ranker_of(task: Task, cell: Cell) -> LiveRanker:
-    model = cell.live_model(task.lab.machine)
+    model, spec = cell.live_model(task.lab.machine), cell.model
+    assert isinstance(spec, LiveSpec)
     wording = task.read(prompts)
     if cell.needs_own_wording:
         wording = own_prompts(task.read(cases), catalog_of(task))
-    return LiveRanker(model, wording, pool_of(task), task.progress)
+    return LiveRanker(model, wording, pool_of(task), task.progress, spec.decoding, spec.consensus)
 
 
 def model_identity(cell_at: CellAt) -> Observe:

@@ -21,10 +21,20 @@ from crs_assets.ranking.rankings import rankings_table
 from crs_assets.storage.store import Part
 from crs_assets.storage.tables import results as tables
 from crs_assets.study.model import Study
+from crs_assets.study.models import FusionSpec
 
 
 def run_cell(study: Study, part: Part) -> Cell:
     return Cell(study, part[0], part[1])
+
+
+def _fused_cells(study: Study, part: Part) -> list[Part]:
+    if (
+        not isinstance(study.models[part[0]], FusionSpec)
+        or (cell := run_cell(study, part)).why_absent
+    ):
+        return []
+    return [(member.model_key, member.pool_key) for member, _ in cell.members]
 
 
 @step(
@@ -33,6 +43,7 @@ def run_cell(study: Study, part: Part) -> Cell:
     needs=needs_of_answers(run_cell),
     settings=lambda study, part: run_cell(study, part).settings,
     observe=model_identity(run_cell),
+    own_parts=_fused_cells,
 )
 def responses(task: Task) -> pl.DataFrame | Incomplete:
     return answers_of(task, run_cell(task.study, task.part))

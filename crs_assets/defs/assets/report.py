@@ -5,13 +5,21 @@ from typing import Any
 import polars as pl
 
 from crs_assets.defs.assets.adapt import training_loss
-from crs_assets.defs.assets.data import cases
-from crs_assets.defs.assets.evaluate import leaderboard, responses, run_cell, scores
-from crs_assets.defs.assets.retrieval import pool_quality, retriever_recall
-from crs_assets.defs.assets.stability import repeat_cell, stability, stability_responses
+from crs_assets.defs.assets.axes import RUNS
+from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of
+from crs_assets.defs.assets.evaluate import leaderboard, rankings, responses, run_cell, scores
+from crs_assets.defs.assets.retrieval import pool_of, pool_quality, pools, retriever_recall
+from crs_assets.defs.assets.stability import (
+    repeat_cell,
+    stability,
+    stability_rankings,
+    stability_responses,
+)
 from crs_assets.engine.step import Axis, Need, step, whatever_has_run
 from crs_assets.engine.task import Task
 from crs_assets.metrics.agreement import agreement_table
+from crs_assets.metrics.consensus import consensus_table
+from crs_assets.metrics.position_bias import position_rows
 from crs_assets.metrics.significance import significance_table
 from crs_assets.ranking.cell import cells_table
 from crs_assets.reporting import charts, paper_tables
@@ -71,9 +79,42 @@ def agreement(task: Task) -> pl.DataFrame:
     return agreement_table(task.study.published, task.read(cases).height, computed)
 
 
+@step(
+    summaries.CONSENSUS,
+    needs=[catalog, cases, *whatever_has_run(stability_rankings, stability_responses)],
+)
+def consensus(task: Task) -> pl.DataFrame:
+    lists, answers = task.gather(stability_rankings), task.gather(stability_responses)
+    return consensus_table(lists, answers, cases_of(task), catalog_of(task))
+
+
+def _cells_in_known_order(study: Study, part: Part) -> list[Part]:
+    return [cell for cell in RUNS.parts(study) if run_cell(study, cell).knows_order_shown]
+
+
+@step(
+    summaries.POSITION_BIAS,
+    needs=[
+        *(catalog, cases, *whatever_has_run(pools)),
+        Need(rankings, _cells_in_known_order, tolerates_gaps=True),
+    ],
+    settings=lambda study, part: {key: pool.is_shuffled for key, pool in study.pools.items()},
+)
+def position_bias(task: Task) -> pl.DataFrame:
+    return summaries.POSITION_BIAS.frame(
+        [
+            {"model": model, "pool": pool, **row}
+            for (model, pool), stamp in task.stamps(rankings).items()
+            if stamp and not stamp.skipped
+            for row in position_rows(task.read(rankings, (model, pool)), pool_of(task, (pool,)))
+        ]
+    )
+
+
+_SUMMARIES = (cells, significance, consensus, position_bias)
 _MEASURED = (leaderboard, stability, pool_quality, retriever_recall, training_loss)
-_GATHERED = (cells, significance, *_MEASURED)
-_RESULTS = [Need(cells), Need(significance), *whatever_has_run(*_MEASURED)]
+_GATHERED = (*_SUMMARIES, *_MEASURED)
+_RESULTS = [*map(Need, _SUMMARIES), *whatever_has_run(*_MEASURED)]
 
 
 def _results(task: Task) -> Results:
@@ -101,5 +142,5 @@ def tables(task: Task) -> Encoded:
     settings=_outline,
 )
 def figures(task: Task) -> Encoded:
-    """Figures of the research questions, the retrievers and training, as HTML, PNG and PDF."""
+    """Figures of the research questions and more, as HTML, PNG and PDF."""
     return render_chart(charts.draw(task.part[0], _results(task)))

@@ -1,7 +1,7 @@
 """Tables that span cells."""
 
 from crs_assets.storage.formats import Table
-from crs_assets.storage.tables.common import MODEL, POOL, flag, integer, number, text
+from crs_assets.storage.tables.common import MODEL, POOL, TEMPERATURE, flag, integer, number, text
 
 CELLS = Table(
     "cells",
@@ -43,5 +43,38 @@ AGREEMENT = Table(
         "computed": number("The figure computed here; null if that cell has not run"),
         "tolerance": number("The largest difference that counts as agreement"),
         "agrees": flag("Whether they agree; null if there is nothing to compare"),
+    },
+)
+
+CONSENSUS = Table(
+    "consensus",
+    "Accuracy and stability if each answer fused several samples, from the stability trials.",
+    {
+        **MODEL,
+        **TEMPERATURE,
+        "samples": integer("Trials that are fused into one answer, and so the calls that it takes"),
+        "n_groups": integer("Fused answers for each case"),
+        "ndcg_10": number("Their mean strict NDCG@10"),
+        "jaccard_distance": number("Mean Jaccard distance of two fused answers"),
+        "position_distance": number("Share of the ten positions at which two of them differ"),
+        "exact_agreement": number("Share of pairs of them with the very same list"),
+        "cost": number("Mean price of one fused answer in US dollars; null if unknown"),
+    },
+)
+
+POSITION_BIAS = Table(
+    "position_bias",
+    "How often the candidates in each band of places in the prompt are chosen.",
+    {
+        **MODEL,
+        **POOL,
+        "order": text("shuffled; or ranked, where the place also tells of relevance"),
+        "band": integer("The band's number, from 1 at the top of the list"),
+        "first_place": integer("Its first place, from 1"),
+        "last_place": integer("Its last place"),
+        "n_shown": integer("Candidates that were shown there"),
+        "n_chosen": integer("Those that the answer lists"),
+        "lift": number("Their share, over that at all places. 1 is no bias"),
+        "first_choice_lift": number("The same for being listed first"),
     },
 )

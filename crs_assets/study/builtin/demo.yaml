@@ -38,6 +38,7 @@ models:
   pop: {backend: baseline, model: popularity}
   itemknn: {backend: baseline, model: itemknn}
   hybrid: {backend: baseline, model: hybrid}
+  fused: {backend: fusion, of: [smollm2-135m, ease]}
 
 significance: {baseline: pop, pool: ease-15}
-stability: {pool: ease-15, cases: 3, trials: 4, temperatures: [0, 0.5, 1]}
+stability: {pool: ease-15, cases: 2, trials: 6, temperatures: [0, 0.5, 1]}

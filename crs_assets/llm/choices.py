@@ -1,0 +1,68 @@
+"""Prompts that allow only a list of titles: how they are stored, sent to a server and read back."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from crs_assets.llm.prompts import Messages
+from crs_assets.storage.tables.common import LIST_LENGTH
+
+CONSTRAINED, LIKELIHOOD = "constrained", "likelihood"
+_JSON_STRING = re.compile(r'("(?:[^"\\]|\\.)*")|".*', re.DOTALL)  # Or one that is cut off.
+_NUMBERED_LINE = re.compile(r"^\d+\. (.*)$", re.MULTILINE)
+
+
+class Choices(NamedTuple):
+    decoding: str
+    titles: list[str]
+
+
+def with_choices(messages: Messages, decoding: str, titles: Sequence[str]) -> Messages:
+    """As a last turn that no model reads, so that the ledger knows a call by them too."""
+    return [*messages, {"role": decoding, "content": "\n".join(sorted(titles))}]
+
+
+def split_choices(messages: Messages) -> tuple[Messages, Choices | None]:
+    *turns, last = messages
+    if last["role"] not in (CONSTRAINED, LIKELIHOOD):
+        return messages, None
+    return turns, Choices(last["role"], list(filter(None, last["content"].split("\n"))))
+
+
+def response_format(titles: list[str]) -> dict[str, Any]:
+    """Servers do not take `uniqueItems`, so this cannot rule out a repeat."""
+    length = min(LIST_LENGTH, len(titles))
+    listed = {"type": "array", "items": {"type": "string", "enum": titles}}
+    schema = {
+        "type": "object",
+        "properties": {"titles": listed | {"minItems": length, "maxItems": length}},
+        "required": ["titles"],
+        "additionalProperties": False,
+    }
+    return {
+        "type": "json_schema",
+        "json_schema": {"name": "ranking", "strict": True, "schema": schema},
+    }
+
+
+def keeps_to(titles: list[str], text: str, is_cut_off: bool) -> bool:
+    """Whether a server's answer could have come from `response_format`. An empty one could."""
+    if not set(chosen_titles(text)) <= set(titles):
+        return False
+    if is_cut_off or not text.strip():
+        return text.lstrip()[:1] in ("{", "")
+    try:
+        return bool(json.loads(text) == {"titles": chosen_titles(text)})
+    except ValueError:
+        return False
+
+
+def chosen_titles(text: str) -> list[str]:
+    """Of a server's JSON, even if it is cut off, or of a local model's numbered list."""
+    if not text.lstrip().startswith("{"):
+        return _NUMBERED_LINE.findall(text)
+    try:
+        return [json.loads(each, strict=False) for each in _JSON_STRING.findall(text)[1:] if each]
+    except ValueError:
+        return []

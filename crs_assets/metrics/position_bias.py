@@ -1,0 +1,40 @@
+"""How much a candidate's place in the prompt has to do with its being chosen."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from crs_assets.retrieval.pools import Pool
+
+_MOST_BANDS = 10
+
+
+def position_rows(rankings: pl.DataFrame, pool: Pool) -> list[dict[str, Any]]:
+    """For one cell: a row for each band of places, from the top of the list."""
+    strict, catalog = rankings.filter(scoring="strict"), pool.catalog
+    listed = dict(zip(strict["case_index"], catalog.position_grid(strict["item_ids"]), strict=True))
+    size = max(len(pool.members(case)) for case in pool.cases)
+    shown, chosen, first = np.zeros((3, size))
+    for case in pool.cases:
+        is_listed = catalog.scored_positions[pool.members(case)][:, None] == listed[case.index]
+        shown[: len(is_listed)] += 1
+        chosen[: len(is_listed)] += is_listed.any(axis=1)
+        first[: len(is_listed)] += is_listed[:, 0]
+    if not chosen.any():
+        return []
+    return [
+        {
+            "order": "shuffled" if pool.spec.is_shuffled else "ranked",
+            "band": number,
+            "first_place": int(band[0]) + 1,
+            "last_place": int(band[-1]) + 1,
+            "n_shown": int(shown[band].sum()),
+            "n_chosen": int(chosen[band].sum()),
+            "lift": chosen[band].sum() / shown[band].sum() / (chosen.sum() / shown.sum()),
+            "first_choice_lift": first[band].sum()
+            / shown[band].sum()
+            / (first.sum() / shown.sum()),
+        }
+        for number, band in enumerate(np.array_split(np.arange(size), min(size, _MOST_BANDS)), 1)
+    ]
