@@ -45,3 +45,11 @@ def free_memory() -> int:
         with suppress(OSError, ValueError):
             free.append(int(Path(limit).read_text()) - psutil.Process().memory_info().rss)
     return min(free)
+
+
+def free_gpu_memory() -> None:
+    """Once nothing refers to a model any more, so that the next one or a server has room."""
+    import torch
+
+    gc.collect()
+    torch.cuda.empty_cache()

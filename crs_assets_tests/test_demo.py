@@ -17,7 +17,7 @@ def demo(tmp_path_factory):
 
 def test_every_cell_runs_and_every_check_passes(demo):
     workspace, result = demo
-    assert workspace.value("SELECT count(*) FROM demo.cells WHERE status = 'done'") == 29
+    assert workspace.value("SELECT count(*) FROM demo.cells WHERE status = 'done'") == 27
     assert (result.out.count("✓"), result.out.count("!")) == (7, 0)
     assert "Try next" in result.out
 

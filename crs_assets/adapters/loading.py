@@ -14,14 +14,15 @@ _BYTES_FOR_A_WEIGHT_ON_A_CPU = 6  # Four in float32, and room for activations.
 def precision_for(spec: TrainedAdapter) -> str:
     import torch
 
-    has_four_bit = torch.cuda.is_available() and find_spec("bitsandbytes") is not None
+    has_bfloat16 = torch.cuda.is_available() and torch.cuda.is_bf16_supported()
+    has_four_bit = has_bfloat16 and find_spec("bitsandbytes") is not None
     if spec.four_bit and not has_four_bit:
         raise InputError(
-            "`four_bit` needs an NVIDIA GPU and bitsandbytes (the extra '.[four-bit]')."
+            "`four_bit` needs a GPU with bfloat16, and bitsandbytes (the extra '.[four-bit]')."
         )
     if has_four_bit and spec.four_bit is not False:
         return "4-bit"
-    return "bfloat16" if torch.cuda.is_available() and torch.cuda.is_bf16_supported() else "float32"
+    return "bfloat16" if has_bfloat16 else "float32"
 
 
 def trainable_model(spec: TrainedAdapter, precision: str) -> Any:
@@ -30,7 +31,9 @@ def trainable_model(spec: TrainedAdapter, precision: str) -> Any:
     model = _base_model(spec, precision)
     if precision == "4-bit":
         model = peft.prepare_model_for_kbit_training(model)
-    layers = {name.rpartition(".")[2] for name, layer in model.named_modules() if _is_leaf(layer)}
+    layers = {
+        name.rpartition(".")[2] for name, layer in model.named_modules() if _has_matrix(layer)
+    }
     for name in sorted(set(spec.modules) - layers):
         raise InputError(
             f"'{spec.base.name}' has no layer '{name}'. Choose `modules` from: "
@@ -46,8 +49,8 @@ def trainable_model(spec: TrainedAdapter, precision: str) -> Any:
     return peft.get_peft_model(model, lora)
 
 
-def _is_leaf(layer: Any) -> bool:
-    return not list(layer.children()) and hasattr(layer, "weight")
+def _has_matrix(layer: Any) -> bool:
+    return not list(layer.children()) and getattr(getattr(layer, "weight", None), "ndim", 0) == 2
 
 
 def _base_model(spec: TrainedAdapter, precision: str) -> Any:

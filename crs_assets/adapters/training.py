@@ -13,7 +13,7 @@ from filelock import FileLock
 from crs_assets.adapters.folder import CONFIG, LOSSES, WEIGHTS, with_card
 from crs_assets.adapters.loading import precision_for, trainable_model
 from crs_assets.errors import CrsError, InputError
-from crs_assets.hardware import configure_libraries
+from crs_assets.hardware import configure_libraries, free_gpu_memory
 from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.progress import Progress
 from crs_assets.storage.files import hash_of
@@ -37,14 +37,20 @@ def train_adapter(
     precision = precision_for(spec)
     folder = checkpoints / hash_of([plain(spec), precision, examples.to_dicts()])[:16]
     with FileLock(folder.with_suffix(".lock")), redirect_stdout(io.StringIO()):
-        trainer = _trainer(spec, examples, precision, folder, progress)
-        trainer.train(resume_from_checkpoint=_last_whole_checkpoint(folder))
-        trainer.model.save_pretrained(folder / "final")
-        files = {name: (folder / f"final{name}").read_bytes() for name in (CONFIG, WEIGHTS)}
+        try:
+            files = _trained_files(_trainer(spec, examples, precision, folder, progress), folder)
+        finally:
+            free_gpu_memory()
         shutil.rmtree(folder)
     files[CONFIG] = _portable(files[CONFIG], spec)
-    files[LOSSES] = json.dumps(_losses(trainer.state.log_history)).encode()
     return with_card(files, spec, examples, precision)
+
+
+def _trained_files(trainer: Any, folder: Path) -> Encoded:
+    trainer.train(resume_from_checkpoint=_last_whole_checkpoint(folder))
+    trainer.model.save_pretrained(folder / "final")
+    files = {name: (folder / f"final{name}").read_bytes() for name in (CONFIG, WEIGHTS)}
+    return files | {LOSSES: json.dumps(_losses(trainer.state.log_history)).encode()}
 
 
 def answer_only(batch: list[Example]) -> dict[str, Any]:
@@ -95,7 +101,7 @@ def _arguments(spec: TrainedAdapter, precision: str, folder: Path, has_held_out:
     from transformers import TrainingArguments
 
     has_gpu = torch.cuda.is_available()
-    return TrainingArguments(
+    arguments = TrainingArguments(
         output_dir=str(folder),
         seed=spec.seed,
         num_train_epochs=spec.epochs,
@@ -123,6 +129,8 @@ def _arguments(spec: TrainedAdapter, precision: str, folder: Path, has_held_out:
         disable_tqdm=True,
         report_to="none",
     )
+    arguments._n_gpu = min(arguments.n_gpu, 1)  # More would multiply the recipe's batch.
+    return arguments
 
 
 def _reporting_to(progress: Progress) -> Any:

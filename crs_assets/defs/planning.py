@@ -14,7 +14,7 @@ from crs_assets.engine.selection import with_inputs
 from crs_assets.engine.step import Ref
 from crs_assets.engine.task import Task
 from crs_assets.errors import InputError, Skipped
-from crs_assets.llm.asking import Estimate
+from crs_assets.llm.asking import Estimate, Plan
 from crs_assets.progress import silent
 from crs_assets.ranking.cell import Cell
 from crs_assets.ranking.live import as_asked
@@ -70,6 +70,7 @@ def groundwork_of(lab: Lab, cells: Collection[Ref]) -> set[Ref]:
 
 def estimates(lab: Lab, cells: dict[Ref, Cell]) -> Iterator[PlannedCell]:
     """The prompts and the pools of the live cells must be in place."""
+    counted: dict[str | None, set[str]] = {}
     for ref, cell in cells.items():
         if not cell.is_live:
             yield PlannedCell(cell, Estimate())
@@ -81,5 +82,7 @@ def estimates(lab: Lab, cells: dict[Ref, Cell]) -> Iterator[PlannedCell]:
         except Skipped:
             continue
         awaits = None if all(task.stamps(adapters).values()) else cell.adapter
+        # Until they are made, all adapters look alike to the ledger.
+        plan = Plan(counted.setdefault(awaits, set()), is_new=bool(awaits))
         ranker = live_ranker_of(task, cell)
-        yield PlannedCell(cell, ranker.estimate(chosen, cell.repeats, is_new=bool(awaits)), awaits)
+        yield PlannedCell(cell, ranker.estimate(chosen, cell.repeats, plan), awaits)

@@ -54,8 +54,7 @@ def run_study(lab: Lab, selection: Selection, watcher: Watcher) -> Outcome:
         refresh_cells(lab)
         if runner.prepare():
             runner.run("adapt", runner.stale("adapt"), ("adapt",))
-            runner.run_cells()
-            runner.run("report", runner.stale("report"), ("report",))
+            runner.run_cells_and_report()
     return runner.outcome
 
 
@@ -91,28 +90,37 @@ class _Runner:
                 self.run(name, self.stale(*stages), stages)
         return self.outcome.succeeded
 
-    def run_cells(self) -> None:
+    def run_cells_and_report(self) -> None:
         """A local model goes through both jobs before the next, so that it is loaded once."""
         stale = self.stale(*_JOBS)
         models = self.lab.study.models
         local = [key for key, model in models.items() if model.is_local]
         fusions = {key for key, model in models.items() if isinstance(model, FusionSpec)}
         groups = [set(models) - {*local, *fusions}, *({key} for key in local), fusions]
-        with helping_with(self.lab, stale):
+        report = {ref: self.lab.shelf(ref[0]).stamp(ref[1]) for ref in self._wanted_of("report")}
+        with helping_with(self.lab, stale, report):
             for group, job in product(groups, _JOBS):
                 chosen = [(s, part) for s, part in stale if s.stage == job and part[0] in group]
                 self.run(job, {ref: stale[ref] for ref in chosen})
-        self.lab.machine.release()
+            self.lab.machine.release()
+            # What the helper has made is fresh by now, but Dagster has yet to hear of it.
+            new = {
+                ref: old for ref, old in report.items() if not old or self.lab.fresh(*ref) != old
+            }
+            self.run("report", new, ("report",))
+
+    def _wanted_of(self, *stages: str) -> list[Ref]:
+        return [(step, part) for step, part in self.wanted if step.stage in stages]
 
     def stale(self, *stages: str) -> Stale:
         return {
             (step, part): self.lab.shelf(step).stamp(part)
-            for step, part in self.wanted
-            if step.stage in stages and not self.lab.fresh(step, part)
+            for step, part in self._wanted_of(*stages)
+            if not self.lab.fresh(step, part)
         }
 
     def run(self, name: str, stale: Stale, checked_stages: tuple[str, ...] = ()) -> None:
-        steps = {step for step, _ in self.wanted if step.stage in checked_stages}
+        steps = {step for step, _ in self._wanted_of(*checked_stages)}
         checks = [check for check in CHECKS if check.step in steps]
         due = [check for check in checks if self._is_due(check, stale)]
         if stale or due:

@@ -1,6 +1,7 @@
 """Uses a second core for `crs run`: a helper builds the free cells, from the last one backwards.
 
 The run itself goes forwards as always. It finds those cells done, and has only to record them.
+Meanwhile the helper goes on to the report, if no live model is still to answer.
 The parts' locks keep the two apart, and the run reports any error when it gets there itself.
 """
 
@@ -9,6 +10,7 @@ import os
 import signal
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from unittest.mock import patch
 
 from crs_assets.defs.assets.graph import STEPS
 from crs_assets.engine.lab import Lab
@@ -20,10 +22,11 @@ from crs_assets.study.model import Study
 from crs_assets.study.models import LiveBase
 
 _PARTS_WORTH_A_PROCESS = 100
+_THREAD_COUNTS = ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 @contextmanager
-def helping_with(lab: Lab, stale: Collection[Ref]) -> Iterator[None]:
+def helping_with(lab: Lab, stale: Collection[Ref], report: Collection[Ref]) -> Iterator[None]:
     work = [
         (step.name, part)
         for axis in reversed(dict.fromkeys(step.axis for step in STEPS if step.axis.has_cells))
@@ -36,8 +39,14 @@ def helping_with(lab: Lab, stale: Collection[Ref]) -> Iterator[None]:
         yield
         return
     processes = multiprocessing.get_context("spawn")
+    summaries = [
+        (s.name, part) for s in STEPS for part in s.axis.parts(lab.study) if (s, part) in report
+    ]
+    work += summaries if len(work) == len(stale) else []
     helper = processes.Process(target=_build, args=(lab.study, lab.home, work))
-    helper.start()
+    # The two have a core each, so further threads would only wait for one another.
+    with patch.dict(os.environ, dict.fromkeys(_THREAD_COUNTS, "1")):
+        helper.start()
     try:
         yield
     finally:

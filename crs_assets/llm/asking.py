@@ -31,6 +31,14 @@ class Estimate:
 
 
 @dataclass(frozen=True)
+class Plan:
+    counted: set[str]
+    """Keys of the calls that earlier cells will make. An estimate adds its own."""
+    is_new: bool
+    """Whether the model's weights are about to change, so that the ledger is no help."""
+
+
+@dataclass(frozen=True)
 class LiveModel:
     backend: Backend
     sampling: Sampling
@@ -68,12 +76,13 @@ class LiveModel:
                 replies |= self._order(series, missing, progress)
         return [(call, replies[call.key]) for _, call in wanted]
 
-    def estimate(self, prompts: Sequence[Prompt], trials: int, is_new: bool) -> Estimate:
-        """A model `is_new` if its weights are about to change, so that the ledger is no help."""
+    def estimate(self, prompts: Sequence[Prompt], trials: int, plan: Plan) -> Estimate:
         series, max_tokens = self.series, self.sampling.max_tokens
-        wanted, stored = _calls(series, prompts, trials), {} if is_new else series.answers()
-        requests = _requests([(p, call) for p, call in wanted if call.key not in stored], series)
-        n_stored = sum(call.key in stored for _, call in wanted)
+        wanted, stored = _calls(series, prompts, trials), {} if plan.is_new else series.answers()
+        missing = [(prompt, call) for prompt, call in wanted if call.key not in stored]
+        requests = _requests([each for each in missing if each[1].key not in plan.counted], series)
+        plan.counted.update(call.key for _, call in missing)
+        n_stored = len(wanted) - len(missing)
         if not requests:
             return Estimate(stored=n_stored)
         context = self.backend.context_length

@@ -28,6 +28,7 @@ class Dispatcher:
         self._max_choices = sender.spec.max_choices if self._order.sampling.temperature else 1
         self._merges_system = False
         self._has_answers = False
+        self._is_constrained = any(split_choices(r.messages())[1] for r in self._order.requests[:1])
         self._given_up_in_a_row: set[object] = set()
         self._error: Exception | None = None
 
@@ -41,15 +42,19 @@ class Dispatcher:
         """Whatever stops the cell, the requests that are under way are waited for and kept."""
         running: set[asyncio.Task[None]] = set()
         while running or (self._waiting and not self._error):
-            while (
-                self._waiting and not self._error and len(running) < self._sender.spec.concurrency
-            ):
+            while self._waiting and not self._error and len(running) < self._concurrency:
                 running.add(asyncio.create_task(self._serve(self._next())))
             done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
             for task in done:
                 task.result()
         await litellm().close_litellm_async_clients()
         litellm().in_memory_llm_clients_cache.flush_cache()
+
+    @property
+    def _concurrency(self) -> int:
+        """One request finds out whether the server keeps to a schema, before more are paid for."""
+        is_probe = self._is_constrained and not self._has_answers
+        return 1 if is_probe else self._sender.spec.concurrency
 
     def _next(self) -> Request:
         request = self._waiting.popleft()

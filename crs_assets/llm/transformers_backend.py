@@ -1,6 +1,5 @@
 """A Hugging Face model run in this process, on a CPU or a GPU."""
 
-import gc
 import time
 import warnings
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crs_assets.catalog.hub import loading
 from crs_assets.errors import InputError
-from crs_assets.hardware import configure_libraries
+from crs_assets.hardware import configure_libraries, free_gpu_memory
 from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.choices import LIKELIHOOD, Choices, split_choices
 from crs_assets.llm.guide import Guide, line_tokens
@@ -156,14 +155,11 @@ class TransformersBackend:
     def _loaded(self) -> Iterator[SimpleNamespace]:
         # Only this holder refers to the model, so emptying it gives the GPU's memory back.
         loaded = self._load()
-        import torch
-
         try:
             yield loaded
         finally:
             vars(loaded).clear()
-            gc.collect()
-            torch.cuda.empty_cache()
+            free_gpu_memory()
 
     def _load(self) -> SimpleNamespace:
         with loading(self.spec.model):

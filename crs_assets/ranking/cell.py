@@ -109,7 +109,9 @@ class Cell:
         model = self.model.answer_settings
         for key in ("answers", "temperature") if self.repeats else ("stability_answers",):
             model.pop(key, None)
-        pool = self.study.pools[self.pool_key] if isinstance(self.model, ArchiveSpec) else None
+        # Shuffles of the whole catalogue, and a consensus's, are in no table but follow the seed.
+        spec = self.study.pools[self.pool_key]
+        pool = spec if isinstance(self.model, ArchiveSpec) else self.is_live and spec.seed
         stability = self.study.stability if self.repeats else None
         repeats = stability and (stability.cases, stability.trials)
         return model, self.pool_key, pool, repeats, self.study.max_failed

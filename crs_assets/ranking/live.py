@@ -10,7 +10,7 @@ import polars as pl
 
 from crs_assets.catalog.titles import title_key
 from crs_assets.datasets.cases import Case
-from crs_assets.llm.asking import Estimate, LiveModel, Prompt
+from crs_assets.llm.asking import Estimate, LiveModel, Plan, Prompt
 from crs_assets.llm.choices import LIKELIHOOD, chosen_titles, with_choices
 from crs_assets.llm.ledger import Call
 from crs_assets.llm.prompts import Messages, render
@@ -47,9 +47,9 @@ class LiveRanker:
             return fuse_answers(list(groups.values()), self.pool)
         return [answer for (answer,) in groups.values()]
 
-    def estimate(self, cases: Sequence[Case], repeats: Repeats | None, is_new: bool) -> Estimate:
+    def estimate(self, cases: Sequence[Case], repeats: Repeats | None, plan: Plan) -> Estimate:
         trials = (repeats.trials if repeats else 1) * self._orders_and_draws[1]
-        return as_asked(self.model, repeats).estimate(self._prompts(cases), trials, is_new)
+        return as_asked(self.model, repeats).estimate(self._prompts(cases), trials, plan)
 
     @property
     def _orders_and_draws(self) -> tuple[int, int]:

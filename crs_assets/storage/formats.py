@@ -68,7 +68,9 @@ class Table:
         return self.from_columns({name: [row[name] for row in rows] for name in rows[0]})
 
     def from_columns(self, columns: Mapping[str, Any]) -> pl.DataFrame:
-        return pl.DataFrame(dict(columns), schema={name: self.schema[name] for name in columns})
+        schema = {name: self.schema[name] for name in columns}
+        built = {n: _lists(v) if schema[n] == pl.List(pl.String) else v for n, v in columns.items()}
+        return pl.DataFrame(built, schema=schema)
 
     def encode(self, value: pl.DataFrame) -> Encoded:
         declared, found = set(self.schema.items()), set(value.schema.items())
@@ -83,6 +85,19 @@ class Table:
 
     def decode(self, files: Encoded) -> pl.DataFrame:
         return pl.read_parquet(files[".parquet"])
+
+
+def _lists(rows: Any) -> pl.Series:
+    """Polars would make a series of each row first, which takes many times as long."""
+    entries = pl.Series([entry for row in rows for entry in row or ()], dtype=pl.String)
+    lengths = pl.Series([None if row is None else len(row) for row in rows], dtype=pl.Int64)
+    numbers = np.repeat(np.arange(len(lengths)), lengths.fill_null(0).to_numpy())
+    grouped = pl.DataFrame({"row": numbers, "list": entries}).group_by("row").agg("list")
+    found = pl.DataFrame({"row": np.arange(len(lengths)), "length": lengths}).join(
+        grouped, "row", "left", maintain_order="left"
+    )
+    lists = pl.when(pl.col("length").is_not_null()).then(pl.col("list").fill_null([]))
+    return found.select(lists).to_series()
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ class TrainedAdapter(Section):
     limit: Count | None = None
     held_out: Share = 0.1
     max_length: Count = 4096
-    seed: Index = 42
+    seed: Annotated[Index, Field(lt=2**32)] = 42
 
     rank: Count = 16
     alpha: Count = 32

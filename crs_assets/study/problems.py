@@ -68,7 +68,10 @@ def broken_references(study: Study) -> Iterator[tuple[Location, str]]:
 
 def _broken_adapters(study: Study) -> Iterator[tuple[Location, str]]:
     for key, model in study.models.items():
-        name = study.adapter_of(key) or ""
+        name, given = study.adapter_of(key) or "", getattr(model, "adapter", None)
+        if study.adapters and given and not (name or given.folder or "/" in given.name):
+            hint = suggestion(given.name, study.adapters)
+            yield ("models", key, "adapter"), f"'{given.name}' is not among the adapters. {hint}"
         if not isinstance(adapter := study.adapters.get(name), TrainedAdapter):
             continue
         if (pool := study.pools.get(adapter.pool)) is None:

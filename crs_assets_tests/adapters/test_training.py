@@ -151,7 +151,8 @@ def test_an_adapter_in_a_folder_is_the_same_model_and_fits_no_other_base(trained
     [
         ({"adapters": {"own": {"ranks": 4}}}, "Did you mean 'rank'"),
         ({"adapters": {"own": {"pool": "lexical"}}}, "Did you mean 'lexical-3'"),
-        ({"adapters": {"own": {"modules": ["query"]}}}, "has no layer 'query'"),
+        ({"adapters": {"own": {"modules": ["norm"]}}}, "has no layer 'norm'"),
+        ({"models": {"tuned": {"adapter": "onw"}}}, "Did you mean 'own'"),
         ({"pools": {"lexical-3": {"retriever": "ease"}}}, "A baseline has seen the targets"),
         ({"models": {"tuned": {"model": SMOLLM}}}, "must be './tiny'"),
     ],

@@ -57,7 +57,7 @@ def test_a_server_gets_the_pool_as_a_schema(workspace, gateway, hosted):
 
 
 def test_a_real_server_that_ignores_the_schema_is_noticed(workspace, real_server):
-    model = {"backend": "vllm", "model": SMOLLM, "api_base": real_server, "concurrency": 1}
+    model = {"backend": "vllm", "model": SMOLLM, "api_base": real_server}
     model |= {"decoding": "constrained", "max_tokens": 5}
     result = workspace.run(study=workspace.write_live(model, pools=POOLS), status=1)
     assert "ignores `response_format`" in result.err
@@ -81,12 +81,26 @@ def test_a_model_that_copies_shows_its_bias_and_shuffles_are_new_orders(workspac
     gateway.script = lambda seen: answer("\n".join(shown(seen)[:2]))
     workspace.write_live(hosted, pools=POOLS)
     shuffling = hosted | {"consensus": {"samples": 3, "shuffle": True}}
-    workspace.run(study=workspace.write(name="live", extends="live.yaml", models={"s": shuffling}))
+    study = workspace.write(name="live", extends="live.yaml", models={"s": shuffling})
+    planned = json.loads(workspace.crs("plan", study, "--format", "json").out)
+    assert [cell["calls"] for cell in planned] == [8, 16]
+    workspace.run(study=study)
     assert len({tuple(shown(seen)) for seen in gateway.seen}) == len(gateway.seen) == 8 * 3
     bands = workspace.sql("FROM live.position_bias ORDER BY band")
     assert {band["model"] for band in bands} == {"hosted"}
     assert [band["lift"] for band in bands] == pytest.approx([6] + [0] * 9)
     assert (workspace.home.reports / "live/figures/position_bias.png").exists()
+
+
+@pytest.mark.parametrize("pool", [{"retriever": "catalog"}, {"retriever": "ease", "size": 12}])
+def test_another_seed_gives_other_shuffles_even_where_no_table_holds_them(
+    workspace, gateway, hosted, pool
+):
+    model = hosted | {"consensus": {"samples": 2, "shuffle": True}}
+    for seed in (1, 2):
+        study = workspace.write_live(model, limit=1, pools={"p": pool | {"seed": seed}})
+        assert workspace.run("--select", "responses", study=study).built["responses"] == 1
+    assert len(gateway.seen) == (3 if "size" in pool else 4)
 
 
 def test_a_fusion_is_made_from_stored_answers_and_follows_them(finished):

@@ -3,13 +3,15 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from crs_assets.errors import CrsError, InputError
 from crs_assets.storage.files import write_atomically
 from crs_assets.storage.formats import Arrays, SchemaError
 from crs_assets.storage.journal import Journal
 from crs_assets.storage.store import Shelf, Stamp
-from crs_assets.storage.tables.inputs import INTERACTIONS
+from crs_assets.storage.tables.inputs import INTERACTIONS, POOLS
 
 PART = ("org/model", "v1.5")
 ROWS = INTERACTIONS.frame(
@@ -82,3 +84,9 @@ def test_a_journal_torn_at_any_byte_loses_only_that_record(tmp_path):
         journal.path.write_bytes(first + first[:kept])
         journal.append({"n": 2})
         assert list(Journal(journal.path).new_records()) == [{"n": "é1"}, {"n": 2}]
+
+
+@given(st.lists(st.none() | st.lists(st.none() | st.text(max_size=3), max_size=3)))
+def test_a_column_of_lists_keeps_its_nulls_and_its_empty_lists(rows):
+    column = POOLS.from_columns({"item_ids": rows})["item_ids"]
+    assert (column.to_list(), column.dtype) == (rows, pl.List(pl.String))

@@ -32,7 +32,8 @@ models:
     backend: transformers
     model: HuggingFaceTB/SmolLM2-135M-Instruct
     adapter: brief
-    max_tokens: 150
+    max_tokens: 120
+    max_temperature: 0
     pools: [semantic-15]
   ease: {backend: baseline, model: ease}
   pop: {backend: baseline, model: popularity}
