@@ -14,8 +14,8 @@ from crs_assets.defs.running import Outcome
 from crs_assets.engine.lab import Lab
 from crs_assets.llm.budget import Budget
 from crs_assets.metrics.integrity import Finding
-from crs_assets.reporting.paper_tables import starred
 from crs_assets.reporting.results import ALPHA
+from crs_assets.reporting.table_parts import starred
 
 _MOST_NAMED = 4
 

@@ -16,6 +16,8 @@ class Guide:
     def __init__(self, titles: Sequence[str], tokenize: Tokenize) -> None:
         self.chosen: list[str] = []
         self._left, self._tokenize = list(titles), tokenize
+        self._open: list[tuple[str, list[int]]] = []
+        """Each title that the line can still become, with its tokens yet to come."""
         self._begin_line()
 
     @property
@@ -34,6 +36,5 @@ class Guide:
             self._begin_line()
 
     def _begin_line(self) -> None:
-        """`_open` holds each title that the line can still become, with its tokens yet to come."""
         lines = line_tokens(self._tokenize, len(self.chosen) + 1, self._left)
         self._open = list(zip(self._left, lines, strict=True))

@@ -27,9 +27,9 @@ _STYLE = {
 
 def draw(name: str, results: Results) -> dict[str, Any]:
     """The figure as a Vega-Lite specification."""
-    from crs_assets.reporting import drawing
+    from crs_assets.reporting import drawing, further_drawing
 
-    chart, method = getattr(drawing, name)(results)
+    chart, method = (vars(drawing) | vars(further_drawing))[name](results)
     subtitle = [line for note in (method, *results.notes) for line in wrap(note, 105)]
     titled = chart.properties(title={"text": CHARTS[name], "subtitle": subtitle})
     return dict(titled.to_dict(validate=False), config=_STYLE)

@@ -16,7 +16,7 @@ from crs_assets.study.baselines import (
 )
 from crs_assets.study.document import Document, Location
 from crs_assets.study.model import Study
-from crs_assets.study.models import FusionSpec
+from crs_assets.study.models import FusionSpec, TransformersSpec, VllmSpec
 
 _TABLES = {t.name: t for t in (results.LEADERBOARD, results.STABILITY, inputs.POOL_QUALITY)}
 
@@ -80,7 +80,8 @@ def _broken_adapters(study: Study) -> Iterator[tuple[Location, str]]:
         elif pool.baseline or not pool.size:
             problem = "choose a semantic, dense or lexical pool. A baseline has seen the targets."
             yield ("adapters", name, "pool"), problem
-        if (model.model, getattr(model, "revision", None)) != (adapter.base, adapter.revision):
+        assert isinstance(model, TransformersSpec | VllmSpec)
+        if (model.model, model.revision) != (adapter.base, adapter.revision):
             problem = f"must be '{adapter.base.name}', at the revision that '{name}' is trained on."
             yield ("models", key, "model"), problem
 

@@ -95,7 +95,9 @@ def _cells_in_known_order(study: Study, part: Part) -> list[Part]:
 @step(
     summaries.POSITION_BIAS,
     needs=[
-        *(catalog, cases, *whatever_has_run(pools)),
+        catalog,
+        cases,
+        Need(pools, tolerates_gaps=True),
         Need(rankings, _cells_in_known_order, tolerates_gaps=True),
     ],
     settings=lambda study, part: {key: pool.is_shuffled for key, pool in study.pools.items()},
