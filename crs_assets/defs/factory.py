@@ -8,6 +8,7 @@ import dagster as dg
 from crs_assets.defs import metadata
 from crs_assets.defs.assets.graph import steps_of
 from crs_assets.defs.bench import Bench
+from crs_assets.defs.edges import differ_in_partitions, edges_of, is_fitted_for
 from crs_assets.defs.keys import asset_key, partition_key, partitions, parts_among
 from crs_assets.engine.step import Axis, Step
 from crs_assets.errors import CrsError
@@ -16,23 +17,13 @@ from crs_assets.storage.formats import Table
 from crs_assets.storage.store import Part, Stamp
 from crs_assets.study.model import Study
 
-Parents = dict[Step, set[Step]]
 _RANGE_TAG = "dagster/asset_partition_range"
 
 
 def assets_of(study: Study, names_partitions: bool = True) -> list[dg.AssetsDefinition]:
-    """In a run that names no partition, Dagster cannot follow an edge between two kinds of them."""
     steps = steps_of(study)
-    parents = {
-        step: {parent for part in step.axis.parts(study) for parent, _ in step.inputs(study, part)}
-        - {step}
-        for step in steps
-    }
-    for step in steps:  # Whoever may have to fit something waits for its inputs too.
-        parents[step] |= {a for p in parents[step] if _is_fitted_for(step, p) for a in parents[p]}
-    if not names_partitions:
-        parents = {s: {p for p in parents[s] if not _differ_in_partitions(s, p)} for s in steps}
-    specs = {step: _spec(study, step, parents) for step in steps}
+    edges = edges_of(study, steps, names_partitions)
+    specs = {step: _spec(study, step, edges[step]) for step in steps}
     return [
         *(_whole_asset(study, step, specs[step]) for step in steps if not step.axis.job),
         *(
@@ -73,9 +64,11 @@ def _fit_what_is_missing(
     context: dg.AssetExecutionContext, step: Step, part: Part, failures: dict[str, Any]
 ) -> bool:
     """A job cannot hold the partitions of baselines or adapters too, yet must run from nothing."""
+    if context.resources.bench.only is not None:
+        return True  # The shell has had its runs for those, and would only fail a second time.
     lab, n_failures = context.resources.bench.lab, len(failures)
     for needed, key in step.inputs(lab.study, part):
-        is_fitted = _is_fitted_for(step, needed)
+        is_fitted = is_fitted_for(step, needed)
         if is_fitted and not lab.fresh(needed, key) and needed.label(key) not in failures:
             chain = [each for each in steps_of(lab.study) if each.axis is needed.axis]
             for event in _materialize_chain(context, chain, key, failures):
@@ -120,18 +113,10 @@ def _partitioned_assets(
     return build
 
 
-def _spec(study: Study, step: Step, parents: Parents) -> dg.AssetSpec:
+def _spec(study: Study, step: Step, parents: list[Step]) -> dg.AssetSpec:
     return dg.AssetSpec(
         asset_key(study, step),
-        deps=[
-            dg.AssetDep(
-                asset_key(study, parent),
-                partition_mapping=dg.AllPartitionMapping()
-                if _differ_in_partitions(step, parent)
-                else None,
-            )
-            for parent in sorted(parents[step] - _behind(step, parents), key=repr)
-        ],
+        deps=[_dependency(study, step, parent) for parent in parents],
         description=" ".join(filter(None, [step.description, study.dataset.notice])),
         group_name=study.name,
         tags={"stage": step.stage},
@@ -143,22 +128,9 @@ def _spec(study: Study, step: Step, parents: Parents) -> dg.AssetSpec:
     )
 
 
-def _is_fitted_for(step: Step, parent: Step) -> bool:
-    is_fitted = parent.axis.job and not parent.axis.has_cells and parent.axis is not step.axis
-    return bool(is_fitted) and step.stage != "report"
-
-
-def _differ_in_partitions(step: Step, parent: Step) -> bool:
-    return bool(step.axis.job and parent.axis.job and step.axis is not parent.axis)
-
-
-def _behind(step: Step, parents: Parents) -> set[Step]:
-    """Ancestors of the step's parents. An edge from these would only clutter the graph.
-
-    A path through a baseline or an adapter does not count, since the jobs of cells leave those out.
-    """
-    kept = [parent for parent in parents[step] if parent.axis.has_cells or not parent.axis.job]
-    return {a for parent in kept for a in parents[parent] | _behind(parent, parents)}
+def _dependency(study: Study, step: Step, parent: Step) -> dg.AssetDep:
+    mapping = dg.AllPartitionMapping() if differ_in_partitions(step, parent) else None
+    return dg.AssetDep(asset_key(study, parent), partition_mapping=mapping)
 
 
 def _requested_parts(context: dg.AssetExecutionContext, study: Study, axis: Axis) -> list[Part]:

@@ -1,0 +1,39 @@
+"""Which of the steps' inputs Dagster is told of."""
+
+from crs_assets.engine.step import Step
+from crs_assets.study.model import Study
+
+Parents = dict[Step, set[Step]]
+
+
+def edges_of(study: Study, steps: list[Step], names_partitions: bool) -> dict[Step, list[Step]]:
+    """In a run that names no partition, Dagster cannot follow an edge between two kinds of them."""
+    parents = {step: _inputs(study, step) - {step} for step in steps}
+    for step in steps:  # Whoever may have to fit something waits for its inputs too.
+        parents[step] |= {a for p in parents[step] if is_fitted_for(step, p) for a in parents[p]}
+    if not names_partitions:
+        parents = {s: {p for p in parents[s] if not differ_in_partitions(s, p)} for s in steps}
+    return {step: sorted(parents[step] - _behind(step, parents), key=repr) for step in steps}
+
+
+def is_fitted_for(step: Step, parent: Step) -> bool:
+    """Whether the parent is a baseline or an adapter, which the step makes if it is missing."""
+    is_fitted = parent.axis.job and not parent.axis.has_cells and parent.axis is not step.axis
+    return bool(is_fitted) and step.stage != "report"
+
+
+def differ_in_partitions(step: Step, parent: Step) -> bool:
+    return bool(step.axis.job and parent.axis.job and step.axis is not parent.axis)
+
+
+def _inputs(study: Study, step: Step) -> set[Step]:
+    return {parent for part in step.axis.parts(study) for parent, _ in step.inputs(study, part)}
+
+
+def _behind(step: Step, parents: Parents) -> set[Step]:
+    """Ancestors of the step's parents. An edge from these would only clutter the graph.
+
+    A path through a baseline or an adapter does not count, since the jobs of cells leave those out.
+    """
+    kept = [parent for parent in parents[step] if parent.axis.has_cells or not parent.axis.job]
+    return {a for parent in kept for a in parents[parent] | _behind(parent, parents)}
