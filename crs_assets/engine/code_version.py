@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType
@@ -16,9 +16,12 @@ _WITHOUT_EFFECT = ("crs_assets.engine", "crs_assets.errors", "crs_assets.progres
 _IMPORT = re.compile(r"from (crs_assets[\w.]*) import (\([^)]*\)|.*)")
 
 
-def code_version(build: Callable[..., Any]) -> str:
-    """Covers the function, the helpers beside it, and the library modules that these use."""
-    functions, modules = {build}, set[str]()
+def code_version(build: Callable[..., Any], without: Collection[str] = ()) -> str:
+    """Covers the function, the helpers beside it, and the library modules that these use.
+
+    It does not follow imports into the modules `without`.
+    """
+    functions, modules = {build}, set(without)
     waiting = [build]
     while waiting:
         function = waiting.pop()
@@ -31,7 +34,17 @@ def code_version(build: Callable[..., Any]) -> str:
                 functions.add(used)
                 waiting.append(used)
     sources = sorted(map(_source, functions))
-    return hash_of([sources, {name: hash_of_file(_file(name)) for name in modules}])[:16]
+    return hash_of([sources, _hashes(modules - set(without))])[:16]
+
+
+def module_version(module: str) -> str:
+    modules: set[str] = set()
+    _add_with_imports(module, modules)
+    return hash_of(_hashes(modules))[:16]
+
+
+def _hashes(modules: set[str]) -> dict[str, str]:
+    return {name: hash_of_file(_file(name)) for name in modules}
 
 
 def _names(code: CodeType) -> Iterator[str]:

@@ -69,6 +69,9 @@ class Step:
     own_parts: Pick | None = None
     """Other parts of this same asset that a part is made from. Those are made from none."""
 
+    code_in_settings: tuple[str, ...] = ()
+    """Modules that only some parts use. Those parts have their version among their settings."""
+
     def __repr__(self) -> str:
         return self.name
 
@@ -84,7 +87,7 @@ class Step:
 
     @cached_property
     def code_version(self) -> str:
-        return code_version(self.build)
+        return code_version(self.build, self.code_in_settings)
 
     @cached_property
     def ancestors(self) -> set["Step"]:
@@ -117,20 +120,12 @@ def step(
     observe: Observe | None = None,
     outlives_its_entry: bool = False,
     own_parts: Pick | None = None,
+    code_in_settings: tuple[str, ...] = (),
 ) -> Callable[[Build], Step]:
     def declare(build: Build) -> Step:
         declared = tuple(need if isinstance(need, Need) else Need(need) for need in needs)
-        return Step(
-            build.__name__,
-            build,
-            format,
-            axis,
-            declared,
-            settings,
-            observe,
-            outlives_its_entry,
-            own_parts,
-        )
+        rarer = outlives_its_entry, own_parts, code_in_settings
+        return Step(build.__name__, build, format, axis, declared, settings, observe, *rarer)
 
     return declare
 

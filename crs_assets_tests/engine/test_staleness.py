@@ -54,6 +54,9 @@ def test_a_source_that_says_the_same_stops_the_rerun_early(finished):
 
 
 def test_changed_code_reruns_only_the_assets_that_use_it(finished, tmp_path):
+    fusion = "  both: {backend: fusion, of: [sharp, blunt]}\n"
+    finished.edit("significance:", f"{fusion}significance:")
+    finished.run()
     package = shutil.copytree(Path(crs_assets.__file__).parent, tmp_path / "code/crs_assets")
     parser = package / "ranking/parsing.py"
     parser.write_text(parser.read_text().replace("= 2, 120", "= 15, 120"))
@@ -66,8 +69,8 @@ def test_changed_code_reruns_only_the_assets_that_use_it(finished, tmp_path):
         text=True,
     )
     built = cells(Result(done.returncode, done.stdout, done.stderr))
-    assert "responses" not in built
-    assert built["rankings"] == 9
+    assert "stability_responses" not in built
+    assert (built["responses"], built["rankings"]) == (3, 12)  # Only the fusion parses to answer.
     assert finished.value(NDCG.format("blunt")) == 1
 
 

@@ -19,7 +19,7 @@ def test_csv_holds_the_warehouses_figures_unrounded(finished):
 
 def test_a_question_that_the_study_cannot_answer_has_no_files(finished):
     written = {path.name for path in (finished.home.reports / "small/figures").iterdir()}
-    answered = set(CHARTS) - {"rq3_retrievers"}
+    answered = set(CHARTS) - {"rq3_retrievers", "consensus", "adapter_loss"}
     assert written == {f"{name}.{kind}" for name in answered for kind in ("html", "png", "pdf")}
 
 
@@ -30,7 +30,7 @@ def test_latex_compiles_with_the_figures(finished):
     folder = finished.home.reports / "small"
     tables = [rf"\input{{{path}}}" for path in folder.glob("tables/*.tex")]
     figures = [rf"\includegraphics{{{path}}}" for path in folder.glob("figures/*.pdf")]
-    assert len(tables) == len(TABLES) - 1
+    assert len(tables) == len(TABLES.keys() - {"rq3_retrievers", "consensus"})
     opening = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}"
     (folder / "paper.tex").write_text("\n".join([opening, *tables, *figures, r"\end{document}"]))
     done = subprocess.run(

@@ -8,7 +8,8 @@ import polars as pl
 from crs_assets.defs.assets.adapt import adapters
 from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of, files_named_by
 from crs_assets.defs.assets.retrieval import item_ranks, pool_of, pools, prompts, ranks_of
-from crs_assets.engine.step import Need, Observe, Step
+from crs_assets.engine.code_version import module_version
+from crs_assets.engine.step import Need, Observe, Settings, Step
 from crs_assets.engine.task import Incomplete, Task
 from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import own_prompts
@@ -25,6 +26,7 @@ from crs_assets.study.model import Study
 from crs_assets.study.models import ArchiveSpec, BaselineSpec, LiveSpec
 
 CellAt = Callable[[Study, Part], Cell]
+FUSING = FusionRanker.__module__
 
 
 def needs_of_answers(cell_at: CellAt) -> list[Step | Need]:
@@ -46,6 +48,17 @@ def needs_of_answers(cell_at: CellAt) -> list[Step | Need]:
         need(prompts, lambda c: [WHOLE] if c.is_live else []),
         need(adapters, lambda c: [(c.adapter,)] if c.adapter else []),
     ]
+
+
+def settings_of_answers(cell_at: CellAt) -> Settings:
+    """Fusing parses answers. All other answers must outlast a change in the parser."""
+
+    def settings(study: Study, part: Part) -> Any:
+        cell = cell_at(study, part)
+        fuses = cell.members or getattr(cell.model, "consensus", None)
+        return cell.settings, module_version(FUSING) if fuses else None
+
+    return settings
 
 
 def pool_of_cell(cell_at: CellAt) -> Need:

@@ -3,10 +3,12 @@
 import polars as pl
 
 from crs_assets.defs.assets.answers import (
+    FUSING,
     answers_of,
     model_identity,
     needs_of_answers,
     pool_of_cell,
+    settings_of_answers,
 )
 from crs_assets.defs.assets.axes import RUNS
 from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of, interactions, metadata
@@ -41,7 +43,8 @@ def _fused_cells(study: Study, part: Part) -> list[Part]:
     tables.RESPONSES,
     axis=RUNS,
     needs=needs_of_answers(run_cell),
-    settings=lambda study, part: run_cell(study, part).settings,
+    settings=settings_of_answers(run_cell),
+    code_in_settings=(FUSING,),
     observe=model_identity(run_cell),
     own_parts=_fused_cells,
 )

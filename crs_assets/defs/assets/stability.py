@@ -3,10 +3,12 @@
 import polars as pl
 
 from crs_assets.defs.assets.answers import (
+    FUSING,
     answers_of,
     model_identity,
     needs_of_answers,
     pool_of_cell,
+    settings_of_answers,
 )
 from crs_assets.defs.assets.axes import REPEATS
 from crs_assets.defs.assets.content import embeddings
@@ -31,7 +33,8 @@ def repeat_cell(study: Study, part: Part) -> Cell:
     tables.STABILITY_RESPONSES,
     axis=REPEATS,
     needs=needs_of_answers(repeat_cell),
-    settings=lambda study, part: repeat_cell(study, part).settings,
+    settings=settings_of_answers(repeat_cell),
+    code_in_settings=(FUSING,),
     observe=model_identity(repeat_cell),
 )
 def stability_responses(task: Task) -> pl.DataFrame | Incomplete:
