@@ -10,7 +10,7 @@ pools:
   ease-15: {retriever: ease, size: 15}
   ease-100: {retriever: ease, size: 100}
 
-# A few steps, to show how it is done. For an adapter that learns, see the study `finetune`.
+# A few steps, to show how it is done. The study `finetune` trains one on real dialogues.
 adapters:
   brief:
     base: HuggingFaceTB/SmolLM2-135M-Instruct
