@@ -45,7 +45,8 @@ def examples_table(
     for case, wording, found in zip(cases, wordings, retriever.retrieve(cases, size), strict=True):
         candidates = _with_targets(case, found, catalog, size)
         shown = Random(f"{spec.seed}/{case.dialogue_id}").sample(candidates, len(candidates))
-        messages, answer = render(wording, shown), numbered(candidates[:LIST_LENGTH])
+        n_lines = LIST_LENGTH if spec.answer == "ranking" else min(len(case.targets), LIST_LENGTH)
+        messages, answer = render(wording, shown), numbered(candidates[:n_lines])
         lengths = len(template.tokens(messages)), len(template.answer_tokens(messages, answer))
         rows.append(
             {

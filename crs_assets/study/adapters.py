@@ -16,6 +16,7 @@ class TrainedAdapter(Section):
     base: Pretrained
     revision: str | None = None
     pool: Key
+    answer: Literal["ranking", "targets"] = "ranking"
     limit: Count | None = None
     held_out: Share = 0.1
     max_length: Count = 4096
@@ -39,7 +40,8 @@ class TrainedAdapter(Section):
 
     @property
     def example_settings(self) -> Any:
-        return self.base, self.revision, self.limit, self.held_out, self.max_length, self.seed
+        chosen = self.limit, self.held_out, self.max_length, self.seed
+        return self.base, self.revision, self.answer, *chosen
 
 
 class PackedAdapter(Section):

@@ -19,16 +19,18 @@ adapters:
   reranker:
     base: &base HuggingFaceTB/SmolLM2-135M-Instruct
     pool: dense-15
-    # Far fewer examples and steps than the paper had, so a higher rate and smaller batches.
-    limit: 140
+    # Far fewer examples and steps than the paper had, so a higher rate and smaller batches,
+    # and no line of the answer is spent on imitating the retriever.
+    answer: targets
+    held_out: 0.05
     epochs: 1
     learning_rate: 0.0005
     batch_size: 1
-    accumulation: 2
-    checkpoint_steps: 21
+    accumulation: 4
+    checkpoint_steps: 32
 
 models:
-  base: &model {backend: transformers, model: *base, max_tokens: 160, pools: [hybrid-15]}
+  base: &model {backend: transformers, model: *base, decoding: constrained, pools: [hybrid-15]}
   tuned: {<<: *model, adapter: reranker}
   random: {backend: baseline, model: random, pools: [hybrid-15]}
   hybrid: {backend: baseline, model: hybrid, pools: [hybrid-15]}
