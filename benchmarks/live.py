@@ -23,7 +23,7 @@ from crs_assets.llm.protocol import Sampling
 from crs_assets.llm.transformers_backend import TransformersBackend
 from crs_assets.progress import silent
 from crs_assets.storage.home import Home
-from crs_assets.study.models import TransformersSpec
+from crs_assets.study.live_models import TransformersSpec
 from crs_assets_tests.support.gateway import answer, scripted_gateway
 from crs_assets_tests.support.workspace import SMOLLM
 

@@ -9,7 +9,8 @@ import polars as pl
 from crs_assets.baselines.cross_fitting import rows_without_tests, users_of
 from crs_assets.baselines.training_data import TrainingData
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.cases import Case, read_cases, training_table
+from crs_assets.datasets.case_tables import training_table
+from crs_assets.datasets.cases import Case, read_cases
 from crs_assets.errors import InputError
 from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.prompts import numbered, own_prompts, render
@@ -19,19 +20,17 @@ from crs_assets.storage.tables.training import TRAINING_EXAMPLES
 from crs_assets.study.adapters import TrainedAdapter
 
 
-def usable_dialogues(dialogues: pl.DataFrame, data: TrainingData) -> pl.DataFrame:
+def usable_dialogues(dialogues: pl.DataFrame, data: TrainingData, by_turn: bool) -> pl.DataFrame:
     """As a table of cases, without any dialogue that may be a validation user's."""
-    table = training_table(dialogues, data.catalog)
+    table = training_table(dialogues, data.catalog, by_turn)
     if table.is_empty():
         raise InputError(
             "An adapter learns from training dialogues with a liked item and a target, and there "
             "are none. Add `dataset.train_dialogues`."
         )
     rows = rows_without_tests(data.interactions, data.validation, dialogues)
-    held = set(data.validation["user_id"])
-    return table.filter(
-        [held.isdisjoint(users) for users in users_of(read_cases(table), rows, data.catalog)]
-    )
+    held, users = set(data.validation["user_id"]), users_of(dialogues, rows, data.catalog)
+    return table.filter([held.isdisjoint(users[each]) for each in table["dialogue_id"]])
 
 
 def examples_table(
@@ -44,7 +43,7 @@ def examples_table(
     rows: list[dict[str, Any]] = []
     for case, wording, found in zip(cases, wordings, retriever.retrieve(cases, size), strict=True):
         candidates = _with_targets(case, found, catalog, size)
-        shown = Random(f"{spec.seed}/{case.dialogue_id}").sample(candidates, len(candidates))
+        shown = Random(f"{spec.seed}/{case.name}").sample(candidates, len(candidates))
         n_lines = LIST_LENGTH if spec.answer == "ranking" else min(len(case.targets), LIST_LENGTH)
         messages, answer = render(wording, shown), numbered(candidates[:n_lines])
         lengths = len(template.tokens(messages)), len(template.answer_tokens(messages, answer))

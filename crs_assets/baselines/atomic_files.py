@@ -63,6 +63,19 @@ def read_atomic_files(family: str, paths: Sequence[Path], data: TrainingData) ->
     return _files(family, [train, *others], data.catalog)
 
 
+def listed_histories(
+    path: Path, interactions: pl.DataFrame, catalog: Catalog
+) -> dict[str, list[str]]:
+    """Each dialogue's history, as a sequential file orders it."""
+    dialogues = dict(interactions.drop_nulls("dialogue_id")["user_id", "dialogue_id"].rows())
+    rows = (row.values() for _, row in csv_rows(path, _HEADERS["sequential"]))
+    return {
+        dialogues[user]: [item for item in history.split() if item in catalog.position]
+        for user, _, history in rows
+        if user in dialogues
+    }
+
+
 def _sequences(interactions: pl.DataFrame, has_order: bool) -> Iterator[Row]:
     """Every item after each start of a history. Likes that have no order also come shuffled."""
     if has_order:
@@ -101,7 +114,7 @@ def _checked_rows(
     path: Path, family: str, catalog: Catalog, allowed: set[tuple[str, int]] | None = None
 ) -> Iterator[list[str]]:
     """A training file may hold only the `allowed` pairs, so that no held-out target gets in."""
-    for line, row in csv_rows(path, _HEADERS[family], "\t"):
+    for line, row in csv_rows(path, _HEADERS[family]):
         user, item, *history = row.values()
         before = history[0].split() if history else []
         if history and not 0 < len(before) <= LONGEST_HISTORY:

@@ -42,6 +42,14 @@ class CollaborativeSignals:
             "goes with the others mentioned": self._from_neighbours(other, self._counts),
             "is already mentioned": other.toarray(),
         }
+        if cases[0].turn is not None:  # All that is mentioned counts as liked, and may come again.
+            latest = item_rows([case.liked[-1:] for case in cases], self._catalog)
+            signals |= {
+                "is already mentioned": liked.toarray(),
+                "is the latest mentioned": latest.toarray(),
+                "goes with the latest": self._from_neighbours(latest, self._counts),
+            }
+            del signals["goes with the others mentioned"]
         for name, n_factors in _FACTORS.items():
             signals[name] = closeness(liked + other, unit_rows(self._factors[:, :n_factors]))
         return signals

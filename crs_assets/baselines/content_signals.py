@@ -36,15 +36,16 @@ class ContentSignals:
         training_cases: Sequence[Case],
     ) -> None:
         self._catalog, self._vectors, self._encoder = catalog, vectors, encoder
-        names, years = zip(*map(split_year, catalog.titles), strict=True)
-        self._years = np.array(years, np.float32)
+        names = [split_year(title)[0] for title in catalog.titles]
+        self._years = np.array(catalog.years, np.float32)
         self._genres = _genre_vectors(metadata["genres"].to_list())
         people = [" ".join([*cast, by or ""]) for cast, by in metadata["cast", "director"].rows()]
         self._title_words, self._people = Bm25(names), Bm25(people)
         self._genre_words = Bm25(metadata["genres"].list.join(" ").to_list())
         self._overviews = Bm25(metadata["overview"].fill_null("").to_list())
-        uses = Counter(term for terms in self._free_terms(training_cases) for term in set(terms))
-        least = max(_FEWEST_USES, _SHARE_OF_A_COMMON_WORD * len(training_cases))
+        longest = list({case.dialogue_id: case for case in training_cases}.values())
+        uses = Counter(term for terms in self._free_terms(longest) for term in set(terms))
+        least = max(_FEWEST_USES, _SHARE_OF_A_COMMON_WORD * len(longest))
         self._common_words = {term for term, count in uses.items() if count >= least}
 
     def of(self, cases: Sequence[Case]) -> Signals:

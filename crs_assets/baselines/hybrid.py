@@ -9,7 +9,7 @@ import polars as pl
 
 from crs_assets.baselines.collaborative_signals import CollaborativeSignals, Signals
 from crs_assets.baselines.content_signals import ContentSignals
-from crs_assets.baselines.cross_fitting import folds
+from crs_assets.baselines.cross_fitting import folds, users_of
 from crs_assets.catalog.items import Catalog
 from crs_assets.datasets.cases import Case
 from crs_assets.errors import CrsError, InputError
@@ -55,6 +55,7 @@ def require_dialogues(cases: Sequence[Case]) -> None:
 
 def fit_hybrid(
     cases: Sequence[Case],
+    dialogues: pl.DataFrame,
     rows: pl.DataFrame,
     catalog: Catalog,
     content: ContentSignals,
@@ -62,19 +63,21 @@ def fit_hybrid(
 ) -> pl.DataFrame:
     require_dialogues(cases)
     examples: list[_Example] = []
-    for batch, signals in _cross_fitted(cases, rows, catalog, content):
+    groups = folds(cases, rows, users_of(dialogues, rows, catalog))
+    for batch, signals in _cross_fitted(groups, catalog, content):
         values = np.stack(np.broadcast_arrays(*signals.values()), axis=-1, dtype=np.float32)
         examples += [_example(*each, catalog) for each in zip(batch, values, strict=True)]
-        progress(len(examples), len(cases), "training dialogues")
+        progress(len(examples), len(cases), "training cases")
     weights, spreads = _maximize_likelihood(examples)
     columns = {"signal": list(signals), "weight": weights, "spread": spreads}
-    return HYBRID_WEIGHTS.from_columns(columns | {"n_dialogues": [len(cases)] * len(weights)})
+    n_dialogues = len({case.dialogue_id for case in cases})
+    return HYBRID_WEIGHTS.from_columns(columns | {"n_dialogues": [n_dialogues] * len(weights)})
 
 
 def _cross_fitted(
-    cases: Sequence[Case], rows: pl.DataFrame, catalog: Catalog, content: ContentSignals
+    groups: Iterator[tuple[Sequence[Case], pl.DataFrame]], catalog: Catalog, content: ContentSignals
 ) -> Iterator[tuple[Sequence[Case], Signals]]:
-    for fold, others in folds(cases, rows, catalog):
+    for fold, others in groups:
         if others.is_empty():
             raise InputError("The hybrid needs rows of more users than its training dialogues'.")
         collaborative = CollaborativeSignals(others, catalog)

@@ -1,6 +1,5 @@
 """One of RecBole's models, built on a study's atomic files, as a scorer."""
 
-import inspect
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -24,6 +23,7 @@ from crs_assets.study.recbole_models import recbole_models
 _DATASET = "study"
 _WEIGHT = "weight:"
 _PAIRS_AT_ONCE = 4096
+_NO_HISTORY = [0]  # The padding item alone.
 # The paper's protocol. A model's own settings default to RecBole's.
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "general": {"epochs": 100, "train_batch_size": 256, "stopping_step": 10},
@@ -58,11 +58,9 @@ class Network:
     def is_sequential(self) -> bool:
         return recbole_models()[self.name].family == "sequential"
 
-    @cached_property
+    @property
     def needs_known_user(self) -> bool:
-        if self.is_sequential:
-            return "USER_ID" in inspect.getsource(type(self.model))
-        return self.name != "random"
+        return recbole_models()[self.name].knows_users_by_id
 
     @property
     def id_mapping(self) -> NamedArrays:
@@ -154,6 +152,8 @@ class Network:
         columns, titles = self._columns_of_titles, self._titles_of_columns
         if listed and {titles.get(column) for column in listed} == set(liked):
             return listed
+        if not liked:
+            return _NO_HISTORY
         if not (history := [columns[title] for title in liked if title in columns]):
             raise InputError(f"{self.name} knows none of what '{case.dialogue_id}' liked.")
         return history

@@ -21,6 +21,7 @@ class Catalog:
         self.n_ids = table.height
         self.ids: list[str] = distinct["item_id"].to_list()
         self.titles: list[str] = distinct["title"].to_list()
+        self.years: list[int | None] = distinct["year"].to_list()
         order = {item_id: position for position, item_id in enumerate(self.ids)}
         self.position: dict[str, int] = {
             item_id: order[canonical]
@@ -52,19 +53,22 @@ class Catalog:
     def _with_null(self) -> dict[str | None, int]:
         return dict([*self.position.items(), (None, len(self.ids))])
 
-    def position_grid(self, lists: pl.Series) -> NDArray[np.intp]:
-        """A row for each ranked list, in which an empty place counts as a null."""
+    def position_grid(self, lists: pl.Series, width: int = LIST_LENGTH) -> NDArray[np.intp]:
+        """A row for the top of each ranked list, in which an empty place counts as a null."""
+        lists = lists.list.head(width)
         lengths = lists.list.len().to_numpy()
-        grid = np.full((len(lists), LIST_LENGTH), len(self.ids))
+        grid = np.full((len(lists), width), len(self.ids))
         listed = self.position_array(lists.filter(lengths > 0).explode())
-        grid[np.arange(LIST_LENGTH) < lengths[:, None]] = listed
+        grid[np.arange(width) < lengths[:, None]] = listed
         return grid
 
     def canonical(self, item_ids: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(self.ids[position] for position in self.positions(item_ids)))
 
 
-def catalog_table(titles_by_id: Mapping[str, str]) -> pl.DataFrame:
+def catalog_table(
+    titles_by_id: Mapping[str, str], years: Mapping[str, int | None] | None = None
+) -> pl.DataFrame:
     first_with_title: dict[str, str] = {}
     rows = []
     for item_id, written in titles_by_id.items():
@@ -73,7 +77,7 @@ def catalog_table(titles_by_id: Mapping[str, str]) -> pl.DataFrame:
             {
                 "item_id": item_id,
                 "title": title,
-                "year": split_year(title)[1],
+                "year": split_year(title)[1] or (years or {}).get(item_id),
                 "title_key": title_key(title),
                 "canonical_id": first_with_title.setdefault(title, item_id),
             }

@@ -8,6 +8,7 @@ from functools import lru_cache
 _WHITESPACE = re.compile(r"\s+")
 _ARTICLE = re.compile(r"^(the|an?) ")
 _APOSTROPHE = re.compile("['\u2019]")
+_TRAILING_ARTICLE = re.compile(r"^([^(]*), (The|An?|Les?|La|Il|Das|Der|Die)(?= \(|$)")
 _DASHES = str.maketrans("–—", "--")
 
 
@@ -29,6 +30,11 @@ def split_year(title: str) -> tuple[str, int | None]:
     if match := re.fullmatch(r"(.*?)\s*\((\d{4})\)", title):
         return match[1], int(match[2])
     return title, None
+
+
+def with_article_first(title: str) -> str:
+    """'Matrix, The' becomes 'The Matrix', as people and models write it."""
+    return _TRAILING_ARTICLE.sub(r"\2 \1", title)
 
 
 def is_any_named(titles: Iterable[str], text: str) -> bool:

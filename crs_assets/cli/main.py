@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,7 +16,9 @@ from crs_assets.hardware import collect_garbage_rarely, configure_libraries
 def crs() -> None:
     """Measure conversational recommenders.
 
-    STUDY is a built-in name (demo, paper, paper_live, redial, finetune) or the path of a YAML file.
+    STUDY is the path of a YAML file, or a built-in name: demo, paper, paper_live, redial,
+    redial_turns, inspired or finetune.
+
     Results go under CRS_HOME, which is the current folder by default.
     """
 
@@ -100,7 +104,7 @@ def ui(studies: tuple[str, ...], host: str, port: int) -> None:
 @click.option(
     "--format",
     "style",
-    type=click.Choice(["table", "csv", "json"]),
+    type=click.Choice(["table", "csv", "json", "spreadsheet"]),
     default="table",
     show_default=True,
 )
@@ -109,6 +113,72 @@ def sql(query: str, style: str) -> None:
     from crs_assets.cli.sql import sql_command
 
     sql_command(query, style)
+
+
+@crs.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+def init(folder: Path) -> None:
+    """Write a small working study, with sample files to replace by your own."""
+    from crs_assets.cli.init import init_command
+
+    init_command(folder)
+
+
+_scoring = click.option(
+    "--scoring",
+    type=click.Choice(["raw", "strict", "resolved"]),
+    default="strict",
+    show_default=True,
+)
+
+
+@crs.command()
+@click.argument("study")
+@click.argument("a")
+@click.argument("b")
+@click.option("--pool", metavar="P", help="The pool of a run that names none.")
+@click.option(
+    "--metric", metavar="NAME", default="ndcg_10", show_default=True, help="A column of scores."
+)
+@_scoring
+@click.option("--b-from", "other", metavar="STUDY", help="Take B from this other study.")
+@click.option("--cases", "n_shown", default=5, show_default=True, type=click.IntRange(0))
+@click.option(
+    "--format", "style", type=click.Choice(["table", "json"]), default="table", show_default=True
+)
+def compare(**given: Any) -> None:
+    """Test the difference between two runs. A and B are each MODEL or MODEL:POOL."""
+    from crs_assets.cli.compare import CompareCommand
+
+    CompareCommand(**given).run()
+
+
+@crs.command()
+@click.argument("study")
+@click.option(
+    "--format",
+    "styles",
+    multiple=True,
+    type=click.Choice(["trec", "csv", "parquet"]),
+    help="By default all three.",
+)
+@click.option("--out", "-o", type=click.Path(path_type=Path), metavar="DIR", help="The folder.")
+@_scoring
+def export(study: str, styles: tuple[str, ...], out: Path | None, scoring: str) -> None:
+    """Write a study's tables as CSV and Parquet, and its lists as TREC runs with their qrels."""
+    from crs_assets.cli.export import export_command
+
+    sys.exit(export_command(study, styles or ("trec", "csv", "parquet"), out, scoring))
+
+
+@crs.command()
+@click.argument("study")
+@click.option("--out", "-o", type=click.Path(path_type=Path), metavar="FILE", help="The file.")
+def report(study: str, out: Path | None) -> None:
+    """Write one HTML file with the leaderboard, the audit and every case. It opens offline."""
+    from crs_assets.cli.report import report_command
+
+    sys.exit(report_command(study, out))
 
 
 def main() -> None:

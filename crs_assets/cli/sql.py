@@ -12,6 +12,7 @@ import duckdb
 from crs_assets.errors import InputError
 from crs_assets.storage import warehouse
 from crs_assets.storage.home import Home
+from crs_assets.storage.spreadsheets import guarded
 
 _MOST_ROWS_SHOWN = 200
 
@@ -36,10 +37,11 @@ def _print(result: duckdb.DuckDBPyRelation | None, style: str) -> None:
         print("[]\n" * (style == "json"), end="")
     elif style == "table":
         result.show(max_rows=_MOST_ROWS_SHOWN, max_width=None if sys.stdout.isatty() else 10_000)
-    elif style == "csv":
+    elif style in ("csv", "spreadsheet"):
         writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(result.columns)
-        writer.writerows(map(_as_field, row) for row in result.fetchall())
+        as_field = _as_field if style == "csv" else _as_safe_field
+        print("\ufeff" * (style == "spreadsheet"), end="")
+        writer.writerows(map(as_field, row) for row in (result.columns, *result.fetchall()))
     else:
         # Selecting again makes DuckDB number repeated names, which an object could not hold.
         rows = result.project("*")
@@ -48,6 +50,10 @@ def _print(result: duckdb.DuckDBPyRelation | None, style: str) -> None:
 
 def _as_field(value: Any) -> Any:
     return _as_json(value) if isinstance(value, list | dict) else value
+
+
+def _as_safe_field(value: Any) -> Any:
+    return guarded(value) if isinstance(value, str) else _as_field(value)
 
 
 def _as_json(value: Any) -> str:

@@ -8,14 +8,16 @@ from rich.table import Table
 
 from crs_assets.cli.printing import plain_table
 from crs_assets.defs.assets.evaluate import leaderboard
-from crs_assets.defs.assets.report import cells, significance
 from crs_assets.defs.assets.stability import stability
+from crs_assets.defs.assets.summaries import cells, significance
 from crs_assets.defs.running import Outcome
 from crs_assets.engine.lab import Lab
 from crs_assets.llm.budget import Budget
+from crs_assets.metrics.audit import WEAK_POINTS
 from crs_assets.metrics.integrity import Finding
-from crs_assets.reporting.results import ALPHA
-from crs_assets.reporting.table_parts import starred
+from crs_assets.metrics.statistics import ALPHA
+from crs_assets.reporting.table_parts import number, starred
+from crs_assets.storage.tables.common import TURN_CUTOFFS
 
 _MOST_NAMED = 4
 
@@ -23,7 +25,9 @@ _MOST_NAMED = 4
 def print_summary(out: Console, lab: Lab, reference: str, outcome: Outcome) -> None:
     runs = lab.gather(leaderboard).filter(scoring="strict")
     repeats = lab.gather(stability).filter(scoring="strict")
-    if runs.height:
+    if runs.height and lab.study.is_by_turn:
+        _print_recalls(out, lab, runs)
+    elif runs.height:
         _print_leaderboard(out, lab, runs)
     if repeats.height:
         out.print(
@@ -32,11 +36,12 @@ def print_summary(out: Console, lab: Lab, reference: str, outcome: Outcome) -> N
         distances = repeats.select("model", "temperature", shown=_rounded())
         out.print(_grid(distances.with_columns(column=pl.col("temperature").cast(pl.String))))
         out.print("Lists are cut to the pool, and two empty ones count as agreeing.")
-    if lab.study.dataset.notice and (runs.height or repeats.height):
-        out.print(f"\n{lab.study.dataset.notice}", style="yellow")
+    if lab.study.notice and (runs.height or repeats.height):
+        out.print(f"\n{lab.study.notice}", style="yellow")
     _print_failures_and_spending(out, lab, runs, repeats)
     _print_skipped(out, lab.gather(cells).filter(status="skipped"))
-    _print_findings(out, outcome.findings)
+    _print_findings(out, {k: v for k, v in outcome.findings.items() if k not in WEAK_POINTS})
+    _print_audit(out, {k: v for k, v in outcome.findings.items() if k in WEAK_POINTS})
     if runs.height or repeats.height:
         _print_next_steps(out, lab, reference)
 
@@ -53,6 +58,21 @@ def _print_leaderboard(out: Console, lab: Lab, runs: pl.DataFrame) -> None:
     if tests.height:
         baseline = f"{tests['baseline'][0]} on {tests['baseline_pool'][0]}"
         out.print(f"* better than {baseline} (Holm p < {ALPHA})")
+
+
+def _print_recalls(out: Console, lab: Lab, runs: pl.DataFrame) -> None:
+    scope = f"{runs['n_cases'][0]} turns of {runs['n_dialogues'][0]} dialogues, strict scoring"
+    out.print(f"\n{lab.study.name}: Recall@1 / 10 / 50 ({scope})")
+    table = plain_table()
+    for heading in ("model", "pool", "all targets", "without repeats", "titles"):
+        table.add_column(heading, overflow="fold")
+    for row in runs.sort("recall_10", descending=True, maintain_order=True).to_dicts():
+        recalls = (
+            " / ".join(number(f"recall_{k}{ending}", 3)(row) for k in TURN_CUTOFFS)
+            for ending in ("", "_no_repeats")
+        )
+        table.add_row(row["model"], row["pool"], *recalls, f"{row['mean_length']:.0f}")
+    out.print(table)
 
 
 def _rounded() -> pl.Expr:
@@ -96,12 +116,21 @@ def _print_findings(out: Console, findings: dict[str, Finding]) -> None:
         out.print(line.rstrip(), style=None if finding.passed else "yellow")
 
 
+def _print_audit(out: Console, findings: dict[str, Finding]) -> None:
+    found = {name: finding for name, finding in findings.items() if not finding.passed}
+    if findings:
+        out.print(f"\nAudit: {len(found)} of {len(findings)} known weak points apply")
+    for name, finding in found.items():
+        out.print(f"  ! {name}: {finding.summary}", style="yellow")
+
+
 def _print_next_steps(out: Console, lab: Lab, reference: str) -> None:
     name = lab.study.name
     out.print(f"\nTables and figures: {lab.home.reports / name}")
     out.print(f"Warehouse:          {lab.home.warehouse}")
     out.print("\nTry next")
     out.print(f'  crs sql "SELECT model, pool, scoring, ndcg_10, hit_10 FROM {name}.leaderboard"')
+    out.print(f"  crs report {shlex.quote(reference)}")
     out.print(f"  crs ui {shlex.quote(reference)}")
     if name == "demo":
         out.print("  crs run paper")

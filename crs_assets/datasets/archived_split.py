@@ -53,7 +53,7 @@ class SplitReader:
         return VALIDATION.frame([users[user] | {"targets": held} for user, held in targets.items()])
 
     def _pairs(self, path: Path) -> Iterator[tuple[str, str, str]]:
-        for line, row in csv_rows(path, ["user_id:token", "item_id:token"], "\t"):
+        for line, row in csv_rows(path, ["user_id:token", "item_id:token"]):
             user, item = row.values()
             check_row(user, item, self.catalog, place := f"{path}:{line}")
             yield place, user, item

@@ -4,9 +4,30 @@ from random import Random
 
 import polars as pl
 
+from crs_assets.catalog.items import Catalog
 from crs_assets.storage.tables.inputs import VALIDATION
+from crs_assets.study.datasets import DatasetBase
 
 _SEED = 42
+
+
+class SplitFromLabels:
+    """For a dataset that brings no split of its own."""
+
+    spec: DatasetBase
+
+    def interactions(self, catalog: Catalog, dialogues: pl.DataFrame) -> pl.DataFrame:
+        return interactions_from_labels(dialogues)
+
+    def validation(
+        self, catalog: Catalog, dialogues: pl.DataFrame, interactions: pl.DataFrame
+    ) -> pl.DataFrame:
+        return drawn_validation(interactions, dialogues, self.spec.validation_share)
+
+
+def without_test_users(rows: pl.DataFrame, dialogues: pl.DataFrame) -> pl.DataFrame:
+    tests = dialogues.filter(split="test")["dialogue_id"].to_list()
+    return rows.filter(~pl.col("dialogue_id").is_in(tests).fill_null(False))
 
 
 def interactions_from_labels(dialogues: pl.DataFrame) -> pl.DataFrame:

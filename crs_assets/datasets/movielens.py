@@ -1,24 +1,23 @@
 """MovieLens-100K (Harper and Konstan, 2015) as RecBole ships it, with simulated dialogues."""
 
-import re
 from dataclasses import dataclass
 from random import Random
 
 import polars as pl
 
 from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
-from crs_assets.datasets.interactions import drawn_validation, with_targets_marked
+from crs_assets.catalog.titles import with_article_first
+from crs_assets.datasets.interactions import SplitFromLabels, with_targets_marked
+from crs_assets.datasets.protocol import dialogues_table
 from crs_assets.datasets.simulator import LIKED_FROM, simulate_dialogue
-from crs_assets.storage.tables.inputs import DIALOGUES
 from crs_assets.study.datasets import MovieLensSpec
 from crs_assets.study.recbole_models import package_file
 
 _TEST_SHARE = 0.2
-_TRAILING_ARTICLE = re.compile(r"^([^(]*), (The|An?|Les?|La|Il|Das|Der|Die)(?= \(|$)")
 
 
 @dataclass(frozen=True)
-class MovieLensDemo:
+class MovieLensDemo(SplitFromLabels):
     spec: MovieLensSpec
 
     def catalog(self) -> pl.DataFrame:
@@ -36,7 +35,7 @@ class MovieLensDemo:
             ratings = dict(history.select("item_id", "rating").rows())
             if dialogue := simulate_dialogue(ratings, genres, random):
                 rows.append({"dialogue_id": f"simulated-{user}", "split": split, **dialogue})
-        return DIALOGUES.frame(rows)
+        return dialogues_table(rows)
 
     def interactions(self, catalog: Catalog, dialogues: pl.DataFrame) -> pl.DataFrame:
         """All that training users liked, but of test users only what their dialogues say."""
@@ -50,11 +49,6 @@ class MovieLensDemo:
         rows = pl.concat([rated, said.explode("item_id")])
         users = pl.col("dialogue_id").str.strip_prefix("simulated-")
         return with_targets_marked(rows.with_columns(user_id=users), dialogues)
-
-    def validation(
-        self, catalog: Catalog, dialogues: pl.DataFrame, interactions: pl.DataFrame
-    ) -> pl.DataFrame:
-        return drawn_validation(interactions, dialogues, self.spec.validation_share)
 
 
 def _atomic_file(suffix: str) -> pl.DataFrame:
@@ -89,6 +83,5 @@ def _ratings(catalog: Catalog) -> pl.DataFrame:
 
 
 def _title(name: str, year: str) -> str:
-    """'Matrix, The' becomes 'The Matrix', as people and models write it."""
-    name = _TRAILING_ARTICLE.sub(r"\2 \1", name.strip())
+    name = with_article_first(name.strip())
     return f"{name} ({year})" if year.isdecimal() else name

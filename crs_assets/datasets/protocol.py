@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
+from crs_assets.storage.tables.inputs import DIALOGUES
+from crs_assets.study.datasets import CustomSpec, InspiredSpec, RedialSpec
 from crs_assets.study.fields import SourceFile
 
 Locate = Callable[[SourceFile], Path]
@@ -26,3 +28,14 @@ class Dataset(Protocol):
     def validation(
         self, catalog: Catalog, dialogues: pl.DataFrame, interactions: pl.DataFrame
     ) -> pl.DataFrame: ...
+
+
+def dialogue_files(spec: CustomSpec | InspiredSpec | RedialSpec, locate: Locate) -> dict[str, Path]:
+    files = {"test": spec.dialogues, "train": spec.train_dialogues}
+    return {split: locate(file) for split, file in files.items() if file}
+
+
+def dialogues_table(rows: list[dict[str, Any]]) -> pl.DataFrame:
+    """With what only some datasets have left empty."""
+    optional: dict[str, Any] = {"oddities": [], "strategies": None, "outcome": None}
+    return DIALOGUES.frame([optional | row for row in rows])

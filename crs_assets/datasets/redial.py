@@ -12,11 +12,10 @@ from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
 from crs_assets.catalog.titles import collapse_whitespace
 from crs_assets.datasets.archived_split import SplitReader
 from crs_assets.datasets.interactions import drawn_validation, interactions_from_labels
-from crs_assets.datasets.protocol import Locate
+from crs_assets.datasets.protocol import Locate, dialogue_files, dialogues_table
 from crs_assets.datasets.redial_dialogues import read_dialogues
 from crs_assets.errors import InputError
 from crs_assets.storage.reading import csv_rows, record_at
-from crs_assets.storage.tables.inputs import DIALOGUES
 from crs_assets.study.datasets import RedialSpec
 
 
@@ -29,23 +28,13 @@ class Redial:
         return catalog_table(read_titles(self.locate(self.spec.catalog)))
 
     def metadata(self, catalog: Catalog) -> pl.DataFrame:
-        facts = _read_facts(self.locate(self.spec.metadata)) if self.spec.metadata else {}
-        if self.spec.metadata and not facts.keys() & set(catalog.titles):
-            raise InputError(
-                f"{self.locate(self.spec.metadata)}: no title_norm is in the catalogue."
-            )
-        pairs = zip(catalog.ids, catalog.titles, strict=True)
-        return metadata_table(catalog, {id: facts[title] for id, title in pairs if title in facts})
+        return archived_metadata(catalog, self.spec.metadata and self.locate(self.spec.metadata))
 
     def dialogues(self, catalog: Catalog) -> pl.DataFrame:
-        rows: list[dict[str, Any]] = []
-        for split, file in {
-            "test": self.spec.dialogues,
-            "train": self.spec.train_dialogues,
-        }.items():
-            if file:
-                rows += _distinct_dialogues(self.locate(file), split, catalog)
-        return DIALOGUES.frame(rows)
+        files = dialogue_files(self.spec, self.locate).items()
+        return dialogues_table(
+            [row for split, path in files for row in _distinct_dialogues(path, split, catalog)]
+        )
 
     def interactions(self, catalog: Catalog, dialogues: pl.DataFrame) -> pl.DataFrame:
         if self.spec.split is None:
@@ -59,6 +48,14 @@ class Redial:
         if self.spec.split and (file := self.spec.split.validation):
             return SplitReader(catalog).validation(self.locate(file), interactions)
         return drawn_validation(interactions, dialogues, self.spec.validation_share)
+
+
+def archived_metadata(catalog: Catalog, path: Path | None) -> pl.DataFrame:
+    facts = _read_facts(path) if path else {}
+    if path and not facts.keys() & set(catalog.titles):
+        raise InputError(f"{path}: no title_norm is in the catalogue.")
+    pairs = zip(catalog.ids, catalog.titles, strict=True)
+    return metadata_table(catalog, {id: facts[title] for id, title in pairs if title in facts})
 
 
 def read_titles(path: Path) -> dict[str, str]:

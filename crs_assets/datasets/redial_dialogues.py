@@ -4,7 +4,8 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
-from crs_assets.datasets.cases import LABELS, MENTION
+from crs_assets.datasets.cases import LABELS
+from crs_assets.datasets.mentions import MENTION, mentioned_ids
 from crs_assets.storage.reading import json_lines, record_at
 
 NO, YES, UNKNOWN = 0, 1, 2
@@ -43,8 +44,13 @@ def dialogue_of(record: dict[str, Any], known_ids: Container[str] | None = None)
             oddities.append(f"null title {film}")
         elif name := _label_from_forms(seeker.get(film, {}), recommender.get(film, {})):
             labels[name].append(film)
-    identifier = str(record["conversationId"])
-    return {"dialogue_id": identifier, "messages": messages, **labels, "oddities": oddities}
+    return {
+        "dialogue_id": str(record["conversationId"]),
+        "messages": messages,
+        "message_items": [mentioned_ids(each["content"], known_ids or ()) for each in messages],
+        **labels,
+        "oddities": oddities,
+    }
 
 
 def _label_from_forms(seeker: dict[str, int], recommender: dict[str, int]) -> str | None:

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from random import Random
 from typing import Any
 
+from crs_assets.datasets.mentions import MENTION
+
 LIKED_FROM = 4
 _DISLIKED_UP_TO = 2
 _FEWEST_LIKED = 6
@@ -39,13 +41,14 @@ def simulate_dialogue(
     disliked = [film for film in earlier if ratings[film] <= _DISLIKED_UP_TO][-1:]
     tastes = Counter(genre for film in liked for genre in genres[film])
     genre = tastes.most_common(1)[0][0].lower() if tastes else "good"
+    messages = _messages(genre, liked, disliked, targets, random)
     return {
-        "messages": _messages(genre, liked, disliked, targets, random),
+        "messages": messages,
+        "message_items": [MENTION.findall(message["content"]) for message in messages],
         "liked": liked,
         "disliked": disliked,
         "rejected": [],
         "targets": targets,
-        "oddities": [],
     }
 
 

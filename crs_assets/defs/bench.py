@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from logging import Logger
 
+from crs_assets.defs.assets.data import cases
 from crs_assets.defs.assets.graph import STEPS, steps_of
-from crs_assets.defs.assets.report import cells
+from crs_assets.defs.assets.summaries import cells
 from crs_assets.engine.lab import Lab
 from crs_assets.engine.step import Ref, Step
 from crs_assets.errors import CrsError
 from crs_assets.storage import warehouse
 from crs_assets.storage.formats import Table
+from crs_assets.storage.reading import parquet_columns
 from crs_assets.storage.store import WHOLE, Part, Stamp
 from crs_assets.storage.tables.ledger import declare_ledger
 from crs_assets.storage.views import declare_table
@@ -79,14 +81,27 @@ class Bench:
 
 def open_study(lab: Lab) -> list[str]:
     """Make the warehouse show this study as its file now has it. Returns notes for the user."""
+    _drop_results_of_the_other_protocol(lab)
     for step in STEPS:
         if not step.outlives_its_entry:
             lab.shelf(step).keep_only(step.axis.parts(lab.study))
     for step in steps_of(lab.study):
         if isinstance(step.format, Table):
-            declare_table(lab.home, lab.study.name, step.format, lab.study.dataset.notice)
+            declare_table(lab.home, lab.study.name, step.format, lab.study.notice)
     declare_ledger(lab.home)
     return warehouse.publish(lab.home)
+
+
+def _drop_results_of_the_other_protocol(lab: Lab) -> None:
+    """A stale cell keeps its rows until it runs again, and would stand beside the new ones."""
+    shelf = lab.shelf(cases)
+    if not shelf.stamp(WHOLE):
+        return
+    turns = parquet_columns(shelf.path(WHOLE, ".parquet"), optional=["turn"])
+    if (turns.width > 0 and not turns["turn"].has_nulls()) != lab.study.is_by_turn:
+        for step in reversed([step for step in STEPS if cases in (step, *step.ancestors)]):
+            if not step.outlives_its_entry:
+                lab.shelf(step).keep_only([])
 
 
 def refresh_cells(lab: Lab) -> None:

@@ -7,8 +7,9 @@ from typing import Any
 
 import dagster as dg
 
-from crs_assets.defs.assets import report
+from crs_assets.defs.assets import summaries
 from crs_assets.defs.assets.adapt import training_examples
+from crs_assets.defs.assets.audit import audit
 from crs_assets.defs.assets.data import (
     cases,
     cases_of,
@@ -25,6 +26,7 @@ from crs_assets.engine.lab import Lab
 from crs_assets.engine.step import Step
 from crs_assets.engine.task import Task
 from crs_assets.metrics import integrity
+from crs_assets.metrics.audit import WEAK_POINTS
 from crs_assets.metrics.integrity import Finding
 from crs_assets.storage.files import hash_of
 from crs_assets.study.model import Study
@@ -63,12 +65,20 @@ def example_lengths(task: Task) -> Finding:
 
 def completeness(task: Task) -> Finding:
     """Every cell that exists has an up-to-date result."""
-    return integrity.completeness(task.read(report.cells))
+    return integrity.completeness(task.read(summaries.cells))
 
 
 def published_figures(task: Task) -> Finding:
     """The computed figures agree with the published ones."""
-    return integrity.published_agreement(task.gather(report.agreement))
+    return integrity.published_agreement(task.gather(summaries.agreement))
+
+
+def _weak_point(name: str) -> Callable[[Task], Finding]:
+    def find(task: Task) -> Finding:
+        return integrity.weak_point(task.read(audit).filter(weak_point=name).row(0, named=True))
+
+    find.__name__, find.__doc__ = name, f"Warns of those that {WEAK_POINTS[name].finding}."
+    return find
 
 
 @dataclass(frozen=True)
@@ -128,6 +138,7 @@ CHECKS = (
     Check(pool_size, pools, (catalog, cases)),
     Check(unmasked_targets, prompts, (catalog, cases)),
     Check(example_lengths, training_examples),
-    Check(completeness, report.cells),
-    Check(published_figures, report.agreement, severity=_ERROR),
+    Check(completeness, summaries.cells),
+    Check(published_figures, summaries.agreement, severity=_ERROR),
+    *(Check(_weak_point(name), audit) for name in WEAK_POINTS),
 )

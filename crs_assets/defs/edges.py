@@ -6,14 +6,23 @@ from crs_assets.study.model import Study
 Parents = dict[Step, set[Step]]
 
 
-def edges_of(study: Study, steps: list[Step], names_partitions: bool) -> dict[Step, list[Step]]:
-    """In a run that names no partition, Dagster cannot follow an edge between two kinds of them."""
+def edges_of(
+    study: Study, steps: list[Step], shell_runs: set[Step] | None
+) -> dict[Step, list[Step]]:
+    """A run from the shell has only some steps, so only a path through those implies an edge.
+
+    It names no partition, so Dagster cannot follow an edge between two kinds of them.
+    """
     parents = {step: _inputs(study, step) - {step} for step in steps}
     for step in steps:  # Whoever may have to fit something waits for its inputs too.
         parents[step] |= {a for p in parents[step] if is_fitted_for(step, p) for a in parents[p]}
-    if not names_partitions:
+    if shell_runs is not None:
         parents = {s: {p for p in parents[s] if not differ_in_partitions(s, p)} for s in steps}
-    return {step: sorted(parents[step] - _behind(step, parents), key=repr) for step in steps}
+    paths = {s: parents[s] if shell_runs is None else parents[s] & shell_runs for s in steps}
+    implied = {step: _behind(step, paths) for step in steps}
+    if shell_runs is not None:  # Of the edges that leave the run, the usual few are enough.
+        implied = {s: implied[s] | (_behind(s, parents) - shell_runs) for s in steps}
+    return {step: sorted(parents[step] - implied[step], key=repr) for step in steps}
 
 
 def is_fitted_for(step: Step, parent: Step) -> bool:

@@ -20,9 +20,9 @@ from crs_assets.study.model import Study
 _RANGE_TAG = "dagster/asset_partition_range"
 
 
-def assets_of(study: Study, names_partitions: bool = True) -> list[dg.AssetsDefinition]:
+def assets_of(study: Study, shell_runs: set[Step] | None = None) -> list[dg.AssetsDefinition]:
     steps = steps_of(study)
-    edges = edges_of(study, steps, names_partitions)
+    edges = edges_of(study, steps, shell_runs)
     specs = {step: _spec(study, step, edges[step]) for step in steps}
     return [
         *(_whole_asset(study, step, specs[step]) for step in steps if not step.axis.job),
@@ -117,7 +117,7 @@ def _spec(study: Study, step: Step, parents: list[Step]) -> dg.AssetSpec:
     return dg.AssetSpec(
         asset_key(study, step),
         deps=[_dependency(study, step, parent) for parent in parents],
-        description=" ".join(filter(None, [step.description, study.dataset.notice])),
+        description=" ".join(filter(None, [step.description, study.notice])),
         group_name=study.name,
         tags={"stage": step.stage},
         kinds={"parquet", "duckdb"} if isinstance(step.format, Table) else {"python"},

@@ -14,6 +14,7 @@ from crs_assets.defs.io_manager import StoreIOManager
 from crs_assets.defs.keys import asset_key
 from crs_assets.defs.sensor import report_sensor
 from crs_assets.engine.lab import Lab
+from crs_assets.engine.step import Step
 from crs_assets.storage.home import Home
 from crs_assets.study.loading import load_study
 from crs_assets.study.model import Study
@@ -53,14 +54,14 @@ def definitions_of(reference: str) -> dg.Definitions:
 
 
 def graph_of(
-    study: Study, bench: dg.ResourceDefinition, names_partitions: bool = True
+    study: Study, bench: dg.ResourceDefinition, shell_runs: set[Step] | None = None
 ) -> dg.Definitions:
     @dg.io_manager(required_resource_keys={"bench"})
     def store(context: dg.InitResourceContext) -> StoreIOManager:
         return StoreIOManager(context.resources.bench.lab)
 
     return dg.Definitions(
-        assets=assets_of(study, names_partitions),
+        assets=assets_of(study, shell_runs),
         asset_checks=[check.definition(study) for check in CHECKS if check.step in steps_of(study)],
         resources={"bench": bench, "io_manager": store},
         # A process for each step would cost more than most steps do.

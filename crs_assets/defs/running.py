@@ -16,7 +16,7 @@ from crs_assets.defs.location import graph_of
 from crs_assets.defs.planning import check_models
 from crs_assets.defs.second_core import helping_with
 from crs_assets.engine.lab import Lab
-from crs_assets.engine.selection import Selection
+from crs_assets.engine.selection import Selection, with_inputs
 from crs_assets.engine.step import Ref, Step
 from crs_assets.errors import InputError
 from crs_assets.metrics.integrity import Finding
@@ -62,6 +62,16 @@ def prepare(lab: Lab, wanted: set[Ref], watcher: Watcher) -> Outcome:
     """Only those of the wanted parts that come before any model's answers."""
     with _runner(lab, wanted, watcher) as runner:
         runner.prepare()
+    return runner.outcome
+
+
+def refresh_report(lab: Lab, watcher: Watcher) -> Outcome:
+    """What spans cells, from those that are up to date. No model is asked."""
+    steps = [step for step in steps_of(lab.study) if step.stage == "report"]
+    refs = [(step, part) for step in steps for part in step.axis.parts(lab.study)]
+    with _runner(lab, with_inputs(lab.study, refs), watcher) as runner:
+        if runner.prepare():
+            runner.run("report", runner.stale("report"), ("report",))
     return runner.outcome
 
 
@@ -136,12 +146,12 @@ class _Runner:
         return finding is None or (check.blocks and not finding.passed)
 
     def _execute(self, name: str, stale: Stale, checks: list[Check]) -> None:
-        study = self.lab.study
-        assets = dg.AssetSelection.assets(*(asset_key(study, s) for s in self._steps_for(stale)))
+        study, steps = self.lab.study, self._steps_for(stale)
+        assets = dg.AssetSelection.assets(*(asset_key(study, step) for step in steps))
         checked = dg.AssetSelection.checks(*(check.key(study) for check in checks))
         bench = dg.ResourceDefinition.hardcoded_resource(Bench(self.lab, stale, self.watcher))
         job = dg.Definitions(jobs=[dg.define_asset_job(name, assets.without_checks() | checked)])
-        graph = graph_of(study, bench, names_partitions=False)
+        graph = graph_of(study, bench, steps)
         resolved = dg.Definitions.merge(graph, job).resolve_job_def(name)
         tags = {"study": study.name, **claim_tags()}
         result = resolved.execute_in_process(_QUIET, self.instance, raise_on_error=False, tags=tags)

@@ -18,8 +18,9 @@ from crs_assets.engine.step import Ref
 from crs_assets.hardware import collect_garbage_rarely
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import Part
+from crs_assets.study.live_models import LiveBase
 from crs_assets.study.model import Study
-from crs_assets.study.models import LiveBase
+from crs_assets.study.models import PythonSpec
 
 _PARTS_WORTH_A_PROCESS = 100
 _THREAD_COUNTS = ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS")
@@ -31,7 +32,7 @@ def helping_with(lab: Lab, stale: Collection[Ref], report: Collection[Ref]) -> I
         (step.name, part)
         for axis in reversed(dict.fromkeys(step.axis for step in STEPS if step.axis.has_cells))
         for part in reversed(axis.parts(lab.study))
-        if not isinstance(lab.study.models[part[0]], LiveBase)
+        if not isinstance(lab.study.models[part[0]], LiveBase | PythonSpec)
         for step in STEPS
         if step.axis is axis and (step, part) in stale
     ]

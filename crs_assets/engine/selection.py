@@ -47,7 +47,8 @@ class Selection:
         return bool(self.models or self.pools or self.temperatures)
 
     def _summed_up(self, study: Study, chosen: set[Step]) -> list[Ref]:
-        earlier = {step for named in chosen if not named.axis.has_cells for step in named.ancestors}
+        summaries = (named for named in chosen if named.stage == "report")
+        earlier = {step for named in summaries for step in named.ancestors}
         return [
             (step, part)
             for step in earlier

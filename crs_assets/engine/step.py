@@ -77,7 +77,8 @@ class Step:
 
     @property
     def stage(self) -> str:
-        return self.build.__module__.rpartition(".")[2]
+        module = self.build.__module__.rpartition(".")[2]
+        return "report" if module in ("summaries", "audit") else module
 
     @property
     def description(self) -> str:

@@ -7,7 +7,7 @@ from crs_assets.llm.library import listed_cost, listing, litellm
 from crs_assets.llm.machine import Machine
 from crs_assets.llm.routes import Route, litellm_route
 from crs_assets.llm.served import ServedBackend
-from crs_assets.study.models import LitellmSpec
+from crs_assets.study.live_models import LitellmSpec
 
 
 class LitellmBackend(ServedBackend):

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
+from crs_assets.datasets.cases import MASK
 from crs_assets.datasets.protocol import Locate
 from crs_assets.errors import InputError
 from crs_assets.storage.reading import json_lines, record_at
@@ -21,8 +22,8 @@ _POOL_SYSTEM = f"{_SYSTEM} Copy every title exactly from the candidates."
 _SPEAKERS = {"user": "Seeker", "assistant": "Recommender"}
 _OPINIONS = {"liked": "Likes", "disliked": "Dislikes", "rejected": "Turned down"}
 _HINT = "Each HIDDEN mark is a title that the seeker accepted; guess those first."
-_OPEN_TASK = f"Write a numbered list of the {LIST_LENGTH} best new titles for the seeker."
-_POOL_TASK = f"Write a numbered list of the {LIST_LENGTH} best candidates for the seeker."
+_TURN_HINT = "It is the recommender's turn."
+_TASK = "Write a numbered list of the {} best {} for the seeker."
 _CANDIDATE_SLOT, _COUNT_SLOT = "{relevant_movie_titles}", "{n_recommendations}"
 
 
@@ -37,13 +38,15 @@ def numbered(titles: Sequence[str]) -> str:
     return "\n".join(f"{number}. {title}" for number, title in enumerate(titles, 1))
 
 
-def own_prompts(cases: pl.DataFrame, catalog: Catalog) -> pl.DataFrame:
+def own_prompts(cases: pl.DataFrame, catalog: Catalog, length: int = LIST_LENGTH) -> pl.DataFrame:
     rows = []
     for case in cases.to_dicts():
         context, index = _context(case, catalog), case["case_index"]
+        open_task = _TASK.format(length, "new titles" if case["turn"] is None else "titles")
+        pool_task = _TASK.format(length, "candidates")
         rows += [
-            _row(index, False, _SYSTEM, f"{context}\n\n{_OPEN_TASK}", ""),
-            _row(index, True, _POOL_SYSTEM, f"{context}\n\nCandidates:\n", f"\n\n{_POOL_TASK}"),
+            _row(index, False, _SYSTEM, f"{context}\n\n{open_task}", ""),
+            _row(index, True, _POOL_SYSTEM, f"{context}\n\nCandidates:\n", f"\n\n{pool_task}"),
         ]
     return PROMPTS.frame(rows)
 
@@ -67,12 +70,15 @@ def _row(index: int, with_pool: bool, system: str, head: str, tail: str) -> dict
 
 def _context(case: dict[str, Any], catalog: Catalog) -> str:
     turns = [f"{_SPEAKERS[turn['role']]}: {turn['content']}" for turn in case["messages"]]
+    if case["turn"] is not None:
+        return "\n".join(["Conversation:", *turns, "", _TURN_HINT])
     opinions = [
         f"{heading}: {'; '.join(map(catalog.title, case[label]))}"
         for label, heading in _OPINIONS.items()
         if case[label]
     ]
-    return "\n".join(["Conversation:", *turns, "", *opinions, "", _HINT])
+    hint = ["", _HINT] if any(map(MASK.search, turns)) else []
+    return "\n".join(["Conversation:", *turns, "", *opinions, *hint])
 
 
 def _templates(path: Path, dialogue_ids: list[str], n_slots: int) -> list[list[str]]:

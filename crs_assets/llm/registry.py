@@ -5,7 +5,7 @@ from crs_assets.llm.machine import Machine
 from crs_assets.llm.protocol import Backend
 from crs_assets.llm.transformers_backend import TransformersBackend
 from crs_assets.llm.vllm_backend import VllmBackend
-from crs_assets.study.models import LitellmSpec, LiveSpec, VllmSpec
+from crs_assets.study.live_models import LitellmSpec, LiveSpec, VllmSpec
 
 
 def open_backend(spec: LiveSpec, machine: Machine) -> Backend:

@@ -7,7 +7,7 @@ from typing import Any
 
 from crs_assets.errors import InputError
 from crs_assets.study.fields import server_address
-from crs_assets.study.models import LitellmSpec
+from crs_assets.study.live_models import LitellmSpec
 
 _GATEWAY, _GATEWAY_KEY = "LITELLM_ENDPOINT", "LITELLM_API_KEY"
 _OPENAI_STYLE = ("openai/", "litellm_proxy/")

@@ -23,7 +23,7 @@ from crs_assets.llm.prompts import Messages
 from crs_assets.llm.protocol import Order, Reply
 from crs_assets.llm.routes import Route
 from crs_assets.storage.limits import Limits
-from crs_assets.study.models import ServedBase
+from crs_assets.study.live_models import ServedBase
 
 _BACKOFF = wait_exponential(0.5, max=30) + wait_random(0, 0.5)
 _LONGEST_RETRY_AFTER = 300

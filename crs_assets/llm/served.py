@@ -11,7 +11,7 @@ from crs_assets.llm.protocol import Order
 from crs_assets.llm.routes import Route
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.limits import Limits
-from crs_assets.study.models import ServedBase
+from crs_assets.study.live_models import ServedBase
 
 
 class ServedBackend(ABC):

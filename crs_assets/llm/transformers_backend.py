@@ -20,7 +20,7 @@ from crs_assets.llm.protocol import Order, Reply, Sampling, too_long
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.study.fields import Weights
-from crs_assets.study.models import TransformersSpec
+from crs_assets.study.live_models import TransformersSpec
 
 if TYPE_CHECKING:
     from crs_assets.llm.decoding import Reading, Row, Runner

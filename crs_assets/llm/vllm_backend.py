@@ -10,7 +10,7 @@ from crs_assets.llm.routes import Route, with_version
 from crs_assets.llm.served import ServedBackend
 from crs_assets.storage.files import hash_of
 from crs_assets.study.fields import plain
-from crs_assets.study.models import VllmSpec
+from crs_assets.study.live_models import VllmSpec
 
 
 class VllmBackend(ServedBackend):

@@ -18,7 +18,7 @@ from crs_assets.llm.routes import Route
 from crs_assets.storage.home import Home
 from crs_assets.storage.reading import json_file, record_at
 from crs_assets.study.fields import Weights
-from crs_assets.study.models import VllmSpec
+from crs_assets.study.live_models import VllmSpec
 
 BASE_NAME, ADAPTER_NAME = "base", "adapter"
 _LORA_RANKS = (1, 8, 16, 32, 64, 128, 256, 320, 512)  # All that --max-lora-rank accepts.

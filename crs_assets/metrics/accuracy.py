@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.datasets.cases import Case
-from crs_assets.storage.tables.common import CUTOFFS, LIST_LENGTH
+from crs_assets.storage.tables.common import CUTOFFS, LIST_LENGTH, TURN_CUTOFFS
+from crs_assets.storage.tables.results import OF_TURNS
 
 Numbers = NDArray[np.float64]
 NO_TARGET = -1
@@ -37,11 +38,21 @@ def accuracy(relevant: NDArray[np.bool_], n_targets: NDArray[np.int64]) -> dict[
 
 def score(rankings: pl.DataFrame, cases: Sequence[Case], catalog: Catalog) -> pl.DataFrame:
     """The metrics of each row of a rankings table, in its order."""
-    targets = target_grid(cases, catalog)[rankings["case_index"].to_numpy()]
-    listed = catalog.position_grid(rankings["item_ids"])
-    relevant = (listed[:, :, None] == targets[:, None, :]).any(axis=2)
-    metrics = accuracy(np.asarray(relevant), (targets != NO_TARGET).sum(axis=1))
-    return rankings.select("scoring", "case_index").hstack(pl.DataFrame(metrics))
+    rows = rankings["case_index"].to_numpy()
+    targets, new = (target_grid(cases, catalog, only_new)[rows] for only_new in (False, True))
+    listed = catalog.position_grid(rankings["item_ids"], cases[0].depth)[:, :, None]
+    relevant = np.asarray((listed == targets[:, None, :]).any(axis=2))
+    n_targets, n_new = ((grid != NO_TARGET).sum(axis=1) for grid in (targets, new))
+    metrics = accuracy(relevant[:, :LIST_LENGTH], n_targets)
+    of_turns = dict.fromkeys(OF_TURNS, np.full(len(rows), np.nan))
+    if cases[0].turn is not None:
+        found = (listed == new[:, None, :]).any(axis=2).cumsum(axis=1)
+        shares = found / np.where(n_new, n_new, np.nan)[:, None]
+        of_turns = {f"recall_{k}_no_repeats": shares[:, k - 1] for k in TURN_CUTOFFS}
+        of_turns["recall_50"] = relevant.sum(axis=1) / n_targets
+    counts = {"n_targets": n_targets, "n_new_targets": n_new}
+    measured = pl.DataFrame(metrics | of_turns | counts, nan_to_null=True)
+    return rankings.select("scoring", "case_index").hstack(measured)
 
 
 def oracle_ndcg(found: NDArray[np.int64], n_targets: NDArray[np.int64]) -> Numbers:
@@ -55,11 +66,15 @@ def mean_over_unnamed(values: Numbers, cases: Sequence[Case]) -> float | None:
     return float(kept.mean()) if len(kept) else None
 
 
-def target_grid(cases: Sequence[Case], catalog: Catalog) -> NDArray[np.intp]:
+def target_grid(
+    cases: Sequence[Case], catalog: Catalog, only_new: bool = False
+) -> NDArray[np.intp]:
     """The positions of each case's distinct targets, in the row of its index."""
     shape = max(case.index for case in cases) + 1, max(len(case.targets) for case in cases)
-    grid = np.full(shape, NO_TARGET)
+    grid, same = np.full(shape, NO_TARGET), catalog.scored_as
     for case in cases:
-        distinct = {catalog.position[catalog.scored_as[target]] for target in case.targets}
-        grid[case.index, : len(distinct)] = list(distinct)
+        distinct = {same[target] for target in case.targets}
+        if only_new:
+            distinct.difference_update(map(same.get, (*case.liked, *case.mentioned)))
+        grid[case.index, : len(distinct)] = catalog.positions(sorted(distinct))
     return grid

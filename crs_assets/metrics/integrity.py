@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -74,7 +75,9 @@ def example_lengths(examples: pl.DataFrame) -> Finding:
 def pool_size(pools: Mapping[str, Pool]) -> Finding:
     wrong = []
     for key, pool in pools.items():
-        if pool.spec.size and (n_cases := sum(not _is_full(pool, case) for case in pool.cases)):
+        if pool.spec.is_shortlist and (
+            n_cases := sum(not _is_full(pool, case) for case in pool.cases)
+        ):
             wrong.append(f"{key} ({n_cases} cases)")
     return Finding(
         f"{len(wrong)} of {len(pools)} pools lack the stated number of distinct, unseen items.",
@@ -89,9 +92,20 @@ def unmasked_targets(cases: Sequence[Case], prompts: pl.DataFrame, catalog: Cata
     shown = [
         f"case {case.index}"
         for case in cases
-        if any(_shows(wording[case.index], catalog.title(target)) for target in case.targets)
+        if any(
+            _shows(wording[case.index], catalog.title(target))
+            for target in case.targets
+            if case.turn is None or target not in case.mentioned
+        )
     ]
     return Finding(f"{len(shown)} of {len(cases)} prompts show a target's full title.", shown)
+
+
+def weak_point(row: Mapping[str, Any]) -> Finding:
+    summary = f"{row['n_flagged']:,} of {row['n_total']:,} {row['unit']} {row['finding']}."
+    if not row["n_flagged"]:
+        return Finding(summary)
+    return Finding(f"{summary} {row['remedy']}", row["where_found"].split("; "))
 
 
 def completeness(cells: pl.DataFrame) -> Finding:
@@ -121,7 +135,7 @@ def cell_name(cell: Mapping[str, object]) -> str:
 def _is_full(pool: Pool, case: Case) -> bool:
     members = pool.members(case).tolist()
     distinct_unseen = set(members) - set(pool.catalog.positions(case.known))
-    return len(members) == len(distinct_unseen) == pool.spec.size
+    return len(members) == len(distinct_unseen) == (pool.spec.size or max(len(members), 1))
 
 
 def _shows(wording: str, title: str) -> bool:

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from crs_assets.datasets.cases import Case
-from crs_assets.metrics.accuracy import mean_over_unnamed
+from crs_assets.metrics.accuracy import Numbers, mean_over_unnamed
 from crs_assets.metrics.exposure import Exposure
 from crs_assets.metrics.statistics import means_with_intervals
-from crs_assets.storage.tables.results import ACCURACY, LEADERBOARD
+from crs_assets.storage.tables.results import ACCURACY, LEADERBOARD, OF_TURNS
 
 _TOKEN = r"\w+|[^\w\s]"
 
@@ -22,12 +23,18 @@ def leaderboard_rows(
     cases: Sequence[Case],
 ) -> pl.DataFrame:
     of_answers = _outcomes(responses) | _token_measures(responses)
+    of_cases = {
+        "protocol": "whole-dialogue" if cases[0].turn is None else "next-turn",
+        "n_targets": scores.filter(scoring="raw")["n_targets"].sum(),
+        "n_dialogues": len({case.dialogue_id for case in cases}),
+    }
     return LEADERBOARD.frame(
         [
             {
                 "scoring": scoring,
                 **of_answers,
-                **means_with_intervals(scores.filter(scoring=scoring).select(*ACCURACY)),
+                **of_cases,
+                **mean_scores(scores.filter(scoring=scoring), [*ACCURACY, *OF_TURNS], cases),
                 **_over_unnamed(scores.filter(scoring=scoring), cases),
                 **exposure.measure(lists["item_ids"]),
                 **_validity(lists),
@@ -35,6 +42,27 @@ def leaderboard_rows(
             for (scoring,), lists in rankings.group_by("scoring", maintain_order=True)
         ]
     )
+
+
+def mean_scores(
+    scores: pl.DataFrame, metrics: Sequence[str], cases: Sequence[Case]
+) -> dict[str, float | None]:
+    """With intervals that resample dialogues. `scores` has a row for each of the cases."""
+    if cases[0].turn is None:
+        measured = scores.select(name for name in metrics if name not in OF_TURNS)
+        absent = {name + end: None for name in metrics for end in ("", "_low", "_high")}
+        return absent | means_with_intervals(measured)
+    weights = np.column_stack([case_weights(scores, name, cases) for name in metrics])
+    dialogues = [case.dialogue_id for case in cases]
+    return means_with_intervals(scores.select(metrics), dialogues, weights)
+
+
+def case_weights(scores: pl.DataFrame, metric: str, cases: Sequence[Case]) -> Numbers:
+    """Under the next-turn protocol, recall is a mean over targets."""
+    if cases[0].turn is None or not metric.startswith("recall"):
+        return np.ones(scores.height)
+    counted = "n_new_targets" if metric.endswith("no_repeats") else "n_targets"
+    return scores[counted].to_numpy().astype(np.float64)
 
 
 def _over_unnamed(scores: pl.DataFrame, cases: Sequence[Case]) -> dict[str, Any]:
@@ -59,6 +87,7 @@ def _validity(lists: pl.DataFrame) -> dict[str, float | None]:
     in_catalog = int(lists["item_ids"].list.drop_nulls().list.len().sum())
     has_pool = not lists["n_in_pool"].has_nulls()
     return {
+        "mean_length": listed / lists.height,
         "in_catalog_share": in_catalog / listed if listed else None,
         "in_pool_share": int(lists["n_in_pool"].sum()) / listed if listed and has_pool else None,
     }

@@ -36,8 +36,10 @@ def recall_by_size(
     retriever: Retriever, cases: Sequence[Case], catalog: Catalog
 ) -> list[dict[str, Any]]:
     sizes = [size for size in SIZES if size < len(catalog.ids)] or [len(catalog.ids)]
-    grid, recalls = target_grid(cases, catalog), []
-    for case, items in zip(cases, retriever.retrieve(cases, sizes[-1]), strict=True):
+    grid, recalls, found = target_grid(cases, catalog), [], retriever.retrieve(cases, sizes[-1])
+    longest = max(1, *map(len, found))
+    sizes = [size for size in sizes if size <= longest] or [longest]
+    for case, items in zip(cases, found, strict=True):
         targets = grid[case.index][grid[case.index] != NO_TARGET]
         is_hit = catalog.scored_positions[items][:, None] == targets
         recalls.append([is_hit[:size].any(axis=0).mean() for size in sizes])

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,28 +13,35 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import title_key
 from crs_assets.metrics.statistics import entropy, gini, means_with_intervals
 from crs_assets.storage.tables.common import LIST_LENGTH
-from crs_assets.storage.tables.results import STABILITY, STABILITY_SCORES
+from crs_assets.storage.tables.results import OVER_VALID_LISTS, STABILITY, STABILITY_SCORES
 
 _SPREADS = ("expected", "relative", "pairwise", "centroid")
 
 
-def list_distances(lists: Sequence[Sequence[str]]) -> dict[str, float]:
-    """Means over all pairs of lists. As in the paper, two empty lists agree."""
+class _Trial(NamedTuple):
+    keys: list[str]
+    ndcg: float
+    is_valid: bool
+
+
+def list_distances(lists: Sequence[Sequence[str]], counts_gaps: bool = True) -> dict[str, float]:
+    """Means over all pairs of lists. As in the paper, two empty lists or places agree."""
     codes: dict[str, int] = {}
     places = np.zeros((len(lists), LIST_LENGTH), dtype=np.intp)  # 0 is an empty place.
     for row, keys in enumerate(lists):
-        places[row, : len(keys)] = [codes.setdefault(key, len(codes) + 1) for key in keys]
+        top = keys[:LIST_LENGTH]
+        places[row, : len(top)] = [codes.setdefault(key, len(codes) + 1) for key in top]
     members = np.zeros((len(lists), len(codes) + 1))
     np.put_along_axis(members, places, 1, axis=1)
     shared = members[:, 1:] @ members[:, 1:].T
     union = shared.diagonal()[:, None] + shared.diagonal() - shared
     differing = (places[:, None] != places).sum(axis=2)
-    n_pairs = len(lists) * (
-        len(lists) - 1
-    )  # Both ways round; a list is at no distance from itself.
+    n_places = LIST_LENGTH if counts_gaps else ((places[:, None] + places) > 0).sum(axis=2)
+    # Both ways round; a list is at no distance from itself.
+    n_pairs = len(lists) * (len(lists) - 1)
     return {
         "jaccard_distance": float(((union - shared) / np.maximum(union, 1)).sum() / n_pairs),
-        "position_distance": float(differing.sum() / LIST_LENGTH / n_pairs),
+        "position_distance": float((differing / n_places).sum() / n_pairs),
         "exact_agreement": float(1 - np.count_nonzero(differing) / n_pairs),
     }
 
@@ -76,28 +83,43 @@ def case_stability(
     rankings: pl.DataFrame, ndcg: pl.Series, first_choices: FirstChoices
 ) -> pl.DataFrame:
     """`ndcg` is that of each row of `rankings`."""
-    trials: dict[tuple[str, int], list[tuple[list[str], float]]] = {}
-    listed = rankings.select("scoring", "case_index", "titles", ndcg).rows()
-    for scoring, case_index, titles, value in listed:
-        trials.setdefault((scoring, case_index), []).append((list(map(title_key, titles)), value))
+    trials: dict[tuple[str, int], list[_Trial]] = {}
+    is_valid = pl.col("item_ids").list.drop_nulls().list.len() > 0
+    listed = rankings.select("scoring", "case_index", "titles", ndcg, is_valid).rows()
+    for scoring, case_index, titles, *rest in listed:
+        trial = _Trial(list(map(title_key, titles)), *rest)
+        trials.setdefault((scoring, case_index), []).append(trial)
     return STABILITY_SCORES.frame(
         [
             {
                 "scoring": scoring,
                 "case_index": case_index,
                 "n_trials": len(group),
-                **_ndcg_spread([value for _, value in group]),
-                **list_distances([keys for keys, _ in group]),
-                **first_choices.measure([keys[0] for keys, _ in group if keys]),
+                "n_empty_lists": sum(not trial.keys for trial in group),
+                **_ndcg_spread([trial.ndcg for trial in group]),
+                **list_distances([trial.keys for trial in group]),
+                **_over_valid_lists(group),
+                **first_choices.measure([trial.keys[0] for trial in group if trial.keys]),
             }
             for (scoring, case_index), group in trials.items()
         ]
     )
 
 
-def stability_rows(scores: pl.DataFrame, responses: pl.DataFrame) -> pl.DataFrame:
+def _over_valid_lists(trials: list[_Trial]) -> dict[str, float | None]:
+    valid = [trial.keys for trial in trials if trial.is_valid]
+    distances = list_distances(valid, counts_gaps=False) if len(valid) > 1 else {}
+    measured = {f"{name}_valid": distance for name, distance in distances.items()}
+    return dict.fromkeys(OVER_VALID_LISTS) | measured | {"valid_share": len(valid) / len(trials)}
+
+
+def stability_rows(
+    scores: pl.DataFrame, responses: pl.DataFrame, dialogue_ids: pl.Series
+) -> pl.DataFrame:
+    """`dialogue_ids` are by case index."""
     with_intervals = ("ndcg_10", "jaccard_distance")
     others = [name for name in scores.columns if name.startswith(("ndcg_10_", "first_"))]
+    others += ["position_distance", "exact_agreement", *OVER_VALID_LISTS]
     return STABILITY.frame(
         [
             {
@@ -105,9 +127,10 @@ def stability_rows(scores: pl.DataFrame, responses: pl.DataFrame) -> pl.DataFram
                 "n_cases": cases.height,
                 "n_trials": cases["n_trials"][0],
                 "n_failed": (responses["status"] == "failed").sum(),
-                **means_with_intervals(cases.select(with_intervals)),
+                **means_with_intervals(
+                    cases.select(with_intervals), dialogue_ids[cases["case_index"]].to_list()
+                ),
                 **{name: cases[name].mean() for name in others},
-                **{name: cases[name].mean() for name in ("position_distance", "exact_agreement")},
             }
             for (scoring,), cases in scores.group_by("scoring", maintain_order=True)
         ]

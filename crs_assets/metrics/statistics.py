@@ -2,28 +2,55 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+ALPHA = 0.05
 RESAMPLES = 2000
 _SEED = 42
 
 
-def means_with_intervals(per_case: pl.DataFrame) -> dict[str, float]:
-    """Each column's mean and its 95% percentile bootstrap interval."""
-    values = per_case.to_numpy()
-    resampled = _resampling_counts(len(values)) @ values / len(values)
-    low, high = np.percentile(resampled, [2.5, 97.5], axis=0)
-    summary: dict[str, float] = {}
-    for index, name in enumerate(per_case.columns):
-        mean = values[:, index].mean()
-        summary |= {name: mean, f"{name}_low": low[index], f"{name}_high": high[index]}
-    return {name: float(value) for name, value in summary.items()}
+def means_with_intervals(
+    per_case: pl.DataFrame, groups: ArrayLike | None = None, weights: ArrayLike = 1.0
+) -> dict[str, float | None]:
+    """Each column's mean and its 95% percentile bootstrap interval. Nulls count for nothing.
+
+    Cases with one label in `groups` are drawn together. `weights` are by case and column.
+    """
+    means, resampled = resampled_means(per_case.to_numpy(), groups, weights)
+    has_mean = ~np.isnan(means)
+    ends = np.full((2, len(means)), np.nan)
+    percentile = np.nanpercentile if np.isnan(resampled[:, has_mean]).any() else np.percentile
+    ends[:, has_mean] = percentile(resampled[:, has_mean], [2.5, 97.5], axis=0)
+    return {
+        name + suffix: None if np.isnan(value) else float(value)
+        for name, *values in zip(per_case.columns, means, *ends, strict=True)
+        for suffix, value in zip(("", "_low", "_high"), values, strict=True)
+    }
 
 
-@lru_cache(maxsize=2)
+def resampled_means(values: Any, groups: ArrayLike | None, weights: ArrayLike) -> tuple[Any, Any]:
+    """Of each column, and of each column in every resample."""
+    counted = np.where(np.isnan(values), 0.0, weights)
+    both = np.hstack([np.nan_to_num(values) * counted, counted])
+    both = both if groups is None else totals_by(groups, both)
+    totals, sizes = np.hsplit(
+        np.vstack([both.sum(axis=0), _resampling_counts(len(both)) @ both]), 2
+    )
+    means = totals / np.where(sizes > 0, sizes, np.nan)
+    return means[0], means[1:]
+
+
+def totals_by(groups: ArrayLike, values: Any) -> Any:
+    """The cases of a group stand in a row."""
+    labels = np.asarray(groups)
+    return np.add.reduceat(values, np.flatnonzero(np.r_[True, labels[1:] != labels[:-1]]))
+
+
+@lru_cache(maxsize=3)
 def _resampling_counts(n_cases: int) -> NDArray[np.float64]:
     """How often each resample draws each case. One matrix serves every metric and model."""
     random = np.random.default_rng(_SEED)
@@ -31,13 +58,13 @@ def _resampling_counts(n_cases: int) -> NDArray[np.float64]:
     return np.array([np.bincount(draw, minlength=n_cases) for draw in draws], dtype=np.float64)
 
 
-def wilcoxon_greater(differences: NDArray[np.float64]) -> float:
-    """The p-value for the differences lying above zero. Zeros are dropped."""
+def wilcoxon_p(differences: NDArray[np.float64], alternative: str = "greater") -> float:
+    """By default the p-value for the differences lying above zero. Zeros are dropped."""
     from scipy.stats import wilcoxon
 
     if not differences.any():
         return 1.0
-    return float(wilcoxon(differences[differences != 0], alternative="greater").pvalue)
+    return float(wilcoxon(differences[differences != 0], alternative=alternative).pvalue)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -7,7 +7,6 @@ from crs_assets.datasets.cases import Case
 from crs_assets.ranking.protocol import Answer, Repeats, calls, listing
 from crs_assets.retrieval.pools import Pool
 from crs_assets.retrieval.ranks import StoredRanks
-from crs_assets.storage.tables.common import LIST_LENGTH
 
 
 @dataclass(frozen=True)
@@ -19,6 +18,6 @@ class BaselineRanker:
         return [self._answer(case, trial) for case, trial in calls(cases, repeats)]
 
     def _answer(self, case: Case, trial: int) -> Answer:
-        best = self.ranks.best(case, self.pool.members(case), LIST_LENGTH)
+        best = self.ranks.best(case, self.pool.members(case), case.depth)
         catalog = self.pool.catalog
         return listing(case.index, trial, [catalog.ids[item] for item in best], catalog, 0.0)

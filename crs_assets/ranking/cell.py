@@ -19,8 +19,9 @@ from crs_assets.storage.store import Stamp
 from crs_assets.storage.tables.summaries import CELLS
 from crs_assets.study.adapters import TrainedAdapter
 from crs_assets.study.fields import Weights
+from crs_assets.study.live_models import LiveSpec
 from crs_assets.study.model import Study
-from crs_assets.study.models import ArchiveSpec, FusionSpec, LiveSpec, ModelSpec
+from crs_assets.study.models import ArchiveSpec, FusionSpec, ModelSpec
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Cell:
     def knows_order_shown(self) -> bool:
         """Whether a language model saw the pool's candidates in the order that is stored."""
         pool = self.study.pools[self.pool_key]
-        if self.why_absent or not pool.size:
+        if self.why_absent or not pool.is_shortlist:
             return False
         if isinstance(self.model, ArchiveSpec):
             return not pool.is_shuffled

@@ -7,14 +7,14 @@ import polars as pl
 
 from crs_assets.datasets.cases import Case
 from crs_assets.ranking.protocol import Answer, Repeats, answers_table, listing
-from crs_assets.ranking.rankings import rankings_table
+from crs_assets.ranking.rankings import exact_rankings
 from crs_assets.retrieval.pools import Pool
 from crs_assets.storage.tables.common import LIST_LENGTH
 
 _DAMPING = 60  # As in Cormack et al. (SIGIR 2009): being listed counts for far more than the place.
 
 
-def fuse(lists: pl.DataFrame, by: list[str]) -> pl.DataFrame:
+def fuse(lists: pl.DataFrame, by: list[str], depth: int = LIST_LENGTH) -> pl.DataFrame:
     """Reciprocal rank fusion of the `entries` of the rows that share `by`, each with its `weight`.
 
     Ties go by the entry itself, so the order of the rows changes nothing.
@@ -28,7 +28,7 @@ def fuse(lists: pl.DataFrame, by: list[str]) -> pl.DataFrame:
         .agg(score=(pl.col("weight") / (_DAMPING + pl.col("place"))).sum().round(10))
         .sort("score", "entries", descending=[True, False])
         .group_by(by)
-        .agg(pl.col("entries").head(LIST_LENGTH))
+        .agg(pl.col("entries").head(depth))
     )
     groups = lists.lazy().select(by).unique(maintain_order=True)
     fused = groups.join(votes, by, "left", maintain_order="left")
@@ -39,13 +39,13 @@ def fuse_answers(
     groups: Sequence[Sequence[Answer]], pool: Pool, weights: Sequence[float] | None = None
 ) -> list[Answer]:
     """One answer for each group. Only titles in the pool, or in the catalogue, have a vote."""
-    lists = rankings_table(answers_table([answer for group in groups for answer in group]), pool)
+    lists = exact_rankings(answers_table([answer for group in groups for answer in group]), pool)
     lists = lists.filter(scoring="strict").select(
         group=pl.Series([number for number, group in enumerate(groups) for _ in group]),
         weight=pl.Series([*(weights or [1.0] * len(groups[0]))] * len(groups)),
         entries=pl.col("item_ids").list.drop_nulls(),
     )
-    fused = fuse(lists, ["group"])["entries"].to_list()
+    fused = fuse(lists, ["group"], pool.depth)["entries"].to_list()
     return [_as_answer(group, items, pool) for group, items in zip(groups, fused, strict=True)]
 
 

@@ -19,7 +19,7 @@ from crs_assets.progress import Progress, silent
 from crs_assets.ranking.fusion import fuse_answers
 from crs_assets.ranking.protocol import Answer, Repeats
 from crs_assets.retrieval.pools import Pool
-from crs_assets.study.models import Consensus
+from crs_assets.study.live_models import Consensus
 
 _ONE_SAMPLE = Consensus.model_construct(samples=1)
 

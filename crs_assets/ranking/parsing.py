@@ -13,9 +13,9 @@ _BULLETS = " \t-*•"
 _SHORTEST, _LONGEST = 2, 120
 
 
-def listed_titles(text: str) -> list[str]:
-    """The first ten lines that could be titles, repeats included."""
-    return list(islice(filter(None, map(_title_on, text.strip().splitlines())), LIST_LENGTH))
+def listed_titles(text: str, depth: int = LIST_LENGTH) -> list[str]:
+    """The first lines that could be titles, repeats included."""
+    return list(islice(filter(None, map(_title_on, text.strip().splitlines())), depth))
 
 
 def without_repeats(titles: Iterable[str]) -> dict[str, str]:

@@ -14,6 +14,8 @@ CHARTS = {
     "adapter_loss": "Loss on the answers while each adapter is trained",
     "consensus": "What fusing several samples does to stability and accuracy",
     "position_bias": "How a candidate's place in the prompt goes with its being chosen",
+    "miss_causes": "What became of the targets",
+    "quality_cost": "Accuracy against cost",
 }
 _FONT = "Liberation Sans, Arial, sans-serif"
 _STYLE = {
@@ -27,9 +29,9 @@ _STYLE = {
 
 def draw(name: str, results: Results) -> dict[str, Any]:
     """The figure as a Vega-Lite specification."""
-    from crs_assets.reporting import drawing, further_drawing
+    from crs_assets.reporting import audit_drawing, drawing, further_drawing
 
-    chart, method = (vars(drawing) | vars(further_drawing))[name](results)
+    chart, method = (vars(drawing) | vars(further_drawing) | vars(audit_drawing))[name](results)
     subtitle = [line for note in (method, *results.notes) for line in wrap(note, 105)]
     titled = chart.properties(title={"text": CHARTS[name], "subtitle": subtitle})
     return dict(titled.to_dict(validate=False), config=_STYLE)

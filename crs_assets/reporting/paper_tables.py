@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
+from crs_assets.reporting.audit_tables import audit, clean_leaderboard, miss_causes, next_turn
 from crs_assets.reporting.further_tables import baselines, consensus, position_bias, recall_by_size
 from crs_assets.reporting.results import Results
 from crs_assets.reporting.table_parts import (
@@ -81,10 +82,12 @@ def rq4_stability(results: Results) -> PaperTable:
         "Jaccard distance": number("jaccard_distance"),
         "Position distance": number("position_distance"),
         "Exact agreement": number("exact_agreement"),
+        "Valid lists": number("valid_share", 2),
+        "Jaccard, valid": number("jaccard_distance_valid"),
     }
     caption = (
         f"Stability over {rows['n_trials'][0]} trials of each of {rows['n_cases'][0]} cases, with "
-        "strict scoring. Two empty lists count as agreeing."
+        "strict scoring. Two empty lists count as agreeing, except in the last column."
     )
     return PaperTable(caption, rows, columns)
 
@@ -96,16 +99,22 @@ def scoring(results: Results) -> PaperTable:
     strict = results.runs.select(
         "model", "pool", "n_empty", "n_truncated", strict_ndcg_10="ndcg_10"
     )
+    resolved = results.leaderboard.filter(scoring="resolved").select(
+        "model", "pool", resolved_ndcg_10="ndcg_10"
+    )
     columns = {
         "Raw NDCG@10": number("raw_ndcg_10"),
         "Strict NDCG@10": number("strict_ndcg_10"),
+        "Resolved NDCG@10": number("resolved_ndcg_10"),
         "In pool": number("in_pool_share"),
         "In catalogue": number("in_catalog_share"),
         "Empty": number("n_empty", 0),
         "Cut off": number("n_truncated", 0),
     }
-    caption = "Raw and strict scoring, and the share of listed titles that are valid."
-    rows = strict.join(raw, on=["model", "pool"], maintain_order="left")
+    caption = "The three scorings, and the share of listed titles that are valid."
+    rows = strict.join(
+        raw.join(resolved, ["model", "pool"]), ["model", "pool"], maintain_order="left"
+    )
     return PaperTable(caption, rows, LABELS | columns, 2)
 
 
@@ -140,5 +149,9 @@ TABLES: dict[str, Callable[[Results], PaperTable]] = {
         recall_by_size,
         consensus,
         position_bias,
+        next_turn,
+        audit,
+        clean_leaderboard,
+        miss_causes,
     )
 }

@@ -8,9 +8,9 @@ import polars as pl
 
 from crs_assets.errors import Skipped
 from crs_assets.metrics.integrity import cell_name
+from crs_assets.storage.tables.audit import CAUSES
 from crs_assets.study.model import Study
 
-ALPHA = 0.05
 _MOST_NAMED = 6
 _MOST_FEATURED_BASELINES = 4
 
@@ -22,8 +22,15 @@ def outline(study: Study) -> Any:
         {key: (pool.retriever, pool.size) for key, pool in study.pools.items()},
         study.significance,
         study.stability and study.stability.pool,
-        study.dataset.notice,
+        study.notice,
     )
+
+
+def pools_by_standing(study: Study) -> list[str]:
+    """Shortlists before the others, and among equals that of the significance test."""
+    pools, tested = study.pools, [study.significance.pool] if study.significance else []
+    keys = dict.fromkeys([*tested, *pools])
+    return sorted(keys, key=lambda key: (not pools[key].is_shortlist, not pools[key].retriever))
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,9 @@ class Results:
     significance: pl.DataFrame
     consensus: pl.DataFrame
     position_bias: pl.DataFrame
+    audit: pl.DataFrame
+    clean_leaderboard: pl.DataFrame
+    misses: pl.DataFrame
     leaderboard: pl.DataFrame
     stability: pl.DataFrame
     pool_quality: pl.DataFrame
@@ -47,7 +57,7 @@ class Results:
         missing = [cell_name(cell) for cell in self.cells.filter(status="missing").to_dicts()]
         more = f" and {len(missing) - _MOST_NAMED} more" if len(missing) > _MOST_NAMED else ""
         gaps = f"Missing cells: {', '.join(missing[:_MOST_NAMED])}{more}." if missing else None
-        return [note for note in (self.study.dataset.notice, gaps) if note]
+        return [note for note in (self.study.notice, gaps) if note]
 
     @cached_property
     def runs(self) -> pl.DataFrame:
@@ -62,10 +72,7 @@ class Results:
 
     @cached_property
     def main_pool(self) -> str:
-        """That of the significance test, or else the first shortlist, or else what there is."""
-        pools = self.study.pools
-        tested = [self.study.significance.pool] if self.study.significance else []
-        return min([*tested, *pools], key=lambda k: (not pools[k].size, not pools[k].retriever))
+        return pools_by_standing(self.study)[0]
 
     @property
     def open_pools(self) -> list[str]:
@@ -144,6 +151,25 @@ class Results:
         if self.position_bias.is_empty():
             raise Skipped("No language model has chosen from a pool whose order is known.")
         return self.position_bias
+
+    def turn_recalls(self) -> pl.DataFrame:
+        if not self.study.is_by_turn:
+            raise Skipped("It takes `protocol: next-turn`.")
+        return self.runs
+
+    def causes(self) -> pl.DataFrame:
+        """For each run, the number of targets that each cause cost it."""
+        counts = self.misses.group_by("model", "pool").agg(
+            (pl.col("cause") == cause).sum().cast(pl.Int64).alias(cause) for cause in CAUSES
+        )
+        rows = self.runs.select("model", "pool", "n_targets")
+        return rows.join(counts, ["model", "pool"], "left", maintain_order="left").fill_null(0)
+
+    def costs(self) -> pl.DataFrame:
+        rows = self.runs.drop_nulls("cost")
+        if not (rows["cost"] > 0).any():
+            raise Skipped("No run is known to have cost anything.")
+        return rows.with_columns(cost_1000=1000 * pl.col("cost") / pl.col("n_cases"))
 
     def _on(self, pools: list[str]) -> pl.DataFrame:
         runs = self.runs.filter(pl.col("model").is_in(self.featured))

@@ -4,7 +4,8 @@ from operator import itemgetter
 
 import polars as pl
 
-from crs_assets.reporting.results import ALPHA, Results
+from crs_assets.metrics.statistics import ALPHA
+from crs_assets.reporting.results import Results
 from crs_assets.reporting.typesetting import Cell, Row
 
 ABSENT = "–"

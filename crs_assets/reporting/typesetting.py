@@ -1,5 +1,6 @@
 """One table as CSV, Markdown and LaTeX."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ import polars as pl
 from tabulate import tabulate
 
 from crs_assets.storage.formats import Encoded
+from crs_assets.storage.spreadsheets import spreadsheet_csv
 
 Row = dict[str, Any]
 Cell = Callable[[Row], str]
@@ -15,8 +17,11 @@ Cell = Callable[[Row], str]
 _LATEX = str.maketrans(
     {letter: f"\\{letter}" for letter in "&%$#_{}"}
     | {"*": "$^{*}$", "×": r"$\times$", "–": "--", "<": "$<$", ">": "$>$"}
-    | {"[": "{[}", "]": "{]}"}
+    | {"[": "{[}", "]": "{]}", "|": "$|$", "`": "'", "…": r"\ldots{}", "\n": " "}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 )
+# An underscore inside a word, as in a key, means nothing to Markdown.
+_MARKDOWN = re.compile(r"[\\|*`<&~]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[])")
 
 
 @dataclass(frozen=True)
@@ -29,18 +34,25 @@ class PaperTable:
     n_labels: int = 1
     """How many of the first columns hold text."""
 
+    @property
+    def rows(self) -> list[list[str]]:
+        return [[write(row) for write in self.columns.values()] for row in self.data.to_dicts()]
+
 
 def typeset(name: str, table: PaperTable, notes: Sequence[str]) -> Encoded:
-    rows = [[write(row) for write in table.columns.values()] for row in table.data.to_dicts()]
-    caption = " ".join([table.caption, *notes])
+    rows, caption = table.rows, " ".join([table.caption, *notes])
     data = table.data.with_columns(note=pl.lit(" ".join(notes))) if notes else table.data
-    body = _laid_out(table, rows, "pipe", lambda text: text.replace("*", r"\*"))
-    markdown = body + "\n\n" + caption.replace("*", r"\*") + "\n"
+    body = _laid_out(table, rows, "pipe", _markdown)
+    markdown = f"{body}\n\n{_markdown(caption)}\n"
     return {
-        ".csv": data.write_csv().encode(),
+        ".csv": spreadsheet_csv(data, with_mark=False),
         ".md": markdown.encode(),
         ".tex": _latex(name, table, rows, caption).encode(),
     }
+
+
+def _markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.splitlines()))
 
 
 def _latex(name: str, table: PaperTable, rows: list[list[str]], caption: str) -> str:

@@ -21,11 +21,11 @@ def pool_table(
 ) -> pl.DataFrame:
     """The whole catalogue is not written out for each case; `Pool` lists it when asked."""
     recalls: list[float | None] = [None] * len(cases)
-    if retriever is None or spec.size is None:
+    if retriever is None:
         sizes = [len(unseen(catalog, case)) if spec.retriever else 0 for case in cases]
         item_ids: list[list[str] | None] = [None] * len(cases)
     else:
-        found = retriever.retrieve(cases, spec.size)
+        found = retriever.retrieve(cases, spec.size or len(catalog.ids))
         if isinstance(retriever, NearestRetriever):
             recalls = retriever.index_recall(cases, found)
         if spec.is_shuffled:
@@ -50,20 +50,33 @@ class Pool:
         return self.spec.retriever is None
 
     @property
+    def depth(self) -> int:
+        return self.cases[0].depth
+
+    @property
     def index_recall(self) -> float | None:
         measured = self._table["index_recall"].drop_nulls().to_numpy()
         return float(measured.mean()) if len(measured) else None
 
     def members(self, case: Case) -> NDArray[np.intp]:
         """Catalogue positions; with no shortlist, those of all that the seeker has not seen."""
-        return self._shortlists[case.index] if self.spec.size else unseen(self.catalog, case)
+        return (
+            self._shortlists[case.index] if self.spec.is_shortlist else unseen(self.catalog, case)
+        )
+
+    def shown(self, case: Case, order: int = 0) -> list[int]:
+        """Order 0 is the pool's own, and each other is a further shuffle."""
+        members: list[int] = self.members(case).tolist()
+        is_stored = self.spec.is_shortlist and not order
+        return members if is_stored else _shuffled(members, self.spec, case, order)
 
     def titles_shown(self, case: Case, order: int = 0) -> list[str]:
-        """Order 0 is the pool's own, and each other is a further shuffle."""
-        members = self.members(case).tolist()
-        is_stored = self.spec.size and not order
-        shown = members if is_stored else _shuffled(members, self.spec, case, order)
-        return [self.catalog.titles[item] for item in shown]
+        return [self.catalog.titles[item] for item in self.shown(case, order)]
+
+    def offered_among(self, case_index: int, item_ids: Sequence[str]) -> list[str]:
+        """Those that are in the case's shortlist."""
+        listed = self._shortlists[case_index] if self.spec.is_shortlist else ()
+        return [item for item in item_ids if self.catalog.position[item] in listed]
 
     def holds(self, case_indexes: NDArray[np.intp], items: NDArray[np.intp]) -> NDArray[np.bool_]:
         """Whether each item shares its title key with a candidate of the case beside it."""
@@ -71,7 +84,7 @@ class Pool:
         listed = self._listed_pairs
         is_listed = listed[np.searchsorted(listed[:-1], pairs)] == pairs
         is_title = (items >= 0) & (items < len(self.catalog.ids))
-        return np.asarray(is_title & (is_listed if self.spec.size else ~is_listed))
+        return np.asarray(is_title & (is_listed if self.spec.is_shortlist else ~is_listed))
 
     @property
     def _stride(self) -> int:
@@ -90,7 +103,7 @@ class Pool:
 
         pairs = [
             case.index * self._stride
-            + (same_key[self.members(case)] if self.spec.size else ruled_out(case))
+            + (same_key[self.members(case)] if self.spec.is_shortlist else ruled_out(case))
             for case in self.cases
         ]
         return np.sort(np.concatenate([*pairs, [np.iinfo(np.int64).max]]))
@@ -104,5 +117,5 @@ class Pool:
 
 def _shuffled(items: list[int], spec: PoolSpec, case: Case, order: int = 0) -> list[int]:
     # The legacy generator is the one whose stream NumPy promises never to change.
-    random = np.random.RandomState([spec.seed % 2**32, case.index, *filter(None, [order])])
-    return list(random.permutation(np.sort(items)).tolist())
+    random = np.random.RandomState([spec.seed % 2**32, case.seed, *filter(None, [order])])
+    return list(random.permutation(np.sort(np.array(items, np.intp))).tolist())

@@ -3,7 +3,8 @@
 import hashlib
 from pathlib import Path
 
-from crs_assets.datasets.cases import LABELS, is_case
+from crs_assets.datasets.case_tables import is_case
+from crs_assets.datasets.cases import LABELS
 from crs_assets.datasets.redial import read_titles
 from crs_assets.datasets.redial_dialogues import read_dialogues
 from crs_assets.storage.files import hash_of, hash_of_file
@@ -15,7 +16,7 @@ def is_pinned_file(path: Path, pin: Pin) -> bool:
         return parsed_hash(path) == pin.parses_to
     if pin.n_dialogues:
         return sum(1 for _ in read_dialogues(path, "train")) == pin.n_dialogues
-    return pin.is_piece or hash_of_file(path) == pin.sha256
+    return is_pinned_download(path, pin)
 
 
 def is_pinned_download(path: Path, pin: Pin) -> bool:

@@ -41,6 +41,7 @@ def _in_redial_zip(member: str, parses_to: str | None = None, n_dialogues: int =
     )
 
 
+_INSPIRED = "sweetpeach/Inspired/782d7c1845d11f75d2542809c7f2a51b63ef0304/data/dialog_data"
 _ARCHIVE = "infobip/crs-performance/4e97d1f17e16a5341c8217be495eb88f952752c0"
 _ARCHIVE_SUMS = {
     "data/output/evaluation_results_20260226_131313.parquet": (
@@ -129,6 +130,15 @@ PINS = {
     "redial-train-sample/train_sample.jsonl": Pin(
         "Lancelot39/KGSF/a10c02cf31dd70d55e972c9ad046df16886f88e1/data/valid_data.jsonl",
         "037d2be6bd375e1869dda26375523067c7e997b4aa9826825793ad7e4978a88c",
+    ),
+    "inspired/dev.tsv": Pin(
+        f"{_INSPIRED}/dev.tsv", "15a955be002222ba9e95f886802e06a91fb5e457f8a25deae3e7908d58faa947"
+    ),
+    "inspired/test.tsv": Pin(
+        f"{_INSPIRED}/test.tsv", "a10f63ff26045158460730d4829ffba74bee86fb744d9f48c1c1c511ef609993"
+    ),
+    "inspired/train.tsv": Pin(
+        f"{_INSPIRED}/train.tsv", git_blob="e6044150da12d630d9cd5d40ca2ec36c498f20a6"
     ),
     **{
         f"crs-performance/{piece}": Pin(f"{_ARCHIVE}/{piece}", is_piece=True)

@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +14,25 @@ import polars as pl
 
 from crs_assets.errors import InputError
 
+MOST_BYTES, MOST_ROWS, MOST_LEVELS, LONGEST_FIELD = 2**30, 20_000_000, 32, 2**20
+_DELIMITERS = ",;\t|"
+_ROWS_ABOVE_A_HEADER = 20
+_OTHER_ALPHABET = re.compile(rb"[\x80-\xff]{4}|[\xc2\xc3][\x80-\xbf]|\xe2\x80|\x00")
+_BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+
+Row = tuple[int, dict[str, Any]]
+"""A line number, and the fields that begin there."""
+
+
+def require_readable_size(path: Path) -> None:
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(f"{path} is larger than 1 GB, which is the limit. Take a part of it.")
+
 
 def read_text(path: Path) -> str:
+    """UTF-8, UTF-16 with its mark, or Windows-1252. Other code pages cannot be told apart."""
+    require_readable_size(path)
     content = path.read_bytes()
     try:
         return content.decode(
@@ -21,7 +40,15 @@ def read_text(path: Path) -> str:
         )
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: this is not UTF-8 text. Save it as UTF-8.") from None
+    text = content.decode("cp1252", "replace")
+    if "\ufffd" in text or _OTHER_ALPHABET.search(content):
+        raise InputError(f"{path}:{line}: this is not UTF-8 text. Save it as UTF-8.")
+    return text
+
+
+def field_name(written: str) -> str:
+    """'Dialogue ID', 'dialogueId' and 'dialogue_id' are one name."""
+    return re.sub(r"[\s_\-\ufeff]", "", written).lower()
 
 
 @contextmanager
@@ -35,60 +62,152 @@ def record_at(path: Path, line: int) -> Iterator[None]:
         raise InputError(f"{path}:{line}: the record cannot be read: {error}.") from None
 
 
-def json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each record with its line number."""
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        if line.strip():
-            yield number, _json_object(line, path, number)
+def json_lines(path: Path) -> Iterator[Row]:
+    return json_rows(read_text(path), path)
 
 
 def json_file(path: Path) -> dict[str, Any]:
-    return _json_object(read_text(path), path, 1)
+    if len(rows := list(json_lines(path))) != 1:
+        raise InputError(f"{path}:{rows[1][0] if rows else 1}: expected one JSON object.")
+    return rows[0][1]
 
 
-def csv_rows(
-    path: Path, columns: Sequence[str], delimiter: str = ","
-) -> Iterator[tuple[int, dict[str, str]]]:
-    """The named columns of each row that is not blank, with its line number."""
-    reader = csv.reader(io.StringIO(read_text(path), newline=""), delimiter=delimiter)
+def json_rows(text: str, path: Path) -> Iterator[Row]:
+    """Objects one after another, or in one array."""
+    text = re.sub("\r(?!\n)", "\n", text).rstrip()
+    at, line, counted = _next_value(text, 0), 1, 0
+    if is_array := text.startswith("[", at):
+        at = _next_value(text, at + 1)
+    while at < len(text) - (is_array and text.endswith("]")):
+        line, counted = line + text.count("\n", counted, at), at
+        record, end = _json_object(text, at, f"{path}:{line}", path)
+        yield line, record
+        at = _next_value(text, end)
+        at = _next_value(text, at + 1) if text.startswith(",", at) else at
+    if is_array and at == len(text):
+        raise InputError(f"{path}:{line}: the array has no closing bracket. Is the file whole?")
+
+
+def _next_value(text: str, at: int) -> int:
+    gap = _BETWEEN_VALUES.match(text, at)
+    return gap.end() if gap else at
+
+
+def _json_object(text: str, start: int, place: str, path: Path) -> tuple[dict[str, Any], int]:
+    too_deep = f"{place}: this JSON is nested more than {MOST_LEVELS} levels deep."
     try:
-        rows = [(reader.line_num, row) for row in reader if any(map(str.strip, row))]
+        value, end = _DECODER.raw_decode(text, start)
+        if _SURROGATE_ESCAPE.search(text, start, end):
+            json.dumps(value, ensure_ascii=False).encode()
+    except json.JSONDecodeError as error:
+        # A record that is cut off is noticed only where the next one starts.
+        place = place if error.colno == 1 else f"{path}:{error.lineno}"
+        raise InputError(f"{place}: this is not valid JSON: {error.msg}.") from None
+    except UnicodeEncodeError:
+        raise InputError(f"{place}: a \\u escape is half of a character. Remove it.") from None
+    except ValueError as error:
+        raise InputError(f"{place}: {error}.") from None
+    except RecursionError:
+        raise InputError(too_deep) from None
+    if not isinstance(value, dict):
+        raise InputError(f"{place}: expected one JSON object, in braces.")
+    if _is_too_deep(value):
+        raise InputError(too_deep)
+    return value, end
+
+
+def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) < len(pairs):
+        names = [name for name, _ in pairs]
+        repeated = next(a for a, b in zip(names, [*fields, None], strict=False) if a != b)
+        raise ValueError(f"the key '{repeated}' is given twice. Keep one")
+    return fields
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_distinct_keys)
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MOST_LEVELS):
+        inner = (v for each in level for v in (each.values() if isinstance(each, dict) else each))
+        if not (level := [each for each in inner if isinstance(each, dict | list)]):
+            return False
+    return True
+
+
+def csv_rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
+    """The named columns of each row that is not blank."""
+    names = {column: field_name(column) for column in columns}
+    for line, row in table_rows(read_text(path), path, [[column] for column in columns]):
+        yield line, {column: row[name].strip() for column, name in names.items()}
+
+
+def table_rows(text: str, path: Path, required: Sequence[Sequence[str]]) -> Iterator[Row]:
+    """By `field_name`. The header is the first row that has one name of each `required` group."""
+    csv.field_size_limit(LONGEST_FIELD)
+    if (found := find_header(text, required)) is None:
+        listed = ", ".join(names[0] for names in required)
+        raise InputError(f"{path}:1: the header must name each of {listed}.")
+    delimiter, first_line, header = found
+    if repeated := [name for name in header if name and header.count(name) > 1]:
+        raise InputError(f"{path}:{first_line}: the header has '{repeated[0]}' twice. Keep one.")
+    for line, row in _all_rows(text, path, delimiter):
+        if line <= first_line or not any(map(str.strip, row)):
+            continue
+        if any(header[len(row) :]) or any(map(str.strip, row[len(header) :])):
+            raise InputError(
+                f"{path}:{line}: {len(row)} fields, but the header has {len(header)}. Put quotes "
+                f"around a field that holds {delimiter!r}."
+            )
+        yield line, dict(zip(header, row, strict=False))
+
+
+def find_header(text: str, required: Sequence[Sequence[str]]) -> tuple[str, int, list[str]] | None:
+    """Its delimiter, its line and its names."""
+    groups = [set(map(field_name, names)) for names in required]
+    lines = islice(io.StringIO(text[:LONGEST_FIELD], newline=""), _ROWS_ABOVE_A_HEADER + 1)
+    for number, line in enumerate(lines, 1):
+        splits = {each: next(_reader([line[:100_000]], each), []) for each in _DELIMITERS}
+        for delimiter in sorted(splits, key=lambda each: -len(splits[each])):
+            names = list(map(field_name, splits[delimiter]))
+            if all(group.intersection(names) for group in groups):
+                return delimiter, number, names
+    return None
+
+
+def _reader(lines: Any, delimiter: str, **dialect: Any) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, **dialect)
+
+
+def _all_rows(text: str, path: Path, delimiter: str, quoting: int = 0) -> list[tuple[int, Any]]:
+    reader = _reader(io.StringIO(text, newline=""), delimiter, strict=True, quoting=quoting)
+    rows, line = [], 1
+    try:
+        for row in reader:
+            rows.append((line, row))
+            line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{path}:{reader.line_num}: {error}.") from None
-    first_line, header = rows[0] if rows else (1, [])
-    names = [name.strip().lower() for name in header]
-    if any(names.count(column.lower()) != 1 for column in columns):
-        raise InputError(
-            f"{path}:{first_line}: the header must name each of {', '.join(columns)} once, "
-            f"separated by {delimiter!r}."
-        )
-    positions = {column: names.index(column.lower()) for column in columns}
-    for line, row in rows[1:]:
-        if len(row) != len(header):
-            raise InputError(f"{path}:{line}: {len(row)} fields, but the header has {len(header)}.")
-        yield line, {column: row[position].strip() for column, position in positions.items()}
+        if delimiter == "\t" and not quoting:  # Many programs write tabs and never quote.
+            return _all_rows(text, path, delimiter, csv.QUOTE_NONE)
+        cure = "The limit is 1 MB" if "limit" in str(error) else "Check its quotes"
+        raise InputError(f"{path}:{line}: this row cannot be read: {error}. {cure}.") from None
+    return rows
 
 
-def parquet_columns(path: Path, required: Sequence[str], optional: Sequence[str]) -> pl.DataFrame:
+def parquet_columns(
+    path: Path, required: Sequence[str] = (), optional: Sequence[str] | None = None
+) -> pl.DataFrame:
+    """Without `optional`, all of them."""
+    require_readable_size(path)
     try:
-        with path.open("rb") as file:  # A path would be taken for a pattern.
-            present = pl.read_parquet_schema(file)
+        table = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        present = table.collect_schema().names()
         if missing := [column for column in required if column not in present]:
             raise InputError(f"{path}: there is no column '{missing[0]}'. Add it.")
-        columns = [*required, *(column for column in optional if column in present)]
-        return pl.read_parquet(path, columns=columns, glob=False)
+        if table.select(pl.len()).collect().item() > MOST_ROWS:
+            raise InputError(f"{path} has more than {MOST_ROWS:,} rows, which is the limit.")
+        wanted = present if optional is None else [*required, *optional]
+        return table.select(pl.selectors.by_name(*(c for c in wanted if c in present))).collect()
     except pl.exceptions.PolarsError:
         raise InputError(f"{path}: this is not a whole Parquet file.") from None
-
-
-def _json_object(text: str, path: Path, first_line: int) -> dict[str, Any]:
-    try:
-        value = json.loads(text)
-    except json.JSONDecodeError as error:
-        line = first_line + error.lineno - 1
-        raise InputError(f"{path}:{line}: this is not valid JSON: {error.msg}.") from None
-    except RecursionError:
-        raise InputError(f"{path}:{first_line}: this JSON is nested too deeply.") from None
-    if not isinstance(value, dict):
-        raise InputError(f"{path}:{first_line}: expected one JSON object, in braces.")
-    return value

@@ -55,5 +55,5 @@ def _fault_in(name: str, key: str, values: list[Any]) -> str | None:
 
 
 def _has_pinned_split(study: Study, name: str) -> bool:
-    files = study.dataset.atomic_files(family_of(name) or "")
+    files = study.atomic_files(family_of(name) or "")
     return bool(files) and not any(file.path for file in files)

@@ -8,6 +8,7 @@ from crs_assets.study.fields import (
     Address,
     Amount,
     Count,
+    DataFile,
     File,
     Index,
     Positive,
@@ -36,6 +37,7 @@ class DatasetBase(Section):
     caveat: ClassVar[str | None] = None
     has_order: ClassVar[bool] = False
     """Whether a user's rows are in the order of time."""
+    cases_need_likes: ClassVar[bool] = True
 
     validation_share: Annotated[Amount, Field(lt=1)] = 0.2
     tmdb: TmdbSpec | None = None
@@ -74,19 +76,22 @@ class ArchivedSplit(Section):
         return self
 
 
-class RedialSpec(DatasetBase):
-    format: Literal["redial"]
-    catalog: File = SourceFile("redial/movies_with_mentions.csv")
-    dialogues: File = SourceFile("redial/test_data.jsonl")
-    train_dialogues: File | None = None
-    metadata: File | None = None
-    split: ArchivedSplit | None = None
+class _HasMetadataFile(DatasetBase):
+    metadata: DataFile | None = None
 
     @model_validator(mode="after")
     def _metadata_has_one_source(self) -> Self:
         if self.metadata and self.tmdb:
             raise ValueError("`tmdb` takes the place of the metadata file. Add `metadata: null`")
         return self
+
+
+class RedialSpec(_HasMetadataFile):
+    format: Literal["redial"]
+    catalog: DataFile = SourceFile("redial/movies_with_mentions.csv")
+    dialogues: DataFile = SourceFile("redial/test_data.jsonl")
+    train_dialogues: DataFile | None = None
+    split: ArchivedSplit | None = None
 
     def settings_for(self, table: str) -> Any:
         return self.format, {
@@ -114,7 +119,48 @@ class MovieLensSpec(DatasetBase):
     seed: Index = 42
 
 
-DatasetSpec = Annotated[RedialSpec | MovieLensSpec, Field(discriminator="format")]
+class CustomSpec(DatasetBase):
+    cases_need_likes: ClassVar[bool] = False
+
+    format: Literal["custom"]
+    catalog: DataFile
+    dialogues: DataFile
+    train_dialogues: DataFile | None = None
+
+    def settings_for(self, table: str) -> Any:
+        by_table = {
+            "catalog": self.catalog,
+            "metadata": self.catalog,
+            "dialogues": (self.dialogues, self.train_dialogues),
+            "validation": self.validation_share,
+        }
+        return self.format, by_table.get(table)
+
+
+class InspiredSpec(_HasMetadataFile):
+    caveat: ClassVar[str] = (
+        "INSPIRED's titles are joined to ReDial's catalogue, so these results are not comparable "
+        "with published ones."
+    )
+
+    format: Literal["inspired"]
+    catalog: DataFile = SourceFile("redial/movies_with_mentions.csv")
+    dialogues: DataFile = SourceFile("inspired/test.tsv")
+    train_dialogues: DataFile | None = None
+
+    def settings_for(self, table: str) -> Any:
+        by_table = {
+            "catalog": (self.catalog, self.dialogues, self.train_dialogues),
+            "metadata": self.metadata,
+            "dialogues": (self.dialogues, self.train_dialogues),
+            "validation": self.validation_share,
+        }
+        return self.format, by_table.get(table)
+
+
+DatasetSpec = Annotated[
+    RedialSpec | MovieLensSpec | CustomSpec | InspiredSpec, Field(discriminator="format")
+]
 
 
 class ArchivedPrompts(Section):

@@ -19,9 +19,11 @@ from pydantic import (
     model_validator,
 )
 
-from crs_assets.errors import suggestion
+from crs_assets.errors import InputError, suggestion
 from crs_assets.storage.files import hash_of_folder
 from crs_assets.storage.pins import PINS
+from crs_assets.storage.reading import require_readable_size
+from crs_assets.study.plugins import Plugin
 
 PINNED = "pinned:"
 
@@ -89,6 +91,20 @@ def _source_file(value: Any, info: ValidationInfo) -> SourceFile:
     return SourceFile("./" + os.path.relpath(path, (info.context or {}).get("folder", ".")), path)
 
 
+def _file_to_parse(value: Any, info: ValidationInfo) -> SourceFile:
+    """A huge one is refused before it is even hashed."""
+    if (file := _source_file(value, info)).path:
+        try:
+            require_readable_size(file.path)
+        except InputError as error:
+            raise ValueError(str(error)) from None
+    return file
+
+
+def _plugin(value: Any) -> Plugin:
+    return Plugin.find(str(value), value.folder if isinstance(value, Written) else Path.cwd())
+
+
 def _weights(value: Any) -> Weights:
     if not isinstance(value, str) or not value:
         raise ValueError("must be the name of a model on the hub, or the path of a folder")
@@ -131,6 +147,8 @@ def distinct(values: list[Any]) -> list[Any]:
 
 
 File = Annotated[SourceFile, PlainValidator(_source_file)]
+DataFile = Annotated[SourceFile, PlainValidator(_file_to_parse)]
+ImportPath = Annotated[Plugin, PlainValidator(_plugin)]
 Pretrained = Annotated[Weights, PlainValidator(_weights)]
 Address = Annotated[str, AfterValidator(server_address)]
 Key = Annotated[str, AfterValidator(_key)]
@@ -156,7 +174,7 @@ def plain(value: Any) -> Any:
     """Settings as JSON data, with nothing in them that depends on where files lie."""
     if isinstance(value, SourceFile):
         return value.name
-    if isinstance(value, Weights):
+    if isinstance(value, Weights | Plugin):
         return value.identity
     if isinstance(value, BaseModel | dict):
         return {key: plain(inner) for key, inner in dict(value).items()}

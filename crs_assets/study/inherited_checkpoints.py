@@ -11,7 +11,8 @@ _DECIDING_KEYS = ("format", "catalog", "dialogues")
 
 def forget_checkpoints(inherited: Data, own: Data) -> tuple[set[str], set[str]]:
     """Changes `inherited`, and returns the keys of the models and the pools that it took out."""
-    if not _replace_data(as_mapping(inherited.get("dataset")), as_mapping(own.get("dataset"))):
+    datasets = as_mapping(inherited.get("dataset")), as_mapping(own.get("dataset"))
+    if not _replace_data(*datasets):
         return set(), set()
     restored = {
         name

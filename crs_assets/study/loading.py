@@ -11,6 +11,7 @@ from crs_assets.study.model import Study
 from crs_assets.study.problems import broken_references, describe_invalid
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("builtin/*.yaml"))}
+SAMPLE = Path(__file__).with_name("sample")
 
 
 def find_study(reference: str, folder: Path = Path()) -> Path:

@@ -1,22 +1,34 @@
 """A whole study, as validated from its file."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Discriminator, Field, Tag
+from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
+from crs_assets.storage.tables.common import LIST_LENGTH, LONGEST_LIST
 from crs_assets.study.adapters import AdapterSpec
 from crs_assets.study.baselines import HYBRID, BaselineSettings
 from crs_assets.study.datasets import ArchivedPrompts, DatasetSpec
-from crs_assets.study.fields import Amount, Count, Index, Key, Keys, Section, Weights, distinct
+from crs_assets.study.fields import (
+    Amount,
+    Count,
+    Index,
+    Key,
+    Keys,
+    Section,
+    SourceFile,
+    Weights,
+    distinct,
+)
 from crs_assets.study.models import BaselineSpec, ModelSpec
 from crs_assets.study.pools import PoolSpec
 
 _TAKEN_SCHEMAS = {"information_schema", "ledger", "main", "pg_catalog", "system", "temp"}
+_BY_TURN = "Next-turn protocol: not comparable with scores on whole dialogues."
 _SQL_WORDS = {"all", "check", "default", "group", "limit", "order", "select", "table", "union"}
 
 
-def _schema_name(name: str) -> str:
+def schema_name(name: str) -> str:
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name):
         raise ValueError(
             "the name is also an SQL schema, so start with a letter and use only lower-case "
@@ -73,8 +85,10 @@ class PublishedSpec(Section):
 
 
 class Study(Section):
-    name: Annotated[str, AfterValidator(_schema_name)]
+    name: Annotated[str, AfterValidator(schema_name)]
     dataset: DatasetSpec
+    protocol: Literal["whole-dialogue", "next-turn"] = "whole-dialogue"
+    list_length: Annotated[Count, Field(ge=LIST_LENGTH, le=LONGEST_LIST)] = LIST_LENGTH
     limit: Count | None = None
     budget: Amount | None = None
     max_failed: Annotated[Amount, Field(le=1)] = 0.0
@@ -86,6 +100,27 @@ class Study(Section):
     significance: SignificanceSpec | None = None
     stability: StabilitySpec | None = None
     published: PublishedSpec | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _inspired_has_only_turns(cls, data: Any) -> Any:
+        dataset = data.get("dataset") if isinstance(data, dict) else None
+        is_inspired = isinstance(dataset, dict) and dataset.get("format") == "inspired"
+        return data | {"protocol": data.get("protocol") or "next-turn"} if is_inspired else data
+
+    @property
+    def is_by_turn(self) -> bool:
+        return self.protocol == "next-turn"
+
+    @property
+    def notice(self) -> str | None:
+        """What every output must say about the data and the protocol."""
+        protocol = _BY_TURN if self.is_by_turn else None
+        return " ".join(filter(None, [self.dataset.notice, protocol])) or None
+
+    def atomic_files(self, family: str) -> tuple[SourceFile, ...]:
+        """Those that a split brings along hold its test users."""
+        return () if self.is_by_turn else self.dataset.atomic_files(family)
 
     @property
     def stability_models(self) -> list[str]:
@@ -134,6 +169,6 @@ class Study(Section):
         found = {name: PoolSpec(retriever=name, size=1) for name in self.scorer_names}
         for key, pool in self.pools.items():
             known = [each.retriever_settings for each in found.values()]
-            if pool.retriever and pool.size and pool.retriever_settings not in known:
+            if pool.retriever and pool.is_shortlist and pool.retriever_settings not in known:
                 found[key if pool.retriever in found else pool.retriever] = pool
         return found

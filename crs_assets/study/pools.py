@@ -2,10 +2,19 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import PlainValidator, model_validator
+from pydantic import Field, JsonValue, PlainValidator, model_validator
 
 from crs_assets.study.baselines import READING_ENCODER, baseline_names, name_among
-from crs_assets.study.fields import Amount, Count, Index, Pretrained, Section, Weights
+from crs_assets.study.fields import (
+    Amount,
+    Count,
+    DataFile,
+    ImportPath,
+    Index,
+    Pretrained,
+    Section,
+    Weights,
+)
 
 PAPER_ENCODER = Weights("sentence-transformers/all-mpnet-base-v2")
 IndexKind = Literal["auto", "exact", "approximate"]
@@ -17,6 +26,8 @@ _KEYS_OF_RETRIEVER = {
     "semantic": _KEYS_OF_SHORTLIST | {"encoder", "index", "dislike_weight"},
     "dense": _KEYS_OF_SHORTLIST | {"encoder", "index"},
     "lexical": _KEYS_OF_SHORTLIST,
+    "file": _KEYS_OF_SHORTLIST | {"path", "missing"},
+    "python": _KEYS_OF_SHORTLIST | {"plugin", "options"},
 }
 
 
@@ -32,16 +43,29 @@ class PoolSpec(Section):
     encoder: Pretrained = PAPER_ENCODER
     dislike_weight: Amount = 0.5
     index: IndexKind = "auto"
+    path: DataFile | None = None
+    missing: Literal["error", "empty"] = "error"
+    plugin: ImportPath | None = Field(default=None, alias="class")
+    options: dict[str, JsonValue] = Field(default={})
 
     @model_validator(mode="after")
     def _keys_fit_the_retriever(self) -> Self:
         allowed = _KEYS_OF_RETRIEVER.get(self.retriever, _KEYS_OF_SHORTLIST)
         if surplus := sorted(self.model_fields_set - allowed - {"retriever"}):
             owner = f"the retriever '{self.retriever}'" if self.retriever else "no `retriever`"
-            raise ValueError(f"`{surplus[0]}` has no meaning for a pool with {owner}")
-        if "size" in allowed and self.size is None:
+            key = PoolSpec.model_fields[surplus[0]].alias or surplus[0]
+            raise ValueError(f"`{key}` has no meaning for a pool with {owner}")
+        if self.retriever == "file" and not self.path:
+            raise ValueError("add `path`, the file of candidates")
+        if self.retriever == "python" and not self.plugin:
+            raise ValueError("add `class`, such as my_module:MyRetriever")
+        if "size" in allowed and self.size is None and not self.path:
             raise ValueError("add `size`, the number of candidates")
         return self
+
+    @property
+    def is_shortlist(self) -> bool:
+        return self.retriever not in (None, "catalog")
 
     @property
     def is_shuffled(self) -> bool:

@@ -15,8 +15,10 @@ from crs_assets.study.baselines import (
     RecBoleSpec,
 )
 from crs_assets.study.document import Document, Location
+from crs_assets.study.live_models import TransformersSpec, VllmSpec
 from crs_assets.study.model import Study
-from crs_assets.study.models import FusionSpec, TransformersSpec, VllmSpec
+from crs_assets.study.models import FusionSpec
+from crs_assets.study.protocol_problems import broken_protocol
 
 _TABLES = {t.name: t for t in (results.LEADERBOARD, results.STABILITY, inputs.POOL_QUALITY)}
 
@@ -61,6 +63,7 @@ def broken_references(study: Study) -> Iterator[tuple[Location, str]]:
         listed = study.models[test.baseline].pools
         if listed is not None and test.pool not in listed:
             yield ("significance", "pool"), f"add '{test.pool}' to the pools of '{test.baseline}'."
+    yield from broken_protocol(study)
     yield from broken_baselines(study)
     yield from _broken_adapters(study)
     yield from _broken_figures(study)
@@ -77,7 +80,7 @@ def _broken_adapters(study: Study) -> Iterator[tuple[Location, str]]:
         if (pool := study.pools.get(adapter.pool)) is None:
             hint = suggestion(adapter.pool, study.pools)
             yield ("adapters", name, "pool"), f"'{adapter.pool}' is not among the pools. {hint}"
-        elif pool.baseline or not pool.size:
+        elif pool.retriever not in ("semantic", "dense", "lexical"):
             problem = "choose a semantic, dense or lexical pool. A baseline has seen the targets."
             yield ("adapters", name, "pool"), problem
         assert isinstance(model, TransformersSpec | VllmSpec)
@@ -132,7 +135,8 @@ def _keys_at(annotation: Any, location: Location) -> list[str]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         fields = annotation.model_fields
         if not location:
-            return [*fields, "extends"] if annotation is Study else list(fields)
+            keys = [field.alias or name for name, field in fields.items()]
+            return [*keys, "extends"] if annotation is Study else keys
         if location[0] in fields:
             return _keys_at(fields[str(location[0])].annotation, location[1:])
         if annotation is BaselineSettings:

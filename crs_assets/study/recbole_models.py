@@ -31,6 +31,19 @@ class RecBoleModel:
         return (yaml.safe_load(path.read_bytes()) if path.exists() else None) or {}
 
     @property
+    def knows_users_by_id(self) -> bool:
+        """If so, its network cannot serve a history that it was not fitted on."""
+        if self.family == "general":
+            return self.class_name != "Random"
+        source = package_file(f"model/sequential_recommender/{self.class_name.lower()}.py")
+        return b"USER_ID" in source.read_bytes()
+
+    @property
+    def serves_new_users(self) -> bool:
+        """Pop and ItemKNN are stored as weights between items."""
+        return not self.knows_users_by_id or self.class_name in ("Pop", "ItemKNN")
+
+    @property
     def setting_names(self) -> list[str]:
         """Without those that name a file, which RecBole would unpickle."""
         return [key for key in (*self.defaults, *_TRAINING_KEYS) if "pretrain" not in key]

@@ -15,8 +15,8 @@ from crs_assets.ranking.cell import Cell
 from crs_assets.ranking.live import LiveRanker
 from crs_assets.ranking.protocol import Repeats, answers_table
 from crs_assets.retrieval.ranks import StoredRanks
+from crs_assets.study.live_models import TransformersSpec
 from crs_assets.study.loading import load_study
-from crs_assets.study.models import TransformersSpec
 from crs_assets.study.pools import PoolSpec
 from crs_assets_tests.support import films
 from crs_assets_tests.support.workspace import SMOLLM

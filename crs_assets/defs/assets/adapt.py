@@ -47,7 +47,12 @@ def _pool(study: Study, part: Part) -> PoolSpec:
 
 def _example_settings(study: Study, part: Part) -> Any:
     pool = _pool(study, part)
-    return _trained(study, part).example_settings, pool.retriever_settings, pool.size
+    return (
+        _trained(study, part).example_settings,
+        pool.retriever_settings,
+        pool.size,
+        study.protocol,
+    )
 
 
 @step(
@@ -59,7 +64,8 @@ def _example_settings(study: Study, part: Part) -> Any:
 def training_examples(task: Task) -> pl.DataFrame:
     spec, pool = _trained(task.study, task.part), _pool(task.study, task.part)
     data = TrainingData(catalog_of(task), task.read(interactions), task.read(validation))
-    usable, retriever = usable_dialogues(task.read(dialogues), data), retriever_of(task, pool)
+    usable = usable_dialogues(task.read(dialogues), data, task.study.is_by_turn)
+    retriever = retriever_of(task, pool)
     assert retriever and pool.size
     return examples_table(spec, usable, data.catalog, retriever, pool.size)
 

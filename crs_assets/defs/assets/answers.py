@@ -7,6 +7,7 @@ import polars as pl
 
 from crs_assets.defs.assets.adapt import adapters
 from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of, files_named_by
+from crs_assets.defs.assets.own import brought_lists_of, needs_of_own, own_class_of
 from crs_assets.defs.assets.retrieval import item_ranks, pool_of, pools, prompts, ranks_of
 from crs_assets.engine.code_version import module_version
 from crs_assets.engine.step import Need, Observe, Settings, Step
@@ -18,12 +19,14 @@ from crs_assets.ranking.baseline import BaselineRanker
 from crs_assets.ranking.cell import Cell
 from crs_assets.ranking.fusion import FusionRanker
 from crs_assets.ranking.live import LiveRanker
+from crs_assets.ranking.own import ClassRanker, FileRanker
 from crs_assets.ranking.protocol import Ranker, answers_table, failure_of
 from crs_assets.sources.library import Sources
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import WHOLE, Part
+from crs_assets.study.live_models import LiveSpec
 from crs_assets.study.model import Study
-from crs_assets.study.models import ArchiveSpec, BaselineSpec, LiveSpec
+from crs_assets.study.models import ArchiveSpec, BaselineSpec, FileSpec, PythonSpec, StoredAnswers
 
 CellAt = Callable[[Study, Part], Cell]
 FUSING = FusionRanker.__module__
@@ -43,10 +46,11 @@ def needs_of_answers(cell_at: CellAt) -> list[Step | Need]:
         catalog,
         cases,
         files_named_by(lambda study, part: cell_at(study, part).settings),
-        need(pools, lambda c: [] if isinstance(c.model, ArchiveSpec) else [(c.pool_key,)]),
+        need(pools, lambda c: [] if isinstance(c.model, StoredAnswers) else [(c.pool_key,)]),
         need(item_ranks, lambda c: [(c.model.model,)] if isinstance(c.model, BaselineSpec) else []),
         need(prompts, lambda c: [WHOLE] if c.is_live else []),
         need(adapters, lambda c: [(c.adapter,)] if c.adapter else []),
+        *needs_of_own(lambda study, part: study.models[part[0]]),
     ]
 
 
@@ -84,6 +88,12 @@ def ranker_of(task: Task, cell: Cell) -> Ranker:
         return ArchiveRanker(model, study.pools[cell.pool_key], Sources(task.home).locate)
     if isinstance(model, BaselineSpec):
         return BaselineRanker(ranks_of(task), pool_of(task))
+    if isinstance(model, FileSpec):
+        lists = brought_lists_of(task, model.path, model.missing)
+        return FileRanker(lists, cell.pool_key, catalog_of(task))
+    if isinstance(model, PythonSpec):
+        own = own_class_of(task, model.plugin, model.options)
+        return ClassRanker(own, pool_of(task), task.progress)
     if members := cell.members:
         stored = [(task.read_own((c.model_key, c.pool_key)), w) for c, w in members]
         return FusionRanker(stored, pool_of(task))

@@ -10,7 +10,7 @@ from crs_assets.baselines.content_signals import ContentSignals
 from crs_assets.baselines.cross_fitting import rows_without_tests
 from crs_assets.baselines.hybrid import Hybrid, fit_hybrid
 from crs_assets.catalog.embeddings import Encoder
-from crs_assets.datasets.cases import training_cases
+from crs_assets.datasets.case_tables import training_cases
 from crs_assets.defs.assets.axes import BY_ENCODER, BY_READING_ENCODER, IF_HYBRID
 from crs_assets.defs.assets.data import (
     catalog,
@@ -65,7 +65,7 @@ def _encoder(study: Study, part: Part = WHOLE) -> Weights:
 
 def _signals(task: Task) -> tuple[Any, pl.DataFrame, ContentSignals]:
     items, talks = catalog_of(task), task.read(dialogues)
-    cases = training_cases(talks, items)
+    cases = training_cases(talks, items, task.study.is_by_turn)
     rows = rows_without_tests(task.read(interactions), task.read(validation), talks)
     vectors, encoder = task.read(overview_embeddings)["vectors"], Encoder(_encoder(task.study))
     return cases, rows, ContentSignals(items, task.read(metadata), vectors, encoder, cases)
@@ -78,11 +78,11 @@ def _signals(task: Task) -> tuple[Any, pl.DataFrame, ContentSignals]:
         *(catalog, metadata, dialogues, interactions, validation),
         Need(overview_embeddings, lambda study, part: [(_encoder(study).name,)]),
     ],
-    settings=_encoder,
+    settings=lambda study, part: (_encoder(study), study.protocol),
 )
 def hybrid_weights(task: Task) -> pl.DataFrame:
     cases, rows, content = _signals(task)
-    return fit_hybrid(cases, rows, catalog_of(task), content, task.progress)
+    return fit_hybrid(cases, task.read(dialogues), rows, catalog_of(task), content, task.progress)
 
 
 def _if_hybrid(need: Need) -> Need:

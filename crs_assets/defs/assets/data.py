@@ -5,7 +5,9 @@ from typing import Any
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.cases import Case, cases_table, read_cases
+from crs_assets.datasets.case_tables import cases_table
+from crs_assets.datasets.cases import Case, read_cases
+from crs_assets.datasets.interactions import without_test_users
 from crs_assets.datasets.protocol import Dataset
 from crs_assets.datasets.registry import open_dataset
 from crs_assets.defs.assets.axes import BY_FILE, IF_TMDB
@@ -100,10 +102,11 @@ def dialogues(task: Task) -> pl.DataFrame:
 @step(
     tables.INTERACTIONS,
     needs=[catalog, dialogues, files_named_by(_dataset_settings("interactions"))],
-    settings=_dataset_settings("interactions"),
+    settings=lambda study, part: (study.dataset.settings_for("interactions"), study.protocol),
 )
 def interactions(task: Task) -> pl.DataFrame:
-    return _dataset(task).interactions(catalog_of(task), task.read(dialogues))
+    rows = _dataset(task).interactions(catalog_of(task), task.read(dialogues))
+    return without_test_users(rows, task.read(dialogues)) if task.study.is_by_turn else rows
 
 
 @step(
@@ -115,9 +118,14 @@ def validation(task: Task) -> pl.DataFrame:
     return _dataset(task).validation(catalog_of(task), *map(task.read, (dialogues, interactions)))
 
 
-@step(tables.CASES, needs=[catalog, dialogues], settings=lambda study, part: study.limit)
+def _case_settings(study: Study, part: Part) -> tuple[int | None, bool, bool]:
+    return study.limit, study.is_by_turn, study.dataset.cases_need_likes
+
+
+@step(tables.CASES, needs=[catalog, dialogues], settings=_case_settings)
 def cases(task: Task) -> pl.DataFrame:
-    return cases_table(task.read(dialogues), catalog_of(task), task.study.limit)
+    settings = _case_settings(task.study, task.part)
+    return cases_table(task.read(dialogues), catalog_of(task), *settings)
 
 
 def cases_of(task: Task) -> list[Case]:

@@ -2,12 +2,14 @@
 
 from crs_assets.defs.assets import (
     adapt,
+    audit,
     content,
     data,
     evaluate,
     report,
     retrieval,
     stability,
+    summaries,
     training,
 )
 from crs_assets.engine.step import Step
@@ -16,7 +18,18 @@ from crs_assets.study.model import Study
 STEPS = tuple(
     dict.fromkeys(
         value
-        for stage in (data, training, content, retrieval, adapt, evaluate, stability, report)
+        for stage in (
+            data,
+            training,
+            content,
+            retrieval,
+            adapt,
+            evaluate,
+            stability,
+            summaries,
+            audit,
+            report,
+        )
         for value in vars(stage).values()
         if isinstance(value, Step)
     )

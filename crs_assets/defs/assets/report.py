@@ -1,127 +1,36 @@
-"""What spans cells. Each asset uses the cells that are up to date, and tolerates gaps."""
-
-from typing import Any
-
-import polars as pl
+"""The tables and figures for a paper."""
 
 from crs_assets.defs.assets.adapt import training_loss
-from crs_assets.defs.assets.axes import RUNS
-from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of
-from crs_assets.defs.assets.evaluate import leaderboard, rankings, responses, run_cell, scores
-from crs_assets.defs.assets.retrieval import pool_of, pool_quality, pools, retriever_recall
+from crs_assets.defs.assets.audit import audit, clean_leaderboard, misses
+from crs_assets.defs.assets.evaluate import leaderboard
+from crs_assets.defs.assets.retrieval import pool_quality, retriever_recall
 from crs_assets.defs.assets.stability import (
-    repeat_cell,
     stability,
-    stability_rankings,
-    stability_responses,
+)
+from crs_assets.defs.assets.summaries import (
+    cells,
+    consensus,
+    outline_of,
+    position_bias,
+    significance,
 )
 from crs_assets.engine.step import Axis, Need, step, whatever_has_run
 from crs_assets.engine.task import Task
-from crs_assets.metrics.agreement import agreement_table
-from crs_assets.metrics.consensus import consensus_table
-from crs_assets.metrics.position_bias import position_rows
-from crs_assets.metrics.significance import significance_table
-from crs_assets.ranking.cell import cells_table
 from crs_assets.reporting import charts, paper_tables
 from crs_assets.reporting.rendering import render_chart
-from crs_assets.reporting.results import Results, outline
+from crs_assets.reporting.results import Results
 from crs_assets.reporting.typesetting import typeset
 from crs_assets.storage.formats import Documents, Encoded
-from crs_assets.storage.home import Home
-from crs_assets.storage.store import Part, Shelf
-from crs_assets.storage.tables import summaries
-from crs_assets.study.model import Study
 
-
-def _outline(study: Study, part: Part) -> Any:
-    return outline(study)
-
-
-def _failures(study: Study, part: Part, home: Home) -> dict[str, str]:
-    """Why the answers of a cell were last found wanting, by its label."""
-    return {
-        answers.label(cell): stamp.failure
-        for answers in (responses, stability_responses)
-        for cell in answers.axis.parts(study)
-        if (stamp := Shelf(home, study.name, answers.name, answers.format).stamp(cell))
-        and stamp.failure
-    }
-
-
-@step(
-    summaries.CELLS,
-    needs=whatever_has_run(leaderboard, stability),
-    settings=_outline,
-    observe=_failures,
-)
-def cells(task: Task) -> pl.DataFrame:
-    failures = _failures(task.study, task.part, task.home)
-    chains = ((responses, leaderboard, run_cell), (stability_responses, stability, repeat_cell))
-    return cells_table(
-        (cell_at(task.study, part), stamp, failures.get(answers.label(part)))
-        for answers, last, cell_at in chains
-        for part, stamp in task.stamps(last).items()
-    )
-
-
-@step(summaries.SIGNIFICANCE, needs=whatever_has_run(scores), settings=_outline)
-def significance(task: Task) -> pl.DataFrame:
-    return significance_table(task.study, task.gather(scores))
-
-
-@step(
-    summaries.AGREEMENT,
-    needs=[cases, *whatever_has_run(leaderboard, stability, pool_quality)],
-    settings=lambda study, part: study.published,
-)
-def agreement(task: Task) -> pl.DataFrame:
-    computed = {table.name: task.gather(table) for table in (leaderboard, stability, pool_quality)}
-    return agreement_table(task.study.published, task.read(cases).height, computed)
-
-
-@step(
-    summaries.CONSENSUS,
-    needs=[catalog, cases, *whatever_has_run(stability_rankings, stability_responses)],
-)
-def consensus(task: Task) -> pl.DataFrame:
-    lists, answers = task.gather(stability_rankings), task.gather(stability_responses)
-    return consensus_table(lists, answers, cases_of(task), catalog_of(task))
-
-
-def _cells_in_known_order(study: Study, part: Part) -> list[Part]:
-    return [cell for cell in RUNS.parts(study) if run_cell(study, cell).knows_order_shown]
-
-
-@step(
-    summaries.POSITION_BIAS,
-    needs=[
-        catalog,
-        cases,
-        Need(pools, tolerates_gaps=True),
-        Need(rankings, _cells_in_known_order, tolerates_gaps=True),
-    ],
-    settings=lambda study, part: {key: pool.is_shuffled for key, pool in study.pools.items()},
-)
-def position_bias(task: Task) -> pl.DataFrame:
-    return summaries.POSITION_BIAS.frame(
-        [
-            {"model": model, "pool": pool, **row}
-            for (model, pool), stamp in task.stamps(rankings).items()
-            if stamp and not stamp.skipped
-            for row in position_rows(task.read(rankings, (model, pool)), pool_of(task, (pool,)))
-        ]
-    )
-
-
-_SUMMARIES = (cells, significance, consensus, position_bias)
+_SUMMARIES = (cells, significance, consensus, position_bias, audit, clean_leaderboard, misses)
 _MEASURED = (leaderboard, stability, pool_quality, retriever_recall, training_loss)
-_GATHERED = (*_SUMMARIES, *_MEASURED)
+GATHERED = (*_SUMMARIES, *_MEASURED)
 _RESULTS = [*map(Need, _SUMMARIES), *whatever_has_run(*_MEASURED)]
 
 
-def _results(task: Task) -> Results:
+def results_of(task: Task) -> Results:
     return task.remember(
-        "results", list(_GATHERED), lambda: Results(task.study, *map(task.gather, _GATHERED))
+        "results", list(GATHERED), lambda: Results(task.study, *map(task.gather, GATHERED))
     )
 
 
@@ -129,11 +38,11 @@ def _results(task: Task) -> Results:
     Documents((".csv", ".md", ".tex")),
     axis=Axis({"table": lambda study: list(paper_tables.TABLES)}),
     needs=_RESULTS,
-    settings=_outline,
+    settings=outline_of,
 )
 def tables(task: Task) -> Encoded:
     """The tables of the four research questions and more, as CSV, Markdown and LaTeX."""
-    results = _results(task)
+    results = results_of(task)
     return typeset(task.part[0], paper_tables.TABLES[task.part[0]](results), results.notes)
 
 
@@ -141,8 +50,8 @@ def tables(task: Task) -> Encoded:
     Documents((".html", ".png", ".pdf")),
     axis=Axis({"figure": lambda study: list(charts.CHARTS)}),
     needs=_RESULTS,
-    settings=_outline,
+    settings=outline_of,
 )
 def figures(task: Task) -> Encoded:
     """Figures of the research questions and more, as HTML, PNG and PDF."""
-    return render_chart(charts.draw(task.part[0], _results(task)))
+    return render_chart(charts.draw(task.part[0], results_of(task)))

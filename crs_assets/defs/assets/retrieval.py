@@ -25,6 +25,7 @@ from crs_assets.defs.assets.data import (
     files_named_by,
     metadata,
 )
+from crs_assets.defs.assets.own import brought_lists_of, needs_of_own, own_class_of
 from crs_assets.defs.assets.training import TRAINING_DATA, baselines, training_data_of
 from crs_assets.engine.step import Need, Step, step
 from crs_assets.engine.task import Task
@@ -33,6 +34,7 @@ from crs_assets.llm.prompts import archived_prompts, own_prompts
 from crs_assets.metrics.pool_quality import measure_pool, recall_by_size
 from crs_assets.retrieval.lexical import Bm25
 from crs_assets.retrieval.nearest import NearestRetriever, taste_queries
+from crs_assets.retrieval.own import FileRetriever
 from crs_assets.retrieval.pools import Pool, pool_table
 from crs_assets.retrieval.protocol import Retriever, Scorer
 from crs_assets.retrieval.ranks import ScoringRetriever, StoredRanks, rank_items
@@ -88,6 +90,8 @@ def needs_of_retriever(pool_at: Callable[[Study, Part], PoolSpec]) -> list[Step 
         ),
         need(metadata, lambda pool: pool.retriever == "lexical" and WHOLE[0]),
         need(item_ranks, lambda pool: pool.baseline),
+        files_named_by(pool_at),
+        *needs_of_own(pool_at),
     ]
 
 
@@ -103,6 +107,10 @@ def retriever_of(task: Task, pool: PoolSpec) -> Retriever | None:
         return NearestRetriever(items, index, queries)
     if pool.retriever == "lexical":
         return ScoringRetriever(items, Bm25(item_documents(task.read(metadata))))
+    if pool.path:
+        return FileRetriever(items, brought_lists_of(task, pool.path, pool.missing))
+    if pool.plugin:
+        return own_class_of(task, pool.plugin, pool.options)
     return ranks_of(task) if pool.baseline else None
 
 
@@ -158,7 +166,7 @@ def retriever_recall(task: Task) -> pl.DataFrame:
 
 
 def _prompt_settings(study: Study, part: Part) -> Any:
-    return study.prompts
+    return study.prompts, study.list_length
 
 
 @step(
@@ -168,5 +176,5 @@ def _prompt_settings(study: Study, part: Part) -> Any:
 )
 def prompts(task: Task) -> pl.DataFrame:
     if task.study.prompts is None:
-        return own_prompts(task.read(cases), catalog_of(task))
+        return own_prompts(task.read(cases), catalog_of(task), task.study.list_length)
     return archived_prompts(task.read(cases), task.study.prompts, Sources(task.home).locate)

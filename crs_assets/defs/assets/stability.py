@@ -74,6 +74,7 @@ def stability_scores(task: Task) -> pl.DataFrame:
     return case_stability(lists, ndcg, task.remember("first", [catalog, embeddings], first_choices))
 
 
-@step(tables.STABILITY, axis=REPEATS, needs=[stability_responses, stability_scores])
+@step(tables.STABILITY, axis=REPEATS, needs=[stability_responses, stability_scores, cases])
 def stability(task: Task) -> pl.DataFrame:
-    return stability_rows(task.read(stability_scores), task.read(stability_responses))
+    per_case, answers = map(task.read, (stability_scores, stability_responses))
+    return stability_rows(per_case, answers, task.read(cases)["dialogue_id"])

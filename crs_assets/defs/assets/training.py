@@ -30,7 +30,7 @@ from crs_assets.study.model import Study
 
 
 def _given_files(study: Study, part: Part) -> Any:
-    return study.dataset.atomic_files(part[0])
+    return study.atomic_files(part[0])
 
 
 @step(

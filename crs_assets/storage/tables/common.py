@@ -6,6 +6,9 @@ from crs_assets.storage.formats import Column
 
 CUTOFFS = (1, 5, 10)
 LIST_LENGTH = CUTOFFS[-1]
+TURN_CUTOFFS = (1, 10, 50)
+LONGEST_LIST = TURN_CUTOFFS[-1]
+SCORINGS = ("raw", "strict", "resolved")
 
 
 def text(comment: str) -> Column:
@@ -14,6 +17,10 @@ def text(comment: str) -> Column:
 
 def texts(comment: str) -> Column:
     return Column(pl.List(pl.String), comment)
+
+
+def texts_by_message(comment: str) -> Column:
+    return Column(pl.List(pl.List(pl.String)), comment)
 
 
 def integer(comment: str) -> Column:
@@ -45,4 +52,9 @@ POOL = {"pool": text("The pool's key in the study")}
 TEMPERATURE = {"temperature": number("Sampling temperature")}
 CASE = {"case_index": integer("The case's position among the test cases, from 0")}
 TRIAL = {"trial": integer("Which repeat of the same request, from 0")}
-SCORING = {"scoring": text("raw: the list as written. strict: without titles outside the pool")}
+SCORING = {
+    "scoring": text(
+        "raw: the list as written. strict: without titles outside the pool. "
+        "resolved: strict, after reading the answer as a person would"
+    )
+}

@@ -10,6 +10,7 @@ from crs_assets.storage.tables.common import (
     number,
     text,
     texts,
+    texts_by_message,
 )
 
 _ITEM = {"item_id": text("The item's id in the dataset")}
@@ -66,12 +67,15 @@ DIALOGUES = Table(
         "messages": messages("The turns. The seeker is the user, and @id stands for an item"),
         **_LABELS,
         "oddities": texts("Faults in the source record that were tolerated"),
+        "message_items": texts_by_message("Ids of the items that each message names"),
+        "strategies": texts_by_message("Each message's social strategies, as INSPIRED labels them"),
+        "outcome": text("How the seeker took the recommendation, as INSPIRED labels it"),
     },
 )
 
 CASES = Table(
     "cases",
-    "The test dialogues that have a liked item and a target.",
+    "What is scored: test dialogues, or under the next-turn protocol their turns.",
     {
         **CASE,
         **_DIALOGUE,
@@ -79,6 +83,7 @@ CASES = Table(
         "messages": messages("The turns, with titles written out and the targets masked"),
         "mentioned": texts("Ids of the items whose titles are written out in the turns"),
         "names_target": flag("Whether a target's title is in the turns although it is masked"),
+        "turn": integer("Under the next-turn protocol, the number of earlier messages"),
     },
 )
 

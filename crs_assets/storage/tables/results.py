@@ -1,6 +1,8 @@
 """Tables of answers and of their scores."""
 
-from crs_assets.storage.formats import Table
+import polars as pl
+
+from crs_assets.storage.formats import Column, Table
 from crs_assets.storage.tables.common import (
     CASE,
     CUTOFFS,
@@ -9,6 +11,7 @@ from crs_assets.storage.tables.common import (
     SCORING,
     TEMPERATURE,
     TRIAL,
+    TURN_CUTOFFS,
     integer,
     number,
     text,
@@ -25,6 +28,14 @@ _ACCURACY = {
     "ndcg": "Binary normalised discounted cumulative gain at {k}",
 }
 ACCURACY = {f"{name}_{k}": line.format(k=k) for name, line in _ACCURACY.items() for k in CUTOFFS}
+OF_TURNS = {
+    "recall_50": "Share of the targets that are among the first 50; null unless next-turn",
+    **{
+        f"recall_{k}_no_repeats": f"Recall at {k} of the targets that no earlier turn names; "
+        "null unless next-turn and there are such"
+        for k in TURN_CUTOFFS
+    },
+}
 
 _ANSWER = {
     "text": text("The answer as it was given; null if the call failed"),
@@ -39,6 +50,11 @@ _RANKING = {
     "item_ids": texts("The catalogue item of each title; null where there is none"),
     "n_in_pool": integer("How many of the titles are in the pool; null without a pool"),
     "n_dropped": integer("Lines that were dropped as repeats or as mere punctuation"),
+    "links": Column(
+        pl.List(pl.Struct(dict.fromkeys(("written", "item_id", "outcome"), pl.String))),
+        "Under resolved, each title of a text with its item and how it was linked (exact, respelt, "
+        "no year, near year, only candidate) or why not (ambiguous, unknown, placeholder)",
+    ),
 }
 _LIST_STABILITY = {
     "ndcg_10_std": number("Sample standard deviation of NDCG@10 over the trials"),
@@ -53,6 +69,14 @@ _LIST_STABILITY = {
     "first_relative_distance": number("The same, over that of two draws from the catalogue"),
     "first_pairwise_distance": number("Mean cosine distance of two trials' first titles"),
     "first_centroid_distance": number("One minus the first titles' similarity to their centroid"),
+}
+OVER_VALID_LISTS = {
+    "valid_share": number("Share of the trials whose list has a title of the catalogue"),
+    "jaccard_distance_valid": number(
+        "Jaccard distance among those trials; null for fewer than two"
+    ),
+    "position_distance_valid": number("Share of the places that either fills at which they differ"),
+    "exact_agreement_valid": number("Exact agreement among those trials"),
 }
 _MEAN_NDCG = "Mean NDCG@10 over the trials"
 _JACCARD = "Mean Jaccard distance of two trials' sets of titles"
@@ -70,7 +94,15 @@ RANKINGS = Table(
 SCORES = Table(
     "scores",
     "Six accuracy metrics at three cut-offs, for each case.",
-    {**MODEL, **POOL, **SCORING, **CASE, **{name: number(c) for name, c in ACCURACY.items()}},
+    {
+        **MODEL,
+        **POOL,
+        **SCORING,
+        **CASE,
+        **{name: number(comment) for name, comment in (ACCURACY | OF_TURNS).items()},
+        "n_targets": integer("Number of distinct targets"),
+        "n_new_targets": integer("Those that are not among the case's liked or mentioned items"),
+    },
 )
 
 LEADERBOARD = Table(
@@ -109,6 +141,15 @@ LEADERBOARD = Table(
         "token_entropy": number("Mean entropy of an answer's words and marks, in bits"),
         "distinct_token_share": number("Mean share of an answer's tokens that are distinct"),
         "cost": number("Price of the answers in US dollars; null if any is unknown"),
+        "protocol": text("whole-dialogue; or next-turn, where recall is a mean over targets"),
+        "n_targets": integer("Number of targets, over all cases"),
+        "n_dialogues": integer("Number of dialogues, which are what the intervals resample"),
+        "mean_length": number("Mean number of titles in a list"),
+        **{
+            column: declared
+            for name, comment in OF_TURNS.items()
+            for column, declared in with_interval(name, comment).items()
+        },
     },
 )
 
@@ -136,6 +177,8 @@ STABILITY_SCORES = Table(
         "ndcg_10": number(_MEAN_NDCG),
         "jaccard_distance": number(_JACCARD),
         **_LIST_STABILITY,
+        **OVER_VALID_LISTS,
+        "n_empty_lists": integer("Trials whose list is empty"),
     },
 )
 
@@ -152,5 +195,6 @@ STABILITY = Table(
         **with_interval("ndcg_10", _MEAN_NDCG),
         **with_interval("jaccard_distance", _JACCARD),
         **_LIST_STABILITY,
+        **OVER_VALID_LISTS,
     },
 )

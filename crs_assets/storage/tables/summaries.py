@@ -29,6 +29,7 @@ SIGNIFICANCE = Table(
         "p_value": number("One-sided p-value; cases with no difference are dropped"),
         "p_holm": number("After Holm's correction over the language models of this pool"),
         "n_compared": integer("How many models that correction covers"),
+        "p_holm_same_pool": number("As p_holm, against the baseline on the model's own pool"),
     },
 )
 

@@ -79,6 +79,7 @@ models:
   llama-3.2-3b: &open
     backend: archive
     model: Llama-3.2-3B
+    context_length: 8192
     case_order: *users
     answers:
       - &local pinned:crs-performance/data/output/evaluation_results_20260226_131313.parquet

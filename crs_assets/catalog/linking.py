@@ -1,0 +1,92 @@
+"""From a title as someone wrote it to the catalogue. A near spelling is never a match."""
+
+import re
+import unicodedata
+from bisect import bisect_left
+from collections import defaultdict
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.titles import split_year, title_key, with_article_first
+
+_WORD = re.compile(r"[\w+#$%]+")
+_APOSTROPHES = re.compile("['\u2018\u2019`]")
+_ARTICLE = re.compile(r"^(the|an?) ")
+_NUMERALS = {
+    numeral: str(n)
+    for n, numeral in enumerate(["ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"], 2)
+}
+
+
+class Link(NamedTuple):
+    outcome: str
+    """exact, respelt, no year or near year, which are links; or ambiguous or unknown."""
+    items: tuple[str, ...] = ()
+    """The item's id, or those of all that it could be."""
+
+    @property
+    def item_id(self) -> str | None:
+        return self.items[0] if self.items and self.outcome != "ambiguous" else None
+
+
+UNKNOWN = Link("unknown")
+
+
+class Linker:
+    def __init__(self, catalog: Catalog) -> None:
+        self._id_of_key = catalog.id_of_key
+        self._by_name: dict[str, dict[str, int | None]] = defaultdict(dict)
+        self._by_letters: dict[str, dict[str, int | None]] = defaultdict(dict)
+        for item_id, title, year in zip(catalog.ids, catalog.titles, catalog.years, strict=True):
+            if catalog.scored_as[item_id] == item_id and (name := _name(split_year(title)[0])):
+                self._by_name[name][item_id] = year
+                self._by_letters[_letters(name)][item_id] = year
+        self._names = sorted(self._by_name)
+
+    def exact(self, title: str) -> Link | None:
+        item_id = self._id_of_key.get(title_key(title))
+        return Link("exact", (item_id,)) if item_id else None
+
+    def link(self, written: str, year: str = "") -> Link:
+        """`year` may be only the first digits of one."""
+        name = _name(written)
+        years = self._by_name.get(name, {})
+        if len(year) < 4:
+            fitting = [id for id, own in years.items() if not own or str(own).startswith(year)]
+            return _one_of("no year" if year or any(years.values()) else "respelt", fitting)
+        if same := [item for item, own in years.items() if own == int(year)]:
+            return _one_of("respelt", same)
+        # Another article, space or numeral may be another film. It takes the very year, and a
+        # name that the catalogue does not have as it is written.
+        others = {
+            k: v for k, v in self._by_letters.get(_letters(name), {}).items() if k not in years
+        }
+        if respelt := [item for item, own in others.items() if own == int(year)]:
+            return Link("ambiguous", tuple(respelt)) if years else _one_of("respelt", respelt)
+        if near := [item for item, own in years.items() if own and abs(own - int(year)) == 1]:
+            return Link("ambiguous", tuple(near)) if others else _one_of("near year", near)
+        undated = tuple(item for item, own in years.items() if own is None)
+        if undated and len(years) > 1:
+            return Link("ambiguous", undated)
+        return _one_of("no year", list(undated))
+
+    def begins_another(self, written: str) -> bool:
+        start = f"{_name(written)} "
+        at = bisect_left(self._names, start)
+        return at < len(self._names) and self._names[at].startswith(start)
+
+
+def _one_of(outcome: str, items: list[str]) -> Link:
+    return Link(outcome if len(items) == 1 else "ambiguous", tuple(items)) if items else UNKNOWN
+
+
+def _name(title: str) -> str:
+    """Its words. Some of ReDial's titles have their marks percent-encoded."""
+    plain = unicodedata.normalize("NFKC", with_article_first(unquote(title).strip()))
+    key = title_key.__wrapped__(plain.replace("&", " & "))
+    return " ".join(_WORD.findall(_APOSTROPHES.sub("", key)))
+
+
+def _letters(name: str) -> str:
+    return "".join(_NUMERALS.get(word, word) for word in _ARTICLE.sub("", name).split())

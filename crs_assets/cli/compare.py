@@ -1,0 +1,165 @@
+"""`crs compare`."""
+
+import json
+import re
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from crs_assets.cli.finished import finished_runs, open_finished
+from crs_assets.cli.printing import console, plain_table
+from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of
+from crs_assets.defs.assets.evaluate import rankings, scores
+from crs_assets.engine.lab import Lab
+from crs_assets.engine.step import Step
+from crs_assets.errors import InputError, suggestion
+from crs_assets.metrics.comparison import POWER, compare, require_same_cases
+from crs_assets.metrics.statistics import ALPHA
+from crs_assets.reporting.results import pools_by_standing
+from crs_assets.storage.tables.results import ACCURACY, OF_TURNS
+
+_TITLES_SHOWN = 3
+
+
+class _Run(NamedTuple):
+    lab: Lab
+    model: str
+    pool: str
+
+    def rows(self, step: Step, scoring: str) -> pl.DataFrame:
+        stamp = self.lab.fresh(step, self[1:])
+        assert stamp
+        table: pl.DataFrame = self.lab.read(step, self[1:], stamp)
+        return table.filter(scoring=scoring)
+
+
+@dataclass(frozen=True)
+class CompareCommand:
+    study: str
+    a: str
+    b: str
+    pool: str | None
+    metric: str
+    scoring: str
+    other: str | None
+    n_shown: int
+    style: str
+
+    def run(self) -> None:
+        if self.metric not in (known := ACCURACY | OF_TURNS):
+            raise InputError(
+                f"--metric: '{self.metric}' is not known. {suggestion(self.metric, known)}"
+            )
+        lab = open_finished(self.study)
+        result = self._result(*self._runs(lab, open_finished(self.other) if self.other else lab))
+        if self.style == "json":
+            print(json.dumps(result, ensure_ascii=False))
+        else:
+            _print(result)
+
+    def _runs(self, lab: Lab, other: Lab) -> tuple[_Run, _Run]:
+        """Where there is a choice, the pool that both have and that the study features most."""
+        ours, theirs = self._named(lab, self.a), self._named(other, self.b)
+        pairs = [(a, b) for a in ours for b in theirs if a.pool == b.pool and a != b]
+        if not pairs and len(ours) == len(theirs) == 1 and ours != theirs:
+            return ours[0], theirs[0]
+        if not pairs:
+            raise InputError("Name two different runs, each with its pool, as in MODEL:POOL.")
+        return pairs[0]
+
+    def _named(self, lab: Lab, written: str) -> list[_Run]:
+        model, _, pool = re.sub("[@/+]", ":", written).partition(":")
+        pool, study, finished = pool or self.pool or "", lab.study, set(finished_runs(lab))
+        for name, known in ((model, study.models), (pool or next(iter(study.pools)), study.pools)):
+            if name not in known:
+                raise InputError(f"'{name}' is not in {study.name}. {suggestion(name, known)}")
+        own = [key for key in pools_by_standing(study) if (model, key) in finished]
+        if not own or (pool and pool not in own):
+            has = f"It has one on: {', '.join(own)}." if own else "Run the study first."
+            raise InputError(f"'{model}' has no up-to-date run{pool and f' on {pool}'}. {has}")
+        return [_Run(lab, model, key) for key in ([pool] if pool else own)]
+
+    def _result(self, a: _Run, b: _Run) -> dict[str, Any]:
+        own, theirs = (cases_of(run.lab.view_of(cases)) for run in (a, b))
+        require_same_cases(own, theirs)
+        pools = a.pool, b.pool
+        rivals = [_Run(a.lab, *part) for part in finished_runs(a.lab) if part[1] in pools]
+        tables = [run.rows(scores, self.scoring) for run in dict.fromkeys([a, b, *rivals])]
+        return {
+            **{name: f"{run.model}:{run.pool}" for name, run in (("a", a), ("b", b))},
+            **{"metric": self.metric, "scoring": self.scoring},
+            **asdict(compare(tables, self.metric, own)),
+            "cases": self._that_differ_most(a, b, *(t[self.metric] for t in tables[:2])),
+            "notice": a.lab.study.notice,
+        }
+
+    def _that_differ_most(
+        self, a: _Run, b: _Run, ours: pl.Series, theirs: pl.Series
+    ) -> list[dict[str, Any]]:
+        """As many for each side."""
+        view, gaps = a.lab.view_of(catalog, cases), (ours - theirs).fill_null(0).to_numpy()
+        ends = (
+            np.argsort(-each, kind="stable")[: min(self.n_shown, (each > 0).sum())]
+            for each in (gaps, -gaps)
+        )
+        lists = [run.rows(rankings, self.scoring)["titles"] for run in (a, b)]
+        return [
+            {
+                **{"case_index": index, "dialogue_id": case.dialogue_id, "turn": case.turn},
+                **{"a": ours[index], "b": theirs[index]},
+                "targets": list(map(catalog_of(view).title, case.targets)),
+                **{"a_titles": lists[0][index].to_list(), "b_titles": lists[1][index].to_list()},
+            }
+            for index in np.concatenate(list(ends)).tolist()
+            if (case := cases_of(view)[index])
+        ]
+
+
+def _print(result: dict[str, Any]) -> None:
+    out, detectable = console(), result["detectable"]
+    lines = [
+        "{metric}, {scoring} scoring, over {n_cases} cases of {n_dialogues} dialogues\n",
+        "  A  {mean_a:.4f}  {a}",
+        "  B  {mean_b:.4f}  {b}\n",
+        "Difference  {difference:+.4f}, 95% interval {low:+.4f} to {high:+.4f}",
+        "p-value     {p_value:.3g} (two-sided Wilcoxon); {p_holm:.3g} after Holm's correction "
+        "for all {n_tests} pairs of runs on the same pools",
+        "Cases       A wins {wins}, ties {ties}, loses {losses}",
+    ]
+    out.print("\n".join(lines).format(**result))
+    smallest = f"{detectable:.4f}" if detectable else "unknown, since the differences do not vary"
+    out.print(
+        f"Detectable  {smallest} (the smallest difference found {POWER:.0%} of the time at {ALPHA})"
+    )
+    out.print(f"\n{_verdict(result)}")
+    if result["cases"]:
+        _print_cases(result["cases"])
+    if result["notice"]:
+        out.print(f"\n{result['notice']}", style="yellow")
+
+
+def _verdict(result: dict[str, Any]) -> str:
+    is_clear = result["low"] > 0 or result["high"] < 0
+    better = result["a" if result["difference"] > 0 else "b"]
+    if is_clear and result["p_holm"] < ALPHA:
+        return f"{better} is better."
+    if is_clear and result["p_value"] < ALPHA:
+        return f"{better} is better only if this pair was chosen before the results were seen."
+    return "These cases do not show a difference, which does not prove that there is none."
+
+
+def _print_cases(rows: list[dict[str, Any]]) -> None:
+    def listed(titles: list[str]) -> str:
+        shown = "; ".join(titles[:_TITLES_SHOWN]) + "; …" * (len(titles) > _TITLES_SHOWN)
+        return "".join(letter if letter.isprintable() else " " for letter in shown)
+
+    table = plain_table()
+    for heading in ("case", "A", "B", "targets", "A's list", "B's list"):
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        lists = (listed(row[name]) for name in ("targets", "a_titles", "b_titles"))
+        table.add_row(str(row["case_index"]), f"{row['a']:.2f}", f"{row['b']:.2f}", *lists)
+    console().print("\nThe cases that differ most")
+    console().print(table)

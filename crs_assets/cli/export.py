@@ -1,0 +1,66 @@
+"""`crs export`."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from crs_assets.cli.finished import finished_runs, open_finished, refresh
+from crs_assets.cli.printing import console
+from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of
+from crs_assets.defs.assets.evaluate import rankings
+from crs_assets.defs.assets.graph import steps_of
+from crs_assets.defs.assets.summaries import cells
+from crs_assets.engine.lab import Lab
+from crs_assets.errors import InputError
+from crs_assets.metrics.integrity import completeness
+from crs_assets.reporting import trec
+from crs_assets.storage.files import write_atomically
+from crs_assets.storage.formats import Table
+from crs_assets.storage.spreadsheets import spreadsheet_csv
+
+_LISTING = ".exported"
+
+
+def export_command(reference: str, styles: Collection[str], out: Path | None, scoring: str) -> int:
+    lab = open_finished(reference)
+    folder = out or lab.home.data / "exports" / lab.study.name
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"--out: {folder} is a file. Name a folder.")
+    if status := refresh(lab):
+        return status
+    earlier, written = _exported_to(folder), set()
+    for name, content in _files(lab, styles, scoring):
+        write_atomically(folder / name, content, sync=False)
+        written.add(name)
+    # A run that the study no longer has must not stand beside the new qrels.
+    for name in (n for n in earlier - written if n.partition("/")[0] in styles):
+        (folder / name).unlink(missing_ok=True)
+    write_atomically(folder / _LISTING, "\n".join(sorted(earlier | written)).encode())
+    console().print(f"Wrote {len(written)} files to {folder}")
+    if not (gaps := completeness(lab.gather(cells))).passed:
+        console(stderr=True).print(f"{gaps.summary} They are left out.", style="yellow")
+    return 0
+
+
+def _exported_to(folder: Path) -> set[str]:
+    listing = folder / _LISTING
+    names = listing.read_text().splitlines() if listing.is_file() else []
+    return {name for name in names if ".." not in Path(name).parts}
+
+
+def _files(lab: Lab, styles: Collection[str], scoring: str) -> Iterator[tuple[str, bytes]]:
+    if "trec" in styles:
+        yield from ((f"trec/{name}", text.encode()) for name, text in _trec_files(lab, scoring))
+    for step in steps_of(lab.study) if {"csv", "parquet"} & set(styles) else ():
+        if isinstance(step.format, Table) and (rows := lab.gather(step)).height:
+            if "csv" in styles:
+                yield f"csv/{step.name}.csv", spreadsheet_csv(rows)
+            if "parquet" in styles:
+                yield f"parquet/{step.name}.parquet", step.format.encode(rows)[".parquet"]
+
+
+def _trec_files(lab: Lab, scoring: str) -> Iterator[tuple[str, str]]:
+    view = lab.view_of(catalog, cases, rankings)
+    yield "qrels.txt", trec.qrels(cases_of(view), catalog_of(view))
+    for part in finished_runs(lab):
+        name, lists = "+".join(part), view.read(rankings, part).filter(scoring=scoring)
+        yield f"{name}.trec", trec.run(lists, cases_of(view), f"{name}+{scoring}")

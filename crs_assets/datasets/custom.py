@@ -1,0 +1,82 @@
+"""A user's own catalogue and dialogues, of any kind of item."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
+from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
+from crs_assets.datasets.custom_dialogues import read_custom_dialogues
+from crs_assets.datasets.interactions import SplitFromLabels
+from crs_assets.datasets.protocol import Locate, dialogue_files, dialogues_table
+from crs_assets.errors import InputError
+from crs_assets.storage.records import Record, read_records
+from crs_assets.study.datasets import CustomSpec
+
+_ID = ("id", "item_id")
+
+
+@dataclass(frozen=True)
+class Custom(SplitFromLabels):
+    spec: CustomSpec
+    locate: Locate
+
+    def catalog(self) -> pl.DataFrame:
+        items = dict(_items(self.locate(self.spec.catalog)))
+        titles = {item_id: _title(record) for item_id, record in items.items()}
+        years = {item_id: _year(record, titles[item_id]) for item_id, record in items.items()}
+        return catalog_table(_told_apart(titles, years), years)
+
+    def metadata(self, catalog: Catalog) -> pl.DataFrame:
+        items = _items(self.locate(self.spec.catalog))
+        return metadata_table(catalog, {item_id: _facts(record) for item_id, record in items})
+
+    def dialogues(self, catalog: Catalog) -> pl.DataFrame:
+        files = dialogue_files(self.spec, self.locate)
+        return dialogues_table(list(read_custom_dialogues(files, catalog)))
+
+
+def _items(path: Path) -> Iterator[tuple[str, Record]]:
+    places: dict[str, str] = {}
+    for record in read_records(path, [_ID, ["title"]]):
+        if (item_id := record.id(*_ID)) in places:
+            raise record.error(f"the id {item_id} is also at {places[item_id]}. Keep one.")
+        places[item_id] = record.place
+        yield item_id, record
+    if not places:
+        raise InputError(f"{path}:1: it lists no items.")
+
+
+def _title(record: Record) -> str:
+    if not title_key(title := collapse_whitespace(record.text("title") or "")):
+        raise record.error("`title` is empty, or only punctuation. Add one.")
+    return title
+
+
+def _year(record: Record, title: str) -> int | None:
+    return split_year(title)[1] or record.whole_number("year")
+
+
+def _told_apart(titles: dict[str, str], years: dict[str, int | None]) -> dict[str, str]:
+    """A title stays as it is written, unless an item of another year has it too."""
+    of_title: dict[str, set[int | None]] = {}
+    for item_id, title in titles.items():
+        of_title.setdefault(title_key(title), set()).add(years[item_id])
+    return {
+        id: f"{title} ({years[id]})" if years[id] and len(of_title[title_key(title)]) > 1 else title
+        for id, title in titles.items()
+    }
+
+
+def _facts(record: Record) -> dict[str, Any]:
+    several = isinstance(record.value("director"), list)
+    director = ", ".join(record.texts("director")) if several else record.text("director")
+    return {
+        "genres": record.texts("genres", "genre"),
+        "director": (director or "").strip() or None,
+        "cast": record.texts("cast"),
+        "overview": (record.text("overview") or "").strip() or None,
+    }

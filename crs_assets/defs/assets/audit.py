@@ -1,0 +1,108 @@
+"""How far the results can be trusted. Like the report, it uses the cells that are up to date."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from crs_assets.baselines.atomic_files import listed_histories
+from crs_assets.defs.assets.data import (
+    cases,
+    cases_of,
+    catalog,
+    catalog_of,
+    dialogues,
+    files_named_by,
+    interactions,
+)
+from crs_assets.defs.assets.evaluate import rankings, responses, scores
+from crs_assets.defs.assets.retrieval import pool_of, pools, prompts
+from crs_assets.defs.assets.stability import stability_scores
+from crs_assets.defs.assets.summaries import significance
+from crs_assets.engine.step import step, whatever_has_run
+from crs_assets.engine.task import Task
+from crs_assets.metrics.audit import Evidence, audit_table
+from crs_assets.metrics.case_flags import case_flags_table
+from crs_assets.metrics.clean_leaderboard import clean_leaderboard_table
+from crs_assets.metrics.misses import Run, Targets
+from crs_assets.sources.library import Sources
+from crs_assets.storage.formats import Table
+from crs_assets.storage.store import Part
+from crs_assets.storage.tables import audit as tables
+from crs_assets.study.baselines import family_of
+from crs_assets.study.fields import SourceFile
+from crs_assets.study.model import Study
+
+
+def _test_sequences(study: Study, part: Part) -> tuple[SourceFile, ...]:
+    has_reader = "sequential" in map(family_of, study.baseline_names)
+    return study.atomic_files("sequential")[-1:] if has_reader else ()
+
+
+@step(
+    tables.CASE_FLAGS,
+    needs=[catalog, dialogues, interactions, cases, prompts, files_named_by(_test_sequences)],
+    settings=_test_sequences,
+)
+def case_flags(task: Task) -> pl.DataFrame:
+    items, histories = catalog_of(task), {}
+    for file in _test_sequences(task.study, task.part):
+        histories = listed_histories(
+            Sources(task.home).locate(file), task.read(interactions), items
+        )
+    return case_flags_table(cases_of(task), *map(task.read, (dialogues, prompts)), histories, items)
+
+
+_OF_RUNS = [catalog, cases, prompts, *whatever_has_run(pools, responses, rankings)]
+
+
+def _runs(task: Task) -> Iterator[tuple[Part, Run]]:
+    targets: dict[str, Targets] = {}
+    for (model, pool), stamp in task.stamps(rankings).items():
+        if stamp and not stamp.skipped:
+            if pool not in targets:
+                targets[pool] = Targets(pool_of(task, (pool,)), task.read(prompts))
+            stored = (task.read(each, (model, pool)) for each in (responses, rankings))
+            yield (model, pool), Run(next(stored), next(stored), targets[pool])
+
+
+def _of_all_runs(table: Table, rows: dict[Part, pl.DataFrame]) -> pl.DataFrame:
+    keyed = (each.with_columns(model=pl.lit(m), pool=pl.lit(p)) for (m, p), each in rows.items())
+    return pl.concat([table.frame([]), *keyed], how="diagonal")
+
+
+def _context_lengths(study: Study, part: Part) -> dict[str, int | None]:
+    """A live model's prompts are never cut."""
+    stored = ((key, m) for key, m in study.models.items() if m.backend in ("archive", "file"))
+    return {key: getattr(model, "context_length", None) for key, model in stored}
+
+
+@step(tables.ANSWER_FLAGS, needs=_OF_RUNS, settings=_context_lengths)
+def answer_flags(task: Task) -> pl.DataFrame:
+    lengths = _context_lengths(task.study, task.part)
+    flags = {cell: run.flags(lengths.get(cell[0])) for cell, run in _runs(task)}
+    return _of_all_runs(tables.ANSWER_FLAGS, flags)
+
+
+@step(tables.MISSES, needs=_OF_RUNS)
+def misses(task: Task) -> pl.DataFrame:
+    return _of_all_runs(tables.MISSES, {cell: run.misses() for cell, run in _runs(task)})
+
+
+@step(tables.CLEAN_LEADERBOARD, needs=[cases, case_flags, *whatever_has_run(scores)])
+def clean_leaderboard(task: Task) -> pl.DataFrame:
+    return clean_leaderboard_table(task.gather(scores), task.read(case_flags), cases_of(task))
+
+
+def _audit_settings(study: Study, part: Part) -> Any:
+    return study.pools, {key: model.backend for key, model in study.models.items()}
+
+
+@step(
+    tables.AUDIT,
+    needs=[case_flags, answer_flags, significance, *whatever_has_run(stability_scores)],
+    settings=_audit_settings,
+)
+def audit(task: Task) -> pl.DataFrame:
+    read = case_flags, answer_flags, significance, stability_scores
+    return audit_table(Evidence(task.study, *map(task.gather, read)))

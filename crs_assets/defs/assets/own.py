@@ -1,0 +1,43 @@
+"""What a file or a class of the user's own needs, whether it stands for a model or a pool."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from crs_assets.datasets.brought_lists import BroughtLists, read_lists
+from crs_assets.defs.assets.data import catalog, catalog_of, dialogues, interactions, metadata
+from crs_assets.engine.step import Need, Settings, Step
+from crs_assets.engine.task import Task
+from crs_assets.retrieval.own import OwnClass
+from crs_assets.sources.library import Sources
+from crs_assets.storage.store import WHOLE
+from crs_assets.study.fields import SourceFile
+from crs_assets.study.plugins import Plugin
+
+
+def needs_of_own(spec_at: Settings) -> list[Need]:
+    def need(step: Step, key: str) -> Need:
+        return Need(step, lambda s, part: [WHOLE] if getattr(spec_at(s, part), key, None) else [])
+
+    return [need(dialogues, "path"), need(metadata, "plugin"), need(interactions, "plugin")]
+
+
+def brought_lists_of(task: Task, file: SourceFile, missing: str) -> BroughtLists:
+    files, by_turn = Sources(task.home), task.study.is_by_turn
+
+    def read() -> BroughtLists:
+        known = task.read(dialogues)["dialogue_id"].to_list()
+        return read_lists(files.locate(file), catalog_of(task), known, by_turn, missing == "empty")
+
+    return task.remember(f"{files.checksum(file)} {missing}", [catalog, dialogues], read)
+
+
+def own_class_of(task: Task, plugin: Plugin, options: Mapping[str, Any]) -> OwnClass:
+    def set_up() -> OwnClass:
+        items: pl.DataFrame = task.read(catalog).select("item_id", "title", "year")
+        described = items.join(task.read(metadata), "item_id", maintain_order="left")
+        tables = {"catalog": described, "interactions": task.read(interactions)}
+        return OwnClass(plugin, options, catalog_of(task), tables)
+
+    return task.remember(f"{plugin.identity} {options}", [catalog, metadata, interactions], set_up)

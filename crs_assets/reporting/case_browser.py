@@ -1,0 +1,104 @@
+"""Every case with its pools and answers, packed small enough for one HTML file."""
+
+import gzip
+import json
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.datasets.cases import LABELS, Case
+from crs_assets.storage.tables.audit import FLAGS_OF_A_CASE
+
+MOST_CANDIDATES = 250
+
+
+@dataclass(frozen=True)
+class Browsed:
+    catalog: Catalog
+    cases: Sequence[Case]
+    pools: pl.DataFrame
+    responses: pl.DataFrame
+    rankings: pl.DataFrame
+    scores: pl.DataFrame
+    case_flags: pl.DataFrame
+    misses: pl.DataFrame
+
+    def packed(self, runs: pl.DataFrame) -> dict[str, str]:
+        """The cases, and a piece for each pool, which the page unpacks only when it is shown."""
+        pieces = {"cases": {"titles": self.catalog.titles, "cases": self._cases()}}
+        for (pool,), own in runs.group_by("pool", maintain_order=True):
+            pieces[f"pool:{pool}"] = self._pool(str(pool), own["model"].to_list())
+        return {name: _packed(piece) for name, piece in pieces.items()}
+
+    def _positions(self, item_ids: Sequence[str]) -> list[int]:
+        return self.catalog.positions(self.catalog.scored_as[item] for item in item_ids)
+
+    def _cases(self) -> Any:
+        return [
+            {
+                "name": case.name,
+                "messages": list(zip(case.roles, case.turns, strict=True)),
+                **{label: self._positions(getattr(case, label)) for label in LABELS},
+                "flags": [text for name, text in FLAGS_OF_A_CASE.items() if flags[name]],
+            }
+            for case, flags in zip(self.cases, self.case_flags.to_dicts(), strict=True)
+        ]
+
+    def _pool(self, pool: str, models: list[str]) -> Any:
+        listed = self.pools.filter(pool=pool)["size", "item_ids"].rows()
+        tables = self.responses, self.rankings, self.scores, self.misses
+        by_model = [table.filter(pool=pool).partition_by("model", as_dict=True) for table in tables]
+        no_misses = self.misses.clear()
+        return {
+            "candidates": list(map(self._candidates, self.cases, listed)),
+            "runs": [
+                {"model": model, **self._run(*(each.get((model,), no_misses) for each in by_model))}
+                for model in models
+            ],
+        }
+
+    def _candidates(self, case: Case, listed: tuple[int, list[str] | None]) -> Any:
+        """Of a long pool only the top is kept, and the places of its targets."""
+        size, items = listed[0], self._positions(listed[1] or [])
+        places = [items.index(at) + 1 if at in items else 0 for at in self._positions(case.targets)]
+        return {"size": size, "items": listed[1] and items[:MOST_CANDIDATES], "places": places}
+
+    def _run(
+        self,
+        responses: pl.DataFrame,
+        rankings: pl.DataFrame,
+        scores: pl.DataFrame,
+        misses: pl.DataFrame,
+    ) -> Any:
+        """In place of a list, 0 stands for the same as under the scoring before."""
+        lists: dict[str, list[Any]] = {}
+        earlier: list[Any] = [None] * responses.height
+        for (scoring,), rows in rankings.group_by("scoring", maintain_order=True):
+            own = [self._entries(*row) for row in rows["titles", "item_ids"].rows()]
+            lists[str(scoring)] = [0 if a == b else a for a, b in zip(own, earlier, strict=True)]
+            earlier = own
+        text = pl.when(pl.col("item_ids").is_null()).then(pl.coalesce("text", "error"))
+        causes = misses.group_by("case_index").agg("item_id", "cause").rows()
+        return {
+            "texts": responses.select(text).to_series().to_list(),
+            "statuses": responses["status"].to_list(),
+            "lists": lists,
+            "ndcg": {s: scores.filter(scoring=s)["ndcg_10"].round(3).to_list() for s in lists},
+            "misses": {
+                case: list(zip(self._positions(items), why, strict=True))
+                for case, items, why in sorted(causes)
+            },
+        }
+
+    def _entries(self, titles: list[str], item_ids: list[str | None]) -> list[int | str]:
+        position = self.catalog.position
+        return [position[id] if id else title for title, id in zip(titles, item_ids, strict=True)]
+
+
+def _packed(value: Any) -> str:
+    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    return b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()

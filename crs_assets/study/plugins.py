@@ -1,0 +1,80 @@
+"""A class of the user's own, named by its import path. Finding it runs none of its code."""
+
+import importlib
+import re
+import sys
+import traceback
+from dataclasses import dataclass
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from crs_assets.errors import InputError, suggestion
+from crs_assets.storage.files import hash_of, hash_of_file
+
+_loaded: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class Plugin:
+    module: str
+    name: str
+    source: Path
+    """The file or the folder of its top-level module."""
+
+    @classmethod
+    def find(cls, written: str, folder: Path) -> "Plugin":
+        if not (parts := re.fullmatch(r"(\w+(?:\.\w+)*?)(?:\.py)?[:.](\w+)", written)):
+            raise ValueError("must be an import path, such as my_module:MyRanker")
+        top = parts[1].partition(".")[0]
+        importlib.invalidate_caches()
+        if not (spec := PathFinder.find_spec(top, [str(folder)]) or find_spec(top)):
+            raise ValueError(f"there is no module '{top}' beside the study file, or installed")
+        source = next(iter(spec.submodule_search_locations or ()), spec.origin or "")
+        return cls(parts[1], parts[2], Path(source))
+
+    def __str__(self) -> str:
+        return f"{self.module}:{self.name}"
+
+    @property
+    def identity(self) -> str:
+        """A change in its code makes its results stale."""
+        files = [self.source] if self.source.is_file() else sorted(self.source.rglob("*.py"))
+        return f"{self}@{hash_of(list(map(hash_of_file, files)))[:16]}"
+
+    def load(self) -> Any:
+        top, version = self.module.partition(".")[0], self.identity.partition("@")[2]
+        if _loaded.setdefault(top, version) != version:
+            for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+                del sys.modules[name]
+            _loaded[top] = version
+        # Cached bytecode would miss an edit that keeps the size, within one second.
+        sys.dont_write_bytecode, wrote_bytecode = True, sys.dont_write_bytecode
+        sys.path.insert(0, str(self.source.parent))
+        try:
+            module = importlib.import_module(self.module)
+        except Exception as error:
+            raise InputError(f"{self} cannot be imported. {self.describe(error)}") from None
+        finally:
+            sys.dont_write_bytecode = wrote_bytecode
+            sys.path.append(sys.path.pop(sys.path.index(str(self.source.parent))))
+        return self._class_in(module)
+
+    def describe(self, error: Exception) -> str:
+        """With the last line of the user's own code through which it came."""
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in frames if Path(frame.filename).is_relative_to(self.source)]
+        place = f"{own[-1].filename}:{own[-1].lineno}: " if own else ""
+        return f"{place}{type(error).__name__}: {error}"
+
+    def _class_in(self, module: Any) -> Any:
+        if not Path(module.__file__ or self.source).is_relative_to(self.source):
+            raise InputError(f"Another module is already called '{self.module}'. Rename yours.")
+        classes = {name: each for name, each in vars(module).items() if hasattr(each, "rank")}
+        if self.name not in classes:
+            raise InputError(
+                f"{module.__file__} has no class '{self.name}' with a method `rank`. "
+                + suggestion(self.name, classes)
+            )
+        return classes[self.name]

@@ -1,0 +1,53 @@
+"""What a study asks for that its protocol does not allow."""
+
+from collections.abc import Iterator
+
+from crs_assets.storage.tables.common import LIST_LENGTH
+from crs_assets.study.baselines import family_of
+from crs_assets.study.document import Location
+from crs_assets.study.live_models import LiveBase
+from crs_assets.study.model import Study
+from crs_assets.study.models import ArchiveSpec, BaselineSpec
+from crs_assets.study.recbole_models import recbole_models
+
+_START_AFRESH = "Remove it, or start from `extends: redial_turns`."
+
+
+def broken_protocol(study: Study) -> Iterator[tuple[Location, str]]:
+    if study.is_by_turn:
+        yield from _made_for_whole_dialogues(study)
+        yield from _unable_to_serve_turns(study)
+    elif study.dataset.format == "inspired":
+        yield ("protocol",), "INSPIRED has no labels for its films, so it needs `next-turn`."
+    elif study.list_length != LIST_LENGTH:
+        yield ("list_length",), "only `protocol: next-turn` scores more than ten titles."
+
+
+def _made_for_whole_dialogues(study: Study) -> Iterator[tuple[Location, str]]:
+    archived = (key for key, model in study.models.items() if isinstance(model, ArchiveSpec))
+    for key in archived:
+        yield ("protocol",), f"the archived model '{key}' saw whole dialogues. {_START_AFRESH}"
+    for key in (key for key in ("prompts", "published") if getattr(study, key)):
+        yield ("protocol",), f"`{key}` is for whole dialogues. {_START_AFRESH}"
+    for name in (name for name in study.baseline_names if study.baselines.of(name).checkpoint):
+        checkpoint = study.baselines.of(name).checkpoint
+        if checkpoint and not checkpoint.name.endswith(".npz"):
+            problem = "it may have been fitted on test users. Remove this key."
+            yield ("baselines", name, "checkpoint"), problem
+
+
+def _unable_to_serve_turns(study: Study) -> Iterator[tuple[Location, str]]:
+    named: dict[Location, str | None] = {
+        **{("models", k): m.model for k, m in study.models.items() if isinstance(m, BaselineSpec)},
+        **{("pools", key): pool.baseline for key, pool in study.pools.items()},
+    }
+    for location, name in named.items():
+        if name and family_of(name) and not recbole_models()[name].serves_new_users:
+            yield (
+                location,
+                f"{name} serves only users that it was fitted on, and under `next-turn` no test "
+                "user is. Use one that reads a history, such as ease, itemknn or sasrec.",
+            )
+    for key, model in study.models.items() if study.list_length != LIST_LENGTH else ():
+        if isinstance(model, LiveBase) and (model.decoding != "free" or study.adapter_of(key)):
+            yield ("list_length",), f"'{key}' is held or trained to list ten. Remove one of them."
