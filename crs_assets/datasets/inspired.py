@@ -39,7 +39,7 @@ class Inspired(SplitFromLabels):
         return catalog_table(titles | new)
 
     def metadata(self, catalog: Catalog) -> pl.DataFrame:
-        return archived_metadata(catalog, self.spec.metadata and self.locate(self.spec.metadata))
+        return archived_metadata(catalog, self.spec.metadata, self.locate)
 
     def dialogues(self, catalog: Catalog) -> pl.DataFrame:
         linker = Linker(catalog)

@@ -17,6 +17,7 @@ from crs_assets.datasets.redial_dialogues import read_dialogues
 from crs_assets.errors import InputError
 from crs_assets.storage.reading import csv_rows, record_at
 from crs_assets.study.datasets import RedialSpec
+from crs_assets.study.fields import SourceFile
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Redial:
         return catalog_table(read_titles(self.locate(self.spec.catalog)))
 
     def metadata(self, catalog: Catalog) -> pl.DataFrame:
-        return archived_metadata(catalog, self.spec.metadata and self.locate(self.spec.metadata))
+        return archived_metadata(catalog, self.spec.metadata, self.locate)
 
     def dialogues(self, catalog: Catalog) -> pl.DataFrame:
         files = dialogue_files(self.spec, self.locate).items()
@@ -50,7 +51,8 @@ class Redial:
         return drawn_validation(interactions, dialogues, self.spec.validation_share)
 
 
-def archived_metadata(catalog: Catalog, path: Path | None) -> pl.DataFrame:
+def archived_metadata(catalog: Catalog, file: SourceFile | None, locate: Locate) -> pl.DataFrame:
+    path = locate(file) if file else None
     facts = _read_facts(path) if path else {}
     if path and not facts.keys() & set(catalog.titles):
         raise InputError(f"{path}: no title_norm is in the catalogue.")

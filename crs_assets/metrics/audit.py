@@ -95,7 +95,7 @@ def _empty_lists_agree(evidence: Evidence) -> Count:
 class WeakPoint(NamedTuple):
     finding: str
     remedy: str
-    count: Callable[[Evidence], Count]
+    measure: Callable[[Evidence], Count]
 
 
 def _flagged(
@@ -161,7 +161,7 @@ WEAK_POINTS = {
 
 
 def audit_table(evidence: Evidence) -> pl.DataFrame:
-    counts = ((name, point, point.count(evidence)) for name, point in WEAK_POINTS.items())
+    counts = ((name, point, point.measure(evidence)) for name, point in WEAK_POINTS.items())
     return AUDIT.frame(
         [
             {"weak_point": name, "n_flagged": n_flagged, "n_total": n_total, "unit": unit}

@@ -64,7 +64,7 @@ class Run:
         is_overlong = self.targets.prompt_lengths > context_length if context_length else False
         return self.responses.select(
             "case_index",
-            missed_by_matching=(self._found["resolved"] & ~self._found["strict"]).any(axis=1),
+            missed_by_matching=pl.Series((self._found["resolved"] & ~self._found["strict"]).any(1)),
             lists_placeholder=outcomes.list.contains("placeholder").fill_null(False),
             no_answer=status.is_in(["failed", "empty"]),
             cut_off=(status == "truncated").to_numpy() | is_overlong,

@@ -75,8 +75,8 @@ def _link(text: str, linker: Linker) -> Link:
         return linker.link(title, dated[1] or dated[2]) if is_listed else UNKNOWN
     if cut := _YEAR_CUT_OFF.fullmatch(plain):
         return linker.link(cut[1], cut[2])
-    title = _before_comment(_HYPERLINK.sub(r"\1", text), plain)
-    return (linker.exact(title) or linker.link(title)) if title else UNKNOWN
+    name = _before_comment(_HYPERLINK.sub(r"\1", text), plain)
+    return (linker.exact(name) or linker.link(name)) if name else UNKNOWN
 
 
 def _before_comment(marked: str, plain: str) -> str | None:

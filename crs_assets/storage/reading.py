@@ -168,7 +168,7 @@ def find_header(text: str, required: Sequence[Sequence[str]]) -> tuple[str, int,
     groups = [set(map(field_name, names)) for names in required]
     lines = islice(io.StringIO(text[:LONGEST_FIELD], newline=""), _ROWS_ABOVE_A_HEADER + 1)
     for number, line in enumerate(lines, 1):
-        splits = {each: next(_reader([line[:100_000]], each), []) for each in _DELIMITERS}
+        splits = {each: list(next(_reader([line], each), ())) for each in _DELIMITERS}
         for delimiter in sorted(splits, key=lambda each: -len(splits[each])):
             names = list(map(field_name, splits[delimiter]))
             if all(group.intersection(names) for group in groups):

@@ -19,7 +19,7 @@ from crs_assets.defs.assets.evaluate import rankings, responses, scores
 from crs_assets.defs.assets.retrieval import pool_of, pools, prompts
 from crs_assets.defs.assets.stability import stability_scores
 from crs_assets.defs.assets.summaries import significance
-from crs_assets.engine.step import step, whatever_has_run
+from crs_assets.engine.step import Need, step, whatever_has_run
 from crs_assets.engine.task import Task
 from crs_assets.metrics.audit import Evidence, audit_table
 from crs_assets.metrics.case_flags import case_flags_table
@@ -50,10 +50,11 @@ def case_flags(task: Task) -> pl.DataFrame:
         histories = listed_histories(
             Sources(task.home).locate(file), task.read(interactions), items
         )
-    return case_flags_table(cases_of(task), *map(task.read, (dialogues, prompts)), histories, items)
+    talks, wording = task.read(dialogues), task.read(prompts)
+    return case_flags_table(cases_of(task), talks, wording, histories, items)
 
 
-_OF_RUNS = [catalog, cases, prompts, *whatever_has_run(pools, responses, rankings)]
+_OF_RUNS = [*map(Need, (catalog, cases, prompts)), *whatever_has_run(pools, responses, rankings)]
 
 
 def _runs(task: Task) -> Iterator[tuple[Part, Run]]:
