@@ -46,12 +46,17 @@ class Catalog:
         return [self.position[item_id] for item_id in item_ids]
 
     def position_array(self, item_ids: pl.Series) -> NDArray[np.intp]:
-        """For canonical ids. A null gets the position just past the last item."""
-        return np.fromiter(map(self._with_null.__getitem__, item_ids.to_list()), np.intp)
+        """A null gets the position just past the last item."""
+        codes = item_ids.cast(self._all_ids).to_physical().cast(pl.UInt32)
+        return self._positions_by_code[codes.fill_null(len(self.position)).to_numpy()]
 
     @cached_property
-    def _with_null(self) -> dict[str | None, int]:
-        return dict([*self.position.items(), (None, len(self.ids))])
+    def _all_ids(self) -> pl.Enum:
+        return pl.Enum(list(self.position))
+
+    @cached_property
+    def _positions_by_code(self) -> NDArray[np.intp]:
+        return np.array([*self.position.values(), len(self.ids)], np.intp)
 
     def position_grid(self, lists: pl.Series, width: int = LIST_LENGTH) -> NDArray[np.intp]:
         """A row for the top of each ranked list, in which an empty place counts as a null."""

@@ -17,6 +17,7 @@ _NUMERALS = {
     numeral: str(n)
     for n, numeral in enumerate(["ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"], 2)
 }
+_CLOSE_YEARS = 3
 
 
 class Link(NamedTuple):
@@ -57,15 +58,15 @@ class Linker:
             return _one_of("no year" if year or any(years.values()) else "respelt", fitting)
         if same := [item for item, own in years.items() if own == int(year)]:
             return _one_of("respelt", same)
-        # Another article, space or numeral may be another film. It takes the very year, and a
-        # name that the catalogue does not have as it is written.
-        others = {
-            k: v for k, v in self._by_letters.get(_letters(name), {}).items() if k not in years
-        }
-        if respelt := [item for item, own in others.items() if own == int(year)]:
-            return Link("ambiguous", tuple(respelt)) if years else _one_of("respelt", respelt)
-        if near := [item for item, own in years.items() if own and abs(own - int(year)) == 1]:
-            return Link("ambiguous", tuple(near)) if others else _one_of("near year", near)
+        alike = self._by_letters.get(_letters(name), {})
+        if respelt := [item for item, own in alike.items() if own == int(year)]:
+            # Another article, space or numeral can be another film, as "The Secret" and "Secret".
+            is_doubtful = years or re.fullmatch(r"(the|an?) \w+", name)
+            return Link("ambiguous", tuple(respelt)) if is_doubtful else _one_of("respelt", respelt)
+        apart = {item: abs(own - int(year)) for item, own in alike.items() if own}
+        if near := [item for item in years if apart.get(item) == 1]:
+            rivals = [item for item in apart if apart[item] <= _CLOSE_YEARS or item not in years]
+            return _one_of("near year", list(dict.fromkeys([*near, *rivals])))
         undated = tuple(item for item, own in years.items() if own is None)
         if undated and len(years) > 1:
             return Link("ambiguous", undated)

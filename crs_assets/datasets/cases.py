@@ -33,6 +33,9 @@ class Case:
     user_id: str | None = None
     """The seeker's id among the interactions, for the models that know users only by that."""
 
+    def __hash__(self) -> int:
+        return self.index
+
     @property
     def known(self) -> list[str]:
         """What the seeker has seen, and so no retriever offers. A next turn may repeat it."""

@@ -1,6 +1,7 @@
 """Hit, MRR, precision, recall, F1 and NDCG, for many lists at once."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -70,6 +71,11 @@ def target_grid(
     cases: Sequence[Case], catalog: Catalog, only_new: bool = False
 ) -> NDArray[np.intp]:
     """The positions of each case's distinct targets, in the row of its index."""
+    return _grid(tuple(cases), catalog, only_new)
+
+
+@lru_cache(maxsize=4)
+def _grid(cases: tuple[Case, ...], catalog: Catalog, only_new: bool) -> NDArray[np.intp]:
     shape = max(case.index for case in cases) + 1, max(len(case.targets) for case in cases)
     grid, same = np.full(shape, NO_TARGET), catalog.scored_as
     for case in cases:

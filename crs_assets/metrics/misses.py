@@ -29,6 +29,10 @@ class Targets:
         return target_grid(self.pool.cases, self.pool.catalog)
 
     @cached_property
+    def item_ids(self) -> pl.Series:
+        return pl.Series(self.pool.catalog.ids)
+
+    @cached_property
     def are_unretrieved(self) -> Flags:
         if self.pool.is_open:
             return np.zeros(self.grid.shape, bool)
@@ -52,57 +56,65 @@ class Targets:
 
 @dataclass(frozen=True)
 class Run:
-    """One cell's responses and rankings."""
+    """What one cell's answers come to, with a row for each case."""
 
-    responses: pl.DataFrame
-    rankings: pl.DataFrame
     targets: Targets
+    status: NDArray[np.str_]
+    n_titles: NDArray[np.int64]
+    lists_placeholder: Flags
+    found: Flags
+    found_if_resolved: Flags
+    found_at_any_place: Flags
 
-    def flags(self, context_length: int | None) -> pl.DataFrame:
-        status = self.responses["status"]
-        outcomes = self._links.list.eval(pl.element().struct.field("outcome"))
-        is_overlong = self.targets.prompt_lengths > context_length if context_length else False
-        return self.responses.select(
-            "case_index",
-            missed_by_matching=pl.Series((self._found["resolved"] & ~self._found["strict"]).any(1)),
-            lists_placeholder=outcomes.list.contains("placeholder").fill_null(False),
-            no_answer=status.is_in(["failed", "empty"]),
-            cut_off=(status == "truncated").to_numpy() | is_overlong,
+    @classmethod
+    def of(cls, responses: pl.DataFrame, rankings: pl.DataFrame, targets: Targets) -> "Run":
+        def of_links(field: str) -> pl.Expr:
+            return pl.col("links").list.eval(pl.element().struct.field(field))
+
+        resolved = rankings.filter(scoring="resolved").select(
+            "item_ids",
+            whole=pl.coalesce(of_links("item_id"), "item_ids"),
+            has_mask=of_links("outcome").list.contains("placeholder").fill_null(False),
+        )
+        n_titles = resolved["whole"].list.len().to_numpy()
+        return cls(
+            targets,
+            np.array(responses["status"].to_list()),
+            n_titles,
+            resolved["has_mask"].to_numpy(),
+            targets.among(rankings["scoring", "item_ids"].filter(scoring="strict")["item_ids"]),
+            targets.among(resolved["item_ids"]),
+            targets.among(resolved["whole"], int(n_titles.max(initial=1))),
         )
 
-    def misses(self) -> pl.DataFrame:
-        grid, status = self.targets.grid, self.responses["status"].to_numpy()[:, None]
-        is_short = self._links.list.len().fill_null(0).to_numpy()[:, None] < LIST_LENGTH
-        holds = {
-            "not retrieved": self.targets.are_unretrieved,
-            "call failed": status == "failed",
-            "unmatched title": self._found["resolved"],
-            "cut off": self._listed_anywhere() | ((status == "truncated") & is_short),
-            "not chosen": np.ones(grid.shape, bool),
-        }
-        causes = np.select([holds[cause] for cause in CAUSES], range(len(CAUSES)))
-        cases, places = np.nonzero((grid != NO_TARGET) & ~self._found["strict"])
+    def flags(self, context_length: int | None) -> pl.DataFrame:
+        is_overlong = self.targets.prompt_lengths > context_length if context_length else False
         return pl.DataFrame(
             {
-                "case_index": cases,
-                "item_id": pl.Series(self.targets.pool.catalog.ids)[grid[cases, places]],
-                "cause": pl.Series(CAUSES)[causes[cases, places]],
+                "case_index": np.arange(len(self.status)),
+                "missed_by_matching": (self.found_if_resolved & ~self.found).any(axis=1),
+                "lists_placeholder": self.lists_placeholder,
+                "no_answer": np.isin(self.status, ["failed", "empty"]),
+                "cut_off": (self.status == "truncated") | is_overlong,
             }
         )
 
-    def _listed_anywhere(self) -> Flags:
-        """Also below the tenth place."""
-        linked = self._links.list.eval(pl.element().struct.field("item_id"))
-        lists = self._lists("resolved").select(pl.coalesce(linked, "item_ids")).to_series()
-        return self.targets.among(lists, int(lists.list.len().to_numpy().max(initial=1)))
-
-    @cached_property
-    def _found(self) -> dict[str, Flags]:
-        return {s: self.targets.among(self._lists(s)["item_ids"]) for s in ("strict", "resolved")}
-
-    @cached_property
-    def _links(self) -> pl.Series:
-        return self._lists("resolved")["links"]
-
-    def _lists(self, scoring: str) -> pl.DataFrame:
-        return self.rankings.filter(scoring=scoring)
+    def misses(self) -> pl.DataFrame:
+        grid, stops_short = self.targets.grid, self.n_titles < LIST_LENGTH
+        holds = {
+            "not retrieved": self.targets.are_unretrieved,
+            "call failed": (self.status == "failed")[:, None],
+            "unmatched title": self.found_if_resolved,
+            "cut off": self.found_at_any_place
+            | ((self.status == "truncated") & stops_short)[:, None],
+            "not chosen": np.ones(grid.shape, bool),
+        }
+        causes = np.select([holds[cause] for cause in CAUSES], range(len(CAUSES)))
+        cases, places = np.nonzero((grid != NO_TARGET) & ~self.found)
+        return pl.DataFrame(
+            {
+                "case_index": cases,
+                "item_id": self.targets.item_ids[grid[cases, places]],
+                "cause": pl.Series(CAUSES)[causes[cases, places]],
+            }
+        )

@@ -35,13 +35,17 @@ def means_with_intervals(
 def resampled_means(values: Any, groups: ArrayLike | None, weights: ArrayLike) -> tuple[Any, Any]:
     """Of each column, and of each column in every resample."""
     counted = np.where(np.isnan(values), 0.0, weights)
-    both = np.hstack([np.nan_to_num(values) * counted, counted])
-    both = both if groups is None else totals_by(groups, both)
-    totals, sizes = np.hsplit(
-        np.vstack([both.sum(axis=0), _resampling_counts(len(both)) @ both]), 2
-    )
+    totals = _resampled_totals(np.nan_to_num(values) * counted, groups)
+    is_alike = (counted == counted[:, :1]).all()
+    sizes = _resampled_totals(counted[:, :1] if is_alike else counted, groups)
     means = totals / np.where(sizes > 0, sizes, np.nan)
     return means[0], means[1:]
+
+
+def _resampled_totals(values: Any, groups: ArrayLike | None) -> Any:
+    """The first row is of the sample itself."""
+    values = values if groups is None else totals_by(groups, values)
+    return np.vstack([values.sum(axis=0), _resampling_counts(len(values)) @ values])
 
 
 def totals_by(groups: ArrayLike, values: Any) -> Any:

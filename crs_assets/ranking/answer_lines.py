@@ -19,7 +19,9 @@ _YEAR = re.compile(r"\s*(?:[(\[]((?:1[5-9]|20)\d\d)(?:,[^()]*)?(?:[)\]]|$)|[,|�
 _YEAR_CUT_OFF = re.compile(r"(.+?)\s*\((\d{0,3})")
 _BEFORE_A_COMMENT = re.compile(r"\s+[-–—|]+\s|—|\s+\(|:\s")
 _STARTS_A_COMMENT = re.compile(r"\s*($|[-–—|:(\[,.;]|by\s|#|//)")
-_SWAPPED = re.compile(r"\breplac(ed|ing|ement)\b|->|→|\bnot (found|in\b.*list).*\(\d{4}\)")
+_SWAPPED = re.compile(
+    r"\b(replac(ed|ing|ement)|substitut(e|ed|ing))\b.*\)|\breplac\w+ (with|by)\b|->|→|\bnot (found|in\b.*list).*\(\d{4}\)"
+)
 _OTHER_FILM = re.compile(r"\d|\b(remake|reboot|[sp]r?equel|part|version|series|original|one)s?\b")
 _MINOR_WORDS = {"a", "an", "and", "at", "for", "from", "in", "of", "on", "the", "to", "with"}
 _MARKS = ' \t*_`"“”|'

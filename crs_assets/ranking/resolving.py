@@ -35,6 +35,8 @@ class Resolver:
             text = _OTHER_TAG.sub("", _REASONING.sub("", text))
         written = _json_titles(text) or [line for line in text.splitlines() if line.strip()]
         lines = list(map(self._read, written))
+        if len(lines) <= LIST_LENGTH and all(map(_is_plain_title, lines)):
+            return lines
         if not any(line.link.items for line in lines) and 0 < len(written) <= 3:
             lines = self._inline(written) or lines
         listed = _final_list(lines)[:_MOST_TITLES]
@@ -64,6 +66,10 @@ class Resolver:
 @lru_cache(maxsize=2)
 def resolver_of(catalog: Catalog) -> Resolver:
     return Resolver(catalog)
+
+
+def _is_plain_title(line: Line) -> bool:
+    return line.link.outcome == "exact" and line.style != "indented" and not line.is_prose
 
 
 def _final_list(lines: list[Line]) -> list[Line]:

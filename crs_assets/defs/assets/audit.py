@@ -1,6 +1,5 @@
 """How far the results can be trusted. Like the report, it uses the cells that are up to date."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
@@ -57,14 +56,22 @@ def case_flags(task: Task) -> pl.DataFrame:
 _OF_RUNS = [*map(Need, (catalog, cases, prompts)), *whatever_has_run(pools, responses, rankings)]
 
 
-def _runs(task: Task) -> Iterator[tuple[Part, Run]]:
-    targets: dict[str, Targets] = {}
-    for (model, pool), stamp in task.stamps(rankings).items():
-        if stamp and not stamp.skipped:
-            if pool not in targets:
-                targets[pool] = Targets(pool_of(task, (pool,)), task.read(prompts))
-            stored = (task.read(each, (model, pool)) for each in (responses, rankings))
-            yield (model, pool), Run(next(stored), next(stored), targets[pool])
+def _runs(task: Task) -> dict[Part, Run]:
+    """Kept, since two assets are made from them."""
+
+    def read() -> dict[Part, Run]:
+        done = [
+            part for part, stamp in task.stamps(rankings).items() if stamp and not stamp.skipped
+        ]
+        targets = {
+            p: Targets(pool_of(task, (p,)), task.read(prompts)) for p in {p for _, p in done}
+        }
+        return {
+            cell: Run.of(task.read(responses, cell), task.read(rankings, cell), targets[cell[1]])
+            for cell in done
+        }
+
+    return task.remember("runs", [need.step for need in _OF_RUNS], read)
 
 
 def _of_all_runs(table: Table, rows: dict[Part, pl.DataFrame]) -> pl.DataFrame:
@@ -81,13 +88,13 @@ def _context_lengths(study: Study, part: Part) -> dict[str, int | None]:
 @step(tables.ANSWER_FLAGS, needs=_OF_RUNS, settings=_context_lengths)
 def answer_flags(task: Task) -> pl.DataFrame:
     lengths = _context_lengths(task.study, task.part)
-    flags = {cell: run.flags(lengths.get(cell[0])) for cell, run in _runs(task)}
+    flags = {cell: run.flags(lengths.get(cell[0])) for cell, run in _runs(task).items()}
     return _of_all_runs(tables.ANSWER_FLAGS, flags)
 
 
 @step(tables.MISSES, needs=_OF_RUNS)
 def misses(task: Task) -> pl.DataFrame:
-    return _of_all_runs(tables.MISSES, {cell: run.misses() for cell, run in _runs(task)})
+    return _of_all_runs(tables.MISSES, {cell: run.misses() for cell, run in _runs(task).items()})
 
 
 @step(tables.CLEAN_LEADERBOARD, needs=[cases, case_flags, *whatever_has_run(scores)])
