@@ -12,7 +12,7 @@ import polars as pl
 
 from benchmarks.measuring import CRS, Figure
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.cases import cases_table
+from crs_assets.datasets.case_tables import cases_table
 from crs_assets.datasets.movielens import MovieLensDemo
 from crs_assets.hardware import configure_libraries
 from crs_assets.llm.asking import LiveModel

@@ -71,3 +71,18 @@ def _finished_once(tmp_path_factory):
 def finished(_finished_once, tmp_path):
     """A copy of that study after a whole run."""
     return _finished_once.copy_to(tmp_path / "copy")
+
+
+@pytest.fixture(scope="session")
+def _sample_once(tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("sample") / "books")
+    workspace.folder.mkdir()
+    assert workspace.crs("init", ".").status == 0
+    workspace.run()
+    return workspace
+
+
+@pytest.fixture
+def sample(_sample_once, tmp_path):
+    """What `crs init` writes, after a whole run. The study is called books."""
+    return _sample_once.copy_to(tmp_path / "copy")

@@ -18,7 +18,9 @@ def demo(tmp_path_factory):
 def test_every_cell_runs_and_every_check_passes(demo):
     workspace, result = demo
     assert workspace.value("SELECT count(*) FROM demo.cells WHERE status = 'done'") == 27
-    assert (result.out.count("✓"), result.out.count("!")) == (7, 0)
+    checks, audit = result.out.split("Audit: ")
+    assert (checks.count("✓"), checks.count("!")) == (8, 0)
+    assert "! cut_off" in audit
     assert "Try next" in result.out
 
 
@@ -42,7 +44,9 @@ def test_the_model_favours_the_top_of_the_list(demo):
 def test_every_output_says_that_the_dialogues_are_simulated(demo):
     workspace, result = demo
     files = [*workspace.home.reports.glob("demo/tables/*"), *workspace.home.reports.rglob("*.html")]
-    assert len(files) == 3 * len(TABLES) + len(CHARTS)
+    assert len(files) == 3 * len(TABLES.keys() - {"next_turn"}) + len(
+        CHARTS.keys() - {"quality_cost"}
+    )
     comments = workspace.column("SELECT comment FROM duckdb_views() WHERE schema_name = 'demo'")
     for text in (result.out, *comments, *(file.read_text() for file in files)):
         assert "dialogues are simulated" in text

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from crs_assets.storage.tables.results import ACCURACY
 from crs_assets.study.loading import load_study
 from crs_assets_tests.support.workspace import SMOLLM, Workspace
 
@@ -59,7 +60,7 @@ def test_every_raw_score_of_every_case_equals_the_archives(paper, archive):
     keys = ["model", "pool", "case_index"]
     both = ours.join(theirs.rename({"prompt_idx": "case_index"}), on=keys)
     assert both.height == 40_959
-    for metric in ours.drop(*keys, "scoring").columns:
+    for metric in ACCURACY:
         assert (both[metric] - both[f"{metric}_right"]).abs().max() < 1e-12, metric
 
 
@@ -91,6 +92,30 @@ def test_fusing_five_trials_steadies_the_gateway_models_at_the_same_accuracy(pap
     )
     assert fused["distance"] / single["distance"] == pytest.approx(2 / 3, abs=0.07)
     assert fused["ndcg"] == pytest.approx(single["ndcg"], abs=0.003)
+
+
+def test_the_audit_finds_the_papers_weak_points(paper):
+    found = {row["weak_point"]: row for row in paper.sql("FROM paper.audit")}
+    counts = [found[name]["n_flagged"] for name in ("sees_future", "raw_ids", "masks_out_of_order")]
+    assert counts == [671, 196, 390]
+    assert "gemma-2-9b × none" in found["weak_baseline"]["where_found"]
+    steadiest = "FROM paper.stability WHERE model = 'llama-3.2-3b' AND scoring = 'strict'"
+    assert paper.value(f"SELECT arg_max(temperature, jaccard_distance) {steadiest}") == 1
+    assert paper.value(f"SELECT arg_max(temperature, jaccard_distance_valid) {steadiest}") == 2
+
+
+def test_the_resolver_is_as_precise_as_the_docs_say(paper):
+    """The verdicts are model-labelled. A link is known by its hash, so no archived text is here."""
+    verdicts = json.loads(Path(__file__).with_name("link_verdicts.json").read_text())
+    made = paper.column(
+        "SELECT DISTINCT md5(link.written || '|' || link.item_id)[:8] FROM "
+        "(SELECT unnest(links) AS link FROM paper.rankings) WHERE link.outcome != 'exact'"
+    )
+    right, doubtful, wrong = (
+        len({*made} & {*verdicts[name].split()}) for name in ("right", "doubtful", "wrong")
+    )
+    assert right >= 240
+    assert right / (right + doubtful + wrong) >= 0.99
 
 
 def test_nothing_slow_is_trained(paper):

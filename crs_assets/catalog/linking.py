@@ -4,6 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
+from difflib import get_close_matches
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -18,6 +19,7 @@ _NUMERALS = {
     for n, numeral in enumerate(["ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"], 2)
 }
 _CLOSE_YEARS = 3
+_ALIKE_FROM = 0.85
 
 
 class Link(NamedTuple):
@@ -39,10 +41,12 @@ class Linker:
         self._id_of_key = catalog.id_of_key
         self._by_name: dict[str, dict[str, int | None]] = defaultdict(dict)
         self._by_letters: dict[str, dict[str, int | None]] = defaultdict(dict)
+        self._of_year: dict[int | None, list[str]] = defaultdict(list)
         for item_id, title, year in zip(catalog.ids, catalog.titles, catalog.years, strict=True):
             if catalog.scored_as[item_id] == item_id and (name := _name(split_year(title)[0])):
                 self._by_name[name][item_id] = year
                 self._by_letters[_letters(name)][item_id] = year
+                self._of_year[year].append(name)
         self._names = sorted(self._by_name)
 
     def exact(self, title: str) -> Link | None:
@@ -68,9 +72,13 @@ class Linker:
             rivals = [item for item in apart if apart[item] <= _CLOSE_YEARS or item not in years]
             return _one_of("near year", list(dict.fromkeys([*near, *rivals])))
         undated = tuple(item for item, own in years.items() if own is None)
-        if undated and len(years) > 1:
+        if undated and (len(years) > 1 or self._has_a_likeness(name, int(year))):
             return Link("ambiguous", undated)
         return _one_of("no year", list(undated))
+
+    def _has_a_likeness(self, name: str, year: int) -> bool:
+        """With a sequel's year, an undated title may stand for that sequel."""
+        return bool(get_close_matches(name, self._of_year.get(year, []), 1, _ALIKE_FROM))
 
     def begins_another(self, written: str) -> bool:
         start = f"{_name(written)} "

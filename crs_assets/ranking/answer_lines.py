@@ -20,11 +20,13 @@ _YEAR_CUT_OFF = re.compile(r"(.+?)\s*\((\d{0,3})")
 _BEFORE_A_COMMENT = re.compile(r"\s+[-–—|]+\s|—|\s+\(|:\s")
 _STARTS_A_COMMENT = re.compile(r"\s*($|[-–—|:(\[,.;]|by\s|#|//)")
 _SWAPPED = re.compile(
-    r"\b(replac(ed|ing|ement)|substitut(e|ed|ing))\b.*\)|\breplac\w+ (with|by)\b|->|→|\bnot (found|in\b.*list).*\(\d{4}\)"
+    r"\b(replac(ed|ing|ement)|substitut(e|ed|ing))\b.*\)|\breplac\w+ (with|by)\b"
+    r"|->|→|\bnot (found|in\b.*list).*\(\d{4}\)"
 )
 _OTHER_FILM = re.compile(r"\d|\b(remake|reboot|[sp]r?equel|part|version|series|original|one)s?\b")
 _MINOR_WORDS = {"a", "an", "and", "at", "for", "from", "in", "of", "on", "the", "to", "with"}
 _MARKS = ' \t*_`"“”|'
+_GOES_ON = tuple("-–—:")
 _LONGEST_LINE, _MOST_WORDS_IN_A_TITLE = 1000, 10
 
 
@@ -67,7 +69,7 @@ def _link(text: str, linker: Linker) -> Link:
         named = re.match(r"\s*[:=–—-]\s*(.+)", plain[mask.end() :])
         link = _link(named[1], linker) if named and not PLACEHOLDER.search(named[1]) else UNKNOWN
         return link if link.items else Link("placeholder")
-    if _SWAPPED.search(plain):
+    if _SWAPPED.search(plain) or (plain.endswith(_GOES_ON) and linker.begins_another(plain)):
         return Link("ambiguous")
     if (whole := linker.link(plain)).items:
         return whole

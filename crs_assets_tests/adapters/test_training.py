@@ -82,6 +82,15 @@ def test_examples_are_of_training_users_only_and_put_the_masked_target_first(tra
     assert places == {0, 1, 2}
 
 
+def test_an_answer_can_be_the_targets_alone(trained):
+    trained.edit("    max_steps: 12", "    max_steps: 12\n    answer: targets")
+    trained.run("--select", "training_examples")
+    for example in trained.sql(
+        "FROM lora.training_examples JOIN lora.dialogues USING (dialogue_id)"
+    ):
+        assert example["answer"] == f"1. {films.TITLES[example['targets'][0]]}"
+
+
 def test_the_loss_is_over_the_answers_alone_whatever_the_padding():
     model = tiny_model()
     batch = [{"prompt": [5, 6, 7, 8, 9], "answer": [10]}, {"prompt": [11], "answer": [12, 13]}]

@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
 
-from crs_assets.baselines.cross_fitting import folds, rows_without_tests
-from crs_assets.datasets.cases import training_cases
+from crs_assets.baselines.cross_fitting import folds, rows_without_tests, users_of
+from crs_assets.datasets.case_tables import training_cases
 from crs_assets_tests.support import tastes
 
 DATA = tastes.training_data()
@@ -21,7 +21,7 @@ def test_no_dialogue_is_scored_from_rows_that_hold_it(knows_dialogues, n_cases, 
     rows = rows_without_tests(DATA.interactions, DATA.validation, tastes.dialogues())
     rows = rows if knows_dialogues else rows.with_columns(dialogue_id=pl.lit(None, pl.String))
     cases = training_cases(tastes.dialogues(), DATA.catalog)[:n_cases]
-    found = list(folds(cases, rows, DATA.catalog))
+    found = list(folds(cases, rows, users_of(tastes.dialogues(), rows, DATA.catalog)))
     assert (len(found), sum(len(fold) for fold, _ in found)) == (n_folds, n_cases)
     for fold, others in found:
         assert not {case.dialogue_id for case in fold} & set(others["user_id"])

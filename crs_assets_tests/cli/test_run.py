@@ -13,7 +13,8 @@ DONE = "SELECT model, pool, temperature FROM small.cells WHERE status = 'done' O
 
 def test_a_run_gives_the_figures_that_the_answers_imply(finished):
     rows = finished.sql("FROM small.leaderboard WHERE model = 'blunt' AND pool = 'catalog'")
-    assert {row["scoring"]: row["ndcg_10"] for row in rows} == {"raw": 0.5, "strict": 1.0}
+    scored = {row["scoring"]: row["ndcg_10"] for row in rows}
+    assert scored == {"raw": 0.5, "strict": 1.0, "resolved": 1.0}
     strict = "FROM small.stability WHERE model = 'blunt' AND scoring = 'strict'"
     distances = finished.column(f"SELECT jaccard_distance {strict} ORDER BY temperature")
     assert distances == pytest.approx([0, 2 / 3, 2 / 3])
@@ -39,7 +40,7 @@ def test_filters_run_just_their_cells_and_the_groundwork_for_those(workspace, op
     built = workspace.run(*options).built
     assert workspace.column(DONE) == cells
     assert built["pools"] == 1
-    assert "prompts" not in built
+    assert "ease" not in workspace.column("SELECT baseline FROM small.baseline_fits")
 
 
 def test_select_runs_an_asset_with_what_it_needs(workspace):

@@ -3,20 +3,23 @@
 import pytest
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.cases import LABELS, cases_table
+from crs_assets.datasets.case_tables import cases_table
+from crs_assets.datasets.cases import LABELS
 from crs_assets.datasets.interactions import without_validation
 from crs_assets.datasets.movielens import MovieLensDemo
 from crs_assets.datasets.registry import open_dataset
 from crs_assets.metrics.integrity import split_overlap
 from crs_assets.storage.tables import inputs
 from crs_assets.study.datasets import MovieLensSpec
-from crs_assets.study.loading import load_study
+from crs_assets.study.loading import SAMPLE, load_study
 
 
-@pytest.fixture(params=["small", "demo", "paper"])
+@pytest.fixture(params=["small", "sample", "demo", "paper", "inspired"])
 def dataset(request, workspace):
-    folder = request.getfixturevalue("real_sources") if request.param == "paper" else None
-    study = str(workspace.folder / "study.yaml") if request.param == "small" else request.param
+    is_real = request.param in ("paper", "inspired")
+    folder = request.getfixturevalue("real_sources") if is_real else None
+    own = {"small": workspace.folder / "study.yaml", "sample": SAMPLE / "study.yaml"}
+    study = str(own.get(request.param, request.param))
     return open_dataset(load_study(study).dataset, lambda file: file.path or folder / file.name)
 
 
@@ -47,7 +50,7 @@ def test_a_fifth_of_the_training_users_keep_only_what_they_liked(dataset):
     inputs.VALIDATION.encode(users)
     kept = without_validation(interactions, users)
     n_trained = kept.filter("is_target")["user_id"].n_unique()
-    assert users.height / (users.height + n_trained) == pytest.approx(0.2, abs=0.02)
+    assert users.height == pytest.approx(0.2 * (users.height + n_trained), rel=0.1, abs=0.5)
     own = kept.join(users, "user_id")
     assert own["user_id"].n_unique() == users.height
     assert all(item in liked for item, liked in own["item_id", "liked"].rows())

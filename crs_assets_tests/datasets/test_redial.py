@@ -1,10 +1,10 @@
 import pytest
 
-from crs_assets.datasets.cases import cases_table
+from crs_assets.datasets.case_tables import cases_table
+from crs_assets.datasets.protocol import dialogues_table
 from crs_assets.datasets.redial import read_titles
 from crs_assets.datasets.redial_dialogues import label, read_dialogues
 from crs_assets.errors import InputError
-from crs_assets.storage.tables.inputs import DIALOGUES
 from crs_assets_tests.support import films
 
 
@@ -23,9 +23,9 @@ def test_labels_follow_the_papers_table(seen, suggested, labels):
     assert [label(seen, suggested, liked) for liked in (0, 1, 2)] == labels
 
 
-def read(tmp_path, *records):
+def read(tmp_path, *records, known=films.TITLES):
     path = films.write_lines(tmp_path / "d.jsonl", records)
-    return list(read_dialogues(path, "test", films.TITLES))
+    return list(read_dialogues(path, "test", known))
 
 
 def test_odd_records_load_and_are_counted(tmp_path):
@@ -43,7 +43,8 @@ def test_targets_are_masked_in_order_of_mention_under_either_id(tmp_path):
     record["initiatorQuestions"] = {"111": films.ACCEPTED} | record["initiatorQuestions"]
     record["messages"].append({"senderWorkerId": 2, "text": "or @111, or @200 again, not @999"})
     catalog = films.catalog(films.TITLES | {"200": films.TITLES["110"]})
-    (case,) = cases_table(DIALOGUES.frame(read(tmp_path, record)), catalog, None).to_dicts()
+    dialogues = dialogues_table(read(tmp_path, record, known=catalog.position))
+    (case,) = cases_table(dialogues, catalog, None).to_dicts()
     assert [message["content"] for message in case["messages"]] == [
         "I loved Silent Harbour (1970) {really}",
         "Try [HIDDEN 1]",
@@ -65,7 +66,7 @@ def test_a_bad_record_is_named_by_its_line(tmp_path, change, message):
         read(tmp_path, good, good | change)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_catalogue_is_the_same_however_it_was_saved(tmp_path, encoding):
     text = 'MovieID , movieName\r\n\r\n1,"Léon,  Again"\r\n,\r\n'
     (tmp_path / "m.csv").write_bytes(text.encode(encoding))
@@ -78,7 +79,7 @@ def test_catalogue_is_the_same_however_it_was_saved(tmp_path, encoding):
         (b"movieId,movieName\n1,A\n1,B\n", r":3: each row needs"),
         (b"movieId,movieName\n1,A,B\n", r":2: 3 fields"),
         (b"id,name\n1,A\n", r":1: the header must name"),
-        (b"movieId,movieName\n1,L\xe9on\n", r":2: this is not UTF-8"),
+        ("movieId,movieName\n1,Солярис\n".encode("cp1251"), r":2: this is not UTF-8"),
     ],
 )
 def test_a_bad_catalogue_is_named_by_its_line(tmp_path, content, message):

@@ -77,10 +77,10 @@ def test_one_partition_runs_from_a_clean_start_with_its_metadata(load):
         e.asset_key.path[1]: e.materialization for e in result.get_asset_materialization_events()
     }
     assert made["cases"].metadata["dagster/row_count"].value == 8
-    assert made["scores"].metadata["dagster/partition_row_count"].value == 16
+    assert made["scores"].metadata["dagster/partition_row_count"].value == 24
     assert "No Such Film 1" in made["responses"].metadata["preview"].value
     assert made["scores"].partition == key
-    assert load().load_asset_value(["small", "scores"], partition_key=key).height == 16
+    assert load().load_asset_value(["small", "scores"], partition_key=key).height == 24
 
 
 def test_a_range_records_its_good_cells_although_one_fails(load, workspace):

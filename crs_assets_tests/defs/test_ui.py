@@ -1,5 +1,6 @@
 import pytest
 
+from crs_assets_tests.support import films
 from crs_assets_tests.support.browser import needs_chromium, ui_of
 from crs_assets_tests.support.workspace import SMOLLM, Workspace, wait_until
 
@@ -8,7 +9,9 @@ pytestmark = needs_chromium
 
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory):
-    return Workspace.with_small_study(tmp_path_factory.mktemp("ui"))
+    workspace = Workspace.with_small_study(tmp_path_factory.mktemp("ui"))
+    workspace.edit("Try @111", f"Try @111, I mean {films.target_of(1)[:-7]}", file="test.jsonl")
+    return workspace
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +68,7 @@ def test_a_backfill_of_one_temperature_reaches_duckdb_and_the_report(ui, backfil
 def test_materialize_all_shows_tables_and_figures(ui, backfills, workspace):
     assert ui.outcome(backfills["whole"]) == "COMPLETED_SUCCESS"
     assert workspace.value("SELECT count(*) FROM whole.cells WHERE status = 'missing'") == 0
-    assert workspace.value("SELECT count(*) FROM whole.leaderboard WHERE n_cases = 7") == 16
+    assert workspace.value("SELECT count(*) FROM whole.leaderboard WHERE n_cases = 7") == 24
     ui.open("/locations/whole/asset-groups/whole")
     ui.screenshot("graph")
 
@@ -75,6 +78,9 @@ def test_materialize_all_shows_tables_and_figures(ui, backfills, workspace):
     ui.open("/assets/whole/cases")
     ui.page.get_by_text("the right answers").wait_for()
     ui.screenshot("cases")
+    ui.open("/assets/whole/audit?view=checks&checkDetail=names_target")
+    ui.page.get_by_text("1 of 7 cases have a target's title typed out").first.wait_for()
+    ui.screenshot("audit")
     ui.open("/assets/whole/tables")
     ui.page.get_by_role("columnheader", name="NDCG@10, ease-5", exact=True).wait_for()
     ui.screenshot("tables")

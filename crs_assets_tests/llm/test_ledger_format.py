@@ -2,12 +2,12 @@
 
 import pytest
 
-from crs_assets.datasets.cases import cases_table
+from crs_assets.datasets.case_tables import cases_table
+from crs_assets.datasets.protocol import dialogues_table
 from crs_assets.datasets.redial_dialogues import read_dialogues
 from crs_assets.llm.ledger import prompt_hash
 from crs_assets.llm.prompts import own_prompts, render
 from crs_assets.ranking.cell import Cell
-from crs_assets.storage.tables.inputs import DIALOGUES
 from crs_assets.study.loading import load_study
 from crs_assets_tests.support import films
 
@@ -32,7 +32,9 @@ def test_a_model_keeps_its_series(workspace, machine, backend, key):
 
 
 def test_the_built_in_wording_and_the_shuffle_stay(workspace):
-    dialogues = DIALOGUES.frame(list(read_dialogues(workspace.folder / "test.jsonl", "test")))
+    dialogues = dialogues_table(
+        list(read_dialogues(workspace.folder / "test.jsonl", "test", films.TITLES))
+    )
     rows = own_prompts(cases_table(dialogues, films.catalog(), 1), films.catalog()).to_dicts()
     shown = films.pool([films.case()], retriever="catalog").titles_shown(films.case())
     assert [prompt_hash(render(row, shown * row["with_pool"])) for row in rows] == [

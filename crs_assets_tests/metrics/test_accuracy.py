@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from crs_assets.metrics.accuracy import score
 from crs_assets.metrics.pool_quality import measure_pool
+from crs_assets.storage.tables.results import ACCURACY
 from crs_assets_tests.support import films
 
 IDS = list(films.TITLES)
@@ -22,7 +23,7 @@ def scored(lists, wanted, catalog=CATALOG):
         schema_overrides={"item_ids": pl.List(pl.String)},
     )
     cases = [films.case(index, targets=each) for index, each in enumerate(wanted)]
-    return score(table, cases, catalog).drop("scoring", "case_index")
+    return score(table, cases, catalog).select(list(ACCURACY))
 
 
 @pytest.mark.filterwarnings("ignore:unsafe cast")

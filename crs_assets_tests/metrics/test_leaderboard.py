@@ -27,7 +27,7 @@ def test_a_row_worked_out_by_hand():
     lists = rankings_table(responses, films.pool(cases, catalog, retriever="catalog"))
     exposure = Exposure(catalog, rows, metadata_table(catalog, genres))
     table = leaderboard_rows(responses, lists, score(lists, cases, catalog), exposure, cases)
-    raw, strict = table.to_dicts()
+    raw, strict, _ = table.to_dicts()
     two_to_one = np.log(3) - 2 / 3 * np.log(2)
     expected = {
         "n_cases": 3,

@@ -10,7 +10,7 @@ from crs_assets.metrics.statistics import (
     gini,
     holm,
     means_with_intervals,
-    wilcoxon_greater,
+    wilcoxon_p,
 )
 
 counts = st.lists(st.integers(0, 50), min_size=1, max_size=12).filter(any)
@@ -25,9 +25,9 @@ def test_interval_matches_scipys_bootstrap():
 
 
 def test_wilcoxon_is_one_sided_and_drops_zeros():
-    assert wilcoxon_greater(np.array([0, 0, 1.0, 2, 3, 4, 5])) == pytest.approx(1 / 32)
-    assert wilcoxon_greater(-np.arange(6.0)) == 1
-    assert wilcoxon_greater(np.zeros(4)) == 1
+    assert wilcoxon_p(np.array([0, 0, 1.0, 2, 3, 4, 5])) == pytest.approx(1 / 32)
+    assert wilcoxon_p(-np.arange(6.0)) == 1
+    assert wilcoxon_p(np.zeros(4)) == 1
 
 
 def test_holm_by_hand():

@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from crs_assets.datasets.brought_lists import read_lists
 from crs_assets.errors import InputError, Skipped
 from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.budget import Budget
@@ -13,12 +14,13 @@ from crs_assets.ranking.archive import ArchiveRanker, archived_name
 from crs_assets.ranking.baseline import BaselineRanker
 from crs_assets.ranking.cell import Cell
 from crs_assets.ranking.live import LiveRanker
+from crs_assets.ranking.own import ClassRanker, FileRanker
 from crs_assets.ranking.protocol import Repeats, answers_table
 from crs_assets.retrieval.ranks import StoredRanks
 from crs_assets.study.live_models import TransformersSpec
 from crs_assets.study.loading import load_study
 from crs_assets.study.pools import PoolSpec
-from crs_assets_tests.support import films
+from crs_assets_tests.support import films, plugins
 from crs_assets_tests.support.workspace import SMOLLM
 
 CASES = [films.case(index, liked=[str(100 + index)]) for index in (5, 2)]
@@ -29,13 +31,20 @@ def archive(workspace, **pool):
     return ArchiveRanker(model, PoolSpec(**pool), lambda file: file.path)
 
 
-@pytest.fixture(params=["archive", "baseline", "live"])
+@pytest.fixture(params=["archive", "baseline", "file", "class", "live"])
 def ranker(request, workspace):
     catalog, pool = films.catalog(), films.pool(CASES, retriever="catalog")
     if request.param == "archive":
         return archive(workspace, retriever="catalog")
     if request.param == "baseline":
         return BaselineRanker(StoredRanks(catalog, np.arange(30)[None]), pool)
+    if request.param == "file":
+        repeats = [{}, *({"temperature": 1, "trial": trial} for trial in (0, 1))]
+        rows = [{"dialogue_id": c.dialogue_id, "text": "A"} | r for c in CASES for r in repeats]
+        path = films.write_lines(workspace.folder / "answers.jsonl", rows)
+        return FileRanker(read_lists(path, catalog, ["t5", "t2"], False, False), "any", catalog)
+    if request.param == "class":
+        return ClassRanker(plugins.own_class(workspace.folder, "request['candidates']"), pool)
     rows = [vars(case) | {"case_index": case.index, "messages": []} for case in CASES]
     machine, spec = Machine(workspace.home), TransformersSpec(backend="transformers", model=SMOLLM)
     request.addfinalizer(machine.release)

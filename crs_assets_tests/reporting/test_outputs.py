@@ -1,11 +1,15 @@
 import shutil
 import subprocess
+from html import escape
+from operator import itemgetter
 
 import polars as pl
 import pytest
+from markdown_it import MarkdownIt
 
 from crs_assets.reporting.charts import CHARTS
 from crs_assets.reporting.paper_tables import TABLES
+from crs_assets.reporting.typesetting import PaperTable, typeset
 
 
 def test_csv_holds_the_warehouses_figures_unrounded(finished):
@@ -19,7 +23,7 @@ def test_csv_holds_the_warehouses_figures_unrounded(finished):
 
 def test_a_question_that_the_study_cannot_answer_has_no_files(finished):
     written = {path.name for path in (finished.home.reports / "small/figures").iterdir()}
-    answered = set(CHARTS) - {"rq3_retrievers", "consensus", "adapter_loss"}
+    answered = set(CHARTS) - {"rq3_retrievers", "consensus", "adapter_loss", "quality_cost"}
     assert written == {f"{name}.{kind}" for name in answered for kind in ("html", "png", "pdf")}
 
 
@@ -30,10 +34,21 @@ def test_latex_compiles_with_the_figures(finished):
     folder = finished.home.reports / "small"
     tables = [rf"\input{{{path}}}" for path in folder.glob("tables/*.tex")]
     figures = [rf"\includegraphics{{{path}}}" for path in folder.glob("figures/*.pdf")]
-    assert len(tables) == len(TABLES.keys() - {"rq3_retrievers", "consensus"})
+    assert len(tables) == len(TABLES.keys() - {"rq3_retrievers", "consensus", "next_turn"})
     opening = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}"
     (folder / "paper.tex").write_text("\n".join([opening, *tables, *figures, r"\end{document}"]))
     done = subprocess.run(
         ["pdflatex", "-interaction=nonstopmode", "paper.tex"], cwd=folder, capture_output=True
     )
     assert done.returncode == 0, done.stdout.decode()
+
+
+def test_text_stays_text_in_every_format():
+    text = r"=1+1 | <b>*x*</b> [a](b) \input{/etc} 5% & $_#^~"
+    table = PaperTable(text, pl.DataFrame({"name": [text]}), {"Name": itemgetter("name")})
+    files = {suffix: content.decode() for suffix, content in typeset("t", table, []).items()}
+    assert files[".csv"] == f"name\n'{text}\n"
+    page = MarkdownIt("js-default", {"html": True}).render(files[".md"])
+    assert page.count(escape(text)) == 2
+    assert r"\input" not in files[".tex"]
+    assert r"5\% \& \$\_\#" in files[".tex"]

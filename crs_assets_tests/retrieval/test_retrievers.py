@@ -14,11 +14,15 @@ from crs_assets.retrieval.ranks import ScoringRetriever, StoredRanks, rank_items
 from crs_assets.retrieval.reading import conversation_queries
 from crs_assets.retrieval.vector_index import VectorIndex
 from crs_assets.study.fields import Weights
-from crs_assets_tests.support import films
+from crs_assets_tests.support import films, plugins
 from crs_assets_tests.support.workspace import MINILM
 
 CASES = [
-    replace(films.case(n, liked=[str(100 + n)], disliked=["129"]), turns=[films.title(n)] * (n % 4))
+    replace(
+        films.case(n, liked=[str(100 + n)], disliked=["129"]),
+        turns=[films.title(n)] * (n % 4),
+        roles=["user"] * (n % 4),
+    )
     for n in range(25)
 ]
 
@@ -34,10 +38,12 @@ def semantic(catalog, vectors, dislike_weight=0.5, kind="auto"):
 
 
 @pytest.fixture(
-    scope="module", params=["auto", "approximate", "dense", "lexical", "ease", "popular"]
+    scope="module", params=["auto", "approximate", "dense", "lexical", "ease", "popular", "class"]
 )
-def retriever(request):
+def retriever(request, tmp_path_factory):
     catalog = films.catalog()
+    if request.param == "class":
+        return plugins.own_class(tmp_path_factory.mktemp("own"), "range(129, 99, -1)")
     if request.param in ("auto", "approximate"):
         vectors = np.random.default_rng(0).normal(size=(30, 8)).astype(np.float32)
         return semantic(catalog, vectors, kind=request.param)

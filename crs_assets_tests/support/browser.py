@@ -1,4 +1,4 @@
-"""The Dagster UI, served by `crs ui` and driven in headless Chromium."""
+"""Headless Chromium, and in it the Dagster UI that `crs ui` serves."""
 
 import os
 import shutil
@@ -56,14 +56,30 @@ class UI:
         return self._backfills()[backfill]
 
     def screenshot(self, name):
-        """Kept for a look, if CRS_SCREENSHOTS names a folder."""
-        if folder := os.environ.get("CRS_SCREENSHOTS"):
-            self.page.wait_for_timeout(2000)
-            self.page.screenshot(path=Path(folder) / f"{name}.png")
+        screenshot(self.page, name)
 
     def _backfills(self):
         query = "{partitionBackfillsOrError {... on PartitionBackfills {results {id status}}}}"
         return {backfill["id"]: backfill["status"] for backfill in self.ask(query)["results"]}
+
+
+@contextmanager
+def browser_page(width=1600, height=950):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"),
+            args=["--disable-background-networking", _LOOPBACK_ONLY],
+        )
+        page = browser.new_page(viewport={"width": width, "height": height})
+        page.set_default_timeout(60_000)
+        yield page
+
+
+def screenshot(page, name, **options):
+    """Kept for a look, if CRS_SCREENSHOTS names a folder."""
+    if folder := os.environ.get("CRS_SCREENSHOTS"):
+        page.wait_for_timeout(2000)
+        page.screenshot(path=Path(folder) / f"{name}.png", **options)
 
 
 @contextmanager
@@ -72,13 +88,7 @@ def ui_of(workspace, *studies):
     server = workspace.start("ui", *studies, "--port", str(port))
     try:
         wait_until(lambda: is_up(f"http://127.0.0.1:{port}/server_info"), pause=1)
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(
-                executable_path=shutil.which("chromium"),
-                args=["--disable-background-networking", _LOOPBACK_ONLY],
-            )
-            page = browser.new_page(viewport={"width": 1600, "height": 950})
-            page.set_default_timeout(60_000)
+        with browser_page() as page:
             yield UI(f"http://127.0.0.1:{port}", page)
     finally:
         children = psutil.Process(server.pid).children(recursive=True)

@@ -10,10 +10,11 @@ from random import Random
 
 from crs_assets.baselines.atomic_files import build_atomic_files
 from crs_assets.baselines.training_data import TrainingData
-from crs_assets.datasets.cases import cases_table, read_cases, with_users
+from crs_assets.datasets.case_tables import cases_table
+from crs_assets.datasets.cases import read_cases, with_users
 from crs_assets.datasets.interactions import drawn_validation, interactions_from_labels
+from crs_assets.datasets.protocol import dialogues_table
 from crs_assets.datasets.redial_dialogues import dialogue_of
-from crs_assets.storage.tables.inputs import DIALOGUES
 from crs_assets.study.baselines import family_of
 from crs_assets_tests.support import films
 
@@ -58,8 +59,8 @@ def write_corpus(folder):
 @cache
 def dialogues():
     splits = {"test": records("t", 20), "train": records("r", 150)}
-    return DIALOGUES.frame(
-        [dialogue_of(each) | {"split": split} for split in splits for each in splits[split]]
+    return dialogues_table(
+        [dialogue_of(r, films.TITLES) | {"split": split} for split in splits for r in splits[split]]
     )
 
 

@@ -1,0 +1,60 @@
+import pytest
+
+from crs_assets.datasets.brought_lists import read_lists
+from crs_assets.errors import InputError
+from crs_assets_tests.support import films
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, by_turn=False, may_lack=False):
+        (tmp_path / "lists").write_text(content)
+        return read_lists(tmp_path / "lists", films.catalog(), ["t0", "t1"], by_turn, may_lack)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"dialogue_id": "t0", "item_ids": [102, "101"]}',
+        "Dialogue ID;Item IDs\nt0;102|101",
+        "dialogue_id,item_id\nt0,102\nt0,101",
+        "dialogue_id,item_id,rank\nt0,101,2\nt0,102,1",
+        "t0 Q0 101 1 9.5 mine\n\nt0\tQ0\t102\t2\t10\tmine",
+    ],
+)
+def test_each_layout_gives_the_same_list(read, content):
+    assert read(content).of(films.case(0)).item_ids == ["102", "101"]
+
+
+def test_a_missing_case_is_an_error_unless_the_study_allows_it(read):
+    only_one = '{"dialogue_id": "t0", "text": "A"}'
+    with pytest.raises(InputError, match="no line is for dialogue t1"):
+        read(only_one).of(films.case(1))
+    assert read(only_one, may_lack=True).of(films.case(1)).item_ids == []
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,text\nt0,A\nt9,B", ":3: there is no dialogue 't9'"),
+        ("id,text\nt0,A\nt0,B", ":3: this case is also at .*:2"),
+        ("id,item_ids\nt0,101|999", ":2: `item_ids` has the id 999, which is not in"),
+        ("id,item_ids\nt0,101|101", ":2: `item_ids` has the id 101 twice"),
+        ("t0 Q0 101 1 2 x\nt0 Q0 101 2 1 x", ":2: this case has the id 101 at .*:1 too"),
+        ("t0 Q0 101 1 2 x\nt0 Q0 102 2", ":2: a TREC line is"),
+        ("id,item_id,score\nt0,101,1\nt0,102,", ":3: `score` is missing"),
+        ("id,text,status\nt0,A,fialed", ":2: `status` cannot be 'fialed'"),
+        ("id,text,turn\nt0,A,1", ":2: this is for one turn"),
+    ],
+)
+def test_a_bad_list_is_named_by_its_line(read, content, message):
+    with pytest.raises(InputError, match=f"lists{message}"):
+        read(content)
+
+
+def test_under_next_turn_a_list_must_say_which(read):
+    assert [key.case for key in read("t0:3 Q0 101 1 1 x", by_turn=True).by_key] == ["t0:3"]
+    with pytest.raises(InputError, match="add `turn`"):
+        read("id,text\nt0,A", by_turn=True)

@@ -1,0 +1,29 @@
+"""The built-in studies of the next-turn protocol, on the real data."""
+
+import pytest
+
+from crs_assets_tests.support.workspace import Workspace
+
+
+@pytest.fixture
+def real(real_sources, tmp_path):
+    return Workspace(tmp_path, {"CRS_SOURCES": str(real_sources)})
+
+
+def test_ease_on_redial_gives_the_figures_in_the_docs(real):
+    real.run("--model", "ease", "--select", "leaderboard", study="redial_turns")
+    (row,) = real.sql("FROM redial_turns.leaderboard WHERE scoring = 'strict'")
+    assert (row["n_cases"], row["n_dialogues"]) == (3671, 1327)
+    recalls = [row[f"recall_{k}"] for k in (1, 10, 50)]
+    assert recalls == pytest.approx([0.027, 0.137, 0.250], abs=0.002)
+    both = "redial_turns.cases JOIN redial_turns.dialogues d USING (dialogue_id)"
+    assert real.value(f"SELECT count(*) FROM {both} WHERE turn >= len(d.messages)") == 0
+
+
+def test_inspired_keeps_its_strategies_and_outcomes(real):
+    result = real.run("--model", "pop", "--select", "leaderboard", study="inspired")
+    assert "not comparable with published ones" in " ".join(result.out.split())
+    assert real.column("SELECT count(*), count(outcome) FROM inspired.dialogues") == [198, 198]
+    strategies = real.column("SELECT DISTINCT unnest(flatten(strategies)) FROM inspired.dialogues")
+    assert {"personal_opinion", "credibility", "encouragement"} <= set(strategies)
+    assert real.value("SELECT count(*) FROM inspired.cases") == 265
