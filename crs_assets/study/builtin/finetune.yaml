@@ -11,9 +11,9 @@ dataset:
 limit: 300
 
 pools:
+  # As in the paper, the model is trained and tested on one retriever's candidates.
+  dense-15: {retriever: dense, size: 15, order: shuffled}
   hybrid-15: {retriever: hybrid, size: 15, order: shuffled}
-  # The hybrid has seen the training dialogues' targets, so the examples' candidates come from here.
-  dense-15: {retriever: dense, size: 15}
 
 adapters:
   reranker:
@@ -22,17 +22,20 @@ adapters:
     # Far fewer examples and steps than the paper had, so a higher rate and smaller batches,
     # and no line of the answer is spent on imitating the retriever.
     answer: targets
+    limit: 340
     held_out: 0.05
+    dropout: 0  # On a CPU it would take a third of the time.
     epochs: 1
     learning_rate: 0.0005
     batch_size: 1
     accumulation: 4
-    checkpoint_steps: 32
+    checkpoint_steps: 27
 
 models:
-  base: &model {backend: transformers, model: *base, decoding: constrained, pools: [hybrid-15]}
+  base: &model {backend: transformers, model: *base, decoding: constrained, pools: [dense-15]}
   tuned: {<<: *model, adapter: reranker}
-  random: {backend: baseline, model: random, pools: [hybrid-15]}
-  hybrid: {backend: baseline, model: hybrid, pools: [hybrid-15]}
+  random: {backend: baseline, model: random}
+  pop: {backend: baseline, model: popularity}
+  hybrid: {backend: baseline, model: hybrid}
 
-significance: {baseline: base, pool: hybrid-15}
+significance: {baseline: base, pool: dense-15}
