@@ -43,7 +43,7 @@ class Linker:
         self._by_letters: dict[str, dict[str, int | None]] = defaultdict(dict)
         self._of_year: dict[int | None, list[str]] = defaultdict(list)
         for item_id, title, year in zip(catalog.ids, catalog.titles, catalog.years, strict=True):
-            if catalog.scored_as[item_id] == item_id and (name := _name(split_year(title)[0])):
+            if catalog.scored_as[item_id] == item_id and (name := name_of(split_year(title)[0])):
                 self._by_name[name][item_id] = year
                 self._by_letters[_letters(name)][item_id] = year
                 self._of_year[year].append(name)
@@ -55,7 +55,7 @@ class Linker:
 
     def link(self, written: str, year: str = "") -> Link:
         """`year` may be only the first digits of one."""
-        name = _name(written)
+        name = name_of(written)
         years = self._by_name.get(name, {})
         if len(year) < 4:
             fitting = [id for id, own in years.items() if not own or str(own).startswith(year)]
@@ -81,7 +81,7 @@ class Linker:
         return bool(get_close_matches(name, self._of_year.get(year, []), 1, _ALIKE_FROM))
 
     def begins_another(self, written: str) -> bool:
-        start = f"{_name(written)} "
+        start = f"{name_of(written)} "
         at = bisect_left(self._names, start)
         return at < len(self._names) and self._names[at].startswith(start)
 
@@ -90,7 +90,7 @@ def _one_of(outcome: str, items: list[str]) -> Link:
     return Link(outcome if len(items) == 1 else "ambiguous", tuple(items)) if items else UNKNOWN
 
 
-def _name(title: str) -> str:
+def name_of(title: str) -> str:
     """Its words. Some of ReDial's titles have their marks percent-encoded."""
     plain = unicodedata.normalize("NFKC", with_article_first(unquote(title).strip()))
     key = title_key.__wrapped__(plain.replace("&", " & "))

@@ -1,7 +1,7 @@
 """`crs plan`."""
 
 import json
-from dataclasses import asdict, fields
+from dataclasses import asdict
 
 from rich.console import Console
 from rich.progress import track
@@ -48,7 +48,7 @@ def plan_command(reference: str, selection: Selection, style: str) -> int:
 
 def _print_plan(out: Console, lab: Lab, planned: list[PlannedCell]) -> None:
     live = [each for each in planned if each.cell.is_live]
-    total = _total([each.estimate for each in live])
+    total = Estimate.total([each.estimate for each in live])
     if live:
         table = plain_table()
         for heading in ("model", "cell", *_HEADINGS):
@@ -76,11 +76,6 @@ def _print_plan(out: Console, lab: Lab, planned: list[PlannedCell]) -> None:
         may_stop = budget.spent + (total.cost or 0) > budget.cap
         ending = " The run may reach the budget and stop." if may_stop else ""
         out.print(f"This study has spent {budget.described}.{ending}")
-
-
-def _total(parts: list[Estimate]) -> Estimate:
-    columns = [[getattr(part, field.name) for part in parts] for field in fields(Estimate)]
-    return Estimate(*(None if None in column else sum(column) for column in columns))  # type: ignore[arg-type]
 
 
 def _figures(estimate: Estimate) -> list[str]:

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from crs_assets.cli.printing import plain_table
+from crs_assets.defs.assets.crag import crag_steps
 from crs_assets.defs.assets.evaluate import leaderboard
 from crs_assets.defs.assets.stability import stability
 from crs_assets.defs.assets.summaries import cells, significance
@@ -18,6 +19,7 @@ from crs_assets.metrics.integrity import Finding
 from crs_assets.metrics.statistics import ALPHA
 from crs_assets.reporting.table_parts import number, starred
 from crs_assets.storage.tables.common import TURN_CUTOFFS
+from crs_assets.storage.tables.crag import OUTCOMES
 
 _MOST_NAMED = 4
 
@@ -39,6 +41,7 @@ def print_summary(out: Console, lab: Lab, reference: str, outcome: Outcome) -> N
     if lab.study.notice and (runs.height or repeats.height):
         out.print(f"\n{lab.study.notice}", style="yellow")
     _print_failures_and_spending(out, lab, runs, repeats)
+    _print_crag_steps(out, lab.gather(crag_steps))
     _print_skipped(out, lab.gather(cells).filter(status="skipped"))
     _print_findings(out, {k: v for k, v in outcome.findings.items() if k not in WEAK_POINTS})
     _print_audit(out, {k: v for k, v in outcome.findings.items() if k in WEAK_POINTS})
@@ -98,6 +101,13 @@ def _print_failures_and_spending(out: Console, lab: Lab, *tables: pl.DataFrame) 
     budget = Budget(lab.home, lab.study.name, lab.study.budget)
     if budget.spent:
         out.print(f"\nThis study has spent {budget.described}.")
+
+
+def _print_crag_steps(out: Console, steps: pl.DataFrame) -> None:
+    counts = steps.filter(pl.col("step") != "retrieve").select(f"n_{name}" for name in OUTCOMES)
+    if counts.height:
+        totals = (f"{n:,} {name}" for n, name in zip(counts.sum().row(0), OUTCOMES, strict=True))
+        out.print(f"\nReplies to CRAG's steps, over all its models: {', '.join(totals)}.")
 
 
 def _print_skipped(out: Console, table: pl.DataFrame) -> None:

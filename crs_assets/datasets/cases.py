@@ -42,6 +42,11 @@ class Case:
         return self.liked + self.disliked if self.turn is None else []
 
     @property
+    def messages(self) -> list[dict[str, str]]:
+        said = zip(self.roles, self.turns, strict=True)
+        return [{"role": role, "content": text} for role, text in said]
+
+    @property
     def depth(self) -> int:
         """How many titles of an answer are scored."""
         return LIST_LENGTH if self.turn is None else LONGEST_LIST

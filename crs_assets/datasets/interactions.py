@@ -1,5 +1,6 @@
 """Training rows, and the users whose targets are held out for validation."""
 
+from collections import Counter
 from random import Random
 
 import polars as pl
@@ -42,6 +43,10 @@ def with_targets_marked(rows: pl.DataFrame, dialogues: pl.DataFrame) -> pl.DataF
     marked = rows.join(targets.unique("dialogue_id"), "dialogue_id", "left", maintain_order="left")
     is_target = pl.col("targets").list.contains(pl.col("item_id")).fill_null(False)
     return marked.with_columns(is_target=is_target).drop("targets")
+
+
+def popularity_of(interactions: pl.DataFrame, catalog: Catalog) -> Counter[str]:
+    return Counter(catalog.ids[at] for at in catalog.positions(interactions["item_id"]))
 
 
 def histories(interactions: pl.DataFrame) -> pl.DataFrame:

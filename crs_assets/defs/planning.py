@@ -17,7 +17,7 @@ from crs_assets.errors import InputError, Skipped
 from crs_assets.llm.asking import Estimate, Plan
 from crs_assets.progress import silent
 from crs_assets.ranking.cell import Cell
-from crs_assets.ranking.live import as_asked
+from crs_assets.ranking.protocol import as_asked
 
 
 @dataclass(frozen=True)

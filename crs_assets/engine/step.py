@@ -78,7 +78,7 @@ class Step:
     @property
     def stage(self) -> str:
         module = self.build.__module__.rpartition(".")[2]
-        return "report" if module in ("summaries", "audit") else module
+        return "report" if module in ("summaries", "audit", "crag") else module
 
     @property
     def description(self) -> str:

@@ -50,6 +50,9 @@ class Task:
         """None for a part that is missing or stale."""
         return {part: stamp for (owner, part), stamp in self.inputs.items() if owner is step}
 
+    def finished(self, step: Step) -> list[Part]:
+        return [part for part, stamp in self.stamps(step).items() if stamp and not stamp.skipped]
+
     def read(self, step: Step, part: Part | None = None) -> Any:
         if part is None:
             (part,) = self.stamps(step)
@@ -64,7 +67,7 @@ class Task:
     def gather(self, step: Step) -> pl.DataFrame:
         """The rows of all declared parts that are up to date."""
         assert isinstance(step.format, Table)
-        parts = [part for part, stamp in self.stamps(step).items() if stamp and not stamp.skipped]
+        parts = self.finished(step)
         return pl.concat([step.format.frame([]), *(self.read(step, part) for part in parts)])
 
     def remember(self, name: str, sources: list[Step], make: Callable[[], Value]) -> Value:

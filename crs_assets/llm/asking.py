@@ -3,15 +3,16 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import timedelta
+from typing import Any
 
 from crs_assets.errors import InputError
 from crs_assets.llm.budget import Budget
 from crs_assets.llm.ledger import Call, Series, keep_prompt, prompt_hash
 from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import Messages
-from crs_assets.llm.protocol import Backend, Order, Reply, Request, Sampling, too_long
+from crs_assets.llm.protocol import Backend, Order, Reply, Request, Sampling, Watch, too_long
 from crs_assets.progress import Progress
 
 Prompt = Callable[[], Messages]
@@ -29,6 +30,12 @@ class Estimate:
     completion_tokens: int = 0
     cost: float | None = 0.0
 
+    @classmethod
+    def total(cls, parts: Sequence["Estimate"]) -> "Estimate":
+        columns = [[getattr(part, field.name) for part in parts] for field in fields(cls)]
+        sums: list[Any] = [None if None in column else sum(column) for column in columns]
+        return cls(*sums)
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -44,12 +51,13 @@ class LiveModel:
     sampling: Sampling
     machine: Machine
     budget: Budget
-    are_repeats: bool = False
+    purpose: str = "main"
+    first_trial: int = 0
+    watch: Watch | None = None
 
     @property
     def series(self) -> Series:
-        purpose = "stability" if self.are_repeats else "main"
-        return Series(self.machine.home, self.backend.identity, self.sampling, purpose)
+        return Series(self.machine.home, self.backend.identity, self.sampling, self.purpose)
 
     def check_ready(self) -> None:
         self.check_price()
@@ -68,7 +76,7 @@ class LiveModel:
     ) -> list[tuple[Call, Reply]]:
         """For each prompt in turn, each of its trials."""
         series = self.series
-        wanted = _calls(series, prompts, trials)
+        wanted = self._calls(series, prompts, trials)
         with self.machine.holding(series.lock()):
             replies = series.answers()
             if missing := [(prompt, call) for prompt, call in wanted if call.key not in replies]:
@@ -78,7 +86,8 @@ class LiveModel:
 
     def estimate(self, prompts: Sequence[Prompt], trials: int, plan: Plan) -> Estimate:
         series, max_tokens = self.series, self.sampling.max_tokens
-        wanted, stored = _calls(series, prompts, trials), {} if plan.is_new else series.answers()
+        wanted = self._calls(series, prompts, trials)
+        stored = {} if plan.is_new else series.answers()
         missing = [(prompt, call) for prompt, call in wanted if call.key not in stored]
         requests = _requests([each for each in missing if each[1].key not in plan.counted], series)
         plan.counted.update(call.key for _, call in missing)
@@ -109,13 +118,15 @@ class LiveModel:
         for request in requests:
             keep_prompt(series.home, request.messages())
         progress(0, len(pending), "calls")
-        self.backend.answer(Order(requests, self.sampling, deliver, self.budget))
+        self.backend.answer(Order(requests, self.sampling, deliver, self.budget, self.watch))
         return tally.replies
 
-
-def _calls(series: Series, prompts: Sequence[Prompt], trials: int) -> list[tuple[Prompt, Call]]:
-    hashed = [(prompt, prompt_hash(prompt())) for prompt in prompts]
-    return [(prompt, series.call(key, trial)) for prompt, key in hashed for trial in range(trials)]
+    def _calls(
+        self, series: Series, prompts: Sequence[Prompt], trials: int
+    ) -> list[tuple[Prompt, Call]]:
+        hashed = [(prompt, prompt_hash(prompt())) for prompt in prompts]
+        numbers = range(self.first_trial, self.first_trial + trials)
+        return [(prompt, series.call(key, trial)) for prompt, key in hashed for trial in numbers]
 
 
 def _requests(missing: list[tuple[Prompt, Call]], series: Series) -> list[Request]:

@@ -4,7 +4,7 @@
 prompt once for many trials, so the loop is here.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any, Protocol
@@ -52,6 +52,7 @@ class Row:
     guide: Guide | None = None
     tokens: list[int] = field(default_factory=list)
     finish_reason: str | None = None
+    watch: Callable[[list[int]], None] | None = None
 
 
 @torch.inference_mode()
@@ -64,6 +65,8 @@ def decode(runner: Runner, rows: list[Row], sampling: Sampling, stops: set[int])
         for row, token in zip(rows, chosen.tolist(), strict=True):
             if row.finish_reason is None:
                 row.tokens.append(token)
+                if row.watch:
+                    row.watch(row.tokens)
                 if row.guide:
                     row.guide.advance(token)
                 is_whole = row.guide.is_done if row.guide else token in stops

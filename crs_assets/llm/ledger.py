@@ -32,7 +32,7 @@ class Series:
     identity: dict[str, Any]
     sampling: Sampling
     purpose: str
-    """main or stability. Repeats must be fresh draws, so the two never share an answer."""
+    """main, stability or chat. Repeats must be fresh draws, so these never share an answer."""
 
     @cached_property
     def key(self) -> str:

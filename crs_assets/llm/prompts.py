@@ -38,6 +38,11 @@ def numbered(titles: Sequence[str]) -> str:
     return "\n".join(f"{number}. {title}" for number, title in enumerate(titles, 1))
 
 
+def transcript(messages: Messages) -> str:
+    turns = (f"{_SPEAKERS[turn['role']]}: {turn['content']}" for turn in messages)
+    return "\n".join(["Conversation:", *turns])
+
+
 def own_prompts(cases: pl.DataFrame, catalog: Catalog, length: int = LIST_LENGTH) -> pl.DataFrame:
     rows = []
     for case in cases.to_dicts():
@@ -69,16 +74,16 @@ def _row(index: int, with_pool: bool, system: str, head: str, tail: str) -> dict
 
 
 def _context(case: dict[str, Any], catalog: Catalog) -> str:
-    turns = [f"{_SPEAKERS[turn['role']]}: {turn['content']}" for turn in case["messages"]]
+    turns = transcript(case["messages"])
     if case["turn"] is not None:
-        return "\n".join(["Conversation:", *turns, "", _TURN_HINT])
+        return "\n".join([turns, "", _TURN_HINT])
     opinions = [
         f"{heading}: {'; '.join(map(catalog.title, case[label]))}"
         for label, heading in _OPINIONS.items()
         if case[label]
     ]
-    hint = ["", _HINT] if any(map(MASK.search, turns)) else []
-    return "\n".join(["Conversation:", *turns, "", *opinions, *hint])
+    hint = ["", _HINT] if MASK.search(turns) else []
+    return "\n".join([turns, "", *opinions, *hint])
 
 
 def _templates(path: Path, dialogue_ids: list[str], n_slots: int) -> list[list[str]]:

@@ -7,6 +7,9 @@ from typing import Any, Protocol
 from crs_assets.llm.budget import Budget
 from crs_assets.llm.prompts import Messages
 
+Watch = Callable[[str], None]
+"""Is shown the text so far of an answer that is being written."""
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -57,6 +60,7 @@ class Order:
     deliver: Callable[[str, Reply], None]
     """Takes a call's key and its reply, and returns once that is safely on disk."""
     budget: Budget
+    watch: Watch | None = None
 
 
 class Backend(Protocol):

@@ -85,7 +85,7 @@ class Sender:
         try:
             # A server that drips bytes would never trip LiteLLM's own timeout.
             async with asyncio.timeout(self.spec.timeout):
-                response = await litellm().acompletion(
+                response = await self._complete(
                     **self.fields_for(keys[0]) | self.route.arguments | structured,
                     messages=messages,
                     temperature=sampling.temperature,
@@ -102,6 +102,17 @@ class Sender:
         latency = time.monotonic() - started
         self._quickest_reply = min(latency, self._quickest_reply or latency)
         return self._replies(response, len(keys), latency)
+
+    async def _complete(self, **request: Any) -> Any:
+        if not self.order.watch:
+            return await litellm().acompletion(**request)
+        chunks, text, usage = [], "", {"include_usage": True}
+        stream = await litellm().acompletion(**request, stream=True, stream_options=usage)
+        async for chunk in stream:
+            chunks.append(chunk)
+            if chunk.choices and (piece := chunk.choices[0].delta.content):
+                self.order.watch(text := text + piece)
+        return litellm().stream_chunk_builder(chunks, request["messages"])
 
     async def _stagger(self) -> None:
         """Requests that start together also end together, and then queue for the processor."""

@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from random import Random
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,7 +17,7 @@ from crs_assets.llm.choices import LIKELIHOOD, Choices, split_choices
 from crs_assets.llm.guide import Guide, line_tokens
 from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import Messages, numbered
-from crs_assets.llm.protocol import Order, Reply, Sampling, too_long
+from crs_assets.llm.protocol import Order, Reply, Sampling, Watch, too_long
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.study.fields import Weights
@@ -75,10 +76,15 @@ class TransformersBackend:
         if (choices := prompts[0].choices) and choices.decoding == LIKELIHOOD:
             return self._rank_by_likelihood(loaded, prompts, order)
         for rows in self._batches(loaded.runner, prompts, order.sampling):
+            for row in rows if (watch := order.watch) else ():
+                row.watch = partial(self._show, watch)
             for row in decode(loaded.runner, rows, order.sampling, loaded.stops):
                 order.deliver(row.call_key, self._reply(row, started))
             started = time.monotonic()
         return None
+
+    def _show(self, watch: Watch, tokens: list[int]) -> None:
+        watch(self.template.tokenizer.decode(tokens, skip_special_tokens=True))
 
     def _rank_by_likelihood(self, loaded: Any, prompts: list[Tokenized], order: Order) -> None:
         """A title's score is its log-likelihood here, less that after an empty request."""

@@ -9,20 +9,29 @@ from numpy.typing import NDArray
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.datasets.cases import Case
-from crs_assets.storage.tables.common import CUTOFFS, LIST_LENGTH, TURN_CUTOFFS
+from crs_assets.storage.tables.common import CUTOFFS, LONGEST_LIST, TURN_CUTOFFS
 from crs_assets.storage.tables.results import OF_TURNS
 
 Numbers = NDArray[np.float64]
 NO_TARGET = -1
-_RANKS = np.arange(1, LIST_LENGTH + 1)
+_RANKS = np.arange(1, LONGEST_LIST + 1)
 _DISCOUNTS = 1 / np.log2(_RANKS + 1)
 _IDEAL_GAINS = np.concatenate([[0], _DISCOUNTS.cumsum()])
 
 
-def accuracy(relevant: NDArray[np.bool_], n_targets: NDArray[np.int64]) -> dict[str, Numbers]:
-    """`relevant` says for each list and each of the ten ranks whether a target stands there."""
+def relevance(
+    lists: pl.Series, targets: NDArray[np.intp], catalog: Catalog, depth: int
+) -> NDArray[np.bool_]:
+    """For each list and each of its ranks, whether one of its targets stands there."""
+    listed = catalog.position_grid(lists, depth)
+    return np.asarray((listed[:, :, None] == targets[:, None, :]).any(axis=2))
+
+
+def accuracy(
+    relevant: NDArray[np.bool_], n_targets: NDArray[np.int64], cutoffs: Sequence[int] = CUTOFFS
+) -> dict[str, Numbers]:
     metrics: dict[str, Numbers] = {}
-    for k in CUTOFFS:
+    for k in cutoffs:
         top = relevant[:, :k]
         found = top.sum(axis=1)
         gain = (top * _DISCOUNTS[:k]).cumsum(axis=1)[:, -1]  # Summed as the ideal gain is.
@@ -41,13 +50,12 @@ def score(rankings: pl.DataFrame, cases: Sequence[Case], catalog: Catalog) -> pl
     """The metrics of each row of a rankings table, in its order."""
     rows = rankings["case_index"].to_numpy()
     targets, new = (target_grid(cases, catalog, only_new)[rows] for only_new in (False, True))
-    listed = catalog.position_grid(rankings["item_ids"], cases[0].depth)[:, :, None]
-    relevant = np.asarray((listed == targets[:, None, :]).any(axis=2))
+    relevant = relevance(rankings["item_ids"], targets, catalog, cases[0].depth)
     n_targets, n_new = ((grid != NO_TARGET).sum(axis=1) for grid in (targets, new))
-    metrics = accuracy(relevant[:, :LIST_LENGTH], n_targets)
+    metrics = accuracy(relevant, n_targets)
     of_turns = dict.fromkeys(OF_TURNS, np.full(len(rows), np.nan))
     if cases[0].turn is not None:
-        found = (listed == new[:, None, :]).any(axis=2).cumsum(axis=1)
+        found = relevance(rankings["item_ids"], new, catalog, cases[0].depth).cumsum(axis=1)
         shares = found / np.where(n_new, n_new, np.nan)[:, None]
         of_turns = {f"recall_{k}_no_repeats": shares[:, k - 1] for k in TURN_CUTOFFS}
         of_turns["recall_50"] = relevant.sum(axis=1) / n_targets

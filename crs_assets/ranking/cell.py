@@ -53,6 +53,8 @@ class Cell:
             return "The model does not list this pool."
         if isinstance(self.model, LiveSpec) and self.model.needs_candidates and is_open:
             return "The model's way of decoding needs candidates, and this pool has none."
+        if self.is_crag and not is_open:
+            return "CRAG retrieves hints of its own, so it runs only where there is no pool."
         if self.repeats is None:
             is_whole = not any(member.why_absent for member, _ in self.members)
             return None if is_whole else "One of the fusion's members has no cell on this pool."
@@ -78,6 +80,10 @@ class Cell:
         if isinstance(self.model, ArchiveSpec):
             return not pool.is_shuffled
         return isinstance(self.model, LiveSpec) and self.model.sees_pool_in_order
+
+    @property
+    def is_crag(self) -> bool:
+        return isinstance(self.model, LiveSpec) and self.model.crag is not None
 
     @property
     def is_live(self) -> bool:

@@ -1,7 +1,7 @@
 """A live language model as a ranker."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from typing import Any
@@ -17,7 +17,7 @@ from crs_assets.llm.prompts import Messages, render
 from crs_assets.llm.protocol import Reply
 from crs_assets.progress import Progress, silent
 from crs_assets.ranking.fusion import fuse_answers
-from crs_assets.ranking.protocol import Answer, Repeats
+from crs_assets.ranking.protocol import Answer, Repeats, as_asked
 from crs_assets.retrieval.pools import Pool
 from crs_assets.study.live_models import Consensus
 
@@ -85,10 +85,3 @@ class LiveRanker:
             return messages
         distinct = {title_key(title): title for title in sorted(titles)}
         return with_choices(messages, self.decoding, list(distinct.values()))
-
-
-def as_asked(model: LiveModel, repeats: Repeats | None) -> LiveModel:
-    if repeats is None:
-        return model
-    sampling = replace(model.sampling, temperature=repeats.temperature)
-    return replace(model, sampling=sampling, are_repeats=True)

@@ -1,13 +1,14 @@
 """What every system on the leaderboard provides."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.datasets.cases import Case
+from crs_assets.llm.asking import LiveModel
 from crs_assets.storage.tables.results import STABILITY_RESPONSES
 
 
@@ -30,6 +31,7 @@ class Answer(NamedTuple):
     error: str | None = None
     cost: float | None = None
     call_key: str | None = None
+    steps: list[dict[str, Any]] | None = None
 
 
 class Ranker(Protocol):
@@ -43,6 +45,13 @@ def listing(
     """The answer of a system that ranks ids."""
     text = "\n".join([catalog.titles[at] for at in catalog.positions(item_ids)])
     return Answer(case_index, trial, "ok" if item_ids else "empty", text, item_ids, cost=cost)
+
+
+def as_asked(model: LiveModel, repeats: Repeats | None) -> LiveModel:
+    if repeats is None:
+        return model
+    sampling = replace(model.sampling, temperature=repeats.temperature)
+    return replace(model, sampling=sampling, purpose="stability")
 
 
 def calls(cases: Sequence[Case], repeats: Repeats | None) -> list[tuple[Case, int]]:

@@ -16,6 +16,7 @@ CHARTS = {
     "position_bias": "How a candidate's place in the prompt goes with its being chosen",
     "miss_causes": "What became of the targets",
     "quality_cost": "Accuracy against cost",
+    "crag_by_k": "CRAG by its number of hints",
 }
 _FONT = "Liberation Sans, Arial, sans-serif"
 _STYLE = {

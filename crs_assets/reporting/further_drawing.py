@@ -104,3 +104,22 @@ def position_bias(results: Results) -> Drawn:
         panels.append((even + lines).properties(width=250, height=260))
     method = "At 1, the place makes no difference. In a ranked pool it also tells of relevance."
     return alt.hconcat(*panels), method
+
+
+def crag_by_k(results: Results) -> Drawn:
+    rows = results.crag_variants()
+    marks = identifying("variant", variants := distinct(rows, "variant"), variants)
+    x = alt.X("k:Q", title="Hints, K").axis(values=distinct(rows, "k"), format="d").scale(padding=8)
+
+    def panel(label: str, cutoff: int) -> Any:
+        metric = label.lower()
+        base = chart_of(rows.filter(cutoff=cutoff), "variant", "k", metric)
+        base = base.encode(x=x, y=alt.Y(f"{metric}:Q", title=f"{label}@{cutoff}"))
+        return lines_with_points(base, marks).properties(width=150, height=140)
+
+    grid = (
+        alt.hconcat(*(panel(label, k) for k in distinct(rows, "cutoff"))).resolve_scale(y="shared")
+        for label in ("Recall", "NDCG")
+    )
+    method = f"Over all {rows['n_cases'][0]} cases, with what the conversation names left out of "
+    return alt.vconcat(*grid), f"{method}the lists. Variants that agree hide one another."

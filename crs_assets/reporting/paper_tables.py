@@ -5,6 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from crs_assets.reporting.audit_tables import audit, clean_leaderboard, miss_causes, next_turn
+from crs_assets.reporting.crag_tables import crag_by_k, crag_steps, linking
 from crs_assets.reporting.further_tables import baselines, consensus, position_bias, recall_by_size
 from crs_assets.reporting.results import Results
 from crs_assets.reporting.table_parts import (
@@ -153,5 +154,8 @@ TABLES: dict[str, Callable[[Results], PaperTable]] = {
         audit,
         clean_leaderboard,
         miss_causes,
+        crag_by_k,
+        crag_steps,
+        linking,
     )
 }

@@ -50,6 +50,9 @@ class Results:
     pool_quality: pl.DataFrame
     retriever_recall: pl.DataFrame
     training_loss: pl.DataFrame
+    crag_sweep: pl.DataFrame
+    crag_steps: pl.DataFrame
+    linking: pl.DataFrame
 
     @property
     def notes(self) -> list[str]:
@@ -151,6 +154,11 @@ class Results:
         if self.position_bias.is_empty():
             raise Skipped("No language model has chosen from a pool whose order is known.")
         return self.position_bias
+
+    def crag_variants(self) -> pl.DataFrame:
+        if self.crag_sweep.is_empty():
+            raise Skipped("No CRAG model has run.")
+        return self.crag_sweep.sort("variant", "k", "cutoff", "model")
 
     def turn_recalls(self) -> pl.DataFrame:
         if not self.study.is_by_turn:

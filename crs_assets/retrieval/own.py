@@ -75,11 +75,10 @@ class OwnClass:
 
 
 def _request(case: Case, candidates: list[str] | None, size: int) -> dict[str, Any]:
-    said = zip(case.roles, case.turns, strict=True)
     return {
         "dialogue_id": case.dialogue_id,
         "turn": case.turn,
-        "messages": [{"role": role, "content": text} for role, text in said],
+        "messages": case.messages,
         **{label: list(getattr(case, label)) for label in ("liked", "disliked", "rejected")},
         "candidates": candidates,
         "size": size,

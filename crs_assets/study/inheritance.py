@@ -55,7 +55,7 @@ def _what_carries_over(inherited: dict[str, Any], own: dict[str, Any]) -> dict[s
         own.get(key, inherited[key]) == inherited[key] for key in _KIND_KEYS if key in inherited
     ):
         return inherited
-    general = ("pools",) if own.get("retriever") in (None, "catalog") else ("size",)
+    general = ("pools", "crag") if own.get("retriever") in (None, "catalog") else ("size",)
     return {key: inherited[key] for key in general if key in inherited}
 
 

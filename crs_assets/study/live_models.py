@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from crs_assets.study.crag import CragSpec
 from crs_assets.study.fields import (
     Address,
     Amount,
@@ -45,6 +46,7 @@ class LiveBase(ModelBase):
     max_tokens: Count = 256
     decoding: Literal["free", "constrained", "likelihood"] = "free"
     consensus: Consensus | None = None
+    crag: CragSpec | None = None
 
     @model_validator(mode="after")
     def _likelihoods_need_the_weights(self) -> Self:
@@ -54,6 +56,8 @@ class LiveBase(ModelBase):
             raise ValueError("likelihoods are the same every time, so remove `consensus`")
         if self.decoding == "constrained" and "response_format" in getattr(self, "options", {}):
             raise ValueError("`decoding: constrained` sets `response_format`. Remove that option")
+        if self.crag and (self.decoding != "free" or self.consensus):
+            raise ValueError("`crag` has prompts of its own. Remove `decoding` and `consensus`")
         return self
 
     @property

@@ -3,11 +3,12 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, Discriminator, Field, Tag, field_validator, model_validator
 
 from crs_assets.storage.tables.common import LIST_LENGTH, LONGEST_LIST
 from crs_assets.study.adapters import AdapterSpec
 from crs_assets.study.baselines import HYBRID, BaselineSettings
+from crs_assets.study.crag import CragSpec
 from crs_assets.study.datasets import ArchivedPrompts, DatasetSpec
 from crs_assets.study.fields import (
     Amount,
@@ -108,6 +109,21 @@ class Study(Section):
         is_inspired = isinstance(dataset, dict) and dataset.get("format") == "inspired"
         return data | {"protocol": data.get("protocol") or "next-turn"} if is_inspired else data
 
+    @field_validator("models")
+    @classmethod
+    def _a_sweep_stands_for_its_models(cls, written: dict[str, Any]) -> dict[str, Any]:
+        models: list[tuple[str, Any]] = []
+        for key, model in written.items():
+            swept = model.crag.swept(key) if getattr(model, "crag", None) else ()
+            own = [(name, model.model_copy(update={"crag": spec})) for name, spec in swept]
+            models += own or [(key, model)]
+        distinct([key for key, _ in models])
+        return dict(models)
+
+    @property
+    def crag_models(self) -> dict[str, CragSpec]:
+        return {key: crag for key, m in self.models.items() if (crag := getattr(m, "crag", None))}
+
     @property
     def is_by_turn(self) -> bool:
         return self.protocol == "next-turn"
@@ -161,7 +177,8 @@ class Study(Section):
 
     @property
     def baseline_names(self) -> list[str]:
-        return [name for name in self.scorer_names if name != HYBRID]
+        names = dict.fromkeys(self.scorer_names + ["ease"] * bool(self.crag_models))
+        return [name for name in names if name != HYBRID]
 
     @property
     def retrievers(self) -> dict[str, PoolSpec]:

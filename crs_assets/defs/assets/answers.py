@@ -1,14 +1,25 @@
 """Getting a cell's answers from its ranker, for the main runs and the stability repeats alike."""
 
 from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
 import polars as pl
 
+from crs_assets.baselines.linear import Linear
+from crs_assets.datasets.interactions import popularity_of
 from crs_assets.defs.assets.adapt import adapters
-from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of, files_named_by
+from crs_assets.defs.assets.data import (
+    cases,
+    cases_of,
+    catalog,
+    catalog_of,
+    files_named_by,
+    interactions,
+)
 from crs_assets.defs.assets.own import brought_lists_of, needs_of_own, own_class_of
 from crs_assets.defs.assets.retrieval import item_ranks, pool_of, pools, prompts, ranks_of
+from crs_assets.defs.assets.training import baselines
 from crs_assets.engine.code_version import module_version
 from crs_assets.engine.step import Need, Observe, Settings, Step
 from crs_assets.engine.task import Incomplete, Task
@@ -17,6 +28,7 @@ from crs_assets.llm.prompts import own_prompts
 from crs_assets.ranking.archive import ArchiveRanker
 from crs_assets.ranking.baseline import BaselineRanker
 from crs_assets.ranking.cell import Cell
+from crs_assets.ranking.crag import Collaborative, CragRanker
 from crs_assets.ranking.fusion import FusionRanker
 from crs_assets.ranking.live import LiveRanker
 from crs_assets.ranking.own import ClassRanker, FileRanker
@@ -29,7 +41,7 @@ from crs_assets.study.model import Study
 from crs_assets.study.models import ArchiveSpec, BaselineSpec, FileSpec, PythonSpec, StoredAnswers
 
 CellAt = Callable[[Study, Part], Cell]
-FUSING = FusionRanker.__module__
+PARSING = FusionRanker.__module__, CragRanker.__module__
 
 
 def needs_of_answers(cell_at: CellAt) -> list[Step | Need]:
@@ -50,17 +62,19 @@ def needs_of_answers(cell_at: CellAt) -> list[Step | Need]:
         need(item_ranks, lambda c: [(c.model.model,)] if isinstance(c.model, BaselineSpec) else []),
         need(prompts, lambda c: [WHOLE] if c.is_live else []),
         need(adapters, lambda c: [(c.adapter,)] if c.adapter else []),
+        need(baselines, lambda c: [("ease",)] if c.is_crag else []),
+        need(interactions, lambda c: [WHOLE] if c.is_crag else []),
         *needs_of_own(lambda study, part: study.models[part[0]]),
     ]
 
 
 def settings_of_answers(cell_at: CellAt) -> Settings:
-    """Fusing parses answers. All other answers must outlast a change in the parser."""
+    """Fusing and CRAG parse answers. All other answers must outlast a change in the parser."""
 
     def settings(study: Study, part: Part) -> Any:
         cell = cell_at(study, part)
         fuses = cell.members or getattr(cell.model, "consensus", None)
-        return cell.settings, module_version(FUSING) if fuses else None
+        return cell.settings, list(map(module_version, compress(PARSING, (fuses, cell.is_crag))))
 
     return settings
 
@@ -100,13 +114,24 @@ def ranker_of(task: Task, cell: Cell) -> Ranker:
     return live_ranker_of(task, cell)
 
 
-def live_ranker_of(task: Task, cell: Cell) -> LiveRanker:
+def live_ranker_of(task: Task, cell: Cell) -> LiveRanker | CragRanker:
     model, spec = cell.live_model(task.lab.machine), cell.model
     assert isinstance(spec, LiveSpec)
+    if spec.crag:
+        return CragRanker(spec.crag, model, _collaborative(task), task.progress)
     wording = task.read(prompts)
     if cell.needs_own_wording:
         wording = own_prompts(task.read(cases), catalog_of(task))
     return LiveRanker(model, wording, pool_of(task), task.progress, spec.decoding, spec.consensus)
+
+
+def _collaborative(task: Task) -> Collaborative:
+    def make() -> Collaborative:
+        items = catalog_of(task)
+        popularity = popularity_of(task.read(interactions), items)
+        return Collaborative(items, Linear(items, task.read(baselines)), popularity)
+
+    return task.remember("collaborative", [catalog, baselines, interactions], make)
 
 
 def model_identity(cell_at: CellAt) -> Observe:

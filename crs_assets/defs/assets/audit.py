@@ -60,9 +60,7 @@ def _runs(task: Task) -> dict[Part, Run]:
     """Kept, since two assets are made from them."""
 
     def read() -> dict[Part, Run]:
-        done = [
-            part for part, stamp in task.stamps(rankings).items() if stamp and not stamp.skipped
-        ]
+        done = task.finished(rankings)
         targets = {
             p: Targets(pool_of(task, (p,)), task.read(prompts)) for p in {p for _, p in done}
         }

@@ -3,7 +3,7 @@
 import polars as pl
 
 from crs_assets.defs.assets.answers import (
-    FUSING,
+    PARSING,
     answers_of,
     model_identity,
     needs_of_answers,
@@ -44,7 +44,7 @@ def _fused_cells(study: Study, part: Part) -> list[Part]:
     axis=RUNS,
     needs=needs_of_answers(run_cell),
     settings=settings_of_answers(run_cell),
-    code_in_settings=(FUSING,),
+    code_in_settings=PARSING,
     observe=model_identity(run_cell),
     own_parts=_fused_cells,
 )

@@ -4,6 +4,7 @@ from crs_assets.defs.assets import (
     adapt,
     audit,
     content,
+    crag,
     data,
     evaluate,
     report,
@@ -28,6 +29,7 @@ STEPS = tuple(
             stability,
             summaries,
             audit,
+            crag,
             report,
         )
         for value in vars(stage).values()

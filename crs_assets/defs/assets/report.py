@@ -2,11 +2,10 @@
 
 from crs_assets.defs.assets.adapt import training_loss
 from crs_assets.defs.assets.audit import audit, clean_leaderboard, misses
+from crs_assets.defs.assets.crag import crag_steps, crag_sweep, linking
 from crs_assets.defs.assets.evaluate import leaderboard
 from crs_assets.defs.assets.retrieval import pool_quality, retriever_recall
-from crs_assets.defs.assets.stability import (
-    stability,
-)
+from crs_assets.defs.assets.stability import stability
 from crs_assets.defs.assets.summaries import (
     cells,
     consensus,
@@ -24,8 +23,9 @@ from crs_assets.storage.formats import Documents, Encoded
 
 _SUMMARIES = (cells, significance, consensus, position_bias, audit, clean_leaderboard, misses)
 _MEASURED = (leaderboard, stability, pool_quality, retriever_recall, training_loss)
-GATHERED = (*_SUMMARIES, *_MEASURED)
-_RESULTS = [*map(Need, _SUMMARIES), *whatever_has_run(*_MEASURED)]
+_OF_CRAG = (crag_sweep, crag_steps, linking)
+GATHERED = (*_SUMMARIES, *_MEASURED, *_OF_CRAG)
+_RESULTS = [*map(Need, _SUMMARIES + _OF_CRAG), *whatever_has_run(*_MEASURED)]
 
 
 def results_of(task: Task) -> Results:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from crs_assets.defs.assets.answers import (
-    FUSING,
+    PARSING,
     answers_of,
     model_identity,
     needs_of_answers,
@@ -34,7 +34,7 @@ def repeat_cell(study: Study, part: Part) -> Cell:
     axis=REPEATS,
     needs=needs_of_answers(repeat_cell),
     settings=settings_of_answers(repeat_cell),
-    code_in_settings=(FUSING,),
+    code_in_settings=PARSING,
     observe=model_identity(repeat_cell),
 )
 def stability_responses(task: Task) -> pl.DataFrame | Incomplete:

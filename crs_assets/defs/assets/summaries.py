@@ -101,8 +101,7 @@ def position_bias(task: Task) -> pl.DataFrame:
     return summaries.POSITION_BIAS.frame(
         [
             {"model": model, "pool": pool, **row}
-            for (model, pool), stamp in task.stamps(rankings).items()
-            if stamp and not stamp.skipped
+            for model, pool in task.finished(rankings)
             for row in position_rows(task.read(rankings, (model, pool)), pool_of(task, (pool,)))
         ]
     )

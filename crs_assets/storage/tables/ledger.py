@@ -12,7 +12,7 @@ _CALLS = {
     "identity": ("JSON", "The backend, the model and every option that decides an answer"),
     "temperature": ("DOUBLE", "Sampling temperature"),
     "max_tokens": ("BIGINT", "The most tokens that the answer could have"),
-    "purpose": ("VARCHAR", "main or stability"),
+    "purpose": ("VARCHAR", "main, stability or chat"),
     "trial": ("BIGINT", "Which repeat of the request, from 0"),
     "prompt_hash": ("VARCHAR", "The key of the exact prompt in ledger.prompts"),
     "status": ("VARCHAR", "ok, empty, truncated or failed"),

@@ -37,6 +37,10 @@ OF_TURNS = {
     },
 }
 
+_STEP = dict.fromkeys(("step", "outcome", "call_key"), pl.String()) | {
+    "item_ids": pl.List(pl.String),
+    "values": pl.List(pl.Int64),
+}
 _ANSWER = {
     "text": text("The answer as it was given; null if the call failed"),
     "item_ids": texts("The ranked ids, from a system that answers with ids"),
@@ -44,6 +48,11 @@ _ANSWER = {
     "error": text("Why the call failed"),
     "cost": number("Price of the call in US dollars; null if unknown"),
     "call_key": text("The key of a live call in ledger.calls"),
+    "steps": Column(
+        pl.List(pl.Struct(_STEP)),
+        "Of CRAG: each step's outcome and call, and the items that it found or judged, with their "
+        "attitudes, verdicts or ratings",
+    ),
 }
 _RANKING = {
     "titles": texts("The ranked titles, as written"),

@@ -1,0 +1,67 @@
+"""What a seeker thinks of the items in a conversation, going by a few English phrases."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from crs_assets.catalog.spotting import Spot, Spotter
+
+Attitudes = dict[str, int]
+"""From -2 (hates it) to 2 (loves it), by item id, with the latest mention last."""
+
+TITLE = "\ufffc"
+"""Stands for each letter of a title, whose own words must not be taken for an opinion."""
+_NOT = r"(?:\w+n['\u2019]t|\b(?:not|never|no|(?:do|did|was|is|does|would)nt))"
+_PHRASES = {
+    -2: r"\b(?:hat(?:ed?|es)|awful|terrible|horrible|worst|can.?t stand)\b",
+    -1: rf"{_NOT} (?:(?!seen |watched |heard )\w+ ){{0,3}}(?:like|love|enjoy|fan|into|care|want"
+    rf"|interest|good|great|favou?rite|for me|my \w+|keen)\w*|\b(?:dislik\w+|boring|bored|pass on"
+    rf"|no,? thanks?|too (?!much fun)\w+|disappoint\w+|overrated|(?:any|no)thing (?:but|like)"
+    rf"|except|not (?=that\b|those\b|{TITLE}))",
+    2: r"\b(?:lov(?:ed?|es)|ador(?:ed?|es)|favou?rites?|amazing|awesome|excellent|best)\b",
+    1: r"\b(?:lik(?:ed?|es)|enjoy\w*|good|great|fan|fun|funny)\b",
+}
+_OPINION = re.compile("|".join(f"({phrase})" for phrase in _PHRASES.values()), re.IGNORECASE)
+_SENTENCE = re.compile(r"[^.!?;\n]+")
+_OWN_VERDICT = re.compile(rf" *(?:was|is|were|looks|sounds)[^{TITLE},]*")
+_REFERS_BACK = re.compile(r"\b(?:it|that|those|them|these|this one|either|no,? thanks?)\b", re.I)
+
+
+def attitudes_in(messages: Sequence[Mapping[str, str]], spotter: Spotter) -> Attitudes:
+    """What the seeker names without an opinion is liked, and what the recommender names neutral."""
+    found: Attitudes = {}
+    latest: list[str] = []
+    for message in messages:
+        is_seeker = message["role"] == "user"
+        for sentence, named in _sentences(message["content"], spotter.spots(message["content"])):
+            for spot in named:
+                stated = _opinion_of(sentence, spot) if is_seeker else None
+                found[spot.items[0]] = stated or found.pop(spot.items[0], int(is_seeker))
+            if named:
+                latest = [spot.items[0] for spot in named]
+            elif is_seeker and _REFERS_BACK.search(sentence):
+                found |= {item: value for value in _opinions(sentence)[:1] for item in latest}
+    return found
+
+
+def without_titles(text: str, spots: Sequence[Spot]) -> str:
+    for start, end, _ in spots:
+        text = text[:start] + TITLE * (end - start) + text[end:]
+    return text
+
+
+def _sentences(text: str, spots: list[Spot]) -> Iterator[tuple[str, list[Spot]]]:
+    for sentence in _SENTENCE.finditer(without_titles(text, spots)):
+        at, end = sentence.span()
+        inside = (spot for spot in spots if at <= spot.start < end)
+        yield sentence[0], [Spot(start - at, stop - at, items) for start, stop, items in inside]
+
+
+def _opinion_of(sentence: str, spot: Spot) -> int | None:
+    """Its own verdict, as in "X was dull"; or the last opinion before it; or the first after it."""
+    verdict = _OWN_VERDICT.match(sentence, spot.end)
+    before, after = _opinions(sentence[: spot.start + 1]), _opinions(sentence[spot.end :])
+    return next(iter([*_opinions(verdict[0] if verdict else ""), *before[::-1], *after]), None)
+
+
+def _opinions(text: str) -> list[int]:
+    return [list(_PHRASES)[(found.lastindex or 1) - 1] for found in _OPINION.finditer(text)]

@@ -1,0 +1,111 @@
+"""Finds the catalogue's titles in running text, with no language model."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.linking import name_of
+from crs_assets.catalog.titles import split_year
+
+_WORD = re.compile(r"\w+(?:['\u2019%]\w+)*|&")
+_YEAR = re.compile(r"[^\w(]{0,3}\((\d{4})\)")
+_GOES_ON = re.compile(r":? (\d{1,2}\b|[IVX]{2,}\b|(?!I\b)[A-Z][a-z])")
+_IN_A_NAME = re.compile(r"[^\s.!?] +(?!I )[A-Z][a-z]+ $")
+_STARTS_A_SENTENCE = re.compile(r"(^|[.!?\n])\W*$")
+_CUE = re.compile(
+    r"\b(lov|lik|enjoy|hat|dislik|ador|watch|rewatch|seen?|saw|read|tr[yi]|about|fan of|similar to"
+    r"|care for|except|maybe|not)\w* +$",
+    re.IGNORECASE,
+)
+_ENDS_A_TITLE = re.compile(r"\s*($|[,.!?;]|(and|but|or|so|though|was|is|too|a lot|last|when)\b)")
+_IS_JUDGED = re.compile(r" +(was|is)(n.?t)?\b")
+_IN_A_LIST = re.compile(r"\s*,?\s*(and|or|,)\s*")
+_MINOR = re.compile(r"a|an|and|at|for|from|in|of|on|the|to|with")
+_EVERYDAY = re.compile(
+    r"i|im|it|its|me|my|you|your|he|she|her|him|we|us|they|them|that|this|those|these|one|ones|is"
+    r"|are|was|be|do|not|no|yes|so|all|any|some|more|what|who|how|now|just|too|out|like|love|good"
+    r"|great|nice|fun|funny|scary|bad|new|old|day|night|time|hello|hi|thank|thanks|bye|well|try"
+    r"|something|anything|nothing|everything|movies?|films?|books?|action|comedy|drama|horror"
+    r"|romance|romantic|thriller|family|kids|war|crime|mystery|adventure|fantasy|music"
+)
+
+
+class Spot(NamedTuple):
+    start: int
+    end: int
+    items: tuple[str, ...]
+    """All that it could be, the most popular first."""
+
+
+class Spotter:
+    def __init__(self, catalog: Catalog, popularity: Mapping[str, int]) -> None:
+        whole: dict[str, dict[str, int | None]] = defaultdict(dict)
+        short: dict[str, dict[str, int | None]] = defaultdict(dict)
+        items = zip(catalog.ids, catalog.titles, catalog.years, strict=True)
+        for item, title, year in sorted(items, key=lambda each: -popularity.get(each[0], 0)):
+            whole[name_of(bare := split_year(title)[0])][item] = year
+            for name in _short_names(bare):
+                short[name][item] = year
+        self._items = {name: short.get(name, {}) | whole.get(name, {}) for name in short} | whole
+        self._starts = {
+            name[: at.start()] for name in self._items for at in re.finditer(" |$", name)
+        }
+
+    def spots(self, text: str) -> list[Spot]:
+        """From the left, and of those that start at one word the longest."""
+        words, found = list(_WORD.finditer(text)), list[Spot]()
+        names = [name_of(word[0]) for word in words]
+        for first, word in enumerate(words):
+            if found and word.start() < found[-1].end:
+                continue
+            for last, name in reversed(list(self._names_from(names, first))):
+                if spot := self._spot(text, word.start(), words[last].end(), name, found):
+                    found.append(spot)
+                    break
+        return found
+
+    def _names_from(self, names: list[str], first: int) -> Iterator[tuple[int, str]]:
+        for last in range(first, len(names)):
+            if (name := " ".join(names[first : last + 1])) not in self._starts:
+                return
+            if name in self._items:
+                yield last, name
+
+    def _spot(self, text: str, start: int, end: int, name: str, earlier: list[Spot]) -> Spot | None:
+        years = self._items[name]
+        if dated := _YEAR.match(text, end):
+            gaps = {id: abs(own - int(dated[1])) if own else 1 for id, own in years.items()}
+            items = tuple(id for id in years if gaps[id] == min(1, *gaps.values()))
+            return Spot(start, dated.end(), items) if items else None
+        follows_a_title = bool(earlier and _IN_A_LIST.fullmatch(text, earlier[-1].end, start))
+        before, after = text[max(0, start - 40) : start], text[end : end + 40]
+        is_title = _reads_as_a_title(before, text[start:end], after, follows_a_title)
+        return Spot(start, end, tuple(years)) if is_title else None
+
+
+def _short_names(title: str) -> Iterator[str]:
+    """People leave out an article, a subtitle or a second name in brackets."""
+    for name in map(name_of, {title, re.split(r": | \(| - ", title)[0]}):
+        yield from filter(None, {name, re.sub("^the ", "", name)})
+
+
+def _reads_as_a_title(before: str, written: str, after: str, follows_a_title: bool) -> bool:
+    """Many titles are also everyday words, so capitals or the context must speak for it."""
+    if before.endswith(tuple('"“*')) and after.startswith(tuple('"”*')):
+        return True
+    if _GOES_ON.match(after) or _IN_A_NAME.search(before):
+        return False
+    words = [word for word in _WORD.findall(written) if not _MINOR.fullmatch(word.lower())]
+    is_first = bool(_STARTS_A_SENTENCE.search(before)) and len(written.split()) == 1
+    if written != "I" and words and all(word[0].isupper() for word in words) and not is_first:
+        return True
+    n_telling = sum(not _EVERYDAY.fullmatch(name_of(word)) for word in words)
+    if not n_telling or re.search(r"\b(an?|some|any) $", before, re.IGNORECASE):
+        return False
+    is_cued = follows_a_title or _CUE.search(before)
+    is_subject = _STARTS_A_SENTENCE.search(before) and (
+        _IS_JUDGED.match(after) or not after.strip()
+    )
+    return bool(n_telling > 1 or is_subject or (is_cued and _ENDS_A_TITLE.match(after)))

@@ -1,0 +1,81 @@
+"""What spans a study's CRAG models. It uses the cells that are up to date."""
+
+from typing import Any
+
+import polars as pl
+
+from crs_assets.catalog.spotting import Spotter
+from crs_assets.datasets.interactions import popularity_of
+from crs_assets.defs.assets.axes import IF_CRAG, RUNS
+from crs_assets.defs.assets.data import (
+    cases,
+    cases_of,
+    catalog,
+    catalog_of,
+    dialogues,
+    interactions,
+)
+from crs_assets.defs.assets.evaluate import rankings, responses
+from crs_assets.engine.step import Need, Step, step
+from crs_assets.engine.task import Task
+from crs_assets.metrics.crag import step_rows, sweep_rows
+from crs_assets.metrics.linking import linking_table
+from crs_assets.storage.store import Part
+from crs_assets.storage.tables import crag as tables
+from crs_assets.study.model import Study
+
+
+def _of_crag_cells(needed: Step) -> Need:
+    def pick(study: Study, part: Part) -> list[Part]:
+        return [cell for cell in RUNS.parts(study) if cell[0] in study.crag_models]
+
+    return Need(needed, pick, tolerates_gaps=True)
+
+
+def _variants(study: Study, part: Part) -> Any:
+    return {key: (spec.variant, spec.size) for key, spec in study.crag_models.items()}
+
+
+@step(
+    tables.CRAG_SWEEP,
+    axis=IF_CRAG,
+    needs=[catalog, cases, _of_crag_cells(rankings)],
+    settings=_variants,
+)
+def crag_sweep(task: Task) -> pl.DataFrame:
+    specs = task.study.crag_models
+    return tables.CRAG_SWEEP.frame(
+        [
+            {"model": model, "pool": pool, "variant": specs[model].variant, "k": specs[model].size}
+            | row
+            for model, pool in task.finished(rankings)
+            for row in sweep_rows(
+                task.read(rankings, (model, pool)), cases_of(task), catalog_of(task)
+            )
+        ]
+    )
+
+
+@step(tables.CRAG_STEPS, axis=IF_CRAG, needs=[_of_crag_cells(responses)])
+def crag_steps(task: Task) -> pl.DataFrame:
+    return tables.CRAG_STEPS.frame(
+        [
+            {"model": model, "pool": pool, **row}
+            for model, pool in task.finished(responses)
+            for row in step_rows(task.read(responses, (model, pool)))
+        ]
+    )
+
+
+@step(
+    tables.LINKING,
+    axis=IF_CRAG,
+    needs=[catalog, dialogues, interactions, cases, _of_crag_cells(responses)],
+    settings=_variants,
+)
+def linking(task: Task) -> pl.DataFrame:
+    specs, items = task.study.crag_models, catalog_of(task)
+    cells = {specs[c[0]].origin: c for c in task.finished(responses) if specs[c[0]].runs("link")}
+    answers = {name: task.read(responses, cell) for name, cell in cells.items()}
+    spotter = Spotter(items, popularity_of(task.read(interactions), items))
+    return linking_table(answers, cases_of(task), task.read(dialogues), items, spotter)
