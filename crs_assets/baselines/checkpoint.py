@@ -59,6 +59,11 @@ class Checkpoint:
         return cls(Card.model_validate(fields), arrays)
 
     @property
+    def is_linear(self) -> bool:
+        """Or else it is a network of RecBole's, which is rebuilt on its atomic files."""
+        return "bias" in self.arrays
+
+    @property
     def stored(self) -> NamedArrays:
         return {"card": np.array(self.card.model_dump_json()), **self.arrays}
 

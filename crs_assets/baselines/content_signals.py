@@ -33,7 +33,7 @@ class ContentSignals:
         metadata: pl.DataFrame,
         vectors: Vectors,
         encoder: Encoder,
-        training_cases: Sequence[Case],
+        common_words: Sequence[str],
     ) -> None:
         self._catalog, self._vectors, self._encoder = catalog, vectors, encoder
         names = [split_year(title)[0] for title in catalog.titles]
@@ -43,10 +43,7 @@ class ContentSignals:
         self._title_words, self._people = Bm25(names), Bm25(people)
         self._genre_words = Bm25(metadata["genres"].list.join(" ").to_list())
         self._overviews = Bm25(metadata["overview"].fill_null("").to_list())
-        longest = list({case.dialogue_id: case for case in training_cases}.values())
-        uses = Counter(term for terms in self._free_terms(longest) for term in set(terms))
-        least = max(_FEWEST_USES, _SHARE_OF_A_COMMON_WORD * len(longest))
-        self._common_words = {term for term, count in uses.items() if count >= least}
+        self._common_words = set(common_words)
 
     def of(self, cases: Sequence[Case]) -> Signals:
         return self._of_items(cases) | self._of_words(cases) | self._of_meaning(cases)
@@ -64,7 +61,7 @@ class ContentSignals:
         }
 
     def _of_words(self, cases: Sequence[Case]) -> Signals:
-        free = self._free_terms(cases)
+        free = _free_terms(cases, self._catalog)
         rare = [[term for term in terms if term not in self._common_words] for terms in free]
         return {
             "words of its title": self._title_words.scores(cases),
@@ -83,21 +80,29 @@ class ContentSignals:
             "dense, nearest passage": np.maximum.reduceat(nearness, starts),
         }
 
-    def _free_terms(self, cases: Sequence[Case]) -> list[Terms]:
-        """People's own words: without the titles of the items that they mention."""
-        texts = []
-        for case in cases:
-            text = conversation(case)
-            for title in sorted(map(self._catalog.title, case.mentioned), key=len, reverse=True):
-                text = text.replace(title, " ")
-            texts.append(text)
-        return terms_of(texts)
-
     def _years_apart(self, item_ids: list[str]) -> Scores:
         years = self._years[self._catalog.positions(item_ids)]
         known = years[~np.isnan(years)]
         gaps = np.abs(self._years - (known if len(known) else np.array([np.nan]))[:, None])
         return np.asarray(np.log1p(np.nan_to_num(gaps, nan=_USUAL_YEARS_APART)).mean(axis=0))
+
+
+def common_words_of(training_cases: Sequence[Case], catalog: Catalog) -> list[str]:
+    longest = list({case.dialogue_id: case for case in training_cases}.values())
+    uses = Counter(term for terms in _free_terms(longest, catalog) for term in set(terms))
+    least = max(_FEWEST_USES, _SHARE_OF_A_COMMON_WORD * len(longest))
+    return sorted(term for term, count in uses.items() if count >= least)
+
+
+def _free_terms(cases: Sequence[Case], catalog: Catalog) -> list[Terms]:
+    """People's own words: without the titles of the items that they mention."""
+    texts = []
+    for case in cases:
+        text = conversation(case)
+        for title in sorted(map(catalog.title, case.mentioned), key=len, reverse=True):
+            text = text.replace(title, " ")
+        texts.append(text)
+    return terms_of(texts)
 
 
 def _genre_vectors(genres: list[list[str]]) -> Vectors:

@@ -48,13 +48,13 @@ def restore_baseline(name: str, spec: FitSpec, data: TrainingData, path: Path) -
 
 
 def load_scorer(checkpoint: Checkpoint, data: TrainingData) -> Scorer:
-    if "bias" in checkpoint.arrays:
+    if checkpoint.is_linear:
         return Linear(data.catalog, checkpoint.arrays)
     return recbole_checkpoints.load_network(checkpoint, data)
 
 
 def is_same_for_all(checkpoint: Checkpoint) -> bool:
-    return "bias" in checkpoint.arrays and not len(checkpoint.arrays["items"])
+    return checkpoint.is_linear and not len(checkpoint.arrays["items"])
 
 
 def described(card: Card) -> dict[str, Any]:

@@ -26,8 +26,10 @@ _OWN_VERDICT = re.compile(rf" *(?:was|is|were|looks|sounds)[^{TITLE},]*")
 _REFERS_BACK = re.compile(r"\b(?:it|that|those|them|these|this one|either|no,? thanks?)\b", re.I)
 
 
-def attitudes_in(messages: Sequence[Mapping[str, str]], spotter: Spotter) -> Attitudes:
-    """What the seeker names without an opinion is liked, and what the recommender names neutral."""
+def attitudes_in(
+    messages: Sequence[Mapping[str, str]], spotter: Spotter, unstated: int = 1
+) -> Attitudes:
+    """Without an opinion, what the seeker names is `unstated`, and the recommender's neutral."""
     found: Attitudes = {}
     latest: list[str] = []
     for message in messages:
@@ -35,7 +37,8 @@ def attitudes_in(messages: Sequence[Mapping[str, str]], spotter: Spotter) -> Att
         for sentence, named in _sentences(message["content"], spotter.spots(message["content"])):
             for spot in named:
                 stated = _opinion_of(sentence, spot) if is_seeker else None
-                found[spot.items[0]] = stated or found.pop(spot.items[0], int(is_seeker))
+                earlier = found.pop(spot.items[0], unstated * is_seeker)
+                found[spot.items[0]] = stated or earlier
             if named:
                 latest = [spot.items[0] for spot in named]
             elif is_seeker and _REFERS_BACK.search(sentence):

@@ -29,11 +29,15 @@ class Encoder:
 
     weights: Weights
     progress: Progress = silent
+    keeps: bool = True
+    """False for what people say in a chat, which will not come again."""
     _known: dict[str, Vectors] = field(default_factory=dict)
     _files_read: set[Path] = field(default_factory=set)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One float32 unit vector for each text."""
+        if not self.keeps:
+            return _embedded(self._model, list(texts))
         with FileLock(self._folder / ".lock"):
             known = self._known
             self._read_new_files()
@@ -63,8 +67,12 @@ class Encoder:
             return SentenceTransformer(self.weights.location).float()
 
 
+def _embedded(model: Any, texts: list[str]) -> Vectors:
+    return np.asarray(model.encode(texts, normalize_embeddings=True, show_progress_bar=False))
+
+
 def _embed_and_keep(model: Any, texts: list[str], folder: Path) -> dict[str, Vectors]:
-    vectors = model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
+    vectors = _embedded(model, texts)
     keys = [_key(text) for text in texts]
     content = Arrays().encode({"keys": np.array(keys), "vectors": vectors})[".npz"]
     write_atomically(folder / f"{hash_of(keys)[:16]}.npz", content)

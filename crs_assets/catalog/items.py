@@ -101,6 +101,12 @@ def metadata_table(catalog: Catalog, facts_by_id: Mapping[str, dict[str, Any]]) 
     return METADATA.frame(rows)
 
 
+def described_items(catalog: pl.DataFrame, metadata: pl.DataFrame) -> pl.DataFrame:
+    """Each distinct title with its year and its metadata."""
+    titles = catalog.select("item_id", "title", "year")
+    return titles.join(metadata, "item_id", maintain_order="left")
+
+
 def item_text(title: str, genres: Sequence[str], director: str | None, cast: Sequence[str]) -> str:
     facts = {"Genres": ", ".join(genres), "Director": director, "Cast": ", ".join(cast)}
     return " | ".join([title, *(f"{name}: {fact}" for name, fact in facts.items() if fact)])

@@ -66,6 +66,12 @@ class Spotter:
                     break
         return found
 
+    def items_in_the_words_of(self, text: str) -> set[str]:
+        """Whether or not those words are meant as a title."""
+        names = [name_of(word) for word in _WORD.findall(text)]
+        found = (name for first in range(len(names)) for _, name in self._names_from(names, first))
+        return {item for name in found for item in self._items[name]}
+
     def _names_from(self, names: list[str], first: int) -> Iterator[tuple[int, str]]:
         for last in range(first, len(names)):
             if (name := " ".join(names[first : last + 1])) not in self._starts:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from crs_assets.cli.finished import finished_runs, open_finished
-from crs_assets.cli.printing import console, plain_table
+from crs_assets.cli.printing import console, plain_table, printable
 from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of
 from crs_assets.defs.assets.evaluate import rankings, scores
 from crs_assets.engine.lab import Lab
@@ -153,7 +153,7 @@ def _verdict(result: dict[str, Any]) -> str:
 def _print_cases(rows: list[dict[str, Any]]) -> None:
     def listed(titles: list[str]) -> str:
         shown = "; ".join(titles[:_TITLES_SHOWN]) + "; …" * (len(titles) > _TITLES_SHOWN)
-        return "".join(letter if letter.isprintable() else " " for letter in shown)
+        return printable(shown)
 
     table = plain_table()
     for heading in ("case", "A", "B", "targets", "A's list", "B's list"):

@@ -3,9 +3,14 @@
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from crs_assets.cli.finished import finished_runs, open_finished, refresh
+from crs_assets.catalog.items import described_items
+from crs_assets.catalog.spotting import Spotter
+from crs_assets.chat.export import dataset_files
+from crs_assets.chat.transcript import stored_conversations
+from crs_assets.cli.finished import build_whole, finished_runs, open_finished, refresh
 from crs_assets.cli.printing import console
-from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of
+from crs_assets.datasets.interactions import popularity_of
+from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of, interactions, metadata
 from crs_assets.defs.assets.evaluate import rankings
 from crs_assets.defs.assets.graph import steps_of
 from crs_assets.defs.assets.summaries import cells
@@ -15,17 +20,26 @@ from crs_assets.metrics.integrity import completeness
 from crs_assets.reporting import trec
 from crs_assets.storage.files import write_atomically
 from crs_assets.storage.formats import Table
+from crs_assets.storage.home import Home
 from crs_assets.storage.spreadsheets import spreadsheet_csv
+from crs_assets.study.loading import load_study
 
 _LISTING = ".exported"
 
 
 def export_command(reference: str, styles: Collection[str], out: Path | None, scoring: str) -> int:
-    lab = open_finished(reference)
+    only_chats = set(styles) == {"chats"}
+    lab = (
+        Lab(load_study(reference), Home.from_environment())
+        if only_chats
+        else open_finished(reference)
+    )
     folder = out or lab.home.data / "exports" / lab.study.name
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--out: {folder} is a file. Name a folder.")
-    if status := refresh(lab):
+    if "chats" in styles and not any(stored_conversations(lab.home, lab.study.name)):
+        raise InputError(f"There are no conversations yet. Start with `crs chat {reference}`.")
+    if status := (build_whole(lab, interactions, metadata) if only_chats else refresh(lab)):
         return status
     earlier, written = _exported_to(folder), set()
     for name, content in _files(lab, styles, scoring):
@@ -36,7 +50,7 @@ def export_command(reference: str, styles: Collection[str], out: Path | None, sc
         (folder / name).unlink(missing_ok=True)
     write_atomically(folder / _LISTING, "\n".join(sorted(earlier | written)).encode())
     console().print(f"Wrote {len(written)} files to {folder}")
-    if not (gaps := completeness(lab.gather(cells))).passed:
+    if not only_chats and not (gaps := completeness(lab.gather(cells))).passed:
         console(stderr=True).print(f"{gaps.summary} They are left out.", style="yellow")
     return 0
 
@@ -50,12 +64,22 @@ def _exported_to(folder: Path) -> set[str]:
 def _files(lab: Lab, styles: Collection[str], scoring: str) -> Iterator[tuple[str, bytes]]:
     if "trec" in styles:
         yield from ((f"trec/{name}", text.encode()) for name, text in _trec_files(lab, scoring))
+    if "chats" in styles:
+        yield from ((f"chats/{name}", text.encode()) for name, text in _chat_files(lab))
     for step in steps_of(lab.study) if {"csv", "parquet"} & set(styles) else ():
         if isinstance(step.format, Table) and (rows := lab.gather(step)).height:
             if "csv" in styles:
                 yield f"csv/{step.name}.csv", spreadsheet_csv(rows)
             if "parquet" in styles:
                 yield f"parquet/{step.name}.parquet", step.format.encode(rows)[".parquet"]
+
+
+def _chat_files(lab: Lab) -> Iterator[tuple[str, str]]:
+    view, name = lab.view_of(catalog, metadata, interactions), lab.study.name
+    items = catalog_of(view)
+    spotter = Spotter(items, popularity_of(view.read(interactions), items))
+    described = described_items(view.read(catalog), view.read(metadata))
+    return dataset_files(name, stored_conversations(lab.home, name), described, items, spotter)
 
 
 def _trec_files(lab: Lab, scoring: str) -> Iterator[tuple[str, str]]:

@@ -17,10 +17,15 @@ def crs() -> None:
     """Measure conversational recommenders.
 
     STUDY is the path of a YAML file, or a built-in name: demo, paper, paper_live, redial,
-    redial_turns, inspired or finetune.
+    redial_turns, inspired, crag or finetune.
 
     Results go under CRS_HOME, which is the current folder by default.
     """
+
+
+_table_or_json = click.option(
+    "--format", "style", type=click.Choice(["table", "json"]), default="table", show_default=True
+)
 
 
 def _choosing_cells(command: Callable[..., None]) -> Callable[..., None]:
@@ -71,9 +76,7 @@ def run(
 
 @crs.command()
 @_choosing_cells
-@click.option(
-    "--format", "style", type=click.Choice(["table", "json"]), default="table", show_default=True
-)
+@_table_or_json
 def plan(
     study: str,
     models: tuple[str, ...],
@@ -143,9 +146,7 @@ _scoring = click.option(
 @_scoring
 @click.option("--b-from", "other", metavar="STUDY", help="Take B from this other study.")
 @click.option("--cases", "n_shown", default=5, show_default=True, type=click.IntRange(0))
-@click.option(
-    "--format", "style", type=click.Choice(["table", "json"]), default="table", show_default=True
-)
+@_table_or_json
 def compare(**given: Any) -> None:
     """Test the difference between two runs. A and B are each MODEL or MODEL:POOL."""
     from crs_assets.cli.compare import CompareCommand
@@ -159,8 +160,8 @@ def compare(**given: Any) -> None:
     "--format",
     "styles",
     multiple=True,
-    type=click.Choice(["trec", "csv", "parquet"]),
-    help="By default all three.",
+    type=click.Choice(["trec", "csv", "parquet", "chats"]),
+    help="By default the first three. chats is the conversations, as a custom dataset.",
 )
 @click.option("--out", "-o", type=click.Path(path_type=Path), metavar="DIR", help="The folder.")
 @_scoring
@@ -179,6 +180,41 @@ def report(study: str, out: Path | None) -> None:
     from crs_assets.cli.report import report_command
 
     sys.exit(report_command(study, out))
+
+
+def _choosing_pipelines(command: Callable[..., None]) -> Callable[..., None]:
+    about = "Talk to this model or pool of the study, with no pipeline of its own."
+    command = click.option("--recommender", metavar="KEY", help=about)(command)
+    about = "One of the study's pipelines."
+    return click.argument("study")(
+        click.option("--pipeline", "key", metavar="KEY", help=about)(command)
+    )
+
+
+@crs.command()
+@_choosing_pipelines
+@click.argument("message")
+@click.option("--size", "-n", type=click.IntRange(1, 10), help="How many titles.")
+@_table_or_json
+def recommend(**given: Any) -> None:
+    """Print titles for a message, with reasons. STUDY can also be a saved pipeline's folder."""
+    from crs_assets.cli.conversing import recommend_command
+
+    recommend_command(**given)
+
+
+@crs.command()
+@_choosing_pipelines
+@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option("--port", default=7860, show_default=True, type=click.IntRange(1, 65535))
+@click.option(
+    "--debug", is_flag=True, help="Start with each module's timeline and arguments shown."
+)
+def chat(**given: Any) -> None:
+    """Serve a chat page. STUDY can also be a saved pipeline's folder."""
+    from crs_assets.cli.conversing import chat_command
+
+    chat_command(**given)
 
 
 def main() -> None:

@@ -6,12 +6,10 @@ from dataclasses import asdict
 from rich.console import Console
 from rich.progress import track
 
+from crs_assets.cli.finished import build_parts
 from crs_assets.cli.printing import console, plain_table
-from crs_assets.cli.run import report_problems
-from crs_assets.cli.watcher import ShellWatcher
 from crs_assets.defs.assets.graph import steps_of
 from crs_assets.defs.planning import PlannedCell, cells_to_run, estimates, groundwork_of, obstacles
-from crs_assets.defs.running import prepare
 from crs_assets.engine.lab import Lab
 from crs_assets.engine.selection import Selection
 from crs_assets.llm.asking import Estimate
@@ -29,10 +27,7 @@ def plan_command(reference: str, selection: Selection, style: str) -> int:
     live = {ref: cell for ref, cell in cells_to_run(lab, wanted).items() if cell.is_live}
     for cell in live.values():
         cell.live_model(lab.machine).check_price()
-    watcher = ShellWatcher(log)
-    with watcher.bar:
-        outcome = prepare(lab, groundwork_of(lab, live), watcher)
-    if status := report_problems(log, outcome, watcher):
+    if status := build_parts(lab, groundwork_of(lab, live)):
         return status
     cells = cells_to_run(lab, wanted)
     shown = {"console": log, "transient": True, "disable": not log.is_terminal}

@@ -17,3 +17,8 @@ def console(stderr: bool = False) -> Console:
 
 def plain_table() -> Table:
     return Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+
+
+def printable(text: str) -> str:
+    """Text from a file must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -142,5 +142,7 @@ def _print_next_steps(out: Console, lab: Lab, reference: str) -> None:
     out.print(f'  crs sql "SELECT model, pool, scoring, ndcg_10, hit_10 FROM {name}.leaderboard"')
     out.print(f"  crs report {shlex.quote(reference)}")
     out.print(f"  crs ui {shlex.quote(reference)}")
+    if lab.study.pipelines:
+        out.print(f"  crs chat {shlex.quote(reference)}")
     if name == "demo":
         out.print("  crs run paper")

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from typing import TextIO
 
 import yaml
 
+from crs_assets.cli.serving import interrupt_on_signals, require_free
 from crs_assets.defs.instance import open_instance
 from crs_assets.errors import CrsError, InputError
 from crs_assets.storage.files import write_atomically
@@ -25,7 +25,7 @@ _SECONDS_TO_STOP = 20
 def ui_command(references: Sequence[str], host: str, port: int) -> None:
     home = Home.from_environment()
     files = _study_files(references)
-    _require_free(host, port)
+    require_free(host, port)
     open_instance(home).dispose()
     workspace = home.dagster / f"workspace-{port}.yaml"
     write_atomically(workspace, _workspace([*dict.fromkeys([*_ALWAYS_LOADED, *files])]))
@@ -49,15 +49,6 @@ def _study_files(references: Sequence[str]) -> dict[str, Path]:
     return files
 
 
-def _require_free(host: str, port: int) -> None:
-    try:
-        socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        ).close()
-    except OSError as error:
-        raise InputError(f"Cannot listen on {host}:{port} ({error}). Try another --port.") from None
-
-
 def _workspace(names: Sequence[str]) -> bytes:
     locations = [
         {"module_name": "crs_assets.definitions", "attribute": name, "location_name": name}
@@ -68,8 +59,7 @@ def _workspace(names: Sequence[str]) -> bytes:
 
 def _serve(command: list[str], environment: dict[str, str], output: TextIO) -> int:
     """In a process group of its own, so that stopping leaves none of Dagster's children behind."""
-    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(stop, signal.default_int_handler)
+    interrupt_on_signals()
     server = subprocess.Popen(
         command, env=environment, stdout=output, stderr=output, start_new_session=True
     )

@@ -10,7 +10,6 @@ from crs_assets.defs.assets.data import cases_of
 from crs_assets.defs.assets.evaluate import responses, run_cell
 from crs_assets.defs.assets.stability import repeat_cell, stability_responses
 from crs_assets.engine.lab import Lab
-from crs_assets.engine.selection import with_inputs
 from crs_assets.engine.step import Ref
 from crs_assets.engine.task import Task
 from crs_assets.errors import InputError, Skipped
@@ -62,10 +61,10 @@ def obstacles(lab: Lab, cells: Collection[Cell]) -> list[str]:
     return [f"{', '.join(keys)}: {problem}" for problem, keys in found.items()]
 
 
-def groundwork_of(lab: Lab, cells: Collection[Ref]) -> set[Ref]:
+def groundwork_of(lab: Lab, cells: Collection[Ref]) -> list[Ref]:
     """What counting these cells' tokens takes. A plan trains no adapter."""
     inputs = (ref for step, part in cells for ref in step.inputs(lab.study, part))
-    return with_inputs(lab.study, [ref for ref in inputs if ref[0] is not adapters])
+    return [ref for ref in inputs if ref[0] is not adapters]
 
 
 def estimates(lab: Lab, cells: dict[Ref, Cell]) -> Iterator[PlannedCell]:

@@ -16,7 +16,7 @@ from crs_assets.defs.location import graph_of
 from crs_assets.defs.planning import check_models
 from crs_assets.defs.second_core import helping_with
 from crs_assets.engine.lab import Lab
-from crs_assets.engine.selection import Selection, with_inputs
+from crs_assets.engine.selection import Selection
 from crs_assets.engine.step import Ref, Step
 from crs_assets.errors import InputError
 from crs_assets.metrics.integrity import Finding
@@ -52,26 +52,14 @@ def run_study(lab: Lab, selection: Selection, watcher: Watcher) -> Outcome:
             if step in rerun:
                 lab.mark_for_rerun(step, part)
         refresh_cells(lab)
-        if runner.prepare():
-            runner.run("adapt", runner.stale("adapt"), ("adapt",))
-            runner.run_cells_and_report()
+        runner.run_all()
     return runner.outcome
 
 
-def prepare(lab: Lab, wanted: set[Ref], watcher: Watcher) -> Outcome:
-    """Only those of the wanted parts that come before any model's answers."""
+def build(lab: Lab, wanted: set[Ref], watcher: Watcher) -> Outcome:
+    """The wanted parts must include all that they need."""
     with _runner(lab, wanted, watcher) as runner:
-        runner.prepare()
-    return runner.outcome
-
-
-def refresh_report(lab: Lab, watcher: Watcher) -> Outcome:
-    """What spans cells, from those that are up to date. No model is asked."""
-    steps = [step for step in steps_of(lab.study) if step.stage == "report"]
-    refs = [(step, part) for step in steps for part in step.axis.parts(lab.study)]
-    with _runner(lab, with_inputs(lab.study, refs), watcher) as runner:
-        if runner.prepare():
-            runner.run("report", runner.stale("report"), ("report",))
+        runner.run_all()
     return runner.outcome
 
 
@@ -93,6 +81,12 @@ class _Runner:
     instance: dg.DagsterInstance
     watcher: Watcher
     outcome: Outcome
+
+    def run_all(self) -> None:
+        if self.prepare():
+            self.run("adapt", self.stale("adapt"), ("adapt",))
+            self.run("assemble", self.stale("pipelines"))
+            self.run_cells_and_report()
 
     def prepare(self) -> bool:
         for name, stages in _GROUNDWORK.items():

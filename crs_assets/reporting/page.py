@@ -1,6 +1,5 @@
 """A study's results as one HTML page that needs no other file and no network."""
 
-import json
 import platform
 from base64 import b64encode
 from collections.abc import Mapping
@@ -12,7 +11,6 @@ from typing import Any
 import polars as pl
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from pydantic import BaseModel
 
 from crs_assets.reporting.audit_tables import miss_causes
 from crs_assets.reporting.case_browser import Browsed
@@ -20,7 +18,7 @@ from crs_assets.reporting.charts import CHARTS
 from crs_assets.reporting.paper_tables import rq4_stability
 from crs_assets.reporting.results import Results
 from crs_assets.storage.tables.common import TURN_CUTOFFS
-from crs_assets.study.fields import plain
+from crs_assets.study.fields import as_written
 
 _LIBRARIES = ("crs-assets", "dagster", "polars", "numpy", "scipy", "torch", "transformers")
 _METRICS = {"NDCG@10": "ndcg_10", "Hit@10": "hit_10", "MRR@10": "mrr_10", "Recall@10": "recall_10"}
@@ -38,6 +36,7 @@ def report_page(
     loader = FileSystemLoader(Path(__file__).with_name("templates"))
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     study, first = results.study, results.runs.row(0, named=True)
+    settings = {key: value for key, value in as_written(study).items() if key != "published"}
     return pages.get_template("report.html").render(
         study=study,
         scope=first,
@@ -53,7 +52,7 @@ def report_page(
         n_clean=browsed.case_flags["is_clean"].sum(),
         packed=browsed.packed(results.runs),
         sources=sources.to_dicts(),
-        settings=yaml.safe_dump(json.loads(json.dumps(_given(study))), sort_keys=False),
+        settings=yaml.safe_dump(settings, sort_keys=False),
         versions={"Python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
         written=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
     )
@@ -73,17 +72,3 @@ def _figure(name: str, content: bytes | str) -> dict[str, Any]:
         return {"title": CHARTS[name], "png": None, "reason": content}
     width = int.from_bytes(content[16:20]) // 2  # From the PNG's header; it has 200 dots an inch.
     return {"title": CHARTS[name], "png": b64encode(content).decode(), "width": width}
-
-
-def _given(value: Any) -> Any:
-    """The settings that the study and its ancestors write out."""
-    if isinstance(value, BaseModel):
-        fields = type(value).model_fields
-        return {
-            (key in fields and fields[key].alias) or key: _given(inner)
-            for key, inner in value
-            if key in value.model_fields_set - {"published"}
-        }
-    if isinstance(value, dict):
-        return {key: _given(inner) for key, inner in value.items()}
-    return list(map(_given, value)) if isinstance(value, list) else plain(value)

@@ -143,3 +143,11 @@ class Documents:
 
     def decode(self, files: Encoded) -> Encoded:
         return files
+
+
+@dataclass(frozen=True)
+class Folder(Documents):
+    """Each part has these files, and any others that it needs."""
+
+    def encode(self, value: Encoded) -> Encoded:
+        return value

@@ -66,6 +66,10 @@ class Home:
         return self.data / "ledger"
 
     @property
+    def chats(self) -> Path:
+        return self.data / "chats"
+
+    @property
     def journals(self) -> Path:
         """What is slow to come by and worth resuming: TMDB's replies, and tuning trials."""
         return self.data / "journals"

@@ -58,8 +58,32 @@ def declare_table(home: Home, study: str, table: Table, notice: str | None) -> N
     ).declare(folder)
 
 
+def declare_records(
+    home: Home,
+    folder: Path,
+    suffix: str,
+    comment: str,
+    columns: dict[str, tuple[str, str]],
+    ending: str = "",
+) -> None:
+    """A view over the JSON records of all studies. One that a kill has torn is passed over."""
+    # DuckDB refuses a pattern that matches no file.
+    if not (empty := folder / f"0.{suffix}").exists():
+        write_atomically(empty, b"")
+    files = literal(f"/{folder.relative_to(home.data).as_posix()}/[0-9a-f]*.{suffix}")
+    types = ", ".join(f"{literal(key)}: {literal(dtype)}" for key, (dtype, _) in columns.items())
+    query = (
+        f"SELECT * FROM read_ndjson({DATA_FOLDER} || {files}, columns = {{{types}}}, "
+        "ignore_errors = true, hive_partitioning = false) "
+        f"WHERE {identifier(next(iter(columns)))} IS NOT NULL {ending}"
+    )
+    comments = {column: about for column, (_, about) in columns.items()}
+    View("ledger", folder.name, query.strip(), comment, comments).declare(folder)
+
+
 def declared_views(home: Home) -> list[View]:
-    files = [*home.tables.glob(f"*/*/{_DESCRIPTION}"), *home.ledger.glob(f"*/{_DESCRIPTION}")]
+    records = (file for top in (home.ledger, home.chats) for file in top.glob(f"*/{_DESCRIPTION}"))
+    files = [*home.tables.glob(f"*/*/{_DESCRIPTION}"), *records]
     return [View(**json.loads(path.read_bytes())) for path in sorted(files)]
 
 

@@ -161,13 +161,36 @@ Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
 
 def files_in(value: Any) -> Iterator[SourceFile]:
     """Every file that a study, or any piece of one, names."""
-    if isinstance(value, SourceFile):
+    return _found_in(value, SourceFile)
+
+
+def plugins_in(value: Any) -> Iterator[Plugin]:
+    return _found_in(value, Plugin)
+
+
+def _found_in(value: Any, kind: type[Any]) -> Iterator[Any]:
+    if isinstance(value, kind):
         yield value
     elif isinstance(value, BaseModel | dict):
-        yield from files_in(list(dict(value).values()))
+        yield from _found_in(list(dict(value).values()), kind)
     elif isinstance(value, list | tuple):
         for inner in value:
-            yield from files_in(inner)
+            yield from _found_in(inner, kind)
+
+
+def as_written(value: Any) -> Any:
+    """The settings that were given, as plain data that a study file could hold."""
+    if isinstance(value, BaseModel):
+        fields = type(value).model_fields
+        given = ((key, inner) for key, inner in value if key in value.model_fields_set)
+        return {(key in fields and fields[key].alias) or key: as_written(v) for key, v in given}
+    if isinstance(value, dict):
+        return {str(key): as_written(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(as_written, value))
+    if isinstance(value, SourceFile | Weights):
+        return value.location if isinstance(value, Weights) else value.name
+    return str(value) if isinstance(value, str | Plugin) else value
 
 
 def plain(value: Any) -> Any:

@@ -14,6 +14,7 @@ from crs_assets.study.inherited_checkpoints import (
 )
 
 _KIND_KEYS = ("backend", "format", "retriever")
+_PARTS_OF_A_PIPELINE = ("linker", "recommender", "pool", "generator")
 
 
 def extend(parent: Document, child: Document) -> Document:
@@ -80,6 +81,11 @@ def _forget_references(inherited: dict[str, Any], models: set[str], pools: set[s
         section = as_mapping(inherited.get(name))
         if str(section.get("pool")) in pools or str(section.get("baseline")) in models:
             del inherited[name]
+    pipelines = as_mapping(inherited.get("pipelines"))
+    for key, spec in list(pipelines.items()):
+        named = (as_mapping(spec).get(role) for role in _PARTS_OF_A_PIPELINE)
+        if not (models | pools).isdisjoint(map(str, named)):
+            del pipelines[key]
     _drop_listed(as_mapping(inherited.get("stability")), "models", models)
     for model in as_mapping(inherited.get("models")).values():
         _drop_listed(as_mapping(model), "pools", pools)

@@ -22,6 +22,7 @@ from crs_assets.study.fields import (
     distinct,
 )
 from crs_assets.study.models import BaselineSpec, ModelSpec
+from crs_assets.study.pipelines import PipelineSpec
 from crs_assets.study.pools import PoolSpec
 
 _TAKEN_SCHEMAS = {"information_schema", "ledger", "main", "pg_catalog", "system", "temp"}
@@ -38,6 +39,9 @@ def schema_name(name: str) -> str:
     if name in _TAKEN_SCHEMAS | _SQL_WORDS | {"warehouse"}:
         raise ValueError(f"DuckDB has its own use for '{name}'. Choose another name")
     return name
+
+
+SchemaName = Annotated[str, AfterValidator(schema_name)]
 
 
 def temperature_key(temperature: float) -> str:
@@ -86,7 +90,7 @@ class PublishedSpec(Section):
 
 
 class Study(Section):
-    name: Annotated[str, AfterValidator(schema_name)]
+    name: SchemaName
     dataset: DatasetSpec
     protocol: Literal["whole-dialogue", "next-turn"] = "whole-dialogue"
     list_length: Annotated[Count, Field(ge=LIST_LENGTH, le=LONGEST_LIST)] = LIST_LENGTH
@@ -98,6 +102,7 @@ class Study(Section):
     adapters: dict[Key, AdapterSpec] = Field(default={})
     pools: Annotated[dict[Key, PoolSpec], Field(min_length=1)] = Field(default={"none": PoolSpec()})
     models: Annotated[dict[Key, ModelSpec], Field(min_length=1)]
+    pipelines: dict[Key, PipelineSpec] = Field(default={})
     significance: SignificanceSpec | None = None
     stability: StabilitySpec | None = None
     published: PublishedSpec | None = None

@@ -38,10 +38,17 @@ class Plugin:
         return f"{self.module}:{self.name}"
 
     @property
+    def files(self) -> list[Path]:
+        return [self.source] if self.source.is_file() else sorted(self.source.rglob("*.py"))
+
+    @property
+    def is_installed(self) -> bool:
+        return "site-packages" in self.source.parts
+
+    @property
     def identity(self) -> str:
         """A change in its code makes its results stale."""
-        files = [self.source] if self.source.is_file() else sorted(self.source.rglob("*.py"))
-        return f"{self}@{hash_of(list(map(hash_of_file, files)))[:16]}"
+        return f"{self}@{hash_of(list(map(hash_of_file, self.files)))[:16]}"
 
     def load(self) -> Any:
         top, version = self.module.partition(".")[0], self.identity.partition("@")[2]

@@ -18,6 +18,7 @@ from crs_assets.study.document import Document, Location
 from crs_assets.study.live_models import TransformersSpec, VllmSpec
 from crs_assets.study.model import Study
 from crs_assets.study.models import FusionSpec
+from crs_assets.study.pipeline_parts import broken_pipelines
 from crs_assets.study.protocol_problems import broken_protocol
 
 _TABLES = {t.name: t for t in (results.LEADERBOARD, results.STABILITY, inputs.POOL_QUALITY)}
@@ -66,6 +67,7 @@ def broken_references(study: Study) -> Iterator[tuple[Location, str]]:
     yield from broken_protocol(study)
     yield from broken_baselines(study)
     yield from _broken_adapters(study)
+    yield from broken_pipelines(study)
     yield from _broken_figures(study)
 
 

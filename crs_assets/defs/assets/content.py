@@ -1,16 +1,15 @@
 """From the metadata and the training dialogues to vectors, and to the hybrid that reads them."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 
 from crs_assets.baselines.collaborative_signals import CollaborativeSignals
-from crs_assets.baselines.content_signals import ContentSignals
+from crs_assets.baselines.content_signals import ContentSignals, common_words_of
 from crs_assets.baselines.cross_fitting import rows_without_tests
 from crs_assets.baselines.hybrid import Hybrid, fit_hybrid
-from crs_assets.catalog.embeddings import Encoder
+from crs_assets.catalog.embeddings import Encoder, Vectors
 from crs_assets.datasets.case_tables import training_cases
+from crs_assets.datasets.cases import Case
 from crs_assets.defs.assets.axes import BY_ENCODER, BY_READING_ENCODER, IF_HYBRID
 from crs_assets.defs.assets.data import (
     catalog,
@@ -63,12 +62,19 @@ def _encoder(study: Study, part: Part = WHOLE) -> Weights:
     return study.baselines.hybrid.encoder
 
 
-def _signals(task: Task) -> tuple[Any, pl.DataFrame, ContentSignals]:
+def hybrid_inputs(task: Task) -> tuple[list[Case], pl.DataFrame, Vectors, list[str]]:
+    """Its training cases and rows, the items' vectors, and the words that many dialogues use."""
     items, talks = catalog_of(task), task.read(dialogues)
     cases = training_cases(talks, items, task.study.is_by_turn)
     rows = rows_without_tests(task.read(interactions), task.read(validation), talks)
-    vectors, encoder = task.read(overview_embeddings)["vectors"], Encoder(_encoder(task.study))
-    return cases, rows, ContentSignals(items, task.read(metadata), vectors, encoder, cases)
+    vectors = task.read(overview_embeddings, (_encoder(task.study).name,))["vectors"]
+    return cases, rows, vectors, common_words_of(cases, items)
+
+
+def _signals(task: Task) -> tuple[list[Case], pl.DataFrame, ContentSignals]:
+    cases, rows, vectors, words = hybrid_inputs(task)
+    described = catalog_of(task), task.read(metadata), vectors
+    return cases, rows, ContentSignals(*described, Encoder(_encoder(task.study)), words)
 
 
 @step(

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-import polars as pl
-
+from crs_assets.catalog.items import described_items
 from crs_assets.datasets.brought_lists import BroughtLists, read_lists
 from crs_assets.defs.assets.data import catalog, catalog_of, dialogues, interactions, metadata
 from crs_assets.engine.step import Need, Settings, Step
@@ -35,8 +34,7 @@ def brought_lists_of(task: Task, file: SourceFile, missing: str) -> BroughtLists
 
 def own_class_of(task: Task, plugin: Plugin, options: Mapping[str, Any]) -> OwnClass:
     def set_up() -> OwnClass:
-        items: pl.DataFrame = task.read(catalog).select("item_id", "title", "year")
-        described = items.join(task.read(metadata), "item_id", maintain_order="left")
+        described = described_items(task.read(catalog), task.read(metadata))
         tables = {"catalog": described, "interactions": task.read(interactions)}
         return OwnClass(plugin, options, catalog_of(task), tables)
 

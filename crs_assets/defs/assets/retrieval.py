@@ -33,13 +33,12 @@ from crs_assets.errors import Skipped
 from crs_assets.llm.prompts import archived_prompts, own_prompts
 from crs_assets.metrics.pool_quality import measure_pool, recall_by_size
 from crs_assets.retrieval.lexical import Bm25
-from crs_assets.retrieval.nearest import NearestRetriever, taste_queries
 from crs_assets.retrieval.own import FileRetriever
 from crs_assets.retrieval.pools import Pool, pool_table
 from crs_assets.retrieval.protocol import Retriever, Scorer
 from crs_assets.retrieval.ranks import ScoringRetriever, StoredRanks, rank_items
-from crs_assets.retrieval.reading import conversation_queries, item_documents
-from crs_assets.retrieval.vector_index import VectorIndex
+from crs_assets.retrieval.reading import item_documents
+from crs_assets.retrieval.registry import by_vectors
 from crs_assets.sources.library import Sources
 from crs_assets.storage.formats import Arrays, NamedArrays
 from crs_assets.storage.store import WHOLE, Part
@@ -97,14 +96,11 @@ def needs_of_retriever(pool_at: Callable[[Study, Part], PoolSpec]) -> list[Step 
 
 def retriever_of(task: Task, pool: PoolSpec) -> Retriever | None:
     items = catalog_of(task)
-    if pool.retriever == "semantic":
-        vectors = task.read(embeddings)["vectors"]
-        queries = taste_queries(items, vectors, pool.dislike_weight)
-        return NearestRetriever(items, VectorIndex(vectors, pool.index), queries)
-    if pool.retriever == "dense":
-        index = VectorIndex(task.read(overview_embeddings)["vectors"], pool.index)
-        queries = conversation_queries(Encoder(pool.reading_encoder, task.progress))
-        return NearestRetriever(items, index, queries)
+    if pool.retriever in ("semantic", "dense"):
+        stored = task.read(embeddings if pool.retriever == "semantic" else overview_embeddings)
+        return by_vectors(
+            pool, items, stored["vectors"], Encoder(pool.reading_encoder, task.progress)
+        )
     if pool.retriever == "lexical":
         return ScoringRetriever(items, Bm25(item_documents(task.read(metadata))))
     if pool.path:

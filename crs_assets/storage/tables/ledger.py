@@ -1,8 +1,7 @@
 """The ledger's two views. They read its own files, so an answer shows as soon as it arrives."""
 
-from crs_assets.storage.files import write_atomically
 from crs_assets.storage.home import Home
-from crs_assets.storage.views import DATA_FOLDER, View, identifier, literal
+from crs_assets.storage.views import declare_records
 
 _CALLS = {
     "call_key": ("VARCHAR", "Hash of the model, the settings, the purpose, the prompt and trial"),
@@ -36,23 +35,7 @@ _PROMPTS = {
 
 
 def declare_ledger(home: Home) -> None:
-    _declare(home, "calls", "jsonl", "Every call to a live model, from all studies.", _CALLS)
-    _declare(home, "prompts", "json", "Every prompt that was sent to a live model.", _PROMPTS)
-
-
-def _declare(
-    home: Home, name: str, suffix: str, comment: str, columns: dict[str, tuple[str, str]]
-) -> None:
-    folder = home.ledger / name
-    # DuckDB refuses a pattern that matches no file.
-    if not (empty := folder / f"0.{suffix}").exists():
-        write_atomically(empty, b"")
-    files = literal(f"/{folder.relative_to(home.data).as_posix()}/[0-9a-f]*.{suffix}")
-    types = ", ".join(f"{literal(key)}: {literal(dtype)}" for key, (dtype, _) in columns.items())
-    query = (
-        f"SELECT * FROM read_ndjson({DATA_FOLDER} || {files}, columns = {{{types}}}, "
-        "ignore_errors = true, hive_partitioning = false) "
-        f"WHERE {identifier(next(iter(columns)))} IS NOT NULL"
-    )
-    comments = {column: about for column, (_, about) in columns.items()}
-    View("ledger", name, query, comment, comments).declare(folder)
+    about = "Every call to a live model, from all studies."
+    declare_records(home, home.ledger / "calls", "jsonl", about, _CALLS)
+    about = "Every prompt that was sent to a live model."
+    declare_records(home, home.ledger / "prompts", "json", about, _PROMPTS)

@@ -41,5 +41,10 @@ models:
   hybrid: {backend: baseline, model: hybrid}
   fused: {backend: fusion, of: [smollm2-135m, ease]}
 
+pipelines:
+  expansion: {recommender: hybrid, generator: smollm2-135m}
+  fill-blank: {kind: fill-blank, recommender: hybrid, generator: smollm2-135m}
+  template: {recommender: hybrid, strategy: experience_inquiry}
+
 significance: {baseline: pop, pool: ease-15}
 stability: {pool: ease-15, cases: 2, trials: 6, temperatures: [0, 0.5, 1]}

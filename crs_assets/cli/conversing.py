@@ -1,0 +1,87 @@
+"""`crs recommend` and `crs chat`."""
+
+import json
+import signal
+from contextlib import suppress
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+from threading import Event
+
+from crs_assets.cli.finished import build_parts
+from crs_assets.cli.printing import console, printable
+from crs_assets.cli.serving import interrupt_on_signals, require_free
+from crs_assets.defs.assets.pipelines import pipelines
+from crs_assets.engine.lab import Lab
+from crs_assets.errors import CrsError, InputError, suggestion
+from crs_assets.pipelines import Pipeline, load_pipeline
+from crs_assets.pipelines.folder import SETTINGS, read_blueprint
+from crs_assets.storage import warehouse
+from crs_assets.storage.home import Home
+from crs_assets.storage.tables.chat import declare_chat
+from crs_assets.storage.tables.ledger import declare_ledger
+from crs_assets.study.loading import load_study
+from crs_assets.study.pipeline_parts import talking_to
+
+
+def recommend_command(
+    study: str, message: str, key: str | None, recommender: str | None, size: int | None, style: str
+) -> None:
+    if not message.strip():
+        raise InputError("MESSAGE is empty. Say what you liked, or what you are after.")
+    (pipeline,) = _pipelines(study, key, recommender, only_first=True)[1].values()
+    offered = (pipeline.with_arguments(size=size) if size else pipeline).recommend(message)
+    if style == "json":
+        rows = [{"rank": rank, **asdict(each)} for rank, each in enumerate(offered, 1)]
+        print(json.dumps(rows, ensure_ascii=False))
+    for rank, each in enumerate(offered if style == "table" else (), 1):
+        console().print(f"{rank:>2}. {printable(each.title)}", style="bold")
+        console().print(f"    {printable(each.reason)}")
+    notes = pipeline.notice, None if offered else "Nothing fits. Name a title that you liked."
+    for note in filter(None, notes):
+        console(stderr=True).print(note, style="yellow")
+
+
+def chat_command(
+    study: str, key: str | None, recommender: str | None, host: str, port: int, debug: bool
+) -> None:
+    if not find_spec("gradio"):
+        raise InputError("The chat page needs an extra: pip install -e '.[chat]'")
+    require_free(host, port)
+    name, loaded = _pipelines(study, key, recommender, only_first=False)
+    from crs_assets.chat.page import ChatPage
+
+    declare_chat(home := Home.from_environment())
+    declare_ledger(home)
+    for note in warehouse.publish(home):
+        console(stderr=True).print(note)
+    for pipeline in loaded.values():
+        pipeline.warm_up()
+    interrupt_on_signals()
+    ChatPage(name, loaded, home, debug).serve(host, port)
+    print(f"The chat is at http://{host}:{port}. Stop it with Ctrl-C.", flush=True)
+    with suppress(KeyboardInterrupt):
+        Event().wait()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def _pipelines(
+    reference: str, key: str | None, recommender: str | None, only_first: bool
+) -> tuple[str, dict[str, Pipeline]]:
+    """The study's name, and the chosen pipelines. What they lack is built first."""
+    is_saved = (Path(reference) / SETTINGS[1:]).is_file()
+    if sum(map(bool, (is_saved, key, recommender))) > 1:
+        raise InputError("Give only one of a saved pipeline, --pipeline and --recommender.")
+    if is_saved:
+        folder = Path(reference).resolve()
+        return read_blueprint(folder, True).study, {folder.name: load_pipeline(folder)}
+    study = load_study(reference)
+    study = study if study.pipelines and not recommender else talking_to(study, recommender)
+    if key and key not in study.pipelines:
+        raise InputError(f"--pipeline: '{key}' is not known. {suggestion(key, study.pipelines)}")
+    keys = [key] if key else list(study.pipelines)[: 1 if only_first else None]
+    lab = Lab(study, Home.from_environment())
+    stale = [(pipelines, (each,)) for each in keys if not lab.fresh(pipelines, (each,))]
+    if stale and (status := build_parts(lab, [*stale])):
+        raise (InputError if status == 2 else CrsError)("The pipeline could not be built.")
+    return study.name, {k: load_pipeline(lab.shelf(pipelines).path((k,), "")) for k in keys}

@@ -1,0 +1,118 @@
+"""The generators of a pipeline: fixed sentences, or a language model. Both know the strategies."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import dropwhile, groupby
+
+from crs_assets.errors import CrsError
+from crs_assets.llm.prompts import Messages
+from crs_assets.llm.protocol import Sampling, Watch
+from crs_assets.pipelines.interfaces import SLOT, Conversation, Recommendation
+from crs_assets.pipelines.parts import Parts
+from crs_assets.pipelines.reasons import listed
+from crs_assets.progress import silent
+from crs_assets.study.pipelines import PipelineSpec
+
+MOST_NAMED = 3
+# What a language model is told, and what the template says.
+STRATEGIES = {
+    "personal_opinion": (
+        "Say what you yourself think of the first one.",
+        "To my mind the first is the strongest.",
+    ),
+    "personal_experience": (
+        "Tell of your own experience with such titles.",
+        "The first is the one that came to me at once.",
+    ),
+    "similarity": (
+        "Agree with the person, and show that you share their taste.",
+        "Your taste is close to mine.",
+    ),
+    "encouragement": (
+        "Praise their taste, and urge them to try your suggestion.",
+        "You have good taste, so do give one a go!",
+    ),
+    "offer_help": (
+        "Say openly that you are here to help them find something.",
+        "I am glad to keep looking until something fits.",
+    ),
+    "preference_confirmation": (
+        "Restate what they are after, and ask whether you have it right.",
+        "Have I understood what you are after?",
+    ),
+    "self_modeling": (
+        "Say that you would choose the first one yourself, as an example to follow.",
+        "In your place I would start with the first.",
+    ),
+    "credibility": (
+        "Show that you know the subject, by citing facts that you were given.",
+        "I went by what the catalogue records of each.",
+    ),
+    "opinion_inquiry": (
+        "End by asking what they value in a title.",
+        "What matters most to you in a title?",
+    ),
+    "experience_inquiry": (
+        "End by asking what they have tried lately.",
+        "Do you know any of them already?",
+    ),
+}
+_ROLE = "You are a friendly recommender. Reply in two or three short sentences."
+
+
+def suggesting(offered: Sequence[Recommendation]) -> str:
+    return f"You might enjoy {listed([each.title for each in offered[:MOST_NAMED]], 'or')}."
+
+
+@dataclass(frozen=True)
+class TemplateGenerator:
+    spec: PipelineSpec
+
+    def write(self, messages: Conversation, offered: Sequence[Recommendation]) -> Iterator[str]:
+        closing = [STRATEGIES[self.spec.strategy][1]] if self.spec.strategy else []
+        yield " ".join([suggesting(offered), *closing])
+
+
+@dataclass(frozen=True)
+class ModelGenerator:
+    parts: Parts
+    spec: PipelineSpec
+
+    def write(self, messages: Conversation, offered: Sequence[Recommendation]) -> Iterator[str]:
+        key, prompt = self.spec.generator, self.prompt(messages, offered)
+        model = self.parts.live_model(key, Sampling(self.spec.temperature, self.spec.max_tokens))
+
+        def work(watch: Watch) -> str:
+            ((_, reply),) = replace(model, watch=watch).ask([lambda: prompt], 1, silent)
+            if reply.error:
+                raise CrsError(f"'{key}' failed. {reply.error}")
+            return reply.text or ""
+
+        return self.parts.desk.stream(work)
+
+    def prompt(self, messages: Conversation, offered: Sequence[Recommendation]) -> Messages:
+        """The task ends the seeker's last turn, where a small model heeds it best."""
+        strategy = [STRATEGIES[self.spec.strategy][0]] if self.spec.strategy else []
+        *earlier, last = _alternating(messages)
+        task = " ".join([_task(offered[:MOST_NAMED]), *strategy])
+        asked = {"role": "user", "content": f"{last['content']}\n\n{task}"}
+        return [{"role": "system", "content": _ROLE}, *earlier, asked]
+
+
+def _task(offered: Sequence[Recommendation]) -> str:
+    if offered[0].title == SLOT:
+        return (
+            f"Suggest up to {len(offered)} titles, but name none: write {SLOT} in place of each, "
+            f"as in: You might like {SLOT}."
+        )
+    lines = (" ".join([f"- {e.title}:", e.reason, e.overview or ""]).strip() for e in offered)
+    return "\n".join(["Suggest these titles, and no others:", *lines, "Say why they fit."])
+
+
+def _alternating(messages: Conversation) -> Messages:
+    """Many chat templates insist on turns that alternate, starting with the user's."""
+    from_first = dropwhile(lambda message: message["role"] != "user", messages)
+    return [
+        {"role": role, "content": "\n".join(message["content"] for message in run)}
+        for role, run in groupby(from_first, lambda message: message["role"])
+    ]

@@ -1,0 +1,68 @@
+"""The three kinds of module, and what a pipeline gives back."""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+Conversation = Sequence[Mapping[str, Any]]
+"""Each message has a `role` and its `content`, and may list the ids of the `items` it offered."""
+
+SLOT = "[ITEM]"
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    item_id: str
+    title: str
+    reason: str = ""
+    genres: Sequence[str] = ()
+    director: str | None = None
+    cast: Sequence[str] = ()
+    overview: str | None = None
+
+
+@dataclass(frozen=True)
+class Span:
+    """One module's work on one message."""
+
+    module: str
+    start: float
+    """In seconds since the message came."""
+    seconds: float
+    input: Any
+    output: Any
+
+
+@dataclass(frozen=True)
+class Turn:
+    """The answer to a message, or while it streams, as much of it as there is."""
+
+    text: str = ""
+    recommendations: Sequence[Recommendation] = ()
+    attitudes: Mapping[str, int] | None = None
+    timeline: Sequence[Span] = ()
+    is_preview: bool = False
+    """Whether the recommendations are the retriever's, which slower modules will replace."""
+
+    @property
+    def message(self) -> dict[str, Any]:
+        """To append to the conversation, so that its items are not offered again."""
+        items = [each.item_id for each in self.recommendations]
+        return {"role": "assistant", "content": self.text, "items": items}
+
+
+class Linker(Protocol):
+    def link(self, messages: Conversation) -> Mapping[str, int]:
+        """The seeker's attitude, from -2 to 2, by the id of each item that is mentioned."""
+
+
+class Recommender(Protocol):
+    def recommend(
+        self, messages: Conversation, attitudes: Mapping[str, int], excluded: Set[str]
+    ) -> Iterable[str]:
+        """Ids, the best first. The pipeline drops any that are excluded or in no catalogue."""
+
+
+class Generator(Protocol):
+    def write(self, messages: Conversation, offered: Sequence[Recommendation]) -> Iterable[str]:
+        """The reply as it grows: each text replaces the last. In fill-blank, titles are slots."""

@@ -1,0 +1,199 @@
+"""A linker, a recommender and a generator, called in turn for each message."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from crs_assets.errors import InputError
+from crs_assets.hardware import configure_libraries
+from crs_assets.pipelines import saving
+from crs_assets.pipelines.folder import read_blueprint
+from crs_assets.pipelines.generators import ModelGenerator, TemplateGenerator, suggesting
+from crs_assets.pipelines.interfaces import (
+    SLOT,
+    Conversation,
+    Generator,
+    Linker,
+    Recommendation,
+    Recommender,
+    Span,
+    Turn,
+)
+from crs_assets.pipelines.linkers import ModelLinker, RuleLinker
+from crs_assets.pipelines.parts import Parts
+from crs_assets.pipelines.reasons import with_reasons
+from crs_assets.pipelines.recommenders import StudyRecommender
+from crs_assets.pipelines.vetting import Vetting, filled
+from crs_assets.pipelines.wishes import already_named, of_unwanted_genres
+from crs_assets.storage.home import Home
+from crs_assets.study.pipelines import RULES, TEMPLATE, Arguments, PipelineSpec
+
+LONGEST_MESSAGE = 10_000
+_NOTHING = "I have nothing to suggest yet. Tell me a title that you liked, or more of your taste."
+
+
+def load_pipeline(source: str | os.PathLike[str], *, trusted: bool = False) -> "Pipeline":
+    """From a folder, or by its name on the Hugging Face hub.
+
+    One from the hub must be `trusted` if it runs code of its own or calls a server.
+    """
+    configure_libraries()
+    is_local = Path(source).expanduser().is_dir()
+    folder = Path(source).expanduser().resolve() if is_local else saving.downloaded(str(source))
+    blueprint = read_blueprint(folder, is_local or trusted)
+    return Pipeline(Parts(folder, blueprint, Home.from_environment()), blueprint.pipeline)
+
+
+@dataclass
+class _Clock:
+    started: float = field(default_factory=time.perf_counter)
+    spans: list[Span] = field(default_factory=list)
+
+    def note(self, module: str, start: float, given: Any, output: Any) -> None:
+        seconds = time.perf_counter() - start
+        self.spans.append(Span(module, start - self.started, seconds, given, output))
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """It keeps nothing of a conversation, so one can serve many people at once."""
+
+    _parts: Parts
+    _spec: PipelineSpec
+    _own: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {name: getattr(self._spec, name) for name in Arguments.model_fields}
+
+    @property
+    def notice(self) -> str | None:
+        """What must be said of the data behind it."""
+        return self._parts.blueprint.notice
+
+    def with_arguments(self, **arguments: Any) -> "Pipeline":
+        return replace(self, _spec=self._spec.with_arguments(arguments))
+
+    def with_modules(
+        self,
+        *,
+        linker: Linker | None = None,
+        recommender: Recommender | None = None,
+        generator: Generator | None = None,
+    ) -> "Pipeline":
+        given = {"linker": linker, "recommender": recommender, "generator": generator}
+        return replace(self, _own={**self._own, **{k: v for k, v in given.items() if v}})
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        if self._own:
+            raise InputError("A module from `with_modules` cannot be saved. Add it after loading.")
+        saving.copy(self._parts, self._spec, Path(folder).expanduser())
+
+    def recommend(self, messages: str | Conversation) -> list[Recommendation]:
+        """Without writing a reply."""
+        return list(self._recommended(_checked(messages), _Clock()).recommendations)
+
+    def reply(self, messages: str | Conversation) -> Turn:
+        return deque(self.stream(messages), maxlen=1)[0]
+
+    def stream(self, messages: str | Conversation) -> Iterator[Turn]:
+        """First the recommendations, and then the reply as it is written."""
+        messages, clock = _checked(messages), _Clock()
+        if self._has_slow_start and (preview := self._previewed(messages, clock)).recommendations:
+            yield preview
+        yield (turn := self._recommended(messages, clock))
+        if turn.recommendations:
+            yield from self._written(messages, turn, clock)
+        else:
+            yield replace(turn, text=_NOTHING)
+
+    def warm_up(self) -> None:
+        """Loads all that the first recommendations need, and no language model."""
+        self._previewed(_checked(f"I liked {self._parts.catalog.titles[0]}."), _Clock())
+
+    @property
+    def _has_slow_start(self) -> bool:
+        is_slow = self._spec.linker != RULES or StudyRecommender(self._parts, self._spec).is_slow
+        return is_slow and "recommender" not in self._own
+
+    def _module(self, role: str) -> Any:
+        parts, spec = self._parts, self._spec
+        built_in = {
+            "linker": (RuleLinker if spec.linker == RULES else ModelLinker)(parts, spec),
+            "recommender": StudyRecommender(parts, spec),
+            "generator": TemplateGenerator(spec)
+            if spec.generator == TEMPLATE
+            else ModelGenerator(parts, spec),
+        }
+        return self._own.get(role, built_in[role])
+
+    def _previewed(self, messages: Conversation, clock: _Clock) -> Turn:
+        quick = self.with_modules(
+            linker=RuleLinker(self._parts, self._spec),
+            recommender=StudyRecommender(self._parts, self._spec, is_preview=True),
+        )
+        start, turn = time.perf_counter(), quick._recommended(messages, _Clock())
+        clock.note("preview", start, messages, [each.title for each in turn.recommendations])
+        return replace(turn, timeline=tuple(clock.spans), is_preview=True)
+
+    def _recommended(self, messages: Conversation, clock: _Clock) -> Turn:
+        parts, catalog, start = self._parts, self._parts.catalog, time.perf_counter()
+        linked = self._module("linker").link(messages).items()
+        attitudes = {catalog.scored_as[i]: value for i, value in linked if i in catalog.position}
+        by_title = {catalog.title(item): value for item, value in attitudes.items()}
+        clock.note("linker", start, messages, by_title)
+        start, excluded = time.perf_counter(), self._excluded(messages, attitudes)
+        ranked = self._module("recommender").recommend(messages, attitudes, excluded)
+        known = dict.fromkeys(
+            catalog.scored_as[item] for item in ranked if item in catalog.position
+        )
+        items = [item for item in known if item not in excluded][: self._spec.size]
+        offered = with_reasons(items, messages, attitudes, parts)
+        given = {"attitudes": by_title, "items excluded": len(excluded)}
+        clock.note("recommender", start, given, [each.title for each in offered])
+        return Turn("", offered, attitudes, tuple(clock.spans))
+
+    def _excluded(self, messages: Conversation, attitudes: Mapping[str, int]) -> set[str]:
+        same = self._parts.catalog.scored_as
+        named = {same[item] for item in already_named(messages, self._parts) if item in same}
+        avoided = of_unwanted_genres(messages, self._parts) if self._spec.avoids_genres else set()
+        return named | avoided | set(attitudes)
+
+    def _written(self, messages: Conversation, turn: Turn, clock: _Clock) -> Iterator[Turn]:
+        offered, generator, has_slots = turn.recommendations, self._module("generator"), self._fills
+        shown = [Recommendation("", SLOT)] * len(offered) if has_slots else offered
+        vetting = Vetting(messages, offered, set(turn.attitudes or ()), self._parts.spotter)
+        start, draft = time.perf_counter(), ""
+        for draft in generator.write(messages, shown):
+            so_far = vetting.of(filled(draft, offered), is_whole=False).text
+            if so_far != turn.text:
+                yield (turn := replace(turn, text=so_far))
+        is_model = isinstance(generator, ModelGenerator)
+        given = generator.prompt(messages, shown) if is_model else [each.title for each in shown]
+        clock.note("generator", start, given, draft)
+        start, vetted = time.perf_counter(), vetting.of(filled(draft, offered), is_whole=True)
+        added = "" if vetted.names_an_offer else suggesting(offered)
+        outcome = {"kept": vetted.text, "struck": vetted.struck, "added": added}
+        clock.note("fill and check" if has_slots else "check", start, draft, outcome)
+        yield replace(turn, text=f"{vetted.text} {added}".strip(), timeline=tuple(clock.spans))
+
+    @property
+    def _fills(self) -> bool:
+        return self._spec.kind == "fill-blank"
+
+
+def _checked(messages: str | Conversation) -> Conversation:
+    messages = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+    for message in messages:
+        is_message = isinstance(message, Mapping) and isinstance(message.get("content"), str)
+        if not is_message or message.get("role") not in ("user", "assistant"):
+            raise InputError("Each message needs a `role`, user or assistant, and its `content`.")
+        if len(message["content"]) > LONGEST_MESSAGE:
+            raise InputError(f"A message can have at most {LONGEST_MESSAGE:,} characters.")
+    if not messages or messages[-1]["role"] != "user" or not messages[-1]["content"].strip():
+        raise InputError("The conversation must end with something that the user said.")
+    return [{**m, "content": m["content"].encode(errors="replace").decode()} for m in messages]

@@ -1,0 +1,48 @@
+"""What an item has in common with what the person said: facts, and not the model's motives."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from crs_assets.pipelines.interfaces import Conversation, Recommendation
+from crs_assets.pipelines.parts import Parts
+from crs_assets.pipelines.wishes import genres_named, own_words, without_unwanted
+
+Facts = dict[str, Any]
+
+
+def with_reasons(
+    items: Sequence[str], messages: Conversation, attitudes: Mapping[str, int], parts: Parts
+) -> list[Recommendation]:
+    catalog = parts.catalog
+    liked = {catalog.title(i): parts.facts[i] for i in list(attitudes)[::-1] if attitudes[i] > 0}
+    wished = genres_named(map(without_unwanted, own_words(messages, parts)), parts.genres)
+    return [
+        Recommendation(title=catalog.title(i), reason=_reason(facts, liked, wished), **facts)
+        for i in items
+        if (facts := parts.facts[i])
+    ]
+
+
+def listed(names: Sequence[str], word: str = "and") -> str:
+    *others, last = names
+    return f"{', '.join(others)} {word} {last}" if others else last
+
+
+def _reason(facts: Facts, liked: dict[str, Facts], wished: set[str]) -> str:
+    asked = [genre for genre in facts["genres"] if genre in wished]
+    reasons = [f"{listed(asked)}, as you asked."] if asked else []
+    likenesses = (_likeness(facts, other, title, wished) for title, other in liked.items())
+    weight, likeness = max(likenesses, key=lambda each: each[0], default=(0, ""))
+    if weight or reasons:
+        return " ".join([*reasons, likeness]).strip()
+    return f"Ranked high for someone who likes {next(iter(liked))}." if liked else "Ranked high."
+
+
+def _likeness(own: Facts, other: Facts, title: str, wished: set[str]) -> tuple[int, str]:
+    """A person in common says more than any number of genres."""
+    if own["director"] and own["director"] == other["director"]:
+        return 200, f"By {own['director']}, like {title}."
+    if people := [name for name in own["cast"] if name in other["cast"]]:
+        return 100, f"With {listed(people)}, like {title}."
+    genres = [name for name in own["genres"] if name in other["genres"] and name not in wished]
+    return len(genres), f"{listed(genres)}, like {title}." if genres else ""

@@ -1,0 +1,39 @@
+"""Moving a saved pipeline: to another folder, or down from the hub."""
+
+from pathlib import Path
+
+import yaml
+
+from crs_assets.errors import InputError
+from crs_assets.pipelines.folder import SETTINGS, with_settings
+from crs_assets.pipelines.parts import Parts
+from crs_assets.storage.files import write_atomically
+from crs_assets.study.fields import as_written
+from crs_assets.study.pipelines import PipelineSpec
+
+
+def copy(parts: Parts, spec: PipelineSpec, target: Path) -> None:
+    is_taken = target.is_file() or (target.exists() and any(target.iterdir()))
+    if is_taken and not (target / SETTINGS[1:]).is_file():
+        raise InputError(f"{target} holds something else. Name a new or an empty folder.")
+    settings = yaml.safe_load((parts.folder / SETTINGS[1:]).read_bytes())
+    files = {name: (parts.folder / name.lstrip("/")).read_bytes() for name in settings["files"]}
+    # The settings come last, so a copy that was cut short is not taken for a pipeline.
+    for name, content in with_settings(files, settings | {"pipeline": as_written(spec)}).items():
+        write_atomically(target / name.lstrip("/"), content)
+
+
+def downloaded(name: str) -> Path:
+    """OWNER/NAME, or OWNER/NAME@REVISION."""
+    from huggingface_hub import snapshot_download
+
+    repository, _, revision = name.partition("@")
+    if name.count("/") != 1 or name.startswith((".", "/", "~")):
+        raise InputError(f"There is no folder {name}, and it is not a hub name such as owner/name.")
+    try:
+        return Path(snapshot_download(repository, revision=revision or None))
+    except Exception as error:  # The hub's client has many kinds, with no common one.
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"'{name}' is no folder, and cannot be had from the hub: {cause}"
+        ) from None

@@ -1,0 +1,39 @@
+"""The two views of conversations, beside the ledger's. Each conversation has files of its own."""
+
+from crs_assets.storage.home import Home
+from crs_assets.storage.views import declare_records
+
+_PLACE = {
+    "conversation_id": ("VARCHAR", "A random id"),
+    "study": ("VARCHAR", "The study whose pipelines took part"),
+    "message_index": ("BIGINT", "The message's place in its conversation, from 0"),
+    "made_at": ("TIMESTAMP", "When, in UTC"),
+}
+_MESSAGES = {
+    **_PLACE,
+    "role": ("VARCHAR", "user or assistant"),
+    "content": ("VARCHAR", "The text"),
+    "items": ("VARCHAR[]", "Of a reply: the ids of its recommendations, the best first"),
+    "liked": ("VARCHAR[]", "Of a reply: the items that its linker took to be liked"),
+    "disliked": ("VARCHAR[]", "And those that it took to be disliked"),
+    "pipeline": ("VARCHAR", "The key of the pipeline that replied"),
+    "arguments": ("JSON", "Its arguments at the time"),
+    "seconds": ("DOUBLE", "How long the whole reply took"),
+    "error": ("VARCHAR", "Why the reply is not whole"),
+}
+_RATINGS = {
+    **_PLACE,
+    "item_id": ("VARCHAR", "The recommendation that is rated; null for the reply as a whole"),
+    "rating": ("BIGINT", "1, -1, or 0 if it was taken back"),
+}
+_LATEST = (
+    "QUALIFY row_number() OVER "
+    "(PARTITION BY conversation_id, message_index, item_id ORDER BY made_at DESC) = 1"
+)
+
+
+def declare_chat(home: Home) -> None:
+    about = "Every message of the chat page, from all studies."
+    declare_records(home, home.chats / "chat_messages", "jsonl", about, _MESSAGES)
+    about = "The latest rating of each reply and each recommendation."
+    declare_records(home, home.chats / "chat_ratings", "jsonl", about, _RATINGS, _LATEST)

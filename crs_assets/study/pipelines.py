@@ -1,0 +1,56 @@
+"""The `pipelines` section of a study file: what one can talk to."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationError
+
+from crs_assets.errors import InputError, suggestion
+from crs_assets.storage.tables.common import LIST_LENGTH
+from crs_assets.study.fields import Amount, Count, Key, Section
+
+RULES, TEMPLATE = "rules", "template"
+
+Strategy = Literal[
+    "personal_opinion",
+    "personal_experience",
+    "similarity",
+    "encouragement",
+    "offer_help",
+    "preference_confirmation",
+    "self_modeling",
+    "credibility",
+    "opinion_inquiry",
+    "experience_inquiry",
+]
+"""INSPIRED's social strategies, by its own labels."""
+
+
+class Arguments(Section):
+    """What can change from one message to the next."""
+
+    unstated_attitude: Annotated[int, Field(ge=-2, le=2)] = 1
+    size: Annotated[Count, Field(le=LIST_LENGTH)] = 5
+    candidates: Annotated[Count, Field(le=1000)] | None = None
+    avoids_genres: bool = True
+    strategy: Strategy | None = None
+    temperature: Annotated[Amount, Field(le=2)] = 0.0
+    max_tokens: Annotated[Count, Field(le=2048)] = 100
+
+
+class PipelineSpec(Arguments):
+    kind: Literal["expansion", "fill-blank"] = "expansion"
+    linker: Key = RULES
+    recommender: Key
+    """A model's key, or else a pool's."""
+    pool: Key | None = None
+    generator: Key = TEMPLATE
+
+    def with_arguments(self, given: dict[str, Any]) -> Self:
+        for name in given.keys() - Arguments.model_fields.keys():
+            raise InputError(f"`{name}` is no argument. {suggestion(name, Arguments.model_fields)}")
+        try:
+            checked = Arguments(**given)
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+            raise InputError(f"`{error['loc'][0]}`: {error['msg']}.") from None
+        return self.model_copy(update={name: getattr(checked, name) for name in given})
