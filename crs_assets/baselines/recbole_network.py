@@ -81,6 +81,10 @@ class Network:
     def scores(self, cases: Sequence[Case]) -> Scores:
         import torch
 
+        if self.name == "random" and cases[0].turn is not None:
+            # RecBole draws by the place in the batch, which later turns can change.
+            seeds = (np.random.RandomState([self.config["seed"], case.seed]) for case in cases)
+            return self.by_title(np.stack([each.rand(self.dataset.item_num) for each in seeds]))
         with using_recbole(self.name), torch.no_grad():
             self.model.eval()
             scores = self._predict(self._batch(cases)).view(len(cases), -1).float().cpu().numpy()

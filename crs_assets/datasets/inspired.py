@@ -42,7 +42,9 @@ class Inspired(SplitFromLabels):
         return archived_metadata(catalog, self.spec.metadata, self.locate)
 
     def dialogues(self, catalog: Catalog) -> pl.DataFrame:
-        linker = Linker(catalog)
+        # As for the catalogue: among INSPIRED's own titles, a link could turn ambiguous.
+        titles = zip(catalog.ids, catalog.titles, strict=True)
+        linker = Linker(Catalog(catalog_table({i: t for i, t in titles if i != _own_id(t)})))
         return dialogues_table(
             [
                 {"split": split, **_dialogue(rows, path, catalog, linker)}

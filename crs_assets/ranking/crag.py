@@ -42,10 +42,10 @@ class Collaborative:
     def matcher(self) -> TitleMatcher:
         return TitleMatcher(self.catalog, self.spotter)
 
-    def neighbours(self, attitudes: Attitudes, size: int) -> list[str]:
+    def neighbours(self, attitudes: Attitudes, mentioned: Sequence[str], size: int) -> list[str]:
         welcome = [item for item, attitude in attitudes.items() if attitude >= 0]
         (scores,) = self.ease.scores([Case(0, "", welcome, [], [], [])])
-        scores[self.catalog.positions(attitudes)] = 0
+        scores[self.catalog.positions([*attitudes, *mentioned])] = 0
         candidates = np.flatnonzero(scores > 0)
         return [self.catalog.ids[at] for at in best(scores[candidates], candidates, size)]
 
@@ -54,6 +54,8 @@ class Collaborative:
 class _Work:
     trail: Trail
     attitudes: Attitudes
+    mentioned: Sequence[str]
+    """As the dataset has it, so that no variant's list depends on how well it links these."""
     items: list[str] = field(default_factory=list)
     """The hints at first, and then the recommendations."""
     is_cut_off: bool = False
@@ -88,9 +90,9 @@ class CragRanker:
 
     def _run(self, cases: Sequence[Case], ask: Ask) -> list[_Work]:
         trails = [Trail(case.messages) for case in cases]
-        works = list(map(_Work, trails, self._link(trails, ask)))
+        works = list(map(_Work, trails, self._link(trails, ask), (c.mentioned for c in cases)))
         for work in (work for work in works if self.spec.size and not work.trail.error):
-            work.items = self.knowledge.neighbours(work.attitudes, self.spec.size)
+            work.items = self.knowledge.neighbours(work.attitudes, work.mentioned, self.spec.size)
             work.trail.note("retrieve", "ok", dict.fromkeys(work.items))
         steps = {"reflect": self._reflect, "recommend": self._recommend, "rerank": self._rerank}
         for step in filter(self.spec.runs, steps):
@@ -118,7 +120,8 @@ class CragRanker:
             work.is_cut_off = reply.status == "truncated"
             lines = resolver_of(self.knowledge.catalog).titles(reply.text or "", work.is_cut_off)
             listed = dict.fromkeys(filter(None, (line.link.item_id for line in lines)))
-            work.items = [item for item in listed if item not in work.attitudes]
+            known = {*work.attitudes, *work.mentioned}
+            work.items = [item for item in listed if item not in known]
             del work.items[wording.N_RECOMMENDED :]
             outcome = outcome_of(len(lines) if listed else 0, wording.N_RECOMMENDED)
             return outcome, dict.fromkeys(work.items)

@@ -51,7 +51,10 @@ class Plugin:
         return f"{self}@{hash_of(list(map(hash_of_file, self.files)))[:16]}"
 
     def load(self) -> Any:
-        top, version = self.module.partition(".")[0], self.identity.partition("@")[2]
+        top, version = (
+            self.module.partition(".")[0],
+            f"{self.source}@{self.identity.partition('@')[2]}",
+        )
         if _loaded.setdefault(top, version) != version:
             for name in [name for name in sys.modules if name.partition(".")[0] == top]:
                 del sys.modules[name]

@@ -33,12 +33,7 @@ def test_changing_a_later_turn_changes_nothing_that_a_system_is_given(workspace,
     pools["semantic"] = {"retriever": "semantic", "size": 6, "encoder": MINILM}
     models = {
         "own": {"backend": "python", "class": "recorder:Recorder", "options": {"log": str(log)}},
-        "hosted": {
-            "backend": "litellm",
-            "model": "openai/m",
-            "api_base": gateway.url,
-            "pools": ["semantic"],
-        },
+        "hosted": gateway.model(pools=["semantic"]),
     }
     study = workspace.write(
         name="turns",

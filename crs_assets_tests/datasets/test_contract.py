@@ -5,7 +5,7 @@ import pytest
 from crs_assets.catalog.items import Catalog
 from crs_assets.datasets.case_tables import cases_table
 from crs_assets.datasets.cases import LABELS
-from crs_assets.datasets.interactions import without_validation
+from crs_assets.datasets.interactions import histories, without_validation
 from crs_assets.datasets.movielens import MovieLensDemo
 from crs_assets.datasets.registry import open_dataset
 from crs_assets.metrics.integrity import split_overlap
@@ -49,7 +49,9 @@ def test_a_fifth_of_the_training_users_keep_only_what_they_liked(dataset):
     users = dataset.validation(catalog, dialogues, interactions)
     inputs.VALIDATION.encode(users)
     kept = without_validation(interactions, users)
-    n_trained = kept.filter("is_target")["user_id"].n_unique()
+    n_trained = sum(
+        bool(liked and targets) for liked, targets in histories(kept)["liked", "targets"].rows()
+    )
     assert users.height == pytest.approx(0.2 * (users.height + n_trained), rel=0.1, abs=0.5)
     own = kept.join(users, "user_id")
     assert own["user_id"].n_unique() == users.height

@@ -52,8 +52,16 @@ def test_the_papers_graph(load):
         "agreement": "leaderboard pool_quality stability",
         "consensus": "stability_rankings",
         "position_bias": "rankings",
-        "tables": "cells consensus pool_quality position_bias retriever_recall significance",
-        "figures": "cells consensus pool_quality position_bias retriever_recall significance",
+        "case_flags": "interactions prompts",
+        "answer_flags": "prompts rankings",
+        "misses": "prompts rankings",
+        "clean_leaderboard": "case_flags scores",
+        "audit": "answer_flags case_flags significance stability_scores",
+        **dict.fromkeys(
+            ("tables", "figures"),
+            "audit cells clean_leaderboard consensus misses pool_quality position_bias "
+            "retriever_recall",
+        ),
     }
 
 

@@ -11,8 +11,10 @@ def test_a_difference_of_the_detectable_size_is_found_four_times_in_five():
     random, n_cases = np.random.default_rng(0), 400
     runs = [pl.DataFrame({"ndcg_10": values}) for values in random.normal(size=(2, n_cases))]
     result = compare(runs, "ndcg_10", [films.case(index) for index in range(n_cases)])
-    trials = random.normal(result.detectable, np.sqrt(2), size=(2000, n_cases))
+    trials = random.normal(
+        result.detectable, (runs[0] - runs[1])["ndcg_10"].std(), size=(20_000, n_cases)
+    )
     assert (stats.ttest_1samp(trials, 0, axis=1).pvalue < 0.05).mean() == pytest.approx(
-        0.8, abs=0.06
+        0.8, abs=0.04
     )
     assert result.low < result.difference < result.high

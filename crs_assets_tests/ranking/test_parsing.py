@@ -77,4 +77,4 @@ def test_ranked_ids_are_not_parsed_as_text():
 def test_a_failed_call_gives_an_empty_list():
     case = films.case()
     rows = lists(Answer(0, 0, "failed"), films.pool([case], retriever="catalog"))
-    assert [(row["titles"], row["n_in_pool"]) for row in rows.values()] == [([], 0), ([], 0)]
+    assert [(row["titles"], row["n_in_pool"]) for row in rows.values()] == [([], 0)] * 3

@@ -11,6 +11,8 @@ from crs_assets.reporting.charts import CHARTS
 from crs_assets.reporting.paper_tables import TABLES
 from crs_assets.reporting.typesetting import PaperTable, typeset
 
+OF_CRAG = ("crag_by_k", "crag_steps", "linking")
+
 
 def test_csv_holds_the_warehouses_figures_unrounded(finished):
     table = pl.read_csv(finished.home.reports / "small/tables/rq1_models.csv")
@@ -23,7 +25,13 @@ def test_csv_holds_the_warehouses_figures_unrounded(finished):
 
 def test_a_question_that_the_study_cannot_answer_has_no_files(finished):
     written = {path.name for path in (finished.home.reports / "small/figures").iterdir()}
-    answered = set(CHARTS) - {"rq3_retrievers", "consensus", "adapter_loss", "quality_cost"}
+    answered = set(CHARTS) - {
+        "rq3_retrievers",
+        "consensus",
+        "adapter_loss",
+        "quality_cost",
+        "crag_by_k",
+    }
     assert written == {f"{name}.{kind}" for name in answered for kind in ("html", "png", "pdf")}
 
 
@@ -34,7 +42,9 @@ def test_latex_compiles_with_the_figures(finished):
     folder = finished.home.reports / "small"
     tables = [rf"\input{{{path}}}" for path in folder.glob("tables/*.tex")]
     figures = [rf"\includegraphics{{{path}}}" for path in folder.glob("figures/*.pdf")]
-    assert len(tables) == len(TABLES.keys() - {"rq3_retrievers", "consensus", "next_turn"})
+    assert len(tables) == len(
+        TABLES.keys() - {"rq3_retrievers", "consensus", "next_turn", *OF_CRAG}
+    )
     opening = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}"
     (folder / "paper.tex").write_text("\n".join([opening, *tables, *figures, r"\end{document}"]))
     done = subprocess.run(

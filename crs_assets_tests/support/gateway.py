@@ -41,6 +41,19 @@ def answer(*texts, finish_reason="stop", usage=(100, 10)):
     return 200, body, {}
 
 
+def streamed(*pieces, finish_reason="stop"):
+    """Without a `finish_reason`, the stream just breaks off."""
+    deltas = [{"delta": {"content": piece}} for piece in pieces]
+    deltas += [{"delta": {}, "finish_reason": finish_reason}] if finish_reason else []
+    events = [{"choices": [{"index": 0, **delta}]} for delta in deltas]
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+    events += [{"choices": [], "usage": usage}] if finish_reason else []
+    head = {"id": "x", "object": "chat.completion.chunk", "created": 1, "model": "m"}
+    lines = [json.dumps(head | event) for event in events] + ["[DONE]"] * bool(finish_reason)
+    body = "".join(f"data: {line}\n\n" for line in lines)
+    return 200, body.encode(), {"Content-Type": "text/event-stream"}
+
+
 def error(status, message="It went wrong.", **headers):
     return (
         status,
@@ -59,6 +72,9 @@ class Gateway:
         self.script, self.delay, self.url = right_answer, 0.0, None
         self.seen, self.open, self.most_open = [], 0, 0
         self._lock = threading.Lock()
+
+    def model(self, **settings):
+        return {"backend": "litellm", "model": "openai/m", "api_base": self.url, **settings}
 
     def respond(self, body, headers, path):
         with self._lock:
