@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import live, scale, studies
+from benchmarks import chat, live, scale, studies
 
 BENCHMARKS = {
     each.__name__: each
@@ -15,6 +15,7 @@ BENCHMARKS = {
         live.gateway,
         live.trials,
         live.cases,
+        chat.chat,
     )
 }
 

@@ -138,7 +138,7 @@ WEAK_POINTS = {
         ),
         no_answer=("failed or are empty, and count as misses", "Run them again."),
         cut_off=(
-            "were cut off, or had a prompt beyond the model's `context_length`",
+            "were cut off, or had a prompt beyond the model's context",
             "Raise `max_tokens`, or use a smaller pool.",
         ),
     ),
