@@ -48,7 +48,7 @@ class Catalog:
     def position_array(self, item_ids: pl.Series) -> NDArray[np.intp]:
         """A null gets the position just past the last item."""
         codes = item_ids.cast(self._all_ids).to_physical().cast(pl.UInt32)
-        return self._positions_by_code[codes.fill_null(len(self.position)).to_numpy()]
+        return np.asarray(self._positions_by_code[codes.fill_null(len(self.position)).to_numpy()])
 
     @cached_property
     def _all_ids(self) -> pl.Enum:

@@ -22,6 +22,7 @@ _CUE = re.compile(
 _ENDS_A_TITLE = re.compile(r"\s*($|[,.!?;]|(and|but|or|so|though|was|is|too|a lot|last|when)\b)")
 _IS_JUDGED = re.compile(r" +(was|is)(n.?t)?\b")
 _IN_A_LIST = re.compile(r"\s*,?\s*(and|or|,)\s*")
+_NO_TITLE_BY_CAPITALS = re.compile(r"\w|LOL|OK|LOVED?|Loved?")
 _MINOR = re.compile(r"a|an|and|at|for|from|in|of|on|the|to|with")
 _EVERYDAY = re.compile(
     r"i|im|it|its|me|my|you|your|he|she|her|him|we|us|they|them|that|this|those|these|one|ones|is"
@@ -29,6 +30,7 @@ _EVERYDAY = re.compile(
     r"|great|nice|fun|funny|scary|bad|new|old|day|night|time|hello|hi|thank|thanks|bye|well|try"
     r"|something|anything|nothing|everything|movies?|films?|books?|action|comedy|drama|horror"
     r"|romance|romantic|thriller|family|kids|war|crime|mystery|adventure|fantasy|music"
+    r"|lol|ok|okay|sure|thing|loved|\w"
 )
 
 
@@ -48,6 +50,7 @@ class Spotter:
             whole[name_of(bare := split_year(title)[0])][item] = year
             for name in _short_names(bare):
                 short[name][item] = year
+        self._whole = whole
         self._items = {name: short.get(name, {}) | whole.get(name, {}) for name in short} | whole
         self._starts = {
             name[: at.start()] for name in self._items for at in re.finditer(" |$", name)
@@ -71,6 +74,12 @@ class Spotter:
         names = [name_of(word) for word in _WORD.findall(text)]
         found = (name for first in range(len(names)) for _, name in self._names_from(names, first))
         return {item for name in found for item in self._items[name]}
+
+    def twins_of(self, title: str) -> set[str]:
+        """A catalogue can have one item twice: with its year, and without."""
+        bare, year = split_year(title)
+        namesakes = self._whole.get(name_of(bare), {})
+        return {item for item, own in namesakes.items() if None in (own, year)}
 
     def _names_from(self, names: list[str], first: int) -> Iterator[tuple[int, str]]:
         for last in range(first, len(names)):
@@ -105,7 +114,8 @@ def _reads_as_a_title(before: str, written: str, after: str, follows_a_title: bo
         return False
     words = [word for word in _WORD.findall(written) if not _MINOR.fullmatch(word.lower())]
     is_first = bool(_STARTS_A_SENTENCE.search(before)) and len(written.split()) == 1
-    if written != "I" and words and all(word[0].isupper() for word in words) and not is_first:
+    is_capitalised = words and all(word[0].isupper() for word in words)
+    if is_capitalised and not is_first and not _NO_TITLE_BY_CAPITALS.fullmatch(written):
         return True
     n_telling = sum(not _EVERYDAY.fullmatch(name_of(word)) for word in words)
     if not n_telling or re.search(r"\b(an?|some|any) $", before, re.IGNORECASE):

@@ -57,7 +57,8 @@ class ChatPage:
                 fields = _argument_fields(self._arguments(keys[0]))
             shown = [said, cards, timeline, box]
             answering = box.submit(self._answer, [state, box, chosen, *fields], shown, **_QUIET)
-            anew.click(self._start_anew, None, [state, *shown[:3]], cancels=answering, **_QUIET)
+            for listen in (anew.click, said.clear):
+                listen(self._start_anew, None, [state, *shown[:3]], cancels=answering, **_QUIET)
             chosen.change(lambda key: [*self._arguments(key).values()], chosen, fields, **_QUIET)
             debug.change(lambda is_on: gr.update(visible=is_on), debug, inspector, **_QUIET)
             said.like(_rate_reply, state, trigger_mode="multiple", **_QUIET)
@@ -76,11 +77,13 @@ class ChatPage:
                 )
                 box = gr.Textbox(
                     label="Your message",
-                    info=f"Messages and ratings are stored. {notice}",
+                    show_label=False,
+                    placeholder="Your message",
                     max_length=LONGEST_MESSAGE,
                     submit_btn=True,
                     autofocus=True,
                 )
+                gr.Markdown(f"<small>Messages and ratings are stored. {notice}</small>")
             with gr.Column(scale=2):
                 script = (fragments.TEMPLATES / "cards.js").read_text()
                 cards = gr.HTML(fragments.cards(Turn(), None), elem_id="cards", js_on_load=script)
@@ -109,7 +112,7 @@ class ChatPage:
             pipeline = self.pipelines[key].with_arguments(**given)
             yield from _streamed(transcript, text, key, pipeline)
         except (CrsError, Skipped, OSError) as error:
-            raise gr.Error(escape(str(error)), duration=None, print_exception=False) from None
+            raise gr.Error(escape(str(error)), duration=15, print_exception=False) from None
 
 
 def _streamed(transcript: Transcript, text: str, key: str, pipeline: Pipeline) -> Iterator[Any]:

@@ -76,8 +76,8 @@ class TransformersBackend:
         if (choices := prompts[0].choices) and choices.decoding == LIKELIHOOD:
             return self._rank_by_likelihood(loaded, prompts, order)
         for rows in self._batches(loaded.runner, prompts, order.sampling):
-            for row in rows if (watch := order.watch) else ():
-                row.watch = partial(self._show, watch)
+            for row in rows:
+                row.watch = partial(self._show, order.watch) if order.watch else None
             for row in decode(loaded.runner, rows, order.sampling, loaded.stops):
                 order.deliver(row.call_key, self._reply(row, started))
             started = time.monotonic()

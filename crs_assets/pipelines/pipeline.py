@@ -3,8 +3,9 @@
 import os
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -151,17 +152,24 @@ class Pipeline:
         known = dict.fromkeys(
             catalog.scored_as[item] for item in ranked if item in catalog.position
         )
-        items = [item for item in known if item not in excluded][: self._spec.size]
+        items = list(islice(self._without_twins(known, excluded), self._spec.size))
         offered = with_reasons(items, messages, attitudes, parts)
         given = {"attitudes": by_title, "items excluded": len(excluded)}
         clock.note("recommender", start, given, [each.title for each in offered])
         return Turn("", offered, attitudes, tuple(clock.spans))
 
+    def _without_twins(self, items: Iterable[str], excluded: set[str]) -> Iterator[str]:
+        taken, parts = set[str](), self._parts
+        for item in (item for item in items if item not in excluded and item not in taken):
+            taken |= parts.spotter.twins_of(parts.catalog.title(item))
+            yield item
+
     def _excluded(self, messages: Conversation, attitudes: Mapping[str, int]) -> set[str]:
         same = self._parts.catalog.scored_as
         named = {same[item] for item in already_named(messages, self._parts) if item in same}
         avoided = of_unwanted_genres(messages, self._parts) if self._spec.avoids_genres else set()
-        return named | avoided | set(attitudes)
+        titles = map(self._parts.catalog.title, named)
+        return named.union(avoided, attitudes, *map(self._parts.spotter.twins_of, titles))
 
     def _written(self, messages: Conversation, turn: Turn, clock: _Clock) -> Iterator[Turn]:
         offered, generator, has_slots = turn.recommendations, self._module("generator"), self._fills

@@ -52,6 +52,8 @@ class Vetting:
             if is_open and not is_whole:
                 kept += start[0] if (start := _PLAIN_START.match(sentence)) else ""
             elif self._is_sound(sentence, named, has_offer) and not (is_open and not has_offer):
+                # A reply that was cut off ends with its last whole title.
+                written = f"{written[: sentence.rindex(TITLE) + 1]}." if is_open else written
                 kept, names_an_offer = kept + written, names_an_offer or has_offer
             else:
                 struck.append(written.strip())

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, NamedTuple
 
 from crs_assets.llm.asking import Estimate, LiveModel, Plan
@@ -64,8 +63,10 @@ def outcome_of(n_read: int, n_wanted: int) -> str:
 
 def asking(model: LiveModel, progress: Progress) -> Ask:
     def ask(step: str, questions: Sequence[Question]) -> list[tuple[str, Reply]]:
-        prompts = [partial(list, question.prompt) for question in questions]
-        replies = model.ask(prompts, 1, lambda n, of, what: progress(n, of, f"{step} {what}"))
+        def of_step(done: int, total: int, detail: str = "") -> None:
+            progress(done, total, f"{step} {detail}")
+
+        replies = model.ask([question.prompt.copy for question in questions], 1, of_step)
         return [(call.key, reply) for call, reply in replies]
 
     return ask
@@ -76,7 +77,7 @@ def planning(model: LiveModel, plan: Plan, estimates: list[Estimate]) -> Ask:
 
     def ask(step: str, questions: Sequence[Question]) -> Iterable[tuple[str, Reply]]:
         prompts = [_marked(question.prompt, question.trail.guesses) for question in questions]
-        estimates.append(model.estimate([partial(list, prompt) for prompt in prompts], 1, plan))
+        estimates.append(model.estimate([prompt.copy for prompt in prompts], 1, plan))
         stored = {} if plan.is_new else model.series.answers()
         for question, prompt in zip(questions, prompts, strict=True):
             key = model.series.call(prompt_hash(prompt), model.first_trial).key

@@ -50,7 +50,9 @@ def quality_cost(results: Results) -> Drawn:
     }
     shown = "model", "pool", "cost_1000", "ndcg_10", "ndcg_10_low", "ndcg_10_high"
     base = chart_of(rows, *shown).encode(
-        x=alt.X("cost_1000:Q", title="US dollars for 1,000 cases").scale(type="sqrt", padding=12, nice=False).axis(tickCount=6)
+        x=alt.X("cost_1000:Q", title="US dollars for 1,000 cases")
+        .scale(type="sqrt", padding=12, nice=False)
+        .axis(tickCount=6)
     )
     bars = base.mark_rule(opacity=0.5).encode(
         y=alt.Y("ndcg_10_low:Q", title=NDCG), y2="ndcg_10_high:Q", color=marks["color"]

@@ -23,7 +23,7 @@ def crag_by_k(results: Results) -> PaperTable:
 
 def crag_steps(results: Results) -> PaperTable:
     results.crag_variants()
-    columns = {"Model": LABELS["Model"], "Step": itemgetter("step")}
+    columns: dict[str, Cell] = {"Model": LABELS["Model"], "Step": itemgetter("step")}
     columns |= {outcome.capitalize(): number(f"n_{outcome}", 0) for outcome in OUTCOMES}
     rows = results.crag_steps.filter(pl.col("step") != "retrieve")
     return PaperTable("How the replies to each of CRAG's steps could be read.", rows, columns, 2)

@@ -60,6 +60,11 @@ def test_everyday_words_and_other_films_are_not_titles(text):
     assert linked(text) == {}
 
 
+def test_an_undated_namesake_is_a_twin_and_a_remake_is_not():
+    spotter = Spotter(films.catalog(TITLES | {"bare": "Alien"}), {})
+    assert [spotter.twins_of(TITLES[item]) for item in ("alien", "dune")] == [{"bare"}, set()]
+
+
 def test_a_suggestion_is_neutral_until_the_seeker_judges_it():
     assert linked("Hi", "I love Alien (1979)") == {"alien": 0}
     assert linked("Hi", "Try Alien (1979)", "No thanks") == {"alien": -1}

@@ -74,7 +74,7 @@ def test_two_conversations_stay_apart_and_become_a_dataset(chat):
         send(page, "One more, please")
         third = offered(page, 3)
         assert {title.split()[0] for title in first + second} == {"Silent"}
-        assert len({*first, *second, *third}) == 6
+        assert len({*first, *second, *third}) == len(first + second + third) == 5
         assert MARKUP in page.locator("#said").inner_text()
         assert page.locator("img[src=x]").count() == 0
         assert "Frozen Orchard" not in page.locator("#said").inner_text()
@@ -118,7 +118,7 @@ def test_debug_mode_shows_each_module_and_changes_its_arguments(chat):
         assert f'"{films.title(12)}": 2' in page.locator("#timeline").inner_text()
         assert "by citing facts" in page.locator("#timeline").inner_text()
         screenshot(page, "chat-debug", full_page=True)
-        page.get_by_role("button", name="New conversation").click()
+        page.locator("#said").get_by_role("button", name="Clear").click()
         expect(page.locator("#cards h3")).to_have_count(0)
     sizes = "SELECT arguments->>'size' FROM ledger.chat_messages WHERE pipeline = 'written'"
     assert workspace.column(sizes) == ["2", "3"]

@@ -53,11 +53,12 @@ def test_a_pipeline_ranks_as_its_model_does_on_the_leaderboard(talk, quick):
     (case,) = talk.sql(
         "FROM talk.cases JOIN talk.responses USING (case_index) WHERE case_index = 0"
     )
-    offered = quick.with_arguments(size=10).recommend(case["messages"][:1])
-    assert [each.item_id for each in offered] == case["item_ids"]
+    offered = quick.with_arguments(size=3).recommend(case["messages"][:1])
+    assert [each.item_id for each in offered] == case["item_ids"][:3]
 
 
-def test_nothing_comes_twice_in_a_conversation(quick):
+def test_nothing_comes_twice_in_a_conversation(talk):
+    quick = load_pipeline(folder_of(talk, "slots")).with_arguments(size=2)
     messages, seen = [], []
     for text in ("i liked silent harbour", "Not those. I have seen Silent Dragon", "More, please"):
         messages.append({"role": "user", "content": text})
