@@ -70,7 +70,8 @@ class Linker:
         apart = {item: abs(own - int(year)) for item, own in alike.items() if own}
         if near := [item for item in years if apart.get(item) == 1]:
             rivals = [item for item in apart if apart[item] <= _CLOSE_YEARS or item not in years]
-            return _one_of("near year", list(dict.fromkeys([*near, *rivals])))
+            is_alone = len({*near, *rivals}) == 1
+            return Link("near year" if is_alone else "ambiguous", tuple(near))
         undated = tuple(item for item, own in years.items() if own is None)
         if undated and (len(years) > 1 or self._has_a_likeness(name, int(year))):
             return Link("ambiguous", undated)

@@ -1,3 +1,5 @@
+from typing import NamedTuple
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +14,7 @@ TITLES = [
     *("Dune (1984)", "Dune (2021)", "Rocky (1976)", "Rocky II (1979)", "Up (2009)", "Heat"),
     *("Taxi (1998)", "Taxi Driver (1976)", "Amélie (2001)", "1917 (2019)", "Hello (2008)"),
     *("Mission: Impossible (1996)", "Mission: Impossible - Fallout (2018)", "The Terminators"),
-    *("The Terminator (1984)", "Fast & Furious (2009)"),
+    *("The Terminator (1984)", "Fast & Furious (2009)", "Taxi (2000)", "Rocky Balboa (2006)"),
 ]
 CATALOG = films.catalog({title: title for title in TITLES})
 RESOLVER = Resolver(CATALOG)
@@ -74,8 +76,8 @@ def test_a_sequel_a_remake_or_a_near_spelling_is_no_match(line):
 
 
 def test_half_of_a_title_that_was_cut_off_is_not_taken_for_another():
-    assert read("1. Up\n2. Taxi") == ["Up (2009)", "Taxi (1998)"]
-    assert read("1. Up\n2. Taxi", is_cut_off=True) == ["Up (2009)", "ambiguous"]
+    assert read("1. Up\n2. Rocky") == ["Up (2009)", "Rocky (1976)"]
+    assert read("1. Up\n2. Rocky", is_cut_off=True) == ["Up (2009)", "ambiguous"]
 
 
 @given(st.lists(st.sampled_from(TITLES), min_size=1, max_size=10), st.sampled_from(["", "- ", "#"]))
@@ -93,6 +95,22 @@ def resolved(text, targets, **pool):
     cases = [films.case(liked=["Dune (1984)"], targets=targets)]
     answers = answers_table([Answer(0, 0, "ok", text)])
     return rankings_table(answers, films.pool(cases, CATALOG, **pool))
+
+
+class Offering(NamedTuple):
+    item: str
+
+    def retrieve(self, cases, size):
+        return [CATALOG.positions([self.item])]
+
+
+@pytest.mark.parametrize(
+    ("written", "offered", "linked"),
+    [("Dune", "Dune (2021)", ["Dune (2021)"]), ("Taxi (1997)", "Taxi (2000)", [])],
+)
+def test_the_pool_settles_a_namesake_only_if_the_year_fits(written, offered, linked):
+    table = resolved(written, ["Heat"], retriever="ease", size=1, found_by=Offering(offered))
+    assert table.filter(scoring="resolved")["item_ids"].to_list() == [linked]
 
 
 def test_each_title_keeps_its_outcome_whatever_the_targets_are():
