@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from crs_assets.catalog.genres import genres_named
 from crs_assets.pipelines.interfaces import Conversation, Recommendation
 from crs_assets.pipelines.parts import Parts
-from crs_assets.pipelines.wishes import genres_named, own_words, without_unwanted
+from crs_assets.pipelines.wishes import own_words, without_unwanted
 
 Facts = dict[str, Any]
 
@@ -15,7 +16,7 @@ def with_reasons(
 ) -> list[Recommendation]:
     catalog = parts.catalog
     liked = {catalog.title(i): parts.facts[i] for i in list(attitudes)[::-1] if attitudes[i] > 0}
-    wished = genres_named(map(without_unwanted, own_words(messages, parts)), parts.genres)
+    wished = genres_named(without_unwanted("\n".join(own_words(messages, parts))), parts.genres)
     return [
         Recommendation(title=catalog.title(i), reason=_reason(facts, liked, wished), **facts)
         for i in items

@@ -1,35 +1,19 @@
 """What a person has ruled out: titles that have come up, and kinds that they do not want."""
 
 import re
-from collections.abc import Iterable
 
 from crs_assets.catalog.attitudes import without_titles
+from crs_assets.catalog.genres import genres_named
 from crs_assets.pipelines.interfaces import Conversation
 from crs_assets.pipelines.parts import Parts
-from crs_assets.retrieval.lexical import terms_of
 
 _UNWANTED = re.compile(
     r"(?:\b(?:no|not|nothing|without|hate|dislike|avoid|except|anything but)"
     r"|n['\u2019]?t (?:really )?(?:want|like|enjoy))"
     r"(?: +(?:a|an|any|anything|be|big|fan|for|in|into|mood|more|much|of|really|so|the|too|very))*"
-    r" +([\w-]+(?:(?:,? +n?or +|, +(?=[\w-]+,? +n?or ))[\w-]+)*)",
+    r" +((?:science |love )?[\w-]+(?:(?:,? +n?or +|, +(?=[\w-]+,? +n?or ))[\w-]+)*)",
     re.IGNORECASE,
 )
-_OTHER_NAMES = {
-    "horror": "gory gore bloody blood scary creepy slasher",
-    "comedy": "funny",
-    "romance": "romantic",
-    "animation": "animated cartoon",
-    "science fiction": "sci-fi scifi",
-    "sci-fi": "scifi fiction",
-}
-
-
-def genres_named(texts: Iterable[str], genres: Iterable[str]) -> set[str]:
-    known = sorted(set(genres))
-    names = (f"{genre} {_OTHER_NAMES.get(genre.lower(), '')}" for genre in known)
-    said, *terms = terms_of([" ".join(texts), *names])
-    return {genre for genre, own in zip(known, terms, strict=True) if not {*said}.isdisjoint(own)}
 
 
 def without_unwanted(text: str) -> str:
@@ -47,8 +31,8 @@ def of_unwanted_genres(messages: Conversation, parts: Parts) -> set[str]:
     """A later wish for a genre takes back an earlier refusal."""
     genres, avoided = parts.genres, set[str]()
     for text in own_words(messages, parts):
-        avoided -= genres_named([without_unwanted(text)], genres)
-        avoided |= genres_named(_UNWANTED.findall(text), genres)
+        avoided -= genres_named(without_unwanted(text), genres)
+        avoided |= genres_named(" ".join(_UNWANTED.findall(text)), genres)
     return {item for item, facts in parts.facts.items() if avoided.intersection(facts["genres"])}
 
 
