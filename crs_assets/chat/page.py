@@ -170,7 +170,7 @@ def _argument_fields(values: dict[str, Any]) -> list[Any]:
             recommender = [
                 number("size", "How many are shown"),
                 number("candidates", "The size of the pool, or CRAG's K. 0 is the study's"),
-                gr.Checkbox(values["avoids_genres"], label="avoids_genres"),
+                gr.Checkbox(values["heeds_genres"], label="heeds_genres"),
             ]
         with gr.Column():
             gr.Markdown("**Generator**")

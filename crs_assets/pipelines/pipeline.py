@@ -167,7 +167,7 @@ class Pipeline:
     def _excluded(self, messages: Conversation, attitudes: Mapping[str, int]) -> set[str]:
         same = self._parts.catalog.scored_as
         named = {same[item] for item in already_named(messages, self._parts) if item in same}
-        avoided = of_unwanted_genres(messages, self._parts) if self._spec.avoids_genres else set()
+        avoided = of_unwanted_genres(messages, self._parts) if self._spec.heeds_genres else set()
         titles = map(self._parts.catalog.title, named)
         return named.union(avoided, attitudes, *map(self._parts.spotter.twins_of, titles))
 

@@ -7,6 +7,7 @@ from crs_assets.catalog.genres import genres_named
 from crs_assets.pipelines.interfaces import Conversation
 from crs_assets.pipelines.parts import Parts
 
+_ENOUGH_TO_CHOOSE_FROM = 10
 _UNWANTED = re.compile(
     r"(?:\b(?:no|not|nothing|without|hate|dislike|avoid|except|anything but)"
     r"|n['\u2019]?t (?:really )?(?:want|like|enjoy))"
@@ -28,12 +29,20 @@ def own_words(messages: Conversation, parts: Parts) -> list[str]:
 
 
 def of_unwanted_genres(messages: Conversation, parts: Parts) -> set[str]:
-    """A later wish for a genre takes back an earlier refusal."""
-    genres, avoided = parts.genres, set[str]()
+    """Items of a refused genre, or without those that were last asked for."""
+    refused, wished = set[str](), set[str]()
     for text in own_words(messages, parts):
-        avoided -= genres_named(without_unwanted(text), genres)
-        avoided |= genres_named(" ".join(_UNWANTED.findall(text)), genres)
-    return {item for item, facts in parts.facts.items() if avoided.intersection(facts["genres"])}
+        wished = (asked := genres_named(without_unwanted(text), parts.genres)) or wished
+        refused = refused - asked | genres_named(" ".join(_UNWANTED.findall(text)), parts.genres)
+        wished = wished - refused
+    counts = {item: len(wished.intersection(own["genres"])) for item, own in parts.facts.items()}
+    has_choice = sum(count == len(wished) for count in counts.values()) >= _ENOUGH_TO_CHOOSE_FROM
+    needed = len(wished) if has_choice else min(1, len(wished))
+    return {
+        item
+        for item, own in parts.facts.items()
+        if counts[item] < needed or refused.intersection(own["genres"])
+    }
 
 
 def already_named(messages: Conversation, parts: Parts) -> set[str]:

@@ -31,7 +31,7 @@ class Arguments(Section):
     unstated_attitude: Annotated[int, Field(ge=-2, le=2)] = 1
     size: Annotated[Count, Field(le=LIST_LENGTH)] = 5
     candidates: Annotated[Count, Field(le=1000)] | None = None
-    avoids_genres: bool = True
+    heeds_genres: bool = True
     strategy: Strategy | None = None
     temperature: Annotated[Amount, Field(le=2)] = 0.0
     max_tokens: Annotated[Count, Field(le=2048)] = 100

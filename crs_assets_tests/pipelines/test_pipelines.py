@@ -78,7 +78,8 @@ def test_an_unwanted_genre_is_left_out_until_it_is_asked_for(quick):
 
     squeamish = "I loved Silent Harbour, but nothing too gory"
     assert genres(squeamish) == {"Drama"}
-    assert "Horror" in genres(squeamish, avoids_genres=False) & genres(squeamish, "Horror is fine")
+    assert genres(squeamish, "Make it scary after all") == {"Horror"}
+    assert genres(squeamish, heeds_genres=False) == {"Drama", "Horror"}
 
 
 def test_with_nothing_to_go_on_it_asks(quick):
