@@ -9,11 +9,10 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.titles import split_year, title_key, with_article_first
+from crs_assets.catalog.titles import ARTICLE, split_year, title_key, with_article_first
 
-_WORD = re.compile(r"[\w+#$%]+")
+_WORD = re.compile(r"(?:(?<= )-(?=\d))?(?:[\w+#$%]|(?<=\d)[./](?=\d))+")
 _APOSTROPHES = re.compile("['\u2018\u2019`]")
-_ARTICLE = re.compile(r"^(the|an?) ")
 _NUMERALS = {
     numeral: str(n)
     for n, numeral in enumerate(["ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"], 2)
@@ -99,4 +98,4 @@ def name_of(title: str) -> str:
 
 
 def _letters(name: str) -> str:
-    return "".join(_NUMERALS.get(word, word) for word in _ARTICLE.sub("", name).split())
+    return "".join(_NUMERALS.get(word, word) for word in ARTICLE.sub("", name).split())

@@ -9,7 +9,7 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.linking import name_of
 from crs_assets.catalog.titles import split_year
 
-_WORD = re.compile(r"\w+(?:['\u2019%]\w+)*|&")
+_WORD = re.compile(r"\w+(?:['\u2019%]\w+|(?<=\d)[./]\d\w*)*|&")
 _YEAR = re.compile(r"[^\w(]{0,3}\((\d{4})\)")
 _GOES_ON = re.compile(r":? (\d{1,2}\b|[IVX]{2,}\b|(?!I\b)[A-Z][a-z])")
 _IN_A_NAME = re.compile(r"[^\s.!?] +(?!I )[A-Z][a-z]+ $")
@@ -114,7 +114,7 @@ def _reads_as_a_title(before: str, written: str, after: str, follows_a_title: bo
         return False
     words = [word for word in _WORD.findall(written) if not _MINOR.fullmatch(word.lower())]
     is_first = bool(_STARTS_A_SENTENCE.search(before)) and len(written.split()) == 1
-    is_capitalised = words and all(word[0].isupper() for word in words)
+    is_capitalised = written.lower() != written and not any(word[0].islower() for word in words)
     if is_capitalised and not is_first and not _NO_TITLE_BY_CAPITALS.fullmatch(written):
         return True
     n_telling = sum(not _EVERYDAY.fullmatch(name_of(word)) for word in words)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 _WHITESPACE = re.compile(r"\s+")
-_ARTICLE = re.compile(r"^(the|an?) ")
+ARTICLE = re.compile(r"^(the|an?) ")
 _APOSTROPHE = re.compile("['\u2019]")
 _TRAILING_ARTICLE = re.compile(r"^([^(]*), (The|An?|Les?|La|Il|Das|Der|Die)(?= \(|$)")
 _DASHES = str.maketrans("–—", "--")
@@ -40,7 +40,7 @@ def with_article_first(title: str) -> str:
 def is_any_named(titles: Iterable[str], text: str) -> bool:
     """As whole words, without a title's year or article. So "It" is named in most texts."""
     words = f" {_words(text)} "
-    names = (_ARTICLE.sub("", _words(split_year(title)[0])) for title in titles)
+    names = (ARTICLE.sub("", _words(split_year(title)[0])) for title in titles)
     return any(f" {name} " in words for name in names if name)
 
 

@@ -156,10 +156,16 @@ def _print_cases(rows: list[dict[str, Any]]) -> None:
         return printable(shown)
 
     table = plain_table()
-    for heading in ("case", "A", "B", "targets", "A's list", "B's list"):
+    for heading in ("case", "dialogue", "A", "B", "targets", "A's list", "B's list"):
         table.add_column(heading, overflow="fold")
     for row in rows:
         lists = (listed(row[name]) for name in ("targets", "a_titles", "b_titles"))
-        table.add_row(str(row["case_index"]), f"{row['a']:.2f}", f"{row['b']:.2f}", *lists)
+        table.add_row(
+            str(row["case_index"]),
+            listed([row["dialogue_id"]]),
+            f"{row['a']:.2f}",
+            f"{row['b']:.2f}",
+            *lists,
+        )
     console().print("\nThe cases that differ most")
     console().print(table)

@@ -39,6 +39,12 @@ class BroughtLists:
     by_key: dict[Key, Brought]
     may_lack: bool
 
+    def require_pools_among(self, known: Collection[str]) -> None:
+        for pool in {key.pool for key in self.by_key if key.pool} - {*known}:
+            raise InputError(
+                f"{self.path}: the study has no pool '{pool}'. {suggestion(pool, known)}"
+            )
+
     def of(self, case: Case, key: Key | None = None) -> Brought:
         key = key or Key(case.name)
         if key in self.by_key or self.may_lack:
@@ -92,6 +98,8 @@ def _whole(group: Sequence[Record], catalog: Catalog) -> Brought:
         raise record.error(f"`status` cannot be '{status[:40]}'. {suggestion(status, _STATUSES)}")
     if cost and cost < 0:
         raise record.error("`cost` cannot be negative.")
+    if len(set(filter(None, (str(record.value(name) or "") for name in _TEXT)))) > 1:
+        raise record.error(f"it has more than one of {', '.join(_TEXT)}. Keep just the answer.")
     if record.ids(*_LIST) or not record.has(*_TEXT):
         return Brought(None, known_ids(record, catalog, *_LIST), status, cost)
     if isinstance(record.value(*_TEXT), list):
@@ -103,16 +111,18 @@ def _from_items(group: Sequence[Record], catalog: Catalog, spaced: dict[str, str
     places: dict[str, str] = {}
     for record in _in_order(group):
         item = spaced.get(written := record.id(*_ITEM), written)
-        if item.startswith(NO_ITEM) and item not in catalog.position:
-            if len(group) == 1:
-                continue
-            raise record.error("this keeps the place of no item. Bring csv/responses.csv instead.")
-        if item not in catalog.position:
+        if record.text("status") or record.text("cost"):
+            raise record.error("`status` and `cost` need one record for the case, with `item_ids`.")
+        if item not in catalog.position and not item.startswith(NO_ITEM):
             raise record.error(f"the id {item[:80]} is not in the catalogue.")
         if item in places:
             raise record.error(f"this case has the id {item} at {places[item]} too. Keep one.")
         places[item] = record.place
-    return Brought(item_ids=list(places))
+    known = [item for item in places if item in catalog.position]
+    if len(known) in (0, len(places)):
+        return Brought(item_ids=known)
+    # Only text can keep the place of a title that is no item.
+    return Brought("\n".join(catalog.title(item) if item in known else item for item in places))
 
 
 def _in_order(group: Sequence[Record]) -> list[Record]:

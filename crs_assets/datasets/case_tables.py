@@ -67,7 +67,7 @@ def _whole(dialogue: Row, catalog: Catalog) -> Row:
     order = {item: place for place, item in enumerate(named)}
     hidden = sorted(labels["targets"], key=lambda target: order.get(target, len(order)))
     masks = {target: f"[HIDDEN {number}]" for number, target in enumerate(hidden, 1)}
-    messages = _written(dialogue["messages"], catalog, masks)
+    messages = _written(dialogue, None, catalog, masks)
     return {
         "dialogue_id": dialogue["dialogue_id"],
         "turn": None,
@@ -95,10 +95,7 @@ def _turns(dialogue: Row, catalog: Catalog) -> Iterator[Row]:
 def _before(dialogue: Row, turn: int, targets: list[str], catalog: Catalog) -> Row:
     earlier = [item for items in dialogue["message_items"][:turn] for item in items]
     history = catalog.canonical(reversed(earlier))[::-1]
-    targets, messages = (
-        catalog.canonical(targets),
-        _written(dialogue["messages"][:turn], catalog, {}),
-    )
+    targets, messages = catalog.canonical(targets), _written(dialogue, turn, catalog, {})
     return {
         "dialogue_id": dialogue["dialogue_id"],
         "turn": turn,
@@ -109,13 +106,13 @@ def _before(dialogue: Row, turn: int, targets: list[str], catalog: Catalog) -> R
     }
 
 
-def _written(messages: list[Row], catalog: Catalog, masks: dict[str, str]) -> list[Row]:
+def _written(dialogue: Row, end: int | None, catalog: Catalog, masks: dict[str, str]) -> list[Row]:
     def shown_as(item: str) -> str:
         return masks.get(catalog.ids[catalog.position[item]]) or catalog.title(item)
 
     return [
-        {"role": each["role"], "content": written_out(each["content"], catalog.position, shown_as)}
-        for each in messages
+        {"role": each["role"], "content": written_out(each["content"], named, shown_as)}
+        for each, named in zip(dialogue["messages"][:end], dialogue["message_items"], strict=False)
     ]
 
 

@@ -16,7 +16,7 @@ from crs_assets.errors import InputError
 from crs_assets.storage.records import Record, read_records
 from crs_assets.study.datasets import CustomSpec
 
-_ID = ("id", "item_id")
+_ID = ("item_id", "id")
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Custom(SplitFromLabels):
 
 def _items(path: Path) -> Iterator[tuple[str, Record]]:
     places: dict[str, str] = {}
-    for record in read_records(path, [_ID, ["title"]]):
+    for record in read_records(path, [_ID[::-1], ["title"]]):
         if (item_id := record.id(*_ID)) in places:
             raise record.error(f"the id {item_id} is also at {places[item_id]}. Keep one.")
         places[item_id] = record.place

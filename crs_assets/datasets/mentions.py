@@ -24,6 +24,13 @@ def mentioned_ids(text: str, known: Container[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, found)))
 
 
+def whole_mentions(text: str, known: Container[str]) -> list[str]:
+    """Known or not. Unlike in ReDial, "@7pm" and an e-mail address name no item."""
+    found = (each for each in _ANY_ID.finditer(text) if not text[: each.start()][-1:].isalnum())
+    ids = ((each[1], _leading_id(each[1], known) or "") for each in found)
+    return [id if id and not whole[len(id) :][:1].isalnum() else whole for whole, id in ids]
+
+
 def _leading_id(written: str, known: Container[str]) -> str | None:
     ends = [mark.start() for mark in re.finditer(r"[-.:/]|$", written)][::-1]
     ends += [digits.end()] if (digits := re.match(r"\d+", written)) else []

@@ -136,7 +136,10 @@ WEAK_POINTS = {
             "list a mask in place of a title",
             "Use `decoding: constrained`, or `protocol: next-turn`, which has no masks.",
         ),
-        no_answer=("failed or are empty, and count as misses", "Run them again."),
+        no_answer=(
+            "failed or are empty, and count as misses",
+            "Retry the calls that failed, or raise `max_tokens`.",
+        ),
         cut_off=(
             "were cut off, or had a prompt beyond the model's context",
             "Raise `max_tokens`, or use a smaller pool.",

@@ -23,7 +23,9 @@ _SWAPPED = re.compile(
     r"\b(replac(ed|ing|ement)|substitut(e|ed|ing))\b.*\)|\breplac\w+ (with|by)\b"
     r"|->|→|\bnot (found|in\b.*list).*\(\d{4}\)"
 )
-_OTHER_FILM = re.compile(r"\d|\b(remake|reboot|[sp]r?equel|part|version|series|original|one)s?\b")
+_OTHER_PART = r"\b(remake|reboot|[sp]r?equel|part|vol|volume|second|third|version|edition)s?\b"
+_OTHER_ITEM = re.compile(rf"\d|{_OTHER_PART}|\b(series|original|one|pro|max|mini|plus)s?\b")
+_LIKE_A_SUBTITLE = re.compile(r"(?!(An?|It|This|If|You|Not)\b)[A-Z]\S*( \S+){0,5}")
 _MINOR_WORDS = {"a", "an", "and", "at", "for", "from", "in", "of", "on", "the", "to", "with"}
 _MARKS = ' \t*_`"“”|'
 _GOES_ON = tuple("-–—:")
@@ -75,8 +77,9 @@ def _link(text: str, linker: Linker) -> Link:
         return whole
     if dated := _YEAR.search(plain, 1):
         title, comment = plain[: dated.start()].strip(_MARKS), plain[dated.end() :].lstrip('*_"”')
-        is_listed = _STARTS_A_COMMENT.match(comment)
-        return linker.link(title, dated[1] or dated[2]) if is_listed else UNKNOWN
+        link = linker.link(title, dated[1] or dated[2])
+        may_be_another = link.outcome != "respelt" and re.search(_OTHER_PART, comment.lower())
+        return link if _STARTS_A_COMMENT.match(comment) and not may_be_another else UNKNOWN
     if cut := _YEAR_CUT_OFF.fullmatch(plain):
         return linker.link(cut[1], cut[2])
     name = _before_comment(_HYPERLINK.sub(r"\1", text), plain)
@@ -92,7 +95,9 @@ def _before_comment(marked: str, plain: str) -> str | None:
         fewest = 4 if mark[0].startswith(":") and not span else 2
         next_piece = _BEFORE_A_COMMENT.split(comment)[0]
         if _reads_as_comment(next_piece, fewest) and not title.islower():
-            return None if _OTHER_FILM.search(comment.lower()) else title
+            is_set_off = span and span[2].strip(_MARKS + ":") == title
+            may_be_subtitle = not is_set_off and _LIKE_A_SUBTITLE.fullmatch(comment)
+            return None if may_be_subtitle or _OTHER_ITEM.search(comment.lower()) else title
     return None
 
 

@@ -19,6 +19,12 @@ _REASONING = re.compile(rf"\A.*</({_TAGS})>|<({_TAGS})>.*", re.DOTALL | re.IGNOR
 _OTHER_TAG = re.compile(r"</?(answer|output|recommendations|ol|ul|li|p|b|i|strong|em)>", re.I)
 _STARTS_JSON = re.compile(r"(?:^|:)[ \t]*(\[\s*[\"'{]|\{\s*\")", re.MULTILINE)
 _INLINE_SEPARATOR = re.compile(r"[,;]?\s+(?=\d+[.)]\s)|;\s+"), re.compile(r",\s+(?:and\s+)?")
+_ASIDE = re.compile(
+    r"((\w+ )?you('ve| have)? (already )?)?((dis)?liked|loved|enjoyed|mentioned|seen):|.*\bavoid:",
+    re.IGNORECASE,
+)
+_ANSWER_KEY = re.compile("recommend|suggest|pick|rank|title|result|answer", re.IGNORECASE)
+_TITLE_KEYS = ("title", "name", "movie", "film", "book", "product", "item")
 _MOST_TITLES = 200
 
 
@@ -33,16 +39,21 @@ class Resolver:
         """The entries of the answer's final list, repeats included."""
         if "<" in text:
             text = _OTHER_TAG.sub("", _REASONING.sub("", text))
-        written = _json_titles(text) or [line for line in text.splitlines() if line.strip()]
+        written = [line for line in text.splitlines() if line.strip()]
+        if in_json := _json_titles(text):
+            written = in_json if self._n_links(in_json) or not self._n_links(written) else written
         lines = list(map(self._read, written))
         if len(lines) <= LIST_LENGTH and all(map(_is_plain_title, lines)):
             return lines
         if not any(line.link.items for line in lines) and 0 < len(written) <= 3:
             lines = self._inline(written) or lines
-        listed = _final_list(lines)[:_MOST_TITLES]
+        listed = _final_list(_without_asides(lines))[:_MOST_TITLES]
         if listed and listed[-1] is lines[-1] and self._may_be_half(listed, is_cut_off):
             listed[-1] = listed[-1]._replace(link=Link("ambiguous"))
         return listed
+
+    def _n_links(self, written: list[str]) -> int:
+        return sum(bool(self._read(line).link.items) for line in written)
 
     def _inline(self, written: list[str]) -> list[Line] | None:
         """A list that runs on in one line."""
@@ -70,6 +81,15 @@ def resolver_of(catalog: Catalog) -> Resolver:
 
 def _is_plain_title(line: Line) -> bool:
     return line.link.outcome == "exact" and line.style != "indented" and not line.is_prose
+
+
+def _without_asides(lines: list[Line]) -> list[Line]:
+    """Without what stands under a heading such as "You liked:" or "To avoid:"."""
+    kept, is_aside = [], False
+    for line in lines:
+        is_aside = bool(_ASIDE.fullmatch(line.written)) if line.is_prose else is_aside
+        kept += [line] if line.is_prose or not is_aside else []
+    return kept
 
 
 def _final_list(lines: list[Line]) -> list[Line]:
@@ -102,8 +122,10 @@ def _json_titles(text: str) -> list[str]:
 
 def _titles_in(value: Any) -> list[str]:
     if isinstance(value, dict):
-        lists = [inner for inner in value.values() if isinstance(inner, list)]
-        value = max(lists, key=len, default=[])
+        lists = [
+            (bool(_ANSWER_KEY.search(str(k))), v) for k, v in value.items() if isinstance(v, list)
+        ]
+        value = max(lists, key=lambda each: (each[0], len(each[1])), default=(False, []))[1]
     titles = (_title_of(entry).encode(errors="replace").decode() for entry in value)
     return [f"{number}. {title}" for number, title in enumerate(titles, 1) if title.strip()]
 
@@ -112,6 +134,6 @@ def _title_of(entry: Any) -> str:
     if not isinstance(entry, dict):
         return " ".join(str(entry).split())
     fields = {str(key).lower(): value for key, value in entry.items()}
-    title = next((str(fields[k]) for k in ("title", "name", "movie", "item") if k in fields), "")
+    title = next((str(fields[k]) for k in _TITLE_KEYS if k in fields), "")
     year = fields.get("year") or fields.get("release_year")
     return f"{title} ({year})" if title and year and f"({year})" not in title else title

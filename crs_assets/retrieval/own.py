@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.brought_lists import BroughtLists
+from crs_assets.datasets.brought_lists import BroughtLists, Key
 from crs_assets.datasets.cases import Case
 from crs_assets.errors import CrsError, InputError
 from crs_assets.study.plugins import Plugin
@@ -25,7 +25,13 @@ class FileRetriever:
     def retrieve(self, cases: Sequence[Case], size: int) -> list[list[int]]:
         if any(brought.item_ids is None for brought in self.lists.by_key.values()):
             raise InputError(f"{self.lists.path}: a pool needs `item_ids`, and not text.")
-        found = (self.catalog.canonical(self.lists.of(case).item_ids or []) for case in cases)
+        pool, *others = {key.pool for key in self.lists.by_key} or {None}
+        if others:
+            raise InputError(
+                f"{self.lists.path}: it has more than one `pool`. Make a file of each."
+            )
+        lists = (self.lists.of(case, Key(case.name, pool)) for case in cases)
+        found = (self.catalog.canonical(each.item_ids or []) for each in lists)
         return [self.catalog.positions(items[:size]) for items in found]
 
 

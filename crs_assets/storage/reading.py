@@ -4,7 +4,8 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -116,10 +117,13 @@ def _json_object(text: str, start: int, place: str, path: Path) -> tuple[dict[st
     return value, end
 
 
+def first_repeat(names: Iterable[str]) -> str | None:
+    return next((name for name, count in Counter(names).items() if count > 1), None)
+
+
 def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(fields := dict(pairs)) < len(pairs):
-        names = [name for name, _ in pairs]
-        repeated = next(a for a, b in zip(names, [*fields, None], strict=False) if a != b)
+        repeated = first_repeat(name for name, _ in pairs)
         raise ValueError(f"the key '{repeated}' is given twice. Keep one")
     return fields
 
@@ -185,6 +189,8 @@ def _all_rows(text: str, path: Path, delimiter: str, quoting: int = 0) -> list[t
     rows, line = [], 1
     try:
         for row in reader:
+            if delimiter == "\t" and any("\t" in field and "\n" in field for field in row):
+                raise csv.Error("a quote has swallowed other rows")
             rows.append((line, row))
             line = reader.line_num + 1
     except csv.Error as error:

@@ -18,6 +18,8 @@ from crs_assets.storage.spreadsheets import unguarded
 
 _WHOLE_WITH_DECIMALS = re.compile(r"(\d+)[.,]0+")
 _ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d([.,]\d+)?[Ee]\+\d+")
+_WITH_THOUSANDS = re.compile(r"[1-9]\d{0,2}((,\d{3})+|\.000)")
+_AS_NUMPY_PRINTS = re.compile(r"\[\s*(?:(?:'[^',]*'|[\d.]+)\s+)+(?:'[^',]*'|[\d.]+)\s*\]")
 _NO_NUMBER = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"}
 _LARGEST_EXACT_FLOAT = 2**53
 _TREC_FIELDS = ("dialogueid", "q0", "itemid", "rank", "score", "tag")
@@ -44,7 +46,8 @@ class Record:
         return any(field_name(name) in self.fields for name in names)
 
     def value(self, *names: str) -> Any:
-        value = next((self.fields[n] for n in map(field_name, names) if n in self.fields), None)
+        given = (self.fields.get(name) for name in map(field_name, names))
+        value = next((each for each in given if each is not None), None)
         if isinstance(value, str) and len(value) > LONGEST_FIELD:
             raise self.error(f"`{names[0]}` is longer than 1 MB, which is the limit.")
         return None if isinstance(value, float) and math.isnan(value) else value
@@ -102,6 +105,8 @@ class Record:
         if not (value := value.strip()).startswith("["):
             mark = next((mark for mark in "|;," if mark in value), "|")
             return value.split(mark) if value else []
+        if _AS_NUMPY_PRINTS.fullmatch(value):
+            return [quoted or number for quoted, number in re.findall(r"'([^']*)'|([\d.]+)", value)]
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 return list(parse(value))
@@ -115,6 +120,8 @@ class Record:
         is_inexact = isinstance(value, float) and abs(value) >= _LARGEST_EXACT_FLOAT
         if is_inexact or _ROUNDED_BY_A_SPREADSHEET.fullmatch(written):
             raise self.error(f"the id {written} has lost its last digits. Save ids as text.")
+        if isinstance(value, str) and _WITH_THOUSANDS.fullmatch(written):
+            raise self.error(f"the id {written} can be read in two ways. Write it without a mark.")
         return whole[1] if (whole := _WHOLE_WITH_DECIMALS.fullmatch(written)) else written
 
 

@@ -18,6 +18,7 @@ TITLES = {
     "toys": "Toy Story (1995)",
     "hate": "10 Things I Hate About You (1999)",
     "star": "Star Wars: A New Hope (1977)",
+    "rio": "Rio 2 (2014)",
     "mr": "Mr. Nobody (2009)",
 }
 SPOTTER = Spotter(films.catalog(TITLES), {"dune": 5})
@@ -39,6 +40,7 @@ def linked(*texts):
         ("I hated Dune (1984), though not Mr. Nobody", {"old dune": -2, "mr": -1}),
         ("I saw Dune. I did not care for it.", {"dune": -1}),
         ('My kids adore "it" and Star Wars', {"it": 2, "star": 2}),
+        ("The star of Rio 2 is fun", {"rio": 1}),
         ("toy story", {"toys": 1}),
         ("I haven't seen Alien", {"alien": 1}),
     ],

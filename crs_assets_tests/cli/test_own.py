@@ -89,12 +89,14 @@ def test_ranx_finds_the_leaderboard_in_the_exported_runs(sample, scoring, monkey
         assert theirs == pytest.approx({name: row[name.replace("@", "_")] for name in theirs})
 
 
-def test_what_is_exported_can_be_brought_back(sample):
+@pytest.mark.parametrize("model", ["genres", "assistant"])
+def test_what_is_exported_can_be_brought_back(sample, model):
+    before = ndcg(sample, model)
     sample.crs("export", "study.yaml", "-o", "out")
     exported = pl.read_parquet(sample.folder / "out/parquet/leaderboard.parquet")
     assert exported["ndcg_10"].to_list() == pytest.approx(
         pl.read_csv(sample.folder / "out/csv/leaderboard.csv")["ndcg_10"].to_list()
     )
-    sample.edit("answers.jsonl", "out/trec/genres+none.trec")
+    sample.edit("answers.jsonl", f"out/trec/{model}+none.trec")
     sample.run("--select", "leaderboard")
-    assert ndcg(sample, "assistant") == ndcg(sample, "genres")
+    assert ndcg(sample, "assistant") == before

@@ -46,12 +46,19 @@ def test_a_missing_case_is_an_error_unless_the_study_allows_it(read):
         ("t0 Q0 101 1 2 x\nt0 Q0 102 2", ":2: a TREC line is"),
         ("id,item_id,score\nt0,101,1\nt0,102,", ":3: `score` is missing"),
         ("id,text,status\nt0,A,fialed", ":2: `status` cannot be 'fialed'"),
+        ("id,item_id,status\nt0,101,failed", ":2: `status` and `cost` need one record"),
+        ("id,text,response\nt0,A,B", ":2: it has more than one of"),
         ("id,text,turn\nt0,A,1", ":2: this is for one turn"),
     ],
 )
 def test_a_bad_list_is_named_by_its_line(read, content, message):
     with pytest.raises(InputError, match=f"lists{message}"):
         read(content)
+
+
+def test_a_misspelt_pool_is_refused(read):
+    with pytest.raises(InputError, match=r"no pool 'Top-5'\. Did you mean 'top-5'"):
+        read("id,text,pool\nt0,A,Top-5").require_pools_among(["none", "top-5"])
 
 
 def test_under_next_turn_a_list_must_say_which(read):

@@ -3,6 +3,7 @@ import pytest
 from crs_assets.catalog.items import Catalog
 from crs_assets.datasets.case_tables import cases_table
 from crs_assets.datasets.custom import Custom
+from crs_assets.datasets.custom_dialogues import read_custom_dialogues
 from crs_assets.errors import InputError
 from crs_assets.llm.prompts import own_prompts, render
 from crs_assets.study.datasets import CustomSpec
@@ -41,13 +42,21 @@ def test_ids_are_written_out_and_years_tell_namesakes_apart(read):
     assert (case["liked"], case["disliked"], case["targets"]) == (["1"], ["sku-2"], ["4"])
 
 
+def test_only_a_whole_id_is_a_mention_and_an_unknown_one_is_counted(tmp_path):
+    text = "Mail me@100.example, @100pm, about @999 or @101's sequel"
+    path = films.write_lines(tmp_path / "talks.jsonl", [talk(text)])
+    (dialogue,) = read_custom_dialogues({"test": path}, films.catalog())
+    assert dialogue["message_items"] == [["101"]]
+    assert dialogue["oddities"] == ["unknown id 100pm", "unknown id 999"]
+
+
 def test_without_labels_the_seekers_items_are_liked_and_the_others_targets(read):
     cases, _ = read(talk("I own @1", "Besides @1, try @4"))
     assert cases["liked", "targets"].row(0) == (["1"], ["4"])
 
 
 def test_a_target_that_no_message_names_is_the_turn_still_to_come(read):
-    cases, _ = read(talk("I own a kettle", liked=["1"], targets=["4"]), by_turn=True)
+    cases, _ = read(talk("I own the Kettle", liked=["3"], targets=["4"]), by_turn=True)
     assert cases["turn", "liked", "targets"].rows() == [(1, ["1"], ["4"])]
 
 
@@ -68,6 +77,7 @@ def test_no_prompt_assumes_films(read, by_turn):
         ({"split": "tset"}, "`split` cannot be 'tset'. Did you mean 'test'"),
         ({"messages": [{"role": "user"}]}, "a message lacks its `content`"),
         ({"messages": [{"role": "bot", "content": ""}]}, "`role` cannot be 'bot'"),
+        ({"likes": ["1"]}, "there is a field `likes`. Did you mean `liked`"),
         ({"messages": "Hello"}, "`messages` must be a list of objects"),
     ],
 )

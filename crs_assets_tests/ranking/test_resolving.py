@@ -35,6 +35,10 @@ def read(text, **options):
         '{"films": [{"title": "The Matrix", "year": 1999}, {"title": "Alien"}, {"title": "Up"}]}',
         "1) The Matrix (1999) - a classic\n2) Alien: it has all the dread you want\n3) Up (2009).",
         "1. Matrix, The (1999)\n   - Like Rocky (1976), it is fun\n2. Alien (1980)\n3. UP",
+        '1. The Matrix\n2. Alien\n3. Up\nGenres: ["action", "horror"]',
+        '{"liked": ["Heat", "Rocky", "Aliens", "Hello"], "picks": ["The Matrix", "Alien", "Up"]}',
+        "You liked:\n- Heat\nMy picks:\n- The Matrix\n- Alien\n- Up\nOnes to avoid:\n- Rocky",
+        "Based on what you liked:\n- The Matrix\n- Alien\n- Up",
         "You could try: The Matrix, Alien, and Up",
     ],
 )
@@ -69,6 +73,8 @@ def test_a_title_is_linked_or_says_why_not(line, meant):
         *("Rocky III", "Rocky (2006)", "Dune: Part Two", "Dune (2000)", "The Matrix Revolutions"),
         *("Rocky - the second one", "Up in the Air", "Mission: Impossible –"),
         "The Terminators (1984)",
+        *("Alien - The return of the queen", "**Alien: The return of the queen**"),
+        *("Rocky (the second film)", "Up (2010) - the sequel", "Up (2010) - Vol. 2"),
     ],
 )
 def test_a_sequel_a_remake_or_a_near_spelling_is_no_match(line):

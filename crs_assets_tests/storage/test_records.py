@@ -31,10 +31,11 @@ SAVED = {
     "header": COMMAS.replace("item_id,title", " Item ID , TITLE ").encode(),
     "title and blank rows": f"My items,,\n\n{COMMAS},,\n\n".encode(),
     "index column": ",item_id,title,genres\n0,7.0,Léon; the “Pro”,\"['a', 'b']\"\n1,007,1984,[]".encode(),  # noqa: E501
+    "list as NumPy prints it": COMMAS.replace("a|b", "['a' 'b']").encode(),
     "JSON Lines": "\r\n\r\n".join(map(json.dumps, OBJECTS)).encode("utf-8-sig"),
     "JSON array": json.dumps(OBJECTS, indent=2, ensure_ascii=False).encode(),
 }
-text = st.text(st.characters(codec="utf-8", exclude_characters="\r\x00\ufeff"), max_size=12)
+text = st.text(st.characters(codec="utf-8", exclude_characters="\r\t\x00\ufeff"), max_size=12)
 
 
 def read(folder, content):
@@ -62,6 +63,7 @@ def test_parquet_reads_as_the_clean_file(tmp_path):
         ("item_id,title,Title\n1,A,B\n", r":1: the header has 'title' twice"),
         ("name,title\n1,A\n", r":1: the header must name each of item_id, title"),
         ("item_id,title\n1.23457E+11,A\n", r":2: the id 1.23457E\+11 has lost its last digits"),
+        ('item_id,title\n"1,000",A\n', r":2: the id 1,000 can be read in two ways"),
         ("item_id,title\n,A\n", r":2: `item_id` is missing"),
         ("item_id,title\n1," + "x" * 2**21, r":2: .*The limit is 1 MB"),
         ('{"item_id": 1, "title": "A"}\n{"item_id": 2}', r":2: the record lacks the field `title`"),
@@ -79,6 +81,11 @@ def test_parquet_reads_as_the_clean_file(tmp_path):
 def test_what_is_wrong_is_named_by_its_line(tmp_path, content, message):
     with pytest.raises(InputError, match=f"items{message}"):
         read(tmp_path, content.encode())
+
+
+def test_a_stray_quote_in_a_tsv_file_swallows_no_row(tmp_path):
+    rows = read(tmp_path, b'item_id\ttitle\n1\t"Heroes\n2\tLow\n3\tSingle 12"\n')
+    assert [title for _, title, _ in rows] == ['"Heroes', "Low", 'Single 12"']
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):

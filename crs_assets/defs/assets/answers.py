@@ -104,6 +104,7 @@ def ranker_of(task: Task, cell: Cell) -> Ranker:
         return BaselineRanker(ranks_of(task), pool_of(task))
     if isinstance(model, FileSpec):
         lists = brought_lists_of(task, model.path, model.missing)
+        lists.require_pools_among(study.pools)
         return FileRanker(lists, cell.pool_key, catalog_of(task))
     if isinstance(model, PythonSpec):
         own = own_class_of(task, model.plugin, model.options)
