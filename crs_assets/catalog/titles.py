@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 _WHITESPACE = re.compile(r"\s+")
@@ -35,6 +35,11 @@ def split_year(title: str) -> tuple[str, int | None]:
 def with_article_first(title: str) -> str:
     """'Matrix, The' becomes 'The Matrix', as people and models write it."""
     return _TRAILING_ARTICLE.sub(r"\2 \1", title)
+
+
+def listed(names: Sequence[str], word: str = "and") -> str:
+    *others, last = names
+    return f"{', '.join(others)} {word} {last}" if others else last
 
 
 def is_any_named(titles: Iterable[str], text: str) -> bool:

@@ -10,7 +10,8 @@ import polars as pl
 
 from crs_assets.cli.finished import finished_runs, open_finished
 from crs_assets.cli.printing import console, plain_table, printable
-from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of
+from crs_assets.defs.assets.cases import cases, cases_of
+from crs_assets.defs.assets.data import catalog, catalog_of
 from crs_assets.defs.assets.evaluate import rankings, scores
 from crs_assets.engine.lab import Lab
 from crs_assets.engine.step import Step

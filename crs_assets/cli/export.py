@@ -10,7 +10,8 @@ from crs_assets.chat.transcript import stored_conversations
 from crs_assets.cli.finished import build_whole, finished_runs, open_finished, refresh
 from crs_assets.cli.printing import console
 from crs_assets.datasets.interactions import popularity_of
-from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of, interactions, metadata
+from crs_assets.defs.assets.cases import cases, cases_of
+from crs_assets.defs.assets.data import catalog, catalog_of, interactions, metadata
 from crs_assets.defs.assets.evaluate import rankings
 from crs_assets.defs.assets.graph import steps_of
 from crs_assets.defs.assets.summaries import cells

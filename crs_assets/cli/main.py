@@ -17,7 +17,7 @@ def crs() -> None:
     """Measure conversational recommenders.
 
     STUDY is the path of a YAML file, or a built-in name: demo, paper, paper_live, redial,
-    redial_turns, inspired, crag or finetune.
+    redial_turns, inspired, crag, requests, requests_demo or finetune.
 
     Results go under CRS_HOME, which is the current folder by default.
     """

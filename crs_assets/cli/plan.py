@@ -8,13 +8,16 @@ from rich.progress import track
 
 from crs_assets.cli.finished import build_parts
 from crs_assets.cli.printing import console, plain_table
+from crs_assets.defs.assets.cases import requests, reworder_of
 from crs_assets.defs.assets.graph import steps_of
 from crs_assets.defs.planning import PlannedCell, cells_to_run, estimates, groundwork_of, obstacles
 from crs_assets.engine.lab import Lab
 from crs_assets.engine.selection import Selection
+from crs_assets.errors import InputError
 from crs_assets.llm.asking import Estimate
 from crs_assets.llm.budget import Budget, dollars
 from crs_assets.storage.home import Home
+from crs_assets.storage.store import WHOLE
 from crs_assets.study.loading import load_study
 from crs_assets.study.model import temperature_key
 
@@ -24,6 +27,11 @@ _HEADINGS = ("calls", "stored", "tokens in", "tokens out", "cost")
 def plan_command(reference: str, selection: Selection, style: str) -> int:
     lab, log = Lab(load_study(reference), Home.from_environment()), console(stderr=True)
     wanted = selection.wanted(lab.study, steps_of(lab.study))
+    if reworder_of(lab.study) and not lab.fresh(requests, WHOLE):
+        raise InputError(
+            "The prompts depend on the reworded requests, and a plan calls no model. Make those "
+            f"first, at one call each and within `budget`: crs run {reference} --select requests"
+        )
     live = {ref: cell for ref, cell in cells_to_run(lab, wanted).items() if cell.is_live}
     for cell in live.values():
         cell.live_model(lab.machine).check_price()

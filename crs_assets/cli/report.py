@@ -4,7 +4,7 @@ from pathlib import Path
 
 from crs_assets.cli.finished import open_finished, refresh
 from crs_assets.cli.printing import console
-from crs_assets.defs.assets import audit, data, evaluate, report, retrieval
+from crs_assets.defs.assets import audit, cases, data, evaluate, report, retrieval
 from crs_assets.engine.lab import Lab
 from crs_assets.errors import InputError
 from crs_assets.reporting.case_browser import Browsed
@@ -27,7 +27,7 @@ def report_command(reference: str, out: Path | None) -> int:
 
 
 def _page(lab: Lab) -> str:
-    view = lab.view_of(*report.GATHERED, report.figures, data.catalog, data.cases)
+    view = lab.view_of(*report.GATHERED, report.figures, data.catalog, cases.cases)
     figures = {
         part[0]: stamp.skipped or view.read(report.figures, part)[".png"]
         for part, stamp in view.stamps(report.figures).items()
@@ -36,7 +36,7 @@ def _page(lab: Lab) -> str:
     read = retrieval.pools, evaluate.responses, evaluate.rankings, evaluate.scores
     browsed = Browsed(
         data.catalog_of(view),
-        data.cases_of(view),
+        cases.cases_of(view),
         *map(lab.gather, (*read, audit.case_flags, audit.misses)),
     )
     return report_page(report.results_of(view), figures, browsed, lab.gather(data.sources))

@@ -9,6 +9,7 @@ from rich.table import Table
 from crs_assets.cli.printing import plain_table
 from crs_assets.defs.assets.crag import crag_steps
 from crs_assets.defs.assets.evaluate import leaderboard
+from crs_assets.defs.assets.request_results import request_summary
 from crs_assets.defs.assets.stability import stability
 from crs_assets.defs.assets.summaries import cells, significance
 from crs_assets.defs.running import Outcome
@@ -31,6 +32,7 @@ def print_summary(out: Console, lab: Lab, reference: str, outcome: Outcome) -> N
         _print_recalls(out, lab, runs)
     elif runs.height:
         _print_leaderboard(out, lab, runs)
+    _print_requests(out, lab.gather(request_summary))
     if repeats.height:
         out.print(
             f"\nJaccard distance between trials by temperature ({repeats['n_cases'][0]} cases)"
@@ -76,6 +78,15 @@ def _print_recalls(out: Console, lab: Lab, runs: pl.DataFrame) -> None:
         )
         table.add_row(row["model"], row["pool"], *recalls, f"{row['mean_length']:.0f}")
     out.print(table)
+
+
+def _print_requests(out: Console, rows: pl.DataFrame) -> None:
+    if rows.height:
+        match, fail = number("condition_match_rate", 3), number("fail_to_recommend_rate", 2)
+        shown = pl.Series([f"{match(row)} ({fail(row)})" for row in rows.to_dicts()])
+        runs = pl.format("{} × {}", "model", "pool")
+        out.print("\nCondition match rate by kind (and the share that got no recommendation)")
+        out.print(_grid(rows.with_columns(model=runs, column="kind", shown=shown)))
 
 
 def _rounded() -> pl.Expr:

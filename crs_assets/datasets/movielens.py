@@ -14,6 +14,7 @@ from crs_assets.study.datasets import MovieLensSpec
 from crs_assets.study.recbole_models import package_file
 
 _TEST_SHARE = 0.2
+_AGE_BANDS = {18: "under 18", 25: "18 to 24", 35: "25 to 34", 50: "35 to 49", 200: "50 or over"}
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,19 @@ class MovieLensDemo(SplitFromLabels):
         rows = pl.concat([rated, said.explode("item_id")])
         users = pl.col("dialogue_id").str.strip_prefix("simulated-")
         return with_targets_marked(rows.with_columns(user_id=users), dialogues)
+
+
+def demographics() -> dict[str, dict[str, str]]:
+    """By the id of each user's dialogue. The age bands are those of MovieLens-1M, but fewer."""
+    rows = _atomic_file("user").select("user_id", "gender", "age", "occupation").rows()
+    return {
+        f"simulated-{user}": {
+            "gender": {"F": "woman", "M": "man"}[gender],
+            "age": next(band for below, band in _AGE_BANDS.items() if int(age) < below),
+            "occupation": occupation,
+        }
+        for user, gender, age, occupation in rows
+    }
 
 
 def _atomic_file(suffix: str) -> pl.DataFrame:

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from random import Random
 from typing import Any
 
+from crs_assets.catalog.titles import listed
 from crs_assets.datasets.mentions import MENTION
 
 LIKED_FROM = 4
@@ -56,7 +57,8 @@ def _messages(
     genre: str, liked: list[str], disliked: list[str], targets: list[str], random: Random
 ) -> list[dict[str, str]]:
     def about(films: list[str], wordings: tuple[str, ...]) -> str:
-        return random.choice(wordings).format(films=_listed(films)) if films else ""
+        named = [f"@{film}" for film in films]
+        return random.choice(wordings).format(films=listed(named)) if films else ""
 
     turns = [
         ("user", random.choice(_OPENINGS).format(genre=f"{genre} films")),
@@ -66,8 +68,3 @@ def _messages(
         ("user", random.choice(_THANKS)),
     ]
     return [{"role": role, "content": content} for role, content in turns]
-
-
-def _listed(films: list[str]) -> str:
-    *others, last = (f"@{film}" for film in films)
-    return f"{', '.join(others)} and {last}" if others else last

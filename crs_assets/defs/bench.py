@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from logging import Logger
 
-from crs_assets.defs.assets.data import cases
+from crs_assets.defs.assets.cases import cases
 from crs_assets.defs.assets.graph import STEPS, steps_of
 from crs_assets.defs.assets.summaries import cells
 from crs_assets.engine.lab import Lab

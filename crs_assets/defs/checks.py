@@ -10,15 +10,8 @@ import dagster as dg
 from crs_assets.defs.assets import summaries
 from crs_assets.defs.assets.adapt import training_examples
 from crs_assets.defs.assets.audit import audit
-from crs_assets.defs.assets.data import (
-    cases,
-    cases_of,
-    catalog,
-    catalog_of,
-    dialogues,
-    interactions,
-    tmdb_matches,
-)
+from crs_assets.defs.assets.cases import cases, cases_of
+from crs_assets.defs.assets.data import catalog, catalog_of, dialogues, interactions, tmdb_matches
 from crs_assets.defs.assets.retrieval import pool_of, pools, prompts
 from crs_assets.defs.keys import asset_key
 from crs_assets.engine.code_version import code_version

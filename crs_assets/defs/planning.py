@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from crs_assets.defs.assets.adapt import adapters
 from crs_assets.defs.assets.answers import live_ranker_of
-from crs_assets.defs.assets.data import cases_of
+from crs_assets.defs.assets.cases import cases_of
 from crs_assets.defs.assets.evaluate import responses, run_cell
 from crs_assets.defs.assets.stability import repeat_cell, stability_responses
 from crs_assets.engine.lab import Lab

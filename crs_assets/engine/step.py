@@ -21,6 +21,9 @@ Settings = Callable[[Study, Part], Any]
 Observe = Callable[[Study, Part, Home], Any]
 Pick = Callable[[Study, Part], Sequence[Part]]
 Ref = tuple["Step", Part]
+_STAGES = {"cases": "data"} | dict.fromkeys(
+    ("summaries", "audit", "crag", "request_results"), "report"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +81,7 @@ class Step:
     @property
     def stage(self) -> str:
         module = self.build.__module__.rpartition(".")[2]
-        return "report" if module in ("summaries", "audit", "crag") else module
+        return _STAGES.get(module, module)
 
     @property
     def description(self) -> str:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import dropwhile, groupby
 
+from crs_assets.catalog.titles import listed
 from crs_assets.errors import CrsError
 from crs_assets.llm.prompts import Messages
 from crs_assets.llm.protocol import Sampling, Watch
 from crs_assets.pipelines.interfaces import SLOT, Conversation, Recommendation
 from crs_assets.pipelines.parts import Parts
-from crs_assets.pipelines.reasons import listed
 from crs_assets.progress import silent
 from crs_assets.study.pipelines import PipelineSpec
 

@@ -19,6 +19,7 @@ from crs_assets.baselines.hybrid import Hybrid
 from crs_assets.baselines.linear import Linear
 from crs_assets.baselines.training_data import TrainingData
 from crs_assets.catalog.embeddings import Encoder
+from crs_assets.catalog.graph import Graph, graph_table
 from crs_assets.catalog.items import Catalog, described_items
 from crs_assets.catalog.spotting import Spotter
 from crs_assets.datasets.cases import Case
@@ -32,6 +33,7 @@ from crs_assets.pipelines.desk import Desk, desk_of
 from crs_assets.pipelines.folder import Blueprint
 from crs_assets.ranking.crag import Collaborative
 from crs_assets.ranking.crag_linking import TitleMatcher
+from crs_assets.retrieval.by_graph import GraphRetriever
 from crs_assets.retrieval.lexical import Bm25
 from crs_assets.retrieval.own import OwnClass
 from crs_assets.retrieval.protocol import Retriever, Scorer
@@ -100,6 +102,11 @@ class Parts:
         assert isinstance(ease, Linear)
         return Collaborative(self.catalog, ease, self.popularity)
 
+    @cached_property
+    def by_graph(self) -> GraphRetriever:
+        graph = Graph(graph_table(self.catalog, self.metadata))
+        return GraphRetriever(graph, self.catalog, self.popularity)
+
     @property
     def desk(self) -> Desk:
         return desk_of(self.home)
@@ -138,6 +145,8 @@ class Parts:
             return by_vectors(
                 pool, self.catalog, vectors, Encoder(pool.reading_encoder, keeps=False)
             )
+        if pool.retriever == "graph":
+            return self.by_graph
         if pool.retriever == "lexical":
             return WithEvidence(Bm25(item_documents(self.metadata)))
         return WithEvidence(self.scorer(pool.baseline)) if pool.baseline else self.own_class(pool)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from crs_assets.catalog.genres import genres_named
+from crs_assets.catalog.titles import listed
 from crs_assets.pipelines.interfaces import Conversation, Recommendation
 from crs_assets.pipelines.parts import Parts
 from crs_assets.pipelines.wishes import own_words, without_unwanted
@@ -22,11 +23,6 @@ def with_reasons(
         for i in items
         if (facts := parts.facts[i])
     ]
-
-
-def listed(names: Sequence[str], word: str = "and") -> str:
-    *others, last = names
-    return f"{', '.join(others)} {word} {last}" if others else last
 
 
 def _reason(facts: Facts, liked: dict[str, Facts], wished: set[str]) -> str:

@@ -24,7 +24,7 @@ from crs_assets.retrieval.protocol import Retriever
 from crs_assets.retrieval.ranks import best
 from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.study.live_models import LiveSpec
-from crs_assets.study.models import BaselineSpec, FusionSpec, PythonSpec
+from crs_assets.study.models import BaselineSpec, FusionSpec, GraphSpec, PoolOrderSpec, PythonSpec
 from crs_assets.study.pipelines import PipelineSpec
 
 
@@ -76,6 +76,11 @@ class StudyRecommender:
         shortlist = self._retrieved(pool_key, case, excluded) if pool.is_shortlist else None
         if shortlist == []:
             return []
+        if isinstance(model, PoolOrderSpec):
+            return shortlist or []
+        if isinstance(model, GraphSpec):
+            found = self.parts.by_graph.matches(_as_read(case))
+            return [i for i in found if i not in excluded and (not shortlist or i in shortlist)]
         if isinstance(model, BaselineSpec):
             return self._by_baseline(model.model, shortlist, case, excluded)
         if self.is_preview and isinstance(model, LiveSpec):

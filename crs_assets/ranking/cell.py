@@ -53,6 +53,8 @@ class Cell:
             return "The model does not list this pool."
         if isinstance(self.model, LiveSpec) and self.model.needs_candidates and is_open:
             return "The model's way of decoding needs candidates, and this pool has none."
+        if self.model.backend == "pool" and not self.study.pools[self.pool_key].is_shortlist:
+            return "This pool has no order to answer with."
         if self.is_crag and not is_open:
             return "CRAG retrieves hints of its own, so it runs only where there is no pool."
         if self.repeats is None:

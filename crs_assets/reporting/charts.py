@@ -17,6 +17,7 @@ CHARTS = {
     "miss_causes": "What became of the targets",
     "quality_cost": "Accuracy against cost",
     "crag_by_k": "CRAG by its number of hints",
+    "request_summary": "How many recommendations meet the conditions",
 }
 _FONT = "Liberation Sans, Arial, sans-serif"
 _STYLE = {

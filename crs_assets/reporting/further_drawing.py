@@ -123,3 +123,17 @@ def crag_by_k(results: Results) -> Drawn:
     )
     method = f"Over all {rows['n_cases'][0]} cases, with what the conversation names left out of "
     return alt.vconcat(*grid), f"{method}the lists. Variants that agree hide one another."
+
+
+def request_summary(results: Results) -> Drawn:
+    metric, kinds = "condition_match_rate", distinct(results.request_kinds(), "kind")
+    rows = results.request_kinds().with_columns(run=pl.format("{} × {}", "model", "pool"))
+    marks, runs = identifying("kind", kinds, kinds), distinct(rows, "run")
+    base = chart_of(rows, "run", "kind", metric, f"{metric}_low", f"{metric}_high").encode(
+        y=alt.Y("run:N", sort=runs, title=None).axis(labelLimit=260), yOffset="kind:N"
+    )
+    low = alt.X(f"{metric}_low:Q", title="Condition match rate").scale(domain=[0, 1])
+    bars = base.mark_rule().encode(x=low, x2=f"{metric}_high:Q", color=marks["color"])
+    points = base.mark_point(filled=True, size=55, opacity=1).encode(x=f"{metric}:Q", **marks)
+    chart = (bars + points).properties(width=400, height=14 * len(kinds) * len(runs))
+    return chart, "Over the requests that got a recommendation, with 95% intervals."

@@ -2,7 +2,8 @@
 
 import platform
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -12,11 +13,14 @@ import polars as pl
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from crs_assets.errors import Skipped
 from crs_assets.reporting.audit_tables import miss_causes
 from crs_assets.reporting.case_browser import Browsed
 from crs_assets.reporting.charts import CHARTS
 from crs_assets.reporting.paper_tables import rq4_stability
+from crs_assets.reporting.request_tables import OF_REQUESTS
 from crs_assets.reporting.results import Results
+from crs_assets.reporting.typesetting import PaperTable
 from crs_assets.storage.tables.common import TURN_CUTOFFS
 from crs_assets.study.fields import as_written
 
@@ -48,6 +52,7 @@ def report_page(
         figures={name: _figure(name, content) for name, content in figures.items()},
         causes=miss_causes(results),
         stability=rq4_stability(results) if results.stability.height else None,
+        of_requests=list(_of_requests(results)),
         audit=results.audit.sort(pl.col("n_flagged") == 0, maintain_order=True).to_dicts(),
         n_clean=browsed.case_flags["is_clean"].sum(),
         packed=browsed.packed(results.runs),
@@ -65,6 +70,12 @@ def _leaderboard(results: Results) -> list[dict[str, Any]]:
     rows = results.leaderboard.join(tests, keys, "left").join(clean, keys, "left")
     by = "recall_10" if results.study.is_by_turn else "ndcg_10"
     return rows.sort(-pl.col(by), *keys).to_dicts()
+
+
+def _of_requests(results: Results) -> Iterator[PaperTable]:
+    for table in OF_REQUESTS:
+        with suppress(Skipped):
+            yield table(results)
 
 
 def _figure(name: str, content: bytes | str) -> dict[str, Any]:

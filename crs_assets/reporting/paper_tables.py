@@ -7,6 +7,7 @@ import polars as pl
 from crs_assets.reporting.audit_tables import audit, clean_leaderboard, miss_causes, next_turn
 from crs_assets.reporting.crag_tables import crag_by_k, crag_steps, linking
 from crs_assets.reporting.further_tables import baselines, consensus, position_bias, recall_by_size
+from crs_assets.reporting.request_tables import OF_REQUESTS
 from crs_assets.reporting.results import Results
 from crs_assets.reporting.table_parts import (
     LABELS,
@@ -157,5 +158,6 @@ TABLES: dict[str, Callable[[Results], PaperTable]] = {
         crag_by_k,
         crag_steps,
         linking,
+        *OF_REQUESTS,
     )
 }

@@ -53,6 +53,8 @@ class Results:
     crag_sweep: pl.DataFrame
     crag_steps: pl.DataFrame
     linking: pl.DataFrame
+    request_summary: pl.DataFrame
+    request_breakdown: pl.DataFrame
 
     @property
     def notes(self) -> list[str]:
@@ -159,6 +161,12 @@ class Results:
         if self.crag_sweep.is_empty():
             raise Skipped("No CRAG model has run.")
         return self.crag_sweep.sort("variant", "k", "cutoff", "model")
+
+    def request_kinds(self) -> pl.DataFrame:
+        if self.request_summary.is_empty():
+            raise Skipped("It takes `requests`.")
+        best_first = -pl.col("condition_match_rate").fill_null(-1)
+        return self.request_summary.sort("kind", best_first, "model", "pool")
 
     def turn_recalls(self) -> pl.DataFrame:
         if not self.study.is_by_turn:

@@ -24,6 +24,7 @@ from crs_assets.study.fields import (
 from crs_assets.study.models import BaselineSpec, ModelSpec
 from crs_assets.study.pipelines import PipelineSpec
 from crs_assets.study.pools import PoolSpec
+from crs_assets.study.requests import NOTICE, RequestsSpec
 
 _TAKEN_SCHEMAS = {"information_schema", "ledger", "main", "pg_catalog", "system", "temp"}
 _BY_TURN = "Next-turn protocol: not comparable with scores on whole dialogues."
@@ -94,6 +95,7 @@ class Study(Section):
     dataset: DatasetSpec
     protocol: Literal["whole-dialogue", "next-turn"] = "whole-dialogue"
     list_length: Annotated[Count, Field(ge=LIST_LENGTH, le=LONGEST_LIST)] = LIST_LENGTH
+    requests: RequestsSpec | None = None
     limit: Count | None = None
     budget: Amount | None = None
     max_failed: Annotated[Amount, Field(le=1)] = 0.0
@@ -134,14 +136,22 @@ class Study(Section):
         return self.protocol == "next-turn"
 
     @property
+    def fits_on_test_users(self) -> bool:
+        """On their likes, as the paper does. Turns and requests are made of those very likes."""
+        return not (self.is_by_turn or self.requests)
+
+    @property
     def notice(self) -> str | None:
         """What every output must say about the data and the protocol."""
         protocol = _BY_TURN if self.is_by_turn else None
-        return " ".join(filter(None, [self.dataset.notice, protocol])) or None
+        return (
+            " ".join(filter(None, [self.dataset.notice, self.requests and NOTICE, protocol]))
+            or None
+        )
 
     def atomic_files(self, family: str) -> tuple[SourceFile, ...]:
         """Those that a split brings along hold its test users."""
-        return () if self.is_by_turn else self.dataset.atomic_files(family)
+        return self.dataset.atomic_files(family) if self.fits_on_test_users else ()
 
     @property
     def stability_models(self) -> list[str]:

@@ -46,6 +46,20 @@ class BaselineSpec(ModelBase):
     model: BaselineName
 
 
+class GraphSpec(ModelBase):
+    is_language_model: ClassVar[bool] = False
+
+    backend: Literal["graph"]
+
+
+class PoolOrderSpec(ModelBase):
+    """Answers with the pool as it is, which puts any retriever on the leaderboard."""
+
+    is_language_model: ClassVar[bool] = False
+
+    backend: Literal["pool"]
+
+
 class Member(Section):
     model: Key
     pool: Key | None = None
@@ -68,6 +82,13 @@ class FusionSpec(ModelBase):
 
 
 ModelSpec = Annotated[
-    ArchiveSpec | BaselineSpec | FileSpec | FusionSpec | PythonSpec | LiveSpec,
+    ArchiveSpec
+    | BaselineSpec
+    | FileSpec
+    | FusionSpec
+    | GraphSpec
+    | PoolOrderSpec
+    | PythonSpec
+    | LiveSpec,
     Field(discriminator="backend"),
 ]

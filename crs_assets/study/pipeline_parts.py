@@ -98,7 +98,7 @@ def _unable(study: Study, model_key: str | None, pool_key: str) -> str | None:
 
 def _misfit(study: Study, model_key: str | None, pool_key: str) -> str | None:
     model, pool = study.models.get(model_key or ""), study.pools[pool_key]
-    if model is None:
+    if model is None or model.backend == "pool":
         return None if pool.is_shortlist else f"'{pool_key}' ranks nothing. Choose a model."
     if isinstance(model, LiveBase) and model.crag and pool.retriever:
         return f"'{model_key}' retrieves hints of its own. Choose a `pool` with no retriever."

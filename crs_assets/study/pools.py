@@ -26,6 +26,7 @@ _KEYS_OF_RETRIEVER = {
     "semantic": _KEYS_OF_SHORTLIST | {"encoder", "index", "dislike_weight"},
     "dense": _KEYS_OF_SHORTLIST | {"encoder", "index"},
     "lexical": _KEYS_OF_SHORTLIST,
+    "graph": _KEYS_OF_SHORTLIST,
     "file": _KEYS_OF_SHORTLIST | {"path", "missing"},
     "python": _KEYS_OF_SHORTLIST | {"plugin", "options"},
 }

@@ -9,14 +9,8 @@ import polars as pl
 from crs_assets.baselines.linear import Linear
 from crs_assets.datasets.interactions import popularity_of
 from crs_assets.defs.assets.adapt import adapters
-from crs_assets.defs.assets.data import (
-    cases,
-    cases_of,
-    catalog,
-    catalog_of,
-    files_named_by,
-    interactions,
-)
+from crs_assets.defs.assets.cases import OF_THE_GRAPH, cases, cases_of, graph_retriever_of
+from crs_assets.defs.assets.data import catalog, catalog_of, files_named_by, interactions
 from crs_assets.defs.assets.own import brought_lists_of, needs_of_own, own_class_of
 from crs_assets.defs.assets.retrieval import item_ranks, pool_of, pools, prompts, ranks_of
 from crs_assets.defs.assets.training import baselines
@@ -33,12 +27,21 @@ from crs_assets.ranking.fusion import FusionRanker
 from crs_assets.ranking.live import LiveRanker
 from crs_assets.ranking.own import ClassRanker, FileRanker
 from crs_assets.ranking.protocol import Ranker, answers_table, failure_of
+from crs_assets.ranking.retrieved import by_graph, in_pool_order
 from crs_assets.sources.library import Sources
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import WHOLE, Part
 from crs_assets.study.live_models import LiveSpec
 from crs_assets.study.model import Study
-from crs_assets.study.models import ArchiveSpec, BaselineSpec, FileSpec, PythonSpec, StoredAnswers
+from crs_assets.study.models import (
+    ArchiveSpec,
+    BaselineSpec,
+    FileSpec,
+    GraphSpec,
+    PoolOrderSpec,
+    PythonSpec,
+    StoredAnswers,
+)
 
 CellAt = Callable[[Study, Part], Cell]
 PARSING = FusionRanker.__module__, CragRanker.__module__
@@ -64,6 +67,7 @@ def needs_of_answers(cell_at: CellAt) -> list[Step | Need]:
         need(adapters, lambda c: [(c.adapter,)] if c.adapter else []),
         need(baselines, lambda c: [("ease",)] if c.is_crag else []),
         need(interactions, lambda c: [WHOLE] if c.is_crag else []),
+        *(need(each, lambda c: [WHOLE] * (c.model.backend == "graph")) for each in OF_THE_GRAPH),
         *needs_of_own(lambda study, part: study.models[part[0]]),
     ]
 
@@ -102,6 +106,10 @@ def ranker_of(task: Task, cell: Cell) -> Ranker:
         return ArchiveRanker(model, study.pools[cell.pool_key], Sources(task.home).locate)
     if isinstance(model, BaselineSpec):
         return BaselineRanker(ranks_of(task), pool_of(task))
+    if isinstance(model, GraphSpec):
+        return by_graph(graph_retriever_of(task), pool_of(task))
+    if isinstance(model, PoolOrderSpec):
+        return in_pool_order(pool_of(task))
     if isinstance(model, FileSpec):
         lists = brought_lists_of(task, model.path, model.missing)
         lists.require_pools_among(study.pools)

@@ -5,15 +5,8 @@ from typing import Any
 import polars as pl
 
 from crs_assets.baselines.atomic_files import listed_histories
-from crs_assets.defs.assets.data import (
-    cases,
-    cases_of,
-    catalog,
-    catalog_of,
-    dialogues,
-    files_named_by,
-    interactions,
-)
+from crs_assets.defs.assets.cases import cases, cases_of, requests, scored_dialogues
+from crs_assets.defs.assets.data import catalog, catalog_of, dialogues, files_named_by, interactions
 from crs_assets.defs.assets.evaluate import rankings, responses, scores
 from crs_assets.defs.assets.retrieval import pool_of, pools, prompts
 from crs_assets.defs.assets.stability import stability_scores
@@ -40,7 +33,15 @@ def _test_sequences(study: Study, part: Part) -> tuple[SourceFile, ...]:
 
 @step(
     tables.CASE_FLAGS,
-    needs=[catalog, dialogues, interactions, cases, prompts, files_named_by(_test_sequences)],
+    needs=[
+        catalog,
+        dialogues,
+        requests,
+        interactions,
+        cases,
+        prompts,
+        files_named_by(_test_sequences),
+    ],
     settings=_test_sequences,
 )
 def case_flags(task: Task) -> pl.DataFrame:
@@ -49,7 +50,7 @@ def case_flags(task: Task) -> pl.DataFrame:
         histories = listed_histories(
             Sources(task.home).locate(file), task.read(interactions), items
         )
-    talks, wording = task.read(dialogues), task.read(prompts)
+    talks, wording = scored_dialogues(task), task.read(prompts)
     return case_flags_table(cases_of(task), talks, wording, histories, items)
 
 

@@ -27,6 +27,7 @@ def _trained_adapters(study: Study) -> list[str]:
 BY_FILE = Axis({"file": lambda study: sorted({file.name for file in files_in(study)})})
 IF_TMDB = Axis({"part": lambda study: WHOLE if study.dataset.tmdb else ()})
 IF_HYBRID = Axis({"part": lambda study: WHOLE if HYBRID in study.scorer_names else ()})
+IF_REQUESTS = Axis({"part": lambda study: WHOLE if study.requests else ()})
 IF_CRAG = Axis({"part": lambda study: WHOLE if study.crag_models else ()})
 BY_ENCODER = Axis({"encoder": lambda study: list(study.encoders)})
 BY_READING_ENCODER = Axis({"encoder": lambda study: list(study.reading_encoders)})

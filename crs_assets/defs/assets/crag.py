@@ -7,14 +7,8 @@ import polars as pl
 from crs_assets.catalog.spotting import Spotter
 from crs_assets.datasets.interactions import popularity_of
 from crs_assets.defs.assets.axes import IF_CRAG, RUNS
-from crs_assets.defs.assets.data import (
-    cases,
-    cases_of,
-    catalog,
-    catalog_of,
-    dialogues,
-    interactions,
-)
+from crs_assets.defs.assets.cases import cases, cases_of, requests, scored_dialogues
+from crs_assets.defs.assets.data import catalog, catalog_of, dialogues, interactions
 from crs_assets.defs.assets.evaluate import rankings, responses
 from crs_assets.engine.step import Need, Step, step
 from crs_assets.engine.task import Task
@@ -70,7 +64,7 @@ def crag_steps(task: Task) -> pl.DataFrame:
 @step(
     tables.LINKING,
     axis=IF_CRAG,
-    needs=[catalog, dialogues, interactions, cases, _of_crag_cells(responses)],
+    needs=[catalog, dialogues, requests, interactions, cases, _of_crag_cells(responses)],
     settings=_variants,
 )
 def linking(task: Task) -> pl.DataFrame:
@@ -78,4 +72,4 @@ def linking(task: Task) -> pl.DataFrame:
     cells = {specs[c[0]].origin: c for c in task.finished(responses) if specs[c[0]].runs("link")}
     answers = {name: task.read(responses, cell) for name, cell in cells.items()}
     spotter = Spotter(items, popularity_of(task.read(interactions), items))
-    return linking_table(answers, cases_of(task), task.read(dialogues), items, spotter)
+    return linking_table(answers, cases_of(task), scored_dialogues(task), items, spotter)

@@ -4,9 +4,8 @@ from typing import Any
 
 import polars as pl
 
+from crs_assets.catalog.graph import Graph, graph_table
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.case_tables import cases_table
-from crs_assets.datasets.cases import Case, read_cases
 from crs_assets.datasets.interactions import without_test_users
 from crs_assets.datasets.protocol import Dataset
 from crs_assets.datasets.registry import open_dataset
@@ -18,6 +17,7 @@ from crs_assets.sources.tmdb_client import open_tmdb
 from crs_assets.sources.tmdb_matching import fetched_metadata, match_catalog
 from crs_assets.storage.store import Part
 from crs_assets.storage.tables import inputs as tables
+from crs_assets.storage.tables.requests import KNOWLEDGE_GRAPH
 from crs_assets.study.fields import SourceFile, files_in
 from crs_assets.study.model import Study
 
@@ -102,11 +102,14 @@ def dialogues(task: Task) -> pl.DataFrame:
 @step(
     tables.INTERACTIONS,
     needs=[catalog, dialogues, files_named_by(_dataset_settings("interactions"))],
-    settings=lambda study, part: (study.dataset.settings_for("interactions"), study.protocol),
+    settings=lambda study, part: (
+        study.dataset.settings_for("interactions"),
+        study.fits_on_test_users,
+    ),
 )
 def interactions(task: Task) -> pl.DataFrame:
     rows = _dataset(task).interactions(catalog_of(task), task.read(dialogues))
-    return without_test_users(rows, task.read(dialogues)) if task.study.is_by_turn else rows
+    return rows if task.study.fits_on_test_users else without_test_users(rows, task.read(dialogues))
 
 
 @step(
@@ -118,15 +121,10 @@ def validation(task: Task) -> pl.DataFrame:
     return _dataset(task).validation(catalog_of(task), *map(task.read, (dialogues, interactions)))
 
 
-def _case_settings(study: Study, part: Part) -> tuple[int | None, bool, bool]:
-    return study.limit, study.is_by_turn, study.dataset.cases_need_likes
+@step(KNOWLEDGE_GRAPH, needs=[catalog, metadata])
+def knowledge_graph(task: Task) -> pl.DataFrame:
+    return graph_table(catalog_of(task), task.read(metadata))
 
 
-@step(tables.CASES, needs=[catalog, dialogues], settings=_case_settings)
-def cases(task: Task) -> pl.DataFrame:
-    settings = _case_settings(task.study, task.part)
-    return cases_table(task.read(dialogues), catalog_of(task), *settings)
-
-
-def cases_of(task: Task) -> list[Case]:
-    return task.remember("cases", [cases], lambda: read_cases(task.read(cases)))
+def graph_of(task: Task) -> Graph:
+    return task.remember("graph", [knowledge_graph], lambda: Graph(task.read(knowledge_graph)))

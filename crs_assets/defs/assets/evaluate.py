@@ -11,7 +11,8 @@ from crs_assets.defs.assets.answers import (
     settings_of_answers,
 )
 from crs_assets.defs.assets.axes import RUNS
-from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of, interactions, metadata
+from crs_assets.defs.assets.cases import cases, cases_of
+from crs_assets.defs.assets.data import catalog, catalog_of, interactions, metadata
 from crs_assets.defs.assets.retrieval import pool_of
 from crs_assets.engine.step import step
 from crs_assets.engine.task import Incomplete, Task

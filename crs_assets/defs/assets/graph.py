@@ -3,12 +3,14 @@
 from crs_assets.defs.assets import (
     adapt,
     audit,
+    cases,
     content,
     crag,
     data,
     evaluate,
     pipelines,
     report,
+    request_results,
     retrieval,
     stability,
     summaries,
@@ -22,6 +24,7 @@ STEPS = tuple(
         value
         for stage in (
             data,
+            cases,
             training,
             content,
             retrieval,
@@ -32,6 +35,7 @@ STEPS = tuple(
             summaries,
             audit,
             crag,
+            request_results,
             report,
         )
         for value in vars(stage).values()

@@ -5,31 +5,34 @@ from typing import Any
 
 from crs_assets.catalog.items import described_items
 from crs_assets.datasets.brought_lists import BroughtLists, read_lists
+from crs_assets.defs.assets.cases import requests, scored_dialogues
 from crs_assets.defs.assets.data import catalog, catalog_of, dialogues, interactions, metadata
 from crs_assets.engine.step import Need, Settings, Step
 from crs_assets.engine.task import Task
 from crs_assets.retrieval.own import OwnClass
 from crs_assets.sources.library import Sources
-from crs_assets.storage.store import WHOLE
 from crs_assets.study.fields import SourceFile
 from crs_assets.study.plugins import Plugin
 
 
 def needs_of_own(spec_at: Settings) -> list[Need]:
     def need(step: Step, key: str) -> Need:
-        return Need(step, lambda s, part: [WHOLE] if getattr(spec_at(s, part), key, None) else [])
+        return Need(
+            step, lambda s, part: step.axis.parts(s) if getattr(spec_at(s, part), key, None) else []
+        )
 
-    return [need(dialogues, "path"), need(metadata, "plugin"), need(interactions, "plugin")]
+    of_files = need(dialogues, "path"), need(requests, "path")
+    return [*of_files, need(metadata, "plugin"), need(interactions, "plugin")]
 
 
 def brought_lists_of(task: Task, file: SourceFile, missing: str) -> BroughtLists:
     files, by_turn = Sources(task.home), task.study.is_by_turn
 
     def read() -> BroughtLists:
-        known = task.read(dialogues)["dialogue_id"].to_list()
+        known = scored_dialogues(task)["dialogue_id"].to_list()
         return read_lists(files.locate(file), catalog_of(task), known, by_turn, missing == "empty")
 
-    return task.remember(f"{files.checksum(file)} {missing}", [catalog, dialogues], read)
+    return task.remember(f"{files.checksum(file)} {missing}", [catalog, dialogues, requests], read)
 
 
 def own_class_of(task: Task, plugin: Plugin, options: Mapping[str, Any]) -> OwnClass:

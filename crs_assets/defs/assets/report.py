@@ -4,6 +4,7 @@ from crs_assets.defs.assets.adapt import training_loss
 from crs_assets.defs.assets.audit import audit, clean_leaderboard, misses
 from crs_assets.defs.assets.crag import crag_steps, crag_sweep, linking
 from crs_assets.defs.assets.evaluate import leaderboard
+from crs_assets.defs.assets.request_results import request_breakdown, request_summary
 from crs_assets.defs.assets.retrieval import pool_quality, retriever_recall
 from crs_assets.defs.assets.stability import stability
 from crs_assets.defs.assets.summaries import (
@@ -23,9 +24,9 @@ from crs_assets.storage.formats import Documents, Encoded
 
 _SUMMARIES = (cells, significance, consensus, position_bias, audit, clean_leaderboard, misses)
 _MEASURED = (leaderboard, stability, pool_quality, retriever_recall, training_loss)
-_OF_CRAG = (crag_sweep, crag_steps, linking)
-GATHERED = (*_SUMMARIES, *_MEASURED, *_OF_CRAG)
-_RESULTS = [*map(Need, _SUMMARIES + _OF_CRAG), *whatever_has_run(*_MEASURED)]
+_OF_SOME_STUDIES = (crag_sweep, crag_steps, linking, request_summary, request_breakdown)
+GATHERED = (*_SUMMARIES, *_MEASURED, *_OF_SOME_STUDIES)
+_RESULTS = [*map(Need, _SUMMARIES + _OF_SOME_STUDIES), *whatever_has_run(*_MEASURED)]
 
 
 def results_of(task: Task) -> Results:

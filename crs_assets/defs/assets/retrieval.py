@@ -11,20 +11,14 @@ from crs_assets.baselines.fitting import is_same_for_all, load_scorer
 from crs_assets.catalog.embeddings import Encoder
 from crs_assets.datasets.cases import with_users
 from crs_assets.defs.assets.axes import BY_POOL, BY_RETRIEVER, BY_SCORER
+from crs_assets.defs.assets.cases import OF_THE_GRAPH, cases, cases_of, graph_retriever_of
 from crs_assets.defs.assets.content import (
     NEEDS_OF_HYBRID,
     embeddings,
     hybrid_of,
     overview_embeddings,
 )
-from crs_assets.defs.assets.data import (
-    cases,
-    cases_of,
-    catalog,
-    catalog_of,
-    files_named_by,
-    metadata,
-)
+from crs_assets.defs.assets.data import catalog, catalog_of, files_named_by, metadata
 from crs_assets.defs.assets.own import brought_lists_of, needs_of_own, own_class_of
 from crs_assets.defs.assets.training import TRAINING_DATA, baselines, training_data_of
 from crs_assets.engine.step import Need, Step, step
@@ -88,6 +82,7 @@ def needs_of_retriever(pool_at: Callable[[Study, Part], PoolSpec]) -> list[Step 
             lambda pool: pool.retriever == "dense" and pool.reading_encoder.name,
         ),
         need(metadata, lambda pool: pool.retriever == "lexical" and WHOLE[0]),
+        *(need(each, lambda pool: pool.retriever == "graph" and WHOLE[0]) for each in OF_THE_GRAPH),
         need(item_ranks, lambda pool: pool.baseline),
         files_named_by(pool_at),
         *needs_of_own(pool_at),
@@ -103,6 +98,8 @@ def retriever_of(task: Task, pool: PoolSpec) -> Retriever | None:
         )
     if pool.retriever == "lexical":
         return ScoringRetriever(items, Bm25(item_documents(task.read(metadata))))
+    if pool.retriever == "graph":
+        return graph_retriever_of(task)
     if pool.path:
         return FileRetriever(items, brought_lists_of(task, pool.path, pool.missing))
     if pool.plugin:

@@ -11,8 +11,9 @@ from crs_assets.defs.assets.answers import (
     settings_of_answers,
 )
 from crs_assets.defs.assets.axes import REPEATS
+from crs_assets.defs.assets.cases import cases, cases_of
 from crs_assets.defs.assets.content import embeddings
-from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of
+from crs_assets.defs.assets.data import catalog, catalog_of
 from crs_assets.defs.assets.retrieval import pool_of
 from crs_assets.engine.step import Need, step
 from crs_assets.engine.task import Incomplete, Task

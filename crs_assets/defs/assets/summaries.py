@@ -5,7 +5,8 @@ from typing import Any
 import polars as pl
 
 from crs_assets.defs.assets.axes import RUNS
-from crs_assets.defs.assets.data import cases, cases_of, catalog, catalog_of
+from crs_assets.defs.assets.cases import cases, cases_of
+from crs_assets.defs.assets.data import catalog, catalog_of
 from crs_assets.defs.assets.evaluate import leaderboard, rankings, responses, run_cell, scores
 from crs_assets.defs.assets.retrieval import pool_of, pool_quality, pools
 from crs_assets.defs.assets.stability import (

@@ -1,0 +1,63 @@
+"""The knowledge graph: each item's director, cast, genres and decade."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.storage.tables.requests import KNOWLEDGE_GRAPH
+
+DIRECTOR, CAST, GENRE, DECADE = RELATIONS = "director", "cast", "genre", "decade"
+_BETWEEN_DIRECTORS = re.compile(r", (?![JS]r\b)")
+
+
+class Fact(NamedTuple):
+    relation: str
+    value: str
+
+
+def graph_table(catalog: Catalog, metadata: pl.DataFrame) -> pl.DataFrame:
+    items = zip(catalog.ids, catalog.years, metadata.to_dicts(), strict=True)
+    return KNOWLEDGE_GRAPH.frame(
+        [
+            {"item_id": item, "relation": relation, "value": value, "place": place}
+            for item, year, known in items
+            for relation, values in _values(known, year)
+            for place, value in enumerate(dict.fromkeys(filter(None, values)), 1)
+        ]
+    )
+
+
+def _values(known: dict[str, Any], year: int | None) -> Iterator[tuple[str, list[str]]]:
+    yield DIRECTOR, _BETWEEN_DIRECTORS.split(known["director"] or "")
+    yield CAST, known["cast"]
+    yield GENRE, known["genres"]
+    yield DECADE, [f"{year // 10}0s"] if year else []
+
+
+class Graph:
+    def __init__(self, table: pl.DataFrame) -> None:
+        facts: dict[str, list[Fact]] = defaultdict(list)
+        items: dict[Fact, set[str]] = defaultdict(set)
+        for item, relation, value in table["item_id", "relation", "value"].rows():
+            facts[item].append(Fact(relation, value))
+            items[Fact(relation, value)].add(item)
+        self._facts, self.items = dict(facts), dict(items)
+
+    def facts_of(self, item: str) -> list[Fact]:
+        return self._facts.get(item, [])
+
+    def values_of(self, item: str, relation: str) -> list[str]:
+        """The cast is in the order of billing."""
+        return [fact.value for fact in self.facts_of(item) if fact.relation == relation]
+
+    def all_values(self, relation: str) -> list[str]:
+        return [fact.value for fact in self.items if fact.relation == relation]
+
+    def meeting(self, conditions: Iterable[Fact]) -> set[str]:
+        """No conditions are met by nothing."""
+        sets = sorted((self.items.get(fact, set()) for fact in conditions), key=len)
+        return set.intersection(*sets) if sets else set()

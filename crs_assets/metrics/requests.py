@@ -1,0 +1,77 @@
+"""RecBench+'s four metrics: for each request, and their means."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import polars as pl
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.datasets.cases import Case
+from crs_assets.metrics.statistics import means_with_intervals
+from crs_assets.requests.dataset import WITH_HISTORY
+from crs_assets.storage.tables.requests import (
+    PERSON,
+    REQUEST_BREAKDOWN,
+    REQUEST_METRICS,
+    REQUEST_SCORES,
+    REQUEST_SUMMARY,
+)
+
+_KEYS = ["model", "pool", "kind"]
+_CARRIED = ("request_id", "user_id", "kind", "n_conditions", *PERSON)
+
+
+def request_scores_table(
+    rankings: pl.DataFrame, cases: Sequence[Case], requests: pl.DataFrame, catalog: Catalog
+) -> pl.DataFrame:
+    same = catalog.scored_as
+    known = {
+        row["request_id"]: (
+            row,
+            *({same[i] for i in row[name]} for name in ("answers", "matching")),
+        )
+        for row in requests.to_dicts()
+    }
+    lists = rankings.filter(scoring="resolved")["model", "pool", "case_index", "item_ids"]
+    rows = []
+    for model, pool, index, items in lists.rows():
+        request, *sets = known[(own := cases[index].dialogue_id).removesuffix(WITH_HISTORY)]
+        keys = {"model": model, "pool": pool, "case_index": index}
+        about = {name: request[name] for name in _CARRIED} | {"history": own.endswith(WITH_HISTORY)}
+        rows.append(keys | about | measured(items, *sets))
+    return REQUEST_SCORES.frame(rows)
+
+
+def measured(listed: list[str | None], answers: set[str], matching: set[str]) -> dict[str, Any]:
+    """A title that is no catalogue item is None."""
+    resolved = set(filter(None, listed))
+    return {
+        "precision": len(resolved & answers) / max(1, len(listed)),
+        "recall": len(resolved & answers) / len(answers),
+        "condition_match_rate": len(resolved & matching) / len(resolved) if resolved else None,
+        "fail_to_recommend_rate": float(not resolved),
+    }
+
+
+def summary_table(scores: pl.DataFrame) -> pl.DataFrame:
+    return REQUEST_SUMMARY.frame(list(_means(scores, _KEYS)))
+
+
+def breakdown_table(scores: pl.DataFrame) -> pl.DataFrame:
+    labelled = (
+        scores.drop_nulls(name).with_columns(
+            dimension=pl.lit(name), value=pl.col(name).cast(pl.String)
+        )
+        for name in ("history", "n_conditions", *PERSON)
+    )
+    keys = [*_KEYS, "dimension", "value"]
+    return REQUEST_BREAKDOWN.frame([row for rows in labelled for row in _means(rows, keys)])
+
+
+def _means(scores: pl.DataFrame, keys: list[str]) -> Iterator[dict[str, Any]]:
+    """One user's requests are alike, so the intervals resample users."""
+    for values, rows in scores.sort(*keys, "user_id", "case_index").group_by(
+        keys, maintain_order=True
+    ):
+        means = means_with_intervals(rows.select(list(REQUEST_METRICS)), rows["user_id"].to_list())
+        yield dict(zip(keys, values, strict=True)) | {"n_cases": rows.height} | means

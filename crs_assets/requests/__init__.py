@@ -1,0 +1,1 @@
+"""Requests with conditions, in the manner of RecBench+ (Huang et al.)."""

@@ -1,0 +1,46 @@
+"""From a dataset's tables to its users, and from requests to dialogues of one message."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.datasets.protocol import dialogues_table
+from crs_assets.requests.draft import User
+
+WITH_HISTORY = "+history"
+People = Mapping[str, dict[str, str]]
+
+
+def evaluated_users(dialogues: pl.DataFrame, people: People, catalog: Catalog) -> list[User]:
+    rows = dialogues.filter(split="test").select("dialogue_id", pl.concat_list("liked", "targets"))
+    return [User(id, catalog.canonical(liked), people.get(id, {})) for id, liked in rows.rows()]
+
+
+def other_users(interactions: pl.DataFrame, people: People, catalog: Catalog) -> list[User]:
+    rows = interactions.group_by("user_id", maintain_order=True).agg(
+        pl.first("dialogue_id"), "item_id"
+    )
+    return [
+        User(id, catalog.canonical(liked), people.get(own, {})) for id, own, liked in rows.rows()
+    ]
+
+
+def as_dialogues(requests: pl.DataFrame, histories: Sequence[bool]) -> pl.DataFrame:
+    """No message is marked with items: a system must find the titles in the text itself."""
+    return dialogues_table(
+        [
+            {
+                "dialogue_id": id + WITH_HISTORY * has_history,
+                "split": "test",
+                "messages": [{"role": "user", "content": text}],
+                "message_items": [[]],
+                **{"liked": liked if has_history else [], "disliked": [], "rejected": []},
+                "targets": answers,
+            }
+            for id, text, liked, answers in requests[
+                "request_id", "text", "history", "answers"
+            ].rows()
+            for has_history in histories
+        ]
+    )

@@ -1,0 +1,75 @@
+"""Explicit, implicit and misinformed requests: from what several of a user's liked items share."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from random import Random
+
+from crs_assets.catalog.graph import CAST, DECADE, DIRECTOR, GENRE, Fact, Graph
+from crs_assets.requests.draft import Condition, Draft, User
+
+MOST_CONDITIONS = 3
+_WELL_KNOWN_FROM = 3  # Items. People confuse a name with another that they have heard of.
+
+
+def shared_facts(user: User, graph: Graph) -> Iterator[tuple[Fact, ...]]:
+    """Each fact holds for two or more of the liked items, and all of them for at least one."""
+    counts = Counter(fact for item in user.liked for fact in graph.facts_of(item))
+    shared = ([fact for fact in graph.facts_of(item) if counts[fact] > 1] for item in user.liked)
+    sizes = range(1, MOST_CONDITIONS + 1)
+    yield from dict.fromkeys(
+        c for own in shared for n in sizes for c in combinations(sorted(own), n)
+    )
+
+
+@dataclass(frozen=True)
+class GraphRequests:
+    graph: Graph
+    most_answers: int
+
+    def draft(self, kind: str, user: User, facts: Sequence[Fact], random: Random) -> Draft | None:
+        matching = self.graph.meeting(facts)
+        if len(matching) > self.most_answers:
+            return None
+        conditions = list(map(Condition, facts))
+        if kind != "explicit":
+            if not (hop := self._hop(kind, user, facts, random)):
+                return None
+            conditions = [hop, *(each for each in conditions if each.fact != hop.fact)]
+        answers = sorted(matching.difference(conditions[0].via))
+        return Draft(kind, user, tuple(conditions), answers, sorted(matching)) if answers else None
+
+    def _hop(
+        self, kind: str, user: User, facts: Sequence[Fact], random: Random
+    ) -> Condition | None:
+        """To a person if it can be. A decade is a hop only where the year is not given away."""
+        hops = [hop for fact in facts for hop in self._ways_to(fact, user)]
+        hops = [hop for hop in hops if kind == "implicit" or len(hop.via) == 1]
+        if not (hops := [hop for hop in hops if hop.fact.relation != DECADE] or hops):
+            return None
+        hop = random.choice(hops)
+        if kind == "implicit":
+            return hop
+        true = {fact.value for fact in (*self.graph.facts_of(hop.via[0]), *facts)}
+        wrong = [value for value in self._well_known[hop.fact.relation] if value not in true]
+        return hop._replace(claimed=random.choice(wrong)) if wrong else None
+
+    def _ways_to(self, fact: Fact, user: User) -> Iterator[Condition]:
+        """Each leaves no doubt which value is meant."""
+        if fact.relation == GENRE:
+            return
+        values = {i: self.graph.values_of(i, fact.relation) for i in user.liked}
+        having = [item for item, own in values.items() if fact.value in own]
+        for item in having:
+            if values[item][: 1 if fact.relation == CAST else None] == [fact.value]:
+                yield Condition(fact, (item,))
+        for pair in combinations(having, 2) if fact.relation == CAST else ():
+            if len({*values[pair[0]]} & {*values[pair[1]]}) == 1:
+                yield Condition(fact, pair)
+
+    @cached_property
+    def _well_known(self) -> dict[str, list[str]]:
+        known = [fact for fact, items in self.graph.items.items() if len(items) >= _WELL_KNOWN_FROM]
+        return {r: [f.value for f in known if f.relation == r] for r in (DIRECTOR, CAST, DECADE)}

@@ -1,0 +1,82 @@
+"""Draws a study's requests, evenly over its kinds and numbers of conditions."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
+from random import Random
+from typing import Any
+
+import polars as pl
+
+from crs_assets.catalog.graph import Graph
+from crs_assets.catalog.items import Catalog
+from crs_assets.errors import InputError
+from crs_assets.requests.draft import Draft, User
+from crs_assets.requests.from_graph import MOST_CONDITIONS, GraphRequests, shared_facts
+from crs_assets.requests.from_groups import GroupRequests, personal_facts
+from crs_assets.requests.wording import Wording
+from crs_assets.storage.tables.requests import PERSON, REQUESTS
+from crs_assets.study.requests import OF_GROUPS, RequestsSpec
+
+
+def requests_table(
+    spec: RequestsSpec,
+    users: Sequence[User],
+    others: Sequence[User],
+    graph: Graph,
+    catalog: Catalog,
+) -> pl.DataFrame:
+    """`others` are the training users. A smaller `count` gives the first of the same requests."""
+    by_graph, by_groups = GraphRequests(graph, spec.most_answers), GroupRequests(graph, others)
+    of_items = [(user, facts) for user in users for facts in shared_facts(user, graph)]
+    of_people = [(user, facts) for user in users for facts in personal_facts(user)]
+
+    def drafts(kind: str, size: int) -> Iterator[Draft | None]:
+        seeds = [s for s in (of_people if kind == "demographic" else of_items) if len(s[1]) == size]
+        (random := Random(f"{spec.seed}/{kind}/{size}")).shuffle(seeds)
+        for seed in seeds:
+            is_of_group = kind in OF_GROUPS
+            yield (
+                by_groups.draft(kind, *seed) if is_of_group else by_graph.draft(kind, *seed, random)
+            )
+
+    sizes = range(1, MOST_CONDITIONS + 1)
+    strata = (filter(None, drafts(kind, size)) for size in sizes for kind in spec.kinds)
+    drawn = list(islice((d for row in zip_longest(*strata) for d in row if d), spec.count))
+    _require_enough(spec, drawn)
+    wording, random = Wording(spec.templates, catalog), Random(spec.seed)
+    return REQUESTS.frame(
+        [_row(n, each, wording.text(each, random)) for n, each in enumerate(drawn)]
+    )
+
+
+def _require_enough(spec: RequestsSpec, drawn: list[Draft]) -> None:
+    made = {draft.kind for draft in drawn}
+    for kind in (kind for kind in spec.kinds if kind not in made and spec.count >= len(spec.kinds)):
+        needs = "users' demographics" if kind == "demographic" else "metadata and histories"
+        raise InputError(
+            f"No {kind} request can be made from this dataset's {needs}. Take it out of "
+            "`requests.kinds`, or raise `most_answers`."
+        )
+    if len(drawn) < spec.count:
+        raise InputError(
+            f"Only {len(drawn):,} distinct requests can be made. Lower `requests.count`."
+        )
+
+
+def _row(number: int, draft: Draft, text: str) -> dict[str, Any]:
+    return {
+        "request_id": f"request-{number}",
+        "user_id": draft.user.id,
+        "kind": draft.kind,
+        "text": text,
+        "n_conditions": len(draft.conditions),
+        "conditions": [
+            {**each.fact._asdict(), "via": list(each.via), "claimed": each.claimed}
+            for each in draft.conditions
+        ],
+        "answers": draft.answers,
+        "matching": draft.matching,
+        "history": [item for item in draft.user.liked if item not in draft.answers],
+        "wording": "template",
+        **{name: draft.user.person.get(name) for name in PERSON},
+    }

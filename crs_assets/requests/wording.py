@@ -1,0 +1,104 @@
+"""Puts a request into words, from templates."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import yaml
+
+from crs_assets.catalog.graph import DECADE, GENRE
+from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.linking import name_of
+from crs_assets.catalog.titles import listed, split_year
+from crs_assets.requests.draft import Condition, Draft
+
+_TASTES = {
+    "Action": "films full of fights and chases",
+    "Adventure": "tales of quests and far-off places",
+    "Animation": "cartoons",
+    "Children's": "films for kids",
+    "Comedy": "films that make me laugh",
+    "Crime": "stories of gangsters and heists",
+    "Drama": "serious stories about people's lives",
+    "Horror": "films that frighten me",
+    "Musical": "films in which people burst into song",
+    "Mystery": "whodunits",
+    "Romance": "love stories",
+    "Sci-Fi": "stories of space and the future",
+    "Thriller": "films that keep me on the edge of my seat",
+    "War": "stories of soldiers and battles",
+}
+_WITHOUT_A_JOB = {
+    "none": "has no job",
+    "other": "has an unusual job",
+    "retired": "is retired",
+    **{name: f"is a {name}" for name in ("student", "homemaker")},
+    **{name: f"works in {name}" for name in ("entertainment", "healthcare", "marketing")},
+}
+
+
+@dataclass(frozen=True)
+class Wording:
+    templates: str
+    catalog: Catalog
+
+    def text(self, draft: Draft, random: Random) -> str:
+        def said(*keys: str, **slots: str) -> str:
+            choices = self._templates[keys[0]][keys[1]] if keys[1:] else self._templates[keys[0]]
+            return str(random.choice(choices).format(**slots))
+
+        def fragment(condition: Condition) -> str:
+            if condition.via:
+                return said("hop", condition.hop, **self._films(condition, random))
+            return said("stated", condition.fact.relation, value=stated(condition))
+
+        first, *others = conditions = list(draft.conditions)
+        if draft.kind == "demographic":
+            return said("demographic", person=_person(dict(each.fact for each in conditions)))
+        if draft.kind == "interest":
+            tastes = (_TASTES.get(c.fact.value, f"{stated(c)} films") for c in conditions)
+            return said("interest", tastes=listed(list(tastes)))
+        if first.claimed:
+            claim = said("mistaken", first.hop, wrong=first.claimed, **self._films(first, random))
+            more = [said("also", conditions=listed(list(map(fragment, others))))] if others else []
+            return " ".join([claim, *more])
+        random.shuffle(conditions)
+        return said("frames", conditions=listed(list(map(fragment, conditions))))
+
+    def _films(self, condition: Condition, random: Random) -> dict[str, str]:
+        """Often without the year, if no other item has that name; for a decade, whenever it can."""
+        titles = []
+        for title in map(self.catalog.title, condition.via):
+            bare = split_year(title)[0]
+            drops_year = condition.fact.relation == DECADE or random.random() < 0.5
+            titles.append(bare if drops_year and self._namesakes[name_of(bare)] == 1 else title)
+        return dict(zip(("film", "other"), titles, strict=False))
+
+    @cached_property
+    def _namesakes(self) -> Counter[str]:
+        return Counter(name_of(split_year(title)[0]) for title in self.catalog.titles)
+
+    @cached_property
+    def _templates(self) -> Any:
+        return yaml.safe_load(templates_file(self.templates).read_bytes())
+
+
+def templates_file(name: str) -> Path:
+    return Path(__file__).with_name("wordings") / f"{name}.yaml"
+
+
+def stated(condition: Condition) -> str:
+    relation, value = condition.fact
+    return value.lower() if relation == GENRE else value
+
+
+def _person(facts: dict[str, str]) -> str:
+    words = ["a", facts.get("gender", "person")]
+    words += ["aged", facts["age"]] if "age" in facts else []
+    if job := facts.get("occupation"):
+        article = "an" if job[0] in "aeiou" else "a"
+        words += ["who", _WITHOUT_A_JOB.get(job, f"works as {article} {job}")]
+    return " ".join(words)

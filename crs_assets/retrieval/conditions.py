@@ -1,0 +1,130 @@
+"""Reads a request's conditions from its text alone: follows a hop, and corrects a wrong fact."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import NamedTuple
+
+from crs_assets.catalog.graph import CAST, DECADE, DIRECTOR, GENRE, Fact, Graph
+from crs_assets.catalog.items import Catalog
+from crs_assets.retrieval.mentions import FILM, PERSON, Mention, MentionFinder, Mentions
+
+_CUES = {
+    DIRECTOR: r"direct\w*|film-?maker|helm\w*|auteur|camera|who(ever)? made|(person|mind) behind",
+    CAST: r"star(s|red|ring)?|lead(s|ing)?|act(s|ed|ors?|ress|ing)|cast|featur\w+|play\w*|role"
+    r"|bill(ed|ing)|headlin\w+|perform\w+|appear\w*|main (part|character)|on screen|in it",
+    DECADE: r"decade|era|period|ten.year\w*|vintage|same time|those years",
+}
+_CUE = re.compile("|".join(rf"\b(?P<{name}>{cue})\b" for name, cue in _CUES.items()), re.IGNORECASE)
+_BOUNDARY = re.compile(r"[.!?;]|, |\band\b|\bbut\b")
+_ANOTHER_WISH = re.compile(r"\b(but|something|anything|want|another|more|else)\b|[.!?;]")
+_WEAK_CUES = {DIRECTOR: re.compile(r"\b(by|from) $"), CAST: re.compile(r"\bwith $")}
+_FAR = 1000
+
+
+class Reading(NamedTuple):
+    conditions: tuple[Fact, ...]
+    named: frozenset[str]
+    """The items that the text names, which it is therefore not asking for."""
+
+
+class ConditionReader:
+    def __init__(self, graph: Graph, catalog: Catalog, popularity: Mapping[str, int]) -> None:
+        self.graph, self.catalog = graph, catalog
+        self._finder = MentionFinder(graph, catalog, popularity)
+
+    def attributes_in(self, text: str) -> set[str]:
+        mentions = self._finder.of(text)
+        return {each.value for each in mentions.found} | mentions.genres
+
+    def read(self, text: str) -> Reading:
+        """Of the ways to read it, the likeliest that something in the catalogue meets."""
+        mentions = self._finder.of(text)
+        named = frozenset(each.value for each in mentions.found if each.kind == FILM)
+        genres = [Fact(GENRE, genre) for genre in sorted(mentions.genres)]
+        readings = [Reading((*facts, *genres), named) for facts in self._ways_to_read(mentions)]
+        met = (each for each in readings if self.graph.meeting(each.conditions) - named)
+        return next(met, readings[0])
+
+    def _ways_to_read(self, mentions: Mentions) -> Iterator[list[Fact]]:
+        films = [each for each in mentions.found if each.kind == FILM]
+        others = [each for each in mentions.found if each.kind != FILM][:6]
+        for roles in product(*(self._roles(each, mentions.rest) for each in others)):
+            stated = [Fact(role, each.value) for role, each in zip(roles, others, strict=True)]
+            hops = self._hops(films, others, stated, mentions.rest)
+            true = {fact for film in films for fact in self.graph.facts_of(film.value)}
+            claims = [
+                f
+                for f, m in zip(stated, others, strict=True)
+                if _is_said_of(m, films, mentions.rest)
+            ]
+            for hop in hops:
+                doubted = [f for f in stated if f.relation == hop.relation and f not in true]
+                yield from _with_hop(
+                    hop, stated, sorted(doubted, key=lambda f: f not in claims), claims
+                )
+            if not hops:
+                yield stated
+
+    def _roles(self, mention: Mention, rest: str) -> list[str]:
+        """Those that the graph gives this person, the one that the text hints at first."""
+        if mention.kind != PERSON:
+            return [DECADE]
+        roles = [role for role in (CAST, DIRECTOR) if Fact(role, mention.value) in self.graph.items]
+        distances = _cue_distances(mention, rest)
+        for role, cue in _WEAK_CUES.items():
+            if cue.search(rest[: mention.start]):
+                distances[role] = min(distances.get(role, _FAR), _FAR - 1)
+        return sorted(roles, key=lambda role: distances.get(role, _FAR))
+
+    def _hops(
+        self, films: list[Mention], others: list[Mention], stated: list[Fact], rest: str
+    ) -> list[Fact]:
+        """What the named items may stand for, the likeliest first."""
+        if not films:
+            return []
+        values = [self.graph.values_of(film.value, CAST) for film in films]
+        if len(films) > 1 and (shared := [name for name in values[0] if name in values[1]]):
+            return [Fact(CAST, name) for name in shared]
+        hops = []
+        for film in films:
+            distances = _cue_distances(film, rest)
+            for mention, fact in zip(others, stated, strict=True):
+                is_claim = _is_said_of(mention, [film], rest)
+                if is_claim and fact not in self.graph.facts_of(film.value):
+                    distances.setdefault(fact.relation, 2 * _FAR)
+            for relation, distance in distances.items():
+                first = self.graph.values_of(film.value, relation)[:1]
+                hops += [(distance, Fact(relation, value)) for value in first]
+        return [fact for _, fact in sorted(hops)]
+
+
+def _with_hop(
+    hop: Fact, stated: list[Fact], doubted: list[Fact], claims: list[Fact]
+) -> Iterator[list[Fact]]:
+    """A value that the named item lacks is a wrong fact, unless it can be a further condition."""
+    if not doubted or (hop.relation == CAST and doubted[0] not in claims):
+        yield [hop, *stated]
+    for wrong in doubted:
+        yield [hop, *(fact for fact in stated if fact != wrong)]
+    if doubted and hop.relation == CAST:
+        yield [hop, *stated]
+
+
+def _cue_distances(mention: Mention, rest: str) -> dict[str, int]:
+    """How far away the nearest word of each relation is. Each clause between counts as far."""
+    distances: dict[str, int] = {}
+    for cue in _CUE.finditer(rest):
+        gap = rest[min(cue.end(), mention.end) : max(cue.start(), mention.start)]
+        distance = len(gap) + _FAR * len(_BOUNDARY.findall(gap))
+        relation = next(name for name in _CUES if cue[name])
+        distances[relation] = min(distance, distances.get(relation, distance))
+    return distances
+
+
+def _is_said_of(mention: Mention, films: list[Mention], rest: str) -> bool:
+    """Whether it stands beside a title as a fact about that, and not as a further wish."""
+    gaps = (rest[min(mention.end, film.end) : max(mention.start, film.start)] for film in films)
+    return any(
+        len(gap) < 60 and not _ANOTHER_WISH.search(gap) and " and " not in gap for gap in gaps
+    )

@@ -1,0 +1,26 @@
+"""The `requests` section of a study file."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from crs_assets.study.fields import Count, Index, Key, Section, distinct
+
+NOTICE = "The requests are generated from users' histories, and are not RecBench+'s own files."
+
+Kind = Literal["explicit", "implicit", "misinformed", "interest", "demographic"]
+OF_GROUPS = ("interest", "demographic")
+
+
+class RequestsSpec(Section):
+    count: Count = 600
+    kinds: Annotated[list[Kind], Field(min_length=1), AfterValidator(distinct)] = Field(
+        default=["explicit", "implicit", "misinformed"]
+    )
+    most_answers: Count = 100
+    seed: Index = 42
+    history: Annotated[list[bool], Field(min_length=1), AfterValidator(distinct)] = Field(
+        default=[False, True]
+    )
+    templates: Literal["held-out", "development"] = "held-out"
+    reworder: Key | None = None
