@@ -1,7 +1,7 @@
 """Reads a request's conditions from its text alone: follows a hop, and corrects a wrong fact."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -10,16 +10,18 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.retrieval.mentions import FILM, PERSON, Mention, MentionFinder, Mentions
 
 _CUES = {
-    DIRECTOR: r"direct\w*|film-?maker|helm\w*|auteur|camera|who(ever)? made|(person|mind) behind",
+    DIRECTOR: r"direct\w*|film-?maker|helm\w*|auteur|behind the camera|gave us"
+    r"|who(ever)? made|(person|mind) behind",
     CAST: r"star(s|red|ring)?|lead(s|ing)?|act(s|ed|ors?|ress|ing)|cast|featur\w+|play\w*|role"
-    r"|bill(ed|ing)|headlin\w+|perform\w+|appear\w*|main (part|character)|on screen|in it",
-    DECADE: r"decade|era|period|ten.year\w*|vintage|same time|those years",
+    r"|bill(ed|ing)|headlin\w+|perform\w+|appear\w*|main (part|character)|on screen|in it"
+    r"|front of the camera",
+    DECADE: r"decade|era|period|ten.year\w*|vintage|same time|those years|around when",
 }
 _CUE = re.compile("|".join(rf"\b(?P<{name}>{cue})\b" for name, cue in _CUES.items()), re.IGNORECASE)
 _BOUNDARY = re.compile(r"[.!?;]|, |\band\b|\bbut\b")
 _ANOTHER_WISH = re.compile(r"\b(but|something|anything|want|another|more|else)\b|[.!?;]")
 _WEAK_CUES = {DIRECTOR: re.compile(r"\b(by|from) $"), CAST: re.compile(r"\bwith $")}
-_FAR = 1000
+_BESIDE, _FAR = 8, 1000
 
 
 class Reading(NamedTuple):
@@ -88,7 +90,8 @@ class ConditionReader:
             return [Fact(CAST, name) for name in shared]
         hops = []
         for film in films:
-            distances = _cue_distances(film, rest)
+            wishes = [each for each in others if not _is_said_of(each, [film], rest)]
+            distances = _cue_distances(film, rest, wishes)
             for mention, fact in zip(others, stated, strict=True):
                 is_claim = _is_said_of(mention, [film], rest)
                 if is_claim and fact not in self.graph.facts_of(film.value):
@@ -111,15 +114,21 @@ def _with_hop(
         yield [hop, *stated]
 
 
-def _cue_distances(mention: Mention, rest: str) -> dict[str, int]:
+def _cue_distances(mention: Mention, rest: str, rivals: Sequence[Mention] = ()) -> dict[str, int]:
     """How far away the nearest word of each relation is. Each clause between counts as far."""
     distances: dict[str, int] = {}
     for cue in _CUE.finditer(rest):
-        gap = rest[min(cue.end(), mention.end) : max(cue.start(), mention.start)]
-        distance = len(gap) + _FAR * len(_BOUNDARY.findall(gap))
+        distance = _distance(cue, mention, rest)
+        if any(_distance(cue, rival, rest) < min(distance, _BESIDE) for rival in rivals):
+            continue  # As in "like X, but directed by Y".
         relation = next(name for name in _CUES if cue[name])
         distances[relation] = min(distance, distances.get(relation, distance))
     return distances
+
+
+def _distance(cue: re.Match[str], mention: Mention, rest: str) -> int:
+    gap = rest[min(cue.end(), mention.end) : max(cue.start(), mention.start)]
+    return len(gap) + _FAR * len(_BOUNDARY.findall(gap))
 
 
 def _is_said_of(mention: Mention, films: list[Mention], rest: str) -> bool:

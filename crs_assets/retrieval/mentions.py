@@ -28,6 +28,7 @@ _TENS = (
 )
 _DECADE = re.compile(rf"\b(?:(19|20)?(\d)0['\u2019]?s|({'|'.join(_TENS)}))\b", re.IGNORECASE)
 _BEFORE_A_SURNAME = re.compile(r"\b(by|with|starring|from|featuring|another|more) $")
+_AFTER_A_SURNAME = re.compile(r"['\u2019]s [A-Z]| (movie|film|picture)s?\b")
 
 
 class Mention(NamedTuple):
@@ -82,9 +83,14 @@ class MentionFinder:
 
     def _surnames_in(self, text: str) -> Iterator[Mention]:
         """A surname alone stands for the one of that name who has the most credits."""
-        for word in re.finditer(r"\b[A-Z]\w{3,}\b(?! [A-Z])", text):
-            name = self._by_surname.get(name_of(word[0]))
-            if name and _BEFORE_A_SURNAME.search(text[: word.start()]):
+        for word in re.finditer(r"(?<=[a-z] )[A-Z]\w{3,}\b(?! [A-Z])", text):
+            name = (
+                None
+                if genres_named(word[0], self._genres)
+                else self._by_surname.get(name_of(word[0]))
+            )
+            before, after = text[: word.start()], text[word.end() :]
+            if name and (_BEFORE_A_SURNAME.search(before) or _AFTER_A_SURNAME.match(after)):
                 yield Mention(*word.span(), PERSON, name)
 
 
