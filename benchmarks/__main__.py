@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import chat, live, scale, studies
+from benchmarks import chat, live, requests, scale, studies
 
 BENCHMARKS = {
     each.__name__: each
@@ -16,6 +16,7 @@ BENCHMARKS = {
         live.trials,
         live.cases,
         chat.chat,
+        requests.requests,
     )
 }
 

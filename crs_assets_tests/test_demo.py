@@ -44,7 +44,8 @@ def test_the_model_favours_the_top_of_the_list(demo):
 def test_every_output_says_that_the_dialogues_are_simulated(demo):
     workspace, result = demo
     files = [*workspace.home.reports.glob("demo/tables/*"), *workspace.home.reports.rglob("*.html")]
-    absent = {"next_turn", "quality_cost", "crag_by_k", "crag_steps", "linking"}
+    absent = {"next_turn", "quality_cost", "linking"}
+    absent |= {name for name in TABLES if name.startswith(("crag", "request"))}
     assert len(files) == 3 * len(TABLES.keys() - absent) + len(CHARTS.keys() - absent)
     comments = workspace.column("SELECT comment FROM duckdb_views() WHERE schema_name = 'demo'")
     for text in (result.out, *comments, *(file.read_text() for file in files)):

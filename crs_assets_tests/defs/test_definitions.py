@@ -26,6 +26,7 @@ def test_the_papers_graph(load):
         "sources": "",
         "catalog": "sources",
         "metadata": "catalog",
+        "knowledge_graph": "metadata",
         "dialogues": "catalog",
         "interactions": "dialogues",
         "cases": "dialogues",

@@ -11,7 +11,7 @@ from crs_assets.reporting.charts import CHARTS
 from crs_assets.reporting.paper_tables import TABLES
 from crs_assets.reporting.typesetting import PaperTable, typeset
 
-OF_CRAG = ("crag_by_k", "crag_steps", "linking")
+OF_OTHER_STUDIES = {name for name in TABLES if name.startswith(("crag", "linking", "request"))}
 
 
 def test_csv_holds_the_warehouses_figures_unrounded(finished):
@@ -43,7 +43,7 @@ def test_latex_compiles_with_the_figures(finished):
     tables = [rf"\input{{{path}}}" for path in folder.glob("tables/*.tex")]
     figures = [rf"\includegraphics{{{path}}}" for path in folder.glob("figures/*.pdf")]
     assert len(tables) == len(
-        TABLES.keys() - {"rq3_retrievers", "consensus", "next_turn", *OF_CRAG}
+        TABLES.keys() - {"rq3_retrievers", "consensus", "next_turn", *OF_OTHER_STUDIES}
     )
     opening = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}"
     (folder / "paper.tex").write_text("\n".join([opening, *tables, *figures, r"\end{document}"]))

@@ -1,3 +1,4 @@
+# Written without sight of the graph retriever. Do not adapt the retriever to these.
 frames:
   - "Could you put together a short list of movies {conditions}?"
   - "I've got the evening to myself and fancy a film {conditions}."
