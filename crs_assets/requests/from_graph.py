@@ -8,6 +8,8 @@ from itertools import combinations
 from random import Random
 
 from crs_assets.catalog.graph import CAST, DECADE, DIRECTOR, GENRE, Fact, Graph
+from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.spotting import Spotter
 from crs_assets.requests.draft import Condition, Draft, User
 
 MOST_CONDITIONS = 3
@@ -27,6 +29,7 @@ def shared_facts(user: User, graph: Graph) -> Iterator[tuple[Fact, ...]]:
 @dataclass(frozen=True)
 class GraphRequests:
     graph: Graph
+    catalog: Catalog
     most_answers: int
 
     def draft(self, kind: str, user: User, facts: Sequence[Fact], random: Random) -> Draft | None:
@@ -38,7 +41,8 @@ class GraphRequests:
             if not (hop := self._hop(kind, user, facts, random)):
                 return None
             conditions = [hop, *(each for each in conditions if each.fact != hop.fact)]
-        answers = sorted(matching.difference(conditions[0].via))
+        twins = (self._spotter.twins_of(self.catalog.title(item)) for item in conditions[0].via)
+        answers = sorted(matching.difference(conditions[0].via, *twins))
         return Draft(kind, user, tuple(conditions), answers, sorted(matching)) if answers else None
 
     def _hop(
@@ -68,6 +72,10 @@ class GraphRequests:
         for pair in combinations(having, 2) if fact.relation == CAST else ():
             if len({*values[pair[0]]} & {*values[pair[1]]}) == 1:
                 yield Condition(fact, pair)
+
+    @cached_property
+    def _spotter(self) -> Spotter:
+        return Spotter(self.catalog, {})
 
     @cached_property
     def _well_known(self) -> dict[str, list[str]]:

@@ -26,7 +26,10 @@ def requests_table(
     catalog: Catalog,
 ) -> pl.DataFrame:
     """`others` are the training users. A smaller `count` gives the first of the same requests."""
-    by_graph, by_groups = GraphRequests(graph, spec.most_answers), GroupRequests(graph, others)
+    by_graph, by_groups = (
+        GraphRequests(graph, catalog, spec.most_answers),
+        GroupRequests(graph, others),
+    )
     of_items = [(user, facts) for user in users for facts in shared_facts(user, graph)]
     of_people = [(user, facts) for user in users for facts in personal_facts(user)]
 

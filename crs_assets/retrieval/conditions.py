@@ -42,7 +42,9 @@ class ConditionReader:
     def read(self, text: str) -> Reading:
         """Of the ways to read it, the likeliest that something in the catalogue meets."""
         mentions = self._finder.of(text)
-        named = frozenset(each.value for each in mentions.found if each.kind == FILM)
+        named = self._finder.with_twins(
+            [each.value for each in mentions.found if each.kind == FILM]
+        )
         genres = [Fact(GENRE, genre) for genre in sorted(mentions.genres)]
         readings = [Reading((*facts, *genres), named) for facts in self._ways_to_read(mentions)]
         met = (each for each in readings if self.graph.meeting(each.conditions) - named)

@@ -56,6 +56,11 @@ class MentionFinder:
         self._people = {name_of(name): name for name in people}
         self._by_surname = {name_of(name).rpartition(" ")[2]: name for name in people}
 
+    def with_twins(self, items: list[str]) -> frozenset[str]:
+        return frozenset(items).union(
+            *(self._spotter.twins_of(self._catalog.title(i)) for i in items)
+        )
+
     def of(self, text: str) -> Mentions:
         """A title can hold a name, as a name can a title, so the longer wins."""
         people = list(self._people_in(text))

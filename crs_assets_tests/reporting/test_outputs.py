@@ -30,7 +30,7 @@ def test_a_question_that_the_study_cannot_answer_has_no_files(finished):
         "consensus",
         "adapter_loss",
         "quality_cost",
-        "crag_by_k",
+        *OF_OTHER_STUDIES,
     }
     assert written == {f"{name}.{kind}" for name in answered for kind in ("html", "png", "pdf")}
 
