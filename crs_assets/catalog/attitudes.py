@@ -10,20 +10,29 @@ Attitudes = dict[str, int]
 
 TITLE = "\ufffc"
 """Stands for each letter of a title, whose own words must not be taken for an opinion."""
-_NOT = r"(?:\w+n['\u2019]t|\b(?:not|never|no|(?:do|did|was|is|does|would)nt))"
+NOT = r"(?:\w+n['\u2019]t|\b(?:not|never|no|(?:do|did|was|is|does|would)nt))"
 _PHRASES = {
     -2: r"\b(?:hat(?:ed?|es)|awful|terrible|horrible|worst|can.?t stand)\b",
-    -1: rf"{_NOT} (?:(?!seen |watched |heard )\w+ ){{0,3}}(?:like|love|enjoy|fan|into|care|want"
-    rf"|interest|good|great|favou?rite|for me|my \w+|keen)\w*|\b(?:dislik\w+|boring|bored|pass on"
-    rf"|no,? thanks?|too (?!much fun)\w+|disappoint\w+|overrated|(?:any|no)thing (?:but|like)"
+    -1: rf"{NOT} (?:(?!seen |watched |heard )\w+ ){{0,3}}(?:like|love|enjoy|fan|into|care|want"
+    rf"|interest|good|great|favou?rite|for me|my \w+|keen)\w*"
+    rf"|\b(?:dislik\w+|bad|dull|sucked|boring|bored|pass on"
+    rf"|no,? thanks?|too (?!much fun)\w+|disappoint\w+|overrated|anything but|nothing like"
     rf"|except|not (?=that\b|those\b|{TITLE}))",
     2: r"\b(?:lov(?:ed?|es)|ador(?:ed?|es)|favou?rites?|amazing|awesome|excellent|best)\b",
     1: r"\b(?:lik(?:ed?|es)|enjoy\w*|good|great|fan|fun|funny)\b",
 }
 _OPINION = re.compile("|".join(f"({phrase})" for phrase in _PHRASES.values()), re.IGNORECASE)
-_SENTENCE = re.compile(r"[^.!?;\n]+")
+_SENTENCE = re.compile(rf"(?:[^.!?;\n]|(?<={TITLE})[.!?](?= (?:and|or|was|is)\b))+")
 _OWN_VERDICT = re.compile(rf" *(?:was|is|were|looks|sounds)[^{TITLE},]*")
-_REFERS_BACK = re.compile(r"\b(?:it|that|those|them|these|this one|either|no,? thanks?)\b", re.I)
+_JUDGES_THE_LATEST = re.compile(
+    r"\b(?:(?:dis)?liked?|loved?|hated?|enjoy(?:ed)?|want|stand|fan of|care for|into|pass on|not) "
+    r"(?:\w+ of )?(?:it|that|those|them|these|either)(?: one| movie| film)?"
+    r" *(?:$|,|at all|much|very|so much|a lot|either|too|though|but)"
+    r"|^\W*(?:\w+,? )?(?:it|that|they|those)(?: one)?"
+    r"(?: was| is| were| are| sound| look|['\u2019]s)"
+    r"|\bno,? thanks?\b",
+    re.IGNORECASE,
+)
 
 
 def attitudes_in(
@@ -41,7 +50,7 @@ def attitudes_in(
                 found[spot.items[0]] = stated or earlier
             if named:
                 latest = [spot.items[0] for spot in named]
-            elif is_seeker and _REFERS_BACK.search(sentence):
+            elif is_seeker and _JUDGES_THE_LATEST.search(sentence):
                 found |= {item: value for value in _opinions(sentence)[:1] for item in latest}
     return found
 

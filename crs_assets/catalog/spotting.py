@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.linking import name_of
-from crs_assets.catalog.titles import split_year
+from crs_assets.catalog.titles import ARTICLE, split_year, with_article_first
 
 _WORD = re.compile(r"\w+(?:['\u2019%]\w+|(?<=\d)[./]\d\w*)*|&")
 _YEAR = re.compile(r"[^\w(]{0,3}\((\d{4})\)")
@@ -51,7 +51,7 @@ class Spotter:
             for name in _short_names(bare):
                 short[name][item] = year
         self._whole = whole
-        self._items = {name: short.get(name, {}) | whole.get(name, {}) for name in short} | whole
+        self._items = {name: whole.get(name) or items for name, items in short.items()}
         self._starts = {
             name[: at.start()] for name in self._items for at in re.finditer(" |$", name)
         }
@@ -101,9 +101,12 @@ class Spotter:
 
 
 def _short_names(title: str) -> Iterator[str]:
-    """People leave out an article, a subtitle or a second name in brackets."""
-    for name in map(name_of, {title, re.split(r": | \(| - ", title)[0]}):
-        yield from filter(None, {name, re.sub("^the ", "", name)})
+    """People leave out an article, a subtitle or the dots of initials, or use a second name."""
+    main = re.split(r": | \(| - |(?<=\.[A-Z]\.) (?=the )", title)[0]
+    others = (with_article_first(name) for name in re.findall(r"\(([^()]{3,})\)", title))
+    for name in map(name_of, (title, main, *others)):
+        for form in (name, ARTICLE.sub("", name)):
+            yield from filter(None, {form, re.sub(r"(?<=\b\w) (?=\w\b)", "", form)})
 
 
 def _reads_as_a_title(before: str, written: str, after: str, follows_a_title: bool) -> bool:

@@ -49,7 +49,9 @@ def _dialogue(
     }
     return {
         "id": messages[0]["conversation_id"],
-        "messages": [_message(message, catalog, spotter) for message in messages],
+        "messages": [
+            _message(message, catalog, spotter) for message in messages if message["content"]
+        ],
         **{name: [i for i in items if i in catalog.position] for name, items in labels.items()},
     }
 

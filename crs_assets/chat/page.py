@@ -56,7 +56,9 @@ class ChatPage:
                 timeline = gr.HTML(fragments.timeline(Turn()), elem_id="timeline", js_on_load=None)
                 fields = _argument_fields(self._arguments(keys[0]))
             shown = [said, cards, timeline, box]
-            answering = box.submit(self._answer, [state, box, chosen, *fields], shown, **_QUIET)
+            answering = box.submit(
+                self._answer, [state, said, box, chosen, *fields], shown, **_QUIET
+            )
             for listen in (anew.click, said.clear):
                 listen(self._start_anew, None, [state, *shown[:3]], cancels=answering, **_QUIET)
             chosen.change(lambda key: [*self._arguments(key).values()], chosen, fields, **_QUIET)
@@ -101,7 +103,9 @@ class ChatPage:
         empty = fragments.cards(Turn(), None), fragments.timeline(Turn())
         return Transcript(self.home, self.study), [], *empty
 
-    def _answer(self, transcript: Transcript, text: str, key: str, *values: Any) -> Iterator[Any]:
+    def _answer(
+        self, transcript: Transcript, shown: list[Any], text: str, key: str, *values: Any
+    ) -> Iterator[Any]:
         if not text.strip():
             yield gr.skip()
             return
@@ -109,6 +113,8 @@ class ChatPage:
         unset = {"candidates": 0, "strategy": _NO_STRATEGY}
         given |= {name: None for name, value in unset.items() if given[name] == value}
         try:
+            if shown and not transcript.messages:
+                raise CrsError("The server was restarted. Press New conversation to go on.")
             pipeline = self.pipelines[key].with_arguments(**given)
             yield from _streamed(transcript, text, key, pipeline)
         except (CrsError, Skipped, OSError) as error:

@@ -1,6 +1,6 @@
 """Asset checks. Each reads only its asset and what that was made from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from inspect import getdoc
 from typing import Any
@@ -85,28 +85,22 @@ class Check:
     def key(self, study: Study) -> dg.AssetCheckKey:
         return dg.AssetCheckKey(asset_key(study, self.step), self.find.__name__)
 
-    def definition(self, study: Study) -> dg.AssetChecksDefinition:
-        @dg.asset_check(
-            asset=asset_key(study, self.step),
-            name=self.find.__name__,
-            description=getdoc(self.find),
-            blocking=self.blocks,
-            required_resource_keys={"bench"},
-        )
-        def check(context: dg.AssetCheckExecutionContext) -> dg.AssetCheckResult:
-            view = context.resources.bench.lab.view_of(self.step, *self.also_reads)
-            finding = self.find(view)
-            return dg.AssetCheckResult(
-                passed=finding.passed,
-                severity=self.severity,
-                description=finding.summary,
-                metadata={
-                    "offenders": dg.MetadataValue.json(list(finding.offenders)),
-                    "fingerprint": self._fingerprint(view),
-                },
-            )
+    def spec(self, study: Study) -> dg.AssetCheckSpec:
+        name, asset, about = self.find.__name__, asset_key(study, self.step), getdoc(self.find)
+        return dg.AssetCheckSpec(name, asset=asset, description=about, blocking=self.blocks)
 
-        return check
+    def result(self, lab: Lab) -> dg.AssetCheckResult:
+        finding = self.find(view := lab.view_of(self.step, *self.also_reads))
+        return dg.AssetCheckResult(
+            check_name=self.find.__name__,
+            passed=finding.passed,
+            severity=self.severity,
+            description=finding.summary,
+            metadata={
+                "offenders": dg.MetadataValue.json(list(finding.offenders)),
+                "fingerprint": self._fingerprint(view),
+            },
+        )
 
     def last_finding(self, lab: Lab, instance: dg.DagsterInstance) -> Finding | None:
         """None unless the check has run on what is there now."""
@@ -135,3 +129,21 @@ CHECKS = (
     Check(published_figures, summaries.agreement, severity=_ERROR),
     *(Check(_weak_point(name), audit) for name in WEAK_POINTS),
 )
+
+
+def checks_of(study: Study, step: Step) -> Iterator[dg.AssetChecksDefinition]:
+    """One op for all of an asset's checks, since an op costs more than a check."""
+    if not (own := [check for check in CHECKS if check.step is step]):
+        return
+
+    @dg.multi_asset_check(
+        name=f"{study.name}__{step.name}_checks",
+        specs=[check.spec(study) for check in own],
+        can_subset=True,
+        required_resource_keys={"bench"},
+    )
+    def run(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        chosen = (check for check in own if check.key(study) in context.selected_asset_check_keys)
+        yield from (check.result(context.resources.bench.lab) for check in chosen)
+
+    yield run

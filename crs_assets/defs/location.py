@@ -7,7 +7,7 @@ import dagster as dg
 
 from crs_assets.defs.assets.graph import steps_of
 from crs_assets.defs.bench import Bench, open_study
-from crs_assets.defs.checks import CHECKS
+from crs_assets.defs.checks import checks_of
 from crs_assets.defs.factory import assets_of
 from crs_assets.defs.instance import claim_run
 from crs_assets.defs.io_manager import StoreIOManager
@@ -62,7 +62,7 @@ def graph_of(
 
     return dg.Definitions(
         assets=assets_of(study, shell_runs),
-        asset_checks=[check.definition(study) for check in CHECKS if check.step in steps_of(study)],
+        asset_checks=[checks for step in steps_of(study) for checks in checks_of(study, step)],
         resources={"bench": bench, "io_manager": store},
         # A process for each step would cost more than most steps do.
         executor=dg.in_process_executor,

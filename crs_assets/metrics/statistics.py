@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 ALPHA = 0.05
 RESAMPLES = 2000
 _SEED = 42
+_MOST_PERMUTED = 13
 
 
 def means_with_intervals(
@@ -64,11 +65,18 @@ def _resampling_counts(n_cases: int) -> NDArray[np.float64]:
 
 def wilcoxon_p(differences: NDArray[np.float64], alternative: str = "greater") -> float:
     """By default the p-value for the differences lying above zero. Zeros are dropped."""
-    from scipy.stats import wilcoxon
+    from scipy.stats import rankdata, wilcoxon
 
-    if not differences.any():
+    if not len(differences := differences[differences != 0]):
         return 1.0
-    return float(wilcoxon(differences[differences != 0], alternative=alternative).pvalue)
+    if len(differences) > _MOST_PERMUTED:
+        return float(wilcoxon(differences, alternative=alternative).pvalue)
+    # SciPy tries every pattern of signs here too, but takes up to seconds for it.
+    ranks = rankdata(np.abs(differences))
+    signs = np.arange(2 ** len(ranks))[:, None] >> np.arange(len(ranks)) & 1
+    sums, observed = signs @ ranks, ranks[differences > 0].sum()
+    above, below = float((sums >= observed).mean()), float((sums <= observed).mean())
+    return above if alternative == "greater" else min(1.0, 2 * min(above, below))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -100,7 +100,7 @@ class Parts:
     def collaborative(self) -> Collaborative:
         ease = self.scorer("ease")
         assert isinstance(ease, Linear)
-        return Collaborative(self.catalog, ease, self.popularity)
+        return Collaborative(self.catalog, ease, self.matcher)
 
     @cached_property
     def by_graph(self) -> GraphRetriever:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -34,7 +34,7 @@ from crs_assets.storage.home import Home
 from crs_assets.study.pipelines import RULES, TEMPLATE, Arguments, PipelineSpec
 
 LONGEST_MESSAGE = 10_000
-_NOTHING = "I have nothing to suggest yet. Tell me a title that you liked, or more of your taste."
+_NOTHING = "I found nothing new to suggest. Tell me more of your taste, or of titles you liked."
 
 
 def load_pipeline(source: str | os.PathLike[str], *, trusted: bool = False) -> "Pipeline":
@@ -148,7 +148,7 @@ class Pipeline:
         by_title = {catalog.title(item): value for item, value in attitudes.items()}
         clock.note("linker", start, messages, by_title)
         start, excluded = time.perf_counter(), self._excluded(messages, attitudes)
-        ranked = self._module("recommender").recommend(messages, attitudes, excluded)
+        ranked = map(str, self._module("recommender").recommend(messages, attitudes, excluded))
         known = dict.fromkeys(
             catalog.scored_as[item] for item in ranked if item in catalog.position
         )
@@ -174,7 +174,8 @@ class Pipeline:
     def _written(self, messages: Conversation, turn: Turn, clock: _Clock) -> Iterator[Turn]:
         offered, generator, has_slots = turn.recommendations, self._module("generator"), self._fills
         shown = [Recommendation("", SLOT)] * len(offered) if has_slots else offered
-        vetting = Vetting(messages, offered, set(turn.attitudes or ()), self._parts.spotter)
+        liked = {item for item, attitude in (turn.attitudes or {}).items() if attitude > 0}
+        vetting = Vetting(messages, offered, liked, self._parts.spotter)
         start, draft = time.perf_counter(), ""
         for draft in generator.write(messages, shown):
             so_far = vetting.of(filled(draft, offered), is_whole=False).text
@@ -196,10 +197,14 @@ class Pipeline:
 
 def _checked(messages: str | Conversation) -> Conversation:
     messages = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+    if not isinstance(messages, Sequence):
+        raise InputError("`messages` must be a text, or a list of messages.")
     for message in messages:
         is_message = isinstance(message, Mapping) and isinstance(message.get("content"), str)
         if not is_message or message.get("role") not in ("user", "assistant"):
             raise InputError("Each message needs a `role`, user or assistant, and its `content`.")
+        if not isinstance(message.get("items") or [], list):
+            raise InputError("A message's `items` must be a list of ids.")
         if len(message["content"]) > LONGEST_MESSAGE:
             raise InputError(f"A message can have at most {LONGEST_MESSAGE:,} characters.")
     if not messages or messages[-1]["role"] != "user" or not messages[-1]["content"].strip():

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from crs_assets.catalog.genres import genres_named
 from crs_assets.datasets.cases import LABELS, Case
 from crs_assets.errors import CrsError
 from crs_assets.llm.prompts import own_prompts
@@ -19,9 +20,11 @@ from crs_assets.ranking.live import LiveRanker
 from crs_assets.ranking.own import ClassRanker
 from crs_assets.ranking.protocol import Answer, answers_table
 from crs_assets.ranking.rankings import rankings_table
+from crs_assets.retrieval.lexical import terms_of
 from crs_assets.retrieval.pools import Pool, pool_table
 from crs_assets.retrieval.protocol import Retriever
 from crs_assets.retrieval.ranks import best
+from crs_assets.retrieval.reading import conversation
 from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.study.live_models import LiveSpec
 from crs_assets.study.models import BaselineSpec, FusionSpec, GraphSpec, PoolOrderSpec, PythonSpec
@@ -46,10 +49,17 @@ class StudyRecommender:
         self, messages: Conversation, attitudes: Mapping[str, int], excluded: Set[str]
     ) -> list[str]:
         key, case = self.spec.recommender, self._case(messages, attitudes)
+        if self.parts.blueprint.hybrid_encoder and not self._has_a_lead(case):
+            return []
         if key not in self.parts.blueprint.models:
             return self._retrieved(key, case, excluded)
         assert self.spec.pool
         return self._ranked(key, self.spec.pool, case, excluded)
+
+    def _has_a_lead(self, case: Case) -> bool:
+        """The hybrid would make something even of a greeting."""
+        said = conversation(_as_read(case))
+        return bool(case.liked or genres_named(said, self.parts.genres) or terms_of([said])[0][1:])
 
     def _case(self, messages: Conversation, attitudes: Mapping[str, int]) -> Case:
         liked = [item for item, attitude in attitudes.items() if attitude > 0]
@@ -86,6 +96,8 @@ class StudyRecommender:
         if self.is_preview and isinstance(model, LiveSpec):
             hints = self._by_baseline("ease", None, case, excluded) if model.crag else []
             return shortlist or hints
+        if isinstance(model, LiveSpec) and model.crag:  # So that no hint is wasted.
+            case = replace(case, mentioned=sorted(excluded))
         given = _Given(self.parts.catalog.positions(shortlist)) if shortlist else None
         table = pool_table(pool, [case], self.parts.catalog, given)
         listed = self._answered(key, Pool(pool, table, [case], self.parts.catalog))

@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from crs_assets.errors import InputError
-from crs_assets.pipelines.folder import SETTINGS, with_settings
+from crs_assets.pipelines.folder import SETTINGS, read_blueprint, with_settings
 from crs_assets.pipelines.parts import Parts
 from crs_assets.storage.files import write_atomically
 from crs_assets.study.fields import as_written
@@ -18,6 +18,9 @@ def copy(parts: Parts, spec: PipelineSpec, target: Path) -> None:
         raise InputError(f"{target} holds something else. Name a new or an empty folder.")
     settings = yaml.safe_load((parts.folder / SETTINGS[1:]).read_bytes())
     files = {name: (parts.folder / name.lstrip("/")).read_bytes() for name in settings["files"]}
+    if is_taken:  # What the earlier pipeline leaves behind would be passed on with this one.
+        for name in {*read_blueprint(target, True).files} - files.keys():
+            (target / name.lstrip("/")).unlink()
     # The settings come last, so a copy that was cut short is not taken for a pipeline.
     for name, content in with_settings(files, settings | {"pipeline": as_written(spec)}).items():
         write_atomically(target / name.lstrip("/"), content)

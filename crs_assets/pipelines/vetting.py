@@ -14,6 +14,19 @@ _SENTENCE = re.compile(r"\s*(?:\d+[.)] )?[^\n]*?(?:[.!?]+[\"”)*]*(?=\s|$)|(?=\
 _ENDED = re.compile(r"[.!?][\"”)*]*$")
 _NAME = re.compile(r"\b(?!I\b)[A-Z][\w-]*|\b\d{4}\b")
 _SET_OFF = re.compile(rf"[\"“*][^\"”*{TITLE}]*\w[^\"”*{TITLE}]*[\"”*]|\[|<")
+_COMPARES = re.compile(
+    r"(?<!might )(?<!may )(?<!ll )(?<!d )(?<!also )\b(like|liked|loved|enjoyed|to|of|as|than) \W?$",
+    re.IGNORECASE,
+)
+# A capital at the start of a sentence may be a title's, unless the word is one of these.
+_OPENER = re.compile(
+    r"a|about|absolutely|after|all|also|although|an|and|another|any|are|as|at|based|because|both|but"
+    r"|by|can|certainly|check|could|did|do|does|don|each|either|enjoy|even|feel|finally|fine|first"
+    r"|for|from|give|given|glad|go|good|great|happy|have|hello|here|hi|hope|how|however|if|in|is|it"
+    r"|its|just|let|like|maybe|my|next|no|not|now|of|oh|okay|on|one|or|otherwise|perhaps|personally"
+    r"|please|plus|since|so|sounds|start|still|sure|tell|thanks|that|the|their|then|there|these|they"
+    r"|this|those|to|trust|try|watch|we|well|what|when|which|while|why|with|would|yes|you|your"
+)
 _LIST_ENTRY = re.compile(r"\s*(\d+[.)]|[-*•]) ")
 _PLAIN_START = re.compile(
     r"\s*[A-Za-z'\u2019]+,?(?: (?:I\b['\u2019]?[a-z]*|[a-z'\u2019]+),?(?= ))+"
@@ -37,7 +50,7 @@ class Vetted:
 class Vetting:
     messages: Conversation
     offered: Sequence[Recommendation]
-    mentioned: Set[str]
+    liked: Set[str]
     spotter: Spotter
 
     def of(self, text: str, is_whole: bool) -> Vetted:
@@ -50,8 +63,11 @@ class Vetting:
             has_offer = any(self._offered_ids.intersection(spot.items) for spot in named)
             is_open = match.end() == len(text) and not _ENDED.search(sentence)
             if is_open and not is_whole:
-                kept += start[0] if (start := _PLAIN_START.match(sentence)) else ""
-            elif self._is_sound(sentence, named, has_offer) and not (is_open and not has_offer):
+                start = _PLAIN_START.match(sentence)
+                kept += start[0] if start and self._has_known_names(start[0]) else ""
+            elif self._is_sound(sentence, named, has_offer, blanked) and not (
+                is_open and not has_offer
+            ):
                 # A reply that was cut off ends with its last whole title.
                 written = f"{written[: sentence.rindex(TITLE) + 1]}." if is_open else written
                 kept, names_an_offer = kept + written, names_an_offer or has_offer
@@ -59,16 +75,21 @@ class Vetting:
                 struck.append(written.strip())
         return Vetted(kept.replace("**", "").strip(), struck, names_an_offer)
 
-    def _is_sound(self, sentence: str, named: list[Spot], has_offer: bool) -> bool:
-        """A title that has come up may be named only beside an offer, as in a comparison."""
-        allowed = self._offered_ids | (self.mentioned if has_offer else set())
-        if any(allowed.isdisjoint(spot.items) for spot in named):
-            return False
+    def _is_sound(self, sentence: str, named: list[Spot], has_offer: bool, text: str) -> bool:
+        """A title that the person likes may be named, but only to compare an offer with it."""
+        for spot in (spot for spot in named if self._offered_ids.isdisjoint(spot.items)):
+            is_compared = has_offer and _COMPARES.search(text[: spot.start])
+            if not is_compared or self.liked.isdisjoint(spot.items):
+                return False
         if not has_offer and (_LIST_ENTRY.match(sentence) or sentence.rstrip().endswith(":")):
             return False
-        body = re.sub(rf"[\"“*]*{TITLE}+[\"”*]*", TITLE, sentence).strip()
-        names = _NAME.findall(body)[bool(_NAME.match(body)) :]
-        return not _SET_OFF.search(body) and self._known_words.issuperset(map(str.lower, names))
+        body = re.sub(rf"[\"“*]*{TITLE}+[\"”*]*", TITLE, sentence)
+        return not _SET_OFF.search(body) and self._has_known_names(body)
+
+    def _has_known_names(self, sentence: str) -> bool:
+        names = [name.lower() for name in _NAME.findall(sentence)]
+        opens_plainly = _NAME.match(sentence.strip()) and _OPENER.fullmatch(names[0])
+        return self._known_words.issuperset(names[bool(opens_plainly) :])
 
     def _spots(self, text: str) -> list[Spot]:
         exact = [
@@ -91,5 +112,6 @@ class Vetting:
         facts = [
             [e.title, e.director or "", e.overview or "", *e.genres, *e.cast] for e in self.offered
         ]
+        said = [without_titles(text, self.spotter.spots(text)) for text in said]
         texts = [*said, *(fact for own in facts for fact in own)]
         return set(re.findall(r"[\w-]+", " ".join(texts).lower()))

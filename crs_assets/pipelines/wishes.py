@@ -2,17 +2,23 @@
 
 import re
 
-from crs_assets.catalog.attitudes import without_titles
+from crs_assets.catalog.attitudes import NOT, without_titles
 from crs_assets.catalog.genres import genres_named
 from crs_assets.pipelines.interfaces import Conversation
 from crs_assets.pipelines.parts import Parts
 
 _ENOUGH_TO_CHOOSE_FROM = 10
+_REFUSAL = (
+    rf"(?:{NOT}(?! (?:sure|mind|wait|know|seen|watched|matter))|\b(?:nothing|without|less|hated?"
+    r"|disliked?|avoid|except|anything but|tired of|sick of))\b"
+)
+_A_WISH_AGAIN = (
+    r", *(?:an?|some\w*|just|only|maybe|i|give|more)\b|\b(?:but|instead|rather)\b"
+    r"|\b(?:and|so) (?:i )?(?:want|would|need|prefer)"
+)
 _UNWANTED = re.compile(
-    r"(?:\b(?:no|not|nothing|without|hate|dislike|avoid|except|anything but)"
-    r"|n['\u2019]?t (?:really )?(?:want|like|enjoy))"
-    r"(?: +(?:a|an|any|anything|be|big|fan|for|in|into|mood|more|much|of|really|so|the|too|very))*"
-    r" +((?:science |love )?[\w-]+(?:(?:,? +n?or +|, +(?=[\w-]+,? +n?or ))[\w-]+)*)",
+    r"[\w-]+(?: movies| films)?(?: (?:is|are)(?: not|n['\u2019]?t| too| boring)|\? *no\b)[^.!?;,]*"
+    rf"|{_REFUSAL}(?:(?!{_A_WISH_AGAIN})[^.!?;\n])*",
     re.IGNORECASE,
 )
 

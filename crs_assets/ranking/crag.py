@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -26,21 +25,17 @@ from crs_assets.study.crag import CragSpec
 Read = tuple[str, Mapping[str, int | None]]
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True)
 class Collaborative:
     """All that CRAG knows besides its language model. The variants of a sweep share it."""
 
     catalog: Catalog
     ease: Linear
-    popularity: Mapping[str, int]
+    matcher: TitleMatcher
 
-    @cached_property
-    def spotter(self) -> Spotter:
-        return Spotter(self.catalog, self.popularity)
-
-    @cached_property
-    def matcher(self) -> TitleMatcher:
-        return TitleMatcher(self.catalog, self.spotter)
+    @classmethod
+    def of(cls, catalog: Catalog, ease: Linear, popularity: Mapping[str, int]) -> "Collaborative":
+        return cls(catalog, ease, TitleMatcher(catalog, Spotter(catalog, popularity)))
 
     def neighbours(self, attitudes: Attitudes, mentioned: Sequence[str], size: int) -> list[str]:
         welcome = [item for item, attitude in attitudes.items() if attitude >= 0]
@@ -102,7 +97,7 @@ class CragRanker:
     def _link(self, trails: list[Trail], ask: Ask) -> list[Attitudes]:
         if self.spec.runs("link"):
             return self.knowledge.matcher.link(trails, ask)
-        return [attitudes_in(trail.messages, self.knowledge.spotter) for trail in trails]
+        return [attitudes_in(trail.messages, self.knowledge.matcher.spotter) for trail in trails]
 
     def _reflect(self, work: _Work) -> Question | None:
         hints, titles = work.items, self._titles(work.items)

@@ -22,7 +22,7 @@ _MOST_OPTIONS = 5
 
 class TitleMatcher:
     def __init__(self, catalog: Catalog, spotter: Spotter) -> None:
-        self._catalog, self._spotter, self._linker = catalog, spotter, Linker(catalog)
+        self._catalog, self.spotter, self._linker = catalog, spotter, Linker(catalog)
 
     def link(self, trails: Sequence[Trail], ask: Ask) -> list[Attitudes]:
         found: list[Attitudes] = [{} for _ in trails]
@@ -90,7 +90,7 @@ class TitleMatcher:
         return self._catalog.ids[int(scores.argmax())] if scores.any() else None
 
     def _likely_reply(self, trail: Trail) -> str:
-        found = attitudes_in(trail.messages, self._spotter).items()
+        found = attitudes_in(trail.messages, self.spotter).items()
         return "\n".join(f"{self._catalog.title(item)} | {value}" for item, value in found)
 
     @cached_property

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from crs_assets.catalog.titles import split_year
 from crs_assets.llm.prompts import Messages, numbered, transcript
 
 N_RECOMMENDED = 20
@@ -11,7 +12,7 @@ _SYSTEM = "You assist a recommender. Reply in the form that is asked for, and ad
 _SCALE = "a whole number from -2 ({}) to 2 ({})"
 _MARKER = re.compile(r"\s*(?:[-*•]\s|\d+[.)]\s)?\s*")
 _WITH_ATTITUDE = re.compile(r"(.*?\S)\s*(?:[|:,;=\t]|\s[-–—]\s)\s*\(?([-+]?[0-2])\b(?![.,]?\d).*")
-_NUMBER = re.compile(r"\W*(\d{1,3})\b[.):]?")
+_NUMBER = re.compile(r"\W*(\d{1,3})\b[.):-]?")
 _RATING = re.compile(r"(?<![\w.+-])[-+]?[0-2](?![\w/]|\.\d)")
 _VERDICT = re.compile(r"\b(yes|no)\b")
 
@@ -85,19 +86,27 @@ def read_ratings(text: str, titles: Sequence[str]) -> dict[int, int]:
 
 
 def _judged(text: str, titles: Sequence[str], verdict: re.Pattern[str]) -> dict[int, str]:
-    """A line is about the title that it quotes, or else about its number. The first one counts."""
-    longest_first = sorted(enumerate(map(str.lower, titles)), key=lambda each: -len(each[1]))
+    """A line is about the title with which it starts, or else about its number."""
+    forms = [(at, form.lower()) for at, t in enumerate(titles) for form in (t, split_year(t)[0])]
     found: dict[int, str] = {}
     for line in _lines(text.lower()):
         number = _NUMBER.match(line)
         at, rest = (int(number[1]) - 1, line[number.end() :]) if number else (-1, line)
-        for place, title in longest_first:
-            if quoted := re.search(rf"(?<!\w){re.escape(title)}(?!\w)", line):
-                at, rest = place, line[quoted.end() :]
-                break
+        quoted = [
+            (len(form), place == at, place, after)
+            for place, form in forms
+            for start in (rest, line)
+            if (after := _after(form, start)) is not None
+        ]
+        at, rest = max(quoted)[2:] if quoted else (at, rest)
         if 0 <= at < len(titles) and (said := verdict.search(rest)):
             found.setdefault(at, said[0])
     return found
+
+
+def _after(title: str, line: str) -> str | None:
+    start = re.match(rf"\W*{re.escape(title)}(?!\w)", line)
+    return line[start.end() :] if start else None
 
 
 def _lines(text: str) -> list[str]:

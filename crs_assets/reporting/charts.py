@@ -31,9 +31,12 @@ _STYLE = {
 
 def draw(name: str, results: Results) -> dict[str, Any]:
     """The figure as a Vega-Lite specification."""
+    from altair.utils.schemapi import debug_mode
+
     from crs_assets.reporting import audit_drawing, drawing, further_drawing
 
-    chart, method = (vars(drawing) | vars(further_drawing) | vars(audit_drawing))[name](results)
+    with debug_mode(False):  # Checking each piece against the schema would take most of the time.
+        chart, method = (vars(drawing) | vars(further_drawing) | vars(audit_drawing))[name](results)
     subtitle = [line for note in (method, *results.notes) for line in wrap(note, 105)]
     titled = chart.properties(title={"text": CHARTS[name], "subtitle": subtitle})
     return dict(titled.to_dict(validate=False), config=_STYLE)

@@ -82,9 +82,10 @@ class Shelf:
     def write(self, part: Part, files: Encoded, stamp: Stamp) -> Stamp:
         sizes = {suffix: len(content) for suffix, content in files.items()}
         stamp = replace(stamp, digest=_digest(files, stamp), sizes=sizes)
+        earlier = self._recorded_stamp(part)
         # This stamp fits nothing, so a kill from here on only leaves the part stale.
         self.put_stamp(part, Stamp("being written"))
-        for suffix in set(self.format.suffixes) - set(files):
+        for suffix in {*self.format.suffixes, *(earlier.sizes if earlier else ())} - set(files):
             self.path(part, suffix).unlink(missing_ok=True)
         for suffix, content in files.items():
             write_atomically(self.path(part, suffix), content)

@@ -19,6 +19,9 @@ TITLES = {
     "hate": "10 Things I Hate About You (1999)",
     "star": "Star Wars: A New Hope (1977)",
     "rio": "Rio 2 (2014)",
+    "et": "E.T. the Extra-Terrestrial (1982)",
+    "seven": "Seven (Se7en) (1995)",
+    "orange": "A Clockwork Orange (1971)",
     "mr": "Mr. Nobody (2009)",
 }
 SPOTTER = Spotter(films.catalog(TITLES), {"dune": 5})
@@ -41,6 +44,11 @@ def linked(*texts):
         ("I saw Dune. I did not care for it.", {"dune": -1}),
         ('My kids adore "it" and Star Wars', {"it": 2, "star": 2}),
         ("The star of Rio 2 is fun", {"rio": 1}),
+        ("Do you have anything like Toy Story?", {"toys": 1}),
+        ("I loved Alien. I don't want it to be too long.", {"alien": 2}),
+        ("Alien was bad", {"alien": -1}),
+        ("I hated E.T. and Se7en", {"et": -2, "seven": -2}),
+        ("I liked ET and Clockwork Orange", {"et": 1, "orange": 1}),
         ("toy story", {"toys": 1}),
         ("I haven't seen Alien", {"alien": 1}),
     ],

@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -28,6 +28,16 @@ def test_wilcoxon_is_one_sided_and_drops_zeros():
     assert wilcoxon_p(np.array([0, 0, 1.0, 2, 3, 4, 5])) == pytest.approx(1 / 32)
     assert wilcoxon_p(-np.arange(6.0)) == 1
     assert wilcoxon_p(np.zeros(4)) == 1
+
+
+@settings(max_examples=20)
+@given(
+    st.lists(st.integers(-3, 3).filter(bool), min_size=2, max_size=7),
+    st.sampled_from(["greater", "two-sided"]),
+)
+def test_wilcoxon_of_a_few_tied_differences_is_scipys(values, side):
+    expected = stats.wilcoxon(values, alternative=side).pvalue
+    assert wilcoxon_p(np.array(values, float), side) == pytest.approx(expected)
 
 
 def test_holm_by_hand():

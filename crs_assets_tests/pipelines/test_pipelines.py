@@ -78,12 +78,22 @@ def test_an_unwanted_genre_is_left_out_until_it_is_asked_for(quick):
 
     squeamish = "I loved Silent Harbour, but nothing too gory"
     assert genres(squeamish) == {"Drama"}
+    for refusal in (
+        "I can't stand horror",
+        "Horror is not my thing",
+        "Horror? No thanks.",
+        "less gore",
+        "I'm not into war films or horror",
+    ):
+        assert genres(f"I loved Silent Harbour. {refusal}") == {"Drama"}, refusal
+    assert genres("I loved Silent Harbour. No drama, something scary") == {"Horror"}
     assert genres(squeamish, "Make it scary after all") == {"Horror"}
     assert genres(squeamish, heeds_genres=False) == {"Drama", "Horror"}
 
 
-def test_with_nothing_to_go_on_it_asks(quick):
-    turn = quick.reply("Hello")
+@pytest.mark.parametrize("key", ["quick", "slots"])
+def test_with_nothing_to_go_on_it_asks(talk, key):
+    turn = load_pipeline(folder_of(talk, key)).reply("Hello")
     assert (turn.recommendations, "Tell me" in turn.text) == ([], True)
 
 
@@ -108,6 +118,9 @@ class Listing:
         'You will love "zorblax" too.',
         "I also suggest Zorblax Rising (2031).",
         "Watch Silent Harbour again!",
+        "Zorblax is also a must-see.",
+        "Try Last Wedding (1998) or Lucky Planet.",
+        "You might like Silent Harbour or Last Wedding (1998).",
         "\n1. Zorblax\n",
     ],
 )
@@ -119,7 +132,7 @@ def test_a_reply_never_shows_another_title_even_while_it_streams(quick, stray):
     assert turns[-1].text.split() == f"{sound} Enjoy!".split()
     assert len({turn.text for turn in turns}) > 3
     assert not any(
-        word in turn.text.lower() for turn in turns for word in ("zorb", "froz", "again")
+        word in turn.text.lower() for turn in turns for word in ("zorb", "froz", "again", "lucky")
     )
 
 
@@ -198,8 +211,10 @@ def test_code_from_the_hub_runs_only_if_it_is_trusted(talk, monkeypatch):
     assert load_pipeline("someone/own", trusted=True).recommend(SAID)[0].item_id == "129"
 
 
-def test_a_newer_or_broken_folder_is_refused_and_nothing_is_overwritten(quick, tmp_path):
-    quick.save(saved := tmp_path / "saved")
+def test_a_newer_or_broken_folder_is_refused_and_nothing_is_overwritten(talk, quick, tmp_path):
+    load_pipeline(folder_of(talk, "slots")).save(saved := tmp_path / "saved")
+    quick.save(saved)
+    assert list(saved.glob("hybrid/*")) == []
     with pytest.raises(InputError, match="holds something else"):
         quick.save(tmp_path)
     (saved / "catalog.parquet").unlink()

@@ -27,6 +27,13 @@ def test_a_quoted_title_overrules_its_number_and_the_first_word_counts():
     }
 
 
+def test_a_title_without_its_year_is_no_part_of_the_verdict():
+    titles = ["Die Hard 2 (1990)", "Dr. No (1962)", "Alien (1979)"]
+    text = "1. Die Hard 2: -2\n2. -1 (unlike Alien (1979), 1 joke)\n3-2"
+    assert wording.read_ratings(text, titles) == {0: -2, 1: -1, 2: 2}
+    assert wording.read_verdicts("2. Dr. No: yes", titles) == {1: 1}
+
+
 @given(
     st.dictionaries(st.integers(0, 3), st.integers(-2, 2)),
     st.sampled_from(

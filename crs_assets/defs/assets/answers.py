@@ -138,7 +138,7 @@ def _collaborative(task: Task) -> Collaborative:
     def make() -> Collaborative:
         items = catalog_of(task)
         popularity = popularity_of(task.read(interactions), items)
-        return Collaborative(items, Linear(items, task.read(baselines)), popularity)
+        return Collaborative.of(items, Linear(items, task.read(baselines)), popularity)
 
     return task.remember("collaborative", [catalog, baselines, interactions], make)
 
