@@ -16,7 +16,7 @@ _IN_A_NAME = re.compile(r"[^\s.!?] +(?!I )[A-Z][a-z]+ $")
 _STARTS_A_SENTENCE = re.compile(r"(^|[.!?\n])\W*$")
 _CUE = re.compile(
     r"\b(lov|lik|enjoy|hat|dislik|ador|watch|rewatch|seen?|saw|read|tr[yi]|about|fan of|similar to"
-    r"|care for|except|maybe|not)\w* +$",
+    r"|(director|star|lead) of|care for|except|maybe|not)\w* +$",
     re.IGNORECASE,
 )
 _ENDS_A_TITLE = re.compile(r"\s*($|[,.!?;]|(and|but|or|so|though|was|is|too|a lot|last|when)\b)")

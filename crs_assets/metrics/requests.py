@@ -18,6 +18,7 @@ from crs_assets.storage.tables.requests import (
 )
 
 _KEYS = ["model", "pool", "kind"]
+_FEWEST_FOR_AN_INTERVAL = 5
 _CARRIED = ("request_id", "user_id", "kind", "n_conditions", *PERSON)
 
 
@@ -74,4 +75,8 @@ def _means(scores: pl.DataFrame, keys: list[str]) -> Iterator[dict[str, Any]]:
         keys, maintain_order=True
     ):
         means = means_with_intervals(rows.select(list(REQUEST_METRICS)), rows["user_id"].to_list())
+        if rows["user_id"].n_unique() < _FEWEST_FOR_AN_INTERVAL:
+            means = {
+                name: mean if name in REQUEST_METRICS else None for name, mean in means.items()
+            }
         yield dict(zip(keys, values, strict=True)) | {"n_cases": rows.height} | means

@@ -31,14 +31,17 @@ def request_history(results: Results) -> PaperTable:
 
 
 def request_groups(results: Results) -> PaperTable:
-    return _by(results, "By demographic group.", "Group", ["gender", "age", "occupation"])
+    return _by(
+        results, "By the group of the user who asks.", "Group", ["gender", "age", "occupation"]
+    )
 
 
 def _by(results: Results, caption: str, heading: str, dimensions: list[str]) -> PaperTable:
     rows = results.request_breakdown.filter(pl.col("dimension").is_in(dimensions))
     if rows.is_empty():
         raise Skipped("It takes `requests`, and for groups a dataset with demographics.")
-    return _table(caption, rows, {heading: itemgetter("value")})
+    label = "{dimension}: {value}" if len(dimensions) > 1 else "{value}"
+    return _table(caption, rows, {heading: label.format_map})
 
 
 def _table(caption: str, rows: pl.DataFrame, more: dict[str, Cell]) -> PaperTable:
@@ -50,7 +53,7 @@ def _table(caption: str, rows: pl.DataFrame, more: dict[str, Cell]) -> PaperTabl
 
 def _with_interval(name: str) -> Cell:
     mean, ends = number(name, 3), interval(f"{name}_low", f"{name}_high")
-    return lambda row: mean(row) if row[name] is None else f"{mean(row)} {ends(row)}"
+    return lambda row: mean(row) if row[f"{name}_low"] is None else f"{mean(row)} {ends(row)}"
 
 
 OF_REQUESTS = (request_summary, request_conditions, request_history, request_groups)

@@ -43,13 +43,15 @@ class GraphRequests:
             conditions = [hop, *(each for each in conditions if each.fact != hop.fact)]
         twins = (self._spotter.twins_of(self.catalog.title(item)) for item in conditions[0].via)
         answers = sorted(matching.difference(conditions[0].via, *twins))
-        return Draft(kind, user, tuple(conditions), answers, sorted(matching)) if answers else None
+        return Draft(kind, user, tuple(conditions), answers, answers) if answers else None
 
     def _hop(
         self, kind: str, user: User, facts: Sequence[Fact], random: Random
     ) -> Condition | None:
-        """To a person if it can be. A decade is a hop only where the year is not given away."""
-        hops = [hop for fact in facts for hop in self._ways_to(fact, user)]
+        """To a person if it can be, since a title's year gives its decade away."""
+        values = [fact.value for fact in facts]
+        unstated = (fact for fact in facts if values.count(fact.value) == 1)
+        hops = [hop for fact in unstated for hop in self._ways_to(fact, user)]
         hops = [hop for hop in hops if kind == "implicit" or len(hop.via) == 1]
         if not (hops := [hop for hop in hops if hop.fact.relation != DECADE] or hops):
             return None

@@ -1,13 +1,14 @@
 """Draws a study's requests, evenly over its kinds and numbers of conditions."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice, zip_longest
+from itertools import count, islice, zip_longest
 from random import Random
 from typing import Any
 
 import polars as pl
 
-from crs_assets.catalog.graph import Graph
+from crs_assets.catalog.graph import Fact, Graph
 from crs_assets.catalog.items import Catalog
 from crs_assets.errors import InputError
 from crs_assets.requests.draft import Draft, User
@@ -16,6 +17,8 @@ from crs_assets.requests.from_groups import GroupRequests, personal_facts
 from crs_assets.requests.wording import Wording
 from crs_assets.storage.tables.requests import PERSON, REQUESTS
 from crs_assets.study.requests import OF_GROUPS, RequestsSpec
+
+Seed = tuple[User, tuple[Fact, ...]]
 
 
 def requests_table(
@@ -36,7 +39,7 @@ def requests_table(
     def drafts(kind: str, size: int) -> Iterator[Draft | None]:
         seeds = [s for s in (of_people if kind == "demographic" else of_items) if len(s[1]) == size]
         (random := Random(f"{spec.seed}/{kind}/{size}")).shuffle(seeds)
-        for seed in seeds:
+        for seed in _varied(seeds, graph):
             is_of_group = kind in OF_GROUPS
             yield (
                 by_groups.draft(kind, *seed) if is_of_group else by_graph.draft(kind, *seed, random)
@@ -52,6 +55,14 @@ def requests_table(
     )
 
 
+def _varied(seeds: list[Seed], graph: Graph) -> list[Seed]:
+    """Each rarest attribute comes once before any comes again, or a few sequels would dominate."""
+    turns: dict[Fact, Iterator[int]] = defaultdict(count)
+    rarest = [min(facts, key=lambda f: len(graph.items.get(f, ()))) for _, facts in seeds]
+    rounds = [next(turns[fact]) for fact in rarest]
+    return [seeds[at] for at in sorted(range(len(seeds)), key=rounds.__getitem__)]
+
+
 def _require_enough(spec: RequestsSpec, drawn: list[Draft]) -> None:
     made = {draft.kind for draft in drawn}
     for kind in (kind for kind in spec.kinds if kind not in made and spec.count >= len(spec.kinds)):
@@ -61,9 +72,7 @@ def _require_enough(spec: RequestsSpec, drawn: list[Draft]) -> None:
             "`requests.kinds`, or raise `most_answers`."
         )
     if len(drawn) < spec.count:
-        raise InputError(
-            f"Only {len(drawn):,} distinct requests can be made. Lower `requests.count`."
-        )
+        raise InputError(f"Only {len(drawn):,} requests can be made. Lower `requests.count`.")
 
 
 def _row(number: int, draft: Draft, text: str) -> dict[str, Any]:

@@ -1,13 +1,11 @@
 """Lets a language model reword requests, and keeps only what passes a check."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import polars as pl
 
-from crs_assets.catalog.genres import genres_named
-from crs_assets.catalog.graph import GENRE
-from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import is_any_named
 from crs_assets.errors import CrsError
 from crs_assets.llm.asking import LiveModel
@@ -42,28 +40,22 @@ def reworded(
 
 
 def faults(request: dict[str, Any], reply: Reply, reader: ConditionReader) -> Iterator[str]:
-    """It compares the attributes that the two texts name, and does not ask what they mean."""
-    old, new, catalog = request["text"], reply.text or "", reader.catalog
+    """It compares the names in the two texts, and does not ask what they mean."""
+    old, new = (re.sub(r"['\u2019]s\b", " ", text) for text in (request["text"], reply.text or ""))
+    title, conditions = reader.catalog.title, request["conditions"]
+    before, after = reader.attributes_in(old), reader.attributes_in(new)
     if reply.status != "ok":
         yield f"the reply is {reply.status}"
-    for condition in request["conditions"]:
-        if not all(is_any_named([catalog.title(item)], new) for item in condition["via"]):
-            yield "a title is lost"
-        if not _keeps(condition, old, new):
-            yield "a condition is lost"
-    if _is_answered(request["answers"], old, new, catalog):
+    if _is_only_in(old, new, (title(item) for each in conditions for item in each["via"])):
+        yield "a title is lost"
+    if before - after:
+        yield "a condition is lost"
+    hidden = (each["value"].split()[-1] for each in conditions if each["via"])
+    if _is_only_in(new, old, [*map(title, request["answers"]), *hidden]):
         yield "an answer is leaked"
-    if reader.attributes_in(new) - reader.attributes_in(old):
+    if after - before:
         yield "an attribute is added"
 
 
-def _keeps(condition: dict[str, Any], old: str, new: str) -> bool:
-    value = condition["claimed"] or condition["value"]
-    if condition["relation"] == GENRE:
-        return bool(genres_named(new, [value]))
-    return is_any_named([value], new) or not is_any_named([value], old)
-
-
-def _is_answered(answers: list[str], old: str, new: str, catalog: Catalog) -> bool:
-    titles = map(catalog.title, answers)
-    return any(is_any_named([title], new) and not is_any_named([title], old) for title in titles)
+def _is_only_in(text: str, other: str, names: Iterable[str]) -> bool:
+    return any(is_any_named([name], text) and not is_any_named([name], other) for name in names)

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from random import Random
 from typing import Any
+from urllib.parse import unquote
 
 import yaml
 
@@ -16,20 +17,20 @@ from crs_assets.catalog.titles import listed, split_year
 from crs_assets.requests.draft import Condition, Draft
 
 _TASTES = {
-    "Action": "films full of fights and chases",
-    "Adventure": "tales of quests and far-off places",
-    "Animation": "cartoons",
-    "Children's": "films for kids",
-    "Comedy": "films that make me laugh",
-    "Crime": "stories of gangsters and heists",
-    "Drama": "serious stories about people's lives",
-    "Horror": "films that frighten me",
-    "Musical": "films in which people burst into song",
-    "Mystery": "whodunits",
+    "Action": "explosive chases",
+    "Adventure": "far-off quests",
+    "Animation": "cartoon worlds",
+    "Children's": "fun for kids",
+    "Comedy": "laughs",
+    "Crime": "gangsters",
+    "Drama": "serious human stories",
+    "Horror": "scares",
+    "Musical": "singing",
+    "Mystery": "whodunit puzzles",
     "Romance": "love stories",
-    "Sci-Fi": "stories of space and the future",
-    "Thriller": "films that keep me on the edge of my seat",
-    "War": "stories of soldiers and battles",
+    "Sci-Fi": "futuristic worlds",
+    "Thriller": "suspense",
+    "War": "battlefields",
 }
 _WITHOUT_A_JOB = {
     "none": "has no job",
@@ -59,12 +60,12 @@ class Wording:
         if draft.kind == "demographic":
             return said("demographic", person=_person(dict(each.fact for each in conditions)))
         if draft.kind == "interest":
-            tastes = (_TASTES.get(c.fact.value, f"{stated(c)} films") for c in conditions)
-            return said("interest", tastes=listed(list(tastes)))
+            tastes = listed([_TASTES.get(each.fact.value, stated(each)) for each in conditions])
+            return said("interest", tastes=f"films {'that mix' if others else 'full of'} {tastes}")
         if first.claimed:
             claim = said("mistaken", first.hop, wrong=first.claimed, **self._films(first, random))
             more = [said("also", conditions=listed(list(map(fragment, others))))] if others else []
-            return " ".join([claim, *more])
+            return " ".join([claim + "." * (claim[-1] not in ".!?"), *more])
         random.shuffle(conditions)
         return said("frames", conditions=listed(list(map(fragment, conditions))))
 
@@ -75,7 +76,7 @@ class Wording:
             bare = split_year(title)[0]
             drops_year = condition.fact.relation == DECADE or random.random() < 0.5
             titles.append(bare if drops_year and self._namesakes[name_of(bare)] == 1 else title)
-        return dict(zip(("film", "other"), titles, strict=False))
+        return dict(zip(("film", "other"), map(unquote, titles), strict=False))
 
     @cached_property
     def _namesakes(self) -> Counter[str]:

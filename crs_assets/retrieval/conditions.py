@@ -21,7 +21,10 @@ _CUE = re.compile("|".join(rf"\b(?P<{name}>{cue})\b" for name, cue in _CUES.item
 _BOUNDARY = re.compile(r"[.!?;]|, |\band\b|\bbut\b")
 _ANOTHER_WISH = re.compile(r"\b(but|something|anything|want|another|more|else)\b|[.!?;]")
 _WEAK_CUES = {DIRECTOR: re.compile(r"\b(by|from) $"), CAST: re.compile(r"\bwith $")}
+_POINTS_AT_AN_ITEM = re.compile(r"\b(director|star|lead) of\b")
+_REFERS_TO_A_PERSON = re.compile(r"\b(by|from|with) (him|her|them)\b")
 _BESIDE, _FAR = 8, 1000
+_MOST_HOPS = 3
 
 
 class Reading(NamedTuple):
@@ -53,67 +56,59 @@ class ConditionReader:
     def _ways_to_read(self, mentions: Mentions) -> Iterator[list[Fact]]:
         films = [each for each in mentions.found if each.kind == FILM]
         others = [each for each in mentions.found if each.kind != FILM][:6]
-        for roles in product(*(self._roles(each, mentions.rest) for each in others)):
+        rest, true = mentions.rest, {f for film in films for f in self.graph.facts_of(film.value)}
+        for roles in product(*(self._roles(each, rest) for each in others)):
             stated = [Fact(role, each.value) for role, each in zip(roles, others, strict=True)]
-            hops = self._hops(films, others, stated, mentions.rest)
-            true = {fact for film in films for fact in self.graph.facts_of(film.value)}
-            claims = [
-                f
-                for f, m in zip(stated, others, strict=True)
-                if _is_said_of(m, films, mentions.rest)
-            ]
-            for hop in hops:
-                doubted = [f for f in stated if f.relation == hop.relation and f not in true]
-                yield from _with_hop(
-                    hop, stated, sorted(doubted, key=lambda f: f not in claims), claims
-                )
-            if not hops:
-                yield stated
+            claims = [f for f, m in zip(stated, others, strict=True) if _is_said_of(m, films, rest)]
+            for hops in product(*self._hops(films, others, claims, rest)):
+                relations = {hop.relation for hop in hops}
+                doubted = [f for f in stated if f.relation in relations and f not in true]
+                doubted.sort(key=lambda fact: fact not in claims)
+                yield from ([*hops, *kept] for kept in _corrected(stated, doubted, claims))
 
     def _roles(self, mention: Mention, rest: str) -> list[str]:
         """Those that the graph gives this person, the one that the text hints at first."""
         if mention.kind != PERSON:
             return [DECADE]
         roles = [role for role in (CAST, DIRECTOR) if Fact(role, mention.value) in self.graph.items]
-        distances = _cue_distances(mention, rest)
+        distances = _cue_distances(mention, _POINTS_AT_AN_ITEM.sub(_blank, rest))
         for role, cue in _WEAK_CUES.items():
             if cue.search(rest[: mention.start]):
                 distances[role] = min(distances.get(role, _FAR), _FAR - 1)
         return sorted(roles, key=lambda role: distances.get(role, _FAR))
 
     def _hops(
-        self, films: list[Mention], others: list[Mention], stated: list[Fact], rest: str
-    ) -> list[Fact]:
-        """What the named items may stand for, the likeliest first."""
-        if not films:
-            return []
-        values = [self.graph.values_of(film.value, CAST) for film in films]
-        if len(films) > 1 and (shared := [name for name in values[0] if name in values[1]]):
-            return [Fact(CAST, name) for name in shared]
-        hops = []
-        for film in films:
-            wishes = [each for each in others if not _is_said_of(each, [film], rest)]
-            distances = _cue_distances(film, rest, wishes)
-            for mention, fact in zip(others, stated, strict=True):
-                is_claim = _is_said_of(mention, [film], rest)
-                if is_claim and fact not in self.graph.facts_of(film.value):
-                    distances.setdefault(fact.relation, 2 * _FAR)
-            for relation, distance in distances.items():
-                first = self.graph.values_of(film.value, relation)[:1]
-                hops += [(distance, Fact(relation, value)) for value in first]
-        return [fact for _, fact in sorted(hops)]
+        self, films: list[Mention], others: list[Mention], claims: list[Fact], rest: str
+    ) -> list[list[Fact]]:
+        """For each named item that is a hop, what it may stand for, the likeliest first."""
+        cues = [_cue_distances(film, rest, others) for film in films]
+        casts = [self.graph.values_of(film.value, CAST) for film in films]
+        is_about_cast = all(min(own, key=own.__getitem__, default=CAST) == CAST for own in cues)
+        shared = [name for name in casts[0] if name in casts[1]] if len(films) > 1 else []
+        if shared and (is_about_cast or " both " in rest):
+            return [[Fact(CAST, name) for name in shared]]
+        implied = [claim.relation for claim in claims] if _REFERS_TO_A_PERSON.search(rest) else []
+        hops = (
+            [
+                Fact(relation, value)
+                for relation in [*sorted(own, key=own.__getitem__), *implied]
+                for value in self.graph.values_of(film.value, relation)[:1]
+            ]
+            for film, own in zip(films[:_MOST_HOPS], cues, strict=False)
+        )
+        return list(filter(None, hops))
 
 
-def _with_hop(
-    hop: Fact, stated: list[Fact], doubted: list[Fact], claims: list[Fact]
-) -> Iterator[list[Fact]]:
-    """A value that the named item lacks is a wrong fact, unless it can be a further condition."""
-    if not doubted or (hop.relation == CAST and doubted[0] not in claims):
-        yield [hop, *stated]
-    for wrong in doubted:
-        yield [hop, *(fact for fact in stated if fact != wrong)]
-    if doubted and hop.relation == CAST:
-        yield [hop, *stated]
+def _corrected(stated: list[Fact], doubted: list[Fact], claims: list[Fact]) -> list[list[Fact]]:
+    """A value that the named item lacks is a wrong fact, unless it can be a further actor."""
+    without_one = [[fact for fact in stated if fact != wrong] for wrong in doubted]
+    if not doubted or (doubted[0].relation == CAST and doubted[0] not in claims):
+        return [stated, *without_one]
+    return [*without_one, stated] if doubted[0].relation == CAST else without_one
+
+
+def _blank(words: re.Match[str]) -> str:
+    return " " * len(words[0])
 
 
 def _cue_distances(mention: Mention, rest: str, rivals: Sequence[Mention] = ()) -> dict[str, int]:
@@ -121,7 +116,7 @@ def _cue_distances(mention: Mention, rest: str, rivals: Sequence[Mention] = ()) 
     distances: dict[str, int] = {}
     for cue in _CUE.finditer(rest):
         distance = _distance(cue, mention, rest)
-        if any(_distance(cue, rival, rest) < min(distance, _BESIDE) for rival in rivals):
+        if any(_distance(cue, rival, rest) <= min(distance, _BESIDE) for rival in rivals):
             continue  # As in "like X, but directed by Y".
         relation = next(name for name in _CUES if cue[name])
         distances[relation] = min(distance, distances.get(relation, distance))

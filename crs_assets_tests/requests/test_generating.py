@@ -1,12 +1,17 @@
 """Each request is held against the metadata itself, and not against the graph."""
 
+from typing import get_args
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crs_assets.errors import InputError
+from crs_assets.llm.protocol import Reply
 from crs_assets.requests.generating import requests_table
-from crs_assets.study.requests import RequestsSpec
+from crs_assets.requests.rewording import faults
+from crs_assets.retrieval.conditions import ConditionReader
+from crs_assets.study.requests import Kind, RequestsSpec
 from crs_assets_tests.support import credits, films
 
 USERS = credits.users(1)
@@ -34,8 +39,8 @@ def meets(film, request):
 def test_the_right_answers_are_all_that_meet_the_conditions_and_none_is_given_away(seed, wording):
     for request in generated(credits.users(seed), seed=seed, templates=wording):
         named = {film for each in request["conditions"] for film in each["via"]}
-        assert {*request["matching"]} == {film for film in films.TITLES if meets(film, request)}
-        assert {*request["answers"]} == {*request["matching"]} - named != set()
+        meeting = {film for film in films.TITLES if meets(film, request)}
+        assert {*request["answers"]} == {*request["matching"]} == meeting - named != set()
         assert not {*request["answers"]} & {*request["history"]}
         assert not any(films.TITLES[film][:-7] in request["text"] for film in request["answers"])
         assert all(films.TITLES[film][:-7] in request["text"] for film in named)
@@ -68,6 +73,14 @@ def test_a_hop_has_one_meaning_and_comes_from_the_users_own_likes(seed):
             assert sum(each["value"] in values(film, each["relation"]) for film in own) > 1
 
 
+@settings(max_examples=5)
+@given(seeds, templates)
+def test_a_request_passes_as_a_rewording_of_itself(seed, wording):
+    reader, kinds = ConditionReader(credits.GRAPH, credits.CATALOG, {}), list(get_args(Kind))
+    for request in generated(others=credits.users(2), seed=seed, kinds=kinds, templates=wording):
+        assert list(faults(request, Reply(request["text"]), reader)) == []
+
+
 def test_they_follow_their_seed_and_spread_over_kinds_and_sizes():
     requests = generated()
     assert requests[:9] == generated(count=9) != generated(count=9, seed=1)
@@ -92,7 +105,7 @@ def test_a_groups_taste_comes_from_other_users():
 
 @pytest.mark.parametrize(
     ("spec", "message"),
-    [({"count": 10**5}, "distinct requests can be made"), ({"kinds": ["interest"]}, "No interest")],
+    [({"count": 10**5}, "requests can be made"), ({"kinds": ["interest"]}, "No interest")],
 )
 def test_too_few_requests_is_an_error(spec, message):
     with pytest.raises(InputError, match=message):

@@ -22,6 +22,13 @@ READER = ConditionReader(credits.GRAPH, credits.CATALOG, {})
         ("Jo Keel shone in Silent Harbour. More with its star", "cast Flo Pike"),
         ("Silent Harbour is the best of the 1990s. More from its decade", "decade 1970s"),
         ("like Silent Harbour but directed by Cy Fenn", "director Cy Fenn"),
+        ("I liked Silent Harbour, any comedies from the 90s?", "genre Comedy, decade 1990s"),
+        ("Something like Silent Harbour starring Jo Keel", "cast Jo Keel"),
+        (
+            "by the director of Silent Harbour, with the star of Lucky Orchard",
+            "director Ada Quill, cast Bo Marsh",
+        ),
+        ("a film with Bo Marsh by the director of Nosuchfilm", "cast Bo Marsh"),
         ("Surprise me", ""),
     ],
 )

@@ -13,9 +13,9 @@ from crs_assets.defs.assets.data import (
     catalog,
     catalog_of,
     dialogues,
-    graph_of,
     interactions,
     knowledge_graph,
+    knowledge_graph_of,
 )
 from crs_assets.engine.step import step
 from crs_assets.engine.task import Task
@@ -39,7 +39,7 @@ OF_THE_GRAPH = [catalog, knowledge_graph, interactions]
 def graph_retriever_of(task: Task) -> GraphRetriever:
     def make() -> GraphRetriever:
         popularity = popularity_of(task.read(interactions), items := catalog_of(task))
-        return GraphRetriever(graph_of(task), items, popularity)
+        return GraphRetriever(knowledge_graph_of(task), items, popularity)
 
     return task.remember("graph retriever", OF_THE_GRAPH, make)
 
@@ -60,7 +60,7 @@ def from_templates(task: Task) -> pl.DataFrame:
     people = demographics() if task.study.dataset.format == "movielens-demo" else {}
     users = evaluated_users(task.read(dialogues), people, items := catalog_of(task))
     others = other_users(task.read(interactions), people, items)
-    return requests_table(task.study.requests, users, others, graph_of(task), items)
+    return requests_table(task.study.requests, users, others, knowledge_graph_of(task), items)
 
 
 @step(

@@ -126,5 +126,5 @@ def knowledge_graph(task: Task) -> pl.DataFrame:
     return graph_table(catalog_of(task), task.read(metadata))
 
 
-def graph_of(task: Task) -> Graph:
+def knowledge_graph_of(task: Task) -> Graph:
     return task.remember("graph", [knowledge_graph], lambda: Graph(task.read(knowledge_graph)))

@@ -69,8 +69,8 @@ REQUESTS = Table(
             "The true conditions; the items through which the text points at one; and the wrong "
             "value that it claims",
         ),
-        "answers": texts("Ids of all right answers. Items that the text names are not among them"),
-        "matching": texts("Ids of all items that meet the conditions"),
+        "answers": texts("Ids of all right answers, without the items that it points through"),
+        "matching": texts("Ids of the items that count as a match: for a group, more than those"),
         "history": texts("Ids of the user's liked items, without the right answers"),
         "wording": text("template; reworded; or template kept, with what the rewording got wrong"),
         **PERSON,
