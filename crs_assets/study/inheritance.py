@@ -27,6 +27,7 @@ def extend(parent: Document, child: Document) -> Document:
     pools |= _removed(child, "pools")
     models |= _removed(child, "models") | forget_adapters(inherited, child.data, pools)
     _forget_references(inherited, models, pools)
+    _forget_pipelines(inherited, models | pools | _of_another_backend(inherited, child))
     data = _merge(inherited, child.data, (), child)
     places = {key: place for key, place in parent.places.items() if _is_in(data, key)}
     return Document(child.path, data, places | child.places)
@@ -81,14 +82,24 @@ def _forget_references(inherited: dict[str, Any], models: set[str], pools: set[s
         section = as_mapping(inherited.get(name))
         if str(section.get("pool")) in pools or str(section.get("baseline")) in models:
             del inherited[name]
-    pipelines = as_mapping(inherited.get("pipelines"))
-    for key, spec in list(pipelines.items()):
-        named = (as_mapping(spec).get(role) for role in _PARTS_OF_A_PIPELINE)
-        if not (models | pools).isdisjoint(map(str, named)):
-            del pipelines[key]
     _drop_listed(as_mapping(inherited.get("stability")), "models", models)
     for model in as_mapping(inherited.get("models")).values():
         _drop_listed(as_mapping(model), "pools", pools)
+
+
+def _of_another_backend(inherited: dict[str, Any], child: Document) -> set[str]:
+    earlier, own = (as_mapping(data.get("models")) for data in (inherited, child.data))
+    backends = {key: as_mapping(model).get("backend") for key, model in own.items()}
+    return {
+        k for k, new in backends.items() if new and new != as_mapping(earlier.get(k)).get("backend")
+    }
+
+
+def _forget_pipelines(inherited: dict[str, Any], gone: set[str]) -> None:
+    pipelines = as_mapping(inherited.get("pipelines"))
+    for key, spec in list(pipelines.items()):
+        if not gone.isdisjoint(str(as_mapping(spec).get(role)) for role in _PARTS_OF_A_PIPELINE):
+            del pipelines[key]
 
 
 def _drop_listed(section: dict[str, Any], key: str, removed: set[str]) -> None:

@@ -199,3 +199,10 @@ def test_a_model_is_not_inherited_without_what_its_adapter_needs(load, change):
     assert load_study("paper_live").adapters_in_use == ["qwen"]
     study = load(f"name: m\nextends: paper_live\n{change}")
     assert "qwen2.5-7b-ft" not in [*study.models, *study.stability_models]
+
+
+@pytest.mark.parametrize("change", [None, {"backend": "baseline", "model": "pop"}])
+def test_a_pipeline_goes_with_its_model(workspace, change):
+    models = {"smollm2-135m": change, "fused": None}
+    file = workspace.write(name="mine", extends="demo", models=models)
+    assert list(load_study(str(workspace.folder / file)).pipelines) == ["template"]
