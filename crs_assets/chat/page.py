@@ -141,7 +141,11 @@ def _streamed(transcript: Transcript, text: str, key: str, pipeline: Pipeline) -
 
 
 def _shown(earlier: list[dict[str, Any]], turn: Turn, index: int | None = None) -> tuple[Any, ...]:
-    said = [{"role": m["role"], "content": m["content"] or "…"} for m in [*earlier, turn.message]]
+    """Even without Markdown, Gradio takes a message for HTML."""
+    said = [
+        {"role": m["role"], "content": escape(m["content"] or "…")}
+        for m in [*earlier, turn.message]
+    ]
     return said, fragments.cards(turn, index), fragments.timeline(turn)
 
 
