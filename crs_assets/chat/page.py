@@ -11,7 +11,7 @@ from crs_assets.chat import fragments
 from crs_assets.chat.transcript import Transcript
 from crs_assets.errors import CrsError, Skipped
 from crs_assets.pipelines import Pipeline, Turn
-from crs_assets.pipelines.pipeline import LONGEST_MESSAGE
+from crs_assets.pipelines.messages import LONGEST_MESSAGE
 from crs_assets.storage.home import Home
 from crs_assets.study.pipelines import Arguments, Strategy
 

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -25,6 +25,7 @@ from crs_assets.pipelines.interfaces import (
     Turn,
 )
 from crs_assets.pipelines.linkers import ModelLinker, RuleLinker
+from crs_assets.pipelines.messages import checked
 from crs_assets.pipelines.parts import Parts
 from crs_assets.pipelines.reasons import with_reasons
 from crs_assets.pipelines.recommenders import StudyRecommender
@@ -33,7 +34,6 @@ from crs_assets.pipelines.wishes import already_named, of_unwanted_genres
 from crs_assets.storage.home import Home
 from crs_assets.study.pipelines import RULES, TEMPLATE, Arguments, PipelineSpec
 
-LONGEST_MESSAGE = 10_000
 _NOTHING = "I found nothing new to suggest. Tell me more of your taste, or of titles you liked."
 
 
@@ -96,14 +96,14 @@ class Pipeline:
 
     def recommend(self, messages: str | Conversation) -> list[Recommendation]:
         """Without writing a reply."""
-        return list(self._recommended(_checked(messages), _Clock()).recommendations)
+        return list(self._recommended(checked(messages), _Clock()).recommendations)
 
     def reply(self, messages: str | Conversation) -> Turn:
         return deque(self.stream(messages), maxlen=1)[0]
 
     def stream(self, messages: str | Conversation) -> Iterator[Turn]:
         """First the recommendations, and then the reply as it is written."""
-        messages, clock = _checked(messages), _Clock()
+        messages, clock = checked(messages), _Clock()
         if self._has_slow_start and (preview := self._previewed(messages, clock)).recommendations:
             yield preview
         yield (turn := self._recommended(messages, clock))
@@ -114,7 +114,7 @@ class Pipeline:
 
     def warm_up(self) -> None:
         """Loads all that the first recommendations need, and no language model."""
-        self._previewed(_checked(f"I liked {self._parts.catalog.titles[0]}."), _Clock())
+        self._previewed(checked(f"I liked {self._parts.catalog.titles[0]}."), _Clock())
 
     @property
     def _has_slow_start(self) -> bool:
@@ -193,20 +193,3 @@ class Pipeline:
     @property
     def _fills(self) -> bool:
         return self._spec.kind == "fill-blank"
-
-
-def _checked(messages: str | Conversation) -> Conversation:
-    messages = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
-    if not isinstance(messages, Sequence):
-        raise InputError("`messages` must be a text, or a list of messages.")
-    for message in messages:
-        is_message = isinstance(message, Mapping) and isinstance(message.get("content"), str)
-        if not is_message or message.get("role") not in ("user", "assistant"):
-            raise InputError("Each message needs a `role`, user or assistant, and its `content`.")
-        if not isinstance(message.get("items") or [], list):
-            raise InputError("A message's `items` must be a list of ids.")
-        if len(message["content"]) > LONGEST_MESSAGE:
-            raise InputError(f"A message can have at most {LONGEST_MESSAGE:,} characters.")
-    if not messages or messages[-1]["role"] != "user" or not messages[-1]["content"].strip():
-        raise InputError("The conversation must end with something that the user said.")
-    return [{**m, "content": m["content"].encode(errors="replace").decode()} for m in messages]

@@ -1,0 +1,25 @@
+"""Checks the messages that a pipeline is given."""
+
+from collections.abc import Mapping, Sequence
+
+from crs_assets.errors import InputError
+from crs_assets.pipelines.interfaces import Conversation
+
+LONGEST_MESSAGE = 10_000
+
+
+def checked(messages: str | Conversation) -> Conversation:
+    messages = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+    if not isinstance(messages, Sequence):
+        raise InputError("`messages` must be a text, or a list of messages.")
+    for message in messages:
+        is_message = isinstance(message, Mapping) and isinstance(message.get("content"), str)
+        if not is_message or message.get("role") not in ("user", "assistant"):
+            raise InputError("Each message needs a `role`, user or assistant, and its `content`.")
+        if not isinstance(message.get("items") or [], list):
+            raise InputError("A message's `items` must be a list of ids.")
+        if len(message["content"]) > LONGEST_MESSAGE:
+            raise InputError(f"A message can have at most {LONGEST_MESSAGE:,} characters.")
+    if not messages or messages[-1]["role"] != "user" or not messages[-1]["content"].strip():
+        raise InputError("The conversation must end with something that the user said.")
+    return [{**m, "content": m["content"].encode(errors="replace").decode()} for m in messages]
