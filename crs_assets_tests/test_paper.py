@@ -155,7 +155,11 @@ def test_a_live_model_gets_the_archives_wording_and_never_the_answer(paper, arch
     local = {"backend": "transformers", "model": SMOLLM, "max_tokens": 20}
     models = {"local": local | {"pools": ["none", "semantic-10"]}}
     pools = {"semantic-10": {"retriever": "semantic", "size": 10}}
-    paper.run(study=paper.write(name="mine", extends="paper", limit=3, models=models, pools=pools))
+    paper.run(
+        "--select",
+        "leaderboard",
+        study=paper.write(name="mine", extends="paper", limit=3, models=models, pools=pools),
+    )
     assert paper.column("SELECT DISTINCT n_cases FROM mine.leaderboard") == [3]
     assert (
         paper.value("SELECT count(DISTINCT model) FROM mine.leaderboard WHERE pool = 'none'") == 21

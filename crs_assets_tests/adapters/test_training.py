@@ -147,7 +147,11 @@ def test_an_adapter_in_a_folder_is_the_same_model_and_fits_no_other_base(trained
     tiny_model(hidden_size=32).save_pretrained(trained.folder / "wide")
     AutoTokenizer.from_pretrained(SMOLLM).save_pretrained(trained.folder / "wide")
     models = {"tuned": {"adapter": "./home/models/lora/adapters/own"}}
-    trained.run(study=trained.write(name="again", extends="study.yaml", models=models))
+    trained.run(
+        "--select",
+        "leaderboard",
+        study=trained.write(name="again", extends="study.yaml", models=models),
+    )
     assert answers(trained, "tuned", "again") == answers(trained, "tuned")
     assert trained.value("SELECT count(*) FROM ledger.calls") == 4
     models["tuned"]["model"] = "./wide"

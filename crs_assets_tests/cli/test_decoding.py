@@ -26,7 +26,7 @@ def test_a_constrained_local_model_writes_ten_distinct_candidates_even_when_hot(
     model = {"backend": "transformers", "model": SMOLLM, "decoding": "constrained"}
     study = workspace.write_live(model | {"temperature": 5}, limit=2, pools=POOLS | {"none": {}})
     assert "needs candidates" in workspace.run(study=study).out
-    assert workspace.column("SELECT n_in_pool FROM live.rankings") == [10] * 4
+    assert workspace.column("SELECT n_in_pool FROM live.rankings") == [10] * 6
     assert workspace.column("SELECT DISTINCT status FROM live.responses") == ["ok"]
 
 
@@ -36,7 +36,7 @@ def test_likelihoods_follow_the_conversation_and_not_the_order_of_the_pool(works
     films.write_lines(workspace.folder / "test.jsonl", [record])
     model = {"backend": "transformers", "model": SMOLLM, "decoding": "likelihood"}
     pools = {name: {"retriever": "catalog", "seed": seed} for seed, name in enumerate("ab")}
-    workspace.run(study=workspace.write_live(model, pools=pools))
+    workspace.run("--select", "leaderboard", study=workspace.write_live(model, pools=pools))
     first, second = workspace.column(f"SELECT titles {STRICT}")
     assert first == second and len(first) == 10
     assert "Crimson Dragon (1981)" in first[:3]
@@ -52,7 +52,9 @@ def test_a_server_gets_the_pool_as_a_schema(workspace, gateway, hosted):
 
     gateway.script = structured
     model = hosted | {"decoding": "constrained"}
-    workspace.run(study=workspace.write_live(model, limit=2, pools=POOLS))
+    workspace.run(
+        "--select", "leaderboard", study=workspace.write_live(model, limit=2, pools=POOLS)
+    )
     assert workspace.column(f"SELECT n_in_pool {STRICT} ORDER BY case_index") == [10, 9]
 
 

@@ -45,7 +45,7 @@ def test_only_a_changed_prompt_or_setting_is_a_new_call(workspace, hosted, gatew
 def test_repeats_are_fresh_calls_so_instability_at_temperature_0_shows(workspace, hosted, gateway):
     result = workspace.run(*ANSWERS, study=workspace.write_live(hosted, stability=repeats(0)))
     assert len(gateway.seen) == 8 + 4
-    assert workspace.column("SELECT exact_agreement FROM live.stability") == [0, 0]
+    assert workspace.column("SELECT exact_agreement FROM live.stability") == [0, 0, 0]
     assert "1.0000" in result.out
 
 

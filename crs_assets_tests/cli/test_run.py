@@ -50,7 +50,11 @@ def test_select_runs_an_asset_with_what_it_needs(workspace):
 
 
 def test_limit_applies_to_every_model_and_to_stability(finished):
-    finished.run(study=finished.write(name="few", extends="study.yaml", limit=2))
+    finished.run(
+        "--select",
+        "leaderboard,stability",
+        study=finished.write(name="few", extends="study.yaml", limit=2),
+    )
     assert finished.column("SELECT DISTINCT n_cases FROM few.leaderboard") == [2]
     assert finished.column("SELECT DISTINCT case_index FROM few.stability_responses") == [1]
     result = finished.run(study=finished.write(name="few", extends="study.yaml", limit=1))
@@ -145,8 +149,8 @@ def test_a_live_model_joins_the_archived_ones_and_is_asked_once(finished):
     local = {"backend": "transformers", "model": SMOLLM, "max_tokens": 8, "pools": ["ease-5"]}
     changes = {"limit": 2, "models": {"local": local}, "stability": None}
     study = finished.write(name="mine", extends="study.yaml", **changes)
-    finished.run(study=study)
-    finished.run("--rerun", "responses", study=study)
+    finished.run("--select", "leaderboard", study=study)
+    finished.run("--select", "leaderboard", "--rerun", "responses", study=study)
     models = "SELECT DISTINCT model FROM mine.leaderboard WHERE pool = 'ease-5' ORDER BY 1"
     assert finished.column(models) == ["blunt", "local", "pop", "sharp"]
     assert finished.column("SELECT completion_tokens FROM ledger.calls") == [8, 8]

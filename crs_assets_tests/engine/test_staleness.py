@@ -39,10 +39,15 @@ def test_a_changed_answer_moves_the_table_and_reruns_only_its_model(finished):
 
 def test_a_changed_setting_reruns_only_what_depends_on_it(finished):
     finished.edit("trials: 3", "trials: 2")
-    assert cells(finished.run()) == {"stability_responses": 5}
+    assert cells(finished.run("--select", "leaderboard,stability")) == {"stability_responses": 5}
     finished.edit("size: 5", "size: 5, order: shuffled")
     # The baseline's lists come out the same in any order, so they are not scored again.
-    assert cells(finished.run()) == {"pools": 1, "responses": 3, "rankings": 3, "scores": 2}
+    assert cells(finished.run("--select", "leaderboard,stability")) == {
+        "pools": 1,
+        "responses": 3,
+        "rankings": 3,
+        "scores": 2,
+    }
 
 
 def test_a_source_that_says_the_same_stops_the_rerun_early(finished):
@@ -56,13 +61,13 @@ def test_a_source_that_says_the_same_stops_the_rerun_early(finished):
 def test_changed_code_reruns_only_the_assets_that_use_it(finished, tmp_path):
     fusion = "  both: {backend: fusion, of: [sharp, blunt]}\n"
     finished.edit("significance:", f"{fusion}significance:")
-    finished.run()
+    finished.run("--select", "leaderboard,stability")
     package = shutil.copytree(Path(crs_assets.__file__).parent, tmp_path / "code/crs_assets")
     parser = package / "ranking/parsing.py"
     parser.write_text(parser.read_text().replace("= 2, 120", "= 15, 120"))
     command = [sys.executable, "-c", "from crs_assets.cli.main import main; main()", "run"]
     done = subprocess.run(
-        [*command, "study.yaml"],
+        [*command, "study.yaml", "--select", "leaderboard,stability"],
         cwd=finished.folder,
         env=finished.environment | {"PYTHONPATH": os.fspath(package.parent)},
         capture_output=True,
@@ -81,7 +86,7 @@ def test_a_deleted_file_is_made_again(finished):
 
 def test_a_removed_model_leaves_the_tables(finished):
     finished.edit("  blunt:", "  dull:")
-    finished.run()
+    finished.run("--select", "leaderboard,stability")
     assert finished.column("SELECT DISTINCT model FROM small.stability ORDER BY 1") == [
         "dull",
         "sharp",
@@ -113,7 +118,7 @@ def test_stale_cells_stay_out_of_the_report_and_are_named(finished):
 
 def test_a_changed_dialogue_is_followed_past_an_asset_that_is_up_to_date(finished):
     finished.edit("Try @112", "Do try @112", file="test.jsonl")
-    assert {"sources", "dialogues", "cases"} <= set(finished.run().built)
+    assert {"sources", "dialogues", "cases"} <= set(finished.run("--select", "cases").built)
 
 
 def test_cells_stays_true_after_a_run_that_stops_short_of_the_report(finished):
@@ -125,7 +130,7 @@ def test_cells_stays_true_after_a_run_that_stops_short_of_the_report(finished):
 def test_a_cell_that_fails_loses_its_old_scores_and_says_why(finished):
     path = finished.folder / "blunt.parquet"
     pl.read_parquet(path).slice(1).write_parquet(path)
-    finished.run(status=1)
+    finished.run("--select", "leaderboard", status=1)
     assert finished.sql(NDCG.format("blunt")) == []
     assert "1 of 8 calls" in finished.value(
         "SELECT reason FROM small.cells WHERE status = 'missing'"

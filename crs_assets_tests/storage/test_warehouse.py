@@ -57,7 +57,7 @@ def test_an_open_client_blocks_nothing_and_sees_new_rows(workspace, read_only):
     with client(workspace.home.warehouse, read_only) as ask:
         assert ask(ROWS) == "[(0,)]"
         workspace.run("--select", "leaderboard")
-        assert ask(ROWS) == "[(16,)]"
+        assert ask(ROWS) == "[(24,)]"
         run_another_study(workspace)
         assert workspace.value("SELECT count(*) FROM other.cases") == 8
         assert ask_once(workspace.home.warehouse, "SELECT count(*) FROM other.cases") == "[(8,)]"
@@ -74,7 +74,7 @@ def test_a_users_tables_are_carried_over_whenever_they_were_made(finished, is_ki
         ask("CREATE TABLE later AS SELECT 2 AS x")
         if is_killed:
             ask.process.kill()
-    assert ask_once(finished.home.warehouse, ROWS) == "[(16,)]"
+    assert ask_once(finished.home.warehouse, ROWS) == "[(24,)]"
     assert finished.column("FROM small.before, later, (SELECT count(*) FROM other.cases)") == [
         1,
         2,
@@ -97,10 +97,10 @@ def test_work_in_two_editions_at_once_is_kept_and_named(finished):
 def test_a_moved_home_opens_at_once_and_has_nothing_to_redo(finished, tmp_path):
     finished.sql("SELECT 1")
     moved = Workspace(finished.folder.rename(tmp_path / "it's [moved] k=v"))
-    assert ask_once(moved.home.warehouse, ROWS) == "[(16,)]"
+    assert ask_once(moved.home.warehouse, ROWS) == "[(24,)]"
     assert moved.run().built == {}
     attach = f"ATTACH $${moved.home.warehouse}$$ AS w (READ_ONLY); USE w; {ROWS}"
-    assert ask_once(":memory:", attach) == "[(16,)]"
+    assert ask_once(":memory:", attach) == "[(24,)]"
 
 
 def test_a_copy_that_followed_the_link_reads_its_own_files(finished, tmp_path):
@@ -108,10 +108,10 @@ def test_a_copy_that_followed_the_link_reads_its_own_files(finished, tmp_path):
     ask_once(finished.home.warehouse, "CREATE TABLE mine AS SELECT 1")
     copy = Workspace(shutil.copytree(finished.folder, tmp_path / "followed"))
     shutil.rmtree(finished.folder)
-    assert (copy.value(ROWS), copy.value("FROM mine")) == (16, 1)
+    assert (copy.value(ROWS), copy.value("FROM mine")) == (24, 1)
 
 
 def test_a_damaged_warehouse_is_made_again_and_kept(finished):
     finished.home.warehouse.write_bytes(b"not a database")
     assert "it is kept" in finished.crs("sql", ROWS).err
-    assert finished.value(ROWS) == 16
+    assert finished.value(ROWS) == 24
