@@ -49,7 +49,8 @@ def attitudes_in(
                 earlier = found.pop(spot.items[0], unstated * is_seeker)
                 found[spot.items[0]] = stated or earlier
             if named:
-                latest = [spot.items[0] for spot in named]
+                is_judged = is_seeker and _opinions(sentence)
+                latest = [] if is_judged else [spot.items[0] for spot in named]
             elif is_seeker and _JUDGES_THE_LATEST.search(sentence):
                 found |= {item: value for value in _opinions(sentence)[:1] for item in latest}
     return found

@@ -46,6 +46,7 @@ def linked(*texts):
         ("The star of Rio 2 is fun", {"rio": 1}),
         ("Do you have anything like Toy Story?", {"toys": 1}),
         ("I loved Alien. I don't want it to be too long.", {"alien": 2}),
+        ("I loved Alien. Horror? No thanks.", {"alien": 2}),
         ("Alien was bad", {"alien": -1}),
         ("I hated E.T. and Se7en", {"et": -2, "seven": -2}),
         ("I liked ET and Clockwork Orange", {"et": 1, "orange": 1}),

@@ -29,7 +29,8 @@ def ask(machine):
         spec = TypeAdapter(ModelSpec).validate_python(settings)
         sampling = Sampling(spec.temperature, spec.max_tokens)
         spending = Budget(machine.home, "test", budget)
-        model = LiveModel(open_backend(spec, machine), sampling, machine, spending, trials > 1)
+        purpose = "stability" if trials > 1 else "main"
+        model = LiveModel(open_backend(spec, machine), sampling, machine, spending, purpose)
         texts = prompts or [f"I loved {films.title(case)}. What next?" for case in range(cases)]
         system = {"role": "system", "content": "Be brief."}
         asked = [lambda t=text: [system, {"role": "user", "content": t}] for text in texts]
