@@ -23,6 +23,7 @@ from crs_assets.llm.protocol import Sampling
 from crs_assets.llm.transformers_backend import TransformersBackend
 from crs_assets.progress import silent
 from crs_assets.storage.home import Home
+from crs_assets.study.datasets import MovieLensSpec
 from crs_assets.study.live_models import TransformersSpec
 from crs_assets_tests.support.gateway import answer, scripted_gateway
 from crs_assets_tests.support.workspace import SMOLLM
@@ -71,8 +72,9 @@ def _backend(folder: Path) -> TransformersBackend:
 
 
 def _prompts(n_cases: int, pool_size: int) -> list[Messages]:
-    catalog = Catalog(MovieLensDemo(42).catalog())
-    table = cases_table(MovieLensDemo(42).dialogues(catalog), catalog, n_cases)
+    dataset = MovieLensDemo(MovieLensSpec(format="movielens-demo"))
+    catalog = Catalog(dataset.catalog())
+    table = cases_table(dataset.dialogues(catalog), catalog, n_cases)
     wordings = own_prompts(table, catalog).filter(pl.col("with_pool")).to_dicts()
     return [render(row, catalog.titles[20 * n :][:pool_size]) for n, row in enumerate(wordings)]
 
