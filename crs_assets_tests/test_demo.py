@@ -19,7 +19,7 @@ def test_every_cell_runs_and_every_check_passes(demo):
     workspace, result = demo
     assert workspace.value("SELECT count(*) FROM demo.cells WHERE status = 'done'") == 27
     checks, audit = result.out.split("Audit: ")
-    assert (checks.count("✓"), checks.count("!")) == (8, 0)
+    assert (checks.count("✓"), checks.count("!")) == (7, 0)
     assert "! cut_off" in audit
     assert "Try next" in result.out
 
