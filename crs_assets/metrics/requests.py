@@ -26,7 +26,7 @@ def request_scores_table(
     rankings: pl.DataFrame, cases: Sequence[Case], requests: pl.DataFrame, catalog: Catalog
 ) -> pl.DataFrame:
     same = catalog.scored_as
-    known = {
+    known: dict[str, Any] = {
         row["request_id"]: (
             row,
             *({same[i] for i in row[name]} for name in ("answers", "matching")),

@@ -1,6 +1,7 @@
 """Checks the messages that a pipeline is given."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from crs_assets.errors import InputError
 from crs_assets.pipelines.interfaces import Conversation
@@ -8,8 +9,8 @@ from crs_assets.pipelines.interfaces import Conversation
 LONGEST_MESSAGE = 10_000
 
 
-def checked(messages: str | Conversation) -> Conversation:
-    messages = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+def checked(given: str | Conversation) -> Conversation:
+    messages: Any = [{"role": "user", "content": given}] if isinstance(given, str) else given
     if not isinstance(messages, Sequence):
         raise InputError("`messages` must be a text, or a list of messages.")
     for message in messages:

@@ -145,7 +145,9 @@ class Study(Section):
         """What every output must say about the data and the protocol."""
         protocol = _BY_TURN if self.is_by_turn else None
         return (
-            " ".join(filter(None, [self.dataset.notice, self.requests and NOTICE, protocol]))
+            " ".join(
+                filter(None, [self.dataset.notice, NOTICE if self.requests else None, protocol])
+            )
             or None
         )
 

@@ -27,6 +27,12 @@ REQUEST_METRICS = {
     "null if none is listed",
     "fail_to_recommend_rate": "Whether no catalogue item is listed",
 }
+_CONDITION: dict[str, pl.DataType] = {
+    "relation": pl.String(),
+    "value": pl.String(),
+    "via": pl.List(pl.String),
+    "claimed": pl.String(),
+}
 _KIND = {"kind": text("explicit, implicit, misinformed, interest or demographic")}
 _N_CONDITIONS = {"n_conditions": integer("Number of conditions")}
 _HISTORY = {"history": flag("Whether the system is given the user's other liked items")}
@@ -60,12 +66,7 @@ REQUESTS = Table(
         "text": text("The request"),
         **_N_CONDITIONS,
         "conditions": Column(
-            pl.List(
-                pl.Struct(
-                    {"relation": pl.String, "value": pl.String, "via": pl.List(pl.String)}
-                    | {"claimed": pl.String}
-                )
-            ),
+            pl.List(pl.Struct(_CONDITION)),
             "The true conditions; the items through which the text points at one; and the wrong "
             "value that it claims",
         ),
