@@ -1,21 +1,19 @@
 """The code locations: one for each study, under the study's name.
 
-`crs ui` passes the files of other studies in variables named CRS_STUDY_<name>.
+A study that is not built in has been announced by the command that started this process.
 """
 
-import os
 from functools import cache
 from typing import Any
 
 from crs_assets.defs.location import definitions_of
-from crs_assets.study.loading import BUILT_IN
+from crs_assets.study.loading import reference_of
 
 __all__ = ["definitions_of"]
 
 
 @cache
 def __getattr__(name: str) -> Any:
-    reference = os.environ.get(f"CRS_STUDY_{name}") or (name if name in BUILT_IN else None)
-    if reference is None:
+    if (reference := reference_of(name)) is None:
         raise AttributeError(name)
     return definitions_of(reference)

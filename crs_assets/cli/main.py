@@ -103,6 +103,24 @@ def ui(studies: tuple[str, ...], host: str, port: int) -> None:
 
 
 @crs.command()
+@click.option(
+    "--queue",
+    "queues",
+    multiple=True,
+    type=click.Choice(["cpu", "gateway", "gpu"]),
+    help="By default all three.",
+)
+@click.option(
+    "--runs", "n_runs", default=1, show_default=True, type=click.IntRange(1), help="At once."
+)
+def worker(queues: tuple[str, ...], n_runs: int) -> None:
+    """Work on the runs of a home that has a cluster.yaml."""
+    from crs_assets.cli.worker import worker_command
+
+    sys.exit(worker_command(queues, n_runs))
+
+
+@crs.command()
 @click.argument("query")
 @click.option(
     "--format",

@@ -22,7 +22,7 @@ def run_command(reference: str, selection: Selection) -> int:
     watcher = ShellWatcher(log)
     try:
         with watcher.bar:
-            outcome = run_study(lab, selection, watcher)
+            outcome = run_study(reference, lab, selection, watcher)
     except KeyboardInterrupt:
         raise CrsError(
             "Interrupted. What was finished is kept, and the same command goes on."

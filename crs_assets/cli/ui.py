@@ -12,11 +12,13 @@ from typing import TextIO
 import yaml
 
 from crs_assets.cli.serving import interrupt_on_signals, require_free
+from crs_assets.defs.cluster.services import require_redis
 from crs_assets.defs.instance import open_instance
 from crs_assets.errors import CrsError, InputError
 from crs_assets.storage.files import write_atomically
 from crs_assets.storage.home import Home
-from crs_assets.study.loading import find_study, load_study
+from crs_assets.study.cluster import load_cluster
+from crs_assets.study.loading import announce, find_study, load_study
 
 _ALWAYS_LOADED = ("demo", "paper")
 _SECONDS_TO_STOP = 20
@@ -24,13 +26,15 @@ _SECONDS_TO_STOP = 20
 
 def ui_command(references: Sequence[str], host: str, port: int) -> None:
     home = Home.from_environment()
-    files = _study_files(references)
+    names = _announced(references)
     require_free(host, port)
-    open_instance(home).dispose()
+    with open_instance(home) as instance:
+        folder = instance.root_directory
+    if cluster := load_cluster(home):
+        require_redis(home, cluster)
     workspace = home.dagster / f"workspace-{port}.yaml"
-    write_atomically(workspace, _workspace([*dict.fromkeys([*_ALWAYS_LOADED, *files])]))
-    environment = os.environ | {"CRS_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster)}
-    environment |= {f"CRS_STUDY_{name}": str(path) for name, path in files.items()}
+    write_atomically(workspace, _workspace([*dict.fromkeys([*_ALWAYS_LOADED, *names])]))
+    environment = os.environ | {"CRS_HOME": str(home.root), "DAGSTER_HOME": folder}
     command = [sys.executable, "-m", "dagster", "dev"]
     options = ["-w", str(workspace), "--host", host, "--port", str(port)]
     print(f"The UI is starting at http://{host}:{port}. Stop it with Ctrl-C.", flush=True)
@@ -40,13 +44,14 @@ def ui_command(references: Sequence[str], host: str, port: int) -> None:
             raise CrsError(f"The UI stopped by itself. Its log is {log}.")
 
 
-def _study_files(references: Sequence[str]) -> dict[str, Path]:
+def _announced(references: Sequence[str]) -> list[str]:
     files: dict[str, Path] = {}
     for reference in references:
         name, path = load_study(reference).name, find_study(reference).resolve()
         if files.setdefault(name, path) != path:
             raise InputError(f"{files[name]} and {path} are both named '{name}'. Rename one.")
-    return files
+        announce(name, reference)
+    return list(files)
 
 
 def _workspace(names: Sequence[str]) -> bytes:

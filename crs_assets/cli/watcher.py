@@ -12,6 +12,7 @@ from crs_assets.storage.store import Part, Stamp
 
 _SECONDS_BETWEEN_LINES = 10
 _SECONDS_WORTH_A_LINE = 1
+_WORKERS = "workers"
 
 
 class ShellWatcher(Watcher):
@@ -34,7 +35,15 @@ class ShellWatcher(Watcher):
         self._label, self._started, self._printed = "", 0.0, 0.0
 
     def started(self, step: Step, part: Part) -> None:
-        self._label = step.label(part)
+        self._begin(step.label(part))
+
+    def awaiting(self, done: int, total: int, detail: str) -> None:
+        if self._label != _WORKERS:
+            self._begin(_WORKERS)
+        self.advanced(done, total, detail)
+
+    def _begin(self, label: str) -> None:
+        self._label = label
         self._started = self._printed = time.monotonic()
         self.bar.remove_task(self._task)
         self._task = self.bar.add_task(self._label, total=None, detail="")

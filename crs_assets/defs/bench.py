@@ -30,6 +30,9 @@ class Watcher:
 
     def finished(self, step: Step, part: Part, outcome: Stamp | Exception) -> None: ...
 
+    def awaiting(self, done: int, total: int, detail: str) -> None:
+        """Of the runs that were sent to workers."""
+
 
 @dataclass
 class Bench:

@@ -9,7 +9,7 @@ from crs_assets.defs import metadata
 from crs_assets.defs.assets.graph import steps_of
 from crs_assets.defs.bench import Bench
 from crs_assets.defs.edges import differ_in_partitions, edges_of, is_fitted_for
-from crs_assets.defs.keys import asset_key, partition_key, partitions, parts_among
+from crs_assets.defs.keys import asset_key, partition_key, partitions, requested_parts
 from crs_assets.engine.step import Axis, Step
 from crs_assets.errors import CrsError
 from crs_assets.storage.files import hash_of
@@ -17,10 +17,10 @@ from crs_assets.storage.formats import Table
 from crs_assets.storage.store import Part, Stamp
 from crs_assets.study.model import Study
 
-_RANGE_TAG = "dagster/asset_partition_range"
 
-
-def assets_of(study: Study, shell_runs: set[Step] | None = None) -> list[dg.AssetsDefinition]:
+def assets_of(
+    study: Study, policy: dg.BackfillPolicy, shell_runs: set[Step] | None = None
+) -> list[dg.AssetsDefinition]:
     steps = steps_of(study)
     edges = edges_of(study, steps, shell_runs)
     specs = {step: _spec(study, step, edges[step]) for step in steps}
@@ -28,7 +28,7 @@ def assets_of(study: Study, shell_runs: set[Step] | None = None) -> list[dg.Asse
         *(_whole_asset(study, step, specs[step]) for step in steps if not step.axis.job),
         *(
             _partitioned_assets(
-                study, axis, {step: specs[step] for step in steps if step.axis is axis}
+                study, axis, policy, {step: specs[step] for step in steps if step.axis is axis}
             )
             for axis in dict.fromkeys(step.axis for step in steps if step.axis.job)
         ),
@@ -49,7 +49,7 @@ def _whole_asset(study: Study, step: Step, spec: dg.AssetSpec) -> dg.AssetsDefin
         parts = [part for part in step.axis.parts(study) if bench.includes(step, part)]
         outcomes: dict[str, Any] = {}
         for part in parts:
-            if _fit_what_is_missing(context, step, part, outcomes):
+            if _make_what_is_missing(context, step, part, outcomes):
                 outcomes[step.label(part)] = bench.materialize(step, part, context.log)
         _raise_failures(outcomes)
         current = {part: bench.lab.fresh(step, part) for part in step.axis.parts(study)}
@@ -60,16 +60,19 @@ def _whole_asset(study: Study, step: Step, spec: dg.AssetSpec) -> dg.AssetsDefin
     return build
 
 
-def _fit_what_is_missing(
+def _make_what_is_missing(
     context: dg.AssetExecutionContext, step: Step, part: Part, failures: dict[str, Any]
 ) -> bool:
-    """A job cannot hold the partitions of baselines or adapters too, yet must run from nothing."""
+    """A job cannot hold the partitions of baselines or adapters too, yet must run from nothing.
+
+    Nor need a fusion's members have run before it.
+    """
     if context.resources.bench.only is not None:
         return True  # The shell has had its runs for those, and would only fail a second time.
     lab, n_failures = context.resources.bench.lab, len(failures)
     for needed, key in step.inputs(lab.study, part):
-        is_fitted = is_fitted_for(step, needed)
-        if is_fitted and not lab.fresh(needed, key) and needed.label(key) not in failures:
+        is_made_here = is_fitted_for(step, needed) or needed is step
+        if is_made_here and not lab.fresh(needed, key) and needed.label(key) not in failures:
             chain = [each for each in steps_of(lab.study) if each.axis is needed.axis]
             for event in _materialize_chain(context, chain, key, failures):
                 context.log_event(event)
@@ -81,7 +84,7 @@ def _materialize_chain(
 ) -> Iterator[dg.AssetMaterialization]:
     bench: Bench = context.resources.bench
     for step in (step for step in steps if bench.includes(step, part)):
-        if not _fit_what_is_missing(context, step, part, failures):
+        if step.label(part) in failures or not _make_what_is_missing(context, step, part, failures):
             return
         outcome = bench.materialize(step, part, context.log)
         if isinstance(outcome, Exception):
@@ -91,7 +94,7 @@ def _materialize_chain(
 
 
 def _partitioned_assets(
-    study: Study, axis: Axis, specs: dict[Step, dg.AssetSpec]
+    study: Study, axis: Axis, policy: dg.BackfillPolicy, specs: dict[Step, dg.AssetSpec]
 ) -> dg.AssetsDefinition:
     """One op takes each partition through all its assets, so a failed one holds up no other."""
 
@@ -99,14 +102,13 @@ def _partitioned_assets(
         name=f"{study.name}__{axis.job}_cells",
         specs=list(specs.values()),
         can_subset=True,
-        backfill_policy=dg.BackfillPolicy.single_run(),
+        backfill_policy=policy,
         required_resource_keys={"bench"},
     )
     def build(context: dg.AssetExecutionContext) -> Iterator[dg.AssetMaterialization]:
         selected = [step for step, spec in specs.items() if spec.key in context.selected_asset_keys]
         failures: dict[str, Any] = {}
-        parts, own = _requested_parts(context, study, axis), next(iter(specs)).own_parts
-        for part in sorted(parts, key=lambda part: bool(own and own(study, part))):
+        for part in requested_parts(study, axis, context.run.tags):
             yield from _materialize_chain(context, selected, part, failures)
         _raise_failures(failures)
 
@@ -133,17 +135,6 @@ def _dependency(study: Study, step: Step, parent: Step) -> dg.AssetDep:
     return dg.AssetDep(asset_key(study, parent), partition_mapping=mapping)
 
 
-def _requested_parts(context: dg.AssetExecutionContext, study: Study, axis: Axis) -> list[Part]:
-    start, end = (context.run.tags.get(f"{_RANGE_TAG}_{edge}") for edge in ("start", "end"))
-    if start and end and (defined := partitions(study, axis)):
-        # In a job's backfill over two dimensions, `context.partition_keys` has only the first key.
-        keys = defined.get_partition_keys_in_range(dg.PartitionKeyRange(start, end))
-        return parts_among(study, axis, list(keys))
-    if context.has_partition_key:
-        return parts_among(study, axis, [context.partition_key])
-    return axis.parts(study)
-
-
 def _materialization(bench: Bench, step: Step, part: Part, stamp: Stamp) -> dg.AssetMaterialization:
     """An event of its own, where an output would give a whole range one version and one fate."""
     return dg.AssetMaterialization(
@@ -159,4 +150,5 @@ def _raise_failures(outcomes: dict[str, Any]) -> None:
     if errors:
         unexpected = next((e for e in errors.values() if not isinstance(e, CrsError)), None)
         description = "\n".join(f"{label}: {error}" for label, error in errors.items())
-        raise dg.Failure(description, allow_retries=False) from unexpected
+        status = max(getattr(error, "exit_status", 1) for error in errors.values())
+        raise dg.Failure(description, {"exit_status": status}, False) from unexpected

@@ -1,38 +1,40 @@
-"""The Dagster instance of a home, which the shell and the UI share."""
+"""The Dagster instance of a home, which the shell, the UI and any workers share."""
 
-import socket
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
-import psutil
 import yaml
 from filelock import FileLock
 
-from crs_assets.storage.files import write_atomically
+from crs_assets.defs.claims import fail_abandoned_runs
+from crs_assets.defs.cluster.services import instance_settings
+from crs_assets.storage.files import write_atomically, write_if_changed
 from crs_assets.storage.home import Home
+from crs_assets.study.cluster import load_cluster
 
-_OWNER = "crs/process"
+_SETTINGS = "dagster.yaml"
 
 
 def open_instance(home: Home) -> dg.DagsterInstance:
-    settings = home.dagster / "dagster.yaml"
+    """Its `root_directory` is the DAGSTER_HOME under which other processes open it."""
     with FileLock(home.locks / "dagster.lock"):  # Two first runs would both create its tables.
-        if not settings.exists():
-            write_atomically(settings, Path(__file__).with_name("dagster.yaml").read_bytes())
-        instance = dg.DagsterInstance.local_temp(str(home.dagster), _for_the_shell(settings))
-    _fail_abandoned_runs(instance)
+        folder, settings = home.dagster, _users_settings(home)
+        if cluster := load_cluster(home):
+            folder, settings = folder / "cluster", instance_settings(home, cluster, settings)
+            write_if_changed(folder / _SETTINGS, yaml.safe_dump(settings).encode())
+        instance = dg.DagsterInstance.local_temp(str(folder), _for_the_shell(folder, settings))
+    fail_abandoned_runs(home, instance)
     return instance
 
 
-def claim_run(instance: dg.DagsterInstance, run_id: str) -> None:
-    instance.add_run_tags(run_id, claim_tags())
+def _users_settings(home: Home) -> dict[str, Any]:
+    if not (path := home.dagster / _SETTINGS).exists():
+        write_atomically(path, Path(__file__).with_name(_SETTINGS).read_bytes())
+    return yaml.safe_load(path.read_bytes()) or {}
 
 
-def claim_tags() -> dict[str, str]:
-    return {_OWNER: f"{socket.gethostname()} {psutil.Process().pid}"}
-
-
-def _for_the_shell(settings: Path) -> dict[str, object]:
+def _for_the_shell(folder: Path, settings: dict[str, Any]) -> dict[str, object]:
     # Capturing the output for the UI would take the terminal away from the progress bar.
     overrides: dict[str, object] = {
         "compute_logs": {
@@ -40,19 +42,10 @@ def _for_the_shell(settings: Path) -> dict[str, object]:
             "class": "NoOpComputeLogManager",
         }
     }
-    if not {"storage", "event_log_storage"} & set(yaml.safe_load(settings.read_bytes()) or {}):
+    if not {"storage", "event_log_storage"} & set(settings):
         overrides["event_log_storage"] = {
             "module": "crs_assets.defs.event_log",
             "class": "PooledEventLog",
-            "config": {"base_dir": str(settings.parent / "history" / "runs")},
+            "config": {"base_dir": str(folder / "history" / "runs")},
         }
     return overrides
-
-
-def _fail_abandoned_runs(instance: dg.DagsterInstance) -> None:
-    """A killed run would otherwise show as running, and hold a place in the queue, for ever."""
-    running = [dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
-    for run in instance.get_runs(dg.RunsFilter(statuses=running)):
-        host, _, pid = run.tags.get(_OWNER, "").rpartition(" ")
-        if host == socket.gethostname() and not psutil.pid_exists(int(pid)):
-            instance.report_run_failed(run, "Its process was killed. What it finished is kept.")

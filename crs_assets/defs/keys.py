@@ -1,5 +1,6 @@
 """Steps and parts under the names that Dagster knows them by."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import dagster as dg
@@ -7,6 +8,8 @@ import dagster as dg
 from crs_assets.engine.step import Axis, Step
 from crs_assets.storage.store import Part
 from crs_assets.study.model import Study
+
+_KEY_TAG, _RANGE_TAG = "dagster/partition", "dagster/asset_partition_range"
 
 
 def asset_key(study: Study, step: Step) -> dg.AssetKey:
@@ -27,3 +30,14 @@ def partition_key(axis: Axis, part: Part) -> str:
 
 def parts_among(study: Study, axis: Axis, partition_keys: list[str]) -> list[Part]:
     return [part for part in axis.parts(study) if partition_key(axis, part) in partition_keys]
+
+
+def requested_parts(study: Study, axis: Axis, run_tags: Mapping[str, str]) -> list[Part]:
+    """In a job's backfill over two dimensions, `context.partition_keys` has only the first key."""
+    start, end = (run_tags.get(f"{_RANGE_TAG}_{edge}") for edge in ("start", "end"))
+    if start and end and (defined := partitions(study, axis)):
+        keys = defined.get_partition_keys_in_range(dg.PartitionKeyRange(start, end))
+        return parts_among(study, axis, list(keys))
+    if _KEY_TAG in run_tags:
+        return parts_among(study, axis, [run_tags[_KEY_TAG]])
+    return axis.parts(study)

@@ -1,6 +1,7 @@
 """The Dagster definitions of one study."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import Any
 
 import dagster as dg
@@ -8,8 +9,8 @@ import dagster as dg
 from crs_assets.defs.assets.graph import steps_of
 from crs_assets.defs.bench import Bench, open_study
 from crs_assets.defs.checks import checks_of
+from crs_assets.defs.claims import claiming
 from crs_assets.defs.factory import assets_of
-from crs_assets.defs.instance import claim_run
 from crs_assets.defs.io_manager import StoreIOManager
 from crs_assets.defs.keys import asset_key
 from crs_assets.defs.sensor import report_sensor
@@ -35,18 +36,17 @@ def definitions_of(reference: str) -> dg.Definitions:
     @dg.resource
     def bench(context: dg.InitResourceContext) -> Iterator[Bench]:
         lab = Lab(study, home)
-        if context.run and context.instance and context.log:
-            claim_run(context.instance, context.run.run_id)
-            for note in open_study(lab):
-                context.log.warning(note)
-        try:
+        with ExitStack() as during_the_run:
+            if context.run and context.log:
+                during_the_run.enter_context(claiming(home, context.run.run_id))
+                for note in open_study(lab):
+                    context.log.warning(note)
+            during_the_run.callback(lab.machine.release)
             yield Bench(lab)
-        finally:
-            lab.machine.release()
 
     jobs = {name: job for name in _JOBS if (job := _job(study, name))}
     return dg.Definitions.merge(
-        graph_of(study, bench),
+        graph_of(study, home, bench),
         dg.Definitions(
             jobs=list(jobs.values()), sensors=[report_sensor(reference, home, jobs["report"])]
         ),
@@ -54,14 +54,17 @@ def definitions_of(reference: str) -> dg.Definitions:
 
 
 def graph_of(
-    study: Study, bench: dg.ResourceDefinition, shell_runs: set[Step] | None = None
+    study: Study, home: Home, bench: dg.ResourceDefinition, shell_runs: set[Step] | None = None
 ) -> dg.Definitions:
     @dg.io_manager(required_resource_keys={"bench"})
     def store(context: dg.InitResourceContext) -> StoreIOManager:
         return StoreIOManager(context.resources.bench.lab)
 
+    # A run goes to one queue and one worker, so a cluster needs one for each partition.
+    is_cluster = home.cluster_file.exists()
+    policy = dg.BackfillPolicy.multi_run(1) if is_cluster else dg.BackfillPolicy.single_run()
     return dg.Definitions(
-        assets=assets_of(study, shell_runs),
+        assets=assets_of(study, policy, shell_runs),
         asset_checks=[checks for step in steps_of(study) for checks in checks_of(study, step)],
         resources={"bench": bench, "io_manager": store},
         # A process for each step would cost more than most steps do.

@@ -47,13 +47,14 @@ def check_models(lab: Lab, wanted: Collection[Ref]) -> None:
 def obstacles(lab: Lab, cells: Collection[Cell]) -> list[str]:
     """A model that is in the ledger may need no call, and so neither its key nor its GPU.
 
-    It is checked when a call turns out to be missing.
+    It is checked when a call turns out to be missing. On a cluster, its worker does that.
     """
     found: dict[str, list[str]] = defaultdict(list)
     for cell in cells:
         if cell.is_live and not any(cell.model_key in keys for keys in found.values()):
             model = as_asked(cell.live_model(lab.machine), cell.repeats)
-            check = model.check_price if model.series.has_begun else model.check_ready
+            is_checked_later = model.series.has_begun or lab.home.cluster_file.exists()
+            check = model.check_price if is_checked_later else model.check_ready
             try:
                 check()
             except InputError as error:

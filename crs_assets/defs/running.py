@@ -4,13 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import product
+from uuid import uuid4
 
 import dagster as dg
 
 from crs_assets.defs.assets.graph import steps_of
 from crs_assets.defs.bench import Bench, Watcher, open_study, refresh_cells
 from crs_assets.defs.checks import CHECKS, Check
-from crs_assets.defs.instance import claim_tags, open_instance
+from crs_assets.defs.claims import INTERRUPTIONS, claiming
+from crs_assets.defs.cluster.sending import Workers
+from crs_assets.defs.cluster.services import require_redis
+from crs_assets.defs.instance import open_instance
 from crs_assets.defs.keys import asset_key
 from crs_assets.defs.location import graph_of
 from crs_assets.defs.planning import check_models
@@ -21,13 +25,13 @@ from crs_assets.engine.step import Ref, Step
 from crs_assets.errors import InputError
 from crs_assets.metrics.integrity import Finding
 from crs_assets.storage.store import Stamp
+from crs_assets.study.cluster import load_cluster
 from crs_assets.study.models import FusionSpec
 
 Stale = dict[Ref, Stamp | None]
 # Two runs, since Dagster skips what follows a partitioned asset in a run that names no partition.
 _GROUNDWORK = {"prepare": ("data", "training"), "retrieve": ("content", "retrieval")}
 _JOBS = ("evaluate", "stability")
-_INTERRUPTIONS = {"DagsterExecutionInterruptedError", "KeyboardInterrupt"}
 _REPORTED_ELSEWHERE = {"Failure", "DagsterAssetCheckFailedError"}
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
@@ -41,13 +45,16 @@ class Outcome:
     """Errors outside any part's own work, which the watcher has therefore not seen."""
 
 
-def run_study(lab: Lab, selection: Selection, watcher: Watcher) -> Outcome:
+def run_study(reference: str, lab: Lab, selection: Selection, watcher: Watcher) -> Outcome:
     steps = steps_of(lab.study)
     wanted, rerun = selection.wanted(lab.study, steps), selection.to_rerun(lab.study, steps)
     if rerun and not any(step in rerun for step, _ in wanted):
         raise InputError("--rerun: that asset is outside what the other options select.")
     check_models(lab, wanted)
     with _runner(lab, wanted, watcher) as runner:
+        if cluster := load_cluster(lab.home):
+            require_redis(lab.home, cluster)
+            runner.workers = Workers(reference, lab, runner.instance, watcher)
         for step, part in wanted:
             if step in rerun:
                 lab.mark_for_rerun(step, part)
@@ -81,22 +88,40 @@ class _Runner:
     instance: dg.DagsterInstance
     watcher: Watcher
     outcome: Outcome
+    workers: Workers | None = None
 
     def run_all(self) -> None:
         if self.prepare():
-            self.run("adapt", self.stale("adapt"), ("adapt",))
+            self.run_stages("adapt", ("adapt",))
             self.run("assemble", self.stale("pipelines"))
             self.run_cells_and_report()
 
     def prepare(self) -> bool:
         for name, stages in _GROUNDWORK.items():
             if self.outcome.succeeded:
-                self.run(name, self.stale(*stages), stages)
+                self.run_stages(name, stages)
         return self.outcome.succeeded
+
+    def run_stages(self, name: str, stages: tuple[str, ...]) -> None:
+        """In these, the partitions come last. On a cluster, the rest is made here beforehand."""
+        stale = self.stale(*stages)
+        if not (self.workers and self.workers.share_of(stale)):
+            self.run(name, stale, stages)
+        elif self.run(
+            name, {ref: old for ref, old in stale.items() if not ref[0].axis.job}, stages
+        ):
+            self.run(name, self._after_the_workers(self.stale(*stages)))
+
+    def _after_the_workers(self, stale: Stale) -> Stale:
+        """What is left for this process, once any workers have had their share."""
+        if not self.workers or not (sent := set(self.workers.share_of(stale))):
+            return stale
+        self.outcome.succeeded &= self.workers.make(sent)
+        return {ref: old for ref, old in stale.items() if ref not in sent}
 
     def run_cells_and_report(self) -> None:
         """A local model goes through both jobs before the next, so that it is loaded once."""
-        stale = self.stale(*_JOBS)
+        stale = self._after_the_workers(self.stale(*_JOBS))
         models = self.lab.study.models
         local = [key for key, model in models.items() if model.is_local]
         fusions = {key for key, model in models.items() if isinstance(model, FusionSpec)}
@@ -123,15 +148,15 @@ class _Runner:
             if not self.lab.fresh(step, part)
         }
 
-    def run(self, name: str, stale: Stale, checked_stages: tuple[str, ...] = ()) -> None:
+    def run(self, name: str, stale: Stale, checked_stages: tuple[str, ...] = ()) -> bool:
         steps = {step for step, _ in self._wanted_of(*checked_stages)}
         checks = [check for check in CHECKS if check.step in steps]
         due = [check for check in checks if self._is_due(check, stale)]
-        if stale or due:
-            self._execute(name, stale, due)
+        succeeded = not (stale or due) or self._execute(name, stale, due)
         for check in checks:
             if finding := check.last_finding(self.lab, self.instance):
                 self.outcome.findings[check.find.__name__] = finding
+        return succeeded
 
     def _is_due(self, check: Check, stale: Stale) -> bool:
         if any(step is check.step for step, _ in stale):
@@ -139,18 +164,25 @@ class _Runner:
         finding = check.last_finding(self.lab, self.instance)
         return finding is None or (check.blocks and not finding.passed)
 
-    def _execute(self, name: str, stale: Stale, checks: list[Check]) -> None:
+    def _execute(self, name: str, stale: Stale, checks: list[Check]) -> bool:
         study, steps = self.lab.study, self._steps_for(stale)
         assets = dg.AssetSelection.assets(*(asset_key(study, step) for step in steps))
         checked = dg.AssetSelection.checks(*(check.key(study) for check in checks))
         bench = dg.ResourceDefinition.hardcoded_resource(Bench(self.lab, stale, self.watcher))
         job = dg.Definitions(jobs=[dg.define_asset_job(name, assets.without_checks() | checked)])
-        graph = graph_of(study, bench, steps)
+        graph = graph_of(study, self.lab.home, bench, steps)
         resolved = dg.Definitions.merge(graph, job).resolve_job_def(name)
-        tags = {"study": study.name, **claim_tags()}
-        result = resolved.execute_in_process(_QUIET, self.instance, raise_on_error=False, tags=tags)
+        with claiming(self.lab.home, run_id := str(uuid4())):
+            result = resolved.execute_in_process(
+                _QUIET,
+                self.instance,
+                raise_on_error=False,
+                run_id=run_id,
+                tags={"study": study.name},
+            )
         self.outcome.succeeded &= result.success
         self.outcome.crashes += _crashes(result)
+        return result.success
 
     def _steps_for(self, stale: Stale) -> set[Step]:
         """Also those in between, through which Dagster knows the order.
@@ -169,7 +201,7 @@ def _crashes(result: dg.ExecuteInProcessResult) -> Iterator[str]:
     for event in result.all_events:
         error = getattr(event.event_specific_data, "error", None)
         if event.event_type is dg.DagsterEventType.RUN_CANCELED or (
-            error and error.cls_name in _INTERRUPTIONS
+            error and error.cls_name in INTERRUPTIONS
         ):
             raise KeyboardInterrupt
         if event.is_step_failure and error and error.cls_name not in _REPORTED_ELSEWHERE:

@@ -86,6 +86,10 @@ class Lab:
         shelf = self.shelf(step)
         with shelf.lock(part):
             shelf.put_stamp(part, Stamp(_RERUN))
+        self.forget()
+
+    def forget(self) -> None:
+        """Look at the disk again, as after another process has made parts."""
         self._fresh.clear()
 
     def read(self, step: Step, part: Part, stamp: Stamp) -> Any:

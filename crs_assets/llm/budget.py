@@ -4,18 +4,19 @@ Before a request is sent, the most that it can cost is set aside. Its true cost 
 it is known. What a killed run set aside stays spent, since the provider may have charged for it.
 """
 
-import os
+import secrets
 import time
 import uuid
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
-import psutil
 from filelock import BaseFileLock, FileLock
 
 from crs_assets.errors import CrsError
 from crs_assets.storage.home import Home
 from crs_assets.storage.journal import Journal
+from crs_assets.storage.presence import Presence, is_present
 
 
 def dollars(amount: float) -> str:
@@ -27,11 +28,8 @@ class Hold:
     key: str
     amount: float
     process: int
+    """The name of its maker's presence. A process id would mean nothing on another machine."""
     until: float
-
-    @property
-    def may_settle(self) -> bool:
-        return time.time() < self.until and psutil.pid_exists(self.process)
 
 
 @dataclass
@@ -47,7 +45,8 @@ class Budget:
         """Not counting requests that are still under way."""
         with self._lock:
             self._catch_up()
-        return self._settled + sum(h.amount for h in self._holds.values() if not h.may_settle)
+        lost = (hold for hold in self._holds.values() if not self._may_settle(hold))
+        return self._settled + sum(hold.amount for hold in lost)
 
     @property
     def described(self) -> str:
@@ -55,7 +54,8 @@ class Budget:
 
     def set_aside(self, amount: float, seconds: float) -> Hold | None:
         """None if it may fit once the requests that are under way have been settled."""
-        hold = Hold(uuid.uuid4().hex, amount, os.getpid(), time.time() + seconds)
+        maker = int(self._presence.path.name)
+        hold = Hold(uuid.uuid4().hex, amount, maker, time.time() + seconds)
         if not amount:
             return hold
         with self._lock:
@@ -64,7 +64,7 @@ class Budget:
             if self.cap is None or used + amount <= self.cap:
                 self._journal.append({"hold": vars(hold)}, sync=False)
                 return hold
-        if any(other.may_settle for other in self._holds.values()):
+        if any(map(self._may_settle, self._holds.values())):
             return None
         raise CrsError(
             f"The budget of {dollars(self.cap)} is reached: {dollars(used)} is spent, and too "
@@ -76,6 +76,9 @@ class Budget:
             with self._lock:
                 self._journal.append({"settles": hold.key, "cost": cost}, sync=False)
 
+    def _may_settle(self, hold: Hold) -> bool:
+        return time.time() < hold.until and is_present(self._spenders / str(hold.process))
+
     def _catch_up(self) -> None:
         for record in self._journal.new_records():
             if "hold" in record:
@@ -83,6 +86,14 @@ class Budget:
             else:
                 self._holds.pop(record["settles"], None)
                 self._settled += record["cost"]
+
+    @property
+    def _spenders(self) -> Path:
+        return self.home.locks / self.study / "spenders"
+
+    @cached_property
+    def _presence(self) -> Presence:
+        return Presence(self._spenders / str(secrets.randbits(31)))
 
     @cached_property
     def _journal(self) -> Journal:

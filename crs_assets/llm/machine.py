@@ -1,8 +1,11 @@
 """This machine's cores and GPUs, which hold one local model at a time."""
 
+import os
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from filelock import BaseFileLock, FileLock, Timeout
 
@@ -10,10 +13,11 @@ from crs_assets.errors import CrsError
 from crs_assets.storage.home import Home
 
 Loaded = TypeVar("Loaded")
+_EVERY_GPU = [str(index) for index in range(16)]
 
 
 class Machine:
-    """A model stays loaded from cell to cell of a run. Parallel runs take turns."""
+    """A model stays loaded from cell to cell of a run. Runs on one machine take turns."""
 
     def __init__(self, home: Home) -> None:
         self.home = home
@@ -46,8 +50,15 @@ class Machine:
         with self._lock():
             yield
 
-    def _lock(self) -> BaseFileLock:
-        return FileLock(self.home.locks / "local-model.lock")
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        """Runs that are given different GPUs do not wait for one another."""
+        folder = self.home.locks / "machines" / socket.gethostname()
+        given = os.environ.get("CUDA_VISIBLE_DEVICES", "").replace(",", " ").split()
+        with ExitStack() as held:
+            for device in sorted(set(given or _EVERY_GPU)):
+                held.enter_context(FileLock(folder / f"{quote(device, safe='')}.lock"))
+            yield
 
     def release(self) -> None:
         self._key = self._loaded = None

@@ -28,6 +28,11 @@ def write_atomically(path: Path, content: bytes, *, sync: bool = True) -> None:
         draft.unlink(missing_ok=True)
 
 
+def write_if_changed(path: Path, content: bytes) -> None:
+    if not path.exists() or path.read_bytes() != content:
+        write_atomically(path, content)
+
+
 def remove_abandoned_drafts(folder: Path) -> None:
     for draft in folder.glob(".*.draft"):
         with suppress(FileNotFoundError):

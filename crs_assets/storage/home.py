@@ -46,6 +46,10 @@ class Home:
         return self.root / ".dagster"
 
     @property
+    def cluster_file(self) -> Path:
+        return self.root / "cluster.yaml"
+
+    @property
     def tables(self) -> Path:
         return self.data / "tables"
 

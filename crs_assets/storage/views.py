@@ -8,7 +8,7 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from crs_assets.storage.files import write_atomically
+from crs_assets.storage.files import write_atomically, write_if_changed
 from crs_assets.storage.formats import Table
 from crs_assets.storage.home import Home
 
@@ -38,14 +38,14 @@ class View:
         ]
 
     def declare(self, folder: Path) -> None:
-        _write_if_changed(folder / _DESCRIPTION, json.dumps(asdict(self)).encode())
+        write_if_changed(folder / _DESCRIPTION, json.dumps(asdict(self)).encode())
 
 
 def declare_table(home: Home, study: str, table: Table, notice: str | None) -> None:
     """Make a table queryable, with no rows until some are stored."""
     folder = table.folder(home, study, table.name)
     # Also gives files written with fewer columns the newer ones, as nulls.
-    _write_if_changed(folder / "_empty.parquet", table.encode(table.frame([]))[".parquet"])
+    write_if_changed(folder / "_empty.parquet", table.encode(table.frame([]))[".parquet"])
     files = literal(f"/{folder.relative_to(home.data).as_posix()}/*.parquet")
     columns = ", ".join(map(identifier, table.columns))
     View(
@@ -93,8 +93,3 @@ def identifier(name: str) -> str:
 
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
-
-
-def _write_if_changed(path: Path, content: bytes) -> None:
-    if not path.exists() or path.read_bytes() != content:
-        write_atomically(path, content)

@@ -35,7 +35,7 @@ def read_document(path: Path) -> Document:
     try:
         root = yaml.compose(path.read_bytes(), yaml.CSafeLoader)
         if not isinstance(root, yaml.MappingNode):
-            raise InputError(f"{path}: a study file is a mapping, such as `name: mine`.")
+            raise InputError(f"{path}: it must be a mapping, such as `key: value`.")
         document.data = _convert(root, (), document)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1

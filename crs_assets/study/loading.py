@@ -1,14 +1,13 @@
 """Finds, merges and validates study files."""
 
+import os
 from pathlib import Path
-
-from pydantic import ValidationError
 
 from crs_assets.errors import InputError, suggestion
 from crs_assets.study.document import Document, read_document
 from crs_assets.study.inheritance import extend
 from crs_assets.study.model import Study
-from crs_assets.study.problems import broken_references, describe_invalid
+from crs_assets.study.problems import broken_references, validated
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("builtin/*.yaml"))}
 SAMPLE = Path(__file__).with_name("sample")
@@ -25,16 +24,21 @@ def find_study(reference: str, folder: Path = Path()) -> Path:
     return path
 
 
+def announce(name: str, reference: str) -> None:
+    """Lets this process and its children find a study by its name, as a code location must."""
+    path = find_study(reference).resolve()
+    # A built-in study goes by name, since another machine may have the package in another place.
+    is_built_in = name in BUILT_IN and path == BUILT_IN[name].resolve()
+    os.environ[f"CRS_STUDY_{name}"] = name if is_built_in else str(path)
+
+
+def reference_of(name: str) -> str | None:
+    return os.environ.get(f"CRS_STUDY_{name}") or (name if name in BUILT_IN else None)
+
+
 def load_study(reference: str) -> Study:
     document = _with_ancestors(find_study(reference), [])
-    try:
-        study = Study.model_validate(
-            document.data, context={"folder": document.path.resolve().parent}
-        )
-    except ValidationError as invalid:
-        # A misspelt key is also a missing one, and the misspelling is the better message.
-        errors = sorted(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
-        raise InputError(describe_invalid(document, errors[0])) from None
+    study = validated(Study, document)
     for location, problem in broken_references(study):
         raise document.error(location, problem)
     return study

@@ -1,12 +1,12 @@
 """Turns what is wrong with a study into messages that name the line and the cure."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from crs_assets.errors import suggestion
+from crs_assets.errors import InputError, suggestion
 from crs_assets.storage.tables import inputs, results
 from crs_assets.study.adapters import PackedAdapter, TrainedAdapter
 from crs_assets.study.baseline_problems import broken_baselines
@@ -21,16 +21,28 @@ from crs_assets.study.models import FusionSpec
 from crs_assets.study.pipeline_parts import broken_pipelines
 from crs_assets.study.protocol_problems import broken_protocol
 
+Model = TypeVar("Model", bound=BaseModel)
 _TABLES = {t.name: t for t in (results.LEADERBOARD, results.STABILITY, inputs.POOL_QUALITY)}
 
 
-def describe_invalid(document: Document, error: ErrorDetails) -> str:
+def validated(model: type[Model], document: Document) -> Model:
+    try:
+        return model.model_validate(
+            document.data, context={"folder": document.path.resolve().parent}
+        )
+    except ValidationError as invalid:
+        # A misspelt key is also a missing one, and the misspelling is the better message.
+        first = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        raise InputError(_describe(model, document, first)) from None
+
+
+def _describe(model: type[BaseModel], document: Document, error: ErrorDetails) -> str:
     location = _written_location(document.data, error)
     context = error.get("ctx", {})
     kind = str(context.get("discriminator", "")).strip("'")
     match error["type"]:
         case "extra_forbidden":
-            known = _keys_at(Study, error["loc"][:-1])
+            known = _keys_at(model, error["loc"][:-1])
             problem = f"unknown key. {suggestion(str(location[-1]), known)}"
         case "missing":
             problem = "this key is required. Add it."

@@ -57,7 +57,9 @@ def test_a_budget_with_an_unknown_price_is_refused(ask, hosted, gateway):
 def test_a_live_runs_hold_is_waited_for_and_a_dead_runs_stays_spent(home):
     program = (
         "import sys, pathlib; from crs_assets.llm.budget import Budget, Home\n"
-        "Budget(Home(pathlib.Path(sys.argv[1])), 'test', 5).set_aside(4, 600)\n"
+        "import os; os.getpid = lambda: 4_000_000  # As on another machine.\n"
+        "budget = Budget(Home(pathlib.Path(sys.argv[1])), 'test', 5)\n"
+        "budget.set_aside(4, 600)\n"
         "print(flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -1,0 +1,50 @@
+"""Which queue a partition, or a whole run, goes to."""
+
+from collections.abc import Iterable
+
+import dagster as dg
+
+from crs_assets.defs.assets.axes import BY_ADAPTER
+from crs_assets.defs.assets.cases import requests, reworder_of
+from crs_assets.defs.assets.evaluate import run_cell
+from crs_assets.defs.assets.graph import STEPS
+from crs_assets.defs.assets.stability import repeat_cell
+from crs_assets.defs.keys import requested_parts
+from crs_assets.engine.step import Axis
+from crs_assets.ranking.cell import Cell
+from crs_assets.storage.store import Part
+from crs_assets.study.cluster import QUEUES
+from crs_assets.study.model import Study
+
+CPU, GATEWAY, GPU = QUEUES
+
+
+def queue_of(study: Study, axis: Axis, part: Part) -> str:
+    if not axis.has_cells:
+        return GPU if axis is BY_ADAPTER else CPU
+    cell_at = repeat_cell if "temperature" in axis.dimensions else run_cell
+    return _of_cell(cell_at(study, part))
+
+
+def queue_of_run(study: Study, run: dg.DagsterRun) -> str:
+    names = {key.path[-1] for key in run.asset_selection or ()}
+    steps = [s for s in STEPS if (s.name in names if names else s.axis.job == run.job_name)]
+    queues = [
+        queue_of(study, axis, part)
+        for axis in {step.axis for step in steps if step.axis.job}
+        for part in requested_parts(study, axis, run.tags)
+    ]
+    if not queues and requests in steps and (reworder := reworder_of(study)):
+        return _of_cell(reworder)
+    return _most_demanding(queues)
+
+
+def _of_cell(cell: Cell) -> str:
+    """A fusion asks its members for the answers that are missing."""
+    if cell.is_live:
+        return GPU if cell.model.is_local else GATEWAY
+    return CPU if cell.why_absent else _most_demanding(_of_cell(m) for m, _ in cell.members)
+
+
+def _most_demanding(queues: Iterable[str]) -> str:
+    return max(queues, key=QUEUES.index, default=CPU)

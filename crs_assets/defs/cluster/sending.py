@@ -1,0 +1,164 @@
+"""How `crs run` has partitions made by workers: one run each, sent again if its worker dies."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import dagster as dg
+from dagster._core.code_pointer import ModuleCodePointer
+from dagster._core.origin import JobPythonOrigin, RepositoryPythonOrigin
+
+from crs_assets.defs.assets.graph import STEPS
+from crs_assets.defs.bench import Watcher
+from crs_assets.defs.claims import DIED, INTERRUPTIONS, fail_abandoned_runs
+from crs_assets.defs.cluster.queues import CPU, queue_of
+from crs_assets.defs.keys import asset_key, partition_key
+from crs_assets.defs.location import definitions_of
+from crs_assets.engine.lab import Lab
+from crs_assets.engine.step import Axis, Ref, Step
+from crs_assets.errors import CrsError, InputError
+from crs_assets.storage.store import Part
+from crs_assets.study.loading import announce
+
+_SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_ROLL_CALLS = 0.5, 10
+_DISAGREES = (
+    "A worker finished it, but here it counts as stale. Give every machine the same release of "
+    "crs-assets, the same files and the same LITELLM_ENDPOINT."
+)
+
+
+@dataclass
+class _Errand:
+    steps: list[Step]
+    part: Part
+    queue: str
+    n_sent: int = 0
+
+
+@dataclass
+class Workers:
+    reference: str
+    lab: Lab
+    instance: dg.DagsterInstance
+    watcher: Watcher
+    _served: Collection[str] | None = None
+    _last_roll_call: float = 0.0
+
+    def share_of(self, stale: Collection[Ref]) -> list[Ref]:
+        """Not the cells that need no model, which take less time than sending them would."""
+        return [
+            (step, part)
+            for step, part in stale
+            if step.axis.job and self._is_worth_sending(step.axis, part, stale)
+        ]
+
+    def make(self, refs: Collection[Ref]) -> bool:
+        """Returns whether all were made. Ctrl-C cancels the runs that are still out."""
+        out: dict[str, _Errand] = {}
+        errands, succeeded = self._errands(refs), True
+        self._last_roll_call = time.monotonic() - _SECONDS_BETWEEN_ROLL_CALLS + 3
+        try:
+            for errand in errands:
+                self._send(errand, out)
+            while out:
+                time.sleep(_SECONDS_BETWEEN_LOOKS)
+                fail_abandoned_runs(self.lab.home, self.instance)
+                runs = self.instance.get_runs(dg.RunsFilter(run_ids=list(out)))
+                for run in (run for run in runs if run.is_finished):
+                    succeeded &= self._receive(run, out)
+                self.watcher.awaiting(len(errands) - len(out), len(errands), self._state(runs, out))
+        finally:
+            for run_id in out:
+                self.instance.run_launcher.terminate(run_id)
+        return succeeded
+
+    def _is_worth_sending(self, axis: Axis, part: Part, stale: Collection[Ref]) -> bool:
+        first = next(step for step in STEPS if step.axis is axis)
+        if (first, part) not in stale:
+            return False
+        backend = self.lab.study.models[part[0]].backend if axis.has_cells else None
+        is_live = backend != "fusion" and queue_of(self.lab.study, axis, part) != CPU
+        return is_live or backend in (None, "python")
+
+    def _errands(self, refs: Collection[Ref]) -> list[_Errand]:
+        """Cells of one model share a lock in the ledger, so the models take turns in a queue."""
+        errands = []
+        for axis in dict.fromkeys(step.axis for step in STEPS if step.axis.job):
+            for part in sorted(axis.parts(self.lab.study), key=lambda part: part[1:]):
+                if steps := [s for s in STEPS if s.axis is axis and (s, part) in refs]:
+                    errands.append(_Errand(steps, part, queue_of(self.lab.study, axis, part)))
+        return errands
+
+    def _send(self, errand: _Errand, out: dict[str, _Errand]) -> None:
+        study, axis = self.lab.study, errand.steps[0].axis
+        assert axis.job
+        keys = {asset_key(study, step) for step in errand.steps}
+        job = self._definitions.resolve_job_def(axis.job).get_subset(asset_selection=keys)
+        tags = job.get_tags_for_partition_key(partition_key(axis, errand.part), keys)
+        pointer = ModuleCodePointer("crs_assets.definitions", study.name, None)
+        run = self.instance.create_run_for_job(
+            job,
+            # This command tries again by itself, so that it needs no daemon.
+            tags={**tags, "study": study.name, "dagster/max_retries": "0"},
+            asset_selection=keys,
+            job_code_origin=JobPythonOrigin(
+                axis.job, RepositoryPythonOrigin(sys.executable, pointer)
+            ),
+        )
+        errand.n_sent += 1
+        out[run.run_id] = errand
+        self.instance.launch_run(run.run_id, None)  # type: ignore[arg-type]
+
+    def _receive(self, run: dg.DagsterRun, out: dict[str, _Errand]) -> bool:
+        errand = out.pop(run.run_id)
+        error = None if run.is_success else self._error_of(run)
+        if str(error) == DIED and errand.n_sent <= self.instance.run_retries_max_retries:
+            self._send(errand, out)
+            return True
+        self.lab.forget()
+        for step in errand.steps:
+            stamp = self.lab.fresh(step, errand.part)
+            self.watcher.started(step, errand.part)
+            self.watcher.finished(step, errand.part, stamp or error or CrsError(_DISAGREES))
+            if not stamp:
+                return False
+        return True
+
+    def _error_of(self, run: dg.DagsterRun) -> CrsError:
+        kinds = {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RUN_FAILURE}
+        for entry in self.instance.all_logs(run.run_id, kinds):
+            event: Any = entry.dagster_event
+            if failure := getattr(event.event_specific_data, "user_failure_data", None):
+                is_input = failure.metadata["exit_status"].value == InputError.exit_status
+                return (InputError if is_input else CrsError)(
+                    failure.description.partition(": ")[2]
+                )
+            cause = event.event_specific_data and event.event_specific_data.error
+            if cause and cause.cls_name in INTERRUPTIONS:
+                return CrsError(DIED)
+            return CrsError(cause.to_string() if cause else event.message)
+        return CrsError("Its run was cancelled.")
+
+    def _state(self, runs: Collection[dg.DagsterRun], out: dict[str, _Errand]) -> str:
+        waiting = Counter(
+            out[run.run_id].queue for run in runs if run.status is dg.DagsterRunStatus.STARTING
+        )
+        if waiting and time.monotonic() - self._last_roll_call > _SECONDS_BETWEEN_ROLL_CALLS:
+            self._served = self.instance.run_launcher.served_queues()  # type: ignore[attr-defined]
+            self._last_roll_call = time.monotonic()
+        notes = [
+            f"{n} waiting for {queue}"
+            if self._served is None or queue in self._served
+            else f"{n} waiting for `crs worker --queue {queue}` to be started"
+            for queue, n in sorted(waiting.items())
+        ]
+        return ", ".join(["runs", *notes])
+
+    @cached_property
+    def _definitions(self) -> dg.Definitions:
+        announce(self.lab.study.name, self.reference)
+        return definitions_of(self.reference)

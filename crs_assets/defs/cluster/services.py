@@ -1,0 +1,72 @@
+"""Postgres and Redis: the settings that lead to them, and clear errors if they are not there."""
+
+import os
+from importlib.util import find_spec
+from typing import Any
+
+from crs_assets.errors import CrsError, InputError
+from crs_assets.storage.home import Home
+from crs_assets.study.cluster import Cluster
+
+_STORAGE_VARIABLE = "CRS_CLUSTER_STORAGE"
+_SECONDS_TO_CONNECT = 10
+_REPLACED = ("run_storage", "event_log_storage", "schedule_storage", "run_monitoring")
+
+
+def instance_settings(home: Home, cluster: Cluster, own: dict[str, Any]) -> dict[str, Any]:
+    """The home's own Dagster settings, with those that make it a cluster. They hold no address."""
+    _require_packages(home)
+    address = cluster.storage.partition("://")[2]
+    _require_postgres(home, f"postgresql://{address}")
+    os.environ[_STORAGE_VARIABLE] = f"postgresql+psycopg2://{address}"
+    concurrency = own.get("concurrency") or {}
+    # Runs wait in Celery. With a limit here, those that wait for a GPU would hold up all others.
+    runs = (concurrency.get("runs") or {}) | {"max_concurrent_runs": -1}
+    return {key: value for key, value in own.items() if key not in _REPLACED} | {
+        "storage": {"postgres": {"postgres_url": {"env": _STORAGE_VARIABLE}}},
+        "run_launcher": {"module": "crs_assets.defs.cluster.launcher", "class": "QueueLauncher"},
+        "concurrency": concurrency | {"runs": runs},
+        # A step that failed has said why, and would fail again.
+        "run_retries": {
+            "enabled": True,
+            "max_retries": cluster.retries,
+            "retry_on_asset_or_op_failure": False,
+        },
+    }
+
+
+def require_redis(home: Home, cluster: Cluster) -> None:
+    import redis
+
+    try:
+        with redis.from_url(cluster.broker, socket_timeout=_SECONDS_TO_CONNECT) as client:
+            client.ping()
+    except (redis.RedisError, ValueError) as error:
+        raise _unreachable(home, "broker", "Redis", error) from None
+
+
+def _require_postgres(home: Home, address: str) -> None:
+    import psycopg2
+
+    try:
+        psycopg2.connect(address, connect_timeout=_SECONDS_TO_CONNECT).close()
+    except psycopg2.OperationalError as error:
+        raise _unreachable(home, "storage", "Postgres", error) from None
+    except psycopg2.Error:  # Its message would quote the address.
+        raise InputError(f"{home.cluster_file}: storage: Postgres cannot read it.") from None
+
+
+def _unreachable(home: Home, key: str, service: str, error: Exception) -> CrsError:
+    reason = str(error).partition("\n")[0].rstrip(".")
+    return CrsError(
+        f"{home.cluster_file}: {key}: {service} cannot be used: {reason}. "
+        "Start it or mend the address; or remove the file to work on this machine alone."
+    )
+
+
+def _require_packages(home: Home) -> None:
+    if not all(map(find_spec, ("dagster_celery", "dagster_postgres", "redis"))):
+        raise InputError(
+            f"{home.cluster_file} needs the extra `cluster`. In a checkout, install it with "
+            "`pip install -e '.[cluster]'`."
+        )

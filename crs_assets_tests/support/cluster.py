@@ -1,0 +1,103 @@
+"""Real Redis and Postgres on loopback, and workers that use them."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import psycopg2
+import pytest
+
+from crs_assets_tests.support.servers import free_port
+from crs_assets_tests.support.workspace import CRS, wait_until
+
+PASSWORD = "not-for-any-log"
+# Debian keeps Postgres' programs off the PATH.
+_PATH = os.pathsep.join([os.environ["PATH"], *map(str, Path("/usr/lib/postgresql").glob("*/bin"))])
+_INITDB = shutil.which("initdb", path=_PATH)
+needs_services = pytest.mark.skipif(
+    not (_INITDB and shutil.which("redis-server")), reason="needs redis-server and Postgres"
+)
+
+
+@dataclass
+class Services:
+    redis_port: int
+    postgres_port: int
+    _numbers = count()
+
+    def addresses(self):
+        """Of a Redis database and a Postgres database that nobody has used."""
+        number = next(self._numbers)
+        connection = psycopg2.connect(self._postgres("postgres"))
+        connection.autocommit = True
+        connection.cursor().execute(f"CREATE DATABASE crs{number}")
+        connection.close()
+        broker = f"redis://:{PASSWORD}@127.0.0.1:{self.redis_port}/{number}"
+        return {"broker": broker, "storage": self._postgres(f"crs{number}")}
+
+    def is_up(self):
+        with suppress(psycopg2.OperationalError):
+            psycopg2.connect(self._postgres("postgres")).close()
+            return True
+
+    def _postgres(self, database):
+        return f"postgresql://crs:{PASSWORD}@127.0.0.1:{self.postgres_port}/{database}"
+
+
+@contextmanager
+def running_services():
+    services = Services(free_port(), free_port())
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with tempfile.TemporaryDirectory() as folder:
+        as_user = {"cwd": folder} | ({"user": "nobody"} if os.geteuid() == 0 else {})
+        if "user" in as_user:  # Postgres refuses to run as root.
+            shutil.chown(folder, "nobody")
+        initdb = Path(_INITDB).resolve()
+        subprocess.run([initdb, "-NU", "crs", "-E", "UTF8", "db"], check=True, **as_user, **quiet)
+        postgres = ["-FD", "db", "-k", folder, "-h", "127.0.0.1", "-p", str(services.postgres_port)]
+        redis = ["--bind", "127.0.0.1", "--port", str(services.redis_port), "--save", ""]
+        servers = [
+            subprocess.Popen(["redis-server", *redis, "--requirepass", PASSWORD], **quiet),
+            subprocess.Popen([initdb.with_name("postgres"), *postgres], **as_user, **quiet),
+        ]
+        try:
+            wait_until(services.is_up, seconds=60)
+            yield services
+        finally:
+            for server in servers:
+                server.send_signal(signal.SIGINT)
+                server.wait()
+
+
+class Worker:
+    """In a process group of its own, so that `kill` takes all of it, as a power cut would."""
+
+    def __init__(self, workspace, *options):
+        self._log = Path(tempfile.mkstemp(".log", "worker", workspace.folder)[1])
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                [CRS, "worker", *options],
+                cwd=tempfile.gettempdir(),
+                env=workspace.environment,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def has(self, run):
+        return run.tags.get("crs/worker", "").startswith(f"{self.process.pid}@")
+
+    def kill(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
