@@ -2,13 +2,15 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import chat, live, requests, scale, studies
+from benchmarks import chat, growth, live, requests, scale, scoring, studies
 
 BENCHMARKS = {
     each.__name__: each
     for each in (
         studies.startup,
         studies.paper,
+        scoring.scoring,
+        growth.growth,
         studies.demo,
         scale.scale,
         scale.ease,

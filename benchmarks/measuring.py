@@ -3,6 +3,8 @@
 import os
 import sys
 import time
+import timeit
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,6 +45,10 @@ def crs(*arguments: str, repeats: int = 1, **variables: str) -> Usage:
     """The median time and the highest peak of memory."""
     runs = [_run_once(arguments, variables) for _ in range(repeats)]
     return Usage(median(run.seconds for run in runs), max(run.gigabytes for run in runs))
+
+
+def median_seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    return median(timeit.repeat(work, number=1, repeat=repeats))
 
 
 def _run_once(arguments: tuple[str, ...], variables: dict[str, str]) -> Usage:

@@ -5,15 +5,14 @@ import os
 import resource
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import polars as pl
 
-from benchmarks.measuring import Figure, crs
+from benchmarks.measuring import Figure, crs, median_seconds
 from crs_assets.baselines.checkpoint import Card
 from crs_assets.baselines.linear import count_matrix, fit_ease
 from crs_assets.baselines.recbole_network import Network
@@ -86,16 +85,7 @@ def ease(folder: Path) -> Iterator[Figure]:
     card.knows_whole_catalog = False  # As in the paper, which spares RecBole the unused items.
     with using_recbole("ease"):
         built = Network.build(card, data)
-        theirs = _seconds(lambda: type(built.model)(built.config, built.dataset))
-    ours = _seconds(lambda: fit_ease(count_matrix(interactions, data.catalog), 100.0))
+        theirs = median_seconds(lambda: type(built.model)(built.config, built.dataset))
+    ours = median_seconds(lambda: fit_ease(count_matrix(interactions, data.catalog), 100.0))
     name = f"EASE on the paper's split: {ours:.1f} s, against RecBole's {theirs:.1f} s"
     yield Figure(name, theirs / ours, "times", at_least=3)
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(3):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return median(times)

@@ -27,7 +27,7 @@ def paper(folder: Path) -> Iterator[Figure]:
     homes = [shutil.copytree(folder / "pools", folder / str(n), symlinks=True) for n in range(3)]
     runs = [crs("run", "paper", CRS_HOME=str(home)) for home in homes]
     name = "paper, from archived answers to tables and figures"
-    yield Figure(name, median(run.seconds for run in runs), "s", at_most=20)
+    yield Figure(name, median(run.seconds for run in runs), "s", at_most=15)
     yield Figure("  peak memory", max(run.gigabytes for run in runs), "GB", at_most=1.5)
     idle = crs("run", "paper", repeats=3, CRS_HOME=str(homes[0]))
     yield Figure("paper, with nothing to do", idle.seconds, "s", at_most=8)

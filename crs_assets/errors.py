@@ -24,6 +24,13 @@ class Skipped(Exception):
     """This part of an asset does not exist, for the reason given. It is not a failure."""
 
 
+def missing_extra(what: str, extra: str) -> InputError:
+    return InputError(
+        f"{what} needs the extra `{extra}`. Install crs-assets again with [{extra}] after its "
+        f"path; in a checkout, that is `pip install -e '.[{extra}]'`."
+    )
+
+
 def suggestion(wrong: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists them all."""
     names = list(known)

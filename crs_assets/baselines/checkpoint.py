@@ -11,10 +11,9 @@ from pydantic import BaseModel, Field
 
 from crs_assets.baselines.training_data import TrainingData
 from crs_assets.errors import InputError
+from crs_assets.storage import versions
 from crs_assets.storage.formats import Arrays, NamedArrays
 from crs_assets.study.baselines import Setting
-
-FORMAT_VERSION = 1
 
 
 class Epoch(BaseModel):
@@ -24,7 +23,7 @@ class Epoch(BaseModel):
 
 
 class Card(BaseModel):
-    version: int = FORMAT_VERSION
+    version: int = versions.CHECKPOINT
     baseline: str
     origin: Literal["closed form", "trained", "restored"]
     fitted_on: str
@@ -49,12 +48,9 @@ class Checkpoint:
     arrays: NamedArrays
 
     @classmethod
-    def from_stored(cls, stored: NamedArrays) -> "Checkpoint":
+    def from_stored(cls, stored: NamedArrays, source: Path | str = "A checkpoint") -> "Checkpoint":
         fields: dict[str, Any] = json.loads(str(stored["card"]))
-        if fields["version"] > FORMAT_VERSION:
-            raise InputError(
-                "The checkpoint was written by a newer crs-assets. Upgrade to open it."
-            )
+        versions.refuse_newer(fields["version"], versions.CHECKPOINT, source)
         arrays = {name: array for name, array in stored.items() if name != "card"}
         return cls(Card.model_validate(fields), arrays)
 
@@ -70,7 +66,7 @@ class Checkpoint:
 
 def read_checkpoint(path: Path, name: str, data: TrainingData) -> Checkpoint:
     try:
-        checkpoint = Checkpoint.from_stored(Arrays().decode({".npz": path.read_bytes()}))
+        checkpoint = Checkpoint.from_stored(Arrays().decode({".npz": path.read_bytes()}), path)
     except (BadZipFile, EOFError, KeyError, TypeError, ValueError):
         raise InputError(
             f"{path} is not a whole checkpoint. Take one from models/STUDY/baselines/."

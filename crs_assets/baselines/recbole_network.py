@@ -1,35 +1,26 @@
 """One of RecBole's models, built on a study's atomic files, as a scorer."""
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
-from crs_assets.baselines.atomic_files import LONGEST_HISTORY, SPLITS, token
+from crs_assets.baselines.atomic_files import token
 from crs_assets.baselines.checkpoint import Card
+from crs_assets.baselines.recbole_inputs import configuration, data_lines, training_set
 from crs_assets.baselines.recbole_workarounds import using_recbole
 from crs_assets.baselines.training_data import TrainingData
 from crs_assets.datasets.cases import Case
 from crs_assets.errors import InputError
 from crs_assets.retrieval.protocol import Scores
-from crs_assets.storage.formats import Encoded, NamedArrays
+from crs_assets.storage.formats import NamedArrays
 from crs_assets.study.recbole_models import recbole_models
 
-_DATASET = "study"
 _WEIGHT = "weight:"
 _PAIRS_AT_ONCE = 4096
 _NO_HISTORY = [0]  # The padding item alone.
-# The paper's protocol. A model's own settings default to RecBole's.
-_DEFAULTS: dict[str, dict[str, Any]] = {
-    "general": {"epochs": 100, "train_batch_size": 256, "stopping_step": 10},
-    "sequential": {"epochs": 100, "train_batch_size": 2048, "stopping_step": 5},
-}
-_last_parsed: dict[Any, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -47,8 +38,8 @@ class Network:
         from recbole.data.transform import construct_transform
         from recbole.utils import init_seed
 
-        config = _configuration(card, data)
-        dataset = _training_set(config, data.atomic_files)
+        config = configuration(card, data)
+        dataset = training_set(config, data.atomic_files)
         construct_transform(config)  # It adds the names of fields that some models then read.
         init_seed(card.seed, reproducibility=True)
         model = config.model_class(config, dataset).to(config["device"])
@@ -173,71 +164,5 @@ class Network:
     @cached_property
     def _test_histories(self) -> dict[str, list[int]]:
         known = self.dataset.field2token_id["item_id"]
-        rows = [line.split("\t") for line in _rows(self.data.atomic_files[".test.inter"])]
+        rows = [line.split("\t") for line in data_lines(self.data.atomic_files[".test.inter"])]
         return {user: [known.get(item, 0) for item in items.split()] for user, _, items in rows}
-
-
-def _configuration(card: Card, data: TrainingData) -> Any:
-    from recbole.config import Config
-    from recbole.utils import ModelType, get_model
-
-    entry = recbole_models()[card.baseline]
-    # Training never opens the files that hold the validation and test targets.
-    splits = list(SPLITS[:1] if card.knows_whole_catalog else SPLITS)
-    columns = {"inter": ["user_id", "item_id", "item_id_list"]}
-    if card.knows_whole_catalog:
-        columns |= {"item": ["item_id"], "user": ["user_id"]}
-    values = {
-        **_DEFAULTS[entry.family],
-        **card.settings,
-        "seed": card.seed,
-        "benchmark_filename": splits,
-        "load_col": columns,
-    }
-    if entry.family == "sequential":
-        values["alias_of_item_id"] = ["item_id_list"]
-        values["MAX_ITEM_LIST_LENGTH"] = (
-            _width(data) if card.knows_whole_catalog else LONGEST_HISTORY
-        )
-    is_traditional = get_model(entry.class_name).type == ModelType.TRADITIONAL
-    if is_traditional or (entry.defaults | card.settings).get("loss_type") == "CE":
-        values["train_neg_sample_args"] = None
-    return Config(entry.class_name, _DATASET, config_dict=values)
-
-
-def _width(data: TrainingData) -> int:
-    """Room for a training history and its next item. Padding all to 50 would waste most work."""
-    longest = max(row.count(" ") for row in _rows(data.atomic_files[".train.inter"])) + 2
-    return min(max(longest, 10), LONGEST_HISTORY)
-
-
-def _rows(content: bytes) -> list[str]:
-    return content.decode().splitlines()[1:]
-
-
-def _training_set(config: Any, files: Encoded) -> Any:
-    """Parsing takes seconds, so models that read the files alike share the result."""
-    key = (*files.values(), config["MAX_ITEM_LIST_LENGTH"], len(config["benchmark_filename"]))
-    if key not in _last_parsed:
-        _last_parsed.clear()
-        _last_parsed[key] = _parse(config, files)
-    dataset = copy(_last_parsed[key])
-    dataset.config, dataset.inter_feat = config, dataset.inter_feat[:]
-    return dataset
-
-
-def _parse(config: Any, files: Encoded) -> Any:
-    from recbole.data import create_dataset
-    from torch.nn.functional import pad
-
-    with TemporaryDirectory() as folder:
-        for suffix, content in files.items():
-            (Path(folder) / f"{_DATASET}{suffix}").write_bytes(content)
-        config["data_path"] = config["checkpoint_dir"] = folder
-        dataset = create_dataset(config).build()[0]
-    if "item_id_list" in dataset.inter_feat:
-        lists = dataset.inter_feat["item_id_list"]
-        room = config["MAX_ITEM_LIST_LENGTH"] - lists.shape[1]
-        dataset.inter_feat["item_id_list"] = pad(lists, (0, room))
-        dataset.field2seqlen["item_id_list"] = config["MAX_ITEM_LIST_LENGTH"]
-    return dataset

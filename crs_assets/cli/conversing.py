@@ -13,7 +13,7 @@ from crs_assets.cli.printing import console, printable
 from crs_assets.cli.serving import interrupt_on_signals, require_free
 from crs_assets.defs.assets.pipelines import pipelines
 from crs_assets.engine.lab import Lab
-from crs_assets.errors import CrsError, InputError, suggestion
+from crs_assets.errors import CrsError, InputError, missing_extra, suggestion
 from crs_assets.pipelines import Pipeline, load_pipeline
 from crs_assets.pipelines.folder import SETTINGS, read_blueprint
 from crs_assets.storage import warehouse
@@ -46,7 +46,7 @@ def chat_command(
     study: str, key: str | None, recommender: str | None, host: str, port: int, debug: bool
 ) -> None:
     if not find_spec("gradio"):
-        raise InputError("The chat page needs an extra: pip install -e '.[chat]'")
+        raise missing_extra("The chat page", "chat")
     require_free(host, port)
     name, loaded = _pipelines(study, key, recommender, only_first=False)
     from crs_assets.chat.page import ChatPage

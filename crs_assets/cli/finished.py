@@ -11,11 +11,13 @@ from crs_assets.engine.step import Ref, Step
 from crs_assets.errors import InputError
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import Part
+from crs_assets.storage.views import declared_views
 from crs_assets.study.loading import load_study
 
 
 def open_finished(reference: str) -> Lab:
     lab = Lab(load_study(reference), Home.from_environment())
+    declared_views(lab.home)  # Or a later release's results would only seem stale.
     if not any(finished_runs(lab)):
         raise InputError(
             f"'{lab.study.name}' has no results that are up to date in {lab.home.root}. "

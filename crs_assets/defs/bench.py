@@ -16,7 +16,7 @@ from crs_assets.storage.formats import Table
 from crs_assets.storage.reading import parquet_columns
 from crs_assets.storage.store import WHOLE, Part, Stamp
 from crs_assets.storage.tables.ledger import declare_ledger
-from crs_assets.storage.views import declare_table
+from crs_assets.storage.views import declare_table, declared_views
 
 _SECONDS_BETWEEN_LOGS = 5
 
@@ -84,6 +84,7 @@ class Bench:
 
 def open_study(lab: Lab) -> list[str]:
     """Make the warehouse show this study as its file now has it. Returns notes for the user."""
+    declared_views(lab.home)  # Before anything is removed from a home that is too new.
     _drop_results_of_the_other_protocol(lab)
     for step in STEPS:
         if not step.outlives_its_entry:

@@ -12,7 +12,16 @@ from crs_assets.llm.budget import Budget
 from crs_assets.llm.ledger import Call, Series, keep_prompt, prompt_hash
 from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import Messages
-from crs_assets.llm.protocol import Backend, Order, Reply, Request, Sampling, Watch, too_long
+from crs_assets.llm.protocol import (
+    Backend,
+    Order,
+    Reply,
+    Request,
+    Sampling,
+    Watch,
+    too_long,
+    total_cost,
+)
 from crs_assets.progress import Progress
 
 Prompt = Callable[[], Messages]
@@ -101,8 +110,7 @@ class LiveModel:
             for n in [self.backend.count_tokens(r.messages())] * len(r.call_keys)
         ]
         n_too_long = sum(bool(too_long(size, max_tokens, context)) for size in sizes)
-        costs = [self.backend.cost(size, max_tokens) for size in sizes]
-        cost = None if None in costs else sum(filter(None, costs), 0.0)
+        cost = total_cost([self.backend.cost(size, max_tokens) for size in sizes])
         return Estimate(len(sizes), n_stored, n_too_long, sum(sizes), max_tokens * len(sizes), cost)
 
     def _order(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from crs_assets.llm.routes import Route
+from crs_assets.llm.routes import Route, redacted
 from crs_assets.storage.limits import retry_after
 
 _LONGEST_MESSAGE = 400
@@ -57,7 +57,7 @@ class Fault(Exception):
 
 def fault_of(error: Exception, route: Route) -> Fault:
     status = getattr(error, "status_code", None)
-    text = " ".join(_LITELLMS_PREFIX.sub("", route.redact(_words(error))).split())
+    text = " ".join(_LITELLMS_PREFIX.sub("", redacted(_words(error), route.key)).split())
     causes = {type(cause).__name__ for cause in _chain(error)}
     if status != 504 and any("Timeout" in name for name in causes):
         return Fault(Kind.LOST, "The request timed out.")

@@ -1,6 +1,6 @@
 """What every language-model backend provides."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -93,3 +93,8 @@ def too_long(prompt_tokens: int, max_tokens: int, context_length: int | None) ->
         f"The prompt has {prompt_tokens:,} tokens and the answer may take {max_tokens:,}, but the "
         f"model's context is {context_length:,}. Use a smaller pool or another model."
     )
+
+
+def total_cost(costs: Collection[float | None]) -> float | None:
+    """Unknown if any part of it is."""
+    return None if None in costs else sum(filter(None, costs), 0.0)

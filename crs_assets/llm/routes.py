@@ -27,20 +27,25 @@ class Route:
 
     @property
     def key(self) -> str | None:
-        return os.environ.get(self.key_variable or "", "").strip() or None
+        return key_in(self.key_variable)
 
     @property
     def arguments(self) -> dict[str, Any]:
         key = self.key or ("no-key" if self.is_openai_style else None)
         return {**self.options, "model": self.model, "api_base": self.api_base, "api_key": key}
 
-    def redact(self, text: str) -> str:
-        """Servers quote the key in their errors."""
-        named = [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
-        secrets = {value.strip() for value in named if len(value.strip()) >= _SHORTEST_SECRET}
-        for secret in sorted(filter(None, {*secrets, self.key}), key=len, reverse=True):
-            text = text.replace(secret, "[key]")
-        return text
+
+def key_in(variable: str | None) -> str | None:
+    return os.environ.get(variable or "", "").strip() or None
+
+
+def redacted(text: str, key: str | None = None) -> str:
+    """Without this key and any other secret of the environment. Servers quote them in errors."""
+    named = [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
+    secrets = {value.strip() for value in named if len(value.strip()) >= _SHORTEST_SECRET}
+    for secret in sorted(filter(None, {*secrets, key}), key=len, reverse=True):
+        text = text.replace(secret, "[key]")
+    return text
 
 
 def litellm_route(spec: LitellmSpec) -> Route:

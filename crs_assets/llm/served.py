@@ -8,7 +8,7 @@ from crs_assets.llm.library import estimate_tokens
 from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import Messages
 from crs_assets.llm.protocol import Order
-from crs_assets.llm.routes import Route
+from crs_assets.llm.routes import Route, key_in
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.limits import Limits
 from crs_assets.study.live_models import ServedBase
@@ -43,7 +43,7 @@ class ServedBackend(ABC):
 
     def check_ready(self) -> None:
         variable = self._served.api_key_env
-        if variable and not Route("", key_variable=variable).key:
+        if variable and not key_in(variable):
             raise InputError(f"{variable} is not set. Set it in the shell or in .env.")
 
     def key_advice(self, route: Route) -> str:

@@ -2,9 +2,10 @@
 
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from operator import itemgetter
 from random import Random
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,7 +18,7 @@ from crs_assets.llm.choices import LIKELIHOOD, Choices, split_choices
 from crs_assets.llm.guide import Guide, line_tokens
 from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import Messages, numbered
-from crs_assets.llm.protocol import Order, Reply, Sampling, Watch, too_long
+from crs_assets.llm.protocol import Order, Reply, Request, Sampling, Watch, too_long
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.study.fields import Weights
@@ -67,13 +68,16 @@ class TransformersBackend:
             _device(self.spec.device)
 
     def answer(self, order: Order) -> None:
-        if not (prompts := sorted(self._that_fit(order), key=lambda prompt: len(prompt[0]))):
+        if not (fitting := sorted(self._that_fit(order), key=itemgetter(0))):
             return None
         from crs_assets.llm.decoding import decode
 
         loaded = self.machine.load(hash_of([self.identity, self.spec.device]), self._loaded)
         started = time.monotonic()
-        if (choices := prompts[0].choices) and choices.decoding == LIKELIHOOD:
+        # Tokenized again as each one's turn comes, since all of them may not fit in memory.
+        prompts = (self._tokenized(request) for _, request in fitting)
+        _, choices = split_choices(fitting[0][1].messages())
+        if choices and choices.decoding == LIKELIHOOD:
             return self._rank_by_likelihood(loaded, prompts, order)
         for rows in self._batches(loaded.runner, prompts, order.sampling):
             for row in rows:
@@ -86,7 +90,7 @@ class TransformersBackend:
     def _show(self, watch: Watch, tokens: list[int]) -> None:
         watch(self.template.tokenizer.decode(tokens, skip_special_tokens=True))
 
-    def _rank_by_likelihood(self, loaded: Any, prompts: list[Tokenized], order: Order) -> None:
+    def _rank_by_likelihood(self, loaded: Any, prompts: Iterable[Tokenized], order: Order) -> None:
         """A title's score is its log-likelihood here, less that after an empty request."""
         from crs_assets.llm.likelihood import log_likelihoods
 
@@ -105,10 +109,14 @@ class TransformersBackend:
             for key in call_keys:
                 order.deliver(key, self._reply_of(text, "stop", len(tokens), 0, started))
 
-    def _that_fit(self, order: Order) -> Iterator[Tokenized]:
+    def _tokenized(self, request: Request) -> Tokenized:
+        messages, choices = split_choices(request.messages())
+        return Tokenized(self.template.tokens(messages), request.call_keys, choices)
+
+    def _that_fit(self, order: Order) -> Iterator[tuple[int, Request]]:
+        """Each with its number of tokens. The others are answered at once."""
         for request in order.requests:
-            messages, choices = split_choices(request.messages())
-            tokens = self.template.tokens(messages)
+            tokens, _, choices = self._tokenized(request)
             if problem := too_long(len(tokens), order.sampling.max_tokens, self.context_length):
                 for key in request.call_keys:
                     order.deliver(key, Reply(error=problem))
@@ -116,10 +124,10 @@ class TransformersBackend:
                 for key in request.call_keys:
                     order.deliver(key, Reply("", "stop", cost=0.0))
             else:
-                yield Tokenized(tokens, request.call_keys, choices)
+                yield len(tokens), request
 
     def _batches(
-        self, runner: "Runner", prompts: list[Tokenized], sampling: Sampling
+        self, runner: "Runner", prompts: Iterable[Tokenized], sampling: Sampling
     ) -> Iterator[list["Row"]]:
         from crs_assets.llm.decoding import Row
 

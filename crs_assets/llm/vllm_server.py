@@ -14,7 +14,7 @@ from pathlib import Path
 from crs_assets.catalog.hub import loading
 from crs_assets.errors import CrsError, InputError
 from crs_assets.llm import supervisor
-from crs_assets.llm.routes import Route
+from crs_assets.llm.routes import redacted
 from crs_assets.storage.home import Home
 from crs_assets.storage.reading import json_file, record_at
 from crs_assets.study.fields import Weights
@@ -107,7 +107,7 @@ def _wait_until_ready(
     causes = [line for line in lines[:-_LOG_LINES_SHOWN] if "Error: " in line]
     ending = "\n".join([*causes[:1], *lines[-_LOG_LINES_SHOWN:]])
     problem = late if process.poll() is None else "stopped while starting"
-    raise CrsError(f"vLLM {problem}. Its log, {log}, says:\n{Route('').redact(ending)}")
+    raise CrsError(f"vLLM {problem}. Its log, {log}, says:\n{redacted(ending)}")
 
 
 def _adapter_arguments(adapter: Weights) -> list[str]:

@@ -9,6 +9,7 @@ import yaml
 from pydantic import Field, ValidationError
 
 from crs_assets.errors import InputError
+from crs_assets.storage import versions
 from crs_assets.storage.formats import Encoded
 from crs_assets.study.document import read_document
 from crs_assets.study.fields import Amount, Key, Pretrained, Section
@@ -18,7 +19,6 @@ from crs_assets.study.models import ModelSpec
 from crs_assets.study.pipelines import PipelineSpec
 from crs_assets.study.pools import PoolSpec
 
-FORMAT_VERSION = 1
 SETTINGS, CARD = "/pipeline.yaml", "/README.md"
 CATALOG, METADATA, INTERACTIONS = "/catalog.parquet", "/metadata.parquet", "/interactions.parquet"
 HYBRID_ROWS, HYBRID_WEIGHTS = "/hybrid/rows.parquet", "/hybrid/weights.parquet"
@@ -42,7 +42,7 @@ print(load_pipeline("this folder, or its name on the hub").reply("What do you su
 
 
 class Blueprint(Section):
-    version: int = FORMAT_VERSION
+    version: int = versions.PIPELINE
     study: SchemaName
     notice: str | None = None
     budget: Amount | None = None
@@ -70,7 +70,7 @@ def parquet(table: pl.DataFrame) -> bytes:
 def with_settings(files: Encoded, settings: dict[str, Any]) -> Encoded:
     facts = dict(PipelineSpec(**settings["pipeline"])) | {"study": settings["study"]}
     files = files | {CARD: _CARD.format(**facts, notice=settings["notice"] or "").encode()}
-    whole = {"version": FORMAT_VERSION, **settings, "files": sorted(files.keys() - {SETTINGS})}
+    whole = {"version": versions.PIPELINE, **settings, "files": sorted(files.keys() - {SETTINGS})}
     return files | {SETTINGS: yaml.safe_dump(whole, sort_keys=False).encode()}
 
 
@@ -78,8 +78,7 @@ def read_blueprint(folder: Path, is_trusted: bool) -> Blueprint:
     if not (path := folder / SETTINGS[1:]).is_file():
         raise InputError(f"{folder} is not a saved pipeline: it has no {path.name}.")
     document = read_document(path)
-    if isinstance(version := document.data.get("version"), int) and version > FORMAT_VERSION:
-        raise InputError(f"{path} was written by a newer crs-assets. Upgrade to open it.")
+    versions.refuse_newer(document.data.get("version"), versions.PIPELINE, path)
     try:
         blueprint = Blueprint.model_validate(document.data)
     except ValidationError as invalid:

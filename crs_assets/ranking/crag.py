@@ -18,11 +18,18 @@ from crs_assets.ranking import crag_wording as wording
 from crs_assets.ranking.crag_linking import TitleMatcher
 from crs_assets.ranking.protocol import Answer, Repeats, as_asked, listing
 from crs_assets.ranking.resolving import resolver_of
-from crs_assets.ranking.trails import Ask, Question, Trail, asking, outcome_of, planning, take_step
+from crs_assets.ranking.trails import (
+    Ask,
+    Question,
+    Read,
+    Trail,
+    asking,
+    outcome_of,
+    planning,
+    take_step,
+)
 from crs_assets.retrieval.ranks import best
 from crs_assets.study.crag import CragSpec
-
-Read = tuple[str, Mapping[str, int | None]]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from crs_assets.datasets.cases import Case
+from crs_assets.llm.protocol import total_cost
 from crs_assets.ranking.protocol import Answer, Repeats, answers_table, listing
 from crs_assets.ranking.rankings import exact_rankings
 from crs_assets.retrieval.pools import Pool
@@ -50,8 +51,7 @@ def fuse_answers(
 
 
 def _as_answer(group: Sequence[Answer], item_ids: list[str], pool: Pool) -> Answer:
-    costs = [answer.cost for answer in group]
-    cost = None if None in costs else sum(filter(None, costs), 0.0)
+    cost = total_cost([answer.cost for answer in group])
     case_index, trial = group[0][:2]
     for failed in (answer for answer in group if answer.status == "failed"):
         return Answer(case_index, trial, "failed", error=failed.error, cost=cost)

@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 from crs_assets.llm.asking import Estimate, LiveModel, Plan
 from crs_assets.llm.ledger import prompt_hash
 from crs_assets.llm.prompts import Messages
-from crs_assets.llm.protocol import Reply
+from crs_assets.llm.protocol import Reply, total_cost
 from crs_assets.progress import Progress
+
+Read = tuple[str, Mapping[str, int | None]]
+"""A reply's outcome, and what it says of each item."""
 
 
 @dataclass
@@ -24,7 +27,7 @@ class Trail:
 
     @property
     def cost(self) -> float | None:
-        return None if None in self.costs else sum(filter(None, self.costs), 0.0)
+        return total_cost(self.costs)
 
     def note(
         self, step: str, outcome: str, values: Mapping[str, int | None], call_key: str | None = None
@@ -36,8 +39,8 @@ class Trail:
 class Question(NamedTuple):
     trail: Trail
     prompt: Messages
-    read: Callable[[Reply], tuple[str, Mapping[str, int | None]]]
-    """Acts on the reply. Returns its outcome, and what it says of each item."""
+    read: Callable[[Reply], Read]
+    """Acts on the reply."""
     likely_reply: str = ""
 
 

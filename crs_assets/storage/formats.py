@@ -11,12 +11,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from crs_assets.storage import versions
 from crs_assets.storage.home import Home
 
 Value = TypeVar("Value")
 Encoded = dict[str, bytes]
 """The content of each file of a stored value, by its suffix."""
 NamedArrays = dict[str, NDArray[Any]]
+_FOOTER = {"crs_assets.version": str(versions.TABLE)}
 
 
 class Format(Protocol[Value]):
@@ -80,7 +82,7 @@ class Table:
                 f"and should not have {sorted(map(str, found - declared))}."
             )
         buffer = io.BytesIO()
-        value.select(self.schema.names()).rechunk().write_parquet(buffer)
+        value.select(self.schema.names()).rechunk().write_parquet(buffer, metadata=_FOOTER)
         return {".parquet": buffer.getvalue()}
 
     def decode(self, files: Encoded) -> pl.DataFrame:

@@ -7,9 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from crs_assets.errors import InputError
+from crs_assets.storage import versions
 
-FORMAT_VERSION = 1
 _SYNCS = ThreadPoolExecutor(max_workers=1)
 
 
@@ -22,7 +21,7 @@ class Journal:
 
     def append(self, record: dict[str, Any], *, sync: bool = True) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        text = json.dumps({"version": FORMAT_VERSION, **record}, ensure_ascii=False)
+        text = json.dumps({"version": versions.RECORD, **record}, ensure_ascii=False)
         line = text.encode(errors="replace") + b"\n"
         with self.path.open("a+b") as file:
             size = file.seek(0, os.SEEK_END)
@@ -44,8 +43,7 @@ class Journal:
                     record = json.loads(line)
                 except ValueError:
                     continue
-                if record.pop("version") > FORMAT_VERSION:
-                    raise InputError(f"{self.path} needs a newer crs-assets. Upgrade to open it.")
+                versions.refuse_newer(record.pop("version"), versions.RECORD, self.path)
                 yield record
 
 

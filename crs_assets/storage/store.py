@@ -10,12 +10,12 @@ from urllib.parse import quote
 
 from filelock import BaseFileLock, FileLock
 
-from crs_assets.errors import CrsError, InputError
+from crs_assets.errors import CrsError
+from crs_assets.storage import versions
 from crs_assets.storage.files import hash_of, remove_abandoned_drafts, write_atomically
 from crs_assets.storage.formats import Encoded, Format
 from crs_assets.storage.home import Home
 
-FORMAT_VERSION = 1
 _LONGEST_NAME = 180
 
 Part = tuple[str, ...]
@@ -34,7 +34,7 @@ class Stamp:
     rows: int | None = None
     skipped: str | None = None
     failure: str | None = None
-    version: int = FORMAT_VERSION
+    version: int = versions.STAMP
 
 
 @dataclass(frozen=True)
@@ -129,8 +129,7 @@ class Shelf:
             fields = json.loads(path.read_bytes())
         except (FileNotFoundError, ValueError):
             return None
-        if fields["version"] > FORMAT_VERSION:
-            raise InputError(f"{path} was written by a newer crs-assets. Upgrade to open it.")
+        versions.refuse_newer(fields["version"], versions.STAMP, path)
         return Stamp(**fields)
 
 

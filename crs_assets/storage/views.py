@@ -8,6 +8,7 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from crs_assets.storage import versions
 from crs_assets.storage.files import write_atomically, write_if_changed
 from crs_assets.storage.formats import Table
 from crs_assets.storage.home import Home
@@ -24,6 +25,8 @@ class View:
     query: str
     comment: str
     column_comments: dict[str, str]
+    version: int = 1
+    """Of the files that it reads. The first releases did not write it."""
 
     def statements(self, data_folder: str) -> list[str]:
         name = f"{identifier(self.schema)}.{identifier(self.name)}"
@@ -55,6 +58,7 @@ def declare_table(home: Home, study: str, table: Table, notice: str | None) -> N
         "union_by_name = true, hive_partitioning = false)",
         " ".join(filter(None, [table.description, notice])),
         {name: column.comment for name, column in table.columns.items()},
+        versions.TABLE,
     ).declare(folder)
 
 
@@ -78,13 +82,20 @@ def declare_records(
         f"WHERE {identifier(next(iter(columns)))} IS NOT NULL {ending}"
     )
     comments = {column: about for column, (_, about) in columns.items()}
-    View("ledger", folder.name, query.strip(), comment, comments).declare(folder)
+    View("ledger", folder.name, query.strip(), comment, comments, versions.RECORD).declare(folder)
 
 
 def declared_views(home: Home) -> list[View]:
+    """Refuses a home in which a later release has stored what this one would misread."""
     records = (file for top in (home.ledger, home.chats) for file in top.glob(f"*/{_DESCRIPTION}"))
-    files = [*home.tables.glob(f"*/*/{_DESCRIPTION}"), *records]
-    return [View(**json.loads(path.read_bytes())) for path in sorted(files)]
+    known = dict.fromkeys(records, versions.RECORD)
+    known |= dict.fromkeys(home.tables.glob(f"*/*/{_DESCRIPTION}"), versions.TABLE)
+    views = []
+    for path in sorted(known):
+        fields = json.loads(path.read_bytes())
+        versions.refuse_newer(fields.get("version"), known[path], path.parent)
+        views.append(View(**fields))
+    return views
 
 
 def identifier(name: str) -> str:

@@ -3,10 +3,12 @@
 import signal
 import threading
 
+import pytest
 import yaml
 
+from crs_assets.defs.claims import ATTEMPT
 from crs_assets_tests.support.browser import needs_chromium, ui_of
-from crs_assets_tests.support.cluster import PASSWORD, needs_services
+from crs_assets_tests.support.cluster import PASSWORD, Worker, needs_services
 from crs_assets_tests.support.gateway import scripted_gateway
 from crs_assets_tests.support.workspace import SMALL_STUDY, SMOLLM, Workspace, wait_until
 
@@ -30,12 +32,11 @@ class Stall:
             self.over.wait(300)
 
 
-def kill_the_worker_of_the_cold_cell(cluster, stall):
+def worker_of_the_cold_cell(cluster, stall):
     assert stall.reached.wait(300)
     (run,) = (r for r in cluster.runs("stability") if "hosted|0" in r.tags.values())
     (worker,) = (worker for worker in cluster.workers if worker.has(run))
-    worker.kill()
-    stall.over.set()
+    return worker
 
 
 def assert_nothing_lost_or_doubled(workspace, gateway):
@@ -57,25 +58,28 @@ def test_a_backfill_in_the_ui_outlives_one_of_two_workers(cluster, workspace, ga
         cluster.start_worker()
     with ui_of(workspace, study) as ui:
         backfill = ui.launch("/locations/live/jobs/stability", model=["hosted"], heat=["0", "1"])
-        kill_the_worker_of_the_cold_cell(cluster, stall)
+        worker_of_the_cold_cell(cluster, stall).kill()
+        stall.over.set()
         assert ui.outcome(backfill) == "COMPLETED_SUCCESS"
         wait_until((workspace.home.reports / "live/tables/rq4_stability.md").exists, pause=1)
         ui.open(f"/runs/b/{backfill}?tab=runs")
         ui.screenshot("cluster")
     assert_nothing_lost_or_doubled(workspace, gateway)
     runs = cluster.runs("stability")
-    assert sorted(run.status.value for run in runs) == ["FAILURE", "SUCCESS", "SUCCESS"]
+    assert sorted(run.tags[ATTEMPT] for run in runs) == ["1", "2"]
     assert {run.tags[QUEUE] for run in runs} == {"gateway"}
     assert {run.tags[QUEUE] for run in cluster.runs("report")} == {"cpu"}
 
 
-def test_the_shell_outlives_one_of_two_workers_with_no_daemon(cluster, workspace, gateway):
+@pytest.mark.parametrize("stop", [Worker.kill, Worker.press_ctrl_c])
+def test_the_shell_outlives_one_of_two_workers_with_no_daemon(cluster, workspace, gateway, stop):
     study = workspace.write_live(gateway.model(concurrency=1, max_choices=1), stability=REPEATS)
     stall = Stall(gateway)
     for _ in range(2):
         cluster.start_worker("--queue", "gateway")
     shell = workspace.start("run", study, "--temperature", "0", "--temperature", "1")
-    kill_the_worker_of_the_cold_cell(cluster, stall)
+    stop(worker_of_the_cold_cell(cluster, stall))
+    stall.over.set()
     assert shell.wait(300) == 0, workspace.log
     assert_nothing_lost_or_doubled(workspace, gateway)
     stored = [path.read_text() for path in workspace.home.dagster.rglob("*.yaml")]
@@ -137,7 +141,7 @@ def test_a_run_that_hangs_is_killed_and_given_up_after_its_retries(cluster, work
     study = workspace.write_live({"backend": "python", "class": "stuck:Stuck"})
     result = workspace.run("--select", "responses", study=study, status=1)
     assert "responses hosted × none: Its process was killed" in result.err
-    assert [run.status.value for run in cluster.runs("evaluate")] == ["FAILURE"] * 2
+    assert [run.tags[ATTEMPT] for run in cluster.runs("evaluate")] == ["2"]
 
 
 def test_a_workers_error_reaches_the_shell_and_is_not_tried_again(cluster, workspace, gateway):
@@ -145,7 +149,7 @@ def test_a_workers_error_reaches_the_shell_and_is_not_tried_again(cluster, works
     study = workspace.write_live(gateway.model(api_key_env="UNSET_KEY"))
     result = workspace.run("--select", "responses", study=study, status=2)
     assert "Error in responses hosted × none: UNSET_KEY is not set" in result.err
-    assert len(cluster.runs("evaluate")) == 1
+    assert [run.tags[ATTEMPT] for run in cluster.runs("evaluate")] == ["1"]
 
 
 def test_a_worker_with_a_mere_copy_of_the_home_buys_nothing(cluster, workspace, gateway, tmp_path):

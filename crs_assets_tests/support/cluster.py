@@ -97,6 +97,10 @@ class Worker:
     def has(self, run):
         return run.tags.get("crs/worker", "").startswith(f"{self.process.pid}@")
 
+    def press_ctrl_c(self):
+        os.killpg(self.process.pid, signal.SIGINT)
+        self.process.wait(120)
+
     def kill(self):
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)

@@ -7,6 +7,7 @@ from dagster._core.launcher import LaunchRunContext
 from dagster_celery.launcher import CeleryRunLauncher
 from dagster_celery.tags import DAGSTER_CELERY_QUEUE_TAG, DAGSTER_CELERY_TASK_ID_TAG
 
+from crs_assets.defs.claims import ATTEMPT
 from crs_assets.defs.cluster.tickets import ticket_of
 from crs_assets.storage.files import write_atomically
 from crs_assets.storage.home import Home
@@ -27,6 +28,7 @@ _CELERY = {
     # A new process frees the GPU, and reads the study file afresh.
     "worker_max_tasks_per_child": 1,
     "task_ignore_result": True,
+    "worker_redirect_stdouts": False,
 }
 
 
@@ -35,26 +37,33 @@ class QueueLauncher(CeleryRunLauncher):  # type: ignore[misc]
 
     supports_check_run_worker_health = False
     supports_resume_run = False
+    retries: int
 
     @classmethod
     def from_config_value(cls, inst_data: Any, config_value: Any) -> "QueueLauncher":
         cluster = load_cluster(Home.from_environment())
         assert cluster, "cluster.yaml was removed while this process was running"
         settings = _CELERY | {"task_time_limit": cluster.timeout}
-        return cls(QUEUES[0], cluster.broker, config_source=settings, inst_data=inst_data)
+        launcher = cls(QUEUES[0], cluster.broker, config_source=settings, inst_data=inst_data)
+        launcher.retries = cluster.retries
+        return launcher
 
     def launch_run(self, context: LaunchRunContext) -> None:
-        from crs_assets.defs.cluster.queues import queue_of_run  # Which a worker never needs.
-
         run = context.dagster_run
-        reference = reference_of(study_name(run))
-        assert reference
-        write_atomically(ticket_of(Home.from_environment(), run.run_id), reference.encode())
-        if DAGSTER_CELERY_QUEUE_TAG not in run.tags:
-            tags = {DAGSTER_CELERY_QUEUE_TAG: queue_of_run(load_study(reference), run)}
-            self._instance.add_run_tags(run.run_id, tags)
-            run = run.with_tags({**run.tags, **tags})
-        super().launch_run(context._replace(dagster_run=run))
+        ticket = ticket_of(Home.from_environment(), run.run_id)
+        if ticket.exists():
+            tags = {ATTEMPT: str(int(run.tags[ATTEMPT]) + 1)}
+        else:
+            from crs_assets.defs.cluster.queues import queue_of_run  # A worker never needs it.
+
+            reference = reference_of(study_name(run))
+            assert reference
+            write_atomically(ticket, reference.encode())
+            chosen = run.tags.get(DAGSTER_CELERY_QUEUE_TAG)
+            queue = chosen or queue_of_run(load_study(reference), run)
+            tags = {ATTEMPT: "1", DAGSTER_CELERY_QUEUE_TAG: queue}
+        self._instance.add_run_tags(run.run_id, tags)
+        super().launch_run(context._replace(dagster_run=run.with_tags({**run.tags, **tags})))
 
     def terminate(self, run_id: str) -> bool:
         """By a kill, which loses only the calls in flight. The stock one leaves the run open."""

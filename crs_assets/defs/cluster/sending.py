@@ -1,4 +1,4 @@
-"""How `crs run` has partitions made by workers: one run each, sent again if its worker dies."""
+"""How `crs run` has partitions made by workers, with one run for each."""
 
 import sys
 import time
@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import dagster as dg
 from dagster._core.code_pointer import ModuleCodePointer
@@ -14,13 +13,14 @@ from dagster._core.origin import JobPythonOrigin, RepositoryPythonOrigin
 
 from crs_assets.defs.assets.graph import STEPS
 from crs_assets.defs.bench import Watcher
-from crs_assets.defs.claims import DIED, INTERRUPTIONS, fail_abandoned_runs
+from crs_assets.defs.claims import settle_abandoned_runs
+from crs_assets.defs.cluster.failures import error_of
 from crs_assets.defs.cluster.queues import CPU, queue_of
 from crs_assets.defs.keys import asset_key, partition_key
 from crs_assets.defs.location import definitions_of
 from crs_assets.engine.lab import Lab
 from crs_assets.engine.step import Axis, Ref, Step
-from crs_assets.errors import CrsError, InputError
+from crs_assets.errors import CrsError
 from crs_assets.storage.store import Part
 from crs_assets.study.loading import announce
 
@@ -36,7 +36,6 @@ class _Errand:
     steps: list[Step]
     part: Part
     queue: str
-    n_sent: int = 0
 
 
 @dataclass
@@ -66,7 +65,7 @@ class Workers:
                 self._send(errand, out)
             while out:
                 time.sleep(_SECONDS_BETWEEN_LOOKS)
-                fail_abandoned_runs(self.lab.home, self.instance)
+                settle_abandoned_runs(self.lab.home, self.instance)
                 runs = self.instance.get_runs(dg.RunsFilter(run_ids=list(out)))
                 for run in (run for run in runs if run.is_finished):
                     succeeded &= self._receive(run, out)
@@ -102,23 +101,18 @@ class Workers:
         pointer = ModuleCodePointer("crs_assets.definitions", study.name, None)
         run = self.instance.create_run_for_job(
             job,
-            # This command tries again by itself, so that it needs no daemon.
-            tags={**tags, "study": study.name, "dagster/max_retries": "0"},
+            tags={**tags, "study": study.name},
             asset_selection=keys,
             job_code_origin=JobPythonOrigin(
                 axis.job, RepositoryPythonOrigin(sys.executable, pointer)
             ),
         )
-        errand.n_sent += 1
         out[run.run_id] = errand
         self.instance.launch_run(run.run_id, None)  # type: ignore[arg-type]
 
     def _receive(self, run: dg.DagsterRun, out: dict[str, _Errand]) -> bool:
         errand = out.pop(run.run_id)
-        error = None if run.is_success else self._error_of(run)
-        if str(error) == DIED and errand.n_sent <= self.instance.run_retries_max_retries:
-            self._send(errand, out)
-            return True
+        error = None if run.is_success else error_of(self.instance, run)
         self.lab.forget()
         for step in errand.steps:
             stamp = self.lab.fresh(step, errand.part)
@@ -127,21 +121,6 @@ class Workers:
             if not stamp:
                 return False
         return True
-
-    def _error_of(self, run: dg.DagsterRun) -> CrsError:
-        kinds = {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RUN_FAILURE}
-        for entry in self.instance.all_logs(run.run_id, kinds):
-            event: Any = entry.dagster_event
-            if failure := getattr(event.event_specific_data, "user_failure_data", None):
-                is_input = failure.metadata["exit_status"].value == InputError.exit_status
-                return (InputError if is_input else CrsError)(
-                    failure.description.partition(": ")[2]
-                )
-            cause = event.event_specific_data and event.event_specific_data.error
-            if cause and cause.cls_name in INTERRUPTIONS:
-                return CrsError(DIED)
-            return CrsError(cause.to_string() if cause else event.message)
-        return CrsError("Its run was cancelled.")
 
     def _state(self, runs: Collection[dg.DagsterRun], out: dict[str, _Errand]) -> str:
         waiting = Counter(

@@ -4,7 +4,7 @@ import os
 from importlib.util import find_spec
 from typing import Any
 
-from crs_assets.errors import CrsError, InputError
+from crs_assets.errors import CrsError, InputError, missing_extra
 from crs_assets.storage.home import Home
 from crs_assets.study.cluster import Cluster
 
@@ -26,12 +26,6 @@ def instance_settings(home: Home, cluster: Cluster, own: dict[str, Any]) -> dict
         "storage": {"postgres": {"postgres_url": {"env": _STORAGE_VARIABLE}}},
         "run_launcher": {"module": "crs_assets.defs.cluster.launcher", "class": "QueueLauncher"},
         "concurrency": concurrency | {"runs": runs},
-        # A step that failed has said why, and would fail again.
-        "run_retries": {
-            "enabled": True,
-            "max_retries": cluster.retries,
-            "retry_on_asset_or_op_failure": False,
-        },
     }
 
 
@@ -66,7 +60,4 @@ def _unreachable(home: Home, key: str, service: str, error: Exception) -> CrsErr
 
 def _require_packages(home: Home) -> None:
     if not all(map(find_spec, ("dagster_celery", "dagster_postgres", "redis"))):
-        raise InputError(
-            f"{home.cluster_file} needs the extra `cluster`. In a checkout, install it with "
-            "`pip install -e '.[cluster]'`."
-        )
+        raise missing_extra(str(home.cluster_file), "cluster")

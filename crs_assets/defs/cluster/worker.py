@@ -1,4 +1,4 @@
-"""`crs worker`: a Celery worker that claims each run, and ends the runs of dead workers."""
+"""`crs worker`: a Celery worker that claims each run, and sends on those of dead workers."""
 
 import os
 import socket
@@ -11,33 +11,43 @@ from celery.signals import worker_ready
 from dagster._serdes import unpack_value
 from dagster_celery.tasks import create_execute_job_task
 
-from crs_assets.defs.claims import claiming, end_if_unfinished, fail_abandoned_runs
+from crs_assets.defs.claims import DIED, claiming, send_again_or_fail, settle_abandoned_runs
+from crs_assets.defs.cluster.failures import error_of
 from crs_assets.defs.cluster.launcher import QueueLauncher, study_name
 from crs_assets.defs.cluster.tickets import ticket_of
 from crs_assets.errors import CrsError
 from crs_assets.storage.home import Home
 from crs_assets.study.loading import announce, load_study
 
-_SECONDS_BETWEEN_SWEEPS = 5
+_SWEEP_SECONDS = 5
 
 
 class _ClaimedRun(Task):  # type: ignore[misc]
     def __call__(self, execute_job_args_packed: Any) -> None:
         home, arguments = Home.from_environment(), unpack_value(execute_job_args_packed)
         run_id = getattr(arguments, "run_id", "")
-        with dg.DagsterInstance.get() as instance, claiming(home, run_id) as is_mine:
-            run = instance.get_run_by_id(run_id)
-            if not is_mine or run is None or run.status is not dg.DagsterRunStatus.STARTING:
-                return
-            try:
-                _find_study(home, run)
-                instance.add_run_tags(run_id, {"crs/worker": self.request.hostname})
-                self.run(execute_job_args_packed)
-            except CrsError as error:
-                instance.add_run_tags(run_id, {"dagster/max_retries": "0"})
-                instance.report_run_failed(run, f"On {self.request.hostname}: {error}")
-            finally:
-                end_if_unfinished(instance, run_id)
+        with dg.DagsterInstance.get() as instance:
+            with claiming(home, run_id) as is_mine:
+                run = instance.get_run_by_id(run_id)
+                if not is_mine or run is None or run.status is not dg.DagsterRunStatus.STARTING:
+                    return
+                try:
+                    _find_study(home, run)
+                    instance.add_run_tags(run_id, {"crs/worker": self.request.hostname})
+                    self.run(execute_job_args_packed)
+                except Exception as error:
+                    instance.report_run_failed(run, f"On {self.request.hostname}: {error}")
+            _settle(home, instance, run_id)
+
+
+def _settle(home: Home, instance: dg.DagsterInstance, run_id: str) -> None:
+    """Stopping a worker interrupts its run, which another should then finish."""
+    if (run := instance.get_run_by_id(run_id)) and (
+        not run.is_finished or (run.is_failure and str(error_of(instance, run)) == DIED)
+    ):
+        send_again_or_fail(instance, run)
+    else:
+        ticket_of(home, run_id).unlink(missing_ok=True)
 
 
 def _find_study(home: Home, run: dg.DagsterRun) -> None:
@@ -47,7 +57,6 @@ def _find_study(home: Home, run: dg.DagsterRun) -> None:
             "budget would not hold. Mount that one folder on every machine, as CRS_HOME."
         )
     reference = ticket.read_text()
-    ticket.unlink()
     load_study(reference)  # For its message, if the study's files are not on this machine.
     announce(study_name(run), reference)
 
@@ -60,7 +69,7 @@ def serve(home: Home, instance: dg.DagsterInstance, queues: Sequence[str], n_run
     create_execute_job_task(launcher.celery, base=_ClaimedRun)
 
     def start_sweeping(sender: Any, **_: Any) -> None:
-        sender.timer.call_repeatedly(_SECONDS_BETWEEN_SWEEPS, fail_abandoned_runs, (home, instance))
+        sender.timer.call_repeatedly(_SWEEP_SECONDS, settle_abandoned_runs, (home, instance))
 
     worker_ready.connect(start_sweeping, weak=False)
     name = f"{os.getpid()}@{socket.gethostname()}"

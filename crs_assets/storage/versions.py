@@ -1,0 +1,20 @@
+"""The version of each stored format. Raising one takes a migration from every earlier one."""
+
+from pathlib import Path
+
+from crs_assets.errors import InputError
+
+TABLE = 1
+STAMP = 1
+RECORD = 1
+"""Of the ledger, chats and journals."""
+CHECKPOINT = 1
+PIPELINE = 1
+
+
+def refuse_newer(found: object, known: int, source: Path | str) -> None:
+    if isinstance(found, int) and found > known:
+        raise InputError(
+            f"{source} was written by a newer crs-assets: its format is version {found}, and this "
+            f"release knows up to {known}. Upgrade to open it."
+        )
