@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 # Tests and benchmarks on the real data run if CRS_SOURCES names it, or if it lies beside the checkout.
 test bench: export CRS_SOURCES ?= $(abspath $(wildcard ../shared/data))
 
-.PHONY: install demo test lint bench lock
+.PHONY: install demo test wheel test-wheel lint bench lock
 
 install: $(INSTALLED)
 
@@ -20,6 +20,12 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+wheel: $(INSTALLED)
+	rm -rf dist && $(BIN)/python -m build --quiet
+
+test-wheel: wheel
+	CRS_INSTALL="$$(ls dist/*.whl)" $(BIN)/pytest crs_assets_tests/test_installed.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -39,10 +39,7 @@ def _run(folder: Path, n_cases: int, n_models: int) -> Usage:
     _write(folder / "dialogues.jsonl", (_dialogue(n, s, random) for n, s in enumerate(splits)))
     models = {f"m{n}": {"backend": "file", "path": f"m{n}.jsonl"} for n in range(n_models)}
     for model in models.values():
-        answers = (
-            {"dialogue_id": f"d{n}", "text": _answer(titles, random)} for n in range(n_cases)
-        )
-        _write(folder / model["path"], answers)
+        _write(folder / model["path"], (_answer(n, titles, random) for n in range(n_cases)))
     study = {
         "name": "grown",
         "dataset": {"format": "custom", "catalog": "catalog.jsonl", "dialogues": "dialogues.jsonl"},

@@ -17,13 +17,8 @@ def paper(folder: Path) -> Iterator[Figure]:
     if not os.environ.get("CRS_SOURCES"):
         print("paper: skipped, since CRS_SOURCES is not set")
         return
-    crs(
-        "run",
-        "paper",
-        "--select",
-        "pool_quality,retriever_recall,baseline_fits,prompts",
-        CRS_HOME=str(folder / "pools"),
-    )
+    groundwork = "sources,knowledge_graph,prompts,baseline_fits,pool_quality,retriever_recall"
+    crs("run", "paper", "--select", groundwork, CRS_HOME=str(folder / "pools"))
     homes = [shutil.copytree(folder / "pools", folder / str(n), symlinks=True) for n in range(3)]
     runs = [crs("run", "paper", CRS_HOME=str(home)) for home in homes]
     name = "paper, from archived answers to tables and figures"

@@ -18,6 +18,9 @@ def configure_libraries() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if (os.cpu_count() or 1) <= 2:
+        # Tables here are small, so handing them between threads costs more than a second gains.
+        os.environ.setdefault("POLARS_MAX_THREADS", "1")
     if sys.platform == "darwin":
         # The torch and FAISS wheels each bring an OpenMP runtime, and the second one aborts.
         os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")

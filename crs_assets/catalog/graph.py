@@ -10,7 +10,7 @@ import polars as pl
 from crs_assets.catalog.items import Catalog
 from crs_assets.storage.tables.requests import KNOWLEDGE_GRAPH
 
-DIRECTOR, CAST, GENRE, DECADE = RELATIONS = "director", "cast", "genre", "decade"
+DIRECTOR, CAST, GENRE, DECADE = "director", "cast", "genre", "decade"
 _BETWEEN_DIRECTORS = re.compile(r", (?![JS]r\b)")
 
 

@@ -39,20 +39,26 @@ class Catalog:
         """`scored_as`, from position to position."""
         return np.array(self.positions(self.scored_as[item_id] for item_id in self.ids))
 
+    @cached_property
+    def title_of(self) -> dict[str, str]:
+        return {item_id: self.titles[at] for item_id, at in self.position.items()}
+
     def title(self, item_id: str) -> str:
-        return self.titles[self.position[item_id]]
+        return self.title_of[item_id]
 
     def positions(self, item_ids: Iterable[str]) -> list[int]:
         return [self.position[item_id] for item_id in item_ids]
 
     def position_array(self, item_ids: pl.Series) -> NDArray[np.intp]:
         """A null gets the position just past the last item."""
-        codes = item_ids.cast(self._all_ids).to_physical().cast(pl.UInt32)
-        return np.asarray(self._positions_by_code[codes.fill_null(len(self.position)).to_numpy()])
+        codes = item_ids.to_frame().select(self._as_codes).to_series().to_numpy()
+        return np.asarray(self._positions_by_code[codes])
 
     @cached_property
-    def _all_ids(self) -> pl.Enum:
-        return pl.Enum(list(self.position))
+    def _as_codes(self) -> pl.Expr:
+        """Kept, since making it takes longer than looking up a cell's lists."""
+        codes = pl.first().cast(pl.Enum(list(self.position))).to_physical()
+        return codes.cast(pl.UInt32).fill_null(len(self.position))
 
     @cached_property
     def _positions_by_code(self) -> NDArray[np.intp]:

@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -84,6 +85,11 @@ class Linker:
         start = f"{name_of(written)} "
         at = bisect_left(self._names, start)
         return at < len(self._names) and self._names[at].startswith(start)
+
+
+@lru_cache(maxsize=2)
+def linker_of(catalog: Catalog) -> Linker:
+    return Linker(catalog)
 
 
 def _one_of(outcome: str, items: list[str]) -> Link:

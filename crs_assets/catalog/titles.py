@@ -5,11 +5,22 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+TOKEN = r"\w+|[^\w\s]"
+"""A word or a mark, by which lengths are counted alike for every model."""
 _WHITESPACE = re.compile(r"\s+")
 ARTICLE = re.compile(r"^(the|an?) ")
 _APOSTROPHE = re.compile("['\u2019]")
 _TRAILING_ARTICLE = re.compile(r"^([^(]*), (The|An?|Les?|La|Il|Das|Der|Die)(?= \(|$)")
 _DASHES = str.maketrans("–—", "--")
+
+
+class _Unaccented(dict[int, int | None]):
+    def __missing__(self, letter: int) -> int | None:
+        self[letter] = None if unicodedata.category(chr(letter)) == "Mn" else letter
+        return self[letter]
+
+
+_UNACCENTED = _Unaccented()
 
 
 def collapse_whitespace(text: str) -> str:
@@ -20,10 +31,11 @@ def collapse_whitespace(text: str) -> str:
 def title_key(title: str) -> str:
     """The paper's form for comparing titles. The order of the steps is part of its protocol."""
     if not title.isascii():
-        decomposed = unicodedata.normalize("NFD", title.translate(_DASHES))
-        title = "".join(letter for letter in decomposed if unicodedata.category(letter) != "Mn")
-    title = title.strip().strip('"').strip("'").rstrip(".,:;!?")
-    return _WHITESPACE.sub(" ", title.lower()).replace("&", "and")
+        title = unicodedata.normalize("NFD", title.translate(_DASHES)).translate(_UNACCENTED)
+    title = title.strip().strip('"').strip("'").rstrip(".,:;!?").lower()
+    if "  " in title or not title.isprintable():  # No whitespace is printable but the space.
+        title = _WHITESPACE.sub(" ", title)
+    return title.replace("&", "and")
 
 
 def split_year(title: str) -> tuple[str, int | None]:
@@ -34,7 +46,7 @@ def split_year(title: str) -> tuple[str, int | None]:
 
 def with_article_first(title: str) -> str:
     """'Matrix, The' becomes 'The Matrix', as people and models write it."""
-    return _TRAILING_ARTICLE.sub(r"\2 \1", title)
+    return _TRAILING_ARTICLE.sub(r"\2 \1", title) if ", " in title else title
 
 
 def listed(names: Sequence[str], word: str = "and") -> str:

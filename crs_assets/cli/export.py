@@ -4,14 +4,12 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from crs_assets.catalog.items import described_items
-from crs_assets.catalog.spotting import Spotter
 from crs_assets.chat.export import dataset_files
 from crs_assets.chat.transcript import stored_conversations
 from crs_assets.cli.finished import build_whole, finished_runs, open_finished, refresh
 from crs_assets.cli.printing import console
-from crs_assets.datasets.interactions import popularity_of
 from crs_assets.defs.assets.cases import cases, cases_of
-from crs_assets.defs.assets.data import catalog, catalog_of, interactions, metadata
+from crs_assets.defs.assets.data import catalog, catalog_of, interactions, metadata, spotter_of
 from crs_assets.defs.assets.evaluate import rankings
 from crs_assets.defs.assets.graph import steps_of
 from crs_assets.defs.assets.summaries import cells
@@ -77,8 +75,7 @@ def _files(lab: Lab, styles: Collection[str], scoring: str) -> Iterator[tuple[st
 
 def _chat_files(lab: Lab) -> Iterator[tuple[str, str]]:
     view, name = lab.view_of(catalog, metadata, interactions), lab.study.name
-    items = catalog_of(view)
-    spotter = Spotter(items, popularity_of(view.read(interactions), items))
+    items, spotter = catalog_of(view), spotter_of(view)
     described = described_items(view.read(catalog), view.read(metadata))
     return dataset_files(name, stored_conversations(lab.home, name), described, items, spotter)
 

@@ -31,6 +31,16 @@ class PooledEventLog(SqliteEventLogStorage):
         with self._db_lock, self._engines[shard].begin() as connection:
             yield connection
 
+    @cached_property
+    def _tables(self) -> set[str]:
+        return set()
+
+    def has_table(self, table_name: str) -> bool:
+        """The stock one inspects the database again for each event."""
+        if table_name not in self._tables and super().has_table(table_name):
+            self._tables.add(table_name)
+        return table_name in self._tables
+
     def dispose(self) -> None:
         while self._engines:
             self._engines.popitem()[1].dispose()

@@ -8,9 +8,8 @@ import polars as pl
 from crs_assets.defs import metadata
 from crs_assets.defs.assets.graph import STEPS
 from crs_assets.defs.keys import parts_among
-from crs_assets.engine.lab import Lab
+from crs_assets.engine.lab import Lab, missing
 from crs_assets.engine.step import Step
-from crs_assets.errors import CrsError
 from crs_assets.storage.formats import Table
 from crs_assets.storage.store import Part, Stamp
 
@@ -33,7 +32,7 @@ class StoreIOManager(dg.IOManager):
         values = {}
         for part in parts:
             if (stamp := lab.fresh(step, part)) is None:
-                raise CrsError(f"{step.label(part)} is missing or stale. Materialise it first.")
+                raise missing(step, part)
             if not stamp.skipped:
                 values["|".join(part)] = lab.read(step, part, stamp)
         if isinstance(step.format, Table):

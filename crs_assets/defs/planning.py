@@ -11,10 +11,8 @@ from crs_assets.defs.assets.evaluate import responses, run_cell
 from crs_assets.defs.assets.stability import repeat_cell, stability_responses
 from crs_assets.engine.lab import Lab
 from crs_assets.engine.step import Ref
-from crs_assets.engine.task import Task
 from crs_assets.errors import InputError, Skipped
 from crs_assets.llm.asking import Estimate, Plan
-from crs_assets.progress import silent
 from crs_assets.ranking.cell import Cell
 from crs_assets.ranking.protocol import as_asked
 
@@ -75,8 +73,7 @@ def estimates(lab: Lab, cells: dict[Ref, Cell]) -> Iterator[PlannedCell]:
         if not cell.is_live:
             yield PlannedCell(cell, Estimate())
             continue
-        inputs = {needed: lab.fresh(*needed) for needed in ref[0].inputs(lab.study, ref[1])}
-        task = Task(lab, ref[1], inputs, silent)
+        task = lab.view_of_inputs(*ref)
         try:
             chosen = cell.choose(cases_of(task))
         except Skipped:

@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from unittest.mock import patch
 
 from crs_assets.defs.assets.graph import STEPS
+from crs_assets.defs.assets.report import tables
 from crs_assets.engine.lab import Lab
 from crs_assets.engine.step import Ref
 from crs_assets.hardware import collect_garbage_rarely
@@ -40,8 +41,12 @@ def helping_with(lab: Lab, stale: Collection[Ref], report: Collection[Ref]) -> I
         yield
         return
     processes = multiprocessing.get_context("spawn")
+    # It leaves the tables to the run, and begins with the last figure.
     summaries = [
-        (s.name, part) for s in STEPS for part in s.axis.parts(lab.study) if (s, part) in report
+        (step.name, part)
+        for step in STEPS
+        for part in reversed(step.axis.parts(lab.study))
+        if (step, part) in report and step is not tables
     ]
     work += summaries if len(work) == len(stale) else []
     helper = processes.Process(target=_build, args=(lab.study, lab.home, work))

@@ -1,12 +1,12 @@
 """One study in one home: which parts are up to date, and building those that are not."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import polars as pl
 
+from crs_assets.engine.recent import Recent
 from crs_assets.engine.step import Ref, Step
 from crs_assets.engine.task import Incomplete, Task
 from crs_assets.errors import CrsError, Skipped
@@ -23,7 +23,7 @@ Value = TypeVar("Value")
 Inputs = Mapping[Ref, Stamp | None]
 
 _RERUN = "rerun"
-_MOST_REMEMBERED = 48
+_MOST_PARTS_KEPT, _MOST_LOOK_UPS_KEPT = 32, 24
 
 
 class Lab:
@@ -34,7 +34,8 @@ class Lab:
         self.machine = Machine(home)
         self._fresh: dict[Step, dict[Part, Stamp | None]] = {}
         self._made_from: dict[Ref, set[Part]] = {}
-        self._remembered: OrderedDict[Hashable, Any] = OrderedDict()
+        # Apart, so that reading many cells does not push out what took longer to make.
+        self._parts, self._look_ups = Recent(_MOST_PARTS_KEPT), Recent(_MOST_LOOK_UPS_KEPT)
 
     def shelf(self, step: Step) -> Shelf:
         return Shelf(self.home, self.study.name, step.name, step.format)
@@ -59,7 +60,10 @@ class Lab:
             if stamp is None or not _fits(stamp, fingerprint):
                 may_borrow = stamp is None or stamp.fingerprint != _RERUN
                 borrowed = _from_another_study(shelf, part, fingerprint) if may_borrow else None
-                stamp = shelf.write(part, *(borrowed or self._build(step, task, fingerprint)))
+                if borrowed:
+                    stamp = shelf.write(part, *borrowed)
+                else:
+                    stamp = self._make(step, task, fingerprint)
         self._forget_what_follows(step, part)
         self._fresh.setdefault(step, {})[part] = None if stamp.failure else stamp
         if stamp.failure:
@@ -71,15 +75,17 @@ class Lab:
         refs = [(step, part) for step in steps for part in step.axis.parts(self.study)]
         return Task(self, WHOLE, {ref: self.fresh(*ref) for ref in refs}, silent)
 
+    def view_of_inputs(self, step: Step, part: Part) -> Task:
+        """For a plan: what the part would be made from, as far as that is fresh."""
+        return Task(self, part, self._inputs(step, part)[0], silent)
+
     def gather(self, step: Step) -> pl.DataFrame:
         return self.view_of(step).gather(step)
 
     def task(self, step: Step, part: Part, progress: Progress = silent) -> Task:
         inputs, gaps = self._inputs(step, part)
         for needed, needed_part in gaps:
-            raise CrsError(
-                f"{needed.label(needed_part)} is missing or stale. Materialise it first."
-            )
+            raise missing(needed, needed_part)
         return Task(self, part, inputs, progress, step)
 
     def mark_for_rerun(self, step: Step, part: Part) -> None:
@@ -93,16 +99,12 @@ class Lab:
         self._fresh.clear()
 
     def read(self, step: Step, part: Part, stamp: Stamp) -> Any:
-        return self.remember(
+        return self._parts.get(
             stamp.digest, lambda: step.format.decode(self.shelf(step).read(part, stamp))
         )
 
     def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        value: Value = self._remembered.pop(key) if key in self._remembered else make()
-        self._remembered[key] = value
-        if len(self._remembered) > _MOST_REMEMBERED:
-            self._remembered.popitem(last=False)
-        return value
+        return self._look_ups.get(key, make)
 
     def _inputs(self, step: Step, part: Part) -> tuple[Inputs, list[Ref]]:
         """The stamp of each input, and those inputs that the step cannot do without but lacks."""
@@ -121,20 +123,24 @@ class Lab:
         # Settings go in as text, because the order of a study's entries shows in its tables.
         return hash_of([step.name, part, version, repr(settings), observed, digests])
 
-    def _build(self, step: Step, task: Task, fingerprint: str) -> tuple[Encoded, Stamp]:
+    def _make(self, step: Step, task: Task, fingerprint: str) -> Stamp:
+        shelf = self.shelf(step)
         try:
             _skip_with_earlier_step(step, task)
             value = step.build(task)
         except Skipped as reason:
-            return {}, Stamp(fingerprint, skipped=str(reason))
+            return shelf.write(task.part, {}, Stamp(fingerprint, skipped=str(reason)))
         if step.observe:
             fingerprint = self._fingerprint(step, task.part, task.inputs)
         stamp = Stamp(fingerprint)
         if isinstance(value, Incomplete):
             value, stamp = value.value, replace(stamp, failure=value.failure)
-        if isinstance(step.format, Table):
-            value, stamp = _with_keys(value, step, task.part), replace(stamp, rows=value.height)
-        return step.format.encode(value), stamp
+        if not isinstance(step.format, Table):
+            return shelf.write(task.part, step.format.encode(value), stamp)
+        table = step.format.as_stored(_with_keys(value, step, task.part))
+        stamp = shelf.write(task.part, step.format.encode(table), replace(stamp, rows=table.height))
+        self._parts.get(stamp.digest, lambda: table)  # The next step need not read it back.
+        return stamp
 
     def _forget_what_follows(self, step: Step, part: Part) -> None:
         for sibling in self._made_from.get((step, part), ()):
@@ -142,6 +148,10 @@ class Lab:
         for other, known in self._fresh.items():
             if step in other.ancestors:
                 known.clear()
+
+
+def missing(step: Step, part: Part) -> CrsError:
+    return CrsError(f"{step.label(part)} is missing or stale. Materialise it first.")
 
 
 def _fits(stamp: Stamp, fingerprint: str) -> bool:

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from crs_assets.catalog.titles import TOKEN
 from crs_assets.datasets.cases import Case
 from crs_assets.metrics.accuracy import Numbers, mean_over_unnamed
 from crs_assets.metrics.exposure import Exposure
 from crs_assets.metrics.statistics import means_with_intervals
 from crs_assets.storage.tables.results import ACCURACY, LEADERBOARD, OF_TURNS
-
-_TOKEN = r"\w+|[^\w\s]"
 
 
 def leaderboard_rows(
@@ -27,21 +26,22 @@ def leaderboard_rows(
         "protocol": "whole-dialogue" if cases[0].turn is None else "next-turn",
         "n_targets": scores.filter(scoring="raw")["n_targets"].sum(),
         "n_dialogues": len({case.dialogue_id for case in cases}),
+        "n_unnamed": sum(not case.names_target for case in cases),
     }
-    return LEADERBOARD.frame(
-        [
-            {
-                "scoring": scoring,
-                **of_answers,
-                **of_cases,
-                **mean_scores(scores.filter(scoring=scoring), [*ACCURACY, *OF_TURNS], cases),
-                **_over_unnamed(scores.filter(scoring=scoring), cases),
+    rows, last_lists, of_lists = [], None, {}
+    for scoring in rankings["scoring"].unique(maintain_order=True):
+        lists = rankings["titles", "item_ids", "n_in_pool"].filter(rankings["scoring"] == scoring)
+        if last_lists is None or not lists.equals(last_lists):  # A baseline's are all alike.
+            own = scores.filter(scoring=scoring)
+            of_lists = {
+                **mean_scores(own, [*ACCURACY, *OF_TURNS], cases),
+                "ndcg_10_unnamed": mean_over_unnamed(own["ndcg_10"].to_numpy(), cases),
                 **exposure.measure(lists["item_ids"]),
                 **_validity(lists),
             }
-            for (scoring,), lists in rankings.group_by("scoring", maintain_order=True)
-        ]
-    )
+        rows.append({"scoring": scoring, **of_answers, **of_cases, **of_lists})
+        last_lists = lists
+    return LEADERBOARD.frame(rows)
 
 
 def mean_scores(
@@ -49,7 +49,7 @@ def mean_scores(
 ) -> dict[str, float | None]:
     """With intervals that resample dialogues. `scores` has a row for each of the cases."""
     if cases[0].turn is None:
-        measured = scores.select(name for name in metrics if name not in OF_TURNS)
+        measured = scores[[name for name in metrics if name not in OF_TURNS]]
         absent = {name + end: None for name in metrics for end in ("", "_low", "_high")}
         return absent | means_with_intervals(measured)
     weights = np.column_stack([case_weights(scores, name, cases) for name in metrics])
@@ -63,13 +63,6 @@ def case_weights(scores: pl.DataFrame, metric: str, cases: Sequence[Case]) -> Nu
         return np.ones(scores.height)
     counted = "n_new_targets" if metric.endswith("no_repeats") else "n_targets"
     return scores[counted].to_numpy().astype(np.float64)
-
-
-def _over_unnamed(scores: pl.DataFrame, cases: Sequence[Case]) -> dict[str, Any]:
-    return {
-        "n_unnamed": sum(not case.names_target for case in cases),
-        "ndcg_10_unnamed": mean_over_unnamed(scores["ndcg_10"].to_numpy(), cases),
-    }
 
 
 def _outcomes(responses: pl.DataFrame) -> dict[str, Any]:
@@ -98,7 +91,7 @@ def _token_measures(responses: pl.DataFrame) -> dict[str, Any]:
     per_answer = (
         responses.lazy()
         .filter(pl.col("item_ids").is_null())
-        .select("case_index", token=pl.col("text").str.extract_all(_TOKEN))
+        .select("case_index", token=pl.col("text").str.extract_all(TOKEN))
         .explode("token")
         .drop_nulls("token")
         .group_by("case_index", "token")

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from crs_assets.catalog.titles import TOKEN
 from crs_assets.metrics.accuracy import NO_TARGET, target_grid
 from crs_assets.retrieval.pools import Pool
 from crs_assets.storage.tables.audit import CAUSES
 from crs_assets.storage.tables.common import LIST_LENGTH
 
 Flags = NDArray[np.bool_]
-_TOKEN = r"\w+|[^\w\s]"
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,10 @@ class Targets:
         """In words and marks, of which tokenizers make about as many tokens, or more."""
         pool, wording = self.pool, self.prompts.filter(with_pool=not self.pool.is_open)
         text = pl.concat_str("system", "head", "tail", separator=" ")
-        lengths = wording.select(text.str.count_matches(_TOKEN)).to_series().to_numpy()
+        lengths = wording.select(text.str.count_matches(TOKEN)).to_series().to_numpy()
         if pool.is_open:
             return lengths.astype(np.int64)
-        of_title = np.array([len(re.findall(_TOKEN, title)) + 1 for title in pool.catalog.titles])
+        of_title = np.array([len(re.findall(TOKEN, title)) + 1 for title in pool.catalog.titles])
         return np.asarray(lengths + [of_title[pool.members(case)].sum() for case in pool.cases])
 
 

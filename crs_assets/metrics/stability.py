@@ -1,8 +1,9 @@
 """How much repeated answers to the same request differ."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,24 +16,23 @@ from crs_assets.metrics.statistics import entropy, gini, means_with_intervals
 from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.storage.tables.results import OVER_VALID_LISTS, STABILITY, STABILITY_SCORES
 
+_EMPTY = (None,) * LIST_LENGTH
 _SPREADS = ("expected", "relative", "pairwise", "centroid")
 
 
 class _Trial(NamedTuple):
-    keys: list[str]
+    keys: tuple[str, ...]
     ndcg: float
     is_valid: bool
 
 
 def list_distances(lists: Sequence[Sequence[str]], counts_gaps: bool = True) -> dict[str, float]:
     """Means over all pairs of lists. As in the paper, two empty lists or places agree."""
-    codes: dict[str, int] = {}
-    places = np.zeros((len(lists), LIST_LENGTH), dtype=np.intp)  # 0 is an empty place.
-    for row, keys in enumerate(lists):
-        top = keys[:LIST_LENGTH]
-        places[row, : len(top)] = [codes.setdefault(key, len(codes) + 1) for key in top]
-    members = np.zeros((len(lists), len(codes) + 1))
-    np.put_along_axis(members, places, 1, axis=1)
+    codes: dict[str | None, int] = defaultdict(count(1).__next__, {None: 0})  # An empty place.
+    padded = chain.from_iterable((*keys, *_EMPTY)[:LIST_LENGTH] for keys in lists)
+    places = np.fromiter(map(codes.__getitem__, padded), np.intp).reshape(-1, LIST_LENGTH)
+    members = np.zeros((len(lists), len(codes)))
+    members[np.arange(len(lists))[:, None], places] = 1
     shared = members[:, 1:] @ members[:, 1:].T
     union = shared.diagonal()[:, None] + shared.diagonal() - shared
     differing = (places[:, None] != places).sum(axis=2)
@@ -87,26 +87,30 @@ def case_stability(
     is_valid = pl.col("item_ids").list.drop_nulls().list.len() > 0
     listed = rankings.select("scoring", "case_index", "titles", ndcg, is_valid).rows()
     for scoring, case_index, titles, *rest in listed:
-        trial = _Trial(list(map(title_key, titles)), *rest)
+        trial = _Trial(tuple(map(title_key, titles)), *rest)
         trials.setdefault((scoring, case_index), []).append(trial)
+    # The scorings often leave a case's trials alike.
+    measure = cache(partial(_spread_of_trials, first_choices))
     return STABILITY_SCORES.frame(
         [
-            {
-                "scoring": scoring,
-                "case_index": case_index,
-                "n_trials": len(group),
-                "n_empty_lists": sum(not trial.keys for trial in group),
-                **_ndcg_spread([trial.ndcg for trial in group]),
-                **list_distances([trial.keys for trial in group]),
-                **_over_valid_lists(group),
-                **first_choices.measure([trial.keys[0] for trial in group if trial.keys]),
-            }
+            {"scoring": scoring, "case_index": case_index, **measure(tuple(group))}
             for (scoring, case_index), group in trials.items()
         ]
     )
 
 
-def _over_valid_lists(trials: list[_Trial]) -> dict[str, float | None]:
+def _spread_of_trials(first_choices: FirstChoices, trials: Sequence[_Trial]) -> dict[str, Any]:
+    return {
+        "n_trials": len(trials),
+        "n_empty_lists": sum(not trial.keys for trial in trials),
+        **_ndcg_spread([trial.ndcg for trial in trials]),
+        **list_distances([trial.keys for trial in trials]),
+        **_over_valid_lists(trials),
+        **first_choices.measure([trial.keys[0] for trial in trials if trial.keys]),
+    }
+
+
+def _over_valid_lists(trials: Sequence[_Trial]) -> dict[str, float | None]:
     valid = [trial.keys for trial in trials if trial.is_valid]
     distances = list_distances(valid, counts_gaps=False) if len(valid) > 1 else {}
     measured = {f"{name}_valid": distance for name, distance in distances.items()}

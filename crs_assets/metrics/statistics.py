@@ -46,7 +46,12 @@ def resampled_means(values: Any, groups: ArrayLike | None, weights: ArrayLike) -
 def _resampled_totals(values: Any, groups: ArrayLike | None) -> Any:
     """The first row is of the sample itself."""
     values = values if groups is None else totals_by(groups, values)
-    return np.vstack([values.sum(axis=0), _resampling_counts(len(values)) @ values])
+    sums = values.sum(axis=0)
+    if (values == values[0]).all():
+        return np.tile(sums, (RESAMPLES + 1, 1))
+    scoring = values.any(axis=1)  # Most cases score nothing, however often they are drawn.
+    counts = _resampling_counts(len(values))[scoring].astype(np.float64)
+    return np.column_stack([sums, values[scoring].T @ counts]).T
 
 
 def totals_by(groups: ArrayLike, values: Any) -> Any:
@@ -56,11 +61,11 @@ def totals_by(groups: ArrayLike, values: Any) -> Any:
 
 
 @lru_cache(maxsize=3)
-def _resampling_counts(n_cases: int) -> NDArray[np.float64]:
-    """How often each resample draws each case. One matrix serves every metric and model."""
+def _resampling_counts(n_cases: int) -> NDArray[np.uint8]:
+    """How often each case is drawn by each resample. One matrix serves every metric and model."""
     random = np.random.default_rng(_SEED)
     draws = (random.integers(n_cases, size=n_cases) for _ in range(RESAMPLES))
-    return np.array([np.bincount(draw, minlength=n_cases) for draw in draws], dtype=np.float64)
+    return np.column_stack([np.bincount(d, minlength=n_cases).astype(np.uint8) for d in draws])
 
 
 def wilcoxon_p(differences: NDArray[np.float64], alternative: str = "greater") -> float:

@@ -49,8 +49,8 @@ def read_line(line: str, linker: Linker) -> Line:
         text = marker.string[marker.end() :]
     style = "indented" if line[:2].isspace() and style != "numbered" else style
     is_heading = text.startswith("#") and style == "bare"
-    written = _unmarked(text.lstrip("# ") if is_heading else text)
-    link = linker.exact(text) or _link(text.lstrip("# ") if is_heading else text, linker)
+    marked = text.lstrip("# ") if is_heading else text
+    written, link = _unmarked(marked), linker.exact(text) or _link(marked, linker)
     # "Hello!" or "Recommendations:" is no title, even if the catalogue has one of that name.
     has_year = bool(_YEAR.search(written))
     introduces = style == "bare" and not has_year and written.endswith(":")
@@ -59,8 +59,12 @@ def read_line(line: str, linker: Linker) -> Line:
 
 
 def _unmarked(text: str) -> str:
-    text = _HYPERLINK.sub(r"\1", text).replace("**", "").replace("\\_", "_")
+    text = _unlinked(text).replace("**", "").replace("\\_", "_")
     return _LABEL.sub("", text.rstrip(",").strip(_MARKS)).strip(_MARKS)
+
+
+def _unlinked(text: str) -> str:
+    return _HYPERLINK.sub(r"\1", text) if "](" in text else text
 
 
 def _link(text: str, linker: Linker) -> Link:
@@ -82,7 +86,7 @@ def _link(text: str, linker: Linker) -> Link:
         return link if _STARTS_A_COMMENT.match(comment) and not may_be_another else UNKNOWN
     if cut := _YEAR_CUT_OFF.fullmatch(plain):
         return linker.link(cut[1], cut[2])
-    name = _before_comment(_HYPERLINK.sub(r"\1", text), plain)
+    name = _before_comment(_unlinked(text), plain)
     return (linker.exact(name) or linker.link(name)) if name else UNKNOWN
 
 

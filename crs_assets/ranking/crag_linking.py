@@ -7,7 +7,7 @@ from rapidfuzz import fuzz, process
 
 from crs_assets.catalog.attitudes import Attitudes, attitudes_in
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.linking import Linker, name_of
+from crs_assets.catalog.linking import linker_of, name_of
 from crs_assets.catalog.spotting import Spotter
 from crs_assets.catalog.titles import split_year
 from crs_assets.llm.protocol import Reply
@@ -22,7 +22,7 @@ _MOST_OPTIONS = 5
 
 class TitleMatcher:
     def __init__(self, catalog: Catalog, spotter: Spotter) -> None:
-        self._catalog, self.spotter, self._linker = catalog, spotter, Linker(catalog)
+        self._catalog, self.spotter, self._linker = catalog, spotter, linker_of(catalog)
 
     def link(self, trails: Sequence[Trail], ask: Ask) -> list[Attitudes]:
         found: list[Attitudes] = [{} for _ in trails]

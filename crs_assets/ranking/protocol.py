@@ -43,7 +43,7 @@ def listing(
     case_index: int, trial: int, item_ids: list[str], catalog: Catalog, cost: float | None
 ) -> Answer:
     """The answer of a system that ranks ids."""
-    text = "\n".join([catalog.titles[at] for at in catalog.positions(item_ids)])
+    text = "\n".join(map(catalog.title_of.__getitem__, item_ids))
     return Answer(case_index, trial, "ok" if item_ids else "empty", text, item_ids, cost=cost)
 
 

@@ -39,6 +39,7 @@ def exact_rankings(responses: pl.DataFrame, pool: Pool) -> pl.DataFrame:
 def _entries(responses: pl.DataFrame, pool: Pool) -> tuple[pl.DataFrame, list[int]]:
     """One row for each listed title; and for each answer, how many lines were dropped."""
     catalog, depth = pool.catalog, pool.depth
+    scored_as, title_of = catalog.scored_as, catalog.title_of
     numbers: list[int] = []
     titles: list[str] = []
     item_ids: list[str | None] = []
@@ -50,7 +51,7 @@ def _entries(responses: pl.DataFrame, pool: Pool) -> tuple[pl.DataFrame, list[in
             item_ids += map(catalog.id_of_key.get, distinct)
         else:
             listed = ranked_ids[:depth]
-            distinct = {catalog.scored_as[item]: catalog.title(item) for item in listed}
+            distinct = {scored_as[item]: title_of[item] for item in listed}
             item_ids += distinct
         numbers += [number] * len(distinct)
         titles += distinct.values()

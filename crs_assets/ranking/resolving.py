@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.linking import Link, Linker
+from crs_assets.catalog.linking import Link, linker_of
 from crs_assets.ranking.answer_lines import Line, read_line
 from crs_assets.storage.tables.common import LIST_LENGTH
 
@@ -30,7 +30,7 @@ _MOST_TITLES = 200
 
 class Resolver:
     def __init__(self, catalog: Catalog) -> None:
-        self._linker = Linker(catalog)
+        self._linker = linker_of(catalog)
         self._read: Callable[[str], Line] = lru_cache(200_000)(
             partial(read_line, linker=self._linker)
         )

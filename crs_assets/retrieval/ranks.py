@@ -79,9 +79,10 @@ class StoredRanks:
     """A row for each case index, or one row for all."""
 
     def best(self, case: Case, candidates: NDArray[np.intp], size: int) -> list[int]:
-        ranks = self.ranks[case.index if len(self.ranks) > 1 else 0][candidates]
+        row = self.ranks[case.index if len(self.ranks) > 1 else 0]
+        ranks = row.take(candidates).astype(np.int32)  # The narrowest that NumPy partitions fast.
         if len(candidates) > size:
-            among_best = ranks.argpartition(size)[:size]
+            among_best = np.flatnonzero(ranks < np.partition(ranks, size)[size])
             candidates, ranks = candidates[among_best], ranks[among_best]
         best: list[int] = candidates[ranks.argsort()].tolist()
         return best

@@ -74,15 +74,21 @@ class Table:
         built = {n: _lists(v) if schema[n] == pl.List(pl.String) else v for n, v in columns.items()}
         return pl.DataFrame(built, schema=schema)
 
-    def encode(self, value: pl.DataFrame) -> Encoded:
+    def as_stored(self, value: pl.DataFrame) -> pl.DataFrame:
+        """What reading it back would give."""
+        if value.schema == self.schema:
+            return value.rechunk()
         declared, found = set(self.schema.items()), set(value.schema.items())
         if declared != found:
             raise SchemaError(
                 f"Table {self.name} lacks {sorted(map(str, declared - found))} "
                 f"and should not have {sorted(map(str, found - declared))}."
             )
+        return value[self.schema.names()].rechunk()
+
+    def encode(self, value: pl.DataFrame) -> Encoded:
         buffer = io.BytesIO()
-        value.select(self.schema.names()).rechunk().write_parquet(buffer, metadata=_FOOTER)
+        self.as_stored(value).write_parquet(buffer, compression_level=1, metadata=_FOOTER)
         return {".parquet": buffer.getvalue()}
 
     def decode(self, files: Encoded) -> pl.DataFrame:

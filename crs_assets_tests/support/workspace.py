@@ -59,6 +59,7 @@ class Result:
 class Workspace:
     folder: Path
     variables: dict = field(default_factory=dict)
+    program: str = CRS
 
     @classmethod
     def with_small_study(cls, folder):
@@ -118,7 +119,11 @@ class Workspace:
         """In a process of its own. What it prints goes to output.log."""
         with (self.folder / "output.log").open("a") as log:
             return subprocess.Popen(
-                [CRS, *arguments], cwd=self.folder, env=self.environment, stdout=log, stderr=log
+                [self.program, *arguments],
+                cwd=self.folder,
+                env=self.environment,
+                stdout=log,
+                stderr=log,
             )
 
     @property

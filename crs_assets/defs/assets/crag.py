@@ -4,11 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from crs_assets.catalog.spotting import Spotter
-from crs_assets.datasets.interactions import popularity_of
 from crs_assets.defs.assets.axes import IF_CRAG, RUNS
 from crs_assets.defs.assets.cases import cases, cases_of, requests, scored_dialogues
-from crs_assets.defs.assets.data import catalog, catalog_of, dialogues, interactions
+from crs_assets.defs.assets.data import catalog, catalog_of, dialogues, interactions, spotter_of
 from crs_assets.defs.assets.evaluate import rankings, responses
 from crs_assets.engine.step import Need, Step, step
 from crs_assets.engine.task import Task
@@ -71,5 +69,4 @@ def linking(task: Task) -> pl.DataFrame:
     specs, items = task.study.crag_models, catalog_of(task)
     cells = {specs[c[0]].origin: c for c in task.finished(responses) if specs[c[0]].runs("link")}
     answers = {name: task.read(responses, cell) for name, cell in cells.items()}
-    spotter = Spotter(items, popularity_of(task.read(interactions), items))
-    return linking_table(answers, cases_of(task), scored_dialogues(task), items, spotter)
+    return linking_table(answers, cases_of(task), scored_dialogues(task), items, spotter_of(task))

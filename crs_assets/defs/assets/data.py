@@ -6,7 +6,8 @@ import polars as pl
 
 from crs_assets.catalog.graph import Graph, graph_table
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.interactions import without_test_users
+from crs_assets.catalog.spotting import Spotter
+from crs_assets.datasets.interactions import popularity_of, without_test_users
 from crs_assets.datasets.protocol import Dataset
 from crs_assets.datasets.registry import open_dataset
 from crs_assets.defs.assets.axes import BY_FILE, IF_TMDB
@@ -128,3 +129,8 @@ def knowledge_graph(task: Task) -> pl.DataFrame:
 
 def knowledge_graph_of(task: Task) -> Graph:
     return task.remember("graph", [knowledge_graph], lambda: Graph(task.read(knowledge_graph)))
+
+
+def spotter_of(task: Task) -> Spotter:
+    items = catalog_of(task)
+    return Spotter(items, popularity_of(task.read(interactions), items))

@@ -8,7 +8,6 @@ CUTOFFS = (1, 5, 10)
 LIST_LENGTH = CUTOFFS[-1]
 TURN_CUTOFFS = (1, 10, 50)
 LONGEST_LIST = TURN_CUTOFFS[-1]
-SCORINGS = ("raw", "strict", "resolved")
 
 
 def text(comment: str) -> Column:
