@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 INSTALLED := .venv/.installed
 
 # Tests and benchmarks on the real data run if CRS_SOURCES names it, or if it lies beside the checkout.
 test bench: export CRS_SOURCES ?= $(abspath $(wildcard ../shared/data))
 
-.PHONY: install demo test wheel test-wheel lint bench lock
+.PHONY: install demo test test-system wheel lint bench lock
 
 install: $(INSTALLED)
 
@@ -19,13 +20,13 @@ demo: $(INSTALLED)
 	@echo "To have the crs command in this shell: source $(BIN)/activate"
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) -m 'not system'
+
+test-system: $(INSTALLED)
+	$(PYTEST) -m system
 
 wheel: $(INSTALLED)
-	rm -rf dist && $(BIN)/python -m build --quiet
-
-test-wheel: wheel
-	CRS_INSTALL="$$(ls dist/*.whl)" $(BIN)/pytest crs_assets_tests/test_installed.py
+	$(BIN)/python -m build --quiet
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

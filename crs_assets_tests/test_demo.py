@@ -1,27 +1,59 @@
+"""The demo as a user gets it: from the wheel, with no extras, in an empty folder."""
+
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from crs_assets.reporting.charts import CHARTS
 from crs_assets.reporting.paper_tables import TABLES
+from crs_assets_tests.support.browser import browser_page, needs_chromium, ui_of
 from crs_assets_tests.support.workspace import Workspace
+
+pytestmark = pytest.mark.system
+CHECKOUT = Path(__file__).parents[1]
+STUDY = "shorter.yaml"
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    """The built-in study on real models, with fewer cases and shorter answers."""
-    workspace = Workspace(tmp_path_factory.mktemp("demo"))
+def environment(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("environment")
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([sys.executable, "-m", "build", "-qo", folder, CHECKOUT], check=True)
+    pip = [folder / "bin/pip", "install", "--quiet", "--no-compile", *folder.glob("*.whl")]
+    subprocess.run([*pip, "--constraint", CHECKOUT / "requirements.lock"], check=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def demo(environment, tmp_path_factory):
+    """The built-in study on real models, with fewer cases and shorter answers, and its output."""
+    unset = dict.fromkeys(("CRS_HOME", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE"), "")
+    workspace = Workspace(tmp_path_factory.mktemp("demo"), unset, f"{environment}/bin/crs", ".")
     models = {"smollm2-135m": {"max_tokens": 30}, "smollm2-tuned": {"max_tokens": 5}}
     adapters = {"brief": {"max_steps": 1, "limit": 1}}
-    study = workspace.write(name="demo", extends="demo", limit=2, models=models, adapters=adapters)
-    return workspace, workspace.run(study=study)
+    workspace.write(STUDY, name="demo", extends="demo", limit=2, models=models, adapters=adapters)
+    assert workspace.start("run", STUDY).wait() == 0, workspace.log
+    return workspace, workspace.log
+
+
+def test_the_wheel_has_every_file_of_the_package(environment):
+    def files(root):
+        paths = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
+        return {path for path in paths if "__pycache__" not in path.parts}
+
+    (installed,) = environment.glob("lib/*/site-packages/crs_assets")
+    assert files(installed) == files(CHECKOUT / "crs_assets")
 
 
 def test_every_cell_runs_and_every_check_passes(demo):
-    workspace, result = demo
+    workspace, output = demo
     assert workspace.value("SELECT count(*) FROM demo.cells WHERE status = 'done'") == 27
-    checks, audit = result.out.split("Audit: ")
+    checks, audit = output.split("Audit: ")
     assert (checks.count("✓"), checks.count("!")) == (7, 0)
     assert "! cut_off" in audit
-    assert "Try next" in result.out
+    assert "Try next" in output
 
 
 def test_the_model_ranks_candidates_and_temperature_unsettles_it(demo):
@@ -42,11 +74,35 @@ def test_the_model_favours_the_top_of_the_list(demo):
 
 
 def test_every_output_says_that_the_dialogues_are_simulated(demo):
-    workspace, result = demo
+    workspace, output = demo
     files = [*workspace.home.reports.glob("demo/tables/*"), *workspace.home.reports.rglob("*.html")]
     absent = {"next_turn", "quality_cost", "linking"}
     absent |= {name for name in TABLES if name.startswith(("crag", "request"))}
     assert len(files) == 3 * len(TABLES.keys() - absent) + len(CHARTS.keys() - absent)
     comments = workspace.column("SELECT comment FROM duckdb_views() WHERE schema_name = 'demo'")
-    for text in (result.out, *comments, *(file.read_text() for file in files)):
+    for text in (output, *comments, *(file.read_text() for file in files)):
         assert "dialogues are simulated" in text
+
+
+@needs_chromium
+def test_the_report_opens(demo):
+    workspace, _ = demo
+    assert workspace.start("report", STUDY).wait() == 0, workspace.log
+    with browser_page() as page:
+        page.goto((workspace.home.reports / "demo/report.html").as_uri())
+        assert page.get_by_role("cell", name="smollm2-135m").first.is_visible()
+
+
+@needs_chromium
+def test_the_ui_shows_what_the_shell_made(demo):
+    with ui_of(demo[0], STUDY) as ui:
+        ui.open("/assets/demo/tables")
+        heading = ui.page.get_by_role("columnheader", name="NDCG@10, ease-15", exact=True).first
+        heading.wait_for()
+        assert heading.is_visible()
+
+
+def test_a_missing_extra_is_named(demo):
+    workspace, _ = demo
+    assert workspace.start("chat", STUDY).wait() == 2
+    assert "needs the extra `chat`" in workspace.log

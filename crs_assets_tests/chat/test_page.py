@@ -11,7 +11,7 @@ from crs_assets_tests.support.servers import free_port
 from crs_assets_tests.support.talking import talking_workspace
 from crs_assets_tests.support.workspace import wait_until
 
-pytestmark = needs_chromium
+pytestmark = [pytest.mark.system, needs_chromium]
 MARKUP = "<img src=x onerror=alert(1)> ${7*7} {{7}} **x**"
 expect.set_options(timeout=120_000)
 

@@ -1,5 +1,6 @@
 """Real Redis, Postgres and workers. The gateway is scripted, so that calls can be counted."""
 
+import re
 import signal
 import threading
 
@@ -12,7 +13,7 @@ from crs_assets_tests.support.cluster import PASSWORD, Worker, needs_services
 from crs_assets_tests.support.gateway import scripted_gateway
 from crs_assets_tests.support.workspace import SMALL_STUDY, SMOLLM, Workspace, wait_until
 
-pytestmark = needs_services
+pytestmark = [pytest.mark.system, needs_services]
 QUEUE = "dagster-celery/queue"
 DATASET = yaml.safe_load(SMALL_STUDY)["dataset"]
 REPEATS = {"pool": "none", "cases": 4, "trials": 3, "temperatures": [0, 1]}
@@ -170,6 +171,7 @@ def test_ctrl_c_in_the_shell_stops_the_runs_that_it_sent(cluster, workspace, gat
     shell.send_signal(signal.SIGINT)
     assert shell.wait(60) == 1
     assert [run.status.value for run in cluster.runs("stability")] == ["CANCELED"] * 2
-    wait_until(lambda: "Discarding revoked task" in worker.log, seconds=60)
+    # The second run is dropped from the queue, or killed if the worker has just taken it.
+    wait_until(lambda: len(re.findall("Terminating|Discarding revoked", worker.log)) >= 2, 60)
     stall.over.set()
     assert len(gateway.seen) == 6

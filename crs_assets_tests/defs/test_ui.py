@@ -4,7 +4,7 @@ from crs_assets_tests.support import films
 from crs_assets_tests.support.browser import needs_chromium, ui_of
 from crs_assets_tests.support.workspace import SMOLLM, Workspace, wait_until
 
-pytestmark = needs_chromium
+pytestmark = [pytest.mark.system, needs_chromium]
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import pytest
 
 from crs_assets_tests.support.browser import browser_page, needs_chromium, screenshot
 
-pytestmark = needs_chromium
+pytestmark = [pytest.mark.system, needs_chromium]
 MARKUP = "</script><img src=x onerror=alert(1)> {{ 7 * 7 }} &amp;"
 
 

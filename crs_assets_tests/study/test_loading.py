@@ -105,7 +105,7 @@ def test_a_mistake_is_named_with_its_line_and_its_cure(load, line, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "is a mapping"),
+        ("", "must be a mapping"),
         ("extends: demo", "s.yaml: name: this key is required"),
         ("name: my-study\nextends: demo", "my_study"),
         ("name: a\nextends: papr", "Did you mean 'paper'"),

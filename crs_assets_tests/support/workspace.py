@@ -60,6 +60,7 @@ class Workspace:
     folder: Path
     variables: dict = field(default_factory=dict)
     program: str = CRS
+    home_folder: str = "home"
 
     @classmethod
     def with_small_study(cls, folder):
@@ -69,7 +70,7 @@ class Workspace:
 
     @property
     def home(self):
-        return Home(self.folder / "home")
+        return Home(self.folder / self.home_folder)
 
     @property
     def environment(self):
