@@ -1,5 +1,6 @@
 """`crs run`."""
 
+import signal
 import traceback
 from collections import defaultdict
 
@@ -20,6 +21,8 @@ def run_command(reference: str, selection: Selection) -> int:
     lab = Lab(load_study(reference), Home.from_environment())
     log = console(stderr=True)
     watcher = ShellWatcher(log)
+    if lab.home.cluster_file.exists():  # So that the runs that were sent are cancelled.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with watcher.bar:
             outcome = run_study(reference, lab, selection, watcher)

@@ -1,27 +1,25 @@
-"""Which runs are still being worked on, and what becomes of those whose process has died."""
+"""Which runs are still being worked on, and the end of those whose process has died."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import dagster as dg
 from filelock import BaseFileLock, FileLock
 
+from crs_assets.defs.cluster.tickets import ticket_of
 from crs_assets.storage.home import Home
 from crs_assets.storage.presence import Presence, abandoned
 
 DIED = "Its process was killed. What it finished is kept."
 INTERRUPTIONS = {"DagsterExecutionInterruptedError", "KeyboardInterrupt"}
-ATTEMPT = "crs/attempt"
-"""The tag of a run that was sent to a worker."""
 
 
 @contextmanager
 def claiming(home: Home, run_id: str) -> Iterator[bool]:
     """Gives False, and does nothing, if the run has been claimed already."""
-    path = _folder(home) / run_id
-    with _lock(home):
+    path = claim_of(home, run_id)
+    with claims_lock(home):
         presence = None if path.exists() else Presence(path)
     try:
         yield presence is not None
@@ -30,28 +28,21 @@ def claiming(home: Home, run_id: str) -> Iterator[bool]:
             presence.withdraw()
 
 
-def settle_abandoned_runs(home: Home, instance: dg.DagsterInstance) -> None:
-    """A killed run would otherwise show as running for ever."""
-    if not abandoned(_folder(home)):
-        return
-    with _lock(home):
+def fail_abandoned_runs(home: Home, instance: dg.DagsterInstance) -> None:
+    """A killed run would otherwise show as running for ever. One with a ticket is sent again."""
+    with claims_lock(home):
         for path in abandoned(_folder(home)):
-            if (run := instance.get_run_by_id(path.name)) and not run.is_finished:
-                send_again_or_fail(instance, run)
-            path.unlink()
+            if not ticket_of(home, path.name).exists():
+                if (run := instance.get_run_by_id(path.name)) and not run.is_finished:
+                    instance.report_run_failed(run, DIED)
+                path.unlink()
 
 
-def send_again_or_fail(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:
-    """As the same run, since Dagster fails a backfill for a run that a retry has made good."""
-    launcher: Any = instance.run_launcher
-    if ATTEMPT in run.tags and int(run.tags[ATTEMPT]) <= launcher.retries:
-        instance.report_engine_event(f"{DIED} It is sent again.", run)
-        instance.launch_run(run.run_id, None)  # type: ignore[arg-type]
-    else:
-        instance.report_run_failed(run, DIED)
+def claim_of(home: Home, run_id: str) -> Path:
+    return _folder(home) / run_id
 
 
-def _lock(home: Home) -> BaseFileLock:
+def claims_lock(home: Home) -> BaseFileLock:
     return FileLock(home.locks / "claims.lock")
 
 

@@ -7,7 +7,7 @@ import dagster as dg
 import yaml
 from filelock import FileLock
 
-from crs_assets.defs.claims import settle_abandoned_runs
+from crs_assets.defs.claims import fail_abandoned_runs
 from crs_assets.defs.cluster.services import instance_settings
 from crs_assets.storage.files import write_atomically, write_if_changed
 from crs_assets.storage.home import Home
@@ -24,7 +24,7 @@ def open_instance(home: Home) -> dg.DagsterInstance:
             folder, settings = folder / "cluster", instance_settings(home, cluster, settings)
             write_if_changed(folder / _SETTINGS, yaml.safe_dump(settings).encode())
         instance = dg.DagsterInstance.local_temp(str(folder), _for_the_shell(folder, settings))
-    settle_abandoned_runs(home, instance)
+    fail_abandoned_runs(home, instance)
     return instance
 
 

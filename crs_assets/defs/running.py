@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import product
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 import dagster as dg
@@ -12,7 +13,6 @@ from crs_assets.defs.assets.graph import steps_of
 from crs_assets.defs.bench import Bench, Watcher, open_study, refresh_cells
 from crs_assets.defs.checks import CHECKS, Check
 from crs_assets.defs.claims import INTERRUPTIONS, claiming
-from crs_assets.defs.cluster.sending import Workers
 from crs_assets.defs.cluster.services import require_redis
 from crs_assets.defs.instance import open_instance
 from crs_assets.defs.keys import asset_key
@@ -27,6 +27,9 @@ from crs_assets.metrics.integrity import Finding
 from crs_assets.storage.store import Stamp
 from crs_assets.study.cluster import load_cluster
 from crs_assets.study.models import FusionSpec
+
+if TYPE_CHECKING:
+    from crs_assets.defs.cluster.sending import Workers
 
 Stale = dict[Ref, Stamp | None]
 # Two runs, since Dagster skips what follows a partitioned asset in a run that names no partition.
@@ -53,6 +56,8 @@ def run_study(reference: str, lab: Lab, selection: Selection, watcher: Watcher) 
     check_models(lab, wanted)
     with _runner(lab, wanted, watcher) as runner:
         if cluster := load_cluster(lab.home):
+            from crs_assets.defs.cluster.sending import Workers
+
             require_redis(lab.home, cluster)
             runner.workers = Workers(reference, lab, runner.instance, watcher)
         for step, part in wanted:
@@ -88,7 +93,7 @@ class _Runner:
     instance: dg.DagsterInstance
     watcher: Watcher
     outcome: Outcome
-    workers: Workers | None = None
+    workers: "Workers | None" = None
 
     def run_all(self) -> None:
         if self.prepare():

@@ -26,7 +26,7 @@ class View:
     comment: str
     column_comments: dict[str, str]
     version: int = 1
-    """Of the files that it reads. The first releases did not write it."""
+    """Of the files that it reads."""
 
     def statements(self, data_folder: str) -> list[str]:
         name = f"{identifier(self.schema)}.{identifier(self.name)}"

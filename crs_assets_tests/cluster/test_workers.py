@@ -5,11 +5,13 @@ import signal
 import threading
 
 import pytest
+import redis
 import yaml
 
-from crs_assets.defs.claims import ATTEMPT
+from crs_assets.defs.cluster.launcher import ATTEMPT
+from crs_assets.defs.cluster.tickets import open_runs
 from crs_assets_tests.support.browser import needs_chromium, ui_of
-from crs_assets_tests.support.cluster import PASSWORD, Worker, needs_services
+from crs_assets_tests.support.cluster import PASSWORD, needs_services
 from crs_assets_tests.support.gateway import scripted_gateway
 from crs_assets_tests.support.workspace import SMALL_STUDY, SMOLLM, Workspace, wait_until
 
@@ -48,6 +50,7 @@ def assert_nothing_lost_or_doubled(workspace, gateway):
     )
     assert workspace.column(calls) == [24, 24]
     assert workspace.value("SELECT count(*) FROM live.stability WHERE scoring = 'raw'") == 2
+    wait_until(lambda: not open_runs(workspace.home), seconds=60)
     assert len(gateway.seen) == 24 + 1  # The call that was in flight.
 
 
@@ -72,14 +75,14 @@ def test_a_backfill_in_the_ui_outlives_one_of_two_workers(cluster, workspace, ga
     assert {run.tags[QUEUE] for run in cluster.runs("report")} == {"cpu"}
 
 
-@pytest.mark.parametrize("stop", [Worker.kill, Worker.press_ctrl_c])
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_the_shell_outlives_one_of_two_workers_with_no_daemon(cluster, workspace, gateway, stop):
     study = workspace.write_live(gateway.model(concurrency=1, max_choices=1), stability=REPEATS)
     stall = Stall(gateway)
     for _ in range(2):
         cluster.start_worker("--queue", "gateway")
     shell = workspace.start("run", study, "--temperature", "0", "--temperature", "1")
-    stop(worker_of_the_cold_cell(cluster, stall))
+    worker_of_the_cold_cell(cluster, stall).kill(stop)
     stall.over.set()
     assert shell.wait(300) == 0, workspace.log
     assert_nothing_lost_or_doubled(workspace, gateway)
@@ -162,16 +165,31 @@ def test_a_worker_with_a_mere_copy_of_the_home_buys_nothing(cluster, workspace, 
     assert gateway.seen == []
 
 
-def test_ctrl_c_in_the_shell_stops_the_runs_that_it_sent(cluster, workspace, gateway):
+def test_stopping_the_shell_stops_a_run_that_has_two_messages(cluster, workspace, gateway):
     study = workspace.write_live(gateway.model(concurrency=1, max_choices=1), stability=REPEATS)
     stall = Stall(gateway)
+    shell = workspace.start("run", study, "--select", "stability", "--temperature", "0")
+    with redis.from_url(cluster.addresses["broker"]) as broker:
+        wait_until(lambda: broker.scard("crs:sent"))
+        broker.delete("crs:sent")
+        wait_until(lambda: broker.llen("gateway") == 2)
     worker = cluster.start_worker()
-    shell = workspace.start("run", study, "--select", "stability")
     assert stall.reached.wait(300)
-    shell.send_signal(signal.SIGINT)
+    shell.terminate()
     assert shell.wait(60) == 1
-    assert [run.status.value for run in cluster.runs("stability")] == ["CANCELED"] * 2
-    # The second run is dropped from the queue, or killed if the worker has just taken it.
-    wait_until(lambda: len(re.findall("Terminating|Discarding revoked", worker.log)) >= 2, 60)
+    wait_until(lambda: re.search(r"Terminating.*succeeded", worker.log, re.DOTALL), seconds=60)
     stall.over.set()
+    assert [run.status.value for run in cluster.runs("stability")] == ["CANCELED"]
     assert len(gateway.seen) == 6
+
+
+def test_the_shell_waits_out_a_restart_of_redis_that_loses_its_run(
+    services, cluster, workspace, gateway
+):
+    shell = workspace.start("run", workspace.write_live(gateway.model()), "--select", "responses")
+    wait_until(lambda: "waiting for `crs worker --queue gateway`" in workspace.log)
+    with services.without("redis"):
+        wait_until(lambda: "Redis cannot be reached" in workspace.log)
+    cluster.start_worker("--queue", "gateway")
+    assert shell.wait(300) == 0, workspace.log
+    assert len(gateway.seen) == 8

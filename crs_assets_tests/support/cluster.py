@@ -3,10 +3,12 @@
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -29,7 +31,25 @@ needs_services = pytest.mark.skipif(
 class Services:
     redis_port: int
     postgres_port: int
+    starters: dict = field(default_factory=dict)
+    servers: dict = field(default_factory=dict)
     _numbers = count()
+
+    def start(self, name):
+        self.servers[name] = self.starters[name]()
+
+    def stop(self, name):
+        self.servers[name].send_signal(signal.SIGINT)
+        self.servers.pop(name).wait()
+
+    @contextmanager
+    def without(self, name):
+        self.stop(name)
+        try:
+            yield
+        finally:
+            self.start(name)
+            wait_until(self.is_up, seconds=60)
 
     def addresses(self):
         """Of a Redis database and a Postgres database that nobody has used."""
@@ -42,7 +62,8 @@ class Services:
         return {"broker": broker, "storage": self._postgres(f"crs{number}")}
 
     def is_up(self):
-        with suppress(psycopg2.OperationalError):
+        with suppress(psycopg2.OperationalError, OSError):
+            socket.create_connection(("127.0.0.1", self.redis_port)).close()
             psycopg2.connect(self._postgres("postgres")).close()
             return True
 
@@ -62,17 +83,19 @@ def running_services():
         subprocess.run([initdb, "-NU", "crs", "-E", "UTF8", "db"], check=True, **as_user, **quiet)
         postgres = ["-FD", "db", "-k", folder, "-h", "127.0.0.1", "-p", str(services.postgres_port)]
         redis = ["--bind", "127.0.0.1", "--port", str(services.redis_port), "--save", ""]
-        servers = [
-            subprocess.Popen(["redis-server", *redis, "--requirepass", PASSWORD], **quiet),
-            subprocess.Popen([initdb.with_name("postgres"), *postgres], **as_user, **quiet),
-        ]
+        commands = {
+            "redis": ["redis-server", *redis, "--requirepass", PASSWORD],
+            "postgres": [initdb.with_name("postgres"), *postgres],
+        }
+        for name, command in commands.items():
+            services.starters[name] = partial(subprocess.Popen, command, **as_user, **quiet)
+            services.start(name)
         try:
             wait_until(services.is_up, seconds=60)
             yield services
         finally:
-            for server in servers:
-                server.send_signal(signal.SIGINT)
-                server.wait()
+            for name in commands:
+                services.stop(name)
 
 
 class Worker:
@@ -97,11 +120,7 @@ class Worker:
     def has(self, run):
         return run.tags.get("crs/worker", "").startswith(f"{self.process.pid}@")
 
-    def press_ctrl_c(self):
-        os.killpg(self.process.pid, signal.SIGINT)
-        self.process.wait(120)
-
-    def kill(self):
+    def kill(self, how=signal.SIGKILL):
         with suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.wait()
+            os.killpg(self.process.pid, how)
+        self.process.wait(120)

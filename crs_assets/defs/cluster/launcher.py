@@ -1,13 +1,16 @@
 """dagster-celery's run launcher, with a queue for each run that fits its work."""
 
 import warnings
+from functools import cached_property
 from typing import Any
 
+import dagster as dg
+import redis
 from dagster._core.launcher import LaunchRunContext
 from dagster_celery.launcher import CeleryRunLauncher
 from dagster_celery.tags import DAGSTER_CELERY_QUEUE_TAG, DAGSTER_CELERY_TASK_ID_TAG
 
-from crs_assets.defs.claims import ATTEMPT
+from crs_assets.defs.claims import claims_lock
 from crs_assets.defs.cluster.tickets import ticket_of
 from crs_assets.storage.files import write_atomically
 from crs_assets.storage.home import Home
@@ -16,6 +19,7 @@ from crs_assets.study.loading import load_study, reference_of
 
 # The stock launcher declares its task anew for every run.
 warnings.filterwarnings("ignore", "Task name 'execute_job' is already registered")
+ATTEMPT, _SENT = "crs/attempt", "crs:sent"
 _CELERY = {
     # A run that a dying worker took but did not claim is delivered again, and the claim keeps a
     # run that is under way from being started twice.
@@ -33,7 +37,7 @@ _CELERY = {
 
 
 class QueueLauncher(CeleryRunLauncher):  # type: ignore[misc]
-    """Celery reports a dead worker's task as running for ever, so `claims` judges that instead."""
+    """Celery reports a dead worker's task as running for ever, so `sweeping` judges instead."""
 
     supports_check_run_worker_health = False
     supports_resume_run = False
@@ -49,36 +53,60 @@ class QueueLauncher(CeleryRunLauncher):  # type: ignore[misc]
         return launcher
 
     def launch_run(self, context: LaunchRunContext) -> None:
-        run = context.dagster_run
-        ticket = ticket_of(Home.from_environment(), run.run_id)
-        if ticket.exists():
-            tags = {ATTEMPT: str(int(run.tags[ATTEMPT]) + 1)}
-        else:
-            from crs_assets.defs.cluster.queues import queue_of_run  # A worker never needs it.
+        from crs_assets.defs.cluster.queues import queue_of_run  # Which a worker never needs.
 
-            reference = reference_of(study_name(run))
-            assert reference
-            write_atomically(ticket, reference.encode())
-            chosen = run.tags.get(DAGSTER_CELERY_QUEUE_TAG)
-            queue = chosen or queue_of_run(load_study(reference), run)
-            tags = {ATTEMPT: "1", DAGSTER_CELERY_QUEUE_TAG: queue}
+        home, run = Home.from_environment(), context.dagster_run
+        reference = reference_of(study_name(run))
+        assert reference
+        queue = run.tags.get(DAGSTER_CELERY_QUEUE_TAG) or queue_of_run(load_study(reference), run)
+        tags = {ATTEMPT: "1", DAGSTER_CELERY_QUEUE_TAG: queue}
         self._instance.add_run_tags(run.run_id, tags)
-        super().launch_run(context._replace(dagster_run=run.with_tags({**run.tags, **tags})))
+        with claims_lock(home):
+            write_atomically(ticket_of(home, run.run_id), reference.encode())
+            self.enqueue(run.with_tags({**run.tags, **tags}))
+
+    def enqueue(self, run: dg.DagsterRun) -> None:
+        super().launch_run(LaunchRunContext(run, None))
+        self._redis.sadd(_SENT, run.run_id)
+
+    def known_to_the_broker(self) -> set[str]:
+        """This set lies beside the queues, so a Redis that has lost those has lost it too."""
+        return set(self._redis.smembers(_SENT))
+
+    def forget(self, run_id: str) -> None:
+        self._redis.srem(_SENT, run_id)
+
+    def close(self, run_id: str) -> None:
+        ticket_of(Home.from_environment(), run_id).unlink(missing_ok=True)
+        self.forget(run_id)
 
     def terminate(self, run_id: str) -> bool:
         """By a kill, which loses only the calls in flight. The stock one leaves the run open."""
-        run = self._instance.get_run_by_id(run_id)
-        if run is None or run.is_finished:
-            return False
-        self._instance.report_run_canceled(run)
-        ticket_of(Home.from_environment(), run_id).unlink(missing_ok=True)
-        if task_id := run.tags.get(DAGSTER_CELERY_TASK_ID_TAG):
+        home = Home.from_environment()
+        with claims_lock(home):
+            run = self._instance.get_run_by_id(run_id)
+            if run and not run.is_finished:
+                self._instance.report_run_canceled(run)
+            self.close(run_id)
+        # Read afresh: a worker names its task before it looks whether the run is still wanted.
+        latest = self._instance.get_run_by_id(run_id)
+        if latest and (task_id := latest.tags.get(DAGSTER_CELERY_TASK_ID_TAG)):
             self.celery.control.revoke(task_id, terminate=True, signal="SIGKILL")
-        return True
+        return bool(run and not run.is_finished)
 
     def served_queues(self) -> set[str]:
         workers = self.celery.control.inspect(timeout=2).active_queues() or {}
         return {queue["name"] for queues in workers.values() for queue in queues}
+
+    @cached_property
+    def _redis(self) -> Any:
+        return redis.from_url(self.broker, socket_timeout=10, decode_responses=True)
+
+
+def launcher_of(instance: dg.DagsterInstance) -> QueueLauncher:
+    launcher = instance.run_launcher
+    assert isinstance(launcher, QueueLauncher)
+    return launcher
 
 
 def study_name(run: Any) -> str:

@@ -13,9 +13,12 @@ from dagster._core.origin import JobPythonOrigin, RepositoryPythonOrigin
 
 from crs_assets.defs.assets.graph import STEPS
 from crs_assets.defs.bench import Watcher
-from crs_assets.defs.claims import settle_abandoned_runs
 from crs_assets.defs.cluster.failures import error_of
+from crs_assets.defs.cluster.launcher import launcher_of
 from crs_assets.defs.cluster.queues import CPU, queue_of
+from crs_assets.defs.cluster.services import Outage, outages_named
+from crs_assets.defs.cluster.sweeping import sweep
+from crs_assets.defs.cluster.tickets import open_runs
 from crs_assets.defs.keys import asset_key, partition_key
 from crs_assets.defs.location import definitions_of
 from crs_assets.engine.lab import Lab
@@ -36,6 +39,7 @@ class _Errand:
     steps: list[Step]
     part: Part
     queue: str
+    is_made: bool = False
 
 
 @dataclass
@@ -58,22 +62,34 @@ class Workers:
     def make(self, refs: Collection[Ref]) -> bool:
         """Returns whether all were made. Ctrl-C cancels the runs that are still out."""
         out: dict[str, _Errand] = {}
-        errands, succeeded = self._errands(refs), True
+        errands = self._errands(refs)
         self._last_roll_call = time.monotonic() - _SECONDS_BETWEEN_ROLL_CALLS + 3
+        with outages_named():
+            try:
+                for errand in errands:
+                    self._send(errand, out)
+                while out:
+                    time.sleep(_SECONDS_BETWEEN_LOOKS)
+                    state = self._look(out)
+                    self.watcher.awaiting(len(errands) - len(out), len(errands), state)
+            finally:
+                for run_id in out:
+                    launcher_of(self.instance).terminate(run_id)
+        return all(errand.is_made for errand in errands)
+
+    def _look(self, out: dict[str, _Errand]) -> str:
+        """Takes in the runs that are over, and says what the others wait for."""
         try:
-            for errand in errands:
-                self._send(errand, out)
-            while out:
-                time.sleep(_SECONDS_BETWEEN_LOOKS)
-                settle_abandoned_runs(self.lab.home, self.instance)
-                runs = self.instance.get_runs(dg.RunsFilter(run_ids=list(out)))
-                for run in (run for run in runs if run.is_finished):
-                    succeeded &= self._receive(run, out)
-                self.watcher.awaiting(len(errands) - len(out), len(errands), self._state(runs, out))
-        finally:
-            for run_id in out:
-                self.instance.run_launcher.terminate(run_id)
-        return succeeded
+            with outages_named():
+                sweep(self.lab.home, self.instance)
+                over = out.keys() - open_runs(self.lab.home)
+                runs = {r.run_id: r for r in self.instance.get_runs(dg.RunsFilter(run_ids=[*out]))}
+                for run_id in [run_id for run_id in out if run_id in over]:
+                    self._receive(runs.get(run_id), out[run_id])
+                    del out[run_id]
+                return self._state([runs[run_id] for run_id in out if run_id in runs], out)
+        except Outage as outage:
+            return f"runs, waiting: {outage}"
 
     def _is_worth_sending(self, axis: Axis, part: Part, stale: Collection[Ref]) -> bool:
         first = next(step for step in STEPS if step.axis is axis)
@@ -110,24 +126,25 @@ class Workers:
         out[run.run_id] = errand
         self.instance.launch_run(run.run_id, None)  # type: ignore[arg-type]
 
-    def _receive(self, run: dg.DagsterRun, out: dict[str, _Errand]) -> bool:
-        errand = out.pop(run.run_id)
-        error = None if run.is_success else error_of(self.instance, run)
+    def _receive(self, run: dg.DagsterRun | None, errand: _Errand) -> None:
+        error = CrsError(_DISAGREES if run else "Its run was deleted.")
+        if run and not run.is_success:
+            error = error_of(self.instance, run)
         self.lab.forget()
         for step in errand.steps:
             stamp = self.lab.fresh(step, errand.part)
             self.watcher.started(step, errand.part)
-            self.watcher.finished(step, errand.part, stamp or error or CrsError(_DISAGREES))
+            self.watcher.finished(step, errand.part, stamp or error)
             if not stamp:
-                return False
-        return True
+                return
+        errand.is_made = True
 
     def _state(self, runs: Collection[dg.DagsterRun], out: dict[str, _Errand]) -> str:
         waiting = Counter(
             out[run.run_id].queue for run in runs if run.status is dg.DagsterRunStatus.STARTING
         )
         if waiting and time.monotonic() - self._last_roll_call > _SECONDS_BETWEEN_ROLL_CALLS:
-            self._served = self.instance.run_launcher.served_queues()  # type: ignore[attr-defined]
+            self._served = launcher_of(self.instance).served_queues()
             self._last_roll_call = time.monotonic()
         notes = [
             f"{n} waiting for {queue}"

@@ -1,6 +1,8 @@
 """Postgres and Redis: the settings that lead to them, and clear errors if they are not there."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
@@ -11,6 +13,25 @@ from crs_assets.study.cluster import Cluster
 _STORAGE_VARIABLE = "CRS_CLUSTER_STORAGE"
 _SECONDS_TO_CONNECT = 10
 _REPLACED = ("run_storage", "event_log_storage", "schedule_storage", "run_monitoring")
+
+
+class Outage(CrsError):
+    """Redis or Postgres has stopped answering."""
+
+
+@contextmanager
+def outages_named() -> Iterator[None]:
+    import redis
+    import sqlalchemy
+    from dagster_postgres.utils import DagsterPostgresException
+    from kombu.exceptions import OperationalError
+
+    try:
+        yield
+    except (redis.RedisError, OperationalError):
+        raise Outage("Redis cannot be reached") from None
+    except (DagsterPostgresException, sqlalchemy.exc.OperationalError):
+        raise Outage("Postgres cannot be reached") from None
 
 
 def instance_settings(home: Home, cluster: Cluster, own: dict[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""A run's ticket names its study. A worker that cannot see it does not share the home."""
+"""A run has a ticket from when it is sent until it is over for good. It names the run's study.
+
+A worker that cannot see the ticket does not share the home.
+"""
 
 from pathlib import Path
 
@@ -6,4 +9,12 @@ from crs_assets.storage.home import Home
 
 
 def ticket_of(home: Home, run_id: str) -> Path:
-    return home.dagster / "cluster" / "tickets" / run_id
+    return _folder(home) / run_id
+
+
+def open_runs(home: Home) -> set[str]:
+    return {path.name for path in _folder(home).glob("[!.]*")}
+
+
+def _folder(home: Home) -> Path:
+    return home.dagster / "cluster" / "tickets"

@@ -3,17 +3,20 @@
 import os
 import socket
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import dagster as dg
 from celery import Task
-from celery.signals import worker_ready
+from celery.bootsteps import StartStopStep
 from dagster._serdes import unpack_value
+from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 from dagster_celery.tasks import create_execute_job_task
 
-from crs_assets.defs.claims import DIED, claiming, send_again_or_fail, settle_abandoned_runs
-from crs_assets.defs.cluster.failures import error_of
-from crs_assets.defs.cluster.launcher import QueueLauncher, study_name
+from crs_assets.defs.claims import claiming
+from crs_assets.defs.cluster.launcher import launcher_of, study_name
+from crs_assets.defs.cluster.services import Outage, outages_named
+from crs_assets.defs.cluster.sweeping import sweep
 from crs_assets.defs.cluster.tickets import ticket_of
 from crs_assets.errors import CrsError
 from crs_assets.storage.home import Home
@@ -26,28 +29,22 @@ class _ClaimedRun(Task):  # type: ignore[misc]
     def __call__(self, execute_job_args_packed: Any) -> None:
         home, arguments = Home.from_environment(), unpack_value(execute_job_args_packed)
         run_id = getattr(arguments, "run_id", "")
-        with dg.DagsterInstance.get() as instance:
-            with claiming(home, run_id) as is_mine:
-                run = instance.get_run_by_id(run_id)
-                if not is_mine or run is None or run.status is not dg.DagsterRunStatus.STARTING:
-                    return
+        with dg.DagsterInstance.get() as instance, claiming(home, run_id) as is_mine:
+            if not is_mine:
+                return
+            # A run can have several messages, and cancelling it must stop the one that works.
+            instance.add_run_tags(run_id, {DAGSTER_CELERY_TASK_ID_TAG: self.request.id})
+            run = instance.get_run_by_id(run_id)
+            if run and run.status is dg.DagsterRunStatus.STARTING:
                 try:
                     _find_study(home, run)
                     instance.add_run_tags(run_id, {"crs/worker": self.request.hostname})
-                    self.run(execute_job_args_packed)
+                    with outages_named():
+                        self.run(execute_job_args_packed)
+                except Outage:
+                    raise  # It is then sent again.
                 except Exception as error:
                     instance.report_run_failed(run, f"On {self.request.hostname}: {error}")
-            _settle(home, instance, run_id)
-
-
-def _settle(home: Home, instance: dg.DagsterInstance, run_id: str) -> None:
-    """Stopping a worker interrupts its run, which another should then finish."""
-    if (run := instance.get_run_by_id(run_id)) and (
-        not run.is_finished or (run.is_failure and str(error_of(instance, run)) == DIED)
-    ):
-        send_again_or_fail(instance, run)
-    else:
-        ticket_of(home, run_id).unlink(missing_ok=True)
 
 
 def _find_study(home: Home, run: dg.DagsterRun) -> None:
@@ -64,14 +61,24 @@ def _find_study(home: Home, run: dg.DagsterRun) -> None:
 def serve(home: Home, instance: dg.DagsterInstance, queues: Sequence[str], n_runs: int) -> int:
     """Until it is stopped. Returns the exit status."""
     os.environ.update(CRS_HOME=str(home.root), DAGSTER_HOME=instance.root_directory)
-    launcher = instance.run_launcher
-    assert isinstance(launcher, QueueLauncher)
+    launcher = launcher_of(instance)
     create_execute_job_task(launcher.celery, base=_ClaimedRun)
 
-    def start_sweeping(sender: Any, **_: Any) -> None:
-        sender.timer.call_repeatedly(_SWEEP_SECONDS, settle_abandoned_runs, (home, instance))
+    def sweep_if_possible() -> None:
+        with suppress(Outage), outages_named():
+            sweep(home, instance)
 
-    worker_ready.connect(start_sweeping, weak=False)
+    class Sweeper(StartStopStep):  # type: ignore[misc]
+        """Celery starts it anew whenever it has connected to the broker."""
+
+        def start(self, consumer: Any) -> None:
+            self.timer = consumer.timer.call_repeatedly(_SWEEP_SECONDS, sweep_if_possible)
+
+        def stop(self, consumer: Any) -> None:
+            if timer := getattr(self, "timer", None):
+                timer.cancel()
+
+    launcher.celery.steps["consumer"].add(Sweeper)
     name = f"{os.getpid()}@{socket.gethostname()}"
     worker = launcher.celery.Worker(
         hostname=name, queues=list(queues), concurrency=n_runs, loglevel="INFO", quiet=True

@@ -1,0 +1,54 @@
+"""Sees every run that was sent to its end. Workers and a waiting shell each do this in turn."""
+
+import dagster as dg
+
+from crs_assets.defs.claims import DIED, claim_of, claims_lock, fail_abandoned_runs
+from crs_assets.defs.cluster.failures import error_of
+from crs_assets.defs.cluster.launcher import ATTEMPT, QueueLauncher, launcher_of
+from crs_assets.defs.cluster.tickets import open_runs
+from crs_assets.storage.home import Home
+from crs_assets.storage.presence import is_present
+
+
+def sweep(home: Home, instance: dg.DagsterInstance) -> None:
+    fail_abandoned_runs(home, instance)
+    with claims_lock(home):
+        idle = {run_id for run_id in open_runs(home) if not is_present(claim_of(home, run_id))}
+        if not idle:
+            return
+        launcher = launcher_of(instance)
+        known = launcher.known_to_the_broker()
+        for run in instance.get_runs(dg.RunsFilter(run_ids=list(idle))):
+            idle.remove(run.run_id)
+            if _has_died(home, instance, run):
+                _send_again_or_give_up(home, instance, launcher, run)
+            elif run.is_finished:
+                launcher.close(run.run_id)
+            elif run.run_id not in known:
+                launcher.enqueue(run)
+        for deleted in idle:
+            launcher.close(deleted)
+
+
+def _has_died(home: Home, instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
+    """Of a run that nobody works on. Stopping a worker interrupts its run, which then fails."""
+    if run.is_finished:
+        return run.is_failure and str(error_of(instance, run)) == DIED
+    return run.status is not dg.DagsterRunStatus.STARTING or claim_of(home, run.run_id).exists()
+
+
+def _send_again_or_give_up(
+    home: Home, instance: dg.DagsterInstance, launcher: QueueLauncher, run: dg.DagsterRun
+) -> None:
+    """As the same run, since Dagster fails a backfill for a run that a retry has made good."""
+    attempt = int(run.tags.get(ATTEMPT, 1))
+    claim_of(home, run.run_id).unlink(missing_ok=True)
+    if attempt > launcher.retries:
+        if not run.is_finished:
+            instance.report_run_failed(run, DIED)
+        return launcher.close(run.run_id)
+    launcher.forget(run.run_id)  # Should what follows be cut short, the next sweep sends it.
+    instance.add_run_tags(run.run_id, {ATTEMPT: str(attempt + 1)})
+    kind, message = dg.DagsterEventType.RUN_STARTING.value, f"{DIED} It is sent again."
+    instance.report_dagster_event(dg.DagsterEvent(kind, run.job_name, message=message), run.run_id)
+    return launcher.enqueue(run)
