@@ -193,3 +193,18 @@ def test_the_shell_waits_out_a_restart_of_redis_that_loses_its_run(
     cluster.start_worker("--queue", "gateway")
     assert shell.wait(300) == 0, workspace.log
     assert len(gateway.seen) == 8
+
+
+def test_a_run_that_a_worker_takes_while_postgres_is_away_is_sent_again(
+    services, cluster, workspace, gateway
+):
+    worker = cluster.start_worker("--queue", "cpu")
+    shell = workspace.start("run", workspace.write_live(gateway.model()), "--select", "responses")
+    with redis.from_url(cluster.addresses["broker"]) as broker:
+        wait_until(lambda: broker.scard("crs:sent") and " ready." in worker.log)
+        with services.without("postgres"):
+            broker.rpoplpush("gateway", "cpu")
+            wait_until(lambda: not broker.scard("crs:sent"), seconds=300)
+    cluster.start_worker("--queue", "gateway")
+    assert shell.wait(300) == 0, workspace.log
+    assert len(gateway.seen) == 8

@@ -14,7 +14,7 @@ from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 from dagster_celery.tasks import create_execute_job_task
 
 from crs_assets.defs.claims import claiming
-from crs_assets.defs.cluster.launcher import launcher_of, study_name
+from crs_assets.defs.cluster.launcher import QueueLauncher, launcher_of, study_name
 from crs_assets.defs.cluster.services import Outage, outages_named
 from crs_assets.defs.cluster.sweeping import sweep
 from crs_assets.defs.cluster.tickets import ticket_of
@@ -26,25 +26,38 @@ _SWEEP_SECONDS = 5
 
 
 class _ClaimedRun(Task):  # type: ignore[misc]
+    launcher: QueueLauncher
+
     def __call__(self, execute_job_args_packed: Any) -> None:
         home, arguments = Home.from_environment(), unpack_value(execute_job_args_packed)
         run_id = getattr(arguments, "run_id", "")
-        with dg.DagsterInstance.get() as instance, claiming(home, run_id) as is_mine:
-            if not is_mine:
-                return
-            # A run can have several messages, and cancelling it must stop the one that works.
-            instance.add_run_tags(run_id, {DAGSTER_CELERY_TASK_ID_TAG: self.request.id})
-            run = instance.get_run_by_id(run_id)
-            if run and run.status is dg.DagsterRunStatus.STARTING:
-                try:
-                    _find_study(home, run)
-                    instance.add_run_tags(run_id, {"crs/worker": self.request.hostname})
-                    with outages_named():
-                        self.run(execute_job_args_packed)
-                except Outage:
-                    raise  # It is then sent again.
-                except Exception as error:
-                    instance.report_run_failed(run, f"On {self.request.hostname}: {error}")
+        try:
+            with (
+                outages_named(),
+                dg.DagsterInstance.get() as instance,
+                claiming(home, run_id) as is_mine,
+            ):
+                if is_mine and instance.has_run(run_id):
+                    self._work(home, instance, run_id, execute_job_args_packed)
+        except Outage:
+            self.launcher.forget(run_id)  # Its message is used up, so a sweep must send another.
+            raise
+
+    def _work(self, home: Home, instance: dg.DagsterInstance, run_id: str, packed: Any) -> None:
+        # A run can have several messages, and cancelling it must stop the one that works.
+        instance.add_run_tags(run_id, {DAGSTER_CELERY_TASK_ID_TAG: self.request.id})
+        run = instance.get_run_by_id(run_id)
+        if run is None or run.status is not dg.DagsterRunStatus.STARTING:
+            return
+        try:
+            with outages_named():
+                _find_study(home, run)
+                instance.add_run_tags(run_id, {"crs/worker": self.request.hostname})
+                self.run(packed)
+        except Outage:
+            raise
+        except Exception as error:
+            instance.report_run_failed(run, f"On {self.request.hostname}: {error}")
 
 
 def _find_study(home: Home, run: dg.DagsterRun) -> None:
@@ -62,7 +75,7 @@ def serve(home: Home, instance: dg.DagsterInstance, queues: Sequence[str], n_run
     """Until it is stopped. Returns the exit status."""
     os.environ.update(CRS_HOME=str(home.root), DAGSTER_HOME=instance.root_directory)
     launcher = launcher_of(instance)
-    create_execute_job_task(launcher.celery, base=_ClaimedRun)
+    create_execute_job_task(launcher.celery, base=_ClaimedRun, launcher=launcher)
 
     def sweep_if_possible() -> None:
         with suppress(Outage), outages_named():
