@@ -11,6 +11,8 @@ from crs_assets_tests.support.servers import serving_smollm
 from crs_assets_tests.support.workspace import Workspace
 
 configure_libraries()
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # The other cores have tests of their own.
 os.environ["NUMBA_DISABLE_JIT"] = "1"  # Compiling ranx would take a minute.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -50,7 +50,7 @@ def test_the_wheel_has_every_file_of_the_package(environment):
 def test_every_cell_runs_and_every_check_passes(demo):
     workspace, output = demo
     assert workspace.value("SELECT count(*) FROM demo.cells WHERE status = 'done'") == 27
-    checks, audit = output.split("Audit: ")
+    checks, audit = output.split("\nChecks\n")[1].split("Audit: ")
     assert (checks.count("✓"), checks.count("!")) == (7, 0)
     assert "! cut_off" in audit
     assert "Try next" in output
@@ -97,7 +97,7 @@ def test_the_report_opens(demo):
 def test_the_ui_shows_what_the_shell_made(demo):
     with ui_of(demo[0], STUDY) as ui:
         ui.open("/assets/demo/tables")
-        heading = ui.page.get_by_role("columnheader", name="NDCG@10, ease-15", exact=True).first
+        heading = ui.page.get_by_role("columnheader", name="Oracle NDCG@10", exact=True)
         heading.wait_for()
         assert heading.is_visible()
 

@@ -13,6 +13,7 @@ from crs_assets.study.fields import Weights
 from crs_assets_tests.support import films, tastes
 from crs_assets_tests.support.workspace import SMOLLM, Workspace, wait_until
 
+pytestmark = pytest.mark.system
 SIZES = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "head_dim": 8}
 SIZES |= {"num_attention_heads": 2, "num_key_value_heads": 1, "initializer_range": 0.3}
 ADAPTER = {"base": "./tiny", "pool": "lexical-3", "learning_rate": 0.01, "max_steps": 12}

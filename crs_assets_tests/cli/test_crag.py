@@ -158,6 +158,7 @@ def test_each_trial_is_a_chain_of_its_own(crag, gateway):
     assert list(map(step_of, gateway.seen)) == ["link", "reflect", "recommend", "rerank"] * 2
 
 
+@pytest.mark.system
 def test_a_real_model_goes_through_it(crag):
     workspace = crag(
         model={"backend": "transformers", "model": SMOLLM, "max_tokens": 24}, link=False

@@ -22,6 +22,7 @@ def shown(seen):
     return seen.body["messages"][-1]["content"].split("Candidates:\n")[1].splitlines()[:12]
 
 
+@pytest.mark.system
 def test_a_constrained_local_model_writes_ten_distinct_candidates_even_when_hot(workspace):
     model = {"backend": "transformers", "model": SMOLLM, "decoding": "constrained"}
     study = workspace.write_live(model | {"temperature": 5}, limit=2, pools=POOLS | {"none": {}})
@@ -30,6 +31,7 @@ def test_a_constrained_local_model_writes_ten_distinct_candidates_even_when_hot(
     assert workspace.column("SELECT DISTINCT status FROM live.responses") == ["ok"]
 
 
+@pytest.mark.system
 def test_likelihoods_follow_the_conversation_and_not_the_order_of_the_pool(workspace):
     record = films.dialogue("t0", "100", "111")
     record["messages"][1]["text"] = "Try @111. It has a dragon: a crimson dragon."
@@ -58,6 +60,7 @@ def test_a_server_gets_the_pool_as_a_schema(workspace, gateway, hosted):
     assert workspace.column(f"SELECT n_in_pool {STRICT} ORDER BY case_index") == [10, 9]
 
 
+@pytest.mark.system
 def test_a_real_server_that_ignores_the_schema_is_noticed(workspace, real_server):
     model = {"backend": "vllm", "model": SMOLLM, "api_base": real_server}
     model |= {"decoding": "constrained", "max_tokens": 5}

@@ -105,6 +105,7 @@ def test_a_key_from_dotenv_is_sent_and_reaches_no_output_or_file(workspace, gate
     assert [path for path in files if key.encode() in path.read_bytes()] == []
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_after_a_kill_only_the_calls_in_flight_are_repeated(workspace, hosted, gateway, stop):
     released = threading.Event()
@@ -144,6 +145,7 @@ def test_a_full_disk_stops_the_calls_and_loses_no_stored_answer(workspace, hoste
     assert [seen.case for seen in gateway.seen] == [0, 1, 2, 3, 3, 4, 5, 6, 7]
 
 
+@pytest.mark.system
 def test_limits_and_the_budget_hold_across_parallel_runs(workspace, hosted, gateway):
     def once_all_three_are_calling(seen):
         wait_until(lambda: len(list(workspace.home.locks.glob("ledger/*"))) == 3)

@@ -125,6 +125,7 @@ def test_the_other_checks_can_fail_too(workspace):
     assert "! published_figures: 1 of 2 published figures agree. blunt × none" in out
 
 
+@pytest.mark.system
 def test_a_killed_run_leaves_whole_tables_and_the_next_one_finishes(workspace, finished):
     process = workspace.start("run", "study.yaml")
     wait_until(lambda: list(workspace.home.stamps.glob("small/scores/*.json")), pause=0.002)
@@ -138,6 +139,7 @@ def test_a_killed_run_leaves_whole_tables_and_the_next_one_finishes(workspace, f
         assert all(run.is_finished for run in instance.get_runs())
 
 
+@pytest.mark.system
 def test_runs_side_by_side_all_succeed_and_double_no_row(workspace, finished):
     processes = [workspace.start("run", "study.yaml") for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0], workspace.log
@@ -145,6 +147,7 @@ def test_runs_side_by_side_all_succeed_and_double_no_row(workspace, finished):
     assert workspace.sql(everything) == finished.sql(everything)
 
 
+@pytest.mark.system
 def test_a_live_model_joins_the_archived_ones_and_is_asked_once(finished):
     local = {"backend": "transformers", "model": SMOLLM, "max_tokens": 8, "pools": ["ease-5"]}
     changes = {"limit": 2, "models": {"local": local}, "stability": None}

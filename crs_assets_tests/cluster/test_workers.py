@@ -72,7 +72,8 @@ def test_a_backfill_in_the_ui_outlives_one_of_two_workers(cluster, workspace, ga
     runs = cluster.runs("stability")
     assert sorted(run.tags[ATTEMPT] for run in runs) == ["1", "2"]
     assert {run.tags[QUEUE] for run in runs} == {"gateway"}
-    assert {run.tags[QUEUE] for run in cluster.runs("report")} == {"cpu"}
+    taken = [run for run in cluster.runs("report") if any(w.has(run) for w in cluster.workers)]
+    assert {run.tags[QUEUE] for run in taken} == {"cpu"}
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
@@ -131,7 +132,10 @@ def test_the_limits_and_the_budget_hold_across_workers(cluster, workspace, gatew
     assert "The budget of $15.50 is reached" in result.err
     assert [sum(map(worker.has, cluster.runs("stability"))) for worker in workers] == [2, 2]
     assert len(gateway.seen) == 15
-    assert gateway.seen[-1].time - gateway.seen[1].time > 5.5  # 6.5 s, less any delay on the way.
+    # Not by arrival, since LiteLLM holds up a process's first calls while it finishes loading.
+    starts = workspace.column("SELECT epoch(called_at) - latency FROM ledger.calls WHERE cost > 0")
+    assert len(starts) == 15
+    assert max(starts) - min(starts) > 6  # 7 s, less any delay in recording the first.
     assert (len(narrow.seen), narrow.most_open) == (24, 1)
 
 

@@ -5,6 +5,7 @@ import pytest
 from crs_assets.llm.protocol import Reply
 from crs_assets_tests.support.workspace import SMOLLM
 
+pytestmark = pytest.mark.system
 QUESTIONS = ["What is the capital of France?", "Finish the row of numbers: 1, 2, 3, 4, 5, 6,"]
 
 

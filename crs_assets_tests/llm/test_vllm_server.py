@@ -106,6 +106,7 @@ def test_too_few_gpus_are_named(ask, events):
         ask(MODEL | {"tensor_parallel": 2})
 
 
+@pytest.mark.system
 def test_each_server_starts_once_for_all_its_cells_and_is_stopped(workspace, events):
     tuned = MODEL | {"adapter": adapter(workspace.folder, r=16), "pools": ["none"]}
     stability = {"pool": "none", "cases": 1, "trials": 3, "temperatures": [0, 1]}
@@ -138,6 +139,7 @@ def test_a_server_that_fails_to_start_shows_its_log_and_is_not_started_again(ask
     assert len(events("started")) == 1
 
 
+@pytest.mark.system
 def test_a_killed_run_leaves_no_server_behind(workspace, events):
     workspace.variables["SLOW"] = "60"
     run = workspace.start("run", workspace.write_live(MODEL))

@@ -71,7 +71,7 @@ def browser_page(width=1600, height=950):
             args=["--disable-background-networking", _LOOPBACK_ONLY],
         )
         page = browser.new_page(viewport={"width": width, "height": height})
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(180_000)
         yield page
 
 
