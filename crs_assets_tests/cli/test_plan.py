@@ -27,6 +27,7 @@ def test_a_plan_is_net_of_the_ledger_and_calls_nothing(workspace, gateway):
     assert len(gateway.seen) == 3
 
 
+@pytest.mark.system
 def test_a_local_models_tokens_are_counted_exactly(workspace):
     study = workspace.write_live(
         {"backend": "transformers", "model": SMOLLM, "max_tokens": 1}, limit=2

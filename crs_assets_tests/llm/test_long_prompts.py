@@ -48,6 +48,7 @@ def test_a_served_model_holds_few_prompts_at_once(machine, hosted, gateway, coun
     assert 0 < counted.most <= N_PROMPTS // 4
 
 
+@pytest.mark.system
 def test_a_local_model_holds_few_prompts_at_once(machine, monkeypatch, counted):
     tokens = ChatTemplate.tokens
     monkeypatch.setattr(ChatTemplate, "tokens", lambda *given: counted(tokens(*given)))

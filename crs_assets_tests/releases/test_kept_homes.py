@@ -39,6 +39,7 @@ def test_every_table_has_all_its_rows(kept):
         assert sorted(map(json.dumps, found)) == sorted(map(json.dumps, rows)), name
 
 
+@pytest.mark.system
 def test_the_study_runs_again_from_its_checkpoints_and_its_ledger(kept):
     before, calls = kept.sql(BOARD), kept.sql("FROM ledger.calls ORDER BY call_key")
     for name in ("ease", "sasrec"):
