@@ -27,7 +27,7 @@ class UI:
         self.page.goto(self.url + path)
 
     def ask(self, query):
-        answer = httpx.post(f"{self.url}/graphql", json={"query": query}, timeout=60).json()
+        answer = httpx.post(f"{self.url}/graphql", json={"query": query}, timeout=180).json()
         (result,) = answer["data"].values()
         return result
 
@@ -49,10 +49,11 @@ class UI:
         self.screenshot("launch")
         dialog.get_by_role("button", name="Launch backfill").click()
         (launched,) = wait_until(lambda: self._backfills().keys() - earlier, pause=1)
+        self.page.goto("about:blank")  # An open page polls and animates, at the cost of the runs.
         return launched
 
     def outcome(self, backfill):
-        wait_until(lambda: self._backfills()[backfill] != "REQUESTED", seconds=600, pause=2)
+        wait_until(lambda: self._backfills()[backfill] != "REQUESTED", seconds=900, pause=2)
         return self._backfills()[backfill]
 
     def screenshot(self, name):

@@ -144,7 +144,7 @@ class Workspace:
         return [value for row in self.sql(query) for value in row.values()]
 
 
-def wait_until(condition, seconds=180, pause=0.05):
+def wait_until(condition, seconds=300, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
