@@ -49,7 +49,6 @@ class UI:
         self.screenshot("launch")
         dialog.get_by_role("button", name="Launch backfill").click()
         (launched,) = wait_until(lambda: self._backfills().keys() - earlier, pause=1)
-        self.page.goto("about:blank")  # An open page polls and animates, at the cost of the runs.
         return launched
 
     def outcome(self, backfill):
