@@ -208,7 +208,7 @@ def test_a_run_that_a_worker_takes_while_postgres_is_away_is_sent_again(
         wait_until(lambda: broker.scard("crs:sent") and " ready." in worker.log)
         with services.without("postgres"):
             broker.rpoplpush("gateway", "cpu")
-            wait_until(lambda: not broker.scard("crs:sent"), seconds=300)
+            wait_until(lambda: not broker.scard("crs:sent"))
     cluster.start_worker("--queue", "gateway")
     assert shell.wait(300) == 0, workspace.log
     assert len(gateway.seen) == 8
