@@ -14,7 +14,7 @@ from crs_assets.defs.assets.cases import cases, cases_of
 from crs_assets.defs.assets.data import catalog, catalog_of, dialogues, interactions, tmdb_matches
 from crs_assets.defs.assets.retrieval import pool_of, pools, prompts
 from crs_assets.defs.keys import asset_key
-from crs_assets.engine.code_version import code_version
+from crs_assets.engine.code_version import source_version
 from crs_assets.engine.lab import Lab
 from crs_assets.engine.step import Step
 from crs_assets.engine.task import Task
@@ -114,7 +114,7 @@ class Check:
         return Finding(evaluation.description, recorded["offenders"])
 
     def _fingerprint(self, view: Task) -> str:
-        return hash_of([code_version(self.find), [s and s.digest for s in view.inputs.values()]])
+        return hash_of([source_version(), [s and s.digest for s in view.inputs.values()]])
 
 
 _ERROR = dg.AssetCheckSeverity.ERROR

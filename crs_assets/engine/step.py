@@ -7,7 +7,7 @@ from inspect import getdoc
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-from crs_assets.engine.code_version import code_version
+from crs_assets.engine.code_version import source_version
 from crs_assets.storage.formats import Format, Table
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import WHOLE, Part
@@ -72,8 +72,8 @@ class Step:
     own_parts: Pick | None = None
     """Other parts of this same asset that a part is made from. Those are made from none."""
 
-    code_in_settings: tuple[str, ...] = ()
-    """Modules that only some parts use. Those parts have their version among their settings."""
+    version: str | None = None
+    """Of an asset that is dear to make. It is raised by hand, when the code's results change."""
 
     def __repr__(self) -> str:
         return self.name
@@ -91,7 +91,7 @@ class Step:
 
     @cached_property
     def code_version(self) -> str:
-        return code_version(self.build, self.code_in_settings)
+        return self.version or source_version()
 
     @cached_property
     def ancestors(self) -> set["Step"]:
@@ -124,11 +124,11 @@ def step(
     observe: Observe | None = None,
     outlives_its_entry: bool = False,
     own_parts: Pick | None = None,
-    code_in_settings: tuple[str, ...] = (),
+    version: str | None = None,
 ) -> Callable[[Build], Step]:
     def declare(build: Build) -> Step:
         declared = tuple(need if isinstance(need, Need) else Need(need) for need in needs)
-        rarer = outlives_its_entry, own_parts, code_in_settings
+        rarer = outlives_its_entry, own_parts, version
         return Step(build.__name__, build, format, axis, declared, settings, observe, *rarer)
 
     return declare

@@ -1,8 +1,6 @@
 """Each archive here is a home as a release wrote it. If one fails to open, write a migration."""
 
 import json
-import tarfile
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,25 +9,12 @@ import pytest
 from crs_assets.pipelines import load_pipeline
 from crs_assets.storage import versions
 from crs_assets_tests.releases.keep import MESSAGE, PIPELINE
-from crs_assets_tests.support.workspace import Workspace
 
-KEPT = sorted(Path(__file__).parent.glob("*.tar.xz"))
 BOARD = "SELECT model, pool, scoring, round(ndcg_10, 9) FROM books.leaderboard ORDER BY ALL"
-
-
-@pytest.fixture(params=KEPT, ids=lambda path: path.name)
-def kept(request, tmp_path):
-    with tarfile.open(request.param) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return Workspace(tmp_path)
 
 
 def expected(kept, key):
     return json.loads((kept.folder / "expected.json").read_text())[key]
-
-
-def test_there_is_a_home_to_open():
-    assert KEPT
 
 
 def test_every_table_has_all_its_rows(kept):

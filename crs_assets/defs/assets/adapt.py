@@ -60,6 +60,7 @@ def _example_settings(study: Study, part: Part) -> Any:
     axis=BY_TRAINED_ADAPTER,
     needs=[dialogues, interactions, validation, *needs_of_retriever(_pool)],
     settings=_example_settings,
+    version="63d2cfd5a706c325",
 )
 def training_examples(task: Task) -> pl.DataFrame:
     spec, pool = _trained(task.study, task.part), _pool(task.study, task.part)
@@ -80,6 +81,7 @@ def _own_examples(study: Study, part: Part) -> list[Part]:
     needs=[Need(training_examples, _own_examples), files_named_by(_spec)],
     settings=_spec,
     outlives_its_entry=True,
+    version="c6f9b6c6f6009a60",
 )
 def adapters(task: Task) -> Encoded:
     """Each LoRA adapter, as a PEFT folder with a model card."""

@@ -1,7 +1,6 @@
 """Getting a cell's answers from its ranker, for the main runs and the stability repeats alike."""
 
 from collections.abc import Callable
-from itertools import compress
 from typing import Any
 
 import polars as pl
@@ -14,7 +13,7 @@ from crs_assets.defs.assets.data import catalog, catalog_of, files_named_by, int
 from crs_assets.defs.assets.own import brought_lists_of, needs_of_own, own_class_of
 from crs_assets.defs.assets.retrieval import item_ranks, pool_of, pools, prompts, ranks_of
 from crs_assets.defs.assets.training import baselines
-from crs_assets.engine.code_version import module_version
+from crs_assets.engine.code_version import source_version
 from crs_assets.engine.step import Need, Observe, Settings, Step
 from crs_assets.engine.task import Incomplete, Task
 from crs_assets.llm.machine import Machine
@@ -44,7 +43,6 @@ from crs_assets.study.models import (
 )
 
 CellAt = Callable[[Study, Part], Cell]
-PARSING = FusionRanker.__module__, CragRanker.__module__
 
 
 def needs_of_answers(cell_at: CellAt) -> list[Step | Need]:
@@ -78,7 +76,7 @@ def settings_of_answers(cell_at: CellAt) -> Settings:
     def settings(study: Study, part: Part) -> Any:
         cell = cell_at(study, part)
         fuses = cell.members or getattr(cell.model, "consensus", None)
-        return cell.settings, list(map(module_version, compress(PARSING, (fuses, cell.is_crag))))
+        return cell.settings, [source_version()] if fuses or cell.is_crag else []
 
     return settings
 

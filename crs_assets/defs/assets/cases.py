@@ -69,6 +69,7 @@ def from_templates(task: Task) -> pl.DataFrame:
     needs=[dialogues, *OF_THE_GRAPH],
     settings=lambda study, part: study.requests,
     observe=_beyond_the_settings,
+    version="d0d9be535da0c0c7",
 )
 def requests(task: Task) -> pl.DataFrame:
     if not (cell := reworder_of(task.study)):

@@ -40,6 +40,7 @@ def _embedded(task: Task, texts: list[str], encoder: Weights) -> NamedArrays:
     axis=BY_ENCODER,
     needs=[metadata],
     settings=lambda study, part: study.encoders[part[0]],
+    version="cb02aa087ff64931",
 )
 def embeddings(task: Task) -> NamedArrays:
     """A unit vector for each distinct title, from each encoder that a semantic pool names."""
@@ -51,6 +52,7 @@ def embeddings(task: Task) -> NamedArrays:
     axis=BY_READING_ENCODER,
     needs=[metadata],
     settings=lambda study, part: study.reading_encoders[part[0]],
+    version="b000856f7b49e599",
 )
 def overview_embeddings(task: Task) -> NamedArrays:
     """The same with each title's overview, for the dense retriever and the hybrid."""
@@ -85,6 +87,7 @@ def _signals(task: Task) -> tuple[list[Case], pl.DataFrame, ContentSignals]:
         Need(overview_embeddings, lambda study, part: [(_encoder(study).name,)]),
     ],
     settings=lambda study, part: (_encoder(study), study.protocol),
+    version="20b2f519b740c42a",
 )
 def hybrid_weights(task: Task) -> pl.DataFrame:
     cases, rows, content = _signals(task)

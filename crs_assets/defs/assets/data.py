@@ -67,6 +67,7 @@ def catalog_of(task: Task) -> Catalog:
     axis=IF_TMDB,
     needs=[catalog],
     settings=lambda study, part: study.dataset.tmdb and study.dataset.tmdb.what_is_fetched,
+    version="dd3746056fac3e85",
 )
 def tmdb_matches(task: Task) -> pl.DataFrame:
     assert task.study.dataset.tmdb

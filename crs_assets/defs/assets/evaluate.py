@@ -3,7 +3,6 @@
 import polars as pl
 
 from crs_assets.defs.assets.answers import (
-    PARSING,
     answers_of,
     model_identity,
     needs_of_answers,
@@ -45,9 +44,9 @@ def _fused_cells(study: Study, part: Part) -> list[Part]:
     axis=RUNS,
     needs=needs_of_answers(run_cell),
     settings=settings_of_answers(run_cell),
-    code_in_settings=PARSING,
     observe=model_identity(run_cell),
     own_parts=_fused_cells,
+    version="e78ee8009bec93cb",
 )
 def responses(task: Task) -> pl.DataFrame | Incomplete:
     return answers_of(task, run_cell(task.study, task.part))

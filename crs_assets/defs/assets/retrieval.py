@@ -50,6 +50,7 @@ def _own_baseline(study: Study, part: Part) -> list[Part]:
     Arrays(),
     axis=BY_SCORER,
     needs=[*TRAINING_DATA, cases, Need(baselines, _own_baseline), *NEEDS_OF_HYBRID],
+    version="39bfac6e98d578c5",
 )
 def item_ranks(task: Task) -> NamedArrays:
     """The place that each baseline gives every title for every case, for pools and rankers."""
@@ -116,6 +117,7 @@ def _pool_settings(study: Study, part: Part) -> PoolSpec:
     axis=BY_POOL,
     needs=[cases, *needs_of_retriever(_pool_settings)],
     settings=lambda study, part: (pool := study.pools[part[0]], pool.retriever_settings),
+    version="8cd9ff09f47d4174",
 )
 def pools(task: Task) -> pl.DataFrame:
     pool = _pool_settings(task.study, task.part)
@@ -149,6 +151,7 @@ def _retriever_settings(study: Study, part: Part) -> PoolSpec:
     axis=BY_RETRIEVER,
     needs=[cases, *needs_of_retriever(_retriever_settings)],
     settings=lambda study, part: _retriever_settings(study, part).retriever_settings,
+    version="8e580eb476f50715",
 )
 def retriever_recall(task: Task) -> pl.DataFrame:
     retriever = retriever_of(task, _retriever_settings(task.study, task.part))

@@ -3,7 +3,6 @@
 import polars as pl
 
 from crs_assets.defs.assets.answers import (
-    PARSING,
     answers_of,
     model_identity,
     needs_of_answers,
@@ -35,8 +34,8 @@ def repeat_cell(study: Study, part: Part) -> Cell:
     axis=REPEATS,
     needs=needs_of_answers(repeat_cell),
     settings=settings_of_answers(repeat_cell),
-    code_in_settings=PARSING,
     observe=model_identity(repeat_cell),
+    version="5f4d9ef67033dfec",
 )
 def stability_responses(task: Task) -> pl.DataFrame | Incomplete:
     return answers_of(task, repeat_cell(task.study, task.part))

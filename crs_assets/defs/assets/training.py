@@ -41,6 +41,7 @@ def _given_files(study: Study, part: Part) -> Any:
         Need(dialogues, lambda study, part: [] if _given_files(study, part) else [WHOLE]),
     ],
     settings=lambda study, part: (_given_files(study, part), study.dataset.has_order),
+    version="6a8cb6aca9067662",
 )
 def atomic_files(task: Task) -> Encoded:
     """The split as RecBole reads it, for general and for sequential models."""
@@ -70,7 +71,13 @@ def _spec(study: Study, part: Part) -> FitSpec:
     return study.baselines.of(part[0])
 
 
-@step(tables.TUNING_TRIALS, axis=BY_TUNED, needs=TRAINING_DATA, settings=_spec)
+@step(
+    tables.TUNING_TRIALS,
+    axis=BY_TUNED,
+    needs=TRAINING_DATA,
+    settings=_spec,
+    version="34dd77b43108f6a5",
+)
 def tuning_trials(task: Task) -> pl.DataFrame:
     data, spec = training_data_of(task), _spec(task.study, task.part)
     search = Search(task.part[0], spec, data, judge_on(data), task.progress)
@@ -87,6 +94,7 @@ def tuning_trials(task: Task) -> pl.DataFrame:
     ],
     settings=_spec,
     outlives_its_entry=True,
+    version="176fdc4a2b48b283",
 )
 def baselines(task: Task) -> NamedArrays:
     """The checkpoint of each baseline: its weights, its configuration and its id mapping."""
