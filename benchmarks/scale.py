@@ -13,19 +13,19 @@ import numpy as np
 import polars as pl
 
 from benchmarks.measuring import Figure, crs, median_seconds
-from crs_assets.baselines.checkpoint import Card
-from crs_assets.baselines.linear import count_matrix, fit_ease
-from crs_assets.baselines.recbole_network import Network
-from crs_assets.baselines.recbole_workarounds import using_recbole
-from crs_assets.baselines.training_data import TrainingData
 from crs_assets.catalog.items import Catalog, catalog_table
-from crs_assets.datasets.cases import Case
+from crs_assets.components.checkpoint import Card
+from crs_assets.components.queries import Example
+from crs_assets.components.training_data import TrainingData
 from crs_assets.metrics.pool_quality import measure_pool
-from crs_assets.retrieval.nearest import NearestRetriever, taste_queries
-from crs_assets.retrieval.pools import Pool, pool_table
-from crs_assets.retrieval.vector_index import VectorIndex
+from crs_assets.recommenders.pools import Pool, pool_table
+from crs_assets.recommenders.retrievers.nearest import NearestRetriever, taste_queries
+from crs_assets.recommenders.retrievers.vector_index import VectorIndex
+from crs_assets.recommenders.trainable.linear import count_matrix, fit_ease
+from crs_assets.recommenders.trainable.recbole.network import Network
+from crs_assets.recommenders.trainable.recbole.workarounds import using_recbole
 from crs_assets.storage.tables.inputs import POOLS
-from crs_assets.study.pools import PoolSpec
+from crs_assets.study.pools import RetrieverSpec
 
 N_ITEMS, N_CASES, WIDTH, N_TOPICS = 200_000, 10_000, 768, 1_000
 
@@ -47,8 +47,8 @@ def _build_pools(kind: str) -> tuple[float, float, float | None]:
     cases = []
     for index in range(N_CASES):
         *liked, disliked, target = map(str, random.choice(N_ITEMS, 5, replace=False))
-        cases.append(Case(index, str(index), liked, [disliked], [], [target]))
-    started, spec = time.perf_counter(), PoolSpec(retriever="semantic", size=250, index=kind)
+        cases.append(Example(index, str(index), liked, [disliked], [], [target]))
+    started, spec = time.perf_counter(), RetrieverSpec(retriever="semantic", size=250, index=kind)
     queries = taste_queries(catalog, vectors, spec.dislike_weight)
     retriever = NearestRetriever(catalog, VectorIndex(vectors, spec.index), queries)
     table = pool_table(spec, cases, catalog, retriever)

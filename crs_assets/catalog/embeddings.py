@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from crs_assets.catalog.hub import loading
 from crs_assets.progress import Progress, silent
+from crs_assets.settings.fields import Weights
 from crs_assets.storage.files import hash_of, write_atomically
 from crs_assets.storage.formats import Arrays
 from crs_assets.storage.home import cache_folder
-from crs_assets.study.fields import Weights
 
 Vectors = NDArray[np.float32]
 _TEXTS_PER_FILE = 256  # The most work that a killed run loses.

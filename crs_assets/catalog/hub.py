@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from crs_assets.errors import InputError
 from crs_assets.hardware import configure_libraries
-from crs_assets.study.fields import Weights
+from crs_assets.settings.fields import Weights
 
 
 @contextmanager

@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.spotting import Spotter
 from crs_assets.datasets.mentions import mentioned_ids
+from crs_assets.language.mention_detection import MentionDetector
 
 Record = dict[str, Any]
 
@@ -26,16 +26,16 @@ def dataset_files(
     conversations: Iterable[tuple[list[Record], list[Record]]],
     items: pl.DataFrame,
     catalog: Catalog,
-    spotter: Spotter,
+    detector: MentionDetector,
 ) -> Iterator[tuple[str, str]]:
-    dialogues = (_dialogue(*each, catalog, spotter) for each in conversations)
+    dialogues = (_dialogue(*each, catalog, detector) for each in conversations)
     yield "dialogues.jsonl", "".join(json.dumps(d, ensure_ascii=False) + "\n" for d in dialogues)
     yield "catalog.jsonl", items.drop("text").write_ndjson()
     yield "study.yaml", _STUDY.format(name=name[:50])
 
 
 def _dialogue(
-    messages: list[Record], ratings: list[Record], catalog: Catalog, spotter: Spotter
+    messages: list[Record], ratings: list[Record], catalog: Catalog, detector: MentionDetector
 ) -> Record:
     rated = {each["item_id"]: each["rating"] for each in ratings if each["item_id"]}
     last = next((message for message in reversed(messages) if "liked" in message), {})
@@ -50,20 +50,20 @@ def _dialogue(
     return {
         "id": messages[0]["conversation_id"],
         "messages": [
-            _message(message, catalog, spotter) for message in messages if message["content"]
+            _message(message, catalog, detector) for message in messages if message["content"]
         ],
         **{name: [i for i in items if i in catalog.position] for name, items in labels.items()},
     }
 
 
-def _message(message: Record, catalog: Catalog, spotter: Spotter) -> Record:
+def _message(message: Record, catalog: Catalog, detector: MentionDetector) -> Record:
     """Titles become @ids, so that the targets can be masked."""
     text, offered = (
         message["content"],
         [i for i in message.get("items", []) if i in catalog.position],
     )
     named = []
-    for start, end, items in reversed(spotter.spots(text)):
+    for start, end, items in reversed(detector.mentions(text)):
         named.append(item := next((each for each in items if each in offered), items[0]))
         if mentioned_ids(f"@{item}", [item]):
             text = f"{text[:start]}@{item}{text[end:]}"

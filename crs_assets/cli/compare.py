@@ -13,7 +13,7 @@ from crs_assets.cli.printing import console, plain_table, printable
 from crs_assets.defs.assets.cases import cases, cases_of
 from crs_assets.defs.assets.data import catalog, catalog_of
 from crs_assets.defs.assets.evaluate import rankings, scores
-from crs_assets.engine.lab import Lab
+from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Step
 from crs_assets.errors import InputError, suggestion
 from crs_assets.metrics.comparison import POWER, compare, require_same_cases
@@ -25,14 +25,14 @@ _TITLES_SHOWN = 3
 
 
 class _Run(NamedTuple):
-    lab: Lab
+    builder: Builder
     model: str
     pool: str
 
     def rows(self, step: Step, scoring: str) -> pl.DataFrame:
-        stamp = self.lab.fresh(step, self[1:])
+        stamp = self.builder.fresh(step, self[1:])
         assert stamp
-        table: pl.DataFrame = self.lab.read(step, self[1:], stamp)
+        table: pl.DataFrame = self.builder.read(step, self[1:], stamp)
         return table.filter(scoring=scoring)
 
 
@@ -53,16 +53,18 @@ class CompareCommand:
             raise InputError(
                 f"--metric: '{self.metric}' is not known. {suggestion(self.metric, known)}"
             )
-        lab = open_finished(self.study)
-        result = self._result(*self._runs(lab, open_finished(self.other) if self.other else lab))
+        builder = open_finished(self.study)
+        result = self._result(
+            *self._runs(builder, open_finished(self.other) if self.other else builder)
+        )
         if self.style == "json":
             print(json.dumps(result, ensure_ascii=False))
         else:
             _print(result)
 
-    def _runs(self, lab: Lab, other: Lab) -> tuple[_Run, _Run]:
+    def _runs(self, builder: Builder, other: Builder) -> tuple[_Run, _Run]:
         """Where there is a choice, the pool that both have and that the study features most."""
-        ours, theirs = self._named(lab, self.a), self._named(other, self.b)
+        ours, theirs = self._named(builder, self.a), self._named(other, self.b)
         pairs = [(a, b) for a in ours for b in theirs if a.pool == b.pool and a != b]
         if not pairs and len(ours) == len(theirs) == 1 and ours != theirs:
             return ours[0], theirs[0]
@@ -70,9 +72,9 @@ class CompareCommand:
             raise InputError("Name two different runs, each with its pool, as in MODEL:POOL.")
         return pairs[0]
 
-    def _named(self, lab: Lab, written: str) -> list[_Run]:
+    def _named(self, builder: Builder, written: str) -> list[_Run]:
         model, _, pool = re.sub("[@/+]", ":", written).partition(":")
-        pool, study, finished = pool or self.pool or "", lab.study, set(finished_runs(lab))
+        pool, study, finished = pool or self.pool or "", builder.study, set(finished_runs(builder))
         for name, known in ((model, study.models), (pool or next(iter(study.pools)), study.pools)):
             if name not in known:
                 raise InputError(f"'{name}' is not in {study.name}. {suggestion(name, known)}")
@@ -80,27 +82,27 @@ class CompareCommand:
         if not own or (pool and pool not in own):
             has = f"It has one on: {', '.join(own)}." if own else "Run the study first."
             raise InputError(f"'{model}' has no up-to-date run{pool and f' on {pool}'}. {has}")
-        return [_Run(lab, model, key) for key in ([pool] if pool else own)]
+        return [_Run(builder, model, key) for key in ([pool] if pool else own)]
 
     def _result(self, a: _Run, b: _Run) -> dict[str, Any]:
-        own, theirs = (cases_of(run.lab.view_of(cases)) for run in (a, b))
+        own, theirs = (cases_of(run.builder.view_of(cases)) for run in (a, b))
         require_same_cases(own, theirs)
         pools = a.pool, b.pool
-        rivals = [_Run(a.lab, *part) for part in finished_runs(a.lab) if part[1] in pools]
+        rivals = [_Run(a.builder, *part) for part in finished_runs(a.builder) if part[1] in pools]
         tables = [run.rows(scores, self.scoring) for run in dict.fromkeys([a, b, *rivals])]
         return {
             **{name: f"{run.model}:{run.pool}" for name, run in (("a", a), ("b", b))},
             **{"metric": self.metric, "scoring": self.scoring},
             **asdict(compare(tables, self.metric, own)),
             "cases": self._that_differ_most(a, b, *(t[self.metric] for t in tables[:2])),
-            "notice": a.lab.study.notice,
+            "notice": a.builder.study.notice,
         }
 
     def _that_differ_most(
         self, a: _Run, b: _Run, ours: pl.Series, theirs: pl.Series
     ) -> list[dict[str, Any]]:
         """As many for each side."""
-        view, gaps = a.lab.view_of(catalog, cases), (ours - theirs).fill_null(0).to_numpy()
+        view, gaps = a.builder.view_of(catalog, cases), (ours - theirs).fill_null(0).to_numpy()
         ends = (
             np.argsort(-each, kind="stable")[: min(self.n_shown, (each > 0).sum())]
             for each in (gaps, -gaps)

@@ -9,18 +9,18 @@ from crs_assets.chat.transcript import stored_conversations
 from crs_assets.cli.finished import build_whole, finished_runs, open_finished, refresh
 from crs_assets.cli.printing import console
 from crs_assets.defs.assets.cases import cases, cases_of
-from crs_assets.defs.assets.data import catalog, catalog_of, interactions, metadata, spotter_of
+from crs_assets.defs.assets.data import catalog, catalog_of, detector_of, interactions, metadata
 from crs_assets.defs.assets.evaluate import rankings
 from crs_assets.defs.assets.graph import steps_of
 from crs_assets.defs.assets.summaries import cells
-from crs_assets.engine.lab import Lab
+from crs_assets.engine.builder import Builder
 from crs_assets.errors import InputError
 from crs_assets.metrics.integrity import completeness
+from crs_assets.readers.spreadsheets import spreadsheet_csv
 from crs_assets.reporting import trec
 from crs_assets.storage.files import write_atomically
 from crs_assets.storage.formats import Table
 from crs_assets.storage.home import Home
-from crs_assets.storage.spreadsheets import spreadsheet_csv
 from crs_assets.study.loading import load_study
 
 _LISTING = ".exported"
@@ -28,20 +28,20 @@ _LISTING = ".exported"
 
 def export_command(reference: str, styles: Collection[str], out: Path | None, scoring: str) -> int:
     only_chats = set(styles) == {"chats"}
-    lab = (
-        Lab(load_study(reference), Home.from_environment())
+    builder = (
+        Builder(load_study(reference), Home.from_environment())
         if only_chats
         else open_finished(reference)
     )
-    folder = out or lab.home.data / "exports" / lab.study.name
+    folder = out or builder.home.data / "exports" / builder.study.name
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--out: {folder} is a file. Name a folder.")
-    if "chats" in styles and not any(stored_conversations(lab.home, lab.study.name)):
+    if "chats" in styles and not any(stored_conversations(builder.home, builder.study.name)):
         raise InputError(f"There are no conversations yet. Start with `crs chat {reference}`.")
-    if status := (build_whole(lab, interactions, metadata) if only_chats else refresh(lab)):
+    if status := (build_whole(builder, interactions, metadata) if only_chats else refresh(builder)):
         return status
     earlier, written = _exported_to(folder), set()
-    for name, content in _files(lab, styles, scoring):
+    for name, content in _files(builder, styles, scoring):
         write_atomically(folder / name, content, sync=False)
         written.add(name)
     # A run that the study no longer has must not stand beside the new qrels.
@@ -49,7 +49,7 @@ def export_command(reference: str, styles: Collection[str], out: Path | None, sc
         (folder / name).unlink(missing_ok=True)
     write_atomically(folder / _LISTING, "\n".join(sorted(earlier | written)).encode())
     console().print(f"Wrote {len(written)} files to {folder}")
-    if not only_chats and not (gaps := completeness(lab.gather(cells))).passed:
+    if not only_chats and not (gaps := completeness(builder.gather(cells))).passed:
         console(stderr=True).print(f"{gaps.summary} They are left out.", style="yellow")
     return 0
 
@@ -60,29 +60,29 @@ def _exported_to(folder: Path) -> set[str]:
     return {name for name in names if ".." not in Path(name).parts}
 
 
-def _files(lab: Lab, styles: Collection[str], scoring: str) -> Iterator[tuple[str, bytes]]:
+def _files(builder: Builder, styles: Collection[str], scoring: str) -> Iterator[tuple[str, bytes]]:
     if "trec" in styles:
-        yield from ((f"trec/{name}", text.encode()) for name, text in _trec_files(lab, scoring))
+        yield from ((f"trec/{name}", text.encode()) for name, text in _trec_files(builder, scoring))
     if "chats" in styles:
-        yield from ((f"chats/{name}", text.encode()) for name, text in _chat_files(lab))
-    for step in steps_of(lab.study) if {"csv", "parquet"} & set(styles) else ():
-        if isinstance(step.format, Table) and (rows := lab.gather(step)).height:
+        yield from ((f"chats/{name}", text.encode()) for name, text in _chat_files(builder))
+    for step in steps_of(builder.study) if {"csv", "parquet"} & set(styles) else ():
+        if isinstance(step.format, Table) and (rows := builder.gather(step)).height:
             if "csv" in styles:
                 yield f"csv/{step.name}.csv", spreadsheet_csv(rows)
             if "parquet" in styles:
                 yield f"parquet/{step.name}.parquet", step.format.encode(rows)[".parquet"]
 
 
-def _chat_files(lab: Lab) -> Iterator[tuple[str, str]]:
-    view, name = lab.view_of(catalog, metadata, interactions), lab.study.name
-    items, spotter = catalog_of(view), spotter_of(view)
+def _chat_files(builder: Builder) -> Iterator[tuple[str, str]]:
+    view, name = builder.view_of(catalog, metadata, interactions), builder.study.name
+    items, detector = catalog_of(view), detector_of(view)
     described = described_items(view.read(catalog), view.read(metadata))
-    return dataset_files(name, stored_conversations(lab.home, name), described, items, spotter)
+    return dataset_files(name, stored_conversations(builder.home, name), described, items, detector)
 
 
-def _trec_files(lab: Lab, scoring: str) -> Iterator[tuple[str, str]]:
-    view = lab.view_of(catalog, cases, rankings)
+def _trec_files(builder: Builder, scoring: str) -> Iterator[tuple[str, str]]:
+    view = builder.view_of(catalog, cases, rankings)
     yield "qrels.txt", trec.qrels(cases_of(view), catalog_of(view))
-    for part in finished_runs(lab):
+    for part in finished_runs(builder):
         name, lists = "+".join(part), view.read(rankings, part).filter(scoring=scoring)
         yield f"{name}.trec", trec.run(lists, cases_of(view), f"{name}+{scoring}")

@@ -7,7 +7,7 @@ import click
 
 from crs_assets.errors import InputError
 from crs_assets.study.loading import BUILT_IN, SAMPLE
-from crs_assets.study.model import schema_name
+from crs_assets.study.study import schema_name
 
 
 def init_command(folder: Path) -> None:

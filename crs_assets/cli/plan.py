@@ -11,7 +11,7 @@ from crs_assets.cli.printing import console, plain_table
 from crs_assets.defs.assets.cases import requests, reworder_of
 from crs_assets.defs.assets.graph import steps_of
 from crs_assets.defs.planning import PlannedCell, cells_to_run, estimates, groundwork_of, obstacles
-from crs_assets.engine.lab import Lab
+from crs_assets.engine.builder import Builder
 from crs_assets.engine.selection import Selection
 from crs_assets.errors import InputError
 from crs_assets.llm.asking import Estimate
@@ -19,37 +19,37 @@ from crs_assets.llm.budget import Budget, dollars
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import WHOLE
 from crs_assets.study.loading import load_study
-from crs_assets.study.model import temperature_key
+from crs_assets.study.study import temperature_key
 
 _HEADINGS = ("calls", "stored", "tokens in", "tokens out", "cost")
 
 
 def plan_command(reference: str, selection: Selection, style: str) -> int:
-    lab, log = Lab(load_study(reference), Home.from_environment()), console(stderr=True)
-    wanted = selection.wanted(lab.study, steps_of(lab.study))
-    if reworder_of(lab.study) and not lab.fresh(requests, WHOLE):
+    builder, log = Builder(load_study(reference), Home.from_environment()), console(stderr=True)
+    wanted = selection.wanted(builder.study, steps_of(builder.study))
+    if reworder_of(builder.study) and not builder.fresh(requests, WHOLE):
         raise InputError(
             "The prompts depend on the reworded requests, and a plan calls no model. Make those "
             f"first, at one call each and within `budget`: crs run {reference} --select requests"
         )
-    live = {ref: cell for ref, cell in cells_to_run(lab, wanted).items() if cell.is_live}
+    live = {ref: cell for ref, cell in cells_to_run(builder, wanted).items() if cell.is_live}
     for cell in live.values():
-        cell.live_model(lab.machine).check_price()
-    if status := build_parts(lab, groundwork_of(lab, live)):
+        cell.live_model(builder.machine).check_price()
+    if status := build_parts(builder, groundwork_of(builder, live)):
         return status
-    cells = cells_to_run(lab, wanted)
+    cells = cells_to_run(builder, wanted)
     shown = {"console": log, "transient": True, "disable": not log.is_terminal}
-    planned = list(track(estimates(lab, cells), "counting tokens", len(cells), **shown))  # type: ignore[arg-type]
+    planned = list(track(estimates(builder, cells), "counting tokens", len(cells), **shown))  # type: ignore[arg-type]
     if style == "json":
         print(json.dumps([_as_row(each) for each in planned]))
     else:
-        _print_plan(console(), lab, planned)
-    for warning in (*_too_long(planned), *obstacles(lab, cells.values())):
+        _print_plan(console(), builder, planned)
+    for warning in (*_too_long(planned), *obstacles(builder, cells.values())):
         (log if style == "json" else console()).print(f"! {warning}", style="yellow")
     return 0
 
 
-def _print_plan(out: Console, lab: Lab, planned: list[PlannedCell]) -> None:
+def _print_plan(out: Console, builder: Builder, planned: list[PlannedCell]) -> None:
     live = [each for each in planned if each.cell.is_live]
     total = Estimate.total([each.estimate for each in live])
     if live:
@@ -69,12 +69,12 @@ def _print_plan(out: Console, lab: Lab, planned: list[PlannedCell]) -> None:
     else:
         out.print("No calls are needed.")
     if untrained := [
-        key for key in lab.study.adapters_in_use if any(each.awaits == key for each in live)
+        key for key in builder.study.adapters_in_use if any(each.awaits == key for each in live)
     ]:
         out.print(f"The run first makes these adapters: {', '.join(untrained)}.")
     if free := [each.cell.model_key for each in planned if not each.cell.is_live]:
         out.print(f"{len(free)} cells need no model: those of {', '.join(dict.fromkeys(free))}.")
-    budget = Budget(lab.home, lab.study.name, lab.study.budget)
+    budget = Budget(builder.home, builder.study.name, builder.study.budget)
     if budget.cap is not None:
         may_stop = budget.spent + (total.cost or 0) > budget.cap
         ending = " The run may reach the budget and stop." if may_stop else ""

@@ -5,7 +5,7 @@ from pathlib import Path
 from crs_assets.cli.finished import open_finished, refresh
 from crs_assets.cli.printing import console
 from crs_assets.defs.assets import audit, cases, data, evaluate, report, retrieval
-from crs_assets.engine.lab import Lab
+from crs_assets.engine.builder import Builder
 from crs_assets.errors import InputError
 from crs_assets.reporting.case_browser import Browsed
 from crs_assets.reporting.page import report_page
@@ -13,21 +13,21 @@ from crs_assets.storage.files import write_atomically
 
 
 def report_command(reference: str, out: Path | None) -> int:
-    lab = open_finished(reference)
-    path = out or lab.home.reports / lab.study.name / "report.html"
+    builder = open_finished(reference)
+    path = out or builder.home.reports / builder.study.name / "report.html"
     if path.is_dir() or (path.exists() and path.suffix not in (".html", ".htm")):
         raise InputError(
             f"--out: {path} exists and is no HTML file. Name one, such as report.html."
         )
-    if status := refresh(lab):
+    if status := refresh(builder):
         return status
-    write_atomically(path, _page(lab).encode())
+    write_atomically(path, _page(builder).encode())
     console().print(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB)")
     return 0
 
 
-def _page(lab: Lab) -> str:
-    view = lab.view_of(*report.GATHERED, report.figures, data.catalog, cases.cases)
+def _page(builder: Builder) -> str:
+    view = builder.view_of(*report.GATHERED, report.figures, data.catalog, cases.cases)
     figures = {
         part[0]: stamp.skipped or view.read(report.figures, part)[".png"]
         for part, stamp in view.stamps(report.figures).items()
@@ -37,6 +37,6 @@ def _page(lab: Lab) -> str:
     browsed = Browsed(
         data.catalog_of(view),
         cases.cases_of(view),
-        *map(lab.gather, (*read, audit.case_flags, audit.misses)),
+        *map(builder.gather, (*read, audit.case_flags, audit.misses)),
     )
-    return report_page(report.results_of(view), figures, browsed, lab.gather(data.sources))
+    return report_page(report.results_of(view), figures, browsed, builder.gather(data.sources))

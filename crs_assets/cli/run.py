@@ -10,7 +10,7 @@ from crs_assets.cli.printing import console
 from crs_assets.cli.summary import print_summary
 from crs_assets.cli.watcher import ShellWatcher
 from crs_assets.defs.running import Outcome, run_study
-from crs_assets.engine.lab import Lab
+from crs_assets.engine.builder import Builder
 from crs_assets.engine.selection import Selection
 from crs_assets.errors import CrsError
 from crs_assets.storage.home import Home
@@ -18,14 +18,14 @@ from crs_assets.study.loading import load_study
 
 
 def run_command(reference: str, selection: Selection) -> int:
-    lab = Lab(load_study(reference), Home.from_environment())
+    builder = Builder(load_study(reference), Home.from_environment())
     log = console(stderr=True)
     watcher = ShellWatcher(log)
-    if lab.home.cluster_file.exists():  # So that the runs that were sent are cancelled.
+    if builder.home.cluster_file.exists():  # So that the runs that were sent are cancelled.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with watcher.bar:
-            outcome = run_study(reference, lab, selection, watcher)
+            outcome = run_study(reference, builder, selection, watcher)
     except KeyboardInterrupt:
         raise CrsError(
             "Interrupted. What was finished is kept, and the same command goes on."
@@ -35,7 +35,7 @@ def run_command(reference: str, selection: Selection) -> int:
         log.print(f"Materialised: {', '.join(counts)}.")
     elif outcome.succeeded:
         log.print("Everything is up to date.")
-    print_summary(console(), lab, reference, outcome)
+    print_summary(console(), builder, reference, outcome)
     return report_problems(log, outcome, watcher)
 
 

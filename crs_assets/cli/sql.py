@@ -10,9 +10,9 @@ from typing import Any
 import duckdb
 
 from crs_assets.errors import InputError
+from crs_assets.readers.spreadsheets import guarded
 from crs_assets.storage import warehouse
 from crs_assets.storage.home import Home
-from crs_assets.storage.spreadsheets import guarded
 
 _MOST_ROWS_SHOWN = 200
 

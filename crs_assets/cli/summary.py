@@ -13,7 +13,7 @@ from crs_assets.defs.assets.request_results import request_summary
 from crs_assets.defs.assets.stability import stability
 from crs_assets.defs.assets.summaries import cells, significance
 from crs_assets.defs.running import Outcome
-from crs_assets.engine.lab import Lab
+from crs_assets.engine.builder import Builder
 from crs_assets.llm.budget import Budget
 from crs_assets.metrics.audit import WEAK_POINTS
 from crs_assets.metrics.integrity import Finding
@@ -25,14 +25,14 @@ from crs_assets.storage.tables.crag import OUTCOMES
 _MOST_NAMED = 4
 
 
-def print_summary(out: Console, lab: Lab, reference: str, outcome: Outcome) -> None:
-    runs = lab.gather(leaderboard).filter(scoring="strict")
-    repeats = lab.gather(stability).filter(scoring="strict")
-    if runs.height and lab.study.is_by_turn:
-        _print_recalls(out, lab, runs)
+def print_summary(out: Console, builder: Builder, reference: str, outcome: Outcome) -> None:
+    runs = builder.gather(leaderboard).filter(scoring="strict")
+    repeats = builder.gather(stability).filter(scoring="strict")
+    if runs.height and builder.study.is_by_turn:
+        _print_recalls(out, builder, runs)
     elif runs.height:
-        _print_leaderboard(out, lab, runs)
-    _print_requests(out, lab.gather(request_summary))
+        _print_leaderboard(out, builder, runs)
+    _print_requests(out, builder.gather(request_summary))
     if repeats.height:
         out.print(
             f"\nJaccard distance between trials by temperature ({repeats['n_cases'][0]} cases)"
@@ -40,34 +40,36 @@ def print_summary(out: Console, lab: Lab, reference: str, outcome: Outcome) -> N
         distances = repeats.select("model", "temperature", shown=_rounded())
         out.print(_grid(distances.with_columns(column=pl.col("temperature").cast(pl.String))))
         out.print("Lists are cut to the pool, and two empty ones count as agreeing.")
-    if lab.study.notice and (runs.height or repeats.height):
-        out.print(f"\n{lab.study.notice}", style="yellow")
-    _print_failures_and_spending(out, lab, runs, repeats)
-    _print_crag_steps(out, lab.gather(crag_steps))
-    _print_skipped(out, lab.gather(cells).filter(status="skipped"))
+    if builder.study.notice and (runs.height or repeats.height):
+        out.print(f"\n{builder.study.notice}", style="yellow")
+    _print_failures_and_spending(out, builder, runs, repeats)
+    _print_crag_steps(out, builder.gather(crag_steps))
+    _print_skipped(out, builder.gather(cells).filter(status="skipped"))
     _print_findings(out, {k: v for k, v in outcome.findings.items() if k not in WEAK_POINTS})
     _print_audit(out, {k: v for k, v in outcome.findings.items() if k in WEAK_POINTS})
     if runs.height or repeats.height:
-        _print_next_steps(out, lab, reference)
+        _print_next_steps(out, builder, reference)
 
 
-def _print_leaderboard(out: Console, lab: Lab, runs: pl.DataFrame) -> None:
-    tests = lab.gather(significance)
+def _print_leaderboard(out: Console, builder: Builder, runs: pl.DataFrame) -> None:
+    tests = builder.gather(significance)
     rows = runs.join(tests, on=["model", "pool"], how="left", maintain_order="left")
     shown = pl.Series([starred("ndcg_10", "p_holm")(row).ljust(7) for row in rows.to_dicts()])
     rows = rows.with_columns(shown=shown, column="pool").sort(
         -pl.col("ndcg_10").max().over("model"), maintain_order=True
     )
-    out.print(f"\n{lab.study.name}: NDCG@10 by pool ({runs['n_cases'][0]} cases, strict scoring)")
-    out.print(_grid(rows, [pool for pool in lab.study.pools if pool in rows["pool"]]))
+    out.print(
+        f"\n{builder.study.name}: NDCG@10 by pool ({runs['n_cases'][0]} cases, strict scoring)"
+    )
+    out.print(_grid(rows, [pool for pool in builder.study.pools if pool in rows["pool"]]))
     if tests.height:
         baseline = f"{tests['baseline'][0]} on {tests['baseline_pool'][0]}"
         out.print(f"* better than {baseline} (Holm p < {ALPHA})")
 
 
-def _print_recalls(out: Console, lab: Lab, runs: pl.DataFrame) -> None:
+def _print_recalls(out: Console, builder: Builder, runs: pl.DataFrame) -> None:
     scope = f"{runs['n_cases'][0]} turns of {runs['n_dialogues'][0]} dialogues, strict scoring"
-    out.print(f"\n{lab.study.name}: Recall@1 / 10 / 50 ({scope})")
+    out.print(f"\n{builder.study.name}: Recall@1 / 10 / 50 ({scope})")
     table = plain_table()
     for heading in ("model", "pool", "all targets", "without repeats", "titles"):
         table.add_column(heading, overflow="fold")
@@ -104,12 +106,12 @@ def _grid(rows: pl.DataFrame, columns: list[str] | None = None) -> Table:
     return table
 
 
-def _print_failures_and_spending(out: Console, lab: Lab, *tables: pl.DataFrame) -> None:
+def _print_failures_and_spending(out: Console, builder: Builder, *tables: pl.DataFrame) -> None:
     if n_failed := sum(int(table["n_failed"].sum()) for table in tables):
         out.print(
             f"\n{n_failed} failed calls count as misses, as `max_failed` allows.", style="yellow"
         )
-    budget = Budget(lab.home, lab.study.name, lab.study.budget)
+    budget = Budget(builder.home, builder.study.name, builder.study.budget)
     if budget.spent:
         out.print(f"\nThis study has spent {budget.described}.")
 
@@ -145,15 +147,15 @@ def _print_audit(out: Console, findings: dict[str, Finding]) -> None:
         out.print(f"  ! {name}: {finding.summary}", style="yellow")
 
 
-def _print_next_steps(out: Console, lab: Lab, reference: str) -> None:
-    name = lab.study.name
-    out.print(f"\nTables and figures: {lab.home.reports / name}")
-    out.print(f"Warehouse:          {lab.home.warehouse}")
+def _print_next_steps(out: Console, builder: Builder, reference: str) -> None:
+    name = builder.study.name
+    out.print(f"\nTables and figures: {builder.home.reports / name}")
+    out.print(f"Warehouse:          {builder.home.warehouse}")
     out.print("\nTry next")
     out.print(f'  crs sql "SELECT model, pool, scoring, ndcg_10, hit_10 FROM {name}.leaderboard"')
     out.print(f"  crs report {shlex.quote(reference)}")
     out.print(f"  crs ui {shlex.quote(reference)}")
-    if lab.study.pipelines:
+    if builder.study.pipelines:
         out.print(f"  crs chat {shlex.quote(reference)}")
     if name == "demo":
         out.print("  crs run paper")

@@ -8,7 +8,7 @@ import polars as pl
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import is_any_named
-from crs_assets.datasets.cases import LABELS, MASK, Case, read_cases
+from crs_assets.components.queries import LABELS, MASK, Example, read_examples
 from crs_assets.datasets.mentions import written_out
 from crs_assets.errors import InputError
 from crs_assets.storage.tables.inputs import CASES
@@ -43,8 +43,10 @@ def training_table(
     return _numbered(_cases(dialogues, "train", catalog, by_turn, needs_likes=True))
 
 
-def training_cases(dialogues: pl.DataFrame, catalog: Catalog, by_turn: bool = False) -> list[Case]:
-    return read_cases(training_table(dialogues, catalog, by_turn))
+def training_cases(
+    dialogues: pl.DataFrame, catalog: Catalog, by_turn: bool = False
+) -> list[Example]:
+    return read_examples(training_table(dialogues, catalog, by_turn))
 
 
 def _numbered(cases: Iterator[Row]) -> pl.DataFrame:

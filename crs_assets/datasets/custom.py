@@ -13,7 +13,7 @@ from crs_assets.datasets.custom_dialogues import read_custom_dialogues
 from crs_assets.datasets.interactions import SplitFromLabels
 from crs_assets.datasets.protocol import Locate, dialogue_files, dialogues_table
 from crs_assets.errors import InputError
-from crs_assets.storage.records import Record, read_records
+from crs_assets.readers.records import Record, read_records
 from crs_assets.study.datasets import CustomSpec
 
 _ID = ("item_id", "id")

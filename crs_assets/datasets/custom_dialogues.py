@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.spotting import Spotter
-from crs_assets.datasets.cases import LABELS
+from crs_assets.components.queries import LABELS
 from crs_assets.datasets.mentions import labels_from_turns, whole_mentions
 from crs_assets.errors import suggestion
-from crs_assets.storage.reading import first_repeat
-from crs_assets.storage.records import Record, read_records
+from crs_assets.language.mention_detection import MentionDetector
+from crs_assets.readers.files import first_repeat
+from crs_assets.readers.records import Record, read_records
 
 _ID = ("dialogue_id", "id")
 _ROLES = {"user": "user", "seeker": "user", "assistant": "assistant", "recommender": "assistant"}
@@ -21,7 +21,7 @@ _SPLITS = {"test": "test", "train": "train"}
 def read_custom_dialogues(files: Mapping[str, Path], catalog: Catalog) -> Iterator[dict[str, Any]]:
     """`files` are by the split that their dialogues have unless they say otherwise."""
     places: dict[str, str] = {}
-    spotter = Spotter(catalog, {})
+    detector = MentionDetector(catalog, {})
     for split, path in files.items():
         for record in read_records(path, [_ID, ["messages"]]):
             if (dialogue_id := record.id(*_ID)) in places:
@@ -31,7 +31,7 @@ def read_custom_dialogues(files: Mapping[str, Path], catalog: Catalog) -> Iterat
             yield {
                 "dialogue_id": dialogue_id,
                 "split": own_split,
-                **_dialogue(record, catalog, spotter),
+                **_dialogue(record, catalog, detector),
             }
 
 
@@ -44,14 +44,14 @@ def known_ids(record: Record, catalog: Catalog, *names: str) -> list[str]:
     return items
 
 
-def _dialogue(record: Record, catalog: Catalog, spotter: Spotter) -> dict[str, Any]:
+def _dialogue(record: Record, catalog: Catalog, detector: MentionDetector) -> dict[str, Any]:
     _refuse_misspelt_labels(record)
     labels = {name: known_ids(record, catalog, name) for name in LABELS}
     turns = record.records("messages")
     messages = list(map(_message, turns))
     marked = [whole_mentions(message["content"], catalog.position) for message in messages]
     named = [
-        _named(turn, message["content"], ids, catalog, spotter)
+        _named(turn, message["content"], ids, catalog, detector)
         for turn, message, ids in zip(turns, messages, marked, strict=True)
     ]
     unknown = [f"unknown id {id}" for ids in marked for id in ids if id not in catalog.position]
@@ -74,11 +74,11 @@ def _message(turn: Record) -> dict[str, str]:
 
 
 def _named(
-    turn: Record, text: str, marked: list[str], catalog: Catalog, spotter: Spotter
+    turn: Record, text: str, marked: list[str], catalog: Catalog, detector: MentionDetector
 ) -> list[str]:
     """Its @ids, and its `items` or else the titles that it types out. No label has a say."""
     if turn.value("items") is None:
-        others = [spot.items[0] for spot in spotter.spots(text)]
+        others = [spot.items[0] for spot in detector.mentions(text)]
     else:
         others = known_ids(turn, catalog, "items")
     return [item for item in dict.fromkeys([*marked, *others]) if item in catalog.position]

@@ -10,15 +10,15 @@ from typing import Any
 import polars as pl
 
 from crs_assets.catalog.items import Catalog, catalog_table
-from crs_assets.catalog.linking import Linker
 from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
 from crs_assets.datasets.interactions import SplitFromLabels
 from crs_assets.datasets.mentions import labels_from_turns
 from crs_assets.datasets.protocol import Locate, dialogue_files, dialogues_table
 from crs_assets.datasets.redial import archived_metadata, read_titles
 from crs_assets.errors import InputError
+from crs_assets.language.linking import Linker
+from crs_assets.readers.files import Row, csv_rows
 from crs_assets.storage.files import hash_of
-from crs_assets.storage.reading import Row, csv_rows
 from crs_assets.study.datasets import InspiredSpec
 
 _COLUMNS = ["dialog_id", "speaker", "text", "movies", "expert_label", "second_label", "fine_label"]

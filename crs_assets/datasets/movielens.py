@@ -10,8 +10,8 @@ from crs_assets.catalog.titles import with_article_first
 from crs_assets.datasets.interactions import SplitFromLabels, with_targets_marked
 from crs_assets.datasets.protocol import dialogues_table
 from crs_assets.datasets.simulator import LIKED_FROM, simulate_dialogue
+from crs_assets.recommenders.trainable.recbole.models import package_file
 from crs_assets.study.datasets import MovieLensSpec
-from crs_assets.study.recbole_models import package_file
 
 _TEST_SHARE = 0.2
 _AGE_BANDS = {18: "under 18", 25: "18 to 24", 35: "25 to 34", 50: "35 to 49", 200: "50 or over"}

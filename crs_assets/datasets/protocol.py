@@ -7,9 +7,9 @@ from typing import Any, Protocol
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
+from crs_assets.settings.fields import SourceFile
 from crs_assets.storage.tables.inputs import DIALOGUES
 from crs_assets.study.datasets import CustomSpec, InspiredSpec, RedialSpec
-from crs_assets.study.fields import SourceFile
 
 Locate = Callable[[SourceFile], Path]
 

@@ -15,9 +15,9 @@ from crs_assets.datasets.interactions import drawn_validation, interactions_from
 from crs_assets.datasets.protocol import Locate, dialogue_files, dialogues_table
 from crs_assets.datasets.redial_dialogues import read_dialogues
 from crs_assets.errors import InputError
-from crs_assets.storage.reading import csv_rows, record_at
+from crs_assets.readers.files import csv_rows, record_at
+from crs_assets.settings.fields import SourceFile
 from crs_assets.study.datasets import RedialSpec
-from crs_assets.study.fields import SourceFile
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
-from crs_assets.datasets.cases import LABELS
+from crs_assets.components.queries import LABELS
 from crs_assets.datasets.mentions import MENTION, mentioned_ids
-from crs_assets.storage.reading import json_lines, record_at
+from crs_assets.readers.files import json_lines, record_at
 
 NO, YES, UNKNOWN = 0, 1, 2
 

@@ -8,12 +8,12 @@ from logging import Logger
 from crs_assets.defs.assets.cases import cases
 from crs_assets.defs.assets.graph import STEPS, steps_of
 from crs_assets.defs.assets.summaries import cells
-from crs_assets.engine.lab import Lab
-from crs_assets.engine.step import Ref, Step
+from crs_assets.engine.builder import Builder
+from crs_assets.engine.step import Node, Step
 from crs_assets.errors import CrsError
+from crs_assets.readers.files import parquet_columns
 from crs_assets.storage import warehouse
 from crs_assets.storage.formats import Table
-from crs_assets.storage.reading import parquet_columns
 from crs_assets.storage.store import WHOLE, Part, Stamp
 from crs_assets.storage.tables.ledger import declare_ledger
 from crs_assets.storage.views import declare_table, declared_views
@@ -36,8 +36,8 @@ class Watcher:
 
 @dataclass
 class Bench:
-    lab: Lab
-    only: Mapping[Ref, Stamp | None] | None = None
+    builder: Builder
+    only: Mapping[Node, Stamp | None] | None = None
     """The parts that the shell asks for, each with its stamp from before the command began.
 
     A run from the UI goes by its partitions.
@@ -48,7 +48,7 @@ class Bench:
         """The shell leaves out a part whose inputs were made again and came out the same."""
         if self.only is None or (step, part) not in self.only:
             return self.only is None
-        stamp = self.lab.fresh(step, part)
+        stamp = self.builder.fresh(step, part)
         return stamp is None or stamp != self.only[step, part]
 
     def materialize(self, step: Step, part: Part, log: Logger) -> Stamp | Exception:
@@ -65,7 +65,7 @@ class Bench:
         self.watcher.started(step, part)
         outcome: Stamp | Exception
         try:
-            outcome = self.lab.materialize(step, part, progress)
+            outcome = self.builder.materialize(step, part, progress)
         except OSError as error:
             outcome = CrsError(f"{error}. What was finished is kept; mend this and run it again.")
         except Exception as error:
@@ -78,37 +78,41 @@ class Bench:
     def _withdraw_what_follows(self, step: Step, part: Part) -> None:
         """Earlier scores must not stand beside the answers of a cell that has now failed."""
         for later in STEPS:
-            if later.axis.job and later.axis is step.axis and step in later.ancestors:
-                self.lab.shelf(later).remove(part)
+            if (
+                later.partitioning.job
+                and later.partitioning is step.partitioning
+                and step in later.ancestors
+            ):
+                self.builder.store(later).remove(part)
 
 
-def open_study(lab: Lab) -> list[str]:
+def open_study(builder: Builder) -> list[str]:
     """Make the warehouse show this study as its file now has it. Returns notes for the user."""
-    declared_views(lab.home)  # Before anything is removed from a home that is too new.
-    _drop_results_of_the_other_protocol(lab)
+    declared_views(builder.home)  # Before anything is removed from a home that is too new.
+    _drop_results_of_the_other_protocol(builder)
     for step in STEPS:
         if not step.outlives_its_entry:
-            lab.shelf(step).keep_only(step.axis.parts(lab.study))
-    for step in steps_of(lab.study):
+            builder.store(step).keep_only(step.partitioning.parts(builder.study))
+    for step in steps_of(builder.study):
         if isinstance(step.format, Table):
-            declare_table(lab.home, lab.study.name, step.format, lab.study.notice)
-    declare_ledger(lab.home)
-    return warehouse.publish(lab.home)
+            declare_table(builder.home, builder.study.name, step.format, builder.study.notice)
+    declare_ledger(builder.home)
+    return warehouse.publish(builder.home)
 
 
-def _drop_results_of_the_other_protocol(lab: Lab) -> None:
+def _drop_results_of_the_other_protocol(builder: Builder) -> None:
     """A stale cell keeps its rows until it runs again, and would stand beside the new ones."""
-    shelf = lab.shelf(cases)
-    if not shelf.stamp(WHOLE):
+    store = builder.store(cases)
+    if not store.stamp(WHOLE):
         return
-    turns = parquet_columns(shelf.path(WHOLE, ".parquet"), optional=["turn"])
-    if (turns.width > 0 and not turns["turn"].has_nulls()) != lab.study.is_by_turn:
+    turns = parquet_columns(store.path(WHOLE, ".parquet"), optional=["turn"])
+    if (turns.width > 0 and not turns["turn"].has_nulls()) != builder.study.is_by_turn:
         for step in reversed([step for step in STEPS if cases in (step, *step.ancestors)]):
             if not step.outlives_its_entry:
-                lab.shelf(step).keep_only([])
+                builder.store(step).keep_only([])
 
 
-def refresh_cells(lab: Lab) -> None:
+def refresh_cells(builder: Builder) -> None:
     """Once `cells` exists it is kept true, also by runs that do not reach the report."""
-    if lab.shelf(cells).stamp(WHOLE):
-        lab.materialize(cells, WHOLE)
+    if builder.store(cells).stamp(WHOLE):
+        builder.materialize(cells, WHOLE)

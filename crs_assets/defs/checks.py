@@ -14,15 +14,15 @@ from crs_assets.defs.assets.cases import cases, cases_of
 from crs_assets.defs.assets.data import catalog, catalog_of, dialogues, interactions, tmdb_matches
 from crs_assets.defs.assets.retrieval import pool_of, pools, prompts
 from crs_assets.defs.keys import asset_key
+from crs_assets.engine.builder import Builder
 from crs_assets.engine.code_version import source_version
-from crs_assets.engine.lab import Lab
 from crs_assets.engine.step import Step
 from crs_assets.engine.task import Task
 from crs_assets.metrics import integrity
 from crs_assets.metrics.audit import WEAK_POINTS
 from crs_assets.metrics.integrity import Finding
 from crs_assets.storage.files import hash_of
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 
 def known_items(task: Task) -> Finding:
@@ -89,8 +89,8 @@ class Check:
         name, asset, about = self.find.__name__, asset_key(study, self.step), getdoc(self.find)
         return dg.AssetCheckSpec(name, asset=asset, description=about, blocking=self.blocks)
 
-    def result(self, lab: Lab) -> dg.AssetCheckResult:
-        finding = self.find(view := lab.view_of(self.step, *self.also_reads))
+    def result(self, builder: Builder) -> dg.AssetCheckResult:
+        finding = self.find(view := builder.view_of(self.step, *self.also_reads))
         return dg.AssetCheckResult(
             check_name=self.find.__name__,
             passed=finding.passed,
@@ -102,13 +102,13 @@ class Check:
             },
         )
 
-    def last_finding(self, lab: Lab, instance: dg.DagsterInstance) -> Finding | None:
+    def last_finding(self, builder: Builder, instance: dg.DagsterInstance) -> Finding | None:
         """None unless the check has run on what is there now."""
-        record = instance.get_latest_asset_check_evaluation_record(self.key(lab.study))
+        record = instance.get_latest_asset_check_evaluation_record(self.key(builder.study))
         evaluation: Any = record and record.evaluation
         recorded = {name: each.value for name, each in getattr(evaluation, "metadata", {}).items()}
         if recorded.get("fingerprint") != self._fingerprint(
-            lab.view_of(self.step, *self.also_reads)
+            builder.view_of(self.step, *self.also_reads)
         ):
             return None
         return Finding(evaluation.description, recorded["offenders"])
@@ -144,6 +144,6 @@ def checks_of(study: Study, step: Step) -> Iterator[dg.AssetChecksDefinition]:
     )
     def run(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
         chosen = (check for check in own if check.key(study) in context.selected_asset_check_keys)
-        yield from (check.result(context.resources.bench.lab) for check in chosen)
+        yield from (check.result(context.resources.bench.builder) for check in chosen)
 
     yield run

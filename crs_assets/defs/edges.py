@@ -1,7 +1,7 @@
 """Which of the steps' inputs Dagster is told of."""
 
 from crs_assets.engine.step import Step
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 Parents = dict[Step, set[Step]]
 
@@ -27,16 +27,26 @@ def edges_of(
 
 def is_fitted_for(step: Step, parent: Step) -> bool:
     """Whether the parent is a baseline or an adapter, which the step makes if it is missing."""
-    is_fitted = parent.axis.job and not parent.axis.has_cells and parent.axis is not step.axis
+    is_fitted = (
+        parent.partitioning.job
+        and not parent.partitioning.has_cells
+        and parent.partitioning is not step.partitioning
+    )
     return bool(is_fitted) and step.stage != "report"
 
 
 def differ_in_partitions(step: Step, parent: Step) -> bool:
-    return bool(step.axis.job and parent.axis.job and step.axis is not parent.axis)
+    return bool(
+        step.partitioning.job
+        and parent.partitioning.job
+        and step.partitioning is not parent.partitioning
+    )
 
 
 def _inputs(study: Study, step: Step) -> set[Step]:
-    return {parent for part in step.axis.parts(study) for parent, _ in step.inputs(study, part)}
+    return {
+        parent for part in step.partitioning.parts(study) for parent, _ in step.inputs(study, part)
+    }
 
 
 def _behind(step: Step, parents: Parents) -> set[Step]:
@@ -44,5 +54,9 @@ def _behind(step: Step, parents: Parents) -> set[Step]:
 
     A path through a baseline or an adapter does not count, since the jobs of cells leave those out.
     """
-    kept = [parent for parent in parents[step] if parent.axis.has_cells or not parent.axis.job]
+    kept = [
+        parent
+        for parent in parents[step]
+        if parent.partitioning.has_cells or not parent.partitioning.job
+    ]
     return {a for parent in kept for a in parents[parent] | _behind(parent, parents)}

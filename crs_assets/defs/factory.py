@@ -10,12 +10,12 @@ from crs_assets.defs.assets.graph import steps_of
 from crs_assets.defs.bench import Bench
 from crs_assets.defs.edges import differ_in_partitions, edges_of, is_fitted_for
 from crs_assets.defs.keys import asset_key, partition_key, partitions, requested_parts
-from crs_assets.engine.step import Axis, Step
+from crs_assets.engine.step import Partitioning, Step
 from crs_assets.errors import CrsError
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.formats import Table
 from crs_assets.storage.store import Part, Stamp
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 
 def assets_of(
@@ -25,12 +25,17 @@ def assets_of(
     edges = edges_of(study, steps, shell_runs)
     specs = {step: _spec(study, step, edges[step]) for step in steps}
     return [
-        *(_whole_asset(study, step, specs[step]) for step in steps if not step.axis.job),
+        *(_whole_asset(study, step, specs[step]) for step in steps if not step.partitioning.job),
         *(
             _partitioned_assets(
-                study, axis, policy, {step: specs[step] for step in steps if step.axis is axis}
+                study,
+                partitioning,
+                policy,
+                {step: specs[step] for step in steps if step.partitioning is partitioning},
             )
-            for axis in dict.fromkeys(step.axis for step in steps if step.axis.job)
+            for partitioning in dict.fromkeys(
+                step.partitioning for step in steps if step.partitioning.job
+            )
         ),
     ]
 
@@ -46,13 +51,13 @@ def _whole_asset(study: Study, step: Step, spec: dg.AssetSpec) -> dg.AssetsDefin
     )
     def build(context: dg.AssetExecutionContext) -> dg.MaterializeResult[Any]:
         bench: Bench = context.resources.bench
-        parts = [part for part in step.axis.parts(study) if bench.includes(step, part)]
+        parts = [part for part in step.partitioning.parts(study) if bench.includes(step, part)]
         outcomes: dict[str, Any] = {}
         for part in parts:
             if _make_what_is_missing(context, step, part, outcomes):
                 outcomes[step.label(part)] = bench.materialize(step, part, context.log)
         _raise_failures(outcomes)
-        current = {part: bench.lab.fresh(step, part) for part in step.axis.parts(study)}
+        current = {part: bench.builder.fresh(step, part) for part in step.partitioning.parts(study)}
         stamps = {part: stamp for part, stamp in current.items() if stamp}
         version = hash_of([stamp.digest for stamp in stamps.values()])
         return dg.MaterializeResult(value=stamps, data_version=dg.DataVersion(version))
@@ -69,11 +74,13 @@ def _make_what_is_missing(
     """
     if context.resources.bench.only is not None:
         return True  # The shell has had its runs for those, and would only fail a second time.
-    lab, n_failures = context.resources.bench.lab, len(failures)
-    for needed, key in step.inputs(lab.study, part):
+    builder, n_failures = context.resources.bench.builder, len(failures)
+    for needed, key in step.inputs(builder.study, part):
         is_made_here = is_fitted_for(step, needed) or needed is step
-        if is_made_here and not lab.fresh(needed, key) and needed.label(key) not in failures:
-            chain = [each for each in steps_of(lab.study) if each.axis is needed.axis]
+        if is_made_here and not builder.fresh(needed, key) and needed.label(key) not in failures:
+            chain = [
+                each for each in steps_of(builder.study) if each.partitioning is needed.partitioning
+            ]
             for event in _materialize_chain(context, chain, key, failures):
                 context.log_event(event)
     return len(failures) == n_failures
@@ -94,12 +101,15 @@ def _materialize_chain(
 
 
 def _partitioned_assets(
-    study: Study, axis: Axis, policy: dg.BackfillPolicy, specs: dict[Step, dg.AssetSpec]
+    study: Study,
+    partitioning: Partitioning,
+    policy: dg.BackfillPolicy,
+    specs: dict[Step, dg.AssetSpec],
 ) -> dg.AssetsDefinition:
     """One op takes each partition through all its assets, so a failed one holds up no other."""
 
     @dg.multi_asset(
-        name=f"{study.name}__{axis.job}_cells",
+        name=f"{study.name}__{partitioning.job}_cells",
         specs=list(specs.values()),
         can_subset=True,
         backfill_policy=policy,
@@ -108,7 +118,7 @@ def _partitioned_assets(
     def build(context: dg.AssetExecutionContext) -> Iterator[dg.AssetMaterialization]:
         selected = [step for step, spec in specs.items() if spec.key in context.selected_asset_keys]
         failures: dict[str, Any] = {}
-        for part in requested_parts(study, axis, context.run.tags):
+        for part in requested_parts(study, partitioning, context.run.tags):
             yield from _materialize_chain(context, selected, part, failures)
         _raise_failures(failures)
 
@@ -125,8 +135,8 @@ def _spec(study: Study, step: Step, parents: list[Step]) -> dg.AssetSpec:
         kinds={"parquet", "duckdb"} if isinstance(step.format, Table) else {"python"},
         metadata=metadata.of_definition(study, step),
         code_version=step.code_version,
-        partitions_def=partitions(study, step.axis),
-        skippable=bool(step.axis.job),
+        partitions_def=partitions(study, step.partitioning),
+        skippable=bool(step.partitioning.job),
     )
 
 
@@ -138,9 +148,9 @@ def _dependency(study: Study, step: Step, parent: Step) -> dg.AssetDep:
 def _materialization(bench: Bench, step: Step, part: Part, stamp: Stamp) -> dg.AssetMaterialization:
     """An event of its own, where an output would give a whole range one version and one fate."""
     return dg.AssetMaterialization(
-        asset_key(bench.lab.study, step),
-        partition=partition_key(step.axis, part),
-        metadata=metadata.of_result(bench.lab, step, {part: stamp}),
+        asset_key(bench.builder.study, step),
+        partition=partition_key(step.partitioning, part),
+        metadata=metadata.of_result(bench.builder, step, {part: stamp}),
         tags={"dagster/data_version": stamp.digest},
     )
 

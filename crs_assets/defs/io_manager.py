@@ -8,7 +8,7 @@ import polars as pl
 from crs_assets.defs import metadata
 from crs_assets.defs.assets.graph import STEPS
 from crs_assets.defs.keys import parts_among
-from crs_assets.engine.lab import Lab, missing
+from crs_assets.engine.builder import Builder, missing
 from crs_assets.engine.step import Step
 from crs_assets.storage.formats import Table
 from crs_assets.storage.store import Part, Stamp
@@ -17,24 +17,28 @@ from crs_assets.storage.store import Part, Stamp
 class StoreIOManager(dg.IOManager):
     """Parts are written as each is finished, since Dagster calls here only after all of them."""
 
-    def __init__(self, lab: Lab) -> None:
-        self._lab = lab
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
 
     def handle_output(self, context: dg.OutputContext, obj: dict[Part, Stamp]) -> None:
-        context.add_output_metadata(metadata.of_result(self._lab, _step(context.asset_key), obj))
+        context.add_output_metadata(
+            metadata.of_result(self._builder, _step(context.asset_key), obj)
+        )
 
     def load_input(self, context: dg.InputContext) -> pl.DataFrame | dict[str, Any]:
         """A table as one frame; arrays and documents by the name of their part."""
-        step, lab = _step(context.asset_key), self._lab
-        parts = step.axis.parts(lab.study)
+        step, builder = _step(context.asset_key), self._builder
+        parts = step.partitioning.parts(builder.study)
         if context.has_asset_partitions:
-            parts = parts_among(lab.study, step.axis, list(context.asset_partition_keys))
+            parts = parts_among(
+                builder.study, step.partitioning, list(context.asset_partition_keys)
+            )
         values = {}
         for part in parts:
-            if (stamp := lab.fresh(step, part)) is None:
+            if (stamp := builder.fresh(step, part)) is None:
                 raise missing(step, part)
             if not stamp.skipped:
-                values["|".join(part)] = lab.read(step, part, stamp)
+                values["|".join(part)] = builder.read(step, part, stamp)
         if isinstance(step.format, Table):
             return pl.concat([step.format.frame([]), *values.values()])
         return values

@@ -14,11 +14,11 @@ from crs_assets.defs.factory import assets_of
 from crs_assets.defs.io_manager import StoreIOManager
 from crs_assets.defs.keys import asset_key
 from crs_assets.defs.sensor import report_sensor
-from crs_assets.engine.lab import Lab
+from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Step
 from crs_assets.storage.home import Home
 from crs_assets.study.loading import load_study
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 _JOBS = {
     "train": "Fit, tune or restore the chosen baselines.",
@@ -35,14 +35,14 @@ def definitions_of(reference: str) -> dg.Definitions:
 
     @dg.resource
     def bench(context: dg.InitResourceContext) -> Iterator[Bench]:
-        lab = Lab(study, home)
+        builder = Builder(study, home)
         with ExitStack() as during_the_run:
             if context.run and context.log:
                 during_the_run.enter_context(claiming(home, context.run.run_id))
-                for note in open_study(lab):
+                for note in open_study(builder):
                     context.log.warning(note)
-            during_the_run.callback(lab.machine.release)
-            yield Bench(lab)
+            during_the_run.callback(builder.machine.release)
+            yield Bench(builder)
 
     jobs = {name: job for name in _JOBS if (job := _job(study, name))}
     return dg.Definitions.merge(
@@ -58,7 +58,7 @@ def graph_of(
 ) -> dg.Definitions:
     @dg.io_manager(required_resource_keys={"bench"})
     def store(context: dg.InitResourceContext) -> StoreIOManager:
-        return StoreIOManager(context.resources.bench.lab)
+        return StoreIOManager(context.resources.bench.builder)
 
     # A run goes to one queue and one worker, so a cluster needs one for each partition.
     is_cluster = home.cluster_file.exists()
@@ -75,12 +75,14 @@ def graph_of(
 def _job(study: Study, name: str) -> Any:
     """A partitioned job includes the ancestors that it can, so that it runs from a clean start."""
     steps = steps_of(study)
-    chosen = {step for step in steps if name in (step.axis.job, step.stage)}
+    chosen = {step for step in steps if name in (step.partitioning.job, step.stage)}
     if not chosen:
         return None
-    if any(step.axis.has_cells for step in chosen):
+    if any(step.partitioning.has_cells for step in chosen):
         chosen |= {step for step in steps if step.stage == "retrieval"}
     if name != "report":
-        chosen |= {earlier for step in chosen for earlier in step.ancestors if not earlier.axis.job}
+        chosen |= {
+            earlier for step in chosen for earlier in step.ancestors if not earlier.partitioning.job
+        }
     keys = [asset_key(study, step) for step in steps if step in chosen]
     return dg.define_asset_job(name, dg.AssetSelection.assets(*keys), description=_JOBS[name])

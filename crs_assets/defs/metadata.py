@@ -7,11 +7,11 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
-from crs_assets.engine.lab import Lab
+from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import UNDIVIDED, Step
 from crs_assets.storage.formats import Table
 from crs_assets.storage.store import Part, Stamp
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 _PREVIEW_ROWS, _PREVIEW_ITEMS, _PREVIEW_LETTERS = 5, 3, 90
 _MARKDOWN = str.maketrans({mark: f"\\{mark}" for mark in "\\|*_`[]<>~&"} | {"\n": " ⏎ ", "\r": ""})
@@ -30,19 +30,21 @@ def of_definition(study: Study, step: Step) -> dict[str, Any]:
     }
 
 
-def of_result(lab: Lab, step: Step, stamps: Mapping[Part, Stamp]) -> dict[str, Any]:
+def of_result(builder: Builder, step: Step, stamps: Mapping[Part, Stamp]) -> dict[str, Any]:
     stored = {part: stamp for part, stamp in stamps.items() if not stamp.skipped}
-    values = {part: lab.read(step, part, stamp) for part, stamp in stored.items()}
+    values = {part: builder.read(step, part, stamp) for part, stamp in stored.items()}
     metadata: dict[str, Any] = _previews(step, values) if values else {}
     metadata["status"] = "done" if stored else "skipped"
     for part, stamp in stamps.items():
         if stamp.skipped:
-            is_only_part = step.axis.job or step.axis is UNDIVIDED
+            is_only_part = step.partitioning.job or step.partitioning is UNDIVIDED
             metadata["reason" if is_only_part else f"{part[0]} is skipped"] = stamp.skipped
     if isinstance(step.format, Table):
-        count = "dagster/partition_row_count" if step.axis.job else "dagster/row_count"
+        count = "dagster/partition_row_count" if step.partitioning.job else "dagster/row_count"
         metadata[count] = sum(stamp.rows or 0 for stamp in stored.values())
-    return metadata | {"folder": lab.shelf(step).folder.relative_to(lab.home.root).as_posix()}
+    return metadata | {
+        "folder": builder.store(step).folder.relative_to(builder.home.root).as_posix()
+    }
 
 
 def _previews(step: Step, values: dict[Part, Any]) -> dict[str, dg.MetadataValue[Any]]:

@@ -9,12 +9,12 @@ from crs_assets.defs.assets.answers import live_ranker_of
 from crs_assets.defs.assets.cases import cases_of
 from crs_assets.defs.assets.evaluate import responses, run_cell
 from crs_assets.defs.assets.stability import repeat_cell, stability_responses
-from crs_assets.engine.lab import Lab
-from crs_assets.engine.step import Ref
+from crs_assets.engine.builder import Builder
+from crs_assets.engine.step import Node
 from crs_assets.errors import InputError, Skipped
 from crs_assets.llm.asking import Estimate, Plan
-from crs_assets.ranking.cell import Cell
-from crs_assets.ranking.protocol import as_asked
+from crs_assets.recommenders.answers import as_asked
+from crs_assets.study.cells import Cell
 
 
 @dataclass(frozen=True)
@@ -25,24 +25,24 @@ class PlannedCell:
     """An adapter that is still to be made, so that no stored call can count."""
 
 
-def cells_to_run(lab: Lab, wanted: Collection[Ref]) -> dict[Ref, Cell]:
+def cells_to_run(builder: Builder, wanted: Collection[Node]) -> dict[Node, Cell]:
     """The cells whose answers are missing or stale."""
     return {
         (step, part): cell
         for step, cell_at in ((responses, run_cell), (stability_responses, repeat_cell))
-        for part in step.axis.parts(lab.study)
+        for part in step.partitioning.parts(builder.study)
         if (step, part) in wanted
-        and not (cell := cell_at(lab.study, part)).why_absent
-        and not lab.fresh(step, part)
+        and not (cell := cell_at(builder.study, part)).why_absent
+        and not builder.fresh(step, part)
     }
 
 
-def check_models(lab: Lab, wanted: Collection[Ref]) -> None:
-    if problems := obstacles(lab, cells_to_run(lab, wanted).values()):
+def check_models(builder: Builder, wanted: Collection[Node]) -> None:
+    if problems := obstacles(builder, cells_to_run(builder, wanted).values()):
         raise InputError("\n".join(problems))
 
 
-def obstacles(lab: Lab, cells: Collection[Cell]) -> list[str]:
+def obstacles(builder: Builder, cells: Collection[Cell]) -> list[str]:
     """A model that is in the ledger may need no call, and so neither its key nor its GPU.
 
     It is checked when a call turns out to be missing. On a cluster, its worker does that.
@@ -50,8 +50,8 @@ def obstacles(lab: Lab, cells: Collection[Cell]) -> list[str]:
     found: dict[str, list[str]] = defaultdict(list)
     for cell in cells:
         if cell.is_live and not any(cell.model_key in keys for keys in found.values()):
-            model = as_asked(cell.live_model(lab.machine), cell.repeats)
-            is_checked_later = model.series.has_begun or lab.home.cluster_file.exists()
+            model = as_asked(cell.live_model(builder.machine), cell.repeats)
+            is_checked_later = model.series.has_begun or builder.home.cluster_file.exists()
             check = model.check_price if is_checked_later else model.check_ready
             try:
                 check()
@@ -60,20 +60,20 @@ def obstacles(lab: Lab, cells: Collection[Cell]) -> list[str]:
     return [f"{', '.join(keys)}: {problem}" for problem, keys in found.items()]
 
 
-def groundwork_of(lab: Lab, cells: Collection[Ref]) -> list[Ref]:
+def groundwork_of(builder: Builder, cells: Collection[Node]) -> list[Node]:
     """What counting these cells' tokens takes. A plan trains no adapter."""
-    inputs = (ref for step, part in cells for ref in step.inputs(lab.study, part))
+    inputs = (ref for step, part in cells for ref in step.inputs(builder.study, part))
     return [ref for ref in inputs if ref[0] is not adapters]
 
 
-def estimates(lab: Lab, cells: dict[Ref, Cell]) -> Iterator[PlannedCell]:
+def estimates(builder: Builder, cells: dict[Node, Cell]) -> Iterator[PlannedCell]:
     """The prompts and the pools of the live cells must be in place."""
     counted: dict[str | None, set[str]] = {}
     for ref, cell in cells.items():
         if not cell.is_live:
             yield PlannedCell(cell, Estimate())
             continue
-        task = lab.view_of_inputs(*ref)
+        task = builder.view_of_inputs(*ref)
         try:
             chosen = cell.choose(cases_of(task))
         except Skipped:

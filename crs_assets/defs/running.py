@@ -19,9 +19,9 @@ from crs_assets.defs.keys import asset_key
 from crs_assets.defs.location import graph_of
 from crs_assets.defs.planning import check_models
 from crs_assets.defs.second_core import helping_with
-from crs_assets.engine.lab import Lab
+from crs_assets.engine.builder import Builder
 from crs_assets.engine.selection import Selection
-from crs_assets.engine.step import Ref, Step
+from crs_assets.engine.step import Node, Step
 from crs_assets.errors import InputError
 from crs_assets.metrics.integrity import Finding
 from crs_assets.storage.store import Stamp
@@ -31,7 +31,7 @@ from crs_assets.study.models import FusionSpec
 if TYPE_CHECKING:
     from crs_assets.defs.cluster.sending import Workers
 
-Stale = dict[Ref, Stamp | None]
+Stale = dict[Node, Stamp | None]
 # Two runs, since Dagster skips what follows a partitioned asset in a run that names no partition.
 _GROUNDWORK = {"prepare": ("data", "training"), "retrieve": ("content", "retrieval")}
 _JOBS = ("evaluate", "stability")
@@ -48,48 +48,48 @@ class Outcome:
     """Errors outside any part's own work, which the watcher has therefore not seen."""
 
 
-def run_study(reference: str, lab: Lab, selection: Selection, watcher: Watcher) -> Outcome:
-    steps = steps_of(lab.study)
-    wanted, rerun = selection.wanted(lab.study, steps), selection.to_rerun(lab.study, steps)
+def run_study(reference: str, builder: Builder, selection: Selection, watcher: Watcher) -> Outcome:
+    steps = steps_of(builder.study)
+    wanted, rerun = selection.wanted(builder.study, steps), selection.to_rerun(builder.study, steps)
     if rerun and not any(step in rerun for step, _ in wanted):
         raise InputError("--rerun: that asset is outside what the other options select.")
-    check_models(lab, wanted)
-    with _runner(lab, wanted, watcher) as runner:
-        if cluster := load_cluster(lab.home):
+    check_models(builder, wanted)
+    with _runner(builder, wanted, watcher) as runner:
+        if cluster := load_cluster(builder.home):
             from crs_assets.defs.cluster.sending import Workers
 
-            require_redis(lab.home, cluster)
-            runner.workers = Workers(reference, lab, runner.instance, watcher)
+            require_redis(builder.home, cluster)
+            runner.workers = Workers(reference, builder, runner.instance, watcher)
         for step, part in wanted:
             if step in rerun:
-                lab.mark_for_rerun(step, part)
-        refresh_cells(lab)
+                builder.mark_for_rerun(step, part)
+        refresh_cells(builder)
         runner.run_all()
     return runner.outcome
 
 
-def build(lab: Lab, wanted: set[Ref], watcher: Watcher) -> Outcome:
+def build(builder: Builder, wanted: set[Node], watcher: Watcher) -> Outcome:
     """The wanted parts must include all that they need."""
-    with _runner(lab, wanted, watcher) as runner:
+    with _runner(builder, wanted, watcher) as runner:
         runner.run_all()
     return runner.outcome
 
 
 @contextmanager
-def _runner(lab: Lab, wanted: set[Ref], watcher: Watcher) -> Iterator["_Runner"]:
-    outcome = Outcome(open_study(lab))
-    with open_instance(lab.home) as instance:
+def _runner(builder: Builder, wanted: set[Node], watcher: Watcher) -> Iterator["_Runner"]:
+    outcome = Outcome(open_study(builder))
+    with open_instance(builder.home) as instance:
         try:
-            yield _Runner(lab, wanted, instance, watcher, outcome)
+            yield _Runner(builder, wanted, instance, watcher, outcome)
         finally:
-            lab.machine.release()
-    refresh_cells(lab)
+            builder.machine.release()
+    refresh_cells(builder)
 
 
 @dataclass
 class _Runner:
-    lab: Lab
-    wanted: set[Ref]
+    builder: Builder
+    wanted: set[Node]
     instance: dg.DagsterInstance
     watcher: Watcher
     outcome: Outcome
@@ -113,7 +113,7 @@ class _Runner:
         if not (self.workers and self.workers.share_of(stale)):
             self.run(name, stale, stages)
         elif self.run(
-            name, {ref: old for ref, old in stale.items() if not ref[0].axis.job}, stages
+            name, {ref: old for ref, old in stale.items() if not ref[0].partitioning.job}, stages
         ):
             self.run(name, self._after_the_workers(self.stale(*stages)))
 
@@ -127,30 +127,34 @@ class _Runner:
     def run_cells_and_report(self) -> None:
         """A local model goes through both jobs before the next, so that it is loaded once."""
         stale = self._after_the_workers(self.stale(*_JOBS))
-        models = self.lab.study.models
+        models = self.builder.study.models
         local = [key for key, model in models.items() if model.is_local]
         fusions = {key for key, model in models.items() if isinstance(model, FusionSpec)}
         groups = [set(models) - {*local, *fusions}, *({key} for key in local), fusions]
-        report = {ref: self.lab.shelf(ref[0]).stamp(ref[1]) for ref in self._wanted_of("report")}
-        with helping_with(self.lab, stale, report):
+        report = {
+            ref: self.builder.store(ref[0]).stamp(ref[1]) for ref in self._wanted_of("report")
+        }
+        with helping_with(self.builder, stale, report):
             for group, job in product(groups, _JOBS):
                 chosen = [(s, part) for s, part in stale if s.stage == job and part[0] in group]
                 self.run(job, {ref: stale[ref] for ref in chosen})
-            self.lab.machine.release()
+            self.builder.machine.release()
             # What the helper has made is fresh by now, but Dagster has yet to hear of it.
             new = {
-                ref: old for ref, old in report.items() if not old or self.lab.fresh(*ref) != old
+                ref: old
+                for ref, old in report.items()
+                if not old or self.builder.fresh(*ref) != old
             }
             self.run("report", new, ("report",))
 
-    def _wanted_of(self, *stages: str) -> list[Ref]:
+    def _wanted_of(self, *stages: str) -> list[Node]:
         return [(step, part) for step, part in self.wanted if step.stage in stages]
 
     def stale(self, *stages: str) -> Stale:
         return {
-            (step, part): self.lab.shelf(step).stamp(part)
+            (step, part): self.builder.store(step).stamp(part)
             for step, part in self._wanted_of(*stages)
-            if not self.lab.fresh(step, part)
+            if not self.builder.fresh(step, part)
         }
 
     def run(self, name: str, stale: Stale, checked_stages: tuple[str, ...] = ()) -> bool:
@@ -159,25 +163,25 @@ class _Runner:
         due = [check for check in checks if self._is_due(check, stale)]
         succeeded = not (stale or due) or self._execute(name, stale, due)
         for check in checks:
-            if finding := check.last_finding(self.lab, self.instance):
+            if finding := check.last_finding(self.builder, self.instance):
                 self.outcome.findings[check.find.__name__] = finding
         return succeeded
 
     def _is_due(self, check: Check, stale: Stale) -> bool:
         if any(step is check.step for step, _ in stale):
             return True
-        finding = check.last_finding(self.lab, self.instance)
+        finding = check.last_finding(self.builder, self.instance)
         return finding is None or (check.blocks and not finding.passed)
 
     def _execute(self, name: str, stale: Stale, checks: list[Check]) -> bool:
-        study, steps = self.lab.study, self._steps_for(stale)
+        study, steps = self.builder.study, self._steps_for(stale)
         assets = dg.AssetSelection.assets(*(asset_key(study, step) for step in steps))
         checked = dg.AssetSelection.checks(*(check.key(study) for check in checks))
-        bench = dg.ResourceDefinition.hardcoded_resource(Bench(self.lab, stale, self.watcher))
+        bench = dg.ResourceDefinition.hardcoded_resource(Bench(self.builder, stale, self.watcher))
         job = dg.Definitions(jobs=[dg.define_asset_job(name, assets.without_checks() | checked)])
-        graph = graph_of(study, self.lab.home, bench, steps)
+        graph = graph_of(study, self.builder.home, bench, steps)
         resolved = dg.Definitions.merge(graph, job).resolve_job_def(name)
-        with claiming(self.lab.home, run_id := str(uuid4())):
+        with claiming(self.builder.home, run_id := str(uuid4())):
             result = resolved.execute_in_process(
                 _QUIET,
                 self.instance,
@@ -196,9 +200,9 @@ class _Runner:
         """
         steps = {step for step, _ in stale}
         earlier = {step for step, _ in self.wanted if any(step in s.ancestors for s in steps)}
-        jobs = {step.axis.job for step in steps} - {None}
-        between = {s for s in earlier if s.ancestors & steps and not s.axis.has_cells}
-        return steps | between | {step for step in earlier if step.axis.job in jobs}
+        jobs = {step.partitioning.job for step in steps} - {None}
+        between = {s for s in earlier if s.ancestors & steps and not s.partitioning.has_cells}
+        return steps | between | {step for step in earlier if step.partitioning.job in jobs}
 
 
 def _crashes(result: dg.ExecuteInProcessResult) -> Iterator[str]:

@@ -14,28 +14,32 @@ from unittest.mock import patch
 
 from crs_assets.defs.assets.graph import STEPS
 from crs_assets.defs.assets.report import tables
-from crs_assets.engine.lab import Lab
-from crs_assets.engine.step import Ref
+from crs_assets.engine.builder import Builder
+from crs_assets.engine.step import Node
 from crs_assets.hardware import collect_garbage_rarely
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import Part
 from crs_assets.study.live_models import LiveBase
-from crs_assets.study.model import Study
 from crs_assets.study.models import PythonSpec
+from crs_assets.study.study import Study
 
 _PARTS_WORTH_A_PROCESS = 100
 _THREAD_COUNTS = ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 @contextmanager
-def helping_with(lab: Lab, stale: Collection[Ref], report: Collection[Ref]) -> Iterator[None]:
+def helping_with(
+    builder: Builder, stale: Collection[Node], report: Collection[Node]
+) -> Iterator[None]:
     work = [
         (step.name, part)
-        for axis in reversed(dict.fromkeys(step.axis for step in STEPS if step.axis.has_cells))
-        for part in reversed(axis.parts(lab.study))
-        if not isinstance(lab.study.models[part[0]], LiveBase | PythonSpec)
+        for partitioning in reversed(
+            dict.fromkeys(step.partitioning for step in STEPS if step.partitioning.has_cells)
+        )
+        for part in reversed(partitioning.parts(builder.study))
+        if not isinstance(builder.study.models[part[0]], LiveBase | PythonSpec)
         for step in STEPS
-        if step.axis is axis and (step, part) in stale
+        if step.partitioning is partitioning and (step, part) in stale
     ]
     if len(work) < _PARTS_WORTH_A_PROCESS or (os.cpu_count() or 1) < 2:
         yield
@@ -45,11 +49,11 @@ def helping_with(lab: Lab, stale: Collection[Ref], report: Collection[Ref]) -> I
     summaries = [
         (step.name, part)
         for step in STEPS
-        for part in reversed(step.axis.parts(lab.study))
+        for part in reversed(step.partitioning.parts(builder.study))
         if (step, part) in report and step is not tables
     ]
     work += summaries if len(work) == len(stale) else []
-    helper = processes.Process(target=_build, args=(lab.study, lab.home, work))
+    helper = processes.Process(target=_build, args=(builder.study, builder.home, work))
     # The two have a core each, so further threads would only wait for one another.
     with patch.dict(os.environ, dict.fromkeys(_THREAD_COUNTS, "1")):
         helper.start()
@@ -63,9 +67,9 @@ def helping_with(lab: Lab, stale: Collection[Ref], report: Collection[Ref]) -> I
 def _build(study: Study, home: Home, work: list[tuple[str, Part]]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     collect_garbage_rarely()
-    lab, steps = Lab(study, home), {step.name: step for step in STEPS}
+    builder, steps = Builder(study, home), {step.name: step for step in STEPS}
     run = multiprocessing.parent_process()
     for name, part in work:
         if run and run.is_alive():
             with suppress(Exception):
-                lab.materialize(steps[name], part)
+                builder.materialize(steps[name], part)

@@ -5,7 +5,7 @@ from typing import Any
 import dagster as dg
 
 from crs_assets.defs.assets.graph import steps_of
-from crs_assets.engine.lab import Lab
+from crs_assets.engine.builder import Builder
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.home import Home
 from crs_assets.study.loading import load_study
@@ -17,7 +17,7 @@ def report_sensor(reference: str, home: Home, job: Any) -> dg.SensorDefinition:
     @dg.sensor(job=job, minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING)
     def refresh_report(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         """Refreshes the tables and figures once the cells have stopped changing."""
-        state = _state_of_stale_report(Lab(load_study(reference), home))
+        state = _state_of_stale_report(Builder(load_study(reference), home))
         if state is None:
             return dg.SensorResult(skip_reason="There is nothing new to report.", cursor="idle")
         if context.cursor == state:
@@ -29,11 +29,15 @@ def report_sensor(reference: str, home: Home, job: Any) -> dg.SensorDefinition:
     return refresh_report
 
 
-def _state_of_stale_report(lab: Lab) -> str | None:
+def _state_of_stale_report(builder: Builder) -> str | None:
     """A hash of the cells, if any has run and the report lags behind them."""
-    refs = [(step, part) for step in steps_of(lab.study) for part in step.axis.parts(lab.study)]
-    cells = [lab.fresh(step, part) for step, part in refs if step.axis.has_cells]
-    if not any(cells) or all(lab.fresh(*ref) for ref in refs if ref[0].stage == "report"):
+    refs = [
+        (step, part)
+        for step in steps_of(builder.study)
+        for part in step.partitioning.parts(builder.study)
+    ]
+    cells = [builder.fresh(step, part) for step, part in refs if step.partitioning.has_cells]
+    if not any(cells) or all(builder.fresh(*ref) for ref in refs if ref[0].stage == "report"):
         return None
-    inputs = [lab.fresh(*ref) for ref in refs if ref[0].stage != "report"]
+    inputs = [builder.fresh(*ref) for ref in refs if ref[0].stage != "report"]
     return hash_of([stamp and stamp.digest for stamp in inputs])

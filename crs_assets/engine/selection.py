@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from crs_assets.engine.step import Ref, Step
+from crs_assets.engine.step import Node, Step
 from crs_assets.errors import InputError, suggestion
 from crs_assets.storage.store import Part
-from crs_assets.study.model import Study, temperature_key
+from crs_assets.study.study import Study, temperature_key
 
 
 @dataclass(frozen=True)
@@ -20,14 +20,14 @@ class Selection:
     assets: str = ""
     rerun: Sequence[str] = ()
 
-    def wanted(self, study: Study, steps: Sequence[Step]) -> set[Ref]:
+    def wanted(self, study: Study, steps: Sequence[Step]) -> set[Node]:
         """The selected parts, and all that they cannot be made without."""
         self._validate(study)
         chosen = _named(self.assets, study, steps, "--select") if self.assets else set(steps)
         targets = [
             (step, part)
             for step in chosen
-            for part in step.axis.parts(study)
+            for part in step.partitioning.parts(study)
             if self._includes(study, step, part, is_named=bool(self.assets))
         ]
         if not chosen:
@@ -35,7 +35,11 @@ class Selection:
         if self.assets:  # A named summary is of little use without what it sums up.
             targets += self._summed_up(study, chosen)
         wanted = with_inputs(study, targets)
-        if self._has_filter and not self.assets and not any(s.axis.has_cells for s, _ in wanted):
+        if (
+            self._has_filter
+            and not self.assets
+            and not any(s.partitioning.has_cells for s, _ in wanted)
+        ):
             raise InputError("No cell has all of the chosen --model, --pool and --temperature.")
         return wanted
 
@@ -46,18 +50,18 @@ class Selection:
     def _has_filter(self) -> bool:
         return bool(self.models or self.pools or self.temperatures)
 
-    def _summed_up(self, study: Study, chosen: set[Step]) -> list[Ref]:
+    def _summed_up(self, study: Study, chosen: set[Step]) -> list[Node]:
         summaries = (named for named in chosen if named.stage == "report")
         earlier = {step for named in summaries for step in named.ancestors}
         return [
             (step, part)
             for step in earlier
-            for part in step.axis.parts(study)
+            for part in step.partitioning.parts(study)
             if self._includes(study, step, part, is_named=False)
         ]
 
     def _includes(self, study: Study, step: Step, part: Part, is_named: bool) -> bool:
-        keys = dict(zip(step.axis.dimensions, part, strict=True))
+        keys = dict(zip(step.partitioning.dimensions, part, strict=True))
         if "temperature" in keys and study.stability:
             keys["pool"] = study.stability.pool
         elif "model" in keys and self.temperatures:
@@ -71,7 +75,9 @@ class Selection:
         if any(name in keys and keep and keys[name] not in keep for name, keep in filters.items()):
             return False
         # Under a filter, the groundwork is done only as far as the chosen cells need it.
-        is_result = step.axis.has_cells or any(earlier.axis.has_cells for earlier in step.ancestors)
+        is_result = step.partitioning.has_cells or any(
+            earlier.partitioning.has_cells for earlier in step.ancestors
+        )
         is_of_chosen_pool = bool(self.pools) and "pool" in keys
         return bool(is_named or is_result or is_of_chosen_pool or not self._has_filter)
 
@@ -105,7 +111,7 @@ def _named(written: str, study: Study, steps: Sequence[Step], flag: str) -> set[
     return chosen
 
 
-def with_inputs(study: Study, targets: Iterable[Ref]) -> set[Ref]:
+def with_inputs(study: Study, targets: Iterable[Node]) -> set[Node]:
     wanted, waiting = set(targets), list(targets)
     while waiting:
         step, part = waiting.pop()

@@ -11,7 +11,7 @@ from crs_assets.engine.code_version import source_version
 from crs_assets.storage.formats import Format, Table
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import WHOLE, Part
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 if TYPE_CHECKING:
     from crs_assets.engine.task import Task
@@ -20,14 +20,14 @@ Build = Callable[["Task"], Any]
 Settings = Callable[[Study, Part], Any]
 Observe = Callable[[Study, Part, Home], Any]
 Pick = Callable[[Study, Part], Sequence[Part]]
-Ref = tuple["Step", Part]
+Node = tuple["Step", Part]
 _STAGES = {"cases": "data"} | dict.fromkeys(
     ("summaries", "audit", "crag", "request_results"), "report"
 )
 
 
 @dataclass(frozen=True, eq=False)
-class Axis:
+class Partitioning:
     """How an asset is divided. A table gets a column for each dimension that it declares."""
 
     dimensions: dict[str, Callable[[Study], Sequence[str]]]
@@ -43,14 +43,14 @@ class Axis:
         return list(product(*(keys(study) for keys in self.dimensions.values())))
 
 
-UNDIVIDED = Axis({"part": lambda study: WHOLE})
+UNDIVIDED = Partitioning({"part": lambda study: WHOLE})
 
 
 @dataclass(frozen=True)
 class Need:
     step: "Step"
     pick: Pick | None = None
-    """Which of its parts. By default the same part on the same axis, or else all of them."""
+    """Which of its parts. By default the same part on the same partitioning, or else all of them."""
     tolerates_gaps: bool = False
 
 
@@ -59,7 +59,7 @@ class Step:
     name: str
     build: Build
     format: Format[Any]
-    axis: Axis
+    partitioning: Partitioning
     needs: tuple[Need, ...]
     settings: Settings | None
     """All that `build` takes from the study. A change in it makes the part stale."""
@@ -100,9 +100,13 @@ class Step:
     def picked(self, need: Need, study: Study, part: Part) -> Sequence[Part]:
         if need.pick:
             return need.pick(study, part)
-        return [part] if need.step.axis is self.axis else need.step.axis.parts(study)
+        return (
+            [part]
+            if need.step.partitioning is self.partitioning
+            else need.step.partitioning.parts(study)
+        )
 
-    def inputs(self, study: Study, part: Part) -> dict[Ref, Need]:
+    def inputs(self, study: Study, part: Part) -> dict[Node, Need]:
         own = [Need(self, self.own_parts)] if self.own_parts else []
         return {
             (need.step, picked): need
@@ -111,14 +115,14 @@ class Step:
         }
 
     def label(self, part: Part) -> str:
-        is_whole = self.axis.dimensions.keys() == UNDIVIDED.dimensions.keys()
+        is_whole = self.partitioning.dimensions.keys() == UNDIVIDED.dimensions.keys()
         return self.name if is_whole else f"{self.name} {' × '.join(part)}"
 
 
 def step(
     format: Format[Any],
     *,
-    axis: Axis = UNDIVIDED,
+    partitioning: Partitioning = UNDIVIDED,
     needs: Sequence[Step | Need] = (),
     settings: Settings | None = None,
     observe: Observe | None = None,
@@ -129,7 +133,9 @@ def step(
     def declare(build: Build) -> Step:
         declared = tuple(need if isinstance(need, Need) else Need(need) for need in needs)
         rarer = outlives_its_entry, own_parts, version
-        return Step(build.__name__, build, format, axis, declared, settings, observe, *rarer)
+        return Step(
+            build.__name__, build, format, partitioning, declared, settings, observe, *rarer
+        )
 
     return declare
 

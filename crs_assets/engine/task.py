@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 
-from crs_assets.engine.step import Ref, Step
+from crs_assets.engine.step import Node, Step
 from crs_assets.progress import Progress
 from crs_assets.storage.formats import Table
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import Part, Stamp
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 if TYPE_CHECKING:
-    from crs_assets.engine.lab import Lab
+    from crs_assets.engine.builder import Builder
 
 Value = TypeVar("Value")
 
@@ -31,20 +31,20 @@ class Incomplete:
 class Task:
     """It can read only the inputs that its step declares, so none can escape the fingerprint."""
 
-    lab: "Lab"
+    builder: "Builder"
     part: Part
-    inputs: Mapping[Ref, Stamp | None]
+    inputs: Mapping[Node, Stamp | None]
     progress: Progress
     step: Step | None = None
     """The one that is being built, through which a part reads its `own_parts`."""
 
     @property
     def study(self) -> Study:
-        return self.lab.study
+        return self.builder.study
 
     @property
     def home(self) -> Home:
-        return self.lab.home
+        return self.builder.home
 
     def stamps(self, step: Step) -> dict[Part, Stamp | None]:
         """None for a part that is missing or stale."""
@@ -58,7 +58,7 @@ class Task:
             (part,) = self.stamps(step)
         stamp = self.inputs[step, part]
         assert stamp, "use gather for inputs that may have gaps"
-        return self.lab.read(step, part, stamp)
+        return self.builder.read(step, part, stamp)
 
     def read_own(self, part: Part) -> Any:
         assert self.step
@@ -73,4 +73,4 @@ class Task:
     def remember(self, name: str, sources: list[Step], make: Callable[[], Value]) -> Value:
         """Make a look-up from these inputs once, and not again for each cell."""
         stamps = [stamp for step in sources for stamp in self.stamps(step).values()]
-        return self.lab.remember((name, *(stamp and stamp.digest for stamp in stamps)), make)
+        return self.builder.remember((name, *(stamp and stamp.digest for stamp in stamps)), make)

@@ -8,11 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from crs_assets.errors import InputError
-from crs_assets.llm.budget import Budget
-from crs_assets.llm.ledger import Call, Series, keep_prompt, prompt_hash
-from crs_assets.llm.machine import Machine
-from crs_assets.llm.prompts import Messages
-from crs_assets.llm.protocol import (
+from crs_assets.llm.backend import (
     Backend,
     Order,
     Reply,
@@ -22,6 +18,10 @@ from crs_assets.llm.protocol import (
     too_long,
     total_cost,
 )
+from crs_assets.llm.budget import Budget
+from crs_assets.llm.ledger import Call, Series, keep_prompt, prompt_hash
+from crs_assets.llm.machine import Machine
+from crs_assets.llm.prompts import Messages
 from crs_assets.progress import Progress
 
 Prompt = Callable[[], Messages]

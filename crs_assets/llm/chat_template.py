@@ -7,7 +7,7 @@ from typing import Any
 from crs_assets.catalog.hub import loading
 from crs_assets.errors import InputError
 from crs_assets.llm.prompts import Messages
-from crs_assets.study.fields import Weights
+from crs_assets.settings.fields import Weights
 
 _PROBE = [{"role": "system", "content": "0a1b2c"}, {"role": "user", "content": "Hello"}]
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock
 
+from crs_assets.llm.backend import Reply, Sampling
 from crs_assets.llm.prompts import Messages
-from crs_assets.llm.protocol import Reply, Sampling
 from crs_assets.storage.files import hash_of, write_atomically
 from crs_assets.storage.home import Home
 from crs_assets.storage.journal import Journal

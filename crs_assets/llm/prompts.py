@@ -7,10 +7,10 @@ from typing import Any
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.cases import MASK
+from crs_assets.components.queries import MASK
 from crs_assets.datasets.protocol import Locate
 from crs_assets.errors import InputError
-from crs_assets.storage.reading import json_lines, record_at
+from crs_assets.readers.files import json_lines, record_at
 from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.storage.tables.inputs import PROMPTS
 from crs_assets.study.datasets import ArchivedPrompts

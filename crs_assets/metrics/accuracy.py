@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.cases import Case
+from crs_assets.components.queries import Example
 from crs_assets.storage.tables.common import CUTOFFS, LONGEST_LIST, TURN_CUTOFFS
 from crs_assets.storage.tables.results import OF_TURNS
 
@@ -46,7 +46,7 @@ def accuracy(
     return metrics
 
 
-def score(rankings: pl.DataFrame, cases: Sequence[Case], catalog: Catalog) -> pl.DataFrame:
+def score(rankings: pl.DataFrame, cases: Sequence[Example], catalog: Catalog) -> pl.DataFrame:
     """The metrics of each row of a rankings table, in its order."""
     rows = rankings["case_index"].to_numpy()
     targets, new = (target_grid(cases, catalog, only_new)[rows] for only_new in (False, True))
@@ -69,21 +69,21 @@ def oracle_ndcg(found: NDArray[np.int64], n_targets: NDArray[np.int64]) -> Numbe
     return accuracy(found[:, None] >= _RANKS, n_targets)["ndcg_10"]
 
 
-def mean_over_unnamed(values: Numbers, cases: Sequence[Case]) -> float | None:
+def mean_over_unnamed(values: Numbers, cases: Sequence[Example]) -> float | None:
     """Over the cases whose text names no target. `values` are in the order of the cases."""
     kept = values[[not case.names_target for case in cases]]
     return float(kept.mean()) if len(kept) else None
 
 
 def target_grid(
-    cases: Sequence[Case], catalog: Catalog, only_new: bool = False
+    cases: Sequence[Example], catalog: Catalog, only_new: bool = False
 ) -> NDArray[np.intp]:
     """The positions of each case's distinct targets, in the row of its index."""
     return _grid(tuple(cases), catalog, only_new)
 
 
 @lru_cache(maxsize=4)
-def _grid(cases: tuple[Case, ...], catalog: Catalog, only_new: bool) -> NDArray[np.intp]:
+def _grid(cases: tuple[Example, ...], catalog: Catalog, only_new: bool) -> NDArray[np.intp]:
     shape = max(case.index for case in cases) + 1, max(len(case.targets) for case in cases)
     grid, same = np.full(shape, NO_TARGET), catalog.scored_as
     for case in cases:

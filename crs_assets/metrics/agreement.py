@@ -7,7 +7,7 @@ import polars as pl
 
 from crs_assets.errors import Skipped
 from crs_assets.storage.tables.summaries import AGREEMENT
-from crs_assets.study.model import PublishedFigures, PublishedSpec
+from crs_assets.study.study import PublishedFigures, PublishedSpec
 
 
 def agreement_table(

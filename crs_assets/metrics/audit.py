@@ -9,7 +9,7 @@ import polars as pl
 
 from crs_assets.metrics.statistics import ALPHA
 from crs_assets.storage.tables.audit import AUDIT
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 _MOST_NAMED = 4
 _CLEAN = "See clean_leaderboard"

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.cases import Case
+from crs_assets.components.queries import Example
 from crs_assets.storage.tables.audit import CASE_FLAGS, FLAGS_OF_A_CASE
 
 _RAW_ID = re.compile(r"(?<![A-Za-z]@)(?<=@)\d{2,}")
@@ -16,7 +16,7 @@ _TURNS = re.compile(r"^(?:seeker|recommender): ", re.IGNORECASE | re.MULTILINE)
 
 
 def case_flags_table(
-    cases: Sequence[Case],
+    cases: Sequence[Example],
     dialogues: pl.DataFrame,
     prompts: pl.DataFrame,
     histories: Mapping[str, list[str]],
@@ -34,7 +34,7 @@ def case_flags_table(
     return CASE_FLAGS.frame(rows).with_columns(is_clean=~pl.any_horizontal(*FLAGS_OF_A_CASE))
 
 
-def _of_case(case: Case, named: list[list[str]], catalog: Catalog) -> dict[str, Any]:
+def _of_case(case: Example, named: list[list[str]], catalog: Catalog) -> dict[str, Any]:
     order = catalog.canonical(item for items in named for item in items)
     first_target = next((at for at, item in enumerate(order) if item in case.targets), len(order))
     return {

@@ -5,13 +5,13 @@ from typing import Any
 
 import polars as pl
 
-from crs_assets.datasets.cases import Case
+from crs_assets.components.queries import Example
 from crs_assets.metrics.leaderboard import mean_scores
 from crs_assets.storage.tables.audit import CLEAN_LEADERBOARD, CLEAN_METRICS, FLAGS_OF_A_CASE
 
 
 def clean_leaderboard_table(
-    scores: pl.DataFrame, flags: pl.DataFrame, cases: Sequence[Case]
+    scores: pl.DataFrame, flags: pl.DataFrame, cases: Sequence[Example]
 ) -> pl.DataFrame:
     keys = ["model", "pool", "scoring"]
     flagged = scores.select(*keys, "case_index", "n_targets", *CLEAN_METRICS).join(
@@ -31,7 +31,7 @@ def clean_leaderboard_table(
 
 
 def _means(
-    scores: pl.DataFrame, keys: list[str], cases: Sequence[Case]
+    scores: pl.DataFrame, keys: list[str], cases: Sequence[Example]
 ) -> Iterator[dict[Any, Any]]:
     for values, run in scores.group_by(keys, maintain_order=True):
         yield dict(zip(keys, values, strict=True)) | mean_scores(run, list(CLEAN_METRICS), cases)

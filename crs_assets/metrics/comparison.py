@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from crs_assets.datasets.cases import Case
+from crs_assets.components.queries import Example
 from crs_assets.errors import InputError
 from crs_assets.metrics.leaderboard import case_weights
 from crs_assets.metrics.statistics import ALPHA, holm, resampled_means, totals_by, wilcoxon_p
@@ -35,8 +35,8 @@ class Comparison:
     """The smallest true difference that a test at `ALPHA` would find with a chance of `POWER`."""
 
 
-def require_same_cases(ours: Sequence[Case], theirs: Sequence[Case]) -> None:
-    def identities(cases: Sequence[Case]) -> list[Any]:
+def require_same_cases(ours: Sequence[Example], theirs: Sequence[Example]) -> None:
+    def identities(cases: Sequence[Example]) -> list[Any]:
         return [(case.name, sorted(case.targets)) for case in cases]
 
     if (ours[0].turn is None) != (theirs[0].turn is None):
@@ -48,7 +48,7 @@ def require_same_cases(ours: Sequence[Case], theirs: Sequence[Case]) -> None:
         )
 
 
-def compare(runs: Sequence[pl.DataFrame], metric: str, cases: Sequence[Case]) -> Comparison:
+def compare(runs: Sequence[pl.DataFrame], metric: str, cases: Sequence[Example]) -> Comparison:
     """Of the first two runs' scores, corrected for every pair that one could have picked."""
     from scipy.stats import norm
 

@@ -8,11 +8,11 @@ import polars as pl
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import title_key
-from crs_assets.datasets.cases import Case
+from crs_assets.components.queries import Example
 from crs_assets.errors import Skipped
 from crs_assets.metrics.accuracy import score
 from crs_assets.metrics.stability import list_distances
-from crs_assets.ranking.fusion import fuse
+from crs_assets.recommenders.rankers.fusion import fuse
 from crs_assets.storage.tables.summaries import CONSENSUS
 
 SAMPLES = (1, 3, 5, 10)
@@ -20,7 +20,7 @@ _CELL = ["model", "temperature"]
 
 
 def consensus_table(
-    rankings: pl.DataFrame, responses: pl.DataFrame, cases: Sequence[Case], catalog: Catalog
+    rankings: pl.DataFrame, responses: pl.DataFrame, cases: Sequence[Example], catalog: Catalog
 ) -> pl.DataFrame:
     """A case's trials are dealt into groups, and each group's fused list counts as one trial."""
     strict = rankings.filter(scoring="strict")
@@ -46,7 +46,7 @@ def consensus_table(
 
 
 def _rows(
-    lists: pl.DataFrame, samples: int, cases: Sequence[Case], catalog: Catalog
+    lists: pl.DataFrame, samples: int, cases: Sequence[Example], catalog: Catalog
 ) -> list[dict[str, Any]]:
     grouped = lists.with_columns(pl.col("trial") // samples, weight=1.0)
     fused = grouped if samples == 1 else fuse(grouped, [*_CELL, "case_index", "trial"])

@@ -6,14 +6,14 @@ from typing import Any
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.cases import Case
+from crs_assets.components.queries import Example
 from crs_assets.metrics.accuracy import NO_TARGET, accuracy, relevance, target_grid
 from crs_assets.metrics.leaderboard import mean_scores
 from crs_assets.storage.tables.crag import CRAG_CUTOFFS, OUTCOMES
 
 
 def sweep_rows(
-    rankings: pl.DataFrame, cases: Sequence[Case], catalog: Catalog
+    rankings: pl.DataFrame, cases: Sequence[Example], catalog: Catalog
 ) -> Iterator[dict[str, Any]]:
     lists, targets = rankings.filter(scoring="strict")["item_ids"], target_grid(cases, catalog)
     cutoffs = [k for k in CRAG_CUTOFFS if k <= cases[0].depth]

@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.cases import Case
-from crs_assets.retrieval.pools import Pool
+from crs_assets.components.queries import Example
+from crs_assets.recommenders.pools import Pool
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def pool_size(pools: Mapping[str, Pool]) -> Finding:
     )
 
 
-def unmasked_targets(cases: Sequence[Case], prompts: pl.DataFrame, catalog: Catalog) -> Finding:
+def unmasked_targets(cases: Sequence[Example], prompts: pl.DataFrame, catalog: Catalog) -> Finding:
     """Finds a target's whole catalogue title, as a fault in masking would leave it."""
     texts = prompts.group_by("case_index").agg((pl.col("head") + pl.col("tail")).str.join("\n"))
     wording = dict(texts.rows())
@@ -132,7 +132,7 @@ def cell_name(cell: Mapping[str, object]) -> str:
     return f"{cell['model']} × {where}"
 
 
-def _is_full(pool: Pool, case: Case) -> bool:
+def _is_full(pool: Pool, case: Example) -> bool:
     members = pool.members(case).tolist()
     distinct_unseen = set(members) - set(pool.catalog.positions(case.known))
     return len(members) == len(distinct_unseen) == (pool.spec.size or max(len(members), 1))

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from crs_assets.catalog.titles import TOKEN
-from crs_assets.datasets.cases import Case
+from crs_assets.components.queries import Example
 from crs_assets.metrics.accuracy import Numbers, mean_over_unnamed
 from crs_assets.metrics.exposure import Exposure
 from crs_assets.metrics.statistics import means_with_intervals
@@ -19,7 +19,7 @@ def leaderboard_rows(
     rankings: pl.DataFrame,
     scores: pl.DataFrame,
     exposure: Exposure,
-    cases: Sequence[Case],
+    cases: Sequence[Example],
 ) -> pl.DataFrame:
     of_answers = _outcomes(responses) | _token_measures(responses)
     of_cases = {
@@ -45,7 +45,7 @@ def leaderboard_rows(
 
 
 def mean_scores(
-    scores: pl.DataFrame, metrics: Sequence[str], cases: Sequence[Case]
+    scores: pl.DataFrame, metrics: Sequence[str], cases: Sequence[Example]
 ) -> dict[str, float | None]:
     """With intervals that resample dialogues. `scores` has a row for each of the cases."""
     if cases[0].turn is None:
@@ -57,7 +57,7 @@ def mean_scores(
     return means_with_intervals(scores.select(metrics), dialogues, weights)
 
 
-def case_weights(scores: pl.DataFrame, metric: str, cases: Sequence[Case]) -> Numbers:
+def case_weights(scores: pl.DataFrame, metric: str, cases: Sequence[Example]) -> Numbers:
     """Under the next-turn protocol, recall is a mean over targets."""
     if cases[0].turn is None or not metric.startswith("recall"):
         return np.ones(scores.height)

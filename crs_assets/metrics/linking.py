@@ -5,27 +5,27 @@ from typing import Any
 
 import polars as pl
 
-from crs_assets.catalog.attitudes import Attitudes, attitudes_in
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.spotting import Spotter
 from crs_assets.catalog.titles import split_year
-from crs_assets.datasets.cases import Case
+from crs_assets.components.queries import Example
+from crs_assets.language.mention_detection import MentionDetector
+from crs_assets.language.sentiment import Attitudes, attitudes_in
 from crs_assets.metrics.crag import steps_taken
 from crs_assets.storage.tables.crag import LINKING
 
 
 def linking_table(
     responses: Mapping[str, pl.DataFrame],
-    cases: Sequence[Case],
+    cases: Sequence[Example],
     dialogues: pl.DataFrame,
     catalog: Catalog,
-    spotter: Spotter,
+    detector: MentionDetector,
 ) -> pl.DataFrame:
     """`responses` are those of a model that links, by its name."""
     last = list({case.dialogue_id: case for case in cases}.values())
     linked = {
-        ("rules", "as given"): [attitudes_in(case.messages, spotter) for case in last],
-        ("rules", "as typed"): [attitudes_in(_as_typed(case, catalog), spotter) for case in last],
+        ("rules", "as given"): [attitudes_in(case.messages, detector) for case in last],
+        ("rules", "as typed"): [attitudes_in(_as_typed(case, catalog), detector) for case in last],
         **{(name, "as given"): _linked_by(own, last) for name, own in responses.items()},
     }
     truth = list(_true_attitudes(last, dialogues, catalog))
@@ -37,7 +37,7 @@ def linking_table(
     )
 
 
-def _as_typed(case: Case, catalog: Catalog) -> list[dict[str, str]]:
+def _as_typed(case: Example, catalog: Catalog) -> list[dict[str, str]]:
     """Datasets write titles out in full, which flatters any linker."""
     messages = case.messages
     for title in sorted(map(catalog.title, case.mentioned), key=len, reverse=True):
@@ -46,7 +46,7 @@ def _as_typed(case: Case, catalog: Catalog) -> list[dict[str, str]]:
     return messages
 
 
-def _linked_by(responses: pl.DataFrame, cases: Sequence[Case]) -> list[Attitudes]:
+def _linked_by(responses: pl.DataFrame, cases: Sequence[Example]) -> list[Attitudes]:
     found: dict[int, Attitudes] = {case.index: {} for case in cases}
     steps = steps_taken(responses).filter(pl.col("step").is_in(["link", "match"]))
     for index, items, values in steps["case_index", "item_ids", "values"].rows():
@@ -55,7 +55,7 @@ def _linked_by(responses: pl.DataFrame, cases: Sequence[Case]) -> list[Attitudes
 
 
 def _true_attitudes(
-    cases: Sequence[Case], dialogues: pl.DataFrame, catalog: Catalog
+    cases: Sequence[Example], dialogues: pl.DataFrame, catalog: Catalog
 ) -> Iterator[Attitudes]:
     """1, -1, or 0 for an item without a label."""
     labelled = {row["dialogue_id"]: row for row in dialogues.filter(split="test").to_dicts()}

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from crs_assets.catalog.titles import TOKEN
 from crs_assets.metrics.accuracy import NO_TARGET, target_grid
-from crs_assets.retrieval.pools import Pool
+from crs_assets.recommenders.pools import Pool
 from crs_assets.storage.tables.audit import CAUSES
 from crs_assets.storage.tables.common import LIST_LENGTH
 

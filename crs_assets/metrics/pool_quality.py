@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.cases import Case
+from crs_assets.components.queries import Example
+from crs_assets.components.retriever import Retriever
 from crs_assets.metrics.accuracy import NO_TARGET, mean_over_unnamed, oracle_ndcg, target_grid
-from crs_assets.retrieval.pools import Pool
-from crs_assets.retrieval.protocol import Retriever
+from crs_assets.recommenders.pools import Pool
 
 SIZES = (10, 25, 50, 100, 250, 500, 1000)
 
@@ -33,7 +33,7 @@ def measure_pool(pool: Pool) -> dict[str, Any]:
 
 
 def recall_by_size(
-    retriever: Retriever, cases: Sequence[Case], catalog: Catalog
+    retriever: Retriever, cases: Sequence[Example], catalog: Catalog
 ) -> list[dict[str, Any]]:
     sizes = [size for size in SIZES if size < len(catalog.ids)] or [len(catalog.ids)]
     grid, recalls, found = target_grid(cases, catalog), [], retriever.retrieve(cases, sizes[-1])

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from crs_assets.retrieval.pools import Pool
+from crs_assets.recommenders.pools import Pool
 
 _MOST_BANDS = 10
 

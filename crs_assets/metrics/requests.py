@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.cases import Case
+from crs_assets.components.queries import Example
 from crs_assets.metrics.statistics import means_with_intervals
 from crs_assets.requests.dataset import WITH_HISTORY
 from crs_assets.storage.tables.requests import (
@@ -23,7 +23,7 @@ _CARRIED = ("request_id", "user_id", "kind", "n_conditions", *PERSON)
 
 
 def request_scores_table(
-    rankings: pl.DataFrame, cases: Sequence[Case], requests: pl.DataFrame, catalog: Catalog
+    rankings: pl.DataFrame, cases: Sequence[Example], requests: pl.DataFrame, catalog: Catalog
 ) -> pl.DataFrame:
     same = catalog.scored_as
     known: dict[str, Any] = {

@@ -5,14 +5,16 @@ from typing import Any
 
 import polars as pl
 
-from crs_assets.datasets.cases import Case
+from crs_assets.components.queries import Example
 from crs_assets.errors import InputError, Skipped
 from crs_assets.metrics.statistics import holm, totals_by, wilcoxon_p
 from crs_assets.storage.tables.summaries import SIGNIFICANCE
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 
-def significance_table(study: Study, scores: pl.DataFrame, cases: Sequence[Case]) -> pl.DataFrame:
+def significance_table(
+    study: Study, scores: pl.DataFrame, cases: Sequence[Example]
+) -> pl.DataFrame:
     if (test := study.significance) is None:
         raise Skipped("The study has no `significance` section.")
     runs = scores.filter(scoring="strict").partition_by("model", "pool", as_dict=True)
@@ -37,7 +39,7 @@ def significance_table(study: Study, scores: pl.DataFrame, cases: Sequence[Case]
 
 
 def _tests(
-    family: dict[str, pl.DataFrame], baseline: pl.DataFrame | None, cases: Sequence[Case]
+    family: dict[str, pl.DataFrame], baseline: pl.DataFrame | None, cases: Sequence[Example]
 ) -> dict[str, dict[str, Any]]:
     if baseline is None:
         return {}
@@ -46,7 +48,7 @@ def _tests(
     return {key: rows[key] | {"p_holm": p} for key, p in zip(rows, corrected, strict=True)}
 
 
-def _compare(run: pl.DataFrame, baseline: pl.DataFrame, cases: Sequence[Case]) -> dict[str, Any]:
+def _compare(run: pl.DataFrame, baseline: pl.DataFrame, cases: Sequence[Example]) -> dict[str, Any]:
     """The turns of one dialogue are not independent, so the test is of each dialogue's sum."""
     if not run["case_index"].equals(baseline["case_index"]):
         raise InputError("Runs over different cases cannot be compared.")

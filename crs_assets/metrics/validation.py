@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from crs_assets.baselines.training_data import Judge, TrainingData
-from crs_assets.datasets.cases import validation_cases
+from crs_assets.components.queries import validation_cases
+from crs_assets.components.retriever import Scorer
+from crs_assets.components.training_data import Judge, TrainingData
 from crs_assets.metrics.accuracy import score
-from crs_assets.retrieval.protocol import Scorer
-from crs_assets.retrieval.ranks import ScoringRetriever
+from crs_assets.recommenders.ranks import ScoringRetriever
 from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.storage.tables.results import RANKINGS
 

@@ -9,15 +9,15 @@ import yaml
 from pydantic import Field, ValidationError
 
 from crs_assets.errors import InputError
+from crs_assets.settings.document import read_document
+from crs_assets.settings.fields import Amount, Key, Pretrained, Section
 from crs_assets.storage import versions
 from crs_assets.storage.formats import Encoded
-from crs_assets.study.document import read_document
-from crs_assets.study.fields import Amount, Key, Pretrained, Section
 from crs_assets.study.live_models import ServedBase
-from crs_assets.study.model import SchemaName
 from crs_assets.study.models import ModelSpec
 from crs_assets.study.pipelines import PipelineSpec
-from crs_assets.study.pools import PoolSpec
+from crs_assets.study.pools import RetrieverSpec
+from crs_assets.study.study import SchemaName
 
 SETTINGS, CARD = "/pipeline.yaml", "/README.md"
 CATALOG, METADATA, INTERACTIONS = "/catalog.parquet", "/metadata.parquet", "/interactions.parquet"
@@ -49,7 +49,7 @@ class Blueprint(Section):
     is_by_turn: bool = False
     pipeline: PipelineSpec
     models: dict[Key, ModelSpec] = Field(default={})
-    pools: dict[Key, PoolSpec]
+    pools: dict[Key, RetrieverSpec]
     hybrid_encoder: Pretrained | None = None
     files: list[str]
 

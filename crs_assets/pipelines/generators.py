@@ -6,8 +6,8 @@ from itertools import dropwhile, groupby
 
 from crs_assets.catalog.titles import listed
 from crs_assets.errors import CrsError
+from crs_assets.llm.backend import Sampling, Watch
 from crs_assets.llm.prompts import Messages
-from crs_assets.llm.protocol import Sampling, Watch
 from crs_assets.pipelines.interfaces import SLOT, Conversation, Recommendation
 from crs_assets.pipelines.parts import Parts
 from crs_assets.progress import silent
@@ -88,7 +88,7 @@ class ModelGenerator:
                 raise CrsError(f"'{key}' failed. {reply.error}")
             return reply.text or ""
 
-        return self.parts.desk.stream(work)
+        return self.parts.thread.stream(work)
 
     def prompt(self, messages: Conversation, offered: Sequence[Recommendation]) -> Messages:
         """The task ends the seeker's last turn, where a small model heeds it best."""

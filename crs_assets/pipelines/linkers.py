@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from crs_assets.catalog.attitudes import Attitudes, attitudes_in
 from crs_assets.errors import CrsError
+from crs_assets.language.sentiment import Attitudes, attitudes_in
+from crs_assets.llm.chains import Chain, asking
 from crs_assets.pipelines.interfaces import Conversation
 from crs_assets.pipelines.parts import Parts
 from crs_assets.progress import silent
-from crs_assets.ranking.trails import Trail, asking
 from crs_assets.study.pipelines import PipelineSpec
 
 
@@ -17,7 +17,7 @@ class RuleLinker:
     spec: PipelineSpec
 
     def link(self, messages: Conversation) -> Attitudes:
-        return attitudes_in(messages, self.parts.spotter, self.spec.unstated_attitude)
+        return attitudes_in(messages, self.parts.detector, self.spec.unstated_attitude)
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,9 @@ class ModelLinker:
     spec: PipelineSpec
 
     def link(self, messages: Conversation) -> Attitudes:
-        trail = Trail([{key: each[key] for key in ("role", "content")} for each in messages])
+        chain = Chain([{key: each[key] for key in ("role", "content")} for each in messages])
         ask = asking(self.parts.live_model(self.spec.linker), silent)
-        (found,) = self.parts.desk.run(lambda: self.parts.matcher.link([trail], ask))
-        if trail.error:
-            raise CrsError(f"'{self.spec.linker}' failed at {trail.error}")
+        (found,) = self.parts.thread.run(lambda: self.parts.matcher.link([chain], ask))
+        if chain.error:
+            raise CrsError(f"'{self.spec.linker}' failed at {chain.error}")
         return found

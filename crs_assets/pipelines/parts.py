@@ -10,43 +10,43 @@ from zipfile import BadZipFile
 import numpy as np
 import polars as pl
 
-from crs_assets.baselines.atomic_files import SUFFIXES
-from crs_assets.baselines.checkpoint import Checkpoint
-from crs_assets.baselines.collaborative_signals import CollaborativeSignals
-from crs_assets.baselines.content_signals import ContentSignals
-from crs_assets.baselines.fitting import load_scorer
-from crs_assets.baselines.hybrid import Hybrid
-from crs_assets.baselines.linear import Linear
-from crs_assets.baselines.training_data import TrainingData
 from crs_assets.catalog.embeddings import Encoder
 from crs_assets.catalog.graph import Graph, graph_table
 from crs_assets.catalog.items import Catalog, described_items
-from crs_assets.catalog.spotting import Spotter
-from crs_assets.datasets.cases import Case
+from crs_assets.components.checkpoint import Checkpoint
+from crs_assets.components.queries import Example
+from crs_assets.components.retriever import Retriever, Scorer
+from crs_assets.components.training_data import TrainingData
 from crs_assets.errors import InputError
+from crs_assets.language.bm25 import Bm25
+from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.llm.asking import LiveModel
+from crs_assets.llm.backend import Sampling
 from crs_assets.llm.budget import Budget
-from crs_assets.llm.protocol import Sampling
 from crs_assets.llm.registry import open_backend
 from crs_assets.pipelines import folder as files
-from crs_assets.pipelines.desk import Desk, desk_of
 from crs_assets.pipelines.folder import Blueprint
-from crs_assets.ranking.crag import Collaborative
-from crs_assets.ranking.crag_linking import TitleMatcher
-from crs_assets.retrieval.by_graph import GraphRetriever
-from crs_assets.retrieval.lexical import Bm25
-from crs_assets.retrieval.own import OwnClass
-from crs_assets.retrieval.protocol import Retriever, Scorer
-from crs_assets.retrieval.ranks import best
-from crs_assets.retrieval.reading import item_documents
-from crs_assets.retrieval.registry import by_vectors
+from crs_assets.pipelines.model_thread import ModelThread, model_thread
+from crs_assets.readers.files import parquet_columns
+from crs_assets.recommenders.passages import item_documents
+from crs_assets.recommenders.plugin import PluginRecommender
+from crs_assets.recommenders.rankers.crag.linking import TitleMatcher
+from crs_assets.recommenders.rankers.crag.ranker import Collaborative
+from crs_assets.recommenders.ranks import best
+from crs_assets.recommenders.retrievers.graph import GraphRetriever
+from crs_assets.recommenders.retrievers.semantic import by_vectors
+from crs_assets.recommenders.trainable.fitting import load_scorer
+from crs_assets.recommenders.trainable.hybrid.collaborative_signals import CollaborativeSignals
+from crs_assets.recommenders.trainable.hybrid.content_signals import ContentSignals
+from crs_assets.recommenders.trainable.hybrid.model import Hybrid
+from crs_assets.recommenders.trainable.linear import Linear
+from crs_assets.recommenders.trainable.recbole.atomic_files import SUFFIXES
 from crs_assets.storage.formats import Arrays, NamedArrays
 from crs_assets.storage.home import Home
-from crs_assets.storage.reading import parquet_columns
 from crs_assets.study.baselines import HYBRID
 from crs_assets.study.live_models import LiveSpec
 from crs_assets.study.models import PythonSpec
-from crs_assets.study.pools import PoolSpec
+from crs_assets.study.pools import RetrieverSpec
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class WithEvidence:
 
     scorer: Scorer
 
-    def retrieve(self, cases: Sequence[Case], size: int) -> list[list[int]]:
+    def retrieve(self, cases: Sequence[Example], size: int) -> list[list[int]]:
         rows = ((row, np.flatnonzero(row > row.min())) for row in self.scorer.scores(cases))
         return [best(row[found], found, size) for row, found in rows]
 
@@ -89,12 +89,12 @@ class Parts:
         return dict(self.metadata["item_id", "popularity"].rows())
 
     @cached_property
-    def spotter(self) -> Spotter:
-        return Spotter(self.catalog, self.popularity)
+    def detector(self) -> MentionDetector:
+        return MentionDetector(self.catalog, self.popularity)
 
     @cached_property
     def matcher(self) -> TitleMatcher:
-        return TitleMatcher(self.catalog, self.spotter)
+        return TitleMatcher(self.catalog, self.detector)
 
     @cached_property
     def collaborative(self) -> Collaborative:
@@ -108,11 +108,11 @@ class Parts:
         return GraphRetriever(graph, self.catalog, self.popularity)
 
     @property
-    def desk(self) -> Desk:
-        return desk_of(self.home)
+    def thread(self) -> ModelThread:
+        return model_thread(self.home)
 
     def live_model(self, key: str, sampling: Sampling | None = None) -> LiveModel:
-        spec, machine = self.blueprint.models[key], self.desk.machine
+        spec, machine = self.blueprint.models[key], self.thread.machine
         assert isinstance(spec, LiveSpec)
         backend = self._once("backend", key, lambda: open_backend(spec, machine))
         budget = Budget(self.home, self.blueprint.study, self.blueprint.budget)
@@ -128,14 +128,14 @@ class Parts:
         retriever: Retriever = self._once("pool", pool_key, lambda: self._retriever(pool_key))
         return retriever
 
-    def own_class(self, spec: PoolSpec | PythonSpec) -> OwnClass:
-        def make() -> OwnClass:
+    def own_class(self, spec: RetrieverSpec | PythonSpec) -> PluginRecommender:
+        def make() -> PluginRecommender:
             assert spec.plugin
             items = described_items(self._table(files.CATALOG), self.metadata.drop("popularity"))
             tables = {"catalog": items, "interactions": self._table(files.INTERACTIONS)}
-            return OwnClass(spec.plugin, spec.options, self.catalog, tables)
+            return PluginRecommender(spec.plugin, spec.options, self.catalog, tables)
 
-        own: OwnClass = self._once("class", f"{spec.plugin} {spec.options}", make)
+        own: PluginRecommender = self._once("class", f"{spec.plugin} {spec.options}", make)
         return own
 
     def _retriever(self, pool_key: str) -> Retriever:

@@ -12,6 +12,7 @@ from typing import Any
 from crs_assets.errors import InputError
 from crs_assets.hardware import configure_libraries
 from crs_assets.pipelines import saving
+from crs_assets.pipelines.exclusions import already_named, of_unwanted_genres
 from crs_assets.pipelines.folder import read_blueprint
 from crs_assets.pipelines.generators import ModelGenerator, TemplateGenerator, suggesting
 from crs_assets.pipelines.interfaces import (
@@ -30,7 +31,6 @@ from crs_assets.pipelines.parts import Parts
 from crs_assets.pipelines.reasons import with_reasons
 from crs_assets.pipelines.recommenders import StudyRecommender
 from crs_assets.pipelines.vetting import Vetting, filled
-from crs_assets.pipelines.wishes import already_named, of_unwanted_genres
 from crs_assets.storage.home import Home
 from crs_assets.study.pipelines import RULES, TEMPLATE, Arguments, PipelineSpec
 
@@ -161,7 +161,7 @@ class Pipeline:
     def _without_twins(self, items: Iterable[str], excluded: set[str]) -> Iterator[str]:
         taken, parts = set[str](), self._parts
         for item in (item for item in items if item not in excluded and item not in taken):
-            taken |= parts.spotter.twins_of(parts.catalog.title(item))
+            taken |= parts.detector.twins_of(parts.catalog.title(item))
             yield item
 
     def _excluded(self, messages: Conversation, attitudes: Mapping[str, int]) -> set[str]:
@@ -169,13 +169,13 @@ class Pipeline:
         named = {same[item] for item in already_named(messages, self._parts) if item in same}
         avoided = of_unwanted_genres(messages, self._parts) if self._spec.heeds_genres else set()
         titles = map(self._parts.catalog.title, named)
-        return named.union(avoided, attitudes, *map(self._parts.spotter.twins_of, titles))
+        return named.union(avoided, attitudes, *map(self._parts.detector.twins_of, titles))
 
     def _written(self, messages: Conversation, turn: Turn, clock: _Clock) -> Iterator[Turn]:
         offered, generator, has_slots = turn.recommendations, self._module("generator"), self._fills
         shown = [Recommendation("", SLOT)] * len(offered) if has_slots else offered
         liked = {item for item, attitude in (turn.attitudes or {}).items() if attitude > 0}
-        vetting = Vetting(messages, offered, liked, self._parts.spotter)
+        vetting = Vetting(messages, offered, liked, self._parts.detector)
         start, draft = time.perf_counter(), ""
         for draft in generator.write(messages, shown):
             so_far = vetting.of(filled(draft, offered), is_whole=False).text

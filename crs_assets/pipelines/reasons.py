@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from crs_assets.catalog.genres import genres_named
 from crs_assets.catalog.titles import listed
+from crs_assets.language.genres import genres_named
+from crs_assets.pipelines.exclusions import own_words, without_unwanted
 from crs_assets.pipelines.interfaces import Conversation, Recommendation
 from crs_assets.pipelines.parts import Parts
-from crs_assets.pipelines.wishes import own_words, without_unwanted
 
 Facts = dict[str, Any]
 

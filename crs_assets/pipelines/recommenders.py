@@ -6,25 +6,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from crs_assets.catalog.genres import genres_named
-from crs_assets.datasets.cases import LABELS, Case
+from crs_assets.components.queries import LABELS, Example
+from crs_assets.components.retriever import Retriever
 from crs_assets.errors import CrsError
+from crs_assets.language.bm25 import terms_of
+from crs_assets.language.genres import genres_named
 from crs_assets.llm.prompts import own_prompts
+from crs_assets.pipelines.exclusions import without_unwanted
 from crs_assets.pipelines.interfaces import Conversation
 from crs_assets.pipelines.parts import Parts, WithEvidence
-from crs_assets.pipelines.wishes import without_unwanted
 from crs_assets.progress import silent
-from crs_assets.ranking.crag import CragRanker
-from crs_assets.ranking.fusion import fuse
-from crs_assets.ranking.live import LiveRanker
-from crs_assets.ranking.own import ClassRanker
-from crs_assets.ranking.protocol import Answer, answers_table
-from crs_assets.ranking.rankings import rankings_table
-from crs_assets.retrieval.lexical import terms_of
-from crs_assets.retrieval.pools import Pool, pool_table
-from crs_assets.retrieval.protocol import Retriever
-from crs_assets.retrieval.ranks import best
-from crs_assets.retrieval.reading import conversation
+from crs_assets.recommenders.answers import Answer, answers_table
+from crs_assets.recommenders.passages import conversation
+from crs_assets.recommenders.pools import Pool, pool_table
+from crs_assets.recommenders.rankers.crag.ranker import CragRanker
+from crs_assets.recommenders.rankers.file import ClassRanker
+from crs_assets.recommenders.rankers.fusion import fuse
+from crs_assets.recommenders.rankers.llm import LiveRanker
+from crs_assets.recommenders.rankings import rankings_table
+from crs_assets.recommenders.ranks import best
 from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.study.live_models import LiveSpec
 from crs_assets.study.models import BaselineSpec, FusionSpec, GraphSpec, PoolOrderSpec, PythonSpec
@@ -56,15 +56,15 @@ class StudyRecommender:
         assert self.spec.pool
         return self._ranked(key, self.spec.pool, case, excluded)
 
-    def _has_a_lead(self, case: Case) -> bool:
+    def _has_a_lead(self, case: Example) -> bool:
         """The hybrid would make something even of a greeting."""
         said = conversation(_as_read(case))
         return bool(case.liked or genres_named(said, self.parts.genres) or terms_of([said])[0][1:])
 
-    def _case(self, messages: Conversation, attitudes: Mapping[str, int]) -> Case:
+    def _case(self, messages: Conversation, attitudes: Mapping[str, int]) -> Example:
         liked = [item for item, attitude in attitudes.items() if attitude > 0]
         disliked = [item for item, attitude in attitudes.items() if attitude < 0]
-        return Case(
+        return Example(
             *(0, "chat", liked, disliked, [], []),
             mentioned=list(attitudes),
             turns=[self._written_out(message["content"]) for message in messages],
@@ -74,11 +74,11 @@ class StudyRecommender:
 
     def _written_out(self, text: str) -> str:
         """With whole titles, as in the dialogues on which the recommender was measured."""
-        for start, end, items in reversed(self.parts.spotter.spots(text)):
+        for start, end, items in reversed(self.parts.detector.mentions(text)):
             text = text[:start] + self.parts.catalog.title(items[0]) + text[end:]
         return text
 
-    def _ranked(self, key: str, pool_key: str, case: Case, excluded: Set[str]) -> list[str]:
+    def _ranked(self, key: str, pool_key: str, case: Example, excluded: Set[str]) -> list[str]:
         model, pool = self.parts.blueprint.models[key], self.parts.blueprint.pools[pool_key]
         if isinstance(model, FusionSpec):
             lists = [self._ranked(m.model, m.pool or pool_key, case, excluded) for m in model.of]
@@ -103,7 +103,7 @@ class StudyRecommender:
         listed = self._answered(key, Pool(pool, table, [case], self.parts.catalog))
         return [item for item in listed if item not in excluded]
 
-    def _retrieved(self, pool_key: str, case: Case, excluded: Set[str]) -> list[str]:
+    def _retrieved(self, pool_key: str, case: Example, excluded: Set[str]) -> list[str]:
         pool = self.parts.blueprint.pools[pool_key]
         if pool.retriever == "semantic" and not case.liked:
             return []
@@ -111,7 +111,7 @@ class StudyRecommender:
         return self._best(self.parts.retriever(pool_key), case, excluded, size)
 
     def _by_baseline(
-        self, name: str, shortlist: list[str] | None, case: Case, excluded: Set[str]
+        self, name: str, shortlist: list[str] | None, case: Example, excluded: Set[str]
     ) -> list[str]:
         scorer, catalog = self.parts.scorer(name), self.parts.catalog
         if shortlist is None:
@@ -119,7 +119,9 @@ class StudyRecommender:
         (scores,), offered = scorer.scores([_as_read(case)]), np.array(catalog.positions(shortlist))
         return [catalog.ids[at] for at in best(scores[offered], offered, LIST_LENGTH)]
 
-    def _best(self, retriever: Retriever, case: Case, excluded: Set[str], size: int) -> list[str]:
+    def _best(
+        self, retriever: Retriever, case: Example, excluded: Set[str], size: int
+    ) -> list[str]:
         (found,) = retriever.retrieve([_as_read(case)], size + len(excluded))
         items = (self.parts.catalog.ids[at] for at in found)
         return [item for item in items if item not in excluded][:size]
@@ -129,7 +131,7 @@ class StudyRecommender:
         if isinstance(model, PythonSpec):
             (answer,) = ClassRanker(self.parts.own_class(model), pool).rank(pool.cases)
         else:
-            (answer,) = self.parts.desk.run(lambda: self._asked(key, pool))
+            (answer,) = self.parts.thread.run(lambda: self._asked(key, pool))
         if answer.error:
             raise CrsError(f"'{key}' failed. {answer.error}")
         lists = rankings_table(answers_table([answer]), pool).filter(scoring="resolved")
@@ -154,11 +156,11 @@ class StudyRecommender:
 class _Given:
     positions: list[int]
 
-    def retrieve(self, cases: Sequence[Case], size: int) -> list[list[int]]:
+    def retrieve(self, cases: Sequence[Example], size: int) -> list[list[int]]:
         return [self.positions]
 
 
-def _as_read(case: Case) -> Case:
+def _as_read(case: Example) -> Example:
     """Retrievers get only the seeker's wishes, or they would follow their own earlier replies."""
     own = [text for role, text in zip(case.roles, case.turns, strict=True) if role == "user"]
     return replace(case, turns=list(map(without_unwanted, own)), roles=["user"] * len(own))

@@ -7,8 +7,8 @@ import yaml
 from crs_assets.errors import InputError
 from crs_assets.pipelines.folder import SETTINGS, read_blueprint, with_settings
 from crs_assets.pipelines.parts import Parts
+from crs_assets.settings.fields import as_written
 from crs_assets.storage.files import write_atomically
-from crs_assets.study.fields import as_written
 from crs_assets.study.pipelines import PipelineSpec
 
 

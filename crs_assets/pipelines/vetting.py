@@ -5,8 +5,8 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
-from crs_assets.catalog.attitudes import TITLE, without_titles
-from crs_assets.catalog.spotting import Spot, Spotter
+from crs_assets.language.mention_detection import MentionDetector, TitleMention
+from crs_assets.language.sentiment import TITLE, without_titles
 from crs_assets.pipelines.interfaces import SLOT, Conversation, Recommendation
 
 _SLOT = re.compile(re.escape(SLOT), re.IGNORECASE)
@@ -51,7 +51,7 @@ class Vetting:
     messages: Conversation
     offered: Sequence[Recommendation]
     liked: Set[str]
-    spotter: Spotter
+    detector: MentionDetector
 
     def of(self, text: str, is_whole: bool) -> Vetted:
         """Of a sentence that is still being written, only the words before any name are shown."""
@@ -75,7 +75,9 @@ class Vetting:
                 struck.append(written.strip())
         return Vetted(kept.replace("**", "").strip(), struck, names_an_offer)
 
-    def _is_sound(self, sentence: str, named: list[Spot], has_offer: bool, text: str) -> bool:
+    def _is_sound(
+        self, sentence: str, named: list[TitleMention], has_offer: bool, text: str
+    ) -> bool:
         """A title that the person likes may be named, but only to compare an offer with it."""
         for spot in (spot for spot in named if self._offered_ids.isdisjoint(spot.items)):
             is_compared = has_offer and _COMPARES.search(text[: spot.start])
@@ -91,13 +93,13 @@ class Vetting:
         opens_plainly = _NAME.match(sentence.strip()) and _OPENER.fullmatch(names[0])
         return self._known_words.issuperset(names[bool(opens_plainly) :])
 
-    def _spots(self, text: str) -> list[Spot]:
+    def _spots(self, text: str) -> list[TitleMention]:
         exact = [
-            Spot(*found.span(), (each.item_id,))
+            TitleMention(*found.span(), (each.item_id,))
             for each in sorted(self.offered, key=lambda each: -len(each.title))
             for found in re.finditer(rf"(?<!\w){re.escape(each.title)}(?!\w)", text)
         ]
-        spotted = self.spotter.spots(text)
+        spotted = self.detector.mentions(text)
         return exact + [
             s for s in spotted if not any(e.start <= s.start and s.end <= e.end for e in exact)
         ]
@@ -112,6 +114,6 @@ class Vetting:
         facts = [
             [e.title, e.director or "", e.overview or "", *e.genres, *e.cast] for e in self.offered
         ]
-        said = [without_titles(text, self.spotter.spots(text)) for text in said]
+        said = [without_titles(text, self.detector.mentions(text)) for text in said]
         texts = [*said, *(fact for own in facts for fact in own)]
         return set(re.findall(r"[\w-]+", " ".join(texts).lower()))

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.cases import LABELS, Case
+from crs_assets.components.queries import LABELS, Example
 from crs_assets.storage.tables.audit import FLAGS_OF_A_CASE
 
 MOST_CANDIDATES = 250
@@ -19,7 +19,7 @@ MOST_CANDIDATES = 250
 @dataclass(frozen=True)
 class Browsed:
     catalog: Catalog
-    cases: Sequence[Case]
+    cases: Sequence[Example]
     pools: pl.DataFrame
     responses: pl.DataFrame
     rankings: pl.DataFrame
@@ -61,7 +61,7 @@ class Browsed:
             ],
         }
 
-    def _candidates(self, case: Case, listed: tuple[int, list[str] | None]) -> Any:
+    def _candidates(self, case: Example, listed: tuple[int, list[str] | None]) -> Any:
         """Of a long pool only the top is kept, and the places of its targets."""
         size, items = listed[0], self._positions(listed[1] or [])
         places = [items.index(at) + 1 if at in items else 0 for at in self._positions(case.targets)]

@@ -21,8 +21,8 @@ from crs_assets.reporting.paper_tables import rq4_stability
 from crs_assets.reporting.request_tables import OF_REQUESTS
 from crs_assets.reporting.results import Results
 from crs_assets.reporting.typesetting import PaperTable
+from crs_assets.settings.fields import as_written
 from crs_assets.storage.tables.common import TURN_CUTOFFS
-from crs_assets.study.fields import as_written
 
 _LIBRARIES = ("crs-assets", "dagster", "polars", "numpy", "scipy", "torch", "transformers")
 _METRICS = {"NDCG@10": "ndcg_10", "Hit@10": "hit_10", "MRR@10": "mrr_10", "Recall@10": "recall_10"}

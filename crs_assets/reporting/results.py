@@ -9,7 +9,7 @@ import polars as pl
 from crs_assets.errors import Skipped
 from crs_assets.metrics.integrity import cell_name
 from crs_assets.storage.tables.audit import CAUSES
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 _MOST_NAMED = 6
 _MOST_FEATURED_BASELINES = 4

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.brought_lists import NO_ITEM
-from crs_assets.datasets.cases import Case, trec_token
+from crs_assets.components.queries import Example, trec_token
+from crs_assets.recommenders.imported_lists import NO_ITEM
 
 
-def qrels(cases: Sequence[Case], catalog: Catalog) -> str:
+def qrels(cases: Sequence[Example], catalog: Catalog) -> str:
     return "".join(
         f"{case.name} 0 {trec_token(item)} 1\n"
         for case in cases
@@ -17,7 +17,7 @@ def qrels(cases: Sequence[Case], catalog: Catalog) -> str:
     )
 
 
-def run(rankings: pl.DataFrame, cases: Sequence[Case], name: str) -> str:
+def run(rankings: pl.DataFrame, cases: Sequence[Example], name: str) -> str:
     """A title that is no item keeps its place, and an empty list has one line of that kind.
 
     Other tools then count every case, and come to the same means.

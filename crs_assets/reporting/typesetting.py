@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 from tabulate import tabulate
 
+from crs_assets.readers.spreadsheets import spreadsheet_csv
 from crs_assets.storage.formats import Encoded
-from crs_assets.storage.spreadsheets import spreadsheet_csv
 
 Row = dict[str, Any]
 Cell = Callable[[Row], str]

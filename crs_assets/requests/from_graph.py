@@ -9,7 +9,7 @@ from random import Random
 
 from crs_assets.catalog.graph import CAST, DECADE, DIRECTOR, GENRE, Fact, Graph
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.spotting import Spotter
+from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.requests.draft import Condition, Draft, User
 
 MOST_CONDITIONS = 3
@@ -41,7 +41,7 @@ class GraphRequests:
             if not (hop := self._hop(kind, user, facts, random)):
                 return None
             conditions = [hop, *(each for each in conditions if each.fact != hop.fact)]
-        twins = (self._spotter.twins_of(self.catalog.title(item)) for item in conditions[0].via)
+        twins = (self._detector.twins_of(self.catalog.title(item)) for item in conditions[0].via)
         answers = sorted(matching.difference(conditions[0].via, *twins))
         return Draft(kind, user, tuple(conditions), answers, answers) if answers else None
 
@@ -76,8 +76,8 @@ class GraphRequests:
                 yield Condition(fact, pair)
 
     @cached_property
-    def _spotter(self) -> Spotter:
-        return Spotter(self.catalog, {})
+    def _detector(self) -> MentionDetector:
+        return MentionDetector(self.catalog, {})
 
     @cached_property
     def _well_known(self) -> dict[str, list[str]]:

@@ -8,11 +8,11 @@ import polars as pl
 
 from crs_assets.catalog.titles import is_any_named
 from crs_assets.errors import CrsError
+from crs_assets.language.constraints import ConditionReader
 from crs_assets.llm.asking import LiveModel
+from crs_assets.llm.backend import Reply
 from crs_assets.llm.prompts import Messages
-from crs_assets.llm.protocol import Reply
 from crs_assets.progress import Progress
-from crs_assets.retrieval.conditions import ConditionReader
 
 _SYSTEM = (
     "Say the user's request again in other words, as that person might. Keep every name, title, "

@@ -12,8 +12,8 @@ import yaml
 
 from crs_assets.catalog.graph import DECADE, GENRE
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.linking import name_of
 from crs_assets.catalog.titles import listed, split_year
+from crs_assets.language.linking import name_of
 from crs_assets.requests.draft import Condition, Draft
 
 _TASTES = {

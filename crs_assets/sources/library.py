@@ -10,11 +10,11 @@ from filelock import FileLock
 
 from crs_assets.errors import CrsError, InputError
 from crs_assets.progress import Progress, silent
+from crs_assets.settings.fields import SourceFile
+from crs_assets.settings.pins import PINS, Pin
 from crs_assets.sources.verification import is_pinned_download, is_pinned_file
 from crs_assets.storage.files import hash_of, hash_of_file, write_atomically
 from crs_assets.storage.home import Home
-from crs_assets.storage.pins import PINS, Pin
-from crs_assets.study.fields import SourceFile
 
 
 @dataclass(frozen=True)

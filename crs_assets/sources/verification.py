@@ -3,12 +3,12 @@
 import hashlib
 from pathlib import Path
 
+from crs_assets.components.queries import LABELS
 from crs_assets.datasets.case_tables import is_case
-from crs_assets.datasets.cases import LABELS
 from crs_assets.datasets.redial import read_titles
 from crs_assets.datasets.redial_dialogues import read_dialogues
+from crs_assets.settings.pins import Pin
 from crs_assets.storage.files import hash_of, hash_of_file
-from crs_assets.storage.pins import Pin
 
 
 def is_pinned_file(path: Path, pin: Pin) -> bool:

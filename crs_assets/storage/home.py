@@ -9,7 +9,7 @@ from dotenv import load_dotenv
 from platformdirs import user_cache_path
 
 from crs_assets.errors import InputError
-from crs_assets.storage.reading import read_text
+from crs_assets.readers.files import read_text
 
 
 @dataclass(frozen=True)

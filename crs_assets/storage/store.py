@@ -38,7 +38,7 @@ class Stamp:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class Store:
     """The stored parts of one asset of one study."""
 
     home: Home
@@ -111,10 +111,10 @@ class Shelf:
             (self.folder / f"{name}{suffix}").unlink(missing_ok=True)
         (self._stamp_folder / f"{name}.json").unlink(missing_ok=True)
 
-    def in_other_studies(self) -> Iterator["Shelf"]:
+    def in_other_studies(self) -> Iterator["Store"]:
         for folder in sorted(self.home.stamps.glob(f"*/{self.asset}")):
             if folder.parent.name != self.study:
-                yield Shelf(self.home, folder.parent.name, self.asset, self.format)
+                yield Store(self.home, folder.parent.name, self.asset, self.format)
 
     @property
     def _stamp_folder(self) -> Path:

@@ -4,7 +4,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag
 
-from crs_assets.study.fields import Amount, Count, File, Index, Key, Positive, Pretrained, Section
+from crs_assets.settings.fields import (
+    Amount,
+    Count,
+    File,
+    Index,
+    Key,
+    Positive,
+    Pretrained,
+    Section,
+)
 
 _PROJECTIONS = [f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down")]
 Share = Annotated[Amount, Field(lt=1)]

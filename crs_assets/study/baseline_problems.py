@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from crs_assets.errors import suggestion
+from crs_assets.recommenders.trainable.recbole.models import recbole_models
+from crs_assets.settings.document import Location
 from crs_assets.study.baselines import FitSpec, Range, RecBoleSpec, baseline_names, family_of
-from crs_assets.study.document import Location
-from crs_assets.study.model import Study
-from crs_assets.study.recbole_models import recbole_models
+from crs_assets.study.study import Study
 
 # RecBole would take Adam in place of any other.
 _LEARNERS = ("adam", "adamw", "sgd", "adagrad", "rmsprop", "sparse_adam")

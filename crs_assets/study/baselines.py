@@ -15,8 +15,8 @@ from pydantic import (
 )
 
 from crs_assets.errors import suggestion
-from crs_assets.study.fields import Count, File, Index, Positive, Pretrained, Section, Weights
-from crs_assets.study.recbole_models import Family, recbole_models
+from crs_assets.recommenders.trainable.recbole.models import Family, recbole_models
+from crs_assets.settings.fields import Count, File, Index, Positive, Pretrained, Section, Weights
 
 HYBRID = "hybrid"
 CLOSED_FORMS = ("ease", "popularity")

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator
 
+from crs_assets.settings.document import read_document
+from crs_assets.settings.fields import Index, Positive, Section
 from crs_assets.storage.home import Home
-from crs_assets.study.document import read_document
-from crs_assets.study.fields import Index, Positive, Section
 from crs_assets.study.problems import validated
 
 QUEUES = ("cpu", "gateway", "gpu")

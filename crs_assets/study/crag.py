@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
-from crs_assets.study.fields import Index, Section, distinct
+from crs_assets.settings.fields import Index, Section, distinct
 
 STEPS = ("link", "retrieve", "reflect", "recommend", "rerank")
 

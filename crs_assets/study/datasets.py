@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from crs_assets.study.fields import (
+from crs_assets.settings.fields import (
     Address,
     Amount,
     Count,

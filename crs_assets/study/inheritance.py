@@ -5,7 +5,7 @@ from operator import getitem
 from typing import Any
 
 from crs_assets.errors import suggestion
-from crs_assets.study.document import Document, Location
+from crs_assets.settings.document import Document, Location
 from crs_assets.study.inherited_checkpoints import (
     as_mapping,
     forget_adapters,

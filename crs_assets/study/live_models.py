@@ -13,8 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from crs_assets.study.crag import CragSpec
-from crs_assets.study.fields import (
+from crs_assets.settings.fields import (
     Address,
     Amount,
     Count,
@@ -24,6 +23,7 @@ from crs_assets.study.fields import (
     Section,
     Weights,
 )
+from crs_assets.study.crag import CragSpec
 from crs_assets.study.model_base import ModelBase
 
 Dtype = Literal["float32", "bfloat16", "float16"]

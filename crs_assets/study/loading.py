@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from crs_assets.errors import InputError, suggestion
-from crs_assets.study.document import Document, read_document
+from crs_assets.settings.document import Document, read_document
 from crs_assets.study.inheritance import extend
-from crs_assets.study.model import Study
 from crs_assets.study.problems import broken_references, validated
+from crs_assets.study.study import Study
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("builtin/*.yaml"))}
 SAMPLE = Path(__file__).with_name("sample")

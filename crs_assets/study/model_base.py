@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from crs_assets.study.fields import Amount, Keys, Section
+from crs_assets.settings.fields import Amount, Keys, Section
 
 
 class ModelBase(Section):

@@ -4,8 +4,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, JsonValue, field_validator
 
+from crs_assets.settings.fields import Count, DataFile, File, ImportPath, Key, Positive, Section
 from crs_assets.study.baselines import BaselineName
-from crs_assets.study.fields import Count, DataFile, File, ImportPath, Key, Positive, Section
 from crs_assets.study.live_models import LiveSpec
 from crs_assets.study.model_base import ModelBase
 

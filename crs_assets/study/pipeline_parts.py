@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from crs_assets.errors import InputError, suggestion
+from crs_assets.recommenders.trainable.recbole.models import recbole_models
+from crs_assets.settings.document import Location
 from crs_assets.study.baselines import HYBRID, family_of
-from crs_assets.study.document import Location
 from crs_assets.study.live_models import LiveBase
-from crs_assets.study.model import Study
 from crs_assets.study.models import BaselineSpec, FusionSpec, StoredAnswers
 from crs_assets.study.pipelines import RULES, TEMPLATE, PipelineSpec
-from crs_assets.study.recbole_models import recbole_models
+from crs_assets.study.study import Study
 
 _FIRST_CHOICES = (HYBRID, "ease")
 

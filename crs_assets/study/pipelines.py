@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationError
 
 from crs_assets.errors import InputError, suggestion
+from crs_assets.settings.fields import Amount, Count, Key, Section
 from crs_assets.storage.tables.common import LIST_LENGTH
-from crs_assets.study.fields import Amount, Count, Key, Section
 
 RULES, TEMPLATE = "rules", "template"
 

@@ -4,8 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, JsonValue, PlainValidator, model_validator
 
-from crs_assets.study.baselines import READING_ENCODER, baseline_names, name_among
-from crs_assets.study.fields import (
+from crs_assets.settings.fields import (
     Amount,
     Count,
     DataFile,
@@ -15,6 +14,7 @@ from crs_assets.study.fields import (
     Section,
     Weights,
 )
+from crs_assets.study.baselines import READING_ENCODER, baseline_names, name_among
 
 PAPER_ENCODER = Weights("sentence-transformers/all-mpnet-base-v2")
 IndexKind = Literal["auto", "exact", "approximate"]
@@ -36,7 +36,7 @@ def _retriever_name(value: Any) -> str:
     return name_among(value, [*filter(None, _KEYS_OF_RETRIEVER), *baseline_names()])
 
 
-class PoolSpec(Section):
+class RetrieverSpec(Section):
     retriever: Annotated[str, PlainValidator(_retriever_name)] | None = None
     size: Count | None = None
     order: Literal["shuffled", "ranked"] | None = None
@@ -54,7 +54,7 @@ class PoolSpec(Section):
         allowed = _KEYS_OF_RETRIEVER.get(self.retriever, _KEYS_OF_SHORTLIST)
         if surplus := sorted(self.model_fields_set - allowed - {"retriever"}):
             owner = f"the retriever '{self.retriever}'" if self.retriever else "no `retriever`"
-            key = PoolSpec.model_fields[surplus[0]].alias or surplus[0]
+            key = RetrieverSpec.model_fields[surplus[0]].alias or surplus[0]
             raise ValueError(f"`{key}` has no meaning for a pool with {owner}")
         if self.retriever == "file" and not self.path:
             raise ValueError("add `path`, the file of candidates")

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from crs_assets.errors import InputError, suggestion
+from crs_assets.settings.document import Document, Location
 from crs_assets.storage.tables import inputs, results
 from crs_assets.study.adapters import PackedAdapter, TrainedAdapter
 from crs_assets.study.baseline_problems import broken_baselines
@@ -14,12 +15,11 @@ from crs_assets.study.baselines import (
     BaselineSettings,
     RecBoleSpec,
 )
-from crs_assets.study.document import Document, Location
 from crs_assets.study.live_models import TransformersSpec, VllmSpec
-from crs_assets.study.model import Study
 from crs_assets.study.models import FusionSpec
 from crs_assets.study.pipeline_parts import broken_pipelines
 from crs_assets.study.protocol_problems import broken_protocol
+from crs_assets.study.study import Study
 
 Model = TypeVar("Model", bound=BaseModel)
 _TABLES = {t.name: t for t in (results.LEADERBOARD, results.STABILITY, inputs.POOL_QUALITY)}

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from crs_assets.errors import suggestion
+from crs_assets.recommenders.trainable.recbole.models import recbole_models
+from crs_assets.settings.document import Location
 from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.study.baselines import family_of
-from crs_assets.study.document import Location
 from crs_assets.study.live_models import LiveBase
-from crs_assets.study.model import Study
 from crs_assets.study.models import ArchiveSpec, BaselineSpec
-from crs_assets.study.recbole_models import recbole_models
+from crs_assets.study.study import Study
 
 _START_AFRESH = "Remove it, or extend `redial_turns` or `requests`."
 

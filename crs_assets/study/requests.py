@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from crs_assets.study.fields import Count, Index, Key, Section, distinct
+from crs_assets.settings.fields import Count, Index, Key, Section, distinct
 
 NOTICE = "The requests are generated from users' histories, and are not RecBench+'s own files."
 

@@ -4,9 +4,9 @@ import tarfile
 
 import pytest
 
-from crs_assets.adapters.folder import CONFIG, WEIGHTS
-from crs_assets.adapters.unpacking import unpack_adapter
 from crs_assets.errors import InputError
+from crs_assets.llm.lora.folder import CONFIG, WEIGHTS
+from crs_assets.llm.lora.unpacking import unpack_adapter
 from crs_assets.study.adapters import PackedAdapter
 from crs_assets_tests.support.archives import ADAPTER_FILES, split_archive
 

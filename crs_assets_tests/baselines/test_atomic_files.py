@@ -5,9 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crs_assets.baselines.atomic_files import build_atomic_files, read_atomic_files, token
 from crs_assets.datasets.archived_split import SplitReader
 from crs_assets.errors import InputError
+from crs_assets.recommenders.trainable.recbole.atomic_files import (
+    build_atomic_files,
+    read_atomic_files,
+    token,
+)
 from crs_assets_tests.support import tastes
 
 

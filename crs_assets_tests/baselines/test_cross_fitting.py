@@ -1,8 +1,12 @@
 import polars as pl
 import pytest
 
-from crs_assets.baselines.cross_fitting import folds, rows_without_tests, users_of
 from crs_assets.datasets.case_tables import training_cases
+from crs_assets.recommenders.trainable.hybrid.cross_fitting import (
+    folds,
+    rows_without_tests,
+    users_of,
+)
 from crs_assets_tests.support import tastes
 
 DATA = tastes.training_data()

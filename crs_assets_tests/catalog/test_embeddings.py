@@ -3,7 +3,7 @@ import pytest
 
 from crs_assets.catalog import embeddings
 from crs_assets.errors import InputError
-from crs_assets.study.fields import Weights
+from crs_assets.settings.fields import Weights
 from crs_assets_tests.support.workspace import MINILM
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from crs_assets.catalog.genres import genres_named
+from crs_assets.language.genres import genres_named
 
 GENRES = ["TV Movie", "Comedy", "Science Fiction", "War", "Romance"]
 

@@ -1,7 +1,7 @@
 import pytest
 
-from crs_assets.datasets.brought_lists import read_lists
 from crs_assets.errors import InputError
+from crs_assets.recommenders.imported_lists import read_lists
 from crs_assets_tests.support import films
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from crs_assets.catalog.items import Catalog
+from crs_assets.components.queries import LABELS
 from crs_assets.datasets.case_tables import cases_table
-from crs_assets.datasets.cases import LABELS
 from crs_assets.datasets.interactions import histories, without_validation
 from crs_assets.datasets.movielens import MovieLensDemo
 from crs_assets.datasets.registry import open_dataset

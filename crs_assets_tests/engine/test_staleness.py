@@ -63,7 +63,7 @@ def test_changed_code_reruns_only_the_assets_that_use_it(finished, tmp_path):
     finished.edit("significance:", f"{fusion}significance:")
     finished.run("--select", "leaderboard,stability")
     package = shutil.copytree(Path(crs_assets.__file__).parent, tmp_path / "code/crs_assets")
-    parser = package / "ranking/parsing.py"
+    parser = package / "language/parsing.py"
     parser.write_text(parser.read_text().replace("= 2, 120", "= 15, 120"))
     command = [sys.executable, "-c", "from crs_assets.cli.main import main; main()", "run"]
     done = subprocess.run(

@@ -5,9 +5,9 @@ import pytest
 from pydantic import TypeAdapter
 
 from crs_assets.llm.asking import LiveModel
+from crs_assets.llm.backend import Sampling
 from crs_assets.llm.budget import Budget
 from crs_assets.llm.machine import Machine
-from crs_assets.llm.protocol import Sampling
 from crs_assets.llm.registry import open_backend
 from crs_assets.study.models import ModelSpec
 from crs_assets_tests.support import films
@@ -42,5 +42,5 @@ def ask(machine):
 @pytest.fixture
 def hosted(gateway, monkeypatch):
     """Settings of a model on the scripted gateway. Only `Retry-After` makes a retry wait."""
-    monkeypatch.setattr("crs_assets.llm.sending._BACKOFF", lambda state: 0.01)
+    monkeypatch.setattr("crs_assets.llm.hosted.sending._BACKOFF", lambda state: 0.01)
     return {"backend": "litellm", "model": "openai/my-model", "api_base": gateway.url}

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crs_assets.llm.choices import chosen_titles, keeps_to, split_choices, with_choices
-from crs_assets.llm.guide import Guide
+from crs_assets.llm.local.constrained_decoding import TitleConstraint
 from crs_assets.llm.prompts import numbered
 
 TITLES = st.lists(st.text('ab {"\\é1.', min_size=1, max_size=5), min_size=1, unique=True)
@@ -13,7 +13,10 @@ TITLES = st.lists(st.text('ab {"\\é1.', min_size=1, max_size=5), min_size=1, un
 
 @given(TITLES, st.randoms(use_true_random=False))
 def test_whatever_a_guide_allows_is_a_list_of_distinct_titles(titles, random):
-    guide, written = Guide(titles, lambda lines: [list(line.encode()) for line in lines]), []
+    guide, written = (
+        TitleConstraint(titles, lambda lines: [list(line.encode()) for line in lines]),
+        [],
+    )
     while not guide.is_done:
         written.append(random.choice(guide.allowed))
         guide.advance(written[-1])

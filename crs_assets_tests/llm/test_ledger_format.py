@@ -7,7 +7,7 @@ from crs_assets.datasets.protocol import dialogues_table
 from crs_assets.datasets.redial_dialogues import read_dialogues
 from crs_assets.llm.ledger import prompt_hash
 from crs_assets.llm.prompts import own_prompts, render
-from crs_assets.ranking.cell import Cell
+from crs_assets.study.cells import Cell
 from crs_assets.study.loading import load_study
 from crs_assets_tests.support import films
 

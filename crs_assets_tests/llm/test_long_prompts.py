@@ -4,9 +4,9 @@ import pytest
 from pydantic import TypeAdapter
 
 from crs_assets.llm.asking import LiveModel
+from crs_assets.llm.backend import Sampling
 from crs_assets.llm.budget import Budget
 from crs_assets.llm.chat_template import ChatTemplate
-from crs_assets.llm.protocol import Sampling
 from crs_assets.llm.registry import open_backend
 from crs_assets.progress import silent
 from crs_assets.study.models import ModelSpec

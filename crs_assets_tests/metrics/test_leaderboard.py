@@ -6,8 +6,8 @@ from crs_assets.catalog.items import metadata_table
 from crs_assets.metrics.accuracy import score
 from crs_assets.metrics.exposure import Exposure
 from crs_assets.metrics.leaderboard import leaderboard_rows
-from crs_assets.ranking.protocol import Answer, answers_table
-from crs_assets.ranking.rankings import rankings_table
+from crs_assets.recommenders.answers import Answer, answers_table
+from crs_assets.recommenders.rankings import rankings_table
 from crs_assets_tests.support import films
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crs_assets.ranking import crag_wording as wording
+from crs_assets.recommenders.rankers.crag import wording as wording
 
 TITLES = ["Rocky 2", "Dr. No (1962)", "Rocky", "1917 (2019)"]
 

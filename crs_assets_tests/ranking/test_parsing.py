@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crs_assets.catalog.titles import title_key
-from crs_assets.ranking.parsing import listed_titles, without_repeats
-from crs_assets.ranking.protocol import Answer, answers_table
-from crs_assets.ranking.rankings import rankings_table
+from crs_assets.language.parsing import listed_titles, without_repeats
+from crs_assets.recommenders.answers import Answer, answers_table
+from crs_assets.recommenders.rankings import rankings_table
 from crs_assets_tests.support import films
 
 

@@ -2,24 +2,24 @@ import numpy as np
 import polars as pl
 import pytest
 
-from crs_assets.datasets.brought_lists import read_lists
 from crs_assets.errors import InputError, Skipped
 from crs_assets.llm.asking import LiveModel
+from crs_assets.llm.backend import Sampling
 from crs_assets.llm.budget import Budget
 from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import own_prompts
-from crs_assets.llm.protocol import Sampling
 from crs_assets.llm.registry import open_backend
-from crs_assets.ranking.archive import ArchiveRanker, archived_name
-from crs_assets.ranking.baseline import BaselineRanker
-from crs_assets.ranking.cell import Cell
-from crs_assets.ranking.live import LiveRanker
-from crs_assets.ranking.own import ClassRanker, FileRanker
-from crs_assets.ranking.protocol import Repeats, answers_table
-from crs_assets.retrieval.ranks import StoredRanks
+from crs_assets.recommenders.answers import Repeats, answers_table
+from crs_assets.recommenders.imported_lists import read_lists
+from crs_assets.recommenders.rankers.archive import ArchiveRanker, archived_name
+from crs_assets.recommenders.rankers.baseline import BaselineRanker
+from crs_assets.recommenders.rankers.file import ClassRanker, FileRanker
+from crs_assets.recommenders.rankers.llm import LiveRanker
+from crs_assets.recommenders.ranks import StoredRanks
+from crs_assets.study.cells import Cell
 from crs_assets.study.live_models import TransformersSpec
 from crs_assets.study.loading import load_study
-from crs_assets.study.pools import PoolSpec
+from crs_assets.study.pools import RetrieverSpec
 from crs_assets_tests.support import films, plugins
 from crs_assets_tests.support.workspace import SMOLLM
 
@@ -28,7 +28,7 @@ CASES = [films.case(index, liked=[str(100 + index)]) for index in (5, 2)]
 
 def archive(workspace, **pool):
     model = load_study(str(workspace.folder / "study.yaml")).models["sharp"]
-    return ArchiveRanker(model, PoolSpec(**pool), lambda file: file.path)
+    return ArchiveRanker(model, RetrieverSpec(**pool), lambda file: file.path)
 
 
 @pytest.fixture(params=["archive", "baseline", "file", "class", "live"])
@@ -74,7 +74,7 @@ def test_every_ranker_answers_each_case_and_trial_in_order(ranker):
     ],
 )
 def test_archived_answers_go_only_with_the_pool_that_they_saw(pool, name):
-    assert archived_name(PoolSpec(**pool)) == name
+    assert archived_name(RetrieverSpec(**pool)) == name
 
 
 def test_a_cell_that_was_never_archived_is_skipped(workspace):

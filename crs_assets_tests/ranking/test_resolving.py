@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crs_assets.ranking.protocol import Answer, answers_table
-from crs_assets.ranking.rankings import rankings_table
-from crs_assets.ranking.resolving import Resolver
+from crs_assets.language.resolving import Resolver
+from crs_assets.recommenders.answers import Answer, answers_table
+from crs_assets.recommenders.rankings import rankings_table
 from crs_assets_tests.support import films
 
 TITLES = [

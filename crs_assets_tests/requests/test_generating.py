@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crs_assets.errors import InputError
-from crs_assets.llm.protocol import Reply
+from crs_assets.language.constraints import ConditionReader
+from crs_assets.llm.backend import Reply
 from crs_assets.requests.generating import requests_table
 from crs_assets.requests.rewording import faults
-from crs_assets.retrieval.conditions import ConditionReader
 from crs_assets.study.requests import Kind, RequestsSpec
 from crs_assets_tests.support import credits, films
 

@@ -1,6 +1,6 @@
 import pytest
 
-from crs_assets.retrieval.conditions import ConditionReader
+from crs_assets.language.constraints import ConditionReader
 from crs_assets_tests.support import credits
 
 READER = ConditionReader(credits.GRAPH, credits.CATALOG, {})

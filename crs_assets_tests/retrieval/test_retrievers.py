@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 import pytest
 
-from crs_assets.baselines.linear import Linear, count_matrix, fit_ease, fit_popularity
 from crs_assets.catalog.embeddings import Encoder
-from crs_assets.retrieval.lexical import Bm25
-from crs_assets.retrieval.nearest import NearestRetriever, taste_queries
-from crs_assets.retrieval.ranks import ScoringRetriever, StoredRanks, rank_items
-from crs_assets.retrieval.reading import conversation_queries
-from crs_assets.retrieval.vector_index import VectorIndex
-from crs_assets.study.fields import Weights
+from crs_assets.language.bm25 import Bm25
+from crs_assets.recommenders.passages import conversation_queries
+from crs_assets.recommenders.ranks import ScoringRetriever, StoredRanks, rank_items
+from crs_assets.recommenders.retrievers.nearest import NearestRetriever, taste_queries
+from crs_assets.recommenders.retrievers.vector_index import VectorIndex
+from crs_assets.recommenders.trainable.linear import Linear, count_matrix, fit_ease, fit_popularity
+from crs_assets.settings.fields import Weights
 from crs_assets_tests.support import films, plugins
 from crs_assets_tests.support.workspace import MINILM
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from crs_assets.metrics.pool_quality import measure_pool
-from crs_assets.retrieval.nearest import NearestRetriever, taste_queries
-from crs_assets.retrieval.vector_index import LARGEST_EXACT, VectorIndex
+from crs_assets.recommenders.retrievers.nearest import NearestRetriever, taste_queries
+from crs_assets.recommenders.retrievers.vector_index import LARGEST_EXACT, VectorIndex
 from crs_assets_tests.support import films
 
 N_ITEMS = 4000

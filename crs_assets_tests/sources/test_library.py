@@ -6,10 +6,10 @@ import zipfile
 import pytest
 
 from crs_assets.errors import CrsError, InputError
+from crs_assets.settings.fields import SourceFile
+from crs_assets.settings.pins import PINS, Pin
 from crs_assets.sources.library import Sources
 from crs_assets.sources.verification import is_pinned_file, parsed_hash
-from crs_assets.storage.pins import PINS, Pin
-from crs_assets.study.fields import SourceFile
 from crs_assets_tests.support.servers import QuietHandler, serving
 
 CONTENT = bytes(range(256)) * 2000

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crs_assets.errors import InputError
-from crs_assets.storage import reading
-from crs_assets.storage.records import Record, read_records
-from crs_assets.storage.spreadsheets import guarded, spreadsheet_csv, unguarded
+from crs_assets.readers import files as reading
+from crs_assets.readers.records import Record, read_records
+from crs_assets.readers.spreadsheets import guarded, spreadsheet_csv, unguarded
 
 REQUIRED = [["item_id"], ["title"]]
 CLEAN = [("7", "Léon; the “Pro”", ["a", "b"]), ("007", "1984", [])]

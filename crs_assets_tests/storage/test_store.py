@@ -10,7 +10,7 @@ from crs_assets.errors import CrsError, InputError
 from crs_assets.storage.files import write_atomically
 from crs_assets.storage.formats import Arrays, SchemaError
 from crs_assets.storage.journal import Journal
-from crs_assets.storage.store import Shelf, Stamp
+from crs_assets.storage.store import Stamp, Store
 from crs_assets.storage.tables.inputs import INTERACTIONS, POOLS
 
 PART = ("org/model", "v1.5")
@@ -20,18 +20,18 @@ ROWS = INTERACTIONS.frame(
 
 
 @pytest.fixture
-def shelf(home):
-    shelf = Shelf(home, "study", "interactions", INTERACTIONS)
-    shelf.write(PART, INTERACTIONS.encode(ROWS), Stamp("print"))
-    return shelf
+def store(home):
+    store = Store(home, "study", "interactions", INTERACTIONS)
+    store.write(PART, INTERACTIONS.encode(ROWS), Stamp("print"))
+    return store
 
 
-def test_a_part_comes_back_under_its_name(shelf):
+def test_a_part_comes_back_under_its_name(store):
     long = ("Данные эксперимента/" * 9,)
-    shelf.write(long, INTERACTIONS.encode(ROWS), Stamp("print"))
-    shelf.keep_only([PART, long])
-    assert shelf.stamp(long)
-    assert INTERACTIONS.decode(shelf.read(PART, shelf.stamp(PART))).equals(ROWS)
+    store.write(long, INTERACTIONS.encode(ROWS), Stamp("print"))
+    store.keep_only([PART, long])
+    assert store.stamp(long)
+    assert INTERACTIONS.decode(store.read(PART, store.stamp(PART))).equals(ROWS)
 
 
 @pytest.mark.parametrize(
@@ -47,22 +47,22 @@ def test_arrays_are_never_pickled():
         Arrays().encode({"objects": np.array([{}])})
 
 
-def test_a_part_whose_file_was_deleted_or_altered_is_not_trusted(shelf):
-    path, stamp = shelf.path(PART, ".parquet"), shelf.stamp(PART)
+def test_a_part_whose_file_was_deleted_or_altered_is_not_trusted(store):
+    path, stamp = store.path(PART, ".parquet"), store.stamp(PART)
     path.write_bytes(path.read_bytes()[::-1])
     with pytest.raises(CrsError, match="has changed"):
-        shelf.read(PART, stamp)
-    assert shelf.stamp(PART) is None
-    shelf.write(PART, INTERACTIONS.encode(ROWS), Stamp("print"))
+        store.read(PART, stamp)
+    assert store.stamp(PART) is None
+    store.write(PART, INTERACTIONS.encode(ROWS), Stamp("print"))
     path.unlink()
-    assert shelf.stamp(PART) is None
+    assert store.stamp(PART) is None
 
 
-def test_a_newer_format_is_refused(shelf, home):
+def test_a_newer_format_is_refused(store, home):
     (path,) = home.stamps.rglob("*.json")
     path.write_text(json.dumps({"version": 2}))
     with pytest.raises(InputError, match="newer crs-assets"):
-        shelf.stamp(PART)
+        store.stamp(PART)
 
 
 def test_a_write_that_fails_leaves_the_old_file(tmp_path, monkeypatch):

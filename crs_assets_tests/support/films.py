@@ -5,9 +5,9 @@ import json
 import polars as pl
 
 from crs_assets.catalog.items import Catalog, catalog_table
-from crs_assets.datasets.cases import Case
-from crs_assets.retrieval.pools import Pool, pool_table
-from crs_assets.study.pools import PoolSpec
+from crs_assets.components.queries import Example
+from crs_assets.recommenders.pools import Pool, pool_table
+from crs_assets.study.pools import RetrieverSpec
 
 TITLES = {
     str(100 + number): f"{first} {second} ({1970 + number})"
@@ -92,9 +92,9 @@ def catalog(titles=TITLES):
 
 
 def case(index=0, liked=("100",), disliked=(), targets=("110",)):
-    return Case(index, f"t{index}", list(liked), list(disliked), [], list(targets))
+    return Example(index, f"t{index}", list(liked), list(disliked), [], list(targets))
 
 
 def pool(cases, items=None, found_by=None, **settings):
-    spec, items = PoolSpec(**settings), items or catalog()
+    spec, items = RetrieverSpec(**settings), items or catalog()
     return Pool(spec, pool_table(spec, cases, items, found_by), cases, items)

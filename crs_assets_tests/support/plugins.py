@@ -1,7 +1,7 @@
 """Classes as a user would write them."""
 
-from crs_assets.retrieval.own import OwnClass
-from crs_assets.study.plugins import Plugin
+from crs_assets.recommenders.plugin import PluginRecommender
+from crs_assets.settings.plugins import Plugin
 from crs_assets_tests.support import films
 
 RECORDER = """
@@ -23,4 +23,4 @@ def own_class(folder, answer):
     """One whose `rank` returns this expression."""
     source = f"class Mine:\n    def rank(self, request):\n        return {answer}\n"
     (folder / "my_own.py").write_text(source)
-    return OwnClass(Plugin.find("my_own:Mine", folder), {}, films.catalog(), {})
+    return PluginRecommender(Plugin.find("my_own:Mine", folder), {}, films.catalog(), {})

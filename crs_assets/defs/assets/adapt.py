@@ -5,12 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from crs_assets.adapters.examples import examples_table, usable_dialogues
-from crs_assets.adapters.folder import FOLDER, LOSSES
-from crs_assets.adapters.training import train_adapter
-from crs_assets.adapters.unpacking import unpack_adapter
-from crs_assets.baselines.training_data import TrainingData
-from crs_assets.defs.assets.axes import BY_ADAPTER, BY_TRAINED_ADAPTER
+from crs_assets.components.training_data import TrainingData
 from crs_assets.defs.assets.data import (
     catalog_of,
     dialogues,
@@ -18,17 +13,22 @@ from crs_assets.defs.assets.data import (
     interactions,
     validation,
 )
+from crs_assets.defs.assets.partitionings import BY_ADAPTER, BY_TRAINED_ADAPTER
 from crs_assets.defs.assets.retrieval import needs_of_retriever, retriever_of
 from crs_assets.engine.step import Need, step
 from crs_assets.engine.task import Task
 from crs_assets.errors import Skipped
+from crs_assets.llm.lora.examples import examples_table, usable_dialogues
+from crs_assets.llm.lora.folder import FOLDER, LOSSES
+from crs_assets.llm.lora.training import train_adapter
+from crs_assets.llm.lora.unpacking import unpack_adapter
 from crs_assets.sources.library import Sources
 from crs_assets.storage.formats import Encoded
 from crs_assets.storage.store import Part
 from crs_assets.storage.tables import training as tables
 from crs_assets.study.adapters import AdapterSpec, PackedAdapter, TrainedAdapter
-from crs_assets.study.model import Study
-from crs_assets.study.pools import PoolSpec
+from crs_assets.study.pools import RetrieverSpec
+from crs_assets.study.study import Study
 
 
 def _spec(study: Study, part: Part) -> AdapterSpec:
@@ -41,7 +41,7 @@ def _trained(study: Study, part: Part) -> TrainedAdapter:
     return spec
 
 
-def _pool(study: Study, part: Part) -> PoolSpec:
+def _pool(study: Study, part: Part) -> RetrieverSpec:
     return study.pools[_trained(study, part).pool]
 
 
@@ -57,7 +57,7 @@ def _example_settings(study: Study, part: Part) -> Any:
 
 @step(
     tables.TRAINING_EXAMPLES,
-    axis=BY_TRAINED_ADAPTER,
+    partitioning=BY_TRAINED_ADAPTER,
     needs=[dialogues, interactions, validation, *needs_of_retriever(_pool)],
     settings=_example_settings,
     version="63d2cfd5a706c325",
@@ -77,7 +77,7 @@ def _own_examples(study: Study, part: Part) -> list[Part]:
 
 @step(
     FOLDER,
-    axis=BY_ADAPTER,
+    partitioning=BY_ADAPTER,
     needs=[Need(training_examples, _own_examples), files_named_by(_spec)],
     settings=_spec,
     outlives_its_entry=True,
@@ -88,12 +88,12 @@ def adapters(task: Task) -> Encoded:
     spec = _spec(task.study, task.part)
     if isinstance(spec, PackedAdapter):
         return unpack_adapter(spec, list(map(Sources(task.home).locate, spec.archive)))
-    with task.lab.machine.reserved():
+    with task.builder.machine.reserved():
         examples = task.read(training_examples)
         return train_adapter(spec, examples, task.home.checkpoints, task.progress)
 
 
-@step(tables.TRAINING_LOSS, axis=BY_ADAPTER, needs=[adapters])
+@step(tables.TRAINING_LOSS, partitioning=BY_ADAPTER, needs=[adapters])
 def training_loss(task: Task) -> pl.DataFrame:
     if not (losses := json.loads(task.read(adapters)[LOSSES])):
         raise Skipped("This adapter is unpacked, not trained.")

@@ -5,7 +5,6 @@ from typing import Any
 
 import polars as pl
 
-from crs_assets.baselines.linear import Linear
 from crs_assets.datasets.interactions import popularity_of
 from crs_assets.defs.assets.adapt import adapters
 from crs_assets.defs.assets.cases import OF_THE_GRAPH, cases, cases_of, graph_retriever_of
@@ -18,20 +17,20 @@ from crs_assets.engine.step import Need, Observe, Settings, Step
 from crs_assets.engine.task import Incomplete, Task
 from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import own_prompts
-from crs_assets.ranking.archive import ArchiveRanker
-from crs_assets.ranking.baseline import BaselineRanker
-from crs_assets.ranking.cell import Cell
-from crs_assets.ranking.crag import Collaborative, CragRanker
-from crs_assets.ranking.fusion import FusionRanker
-from crs_assets.ranking.live import LiveRanker
-from crs_assets.ranking.own import ClassRanker, FileRanker
-from crs_assets.ranking.protocol import Ranker, answers_table, failure_of
-from crs_assets.ranking.retrieved import by_graph, in_pool_order
+from crs_assets.recommenders.answers import Ranker, answers_table, failure_of
+from crs_assets.recommenders.rankers.archive import ArchiveRanker
+from crs_assets.recommenders.rankers.baseline import BaselineRanker
+from crs_assets.recommenders.rankers.crag.ranker import Collaborative, CragRanker
+from crs_assets.recommenders.rankers.file import ClassRanker, FileRanker
+from crs_assets.recommenders.rankers.fusion import FusionRanker
+from crs_assets.recommenders.rankers.llm import LiveRanker
+from crs_assets.recommenders.rankers.pool import by_graph, in_pool_order
+from crs_assets.recommenders.trainable.linear import Linear
 from crs_assets.sources.library import Sources
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import WHOLE, Part
+from crs_assets.study.cells import Cell
 from crs_assets.study.live_models import LiveSpec
-from crs_assets.study.model import Study
 from crs_assets.study.models import (
     ArchiveSpec,
     BaselineSpec,
@@ -41,6 +40,7 @@ from crs_assets.study.models import (
     PythonSpec,
     StoredAnswers,
 )
+from crs_assets.study.study import Study
 
 CellAt = Callable[[Study, Part], Cell]
 
@@ -122,7 +122,7 @@ def ranker_of(task: Task, cell: Cell) -> Ranker:
 
 
 def live_ranker_of(task: Task, cell: Cell) -> LiveRanker | CragRanker:
-    model, spec = cell.live_model(task.lab.machine), cell.model
+    model, spec = cell.live_model(task.builder.machine), cell.model
     assert isinstance(spec, LiveSpec)
     if spec.crag:
         return CragRanker(spec.crag, model, _collaborative(task), task.progress)

@@ -4,7 +4,6 @@ from typing import Any
 
 import polars as pl
 
-from crs_assets.baselines.atomic_files import listed_histories
 from crs_assets.defs.assets.cases import cases, cases_of, requests, scored_dialogues
 from crs_assets.defs.assets.data import catalog, catalog_of, dialogues, files_named_by, interactions
 from crs_assets.defs.assets.evaluate import rankings, responses, scores
@@ -17,13 +16,14 @@ from crs_assets.metrics.audit import Evidence, audit_table
 from crs_assets.metrics.case_flags import case_flags_table
 from crs_assets.metrics.clean_leaderboard import clean_leaderboard_table
 from crs_assets.metrics.misses import Run, Targets
+from crs_assets.recommenders.trainable.recbole.atomic_files import listed_histories
+from crs_assets.settings.fields import SourceFile
 from crs_assets.sources.library import Sources
 from crs_assets.storage.formats import Table
 from crs_assets.storage.store import Part
 from crs_assets.storage.tables import audit as tables
 from crs_assets.study.baselines import family_of
-from crs_assets.study.fields import SourceFile
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 
 def _test_sequences(study: Study, part: Part) -> tuple[SourceFile, ...]:

@@ -4,11 +4,10 @@ from typing import Any
 
 import polars as pl
 
+from crs_assets.components.queries import Example, read_examples
 from crs_assets.datasets.case_tables import cases_table
-from crs_assets.datasets.cases import Case, read_cases
 from crs_assets.datasets.interactions import popularity_of
 from crs_assets.datasets.movielens import demographics
-from crs_assets.defs.assets.axes import IF_REQUESTS
 from crs_assets.defs.assets.data import (
     catalog,
     catalog_of,
@@ -17,21 +16,22 @@ from crs_assets.defs.assets.data import (
     knowledge_graph,
     knowledge_graph_of,
 )
+from crs_assets.defs.assets.partitionings import IF_REQUESTS
 from crs_assets.engine.step import step
 from crs_assets.engine.task import Task
 from crs_assets.llm.machine import Machine
-from crs_assets.ranking.cell import Cell
+from crs_assets.recommenders.retrievers.graph import GraphRetriever
 from crs_assets.requests.dataset import as_dialogues, evaluated_users, other_users
 from crs_assets.requests.generating import requests_table
 from crs_assets.requests.rewording import reworded
 from crs_assets.requests.wording import templates_file
-from crs_assets.retrieval.by_graph import GraphRetriever
 from crs_assets.storage.files import hash_of_file
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import Part
 from crs_assets.storage.tables.inputs import CASES
 from crs_assets.storage.tables.requests import REQUESTS
-from crs_assets.study.model import Study
+from crs_assets.study.cells import Cell
+from crs_assets.study.study import Study
 
 OF_THE_GRAPH = [catalog, knowledge_graph, interactions]
 
@@ -65,7 +65,7 @@ def from_templates(task: Task) -> pl.DataFrame:
 
 @step(
     REQUESTS,
-    axis=IF_REQUESTS,
+    partitioning=IF_REQUESTS,
     needs=[dialogues, *OF_THE_GRAPH],
     settings=lambda study, part: study.requests,
     observe=_beyond_the_settings,
@@ -74,7 +74,7 @@ def from_templates(task: Task) -> pl.DataFrame:
 def requests(task: Task) -> pl.DataFrame:
     if not (cell := reworder_of(task.study)):
         return from_templates(task)
-    model, reader = cell.live_model(task.lab.machine), graph_retriever_of(task).reader
+    model, reader = cell.live_model(task.builder.machine), graph_retriever_of(task).reader
     return reworded(from_templates(task), model, reader, task.progress)
 
 
@@ -98,5 +98,5 @@ def cases(task: Task) -> pl.DataFrame:
     return cases_table(scored_dialogues(task), catalog_of(task), *settings)
 
 
-def cases_of(task: Task) -> list[Case]:
-    return task.remember("cases", [cases], lambda: read_cases(task.read(cases)))
+def cases_of(task: Task) -> list[Example]:
+    return task.remember("cases", [cases], lambda: read_examples(task.read(cases)))

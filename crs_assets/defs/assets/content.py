@@ -3,14 +3,9 @@
 import numpy as np
 import polars as pl
 
-from crs_assets.baselines.collaborative_signals import CollaborativeSignals
-from crs_assets.baselines.content_signals import ContentSignals, common_words_of
-from crs_assets.baselines.cross_fitting import rows_without_tests
-from crs_assets.baselines.hybrid import Hybrid, fit_hybrid
 from crs_assets.catalog.embeddings import Encoder, Vectors
+from crs_assets.components.queries import Example
 from crs_assets.datasets.case_tables import training_cases
-from crs_assets.datasets.cases import Case
-from crs_assets.defs.assets.axes import BY_ENCODER, BY_READING_ENCODER, IF_HYBRID
 from crs_assets.defs.assets.data import (
     catalog,
     catalog_of,
@@ -19,15 +14,20 @@ from crs_assets.defs.assets.data import (
     metadata,
     validation,
 )
+from crs_assets.defs.assets.partitionings import BY_ENCODER, BY_READING_ENCODER, IF_HYBRID
 from crs_assets.engine.step import Need, step
 from crs_assets.engine.task import Task
-from crs_assets.retrieval.reading import item_documents
+from crs_assets.recommenders.passages import item_documents
+from crs_assets.recommenders.trainable.hybrid.collaborative_signals import CollaborativeSignals
+from crs_assets.recommenders.trainable.hybrid.content_signals import ContentSignals, common_words_of
+from crs_assets.recommenders.trainable.hybrid.cross_fitting import rows_without_tests
+from crs_assets.recommenders.trainable.hybrid.model import Hybrid, fit_hybrid
+from crs_assets.settings.fields import Weights
 from crs_assets.storage.formats import Arrays, NamedArrays
 from crs_assets.storage.store import WHOLE, Part
 from crs_assets.storage.tables.training import HYBRID_WEIGHTS
 from crs_assets.study.baselines import HYBRID
-from crs_assets.study.fields import Weights
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 
 def _embedded(task: Task, texts: list[str], encoder: Weights) -> NamedArrays:
@@ -37,7 +37,7 @@ def _embedded(task: Task, texts: list[str], encoder: Weights) -> NamedArrays:
 
 @step(
     Arrays(),
-    axis=BY_ENCODER,
+    partitioning=BY_ENCODER,
     needs=[metadata],
     settings=lambda study, part: study.encoders[part[0]],
     version="cb02aa087ff64931",
@@ -49,7 +49,7 @@ def embeddings(task: Task) -> NamedArrays:
 
 @step(
     Arrays(),
-    axis=BY_READING_ENCODER,
+    partitioning=BY_READING_ENCODER,
     needs=[metadata],
     settings=lambda study, part: study.reading_encoders[part[0]],
     version="b000856f7b49e599",
@@ -64,7 +64,7 @@ def _encoder(study: Study, part: Part = WHOLE) -> Weights:
     return study.baselines.hybrid.encoder
 
 
-def hybrid_inputs(task: Task) -> tuple[list[Case], pl.DataFrame, Vectors, list[str]]:
+def hybrid_inputs(task: Task) -> tuple[list[Example], pl.DataFrame, Vectors, list[str]]:
     """Its training cases and rows, the items' vectors, and the words that many dialogues use."""
     items, talks = catalog_of(task), task.read(dialogues)
     cases = training_cases(talks, items, task.study.is_by_turn)
@@ -73,7 +73,7 @@ def hybrid_inputs(task: Task) -> tuple[list[Case], pl.DataFrame, Vectors, list[s
     return cases, rows, vectors, common_words_of(cases, items)
 
 
-def _signals(task: Task) -> tuple[list[Case], pl.DataFrame, ContentSignals]:
+def _signals(task: Task) -> tuple[list[Example], pl.DataFrame, ContentSignals]:
     cases, rows, vectors, words = hybrid_inputs(task)
     described = catalog_of(task), task.read(metadata), vectors
     return cases, rows, ContentSignals(*described, Encoder(_encoder(task.study)), words)
@@ -81,7 +81,7 @@ def _signals(task: Task) -> tuple[list[Case], pl.DataFrame, ContentSignals]:
 
 @step(
     HYBRID_WEIGHTS,
-    axis=IF_HYBRID,
+    partitioning=IF_HYBRID,
     needs=[
         *(catalog, metadata, dialogues, interactions, validation),
         Need(overview_embeddings, lambda study, part: [(_encoder(study).name,)]),

@@ -4,17 +4,17 @@ from typing import Any
 
 import polars as pl
 
-from crs_assets.defs.assets.axes import IF_CRAG, RUNS
 from crs_assets.defs.assets.cases import cases, cases_of, requests, scored_dialogues
-from crs_assets.defs.assets.data import catalog, catalog_of, dialogues, interactions, spotter_of
+from crs_assets.defs.assets.data import catalog, catalog_of, detector_of, dialogues, interactions
 from crs_assets.defs.assets.evaluate import rankings, responses
+from crs_assets.defs.assets.partitionings import IF_CRAG, RUNS
 from crs_assets.engine.step import Need, Step, step
 from crs_assets.engine.task import Task
 from crs_assets.metrics.crag import step_rows, sweep_rows
 from crs_assets.metrics.linking import linking_table
 from crs_assets.storage.store import Part
 from crs_assets.storage.tables import crag as tables
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 
 def _of_crag_cells(needed: Step) -> Need:
@@ -30,7 +30,7 @@ def _variants(study: Study, part: Part) -> Any:
 
 @step(
     tables.CRAG_SWEEP,
-    axis=IF_CRAG,
+    partitioning=IF_CRAG,
     needs=[catalog, cases, _of_crag_cells(rankings)],
     settings=_variants,
 )
@@ -48,7 +48,7 @@ def crag_sweep(task: Task) -> pl.DataFrame:
     )
 
 
-@step(tables.CRAG_STEPS, axis=IF_CRAG, needs=[_of_crag_cells(responses)])
+@step(tables.CRAG_STEPS, partitioning=IF_CRAG, needs=[_of_crag_cells(responses)])
 def crag_steps(task: Task) -> pl.DataFrame:
     return tables.CRAG_STEPS.frame(
         [
@@ -61,7 +61,7 @@ def crag_steps(task: Task) -> pl.DataFrame:
 
 @step(
     tables.LINKING,
-    axis=IF_CRAG,
+    partitioning=IF_CRAG,
     needs=[catalog, dialogues, requests, interactions, cases, _of_crag_cells(responses)],
     settings=_variants,
 )
@@ -69,4 +69,4 @@ def linking(task: Task) -> pl.DataFrame:
     specs, items = task.study.crag_models, catalog_of(task)
     cells = {specs[c[0]].origin: c for c in task.finished(responses) if specs[c[0]].runs("link")}
     answers = {name: task.read(responses, cell) for name, cell in cells.items()}
-    return linking_table(answers, cases_of(task), scored_dialogues(task), items, spotter_of(task))
+    return linking_table(answers, cases_of(task), scored_dialogues(task), items, detector_of(task))

@@ -6,21 +6,21 @@ import polars as pl
 
 from crs_assets.catalog.graph import Graph, graph_table
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.spotting import Spotter
 from crs_assets.datasets.interactions import popularity_of, without_test_users
 from crs_assets.datasets.protocol import Dataset
 from crs_assets.datasets.registry import open_dataset
-from crs_assets.defs.assets.axes import BY_FILE, IF_TMDB
+from crs_assets.defs.assets.partitionings import BY_FILE, IF_TMDB
 from crs_assets.engine.step import Need, Settings, step
 from crs_assets.engine.task import Task
+from crs_assets.language.mention_detection import MentionDetector
+from crs_assets.settings.fields import SourceFile, files_in
 from crs_assets.sources.library import Sources
 from crs_assets.sources.tmdb_client import open_tmdb
 from crs_assets.sources.tmdb_matching import fetched_metadata, match_catalog
 from crs_assets.storage.store import Part
 from crs_assets.storage.tables import inputs as tables
 from crs_assets.storage.tables.requests import KNOWLEDGE_GRAPH
-from crs_assets.study.fields import SourceFile, files_in
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 
 def _file(study: Study, part: Part) -> SourceFile:
@@ -29,7 +29,7 @@ def _file(study: Study, part: Part) -> SourceFile:
 
 @step(
     tables.SOURCES,
-    axis=BY_FILE,
+    partitioning=BY_FILE,
     observe=lambda study, part, home: Sources(home).checksum(_file(study, part)),
 )
 def sources(task: Task) -> pl.DataFrame:
@@ -64,7 +64,7 @@ def catalog_of(task: Task) -> Catalog:
 
 @step(
     tables.TMDB_MATCHES,
-    axis=IF_TMDB,
+    partitioning=IF_TMDB,
     needs=[catalog],
     settings=lambda study, part: study.dataset.tmdb and study.dataset.tmdb.what_is_fetched,
     version="dd3746056fac3e85",
@@ -132,6 +132,6 @@ def knowledge_graph_of(task: Task) -> Graph:
     return task.remember("graph", [knowledge_graph], lambda: Graph(task.read(knowledge_graph)))
 
 
-def spotter_of(task: Task) -> Spotter:
+def detector_of(task: Task) -> MentionDetector:
     items = catalog_of(task)
-    return Spotter(items, popularity_of(task.read(interactions), items))
+    return MentionDetector(items, popularity_of(task.read(interactions), items))

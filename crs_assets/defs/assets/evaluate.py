@@ -9,21 +9,21 @@ from crs_assets.defs.assets.answers import (
     pool_of_cell,
     settings_of_answers,
 )
-from crs_assets.defs.assets.axes import RUNS
 from crs_assets.defs.assets.cases import cases, cases_of
 from crs_assets.defs.assets.data import catalog, catalog_of, interactions, metadata
+from crs_assets.defs.assets.partitionings import RUNS
 from crs_assets.defs.assets.retrieval import pool_of
 from crs_assets.engine.step import step
 from crs_assets.engine.task import Incomplete, Task
 from crs_assets.metrics.accuracy import score
 from crs_assets.metrics.exposure import Exposure
 from crs_assets.metrics.leaderboard import leaderboard_rows
-from crs_assets.ranking.cell import Cell
-from crs_assets.ranking.rankings import rankings_table
+from crs_assets.recommenders.rankings import rankings_table
 from crs_assets.storage.store import Part
 from crs_assets.storage.tables import results as tables
-from crs_assets.study.model import Study
+from crs_assets.study.cells import Cell
 from crs_assets.study.models import FusionSpec
+from crs_assets.study.study import Study
 
 
 def run_cell(study: Study, part: Part) -> Cell:
@@ -41,7 +41,7 @@ def _fused_cells(study: Study, part: Part) -> list[Part]:
 
 @step(
     tables.RESPONSES,
-    axis=RUNS,
+    partitioning=RUNS,
     needs=needs_of_answers(run_cell),
     settings=settings_of_answers(run_cell),
     observe=model_identity(run_cell),
@@ -52,19 +52,19 @@ def responses(task: Task) -> pl.DataFrame | Incomplete:
     return answers_of(task, run_cell(task.study, task.part))
 
 
-@step(tables.RANKINGS, axis=RUNS, needs=[responses, catalog, cases, pool_of_cell(run_cell)])
+@step(tables.RANKINGS, partitioning=RUNS, needs=[responses, catalog, cases, pool_of_cell(run_cell)])
 def rankings(task: Task) -> pl.DataFrame:
     return rankings_table(task.read(responses), pool_of(task))
 
 
-@step(tables.SCORES, axis=RUNS, needs=[rankings, catalog, cases])
+@step(tables.SCORES, partitioning=RUNS, needs=[rankings, catalog, cases])
 def scores(task: Task) -> pl.DataFrame:
     return score(task.read(rankings), cases_of(task), catalog_of(task))
 
 
 @step(
     tables.LEADERBOARD,
-    axis=RUNS,
+    partitioning=RUNS,
     needs=[responses, rankings, scores, catalog, cases, interactions, metadata],
 )
 def leaderboard(task: Task) -> pl.DataFrame:

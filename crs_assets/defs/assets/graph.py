@@ -17,7 +17,7 @@ from crs_assets.defs.assets import (
     training,
 )
 from crs_assets.engine.step import Step
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 STEPS = tuple(
     dict.fromkeys(
@@ -46,4 +46,4 @@ STEPS = tuple(
 
 def steps_of(study: Study) -> list[Step]:
     """Without those that have nothing to make, such as embeddings where no pool needs them."""
-    return [step for step in STEPS if step.axis.parts(study)]
+    return [step for step in STEPS if step.partitioning.parts(study)]

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from crs_assets.baselines.checkpoint import Checkpoint
+from crs_assets.components.checkpoint import Checkpoint
 from crs_assets.datasets.interactions import popularity_of
 from crs_assets.defs.assets.adapt import adapters
-from crs_assets.defs.assets.axes import BY_PIPELINE
 from crs_assets.defs.assets.content import (
     embeddings,
     hybrid_inputs,
@@ -24,16 +23,17 @@ from crs_assets.defs.assets.data import (
     metadata,
     validation,
 )
+from crs_assets.defs.assets.partitionings import BY_PIPELINE
 from crs_assets.defs.assets.training import atomic_files, baselines
 from crs_assets.engine.step import Need, Step, step
 from crs_assets.engine.task import Task
 from crs_assets.pipelines import folder
+from crs_assets.settings.fields import as_written, plugins_in
 from crs_assets.storage.formats import Arrays, Encoded, Folder
 from crs_assets.storage.store import WHOLE, Part
 from crs_assets.study.baselines import HYBRID, family_of
-from crs_assets.study.fields import as_written, plugins_in
-from crs_assets.study.model import Study
 from crs_assets.study.pipeline_parts import pool_of_pipeline, used_by
+from crs_assets.study.study import Study
 
 Files = Iterator[tuple[str, bytes]]
 
@@ -68,7 +68,7 @@ def _settings(study: Study, part: Part) -> dict[str, Any]:
 
 @step(
     Folder((folder.SETTINGS, folder.CARD), "models"),
-    axis=BY_PIPELINE,
+    partitioning=BY_PIPELINE,
     needs=[
         *(catalog, metadata, interactions),
         *(_need(each, _if_hybrid) for each in (dialogues, validation, hybrid_weights)),

@@ -14,7 +14,7 @@ from crs_assets.defs.assets.summaries import (
     position_bias,
     significance,
 )
-from crs_assets.engine.step import Axis, Need, step, whatever_has_run
+from crs_assets.engine.step import Need, Partitioning, step, whatever_has_run
 from crs_assets.engine.task import Task
 from crs_assets.reporting import charts, paper_tables
 from crs_assets.reporting.rendering import render_chart
@@ -37,7 +37,7 @@ def results_of(task: Task) -> Results:
 
 @step(
     Documents((".csv", ".md", ".tex")),
-    axis=Axis({"table": lambda study: list(paper_tables.TABLES)}),
+    partitioning=Partitioning({"table": lambda study: list(paper_tables.TABLES)}),
     needs=_RESULTS,
     settings=outline_of,
 )
@@ -49,7 +49,7 @@ def tables(task: Task) -> Encoded:
 
 @step(
     Documents((".html", ".png", ".pdf")),
-    axis=Axis({"figure": lambda study: list(charts.CHARTS)}),
+    partitioning=Partitioning({"figure": lambda study: list(charts.CHARTS)}),
     needs=_RESULTS,
     settings=outline_of,
 )

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from crs_assets.baselines.checkpoint import Checkpoint
-from crs_assets.baselines.fitting import is_same_for_all, load_scorer
 from crs_assets.catalog.embeddings import Encoder
-from crs_assets.datasets.cases import with_users
-from crs_assets.defs.assets.axes import BY_POOL, BY_RETRIEVER, BY_SCORER
+from crs_assets.components.checkpoint import Checkpoint
+from crs_assets.components.queries import with_users
+from crs_assets.components.retriever import Retriever, Scorer
 from crs_assets.defs.assets.cases import OF_THE_GRAPH, cases, cases_of, graph_retriever_of
 from crs_assets.defs.assets.content import (
     NEEDS_OF_HYBRID,
@@ -20,26 +19,27 @@ from crs_assets.defs.assets.content import (
 )
 from crs_assets.defs.assets.data import catalog, catalog_of, files_named_by, metadata
 from crs_assets.defs.assets.own import brought_lists_of, needs_of_own, own_class_of
+from crs_assets.defs.assets.partitionings import BY_POOL, BY_RETRIEVER, BY_SCORER
 from crs_assets.defs.assets.training import TRAINING_DATA, baselines, training_data_of
 from crs_assets.engine.step import Need, Step, step
 from crs_assets.engine.task import Task
 from crs_assets.errors import Skipped
+from crs_assets.language.bm25 import Bm25
 from crs_assets.llm.prompts import archived_prompts, own_prompts
 from crs_assets.metrics.pool_quality import measure_pool, recall_by_size
-from crs_assets.retrieval.lexical import Bm25
-from crs_assets.retrieval.own import FileRetriever
-from crs_assets.retrieval.pools import Pool, pool_table
-from crs_assets.retrieval.protocol import Retriever, Scorer
-from crs_assets.retrieval.ranks import ScoringRetriever, StoredRanks, rank_items
-from crs_assets.retrieval.reading import item_documents
-from crs_assets.retrieval.registry import by_vectors
+from crs_assets.recommenders.passages import item_documents
+from crs_assets.recommenders.plugin import FileRetriever
+from crs_assets.recommenders.pools import Pool, pool_table
+from crs_assets.recommenders.ranks import ScoringRetriever, StoredRanks, rank_items
+from crs_assets.recommenders.retrievers.semantic import by_vectors
+from crs_assets.recommenders.trainable.fitting import is_same_for_all, load_scorer
 from crs_assets.sources.library import Sources
 from crs_assets.storage.formats import Arrays, NamedArrays
 from crs_assets.storage.store import WHOLE, Part
 from crs_assets.storage.tables import inputs as tables
 from crs_assets.study.baselines import HYBRID
-from crs_assets.study.model import Study
-from crs_assets.study.pools import PoolSpec
+from crs_assets.study.pools import RetrieverSpec
+from crs_assets.study.study import Study
 
 
 def _own_baseline(study: Study, part: Part) -> list[Part]:
@@ -48,7 +48,7 @@ def _own_baseline(study: Study, part: Part) -> list[Part]:
 
 @step(
     Arrays(),
-    axis=BY_SCORER,
+    partitioning=BY_SCORER,
     needs=[*TRAINING_DATA, cases, Need(baselines, _own_baseline), *NEEDS_OF_HYBRID],
     version="39bfac6e98d578c5",
 )
@@ -71,8 +71,8 @@ def ranks_of(task: Task) -> StoredRanks:
     return StoredRanks(catalog_of(task), task.read(item_ranks)["ranks"])
 
 
-def needs_of_retriever(pool_at: Callable[[Study, Part], PoolSpec]) -> list[Step | Need]:
-    def need(step: Step, key: Callable[[PoolSpec], str | bool | None]) -> Need:
+def needs_of_retriever(pool_at: Callable[[Study, Part], RetrieverSpec]) -> list[Step | Need]:
+    def need(step: Step, key: Callable[[RetrieverSpec], str | bool | None]) -> Need:
         return Need(step, lambda s, part: [(str(k),)] if (k := key(pool_at(s, part))) else [])
 
     return [
@@ -90,7 +90,7 @@ def needs_of_retriever(pool_at: Callable[[Study, Part], PoolSpec]) -> list[Step 
     ]
 
 
-def retriever_of(task: Task, pool: PoolSpec) -> Retriever | None:
+def retriever_of(task: Task, pool: RetrieverSpec) -> Retriever | None:
     items = catalog_of(task)
     if pool.retriever in ("semantic", "dense"):
         stored = task.read(embeddings if pool.retriever == "semantic" else overview_embeddings)
@@ -108,13 +108,13 @@ def retriever_of(task: Task, pool: PoolSpec) -> Retriever | None:
     return ranks_of(task) if pool.baseline else None
 
 
-def _pool_settings(study: Study, part: Part) -> PoolSpec:
+def _pool_settings(study: Study, part: Part) -> RetrieverSpec:
     return study.pools[part[0]]
 
 
 @step(
     tables.POOLS,
-    axis=BY_POOL,
+    partitioning=BY_POOL,
     needs=[cases, *needs_of_retriever(_pool_settings)],
     settings=lambda study, part: (pool := study.pools[part[0]], pool.retriever_settings),
     version="8cd9ff09f47d4174",
@@ -135,20 +135,20 @@ def pool_of(task: Task, part: Part | None = None) -> Pool:
     return task.remember(f"pool {chosen}", [pools, cases, catalog], make)
 
 
-@step(tables.POOL_QUALITY, axis=BY_POOL, needs=[catalog, cases, pools])
+@step(tables.POOL_QUALITY, partitioning=BY_POOL, needs=[catalog, cases, pools])
 def pool_quality(task: Task) -> pl.DataFrame:
     if (pool := pool_of(task)).is_open:
         raise Skipped("It has no candidates.")
     return tables.POOL_QUALITY.frame([measure_pool(pool)])
 
 
-def _retriever_settings(study: Study, part: Part) -> PoolSpec:
+def _retriever_settings(study: Study, part: Part) -> RetrieverSpec:
     return study.retrievers[part[0]]
 
 
 @step(
     tables.RETRIEVER_RECALL,
-    axis=BY_RETRIEVER,
+    partitioning=BY_RETRIEVER,
     needs=[cases, *needs_of_retriever(_retriever_settings)],
     settings=lambda study, part: _retriever_settings(study, part).retriever_settings,
     version="8e580eb476f50715",

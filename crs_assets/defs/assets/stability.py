@@ -9,20 +9,20 @@ from crs_assets.defs.assets.answers import (
     pool_of_cell,
     settings_of_answers,
 )
-from crs_assets.defs.assets.axes import REPEATS
 from crs_assets.defs.assets.cases import cases, cases_of
 from crs_assets.defs.assets.content import embeddings
 from crs_assets.defs.assets.data import catalog, catalog_of
+from crs_assets.defs.assets.partitionings import REPEATS
 from crs_assets.defs.assets.retrieval import pool_of
 from crs_assets.engine.step import Need, step
 from crs_assets.engine.task import Incomplete, Task
 from crs_assets.metrics.accuracy import score
 from crs_assets.metrics.stability import FirstChoices, case_stability, stability_rows
-from crs_assets.ranking.cell import Cell
-from crs_assets.ranking.rankings import rankings_table
+from crs_assets.recommenders.rankings import rankings_table
 from crs_assets.storage.store import Part
 from crs_assets.storage.tables import results as tables
-from crs_assets.study.model import Study
+from crs_assets.study.cells import Cell
+from crs_assets.study.study import Study
 
 
 def repeat_cell(study: Study, part: Part) -> Cell:
@@ -31,7 +31,7 @@ def repeat_cell(study: Study, part: Part) -> Cell:
 
 @step(
     tables.STABILITY_RESPONSES,
-    axis=REPEATS,
+    partitioning=REPEATS,
     needs=needs_of_answers(repeat_cell),
     settings=settings_of_answers(repeat_cell),
     observe=model_identity(repeat_cell),
@@ -43,7 +43,7 @@ def stability_responses(task: Task) -> pl.DataFrame | Incomplete:
 
 @step(
     tables.STABILITY_RANKINGS,
-    axis=REPEATS,
+    partitioning=REPEATS,
     needs=[stability_responses, catalog, cases, pool_of_cell(repeat_cell)],
 )
 def stability_rankings(task: Task) -> pl.DataFrame:
@@ -61,7 +61,7 @@ def _encoder(study: Study, part: Part) -> list[Part]:
 
 @step(
     tables.STABILITY_SCORES,
-    axis=REPEATS,
+    partitioning=REPEATS,
     needs=[stability_rankings, catalog, cases, Need(embeddings, _encoder)],
 )
 def stability_scores(task: Task) -> pl.DataFrame:
@@ -74,7 +74,7 @@ def stability_scores(task: Task) -> pl.DataFrame:
     return case_stability(lists, ndcg, task.remember("first", [catalog, embeddings], first_choices))
 
 
-@step(tables.STABILITY, axis=REPEATS, needs=[stability_responses, stability_scores, cases])
+@step(tables.STABILITY, partitioning=REPEATS, needs=[stability_responses, stability_scores, cases])
 def stability(task: Task) -> pl.DataFrame:
     per_case, answers = map(task.read, (stability_scores, stability_responses))
     return stability_rows(per_case, answers, task.read(cases)["dialogue_id"])

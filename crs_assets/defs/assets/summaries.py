@@ -4,10 +4,10 @@ from typing import Any
 
 import polars as pl
 
-from crs_assets.defs.assets.axes import RUNS
 from crs_assets.defs.assets.cases import cases, cases_of
 from crs_assets.defs.assets.data import catalog, catalog_of
 from crs_assets.defs.assets.evaluate import leaderboard, rankings, responses, run_cell, scores
+from crs_assets.defs.assets.partitionings import RUNS
 from crs_assets.defs.assets.retrieval import pool_of, pool_quality, pools
 from crs_assets.defs.assets.stability import (
     repeat_cell,
@@ -21,12 +21,12 @@ from crs_assets.metrics.agreement import agreement_table
 from crs_assets.metrics.consensus import consensus_table
 from crs_assets.metrics.position_bias import position_rows
 from crs_assets.metrics.significance import significance_table
-from crs_assets.ranking.cell import cells_table
 from crs_assets.reporting.results import outline
 from crs_assets.storage.home import Home
-from crs_assets.storage.store import Part, Shelf
+from crs_assets.storage.store import Part, Store
 from crs_assets.storage.tables import summaries
-from crs_assets.study.model import Study
+from crs_assets.study.cells import cells_table
+from crs_assets.study.study import Study
 
 
 def outline_of(study: Study, part: Part) -> Any:
@@ -38,8 +38,8 @@ def _failures(study: Study, part: Part, home: Home) -> dict[str, str]:
     return {
         answers.label(cell): stamp.failure
         for answers in (responses, stability_responses)
-        for cell in answers.axis.parts(study)
-        if (stamp := Shelf(home, study.name, answers.name, answers.format).stamp(cell))
+        for cell in answers.partitioning.parts(study)
+        if (stamp := Store(home, study.name, answers.name, answers.format).stamp(cell))
         and stamp.failure
     }
 

@@ -4,12 +4,8 @@ from typing import Any
 
 import polars as pl
 
-from crs_assets.baselines.atomic_files import SUFFIXES, build_atomic_files, read_atomic_files
-from crs_assets.baselines.checkpoint import Checkpoint
-from crs_assets.baselines.fitting import described, fit_baseline, restore_baseline
-from crs_assets.baselines.training_data import TrainingData
-from crs_assets.baselines.tuning import Search, best_choice
-from crs_assets.defs.assets.axes import BY_BASELINE, BY_FAMILY, BY_TUNED
+from crs_assets.components.checkpoint import Checkpoint
+from crs_assets.components.training_data import TrainingData
 from crs_assets.defs.assets.data import (
     catalog,
     catalog_of,
@@ -18,15 +14,23 @@ from crs_assets.defs.assets.data import (
     interactions,
     validation,
 )
+from crs_assets.defs.assets.partitionings import BY_BASELINE, BY_FAMILY, BY_TUNED
 from crs_assets.engine.step import Need, Step, step
 from crs_assets.engine.task import Task
 from crs_assets.metrics.validation import judge_on
+from crs_assets.recommenders.trainable.fitting import described, fit_baseline, restore_baseline
+from crs_assets.recommenders.trainable.recbole.atomic_files import (
+    SUFFIXES,
+    build_atomic_files,
+    read_atomic_files,
+)
+from crs_assets.recommenders.trainable.tuning import Search, best_choice
 from crs_assets.sources.library import Sources
 from crs_assets.storage.formats import Arrays, Documents, Encoded, NamedArrays
 from crs_assets.storage.store import WHOLE, Part
 from crs_assets.storage.tables import training as tables
 from crs_assets.study.baselines import FitSpec, family_of
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 
 def _given_files(study: Study, part: Part) -> Any:
@@ -35,7 +39,7 @@ def _given_files(study: Study, part: Part) -> Any:
 
 @step(
     Documents(SUFFIXES, "files"),
-    axis=BY_FAMILY,
+    partitioning=BY_FAMILY,
     needs=[
         *(catalog, interactions, validation, files_named_by(_given_files)),
         Need(dialogues, lambda study, part: [] if _given_files(study, part) else [WHOLE]),
@@ -73,7 +77,7 @@ def _spec(study: Study, part: Part) -> FitSpec:
 
 @step(
     tables.TUNING_TRIALS,
-    axis=BY_TUNED,
+    partitioning=BY_TUNED,
     needs=TRAINING_DATA,
     settings=_spec,
     version="34dd77b43108f6a5",
@@ -86,7 +90,7 @@ def tuning_trials(task: Task) -> pl.DataFrame:
 
 @step(
     Arrays(are_weights=True),
-    axis=BY_BASELINE,
+    partitioning=BY_BASELINE,
     needs=[
         *TRAINING_DATA,
         files_named_by(_spec),
@@ -106,7 +110,7 @@ def baselines(task: Task) -> NamedArrays:
     return fit_baseline(name, spec, data, judge_on(data), task.progress).stored
 
 
-@step(tables.BASELINE_FITS, axis=BY_BASELINE, needs=[baselines])
+@step(tables.BASELINE_FITS, partitioning=BY_BASELINE, needs=[baselines])
 def baseline_fits(task: Task) -> pl.DataFrame:
     card = Checkpoint.from_stored(task.read(baselines)).card
     return tables.BASELINE_FITS.frame([described(card)])

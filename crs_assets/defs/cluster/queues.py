@@ -4,35 +4,35 @@ from collections.abc import Iterable
 
 import dagster as dg
 
-from crs_assets.defs.assets.axes import BY_ADAPTER
 from crs_assets.defs.assets.cases import requests, reworder_of
 from crs_assets.defs.assets.evaluate import run_cell
 from crs_assets.defs.assets.graph import STEPS
+from crs_assets.defs.assets.partitionings import BY_ADAPTER
 from crs_assets.defs.assets.stability import repeat_cell
 from crs_assets.defs.keys import requested_parts
-from crs_assets.engine.step import Axis
-from crs_assets.ranking.cell import Cell
+from crs_assets.engine.step import Partitioning
 from crs_assets.storage.store import Part
+from crs_assets.study.cells import Cell
 from crs_assets.study.cluster import QUEUES
-from crs_assets.study.model import Study
+from crs_assets.study.study import Study
 
 CPU, GATEWAY, GPU = QUEUES
 
 
-def queue_of(study: Study, axis: Axis, part: Part) -> str:
-    if not axis.has_cells:
-        return GPU if axis is BY_ADAPTER else CPU
-    cell_at = repeat_cell if "temperature" in axis.dimensions else run_cell
+def queue_of(study: Study, partitioning: Partitioning, part: Part) -> str:
+    if not partitioning.has_cells:
+        return GPU if partitioning is BY_ADAPTER else CPU
+    cell_at = repeat_cell if "temperature" in partitioning.dimensions else run_cell
     return _of_cell(cell_at(study, part))
 
 
 def queue_of_run(study: Study, run: dg.DagsterRun) -> str:
     names = {key.path[-1] for key in run.asset_selection or ()}
-    steps = [s for s in STEPS if (s.name in names if names else s.axis.job == run.job_name)]
+    steps = [s for s in STEPS if (s.name in names if names else s.partitioning.job == run.job_name)]
     queues = [
-        queue_of(study, axis, part)
-        for axis in {step.axis for step in steps if step.axis.job}
-        for part in requested_parts(study, axis, run.tags)
+        queue_of(study, partitioning, part)
+        for partitioning in {step.partitioning for step in steps if step.partitioning.job}
+        for part in requested_parts(study, partitioning, run.tags)
     ]
     if not queues and requests in steps and (reworder := reworder_of(study)):
         return _of_cell(reworder)

@@ -21,8 +21,8 @@ from crs_assets.defs.cluster.sweeping import sweep
 from crs_assets.defs.cluster.tickets import open_runs
 from crs_assets.defs.keys import asset_key, partition_key
 from crs_assets.defs.location import definitions_of
-from crs_assets.engine.lab import Lab
-from crs_assets.engine.step import Axis, Ref, Step
+from crs_assets.engine.builder import Builder
+from crs_assets.engine.step import Node, Partitioning, Step
 from crs_assets.errors import CrsError
 from crs_assets.storage.store import Part
 from crs_assets.study.loading import announce
@@ -45,21 +45,21 @@ class _Errand:
 @dataclass
 class Workers:
     reference: str
-    lab: Lab
+    builder: Builder
     instance: dg.DagsterInstance
     watcher: Watcher
     _served: Collection[str] | None = None
     _last_roll_call: float = 0.0
 
-    def share_of(self, stale: Collection[Ref]) -> list[Ref]:
+    def share_of(self, stale: Collection[Node]) -> list[Node]:
         """Not the cells that need no model, which take less time than sending them would."""
         return [
             (step, part)
             for step, part in stale
-            if step.axis.job and self._is_worth_sending(step.axis, part, stale)
+            if step.partitioning.job and self._is_worth_sending(step.partitioning, part, stale)
         ]
 
-    def make(self, refs: Collection[Ref]) -> bool:
+    def make(self, refs: Collection[Node]) -> bool:
         """Returns whether all were made. Ctrl-C cancels the runs that are still out."""
         out: dict[str, _Errand] = {}
         errands = self._errands(refs)
@@ -81,8 +81,8 @@ class Workers:
         """Takes in the runs that are over, and says what the others wait for."""
         try:
             with outages_named():
-                sweep(self.lab.home, self.instance)
-                over = out.keys() - open_runs(self.lab.home)
+                sweep(self.builder.home, self.instance)
+                over = out.keys() - open_runs(self.builder.home)
                 runs = {r.run_id: r for r in self.instance.get_runs(dg.RunsFilter(run_ids=[*out]))}
                 for run_id in [run_id for run_id in out if run_id in over]:
                     self._receive(runs.get(run_id), out[run_id])
@@ -91,36 +91,44 @@ class Workers:
         except Outage as outage:
             return f"runs, waiting: {outage}"
 
-    def _is_worth_sending(self, axis: Axis, part: Part, stale: Collection[Ref]) -> bool:
-        first = next(step for step in STEPS if step.axis is axis)
+    def _is_worth_sending(
+        self, partitioning: Partitioning, part: Part, stale: Collection[Node]
+    ) -> bool:
+        first = next(step for step in STEPS if step.partitioning is partitioning)
         if (first, part) not in stale:
             return False
-        backend = self.lab.study.models[part[0]].backend if axis.has_cells else None
-        is_live = backend != "fusion" and queue_of(self.lab.study, axis, part) != CPU
+        backend = self.builder.study.models[part[0]].backend if partitioning.has_cells else None
+        is_live = backend != "fusion" and queue_of(self.builder.study, partitioning, part) != CPU
         return is_live or backend in (None, "python")
 
-    def _errands(self, refs: Collection[Ref]) -> list[_Errand]:
+    def _errands(self, refs: Collection[Node]) -> list[_Errand]:
         """Cells of one model share a lock in the ledger, so the models take turns in a queue."""
         errands = []
-        for axis in dict.fromkeys(step.axis for step in STEPS if step.axis.job):
-            for part in sorted(axis.parts(self.lab.study), key=lambda part: part[1:]):
-                if steps := [s for s in STEPS if s.axis is axis and (s, part) in refs]:
-                    errands.append(_Errand(steps, part, queue_of(self.lab.study, axis, part)))
+        for partitioning in dict.fromkeys(
+            step.partitioning for step in STEPS if step.partitioning.job
+        ):
+            for part in sorted(partitioning.parts(self.builder.study), key=lambda part: part[1:]):
+                if steps := [
+                    s for s in STEPS if s.partitioning is partitioning and (s, part) in refs
+                ]:
+                    errands.append(
+                        _Errand(steps, part, queue_of(self.builder.study, partitioning, part))
+                    )
         return errands
 
     def _send(self, errand: _Errand, out: dict[str, _Errand]) -> None:
-        study, axis = self.lab.study, errand.steps[0].axis
-        assert axis.job
+        study, partitioning = self.builder.study, errand.steps[0].partitioning
+        assert partitioning.job
         keys = {asset_key(study, step) for step in errand.steps}
-        job = self._definitions.resolve_job_def(axis.job).get_subset(asset_selection=keys)
-        tags = job.get_tags_for_partition_key(partition_key(axis, errand.part), keys)
+        job = self._definitions.resolve_job_def(partitioning.job).get_subset(asset_selection=keys)
+        tags = job.get_tags_for_partition_key(partition_key(partitioning, errand.part), keys)
         pointer = ModuleCodePointer("crs_assets.definitions", study.name, None)
         run = self.instance.create_run_for_job(
             job,
             tags={**tags, "study": study.name},
             asset_selection=keys,
             job_code_origin=JobPythonOrigin(
-                axis.job, RepositoryPythonOrigin(sys.executable, pointer)
+                partitioning.job, RepositoryPythonOrigin(sys.executable, pointer)
             ),
         )
         out[run.run_id] = errand
@@ -130,9 +138,9 @@ class Workers:
         error = CrsError(_DISAGREES if run else "Its run was deleted.")
         if run and not run.is_success:
             error = error_of(self.instance, run)
-        self.lab.forget()
+        self.builder.forget()
         for step in errand.steps:
-            stamp = self.lab.fresh(step, errand.part)
+            stamp = self.builder.fresh(step, errand.part)
             self.watcher.started(step, errand.part)
             self.watcher.finished(step, errand.part, stamp or error)
             if not stamp:
@@ -156,5 +164,5 @@ class Workers:
 
     @cached_property
     def _definitions(self) -> dg.Definitions:
-        announce(self.lab.study.name, self.reference)
+        announce(self.builder.study.name, self.reference)
         return definitions_of(self.reference)

@@ -1,1 +1,0 @@
-"""Fitting, tuning and restoring the recommenders that need no language model."""

@@ -1,0 +1,1 @@
+"""Finds titles, people, genres and opinions in what people and models write."""

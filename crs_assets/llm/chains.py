@@ -1,0 +1,96 @@
+"""Chains of calls, in which each prompt depends on earlier replies: asking, and planning them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from crs_assets.llm.asking import Estimate, LiveModel, Plan
+from crs_assets.llm.backend import Reply, total_cost
+from crs_assets.llm.ledger import prompt_hash
+from crs_assets.llm.prompts import Messages
+from crs_assets.progress import Progress
+
+Read = tuple[str, Mapping[str, int | None]]
+"""A reply's outcome, and what it says of each item."""
+
+
+@dataclass
+class Chain:
+    """The steps that one conversation has been through."""
+
+    messages: Messages
+    steps: list[dict[str, Any]] = field(default_factory=list)
+    costs: list[float | None] = field(default_factory=list)
+    error: str | None = None
+    guesses: str = ""
+    """In a plan: stands for the replies that are not known yet."""
+
+    @property
+    def cost(self) -> float | None:
+        return total_cost(self.costs)
+
+    def note(
+        self, step: str, outcome: str, values: Mapping[str, int | None], call_key: str | None = None
+    ) -> None:
+        found = {"item_ids": list(values), "values": list(values.values())}
+        self.steps.append({"step": step, "outcome": outcome, "call_key": call_key, **found})
+
+
+class Question(NamedTuple):
+    chain: Chain
+    prompt: Messages
+    read: Callable[[Reply], Read]
+    """Acts on the reply."""
+    likely_reply: str = ""
+
+
+Ask = Callable[[str, Sequence[Question]], Iterable[tuple[str, Reply]]]
+"""Gives the key and the reply of each call of one step."""
+
+
+def take_step(step: str, questions: Iterable[Question], ask: Ask) -> None:
+    """After a failed call nothing more is bought for that conversation."""
+    asked = [question for question in questions if not question.chain.error]
+    for (chain, _, read, _), (key, reply) in zip(asked, ask(step, asked), strict=True):
+        if reply.error is None:
+            chain.costs.append(reply.cost)
+            chain.note(step, *read(reply), key)
+        else:
+            chain.error = f"{step}: {reply.error}"
+            chain.note(step, "failed", {}, key)
+
+
+def outcome_of(n_read: int, n_wanted: int) -> str:
+    return "ok" if n_read >= n_wanted else "partial" if n_read else "malformed"
+
+
+def asking(model: LiveModel, progress: Progress) -> Ask:
+    def ask(step: str, questions: Sequence[Question]) -> list[tuple[str, Reply]]:
+        def of_step(done: int, total: int, detail: str = "") -> None:
+            progress(done, total, f"{step} {detail}")
+
+        replies = model.ask([question.prompt.copy for question in questions], 1, of_step)
+        return [(call.key, reply) for call, reply in replies]
+
+    return ask
+
+
+def planning(model: LiveModel, plan: Plan, estimates: list[Estimate]) -> Ask:
+    """Adds to `estimates`, and goes on with the likely reply wherever the ledger has none."""
+
+    def ask(step: str, questions: Sequence[Question]) -> Iterable[tuple[str, Reply]]:
+        prompts = [_marked(question.prompt, question.chain.guesses) for question in questions]
+        estimates.append(model.estimate([prompt.copy for prompt in prompts], 1, plan))
+        stored = {} if plan.is_new else model.series.answers()
+        for question, prompt in zip(questions, prompts, strict=True):
+            key = model.series.call(prompt_hash(prompt), model.first_trial).key
+            question.chain.guesses = question.chain.guesses if key in stored else key[:6]
+            yield key, stored.get(key, Reply(question.likely_reply))
+
+    return ask
+
+
+def _marked(prompt: Messages, guesses: str) -> Messages:
+    """Two prompts that are alike only by guesswork must count as two calls."""
+    *earlier, last = prompt
+    return [*earlier, {**last, "content": last["content"] + guesses}]

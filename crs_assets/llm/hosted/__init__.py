@@ -1,0 +1,1 @@
+"""Language models behind a server: through LiteLLM, or on vLLM."""

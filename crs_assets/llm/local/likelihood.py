@@ -1,0 +1,40 @@
+"""How likely a model is to go on from a prompt with each of several texts."""
+
+from collections.abc import Sequence
+
+import torch
+
+from crs_assets.llm.local.decoding import Reading, Runner
+
+
+@torch.inference_mode()
+def log_likelihoods(
+    runner: Runner, reading: Reading, texts: Sequence[list[int]], batch_size: int
+) -> list[float]:
+    """All share the one reading. Texts of like length go together."""
+    order, size = (
+        sorted(range(len(texts)), key=lambda n: len(texts[n])),
+        min(batch_size, runner.most_rows),
+    )
+    totals: dict[int, float] = {}
+    for start in range(0, len(order), size):
+        numbers = order[start : start + size]
+        totals |= zip(numbers, _of_batch(runner, reading, [texts[n] for n in numbers]), strict=True)
+    return [totals[number] for number in range(len(texts))]
+
+
+def _of_batch(runner: Runner, reading: Reading, texts: list[list[int]]) -> list[float]:
+    longest, device = max(map(len, texts)), reading.logits.device
+    tokens = torch.tensor([text + [0] * (longest - len(text)) for text in texts], device=device)
+    lengths = torch.tensor(list(map(len, texts)), device=device)
+    batch, logits = (
+        runner.start([reading] * len(texts), longest),
+        reading.logits.expand(len(texts), -1),
+    )
+    totals = torch.zeros(len(texts), device=device)
+    for place in range(longest):
+        if place:
+            logits = batch.step(tokens[:, place - 1])
+        of_token = logits.float().log_softmax(-1).gather(1, tokens[:, place, None])[:, 0]
+        totals += of_token.where(place < lengths, 0)
+    return list(totals.tolist())

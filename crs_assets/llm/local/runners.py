@@ -1,0 +1,115 @@
+"""The two ways to run a transformers model, and the choice between them."""
+
+import copy
+import inspect
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from transformers import AttentionInterface
+
+from crs_assets.llm.local import shared_attention
+from crs_assets.llm.local.decoding import Reading, Runner
+from crs_assets.llm.local.shared_attention import PromptMemory, SharedBatch
+
+_PROBE = [5, 17, 3, 42, 8, 23, 11, 30]
+_PLAIN_LAYERS = {"full_attention", "sliding_attention"}
+
+
+def runner_for(model: Any) -> Runner:
+    """The batched one, provided that it gives what the model's own code gives."""
+    own, stock_attention = OwnCacheRunner(model), model.config._attn_implementation
+    expected = _probe(own)
+    if model.device.type == "cpu" and model.dtype == torch.float32:
+        _pack_linear_layers(model)
+    if not set(getattr(model.config.get_text_config(), "layer_types", None) or []) <= _PLAIN_LAYERS:
+        return own
+    AttentionInterface.register(shared_attention.NAME, shared_attention.attend)
+    try:
+        model.set_attn_implementation(shared_attention.NAME)
+        error = (_probe(SharedRunner(model)) - expected).norm() / expected.norm()
+        if error < max(1e-4, 8 * torch.finfo(model.dtype).eps):
+            return SharedRunner(model)
+    except (KeyError, RuntimeError, TypeError, ValueError):
+        pass  # Its attention is of another kind.
+    model.set_attn_implementation(stock_attention)
+    return own
+
+
+@dataclass
+class SharedRunner:
+    model: Any
+    most_rows: int = sys.maxsize
+
+    @torch.inference_mode()
+    def read(self, tokens: list[int]) -> Reading:
+        """Prompts are read one at a time, so no work goes into padding."""
+        memory, prompt = PromptMemory(), torch.tensor([tokens], device=self.model.device)
+        output = self.model(prompt, use_cache=False, logits_to_keep=1, memory=memory)
+        if not memory.layers:
+            raise ValueError("The model does not use transformers' attention interface.")
+        return Reading(len(tokens), memory.layers, output.logits[0, -1])
+
+    def start(self, readings: Sequence[Reading], room: int) -> SharedBatch:
+        return SharedBatch(self.model, readings, room)
+
+
+class OwnCacheRunner:
+    """For any architecture, such as one with recurrent layers: one row at a time."""
+
+    most_rows = 1
+
+    def __init__(self, model: Any) -> None:
+        self._model, self._cache = model, None
+        known = inspect.signature(model.forward).parameters
+        self._cache_name = next(
+            (n for n in ("cache", "cache_params") if n in known), "past_key_values"
+        )
+
+    @torch.inference_mode()
+    def read(self, tokens: list[int]) -> Reading:
+        output = self._model(torch.tensor([tokens], device=self._model.device), use_cache=True)
+        return Reading(len(tokens), getattr(output, self._cache_name), output.logits[0, -1].clone())
+
+    def start(self, readings: Sequence[Reading], room: int) -> "OwnCacheRunner":
+        self._cache = copy.deepcopy(readings[0].state)
+        return self
+
+    def step(self, tokens: torch.Tensor) -> torch.Tensor:
+        output = self._model(tokens[:, None], use_cache=True, **{self._cache_name: self._cache})
+        logits: torch.Tensor = output.logits[:, -1]
+        return logits
+
+    def keep(self, rows: list[int]) -> None:
+        """Its only row is never dropped."""
+
+
+@torch.inference_mode()
+def _probe(runner: Runner) -> torch.Tensor:
+    reading = runner.read(_PROBE[:-2])
+    batch, tokens = runner.start([reading], 2), torch.tensor(_PROBE, device=reading.logits.device)
+    batch.step(tokens[-2:-1])
+    return batch.step(tokens[-1:]).float()
+
+
+def _pack_linear_layers(model: Any) -> None:
+    """With weights laid out for it beforehand, oneDNN takes half as long over a few rows."""
+    if torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith(
+        "AVX"
+    ):
+        for layer in model.modules():
+            if type(layer) is torch.nn.Linear:
+                layer.forward = _PackedLinear(layer)  # type: ignore[method-assign]
+
+
+class _PackedLinear:
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 16)
+        self._bias = layer.bias
+
+    def __call__(self, input: torch.Tensor) -> torch.Tensor:
+        multiply = torch.ops.mkldnn._linear_pointwise
+        output: torch.Tensor = multiply(input, self._weight, self._bias, "none", [], "")
+        return output

@@ -1,0 +1,140 @@
+"""Attention that holds a prompt's keys and values once, however many rows go on from it.
+
+On a CPU, reading them from memory is most of a step's time. Transformers calls `attend` in place of
+its own attention, with its own cache turned off.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad, scaled_dot_product_attention
+
+from crs_assets.llm.local.decoding import Reading
+
+NAME = "crs_shared_prompt"
+
+
+@dataclass(frozen=True)
+class Rules:
+    scale: float
+    window: int | None
+    softcap: float | None
+
+    def weights(self, scores: Tensor, hidden: Tensor) -> Tensor:
+        scaled = scores * self.scale
+        if self.softcap:
+            scaled = torch.tanh(scaled / self.softcap) * self.softcap
+        return scaled.masked_fill_(hidden, -torch.inf).softmax(-1, torch.float32).to(scores.dtype)
+
+
+def attend(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Any, **given: Any
+) -> tuple[Tensor, None]:
+    scale = given.get("scaling") or query.shape[-1] ** -0.5
+    rules = Rules(scale, given.get("sliding_window"), given.get("softcap"))
+    output: Tensor = given["memory"].attend(module, query, key, value, rules)
+    return output.transpose(1, 2).contiguous(), None
+
+
+@dataclass
+class PromptMemory:
+    """Keeps each layer's keys and values while one prompt is read."""
+
+    layers: dict[Any, tuple[Tensor, Tensor]] = field(default_factory=dict)
+
+    def attend(self, layer: Any, query: Tensor, key: Tensor, value: Tensor, rules: Rules) -> Tensor:
+        self.layers[layer] = key[0], value[0]
+        n_sharing, length = query.shape[1] // key.shape[1], key.shape[2]
+        key, value = (states.repeat_interleave(n_sharing, dim=1) for states in (key, value))
+        if not rules.softcap and length <= (rules.window or length):
+            return scaled_dot_product_attention(
+                query, key, value, is_causal=True, scale=rules.scale
+            )
+        places = torch.arange(length, device=key.device)
+        age = places[:, None] - places
+        hidden = (age < 0) | (age >= (rules.window or length))
+        heads = zip(query[0], key[0], value[0], strict=True)  # One at a time, to spare memory.
+        return torch.stack([rules.weights(q @ k.T, hidden) @ v for q, k, v in heads])[None]
+
+
+class SharedBatch:
+    """Distinct prompts lie side by side, padded on the left. Each row holds only what it wrote."""
+
+    def __init__(self, model: Any, readings: Sequence[Reading], room: int) -> None:
+        distinct = list(dict.fromkeys(readings))
+        self._model, self._room, self._n_written = model, room, 0
+        self._length = max(reading.n_tokens for reading in distinct)
+        self._prompt_lengths = torch.tensor([[r.n_tokens] for r in readings], device=model.device)
+        self._prompts = {
+            layer: [self._side_by_side([r.state[layer][n] for r in distinct]) for n in (0, 1)]
+            for layer in distinct[0].state
+        }
+        self._written: dict[Any, list[Tensor]] = {}
+        self._seat([distinct.index(reading) for reading in readings])
+
+    def step(self, tokens: Tensor) -> Tensor:
+        positions = self._prompt_lengths + self._n_written
+        self._n_written += 1
+        self._age = torch.arange(self._length + self._n_written, device=tokens.device).flip(0)
+        self._is_padding = (self._age > positions)[:, None, None]
+        output = self._model(tokens[:, None], position_ids=positions, use_cache=False, memory=self)
+        logits: Tensor = output.logits[:, -1]
+        return logits
+
+    def keep(self, rows: list[int]) -> None:
+        prompts = self._prompt_of_row[rows].tolist()
+        used = sorted(set(prompts))
+        _select(self._written, rows)
+        if len(used) < self._grid[0]:
+            _select(self._prompts, used)
+        self._prompt_lengths = self._prompt_lengths[rows]
+        self._seat([used.index(prompt) for prompt in prompts])
+
+    def attend(self, layer: Any, query: Tensor, key: Tensor, value: Tensor, rules: Rules) -> Tensor:
+        prompt_keys, prompt_values = self._prompts[layer]
+        own_keys, own_values = self._write(layer, key, value)
+        queries = query.reshape(*key.shape[:2], -1, query.shape[-1])  # By the key head they share.
+        scores = torch.cat([self._times(queries, prompt_keys.mT), queries @ own_keys.mT], dim=-1)
+        hidden = (
+            self._is_padding | (self._age >= rules.window) if rules.window else self._is_padding
+        )
+        of_prompt, of_own = rules.weights(scores, hidden).split([self._length, self._n_written], -1)
+        output: Tensor = self._times(of_prompt, prompt_values) + of_own @ own_values
+        return output.reshape(*query.shape[:3], -1)
+
+    def _times(self, of_rows: Tensor, of_prompts: Tensor) -> Tensor:
+        """Multiply each row's matrices by its prompt's, in one product for each prompt."""
+        _, heads, height, width = of_rows.shape
+        (n_prompts, n_seats), seats = self._grid, (self._prompt_of_row, slice(None), self._seats)
+        seated = of_rows.new_zeros(n_prompts, heads, n_seats, height, width)
+        seated[seats] = of_rows
+        return (seated.flatten(2, 3) @ of_prompts).unflatten(2, (n_seats, height))[seats]  # type: ignore[no-any-return]
+
+    def _write(self, layer: Any, *new: Tensor) -> list[Tensor]:
+        if layer not in self._written:
+            self._written[layer] = [pad(each, (0, 0, 0, self._room - 1)) for each in new]
+        for store, each in zip(self._written[layer], new, strict=True):
+            store[:, :, self._n_written - 1] = each[:, :, 0]
+        return [store[:, :, : self._n_written] for store in self._written[layer]]
+
+    def _seat(self, prompt_of_row: list[int]) -> None:
+        taken: Counter[int] = Counter()
+        seats = []
+        for prompt in prompt_of_row:
+            seats.append(taken[prompt])
+            taken[prompt] += 1
+        self._grid = len(taken), max(taken.values())
+        self._prompt_of_row = torch.tensor(prompt_of_row, device=self._model.device)
+        self._seats = torch.tensor(seats, device=self._model.device)
+
+    def _side_by_side(self, states: list[Tensor]) -> Tensor:
+        return torch.stack([pad(each, (0, 0, self._length - each.shape[1], 0)) for each in states])
+
+
+def _select(by_layer: dict[Any, list[Tensor]], indexes: list[int]) -> None:
+    for layer, stores in by_layer.items():
+        by_layer[layer] = [store[indexes] for store in stores]

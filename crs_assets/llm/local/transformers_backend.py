@@ -1,0 +1,214 @@
+"""A Hugging Face model run in this process, on a CPU or a GPU."""
+
+import time
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from operator import itemgetter
+from random import Random
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from crs_assets.catalog.hub import loading
+from crs_assets.errors import InputError
+from crs_assets.hardware import configure_libraries, free_gpu_memory
+from crs_assets.llm.backend import Order, Reply, Request, Sampling, Watch, too_long
+from crs_assets.llm.chat_template import ChatTemplate
+from crs_assets.llm.choices import LIKELIHOOD, Choices, split_choices
+from crs_assets.llm.local.constrained_decoding import TitleConstraint, line_tokens
+from crs_assets.llm.machine import Machine
+from crs_assets.llm.prompts import Messages, numbered
+from crs_assets.settings.fields import Weights
+from crs_assets.storage.files import hash_of
+from crs_assets.storage.tables.common import LIST_LENGTH
+from crs_assets.study.live_models import TransformersSpec
+
+if TYPE_CHECKING:
+    from crs_assets.llm.local.decoding import Reading, Row, Runner
+
+_TOKENS_PER_BATCH = 48_000  # Bounds the memory of the attention cache when prompts are long.
+
+_ANY_TITLES = [{"role": "user", "content": "Write a numbered list of titles."}]
+
+
+class Tokenized(NamedTuple):
+    tokens: list[int]
+    call_keys: list[str]
+    choices: Choices | None
+
+
+class TransformersBackend:
+    def __init__(self, spec: TransformersSpec, machine: Machine) -> None:
+        self.spec, self.machine = spec, machine
+        self.template = ChatTemplate(spec.model, spec.revision)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {
+            "backend": "transformers",
+            "model": self.spec.model.identity,
+            "revision": self.spec.revision,
+            "dtype": self.spec.dtype,
+            "seed": self.spec.seed,
+        } | ({"adapter": self.spec.adapter.identity} if self.spec.adapter else {})
+
+    @property
+    def context_length(self) -> int | None:
+        return self.template.context_length
+
+    def count_tokens(self, messages: Messages) -> int:
+        return len(self.template.tokens(split_choices(messages)[0]))
+
+    def cost(self, prompt_tokens: int, completion_tokens: int) -> float:
+        return 0.0
+
+    def check_ready(self) -> None:
+        if self.spec.device:
+            _device(self.spec.device)
+
+    def answer(self, order: Order) -> None:
+        if not (fitting := sorted(self._that_fit(order), key=itemgetter(0))):
+            return None
+        from crs_assets.llm.local.decoding import decode
+
+        loaded = self.machine.load(hash_of([self.identity, self.spec.device]), self._loaded)
+        started = time.monotonic()
+        # Tokenized again as each one's turn comes, since all of them may not fit in memory.
+        prompts = (self._tokenized(request) for _, request in fitting)
+        _, choices = split_choices(fitting[0][1].messages())
+        if choices and choices.decoding == LIKELIHOOD:
+            return self._rank_by_likelihood(loaded, prompts, order)
+        for rows in self._batches(loaded.runner, prompts, order.sampling):
+            for row in rows:
+                row.watch = partial(self._show, order.watch) if order.watch else None
+            for row in decode(loaded.runner, rows, order.sampling, loaded.stops):
+                order.deliver(row.call_key, self._reply(row, started))
+            started = time.monotonic()
+        return None
+
+    def _show(self, watch: Watch, tokens: list[int]) -> None:
+        watch(self.template.tokenizer.decode(tokens, skip_special_tokens=True))
+
+    def _rank_by_likelihood(self, loaded: Any, prompts: Iterable[Tokenized], order: Order) -> None:
+        """A title's score is its log-likelihood here, less that after an empty request."""
+        from crs_assets.llm.local.likelihood import log_likelihoods
+
+        def measure(reading: "Reading", titles: list[str]) -> dict[str, float]:
+            lines = line_tokens(self.template.tokenize, 1, titles)
+            found = log_likelihoods(loaded.runner, reading, lines, self.spec.batch_size)
+            return dict(zip(titles, found, strict=True))
+
+        neutral = loaded.runner.read(self.template.tokens(_ANY_TITLES))
+        usual: dict[str, float] = {}
+        for tokens, call_keys, choices in prompts:
+            started, titles = time.monotonic(), choices.titles if choices else []
+            usual |= measure(neutral, [title for title in titles if title not in usual])
+            here = measure(loaded.runner.read(tokens), titles)
+            text = numbered(sorted(titles, key=lambda t: usual[t] - here[t])[:LIST_LENGTH])
+            for key in call_keys:
+                order.deliver(key, self._reply_of(text, "stop", len(tokens), 0, started))
+
+    def _tokenized(self, request: Request) -> Tokenized:
+        messages, choices = split_choices(request.messages())
+        return Tokenized(self.template.tokens(messages), request.call_keys, choices)
+
+    def _that_fit(self, order: Order) -> Iterator[tuple[int, Request]]:
+        """Each with its number of tokens. The others are answered at once."""
+        for request in order.requests:
+            tokens, _, choices = self._tokenized(request)
+            if problem := too_long(len(tokens), order.sampling.max_tokens, self.context_length):
+                for key in request.call_keys:
+                    order.deliver(key, Reply(error=problem))
+            elif choices and not choices.titles:
+                for key in request.call_keys:
+                    order.deliver(key, Reply("", "stop", cost=0.0))
+            else:
+                yield len(tokens), request
+
+    def _batches(
+        self, runner: "Runner", prompts: Iterable[Tokenized], sampling: Sampling
+    ) -> Iterator[list["Row"]]:
+        from crs_assets.llm.local.decoding import Row
+
+        rows: list[Row] = []
+        for tokens, call_keys, choices in prompts:
+            reading = None
+            # Trials share their prompt's memory, so the more of them, the more rows fit.
+            room = _TOKENS_PER_BATCH // (len(tokens) // len(call_keys) + sampling.max_tokens)
+            for key in call_keys:
+                if len(rows) >= max(1, min(room, runner.most_rows, self.spec.batch_size)):
+                    yield rows
+                    rows.clear()
+                reading = reading or runner.read(tokens)
+                guide = TitleConstraint(choices.titles, self.template.tokenize) if choices else None
+                # The key covers the seed, the prompt and the trial.
+                rows.append(Row(key, reading, Random(key), guide))
+        yield rows
+
+    def _reply(self, row: "Row", started: float) -> Reply:
+        written = row.tokens[:-1] if row.finish_reason == "stop" else row.tokens
+        text = self.template.tokenizer.decode(written, skip_special_tokens=True)
+        text = numbered(row.guide.chosen) if row.guide else text
+        return self._reply_of(
+            text, row.finish_reason, row.reading.n_tokens, len(row.tokens), started
+        )
+
+    def _reply_of(
+        self, text: str, finish_reason: str | None, n_read: int, n_written: int, started: float
+    ) -> Reply:
+        latency, merged = time.monotonic() - started, not self.template.has_system_role
+        return Reply(text, finish_reason, n_read, n_written, latency, 0.0, system_merged=merged)
+
+    def _stop_tokens(self, model: Any) -> set[int]:
+        declared = model.generation_config.eos_token_id
+        tokens = declared if isinstance(declared, list) else [declared]
+        return {*tokens, self.template.tokenizer.eos_token_id} - {None}
+
+    @contextmanager
+    def _loaded(self) -> Iterator[SimpleNamespace]:
+        # Only this holder refers to the model, so emptying it gives the GPU's memory back.
+        loaded = self._load()
+        try:
+            yield loaded
+        finally:
+            vars(loaded).clear()
+            free_gpu_memory()
+
+    def _load(self) -> SimpleNamespace:
+        with loading(self.spec.model):
+            from transformers import AutoModelForCausalLM
+
+            from crs_assets.llm.local.runners import runner_for
+
+            model = AutoModelForCausalLM.from_pretrained(
+                self.spec.model.location, revision=self.spec.revision, dtype=self.spec.dtype
+            )
+        if self.spec.adapter:
+            model = _with_adapter(model, self.spec.adapter)
+        runner = runner_for(model.to(_device(self.spec.device)).eval())
+        return SimpleNamespace(runner=runner, stops=self._stop_tokens(model))
+
+
+def _with_adapter(model: Any, adapter: Weights) -> Any:
+    """Merged into the weights. PEFT only warns of layers that the adapter leaves untrained."""
+    with loading(adapter), warnings.catch_warnings():
+        from peft import PeftModel
+
+        warnings.filterwarnings("error", ".*missing adapter keys")
+        try:
+            return PeftModel.from_pretrained(model, adapter.location).merge_and_unload()
+        except (RuntimeError, UserWarning):
+            raise InputError(f"The adapter '{adapter.name}' was made for another model.") from None
+
+
+def _device(chosen: str | None) -> Any:
+    configure_libraries()
+    import torch
+
+    try:
+        return torch.empty(
+            0, device=chosen or ("cuda" if torch.cuda.is_available() else "cpu")
+        ).device
+    except (AssertionError, ImportError, RuntimeError):
+        raise InputError(f"There is no device '{chosen}' here. Try `device: cpu`.") from None

@@ -1,0 +1,64 @@
+"""What a person has ruled out: titles that have come up, and kinds that they do not want."""
+
+import re
+
+from crs_assets.language.genres import genres_named
+from crs_assets.language.sentiment import NOT, without_titles
+from crs_assets.pipelines.interfaces import Conversation
+from crs_assets.pipelines.parts import Parts
+
+_ENOUGH_TO_CHOOSE_FROM = 10
+_REFUSAL = (
+    rf"(?:{NOT}(?! (?:sure|mind|wait|know|seen|watched|matter))|\b(?:nothing|without|less|hated?"
+    r"|disliked?|avoid|except|anything but|tired of|sick of))\b"
+)
+_A_WISH_AGAIN = (
+    r", *(?:an?|some\w*|just|only|maybe|i|give|more)\b|\b(?:but|instead|rather)\b"
+    r"|\b(?:and|so) (?:i )?(?:want|would|need|prefer)"
+)
+_UNWANTED = re.compile(
+    r"[\w-]+(?: movies| films)?(?: (?:is|are)(?: not|n['\u2019]?t| too| boring)|\? *no\b)[^.!?;,]*"
+    rf"|{_REFUSAL}(?:(?!{_A_WISH_AGAIN})[^.!?;\n])*",
+    re.IGNORECASE,
+)
+
+
+def without_unwanted(text: str) -> str:
+    """To a retriever, "nothing gory" reads as a wish for gore."""
+    return _UNWANTED.sub("", text)
+
+
+def own_words(messages: Conversation, parts: Parts) -> list[str]:
+    """The seeker's messages, without titles."""
+    said = (message["content"] for message in messages if message["role"] == "user")
+    return [without_titles(text, parts.detector.mentions(text)) for text in said]
+
+
+def of_unwanted_genres(messages: Conversation, parts: Parts) -> set[str]:
+    """Items of a refused genre, or without those that were last asked for."""
+    refused, wished = set[str](), set[str]()
+    for text in own_words(messages, parts):
+        wished = (asked := genres_named(without_unwanted(text), parts.genres)) or wished
+        refused = refused - asked | genres_named(" ".join(_UNWANTED.findall(text)), parts.genres)
+        wished = wished - refused
+    counts = {item: len(wished.intersection(own["genres"])) for item, own in parts.facts.items()}
+    has_choice = sum(count == len(wished) for count in counts.values()) >= _ENOUGH_TO_CHOOSE_FROM
+    needed = len(wished) if has_choice else min(1, len(wished))
+    return {
+        item
+        for item, own in parts.facts.items()
+        if counts[item] < needed or refused.intersection(own["genres"])
+    }
+
+
+def already_named(messages: Conversation, parts: Parts) -> set[str]:
+    """It errs on the safe side: any title whose words the seeker used, and all that was offered."""
+    named: set[str] = set()
+    for message in messages:
+        named.update(message.get("items") or ())
+        named.update(
+            item for spot in parts.detector.mentions(message["content"]) for item in spot.items
+        )
+        if message["role"] == "user":
+            named.update(parts.detector.items_in_the_words_of(message["content"]))
+    return named

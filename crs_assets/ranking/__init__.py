@@ -1,1 +1,0 @@
-"""Rankers, and the way from an answer to a ranked list."""

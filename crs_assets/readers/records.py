@@ -1,0 +1,165 @@
+"""A user's own table, whether it is CSV, TSV, JSON Lines, a JSON array or Parquet."""
+
+import ast
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from crs_assets.errors import InputError
+from crs_assets.readers import files as reading
+from crs_assets.readers.files import LONGEST_FIELD, Row, field_name
+from crs_assets.readers.spreadsheets import unguarded
+
+_WHOLE_WITH_DECIMALS = re.compile(r"(\d+)[.,]0+")
+_ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d([.,]\d+)?[Ee]\+\d+")
+_WITH_THOUSANDS = re.compile(r"[1-9]\d{0,2}((,\d{3})+|\.000)")
+_AS_NUMPY_PRINTS = re.compile(r"\[\s*(?:(?:'[^',]*'|[\d.]+)\s+)+(?:'[^',]*'|[\d.]+)\s*\]")
+_NO_NUMBER = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"}
+_LARGEST_EXACT_FLOAT = 2**53
+_TREC_FIELDS = ("dialogueid", "q0", "itemid", "rank", "score", "tag")
+
+
+@dataclass(frozen=True)
+class Record:
+    """Each getter takes the names that a field may have, and gives None or [] if it is absent."""
+
+    place: str
+    fields: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, place: str, written: Mapping[str, Any]) -> "Record":
+        record = cls(place, {field_name(name): value for name, value in written.items()})
+        if len(record.fields) < len(written):
+            raise record.error("two of its keys differ only in case or spacing. Keep one.")
+        return record
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.place}: {problem}")
+
+    def has(self, *names: str) -> bool:
+        return any(field_name(name) in self.fields for name in names)
+
+    def value(self, *names: str) -> Any:
+        given = (self.fields.get(name) for name in map(field_name, names))
+        value = next((each for each in given if each is not None), None)
+        if isinstance(value, str) and len(value) > LONGEST_FIELD:
+            raise self.error(f"`{names[0]}` is longer than 1 MB, which is the limit.")
+        return None if isinstance(value, float) and math.isnan(value) else value
+
+    def text(self, *names: str) -> str | None:
+        value = self.value(*names)
+        if isinstance(value, dict | list | bytes):
+            raise self.error(f"`{names[0]}` must be text.")
+        return None if value is None else str(value).replace("\r\n", "\n")
+
+    def id(self, *names: str) -> str:
+        if not (found := self._as_id(self.value(*names), names[0])):
+            raise self.error(f"`{names[0]}` is missing. Add it.")
+        return found
+
+    def ids(self, *names: str) -> list[str]:
+        entries = (self._as_id(entry, names[0]) for entry in self._entries(names))
+        return list(filter(None, entries))
+
+    def texts(self, *names: str) -> list[str]:
+        entries = self._entries(names)
+        if any(isinstance(entry, dict | list) for entry in entries):
+            raise self.error(f"`{names[0]}` must be a list of names.")
+        return [text for entry in entries if entry is not None and (text := str(entry).strip())]
+
+    def number(self, *names: str) -> float | None:
+        if (written := (self.text(*names) or "").strip()).lower() in _NO_NUMBER:
+            return None
+        if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", written):
+            raise self.error(
+                f"`{names[0]}` is {written}, which can be read in two ways. Use a dot."
+            )
+        with suppress(ValueError):
+            if math.isfinite(number := float(written.replace(",", "."))):
+                return number
+        raise self.error(f"`{names[0]}` is '{written[:40]}', but must be a number.")
+
+    def whole_number(self, *names: str) -> int | None:
+        number = self.number(*names)
+        if number is not None and not (number.is_integer() and abs(number) < 2**31):
+            raise self.error(f"`{names[0]}` is {number:g}, but must be a whole number.")
+        return None if number is None else int(number)
+
+    def records(self, name: str) -> list["Record"]:
+        entries = self._entries([name])
+        if not all(isinstance(entry, dict) for entry in entries):
+            raise self.error(f"`{name}` must be a list of objects.")
+        return [Record.of(self.place, entry) for entry in entries]
+
+    def _entries(self, names: Sequence[str]) -> list[Any]:
+        """A list, also as JSON or Python writes one, or between bars, semicolons or commas."""
+        value = self.value(*names)
+        if not isinstance(value, str):
+            return [] if value is None else value if isinstance(value, list) else [value]
+        if not (value := value.strip()).startswith("["):
+            mark = next((mark for mark in "|;," if mark in value), "|")
+            return value.split(mark) if value else []
+        if _AS_NUMPY_PRINTS.fullmatch(value):
+            return [quoted or number for quoted, number in re.findall(r"'([^']*)'|([\d.]+)", value)]
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return list(parse(value))
+        raise self.error(f'`{names[0]}` is not a whole list. Write it as ["a", "b"] or as a|b.')
+
+    def _as_id(self, value: Any, name: str) -> str:
+        """7, 7.0 and "7" are one id, but "007" is another."""
+        if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal | None):
+            raise self.error(f"`{name}` has {str(value)[:40]}, but an id is a number or text.")
+        written = "" if value is None else str(value).strip()
+        is_inexact = isinstance(value, float) and abs(value) >= _LARGEST_EXACT_FLOAT
+        if is_inexact or _ROUNDED_BY_A_SPREADSHEET.fullmatch(written):
+            raise self.error(f"the id {written} has lost its last digits. Save ids as text.")
+        if isinstance(value, str) and _WITH_THOUSANDS.fullmatch(written):
+            raise self.error(f"the id {written} can be read in two ways. Write it without a mark.")
+        return whole[1] if (whole := _WHOLE_WITH_DECIMALS.fullmatch(written)) else written
+
+
+def read_records(
+    path: Path, required: Sequence[Sequence[str]], may_be_trec: bool = False
+) -> Iterator[Record]:
+    """The format is known by the content. In a Parquet file, the row stands for the line."""
+    for line, fields in _rows(path, required, may_be_trec):
+        record = Record.of(f"{path}:{line}", fields)
+        for names in (names for names in required if not record.has(*names)):
+            raise record.error(f"the record lacks the field `{names[0]}`. Add it.")
+        yield record
+
+
+def _rows(path: Path, required: Sequence[Sequence[str]], may_be_trec: bool) -> Iterable[Row]:
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start == b"PAR1":
+        return enumerate(reading.parquet_columns(path).iter_rows(named=True), 1)
+    if start.startswith((b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf")):
+        raise InputError(f"{path} is a workbook or an archive. Save it as CSV, or unpack it.")
+    text = reading.read_text(path)
+    if re.match(r"\s*(\[\s*)?[{\]]", text) or path.suffix.lower() in (".json", ".jsonl"):
+        return reading.json_rows(text, path)
+    if may_be_trec and not reading.find_header(text, required) and _starts_as_trec(text, path):
+        return _trec_rows(text, path)
+    rows = reading.table_rows(text, path, required)
+    return ((line, {name: unguarded(field) for name, field in row.items()}) for line, row in rows)
+
+
+def _starts_as_trec(text: str, path: Path) -> bool:
+    return path.suffix in (".trec", ".run") or bool(re.match(r"\s*\S+\s+([Qq]?0)\s", text))
+
+
+def _trec_rows(text: str, path: Path) -> Iterator[Row]:
+    for number, line in enumerate(text.splitlines(), 1):
+        if not (fields := line.split()):
+            continue
+        if len(fields) != len(_TREC_FIELDS):
+            raise InputError(f"{path}:{number}: a TREC line is `case Q0 item rank score name`.")
+        yield number, dict(zip(_TREC_FIELDS, fields, strict=True))

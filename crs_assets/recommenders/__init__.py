@@ -1,0 +1,1 @@
+"""Retrievers, trainable recommenders and rankers, with what they share."""

@@ -1,0 +1,136 @@
+"""Answers or candidates that someone else's program made, read from a file."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.components.queries import Example, trec_token
+from crs_assets.datasets.custom_dialogues import known_ids
+from crs_assets.errors import InputError, suggestion
+from crs_assets.readers.records import Record, read_records
+
+NO_ITEM = "unmatched:"
+"""Begins the id with which an exported run keeps the place of a title that is no item."""
+_DIALOGUE = ("dialogue_id", "query_id", "qid", "id")
+_TEXT, _LIST, _ITEM = ("text", "response", "answer"), ("item_ids", "items", "ids"), ("item_id",)
+_STATUSES = ("ok", "empty", "truncated", "failed")
+
+
+class Key(NamedTuple):
+    case: str
+    pool: str | None = None
+    temperature: float | None = None
+    trial: int | None = None
+
+
+class ImportedList(NamedTuple):
+    text: str | None = None
+    item_ids: list[str] | None = None
+    status: str | None = None
+    cost: float | None = None
+
+
+@dataclass(frozen=True)
+class ImportedLists:
+    path: Path
+    by_key: dict[Key, ImportedList]
+    may_lack: bool
+
+    def require_pools_among(self, known: Collection[str]) -> None:
+        for pool in {key.pool for key in self.by_key if key.pool} - {*known}:
+            raise InputError(
+                f"{self.path}: the study has no pool '{pool}'. {suggestion(pool, known)}"
+            )
+
+    def of(self, case: Example, key: Key | None = None) -> ImportedList:
+        key = key or Key(case.name)
+        if key in self.by_key or self.may_lack:
+            return self.by_key.get(key, ImportedList(item_ids=[]))
+        turn = "" if case.turn is None else f", turn {case.turn}"
+        trial = "" if key.trial is None else f", trial {key.trial}"
+        raise InputError(
+            f"{self.path}: no line is for dialogue {case.dialogue_id}{turn}{trial}. Add one, or "
+            "set `missing: empty` to count such cases as misses."
+        )
+
+
+def read_lists(
+    path: Path, catalog: Catalog, dialogue_ids: Collection[str], by_turn: bool, may_lack: bool
+) -> ImportedLists:
+    """One record for each case, or one for each of its items."""
+    dialogues = {name: trec_token(id) for id in dialogue_ids for name in (trec_token(id), id)}
+    spaced = {trec_token(id): id for id in catalog.position if trec_token(id) != id}
+    groups: dict[Key, list[Record]] = defaultdict(list)
+    for record in read_records(path, [_DIALOGUE, (*_TEXT, *_LIST, *_ITEM)], may_be_trec=True):
+        condition = record.text("pool") or None, record.number("temperature")
+        key = Key(_case_name(record, dialogues, by_turn), *condition, record.whole_number("trial"))
+        groups[key].append(record)
+    lists = {
+        key: _from_items(group, catalog, spaced) if group[0].has(*_ITEM) else _whole(group, catalog)
+        for key, group in groups.items()
+    }
+    return ImportedLists(path, lists, may_lack)
+
+
+def _case_name(record: Record, dialogues: dict[str, str], by_turn: bool) -> str:
+    dialogue, turn = record.id(*_DIALOGUE), record.whole_number("turn")
+    start, _, end = dialogue.rpartition(":")
+    if dialogue not in dialogues and start in dialogues and end.isdecimal():
+        dialogue, turn = start, int(end)
+    if dialogue not in dialogues:
+        raise record.error(f"there is no dialogue '{dialogue[:80]}' in the dataset.")
+    if by_turn and turn is None:
+        raise record.error("under `next-turn`, add `turn`: the number of earlier messages.")
+    if turn is not None and not by_turn:
+        raise record.error("this is for one turn, but the study scores whole dialogues.")
+    return dialogues[dialogue] + ("" if turn is None else f":{turn}")
+
+
+def _whole(group: Sequence[Record], catalog: Catalog) -> ImportedList:
+    record, *repeats = group
+    if repeats:
+        raise repeats[0].error(f"this case is also at {record.place}. Keep one.")
+    status, cost = (record.text("status") or "").strip().lower() or None, record.number("cost")
+    if status and status not in _STATUSES:
+        raise record.error(f"`status` cannot be '{status[:40]}'. {suggestion(status, _STATUSES)}")
+    if cost and cost < 0:
+        raise record.error("`cost` cannot be negative.")
+    if len(set(filter(None, (str(record.value(name) or "") for name in _TEXT)))) > 1:
+        raise record.error(f"it has more than one of {', '.join(_TEXT)}. Keep just the answer.")
+    if record.ids(*_LIST) or not record.has(*_TEXT):
+        return ImportedList(None, known_ids(record, catalog, *_LIST), status, cost)
+    if isinstance(record.value(*_TEXT), list):
+        return ImportedList("\n".join(record.texts(*_TEXT)), None, status, cost)
+    return ImportedList(record.text(*_TEXT) or "", None, status, cost)
+
+
+def _from_items(group: Sequence[Record], catalog: Catalog, spaced: dict[str, str]) -> ImportedList:
+    places: dict[str, str] = {}
+    for record in _in_order(group):
+        item = spaced.get(written := record.id(*_ITEM), written)
+        if record.text("status") or record.text("cost"):
+            raise record.error("`status` and `cost` need one record for the case, with `item_ids`.")
+        if item not in catalog.position and not item.startswith(NO_ITEM):
+            raise record.error(f"the id {item[:80]} is not in the catalogue.")
+        if item in places:
+            raise record.error(f"this case has the id {item} at {places[item]} too. Keep one.")
+        places[item] = record.place
+    known = [item for item in places if item in catalog.position]
+    if len(known) in (0, len(places)):
+        return ImportedList(item_ids=known)
+    # Only text can keep the place of a title that is no item.
+    return ImportedList(
+        "\n".join(catalog.title(item) if item in known else item for item in places)
+    )
+
+
+def _in_order(group: Sequence[Record]) -> list[Record]:
+    """By score, as TREC's tools do, then by rank, then by line."""
+    for name in ("score", "rank"):
+        lacking = [record for record in group if record.number(name) is None]
+        if 0 < len(lacking) < len(group):
+            raise lacking[0].error(f"`{name}` is missing, though this case's other lines have it.")
+    return sorted(group, key=lambda each: (-(each.number("score") or 0), each.number("rank") or 0))

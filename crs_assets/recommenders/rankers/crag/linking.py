@@ -1,0 +1,102 @@
+"""CRAG's first step: a language model lists the titles, which are then matched in two ways."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+
+from rapidfuzz import fuzz, process
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.titles import split_year
+from crs_assets.language.answer_lines import read_line
+from crs_assets.language.bm25 import Bm25, terms_of
+from crs_assets.language.linking import linker_of, name_of
+from crs_assets.language.mention_detection import MentionDetector
+from crs_assets.language.sentiment import Attitudes, attitudes_in
+from crs_assets.llm.backend import Reply
+from crs_assets.llm.chains import Ask, Chain, Question, outcome_of, take_step
+from crs_assets.recommenders.rankers.crag import wording as wording
+
+_ALIKE_FROM = 80
+_MOST_OPTIONS = 5
+
+
+class TitleMatcher:
+    def __init__(self, catalog: Catalog, detector: MentionDetector) -> None:
+        self._catalog, self.detector, self._linker = catalog, detector, linker_of(catalog)
+
+    def link(self, chains: Sequence[Chain], ask: Ask) -> list[Attitudes]:
+        found: list[Attitudes] = [{} for _ in chains]
+        disputes: list[Question] = []
+        questions = (
+            Question(
+                chain,
+                wording.link_prompt(chain.messages),
+                partial(self._read, chain, attitudes, disputes),
+                self._likely_reply(chain),
+            )
+            for chain, attitudes in zip(chains, found, strict=True)
+        )
+        take_step("link", questions, ask)
+        take_step("match", disputes, ask)
+        return found
+
+    def options(self, written: str) -> tuple[list[str], bool]:
+        """The items that a title may be, and whether the first is beyond dispute."""
+        if (link := read_line(written, self._linker).link).items:
+            return list(link.items[:_MOST_OPTIONS]), link.item_id is not None
+        by_letters, by_words = self._by_letters(written), self._by_words(written)
+        options = list(dict.fromkeys(filter(None, (by_letters, by_words))))
+        return options, by_letters is not None and by_letters == by_words
+
+    def _read(
+        self, chain: Chain, attitudes: Attitudes, disputes: list[Question], reply: Reply
+    ) -> tuple[str, Attitudes]:
+        if wording.says_none(reply.text or ""):
+            return "ok", {}
+        mentions = list(self._mentions(reply.text or ""))
+        for written, attitude in mentions:
+            options, is_sure = self.options(written)
+            if is_sure:
+                attitudes[options[0]] = attitude or 0
+            elif options:
+                disputes.append(self._dispute(chain, written, options, attitudes, attitude or 0))
+        is_whole = reply.status == "ok" and all(value is not None for _, value in mentions)
+        return outcome_of(len(mentions), len(mentions) + (not is_whole) or 1), dict(attitudes)
+
+    def _mentions(self, text: str) -> Iterator[tuple[str, int | None]]:
+        """A line without an attitude counts only if it plainly is a title."""
+        for written, attitude in dict(wording.read_mentions(text)).items():
+            if attitude is not None or read_line(written, self._linker).link.item_id:
+                yield written, attitude
+
+    def _dispute(
+        self, chain: Chain, written: str, options: list[str], attitudes: Attitudes, attitude: int
+    ) -> Question:
+        def read(reply: Reply) -> tuple[str, Attitudes]:
+            number = wording.read_choice(reply.text or "", len(options))
+            attitudes.update(chosen := {options[number - 1]: attitude} if number else {})
+            return "malformed" if number is None else "ok", chosen
+
+        titles = list(map(self._catalog.title, options))
+        return Question(chain, wording.choice_prompt(chain.messages, written, titles), read)
+
+    def _by_letters(self, written: str) -> str | None:
+        name = name_of(split_year(written)[0])
+        best = process.extractOne(name, self._names, scorer=fuzz.ratio, score_cutoff=_ALIKE_FROM)
+        return self._catalog.ids[best[2]] if best else None
+
+    def _by_words(self, written: str) -> str | None:
+        (scores,) = self._words.match(terms_of([split_year(written)[0]]))
+        return self._catalog.ids[int(scores.argmax())] if scores.any() else None
+
+    def _likely_reply(self, chain: Chain) -> str:
+        found = attitudes_in(chain.messages, self.detector).items()
+        return "\n".join(f"{self._catalog.title(item)} | {value}" for item, value in found)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [name_of(split_year(title)[0]) for title in self._catalog.titles]
+
+    @cached_property
+    def _words(self) -> Bm25:
+        return Bm25(self._names)

@@ -1,0 +1,163 @@
+"""CRAG (Zhu et al., WWW 2025): a language model with hints from collaborative filtering."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.components.queries import Example
+from crs_assets.language.mention_detection import MentionDetector
+from crs_assets.language.resolving import resolver_of
+from crs_assets.language.sentiment import Attitudes, attitudes_in
+from crs_assets.llm.asking import Estimate, LiveModel, Plan
+from crs_assets.llm.backend import Reply
+from crs_assets.llm.chains import (
+    Ask,
+    Chain,
+    Question,
+    Read,
+    asking,
+    outcome_of,
+    planning,
+    take_step,
+)
+from crs_assets.llm.prompts import numbered
+from crs_assets.progress import Progress, silent
+from crs_assets.recommenders.answers import Answer, Repeats, as_asked, listing
+from crs_assets.recommenders.rankers.crag import wording as wording
+from crs_assets.recommenders.rankers.crag.linking import TitleMatcher
+from crs_assets.recommenders.ranks import best
+from crs_assets.recommenders.trainable.linear import Linear
+from crs_assets.study.crag import CragSpec
+
+
+@dataclass(frozen=True)
+class Collaborative:
+    """All that CRAG knows besides its language model. The variants of a sweep share it."""
+
+    catalog: Catalog
+    ease: Linear
+    matcher: TitleMatcher
+
+    @classmethod
+    def of(cls, catalog: Catalog, ease: Linear, popularity: Mapping[str, int]) -> "Collaborative":
+        return cls(catalog, ease, TitleMatcher(catalog, MentionDetector(catalog, popularity)))
+
+    def neighbours(self, attitudes: Attitudes, mentioned: Sequence[str], size: int) -> list[str]:
+        welcome = [item for item, attitude in attitudes.items() if attitude >= 0]
+        (scores,) = self.ease.scores([Example(0, "", welcome, [], [], [])])
+        scores[self.catalog.positions([*attitudes, *mentioned])] = 0
+        candidates = np.flatnonzero(scores > 0)
+        return [self.catalog.ids[at] for at in best(scores[candidates], candidates, size)]
+
+
+@dataclass
+class _Work:
+    chain: Chain
+    attitudes: Attitudes
+    mentioned: Sequence[str]
+    """As the dataset has it, so that no variant's list depends on how well it links these."""
+    items: list[str] = field(default_factory=list)
+    """The hints at first, and then the recommendations."""
+    is_cut_off: bool = False
+
+
+@dataclass(frozen=True)
+class CragRanker:
+    """Each step is taken for all cases at once, so that calls are batched."""
+
+    spec: CragSpec
+    model: LiveModel
+    knowledge: Collaborative
+    progress: Progress = silent
+
+    def rank(self, cases: Sequence[Example], repeats: Repeats | None = None) -> list[Answer]:
+        trials = [self._run(cases, asking(model, self.progress)) for model in self._trials(repeats)]
+        return [
+            self._answer(case, trial, works[number])
+            for number, case in enumerate(cases)
+            for trial, works in enumerate(trials)
+        ]
+
+    def estimate(self, cases: Sequence[Example], repeats: Repeats | None, plan: Plan) -> Estimate:
+        estimates: list[Estimate] = []
+        for model in self._trials(repeats):
+            self._run(cases, planning(model, plan, estimates))
+        return Estimate.total(estimates)
+
+    def _trials(self, repeats: Repeats | None) -> list[LiveModel]:
+        numbers = range(repeats.trials if repeats else 1)
+        return [replace(as_asked(self.model, repeats), first_trial=trial) for trial in numbers]
+
+    def _run(self, cases: Sequence[Example], ask: Ask) -> list[_Work]:
+        chains = [Chain(case.messages) for case in cases]
+        works = list(map(_Work, chains, self._link(chains, ask), (c.mentioned for c in cases)))
+        for work in (work for work in works if self.spec.size and not work.chain.error):
+            work.items = self.knowledge.neighbours(work.attitudes, work.mentioned, self.spec.size)
+            work.chain.note("retrieve", "ok", dict.fromkeys(work.items))
+        steps = {"reflect": self._reflect, "recommend": self._recommend, "rerank": self._rerank}
+        for step in filter(self.spec.runs, steps):
+            take_step(step, filter(None, map(steps[step], works)), ask)
+        return works
+
+    def _link(self, chains: list[Chain], ask: Ask) -> list[Attitudes]:
+        if self.spec.runs("link"):
+            return self.knowledge.matcher.link(chains, ask)
+        return [attitudes_in(chain.messages, self.knowledge.matcher.detector) for chain in chains]
+
+    def _reflect(self, work: _Work) -> Question | None:
+        hints, titles = work.items, self._titles(work.items)
+
+        def read(reply: Reply) -> Read:
+            verdicts = wording.read_verdicts(reply.text or "", titles)
+            work.items = [item for at, item in enumerate(hints) if verdicts.get(at, 1)]
+            return _by_item(verdicts, hints)
+
+        prompt = wording.reflect_prompt(work.chain.messages, titles)
+        return Question(work.chain, prompt, read) if hints else None
+
+    def _recommend(self, work: _Work) -> Question:
+        def read(reply: Reply) -> Read:
+            work.is_cut_off = reply.status == "truncated"
+            lines = resolver_of(self.knowledge.catalog).titles(reply.text or "", work.is_cut_off)
+            listed = dict.fromkeys(filter(None, (line.link.item_id for line in lines)))
+            known = {*work.attitudes, *work.mentioned}
+            work.items = [item for item in listed if item not in known]
+            del work.items[wording.N_RECOMMENDED :]
+            outcome = outcome_of(len(lines) if listed else 0, wording.N_RECOMMENDED)
+            return outcome, dict.fromkeys(work.items)
+
+        prompt = wording.recommend_prompt(work.chain.messages, self._titles(work.items))
+        any_titles = numbered(self.knowledge.catalog.titles[: wording.N_RECOMMENDED])
+        return Question(work.chain, prompt, read, any_titles)
+
+    def _rerank(self, work: _Work) -> Question | None:
+        listed, titles = work.items, self._titles(work.items)
+
+        def read(reply: Reply) -> Read:
+            ratings = wording.read_ratings(reply.text or "", titles)
+            order = sorted(range(len(listed)), key=lambda at: -ratings.get(at, 0))
+            work.items = [listed[at] for at in order]
+            return _by_item(ratings, listed)
+
+        prompt = wording.rerank_prompt(work.chain.messages, titles)
+        return Question(work.chain, prompt, read) if len(listed) > 1 else None
+
+    def _titles(self, items: list[str]) -> list[str]:
+        return list(map(self.knowledge.catalog.title, items))
+
+    def _answer(self, case: Example, trial: int, work: _Work) -> Answer:
+        chain = work.chain
+        if chain.error:
+            answer = Answer(case.index, trial, "failed", error=chain.error, cost=chain.cost)
+        else:
+            answer = listing(case.index, trial, work.items, self.knowledge.catalog, chain.cost)
+            answer = answer._replace(status="truncated") if work.is_cut_off else answer
+        return answer._replace(steps=chain.steps)
+
+
+def _by_item(values: dict[int, int], items: list[str]) -> Read:
+    return outcome_of(len(values), len(items)), {
+        item: values.get(n) for n, item in enumerate(items)
+    }

@@ -1,0 +1,74 @@
+"""Several ranked lists as one: a model's own samples, or the answers of other rankers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from crs_assets.components.queries import Example
+from crs_assets.llm.backend import total_cost
+from crs_assets.recommenders.answers import Answer, Repeats, answers_table, listing
+from crs_assets.recommenders.pools import Pool
+from crs_assets.recommenders.rankings import exact_rankings
+from crs_assets.storage.tables.common import LIST_LENGTH
+
+_DAMPING = 60  # As in Cormack et al. (SIGIR 2009): being listed counts for far more than the place.
+
+
+def fuse(lists: pl.DataFrame, by: list[str], depth: int = LIST_LENGTH) -> pl.DataFrame:
+    """Reciprocal rank fusion of the `entries` of the rows that share `by`, each with its `weight`.
+
+    Ties go by the entry itself, so the order of the rows changes nothing.
+    """
+    votes = (
+        lists.lazy()
+        .with_columns(place=pl.int_ranges(1, pl.col("entries").list.len() + 1))
+        .explode("entries", "place")
+        .drop_nulls("entries")
+        .group_by(*by, "entries")
+        .agg(score=(pl.col("weight") / (_DAMPING + pl.col("place"))).sum().round(10))
+        .sort("score", "entries", descending=[True, False])
+        .group_by(by)
+        .agg(pl.col("entries").head(depth))
+    )
+    groups = lists.lazy().select(by).unique(maintain_order=True)
+    fused = groups.join(votes, by, "left", maintain_order="left")
+    return fused.with_columns(pl.col("entries").fill_null([])).collect()
+
+
+def fuse_answers(
+    groups: Sequence[Sequence[Answer]], pool: Pool, weights: Sequence[float] | None = None
+) -> list[Answer]:
+    """One answer for each group. Only titles in the pool, or in the catalogue, have a vote."""
+    lists = exact_rankings(answers_table([answer for group in groups for answer in group]), pool)
+    lists = lists.filter(scoring="strict").select(
+        group=pl.Series([number for number, group in enumerate(groups) for _ in group]),
+        weight=pl.Series([*(weights or [1.0] * len(groups[0]))] * len(groups)),
+        entries=pl.col("item_ids").list.drop_nulls(),
+    )
+    fused = fuse(lists, ["group"], pool.depth)["entries"].to_list()
+    return [_as_answer(group, items, pool) for group, items in zip(groups, fused, strict=True)]
+
+
+def _as_answer(group: Sequence[Answer], item_ids: list[str], pool: Pool) -> Answer:
+    cost = total_cost([answer.cost for answer in group])
+    case_index, trial = group[0][:2]
+    for failed in (answer for answer in group if answer.status == "failed"):
+        return Answer(case_index, trial, "failed", error=failed.error, cost=cost)
+    return listing(case_index, trial, item_ids, pool.catalog, cost)
+
+
+@dataclass(frozen=True)
+class FusionRanker:
+    members: Sequence[tuple[pl.DataFrame, float]]
+    """Each one's stored responses, and its weight."""
+    pool: Pool
+
+    def rank(self, cases: Sequence[Example], repeats: Repeats | None = None) -> list[Answer]:
+        tables, weights = zip(*self.members, strict=True)
+        rows = [table.with_columns(trial=0).select(Answer._fields).rows() for table in tables]
+        answers = [{row[0]: Answer(*row) for row in each} for each in rows]
+        groups = [[each[case.index] for each in answers] for case in cases]
+        trials = range(repeats.trials if repeats else 1)
+        fused = fuse_answers(groups, self.pool, weights)
+        return [answer._replace(trial=trial) for answer in fused for trial in trials]

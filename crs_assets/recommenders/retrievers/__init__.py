@@ -1,0 +1,1 @@
+"""Retrievers: each fills a pool with the candidates for a conversation."""

@@ -1,0 +1,1 @@
+"""Recommenders that learn from a study's training data, and their tuning."""

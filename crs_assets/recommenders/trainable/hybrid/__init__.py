@@ -1,0 +1,1 @@
+"""The hybrid, which weighs collaborative and content signals."""

@@ -1,0 +1,92 @@
+"""What other users' rows say about an item, given the items of a conversation."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.components.queries import Example
+from crs_assets.components.retriever import Scores
+from crs_assets.recommenders.trainable.linear import count_matrix
+
+Signals = dict[str, Scores]
+"""Each has a row for each case, or one row for all."""
+
+_FACTORS = {"broad taste": 16, "fine taste": 64}
+_FAINT_SUPPORT = 0.05
+
+
+class CollaborativeSignals:
+    """Nothing here has a size of items by items, and nothing knows a user by their id."""
+
+    def __init__(self, rows: pl.DataFrame, catalog: Catalog) -> None:
+        from scipy import sparse
+
+        self._catalog = catalog
+        self._counts = count_matrix(rows, catalog)
+        self._targets = count_matrix(rows, catalog, pl.col("is_target"))
+        self._popularity = self._counts.sum(axis=0)
+        self._by_length = sparse.diags_array(self._counts.sum(axis=1) ** -0.5)
+
+    def of(self, cases: Sequence[Example]) -> Signals:
+        liked = item_rows([case.liked for case in cases], self._catalog)
+        other = item_rows(map(other_items, cases), self._catalog)
+        signals = {
+            "popularity": np.log1p(self._popularity)[None],
+            "popularity as a target": np.log1p(self._targets.sum(axis=0))[None],
+            "goes with the liked": self._from_neighbours(liked, self._counts),
+            "is accepted after the liked": self._from_neighbours(liked, self._targets),
+            "goes with the others mentioned": self._from_neighbours(other, self._counts),
+            "is already mentioned": other.toarray(),
+        }
+        if cases[0].turn is not None:  # All that is mentioned counts as liked, and may come again.
+            latest = item_rows([case.liked[-1:] for case in cases], self._catalog)
+            signals |= {
+                "is already mentioned": liked.toarray(),
+                "is the latest mentioned": latest.toarray(),
+                "goes with the latest": self._from_neighbours(latest, self._counts),
+            }
+            del signals["goes with the others mentioned"]
+        for name, n_factors in _FACTORS.items():
+            signals[name] = closeness(liked + other, unit_rows(self._factors[:, :n_factors]))
+        return signals
+
+    def _from_neighbours(self, items: Any, votes: Any) -> Scores:
+        """Users vote for their items by how much they share; a rare item in common counts more."""
+        likeness = (items * (self._popularity + 1) ** -0.5) @ self._counts.T @ self._by_length
+        return np.asarray(np.log1p((likeness @ votes).toarray() / _FAINT_SUPPORT))
+
+    @cached_property
+    def _factors(self) -> Any:
+        from sklearn.utils.extmath import randomized_svd
+
+        damped = (self._by_length @ self._counts) * (self._popularity + 3) ** -0.5
+        return randomized_svd(damped.tocsr(), max(_FACTORS.values()), random_state=0)[2].T
+
+
+def other_items(case: Example) -> list[str]:
+    """What comes up in the conversation without being liked."""
+    return sorted({*case.mentioned, *case.disliked, *case.rejected} - {*case.liked})
+
+
+def item_rows(item_lists: Iterable[Iterable[str]], catalog: Catalog) -> Any:
+    """A sparse row of ones for each list."""
+    from scipy import sparse
+
+    lists = [sorted(set(catalog.positions(items))) for items in item_lists]
+    columns = np.array([item for items in lists for item in items], np.intp)
+    stored = np.ones(len(columns), np.float32), columns, np.cumsum([0, *map(len, lists)])
+    return sparse.csr_array(stored, shape=(len(lists), len(catalog.ids)))
+
+
+def closeness(items: Any, vectors: Any) -> Scores:
+    """The cosine between each item and the mean of each row's items."""
+    return np.asarray(unit_rows(items @ vectors) @ vectors.T)
+
+
+def unit_rows(vectors: Any) -> Any:
+    # Larger than rounding noise, which is all that the factors of an item without rows hold.
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-4)

@@ -1,0 +1,111 @@
+"""What an item's own description says about it, given the words and items of a conversation."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from crs_assets.catalog.embeddings import Encoder, Vectors
+from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.titles import split_year
+from crs_assets.components.queries import Example
+from crs_assets.components.retriever import Scores
+from crs_assets.language.bm25 import Bm25, Terms, terms_of
+from crs_assets.recommenders.passages import conversation, passage_vectors
+from crs_assets.recommenders.retrievers.nearest import direction
+from crs_assets.recommenders.trainable.hybrid.collaborative_signals import (
+    Signals,
+    closeness,
+    item_rows,
+    other_items,
+    unit_rows,
+)
+
+_SHARE_OF_A_COMMON_WORD, _FEWEST_USES = 0.03, 5
+_USUAL_YEARS_APART = 9
+
+
+class ContentSignals:
+    def __init__(
+        self,
+        catalog: Catalog,
+        metadata: pl.DataFrame,
+        vectors: Vectors,
+        encoder: Encoder,
+        common_words: Sequence[str],
+    ) -> None:
+        self._catalog, self._vectors, self._encoder = catalog, vectors, encoder
+        names = [split_year(title)[0] for title in catalog.titles]
+        self._years = np.array(catalog.years, np.float32)
+        self._genres = _genre_vectors(metadata["genres"].to_list())
+        people = [" ".join([*cast, by or ""]) for cast, by in metadata["cast", "director"].rows()]
+        self._title_words, self._people = Bm25(names), Bm25(people)
+        self._genre_words = Bm25(metadata["genres"].list.join(" ").to_list())
+        self._overviews = Bm25(metadata["overview"].fill_null("").to_list())
+        self._common_words = set(common_words)
+
+    def of(self, cases: Sequence[Example]) -> Signals:
+        return self._of_items(cases) | self._of_words(cases) | self._of_meaning(cases)
+
+    def _of_items(self, cases: Sequence[Example]) -> Signals:
+        liked = item_rows([case.liked for case in cases], self._catalog)
+        named = [[*case.liked, *other_items(case)] for case in cases]
+        newest = np.nan_to_num(self._years).max()
+        return {
+            "semantic likeness": closeness(liked, self._vectors),
+            "shared genres": closeness(item_rows(named, self._catalog), self._genres),
+            "years apart": np.stack([self._years_apart(items) for items in named]),
+            "age": np.nan_to_num(np.log1p(newest - self._years))[None],
+            "has no year": np.isnan(self._years).astype(np.float32)[None],
+        }
+
+    def _of_words(self, cases: Sequence[Example]) -> Signals:
+        free = _free_terms(cases, self._catalog)
+        rare = [[term for term in terms if term not in self._common_words] for terms in free]
+        return {
+            "words of its title": self._title_words.scores(cases),
+            "rare words of its title": self._title_words.match(rare),
+            "names of its people": self._people.match(rare),
+            "names of its genres": self._genre_words.match(free),
+            "words of its overview": self._overviews.match(rare),
+        }
+
+    def _of_meaning(self, cases: Sequence[Example]) -> Signals:
+        passages = passage_vectors(cases, self._encoder)
+        nearness = np.concatenate(passages) @ self._vectors.T
+        starts = np.cumsum([0, *map(len, passages[:-1])])
+        return {
+            "dense, whole conversation": np.stack(list(map(direction, passages))) @ self._vectors.T,
+            "dense, nearest passage": np.maximum.reduceat(nearness, starts),
+        }
+
+    def _years_apart(self, item_ids: list[str]) -> Scores:
+        years = self._years[self._catalog.positions(item_ids)]
+        known = years[~np.isnan(years)]
+        gaps = np.abs(self._years - (known if len(known) else np.array([np.nan]))[:, None])
+        return np.asarray(np.log1p(np.nan_to_num(gaps, nan=_USUAL_YEARS_APART)).mean(axis=0))
+
+
+def common_words_of(training_cases: Sequence[Example], catalog: Catalog) -> list[str]:
+    longest = list({case.dialogue_id: case for case in training_cases}.values())
+    uses = Counter(term for terms in _free_terms(longest, catalog) for term in set(terms))
+    least = max(_FEWEST_USES, _SHARE_OF_A_COMMON_WORD * len(longest))
+    return sorted(term for term, count in uses.items() if count >= least)
+
+
+def _free_terms(cases: Sequence[Example], catalog: Catalog) -> list[Terms]:
+    """People's own words: without the titles of the items that they mention."""
+    texts = []
+    for case in cases:
+        text = conversation(case)
+        for title in sorted(map(catalog.title, case.mentioned), key=len, reverse=True):
+            text = text.replace(title, " ")
+        texts.append(text)
+    return terms_of(texts)
+
+
+def _genre_vectors(genres: list[list[str]]) -> Vectors:
+    names = sorted({name for own in genres for name in own})
+    has_genre = np.array([[name in own for name in names] for own in genres], np.float32)
+    return np.asarray(unit_rows(has_genre))

@@ -1,0 +1,106 @@
+"""Models in which an item's score is its bias plus a weight from each liked item."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.components.queries import Example
+from crs_assets.components.retriever import Scores
+from crs_assets.hardware import require_memory
+from crs_assets.storage.formats import NamedArrays
+
+_BYTES_FOR_A_PAIR = 12  # The matrix in float32, and two copies of it while it is stored.
+
+
+@dataclass(frozen=True)
+class Linear:
+    """Dense `weights` are kept only between the `items` that have an interaction."""
+
+    catalog: Catalog
+    arrays: NamedArrays
+
+    def scores(self, cases: Sequence[Example]) -> Scores:
+        scores: Scores = np.tile(self.arrays["bias"], (len(cases), 1))
+        for row, case in zip(scores, cases, strict=True):
+            liked = self.catalog.positions(case.liked)
+            known = [self._rows[item] for item in liked if item in self._rows]
+            row[self.arrays["items"]] += self._weights[known].sum(axis=0)
+        return scores
+
+    @cached_property
+    def _rows(self) -> dict[int, int]:
+        return {item: row for row, item in enumerate(self.arrays["items"].tolist())}
+
+    @cached_property
+    def _weights(self) -> Any:
+        if "columns" not in self.arrays:
+            return self.arrays["weights"]
+        from scipy import sparse
+
+        stored = tuple(self.arrays[name] for name in ("weights", "columns", "row_starts"))
+        return sparse.csr_array(stored, shape=(len(self._rows), len(self._rows)))
+
+
+def with_bias(bias: Any) -> NamedArrays:
+    return {
+        "bias": np.asarray(bias, np.float32),
+        "items": np.zeros(0, np.intp),
+        "weights": np.zeros((0, 0), np.float32),
+    }
+
+
+def with_sparse_weights(weights: Any) -> NamedArrays:
+    """`weights` is a compressed-row matrix over the whole catalogue."""
+    return {
+        "bias": np.zeros(weights.shape[0], np.float32),
+        "items": np.arange(weights.shape[0]),
+        "weights": weights.data.astype(np.float32),
+        "columns": weights.indices,
+        "row_starts": weights.indptr,
+    }
+
+
+def count_matrix(interactions: pl.DataFrame, catalog: Catalog, counted: Any = True) -> Any:
+    """Users by titles. A repeated (user, item) row counts twice, as in RecBole."""
+    from scipy import sparse
+
+    users = interactions["user_id"].rank("dense").to_numpy() - 1
+    items = catalog.positions(interactions["item_id"])
+    shape = interactions["user_id"].n_unique(), len(catalog.ids)
+    counts = interactions.with_columns(counted=counted)["counted"].to_numpy().astype(np.float32)
+    return sparse.csr_array((counts, (users, items)), shape=shape)
+
+
+def fit_popularity(counts: Any) -> NamedArrays:
+    return with_bias(counts.sum(axis=0))
+
+
+def fit_ease(counts: Any, regularization: float) -> NamedArrays:
+    """Steck's closed form (WWW 2019), by a Cholesky inverse over the items that have a row."""
+    from scipy import linalg
+
+    active = np.unique(counts.indices).astype(np.intp)
+    require_dense_room("EASE", len(active), _BYTES_FOR_A_PAIR)
+    gram = (counts[:, active].T @ counts[:, active]).toarray()
+    gram[np.diag_indices_from(gram)] += regularization
+    weights = linalg.inv(gram, overwrite_a=True, assume_a="pos")
+    weights /= -np.diag(weights).copy()
+    np.fill_diagonal(weights, 0)
+    return {
+        "bias": np.zeros(counts.shape[1], np.float32),
+        "items": active,
+        "weights": np.ascontiguousarray(weights),
+    }
+
+
+def require_dense_room(model: str, n_items: int, bytes_for_a_pair: int) -> None:
+    require_memory(
+        n_items**2 * bytes_for_a_pair,
+        f"{model} has a weight for every pair of {n_items:,} items, and so",
+        "Use a model that grows with the items alone, such as bpr, lightgcn or sasrec.",
+    )

@@ -1,0 +1,1 @@
+"""RecBole's general and sequential models."""

@@ -1,0 +1,168 @@
+"""One of RecBole's models, built on a study's atomic files, as a scorer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from crs_assets.components.checkpoint import Card
+from crs_assets.components.queries import Example
+from crs_assets.components.retriever import Scores
+from crs_assets.components.training_data import TrainingData
+from crs_assets.errors import InputError
+from crs_assets.recommenders.trainable.recbole.atomic_files import token
+from crs_assets.recommenders.trainable.recbole.inputs import configuration, data_lines, training_set
+from crs_assets.recommenders.trainable.recbole.models import recbole_models
+from crs_assets.recommenders.trainable.recbole.workarounds import using_recbole
+from crs_assets.storage.formats import NamedArrays
+
+_WEIGHT = "weight:"
+_PAIRS_AT_ONCE = 4096
+_NO_HISTORY = [0]  # The padding item alone.
+
+
+@dataclass(frozen=True)
+class Network:
+    """Call `build`, and all that follows, inside `using_recbole`. `scores` sees to that itself."""
+
+    name: str
+    data: TrainingData
+    config: Any
+    dataset: Any
+    model: Any
+
+    @classmethod
+    def build(cls, card: Card, data: TrainingData) -> "Network":
+        from recbole.data.transform import construct_transform
+        from recbole.utils import init_seed
+
+        config = configuration(card, data)
+        dataset = training_set(config, data.atomic_files)
+        construct_transform(config)  # It adds the names of fields that some models then read.
+        init_seed(card.seed, reproducibility=True)
+        model = config.model_class(config, dataset).to(config["device"])
+        return cls(card.baseline, data, config, dataset, model)
+
+    @property
+    def is_sequential(self) -> bool:
+        return recbole_models()[self.name].family == "sequential"
+
+    @property
+    def needs_known_user(self) -> bool:
+        return recbole_models()[self.name].knows_users_by_id
+
+    @property
+    def id_mapping(self) -> NamedArrays:
+        """The id behind each row of the embeddings."""
+        return {f"{field}s": self.dataset.field2id_token[field] for field in ("item_id", "user_id")}
+
+    def weights(self) -> NamedArrays:
+        state = self.model.state_dict().items()
+        return {_WEIGHT + name: tensor.cpu().numpy().copy() for name, tensor in state}
+
+    def load(self, arrays: NamedArrays) -> None:
+        import torch
+
+        stored = {name: array for name, array in arrays.items() if name.startswith(_WEIGHT)}
+        state = {name.removeprefix(_WEIGHT): torch.tensor(array) for name, array in stored.items()}
+        self.model.load_state_dict(state)
+
+    def scores(self, cases: Sequence[Example]) -> Scores:
+        import torch
+
+        if self.name == "random" and cases[0].turn is not None:
+            # RecBole draws by the place in the batch, which later turns can change.
+            seeds = (np.random.RandomState([self.config["seed"], case.seed]) for case in cases)
+            return self.by_title(np.stack([each.rand(self.dataset.item_num) for each in seeds]))
+        with using_recbole(self.name), torch.no_grad():
+            self.model.eval()
+            scores = self._predict(self._batch(cases)).view(len(cases), -1).float().cpu().numpy()
+        return self.by_title(scores)
+
+    def by_title(self, scores: Any) -> Scores:
+        """From RecBole's columns to the catalogue's. A title that it does not know comes last."""
+        result = np.full((len(scores), len(self.data.catalog.ids)), -np.inf, np.float32)
+        columns, titles = self.columns_and_titles
+        is_first = np.diff(titles, prepend=-1) > 0
+        result[:, titles[is_first]] = scores[:, columns[is_first]]
+        for column, title in zip(columns[~is_first], titles[~is_first], strict=True):
+            result[:, title] = np.maximum(result[:, title], scores[:, column])
+        return result
+
+    @cached_property
+    def columns_and_titles(self) -> tuple[Any, Any]:
+        """Each of RecBole's items that is in the catalogue, and its position there, by position."""
+        known = self.dataset.field2token_id["item_id"]
+        positions = self.data.catalog.position.items()
+        pairs = sorted((at, known[token(id)]) for id, at in positions if token(id) in known)
+        titles, columns = np.array(pairs).T
+        return columns, titles
+
+    def _predict(self, batch: Any) -> Any:
+        import torch
+
+        # Its Random would give a whole batch one ranking.
+        if self.name != "random":
+            try:
+                return self.model.full_sort_predict(batch)
+            except NotImplementedError:
+                pass
+        n_items = self.dataset.item_num
+        scores = []
+        for pairs in torch.arange(len(batch) * n_items).split(_PAIRS_AT_ONCE):
+            rows = batch[pairs // n_items]
+            rows["item_id"] = (pairs % n_items).to(self.config["device"])
+            scores.append(self.model.predict(rows).view(-1))
+        return torch.cat(scores)
+
+    def _batch(self, cases: Sequence[Example]) -> Any:
+        import torch
+        from recbole.data.interaction import Interaction
+
+        fields = {"user_id": torch.tensor([self._user(case) for case in cases])}
+        if self.is_sequential:
+            width = self.config["MAX_ITEM_LIST_LENGTH"]
+            histories = [self._history(case)[-width:] for case in cases]
+            padded = [[*history, *[0] * (width - len(history))] for history in histories]
+            fields["item_id_list"] = torch.tensor(padded)
+            fields["item_length"] = torch.tensor([len(history) for history in histories])
+        return Interaction(fields).to(self.config["device"])
+
+    def _user(self, case: Example) -> int:
+        number: int = self.dataset.field2token_id["user_id"].get(token(case.user_id or ""), 0)
+        if self.needs_known_user and not number:
+            raise InputError(
+                f"{self.name} can serve only the users that it was fitted on, and "
+                f"'{case.dialogue_id or case.user_id}' has no training row. Use a model that reads "
+                "a history, such as ease or sasrec."
+            )
+        return number
+
+    def _history(self, case: Example) -> list[int]:
+        """In the test file's order, on which published figures depend, if it has these items."""
+        liked = self.data.catalog.positions(case.liked)
+        listed = self._test_histories.get(token(case.user_id or ""), [])
+        columns, titles = self._columns_of_titles, self._titles_of_columns
+        if listed and {titles.get(column) for column in listed} == set(liked):
+            return listed
+        if not liked:
+            return _NO_HISTORY
+        if not (history := [columns[title] for title in liked if title in columns]):
+            raise InputError(f"{self.name} knows none of what '{case.dialogue_id}' liked.")
+        return history
+
+    @cached_property
+    def _titles_of_columns(self) -> dict[int, int]:
+        return dict(zip(*(each.tolist() for each in self.columns_and_titles), strict=True))
+
+    @cached_property
+    def _columns_of_titles(self) -> dict[int, int]:
+        return {title: column for column, title in reversed(self._titles_of_columns.items())}
+
+    @cached_property
+    def _test_histories(self) -> dict[str, list[int]]:
+        known = self.dataset.field2token_id["item_id"]
+        rows = [line.split("\t") for line in data_lines(self.data.atomic_files[".test.inter"])]
+        return {user: [known.get(item, 0) for item in items.split()] for user, _, items in rows}

@@ -1,0 +1,137 @@
+"""Optuna's search for a baseline's settings. Each trial is journalled, so a search resumes."""
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from filelock import FileLock
+
+from crs_assets.components.training_data import Judge, TrainingData
+from crs_assets.errors import InputError, WrongSettings
+from crs_assets.progress import Progress, silent
+from crs_assets.recommenders.trainable.fitting import fit_baseline, load_scorer
+from crs_assets.settings.fields import plain
+from crs_assets.storage.files import hash_of
+from crs_assets.storage.journal import Journal
+from crs_assets.storage.tables.training import TUNING_TRIALS
+from crs_assets.study.baselines import EaseSpec, FitSpec, Range, Tuning
+
+Choice = dict[str, Any]
+Trial = dict[str, Any]
+_DRAWS_FOR_A_NEW_CHOICE = 500
+_RANDOM_TRIALS = 5
+
+
+@dataclass(frozen=True)
+class Search:
+    name: str
+    spec: FitSpec
+    data: TrainingData
+    judge: Judge
+    progress: Progress = silent
+
+    @property
+    def tuning(self) -> Tuning:
+        assert self.spec.tune
+        return self.spec.tune
+
+    def run(self, folder: Path) -> pl.DataFrame:
+        if self.data.validation.is_empty():
+            raise InputError(f"Tuning {self.name} needs validation users. Add training dialogues.")
+        path = folder / f"{self.name}-{self._identity[:16]}.jsonl"
+        with FileLock(path.with_suffix(".lock")):
+            journal = Journal(path)
+            trials = list(journal.new_records())[: self.tuning.trials]
+            while len(trials) < self.tuning.trials and (choice := self._next_choice(trials)):
+                trials.append(self._try(choice, len(trials)))
+                journal.append(trials[-1])
+        return _table(trials)
+
+    @property
+    def _identity(self) -> str:
+        """Without the number of trials, so that raising it goes on with the same search."""
+        space = plain([self.spec.with_choice({}), self.tuning.search, self.tuning.seed])
+        return hash_of([space, self.data.identity])
+
+    def _try(self, choice: Choice, number: int) -> Trial:
+        def progress(done: int, total: int, detail: str = "") -> None:
+            self.progress(number, self.tuning.trials, f"trials; this one at {done} {detail}")
+
+        self.progress(number, self.tuning.trials, "trials")
+        started, spec = time.monotonic(), self.spec.with_choice(choice)
+        if isinstance(spec, EaseSpec):
+            spec = spec.with_choice({"hold_out": True})
+        trial: Trial = {"choice": choice, "score": None, "error": None}
+        try:
+            checkpoint = fit_baseline(self.name, spec, self.data, self.judge, progress)
+            scores = [epoch.validation_ndcg_10 for epoch in checkpoint.card.epochs]
+            trial["score"] = max(scores or [self.judge(load_scorer(checkpoint, self.data))])
+        except WrongSettings as error:
+            trial["error"] = str(error)
+        return trial | {"seconds": round(time.monotonic() - started, 2)}
+
+    def _next_choice(self, trials: list[Trial]) -> Choice | None:
+        """It depends on the finished trials alone. None once all choices have been tried."""
+        import optuna
+
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        seed = (self.tuning.seed + len(trials)) % 2**32
+        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS)
+        study = optuna.create_study(direction="maximize", sampler=sampler)
+        spaces = {key: _distribution(space) for key, space in self.tuning.search.items()}
+        for trial in trials:
+            drawn = self._mapped(trial["choice"], lambda values, value: values.index(value))
+            score = trial["score"] or 0.0
+            study.add_trial(optuna.create_trial(params=drawn, distributions=spaces, value=score))
+        for _ in range(_DRAWS_FOR_A_NEW_CHOICE):
+            choice = self._mapped(study.ask(spaces).params, lambda values, index: values[index])
+            if all(choice != trial["choice"] for trial in trials):
+                return choice
+            seed += 1
+            study.sampler = optuna.samplers.RandomSampler(seed % 2**32)
+        return None
+
+    def _mapped(self, values: Choice, convert: Callable[[list[Any], Any], Any]) -> Choice:
+        """Optuna draws the index of a listed value, since it cannot draw one that is a list."""
+        return {
+            key: values[key] if isinstance(space, Range) else convert(space, values[key])
+            for key, space in self.tuning.search.items()
+        }
+
+
+def best_choice(trials: pl.DataFrame) -> Choice:
+    return dict(json.loads(trials.filter("is_best")["settings"].item()))
+
+
+def _distribution(space: Range | list[Any]) -> Any:
+    from optuna import distributions
+
+    if not isinstance(space, Range):
+        return distributions.CategoricalDistribution(range(len(space)))
+    ends: Any = space.low, space.high
+    is_whole = all(isinstance(end, int) for end in ends)
+    kind = distributions.IntDistribution if is_whole else distributions.FloatDistribution
+    return kind(ends[0], ends[1], log=space.log)
+
+
+def _table(trials: list[Trial]) -> pl.DataFrame:
+    finished = [trial for trial in trials if trial["error"] is None]
+    if not finished:
+        raise InputError(f"Every trial failed. The first: {trials[0]['error']}")
+    best = max(finished, key=lambda trial: trial["score"])
+    rows = [
+        {
+            "trial": number,
+            "settings": json.dumps(trial["choice"]),
+            "validation_ndcg_10": trial["score"],
+            "is_best": trial is best,
+            "seconds": trial["seconds"],
+            "error": trial["error"],
+        }
+        for number, trial in enumerate(trials)
+    ]
+    return TUNING_TRIALS.frame(rows)

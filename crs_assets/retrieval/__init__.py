@@ -1,1 +1,0 @@
-"""Retrievers, baselines and the candidate pools that they make."""

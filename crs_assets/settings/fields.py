@@ -1,0 +1,206 @@
+"""Field types that the sections of a study file share."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
+
+from crs_assets.errors import InputError, suggestion
+from crs_assets.readers.files import require_readable_size
+from crs_assets.settings.pins import PINS
+from crs_assets.settings.plugins import Plugin
+from crs_assets.storage.files import hash_of_folder
+
+PINNED = "pinned:"
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, data: Any) -> Any:
+        """Only for a known key, so that a misspelt one is still an error."""
+        if not isinstance(data, dict):
+            return data
+        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
+
+
+class Written(str):
+    """Text that remembers the folder of the study file in which it was written."""
+
+    folder: Path
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """A pinned download, or a file of the user's own if it has a path."""
+
+    name: str
+    path: Path | None = None
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A model on the Hugging Face hub, or in a folder of the user's own."""
+
+    name: str
+    folder: Path | None = None
+
+    @property
+    def location(self) -> str:
+        return str(self.folder or self.name)
+
+    @property
+    def identity(self) -> str:
+        """A folder is known by its content, so it can move, and a change in it is noticed."""
+        return f"sha256:{hash_of_folder(self.folder)}" if self.folder else self.name
+
+
+def _beside_study(written: str) -> Path:
+    folder = written.folder if isinstance(written, Written) else Path.cwd()
+    # Unlike pathlib's, this leaves the name of an unknown user as it is.
+    return (folder / os.path.expanduser(written)).resolve()  # noqa: PTH111
+
+
+def _source_file(value: Any, info: ValidationInfo) -> SourceFile:
+    if not isinstance(value, str):
+        raise ValueError("must be the path of a file")
+    if value.startswith(PINNED):
+        name = value.removeprefix(PINNED)
+        if name not in PINS:
+            raise ValueError(f"'{name}' is not a pinned file. {suggestion(name, PINS)}")
+        return SourceFile(name)
+    path = _beside_study(value)
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}. Paths are relative to the study file")
+    return SourceFile("./" + os.path.relpath(path, (info.context or {}).get("folder", ".")), path)
+
+
+def _file_to_parse(value: Any, info: ValidationInfo) -> SourceFile:
+    """A huge one is refused before it is even hashed."""
+    if (file := _source_file(value, info)).path:
+        try:
+            require_readable_size(file.path)
+        except InputError as error:
+            raise ValueError(str(error)) from None
+    return file
+
+
+def _plugin(value: Any) -> Plugin:
+    return Plugin.find(str(value), value.folder if isinstance(value, Written) else Path.cwd())
+
+
+def _weights(value: Any) -> Weights:
+    if not isinstance(value, str) or not value:
+        raise ValueError("must be the name of a model on the hub, or the path of a folder")
+    if (folder := _beside_study(value)).is_dir():
+        return Weights(str(value), folder)
+    if value.startswith((".", "/", "~")):
+        raise ValueError(f"there is no folder {folder}. Paths are relative to the study file")
+    return Weights(str(value))
+
+
+def _key(value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}", value):
+        raise ValueError(
+            "a key starts with a letter or digit, and has at most 80 letters, digits, "
+            "dots, hyphens and underscores"
+        )
+    return value
+
+
+def server_address(value: str) -> str:
+    """The message never quotes the value, which may hold a password."""
+    url = urlsplit(value)
+    if url.scheme not in ("http", "https") or not url.hostname:
+        raise ValueError("must be an address such as http://127.0.0.1:8000/v1")
+    if url.username or url.password or url.query:
+        raise ValueError("must hold no password or query. Keys belong in variables")
+    return value.rstrip("/")
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
+def distinct(values: list[Any]) -> list[Any]:
+    if repeated := [value for index, value in enumerate(values) if value in values[:index]]:
+        raise ValueError(f"{repeated[0]} is listed twice")
+    return values
+
+
+File = Annotated[SourceFile, PlainValidator(_source_file)]
+DataFile = Annotated[SourceFile, PlainValidator(_file_to_parse)]
+ImportPath = Annotated[Plugin, PlainValidator(_plugin)]
+Pretrained = Annotated[Weights, PlainValidator(_weights)]
+Address = Annotated[str, AfterValidator(server_address)]
+Key = Annotated[str, AfterValidator(_key)]
+Keys = Annotated[list[Key], AfterValidator(distinct)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
+Index = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
+Amount = Annotated[float, Field(ge=0), BeforeValidator(_not_boolean)]
+Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
+
+
+def files_in(value: Any) -> Iterator[SourceFile]:
+    """Every file that a study, or any piece of one, names."""
+    return _found_in(value, SourceFile)
+
+
+def plugins_in(value: Any) -> Iterator[Plugin]:
+    return _found_in(value, Plugin)
+
+
+def _found_in(value: Any, kind: type[Any]) -> Iterator[Any]:
+    if isinstance(value, kind):
+        yield value
+    elif isinstance(value, BaseModel | dict):
+        yield from _found_in(list(dict(value).values()), kind)
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from _found_in(inner, kind)
+
+
+def as_written(value: Any) -> Any:
+    """The settings that were given, as plain data that a study file could hold."""
+    if isinstance(value, BaseModel):
+        fields = type(value).model_fields
+        given = ((key, inner) for key, inner in value if key in value.model_fields_set)
+        return {(key in fields and fields[key].alias) or key: as_written(v) for key, v in given}
+    if isinstance(value, dict):
+        return {str(key): as_written(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(as_written, value))
+    if isinstance(value, SourceFile | Weights):
+        return value.location if isinstance(value, Weights) else value.name
+    return str(value) if isinstance(value, str | Plugin) else value
+
+
+def plain(value: Any) -> Any:
+    """Settings as JSON data, with nothing in them that depends on where files lie."""
+    if isinstance(value, SourceFile):
+        return value.name
+    if isinstance(value, Weights | Plugin):
+        return value.identity
+    if isinstance(value, BaseModel | dict):
+        return {key: plain(inner) for key, inner in dict(value).items()}
+    if isinstance(value, list | tuple):
+        return [plain(inner) for inner in value]
+    return value
