@@ -14,12 +14,12 @@ from benchmarks.measuring import CRS, Figure
 from crs_assets.catalog.items import Catalog
 from crs_assets.datasets.case_tables import cases_table
 from crs_assets.datasets.movielens import MovieLensDemo
+from crs_assets.engine.machine import Machine
 from crs_assets.hardware import configure_libraries
 from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.backend import Sampling
 from crs_assets.llm.budget import Budget
 from crs_assets.llm.local.transformers_backend import TransformersBackend
-from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import Messages, own_prompts, render
 from crs_assets.progress import silent
 from crs_assets.storage.home import Home

@@ -11,8 +11,8 @@ from threading import Event
 from crs_assets.cli.finished import build_parts
 from crs_assets.cli.printing import console, printable
 from crs_assets.cli.serving import interrupt_on_signals, require_free
+from crs_assets.defs.assets.graph import builder_of
 from crs_assets.defs.assets.pipelines import pipelines
-from crs_assets.engine.builder import Builder
 from crs_assets.errors import CrsError, InputError, missing_extra, suggestion
 from crs_assets.pipelines import Pipeline, load_pipeline
 from crs_assets.pipelines.folder import SETTINGS, read_blueprint
@@ -80,7 +80,7 @@ def _pipelines(
     if key and key not in study.pipelines:
         raise InputError(f"--pipeline: '{key}' is not known. {suggestion(key, study.pipelines)}")
     keys = [key] if key else list(study.pipelines)[: 1 if only_first else None]
-    builder = Builder(study, Home.from_environment())
+    builder = builder_of(study, Home.from_environment())
     stale = [(pipelines, (each,)) for each in keys if not builder.fresh(pipelines, (each,))]
     if stale and (status := build_parts(builder, [*stale])):
         raise (InputError if status == 2 else CrsError)("The pipeline could not be built.")

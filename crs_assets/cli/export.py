@@ -11,7 +11,7 @@ from crs_assets.cli.printing import console
 from crs_assets.defs.assets.cases import cases, cases_of
 from crs_assets.defs.assets.data import catalog, catalog_of, detector_of, interactions, metadata
 from crs_assets.defs.assets.evaluate import rankings
-from crs_assets.defs.assets.graph import steps_of
+from crs_assets.defs.assets.graph import builder_of
 from crs_assets.defs.assets.summaries import cells
 from crs_assets.engine.builder import Builder
 from crs_assets.errors import InputError
@@ -29,7 +29,7 @@ _LISTING = ".exported"
 def export_command(reference: str, styles: Collection[str], out: Path | None, scoring: str) -> int:
     only_chats = set(styles) == {"chats"}
     builder = (
-        Builder(load_study(reference), Home.from_environment())
+        builder_of(load_study(reference), Home.from_environment())
         if only_chats
         else open_finished(reference)
     )
@@ -65,7 +65,7 @@ def _files(builder: Builder, styles: Collection[str], scoring: str) -> Iterator[
         yield from ((f"trec/{name}", text.encode()) for name, text in _trec_files(builder, scoring))
     if "chats" in styles:
         yield from ((f"chats/{name}", text.encode()) for name, text in _chat_files(builder))
-    for step in steps_of(builder.study) if {"csv", "parquet"} & set(styles) else ():
+    for step in builder.graph.steps if {"csv", "parquet"} & set(styles) else ():
         if isinstance(step.format, Table) and (rows := builder.gather(step)).height:
             if "csv" in styles:
                 yield f"csv/{step.name}.csv", spreadsheet_csv(rows)

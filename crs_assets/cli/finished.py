@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from crs_assets.cli.printing import console
 from crs_assets.defs.assets.evaluate import leaderboard
-from crs_assets.defs.assets.graph import steps_of
+from crs_assets.defs.assets.graph import builder_of
 from crs_assets.engine.builder import Builder
-from crs_assets.engine.selection import with_inputs
 from crs_assets.engine.step import Node, Step
 from crs_assets.errors import InputError
 from crs_assets.storage.home import Home
@@ -16,7 +15,7 @@ from crs_assets.study.loading import load_study
 
 
 def open_finished(reference: str) -> Builder:
-    builder = Builder(load_study(reference), Home.from_environment())
+    builder = builder_of(load_study(reference), Home.from_environment())
     declared_views(builder.home)  # Or a later release's results would only seem stale.
     if not any(finished_runs(builder)):
         raise InputError(
@@ -34,9 +33,7 @@ def finished_runs(builder: Builder) -> Iterator[Part]:
 
 def refresh(builder: Builder) -> int:
     """Renews what spans cells, from those that are up to date. No model is asked."""
-    return build_whole(
-        builder, *(step for step in steps_of(builder.study) if step.stage == "report")
-    )
+    return build_whole(builder, *(step for step in builder.graph.steps if step.stage == "report"))
 
 
 def build_whole(builder: Builder, *steps: Step) -> int:
@@ -53,5 +50,5 @@ def build_parts(builder: Builder, parts: list[Node]) -> int:
 
     watcher = ShellWatcher(log := console(stderr=True))
     with watcher.bar:
-        outcome = build(builder, with_inputs(builder.study, parts), watcher)
+        outcome = build(builder, builder.graph.with_inputs(parts), watcher)
     return report_problems(log, outcome, watcher)

@@ -69,7 +69,7 @@ def run(
 ) -> None:
     """Materialise what is missing or stale, and print the leaderboard."""
     from crs_assets.cli.run import run_command
-    from crs_assets.engine.selection import Selection
+    from crs_assets.defs.selection import Selection
 
     sys.exit(run_command(study, Selection(models, pools, temperatures, ",".join(select), rerun)))
 
@@ -86,7 +86,7 @@ def plan(
 ) -> None:
     """List the cells still to run, with calls, tokens and cost. Calls no model."""
     from crs_assets.cli.plan import plan_command
-    from crs_assets.engine.selection import Selection
+    from crs_assets.defs.selection import Selection
 
     sys.exit(plan_command(study, Selection(models, pools, temperatures), style))
 

@@ -9,10 +9,10 @@ from rich.progress import track
 from crs_assets.cli.finished import build_parts
 from crs_assets.cli.printing import console, plain_table
 from crs_assets.defs.assets.cases import requests, reworder_of
-from crs_assets.defs.assets.graph import steps_of
+from crs_assets.defs.assets.graph import builder_of
 from crs_assets.defs.planning import PlannedCell, cells_to_run, estimates, groundwork_of, obstacles
+from crs_assets.defs.selection import Selection
 from crs_assets.engine.builder import Builder
-from crs_assets.engine.selection import Selection
 from crs_assets.errors import InputError
 from crs_assets.llm.asking import Estimate
 from crs_assets.llm.budget import Budget, dollars
@@ -25,8 +25,8 @@ _HEADINGS = ("calls", "stored", "tokens in", "tokens out", "cost")
 
 
 def plan_command(reference: str, selection: Selection, style: str) -> int:
-    builder, log = Builder(load_study(reference), Home.from_environment()), console(stderr=True)
-    wanted = selection.wanted(builder.study, steps_of(builder.study))
+    builder, log = builder_of(load_study(reference), Home.from_environment()), console(stderr=True)
+    wanted = selection.wanted(builder.graph)
     if reworder_of(builder.study) and not builder.fresh(requests, WHOLE):
         raise InputError(
             "The prompts depend on the reworded requests, and a plan calls no model. Make those "

@@ -9,16 +9,16 @@ from rich.console import Console
 from crs_assets.cli.printing import console
 from crs_assets.cli.summary import print_summary
 from crs_assets.cli.watcher import ShellWatcher
+from crs_assets.defs.assets.graph import builder_of
 from crs_assets.defs.running import Outcome, run_study
-from crs_assets.engine.builder import Builder
-from crs_assets.engine.selection import Selection
+from crs_assets.defs.selection import Selection
 from crs_assets.errors import CrsError
 from crs_assets.storage.home import Home
 from crs_assets.study.loading import load_study
 
 
 def run_command(reference: str, selection: Selection) -> int:
-    builder = Builder(load_study(reference), Home.from_environment())
+    builder = builder_of(load_study(reference), Home.from_environment())
     log = console(stderr=True)
     watcher = ShellWatcher(log)
     if builder.home.cluster_file.exists():  # So that the runs that were sent are cancelled.

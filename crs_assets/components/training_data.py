@@ -6,9 +6,9 @@ from functools import cached_property
 
 import polars as pl
 
+from crs_assets.catalog.interactions import without_validation
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.retriever import Scorer
-from crs_assets.datasets.interactions import without_validation
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.formats import Encoded
 

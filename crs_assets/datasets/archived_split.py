@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
+from crs_assets.catalog.interactions import histories
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.interactions import histories
 from crs_assets.errors import InputError
 from crs_assets.readers.files import csv_rows, json_file, record_at
 from crs_assets.storage.tables.inputs import INTERACTIONS, VALIDATION

@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from crs_assets.catalog.interactions import SplitFromLabels
 from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
 from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
 from crs_assets.datasets.custom_dialogues import read_custom_dialogues
-from crs_assets.datasets.interactions import SplitFromLabels
 from crs_assets.datasets.protocol import Locate, dialogue_files, dialogues_table
 from crs_assets.errors import InputError
 from crs_assets.readers.records import Record, read_records

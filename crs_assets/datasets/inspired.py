@@ -9,9 +9,9 @@ from typing import Any
 
 import polars as pl
 
+from crs_assets.catalog.interactions import SplitFromLabels
 from crs_assets.catalog.items import Catalog, catalog_table
 from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
-from crs_assets.datasets.interactions import SplitFromLabels
 from crs_assets.datasets.mentions import labels_from_turns
 from crs_assets.datasets.protocol import Locate, dialogue_files, dialogues_table
 from crs_assets.datasets.redial import archived_metadata, read_titles

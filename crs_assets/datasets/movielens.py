@@ -5,9 +5,9 @@ from random import Random
 
 import polars as pl
 
+from crs_assets.catalog.interactions import SplitFromLabels, with_targets_marked
 from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
 from crs_assets.catalog.titles import with_article_first
-from crs_assets.datasets.interactions import SplitFromLabels, with_targets_marked
 from crs_assets.datasets.protocol import dialogues_table
 from crs_assets.datasets.simulator import LIKED_FROM, simulate_dialogue
 from crs_assets.recommenders.trainable.recbole.models import package_file

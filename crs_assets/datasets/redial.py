@@ -8,10 +8,10 @@ from typing import Any
 
 import polars as pl
 
+from crs_assets.catalog.interactions import drawn_validation, interactions_from_labels
 from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
 from crs_assets.catalog.titles import collapse_whitespace
 from crs_assets.datasets.archived_split import SplitReader
-from crs_assets.datasets.interactions import drawn_validation, interactions_from_labels
 from crs_assets.datasets.protocol import Locate, dialogue_files, dialogues_table
 from crs_assets.datasets.redial_dialogues import read_dialogues
 from crs_assets.errors import InputError

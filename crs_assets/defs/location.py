@@ -6,7 +6,7 @@ from typing import Any
 
 import dagster as dg
 
-from crs_assets.defs.assets.graph import steps_of
+from crs_assets.defs.assets.graph import builder_of, steps_of
 from crs_assets.defs.bench import Bench, open_study
 from crs_assets.defs.checks import checks_of
 from crs_assets.defs.claims import claiming
@@ -14,7 +14,6 @@ from crs_assets.defs.factory import assets_of
 from crs_assets.defs.io_manager import StoreIOManager
 from crs_assets.defs.keys import asset_key
 from crs_assets.defs.sensor import report_sensor
-from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Step
 from crs_assets.storage.home import Home
 from crs_assets.study.loading import load_study
@@ -35,7 +34,7 @@ def definitions_of(reference: str) -> dg.Definitions:
 
     @dg.resource
     def bench(context: dg.InitResourceContext) -> Iterator[Bench]:
-        builder = Builder(study, home)
+        builder = builder_of(study, home)
         with ExitStack() as during_the_run:
             if context.run and context.log:
                 during_the_run.enter_context(claiming(home, context.run.run_id))
@@ -46,14 +45,14 @@ def definitions_of(reference: str) -> dg.Definitions:
 
     jobs = {name: job for name in _JOBS if (job := _job(study, name))}
     return dg.Definitions.merge(
-        graph_of(study, home, bench),
+        assets_and_resources(study, home, bench),
         dg.Definitions(
             jobs=list(jobs.values()), sensors=[report_sensor(reference, home, jobs["report"])]
         ),
     )
 
 
-def graph_of(
+def assets_and_resources(
     study: Study, home: Home, bench: dg.ResourceDefinition, shell_runs: set[Step] | None = None
 ) -> dg.Definitions:
     @dg.io_manager(required_resource_keys={"bench"})

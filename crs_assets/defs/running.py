@@ -9,18 +9,17 @@ from uuid import uuid4
 
 import dagster as dg
 
-from crs_assets.defs.assets.graph import steps_of
 from crs_assets.defs.bench import Bench, Watcher, open_study, refresh_cells
 from crs_assets.defs.checks import CHECKS, Check
 from crs_assets.defs.claims import INTERRUPTIONS, claiming
 from crs_assets.defs.cluster.services import require_redis
 from crs_assets.defs.instance import open_instance
 from crs_assets.defs.keys import asset_key
-from crs_assets.defs.location import graph_of
+from crs_assets.defs.location import assets_and_resources
 from crs_assets.defs.planning import check_models
 from crs_assets.defs.second_core import helping_with
+from crs_assets.defs.selection import Selection
 from crs_assets.engine.builder import Builder
-from crs_assets.engine.selection import Selection
 from crs_assets.engine.step import Node, Step
 from crs_assets.errors import InputError
 from crs_assets.metrics.integrity import Finding
@@ -49,8 +48,7 @@ class Outcome:
 
 
 def run_study(reference: str, builder: Builder, selection: Selection, watcher: Watcher) -> Outcome:
-    steps = steps_of(builder.study)
-    wanted, rerun = selection.wanted(builder.study, steps), selection.to_rerun(builder.study, steps)
+    wanted, rerun = selection.wanted(builder.graph), selection.to_rerun(builder.graph)
     if rerun and not any(step in rerun for step, _ in wanted):
         raise InputError("--rerun: that asset is outside what the other options select.")
     check_models(builder, wanted)
@@ -179,7 +177,7 @@ class _Runner:
         checked = dg.AssetSelection.checks(*(check.key(study) for check in checks))
         bench = dg.ResourceDefinition.hardcoded_resource(Bench(self.builder, stale, self.watcher))
         job = dg.Definitions(jobs=[dg.define_asset_job(name, assets.without_checks() | checked)])
-        graph = graph_of(study, self.builder.home, bench, steps)
+        graph = assets_and_resources(study, self.builder.home, bench, steps)
         resolved = dg.Definitions.merge(graph, job).resolve_job_def(name)
         with claiming(self.builder.home, run_id := str(uuid4())):
             result = resolved.execute_in_process(

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from unittest.mock import patch
 
-from crs_assets.defs.assets.graph import STEPS
+from crs_assets.defs.assets.graph import STEPS, builder_of
 from crs_assets.defs.assets.report import tables
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Node
@@ -67,7 +67,7 @@ def helping_with(
 def _build(study: Study, home: Home, work: list[tuple[str, Part]]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     collect_garbage_rarely()
-    builder, steps = Builder(study, home), {step.name: step for step in STEPS}
+    builder, steps = builder_of(study, home), {step.name: step for step in STEPS}
     run = multiprocessing.parent_process()
     for name, part in work:
         if run and run.is_alive():

@@ -4,7 +4,7 @@ from typing import Any
 
 import dagster as dg
 
-from crs_assets.defs.assets.graph import steps_of
+from crs_assets.defs.assets.graph import builder_of, steps_of
 from crs_assets.engine.builder import Builder
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.home import Home
@@ -17,7 +17,7 @@ def report_sensor(reference: str, home: Home, job: Any) -> dg.SensorDefinition:
     @dg.sensor(job=job, minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING)
     def refresh_report(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         """Refreshes the tables and figures once the cells have stopped changing."""
-        state = _state_of_stale_report(Builder(load_study(reference), home))
+        state = _state_of_stale_report(builder_of(load_study(reference), home))
         if state is None:
             return dg.SensorResult(skip_reason="There is nothing new to report.", cursor="idle")
         if context.cursor == state:

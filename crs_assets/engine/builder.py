@@ -6,18 +6,18 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from crs_assets.engine.graph import Graph
+from crs_assets.engine.machine import Machine
 from crs_assets.engine.recent import Recent
 from crs_assets.engine.step import Node, Step
 from crs_assets.engine.task import Incomplete, Task
 from crs_assets.errors import CrsError, Skipped
-from crs_assets.llm.machine import Machine
 from crs_assets.progress import Progress, silent
 from crs_assets.settings.fields import plain
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.formats import Encoded, Table
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import WHOLE, Part, Stamp, Store
-from crs_assets.study.study import Study
 
 Value = TypeVar("Value")
 Inputs = Mapping[Node, Stamp | None]
@@ -29,8 +29,8 @@ _MOST_PARTS_KEPT, _MOST_LOOK_UPS_KEPT = 32, 24
 class Builder:
     """It remembers what it has seen on disk, so make a new one for each run."""
 
-    def __init__(self, study: Study, home: Home) -> None:
-        self.study, self.home = study, home
+    def __init__(self, graph: Graph, home: Home) -> None:
+        self.graph, self.study, self.home = graph, graph.study, home
         self.machine = Machine(home)
         self._fresh: dict[Step, dict[Part, Stamp | None]] = {}
         self._made_from: dict[Node, set[Part]] = {}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from datetime import timedelta
 from typing import Any
 
+from crs_assets.engine.machine import Machine
 from crs_assets.errors import InputError
 from crs_assets.llm.backend import (
     Backend,
@@ -20,7 +21,6 @@ from crs_assets.llm.backend import (
 )
 from crs_assets.llm.budget import Budget
 from crs_assets.llm.ledger import Call, Series, keep_prompt, prompt_hash
-from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import Messages
 from crs_assets.progress import Progress
 

@@ -7,8 +7,8 @@ from queue import SimpleQueue
 from threading import Timer
 from typing import TypeVar
 
+from crs_assets.engine.machine import Machine
 from crs_assets.llm.backend import Watch
-from crs_assets.llm.machine import Machine
 from crs_assets.storage.home import Home
 
 Result = TypeVar("Result")

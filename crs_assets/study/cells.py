@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 
 from crs_assets.components.queries import Example
+from crs_assets.engine.machine import Machine
 from crs_assets.errors import Skipped
 from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.backend import Sampling
 from crs_assets.llm.budget import Budget
-from crs_assets.llm.machine import Machine
 from crs_assets.llm.registry import open_backend
 from crs_assets.recommenders.answers import Repeats
 from crs_assets.recommenders.rankers.archive import could_have_seen

@@ -2,10 +2,10 @@
 
 import pytest
 
+from crs_assets.catalog.interactions import histories, without_validation
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.queries import LABELS
 from crs_assets.datasets.case_tables import cases_table
-from crs_assets.datasets.interactions import histories, without_validation
 from crs_assets.datasets.movielens import MovieLensDemo
 from crs_assets.datasets.registry import open_dataset
 from crs_assets.metrics.integrity import split_overlap

@@ -2,11 +2,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from crs_assets.engine.machine import Machine
 from crs_assets.errors import InputError, Skipped
 from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.backend import Sampling
 from crs_assets.llm.budget import Budget
-from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import own_prompts
 from crs_assets.llm.registry import open_backend
 from crs_assets.recommenders.answers import Repeats, answers_table

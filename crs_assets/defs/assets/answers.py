@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from crs_assets.datasets.interactions import popularity_of
+from crs_assets.catalog.interactions import popularity_of
 from crs_assets.defs.assets.adapt import adapters
 from crs_assets.defs.assets.cases import OF_THE_GRAPH, cases, cases_of, graph_retriever_of
 from crs_assets.defs.assets.data import catalog, catalog_of, files_named_by, interactions
@@ -13,9 +13,9 @@ from crs_assets.defs.assets.own import brought_lists_of, needs_of_own, own_class
 from crs_assets.defs.assets.retrieval import item_ranks, pool_of, pools, prompts, ranks_of
 from crs_assets.defs.assets.training import baselines
 from crs_assets.engine.code_version import source_version
+from crs_assets.engine.machine import Machine
 from crs_assets.engine.step import Need, Observe, Settings, Step
 from crs_assets.engine.task import Incomplete, Task
-from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import own_prompts
 from crs_assets.recommenders.answers import Ranker, answers_table, failure_of
 from crs_assets.recommenders.rankers.archive import ArchiveRanker

@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
+from crs_assets.catalog.interactions import popularity_of
 from crs_assets.components.queries import Example, read_examples
 from crs_assets.datasets.case_tables import cases_table
-from crs_assets.datasets.interactions import popularity_of
 from crs_assets.datasets.movielens import demographics
 from crs_assets.defs.assets.data import (
     catalog,
@@ -17,9 +17,9 @@ from crs_assets.defs.assets.data import (
     knowledge_graph_of,
 )
 from crs_assets.defs.assets.partitionings import IF_REQUESTS
+from crs_assets.engine.machine import Machine
 from crs_assets.engine.step import step
 from crs_assets.engine.task import Task
-from crs_assets.llm.machine import Machine
 from crs_assets.recommenders.retrievers.graph import GraphRetriever
 from crs_assets.requests.dataset import as_dialogues, evaluated_users, other_users
 from crs_assets.requests.generating import requests_table

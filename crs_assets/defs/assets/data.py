@@ -5,8 +5,8 @@ from typing import Any
 import polars as pl
 
 from crs_assets.catalog.graph import Graph, graph_table
+from crs_assets.catalog.interactions import popularity_of, without_test_users
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.interactions import popularity_of, without_test_users
 from crs_assets.datasets.protocol import Dataset
 from crs_assets.datasets.registry import open_dataset
 from crs_assets.defs.assets.partitionings import BY_FILE, IF_TMDB

@@ -16,7 +16,10 @@ from crs_assets.defs.assets import (
     summaries,
     training,
 )
+from crs_assets.engine.builder import Builder
+from crs_assets.engine.graph import Graph
 from crs_assets.engine.step import Step
+from crs_assets.storage.home import Home
 from crs_assets.study.study import Study
 
 STEPS = tuple(
@@ -44,6 +47,13 @@ STEPS = tuple(
 )
 
 
+def graph_of(study: Study) -> Graph:
+    return Graph(study, STEPS)
+
+
+def builder_of(study: Study, home: Home) -> Builder:
+    return Builder(graph_of(study), home)
+
+
 def steps_of(study: Study) -> list[Step]:
-    """Without those that have nothing to make, such as embeddings where no pool needs them."""
-    return [step for step in STEPS if step.partitioning.parts(study)]
+    return graph_of(study).steps

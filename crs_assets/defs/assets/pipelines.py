@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from crs_assets.catalog.interactions import popularity_of
 from crs_assets.components.checkpoint import Checkpoint
-from crs_assets.datasets.interactions import popularity_of
 from crs_assets.defs.assets.adapt import adapters
 from crs_assets.defs.assets.content import (
     embeddings,

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from crs_assets.engine.machine import Machine
 from crs_assets.errors import InputError
 from crs_assets.llm.hosted.library import listed_cost, listing, litellm
 from crs_assets.llm.hosted.routes import Route, litellm_route
 from crs_assets.llm.hosted.served import ServedBackend
-from crs_assets.llm.machine import Machine
 from crs_assets.study.live_models import LitellmSpec
 
 

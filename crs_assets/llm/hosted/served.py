@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
+from crs_assets.engine.machine import Machine
 from crs_assets.errors import InputError
 from crs_assets.llm.backend import Order
 from crs_assets.llm.hosted.library import estimate_tokens
 from crs_assets.llm.hosted.routes import Route, key_in
-from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import Messages
 from crs_assets.rate_limits import Limits
 from crs_assets.storage.files import hash_of

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from crs_assets.engine.machine import Machine
 from crs_assets.errors import InputError
 from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.hosted import vllm_server
 from crs_assets.llm.hosted.routes import Route, with_version
 from crs_assets.llm.hosted.served import ServedBackend
-from crs_assets.llm.machine import Machine
 from crs_assets.settings.fields import plain
 from crs_assets.storage.files import hash_of
 from crs_assets.study.live_models import VllmSpec

@@ -11,13 +11,13 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crs_assets.catalog.hub import loading
+from crs_assets.engine.machine import Machine
 from crs_assets.errors import InputError
 from crs_assets.hardware import configure_libraries, free_gpu_memory
 from crs_assets.llm.backend import Order, Reply, Request, Sampling, Watch, too_long
 from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.choices import LIKELIHOOD, Choices, split_choices
 from crs_assets.llm.local.constrained_decoding import TitleConstraint, line_tokens
-from crs_assets.llm.machine import Machine
 from crs_assets.llm.prompts import Messages, numbered
 from crs_assets.settings.fields import Weights
 from crs_assets.storage.files import hash_of

@@ -5,9 +5,9 @@ from math import ceil
 
 import polars as pl
 
+from crs_assets.catalog.interactions import histories, without_test_users
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.queries import Example
-from crs_assets.datasets.interactions import histories, without_test_users
 from crs_assets.recommenders.trainable.hybrid.collaborative_signals import item_rows
 
 _FOLDS = 5

@@ -9,10 +9,10 @@ from urllib.parse import quote
 
 import polars as pl
 
+from crs_assets.catalog.interactions import histories
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.training_data import TrainingData
 from crs_assets.datasets.archived_split import check_row
-from crs_assets.datasets.interactions import histories
 from crs_assets.errors import InputError
 from crs_assets.readers.files import csv_rows
 from crs_assets.storage.formats import Encoded

@@ -1,9 +1,10 @@
 """Which parts of which assets a command asks for."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from crs_assets.engine.graph import Graph
 from crs_assets.engine.step import Node, Step
 from crs_assets.errors import InputError, suggestion
 from crs_assets.storage.store import Part
@@ -20,21 +21,21 @@ class Selection:
     assets: str = ""
     rerun: Sequence[str] = ()
 
-    def wanted(self, study: Study, steps: Sequence[Step]) -> set[Node]:
+    def wanted(self, graph: Graph) -> set[Node]:
         """The selected parts, and all that they cannot be made without."""
-        self._validate(study)
-        chosen = _named(self.assets, study, steps, "--select") if self.assets else set(steps)
+        self._validate(graph.study)
+        chosen = _named(self.assets, graph, "--select") if self.assets else set(graph.steps)
         targets = [
             (step, part)
             for step in chosen
-            for part in step.partitioning.parts(study)
-            if self._includes(study, step, part, is_named=bool(self.assets))
+            for part in graph.parts(step)
+            if self._includes(graph, step, part, is_named=bool(self.assets))
         ]
         if not chosen:
             raise InputError("--select: name at least one asset.")
         if self.assets:  # A named summary is of little use without what it sums up.
-            targets += self._summed_up(study, chosen)
-        wanted = with_inputs(study, targets)
+            targets += self._summed_up(graph, chosen)
+        wanted = graph.with_inputs(targets)
         if (
             self._has_filter
             and not self.assets
@@ -43,24 +44,25 @@ class Selection:
             raise InputError("No cell has all of the chosen --model, --pool and --temperature.")
         return wanted
 
-    def to_rerun(self, study: Study, steps: Sequence[Step]) -> set[Step]:
-        return _named(",".join(f"{name}+" for name in self.rerun), study, steps, "--rerun")
+    def to_rerun(self, graph: Graph) -> set[Step]:
+        return _named(",".join(f"{name}+" for name in self.rerun), graph, "--rerun")
 
     @property
     def _has_filter(self) -> bool:
         return bool(self.models or self.pools or self.temperatures)
 
-    def _summed_up(self, study: Study, chosen: set[Step]) -> list[Node]:
+    def _summed_up(self, graph: Graph, chosen: set[Step]) -> list[Node]:
         summaries = (named for named in chosen if named.stage == "report")
-        earlier = {step for named in summaries for step in named.ancestors}
+        earlier = {step for named in summaries for step in graph.ancestors(named)}
         return [
             (step, part)
             for step in earlier
-            for part in step.partitioning.parts(study)
-            if self._includes(study, step, part, is_named=False)
+            for part in graph.parts(step)
+            if self._includes(graph, step, part, is_named=False)
         ]
 
-    def _includes(self, study: Study, step: Step, part: Part, is_named: bool) -> bool:
+    def _includes(self, graph: Graph, step: Step, part: Part, is_named: bool) -> bool:
+        study = graph.study
         keys = dict(zip(step.partitioning.dimensions, part, strict=True))
         if "temperature" in keys and study.stability:
             keys["pool"] = study.stability.pool
@@ -76,7 +78,7 @@ class Selection:
             return False
         # Under a filter, the groundwork is done only as far as the chosen cells need it.
         is_result = step.partitioning.has_cells or any(
-            earlier.partitioning.has_cells for earlier in step.ancestors
+            earlier.partitioning.has_cells for earlier in graph.ancestors(step)
         )
         is_of_chosen_pool = bool(self.pools) and "pool" in keys
         return bool(is_named or is_result or is_of_chosen_pool or not self._has_filter)
@@ -97,26 +99,15 @@ class Selection:
             )
 
 
-def _named(written: str, study: Study, steps: Sequence[Step], flag: str) -> set[Step]:
+def _named(written: str, graph: Graph, flag: str) -> set[Step]:
     """Names between commas or spaces. A + or * after one adds all that follows it."""
-    by_name = {step.name: step for step in steps}
+    by_name = {step.name: step for step in graph.steps}
     chosen: set[Step] = set()
     for entry in re.findall(r"[^\s,]+", written):
-        name = entry.strip("+*").removeprefix(f"{study.name}/")
+        name = entry.strip("+*").removeprefix(f"{graph.study.name}/")
         if name not in by_name:
             raise InputError(f"{flag}: there is no asset '{name}'. {suggestion(name, by_name)}")
         chosen.add(by_name[name])
         if entry.endswith(("+", "*")):
-            chosen |= {step for step in steps if by_name[name] in step.ancestors}
+            chosen |= {step for step in graph.steps if by_name[name] in graph.ancestors(step)}
     return chosen
-
-
-def with_inputs(study: Study, targets: Iterable[Node]) -> set[Node]:
-    wanted, waiting = set(targets), list(targets)
-    while waiting:
-        step, part = waiting.pop()
-        for ref, need in step.inputs(study, part).items():
-            if not need.tolerates_gaps and ref not in wanted:
-                wanted.add(ref)
-                waiting.append(ref)
-    return wanted
