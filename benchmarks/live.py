@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from crs_assets.datasets.case_tables import cases_table
+from crs_assets.study.datasets import MovieLensSpec
+from crs_assets.study.live_models import TransformersSpec
 
 from benchmarks.measuring import CRS, Figure
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.case_tables import cases_table
 from crs_assets.datasets.movielens import MovieLensDemo
 from crs_assets.engine.machine import Machine
 from crs_assets.hardware import configure_libraries
@@ -23,8 +25,6 @@ from crs_assets.llm.local.transformers_backend import TransformersBackend
 from crs_assets.llm.prompts import Messages, own_prompts, render
 from crs_assets.progress import silent
 from crs_assets.storage.home import Home
-from crs_assets.study.datasets import MovieLensSpec
-from crs_assets.study.live_models import TransformersSpec
 from crs_assets_tests.support.gateway import answer, scripted_gateway
 from crs_assets_tests.support.workspace import SMOLLM
 

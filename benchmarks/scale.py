@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from crs_assets.study.pools import RetrieverSpec
 
 from benchmarks.measuring import Figure, crs, median_seconds
 from crs_assets.catalog.items import Catalog, catalog_table
@@ -25,7 +26,6 @@ from crs_assets.recommenders.trainable.linear import count_matrix, fit_ease
 from crs_assets.recommenders.trainable.recbole.network import Network
 from crs_assets.recommenders.trainable.recbole.workarounds import using_recbole
 from crs_assets.storage.tables.inputs import POOLS
-from crs_assets.study.pools import RetrieverSpec
 
 N_ITEMS, N_CASES, WIDTH, N_TOPICS = 200_000, 10_000, 768, 1_000
 

@@ -1,34 +1,25 @@
 """Training rows, and the users whose targets are held out for validation."""
 
 from collections import Counter
+from collections.abc import Iterable
 from random import Random
+from typing import Any
 
+import numpy as np
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.storage.tables.inputs import VALIDATION
-from crs_assets.study.datasets import DatasetBase
 
 _SEED = 42
 
 
-class SplitFromLabels:
-    """For a dataset that brings no split of its own."""
-
-    spec: DatasetBase
-
-    def interactions(self, catalog: Catalog, dialogues: pl.DataFrame) -> pl.DataFrame:
-        return interactions_from_labels(dialogues)
-
-    def validation(
-        self, catalog: Catalog, dialogues: pl.DataFrame, interactions: pl.DataFrame
-    ) -> pl.DataFrame:
-        return drawn_validation(interactions, dialogues, self.spec.validation_share)
+def ids_of_tests(dialogues: pl.DataFrame) -> list[str]:
+    return dialogues.filter(split="test")["dialogue_id"].to_list()
 
 
-def without_test_users(rows: pl.DataFrame, dialogues: pl.DataFrame) -> pl.DataFrame:
-    tests = dialogues.filter(split="test")["dialogue_id"].to_list()
-    return rows.filter(~pl.col("dialogue_id").is_in(tests).fill_null(False))
+def without_dialogues(rows: pl.DataFrame, dialogue_ids: list[str]) -> pl.DataFrame:
+    return rows.filter(~pl.col("dialogue_id").is_in(dialogue_ids).fill_null(False))
 
 
 def interactions_from_labels(dialogues: pl.DataFrame) -> pl.DataFrame:
@@ -79,3 +70,33 @@ def without_validation(interactions: pl.DataFrame, validation: pl.DataFrame) -> 
     )
     is_kept = pl.col("liked").list.contains(pl.col("item_id")) & ~pl.col("is_target")
     return rows.filter(pl.col("liked").is_null() | is_kept).drop("liked")
+
+
+def item_rows(item_lists: Iterable[Iterable[str]], catalog: Catalog) -> Any:
+    """A sparse matrix with a row for each list, and a one in the column of each of its items."""
+    from scipy import sparse
+
+    lists = [sorted(set(catalog.positions(items))) for items in item_lists]
+    columns = np.array([item for items in lists for item in items], np.intp)
+    stored = np.ones(len(columns), np.float32), columns, np.cumsum([0, *map(len, lists)])
+    return sparse.csr_array(stored, shape=(len(lists), len(catalog.ids)))
+
+
+def users_of(dialogues: pl.DataFrame, rows: pl.DataFrame, catalog: Catalog) -> dict[str, list[str]]:
+    """Each training dialogue's user. In a split that lacks dialogue ids, the users most like it."""
+    table = histories(rows)
+    by_dialogue = dict(table.select("dialogue_id", "user_id").rows())
+    liked, targets = (item_rows(table[name].to_list(), catalog) for name in ("liked", "targets"))
+    sizes = (liked + targets).sum(axis=1)
+
+    def most_alike(*labels: list[str]) -> list[str]:
+        own = item_rows(labels, catalog).toarray()
+        shared = liked @ own[0] + targets @ own[1]
+        overlap = shared / (sizes + own.sum() - shared)
+        return table["user_id"].filter((overlap == overlap.max()) & (overlap > 0)).to_list()
+
+    labelled = dialogues.filter(split="train").select("dialogue_id", "liked", "targets").rows()
+    return {
+        dialogue: [by_dialogue[dialogue]] if dialogue in by_dialogue else most_alike(*labels)
+        for dialogue, *labels in labelled
+    }

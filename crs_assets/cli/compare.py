@@ -10,8 +10,7 @@ import polars as pl
 
 from crs_assets.cli.finished import finished_runs, open_finished
 from crs_assets.cli.printing import console, plain_table, printable
-from crs_assets.defs.assets.cases import cases, cases_of
-from crs_assets.defs.assets.data import catalog, catalog_of
+from crs_assets.components.assets import CATALOG, EXAMPLES
 from crs_assets.defs.assets.evaluate import rankings, scores
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Step
@@ -85,7 +84,7 @@ class CompareCommand:
         return [_Run(builder, model, key) for key in ([pool] if pool else own)]
 
     def _result(self, a: _Run, b: _Run) -> dict[str, Any]:
-        own, theirs = (cases_of(run.builder.view_of(cases)) for run in (a, b))
+        own, theirs = (run.builder.get(EXAMPLES) for run in (a, b))
         require_same_cases(own, theirs)
         pools = a.pool, b.pool
         rivals = [_Run(a.builder, *part) for part in finished_runs(a.builder) if part[1] in pools]
@@ -102,7 +101,8 @@ class CompareCommand:
         self, a: _Run, b: _Run, ours: pl.Series, theirs: pl.Series
     ) -> list[dict[str, Any]]:
         """As many for each side."""
-        view, gaps = a.builder.view_of(catalog, cases), (ours - theirs).fill_null(0).to_numpy()
+        catalog, cases = a.builder.get(CATALOG), a.builder.get(EXAMPLES)
+        gaps = (ours - theirs).fill_null(0).to_numpy()
         ends = (
             np.argsort(-each, kind="stable")[: min(self.n_shown, (each > 0).sum())]
             for each in (gaps, -gaps)
@@ -112,11 +112,11 @@ class CompareCommand:
             {
                 **{"case_index": index, "dialogue_id": case.dialogue_id, "turn": case.turn},
                 **{"a": ours[index], "b": theirs[index]},
-                "targets": list(map(catalog_of(view).title, case.targets)),
+                "targets": list(map(catalog.title, case.targets)),
                 **{"a_titles": lists[0][index].to_list(), "b_titles": lists[1][index].to_list()},
             }
             for index in np.concatenate(list(ends)).tolist()
-            if (case := cases_of(view)[index])
+            if (case := cases[index])
         ]
 
 

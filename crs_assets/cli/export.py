@@ -8,12 +8,13 @@ from crs_assets.chat.export import dataset_files
 from crs_assets.chat.transcript import stored_conversations
 from crs_assets.cli.finished import build_whole, finished_runs, open_finished, refresh
 from crs_assets.cli.printing import console
-from crs_assets.defs.assets.cases import cases, cases_of
-from crs_assets.defs.assets.data import catalog, catalog_of, detector_of, interactions, metadata
+from crs_assets.components.assets import CATALOG, CATALOG_TABLE, EXAMPLES, METADATA
+from crs_assets.defs.assets.data import DETECTOR, interactions, metadata
 from crs_assets.defs.assets.evaluate import rankings
 from crs_assets.defs.assets.graph import builder_of
 from crs_assets.defs.assets.summaries import cells
 from crs_assets.engine.builder import Builder
+from crs_assets.engine.task import Gathered
 from crs_assets.errors import InputError
 from crs_assets.metrics.integrity import completeness
 from crs_assets.readers.spreadsheets import spreadsheet_csv
@@ -74,15 +75,14 @@ def _files(builder: Builder, styles: Collection[str], scoring: str) -> Iterator[
 
 
 def _chat_files(builder: Builder) -> Iterator[tuple[str, str]]:
-    view, name = builder.view_of(catalog, metadata, interactions), builder.study.name
-    items, detector = catalog_of(view), detector_of(view)
-    described = described_items(view.read(catalog), view.read(metadata))
+    name, items, detector = builder.study.name, builder.get(CATALOG), builder.get(DETECTOR)
+    described = described_items(builder.get(CATALOG_TABLE), builder.get(METADATA))
     return dataset_files(name, stored_conversations(builder.home, name), described, items, detector)
 
 
 def _trec_files(builder: Builder, scoring: str) -> Iterator[tuple[str, str]]:
-    view = builder.view_of(catalog, cases, rankings)
-    yield "qrels.txt", trec.qrels(cases_of(view), catalog_of(view))
+    cases, ranked = builder.get(EXAMPLES), builder.get(Gathered(rankings))
+    yield "qrels.txt", trec.qrels(cases, builder.get(CATALOG))
     for part in finished_runs(builder):
-        name, lists = "+".join(part), view.read(rankings, part).filter(scoring=scoring)
-        yield f"{name}.trec", trec.run(lists, cases_of(view), f"{name}+{scoring}")
+        name, lists = "+".join(part), ranked[part].filter(scoring=scoring)
+        yield f"{name}.trec", trec.run(lists, cases, f"{name}+{scoring}")

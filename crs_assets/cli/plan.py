@@ -1,23 +1,32 @@
 """`crs plan`."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 
 from rich.console import Console
 from rich.progress import track
 
-from crs_assets.cli.finished import build_parts
 from crs_assets.cli.printing import console, plain_table
 from crs_assets.defs.assets.cases import requests, reworder_of
 from crs_assets.defs.assets.graph import builder_of
-from crs_assets.defs.planning import PlannedCell, cells_to_run, estimates, groundwork_of, obstacles
+from crs_assets.defs.planning import (
+    PlannedCell,
+    cells_to_run,
+    estimates,
+    live_model,
+    obstacles,
+    prepare,
+)
 from crs_assets.defs.selection import Selection
 from crs_assets.engine.builder import Builder
+from crs_assets.engine.preview import Preview
 from crs_assets.errors import InputError
 from crs_assets.llm.asking import Estimate
 from crs_assets.llm.budget import Budget, dollars
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import WHOLE
+from crs_assets.storage.views import declared_views
 from crs_assets.study.loading import load_study
 from crs_assets.study.study import temperature_key
 
@@ -25,18 +34,28 @@ _HEADINGS = ("calls", "stored", "tokens in", "tokens out", "cost")
 
 
 def plan_command(reference: str, selection: Selection, style: str) -> int:
-    builder, log = builder_of(load_study(reference), Home.from_environment()), console(stderr=True)
-    wanted = selection.wanted(builder.graph)
-    if reworder_of(builder.study) and not builder.fresh(requests, WHOLE):
+    builder = Preview(builder_of(load_study(reference), Home.from_environment()))
+    wanted, log = selection.wanted(builder.graph), console(stderr=True)
+    declared_views(builder.home)  # Refuses a home that a newer release has written.
+    for cell in cells_to_run(builder, wanted).values():
+        if model := live_model(builder, cell):
+            model.check_price()
+    with log.status("preparing") as status:
+        prepare(
+            builder,
+            wanted,
+            lambda done, total, detail="": status.update(
+                f"preparing: {done:,} of {total:,} {detail}"
+            ),
+        )
+    builder.machine.release()
+    if reworder_of(builder.study) and not builder.prepare(
+        (requests, WHOLE), lambda node: node[0] is not requests
+    ):
         raise InputError(
             "The prompts depend on the reworded requests, and a plan calls no model. Make those "
             f"first, at one call each and within `budget`: crs run {reference} --select requests"
         )
-    live = {ref: cell for ref, cell in cells_to_run(builder, wanted).items() if cell.is_live}
-    for cell in live.values():
-        cell.live_model(builder.machine).check_price()
-    if status := build_parts(builder, groundwork_of(builder, live)):
-        return status
     cells = cells_to_run(builder, wanted)
     shown = {"console": log, "transient": True, "disable": not log.is_terminal}
     planned = list(track(estimates(builder, cells), "counting tokens", len(cells), **shown))  # type: ignore[arg-type]
@@ -44,14 +63,18 @@ def plan_command(reference: str, selection: Selection, style: str) -> int:
         print(json.dumps([_as_row(each) for each in planned]))
     else:
         _print_plan(console(), builder, planned)
-    for warning in (*_too_long(planned), *obstacles(builder, cells.values())):
+    for warning in (
+        *_retraining(builder),
+        *_too_long(planned),
+        *obstacles(builder, cells.values()),
+    ):
         (log if style == "json" else console()).print(f"! {warning}", style="yellow")
     return 0
 
 
 def _print_plan(out: Console, builder: Builder, planned: list[PlannedCell]) -> None:
-    live = [each for each in planned if each.cell.is_live]
-    total = Estimate.total([each.estimate for each in live])
+    live = [each for each in planned if each.cell.model.calls_a_model]
+    total = Estimate.total([each.estimate or Estimate(cost=None) for each in live])
     if live:
         table = plain_table()
         for heading in ("model", "cell", *_HEADINGS):
@@ -72,7 +95,7 @@ def _print_plan(out: Console, builder: Builder, planned: list[PlannedCell]) -> N
         key for key in builder.study.adapters_in_use if any(each.awaits == key for each in live)
     ]:
         out.print(f"The run first makes these adapters: {', '.join(untrained)}.")
-    if free := [each.cell.model_key for each in planned if not each.cell.is_live]:
+    if free := [each.cell.model_key for each in planned if not each.cell.model.calls_a_model]:
         out.print(f"{len(free)} cells need no model: those of {', '.join(dict.fromkeys(free))}.")
     budget = Budget(builder.home, builder.study.name, builder.study.budget)
     if budget.cap is not None:
@@ -81,7 +104,15 @@ def _print_plan(out: Console, builder: Builder, planned: list[PlannedCell]) -> N
         out.print(f"This study has spent {budget.described}.{ending}")
 
 
-def _figures(estimate: Estimate) -> list[str]:
+def _retraining(builder: Preview) -> Iterator[str]:
+    for (step, part), reason in builder.stale_weights.items():
+        kept = " The earlier weights will be kept." if step.outlives_its_entry else ""
+        yield f"{step.label(part)} is stale, and a run trains it again: {reason}.{kept}"
+
+
+def _figures(estimate: Estimate | None) -> list[str]:
+    if estimate is None:
+        return ["after training", *[""] * (len(_HEADINGS) - 2), "unknown"]
     counts = (estimate.calls, estimate.stored, estimate.prompt_tokens, estimate.completion_tokens)
     return [
         *(f"{n:,}" for n in counts),
@@ -94,7 +125,7 @@ def _too_long(planned: list[PlannedCell]) -> list[str]:
         f"{each.cell.model_key} × {_where(each)}: {each.estimate.too_long:,} prompts are too long "
         "for the model's context. Use a smaller pool, or take this one out."
         for each in planned
-        if each.estimate.too_long
+        if each.estimate and each.estimate.too_long
     ]
 
 
@@ -109,4 +140,5 @@ def _as_row(planned: PlannedCell) -> dict[str, object]:
     cell = planned.cell
     temperature = cell.repeats.temperature if cell.repeats else None
     keys = {"model": cell.model_key, "pool": cell.pool_key, "temperature": temperature}
-    return {**keys, **asdict(planned.estimate)}
+    figures = asdict(planned.estimate) if planned.estimate else dict.fromkeys(asdict(Estimate()))
+    return keys | figures

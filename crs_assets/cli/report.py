@@ -4,8 +4,10 @@ from pathlib import Path
 
 from crs_assets.cli.finished import open_finished, refresh
 from crs_assets.cli.printing import console
-from crs_assets.defs.assets import audit, cases, data, evaluate, report, retrieval
+from crs_assets.components.assets import CATALOG, EXAMPLES
+from crs_assets.defs.assets import audit, data, evaluate, report, retrieval
 from crs_assets.engine.builder import Builder
+from crs_assets.engine.task import Gathered
 from crs_assets.errors import InputError
 from crs_assets.reporting.case_browser import Browsed
 from crs_assets.reporting.page import report_page
@@ -27,16 +29,16 @@ def report_command(reference: str, out: Path | None) -> int:
 
 
 def _page(builder: Builder) -> str:
-    view = builder.view_of(*report.GATHERED, report.figures, data.catalog, cases.cases)
+    drawn = builder.get(Gathered(report.figures))
     figures = {
-        part[0]: stamp.skipped or view.read(report.figures, part)[".png"]
-        for part, stamp in view.stamps(report.figures).items()
+        part[0]: stamp.skipped or drawn[part][".png"]
+        for part, stamp in drawn.stamps.items()
         if stamp
     }
     read = retrieval.pools, evaluate.responses, evaluate.rankings, evaluate.scores
     browsed = Browsed(
-        data.catalog_of(view),
-        cases.cases_of(view),
+        builder.get(CATALOG),
+        builder.get(EXAMPLES),
         *map(builder.gather, (*read, audit.case_flags, audit.misses)),
     )
-    return report_page(report.results_of(view), figures, browsed, builder.gather(data.sources))
+    return report_page(builder.get(report.RESULTS), figures, browsed, builder.gather(data.sources))

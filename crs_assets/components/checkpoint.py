@@ -7,39 +7,59 @@ from typing import Any, Literal
 from zipfile import BadZipFile
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, JsonValue
 
-from crs_assets.components.training_data import TrainingData
 from crs_assets.errors import InputError
 from crs_assets.storage import versions
 from crs_assets.storage.formats import Arrays, NamedArrays
-from crs_assets.study.baselines import Setting
+
+Origin = Literal["closed form", "trained", "restored"]
 
 
 class Epoch(BaseModel):
+    """One pass over the training data."""
+
     loss: float
     validation_ndcg_10: float
     seconds: float
 
 
 class Card(BaseModel):
+    """What a checkpoint says of itself: whose it is, and how it was fitted."""
+
     version: int = versions.CHECKPOINT
     baseline: str
-    origin: Literal["closed form", "trained", "restored"]
+    origin: Origin
     fitted_on: str
-    settings: dict[str, Setting] = Field(default={})
+    settings: dict[str, JsonValue] = Field(default={})
     seed: int = 0
     serves_new_users: bool = True
     knows_whole_catalog: bool = True
-    """Or else only the items of the three atomic files, in the order in which they come there."""
+    """False if it knows only the items of RecBole's three files, in their order there."""
     epochs: list[Epoch] = Field(default=[])
     stopped_by: str | None = None
 
     @property
     def best_epoch(self) -> int | None:
-        """Counted from 1. These are the weights that were kept."""
+        """The epoch whose weights were kept, counted from 1."""
         scores = [epoch.validation_ndcg_10 for epoch in self.epochs]
         return scores.index(max(scores)) + 1 if scores else None
+
+    @property
+    def row(self) -> dict[str, Any]:
+        """Its row in `baseline_fits`."""
+        best = self.epochs[self.best_epoch - 1] if self.best_epoch else None
+        return {
+            "origin": self.origin,
+            "settings": json.dumps(self.settings),
+            "serves_new_users": self.serves_new_users,
+            "n_epochs": len(self.epochs) or None,
+            "best_epoch": self.best_epoch,
+            "stopped_by": self.stopped_by,
+            "validation_ndcg_10": best and best.validation_ndcg_10,
+            "seconds": best and sum(epoch.seconds for epoch in self.epochs),
+            "epochs": [epoch.model_dump() for epoch in self.epochs],
+        }
 
 
 @dataclass(frozen=True)
@@ -55,16 +75,11 @@ class Checkpoint:
         return cls(Card.model_validate(fields), arrays)
 
     @property
-    def is_linear(self) -> bool:
-        """Or else it is a network of RecBole's, which is rebuilt on its atomic files."""
-        return "bias" in self.arrays
-
-    @property
     def stored(self) -> NamedArrays:
         return {"card": np.array(self.card.model_dump_json()), **self.arrays}
 
 
-def read_checkpoint(path: Path, name: str, data: TrainingData) -> Checkpoint:
+def read_checkpoint(path: Path, name: str, fitted_on: str) -> Checkpoint:
     try:
         checkpoint = Checkpoint.from_stored(Arrays().decode({".npz": path.read_bytes()}), path)
     except (BadZipFile, EOFError, KeyError, TypeError, ValueError):
@@ -73,7 +88,7 @@ def read_checkpoint(path: Path, name: str, data: TrainingData) -> Checkpoint:
         ) from None
     if checkpoint.card.baseline != name:
         raise InputError(f"{path} holds {checkpoint.card.baseline}, not {name}.")
-    if checkpoint.card.fitted_on != data.identity:
+    if checkpoint.card.fitted_on != fitted_on:
         raise misfit(path, "it was fitted on another catalogue or training split")
     return checkpoint
 

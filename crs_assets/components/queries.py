@@ -1,45 +1,61 @@
-"""A case: what a system is given of a dialogue, and the targets that it should find."""
+"""A query is what a recommender is given of a dialogue. An example adds the targets."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 from zlib import crc32
 
 import polars as pl
 
-from crs_assets.catalog.items import Catalog
-from crs_assets.storage.tables.common import LIST_LENGTH, LONGEST_LIST
+from crs_assets.storage.tables.common import LIST_LENGTH
+
+if TYPE_CHECKING:
+    from crs_assets.components.protocol import EvaluationProtocol
 
 LABELS = ("liked", "disliked", "rejected", "targets")
 MASK = re.compile(r"\[HIDDEN \d+\]")
 
 
 @dataclass(frozen=True)
-class Example:
+class Query:
+    """A conversation so far, and the items in it, by their ids."""
+
     index: int
     dialogue_id: str
-    liked: list[str]
-    disliked: list[str]
-    rejected: list[str]
-    targets: list[str]
+    liked: Sequence[str] = ()
+    disliked: Sequence[str] = ()
+    rejected: Sequence[str] = ()
     mentioned: Sequence[str] = ()
     turns: Sequence[str] = ()
     """The text of each message, with the targets masked."""
-    names_target: bool = False
     roles: Sequence[str] = ()
     turn: int | None = None
     """Under the next-turn protocol, the number of earlier messages."""
     user_id: str | None = None
     """The seeker's id among the interactions, for the models that know users only by that."""
+    depth: int = LIST_LENGTH
+    """How many titles of an answer count."""
+    allows_repeats: bool = False
+    """Whether an item that the seeker has seen may be recommended."""
+    excluded: Sequence[str] = ()
+    """In a chat, the items that the person has ruled out or has been offered."""
+    is_live: bool = False
+    """Whether a person is waiting for the answer, to whom nothing is better than noise."""
 
     def __hash__(self) -> int:
         return self.index
 
     @property
+    def seen(self) -> list[str]:
+        """The items that no pool holds, because the seeker has seen them."""
+        return [] if self.allows_repeats else [*self.liked, *self.disliked]
+
+    @property
     def known(self) -> list[str]:
-        """What the seeker has seen, and so no retriever offers. A next turn may repeat it."""
-        return self.liked + self.disliked if self.turn is None else []
+        """All items that a retriever must not offer."""
+        return [*self.seen, *self.excluded]
 
     @property
     def messages(self) -> list[dict[str, str]]:
@@ -47,52 +63,56 @@ class Example:
         return [{"role": role, "content": text} for role, text in said]
 
     @property
-    def depth(self) -> int:
-        """How many titles of an answer are scored."""
-        return LIST_LENGTH if self.turn is None else LONGEST_LIST
+    def text(self) -> str:
+        """All messages as one text, without the masks, which no real conversation has."""
+        return MASK.sub("", "\n".join(self.turns))
 
     @property
     def seed(self) -> int:
-        """A turn's index depends on the later turns of other dialogues, so it seeds nothing."""
+        """A seed for shuffling. A turn's index would do badly: it depends on later turns."""
         return self.index if self.turn is None else crc32(self.name.encode())
 
     @property
     def name(self) -> str:
-        """As in a TREC file."""
+        """Its id in a TREC file."""
         return trec_token(self.dialogue_id) + ("" if self.turn is None else f":{self.turn}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Example(Query):
+    """A query with the items that should be found. Only training and scoring see one."""
+
+    targets: list[str]
+    names_target: bool = False
+
+    def __hash__(self) -> int:
+        return self.index
+
+    @property
+    def query(self) -> Query:
+        return Query(*(getattr(self, name) for name in _OF_A_QUERY))
+
+
+_OF_A_QUERY = [field.name for field in fields(Query)]
 
 
 def trec_token(identifier: str) -> str:
     return re.sub(r"\s", lambda space: quote(space[0]), identifier)
 
 
-def read_examples(table: pl.DataFrame) -> list[Example]:
+def read_examples(cases: pl.DataFrame, protocol: "EvaluationProtocol") -> list[Example]:
+    """The rows of a table of cases."""
     turns, roles = (
-        pl.col("messages").list.eval(pl.element().struct.field(field)).alias(field)
+        pl.col("messages").list.eval(pl.element().struct.field(field))
         for field in ("content", "role")
     )
-    columns = (
-        "case_index",
-        "dialogue_id",
-        *LABELS,
-        "mentioned",
-        turns,
-        "names_target",
-        roles,
-        "turn",
-    )
-    return [Example(*row) for row in table.select(columns).rows()]
-
-
-def validation_cases(validation: pl.DataFrame, catalog: Catalog) -> list[Example]:
-    """They have no text."""
-    users = validation.select("user_id", "liked", "targets").rows()
+    stored = "dialogue_id", *LABELS, "mentioned", "names_target", "turn"
+    rows = cases.select(*stored, index="case_index", turns=turns, roles=roles).to_dicts()
     return [
-        Example(n, "", catalog.canonical(liked), [], [], catalog.canonical(targets), user_id=user)
-        for n, (user, liked, targets) in enumerate(users)
+        Example(**row, depth=protocol.depth, allows_repeats=protocol.allows_repeats) for row in rows
     ]
 
 
-def with_users(cases: Sequence[Example], interactions: pl.DataFrame) -> list[Example]:
+def with_users(queries: Sequence[Query], interactions: pl.DataFrame) -> list[Query]:
     users = dict(interactions.select("dialogue_id", "user_id").unique(maintain_order=True).rows())
-    return [replace(case, user_id=users.get(case.dialogue_id)) for case in cases]
+    return [replace(query, user_id=users.get(query.dialogue_id)) for query in queries]

@@ -1,38 +1,137 @@
-"""What a baseline is fitted on."""
+"""What a trainable recommender is fitted on. Nothing in it is a test dialogue or a test target."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 import polars as pl
 
-from crs_assets.catalog.interactions import without_validation
+from crs_assets.catalog.graph import Graph
+from crs_assets.catalog.interactions import (
+    ids_of_tests,
+    users_of,
+    without_dialogues,
+    without_validation,
+)
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.retriever import Scorer
+from crs_assets.components.protocol import EvaluationProtocol
+from crs_assets.components.queries import Example, read_examples
+from crs_assets.errors import CrsError
 from crs_assets.storage.files import hash_of
-from crs_assets.storage.formats import Encoded
 
-Judge = Callable[[Scorer], float]
-"""Gives a model's NDCG@10 on the validation users."""
+if TYPE_CHECKING:
+    from crs_assets.components.trainable import Scorer
+
+
+@dataclass(frozen=True)
+class TrainingText:
+    """The training dialogues, and the examples that the study's protocol makes of them."""
+
+    dialogues: pl.DataFrame
+    examples: list[Example]
+    test_ids: list[str]
+
+    @classmethod
+    def of(cls, dialogues: pl.DataFrame, catalog: Catalog, protocol: EvaluationProtocol) -> Self:
+        training = dialogues.filter(split="train")
+        examples = read_examples(protocol.cases_table(training, catalog), protocol)
+        return cls(training, examples, ids_of_tests(dialogues))
 
 
 @dataclass(frozen=True)
 class TrainingData:
+    measure: Callable[["Scorer", Sequence[Example], Catalog], float]
     catalog: Catalog
     interactions: pl.DataFrame
-    validation: pl.DataFrame
-    atomic_files: Encoded = field(default_factory=dict)
-    """Only for a model of RecBole's."""
+    """A row for each `user_id` and `item_id` that the protocol allows a model to learn from."""
+    validation_users: pl.DataFrame
+    text: TrainingText | None = None
+    knowledge_graph: Graph | None = None
+    is_trial: bool = False
+
+    @cached_property
+    def train(self) -> list[Example]:
+        """The examples of the training dialogues, without those of validation users."""
+        held = self._validation_dialogues
+        return [each for each in self._text.examples if each.dialogue_id not in held]
+
+    @cached_property
+    def validation(self) -> list[Example]:
+        """The validation users' examples. For a model that reads no text, they have none."""
+        if self.text:
+            held = self._validation_dialogues
+            return [each for each in self.text.examples if each.dialogue_id in held]
+        users, known = self.validation_users["user_id", "liked", "targets"], self.catalog.canonical
+        return [
+            Example(number, "", known(liked), user_id=user, targets=known(targets))
+            for number, (user, liked, targets) in enumerate(users.rows())
+        ]
+
+    @property
+    def examples(self) -> list[Example]:
+        """Both of those, for a model that needs no validation. In a tuning trial, just `train`."""
+        return self.train if self.is_trial else self._text.examples
+
+    @property
+    def graph(self) -> Graph:
+        """The knowledge graph: each item's director, cast, genres and decade."""
+        if self.knowledge_graph is None:
+            raise _without_text()
+        return self.knowledge_graph
+
+    def judge(self, scorer: "Scorer") -> float:
+        """A model's NDCG@10 on the validation examples."""
+        return self.measure(scorer, self.validation, self.catalog)
 
     @cached_property
     def held_out(self) -> pl.DataFrame:
         """The interactions without the validation users' targets."""
-        return without_validation(self.interactions, self.validation)
+        return without_validation(self.interactions, self.validation_users)
 
     @cached_property
-    def identity(self) -> str:
-        """Of the titles, the rows and the validation users, in their order."""
+    def rows_of_examples(self) -> pl.DataFrame:
+        """The interactions that go with `examples`. Test users have none here."""
+        return (
+            without_dialogues(self.held_out, self._text.test_ids) if self.is_trial else self._rows
+        )
+
+    @cached_property
+    def users_of_dialogues(self) -> dict[str, list[str]]:
+        """The users whose rows come from each training dialogue."""
+        return users_of(self._text.dialogues, self._rows, self.catalog)
+
+    def for_trial(self) -> Self:
+        """The data of a tuning trial, which must not learn the validation users' targets."""
+        return replace(self, interactions=self.held_out, is_trial=True)
+
+    def identity(self, extra: str = "") -> str:
+        """A hash of the titles, the rows, the validation users and any text, in their order."""
         rows = self.interactions.select("user_id", "item_id").rows()
-        held = self.validation.select("user_id", "targets").rows()
-        train = self.atomic_files.get(".train.inter", b"").decode()
-        return hash_of([self.catalog.ids, self.catalog.titles, rows, held, train])
+        held = self.validation_users.select("user_id", "targets").rows()
+        text = [[[e.turns, e.targets] for e in self.text.examples]] if self.text else []
+        return hash_of([self.catalog.ids, self.catalog.titles, rows, held, extra, *text])
+
+    @cached_property
+    def _rows(self) -> pl.DataFrame:
+        held = self.validation_users.select(
+            "user_id", "dialogue_id", item_id="targets", is_target=True
+        )
+        held = held.explode("item_id").join(self.interactions, ["user_id", "item_id"], "anti")
+        rows = pl.concat([self.interactions, held.sort("user_id", "item_id")], how="diagonal")
+        return without_dialogues(rows, self._text.test_ids)
+
+    @cached_property
+    def _validation_dialogues(self) -> set[str]:
+        held = set(self.validation_users["user_id"])
+        return {id for id, users in self.users_of_dialogues.items() if not held.isdisjoint(users)}
+
+    @property
+    def _text(self) -> TrainingText:
+        if self.text is None:
+            raise _without_text()
+        return self.text
+
+
+def _without_text() -> CrsError:
+    return CrsError("Only a model with `reads_text` is given dialogues and the knowledge graph.")

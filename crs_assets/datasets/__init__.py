@@ -1,1 +1,1 @@
-"""Dialogues and catalogues, and the cases made from them."""
+"""Datasets: one file for each format of dialogues and catalogues."""

@@ -1,41 +1,38 @@
 """A user's own catalogue and dialogues, of any kind of item."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from crs_assets.catalog.interactions import SplitFromLabels
 from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
 from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
+from crs_assets.components.dataset import dialogues_table
 from crs_assets.datasets.custom_dialogues import read_custom_dialogues
-from crs_assets.datasets.protocol import Locate, dialogue_files, dialogues_table
+from crs_assets.datasets.dialogue_files import DialogueFiles
 from crs_assets.errors import InputError
 from crs_assets.readers.records import Record, read_records
-from crs_assets.study.datasets import CustomSpec
+from crs_assets.settings.fields import Locate
 
 _ID = ("item_id", "id")
 
 
-@dataclass(frozen=True)
-class Custom(SplitFromLabels):
-    spec: CustomSpec
-    locate: Locate
+class Custom(DialogueFiles):
+    cases_need_likes = False
 
-    def catalog(self) -> pl.DataFrame:
-        items = dict(_items(self.locate(self.spec.catalog)))
+    def read_catalog(self, locate: Locate) -> pl.DataFrame:
+        items = dict(_items(locate(self.catalog)))
         titles = {item_id: _title(record) for item_id, record in items.items()}
         years = {item_id: _year(record, titles[item_id]) for item_id, record in items.items()}
         return catalog_table(_told_apart(titles, years), years)
 
-    def metadata(self, catalog: Catalog) -> pl.DataFrame:
-        items = _items(self.locate(self.spec.catalog))
+    def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
+        items = _items(locate(self.catalog))
         return metadata_table(catalog, {item_id: _facts(record) for item_id, record in items})
 
-    def dialogues(self, catalog: Catalog) -> pl.DataFrame:
-        files = dialogue_files(self.spec, self.locate)
+    def read_dialogues(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
+        files = self.dialogue_paths(locate)
         return dialogues_table(list(read_custom_dialogues(files, catalog)))
 
 

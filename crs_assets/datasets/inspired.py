@@ -2,53 +2,56 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from crs_assets.catalog.interactions import SplitFromLabels
 from crs_assets.catalog.items import Catalog, catalog_table
 from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
+from crs_assets.components.dataset import dialogues_table
 from crs_assets.datasets.mentions import labels_from_turns
-from crs_assets.datasets.protocol import Locate, dialogue_files, dialogues_table
-from crs_assets.datasets.redial import archived_metadata, read_titles
+from crs_assets.datasets.redial import OnRedialCatalog, read_titles
 from crs_assets.errors import InputError
 from crs_assets.language.linking import Linker
 from crs_assets.readers.files import Row, csv_rows
+from crs_assets.settings.fields import DataFile, Locate, SourceFile
 from crs_assets.storage.files import hash_of
-from crs_assets.study.datasets import InspiredSpec
 
 _COLUMNS = ["dialog_id", "speaker", "text", "movies", "expert_label", "second_label", "fine_label"]
 _ROLES = {"SEEKER": "user", "RECOMMENDER": "assistant"}
 
 
-@dataclass(frozen=True)
-class Inspired(SplitFromLabels):
-    spec: InspiredSpec
-    locate: Locate
+class Inspired(OnRedialCatalog):
+    caveat = (
+        "INSPIRED's titles are joined to ReDial's catalogue, so these results are not comparable "
+        "with published ones."
+    )
+    only_protocol = "next-turn", "INSPIRED has no labels for its films"
 
-    def catalog(self) -> pl.DataFrame:
-        titles = read_titles(self.locate(self.spec.catalog))
+    dialogues: DataFile = SourceFile("inspired/test.tsv")
+
+    def _settings_by_table(self) -> dict[str, Any]:
+        titles = self.catalog, self.dialogues, self.train_dialogues
+        return super()._settings_by_table() | {"catalog": titles}
+
+    def read_catalog(self, locate: Locate) -> pl.DataFrame:
+        titles = read_titles(locate(self.catalog))
         linker = Linker(Catalog(catalog_table(titles)))
-        paths = dialogue_files(self.spec, self.locate).values()
+        paths = self.dialogue_paths(locate).values()
         named = {t for path in paths for _, row in csv_rows(path, _COLUMNS) for t in _titles(row)}
         new = {_own_id(title): title for title in sorted(named) if not _linked(title, linker)}
         return catalog_table(titles | new)
 
-    def metadata(self, catalog: Catalog) -> pl.DataFrame:
-        return archived_metadata(catalog, self.spec.metadata, self.locate)
-
-    def dialogues(self, catalog: Catalog) -> pl.DataFrame:
+    def read_dialogues(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
         # As for the catalogue: among INSPIRED's own titles, a link could turn ambiguous.
         titles = zip(catalog.ids, catalog.titles, strict=True)
         linker = Linker(Catalog(catalog_table({i: t for i, t in titles if i != _own_id(t)})))
         return dialogues_table(
             [
                 {"split": split, **_dialogue(rows, path, catalog, linker)}
-                for split, path in dialogue_files(self.spec, self.locate).items()
+                for split, path in self.dialogue_paths(locate).items()
                 for rows in _by_dialogue(path)
             ]
         )

@@ -1,44 +1,48 @@
 """MovieLens-100K (Harper and Konstan, 2015) as RecBole ships it, with simulated dialogues."""
 
-from dataclasses import dataclass
+from importlib.metadata import distribution
+from pathlib import Path
 from random import Random
 
 import polars as pl
 
-from crs_assets.catalog.interactions import SplitFromLabels, with_targets_marked
+from crs_assets.catalog.interactions import with_targets_marked
 from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
 from crs_assets.catalog.titles import with_article_first
-from crs_assets.datasets.protocol import dialogues_table
+from crs_assets.components.dataset import DatasetSpec, dialogues_table
 from crs_assets.datasets.simulator import LIKED_FROM, simulate_dialogue
-from crs_assets.recommenders.trainable.recbole.models import package_file
-from crs_assets.study.datasets import MovieLensSpec
+from crs_assets.settings.fields import Index, Locate
 
 _TEST_SHARE = 0.2
 _AGE_BANDS = {18: "under 18", 25: "18 to 24", 35: "25 to 34", 50: "35 to 49", 200: "50 or over"}
 
 
-@dataclass(frozen=True)
-class MovieLensDemo(SplitFromLabels):
-    spec: MovieLensSpec
+class MovieLensDemo(DatasetSpec):
+    caveat = "The dialogues are simulated from MovieLens-100K ratings."
+    has_order = True
 
-    def catalog(self) -> pl.DataFrame:
+    seed: Index = 42
+
+    def read_catalog(self, locate: Locate) -> pl.DataFrame:
         films = _films().select("item_id", "movie_title", "release_year").rows()
         return catalog_table({item_id: _title(name, year) for item_id, name, year in films})
 
-    def metadata(self, catalog: Catalog) -> pl.DataFrame:
+    def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
         return metadata_table(catalog, {id: {"genres": names} for id, names in _genres().items()})
 
-    def dialogues(self, catalog: Catalog) -> pl.DataFrame:
+    def read_dialogues(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
         genres, rows = _genres(), []
         for (user,), history in _ratings(catalog).group_by("user_id", maintain_order=True):
-            random = Random(f"{self.spec.seed}/{user}")
+            random = Random(f"{self.seed}/{user}")
             split = "test" if random.random() < _TEST_SHARE else "train"
             ratings = dict(history.select("item_id", "rating").rows())
             if dialogue := simulate_dialogue(ratings, genres, random):
                 rows.append({"dialogue_id": f"simulated-{user}", "split": split, **dialogue})
         return dialogues_table(rows)
 
-    def interactions(self, catalog: Catalog, dialogues: pl.DataFrame) -> pl.DataFrame:
+    def read_interactions(
+        self, locate: Locate, catalog: Catalog, dialogues: pl.DataFrame
+    ) -> pl.DataFrame:
         """All that training users liked, but of test users only what their dialogues say."""
         said = dialogues.filter(split="test").select("dialogue_id", item_id="liked")
         rated = (
@@ -51,22 +55,22 @@ class MovieLensDemo(SplitFromLabels):
         users = pl.col("dialogue_id").str.strip_prefix("simulated-")
         return with_targets_marked(rows.with_columns(user_id=users), dialogues)
 
-
-def demographics() -> dict[str, dict[str, str]]:
-    """By the id of each user's dialogue. The age bands are those of MovieLens-1M, but fewer."""
-    rows = _atomic_file("user").select("user_id", "gender", "age", "occupation").rows()
-    return {
-        f"simulated-{user}": {
-            "gender": {"F": "woman", "M": "man"}[gender],
-            "age": next(band for below, band in _AGE_BANDS.items() if int(age) < below),
-            "occupation": occupation,
+    def demographics(self) -> dict[str, dict[str, str]]:
+        """The age bands are those of MovieLens-1M, but fewer."""
+        rows = _atomic_file("user").select("user_id", "gender", "age", "occupation").rows()
+        return {
+            f"simulated-{user}": {
+                "gender": {"F": "woman", "M": "man"}[gender],
+                "age": next(band for below, band in _AGE_BANDS.items() if int(age) < below),
+                "occupation": occupation,
+            }
+            for user, gender, age, occupation in rows
         }
-        for user, gender, age, occupation in rows
-    }
 
 
 def _atomic_file(suffix: str) -> pl.DataFrame:
-    content = package_file(f"dataset_example/ml-100k/ml-100k.{suffix}").read_bytes()
+    name = f"recbole/dataset_example/ml-100k/ml-100k.{suffix}"
+    content = Path(str(distribution("recbole").locate_file(name))).read_bytes()
     table = pl.read_csv(content, separator="\t", infer_schema=False, quote_char=None)
     return table.rename(lambda column: column.partition(":")[0])
 

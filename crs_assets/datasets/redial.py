@@ -2,62 +2,112 @@
 
 import ast
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
+from pydantic import model_validator
 
-from crs_assets.catalog.interactions import drawn_validation, interactions_from_labels
 from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
 from crs_assets.catalog.titles import collapse_whitespace
+from crs_assets.components.dataset import dialogues_table
 from crs_assets.datasets.archived_split import SplitReader
-from crs_assets.datasets.protocol import Locate, dialogue_files, dialogues_table
+from crs_assets.datasets.dialogue_files import DialogueFiles
 from crs_assets.datasets.redial_dialogues import read_dialogues
 from crs_assets.errors import InputError
 from crs_assets.readers.files import csv_rows, record_at
-from crs_assets.settings.fields import SourceFile
-from crs_assets.study.datasets import RedialSpec
+from crs_assets.settings.fields import DataFile, File, Locate, Section, SourceFile
 
 
-@dataclass(frozen=True)
-class Redial:
-    spec: RedialSpec
-    locate: Locate
+class Sequences(Section):
+    """RecBole's files for sequential models."""
 
-    def catalog(self) -> pl.DataFrame:
-        return catalog_table(read_titles(self.locate(self.spec.catalog)))
+    train: File
+    validation: File
+    test: File
 
-    def metadata(self, catalog: Catalog) -> pl.DataFrame:
-        return archived_metadata(catalog, self.spec.metadata, self.locate)
 
-    def dialogues(self, catalog: Catalog) -> pl.DataFrame:
-        files = dialogue_files(self.spec, self.locate).items()
+class ArchivedSplit(Section):
+    """A training split in the files of the paper's archive."""
+
+    interactions: File
+    users: File
+    validation: File | None = None
+    test: File | None = None
+    sequences: Sequences | None = None
+
+    @model_validator(mode="after")
+    def _other_files_come_with_the_validation_rows(self) -> Self:
+        if (self.test or self.sequences) and not self.validation:
+            raise ValueError("`test` and `sequences` need `validation`, the held-out rows. Add it")
+        return self
+
+
+class OnRedialCatalog(DialogueFiles):
+    """A dataset whose items are ReDial's films, with the archive's file of metadata."""
+
+    catalog: DataFile = SourceFile("redial/movies_with_mentions.csv")
+    metadata: DataFile | None = None
+
+    @model_validator(mode="after")
+    def _metadata_has_one_source(self) -> Self:
+        if self.metadata and self.tmdb:
+            raise ValueError("`tmdb` takes the place of the metadata file. Add `metadata: null`")
+        return self
+
+    def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
+        path = locate(self.metadata) if self.metadata else None
+        facts = _read_facts(path) if path else {}
+        if path and not facts.keys() & set(catalog.titles):
+            raise InputError(f"{path}: no title_norm is in the catalogue.")
+        pairs = zip(catalog.ids, catalog.titles, strict=True)
+        return metadata_table(catalog, {id: facts[title] for id, title in pairs if title in facts})
+
+    def _settings_by_table(self) -> dict[str, Any]:
+        return super()._settings_by_table() | {"metadata": self.metadata}
+
+
+class Redial(OnRedialCatalog):
+    dialogues: DataFile = SourceFile("redial/test_data.jsonl")
+    split: ArchivedSplit | None = None
+
+    def read_catalog(self, locate: Locate) -> pl.DataFrame:
+        return catalog_table(read_titles(locate(self.catalog)))
+
+    def read_dialogues(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
+        files = self.dialogue_paths(locate).items()
         return dialogues_table(
             [row for split, path in files for row in _distinct_dialogues(path, split, catalog)]
         )
 
-    def interactions(self, catalog: Catalog, dialogues: pl.DataFrame) -> pl.DataFrame:
-        if self.spec.split is None:
-            return interactions_from_labels(dialogues)
-        files = self.spec.split.interactions, self.spec.split.users
-        return SplitReader(catalog).interactions(*map(self.locate, files))
-
-    def validation(
-        self, catalog: Catalog, dialogues: pl.DataFrame, interactions: pl.DataFrame
+    def read_interactions(
+        self, locate: Locate, catalog: Catalog, dialogues: pl.DataFrame
     ) -> pl.DataFrame:
-        if self.spec.split and (file := self.spec.split.validation):
-            return SplitReader(catalog).validation(self.locate(file), interactions)
-        return drawn_validation(interactions, dialogues, self.spec.validation_share)
+        if self.split is None:
+            return super().read_interactions(locate, catalog, dialogues)
+        files = self.split.interactions, self.split.users
+        return SplitReader(catalog).interactions(*map(locate, files))
 
+    def read_validation(
+        self, locate: Locate, catalog: Catalog, dialogues: pl.DataFrame, interactions: pl.DataFrame
+    ) -> pl.DataFrame:
+        if self.split and (file := self.split.validation):
+            return SplitReader(catalog).validation(locate(file), interactions)
+        return super().read_validation(locate, catalog, dialogues, interactions)
 
-def archived_metadata(catalog: Catalog, file: SourceFile | None, locate: Locate) -> pl.DataFrame:
-    path = locate(file) if file else None
-    facts = _read_facts(path) if path else {}
-    if path and not facts.keys() & set(catalog.titles):
-        raise InputError(f"{path}: no title_norm is in the catalogue.")
-    pairs = zip(catalog.ids, catalog.titles, strict=True)
-    return metadata_table(catalog, {id: facts[title] for id, title in pairs if title in facts})
+    def atomic_files(self, family: str) -> tuple[SourceFile, ...]:
+        split = self.split
+        if split and family == "sequential" and (files := split.sequences):
+            return files.train, files.validation, files.test
+        if split and family == "general" and split.validation and split.test:
+            return split.interactions, split.validation, split.test
+        return ()
+
+    def _settings_by_table(self) -> dict[str, Any]:
+        return super()._settings_by_table() | {
+            "interactions": self.split and (self.split.interactions, self.split.users),
+            "validation": (self.split and self.split.validation) or self.validation_share,
+        }
 
 
 def read_titles(path: Path) -> dict[str, str]:

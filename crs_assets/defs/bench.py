@@ -81,7 +81,7 @@ class Bench:
             if (
                 later.partitioning.job
                 and later.partitioning is step.partitioning
-                and step in later.ancestors
+                and step in self.builder.graph.ancestors(later)
             ):
                 self.builder.store(later).remove(part)
 
@@ -107,7 +107,9 @@ def _drop_results_of_the_other_protocol(builder: Builder) -> None:
         return
     turns = parquet_columns(store.path(WHOLE, ".parquet"), optional=["turn"])
     if (turns.width > 0 and not turns["turn"].has_nulls()) != builder.study.is_by_turn:
-        for step in reversed([step for step in STEPS if cases in (step, *step.ancestors)]):
+        for step in reversed(
+            [step for step in STEPS if cases in (step, *builder.graph.ancestors(step))]
+        ):
             if not step.outlives_its_entry:
                 builder.store(step).keep_only([])
 

@@ -7,17 +7,17 @@ from typing import Any
 
 import dagster as dg
 
+from crs_assets.components.assets import CATALOG, EXAMPLES
 from crs_assets.defs.assets import summaries
 from crs_assets.defs.assets.adapt import training_examples
 from crs_assets.defs.assets.audit import audit
-from crs_assets.defs.assets.cases import cases, cases_of
-from crs_assets.defs.assets.data import catalog, catalog_of, dialogues, interactions, tmdb_matches
-from crs_assets.defs.assets.retrieval import pool_of, pools, prompts
+from crs_assets.defs.assets.cases import cases
+from crs_assets.defs.assets.data import catalog, dialogues, interactions, tmdb_matches
+from crs_assets.defs.assets.retrieval import SCORED_POOLS, pools, prompts
 from crs_assets.defs.keys import asset_key
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.code_version import source_version
 from crs_assets.engine.step import Step
-from crs_assets.engine.task import Task
 from crs_assets.metrics import integrity
 from crs_assets.metrics.audit import WEAK_POINTS
 from crs_assets.metrics.integrity import Finding
@@ -25,50 +25,55 @@ from crs_assets.storage.files import hash_of
 from crs_assets.study.study import Study
 
 
-def known_items(task: Task) -> Finding:
+def known_items(builder: Builder) -> Finding:
     """Every item that a dialogue names is in the catalogue."""
-    return integrity.known_items(task.read(dialogues))
+    return integrity.known_items(builder.gather(dialogues))
 
 
-def split_overlap(task: Task) -> Finding:
+def split_overlap(builder: Builder) -> Finding:
     """No test dialogue, and none of a test user's targets, is in the training data."""
-    return integrity.split_overlap(task.read(dialogues), task.read(interactions), catalog_of(task))
+    return integrity.split_overlap(
+        builder.gather(dialogues), builder.gather(interactions), builder.get(CATALOG)
+    )
 
 
-def sure_matches(task: Task) -> Finding:
+def sure_matches(builder: Builder) -> Finding:
     """Every title is matched to a film at TMDB, beyond doubt."""
-    return integrity.sure_matches(task.read(tmdb_matches))
+    return integrity.sure_matches(builder.gather(tmdb_matches))
 
 
-def pool_size(task: Task) -> Finding:
+def pool_size(builder: Builder) -> Finding:
     """Each pool has its stated number of distinct candidates, none of which the seeker has seen."""
-    made = [part for part, stamp in task.stamps(pools).items() if stamp]
-    return integrity.pool_size({part[0]: pool_of(task, part) for part in made})
+    return integrity.pool_size(builder.get(SCORED_POOLS))
 
 
-def unmasked_targets(task: Task) -> Finding:
+def unmasked_targets(builder: Builder) -> Finding:
     """No prompt shows the full title of one of its targets."""
-    return integrity.unmasked_targets(cases_of(task), task.read(prompts), catalog_of(task))
+    return integrity.unmasked_targets(
+        builder.get(EXAMPLES), builder.gather(prompts), builder.get(CATALOG)
+    )
 
 
-def example_lengths(task: Task) -> Finding:
+def example_lengths(builder: Builder) -> Finding:
     """Every training example fits into its adapter's `max_length`."""
-    return integrity.example_lengths(task.gather(training_examples))
+    return integrity.example_lengths(builder.gather(training_examples))
 
 
-def completeness(task: Task) -> Finding:
+def completeness(builder: Builder) -> Finding:
     """Every cell that exists has an up-to-date result."""
-    return integrity.completeness(task.read(summaries.cells))
+    return integrity.completeness(builder.gather(summaries.cells))
 
 
-def published_figures(task: Task) -> Finding:
+def published_figures(builder: Builder) -> Finding:
     """The computed figures agree with the published ones."""
-    return integrity.published_agreement(task.gather(summaries.agreement))
+    return integrity.published_agreement(builder.gather(summaries.agreement))
 
 
-def _weak_point(name: str) -> Callable[[Task], Finding]:
-    def find(task: Task) -> Finding:
-        return integrity.weak_point(task.read(audit).filter(weak_point=name).row(0, named=True))
+def _weak_point(name: str) -> Callable[[Builder], Finding]:
+    def find(builder: Builder) -> Finding:
+        return integrity.weak_point(
+            builder.gather(audit).filter(weak_point=name).row(0, named=True)
+        )
 
     find.__name__, find.__doc__ = name, f"Warns of those that {WEAK_POINTS[name].finding}."
     return find
@@ -76,7 +81,7 @@ def _weak_point(name: str) -> Callable[[Task], Finding]:
 
 @dataclass(frozen=True)
 class Check:
-    find: Callable[[Task], Finding]
+    find: Callable[[Builder], Finding]
     step: Step
     also_reads: tuple[Step, ...] = ()
     severity: dg.AssetCheckSeverity = dg.AssetCheckSeverity.WARN
@@ -90,7 +95,7 @@ class Check:
         return dg.AssetCheckSpec(name, asset=asset, description=about, blocking=self.blocks)
 
     def result(self, builder: Builder) -> dg.AssetCheckResult:
-        finding = self.find(view := builder.view_of(self.step, *self.also_reads))
+        finding = self.find(builder)
         return dg.AssetCheckResult(
             check_name=self.find.__name__,
             passed=finding.passed,
@@ -98,7 +103,7 @@ class Check:
             description=finding.summary,
             metadata={
                 "offenders": dg.MetadataValue.json(list(finding.offenders)),
-                "fingerprint": self._fingerprint(view),
+                "fingerprint": self._fingerprint(builder),
             },
         )
 
@@ -107,14 +112,14 @@ class Check:
         record = instance.get_latest_asset_check_evaluation_record(self.key(builder.study))
         evaluation: Any = record and record.evaluation
         recorded = {name: each.value for name, each in getattr(evaluation, "metadata", {}).items()}
-        if recorded.get("fingerprint") != self._fingerprint(
-            builder.view_of(self.step, *self.also_reads)
-        ):
+        if recorded.get("fingerprint") != self._fingerprint(builder):
             return None
         return Finding(evaluation.description, recorded["offenders"])
 
-    def _fingerprint(self, view: Task) -> str:
-        return hash_of([source_version(), [s and s.digest for s in view.inputs.values()]])
+    def _fingerprint(self, builder: Builder) -> str:
+        steps = self.step, *self.also_reads
+        stamps = (builder.fresh(step, part) for step in steps for part in builder.graph.parts(step))
+        return hash_of([source_version(), [s and s.digest for s in stamps]])
 
 
 _ERROR = dg.AssetCheckSeverity.ERROR

@@ -1,5 +1,6 @@
 """Which of the steps' inputs Dagster is told of."""
 
+from crs_assets.defs.assets.graph import graph_of
 from crs_assets.engine.step import Step
 from crs_assets.study.study import Study
 
@@ -13,7 +14,8 @@ def edges_of(
 
     It names no partition, so Dagster cannot follow an edge between two kinds of them.
     """
-    parents = {step: _inputs(study, step) - {step} for step in steps}
+    graph = graph_of(study)
+    parents = {step: graph.parents(step) - set() for step in steps}
     for step in steps:  # Whoever may have to fit something waits for its inputs too.
         parents[step] |= {a for p in parents[step] if is_fitted_for(step, p) for a in parents[p]}
     if shell_runs is not None:
@@ -41,12 +43,6 @@ def differ_in_partitions(step: Step, parent: Step) -> bool:
         and parent.partitioning.job
         and step.partitioning is not parent.partitioning
     )
-
-
-def _inputs(study: Study, step: Step) -> set[Step]:
-    return {
-        parent for part in step.partitioning.parts(study) for parent, _ in step.inputs(study, part)
-    }
 
 
 def _behind(step: Step, parents: Parents) -> set[Step]:

@@ -75,11 +75,11 @@ def _make_what_is_missing(
     if context.resources.bench.only is not None:
         return True  # The shell has had its runs for those, and would only fail a second time.
     builder, n_failures = context.resources.bench.builder, len(failures)
-    for needed, key in step.inputs(builder.study, part):
+    for needed, key in builder.graph.inputs(step, part):
         is_made_here = is_fitted_for(step, needed) or needed is step
         if is_made_here and not builder.fresh(needed, key) and needed.label(key) not in failures:
             chain = [
-                each for each in steps_of(builder.study) if each.partitioning is needed.partitioning
+                each for each in builder.graph.steps if each.partitioning is needed.partitioning
             ]
             for event in _materialize_chain(context, chain, key, failures):
                 context.log_event(event)

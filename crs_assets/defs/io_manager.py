@@ -8,8 +8,9 @@ import polars as pl
 from crs_assets.defs import metadata
 from crs_assets.defs.assets.graph import STEPS
 from crs_assets.defs.keys import parts_among
-from crs_assets.engine.builder import Builder, missing
+from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Step
+from crs_assets.engine.task import missing
 from crs_assets.storage.formats import Table
 from crs_assets.storage.store import Part, Stamp
 

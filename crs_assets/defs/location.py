@@ -6,7 +6,7 @@ from typing import Any
 
 import dagster as dg
 
-from crs_assets.defs.assets.graph import builder_of, steps_of
+from crs_assets.defs.assets.graph import builder_of, graph_of, steps_of
 from crs_assets.defs.bench import Bench, open_study
 from crs_assets.defs.checks import checks_of
 from crs_assets.defs.claims import claiming
@@ -81,7 +81,10 @@ def _job(study: Study, name: str) -> Any:
         chosen |= {step for step in steps if step.stage == "retrieval"}
     if name != "report":
         chosen |= {
-            earlier for step in chosen for earlier in step.ancestors if not earlier.partitioning.job
+            earlier
+            for step in chosen
+            for earlier in graph_of(study).ancestors(step)
+            if not earlier.partitioning.job
         }
     keys = [asset_key(study, step) for step in steps if step in chosen]
     return dg.define_asset_job(name, dg.AssetSelection.assets(*keys), description=_JOBS[name])

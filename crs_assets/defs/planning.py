@@ -3,24 +3,30 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import cast
 
+from crs_assets.components.assets import QUERIES
+from crs_assets.components.ranker import Cell
 from crs_assets.defs.assets.adapt import adapters
-from crs_assets.defs.assets.answers import live_ranker_of
-from crs_assets.defs.assets.cases import cases_of
-from crs_assets.defs.assets.evaluate import responses, run_cell
-from crs_assets.defs.assets.stability import repeat_cell, stability_responses
+from crs_assets.defs.assets.cases import requests, reworder_of
+from crs_assets.defs.assets.evaluate import responses
+from crs_assets.defs.assets.stability import REPEATED_QUERIES, stability_responses
 from crs_assets.engine.builder import Builder
+from crs_assets.engine.preview import Preview
 from crs_assets.engine.step import Node
 from crs_assets.errors import InputError, Skipped
-from crs_assets.llm.asking import Estimate, Plan
+from crs_assets.llm.asking import Estimate, LiveModel, Plan
+from crs_assets.llm.language_model import LanguageModel, Live, PlannedRanker
+from crs_assets.progress import Progress
 from crs_assets.recommenders.answers import as_asked
-from crs_assets.study.cells import Cell
+from crs_assets.study.cells import repeat_cell, run_cell, why_absent
 
 
 @dataclass(frozen=True)
 class PlannedCell:
     cell: Cell
-    estimate: Estimate
+    estimate: Estimate | None
+    """None if its prompts depend on weights that are to be trained again."""
     awaits: str | None = None
     """An adapter that is still to be made, so that no stored call can count."""
 
@@ -30,11 +36,17 @@ def cells_to_run(builder: Builder, wanted: Collection[Node]) -> dict[Node, Cell]
     return {
         (step, part): cell
         for step, cell_at in ((responses, run_cell), (stability_responses, repeat_cell))
-        for part in step.partitioning.parts(builder.study)
+        for part in builder.graph.parts(step)
         if (step, part) in wanted
-        and not (cell := cell_at(builder.study, part)).why_absent
+        and not why_absent(builder.study, cell := cell_at(builder.study, part))
         and not builder.fresh(step, part)
     }
+
+
+def live_model(builder: Builder, cell: Cell) -> LiveModel | None:
+    if not isinstance(cell.model, LanguageModel):
+        return None
+    return as_asked(builder.get(Live(cell.model)), cell.repeats)
 
 
 def check_models(builder: Builder, wanted: Collection[Node]) -> None:
@@ -43,14 +55,15 @@ def check_models(builder: Builder, wanted: Collection[Node]) -> None:
 
 
 def obstacles(builder: Builder, cells: Collection[Cell]) -> list[str]:
-    """A model that is in the ledger may need no call, and so neither its key nor its GPU.
+    """What would stop these cells' models, such as a missing key.
 
-    It is checked when a call turns out to be missing. On a cluster, its worker does that.
+    A model that is in the ledger may need no call, and so neither its key nor its GPU. It is
+    checked when a call turns out to be missing. On a cluster, its worker does that.
     """
     found: dict[str, list[str]] = defaultdict(list)
     for cell in cells:
-        if cell.is_live and not any(cell.model_key in keys for keys in found.values()):
-            model = as_asked(cell.live_model(builder.machine), cell.repeats)
+        is_reported = any(cell.model_key in keys for keys in found.values())
+        if not is_reported and (model := live_model(builder, cell)):
             is_checked_later = model.series.has_begun or builder.home.cluster_file.exists()
             check = model.check_price if is_checked_later else model.check_ready
             try:
@@ -60,26 +73,38 @@ def obstacles(builder: Builder, cells: Collection[Cell]) -> list[str]:
     return [f"{', '.join(keys)}: {problem}" for problem, keys in found.items()]
 
 
-def groundwork_of(builder: Builder, cells: Collection[Node]) -> list[Node]:
-    """What counting these cells' tokens takes. A plan trains no adapter."""
-    inputs = (ref for step, part in cells for ref in step.inputs(builder.study, part))
-    return [ref for ref in inputs if ref[0] is not adapters]
+def prepare(preview: Preview, wanted: Collection[Node], progress: Progress) -> None:
+    """Makes what it takes to tell which weights and answers are stale, and to count tokens."""
+    graph, is_reworded = preview.graph, bool(reworder_of(preview.study))
+
+    def may_make(node: Node) -> bool:
+        step = node[0]
+        calls_a_model = step.partitioning.has_cells or (step is requests and is_reworded)
+        return not (calls_a_model or step is adapters)
+
+    nodes = [(s, part) for s in graph.steps for part in graph.parts(s) if (s, part) in wanted]
+    live = [
+        node for node, cell in cells_to_run(preview, wanted).items() if cell.model.calls_a_model
+    ]
+    for step, part in nodes:
+        is_dear = step.is_trained or step in (responses, stability_responses)
+        if (step, part) in live or (is_dear and preview.store(step).has(part)):
+            preview.prepare((step, part), may_make, progress)
 
 
 def estimates(builder: Builder, cells: dict[Node, Cell]) -> Iterator[PlannedCell]:
-    """The prompts and the pools of the live cells must be in place."""
     counted: dict[str | None, set[str]] = {}
-    for ref, cell in cells.items():
-        if not cell.is_live:
-            yield PlannedCell(cell, Estimate())
+    for node, cell in cells.items():
+        gaps = {step for step, _ in builder.gaps(*node)}
+        if not cell.model.calls_a_model or gaps - {adapters}:
+            yield PlannedCell(cell, None if cell.model.calls_a_model else Estimate())
             continue
-        task = builder.view_of_inputs(*ref)
         try:
-            chosen = cell.choose(cases_of(task))
+            queries = builder.get(REPEATED_QUERIES if cell.repeats else QUERIES)
         except Skipped:
             continue
-        awaits = None if all(task.stamps(adapters).values()) else cell.adapter
+        awaits = builder.study.own_adapter(cell.model) if gaps else None
         # Until they are made, all adapters look alike to the ledger.
         plan = Plan(counted.setdefault(awaits, set()), is_new=bool(awaits))
-        ranker = live_ranker_of(task, cell)
-        yield PlannedCell(cell, ranker.estimate(chosen, cell.repeats, plan), awaits)
+        ranker = cast(PlannedRanker, builder.get(cell))
+        yield PlannedCell(cell, ranker.estimate(queries, cell.repeats, plan), awaits)

@@ -25,14 +25,13 @@ from crs_assets.errors import InputError
 from crs_assets.metrics.integrity import Finding
 from crs_assets.storage.store import Stamp
 from crs_assets.study.cluster import load_cluster
-from crs_assets.study.models import FusionSpec
 
 if TYPE_CHECKING:
     from crs_assets.defs.cluster.sending import Workers
 
 Stale = dict[Node, Stamp | None]
 # Two runs, since Dagster skips what follows a partitioned asset in a run that names no partition.
-_GROUNDWORK = {"prepare": ("data", "training"), "retrieve": ("content", "retrieval")}
+_GROUNDWORK = {"prepare": ("data", "content", "training"), "retrieve": ("retrieval",)}
 _JOBS = ("evaluate", "stability")
 _REPORTED_ELSEWHERE = {"Failure", "DagsterAssetCheckFailedError"}
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -127,7 +126,7 @@ class _Runner:
         stale = self._after_the_workers(self.stale(*_JOBS))
         models = self.builder.study.models
         local = [key for key, model in models.items() if model.is_local]
-        fusions = {key for key, model in models.items() if isinstance(model, FusionSpec)}
+        fusions = {key for key, model in models.items() if model.members}
         groups = [set(models) - {*local, *fusions}, *({key} for key in local), fusions]
         report = {
             ref: self.builder.store(ref[0]).stamp(ref[1]) for ref in self._wanted_of("report")
@@ -197,9 +196,17 @@ class _Runner:
         And a cell's parents, which Dagster cannot look up in a run that names no partition.
         """
         steps = {step for step, _ in stale}
-        earlier = {step for step, _ in self.wanted if any(step in s.ancestors for s in steps)}
+        earlier = {
+            step
+            for step, _ in self.wanted
+            if any(step in self.builder.graph.ancestors(s) for s in steps)
+        }
         jobs = {step.partitioning.job for step in steps} - {None}
-        between = {s for s in earlier if s.ancestors & steps and not s.partitioning.has_cells}
+        between = {
+            s
+            for s in earlier
+            if self.builder.graph.ancestors(s) & steps and not s.partitioning.has_cells
+        }
         return steps | between | {step for step in earlier if step.partitioning.job in jobs}
 
 

@@ -19,8 +19,6 @@ from crs_assets.engine.step import Node
 from crs_assets.hardware import collect_garbage_rarely
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import Part
-from crs_assets.study.live_models import LiveBase
-from crs_assets.study.models import PythonSpec
 from crs_assets.study.study import Study
 
 _PARTS_WORTH_A_PROCESS = 100
@@ -37,7 +35,7 @@ def helping_with(
             dict.fromkeys(step.partitioning for step in STEPS if step.partitioning.has_cells)
         )
         for part in reversed(partitioning.parts(builder.study))
-        if not isinstance(builder.study.models[part[0]], LiveBase | PythonSpec)
+        if not ((model := builder.study.models[part[0]]).calls_a_model or model.runs_users_code)
         for step in STEPS
         if step.partitioning is partitioning and (step, part) in stale
     ]

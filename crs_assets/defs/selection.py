@@ -69,9 +69,8 @@ class Selection:
         elif "model" in keys and self.temperatures:
             return False
         if self.models and (fitted := keys.get("baseline") or keys.get("scorer")):
-            return is_named and fitted in [
-                getattr(study.models[k], "model", 0) for k in self.models
-            ]
+            used = study.trainables_of(*map(study.any_cell, self.models))
+            return is_named and fitted in [each.kind for each in used]
         temperatures = [temperature_key(temperature) for temperature in self.temperatures]
         filters = {"model": self.models, "pool": self.pools, "temperature": temperatures}
         if any(name in keys and keep and keys[name] not in keep for name, keep in filters.items()):

@@ -1,1 +1,1 @@
-"""Decides what is stale, and builds and stores one part of an asset at a time."""
+"""Decides what is stale, and builds one part of an asset at a time. It knows no recommender."""

@@ -1,6 +1,7 @@
 """One study in one home: which parts are up to date, and building those that are not."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -8,176 +9,199 @@ import polars as pl
 
 from crs_assets.engine.graph import Graph
 from crs_assets.engine.machine import Machine
+from crs_assets.engine.needs import Need
 from crs_assets.engine.recent import Recent
-from crs_assets.engine.step import Node, Step
-from crs_assets.engine.task import Incomplete, Task
+from crs_assets.engine.step import Incomplete, Node, Step
+from crs_assets.engine.task import Gathered, Task, missing
 from crs_assets.errors import CrsError, Skipped
 from crs_assets.progress import Progress, silent
-from crs_assets.settings.fields import plain
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.formats import Encoded, Table
 from crs_assets.storage.home import Home
-from crs_assets.storage.store import WHOLE, Part, Stamp, Store
+from crs_assets.storage.store import Part, Stamp, Store
 
 Value = TypeVar("Value")
-Inputs = Mapping[Node, Stamp | None]
+_MOST_PARTS_KEPT, _MOST_DERIVED_KEPT = 32, 48
 
-_RERUN = "rerun"
-_MOST_PARTS_KEPT, _MOST_LOOK_UPS_KEPT = 32, 24
+
+class Migration:
+    """Says which parts of an earlier release are still up to date. This one knows of none."""
+
+    def fingerprint(self, builder: "Builder", step: Step, part: Part) -> str | None:
+        """What a stamp of version 1 would hold, had the part been made from today's inputs."""
+        return None
+
+    def converted(self, builder: "Builder", step: Step, part: Part) -> Any:
+        """The part's value, if an earlier release stored it in another form, or else None."""
+        return None
 
 
 class Builder:
     """It remembers what it has seen on disk, so make a new one for each run."""
 
-    def __init__(self, graph: Graph, home: Home) -> None:
+    def __init__(self, graph: Graph, home: Home, migration: Migration | None = None) -> None:
         self.graph, self.study, self.home = graph, graph.study, home
-        self.machine = Machine(home)
-        self._fresh: dict[Step, dict[Part, Stamp | None]] = {}
-        self._made_from: dict[Node, set[Part]] = {}
+        self.machine, self.migration = Machine(home), migration or Migration()
+        self.notes: list[str] = []
+        """What the user should be told of the parts that were built."""
+        self._fresh: dict[Node, Stamp | None] = {}
+        self._dependents: dict[Node, set[Node]] = defaultdict(set)
         # Apart, so that reading many cells does not push out what took longer to make.
-        self._parts, self._look_ups = Recent(_MOST_PARTS_KEPT), Recent(_MOST_LOOK_UPS_KEPT)
+        self._values, self._derived = Recent(_MOST_PARTS_KEPT), Recent(_MOST_DERIVED_KEPT)
 
     def store(self, step: Step) -> Store:
         return Store(self.home, self.study.name, step.name, step.format)
 
     def fresh(self, step: Step, part: Part) -> Stamp | None:
         """The part's stamp, if it and all that it was made from are up to date."""
-        known = self._fresh.setdefault(step, {})
-        if part not in known:
-            inputs, gaps = self._inputs(step, part)
-            stamp = None if gaps else self.store(step).stamp(part)
-            fits = stamp and _fits(stamp, self._fingerprint(step, part, inputs))
-            known[part] = stamp if fits else None
-        return known[part]
+        if (step, part) not in self._fresh:
+            stamp = None if self.gaps(step, part) else self.store(step).stamp(part)
+            self._fresh[step, part] = stamp if stamp and self._fits(stamp, step, part) else None
+        return self._fresh[step, part]
+
+    def gaps(self, step: Step, part: Part) -> list[Node]:
+        """The inputs that the part cannot do without, but that are missing or stale."""
+        inputs = self.graph.inputs(step, part)
+        for node in inputs:
+            self._dependents[node].add((step, part))
+        return [
+            node for node, is_required in inputs.items() if not self.fresh(*node) and is_required
+        ]
 
     def materialize(self, step: Step, part: Part, progress: Progress = silent) -> Stamp:
-        """Returns at once if the part is up to date."""
-        task = self.task(step, part, progress)
+        """Builds and stores a part, or returns at once if it is up to date."""
+        for gap in self.gaps(step, part):
+            raise missing(*gap)
         store = self.store(step)
         with self.machine.holding(store.lock(part)):
-            fingerprint = self._fingerprint(step, part, task.inputs)
             stamp = store.stamp(part)
-            if stamp is None or not _fits(stamp, fingerprint):
-                may_borrow = stamp is None or stamp.fingerprint != _RERUN
-                borrowed = _from_another_study(store, part, fingerprint) if may_borrow else None
-                if borrowed:
-                    stamp = store.write(part, *borrowed)
-                else:
-                    stamp = self._make(step, task, fingerprint)
-        self._forget_what_follows(step, part)
-        self._fresh.setdefault(step, {})[part] = None if stamp.failure else stamp
+            if stamp is None or not self._fits(stamp, step, part):
+                is_rerun = bool(stamp and stamp.rerun)
+                borrowed = None if is_rerun else self._borrowed(step, part)
+                files, made = borrowed or self._make(step, part, progress, is_rerun)
+                stamp = self._keep(step, part, files, self._stamped(step, part, made))
+        self._forget(step, part)
+        self._fresh[step, part] = None if stamp.failure else stamp
         if stamp.failure:
             raise CrsError(stamp.failure)
         return stamp
 
-    def view_of(self, *steps: Step) -> Task:
-        """For a reader outside the graph: all parts of these steps, as far as they are fresh."""
-        refs = [(step, part) for step in steps for part in step.partitioning.parts(self.study)]
-        return Task(self, WHOLE, {ref: self.fresh(*ref) for ref in refs}, silent)
-
-    def view_of_inputs(self, step: Step, part: Part) -> Task:
-        """For a plan: what the part would be made from, as far as that is fresh."""
-        return Task(self, part, self._inputs(step, part)[0], silent)
+    def get(self, need: Need[Value]) -> Value:
+        """For a reader outside the graph: a need's value, from the parts that are up to date."""
+        return Task(self, self.graph.requirements(need)).get(need)
 
     def gather(self, step: Step) -> pl.DataFrame:
-        return self.view_of(step).gather(step)
+        """The rows of all parts of a table that are up to date."""
+        return self.get(Gathered(step)).rows()
 
-    def task(self, step: Step, part: Part, progress: Progress = silent) -> Task:
-        inputs, gaps = self._inputs(step, part)
-        for needed, needed_part in gaps:
-            raise missing(needed, needed_part)
-        return Task(self, part, inputs, progress, step)
+    def read(self, step: Step, part: Part, stamp: Stamp) -> Any:
+        return self._values.get(
+            stamp.digest, lambda: step.format.decode(self._files(step, part, stamp))
+        )
+
+    def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        return self._derived.get(key, make)
+
+    def facts(self, step: Step, part: Part) -> dict[str, str]:
+        """The settings, versions and outside state that a part depends on, by name."""
+        requirements = self.graph.requirements_of(step, part)
+        observed = {
+            (each.name, repr(each.look(self.study, self.home, *each.arguments)))
+            for each in requirements.observed
+        }
+        facts: dict[str, str] = {}
+        for name, value in sorted(requirements.facts | observed):
+            facts[name] = f"{facts[name]}; {value}" if name in facts else value
+        return facts
+
+    def made_from(self, step: Step, part: Part) -> dict[str, str]:
+        """All that goes into a part's fingerprint. It holds no study's name, and no path."""
+        inputs = {
+            f"input {other.label(key)}": stamp.digest if (stamp := self.fresh(other, key)) else ""
+            for other, key in self.graph.inputs(step, part)
+        }
+        own = {f"{step.name} version": repr(step.code_version), "format": step.format.signature}
+        return self.facts(step, part) | inputs | own
 
     def mark_for_rerun(self, step: Step, part: Part) -> None:
         store = self.store(step)
         with store.lock(part):
-            store.put_stamp(part, Stamp(_RERUN))
+            store.mark_for_rerun(part)
         self.forget()
 
     def forget(self) -> None:
-        """Look at the disk again, as after another process has made parts."""
+        """Looks at the disk again, as after another process has made parts."""
         self._fresh.clear()
 
-    def read(self, step: Step, part: Part, stamp: Stamp) -> Any:
-        return self._parts.get(
-            stamp.digest, lambda: step.format.decode(self.store(step).read(part, stamp))
+    def _forget(self, step: Step, part: Part) -> None:
+        self._fresh.pop((step, part), None)
+        for dependent in self._dependents.pop((step, part), ()):
+            self._forget(*dependent)
+
+    def _fits(self, stamp: Stamp, step: Step, part: Part) -> bool:
+        if stamp.failure or stamp.rerun:
+            return False
+        if stamp.version == 1:
+            return stamp.fingerprint == self.migration.fingerprint(self, step, part)
+        return stamp.fingerprint == hash_of([part, self.made_from(step, part)])
+
+    def _stamped(self, step: Step, part: Part, outcome: Stamp) -> Stamp:
+        """Taken after building, which may have fetched a file that the part observes."""
+        made_from = self.made_from(step, part)
+        return Stamp(
+            hash_of([part, made_from]),
+            rows=outcome.rows,
+            skipped=outcome.skipped,
+            failure=outcome.failure,
+            made_from=made_from if step.is_trained else {},
         )
 
-    def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        return self._look_ups.get(key, make)
+    def _borrowed(self, step: Step, part: Part) -> tuple[Encoded, Stamp] | None:
+        """The same part from another study, or from among the earlier weights."""
+        for other in self.store(step).elsewhere():
+            if (stamp := other.stamp(part)) and self._fits(stamp, step, part):
+                try:
+                    return other.read(part, stamp), stamp
+                except CrsError:
+                    continue  # It is being rewritten, so this study makes its own.
+        return None
 
-    def _inputs(self, step: Step, part: Part) -> tuple[Inputs, list[Node]]:
-        """The stamp of each input, and those inputs that the step cannot do without but lacks."""
-        needs = step.inputs(self.study, part)
-        for ref in (ref for ref in needs if ref[0] is step):
-            self._made_from.setdefault(ref, set()).add(part)
-        inputs = {ref: self.fresh(*ref) for ref in needs}
-        return inputs, [ref for ref in needs if not inputs[ref] and not needs[ref].tolerates_gaps]
-
-    def _fingerprint(self, step: Step, part: Part, inputs: Inputs) -> str:
-        """It holds neither the study's name nor the home's path."""
-        settings = plain(step.settings(self.study, part)) if step.settings else None
-        digests = [[ref[0].name, ref[1], stamp and stamp.digest] for ref, stamp in inputs.items()]
-        observed = step.observe(self.study, part, self.home) if step.observe else None
-        version = [step.code_version, step.format.signature]
-        # Settings go in as text, because the order of a study's entries shows in its tables.
-        return hash_of([step.name, part, version, repr(settings), observed, digests])
-
-    def _make(self, step: Step, task: Task, fingerprint: str) -> Stamp:
-        store = self.store(step)
+    def _make(
+        self, step: Step, part: Part, progress: Progress, is_rerun: bool
+    ) -> tuple[Encoded, Stamp]:
         try:
-            _skip_with_earlier_step(step, task)
-            value = step.build(task)
+            value = None if is_rerun else self.migration.converted(self, step, part)
+            value = self._call(step, part, progress) if value is None else value
         except Skipped as reason:
-            return store.write(task.part, {}, Stamp(fingerprint, skipped=str(reason)))
-        if step.observe:
-            fingerprint = self._fingerprint(step, task.part, task.inputs)
-        stamp = Stamp(fingerprint)
+            return {}, Stamp("", skipped=str(reason))
+        stamp = Stamp("")
         if isinstance(value, Incomplete):
             value, stamp = value.value, replace(stamp, failure=value.failure)
         if not isinstance(step.format, Table):
-            return store.write(task.part, step.format.encode(value), stamp)
-        table = step.format.as_stored(_with_keys(value, step, task.part))
-        stamp = store.write(task.part, step.format.encode(table), replace(stamp, rows=table.height))
-        self._parts.get(stamp.digest, lambda: table)  # The next step need not read it back.
-        return stamp
+            return step.format.encode(value), stamp
+        table = step.format.as_stored(_with_keys(value, step, part))
+        files, stamp = step.format.encode(table), replace(stamp, rows=table.height)
+        # The next step need not read it back.
+        self._values.get(self.store(step).described(files, stamp).digest, lambda: table)
+        return files, stamp
 
-    def _forget_what_follows(self, step: Step, part: Part) -> None:
-        for sibling in self._made_from.get((step, part), ()):
-            self._fresh.get(step, {}).pop(sibling, None)
-        for other, known in self._fresh.items():
-            if step in other.ancestors:
-                known.clear()
+    def _call(self, step: Step, part: Part, progress: Progress) -> Any:
+        task = Task(self, self.graph.requirements_of(step, part), progress)
+        for ref, stamp in task.stamps.items() if step.partitioning.has_cells else ():
+            is_same_cell = self.graph.step(ref.asset).partitioning is step.partitioning
+            if is_same_cell and stamp and stamp.skipped:
+                raise Skipped(stamp.skipped)  # A cell that does not exist has nothing to score.
+        needs = self.graph.arguments(step, part).items()
+        return step.build(**{name: None if n is None else task.get(n) for name, n in needs})
 
+    def _files(self, step: Step, part: Part, stamp: Stamp) -> Encoded:
+        return self.store(step).read(part, stamp)
 
-def missing(step: Step, part: Part) -> CrsError:
-    return CrsError(f"{step.label(part)} is missing or stale. Materialise it first.")
-
-
-def _fits(stamp: Stamp, fingerprint: str) -> bool:
-    return stamp.fingerprint == fingerprint and stamp.failure is None
-
-
-def _from_another_study(store: Store, part: Part, fingerprint: str) -> tuple[Encoded, Stamp] | None:
-    for other in store.in_other_studies():
-        if (stamp := other.stamp(part)) and _fits(stamp, fingerprint):
-            try:
-                return other.read(part, stamp), stamp
-            except CrsError:
-                continue  # It is being rewritten, so this study makes its own.
-    return None
-
-
-def _skip_with_earlier_step(step: Step, task: Task) -> None:
-    """A cell that does not exist has nothing to parse or score."""
-    for (earlier, _), stamp in task.inputs.items():
-        if (
-            step.partitioning.has_cells
-            and earlier.partitioning is step.partitioning
-            and stamp
-            and stamp.skipped
-        ):
-            raise Skipped(stamp.skipped)
+    def _keep(self, step: Step, part: Part, files: Encoded, stamp: Stamp) -> Stamp:
+        store = self.store(step)
+        if step.is_trained and step.outlives_its_entry and (kept := store.set_aside(part, files)):
+            self.notes.append(f"The earlier weights of {step.label(part)} are kept in {kept}.")
+        return store.write(part, store.unless_equal(part, files), stamp)
 
 
 def _with_keys(table: pl.DataFrame, step: Step, part: Part) -> pl.DataFrame:

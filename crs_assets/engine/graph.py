@@ -1,34 +1,50 @@
 """The steps of one study, with the parts that each has and what each part is made from."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
 
+from crs_assets.engine.needs import Need, Ref, Requirements
 from crs_assets.engine.step import Node, Step
-from crs_assets.storage.store import Part
-from crs_assets.study.study import Study
+from crs_assets.storage.store import WHOLE, Part
+
+if TYPE_CHECKING:
+    from crs_assets.study.study import Study
 
 
 class Graph:
-    def __init__(self, study: Study, all_steps: Sequence[Step]) -> None:
+    """It remembers its answers, so make a new one when a file that the study names may change."""
+
+    def __init__(self, study: "Study", all_steps: Sequence[Step]) -> None:
         self.study, self.all_steps = study, all_steps
-        self.steps = [step for step in all_steps if self.parts(step)]
+        self._by_name = {step.name: step for step in all_steps}
+        self.parts = cache(self._parts)
+        self.arguments = cache(self._arguments)
+        self.requirements = cache(self._requirements)
+        self.inputs = cache(self._inputs)
+        self.parents = cache(self._parents)
+        self.ancestors = cache(self._ancestors)
+
+    @cached_property
+    def steps(self) -> list[Step]:
         """Those that have something to make, each after its parents."""
+        ordered: dict[Step, None] = {}
+
+        def visit(step: Step) -> None:
+            if step not in ordered:
+                for parent in sorted(self.parents(step), key=self.all_steps.index):
+                    visit(parent)
+                ordered[step] = None
+
+        for step in filter(self.parts, self.all_steps):
+            visit(step)
+        return list(ordered)
 
     def step(self, name: str) -> Step:
-        return next(step for step in self.all_steps if step.name == name)
+        return self._by_name[name]
 
-    def parts(self, step: Step) -> list[Part]:
-        return step.partitioning.parts(self.study)
-
-    def inputs(self, step: Step, part: Part) -> dict[Node, bool]:
-        """Each part that this one is made from, and whether it is required."""
-        inputs = step.inputs(self.study, part)
-        return {node: not need.tolerates_gaps for node, need in inputs.items()}
-
-    def parents(self, step: Step) -> set[Step]:
-        return {p for part in self.parts(step) for p, _ in self.inputs(step, part)} - {step}
-
-    def ancestors(self, step: Step) -> set[Step]:
-        return step.ancestors
+    def node(self, ref: Ref[Any]) -> Node:
+        return self.step(ref.asset), ref.part
 
     def with_inputs(self, targets: Iterable[Node]) -> set[Node]:
         """The targets, and all that they cannot be made without."""
@@ -40,3 +56,38 @@ class Graph:
                     wanted.add(node)
                     waiting.append(node)
         return wanted
+
+    def _parts(self, step: Step) -> list[Part]:
+        return step.partitioning.parts(self.study)
+
+    def _arguments(self, step: Step, part: Part) -> dict[str, Need[Any] | None]:
+        """The need of each of the step's parameters."""
+        arguments: dict[str, Need[Any] | None] = {}
+        for name, annotated in step.parameters.items():
+            if annotated is None:
+                other = self.step(name)
+                own = part if other.partitioning is step.partitioning else WHOLE
+                arguments[name] = Ref(name, own) if self.parts(other) else None
+            elif isinstance(annotated, Need):
+                arguments[name] = annotated
+            else:
+                arguments[name] = annotated(self.study, part)
+        return arguments
+
+    def _requirements(self, *needs: Need[Any] | None) -> Requirements:
+        return Requirements(self.study).add(*needs)
+
+    def requirements_of(self, step: Step, part: Part) -> Requirements:
+        return self.requirements(*self.arguments(step, part).values())
+
+    def _inputs(self, step: Step, part: Part) -> dict[Node, bool]:
+        """Each part that this one is made from, and whether it is required."""
+        refs = self.requirements_of(step, part).refs
+        return {self.node(ref): is_required for ref, is_required in refs.items()}
+
+    def _parents(self, step: Step) -> set[Step]:
+        inputs = (node for part in self.parts(step) for node in self.inputs(step, part))
+        return {parent for parent, _ in inputs} - {step}
+
+    def _ancestors(self, step: Step) -> set[Step]:
+        return {each for parent in self.parents(step) for each in (parent, *self.ancestors(parent))}

@@ -1,17 +1,19 @@
-"""What a step is handed while it builds one part."""
+"""The inputs of one part of a study's asset, and the need for many parts of another asset."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 
-from crs_assets.engine.step import Node, Step
-from crs_assets.progress import Progress
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Derived, Need, Ref, Requirements
+from crs_assets.engine.step import Step
+from crs_assets.errors import CrsError
+from crs_assets.progress import Progress, silent
+from crs_assets.storage.files import hash_of
 from crs_assets.storage.formats import Table
-from crs_assets.storage.home import Home
 from crs_assets.storage.store import Part, Stamp
-from crs_assets.study.study import Study
 
 if TYPE_CHECKING:
     from crs_assets.engine.builder import Builder
@@ -19,58 +21,97 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 
 
+class Task(Inputs):
+    """It reads only what was declared, so no input can escape the fingerprint."""
+
+    def __init__(
+        self, builder: "Builder", requirements: Requirements, progress: Progress = silent
+    ) -> None:
+        super().__init__(builder.study, builder.machine, progress)
+        self._builder, self._graph, self._declared = builder, builder.graph, requirements.declared
+        self.stamps = {ref: builder.fresh(*self._graph.node(ref)) for ref in requirements.refs}
+        """The stamp of each input, or None for one that is missing or stale."""
+
+    def read(self, ref: Ref[Any]) -> Any:
+        if (stamp := self._stamp(ref)) is None:
+            raise missing(*self._graph.node(ref))
+        return self._builder.read(*self._graph.node(ref), stamp)
+
+    def remember(self, need: Need[Any], make: Callable[[], Value]) -> Value:
+        return self._builder.remember((need, *self._digests(need)), make)
+
+    def require_declared(self, need: Need[Any]) -> None:
+        if need not in self._declared:
+            raise _undeclared(need)
+
+    def digest_of(self, *needs: Need[Any]) -> str:
+        """A hash of the stored parts behind these needs."""
+        return hash_of(self._digests(*needs))
+
+    def _digests(self, *needs: Need[Any]) -> list[str | None]:
+        stamps = map(self._stamp, self._graph.requirements(*needs).refs)
+        return [stamp.digest if stamp else None for stamp in stamps]
+
+    def _stamp(self, ref: Ref[Any]) -> Stamp | None:
+        if ref not in self.stamps:
+            raise _undeclared(ref.asset)
+        return self.stamps[ref]
+
+
+def missing(step: Step, part: Part) -> CrsError:
+    return CrsError(f"{step.label(part)} is missing or stale. Materialise it first.")
+
+
+def _undeclared(what: object) -> CrsError:
+    return CrsError(f"A component reads {what}, but does not declare it. List it in `needs`.")
+
+
+class Parts(Mapping[Part, Any]):
+    """The values of an asset's parts that are up to date and not skipped, read on demand."""
+
+    def __init__(self, step: Step, parts: list[Part], task: Task) -> None:
+        self._step, self._task = step, task
+        self.stamps = {part: task.stamps[Ref(step.name, part)] for part in parts}
+        """Of all the parts that were asked for. None for one that is missing or stale."""
+
+    def __getitem__(self, part: Part) -> Any:
+        return self._task.read(Ref(self._step.name, part))
+
+    def __iter__(self) -> Iterator[Part]:
+        return (part for part, stamp in self.stamps.items() if stamp and not stamp.skipped)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def rows(self) -> pl.DataFrame:
+        assert isinstance(self._step.format, Table)
+        return pl.concat([self._step.format.frame([]), *self.values()])
+
+
 @dataclass(frozen=True)
-class Incomplete:
-    """A result that is stored for inspection, although its part has failed."""
+class Gathered(Need[Parts]):
+    """All parts of an asset, as far as they are up to date. Only a study has these."""
 
-    value: Any
-    failure: str
+    step: Step
+    keep: Callable[[Any, Part], bool] | None = None
+    """Given the study and a part, says whether that part is wanted."""
+    is_required: bool = False
+
+    def declare(self, requirements: Requirements) -> None:
+        parts = self._parts(requirements.setup)
+        requirements.add_setting(f"parts of {self.step.name}", hash_of(parts))  # For their order.
+        for ref in (Ref[Any](self.step.name, part) for part in parts):
+            requirements.refs[ref] = self.is_required or requirements.refs.get(ref, False)
+
+    def build(self, inputs: Inputs) -> Parts:
+        assert isinstance(inputs, Task)
+        return Parts(self.step, self._parts(inputs.setup), inputs)
+
+    def _parts(self, study: Any) -> list[Part]:
+        parts = self.step.partitioning.parts(study)
+        return [part for part in parts if not self.keep or self.keep(study, part)]
 
 
-@dataclass(frozen=True)
-class Task:
-    """It can read only the inputs that its step declares, so none can escape the fingerprint."""
-
-    builder: "Builder"
-    part: Part
-    inputs: Mapping[Node, Stamp | None]
-    progress: Progress
-    step: Step | None = None
-    """The one that is being built, through which a part reads its `own_parts`."""
-
-    @property
-    def study(self) -> Study:
-        return self.builder.study
-
-    @property
-    def home(self) -> Home:
-        return self.builder.home
-
-    def stamps(self, step: Step) -> dict[Part, Stamp | None]:
-        """None for a part that is missing or stale."""
-        return {part: stamp for (owner, part), stamp in self.inputs.items() if owner is step}
-
-    def finished(self, step: Step) -> list[Part]:
-        return [part for part, stamp in self.stamps(step).items() if stamp and not stamp.skipped]
-
-    def read(self, step: Step, part: Part | None = None) -> Any:
-        if part is None:
-            (part,) = self.stamps(step)
-        stamp = self.inputs[step, part]
-        assert stamp, "use gather for inputs that may have gaps"
-        return self.builder.read(step, part, stamp)
-
-    def read_own(self, part: Part) -> Any:
-        assert self.step
-        return self.read(self.step, part)
-
-    def gather(self, step: Step) -> pl.DataFrame:
-        """The rows of all declared parts that are up to date."""
-        assert isinstance(step.format, Table)
-        parts = self.finished(step)
-        return pl.concat([step.format.frame([]), *(self.read(step, part) for part in parts)])
-
-    def remember(self, name: str, sources: list[Step], make: Callable[[], Value]) -> Value:
-        """Make a look-up from these inputs once, and not again for each cell."""
-        stamps = [stamp for step in sources for stamp in self.stamps(step).values()]
-        return self.builder.remember((name, *(stamp and stamp.digest for stamp in stamps)), make)
+def rows_of(step: Step, is_required: bool = False) -> Need[pl.DataFrame]:
+    """The rows of all parts of a table that are up to date."""
+    return Derived(Parts.rows, Gathered(step, is_required=is_required))

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crs_assets.components.queries import Example
-from crs_assets.components.retriever import Scores
-from crs_assets.recommenders.passages import conversation
+from crs_assets.components.queries import Query
+from crs_assets.components.trainable import Scores
 
 Terms = list[str]
 
@@ -40,5 +39,5 @@ class Bm25:
                 row[:] = self._index.get_scores_from_ids(known)
         return scores
 
-    def scores(self, cases: Sequence[Example]) -> Scores:
-        return self.match(terms_of([conversation(case) for case in cases]))
+    def scores(self, queries: Sequence[Query]) -> Scores:
+        return self.match(terms_of([query.text for query in queries]))

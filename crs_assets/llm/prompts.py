@@ -7,13 +7,13 @@ from typing import Any
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.queries import MASK
-from crs_assets.datasets.protocol import Locate
+from crs_assets.components.queries import MASK, Query
 from crs_assets.errors import InputError
 from crs_assets.readers.files import json_lines, record_at
+from crs_assets.settings.fields import Locate
 from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.storage.tables.inputs import PROMPTS
-from crs_assets.study.datasets import ArchivedPrompts
+from crs_assets.study.study import ArchivedPrompts
 
 Messages = list[dict[str, str]]
 
@@ -43,11 +43,14 @@ def transcript(messages: Messages) -> str:
     return "\n".join(["Conversation:", *turns])
 
 
-def own_prompts(cases: pl.DataFrame, catalog: Catalog, length: int = LIST_LENGTH) -> pl.DataFrame:
+def own_prompts(
+    queries: Sequence[Query], catalog: Catalog, length: int = LIST_LENGTH
+) -> pl.DataFrame:
+    """The rows of `prompts` in the built-in wording."""
     rows = []
-    for case in cases.to_dicts():
-        context, index = _context(case, catalog), case["case_index"]
-        open_task = _TASK.format(length, "new titles" if case["turn"] is None else "titles")
+    for query in queries:
+        context, index = _context(query, catalog), query.index
+        open_task = _TASK.format(length, "titles" if query.allows_repeats else "new titles")
         pool_task = _TASK.format(length, "candidates")
         rows += [
             _row(index, False, _SYSTEM, f"{context}\n\n{open_task}", ""),
@@ -56,14 +59,16 @@ def own_prompts(cases: pl.DataFrame, catalog: Catalog, length: int = LIST_LENGTH
     return PROMPTS.frame(rows)
 
 
-def archived_prompts(cases: pl.DataFrame, files: ArchivedPrompts, locate: Locate) -> pl.DataFrame:
-    dialogue_ids = cases["dialogue_id"].to_list()
+def archived_prompts(
+    queries: Sequence[Query], files: ArchivedPrompts, locate: Locate
+) -> pl.DataFrame:
+    dialogue_ids = [query.dialogue_id for query in queries]
     zero_shot = _templates(locate(files.zero_shot), dialogue_ids, n_slots=0)
     with_pool = _templates(locate(files.with_pool), dialogue_ids, n_slots=1)
     system = _system_message(locate(files.zero_shot_messages))
     rows = []
     for index, (whole,), (head, tail) in zip(
-        cases["case_index"], zero_shot, with_pool, strict=True
+        (query.index for query in queries), zero_shot, with_pool, strict=True
     ):
         rows += [_row(index, False, system, whole, ""), _row(index, True, _POOL_SYSTEM, head, tail)]
     return PROMPTS.frame(rows)
@@ -73,14 +78,14 @@ def _row(index: int, with_pool: bool, system: str, head: str, tail: str) -> dict
     return dict(zip(PROMPTS.columns, (index, with_pool, system, head, tail), strict=True))
 
 
-def _context(case: dict[str, Any], catalog: Catalog) -> str:
-    turns = transcript(case["messages"])
-    if case["turn"] is not None:
+def _context(query: Query, catalog: Catalog) -> str:
+    turns = transcript(query.messages)
+    if query.turn is not None:
         return "\n".join([turns, "", _TURN_HINT])
     opinions = [
-        f"{heading}: {'; '.join(map(catalog.title, case[label]))}"
+        f"{heading}: {'; '.join(map(catalog.title, getattr(query, label)))}"
         for label, heading in _OPINIONS.items()
-        if case[label]
+        if getattr(query, label)
     ]
     hint = ["", _HINT] if MASK.search(turns) else []
     return "\n".join([turns, "", *opinions, *hint])

@@ -76,8 +76,8 @@ def _lacks_a_like_order(key: str, study: Study, compared: set[str]) -> bool:
     orders: dict[str, set[bool]] = {}
     for pool in (study.pools[each] for each in compared):
         if pool.size == study.pools[key].size:
-            orders.setdefault(repr(pool.retriever_settings), set()).add(pool.is_shuffled)
-    own = orders[repr(study.pools[key].retriever_settings)]
+            orders.setdefault(repr(pool.chosen_settings), set()).add(pool.is_shuffled)
+    own = orders[repr(study.pools[key].chosen_settings)]
     return any(own.isdisjoint(other) for other in orders.values())
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.queries import Example
-from crs_assets.recommenders.pools import Pool
+from crs_assets.recommenders.pools import ScoredPool
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def example_lengths(examples: pl.DataFrame) -> Finding:
     )
 
 
-def pool_size(pools: Mapping[str, Pool]) -> Finding:
+def pool_size(pools: Mapping[str, ScoredPool]) -> Finding:
     wrong = []
     for key, pool in pools.items():
         if pool.spec.is_shortlist and (
@@ -132,7 +132,7 @@ def cell_name(cell: Mapping[str, object]) -> str:
     return f"{cell['model']} × {where}"
 
 
-def _is_full(pool: Pool, case: Example) -> bool:
+def _is_full(pool: ScoredPool, case: Example) -> bool:
     members = pool.members(case).tolist()
     distinct_unseen = set(members) - set(pool.catalog.positions(case.known))
     return len(members) == len(distinct_unseen) == (pool.spec.size or max(len(members), 1))

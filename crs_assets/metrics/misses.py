@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from crs_assets.catalog.titles import TOKEN
 from crs_assets.metrics.accuracy import NO_TARGET, target_grid
-from crs_assets.recommenders.pools import Pool
+from crs_assets.recommenders.pools import ScoredPool
 from crs_assets.storage.tables.audit import CAUSES
 from crs_assets.storage.tables.common import LIST_LENGTH
 
@@ -21,7 +21,7 @@ Flags = NDArray[np.bool_]
 class Targets:
     """Each array has a row for each case, and a column for each of its targets."""
 
-    pool: Pool
+    pool: ScoredPool
     prompts: pl.DataFrame
 
     @cached_property

@@ -9,12 +9,12 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.components.queries import Example
 from crs_assets.components.retriever import Retriever
 from crs_assets.metrics.accuracy import NO_TARGET, mean_over_unnamed, oracle_ndcg, target_grid
-from crs_assets.recommenders.pools import Pool
+from crs_assets.recommenders.pools import ScoredPool
 
 SIZES = (10, 25, 50, 100, 250, 500, 1000)
 
 
-def measure_pool(pool: Pool) -> dict[str, Any]:
+def measure_pool(pool: ScoredPool) -> dict[str, Any]:
     cases = pool.cases
     indexes = np.array([case.index for case in cases])
     targets = target_grid(cases, pool.catalog)[indexes]
@@ -36,7 +36,11 @@ def recall_by_size(
     retriever: Retriever, cases: Sequence[Example], catalog: Catalog
 ) -> list[dict[str, Any]]:
     sizes = [size for size in SIZES if size < len(catalog.ids)] or [len(catalog.ids)]
-    grid, recalls, found = target_grid(cases, catalog), [], retriever.retrieve(cases, sizes[-1])
+    grid, recalls, found = (
+        target_grid(cases, catalog),
+        [],
+        retriever.retrieve([case.query for case in cases], sizes[-1]),
+    )
     longest = max(1, *map(len, found))
     sizes = [size for size in sizes if size <= longest] or [longest]
     for case, items in zip(cases, found, strict=True):

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from crs_assets.recommenders.pools import Pool
+from crs_assets.recommenders.pools import ScoredPool
 
 _MOST_BANDS = 10
 
 
-def position_rows(rankings: pl.DataFrame, pool: Pool) -> list[dict[str, Any]]:
+def position_rows(rankings: pl.DataFrame, pool: ScoredPool) -> list[dict[str, Any]]:
     """For one cell: a row for each band of places, from the top of the list."""
     strict, catalog = rankings.filter(scoring="strict"), pool.catalog
     listed = dict(zip(strict["case_index"], catalog.position_grid(strict["item_ids"]), strict=True))

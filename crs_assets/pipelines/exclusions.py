@@ -5,7 +5,7 @@ import re
 from crs_assets.language.genres import genres_named
 from crs_assets.language.sentiment import NOT, without_titles
 from crs_assets.pipelines.interfaces import Conversation
-from crs_assets.pipelines.parts import Parts
+from crs_assets.pipelines.saved import SavedPipeline
 
 _ENOUGH_TO_CHOOSE_FROM = 10
 _REFUSAL = (
@@ -28,37 +28,37 @@ def without_unwanted(text: str) -> str:
     return _UNWANTED.sub("", text)
 
 
-def own_words(messages: Conversation, parts: Parts) -> list[str]:
+def own_words(messages: Conversation, saved: SavedPipeline) -> list[str]:
     """The seeker's messages, without titles."""
     said = (message["content"] for message in messages if message["role"] == "user")
-    return [without_titles(text, parts.detector.mentions(text)) for text in said]
+    return [without_titles(text, saved.detector.mentions(text)) for text in said]
 
 
-def of_unwanted_genres(messages: Conversation, parts: Parts) -> set[str]:
+def of_unwanted_genres(messages: Conversation, saved: SavedPipeline) -> set[str]:
     """Items of a refused genre, or without those that were last asked for."""
     refused, wished = set[str](), set[str]()
-    for text in own_words(messages, parts):
-        wished = (asked := genres_named(without_unwanted(text), parts.genres)) or wished
-        refused = refused - asked | genres_named(" ".join(_UNWANTED.findall(text)), parts.genres)
+    for text in own_words(messages, saved):
+        wished = (asked := genres_named(without_unwanted(text), saved.genres)) or wished
+        refused = refused - asked | genres_named(" ".join(_UNWANTED.findall(text)), saved.genres)
         wished = wished - refused
-    counts = {item: len(wished.intersection(own["genres"])) for item, own in parts.facts.items()}
+    counts = {item: len(wished.intersection(own["genres"])) for item, own in saved.facts.items()}
     has_choice = sum(count == len(wished) for count in counts.values()) >= _ENOUGH_TO_CHOOSE_FROM
     needed = len(wished) if has_choice else min(1, len(wished))
     return {
         item
-        for item, own in parts.facts.items()
+        for item, own in saved.facts.items()
         if counts[item] < needed or refused.intersection(own["genres"])
     }
 
 
-def already_named(messages: Conversation, parts: Parts) -> set[str]:
+def already_named(messages: Conversation, saved: SavedPipeline) -> set[str]:
     """It errs on the safe side: any title whose words the seeker used, and all that was offered."""
     named: set[str] = set()
     for message in messages:
         named.update(message.get("items") or ())
         named.update(
-            item for spot in parts.detector.mentions(message["content"]) for item in spot.items
+            item for spot in saved.detector.mentions(message["content"]) for item in spot.items
         )
         if message["role"] == "user":
-            named.update(parts.detector.items_in_the_words_of(message["content"]))
+            named.update(saved.detector.items_in_the_words_of(message["content"]))
     return named

@@ -6,24 +6,22 @@ from typing import Any
 
 import polars as pl
 import yaml
-from pydantic import Field, ValidationError
+from pydantic import model_validator
 
+from crs_assets.engine.needs import Ref
 from crs_assets.errors import InputError
 from crs_assets.settings.document import read_document
-from crs_assets.settings.fields import Amount, Key, Pretrained, Section
+from crs_assets.settings.fields import SourceFile, plain
+from crs_assets.settings.validation import validated
 from crs_assets.storage import versions
-from crs_assets.storage.formats import Encoded
-from crs_assets.study.live_models import ServedBase
-from crs_assets.study.models import ModelSpec
+from crs_assets.storage.files import hash_of
+from crs_assets.storage.formats import Arrays, Encoded
+from crs_assets.storage.store import WHOLE
 from crs_assets.study.pipelines import PipelineSpec
-from crs_assets.study.pools import RetrieverSpec
+from crs_assets.study.setup import Setup
 from crs_assets.study.study import SchemaName
 
 SETTINGS, CARD = "/pipeline.yaml", "/README.md"
-CATALOG, METADATA, INTERACTIONS = "/catalog.parquet", "/metadata.parquet", "/interactions.parquet"
-HYBRID_ROWS, HYBRID_WEIGHTS = "/hybrid/rows.parquet", "/hybrid/weights.parquet"
-HYBRID_ARRAYS = "/hybrid/arrays.npz"
-
 _CARD = """---
 library_name: crs-assets
 ---
@@ -41,30 +39,50 @@ print(load_pipeline("this folder, or its name on the hub").reply("What do you su
 """
 
 
-class Blueprint(Section):
+class Blueprint(Setup):
+    """A saved pipeline's `pipeline.yaml`."""
+
     version: int = versions.PIPELINE
     study: SchemaName
     notice: str | None = None
-    budget: Amount | None = None
-    is_by_turn: bool = False
     pipeline: PipelineSpec
-    models: dict[Key, ModelSpec] = Field(default={})
-    pools: dict[Key, RetrieverSpec]
-    hybrid_encoder: Pretrained | None = None
     files: list[str]
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_1(cls, data: dict[str, Any]) -> dict[str, Any]:
+        data = dict(data)
+        if data.pop("is_by_turn", False):
+            data["protocol"] = "next-turn"
+        if encoder := data.pop("hybrid_encoder", None):
+            data["baselines"] = {"hybrid": {"encoder": encoder}}
+        return data
 
-def vectors_file(pool: str) -> str:
-    return f"/pools/{pool}.npz"
+    @property
+    def study_name(self) -> str:
+        return self.study
 
 
-def baseline_file(name: str, suffix: str = ".npz") -> str:
-    return f"/baselines/{name}{suffix}"
+def stem_of(ref: Ref[Any]) -> str:
+    """How the names of a stored part's files begin in the folder."""
+    # An encoder goes by its identity, since the path of one in a folder is written anew.
+    key = hash_of(plain(ref.made_with))[:16] if ref.made_with else "+".join(ref.part)
+    return f"/{ref.asset}" if ref.part == WHOLE else f"/{ref.asset}/{key}"
 
 
-def parquet(table: pl.DataFrame) -> bytes:
-    table.write_parquet(content := io.BytesIO())
-    return content.getvalue()
+def source_file(file: SourceFile) -> str:
+    """The place in the folder of a file that a setting names."""
+    return f"sources/{hash_of(file.name)[:8]}/{PurePosixPath(file.name).name}"
+
+
+def encoded(ref: Ref[Any], value: pl.DataFrame | dict[str, Any]) -> Encoded:
+    """The files of a table, of named arrays, or of a part that is files already."""
+    if isinstance(value, pl.DataFrame):
+        value.write_parquet(content := io.BytesIO())
+        value = {".parquet": content.getvalue()}
+    elif not all(isinstance(content, bytes) for content in value.values()):
+        value = Arrays().encode(value)
+    return {stem_of(ref) + suffix: content for suffix, content in value.items()}
 
 
 def with_settings(files: Encoded, settings: dict[str, Any]) -> Encoded:
@@ -79,11 +97,7 @@ def read_blueprint(folder: Path, is_trusted: bool) -> Blueprint:
         raise InputError(f"{folder} is not a saved pipeline: it has no {path.name}.")
     document = read_document(path)
     versions.refuse_newer(document.data.get("version"), versions.PIPELINE, path)
-    try:
-        blueprint = Blueprint.model_validate(document.data)
-    except ValidationError as invalid:
-        error = invalid.errors()[0]
-        raise document.error(error["loc"], f"{error['msg']}.") from None
+    blueprint = validated(Blueprint, document)
     for name in blueprint.files:
         if ".." in PurePosixPath(name).parts or not (folder / name.lstrip("/")).is_file():
             raise InputError(f"{folder} lacks {name.lstrip('/')}. Copy the whole folder.")
@@ -93,9 +107,9 @@ def read_blueprint(folder: Path, is_trusted: bool) -> Blueprint:
 
 
 def _risk(blueprint: Blueprint) -> str | None:
-    for spec in (*blueprint.models.values(), *blueprint.pools.values()):
-        if getattr(spec, "plugin", None):
-            return "runs code of its own"
-        if isinstance(spec, ServedBase):
-            return "sends conversations, and perhaps a key of yours, to a server"
+    entries: list[Any] = [*blueprint.models.values(), *blueprint.pools.values()]
+    if any(entry.runs_users_code for entry in entries):
+        return "runs code of its own"
+    if any(model.calls_a_server for model in blueprint.models.values()):
+        return "sends conversations, and perhaps a key of yours, to a server"
     return None

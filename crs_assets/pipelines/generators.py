@@ -9,7 +9,7 @@ from crs_assets.errors import CrsError
 from crs_assets.llm.backend import Sampling, Watch
 from crs_assets.llm.prompts import Messages
 from crs_assets.pipelines.interfaces import SLOT, Conversation, Recommendation
-from crs_assets.pipelines.parts import Parts
+from crs_assets.pipelines.saved import SavedPipeline
 from crs_assets.progress import silent
 from crs_assets.study.pipelines import PipelineSpec
 
@@ -75,12 +75,13 @@ class TemplateGenerator:
 
 @dataclass(frozen=True)
 class ModelGenerator:
-    parts: Parts
+    saved: SavedPipeline
     spec: PipelineSpec
 
     def write(self, messages: Conversation, offered: Sequence[Recommendation]) -> Iterator[str]:
         key, prompt = self.spec.generator, self.prompt(messages, offered)
-        model = self.parts.live_model(key, Sampling(self.spec.temperature, self.spec.max_tokens))
+        sampling = Sampling(self.spec.temperature, self.spec.max_tokens)
+        model = replace(self.saved.live_model(key), sampling=sampling)
 
         def work(watch: Watch) -> str:
             ((_, reply),) = replace(model, watch=watch).ask([lambda: prompt], 1, silent)
@@ -88,7 +89,7 @@ class ModelGenerator:
                 raise CrsError(f"'{key}' failed. {reply.error}")
             return reply.text or ""
 
-        return self.parts.thread.stream(work)
+        return self.saved.thread.stream(work)
 
     def prompt(self, messages: Conversation, offered: Sequence[Recommendation]) -> Messages:
         """The task ends the seeker's last turn, where a small model heeds it best."""

@@ -27,9 +27,9 @@ from crs_assets.pipelines.interfaces import (
 )
 from crs_assets.pipelines.linkers import ModelLinker, RuleLinker
 from crs_assets.pipelines.messages import checked
-from crs_assets.pipelines.parts import Parts
 from crs_assets.pipelines.reasons import with_reasons
 from crs_assets.pipelines.recommenders import StudyRecommender
+from crs_assets.pipelines.saved import SavedPipeline
 from crs_assets.pipelines.vetting import Vetting, filled
 from crs_assets.storage.home import Home
 from crs_assets.study.pipelines import RULES, TEMPLATE, Arguments, PipelineSpec
@@ -46,7 +46,7 @@ def load_pipeline(source: str | os.PathLike[str], *, trusted: bool = False) -> "
     is_local = Path(source).expanduser().is_dir()
     folder = Path(source).expanduser().resolve() if is_local else saving.downloaded(str(source))
     blueprint = read_blueprint(folder, is_local or trusted)
-    return Pipeline(Parts(folder, blueprint, Home.from_environment()), blueprint.pipeline)
+    return Pipeline(SavedPipeline(folder, blueprint, Home.from_environment()), blueprint.pipeline)
 
 
 @dataclass
@@ -63,7 +63,7 @@ class _Clock:
 class Pipeline:
     """It keeps nothing of a conversation, so one can serve many people at once."""
 
-    _parts: Parts
+    _saved: SavedPipeline
     _spec: PipelineSpec
     _own: Mapping[str, Any] = field(default_factory=dict)
 
@@ -74,7 +74,7 @@ class Pipeline:
     @property
     def notice(self) -> str | None:
         """What must be said of the data behind it."""
-        return self._parts.blueprint.notice
+        return self._saved.blueprint.notice
 
     def with_arguments(self, **arguments: Any) -> "Pipeline":
         return replace(self, _spec=self._spec.with_arguments(arguments))
@@ -92,7 +92,7 @@ class Pipeline:
     def save(self, folder: str | os.PathLike[str]) -> None:
         if self._own:
             raise InputError("A module from `with_modules` cannot be saved. Add it after loading.")
-        saving.copy(self._parts, self._spec, Path(folder).expanduser())
+        saving.copy(self._saved, self._spec, Path(folder).expanduser())
 
     def recommend(self, messages: str | Conversation) -> list[Recommendation]:
         """Without writing a reply."""
@@ -114,35 +114,35 @@ class Pipeline:
 
     def warm_up(self) -> None:
         """Loads all that the first recommendations need, and no language model."""
-        self._previewed(checked(f"I liked {self._parts.catalog.titles[0]}."), _Clock())
+        self._previewed(checked(f"I liked {self._saved.catalog.titles[0]}."), _Clock())
 
     @property
     def _has_slow_start(self) -> bool:
-        is_slow = self._spec.linker != RULES or StudyRecommender(self._parts, self._spec).is_slow
+        is_slow = self._spec.linker != RULES or StudyRecommender(self._saved, self._spec).is_slow
         return is_slow and "recommender" not in self._own
 
     def _module(self, role: str) -> Any:
-        parts, spec = self._parts, self._spec
+        saved, spec = self._saved, self._spec
         built_in = {
-            "linker": (RuleLinker if spec.linker == RULES else ModelLinker)(parts, spec),
-            "recommender": StudyRecommender(parts, spec),
+            "linker": (RuleLinker if spec.linker == RULES else ModelLinker)(saved, spec),
+            "recommender": StudyRecommender(saved, spec),
             "generator": TemplateGenerator(spec)
             if spec.generator == TEMPLATE
-            else ModelGenerator(parts, spec),
+            else ModelGenerator(saved, spec),
         }
         return self._own.get(role, built_in[role])
 
     def _previewed(self, messages: Conversation, clock: _Clock) -> Turn:
         quick = self.with_modules(
-            linker=RuleLinker(self._parts, self._spec),
-            recommender=StudyRecommender(self._parts, self._spec, is_preview=True),
+            linker=RuleLinker(self._saved, self._spec),
+            recommender=StudyRecommender(self._saved, self._spec, is_preview=True),
         )
         start, turn = time.perf_counter(), quick._recommended(messages, _Clock())
         clock.note("preview", start, messages, [each.title for each in turn.recommendations])
         return replace(turn, timeline=tuple(clock.spans), is_preview=True)
 
     def _recommended(self, messages: Conversation, clock: _Clock) -> Turn:
-        parts, catalog, start = self._parts, self._parts.catalog, time.perf_counter()
+        saved, catalog, start = self._saved, self._saved.catalog, time.perf_counter()
         linked = self._module("linker").link(messages).items()
         attitudes = {catalog.scored_as[i]: value for i, value in linked if i in catalog.position}
         by_title = {catalog.title(item): value for item, value in attitudes.items()}
@@ -153,29 +153,29 @@ class Pipeline:
             catalog.scored_as[item] for item in ranked if item in catalog.position
         )
         items = list(islice(self._without_twins(known, excluded), self._spec.size))
-        offered = with_reasons(items, messages, attitudes, parts)
+        offered = with_reasons(items, messages, attitudes, saved)
         given = {"attitudes": by_title, "items excluded": len(excluded)}
         clock.note("recommender", start, given, [each.title for each in offered])
         return Turn("", offered, attitudes, tuple(clock.spans))
 
     def _without_twins(self, items: Iterable[str], excluded: set[str]) -> Iterator[str]:
-        taken, parts = set[str](), self._parts
+        taken, saved = set[str](), self._saved
         for item in (item for item in items if item not in excluded and item not in taken):
-            taken |= parts.detector.twins_of(parts.catalog.title(item))
+            taken |= saved.detector.twins_of(saved.catalog.title(item))
             yield item
 
     def _excluded(self, messages: Conversation, attitudes: Mapping[str, int]) -> set[str]:
-        same = self._parts.catalog.scored_as
-        named = {same[item] for item in already_named(messages, self._parts) if item in same}
-        avoided = of_unwanted_genres(messages, self._parts) if self._spec.heeds_genres else set()
-        titles = map(self._parts.catalog.title, named)
-        return named.union(avoided, attitudes, *map(self._parts.detector.twins_of, titles))
+        same = self._saved.catalog.scored_as
+        named = {same[item] for item in already_named(messages, self._saved) if item in same}
+        avoided = of_unwanted_genres(messages, self._saved) if self._spec.heeds_genres else set()
+        titles = map(self._saved.catalog.title, named)
+        return named.union(avoided, attitudes, *map(self._saved.detector.twins_of, titles))
 
     def _written(self, messages: Conversation, turn: Turn, clock: _Clock) -> Iterator[Turn]:
         offered, generator, has_slots = turn.recommendations, self._module("generator"), self._fills
         shown = [Recommendation("", SLOT)] * len(offered) if has_slots else offered
         liked = {item for item, attitude in (turn.attitudes or {}).items() if attitude > 0}
-        vetting = Vetting(messages, offered, liked, self._parts.detector)
+        vetting = Vetting(messages, offered, liked, self._saved.detector)
         start, draft = time.perf_counter(), ""
         for draft in generator.write(messages, shown):
             so_far = vetting.of(filled(draft, offered), is_whole=False).text

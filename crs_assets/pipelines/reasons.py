@@ -7,21 +7,21 @@ from crs_assets.catalog.titles import listed
 from crs_assets.language.genres import genres_named
 from crs_assets.pipelines.exclusions import own_words, without_unwanted
 from crs_assets.pipelines.interfaces import Conversation, Recommendation
-from crs_assets.pipelines.parts import Parts
+from crs_assets.pipelines.saved import SavedPipeline
 
 Facts = dict[str, Any]
 
 
 def with_reasons(
-    items: Sequence[str], messages: Conversation, attitudes: Mapping[str, int], parts: Parts
+    items: Sequence[str], messages: Conversation, attitudes: Mapping[str, int], saved: SavedPipeline
 ) -> list[Recommendation]:
-    catalog = parts.catalog
-    liked = {catalog.title(i): parts.facts[i] for i in list(attitudes)[::-1] if attitudes[i] > 0}
-    wished = genres_named(without_unwanted("\n".join(own_words(messages, parts))), parts.genres)
+    catalog = saved.catalog
+    liked = {catalog.title(i): saved.facts[i] for i in list(attitudes)[::-1] if attitudes[i] > 0}
+    wished = genres_named(without_unwanted("\n".join(own_words(messages, saved))), saved.genres)
     return [
         Recommendation(title=catalog.title(i), reason=_reason(facts, liked, wished), **facts)
         for i in items
-        if (facts := parts.facts[i])
+        if (facts := saved.facts[i])
     ]
 
 

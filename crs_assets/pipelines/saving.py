@@ -6,18 +6,18 @@ import yaml
 
 from crs_assets.errors import InputError
 from crs_assets.pipelines.folder import SETTINGS, read_blueprint, with_settings
-from crs_assets.pipelines.parts import Parts
+from crs_assets.pipelines.saved import SavedPipeline
 from crs_assets.settings.fields import as_written
 from crs_assets.storage.files import write_atomically
 from crs_assets.study.pipelines import PipelineSpec
 
 
-def copy(parts: Parts, spec: PipelineSpec, target: Path) -> None:
+def copy(saved: SavedPipeline, spec: PipelineSpec, target: Path) -> None:
     is_taken = target.is_file() or (target.exists() and any(target.iterdir()))
     if is_taken and not (target / SETTINGS[1:]).is_file():
         raise InputError(f"{target} holds something else. Name a new or an empty folder.")
-    settings = yaml.safe_load((parts.folder / SETTINGS[1:]).read_bytes())
-    files = {name: (parts.folder / name.lstrip("/")).read_bytes() for name in settings["files"]}
+    settings = yaml.safe_load((saved.folder / SETTINGS[1:]).read_bytes())
+    files = {name: (saved.folder / name.lstrip("/")).read_bytes() for name in settings["files"]}
     if is_taken:  # What the earlier pipeline leaves behind would be passed on with this one.
         for name in {*read_blueprint(target, True).files} - files.keys():
             (target / name.lstrip("/")).unlink()

@@ -1,42 +1,15 @@
-"""What every system on the leaderboard provides."""
+"""Making rankers' answers, and storing them as a table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.queries import Example
+from crs_assets.components.queries import Query
+from crs_assets.components.ranker import Answer, Repeats
 from crs_assets.llm.asking import LiveModel
 from crs_assets.storage.tables.results import STABILITY_RESPONSES
-
-
-@dataclass(frozen=True)
-class Repeats:
-    """Asks for each case several times over, to measure stability."""
-
-    temperature: float
-    trials: int
-
-
-class Answer(NamedTuple):
-    """Text that is still to be parsed, or ranked `item_ids` that need no parsing."""
-
-    case_index: int
-    trial: int
-    status: str
-    text: str | None = None
-    item_ids: list[str] | None = None
-    error: str | None = None
-    cost: float | None = None
-    call_key: str | None = None
-    steps: list[dict[str, Any]] | None = None
-
-
-class Ranker(Protocol):
-    def rank(self, cases: Sequence[Example], repeats: Repeats | None = None) -> list[Answer]:
-        """One answer for each case and trial, in that order. Raises Skipped if there are none."""
 
 
 def listing(
@@ -47,6 +20,23 @@ def listing(
     return Answer(case_index, trial, "ok" if item_ids else "empty", text, item_ids, cost=cost)
 
 
+@dataclass(frozen=True)
+class ListRanker:
+    """A ranker made of a function that gives each query's catalogue positions, the best first."""
+
+    ranked: Callable[[Query], Sequence[int]]
+    catalog: Catalog
+
+    def rank(self, queries: Sequence[Query], repeats: Repeats | None = None) -> list[Answer]:
+        return [
+            listing(query.index, trial, self._ids(query), self.catalog, 0.0)
+            for query, trial in calls(queries, repeats)
+        ]
+
+    def _ids(self, query: Query) -> list[str]:
+        return [self.catalog.ids[at] for at in self.ranked(query)[: query.depth]]
+
+
 def as_asked(model: LiveModel, repeats: Repeats | None) -> LiveModel:
     if repeats is None:
         return model
@@ -54,8 +44,10 @@ def as_asked(model: LiveModel, repeats: Repeats | None) -> LiveModel:
     return replace(model, sampling=sampling, purpose="stability")
 
 
-def calls(cases: Sequence[Example], repeats: Repeats | None) -> list[tuple[Example, int]]:
-    return [(case, trial) for case in cases for trial in range(repeats.trials if repeats else 1)]
+def calls(queries: Sequence[Query], repeats: Repeats | None) -> list[tuple[Query, int]]:
+    return [
+        (query, trial) for query in queries for trial in range(repeats.trials if repeats else 1)
+    ]
 
 
 def answers_table(answers: Sequence[Answer]) -> pl.DataFrame:

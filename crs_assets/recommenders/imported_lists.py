@@ -6,11 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import polars as pl
+
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.queries import Example, trec_token
+from crs_assets.components.assets import CATALOG, PROTOCOL
+from crs_assets.components.protocol import EvaluationProtocol
+from crs_assets.components.queries import Query, trec_token
 from crs_assets.datasets.custom_dialogues import known_ids
+from crs_assets.engine.inputs import LOCATE
+from crs_assets.engine.needs import Derived, Given, Need
 from crs_assets.errors import InputError, suggestion
 from crs_assets.readers.records import Record, read_records
+from crs_assets.requests.dataset import SCORED_DIALOGUES
+from crs_assets.settings.fields import Locate, SourceFile
 
 NO_ITEM = "unmatched:"
 """Begins the id with which an exported run keeps the place of a title that is no item."""
@@ -45,22 +53,40 @@ class ImportedLists:
                 f"{self.path}: the study has no pool '{pool}'. {suggestion(pool, known)}"
             )
 
-    def of(self, case: Example, key: Key | None = None) -> ImportedList:
-        key = key or Key(case.name)
+    def of(self, query: Query, key: Key | None = None) -> ImportedList:
+        key = key or Key(query.name)
         if key in self.by_key or self.may_lack:
             return self.by_key.get(key, ImportedList(item_ids=[]))
-        turn = "" if case.turn is None else f", turn {case.turn}"
+        turn = "" if query.turn is None else f", turn {query.turn}"
         trial = "" if key.trial is None else f", trial {key.trial}"
         raise InputError(
-            f"{self.path}: no line is for dialogue {case.dialogue_id}{turn}{trial}. Add one, or "
+            f"{self.path}: no line is for dialogue {query.dialogue_id}{turn}{trial}. Add one, or "
             "set `missing: empty` to count such cases as misses."
         )
+
+
+def lists_in(file: SourceFile, missing: str) -> Need[ImportedLists]:
+    """The need for a file's lists, which are read once for all cells."""
+    given = Given("path", file), Given("missing", missing)
+    return Derived(_read_for_study, LOCATE, *given, CATALOG, SCORED_DIALOGUES, PROTOCOL)
+
+
+def _read_for_study(
+    locate: Locate,
+    file: SourceFile,
+    missing: str,
+    catalog: Catalog,
+    dialogues: pl.DataFrame,
+    protocol: EvaluationProtocol,
+) -> ImportedLists:
+    known = dialogues["dialogue_id"].to_list()
+    return read_lists(locate(file), catalog, known, protocol.is_by_turn, missing == "empty")
 
 
 def read_lists(
     path: Path, catalog: Catalog, dialogue_ids: Collection[str], by_turn: bool, may_lack: bool
 ) -> ImportedLists:
-    """One record for each case, or one for each of its items."""
+    """Reads a file that has one record for each case, or one for each of a case's items."""
     dialogues = {name: trec_token(id) for id in dialogue_ids for name in (trec_token(id), id)}
     spaced = {trec_token(id): id for id in catalog.position if trec_token(id) != id}
     groups: dict[Key, list[Record]] = defaultdict(list)

@@ -6,9 +6,11 @@ import numpy as np
 import polars as pl
 
 from crs_assets.catalog.embeddings import Encoder, Vectors
-from crs_assets.components.queries import MASK, Example
-from crs_assets.recommenders.retrievers.nearest import Queries, direction
+from crs_assets.components.queries import Query
+from crs_assets.settings.fields import Weights
 
+READING_ENCODER = Weights("sentence-transformers/all-MiniLM-L6-v2")
+"""The default for overviews and conversations. These are long, so it is a fast one."""
 _WORDS_IN_A_PASSAGE = 80
 
 
@@ -17,20 +19,11 @@ def item_documents(metadata: pl.DataFrame) -> list[str]:
     return metadata.select(described).to_series().to_list()
 
 
-def conversation(case: Example) -> str:
-    """Without the masks, which no real conversation has."""
-    return MASK.sub("", "\n".join(case.turns))
-
-
-def passage_vectors(cases: Sequence[Example], encoder: Encoder) -> list[Vectors]:
-    """A conversation is read in passages, since an encoder would cut a long one short."""
-    passages = [_passages(conversation(case)) for case in cases]
+def passage_vectors(queries: Sequence[Query], encoder: Encoder) -> list[Vectors]:
+    """A vector for each passage of each conversation. An encoder would cut a whole one short."""
+    passages = [_passages(query.text) for query in queries]
     vectors = encoder.embed([passage for each in passages for passage in each])
     return np.split(vectors, np.cumsum([len(each) for each in passages])[:-1])
-
-
-def conversation_queries(encoder: Encoder) -> Queries:
-    return lambda cases: np.stack(list(map(direction, passage_vectors(cases, encoder))))
 
 
 def _passages(text: str) -> list[str]:

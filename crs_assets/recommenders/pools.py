@@ -8,73 +8,79 @@ import polars as pl
 from numpy.typing import NDArray
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.queries import Example
-from crs_assets.components.retriever import Retriever
-from crs_assets.recommenders.ranks import unseen
-from crs_assets.recommenders.retrievers.nearest import NearestRetriever
+from crs_assets.components.assets import CATALOG, QUERIES
+from crs_assets.components.queries import Example, Query
+from crs_assets.components.ranker import Cell
+from crs_assets.components.retriever import Retriever, RetrieverSpec
+from crs_assets.engine.needs import Derived, Given, Need, Precomputed, Ref, Resource
+from crs_assets.recommenders.ranks import all_but
 from crs_assets.storage.tables.inputs import POOLS
-from crs_assets.study.pools import RetrieverSpec
 
 
 def pool_table(
-    spec: RetrieverSpec, cases: Sequence[Example], catalog: Catalog, retriever: Retriever | None
+    spec: RetrieverSpec, queries: Sequence[Query], catalog: Catalog, retriever: Retriever | None
 ) -> pl.DataFrame:
-    """The whole catalogue is not written out for each case; `Pool` lists it when asked."""
-    recalls: list[float | None] = [None] * len(cases)
+    """A pool's rows. The whole catalogue is not written out: `Pool` lists it when asked."""
+    recalls: list[float | None] = [None] * len(queries)
     if retriever is None:
-        sizes = [len(unseen(catalog, case)) if spec.retriever else 0 for case in cases]
-        item_ids: list[list[str] | None] = [None] * len(cases)
+        sizes = [len(all_but(catalog, query.seen)) if spec.retriever else 0 for query in queries]
+        item_ids: list[list[str] | None] = [None] * len(queries)
     else:
-        found = retriever.retrieve(cases, spec.size or len(catalog.ids))
-        if isinstance(retriever, NearestRetriever):
-            recalls = retriever.index_recall(cases, found)
+        found = retriever.retrieve(queries, spec.size or len(catalog.ids))
+        recalls = retriever.index_recall(queries, found)
         if spec.is_shuffled:
-            found = [_shuffled(items, spec, case) for items, case in zip(found, cases, strict=True)]
+            found = [
+                _shuffled(items, spec, query) for items, query in zip(found, queries, strict=True)
+            ]
         sizes = [len(items) for items in found]
         item_ids = [[catalog.ids[item] for item in items] for items in found]
-    indexes = [case.index for case in cases]
+    indexes = [query.index for query in queries]
     return POOLS.from_columns(
         {"case_index": indexes, "size": sizes, "item_ids": item_ids, "index_recall": recalls}
     )
 
 
 class Pool:
+    """The candidates of each query."""
+
     def __init__(
-        self, spec: RetrieverSpec, table: pl.DataFrame, cases: Sequence[Example], catalog: Catalog
+        self, spec: RetrieverSpec, table: pl.DataFrame, queries: Sequence[Query], catalog: Catalog
     ) -> None:
-        self.spec, self._table, self.cases, self.catalog = spec, table, cases, catalog
+        self.spec, self._table, self.queries, self.catalog = spec, table, queries, catalog
 
     @property
     def is_open(self) -> bool:
-        """No candidates are given, so any answer is allowed."""
+        """Whether no candidates are given, so that any answer is allowed."""
         return self.spec.retriever is None
 
     @property
     def depth(self) -> int:
-        return self.cases[0].depth
+        return self.queries[0].depth
 
     @property
     def index_recall(self) -> float | None:
         measured = self._table["index_recall"].drop_nulls().to_numpy()
         return float(measured.mean()) if len(measured) else None
 
-    def members(self, case: Example) -> NDArray[np.intp]:
-        """Catalogue positions; with no shortlist, those of all that the seeker has not seen."""
+    def members(self, query: Query) -> NDArray[np.intp]:
+        """The candidates' catalogue positions. With no shortlist, all unseen items are."""
         return (
-            self._shortlists[case.index] if self.spec.is_shortlist else unseen(self.catalog, case)
+            self._shortlists[query.index]
+            if self.spec.is_shortlist
+            else all_but(self.catalog, query.seen)
         )
 
-    def shown(self, case: Example, order: int = 0) -> list[int]:
-        """Order 0 is the pool's own, and each other is a further shuffle."""
-        members: list[int] = self.members(case).tolist()
+    def shown(self, query: Query, order: int = 0) -> list[int]:
+        """The same as a model is shown them. Order 0 is the pool's own, and others are shuffles."""
+        members: list[int] = self.members(query).tolist()
         is_stored = self.spec.is_shortlist and not order
-        return members if is_stored else _shuffled(members, self.spec, case, order)
+        return members if is_stored else _shuffled(members, self.spec, query, order)
 
-    def titles_shown(self, case: Example, order: int = 0) -> list[str]:
-        return [self.catalog.titles[item] for item in self.shown(case, order)]
+    def titles_shown(self, query: Query, order: int = 0) -> list[str]:
+        return [self.catalog.titles[item] for item in self.shown(query, order)]
 
     def offered_among(self, case_index: int, item_ids: Sequence[str]) -> list[str]:
-        """Those that are in the case's shortlist."""
+        """Those of the items that are in the case's shortlist."""
         listed = self._shortlists[case_index] if self.spec.is_shortlist else ()
         return [item for item in item_ids if self.catalog.position[item] in listed]
 
@@ -96,15 +102,15 @@ class Pool:
         catalog, same_key = self.catalog, self.catalog.scored_positions
         n_spellings = np.bincount(same_key)
 
-        def ruled_out(case: Example) -> NDArray[np.intp]:
-            seen = same_key[list(set(catalog.positions(case.known)))]
+        def ruled_out(query: Query) -> NDArray[np.intp]:
+            seen = same_key[list(set(catalog.positions(query.seen)))]
             keys, counts = np.unique(seen, return_counts=True)
             return np.asarray(keys[counts == n_spellings[keys]])
 
         pairs = [
-            case.index * self._stride
-            + (same_key[self.members(case)] if self.spec.is_shortlist else ruled_out(case))
-            for case in self.cases
+            query.index * self._stride
+            + (same_key[self.members(query)] if self.spec.is_shortlist else ruled_out(query))
+            for query in self.queries
         ]
         return np.sort(np.concatenate([*pairs, [np.iinfo(np.int64).max]]))
 
@@ -115,7 +121,31 @@ class Pool:
         return dict(zip(self._table["case_index"], lists, strict=True))
 
 
-def _shuffled(items: list[int], spec: RetrieverSpec, case: Example, order: int = 0) -> list[int]:
+class ScoredPool(Pool):
+    """A pool together with its cases' targets, for measuring it."""
+
+    def __init__(self, pool: Pool, cases: Sequence[Example]) -> None:
+        vars(self).update(vars(pool), cases=cases)
+
+    cases: Sequence[Example]
+
+
+def stored_pool(key: str, spec: RetrieverSpec) -> Need[Pool]:
+    """The need for one of a study's pools."""
+    # The table says all else. The seed also shuffles what no table holds: the whole catalogue.
+    given = Given("pool", spec, fact=[bool(spec.retriever), spec.is_shortlist, spec.seed])
+    return Derived(Pool, given, Ref("pools", (key,)), QUERIES, CATALOG)
+
+
+def candidates(cell: Cell) -> Need[Pool]:
+    """The need for a cell's pool. In a chat, it holds the candidates for the latest message."""
+    return Precomputed(stored_pool(cell.pool_key, cell.pool), _POOL_OF_THE_MESSAGE)
+
+
+_POOL_OF_THE_MESSAGE = Resource[Pool](lambda inputs: inputs.message.pool)
+
+
+def _shuffled(items: list[int], spec: RetrieverSpec, query: Query, order: int = 0) -> list[int]:
     # The legacy generator is the one whose stream NumPy promises never to change.
-    random = np.random.RandomState([spec.seed % 2**32, case.seed, *filter(None, [order])])
+    random = np.random.RandomState([spec.seed % 2**32, query.seed, *filter(None, [order])])
     return list(random.permutation(np.sort(np.array(items, np.intp))).tolist())

@@ -4,11 +4,15 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
+from crs_assets.engine.needs import Given
 from crs_assets.language.answer_lines import Line
 from crs_assets.language.parsing import listed_titles, without_repeats
 from crs_assets.language.resolving import resolver_of
 from crs_assets.recommenders.pools import Pool
 from crs_assets.storage.tables.results import RANKINGS
+
+PARSER = Given("parser version", "1")
+"""A need of the rankers that parse answers to make their own. Raise it when parsing changes."""
 
 _STRINGS = pl.List(pl.String)
 _NO_LINKS = pl.lit(None, RANKINGS.schema["links"])

@@ -1,5 +1,6 @@
 """From a scorer's scores to lists."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,78 +9,102 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.queries import Example
-from crs_assets.components.retriever import Scorer, Scores
+from crs_assets.components.assets import CATALOG
+from crs_assets.components.queries import Query
+from crs_assets.components.retriever import Retriever
+from crs_assets.components.trainable import Scorer, Scores, fitted_model
+from crs_assets.engine.needs import Derived, Need, Precomputed, Ref
 from crs_assets.errors import WrongSettings
 from crs_assets.hardware import require_memory
 from crs_assets.progress import Progress, silent
+from crs_assets.storage.formats import NamedArrays
 
 BATCH_SIZE = 64
 _COPIES_WHILE_STORING = 3
 
 
-def unseen(catalog: Catalog, case: Example) -> NDArray[np.intp]:
-    is_unseen = np.ones(len(catalog.ids), bool)
-    is_unseen[catalog.positions(case.known)] = False
-    return is_unseen.nonzero()[0]
+def all_but(catalog: Catalog, item_ids: Sequence[str]) -> NDArray[np.intp]:
+    """The catalogue positions of all other items."""
+    is_other = np.ones(len(catalog.ids), bool)
+    is_other[catalog.positions(item_ids)] = False
+    return is_other.nonzero()[0]
 
 
 def best(scores: NDArray[Any], candidates: NDArray[np.intp], size: int) -> list[int]:
-    """`scores` are the candidates' own. Ties go by catalogue order, however the candidates come."""
+    """The `size` candidates with the highest `scores`. Ties go by catalogue order."""
     if len(candidates) > size:
         contenders = scores >= np.partition(scores, -size)[-size]
         candidates, scores = candidates[contenders], scores[contenders]
     return list(candidates[np.lexsort((candidates, -scores))][:size].tolist())
 
 
-def scored(scorer: Scorer, cases: Sequence[Example]) -> Iterator[tuple[Example, Scores]]:
-    """Each case with its row. Batches are filled up, since their size shows in the rounding."""
-    for start in range(0, len(cases), BATCH_SIZE):
-        batch = list(cases[start : start + BATCH_SIZE])
-        rows = scorer.scores(batch + batch[-1:] * (BATCH_SIZE - len(batch)))
+def scored(scorer: Scorer, queries: Sequence[Query]) -> Iterator[tuple[Query, Scores]]:
+    """Each query with its scores. Batches are filled up, as their size shows in the rounding."""
+    for start in range(0, len(queries), BATCH_SIZE):
+        batch = list(queries[start : start + BATCH_SIZE])
+        padding = [] if batch[-1].is_live else batch[-1:] * (BATCH_SIZE - len(batch))
+        rows = scorer.scores(batch + padding)
         if np.isnan(rows).any():
             raise WrongSettings("The model gives scores that are not numbers. Try other settings.")
         yield from zip(batch, rows, strict=False)
 
 
+class Ranks(Retriever):
+    """A retriever that can also order the candidates of another."""
+
+    @abstractmethod
+    def best(self, query: Query, candidates: NDArray[np.intp], size: int) -> list[int]: ...
+
+
 @dataclass(frozen=True)
-class ScoringRetriever:
+class ScoringRetriever(Ranks):
+    """Retrieves the items to which a scorer gives the highest scores."""
+
     catalog: Catalog
     scorer: Scorer
 
-    def retrieve(self, cases: Sequence[Example], size: int) -> list[list[int]]:
-        rows = ((unseen(self.catalog, case), row) for case, row in scored(self.scorer, cases))
-        return [best(row[candidates], candidates, size) for candidates, row in rows]
+    def best(self, query: Query, candidates: NDArray[np.intp], size: int) -> list[int]:
+        ((_, row),) = scored(self.scorer, [query])
+        return best(row[candidates], candidates, size)
+
+    def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
+        lists = []
+        for query, row in scored(self.scorer, queries):
+            candidates = all_but(self.catalog, query.known)
+            if query.is_live:  # With no evidence, as when no item is named yet, all score alike.
+                candidates = candidates[row[candidates] > row.min()]
+            lists.append(best(row[candidates], candidates, size))
+        return lists
 
 
 def rank_items(
-    scorer: Scorer, cases: Sequence[Example], n_items: int, progress: Progress = silent
+    scorer: Scorer, queries: Sequence[Query], n_items: int, progress: Progress = silent
 ) -> NDArray[Any]:
     """Each title's place, from 0, in each case's order of the whole catalogue."""
     places = np.arange(n_items, dtype=np.min_scalar_type(n_items))
     require_memory(
-        len(cases) * places.nbytes * _COPIES_WHILE_STORING,
-        f"Ranking {n_items:,} items for each of {len(cases):,} cases",
+        len(queries) * places.nbytes * _COPIES_WHILE_STORING,
+        f"Ranking {n_items:,} items for each of {len(queries):,} cases",
         "Set `limit`, or use a semantic, dense or lexical pool, which scores no such table.",
     )
-    ranks = np.empty((len(cases), n_items), places.dtype)
-    for number, (_, row) in enumerate(scored(scorer, cases)):
+    ranks = np.empty((len(queries), n_items), places.dtype)
+    for number, (_, row) in enumerate(scored(scorer, queries)):
         ranks[number, np.argsort(-row, kind="stable")] = places
         if number % BATCH_SIZE == 0:
-            progress(number, len(cases), "cases")
+            progress(number, len(queries), "cases")
     return ranks
 
 
 @dataclass(frozen=True)
-class StoredRanks:
-    """Serves a study's cases without the model, which can take seconds to load."""
+class StoredRanks(Ranks):
+    """A model's order of the catalogue for a study's cases, since the model is slow to load."""
 
     catalog: Catalog
     ranks: NDArray[Any]
     """A row for each case index, or one row for all."""
 
-    def best(self, case: Example, candidates: NDArray[np.intp], size: int) -> list[int]:
-        row = self.ranks[case.index if len(self.ranks) > 1 else 0]
+    def best(self, query: Query, candidates: NDArray[np.intp], size: int) -> list[int]:
+        row = self.ranks[query.index if len(self.ranks) > 1 else 0]
         ranks = row.take(candidates).astype(np.int32)  # The narrowest that NumPy partitions fast.
         if len(candidates) > size:
             among_best = np.flatnonzero(ranks < np.partition(ranks, size)[size])
@@ -87,5 +112,17 @@ class StoredRanks:
         best: list[int] = candidates[ranks.argsort()].tolist()
         return best
 
-    def retrieve(self, cases: Sequence[Example], size: int) -> list[list[int]]:
-        return [self.best(case, unseen(self.catalog, case), size) for case in cases]
+    def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
+        return [self.best(query, all_but(self.catalog, query.known), size) for query in queries]
+
+
+def ranks_by(name: str) -> Need[Ranks]:
+    """The need for a trainable recommender's order of the catalogue."""
+    return Precomputed[Ranks](
+        in_study=Derived(_stored, CATALOG, Ref("item_ranks", (name,))),
+        in_chat=Derived(ScoringRetriever, CATALOG, fitted_model(name)),
+    )
+
+
+def _stored(catalog: Catalog, arrays: NamedArrays) -> StoredRanks:
+    return StoredRanks(catalog, arrays["ranks"])

@@ -1,11 +1,13 @@
 """From a dataset's tables to its users, and from requests to dialogues of one message."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.protocol import dialogues_table
+from crs_assets.components.dataset import dialogues_table
+from crs_assets.engine.needs import Derived, FromSetup, Given, Need, Ref
 from crs_assets.requests.draft import User
 
 WITH_HISTORY = "+history"
@@ -44,3 +46,13 @@ def as_dialogues(requests: pl.DataFrame, histories: Sequence[bool]) -> pl.DataFr
             for has_history in histories
         ]
     )
+
+
+def _scored_dialogues(study: Any) -> Need[pl.DataFrame]:
+    if not study.requests:
+        return Ref("dialogues")
+    return Derived(as_dialogues, Ref("requests"), Given("history", study.requests.history))
+
+
+SCORED_DIALOGUES = FromSetup(_scored_dialogues)
+"""The dialogues from which a study's cases come: its dataset's, or else its requests."""

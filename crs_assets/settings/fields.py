@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,9 +15,11 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
+    ValidationError,
     ValidationInfo,
     model_validator,
 )
+from pydantic_core import PydanticCustomError
 
 from crs_assets.errors import InputError, suggestion
 from crs_assets.readers.files import require_readable_size
@@ -25,19 +27,35 @@ from crs_assets.settings.pins import PINS
 from crs_assets.settings.plugins import Plugin
 from crs_assets.storage.files import hash_of_folder
 
+Locate = Callable[["SourceFile"], Path]
+"""Gives the path of a file that a setting names."""
 PINNED = "pinned:"
 
 
 class Section(BaseModel):
+    """A mapping in a study file. An unknown key is an error, and `null` stands for the default."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
 
     @model_validator(mode="before")
     @classmethod
-    def _null_means_absent(cls, data: Any) -> Any:
-        """Only for a known key, so that a misspelt one is still an error."""
+    def _keys_are_known(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
+        known = cls.known_keys()
+        for key in (key for key in data if key not in known):
+            raise invalid_at((key,), f"unknown key. {suggestion(str(key), known)}")
+        return {key: value for key, value in data.items() if value is not None}
+
+
+def invalid_at(location: tuple[str | int, ...], problem: str) -> ValidationError:
+    """For a validator to raise, about a key below the one that it validates."""
+    error = PydanticCustomError("invalid", "{problem}", {"problem": problem})
+    return ValidationError.from_exception_data("", [{"type": error, "loc": location, "input": 0}])
 
 
 class Written(str):
@@ -60,6 +78,8 @@ class Weights:
 
     name: str
     folder: Path | None = None
+    known_as: str | None = None
+    """Takes the place of the folder's hash, where not all of its files matter."""
 
     @property
     def location(self) -> str:
@@ -68,6 +88,8 @@ class Weights:
     @property
     def identity(self) -> str:
         """A folder is known by its content, so it can move, and a change in it is noticed."""
+        if self.known_as:
+            return self.known_as
         return f"sha256:{hash_of_folder(self.folder)}" if self.folder else self.name
 
 
@@ -178,18 +200,20 @@ def _found_in(value: Any, kind: type[Any]) -> Iterator[Any]:
             yield from _found_in(inner, kind)
 
 
-def as_written(value: Any) -> Any:
+def as_written(value: Any, name_of: Callable[[SourceFile], str] = lambda file: file.name) -> Any:
     """The settings that were given, as plain data that a study file could hold."""
     if isinstance(value, BaseModel):
         fields = type(value).model_fields
         given = ((key, inner) for key, inner in value if key in value.model_fields_set)
-        return {(key in fields and fields[key].alias) or key: as_written(v) for key, v in given}
+        return {
+            (key in fields and fields[key].alias) or key: as_written(v, name_of) for key, v in given
+        }
     if isinstance(value, dict):
-        return {str(key): as_written(inner) for key, inner in value.items()}
+        return {str(key): as_written(inner, name_of) for key, inner in value.items()}
     if isinstance(value, list):
-        return list(map(as_written, value))
+        return [as_written(inner, name_of) for inner in value]
     if isinstance(value, SourceFile | Weights):
-        return value.location if isinstance(value, Weights) else value.name
+        return value.location if isinstance(value, Weights) else name_of(value)
     return str(value) if isinstance(value, str | Plugin) else value
 
 
@@ -204,3 +228,15 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(inner) for inner in value]
     return value
+
+
+def without_defaults(value: Any) -> Any:
+    """The same without keys that have their default, so that a new key makes nothing stale."""
+    if isinstance(value, BaseModel):
+        fields = sorted(type(value).model_fields.items())
+        value = {key: own for key, field in fields if (own := getattr(value, key)) != field.default}
+    if isinstance(value, dict):
+        return {str(key): without_defaults(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(without_defaults, value))
+    return plain(value)

@@ -1,6 +1,5 @@
 """Finds a study's files, and fetches the pinned ones."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from crs_assets.progress import Progress, silent
 from crs_assets.settings.fields import SourceFile
 from crs_assets.settings.pins import PINS, Pin
 from crs_assets.sources.verification import is_pinned_download, is_pinned_file
-from crs_assets.storage.files import hash_of, hash_of_file, write_atomically
+from crs_assets.storage.files import hash_of, hash_of_file, write_atomically, write_if_changed
 from crs_assets.storage.home import Home
 
 
@@ -23,12 +22,7 @@ class Sources:
 
     def locate(self, file: SourceFile) -> Path:
         """Where the file is, or else where it belongs."""
-        if file.path:
-            return file.path
-        given = _given_folder()
-        if given and (given / file.name).is_file():
-            return given / file.name
-        return self.home.sources / file.name
+        return file.path or self.home.source(file.name)
 
     def checksum(self, file: SourceFile) -> str | None:
         path = self.locate(file)
@@ -57,7 +51,7 @@ class Sources:
                 f"downloaded from {pin.url}, or name it by its path in a study to use it as it is."
             )
         if path != kept:  # So that the home goes on working without CRS_SOURCES.
-            write_atomically(kept, path.read_bytes())
+            write_if_changed(kept, path.read_bytes())
 
     def _fetch(self, file: SourceFile, pin: Pin, progress: Progress) -> None:
         from crs_assets.sources.download import DownloadError, download
@@ -91,12 +85,3 @@ class Sources:
             f"or put {wanted} at {self.home.sources / file.name}, or at {file.name} inside the "
             "folder that CRS_SOURCES names."
         )
-
-
-def _given_folder() -> Path | None:
-    if not (given := os.environ.get("CRS_SOURCES")):
-        return None
-    folder = Path(given).expanduser().resolve()
-    if not folder.is_dir():
-        raise InputError(f"CRS_SOURCES is {folder}, which is not a folder. Correct or unset it.")
-    return folder

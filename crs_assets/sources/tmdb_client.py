@@ -14,13 +14,13 @@ import httpx
 import tenacity
 from filelock import FileLock
 
+from crs_assets.components.dataset import TmdbSpec
 from crs_assets.errors import CrsError, InputError
 from crs_assets.progress import Progress
 from crs_assets.rate_limits import Limits, retry_after
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.home import Home
 from crs_assets.storage.journal import Journal
-from crs_assets.study.datasets import TmdbSpec
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

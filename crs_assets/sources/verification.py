@@ -4,7 +4,6 @@ import hashlib
 from pathlib import Path
 
 from crs_assets.components.queries import LABELS
-from crs_assets.datasets.case_tables import is_case
 from crs_assets.datasets.redial import read_titles
 from crs_assets.datasets.redial_dialogues import read_dialogues
 from crs_assets.settings.pins import Pin
@@ -30,7 +29,7 @@ def parsed_hash(path: Path) -> str:
     """Of the catalogue or the cases that one of ReDial's files gives."""
     if path.suffix == ".csv":
         return hash_of(list(read_titles(path).items()))
-    cases = filter(is_case, read_dialogues(path, "test"))
+    cases = (each for each in read_dialogues(path, "test") if each["targets"] and each["liked"])
     return hash_of(
         [[case["dialogue_id"], *(sorted(case[name]) for name in LABELS)] for case in cases]
     )

@@ -26,6 +26,10 @@ class Format(Protocol[Value]):
     def suffixes(self) -> tuple[str, ...]: ...
 
     @property
+    def editable(self) -> tuple[str, ...]:
+        """The suffixes of files that a user may change without making anything stale."""
+
+    @property
     def signature(self) -> str:
         """Changes when files written earlier no longer have the right shape."""
 
@@ -51,6 +55,7 @@ class Table:
     description: str
     columns: Mapping[str, Column]
     suffixes = (".parquet",)
+    editable = ()
 
     @cached_property
     def schema(self) -> pl.Schema:
@@ -114,6 +119,7 @@ class Arrays:
 
     are_weights: bool = False
     suffixes = (".npz",)
+    editable = ()
     signature = "npz"
 
     def folder(self, home: Home, study: str, asset: str) -> Path:
@@ -138,6 +144,7 @@ class Documents:
 
     suffixes: tuple[str, ...]
     place: Literal["reports", "files", "models"] = "reports"
+    editable: tuple[str, ...] = ()
 
     @property
     def signature(self) -> str:

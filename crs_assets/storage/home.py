@@ -33,6 +33,17 @@ class Home:
     def models(self) -> Path:
         return self.root / "models"
 
+    def source(self, name: str) -> Path:
+        """Where a pinned file is, or else where it belongs."""
+        if given := os.environ.get("CRS_SOURCES"):
+            if not (folder := Path(given).expanduser().resolve()).is_dir():
+                raise InputError(
+                    f"CRS_SOURCES is {folder}, which is not a folder. Correct or unset it."
+                )
+            if (folder / name).is_file():
+                return folder / name
+        return self.sources / name
+
     def adapter(self, study: str, key: str) -> Path:
         return self.models / study / "adapters" / key
 

@@ -2,21 +2,29 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import polars as pl
 from filelock import BaseFileLock, FileLock
 
 from crs_assets.errors import CrsError
 from crs_assets.storage import versions
-from crs_assets.storage.files import hash_of, remove_abandoned_drafts, write_atomically
-from crs_assets.storage.formats import Encoded, Format
+from crs_assets.storage.files import (
+    hash_of,
+    hash_of_file,
+    remove_abandoned_drafts,
+    write_atomically,
+)
+from crs_assets.storage.formats import Encoded, Format, Table
 from crs_assets.storage.home import Home
 
 _LONGEST_NAME = 180
+_EARLIER = "earlier"
 
 Part = tuple[str, ...]
 """A piece of an asset that is built and stored by itself, such as (model, pool)."""
@@ -26,6 +34,8 @@ WHOLE: Part = ("all",)
 
 @dataclass(frozen=True)
 class Stamp:
+    """The record beside a stored part, which says what it was made from."""
+
     fingerprint: str
     """Of the inputs, the settings and the code."""
     digest: str = ""
@@ -34,6 +44,10 @@ class Stamp:
     rows: int | None = None
     skipped: str | None = None
     failure: str | None = None
+    rerun: bool = False
+    """Set when a user has asked for the part to be made again."""
+    made_from: dict[str, str] = field(default_factory=dict)
+    """What went into the fingerprint of trained weights, so that a plan can name a change."""
     version: int = versions.STAMP
 
 
@@ -63,15 +77,24 @@ class Store:
             whole = stamp and all(
                 self.path(part, suffix).stat().st_size == size
                 for suffix, size in stamp.sizes.items()
+                if suffix not in self.format.editable
             )
         except FileNotFoundError:
             return None
         return stamp if whole else None
 
+    def has(self, part: Part) -> bool:
+        """Whether anything of the part is on disk, however stale or damaged."""
+        return self._stamp_path(part).exists() or bool(self._paths(part))
+
     def read(self, part: Part, stamp: Stamp) -> Encoded:
-        paths = {suffix: self.path(part, suffix) for suffix in stamp.sizes}
+        paths = {
+            suffix: self.path(part, suffix) for suffix in (*stamp.sizes, *self.format.editable)
+        }
         files = {suffix: path.read_bytes() for suffix, path in paths.items() if path.exists()}
-        if _digest(files, stamp) != stamp.digest:
+        # A stamp of version 1 counts the editable files too, so its digest cannot be checked.
+        is_checkable = stamp.sizes.keys().isdisjoint(self.format.editable)
+        if is_checkable and self.described(files, stamp).digest != stamp.digest:
             if self._recorded_stamp(part) == stamp:
                 self._stamp_path(part).unlink()
             raise CrsError(
@@ -79,9 +102,54 @@ class Store:
             )
         return files
 
+    def described(self, files: Encoded, stamp: Stamp) -> Stamp:
+        """The stamp with the digest and the sizes of these files."""
+        fixed = {suffix: files[suffix] for suffix in files if suffix not in self.format.editable}
+        hashes = {suffix: hashlib.sha256(content).hexdigest() for suffix, content in fixed.items()}
+        sizes = {suffix: len(content) for suffix, content in fixed.items()}
+        return replace(stamp, digest=hash_of([hashes, stamp.skipped]), sizes=sizes)
+
+    def unless_equal(self, part: Part, files: Encoded) -> Encoded:
+        """These files, or the stored ones if they hold the same table.
+
+        Another release of Polars may write other bytes, which would make all that follows stale.
+        """
+        if not (
+            isinstance(self.format, Table) and files and self.stamp(part) and self._paths(part)
+        ):
+            return files
+        stored = {suffix: path.read_bytes() for suffix, path in self._paths(part).items()}
+        if stored == files:
+            return files
+        try:
+            old, new = self.format.decode(stored), self.format.decode(files)
+        except pl.exceptions.PolarsError:
+            return files
+        return stored if old.schema == new.schema and old.equals(new) else files
+
+    def set_aside(self, part: Part, replacement: Encoded) -> Path | None:
+        """Copies a part that is about to be replaced by another. Returns the copy's folder."""
+        paths = self._paths(part)
+        if all(path.read_bytes() == replacement.get(suffix) for suffix, path in paths.items()):
+            return None
+        content = hash_of(list(map(hash_of_file, paths.values())))[:8]
+        if same := next(self.home.models.glob(f"{self.study}/{_EARLIER}/*-{content}"), None):
+            name = same.name
+        else:
+            name = f"{time.strftime('%Y-%m-%d')}-{content}"
+        copy = replace(self, study=f"{self.study}/{_EARLIER}/{name}")
+        for suffix, path in paths.items():
+            write_atomically(copy.path(part, suffix), path.read_bytes())
+        if stamp := self._recorded_stamp(part):
+            copy.put_stamp(part, stamp)
+        return copy.folder
+
+    def mark_for_rerun(self, part: Part) -> None:
+        stamp = self.stamp(part) or Stamp("")
+        self.put_stamp(part, replace(stamp, rerun=True, version=versions.STAMP))
+
     def write(self, part: Part, files: Encoded, stamp: Stamp) -> Stamp:
-        sizes = {suffix: len(content) for suffix, content in files.items()}
-        stamp = replace(stamp, digest=_digest(files, stamp), sizes=sizes)
+        stamp = self.described(files, stamp)
         earlier = self._recorded_stamp(part)
         # This stamp fits nothing, so a kill from here on only leaves the part stale.
         self.put_stamp(part, Stamp("being written"))
@@ -111,10 +179,16 @@ class Store:
             (self.folder / f"{name}{suffix}").unlink(missing_ok=True)
         (self._stamp_folder / f"{name}.json").unlink(missing_ok=True)
 
-    def in_other_studies(self) -> Iterator["Store"]:
-        for folder in sorted(self.home.stamps.glob(f"*/{self.asset}")):
-            if folder.parent.name != self.study:
-                yield Store(self.home, folder.parent.name, self.asset, self.format)
+    def elsewhere(self) -> Iterator["Store"]:
+        """The same asset in other studies, and among the earlier weights of any study."""
+        for pattern in ("*", f"*/{_EARLIER}/*"):
+            for folder in sorted(self.home.stamps.glob(f"{pattern}/{self.asset}")):
+                if (study := folder.parent.relative_to(self.home.stamps).as_posix()) != self.study:
+                    yield replace(self, study=study)
+
+    def _paths(self, part: Part) -> dict[str, Path]:
+        paths = {suffix: self.path(part, suffix) for suffix in self.format.suffixes}
+        return {suffix: path for suffix, path in paths.items() if path.exists()}
 
     @property
     def _stamp_folder(self) -> Path:
@@ -131,11 +205,6 @@ class Store:
             return None
         versions.refuse_newer(fields["version"], versions.STAMP, path)
         return Stamp(**fields)
-
-
-def _digest(files: Encoded, stamp: Stamp) -> str:
-    hashes = {suffix: hashlib.sha256(content).hexdigest() for suffix, content in files.items()}
-    return hash_of([hashes, stamp.skipped])
 
 
 def _file_name(part: Part) -> str:

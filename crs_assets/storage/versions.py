@@ -5,11 +5,11 @@ from pathlib import Path
 from crs_assets.errors import InputError
 
 TABLE = 1
-STAMP = 1
+STAMP = 2
 RECORD = 1
 """Of the ledger, chats and journals."""
 CHECKPOINT = 1
-PIPELINE = 1
+PIPELINE = 2
 
 
 def refuse_newer(found: object, known: int, source: Path | str) -> None:

@@ -9,8 +9,8 @@ from pydantic import BeforeValidator
 
 from crs_assets.settings.document import read_document
 from crs_assets.settings.fields import Index, Positive, Section
+from crs_assets.settings.validation import validated
 from crs_assets.storage.home import Home
-from crs_assets.study.problems import validated
 
 QUEUES = ("cpu", "gateway", "gpu")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")

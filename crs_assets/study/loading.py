@@ -5,8 +5,9 @@ from pathlib import Path
 
 from crs_assets.errors import InputError, suggestion
 from crs_assets.settings.document import Document, read_document
+from crs_assets.settings.validation import validated
 from crs_assets.study.inheritance import extend
-from crs_assets.study.problems import broken_references, validated
+from crs_assets.study.problems import problems_of
 from crs_assets.study.study import Study
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("builtin/*.yaml"))}
@@ -39,7 +40,7 @@ def reference_of(name: str) -> str | None:
 def load_study(reference: str) -> Study:
     document = _with_ancestors(find_study(reference), [])
     study = validated(Study, document)
-    for location, problem in broken_references(study):
+    for location, problem in problems_of(study):
         raise document.error(location, problem)
     return study
 

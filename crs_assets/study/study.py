@@ -3,31 +3,40 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Discriminator,
+    Field,
+    PlainValidator,
+    Tag,
+    field_validator,
+    model_validator,
+)
 
+from crs_assets.components.component import validated_as
+from crs_assets.components.dataset import DatasetSpec
+from crs_assets.components.kinds import DATASETS
+from crs_assets.components.ranker import ModelEntry, RankerSpec
+from crs_assets.components.retriever import RetrieverSpec, pool_spec
 from crs_assets.settings.fields import (
     Amount,
     Count,
+    File,
     Index,
     Key,
     Keys,
     Section,
     SourceFile,
-    Weights,
     distinct,
 )
 from crs_assets.storage.tables.common import LIST_LENGTH, LONGEST_LIST
-from crs_assets.study.adapters import AdapterSpec
-from crs_assets.study.baselines import HYBRID, BaselineSettings
+from crs_assets.study.adapters import AdapterSpec, TrainedAdapter
 from crs_assets.study.crag import CragSpec
-from crs_assets.study.datasets import ArchivedPrompts, DatasetSpec
-from crs_assets.study.models import BaselineSpec, ModelSpec
 from crs_assets.study.pipelines import PipelineSpec
-from crs_assets.study.pools import RetrieverSpec
 from crs_assets.study.requests import NOTICE, RequestsSpec
+from crs_assets.study.setup import Setup
 
 _TAKEN_SCHEMAS = {"information_schema", "ledger", "main", "pg_catalog", "system", "temp"}
-_BY_TURN = "Next-turn protocol: not comparable with scores on whole dialogues."
 _SQL_WORDS = {"all", "check", "default", "group", "limit", "order", "select", "table", "union"}
 
 
@@ -69,7 +78,7 @@ class SignificanceSpec(Section):
 
 
 class PublishedFigures(Section):
-    """Each row is the keys of a table's row, then a figure for each of `metrics`."""
+    """Figures from a paper. A row has the keys of a table's row, and then the `metrics`."""
 
     table: Literal["leaderboard", "pool_quality", "stability"]
     metrics: list[str]
@@ -90,71 +99,74 @@ class PublishedSpec(Section):
     figures: list[PublishedFigures]
 
 
-class Study(Section):
+class ArchivedPrompts(Section):
+    """Files that hold a ready wording for each dialogue."""
+
+    with_pool: File
+    zero_shot: File
+    zero_shot_messages: File
+
+
+class Study(Setup):
     name: SchemaName
-    dataset: DatasetSpec
-    protocol: Literal["whole-dialogue", "next-turn"] = "whole-dialogue"
+    dataset: Annotated[
+        DatasetSpec, PlainValidator(lambda data, info: validated_as(data, "format", DATASETS, info))
+    ]
     list_length: Annotated[Count, Field(ge=LIST_LENGTH, le=LONGEST_LIST)] = LIST_LENGTH
     requests: RequestsSpec | None = None
     limit: Count | None = None
-    budget: Amount | None = None
     max_failed: Annotated[Amount, Field(le=1)] = 0.0
     prompts: ArchivedPrompts | None = None
-    baselines: BaselineSettings = BaselineSettings()
     adapters: dict[Key, AdapterSpec] = Field(default={})
-    pools: Annotated[dict[Key, RetrieverSpec], Field(min_length=1)] = Field(
-        default={"none": RetrieverSpec()}
-    )
-    models: Annotated[dict[Key, ModelSpec], Field(min_length=1)]
+    models: Annotated[dict[Key, ModelEntry], Field(min_length=1)]
     pipelines: dict[Key, PipelineSpec] = Field(default={})
     significance: SignificanceSpec | None = None
     stability: StabilitySpec | None = None
     published: PublishedSpec | None = None
 
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [*super().known_keys(), "extends"]
+
     @model_validator(mode="before")
     @classmethod
-    def _inspired_has_only_turns(cls, data: Any) -> Any:
+    def _a_dataset_may_choose_the_protocol(cls, data: Any) -> Any:
         dataset = data.get("dataset") if isinstance(data, dict) else None
-        is_inspired = isinstance(dataset, dict) and dataset.get("format") == "inspired"
-        return data | {"protocol": data.get("protocol") or "next-turn"} if is_inspired else data
+        name = str(dataset.get("format")) if isinstance(dataset, dict) else ""
+        if name in DATASETS and (only := DATASETS[name].only_protocol):
+            return data | {"protocol": data.get("protocol") or only[0]}
+        return data
 
     @field_validator("models")
     @classmethod
-    def _a_sweep_stands_for_its_models(cls, written: dict[str, Any]) -> dict[str, Any]:
-        models: list[tuple[str, Any]] = []
-        for key, model in written.items():
-            swept = model.crag.swept(key) if getattr(model, "crag", None) else ()
-            own = [(name, model.model_copy(update={"crag": spec})) for name, spec in swept]
-            models += own or [(key, model)]
+    def _a_sweep_stands_for_its_models(
+        cls, written: dict[str, RankerSpec]
+    ) -> dict[str, RankerSpec]:
+        models = [variant for key, model in written.items() for variant in model.variants(key)]
         distinct([key for key, _ in models])
         return dict(models)
+
+    @property
+    def study_name(self) -> str:
+        return self.name
 
     @property
     def crag_models(self) -> dict[str, CragSpec]:
         return {key: crag for key, m in self.models.items() if (crag := getattr(m, "crag", None))}
 
     @property
-    def is_by_turn(self) -> bool:
-        return self.protocol == "next-turn"
-
-    @property
     def fits_on_test_users(self) -> bool:
-        """On their likes, as the paper does. Turns and requests are made of those very likes."""
-        return not (self.is_by_turn or self.requests)
+        """Whether test users' likes are training rows. Requests are made of those very likes."""
+        return self.evaluation.fits_on_test_users and not self.requests
 
     @property
     def notice(self) -> str | None:
         """What every output must say about the data and the protocol."""
-        protocol = _BY_TURN if self.is_by_turn else None
-        return (
-            " ".join(
-                filter(None, [self.dataset.notice, NOTICE if self.requests else None, protocol])
-            )
-            or None
-        )
+        notices = self.dataset.notice, NOTICE if self.requests else None, self.evaluation.notice
+        return " ".join(filter(None, notices)) or None
 
     def atomic_files(self, family: str) -> tuple[SourceFile, ...]:
-        """Those that a split brings along hold its test users."""
+        """RecBole's files that come with the split, unless their test users are not allowed."""
         return self.dataset.atomic_files(family) if self.fits_on_test_users else ()
 
     @property
@@ -165,46 +177,32 @@ class Study(Section):
             return self.stability.models
         return [key for key, model in self.models.items() if model.is_language_model]
 
-    def adapter_of(self, model_key: str) -> str | None:
-        """The key of the model's adapter, if that is one of the study's own."""
-        adapter = getattr(self.models[model_key], "adapter", None)
+    def own_adapter(self, model: RankerSpec) -> str | None:
+        adapter = model.adapter_weights
         return adapter.name if adapter and adapter.name in self.adapters else None
 
     @property
     def adapters_in_use(self) -> list[str]:
-        named = {self.adapter_of(key) for key in self.models}
+        named = set(map(self.own_adapter, self.models.values()))
         return [key for key in self.adapters if key in named]
 
     @property
-    def encoders(self) -> dict[str, Weights]:
-        semantic = [pool for pool in self.pools.values() if pool.retriever == "semantic"]
-        return {pool.encoder.name: pool.encoder for pool in semantic}
-
-    @property
-    def reading_encoders(self) -> dict[str, Weights]:
-        """Those that embed overviews and conversations."""
-        used = [pool.reading_encoder for pool in self.pools.values() if pool.retriever == "dense"]
-        used += [self.baselines.hybrid.encoder] * (HYBRID in self.scorer_names)
-        return {encoder.name: encoder for encoder in used}
-
-    @property
-    def scorer_names(self) -> list[str]:
-        """The baselines and the hybrid, as far as a model or a pool names them."""
-        rankers = [spec.model for spec in self.models.values() if isinstance(spec, BaselineSpec)]
-        retrievers = [pool.baseline for pool in self.pools.values() if pool.baseline]
-        return list(dict.fromkeys([*rankers, *retrievers]))
+    def trained_adapters(self) -> dict[str, TrainedAdapter]:
+        used = ((key, self.adapters[key]) for key in self.adapters_in_use)
+        return {key: spec for key, spec in used if isinstance(spec, TrainedAdapter)}
 
     @property
     def baseline_names(self) -> list[str]:
-        names = dict.fromkeys(self.scorer_names + ["ease"] * bool(self.crag_models))
-        return [name for name in names if name != HYBRID]
+        """The trainable recommenders that a model or a pool needs."""
+        return list(self.parts_needed("baselines"))
 
     @property
     def retrievers(self) -> dict[str, RetrieverSpec]:
         """Each distinct retriever, by its name, or by its first pool's key if that is taken."""
-        found = {name: RetrieverSpec(retriever=name, size=1) for name in self.scorer_names}
+        ranked = self.parts_needed("item_ranks")
+        found = {name: pool_spec({"retriever": name, "size": 1}) for name in ranked}
         for key, pool in self.pools.items():
-            known = [each.retriever_settings for each in found.values()]
-            if pool.retriever and pool.is_shortlist and pool.retriever_settings not in known:
-                found[key if pool.retriever in found else pool.retriever] = pool
+            known = [each.chosen_settings for each in found.values()]
+            if pool.is_shortlist and pool.chosen_settings not in known:
+                found[key if pool.kind in found else pool.kind] = pool
         return found

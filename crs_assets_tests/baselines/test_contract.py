@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from crs_assets.recommenders.trainable.fitting import fit_baseline, load_scorer
+from crs_assets.study.baselines import BaselineSettings, family_of
 
 from crs_assets.components.checkpoint import Checkpoint
 from crs_assets.errors import InputError
 from crs_assets.metrics.validation import judge_on
 from crs_assets.recommenders.ranks import ScoringRetriever, StoredRanks, rank_items
-from crs_assets.recommenders.trainable.fitting import fit_baseline, load_scorer
 from crs_assets.storage.formats import Arrays
-from crs_assets.study.baselines import BaselineSettings, family_of
 from crs_assets_tests.support import tastes
 
 ELEVEN = ["pop", "random", "itemknn", "ease", "bpr", "lightgcn", "neumf"]

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
-
 from crs_assets.datasets.case_tables import training_cases
+
 from crs_assets.recommenders.trainable.hybrid.cross_fitting import (
     folds,
     rows_without_tests,

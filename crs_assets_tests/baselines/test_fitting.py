@@ -4,18 +4,18 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
+from crs_assets.recommenders.trainable.fitting import fit_baseline, load_scorer, restore_baseline
+from crs_assets.study.baselines import EaseSpec, RecBoleSpec
 from scipy import sparse
 
 from crs_assets.components.checkpoint import Card
 from crs_assets.errors import InputError
 from crs_assets.metrics.validation import judge_on
-from crs_assets.recommenders.trainable.fitting import fit_baseline, load_scorer, restore_baseline
 from crs_assets.recommenders.trainable.linear import fit_ease
 from crs_assets.recommenders.trainable.recbole.network import Network
 from crs_assets.recommenders.trainable.recbole.training import loss_without_padding
 from crs_assets.recommenders.trainable.recbole.workarounds import using_recbole
 from crs_assets.storage.formats import Arrays
-from crs_assets.study.baselines import EaseSpec, RecBoleSpec
 from crs_assets_tests.support import tastes
 
 CASES = tastes.cases()

@@ -1,11 +1,11 @@
 import json
 
 import pytest
+from crs_assets.study.baselines import EaseSpec, RecBoleSpec
 
 from crs_assets.errors import InputError
 from crs_assets.metrics.validation import judge_on
 from crs_assets.recommenders.trainable.tuning import Search, best_choice
-from crs_assets.study.baselines import EaseSpec, RecBoleSpec
 from crs_assets_tests.support import tastes
 
 WIDE = {"regularization": {"low": "1e-1", "high": 1000, "log": True}}

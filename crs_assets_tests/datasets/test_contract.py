@@ -1,16 +1,16 @@
 """What every dataset must do."""
 
 import pytest
+from crs_assets.datasets.case_tables import cases_table
+from crs_assets.datasets.registry import open_dataset
+from crs_assets.study.datasets import MovieLensSpec
 
 from crs_assets.catalog.interactions import histories, without_validation
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.queries import LABELS
-from crs_assets.datasets.case_tables import cases_table
 from crs_assets.datasets.movielens import MovieLensDemo
-from crs_assets.datasets.registry import open_dataset
 from crs_assets.metrics.integrity import split_overlap
 from crs_assets.storage.tables import inputs
-from crs_assets.study.datasets import MovieLensSpec
 from crs_assets.study.loading import SAMPLE, load_study
 
 

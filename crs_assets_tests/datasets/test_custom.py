@@ -1,12 +1,12 @@
 import pytest
+from crs_assets.datasets.case_tables import cases_table
+from crs_assets.study.datasets import CustomSpec
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.case_tables import cases_table
 from crs_assets.datasets.custom import Custom
 from crs_assets.datasets.custom_dialogues import read_custom_dialogues
 from crs_assets.errors import InputError
 from crs_assets.llm.prompts import own_prompts, render
-from crs_assets.study.datasets import CustomSpec
 from crs_assets_tests.support import films
 
 ITEMS = "id,title,year\n1,Kettle,2020\nsku-2,Toaster,2019\n3,Toaster,2021\n4,Whisk,\n"

@@ -1,7 +1,7 @@
 import pytest
-
 from crs_assets.datasets.case_tables import cases_table
 from crs_assets.datasets.protocol import dialogues_table
+
 from crs_assets.datasets.redial import read_titles
 from crs_assets.datasets.redial_dialogues import label, read_dialogues
 from crs_assets.errors import InputError

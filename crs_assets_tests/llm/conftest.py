@@ -2,14 +2,14 @@ import os
 from unittest.mock import patch
 
 import pytest
+from crs_assets.llm.registry import open_backend
+from crs_assets.study.models import ModelSpec
 from pydantic import TypeAdapter
 
 from crs_assets.engine.machine import Machine
 from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.backend import Sampling
 from crs_assets.llm.budget import Budget
-from crs_assets.llm.registry import open_backend
-from crs_assets.study.models import ModelSpec
 from crs_assets_tests.support import films
 
 

@@ -1,9 +1,9 @@
 """If one of these changes, users pay again after an upgrade. It then needs a migration."""
 
 import pytest
-
 from crs_assets.datasets.case_tables import cases_table
 from crs_assets.datasets.protocol import dialogues_table
+
 from crs_assets.datasets.redial_dialogues import read_dialogues
 from crs_assets.llm.ledger import prompt_hash
 from crs_assets.llm.prompts import own_prompts, render

@@ -1,15 +1,15 @@
 """Prompts over a whole catalogue are too large to hold all at once, or to store for each model."""
 
 import pytest
+from crs_assets.llm.registry import open_backend
+from crs_assets.study.models import ModelSpec
 from pydantic import TypeAdapter
 
 from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.backend import Sampling
 from crs_assets.llm.budget import Budget
 from crs_assets.llm.chat_template import ChatTemplate
-from crs_assets.llm.registry import open_backend
 from crs_assets.progress import silent
-from crs_assets.study.models import ModelSpec
 from crs_assets_tests.support import films
 from crs_assets_tests.support.gateway import answer
 from crs_assets_tests.support.workspace import SMOLLM

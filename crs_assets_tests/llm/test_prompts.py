@@ -2,10 +2,10 @@ import json
 
 import polars as pl
 import pytest
+from crs_assets.study.datasets import ArchivedPrompts
 
 from crs_assets.errors import InputError
 from crs_assets.llm.prompts import archived_prompts, render
-from crs_assets.study.datasets import ArchivedPrompts
 from crs_assets_tests.support import films
 
 

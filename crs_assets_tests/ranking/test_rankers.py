@@ -1,6 +1,9 @@
 import numpy as np
 import polars as pl
 import pytest
+from crs_assets.llm.registry import open_backend
+from crs_assets.study.live_models import TransformersSpec
+from crs_assets.study.pools import RetrieverSpec
 
 from crs_assets.engine.machine import Machine
 from crs_assets.errors import InputError, Skipped
@@ -8,7 +11,6 @@ from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.backend import Sampling
 from crs_assets.llm.budget import Budget
 from crs_assets.llm.prompts import own_prompts
-from crs_assets.llm.registry import open_backend
 from crs_assets.recommenders.answers import Repeats, answers_table
 from crs_assets.recommenders.imported_lists import read_lists
 from crs_assets.recommenders.rankers.archive import ArchiveRanker, archived_name
@@ -17,9 +19,7 @@ from crs_assets.recommenders.rankers.file import ClassRanker, FileRanker
 from crs_assets.recommenders.rankers.llm import LiveRanker
 from crs_assets.recommenders.ranks import StoredRanks
 from crs_assets.study.cells import Cell
-from crs_assets.study.live_models import TransformersSpec
 from crs_assets.study.loading import load_study
-from crs_assets.study.pools import RetrieverSpec
 from crs_assets_tests.support import films, plugins
 from crs_assets_tests.support.workspace import SMOLLM
 

@@ -1,4 +1,5 @@
 import pytest
+from crs_assets.study.datasets import TMDB_NOTICE, TmdbSpec
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -6,7 +7,6 @@ from crs_assets.errors import CrsError, InputError
 from crs_assets.progress import silent
 from crs_assets.sources.tmdb_client import open_tmdb
 from crs_assets.sources.tmdb_matching import match_catalog, match_score
-from crs_assets.study.datasets import TMDB_NOTICE, TmdbSpec
 from crs_assets_tests.support import films
 from crs_assets_tests.support.tmdb import KEY, TOKEN, failure, serving_tmdb
 

@@ -3,11 +3,11 @@
 import json
 
 import polars as pl
+from crs_assets.study.pools import RetrieverSpec
 
 from crs_assets.catalog.items import Catalog, catalog_table
 from crs_assets.components.queries import Example
 from crs_assets.recommenders.pools import Pool, pool_table
-from crs_assets.study.pools import RetrieverSpec
 
 TITLES = {
     str(100 + number): f"{first} {second} ({1970 + number})"

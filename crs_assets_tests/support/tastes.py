@@ -8,14 +8,15 @@ import csv
 from functools import cache
 from random import Random
 
+from crs_assets.datasets.case_tables import cases_table
+from crs_assets.datasets.protocol import dialogues_table
+from crs_assets.study.baselines import family_of
+
 from crs_assets.catalog.interactions import drawn_validation, interactions_from_labels
 from crs_assets.components.queries import read_examples, with_users
 from crs_assets.components.training_data import TrainingData
-from crs_assets.datasets.case_tables import cases_table
-from crs_assets.datasets.protocol import dialogues_table
 from crs_assets.datasets.redial_dialogues import dialogue_of
 from crs_assets.recommenders.trainable.recbole.atomic_files import build_atomic_files
-from crs_assets.study.baselines import family_of
 from crs_assets_tests.support import films
 
 SUBJECTS = ("sailors", "apples", "astronauts", "murder", "brides", "wizards")

@@ -1,72 +1,77 @@
 """What spans a study's CRAG models. It uses the cells that are up to date."""
 
-from typing import Any
+from typing import Annotated
 
 import polars as pl
 
-from crs_assets.defs.assets.cases import cases, cases_of, requests, scored_dialogues
-from crs_assets.defs.assets.data import catalog, catalog_of, detector_of, dialogues, interactions
+from crs_assets.defs.assets.arguments import Examples, Items
+from crs_assets.defs.assets.data import DETECTOR
 from crs_assets.defs.assets.evaluate import rankings, responses
-from crs_assets.defs.assets.partitionings import IF_CRAG, RUNS
-from crs_assets.engine.step import Need, Step, step
-from crs_assets.engine.task import Task
+from crs_assets.defs.assets.partitionings import only_if
+from crs_assets.engine.needs import Given, Need
+from crs_assets.engine.step import step
+from crs_assets.engine.task import Gathered, Parts
+from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.metrics.crag import step_rows, sweep_rows
 from crs_assets.metrics.linking import linking_table
+from crs_assets.requests.dataset import SCORED_DIALOGUES
 from crs_assets.storage.store import Part
 from crs_assets.storage.tables import crag as tables
+from crs_assets.study.crag import CragSpec
 from crs_assets.study.study import Study
 
 
-def _of_crag_cells(needed: Step) -> Need:
-    def pick(study: Study, part: Part) -> list[Part]:
-        return [cell for cell in RUNS.parts(study) if cell[0] in study.crag_models]
-
-    return Need(needed, pick, tolerates_gaps=True)
+def _is_crag(study: Study, cell: Part) -> bool:
+    return cell[0] in study.crag_models
 
 
-def _variants(study: Study, part: Part) -> Any:
-    return {key: (spec.variant, spec.size) for key, spec in study.crag_models.items()}
+def _variants(study: Study, part: Part) -> Need[dict[str, CragSpec]]:
+    specs = study.crag_models
+    return Given("crag", specs, {key: (spec.variant, spec.size) for key, spec in specs.items()})
 
 
-@step(
-    tables.CRAG_SWEEP,
-    partitioning=IF_CRAG,
-    needs=[catalog, cases, _of_crag_cells(rankings)],
-    settings=_variants,
-)
-def crag_sweep(task: Task) -> pl.DataFrame:
-    specs = task.study.crag_models
+IF_CRAG = only_if(lambda study: study.crag_models)
+Variants = Annotated[dict[str, CragSpec], _variants]
+Answers = Annotated[Parts, Gathered(responses, _is_crag)]
+
+
+@step(tables.CRAG_SWEEP, "report", IF_CRAG)
+def crag_sweep(
+    specs: Variants,
+    lists: Annotated[Parts, Gathered(rankings, _is_crag)],
+    examples: Examples,
+    items: Items,
+) -> pl.DataFrame:
     return tables.CRAG_SWEEP.frame(
         [
             {"model": model, "pool": pool, "variant": specs[model].variant, "k": specs[model].size}
             | row
-            for model, pool in task.finished(rankings)
-            for row in sweep_rows(
-                task.read(rankings, (model, pool)), cases_of(task), catalog_of(task)
-            )
+            for (model, pool), own in lists.items()
+            for row in sweep_rows(own, examples, items)
         ]
     )
 
 
-@step(tables.CRAG_STEPS, partitioning=IF_CRAG, needs=[_of_crag_cells(responses)])
-def crag_steps(task: Task) -> pl.DataFrame:
+@step(tables.CRAG_STEPS, "report", IF_CRAG)
+def crag_steps(answers: Answers) -> pl.DataFrame:
     return tables.CRAG_STEPS.frame(
         [
             {"model": model, "pool": pool, **row}
-            for model, pool in task.finished(responses)
-            for row in step_rows(task.read(responses, (model, pool)))
+            for (model, pool), own in answers.items()
+            for row in step_rows(own)
         ]
     )
 
 
-@step(
-    tables.LINKING,
-    partitioning=IF_CRAG,
-    needs=[catalog, dialogues, requests, interactions, cases, _of_crag_cells(responses)],
-    settings=_variants,
-)
-def linking(task: Task) -> pl.DataFrame:
-    specs, items = task.study.crag_models, catalog_of(task)
-    cells = {specs[c[0]].origin: c for c in task.finished(responses) if specs[c[0]].runs("link")}
-    answers = {name: task.read(responses, cell) for name, cell in cells.items()}
-    return linking_table(answers, cases_of(task), scored_dialogues(task), items, detector_of(task))
+@step(tables.LINKING, "report", IF_CRAG)
+def linking(
+    specs: Variants,
+    answers: Answers,
+    dialogues: Annotated[pl.DataFrame, SCORED_DIALOGUES],
+    detector: Annotated[MentionDetector, DETECTOR],
+    examples: Examples,
+    items: Items,
+) -> pl.DataFrame:
+    cells = {specs[cell[0]].origin: cell for cell in answers if specs[cell[0]].runs("link")}
+    linked = {name: answers[cell] for name, cell in cells.items()}
+    return linking_table(linked, examples, dialogues, items, detector)

@@ -1,137 +1,117 @@
-"""From source files to cases."""
+"""From source files to the catalogue, the dialogues and the training rows."""
 
-from typing import Any
+from typing import Annotated
 
 import polars as pl
 
-from crs_assets.catalog.graph import Graph, graph_table
-from crs_assets.catalog.interactions import popularity_of, without_test_users
-from crs_assets.catalog.items import Catalog
-from crs_assets.datasets.protocol import Dataset
-from crs_assets.datasets.registry import open_dataset
-from crs_assets.defs.assets.partitionings import BY_FILE, IF_TMDB
-from crs_assets.engine.step import Need, Settings, step
-from crs_assets.engine.task import Task
+from crs_assets.catalog.graph import graph_table
+from crs_assets.catalog.interactions import ids_of_tests, without_dialogues
+from crs_assets.components.assets import CATALOG, POPULARITY
+from crs_assets.components.dataset import DatasetSpec, TmdbSpec
+from crs_assets.defs.assets.arguments import InHome, Items, Locator, OwnInputs, Reporter
+from crs_assets.defs.assets.partitionings import BY_FILE, only_if
+from crs_assets.engine.needs import Derived, Given, Need, Observed, setting
+from crs_assets.engine.step import Pick, step
 from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.settings.fields import SourceFile, files_in
 from crs_assets.sources.library import Sources
 from crs_assets.sources.tmdb_client import open_tmdb
 from crs_assets.sources.tmdb_matching import fetched_metadata, match_catalog
+from crs_assets.storage.home import Home
 from crs_assets.storage.store import Part
 from crs_assets.storage.tables import inputs as tables
-from crs_assets.storage.tables.requests import KNOWLEDGE_GRAPH
+from crs_assets.storage.tables import requests as request_tables
 from crs_assets.study.study import Study
+
+DETECTOR = Derived(MentionDetector, CATALOG, POPULARITY)
 
 
 def _file(study: Study, part: Part) -> SourceFile:
     return next(file for file in files_in(study) if (file.name,) == part)
 
 
-@step(
-    tables.SOURCES,
-    partitioning=BY_FILE,
-    observe=lambda study, part, home: Sources(home).checksum(_file(study, part)),
-)
-def sources(task: Task) -> pl.DataFrame:
-    described = Sources(task.home).obtain(_file(task.study, task.part), task.progress)
-    return tables.SOURCES.frame([described])
+def _checksum(study: Study, home: Home, part: Part) -> str | None:
+    return Sources(home).checksum(_file(study, part))
 
 
-def files_named_by(settings: Settings) -> Need:
-    return Need(sources, lambda study, part: [(f.name,) for f in files_in(settings(study, part))])
+@step(tables.SOURCES, "data", BY_FILE)
+def sources(
+    file: Annotated[SourceFile, lambda study, part: Given("file", _file(study, part), fact=None)],
+    checksum: Annotated[str | None, lambda study, part: Observed("checksum", _checksum, (part,))],
+    home: InHome,
+    progress: Reporter,
+) -> pl.DataFrame:
+    return tables.SOURCES.frame([Sources(home).obtain(file, progress)])
 
 
-def _dataset_settings(table: str) -> Settings:
-    return lambda study, part: study.dataset.settings_for(table)
+def _dataset_for(table: str) -> Pick:
+    return lambda study, part: Given("dataset", study.dataset, study.dataset.settings_for(table))
 
 
-def _dataset(task: Task) -> Dataset:
-    return open_dataset(task.study.dataset, Sources(task.home).locate)
+@step(tables.CATALOG, "data")
+def catalog(
+    dataset: Annotated[DatasetSpec, _dataset_for("catalog")], locate: Locator
+) -> pl.DataFrame:
+    return dataset.read_catalog(locate)
 
 
-@step(
-    tables.CATALOG,
-    needs=[files_named_by(_dataset_settings("catalog"))],
-    settings=_dataset_settings("catalog"),
-)
-def catalog(task: Task) -> pl.DataFrame:
-    return _dataset(task).catalog()
-
-
-def catalog_of(task: Task) -> Catalog:
-    return task.remember("catalog", [catalog], lambda: Catalog(task.read(catalog)))
-
-
-@step(
-    tables.TMDB_MATCHES,
-    partitioning=IF_TMDB,
-    needs=[catalog],
-    settings=lambda study, part: study.dataset.tmdb and study.dataset.tmdb.what_is_fetched,
-    version="dd3746056fac3e85",
-)
-def tmdb_matches(task: Task) -> pl.DataFrame:
-    assert task.study.dataset.tmdb
-    with open_tmdb(task.study.dataset.tmdb, task.home) as tmdb:
-        return match_catalog(catalog_of(task), tmdb, task.progress)
-
-
-def _metadata_settings(study: Study, part: Part) -> Any:
+def _tmdb(study: Study, part: Part) -> Need[TmdbSpec] | None:
     tmdb = study.dataset.tmdb
-    return tmdb.what_is_fetched if tmdb else study.dataset.settings_for("metadata")
+    return Given("tmdb", tmdb, tmdb.what_is_fetched) if tmdb else None
 
 
-@step(
-    tables.METADATA,
-    needs=[catalog, tmdb_matches, files_named_by(_metadata_settings)],
-    settings=_metadata_settings,
-)
-def metadata(task: Task) -> pl.DataFrame:
-    if (spec := task.study.dataset.tmdb) is None:
-        return _dataset(task).metadata(catalog_of(task))
-    with open_tmdb(spec, task.home) as tmdb:
-        return fetched_metadata(catalog_of(task), task.read(tmdb_matches), tmdb, task.progress)
+@step(tables.TMDB_MATCHES, "data", only_if(lambda study: study.dataset.tmdb), version="1")
+def tmdb_matches(
+    spec: Annotated[TmdbSpec, _tmdb], items: Items, home: InHome, progress: Reporter
+) -> pl.DataFrame:
+    with open_tmdb(spec, home) as tmdb:
+        return match_catalog(items, tmdb, progress)
 
 
-@step(
-    tables.DIALOGUES,
-    needs=[catalog, files_named_by(_dataset_settings("dialogues"))],
-    settings=_dataset_settings("dialogues"),
-)
-def dialogues(task: Task) -> pl.DataFrame:
-    return _dataset(task).dialogues(catalog_of(task))
+@step(tables.METADATA, "data")
+def metadata(
+    dataset: Annotated[DatasetSpec, _dataset_for("metadata")],
+    spec: Annotated[TmdbSpec | None, _tmdb],
+    tmdb_matches: pl.DataFrame,
+    items: Items,
+    inputs: OwnInputs,
+) -> pl.DataFrame:
+    if spec is None:
+        return dataset.read_metadata(inputs.locate, items)
+    with open_tmdb(spec, inputs.home) as tmdb:
+        return fetched_metadata(items, tmdb_matches, tmdb, inputs.progress)
 
 
-@step(
-    tables.INTERACTIONS,
-    needs=[catalog, dialogues, files_named_by(_dataset_settings("interactions"))],
-    settings=lambda study, part: (
-        study.dataset.settings_for("interactions"),
-        study.fits_on_test_users,
-    ),
-)
-def interactions(task: Task) -> pl.DataFrame:
-    rows = _dataset(task).interactions(catalog_of(task), task.read(dialogues))
-    return rows if task.study.fits_on_test_users else without_test_users(rows, task.read(dialogues))
+@step(tables.DIALOGUES, "data")
+def dialogues(
+    dataset: Annotated[DatasetSpec, _dataset_for("dialogues")], items: Items, locate: Locator
+) -> pl.DataFrame:
+    return dataset.read_dialogues(locate, items)
 
 
-@step(
-    tables.VALIDATION,
-    needs=[catalog, dialogues, interactions, files_named_by(_dataset_settings("validation"))],
-    settings=_dataset_settings("validation"),
-)
-def validation(task: Task) -> pl.DataFrame:
-    return _dataset(task).validation(catalog_of(task), *map(task.read, (dialogues, interactions)))
+@step(tables.INTERACTIONS, "data")
+def interactions(
+    dataset: Annotated[DatasetSpec, _dataset_for("interactions")],
+    with_test_users: Annotated[bool, setting("fits_on_test_users")],
+    items: Items,
+    dialogues: pl.DataFrame,
+    locate: Locator,
+) -> pl.DataFrame:
+    rows = dataset.read_interactions(locate, items, dialogues)
+    return rows if with_test_users else without_dialogues(rows, ids_of_tests(dialogues))
 
 
-@step(KNOWLEDGE_GRAPH, needs=[catalog, metadata])
-def knowledge_graph(task: Task) -> pl.DataFrame:
-    return graph_table(catalog_of(task), task.read(metadata))
+@step(tables.VALIDATION, "data")
+def validation(
+    dataset: Annotated[DatasetSpec, _dataset_for("validation")],
+    items: Items,
+    dialogues: pl.DataFrame,
+    interactions: pl.DataFrame,
+    locate: Locator,
+) -> pl.DataFrame:
+    return dataset.read_validation(locate, items, dialogues, interactions)
 
 
-def knowledge_graph_of(task: Task) -> Graph:
-    return task.remember("graph", [knowledge_graph], lambda: Graph(task.read(knowledge_graph)))
-
-
-def detector_of(task: Task) -> MentionDetector:
-    items = catalog_of(task)
-    return MentionDetector(items, popularity_of(task.read(interactions), items))
+@step(request_tables.KNOWLEDGE_GRAPH, "data")
+def knowledge_graph(items: Items, metadata: pl.DataFrame) -> pl.DataFrame:
+    return graph_table(items, metadata)

@@ -1,77 +1,74 @@
 """Each model on each pool: answers, lists, scores and leaderboard rows."""
 
+from collections.abc import Callable
+from typing import Annotated, Any
+
 import polars as pl
 
-from crs_assets.defs.assets.answers import (
-    answers_of,
-    model_identity,
-    needs_of_answers,
-    pool_of_cell,
-    settings_of_answers,
-)
-from crs_assets.defs.assets.cases import cases, cases_of
-from crs_assets.defs.assets.data import catalog, catalog_of, interactions, metadata
+from crs_assets.components.assets import CATALOG, INTERACTIONS, METADATA
+from crs_assets.components.ranker import Answer, Cell, Ranker
+from crs_assets.defs.assets.arguments import Examples, Items, Queries
 from crs_assets.defs.assets.partitionings import RUNS
-from crs_assets.defs.assets.retrieval import pool_of
-from crs_assets.engine.step import step
-from crs_assets.engine.task import Incomplete, Task
+from crs_assets.engine.needs import Absent, Derived, Need, setting
+from crs_assets.engine.step import Incomplete, Pick, step
 from crs_assets.metrics.accuracy import score
 from crs_assets.metrics.exposure import Exposure
 from crs_assets.metrics.leaderboard import leaderboard_rows
+from crs_assets.recommenders.answers import answers_table, failure_of
+from crs_assets.recommenders.pools import Pool, candidates
 from crs_assets.recommenders.rankings import rankings_table
 from crs_assets.storage.store import Part
 from crs_assets.storage.tables import results as tables
-from crs_assets.study.cells import Cell
-from crs_assets.study.models import FusionSpec
+from crs_assets.study.cells import run_cell, why_absent
 from crs_assets.study.study import Study
 
-
-def run_cell(study: Study, part: Part) -> Cell:
-    return Cell(study, part[0], part[1])
-
-
-def _fused_cells(study: Study, part: Part) -> list[Part]:
-    if (
-        not isinstance(study.models[part[0]], FusionSpec)
-        or (cell := run_cell(study, part)).why_absent
-    ):
-        return []
-    return [(member.model_key, member.pool_key) for member, _ in cell.members]
+CellAt = Callable[[Study, Part], Cell]
+MaxFailed = Annotated[float, setting("max_failed")]
 
 
-@step(
-    tables.RESPONSES,
-    partitioning=RUNS,
-    needs=needs_of_answers(run_cell),
-    settings=settings_of_answers(run_cell),
-    observe=model_identity(run_cell),
-    own_parts=_fused_cells,
-    version="e78ee8009bec93cb",
-)
-def responses(task: Task) -> pl.DataFrame | Incomplete:
-    return answers_of(task, run_cell(task.study, task.part))
+def if_present(cell_at: CellAt, need_of: Callable[[Cell], Need[Any]] = lambda cell: cell) -> Pick:
+    """Picks a cell's ranker, or another of its needs. A cell that does not exist is skipped."""
+
+    def pick(study: Study, part: Part) -> Need[Any]:
+        cell = cell_at(study, part)
+        return Absent(reason) if (reason := why_absent(study, cell)) else need_of(cell)
+
+    return pick
 
 
-@step(tables.RANKINGS, partitioning=RUNS, needs=[responses, catalog, cases, pool_of_cell(run_cell)])
-def rankings(task: Task) -> pl.DataFrame:
-    return rankings_table(task.read(responses), pool_of(task))
+def checked(
+    table: pl.DataFrame, answers: list[Answer], max_failed: float
+) -> pl.DataFrame | Incomplete:
+    failure = failure_of(answers, max_failed)
+    return Incomplete(table, failure) if failure else table
 
 
-@step(tables.SCORES, partitioning=RUNS, needs=[rankings, catalog, cases])
-def scores(task: Task) -> pl.DataFrame:
-    return score(task.read(rankings), cases_of(task), catalog_of(task))
+@step(tables.RESPONSES, "evaluate", RUNS, version="1")
+def responses(
+    ranker: Annotated[Ranker, if_present(run_cell)], queries: Queries, max_failed: MaxFailed
+) -> pl.DataFrame | Incomplete:
+    answers = ranker.rank(queries)
+    return checked(answers_table(answers).drop("trial"), answers, max_failed)
 
 
-@step(
-    tables.LEADERBOARD,
-    partitioning=RUNS,
-    needs=[responses, rankings, scores, catalog, cases, interactions, metadata],
-)
-def leaderboard(task: Task) -> pl.DataFrame:
-    exposure = task.remember(
-        "exposure",
-        [catalog, interactions, metadata],
-        lambda: Exposure(catalog_of(task), task.read(interactions), task.read(metadata)),
-    )
-    answers, lists, per_case = map(task.read, (responses, rankings, scores))
-    return leaderboard_rows(answers, lists, per_case, exposure, cases_of(task))
+@step(tables.RANKINGS, "evaluate", RUNS)
+def rankings(
+    responses: pl.DataFrame, pool: Annotated[Pool, if_present(run_cell, candidates)]
+) -> pl.DataFrame:
+    return rankings_table(responses, pool)
+
+
+@step(tables.SCORES, "evaluate", RUNS)
+def scores(rankings: pl.DataFrame, examples: Examples, items: Items) -> pl.DataFrame:
+    return score(rankings, examples, items)
+
+
+@step(tables.LEADERBOARD, "evaluate", RUNS)
+def leaderboard(
+    responses: pl.DataFrame,
+    rankings: pl.DataFrame,
+    scores: pl.DataFrame,
+    exposure: Annotated[Exposure, Derived(Exposure, CATALOG, INTERACTIONS, METADATA)],
+    examples: Examples,
+) -> pl.DataFrame:
+    return leaderboard_rows(responses, rankings, scores, exposure, examples)

@@ -1,50 +1,33 @@
-"""All steps, each after those that it needs."""
+"""The steps of all modules in this folder, and the graph and the builder of a study."""
 
-from crs_assets.defs.assets import (
-    adapt,
-    audit,
-    cases,
-    content,
-    crag,
-    data,
-    evaluate,
-    pipelines,
-    report,
-    request_results,
-    retrieval,
-    stability,
-    summaries,
-    training,
-)
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import get_args
+
+from crs_assets.defs import assets
+from crs_assets.defs.assets.stamps_v1 import FromVersion1
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.graph import Graph
-from crs_assets.engine.step import Step
+from crs_assets.engine.step import Stage, Step
 from crs_assets.storage.home import Home
 from crs_assets.study.study import Study
 
-STEPS = tuple(
-    dict.fromkeys(
-        value
-        for stage in (
-            data,
-            cases,
-            training,
-            content,
-            retrieval,
-            adapt,
-            pipelines,
-            evaluate,
-            stability,
-            summaries,
-            audit,
-            crag,
-            request_results,
-            report,
-        )
-        for value in vars(stage).values()
-        if isinstance(value, Step)
+
+def _all_steps() -> list[Step]:
+    names = (f"{assets.__name__}.{module.name}" for module in iter_modules(assets.__path__))
+    found = (value for name in names for value in list(vars(import_module(name)).values()))
+    steps = dict.fromkeys(value for value in found if isinstance(value, Step))
+    return sorted(
+        steps,
+        key=lambda step: (
+            get_args(Stage).index(step.stage),
+            step.build.__module__,
+            step.build.__code__.co_firstlineno,
+        ),
     )
-)
+
+
+STEPS = _all_steps()
 
 
 def graph_of(study: Study) -> Graph:
@@ -52,7 +35,7 @@ def graph_of(study: Study) -> Graph:
 
 
 def builder_of(study: Study, home: Home) -> Builder:
-    return Builder(graph_of(study), home)
+    return Builder(graph_of(study), home, FromVersion1())
 
 
 def steps_of(study: Study) -> list[Step]:

@@ -1,135 +1,86 @@
 """From a study's fitted parts to folders that can hold a conversation by themselves."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
-import numpy as np
 import polars as pl
 
-from crs_assets.catalog.interactions import popularity_of
-from crs_assets.components.checkpoint import Checkpoint
-from crs_assets.defs.assets.adapt import adapters
-from crs_assets.defs.assets.content import (
-    embeddings,
-    hybrid_inputs,
-    hybrid_weights,
-    overview_embeddings,
-)
-from crs_assets.defs.assets.data import (
-    catalog,
-    catalog_of,
-    dialogues,
-    interactions,
-    metadata,
-    validation,
-)
+from crs_assets.components.assets import CATALOG, METADATA, POPULARITY
 from crs_assets.defs.assets.partitionings import BY_PIPELINE
-from crs_assets.defs.assets.training import atomic_files, baselines
-from crs_assets.engine.step import Need, Step, step
-from crs_assets.engine.task import Task
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import (
+    SOURCES,
+    Need,
+    Ref,
+    Requirements,
+)
+from crs_assets.engine.step import step
 from crs_assets.pipelines import folder
-from crs_assets.settings.fields import as_written, plugins_in
-from crs_assets.storage.formats import Arrays, Encoded, Folder
-from crs_assets.storage.store import WHOLE, Part
-from crs_assets.study.baselines import HYBRID, family_of
-from crs_assets.study.pipeline_parts import pool_of_pipeline, used_by
+from crs_assets.settings.fields import as_written, files_in, plugins_in
+from crs_assets.storage.formats import Encoded, Folder
+from crs_assets.study.pipeline_parts import cells_of, pools_of, with_pool
 from crs_assets.study.study import Study
 
-Files = Iterator[tuple[str, bytes]]
 
+@dataclass(frozen=True)
+class _Contents(Need[Encoded]):
+    """The files of one pipeline: whatever its components declare that they need in a chat."""
 
-def _used(study: Study, part: Part) -> Study:
-    return used_by(study, study.pipelines[part[0]])
+    key: str
 
+    def declare(self, requirements: Requirements) -> None:
+        settings, entries, in_chat = self._plan(requirements.setup)
+        requirements.add_setting("pipeline", [settings, *plugins_in(entries), *files_in(entries)])
+        requirements.add(*in_chat.refs, POPULARITY)
 
-def _need(needed: Step, keys: Callable[[Study], Iterable[str | None]]) -> Need:
-    return Need(needed, lambda study, part: [(k,) for k in keys(_used(study, part)) if k])
+    def build(self, inputs: Inputs) -> Encoded:
+        settings, entries, in_chat = self._plan(inputs.setup)
+        values = {ref: inputs.get(ref) for ref in in_chat.refs if ref.asset != SOURCES}
+        counts = map(inputs.get(POPULARITY).__getitem__, values[METADATA]["item_id"])
+        values[METADATA] = values[METADATA].with_columns(popularity=pl.Series(list(counts)))
+        files = {
+            name: data for item in values.items() for name, data in folder.encoded(*item).items()
+        }
+        files |= {
+            f"/{folder.source_file(f)}": inputs.locate(f).read_bytes() for f in files_in(entries)
+        }
+        for plugin in (plugin for plugin in plugins_in(entries) if not plugin.is_installed):
+            for path in plugin.files:
+                files[f"/{path.relative_to(plugin.source.parent).as_posix()}"] = path.read_bytes()
+        return folder.with_settings(files, settings)
 
-
-def _if_hybrid(used: Study) -> Part:
-    return WHOLE if HYBRID in used.scorer_names else ()
-
-
-def _settings(study: Study, part: Part) -> dict[str, Any]:
-    used, spec = _used(study, part), study.pipelines[part[0]]
-    pool = {"pool": pool_of_pipeline(study, spec)} if spec.recommender in study.models else {}
-    models = as_written(used.models)
-    for key in filter(used.adapter_of, models):
-        models[key]["adapter"] = f"./adapters/{used.adapter_of(key)}"
-    return {
-        **{"study": study.name, "notice": study.dataset.notice, "budget": study.budget},
-        "is_by_turn": study.is_by_turn,
-        "pipeline": as_written(spec) | pool,
-        "models": models,
-        "pools": as_written(used.pools),
-        "hybrid_encoder": study.baselines.hybrid.encoder.location if _if_hybrid(used) else None,
-    }
+    def _plan(self, study: Study) -> tuple[dict[str, Any], dict[str, Any], Requirements]:
+        """Its `pipeline.yaml`, the study's entries that go into that, and what they need."""
+        spec = with_pool(study, study.pipelines[self.key])
+        cells, pools = (
+            cells_of(study, spec),
+            {key: study.pools[key] for key in pools_of(study, spec)},
+        )
+        used = {spec.linker, spec.generator, *(cell.model_key for cell in cells)}
+        models = {key: model for key, model in study.models.items() if key in used}
+        adapters = {key: own for key, model in models.items() if (own := study.own_adapter(model))}
+        needs = [*cells, *pools.values(), *(Ref[Any]("adapters", (a,)) for a in adapters.values())]
+        fitted = {"tune": None, "checkpoint": None}
+        baselines = {
+            each.kind: each.model_copy(update=fitted) for each in study.trainables_of(*needs)
+        }
+        entries = {"models": models, "pools": pools, "baselines": baselines}
+        settings = {
+            **{"study": study.name, "notice": study.dataset.notice, "budget": study.budget},
+            **{"protocol": study.protocol, "pipeline": as_written(spec)},
+            **as_written(entries, lambda file: f"./{folder.source_file(file)}"),
+        }
+        for key, adapter in adapters.items():
+            settings["models"][key]["adapter"] = f"./adapters/{adapter}"
+        return settings, entries, Requirements(study, in_chat=True).add(CATALOG, METADATA, *needs)
 
 
 @step(
     Folder((folder.SETTINGS, folder.CARD), "models"),
-    partitioning=BY_PIPELINE,
-    needs=[
-        *(catalog, metadata, interactions),
-        *(_need(each, _if_hybrid) for each in (dialogues, validation, hybrid_weights)),
-        _need(embeddings, lambda used: used.encoders),
-        _need(overview_embeddings, lambda used: used.reading_encoders),
-        _need(baselines, lambda used: used.baseline_names),
-        _need(atomic_files, lambda used: map(family_of, used.baseline_names)),
-        _need(adapters, lambda used: used.adapters_in_use),
-    ],
-    settings=lambda study, part: (_settings(study, part), list(plugins_in(_used(study, part)))),
+    "pipelines",
+    BY_PIPELINE,
     outlives_its_entry=True,
 )
-def pipelines(task: Task) -> Encoded:
+def pipelines(files: Annotated[Encoded, lambda study, part: _Contents(part[0])]) -> Encoded:
     """Each pipeline as a folder that `load_pipeline` opens, with no study and no Dagster."""
-    used = _used(task.study, task.part)
-    kinds = _tables, _vectors, _baselines, _hybrid, _adapters_and_classes
-    files = {name: content for kind in kinds for name, content in kind(task, used)}
-    return folder.with_settings(files, _settings(task.study, task.part))
-
-
-def _tables(task: Task, used: Study) -> Files:
-    counts = popularity_of(task.read(interactions), items := catalog_of(task))
-    popularity = pl.Series("popularity", [counts[item] for item in items.ids])
-    yield folder.CATALOG, folder.parquet(task.read(catalog))
-    yield folder.METADATA, folder.parquet(task.read(metadata).with_columns(popularity))
-
-
-def _vectors(task: Task, used: Study) -> Files:
-    for key, pool in used.pools.items():
-        if pool.retriever == "semantic":
-            yield folder.vectors_file(key), _npz(task.read(embeddings, (pool.encoder.name,)))
-        elif pool.retriever == "dense":
-            arrays = task.read(overview_embeddings, (pool.reading_encoder.name,))
-            yield folder.vectors_file(key), _npz(arrays)
-
-
-def _baselines(task: Task, used: Study) -> Files:
-    for name in used.baseline_names:
-        yield folder.baseline_file(name), _npz(stored := task.read(baselines, (name,)))
-        if (family := family_of(name)) and not Checkpoint.from_stored(stored).is_linear:
-            for suffix, content in task.read(atomic_files, (family,)).items():
-                yield folder.baseline_file(name, suffix), content
-
-
-def _hybrid(task: Task, used: Study) -> Files:
-    if _if_hybrid(used):
-        _, rows, vectors, words = hybrid_inputs(task)
-        yield folder.HYBRID_ROWS, folder.parquet(rows)
-        yield folder.HYBRID_WEIGHTS, folder.parquet(task.read(hybrid_weights))
-        yield folder.HYBRID_ARRAYS, _npz({"vectors": vectors, "common_words": np.array(words, str)})
-
-
-def _adapters_and_classes(task: Task, used: Study) -> Files:
-    for key in used.adapters_in_use:
-        for name, content in task.read(adapters, (key,)).items():
-            yield f"/adapters/{key}{name}", content
-    for plugin in plugins_in(used):
-        yield folder.INTERACTIONS, folder.parquet(task.read(interactions))
-        for path in plugin.files if not plugin.is_installed else ():
-            yield f"/{path.relative_to(plugin.source.parent).as_posix()}", path.read_bytes()
-
-
-def _npz(arrays: dict[str, Any]) -> bytes:
-    return Arrays().encode(arrays)[".npz"]
+    return files

@@ -1,5 +1,7 @@
 """The tables and figures for a paper."""
 
+from typing import Annotated
+
 from crs_assets.defs.assets.adapt import training_loss
 from crs_assets.defs.assets.audit import audit, clean_leaderboard, misses
 from crs_assets.defs.assets.crag import crag_steps, crag_sweep, linking
@@ -8,14 +10,15 @@ from crs_assets.defs.assets.request_results import request_breakdown, request_su
 from crs_assets.defs.assets.retrieval import pool_quality, retriever_recall
 from crs_assets.defs.assets.stability import stability
 from crs_assets.defs.assets.summaries import (
+    OUTLINE,
     cells,
     consensus,
-    outline_of,
     position_bias,
     significance,
 )
-from crs_assets.engine.step import Need, Partitioning, step, whatever_has_run
-from crs_assets.engine.task import Task
+from crs_assets.engine.needs import Derived, Given
+from crs_assets.engine.step import Partitioning, step
+from crs_assets.engine.task import rows_of
 from crs_assets.reporting import charts, paper_tables
 from crs_assets.reporting.rendering import render_chart
 from crs_assets.reporting.results import Results
@@ -25,34 +28,31 @@ from crs_assets.storage.formats import Documents, Encoded
 _SUMMARIES = (cells, significance, consensus, position_bias, audit, clean_leaderboard, misses)
 _MEASURED = (leaderboard, stability, pool_quality, retriever_recall, training_loss)
 _OF_SOME_STUDIES = (crag_sweep, crag_steps, linking, request_summary, request_breakdown)
-GATHERED = (*_SUMMARIES, *_MEASURED, *_OF_SOME_STUDIES)
-_RESULTS = [*map(Need, _SUMMARIES + _OF_SOME_STUDIES), *whatever_has_run(*_MEASURED)]
-
-
-def results_of(task: Task) -> Results:
-    return task.remember(
-        "results", list(GATHERED), lambda: Results(task.study, *map(task.gather, GATHERED))
-    )
+RESULTS = Derived(
+    Results,
+    OUTLINE,
+    *(rows_of(step, is_required=True) for step in _SUMMARIES),
+    *map(rows_of, _MEASURED),
+    *(rows_of(step, is_required=True) for step in _OF_SOME_STUDIES),
+)
+Name = Annotated[str, lambda study, part: Given("name", part[0])]
 
 
 @step(
     Documents((".csv", ".md", ".tex")),
-    partitioning=Partitioning({"table": lambda study: list(paper_tables.TABLES)}),
-    needs=_RESULTS,
-    settings=outline_of,
+    "report",
+    Partitioning({"table": lambda study: list(paper_tables.TABLES)}),
 )
-def tables(task: Task) -> Encoded:
+def tables(name: Name, results: Annotated[Results, RESULTS]) -> Encoded:
     """The tables of the four research questions and more, as CSV, Markdown and LaTeX."""
-    results = results_of(task)
-    return typeset(task.part[0], paper_tables.TABLES[task.part[0]](results), results.notes)
+    return typeset(name, paper_tables.TABLES[name](results), results.notes)
 
 
 @step(
     Documents((".html", ".png", ".pdf")),
-    partitioning=Partitioning({"figure": lambda study: list(charts.CHARTS)}),
-    needs=_RESULTS,
-    settings=outline_of,
+    "report",
+    Partitioning({"figure": lambda study: list(charts.CHARTS)}),
 )
-def figures(task: Task) -> Encoded:
+def figures(name: Name, results: Annotated[Results, RESULTS]) -> Encoded:
     """Figures of the research questions and more, as HTML, PNG and PDF."""
-    return render_chart(charts.draw(task.part[0], results_of(task)))
+    return render_chart(charts.draw(name, results))

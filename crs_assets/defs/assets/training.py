@@ -1,116 +1,111 @@
-"""From the training split to fitted baselines."""
+"""From the training split to fitted recommenders."""
 
-from typing import Any
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Annotated, Any
 
 import polars as pl
 
+from crs_assets.components.assets import CATALOG, INTERACTIONS, KNOWLEDGE_GRAPH, PROTOCOL
 from crs_assets.components.checkpoint import Checkpoint
-from crs_assets.components.training_data import TrainingData
-from crs_assets.defs.assets.data import (
-    catalog,
-    catalog_of,
-    dialogues,
-    files_named_by,
-    interactions,
-    validation,
-)
-from crs_assets.defs.assets.partitionings import BY_BASELINE, BY_FAMILY, BY_TUNED
-from crs_assets.engine.step import Need, Step, step
-from crs_assets.engine.task import Task
-from crs_assets.metrics.validation import judge_on
-from crs_assets.recommenders.trainable.fitting import described, fit_baseline, restore_baseline
+from crs_assets.components.trainable import Trainable
+from crs_assets.components.training_data import TrainingData, TrainingText
+from crs_assets.defs.assets.arguments import Locator, OwnInputs
+from crs_assets.defs.assets.partitionings import BY_BASELINE, BY_TUNED, as_needed, only_if
+from crs_assets.engine.machine import Machine
+from crs_assets.engine.needs import Derived, Given, Need, Ref
+from crs_assets.engine.step import step
+from crs_assets.metrics.validation import validation_ndcg
 from crs_assets.recommenders.trainable.recbole.atomic_files import (
     SUFFIXES,
     build_atomic_files,
     read_atomic_files,
 )
 from crs_assets.recommenders.trainable.tuning import Search, best_choice
-from crs_assets.sources.library import Sources
+from crs_assets.settings.fields import SourceFile
 from crs_assets.storage.formats import Arrays, Documents, Encoded, NamedArrays
-from crs_assets.storage.store import WHOLE, Part
+from crs_assets.storage.store import Part
 from crs_assets.storage.tables import training as tables
-from crs_assets.study.baselines import FitSpec, family_of
 from crs_assets.study.study import Study
 
+_DATA = partial(TrainingData, validation_ndcg)
+_ROWS: tuple[Need[Any], ...] = CATALOG, INTERACTIONS, Ref("validation")
+_TEXT = Derived(TrainingText.of, Ref("dialogues"), CATALOG, PROTOCOL)
+ROWS_ALONE = Derived(_DATA, *_ROWS)
+WITH_TEXT = Derived(_DATA, *_ROWS, _TEXT)
+WITH_TEXT_AND_GRAPH = Derived(_DATA, *_ROWS, _TEXT, KNOWLEDGE_GRAPH)
 
-def _given_files(study: Study, part: Part) -> Any:
-    return study.atomic_files(part[0])
+
+def _given_files(study: Study, part: Part) -> Need[tuple[SourceFile, ...]]:
+    return Given("split", study.atomic_files(part[0]))
 
 
-@step(
-    Documents(SUFFIXES, "files"),
-    partitioning=BY_FAMILY,
-    needs=[
-        *(catalog, interactions, validation, files_named_by(_given_files)),
-        Need(dialogues, lambda study, part: [] if _given_files(study, part) else [WHOLE]),
-    ],
-    settings=lambda study, part: (_given_files(study, part), study.dataset.has_order),
-    version="6a8cb6aca9067662",
-)
-def atomic_files(task: Task) -> Encoded:
+def _dialogues_to_build_from(study: Study, part: Part) -> Need[pl.DataFrame] | None:
+    return None if study.atomic_files(part[0]) else Ref("dialogues")
+
+
+@step(Documents(SUFFIXES, "files"), "training", as_needed("family", "atomic_files"), version="1")
+def atomic_files(
+    family: Annotated[str, lambda study, part: Given("family", part[0])],
+    has_order: Annotated[bool, lambda study, part: Given("order", study.dataset.has_order)],
+    given: Annotated[tuple[SourceFile, ...], _given_files],
+    dialogues: Annotated[pl.DataFrame, _dialogues_to_build_from],
+    data: Annotated[TrainingData, ROWS_ALONE],
+    locate: Locator,
+) -> Encoded:
     """The split as RecBole reads it, for general and for sequential models."""
-    (family,) = task.part
-    data = TrainingData(catalog_of(task), task.read(interactions), task.read(validation))
-    if given := _given_files(task.study, task.part):
-        return read_atomic_files(family, list(map(Sources(task.home).locate, given)), data)
-    return build_atomic_files(family, data, task.read(dialogues), task.study.dataset.has_order)
+    if given:
+        return read_atomic_files(family, list(map(locate, given)), data)
+    return build_atomic_files(family, data, dialogues, has_order)
 
 
-def _files_of_baseline(study: Study, part: Part) -> list[Part]:
-    return [(family,)] if (family := family_of(part[0])) else []
+def _data(study: Study, part: Part) -> Need[TrainingData]:
+    return WITH_TEXT_AND_GRAPH if study.trainable(part[0]).reads_text else ROWS_ALONE
 
 
-TRAINING_DATA: list[Step | Need] = [
-    *(catalog, interactions, validation),
-    Need(atomic_files, _files_of_baseline),
-]
+def _trials(study: Study, part: Part) -> Need[pl.DataFrame] | None:
+    return Ref("tuning_trials", part) if study.trainable(part[0]).tune else None
 
 
-def training_data_of(task: Task) -> TrainingData:
-    files = task.read(atomic_files) if task.stamps(atomic_files) else {}
-    return TrainingData(catalog_of(task), task.read(interactions), task.read(validation), files)
+def _turn_of(model: Trainable, machine: Machine) -> AbstractContextManager[None]:
+    return machine.reserved() if model.uses_gpu else nullcontext()
 
 
-def _spec(study: Study, part: Part) -> FitSpec:
-    return study.baselines.of(part[0])
+Model = Annotated[Trainable, lambda study, part: study.trainable(part[0])]
+Data = Annotated[TrainingData, _data]
 
 
-@step(
-    tables.TUNING_TRIALS,
-    partitioning=BY_TUNED,
-    needs=TRAINING_DATA,
-    settings=_spec,
-    version="34dd77b43108f6a5",
-)
-def tuning_trials(task: Task) -> pl.DataFrame:
-    data, spec = training_data_of(task), _spec(task.study, task.part)
-    search = Search(task.part[0], spec, data, judge_on(data), task.progress)
-    return search.run(task.home.journals / "tuning")
+@step(tables.TUNING_TRIALS, "training", BY_TUNED, version="1", is_trained=True)
+def tuning_trials(model: Model, data: Data, inputs: OwnInputs) -> pl.DataFrame:
+    with _turn_of(model, inputs.machine):
+        return Search(model, data, inputs).run(inputs.home.journals / "tuning")
 
 
 @step(
     Arrays(are_weights=True),
-    partitioning=BY_BASELINE,
-    needs=[
-        *TRAINING_DATA,
-        files_named_by(_spec),
-        Need(tuning_trials, lambda study, part: [part] if _spec(study, part).tune else []),
-    ],
-    settings=_spec,
+    "training",
+    BY_BASELINE,
+    version="1",
+    is_trained=True,
     outlives_its_entry=True,
-    version="176fdc4a2b48b283",
 )
-def baselines(task: Task) -> NamedArrays:
-    """The checkpoint of each baseline: its weights, its configuration and its id mapping."""
-    (name,), data, spec = task.part, training_data_of(task), _spec(task.study, task.part)
-    if spec.checkpoint:
-        return restore_baseline(name, spec, data, Sources(task.home).locate(spec.checkpoint)).stored
-    if spec.tune:
-        spec = spec.with_choice(best_choice(task.read(tuning_trials)))
-    return fit_baseline(name, spec, data, judge_on(data), task.progress).stored
+def baselines(
+    model: Model, data: Data, trials: Annotated[pl.DataFrame | None, _trials], inputs: OwnInputs
+) -> NamedArrays:
+    """The checkpoint of each trainable recommender: its weights, settings and id mapping."""
+    if model.checkpoint:
+        return model.restore(inputs.locate(model.checkpoint), data, inputs).stored
+    model = model if trials is None else model.with_choice(best_choice(trials))
+    with _turn_of(model, inputs.machine):
+        return model.train(data, inputs).stored
 
 
-@step(tables.BASELINE_FITS, partitioning=BY_BASELINE, needs=[baselines])
-def baseline_fits(task: Task) -> pl.DataFrame:
-    card = Checkpoint.from_stored(task.read(baselines)).card
-    return tables.BASELINE_FITS.frame([described(card)])
+@step(tables.BASELINE_FITS, "training", BY_BASELINE)
+def baseline_fits(baselines: NamedArrays) -> pl.DataFrame:
+    return tables.BASELINE_FITS.frame([Checkpoint.from_stored(baselines).card.row])
+
+
+@step(tables.HYBRID_WEIGHTS, "retrieval", only_if(lambda study: "hybrid" in study.baseline_names))
+def hybrid_weights(hybrid: Annotated[NamedArrays, Ref("baselines", ("hybrid",))]) -> pl.DataFrame:
+    columns = tables.HYBRID_WEIGHTS.columns
+    return tables.HYBRID_WEIGHTS.from_columns({name: hybrid[name].tolist() for name in columns})

@@ -4,15 +4,14 @@ from collections.abc import Iterable
 
 import dagster as dg
 
+from crs_assets.components.ranker import Cell, RankerSpec
 from crs_assets.defs.assets.cases import requests, reworder_of
-from crs_assets.defs.assets.evaluate import run_cell
 from crs_assets.defs.assets.graph import STEPS
-from crs_assets.defs.assets.partitionings import BY_ADAPTER
-from crs_assets.defs.assets.stability import repeat_cell
+from crs_assets.defs.assets.partitionings import BY_ADAPTER, BY_BASELINE
 from crs_assets.defs.keys import requested_parts
 from crs_assets.engine.step import Partitioning
 from crs_assets.storage.store import Part
-from crs_assets.study.cells import Cell
+from crs_assets.study.cells import repeat_cell, run_cell, why_absent
 from crs_assets.study.cluster import QUEUES
 from crs_assets.study.study import Study
 
@@ -21,9 +20,10 @@ CPU, GATEWAY, GPU = QUEUES
 
 def queue_of(study: Study, partitioning: Partitioning, part: Part) -> str:
     if not partitioning.has_cells:
-        return GPU if partitioning is BY_ADAPTER else CPU
+        uses_gpu = partitioning is BY_BASELINE and study.trainable(part[0]).uses_gpu
+        return GPU if uses_gpu or partitioning is BY_ADAPTER else CPU
     cell_at = repeat_cell if "temperature" in partitioning.dimensions else run_cell
-    return _of_cell(cell_at(study, part))
+    return _of_cell(study, cell_at(study, part))
 
 
 def queue_of_run(study: Study, run: dg.DagsterRun) -> str:
@@ -35,15 +35,18 @@ def queue_of_run(study: Study, run: dg.DagsterRun) -> str:
         for part in requested_parts(study, partitioning, run.tags)
     ]
     if not queues and requests in steps and (reworder := reworder_of(study)):
-        return _of_cell(reworder)
+        return _of_model(reworder)
     return _most_demanding(queues)
 
 
-def _of_cell(cell: Cell) -> str:
-    """A fusion asks its members for the answers that are missing."""
-    if cell.is_live:
-        return GPU if cell.model.is_local else GATEWAY
-    return CPU if cell.why_absent else _most_demanding(_of_cell(m) for m, _ in cell.members)
+def _of_cell(study: Study, cell: Cell) -> str:
+    """A fusion's queue is that of its members, whose missing answers it makes."""
+    cells = [] if why_absent(study, cell) else [cell, *study.member_cells(cell)]
+    return _most_demanding(_of_model(each.model) for each in cells)
+
+
+def _of_model(model: RankerSpec) -> str:
+    return GPU if model.is_local else GATEWAY if model.calls_a_model else CPU
 
 
 def _most_demanding(queues: Iterable[str]) -> str:

@@ -1,13 +1,23 @@
 """Any provider that LiteLLM knows, or an OpenAI-style gateway."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from crs_assets.engine.machine import Machine
 from crs_assets.errors import InputError
+from crs_assets.llm.backend import Backend
 from crs_assets.llm.hosted.library import listed_cost, listing, litellm
 from crs_assets.llm.hosted.routes import Route, litellm_route
 from crs_assets.llm.hosted.served import ServedBackend
-from crs_assets.study.live_models import LitellmSpec
+from crs_assets.llm.hosted.settings import ServedModel
+
+
+class LitellmSpec(ServedModel):
+    model: Annotated[str, Field(min_length=1)]
+
+    def open(self, machine: Machine) -> Backend:
+        return LitellmBackend(self, machine)
 
 
 class LitellmBackend(ServedBackend):

@@ -3,11 +3,13 @@
 import os
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crs_assets.errors import InputError
 from crs_assets.settings.fields import server_address
-from crs_assets.study.live_models import LitellmSpec
+
+if TYPE_CHECKING:
+    from crs_assets.llm.hosted.litellm_backend import LitellmSpec
 
 _GATEWAY, _GATEWAY_KEY = "LITELLM_ENDPOINT", "LITELLM_API_KEY"
 _OPENAI_STYLE = ("openai/", "litellm_proxy/")
@@ -48,7 +50,7 @@ def redacted(text: str, key: str | None = None) -> str:
     return text
 
 
-def litellm_route(spec: LitellmSpec) -> Route:
+def litellm_route(spec: "LitellmSpec") -> Route:
     """A bare or openai/ name goes to `api_base` or the gateway; any other, to its provider."""
     gateway = _gateway()
     address = spec.api_base or gateway

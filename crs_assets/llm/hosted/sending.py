@@ -21,9 +21,9 @@ from crs_assets.llm.choices import response_format, split_choices
 from crs_assets.llm.hosted.faults import Fault, Kind, fault_of
 from crs_assets.llm.hosted.library import estimate_tokens, litellm
 from crs_assets.llm.hosted.routes import Route
+from crs_assets.llm.hosted.settings import ServedModel
 from crs_assets.llm.prompts import Messages
 from crs_assets.rate_limits import Limits
-from crs_assets.study.live_models import ServedBase
 
 _BACKOFF = wait_exponential(0.5, max=30) + wait_random(0, 0.5)
 _LONGEST_RETRY_AFTER = 300
@@ -39,7 +39,7 @@ class Stopped(Exception):
 @dataclass
 class Sender:
     route: Route
-    spec: ServedBase
+    spec: ServedModel
     order: Order
     limits: Limits
     cost: Callable[[int, int], float | None]

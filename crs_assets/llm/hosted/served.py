@@ -8,14 +8,14 @@ from crs_assets.errors import InputError
 from crs_assets.llm.backend import Order
 from crs_assets.llm.hosted.library import estimate_tokens
 from crs_assets.llm.hosted.routes import Route, key_in
+from crs_assets.llm.hosted.settings import ServedModel
 from crs_assets.llm.prompts import Messages
 from crs_assets.rate_limits import Limits
 from crs_assets.storage.files import hash_of
-from crs_assets.study.live_models import ServedBase
 
 
 class ServedBackend(ABC):
-    def __init__(self, spec: ServedBase, machine: Machine) -> None:
+    def __init__(self, spec: ServedModel, machine: Machine) -> None:
         self._served, self.machine = spec, machine
 
     @property

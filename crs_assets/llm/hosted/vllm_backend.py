@@ -1,16 +1,71 @@
 """A vLLM server: one that is running already, or one that is started for the run."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from crs_assets.engine.machine import Machine
 from crs_assets.errors import InputError
+from crs_assets.llm.backend import Backend
 from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.hosted import vllm_server
 from crs_assets.llm.hosted.routes import Route, with_version
 from crs_assets.llm.hosted.served import ServedBackend
-from crs_assets.settings.fields import plain
+from crs_assets.llm.hosted.settings import ServedModel
+from crs_assets.llm.language_model import Dtype
+from crs_assets.settings.fields import Count, Index, Positive, Pretrained, Weights, plain
 from crs_assets.storage.files import hash_of
-from crs_assets.study.live_models import VllmSpec
+
+
+class VllmSpec(ServedModel):
+    operational: ClassVar[set[str]] = ServedModel.operational | {
+        *("tensor_parallel", "prefix_caching", "gpu_memory", "startup_timeout")
+    }
+
+    model: Pretrained
+    seed: Index = 42
+    concurrency: Annotated[Count, Field(le=256)] = 64
+    timeout: Positive = 600.0
+    revision: str | None = None
+    adapter: Pretrained | None = None
+    quantization: str | None = None
+    dtype: Dtype | None = None
+    tensor_parallel: Count = 1
+    prefix_caching: bool = True
+    gpu_memory: Annotated[Positive, Field(le=1)] | None = None
+    startup_timeout: Positive = 3600.0
+
+    @field_validator("model", mode="wrap")
+    @classmethod
+    def _a_running_servers_name_is_no_path(
+        cls, name: Any, validate: Callable[[Any], Weights], info: ValidationInfo
+    ) -> Weights:
+        is_served = info.data.get("api_base") and isinstance(name, str)
+        return Weights(str(name)) if is_served else validate(name)
+
+    @model_validator(mode="after")
+    def _a_running_server_takes_no_flags(self) -> Self:
+        if "seed" in self.options:
+            raise ValueError("as an option, `seed` would make all trials alike. Move it up a level")
+        flags = set(VllmSpec.model_fields) - {*ServedModel.model_fields, "model", "seed"}
+        if self.api_base and (given := sorted(flags & self.model_fields_set)):
+            raise ValueError(
+                f"`{given[0]}` is for a server that is started for you. With `api_base`, remove "
+                "it, and let `model` be a name that the server has, such as an adapter's"
+            )
+        return self
+
+    @property
+    def is_local(self) -> bool:
+        return self.api_base is None
+
+    @property
+    def adapter_weights(self) -> Weights | None:
+        return self.adapter
+
+    def open(self, machine: Machine) -> Backend:
+        return VllmBackend(self, machine)
 
 
 class VllmBackend(ServedBackend):

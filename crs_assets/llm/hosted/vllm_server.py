@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from crs_assets.catalog.hub import loading
 from crs_assets.errors import CrsError, InputError
@@ -18,14 +19,16 @@ from crs_assets.llm.hosted.routes import redacted
 from crs_assets.readers.files import json_file, record_at
 from crs_assets.settings.fields import Weights
 from crs_assets.storage.home import Home
-from crs_assets.study.live_models import VllmSpec
+
+if TYPE_CHECKING:
+    from crs_assets.llm.hosted.vllm_backend import VllmSpec
 
 BASE_NAME, ADAPTER_NAME = "base", "adapter"
 _LORA_RANKS = (1, 8, 16, 32, 64, 128, 256, 320, 512)  # All that --max-lora-rank accepts.
 _LOG_LINES_SHOWN = 5
 
 
-def check_machine(spec: VllmSpec) -> None:
+def check_machine(spec: "VllmSpec") -> None:
     lacking = [] if _executable() else ["vLLM is not installed (install the extra: '.[vllm]')"]
     if (found := _count_gpus()) < spec.tensor_parallel:
         lacking.append(f"there are too few NVIDIA GPUs ({found} of {spec.tensor_parallel})")
@@ -36,7 +39,7 @@ def check_machine(spec: VllmSpec) -> None:
         )
 
 
-def arguments(spec: VllmSpec) -> list[str]:
+def arguments(spec: "VllmSpec") -> list[str]:
     values = {
         "--served-model-name": BASE_NAME,
         # Otherwise the model's own top-k, top-p and repetition penalty would apply unseen.
@@ -57,7 +60,7 @@ def arguments(spec: VllmSpec) -> list[str]:
 
 
 @contextmanager
-def running(spec: VllmSpec, home: Home) -> Iterator[str]:
+def running(spec: "VllmSpec", home: Home) -> Iterator[str]:
     """Yields the server's address once it is ready."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]

@@ -8,21 +8,21 @@ from functools import partial
 from operator import itemgetter
 from random import Random
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from crs_assets.catalog.hub import loading
 from crs_assets.engine.machine import Machine
 from crs_assets.errors import InputError
 from crs_assets.hardware import configure_libraries, free_gpu_memory
-from crs_assets.llm.backend import Order, Reply, Request, Sampling, Watch, too_long
+from crs_assets.llm.backend import Backend, Order, Reply, Request, Sampling, Watch, too_long
 from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.choices import LIKELIHOOD, Choices, split_choices
+from crs_assets.llm.language_model import Dtype, LanguageModel
 from crs_assets.llm.local.constrained_decoding import TitleConstraint, line_tokens
 from crs_assets.llm.prompts import Messages, numbered
-from crs_assets.settings.fields import Weights
+from crs_assets.settings.fields import Count, Index, Pretrained, Weights
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.tables.common import LIST_LENGTH
-from crs_assets.study.live_models import TransformersSpec
 
 if TYPE_CHECKING:
     from crs_assets.llm.local.decoding import Reading, Row, Runner
@@ -36,6 +36,29 @@ class Tokenized(NamedTuple):
     tokens: list[int]
     call_keys: list[str]
     choices: Choices | None
+
+
+class TransformersSpec(LanguageModel):
+    operational: ClassVar[set[str]] = LanguageModel.operational | {"device", "batch_size"}
+
+    model: Pretrained
+    revision: str | None = None
+    adapter: Pretrained | None = None
+    dtype: Dtype = "float32"
+    seed: Index = 42
+    device: str | None = None
+    batch_size: Count = 32
+
+    @property
+    def is_local(self) -> bool:
+        return True
+
+    @property
+    def adapter_weights(self) -> Weights | None:
+        return self.adapter
+
+    def open(self, machine: Machine) -> Backend:
+        return TransformersBackend(self, machine)
 
 
 class TransformersBackend:

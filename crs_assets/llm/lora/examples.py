@@ -7,41 +7,34 @@ from typing import Any
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.queries import Example, read_examples
+from crs_assets.components.queries import Example
 from crs_assets.components.retriever import Retriever
 from crs_assets.components.training_data import TrainingData
-from crs_assets.datasets.case_tables import training_table
 from crs_assets.errors import InputError
 from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.prompts import numbered, own_prompts, render
-from crs_assets.recommenders.trainable.hybrid.cross_fitting import rows_without_tests, users_of
 from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.storage.tables.training import TRAINING_EXAMPLES
 from crs_assets.study.adapters import TrainedAdapter
 
 
-def usable_dialogues(dialogues: pl.DataFrame, data: TrainingData, by_turn: bool) -> pl.DataFrame:
-    """As a table of cases, without any dialogue that may be a validation user's."""
-    table = training_table(dialogues, data.catalog, by_turn)
-    if table.is_empty():
+def examples_table(
+    spec: TrainedAdapter, data: TrainingData, retriever: Retriever, size: int
+) -> pl.DataFrame:
+    """The rows of `training_examples`. No validation user's dialogue is among them."""
+    if not data.examples:
         raise InputError(
             "An adapter learns from training dialogues with a liked item and a target, and there "
             "are none. Add `dataset.train_dialogues`."
         )
-    rows = rows_without_tests(data.interactions, data.validation, dialogues)
-    held, users = set(data.validation["user_id"]), users_of(dialogues, rows, data.catalog)
-    return table.filter([held.isdisjoint(users[each]) for each in table["dialogue_id"]])
-
-
-def examples_table(
-    spec: TrainedAdapter, dialogues: pl.DataFrame, catalog: Catalog, retriever: Retriever, size: int
-) -> pl.DataFrame:
-    dialogues = dialogues[: spec.limit]
-    cases, template = read_examples(dialogues), ChatTemplate(spec.base, spec.revision)
-    wordings = own_prompts(dialogues, catalog).filter("with_pool").to_dicts()
+    cases, catalog = data.train[: spec.limit], data.catalog
+    queries, template = [case.query for case in cases], ChatTemplate(spec.base, spec.revision)
+    wordings = own_prompts(queries, catalog).filter("with_pool").to_dicts()
     held_out = Random(spec.seed).sample(range(len(cases)), int(spec.held_out * len(cases)))
     rows: list[dict[str, Any]] = []
-    for case, wording, found in zip(cases, wordings, retriever.retrieve(cases, size), strict=True):
+    for case, wording, found in zip(
+        cases, wordings, retriever.retrieve(queries, size), strict=True
+    ):
         candidates = _with_targets(case, found, catalog, size)
         shown = Random(f"{spec.seed}/{case.name}").sample(candidates, len(candidates))
         n_lines = LIST_LENGTH if spec.answer == "ranking" else min(len(case.targets), LIST_LENGTH)

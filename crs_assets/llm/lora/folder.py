@@ -10,7 +10,7 @@ from crs_assets.study.adapters import PackedAdapter, TrainedAdapter
 
 CONFIG, WEIGHTS = "/adapter_config.json", "/adapter_model.safetensors"
 CARD, LOSSES = "/README.md", "/losses.json"
-FOLDER = Documents((CONFIG, WEIGHTS, CARD, LOSSES), "models")
+FOLDER = Documents((CONFIG, WEIGHTS, CARD, LOSSES), "models", editable=(CARD,))
 
 _CARD = """---
 {header}---

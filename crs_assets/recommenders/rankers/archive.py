@@ -3,28 +3,63 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 import polars as pl
+from pydantic import Field
 
-from crs_assets.components.queries import Example
+from crs_assets.components.kinds import TRAINABLES
+from crs_assets.components.queries import Query
+from crs_assets.components.ranker import Answer, Cell, Problems, Ranker, Repeats
+from crs_assets.components.retriever import RetrieverSpec
 from crs_assets.datasets.archived_split import read_test_users
-from crs_assets.datasets.protocol import Locate
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import (
+    Given,
+    Need,
+)
 from crs_assets.errors import InputError, Skipped, suggestion
 from crs_assets.llm.backend import Reply
 from crs_assets.readers.files import parquet_columns
-from crs_assets.recommenders.answers import Answer, Repeats, calls
-from crs_assets.settings.fields import files_in
+from crs_assets.recommenders.answers import calls
+from crs_assets.recommenders.rankers.stored import StoredAnswers
+from crs_assets.settings.fields import File, Locate, files_in
 from crs_assets.storage.files import hash_of_file
-from crs_assets.study.baselines import BaselineSettings
 from crs_assets.study.loading import load_study
-from crs_assets.study.models import ArchiveSpec
-from crs_assets.study.pools import RetrieverSpec
+from crs_assets.study.problems import needs_whole_dialogues
 from crs_assets.study.study import Study
 
 _STABILITY_POOL = "c250"
 _NUMBERS = ("prompt_idx", "trial_idx", "temperature")
+
+
+class ArchiveSpec(StoredAnswers):
+    model: str
+    answers: list[File] = Field(default=[])
+    stability_answers: list[File] = Field(default=[])
+    case_order: File | None = None
+
+    def needs(self, cell: Cell) -> list[Need[Any]]:
+        return [Given("archived pool", archived_name(cell.pool))]
+
+    def build(self, inputs: Inputs, cell: Cell) -> Ranker:
+        return ArchiveRanker(self, cell.pool, inputs.locate)
+
+    def unused_keys(self, cell: Cell) -> set[str]:
+        return {"answers" if cell.repeats else "stability_answers"}
+
+    def unsupported(self, cell: Cell, study: Study) -> str | None:
+        is_own = all(file.path for file in (*self.answers, *self.stability_answers))
+        if is_own or not cell.pool.retriever or _could_have_seen(cell.pool, study):
+            return None
+        return "This pool is made from other data or settings than the one that the model saw."
+
+    def problems(self, key: str, study: Study) -> Problems:
+        yield from needs_whole_dialogues(f"the archived model '{key}' saw", study)
+
+    def sees_order_of(self, pool: RetrieverSpec) -> bool:
+        return not pool.is_shuffled  # The archive does not record its shuffles.
 
 
 @dataclass(frozen=True)
@@ -33,17 +68,17 @@ class ArchiveRanker:
     pool: RetrieverSpec
     locate: Locate
 
-    def rank(self, cases: Sequence[Example], repeats: Repeats | None = None) -> list[Answer]:
+    def rank(self, queries: Sequence[Query], repeats: Repeats | None = None) -> list[Answer]:
         rows = self._rows(repeats)
-        self._check_case_order(cases)
-        texts = {(case, trial): text for case, trial, text in rows.rows()}
+        self._check_case_order(queries)
+        texts = {(query, trial): text for query, trial, text in rows.rows()}
         return [
-            _answer(case.index, trial, texts.get((case.index, trial)))
-            for case, trial in calls(cases, repeats)
+            _answer(query.index, trial, texts.get((query.index, trial)))
+            for query, trial in calls(queries, repeats)
         ]
 
     def _rows(self, repeats: Repeats | None) -> pl.DataFrame:
-        """From the last file that has this cell, since a later run replaces an earlier one."""
+        """The cell's rows, from the last file that has any: a later run replaces an earlier one."""
         wanted = pl.col("pool") == (archived_name(self.pool) or "")
         if repeats:
             wanted &= pl.col("temperature") == repeats.temperature
@@ -66,45 +101,44 @@ class ArchiveRanker:
             )
         return by_model[self.spec.model]
 
-    def _check_case_order(self, cases: Sequence[Example]) -> None:
-        """The archive knows a case only by its position, so other dialogues would fit silently."""
+    def _check_case_order(self, queries: Sequence[Query]) -> None:
+        """Refuses other dialogues. The archive only numbers its cases, so they would fit."""
         if self.spec.case_order is None:
             return
         path = self.locate(self.spec.case_order)
         archived = _dialogue_of_case(path, hash_of_file(path))
-        for case in cases:
-            if archived.get(case.index) != case.dialogue_id:
+        for query in queries:
+            if archived.get(query.index) != query.dialogue_id:
                 raise InputError(
-                    f"Case {case.index} is dialogue {case.dialogue_id}, which is not the one that "
-                    "the archived models answered. Remove them from a study of other dialogues."
+                    f"Case {query.index} is dialogue {query.dialogue_id}, which is not the "
+                    "one that the archived models answered. Remove them from a study of other "
+                    "dialogues."
                 )
 
 
-def could_have_seen(model: ArchiveSpec, pool_key: str, study: Study) -> bool:
-    """The paper's own answers go only with pools that are made from the paper's inputs."""
-    pool = study.pools[pool_key]
-    if not pool.retriever or all(file.path for file in (*model.answers, *model.stability_answers)):
-        return True
-    tables = [
-        "catalog",
-        *(["interactions"] if pool.baseline else ["metadata"] if pool.size else []),
-    ]
+def _could_have_seen(pool: RetrieverSpec, study: Study) -> bool:
+    """Whether a pool is made from the paper's inputs, as it must be for the paper's answers."""
+    is_trained = pool.kind in TRAINABLES
+    tables = ["catalog", *(["interactions"] if is_trained else ["metadata"] if pool.size else [])]
     inputs = [list(files_in(study.dataset.settings_for(table))) for table in tables]
     is_pinned = all(files and not any(file.path for file in files) for files in inputs)
-    name = pool.baseline or ""
-    return is_pinned and (not name or study.baselines.of(name) == _papers_baselines().of(name))
+    if not (is_pinned and is_trained):
+        return is_pinned
+    return dict(study.trainable(pool.kind)) == dict(_paper().trainable(pool.kind))
 
 
 @cache
-def _papers_baselines() -> BaselineSettings:
-    return load_study("paper").baselines
+def _paper() -> Study:
+    return load_study("paper")
 
 
 def archived_name(pool: RetrieverSpec) -> str | None:
-    """Going by its settings, not its key: a pool that was redefined is not the one models saw."""
-    paper = RetrieverSpec.model_construct(retriever=pool.retriever)
-    settings = attrgetter("encoder", "dislike_weight", "is_shuffled")
-    if settings(pool) != settings(paper) or pool.index == "approximate":
+    """The archive's name for a pool with these settings. Its key in the study does not count."""
+    chosen = pool.chosen_settings
+    is_redefined = (
+        chosen.keys() & {"encoder", "dislike_weight"} or chosen.get("index") == "approximate"
+    )
+    if is_redefined or pool.is_shuffled != pool.shuffles_by_default:
         return None
     names = {None: "c0", "catalog": "cALL", "semantic": f"c{pool.size}"}
     return names.get(pool.retriever, f"{pool.retriever}_c{pool.size}")

@@ -1,23 +1,33 @@
-"""A fitted baseline as a ranker: alone, or reranking a pool."""
+"""Any trainable recommender as a ranker: alone, or reranking a pool."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Annotated, Any
 
-from crs_assets.components.queries import Example
-from crs_assets.recommenders.answers import Answer, Repeats, calls, listing
-from crs_assets.recommenders.pools import Pool
-from crs_assets.recommenders.ranks import StoredRanks
+from pydantic import PlainValidator
+
+from crs_assets.components.kinds import TRAINABLES
+from crs_assets.components.queries import Query
+from crs_assets.components.ranker import Cell, Ranker, RankerSpec
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Need
+from crs_assets.recommenders.answers import ListRanker
+from crs_assets.recommenders.pools import candidates
+from crs_assets.recommenders.ranks import ranks_by
 
 
-@dataclass(frozen=True)
-class BaselineRanker:
-    ranks: StoredRanks
-    pool: Pool
+class BaselineSpec(RankerSpec):
+    works_like_a_retriever = True
 
-    def rank(self, cases: Sequence[Example], repeats: Repeats | None = None) -> list[Answer]:
-        return [self._answer(case, trial) for case, trial in calls(cases, repeats)]
+    model: Annotated[str, PlainValidator(lambda name: TRAINABLES.known_name(str(name).lower()))]
 
-    def _answer(self, case: Example, trial: int) -> Answer:
-        best = self.ranks.best(case, self.pool.members(case), case.depth)
-        catalog = self.pool.catalog
-        return listing(case.index, trial, [catalog.ids[item] for item in best], catalog, 0.0)
+    def needs(self, cell: Cell) -> list[Need[Any]]:
+        return [ranks_by(self.model), candidates(cell)]
+
+    def build(self, inputs: Inputs, cell: Cell) -> Ranker:
+        ranks, pool = inputs.get(ranks_by(self.model)), inputs.get(candidates(cell))
+
+        def ranked(query: Query) -> list[int]:
+            if pool.spec.is_shortlist:
+                return ranks.best(query, pool.members(query), query.depth)
+            return ranks.retrieve([query], query.depth)[0]
+
+        return ListRanker(ranked, pool.catalog)

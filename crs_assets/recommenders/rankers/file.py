@@ -1,17 +1,37 @@
-"""Rankers of the user's own: a file of answers, or a class."""
+"""A ranker that reads the answers of another program from a file."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Literal
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.queries import Example
-from crs_assets.errors import CrsError, InputError, Skipped
+from crs_assets.components.assets import CATALOG
+from crs_assets.components.queries import Query
+from crs_assets.components.ranker import Answer, Cell, Ranker, Repeats
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import (
+    Need,
+    setting,
+)
+from crs_assets.errors import InputError, Skipped
 from crs_assets.llm.backend import Reply
-from crs_assets.progress import Progress, silent
-from crs_assets.recommenders.answers import Answer, Repeats, calls, listing
-from crs_assets.recommenders.imported_lists import ImportedList, ImportedLists, Key
-from crs_assets.recommenders.plugin import PluginRecommender
-from crs_assets.recommenders.pools import Pool
+from crs_assets.recommenders.answers import calls, listing
+from crs_assets.recommenders.imported_lists import ImportedList, ImportedLists, Key, lists_in
+from crs_assets.recommenders.rankers.stored import StoredAnswers
+from crs_assets.settings.fields import DataFile
+
+
+class FileSpec(StoredAnswers):
+    path: DataFile
+    missing: Literal["error", "empty"] = "error"
+
+    def needs(self, cell: Cell) -> list[Need[Any]]:
+        return [lists_in(self.path, self.missing), setting("pool_keys"), CATALOG]
+
+    def build(self, inputs: Inputs, cell: Cell) -> Ranker:
+        lists, pool_keys, catalog = map(inputs.get, self.needs(cell))
+        lists.require_pools_among(pool_keys)
+        return FileRanker(lists, cell.pool_key, catalog)
 
 
 @dataclass(frozen=True)
@@ -20,15 +40,15 @@ class FileRanker:
     pool_key: str
     catalog: Catalog
 
-    def rank(self, cases: Sequence[Example], repeats: Repeats | None = None) -> list[Answer]:
+    def rank(self, queries: Sequence[Query], repeats: Repeats | None = None) -> list[Answer]:
         pool, temperature = self._condition(repeats)
         keyed = (
-            (case, trial, Key(case.name, pool, temperature, trial if repeats else None))
-            for case, trial in calls(cases, repeats)
+            (query, trial, Key(query.name, pool, temperature, trial if repeats else None))
+            for query, trial in calls(queries, repeats)
         )
         return [
-            _answer(case, trial, self.lists.of(case, key), self.catalog)
-            for case, trial, key in keyed
+            imported_answer(query, trial, self.lists.of(query, key), self.catalog)
+            for query, trial, key in keyed
         ]
 
     def _condition(self, repeats: Repeats | None) -> tuple[str | None, float | None]:
@@ -47,38 +67,12 @@ class FileRanker:
         raise Skipped(f"The model's file has no {'such trials' if repeats else 'answers here'}.")
 
 
-@dataclass(frozen=True)
-class ClassRanker:
-    own: PluginRecommender
-    pool: Pool
-    progress: Progress = silent
-
-    def rank(self, cases: Sequence[Example], repeats: Repeats | None = None) -> list[Answer]:
-        asked, answers = calls(cases, repeats), []
-        for case, trial in asked:
-            answers.append(self._answer(case, trial))
-            self.progress(len(answers), len(asked), "cases")
-        return answers
-
-    def _answer(self, case: Example, trial: int) -> Answer:
-        catalog = self.pool.catalog
-        shown = None if self.pool.is_open else [catalog.ids[at] for at in self.pool.shown(case)]
-        try:
-            given = self.own.ask(case, shown, case.depth)
-        except InputError:
-            raise
-        except CrsError as error:
-            return Answer(case.index, trial, "failed", error=str(error))
-        brought = ImportedList(given) if isinstance(given, str) else ImportedList(item_ids=given)
-        return _answer(case, trial, brought, catalog)
-
-
-def _answer(case: Example, trial: int, brought: ImportedList, catalog: Catalog) -> Answer:
-    text, item_ids, status, cost = brought
+def imported_answer(query: Query, trial: int, given: ImportedList, catalog: Catalog) -> Answer:
+    text, item_ids, status, cost = given
     if status == "failed":
-        return Answer(case.index, trial, status, error="The file says that it failed.", cost=cost)
+        return Answer(query.index, trial, status, error="The file says that it failed.", cost=cost)
     if item_ids is None:
-        answer = Answer(case.index, trial, Reply(text).status, text, cost=cost)
+        answer = Answer(query.index, trial, Reply(text).status, text, cost=cost)
     else:
-        answer = listing(case.index, trial, item_ids[: case.depth], catalog, cost)
+        answer = listing(query.index, trial, item_ids[: query.depth], catalog, cost)
     return answer._replace(status=status) if status == "truncated" else answer

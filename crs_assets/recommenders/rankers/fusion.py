@@ -2,15 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated, Any
 
 import polars as pl
+from pydantic import Field, field_validator
 
-from crs_assets.components.queries import Example
+from crs_assets.components.queries import Query
+from crs_assets.components.ranker import Answer, Cell, Member, Problems, Ranker, RankerSpec, Repeats
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import (
+    Derived,
+    Need,
+    Precomputed,
+    Ref,
+    Resource,
+)
 from crs_assets.llm.backend import total_cost
-from crs_assets.recommenders.answers import Answer, Repeats, answers_table, listing
-from crs_assets.recommenders.pools import Pool
-from crs_assets.recommenders.rankings import exact_rankings
+from crs_assets.recommenders.answers import answers_table, listing
+from crs_assets.recommenders.pools import Pool, candidates
+from crs_assets.recommenders.rankings import PARSER, exact_rankings
 from crs_assets.storage.tables.common import LIST_LENGTH
+from crs_assets.study.problems import unknown_key
+from crs_assets.study.study import Study
 
 _DAMPING = 60  # As in Cormack et al. (SIGIR 2009): being listed counts for far more than the place.
 
@@ -58,17 +71,62 @@ def _as_answer(group: Sequence[Answer], item_ids: list[str], pool: Pool) -> Answ
     return listing(case_index, trial, item_ids, pool.catalog, cost)
 
 
+class FusionSpec(RankerSpec):
+    works_like_a_retriever = True
+
+    of: Annotated[list[Member], Field(min_length=2)]
+
+    @field_validator("of", mode="before")
+    @classmethod
+    def _a_key_stands_for_its_model(cls, members: Any) -> Any:
+        if not isinstance(members, list):
+            return members
+        return [{"model": each} if isinstance(each, str) else each for each in members]
+
+    @property
+    def members(self) -> list[Member]:
+        return self.of
+
+    def needs(self, cell: Cell) -> list[Need[Any]]:
+        return [self._answers(cell), candidates(cell), PARSER]
+
+    def build(self, inputs: Inputs, cell: Cell) -> Ranker:
+        members = zip(inputs.get(self._answers(cell)), (m.weight for m in self.of), strict=True)
+        return FusionRanker(list(members), inputs.get(candidates(cell)))
+
+    def problems(self, key: str, study: Study) -> Problems:
+        for member in self.of:
+            yield from unknown_key(("models", key, "of"), member.model, "models", study)
+            yield from unknown_key(("models", key, "of"), member.pool, "pools", study)
+            if study.models[member.model].members:
+                yield (
+                    ("models", key, "of"),
+                    "a fusion cannot be a member. List its members instead.",
+                )
+
+    def _answers(self, cell: Cell) -> Need[Sequence[pl.DataFrame]]:
+        stored = (Ref[Any]("responses", (m.model, m.pool or cell.pool_key)) for m in self.of)
+        return Precomputed(Derived(_together, *stored), _ANSWERS_TO_THE_MESSAGE)
+
+
+_ANSWERS_TO_THE_MESSAGE = Resource[Sequence[pl.DataFrame]](lambda inputs: inputs.message.members)
+
+
+def _together(*tables: pl.DataFrame) -> Sequence[pl.DataFrame]:
+    return tables
+
+
 @dataclass(frozen=True)
 class FusionRanker:
     members: Sequence[tuple[pl.DataFrame, float]]
     """Each one's stored responses, and its weight."""
     pool: Pool
 
-    def rank(self, cases: Sequence[Example], repeats: Repeats | None = None) -> list[Answer]:
+    def rank(self, queries: Sequence[Query], repeats: Repeats | None = None) -> list[Answer]:
         tables, weights = zip(*self.members, strict=True)
         rows = [table.with_columns(trial=0).select(Answer._fields).rows() for table in tables]
         answers = [{row[0]: Answer(*row) for row in each} for each in rows]
-        groups = [[each[case.index] for each in answers] for case in cases]
+        groups = [[each[query.index] for each in answers] for query in queries]
         trials = range(repeats.trials if repeats else 1)
         fused = fuse_answers(groups, self.pool, weights)
         return [answer._replace(trial=trial) for answer in fused for trial in trials]

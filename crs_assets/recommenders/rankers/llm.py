@@ -1,6 +1,6 @@
-"""A live language model as a ranker."""
+"""A language model as a ranker: one prompt that asks for the whole list."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -8,48 +8,107 @@ from typing import Any
 
 import polars as pl
 
+from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import title_key
-from crs_assets.components.queries import Example
+from crs_assets.components.assets import CATALOG
+from crs_assets.components.queries import Query
+from crs_assets.components.ranker import Answer, Cell, RankerSpec, Repeats
+from crs_assets.components.retriever import RetrieverSpec
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import (
+    Derived,
+    FromSetup,
+    Need,
+    Precomputed,
+    Ref,
+)
 from crs_assets.llm.asking import Estimate, LiveModel, Plan, Prompt
 from crs_assets.llm.backend import Reply
 from crs_assets.llm.choices import LIKELIHOOD, chosen_titles, with_choices
+from crs_assets.llm.language_model import Consensus, LanguageModel, Prompting
 from crs_assets.llm.ledger import Call
-from crs_assets.llm.prompts import Messages, render
+from crs_assets.llm.prompts import Messages, own_prompts, render
 from crs_assets.progress import Progress, silent
-from crs_assets.recommenders.answers import Answer, Repeats, as_asked
-from crs_assets.recommenders.pools import Pool
+from crs_assets.recommenders.answers import as_asked
+from crs_assets.recommenders.pools import Pool, candidates
 from crs_assets.recommenders.rankers.fusion import fuse_answers
-from crs_assets.study.live_models import Consensus
+from crs_assets.recommenders.rankers.pool import PoolOrderSpec
+from crs_assets.recommenders.rankings import PARSER
+from crs_assets.study.study import Study
 
 _ONE_SAMPLE = Consensus.model_construct(samples=1)
+
+
+Wording = Callable[[Sequence[Query]], pl.DataFrame]
+"""Gives the rows of `prompts` for these queries."""
+
+
+class ListPrompting(Prompting):
+    def needs(self, cell: Cell) -> list[Need[Any]]:
+        return [self._wording, candidates(cell), *([PARSER] if self.spec.consensus else [])]
+
+    def build(self, inputs: Inputs, cell: Cell, model: LiveModel) -> "LiveRanker":
+        wording, pool, spec = inputs.get(self._wording), inputs.get(candidates(cell)), self.spec
+        return LiveRanker(model, wording, pool, inputs.progress, spec.decoding, spec.consensus)
+
+    def unsupported(self, pool: RetrieverSpec) -> str | None:
+        if (self.spec.decoding != "free" or self.spec.shuffles_pool) and not pool.retriever:
+            return "The model's way of decoding needs candidates, and this pool has none."
+        return None
+
+    @property
+    def stand_in(self) -> RankerSpec:
+        return PoolOrderSpec(backend="pool")
+
+    @property
+    def _wording(self) -> Need[Wording]:
+        return Precomputed(FromSetup(_wording_in_study, (self.spec,)), _OWN_WORDING)
+
+
+def _own_wording(catalog: Catalog) -> Wording:
+    return lambda queries: own_prompts(queries, catalog)
+
+
+def _stored_wording(prompts: pl.DataFrame) -> Wording:
+    return lambda queries: prompts
+
+
+_OWN_WORDING = Derived(_own_wording, CATALOG)
+
+
+def _wording_in_study(study: Study, spec: LanguageModel) -> Need[Wording]:
+    """An adapter that the study trains is given the wording that it was trained on."""
+    if study.own_adapter(spec) in study.trained_adapters:
+        return _OWN_WORDING
+    return Derived(_stored_wording, Ref("prompts"))
 
 
 @dataclass(frozen=True)
 class LiveRanker:
     model: LiveModel
-    prompts: pl.DataFrame
+    wording: Wording
     pool: Pool
     progress: Progress = silent
     decoding: str = "free"
     consensus: Consensus | None = None
 
-    def rank(self, cases: Sequence[Example], repeats: Repeats | None = None) -> list[Answer]:
+    def rank(self, queries: Sequence[Query], repeats: Repeats | None = None) -> list[Answer]:
         n_trials, (n_orders, n_draws) = repeats.trials if repeats else 1, self._orders_and_draws
         model = as_asked(self.model, repeats)
-        replies = model.ask(self._prompts(cases), n_trials * n_draws, self.progress)
+        replies = model.ask(self._prompts(queries), n_trials * n_draws, self.progress)
         groups: dict[tuple[int, int], list[Answer]] = {}
-        asked = product(cases, range(n_orders), range(n_trials), range(n_draws))
-        for (case, _, trial, _), (call, reply) in zip(asked, replies, strict=True):
-            groups.setdefault((case.index, trial), []).append(
-                self._answer(case, trial, call, reply)
+        asked = product(queries, range(n_orders), range(n_trials), range(n_draws))
+        for (query, _, trial, _), (call, reply) in zip(asked, replies, strict=True):
+            groups.setdefault((query.index, trial), []).append(
+                self._answer(query, trial, call, reply)
             )
         if self.consensus:
             return fuse_answers(list(groups.values()), self.pool)
         return [answer for (answer,) in groups.values()]
 
-    def estimate(self, cases: Sequence[Example], repeats: Repeats | None, plan: Plan) -> Estimate:
+    def estimate(self, queries: Sequence[Query], repeats: Repeats | None, plan: Plan) -> Estimate:
         trials = (repeats.trials if repeats else 1) * self._orders_and_draws[1]
-        return as_asked(self.model, repeats).estimate(self._prompts(cases), trials, plan)
+        return as_asked(self.model, repeats).estimate(self._prompts(queries), trials, plan)
 
     @property
     def _orders_and_draws(self) -> tuple[int, int]:
@@ -57,29 +116,29 @@ class LiveRanker:
         consensus = self.consensus or _ONE_SAMPLE
         return (consensus.samples, 1) if consensus.shuffle else (1, consensus.samples)
 
-    def _answer(self, case: Example, trial: int, call: Call, reply: Reply) -> Answer:
+    def _answer(self, query: Query, trial: int, call: Call, reply: Reply) -> Answer:
         item_ids = None
         if self.decoding != "free" and reply.error is None:
             keys = map(title_key, chosen_titles(reply.text or ""))
             item_ids = [self.pool.catalog.id_of_key[key] for key in keys]
         text = None if reply.error else reply.text
         return Answer(
-            case.index, trial, reply.status, text, item_ids, reply.error, reply.cost, call.key
+            query.index, trial, reply.status, text, item_ids, reply.error, reply.cost, call.key
         )
 
-    def _prompts(self, cases: Sequence[Example]) -> list[Prompt]:
-        rows = self.prompts.filter(with_pool=self._shows_pool).to_dicts()
+    def _prompts(self, queries: Sequence[Query]) -> list[Prompt]:
+        rows = self.wording(queries).filter(with_pool=self._shows_pool).to_dicts()
         wordings = {row["case_index"]: row for row in rows}
-        orders = product(cases, range(self._orders_and_draws[0]))
-        return [partial(self._messages, wordings[case.index], case, n) for case, n in orders]
+        orders = product(queries, range(self._orders_and_draws[0]))
+        return [partial(self._messages, wordings[query.index], query, n) for query, n in orders]
 
     @property
     def _shows_pool(self) -> bool:
-        """Likelihoods are taken without the list, whose order would otherwise count."""
+        """Whether the prompt lists the candidates. Their order would bias likelihoods."""
         return not self.pool.is_open and self.decoding != LIKELIHOOD
 
-    def _messages(self, wording: dict[str, Any], case: Example, order: int) -> Messages:
-        titles = [] if self.pool.is_open else self.pool.titles_shown(case, order)
+    def _messages(self, wording: dict[str, Any], query: Query, order: int) -> Messages:
+        titles = [] if self.pool.is_open else self.pool.titles_shown(query, order)
         messages = render(wording, titles if self._shows_pool else [])
         if self.decoding == "free":
             return messages

@@ -1,35 +1,24 @@
-"""Rankers that need no model: a pool's own order, and the graph's matches."""
+"""A ranker that answers with the pool as it is, which puts any retriever on the leaderboard."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import Any
 
-from crs_assets.components.queries import Example
-from crs_assets.recommenders.answers import Answer, Repeats, calls, listing
-from crs_assets.recommenders.pools import Pool
-from crs_assets.recommenders.retrievers.graph import GraphRetriever
-
-
-@dataclass(frozen=True)
-class ListRanker:
-    listed: Callable[[Example], list[str]]
-    pool: Pool
-
-    def rank(self, cases: Sequence[Example], repeats: Repeats | None = None) -> list[Answer]:
-        return [
-            listing(case.index, trial, self.listed(case)[: case.depth], self.pool.catalog, 0.0)
-            for case, trial in calls(cases, repeats)
-        ]
+from crs_assets.components.ranker import Cell, Ranker, RankerSpec
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Need
+from crs_assets.recommenders.answers import ListRanker
+from crs_assets.recommenders.pools import candidates
+from crs_assets.study.study import Study
 
 
-def in_pool_order(pool: Pool) -> ListRanker:
-    return ListRanker(lambda case: [pool.catalog.ids[at] for at in pool.shown(case)], pool)
+class PoolOrderSpec(RankerSpec):
+    works_like_a_retriever = True
 
+    def needs(self, cell: Cell) -> list[Need[Any]]:
+        return [candidates(cell)]
 
-def by_graph(retriever: GraphRetriever, pool: Pool) -> ListRanker:
-    """It lists only what meets every condition, so it may list little or nothing."""
+    def build(self, inputs: Inputs, cell: Cell) -> Ranker:
+        pool = inputs.get(candidates(cell))
+        return ListRanker(pool.shown, pool.catalog)
 
-    def listed(case: Example) -> list[str]:
-        found = retriever.matches(case)
-        return pool.offered_among(case.index, found) if pool.spec.is_shortlist else found
-
-    return ListRanker(listed, pool)
+    def unsupported(self, cell: Cell, study: Study) -> str | None:
+        return None if cell.pool.is_shortlist else "This pool has no order to answer with."

@@ -2,14 +2,19 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from crs_assets.catalog.graph import Graph
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.queries import Example
+from crs_assets.components.assets import CATALOG, KNOWLEDGE_GRAPH, POPULARITY
+from crs_assets.components.queries import Query
+from crs_assets.components.retriever import Retriever, RetrieverSpec
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Derived, Need
 from crs_assets.language.constraints import ConditionReader, Reading
 
 
-class GraphRetriever:
+class GraphRetriever(Retriever):
     def __init__(self, graph: Graph, catalog: Catalog, popularity: Mapping[str, int]) -> None:
         self.reader, self._graph, self._catalog = (
             ConditionReader(graph, catalog, popularity),
@@ -19,24 +24,35 @@ class GraphRetriever:
         self._popular = sorted(catalog.ids, key=lambda item: -popularity.get(item, 0))
         self._place = {item: place for place, item in enumerate(self._popular)}
 
-    def matches(self, case: Example) -> list[str]:
+    def matches(self, query: Query) -> list[str]:
         """All items that meet every condition, the most popular first."""
-        reading = self._reading(case)
-        found = self._graph.meeting(reading.conditions).difference(reading.named, case.known)
+        reading = self._reading(query)
+        found = self._graph.meeting(reading.conditions).difference(reading.named, query.known)
         return sorted(found, key=self._place.__getitem__)
 
-    def retrieve(self, cases: Sequence[Example], size: int) -> list[list[int]]:
-        """A pool is filled up with those that meet the most conditions."""
-        return [self._catalog.positions(self._nearest(case)[:size]) for case in cases]
+    def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
+        """Fills a pool up with the items that meet the most conditions."""
+        return [self._catalog.positions(self._nearest(query)[:size]) for query in queries]
 
-    def _nearest(self, case: Example) -> list[str]:
-        conditions, named = self._reading(case)
+    def _nearest(self, query: Query) -> list[str]:
+        conditions, named = self._reading(query)
         met = Counter(item for fact in set(conditions) for item in self._graph.items.get(fact, ()))
-        left_out = named.union(case.known)
+        left_out = named.union(query.known)
         return sorted((i for i in self._popular if i not in left_out), key=lambda item: -met[item])
 
-    def _reading(self, case: Example) -> Reading:
-        """Of the seeker's latest message that has a condition."""
-        said = (each["content"] for each in reversed(case.messages) if each["role"] == "user")
+    def _reading(self, query: Query) -> Reading:
+        """The reading of the seeker's latest message that has a condition."""
+        said = (each["content"] for each in reversed(query.messages) if each["role"] == "user")
         readings = map(self.reader.read, said)
         return next((each for each in readings if each.conditions), Reading((), frozenset()))
+
+
+GRAPH_RETRIEVER = Derived(GraphRetriever, KNOWLEDGE_GRAPH, CATALOG, POPULARITY)
+
+
+class ByGraph(RetrieverSpec):
+    def needs(self) -> list[Need[Any]]:
+        return [GRAPH_RETRIEVER]
+
+    def build(self, inputs: Inputs) -> Retriever:
+        return inputs.get(GRAPH_RETRIEVER)

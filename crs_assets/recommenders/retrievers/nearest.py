@@ -1,4 +1,4 @@
-"""Retrieval by embeddings: of what the seeker liked and disliked, or of the conversation."""
+"""Retrieval of the items whose embeddings are nearest to a query's."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -8,69 +8,59 @@ from numpy.typing import NDArray
 
 from crs_assets.catalog.embeddings import Vectors
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.queries import Example
+from crs_assets.components.queries import Query
+from crs_assets.components.retriever import Retriever
 from crs_assets.recommenders.ranks import best
 from crs_assets.recommenders.retrievers.vector_index import VectorIndex
 
-Queries = Callable[[Sequence[Example]], Vectors]
+Embed = Callable[[Sequence[Query]], Vectors]
 _SPARE = 16
 _MEASURED_CASES = 200
 
 
 @dataclass(frozen=True)
-class NearestRetriever:
+class NearestRetriever(Retriever):
     catalog: Catalog
     index: VectorIndex
-    queries_of: Queries
+    embed: Embed
 
-    def retrieve(self, cases: Sequence[Example], size: int) -> list[list[int]]:
-        queries = self.queries_of(cases)
-        found = self.index.search(queries, _depth(cases, size), size)
-        lists = self._lists(cases, queries, found, size)
+    def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
+        points = self.embed(queries)
+        found = self.index.search(points, _depth(queries, size), size)
+        lists = self._lists(queries, points, found, size)
         # The lists that an approximate index probes may hold too few items to fill a pool.
         return [
-            items if len(items) == size or self.index.is_exact else self._exact([case], size)[0]
-            for case, items in zip(cases, lists, strict=True)
+            items if len(items) == size or self.index.is_exact else self._exact([query], size)[0]
+            for query, items in zip(queries, lists, strict=True)
         ]
 
-    def index_recall(self, cases: Sequence[Example], lists: list[list[int]]) -> list[float | None]:
-        """How much of an exact search's list each of the first lists holds."""
+    def index_recall(self, queries: Sequence[Query], lists: list[list[int]]) -> list[float | None]:
         if self.index.is_exact:
-            return [None] * len(cases)
-        exact = self._exact(cases[:_MEASURED_CASES], max(1, *map(len, lists)))
+            return [None] * len(queries)
+        exact = self._exact(queries[:_MEASURED_CASES], max(1, *map(len, lists)))
         pairs = zip(lists, exact, strict=False)
         shares = [len({*own} & {*true}) / len(true) if true else 1.0 for own, true in pairs]
-        return [*shares, *[None] * (len(cases) - len(shares))]
+        return [*shares, *[None] * (len(queries) - len(shares))]
 
-    def _exact(self, cases: Sequence[Example], size: int) -> list[list[int]]:
-        queries = self.queries_of(cases)
-        found = self.index.exact_search(queries, _depth(cases, size))
-        return self._lists(cases, queries, found, size)
+    def _exact(self, queries: Sequence[Query], size: int) -> list[list[int]]:
+        points = self.embed(queries)
+        found = self.index.exact_search(points, _depth(queries, size))
+        return self._lists(queries, points, found, size)
 
     def _lists(
         self,
-        cases: Sequence[Example],
-        queries: Vectors,
+        queries: Sequence[Query],
+        points: Vectors,
         found: Iterable[NDArray[np.int64]],
         size: int,
     ) -> list[list[int]]:
         """FAISS rounds by the size of the batch, so each case's finds are ordered by themselves."""
         lists = []
-        for case, query, row in zip(cases, queries, found, strict=True):
-            items = np.sort(row[~np.isin(row, self.catalog.positions(case.known))])
-            scores = np.einsum("ij,j->i", self.index.vectors[items], query, dtype=np.float64)
+        for query, vector, row in zip(queries, points, found, strict=True):
+            items = np.sort(row[~np.isin(row, self.catalog.positions(query.known))])
+            scores = np.einsum("ij,j->i", self.index.vectors[items], vector, dtype=np.float64)
             lists.append(best(scores, items, size))
         return lists
-
-
-def taste_queries(catalog: Catalog, vectors: Vectors, dislike_weight: float) -> Queries:
-    """The paper's query: towards the liked items, and away from the disliked ones."""
-
-    def query(case: Example) -> Vectors:
-        liked, disliked = (vectors[catalog.positions(ids)] for ids in (case.liked, case.disliked))
-        return (direction(liked) - dislike_weight * direction(disliked)).astype(np.float32)
-
-    return lambda cases: np.stack(list(map(query, cases)))
 
 
 def direction(vectors: Vectors) -> Vectors:
@@ -79,5 +69,5 @@ def direction(vectors: Vectors) -> Vectors:
     return total / (np.linalg.norm(total) or np.float32(1))
 
 
-def _depth(cases: Sequence[Example], size: int) -> int:
-    return size + max(len(case.known) for case in cases) + _SPARE
+def _depth(queries: Sequence[Query], size: int) -> int:
+    return size + max(len(query.known) for query in queries) + _SPARE

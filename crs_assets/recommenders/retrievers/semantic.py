@@ -1,17 +1,51 @@
-"""The retriever that a semantic or a dense pool's settings describe."""
+"""The paper's retriever: items near those that the seeker liked, and far from the disliked."""
 
-from crs_assets.catalog.embeddings import Encoder, Vectors
-from crs_assets.catalog.items import Catalog
-from crs_assets.recommenders.passages import conversation_queries
-from crs_assets.recommenders.retrievers.nearest import NearestRetriever, taste_queries
-from crs_assets.recommenders.retrievers.vector_index import VectorIndex
-from crs_assets.study.pools import RetrieverSpec
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from crs_assets.catalog.embeddings import Vectors
+from crs_assets.components.assets import (
+    CATALOG,
+    title_embeddings,
+)
+from crs_assets.components.queries import Query
+from crs_assets.components.retriever import Retriever, RetrieverSpec
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Need
+from crs_assets.recommenders.retrievers.nearest import NearestRetriever, direction
+from crs_assets.recommenders.retrievers.vector_index import IndexKind, VectorIndex
+from crs_assets.settings.fields import Amount, Pretrained, Weights
 
 
-def by_vectors(
-    pool: RetrieverSpec, catalog: Catalog, vectors: Vectors, reader: Encoder
-) -> NearestRetriever:
-    """Only a dense pool reads the conversation, and so loads `reader`."""
-    by_taste = taste_queries(catalog, vectors, pool.dislike_weight)
-    queries = conversation_queries(reader) if pool.retriever == "dense" else by_taste
-    return NearestRetriever(catalog, VectorIndex(vectors, pool.index), queries)
+class Semantic(RetrieverSpec):
+    is_unsupervised = True
+    shuffles_by_default = True  # As in the paper.
+
+    encoder: Pretrained = Weights("sentence-transformers/all-mpnet-base-v2")
+    dislike_weight: Amount = 0.5
+    index: IndexKind = "auto"
+
+    def needs(self) -> list[Need[Any]]:
+        return [CATALOG, title_embeddings(self.encoder)]
+
+    def build(self, inputs: Inputs) -> Retriever:
+        catalog, vectors = (
+            inputs.get(CATALOG),
+            inputs.get(title_embeddings(self.encoder))["vectors"],
+        )
+
+        def taste(query: Query) -> Vectors:
+            liked = direction(vectors[catalog.positions(query.liked)])
+            disliked = direction(vectors[catalog.positions(query.disliked)])
+            return (liked - self.dislike_weight * disliked).astype(np.float32)
+
+        index = VectorIndex(vectors, self.index)
+        return _ByTaste(catalog, index, lambda queries: np.stack(list(map(taste, queries))))
+
+
+class _ByTaste(NearestRetriever):
+    def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
+        found = zip(queries, super().retrieve(queries, size), strict=True)
+        return [[] if query.is_live and not query.liked else items for query, items in found]

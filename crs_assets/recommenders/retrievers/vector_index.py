@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 from math import isqrt
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crs_assets.catalog.embeddings import Vectors
 from crs_assets.hardware import configure_libraries
-from crs_assets.study.pools import IndexKind
+
+IndexKind = Literal["auto", "exact", "approximate"]
 
 LARGEST_EXACT = 50_000
 WANTED_RECALL = 0.95

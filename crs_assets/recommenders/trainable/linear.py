@@ -9,25 +9,27 @@ import numpy as np
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.queries import Example
-from crs_assets.components.retriever import Scores
+from crs_assets.components.assets import CATALOG
+from crs_assets.components.checkpoint import Checkpoint
+from crs_assets.components.queries import Query
+from crs_assets.components.trainable import Scorer, Scores, Trainable
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Need
 from crs_assets.hardware import require_memory
 from crs_assets.storage.formats import NamedArrays
-
-_BYTES_FOR_A_PAIR = 12  # The matrix in float32, and two copies of it while it is stored.
 
 
 @dataclass(frozen=True)
 class Linear:
-    """Dense `weights` are kept only between the `items` that have an interaction."""
+    """A linear model's scorer. Dense `weights` are kept only between items with a row."""
 
     catalog: Catalog
     arrays: NamedArrays
 
-    def scores(self, cases: Sequence[Example]) -> Scores:
-        scores: Scores = np.tile(self.arrays["bias"], (len(cases), 1))
-        for row, case in zip(scores, cases, strict=True):
-            liked = self.catalog.positions(case.liked)
+    def scores(self, queries: Sequence[Query]) -> Scores:
+        scores: Scores = np.tile(self.arrays["bias"], (len(queries), 1))
+        for row, query in zip(scores, queries, strict=True):
+            liked = self.catalog.positions(query.liked)
             known = [self._rows[item] for item in liked if item in self._rows]
             row[self.arrays["items"]] += self._weights[known].sum(axis=0)
         return scores
@@ -55,7 +57,7 @@ def with_bias(bias: Any) -> NamedArrays:
 
 
 def with_sparse_weights(weights: Any) -> NamedArrays:
-    """`weights` is a compressed-row matrix over the whole catalogue."""
+    """The arrays of a model whose `weights` are a compressed-row matrix over the catalogue."""
     return {
         "bias": np.zeros(weights.shape[0], np.float32),
         "items": np.arange(weights.shape[0]),
@@ -66,7 +68,7 @@ def with_sparse_weights(weights: Any) -> NamedArrays:
 
 
 def count_matrix(interactions: pl.DataFrame, catalog: Catalog, counted: Any = True) -> Any:
-    """Users by titles. A repeated (user, item) row counts twice, as in RecBole."""
+    """A sparse matrix of users by titles. A repeated row counts twice, as in RecBole."""
     from scipy import sparse
 
     users = interactions["user_id"].rank("dense").to_numpy() - 1
@@ -76,26 +78,17 @@ def count_matrix(interactions: pl.DataFrame, catalog: Catalog, counted: Any = Tr
     return sparse.csr_array((counts, (users, items)), shape=shape)
 
 
-def fit_popularity(counts: Any) -> NamedArrays:
-    return with_bias(counts.sum(axis=0))
+class ClosedForm(Trainable):
+    """A linear model that is computed from the interactions in one step."""
 
+    reads_text = False
+    origin = "closed form"
 
-def fit_ease(counts: Any, regularization: float) -> NamedArrays:
-    """Steck's closed form (WWW 2019), by a Cholesky inverse over the items that have a row."""
-    from scipy import linalg
+    def needs(self) -> list[Need[Any]]:
+        return [CATALOG]
 
-    active = np.unique(counts.indices).astype(np.intp)
-    require_dense_room("EASE", len(active), _BYTES_FOR_A_PAIR)
-    gram = (counts[:, active].T @ counts[:, active]).toarray()
-    gram[np.diag_indices_from(gram)] += regularization
-    weights = linalg.inv(gram, overwrite_a=True, assume_a="pos")
-    weights /= -np.diag(weights).copy()
-    np.fill_diagonal(weights, 0)
-    return {
-        "bias": np.zeros(counts.shape[1], np.float32),
-        "items": active,
-        "weights": np.ascontiguousarray(weights),
-    }
+    def load(self, checkpoint: Checkpoint, inputs: Inputs) -> Scorer:
+        return Linear(inputs.get(CATALOG), checkpoint.arrays)
 
 
 def require_dense_room(model: str, n_items: int, bytes_for_a_pair: int) -> None:

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,17 +11,17 @@ from typing import Any
 import polars as pl
 from filelock import FileLock
 
-from crs_assets.components.training_data import Judge, TrainingData
+from crs_assets.components.assets import KNOWLEDGE_GRAPH
+from crs_assets.components.search_space import Range, Tuning
+from crs_assets.components.trainable import Choice, Trainable
+from crs_assets.components.training_data import TrainingData
+from crs_assets.engine.task import Task
 from crs_assets.errors import InputError, WrongSettings
-from crs_assets.progress import Progress, silent
-from crs_assets.recommenders.trainable.fitting import fit_baseline, load_scorer
 from crs_assets.settings.fields import plain
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.journal import Journal
 from crs_assets.storage.tables.training import TUNING_TRIALS
-from crs_assets.study.baselines import EaseSpec, FitSpec, Range, Tuning
 
-Choice = dict[str, Any]
 Trial = dict[str, Any]
 _DRAWS_FOR_A_NEW_CHOICE = 500
 _RANDOM_TRIALS = 5
@@ -28,11 +29,9 @@ _RANDOM_TRIALS = 5
 
 @dataclass(frozen=True)
 class Search:
-    name: str
-    spec: FitSpec
+    spec: Trainable
     data: TrainingData
-    judge: Judge
-    progress: Progress = silent
+    inputs: Task
 
     @property
     def tuning(self) -> Tuning:
@@ -40,9 +39,11 @@ class Search:
         return self.spec.tune
 
     def run(self, folder: Path) -> pl.DataFrame:
-        if self.data.validation.is_empty():
-            raise InputError(f"Tuning {self.name} needs validation users. Add training dialogues.")
-        path = folder / f"{self.name}-{self._identity[:16]}.jsonl"
+        if not self.data.validation:
+            raise InputError(
+                f"Tuning {self.spec.kind} needs validation users. Add training dialogues."
+            )
+        path = folder / f"{self.spec.kind}-{self._identity[:16]}.jsonl"
         with FileLock(path.with_suffix(".lock")):
             journal = Journal(path)
             trials = list(journal.new_records())[: self.tuning.trials]
@@ -53,29 +54,34 @@ class Search:
 
     @property
     def _identity(self) -> str:
-        """Without the number of trials, so that raising it goes on with the same search."""
+        """Names the search. The number of trials is left out, so that raising it goes on."""
         space = plain([self.spec.with_choice({}), self.tuning.search, self.tuning.seed])
-        return hash_of([space, self.data.identity])
+        identity = [space, self.spec.fitted_on(self.data, self.inputs)]
+        if self.spec.version != "1":
+            identity.append(self.spec.version)
+        if self.spec.reads_text:  # Embeddings, say, which are not among the training data.
+            identity.append(self.inputs.digest_of(self.spec, KNOWLEDGE_GRAPH))
+        return hash_of(identity)
 
     def _try(self, choice: Choice, number: int) -> Trial:
         def progress(done: int, total: int, detail: str = "") -> None:
-            self.progress(number, self.tuning.trials, f"trials; this one at {done} {detail}")
+            self.inputs.progress(number, self.tuning.trials, f"trials; this one at {done} {detail}")
 
-        self.progress(number, self.tuning.trials, "trials")
+        self.inputs.progress(number, self.tuning.trials, "trials")
         started, spec = time.monotonic(), self.spec.with_choice(choice)
-        if isinstance(spec, EaseSpec):
-            spec = spec.with_choice({"hold_out": True})
+        data, inputs = self.data.for_trial(), copy(self.inputs)
+        inputs.progress = progress
         trial: Trial = {"choice": choice, "score": None, "error": None}
         try:
-            checkpoint = fit_baseline(self.name, spec, self.data, self.judge, progress)
+            checkpoint = spec.train(data, inputs)
             scores = [epoch.validation_ndcg_10 for epoch in checkpoint.card.epochs]
-            trial["score"] = max(scores or [self.judge(load_scorer(checkpoint, self.data))])
+            trial["score"] = max(scores or [data.judge(spec.load(checkpoint, inputs))])
         except WrongSettings as error:
             trial["error"] = str(error)
         return trial | {"seconds": round(time.monotonic() - started, 2)}
 
     def _next_choice(self, trials: list[Trial]) -> Choice | None:
-        """It depends on the finished trials alone. None once all choices have been tried."""
+        """The next settings to try, by the finished trials alone. None once all have been tried."""
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)

@@ -2,11 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.queries import Example
+from crs_assets.components.assets import CATALOG, POPULARITY
+from crs_assets.components.queries import Query
+from crs_assets.components.ranker import Answer, Cell, RankerSpec, Repeats
+from crs_assets.components.retriever import RetrieverSpec
+from crs_assets.components.trainable import Scorer, fitted_model
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Derived, Given, Need, Precomputed, Resource
 from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.language.resolving import resolver_of
 from crs_assets.language.sentiment import Attitudes, attitudes_in
@@ -22,13 +29,15 @@ from crs_assets.llm.chains import (
     planning,
     take_step,
 )
+from crs_assets.llm.language_model import Prompting
 from crs_assets.llm.prompts import numbered
 from crs_assets.progress import Progress, silent
-from crs_assets.recommenders.answers import Answer, Repeats, as_asked, listing
+from crs_assets.recommenders.answers import as_asked, listing
+from crs_assets.recommenders.rankers.baseline import BaselineSpec
 from crs_assets.recommenders.rankers.crag import wording as wording
 from crs_assets.recommenders.rankers.crag.linking import TitleMatcher
+from crs_assets.recommenders.rankings import PARSER
 from crs_assets.recommenders.ranks import best
-from crs_assets.recommenders.trainable.linear import Linear
 from crs_assets.study.crag import CragSpec
 
 
@@ -37,23 +46,53 @@ class Collaborative:
     """All that CRAG knows besides its language model. The variants of a sweep share it."""
 
     catalog: Catalog
-    ease: Linear
+    ease: Scorer
     matcher: TitleMatcher
 
     @classmethod
-    def of(cls, catalog: Catalog, ease: Linear, popularity: Mapping[str, int]) -> "Collaborative":
+    def of(cls, catalog: Catalog, ease: Scorer, popularity: Mapping[str, int]) -> "Collaborative":
         return cls(catalog, ease, TitleMatcher(catalog, MentionDetector(catalog, popularity)))
 
     def neighbours(self, attitudes: Attitudes, mentioned: Sequence[str], size: int) -> list[str]:
         welcome = [item for item, attitude in attitudes.items() if attitude >= 0]
-        (scores,) = self.ease.scores([Example(0, "", welcome, [], [], [])])
+        (scores,) = self.ease.scores([Query(0, "", welcome)])
         scores[self.catalog.positions([*attitudes, *mentioned])] = 0
         candidates = np.flatnonzero(scores > 0)
         return [self.catalog.ids[at] for at in best(scores[candidates], candidates, size)]
 
 
+_COLLABORATIVE = Derived(Collaborative.of, CATALOG, fitted_model("ease"), POPULARITY)
+_N_HINTS = Precomputed[int | None](
+    in_study=Resource(lambda inputs: None),
+    in_chat=Resource(lambda inputs: inputs.message.n_candidates),
+)
+
+
+class CragPrompting(Prompting):
+    def needs(self, cell: Cell) -> list[Need[Any]]:
+        return [_COLLABORATIVE, _N_HINTS, PARSER, Given("crag version", "1")]
+
+    def build(self, inputs: Inputs, cell: Cell, model: LiveModel) -> "CragRanker":
+        spec = self.spec.crag
+        assert spec
+        if n_hints := inputs.get(_N_HINTS):
+            spec = spec.model_copy(update={"k": [n_hints]})
+        return CragRanker(spec, model, inputs.get(_COLLABORATIVE), inputs.progress)
+
+    def unsupported(self, pool: RetrieverSpec) -> str | None:
+        if pool.retriever:
+            return "CRAG retrieves hints of its own, so it runs only where there is no pool."
+        return None
+
+    @property
+    def stand_in(self) -> RankerSpec:
+        return BaselineSpec(backend="baseline", model="ease")
+
+
 @dataclass
 class _Work:
+    """One query on its way through the steps."""
+
     chain: Chain
     attitudes: Attitudes
     mentioned: Sequence[str]
@@ -65,34 +104,38 @@ class _Work:
 
 @dataclass(frozen=True)
 class CragRanker:
-    """Each step is taken for all cases at once, so that calls are batched."""
+    """Takes each of CRAG's steps for all queries at once, so that calls are batched."""
 
     spec: CragSpec
     model: LiveModel
     knowledge: Collaborative
     progress: Progress = silent
 
-    def rank(self, cases: Sequence[Example], repeats: Repeats | None = None) -> list[Answer]:
-        trials = [self._run(cases, asking(model, self.progress)) for model in self._trials(repeats)]
+    def rank(self, queries: Sequence[Query], repeats: Repeats | None = None) -> list[Answer]:
+        trials = [
+            self._run(queries, asking(model, self.progress)) for model in self._trials(repeats)
+        ]
         return [
-            self._answer(case, trial, works[number])
-            for number, case in enumerate(cases)
+            self._answer(query, trial, works[number])
+            for number, query in enumerate(queries)
             for trial, works in enumerate(trials)
         ]
 
-    def estimate(self, cases: Sequence[Example], repeats: Repeats | None, plan: Plan) -> Estimate:
+    def estimate(self, queries: Sequence[Query], repeats: Repeats | None, plan: Plan) -> Estimate:
         estimates: list[Estimate] = []
         for model in self._trials(repeats):
-            self._run(cases, planning(model, plan, estimates))
+            self._run(queries, planning(model, plan, estimates))
         return Estimate.total(estimates)
 
     def _trials(self, repeats: Repeats | None) -> list[LiveModel]:
         numbers = range(repeats.trials if repeats else 1)
         return [replace(as_asked(self.model, repeats), first_trial=trial) for trial in numbers]
 
-    def _run(self, cases: Sequence[Example], ask: Ask) -> list[_Work]:
-        chains = [Chain(case.messages) for case in cases]
-        works = list(map(_Work, chains, self._link(chains, ask), (c.mentioned for c in cases)))
+    def _run(self, queries: Sequence[Query], ask: Ask) -> list[_Work]:
+        chains = [Chain(query.messages) for query in queries]
+        # In a chat, no hint is wasted on what has been ruled out.
+        mentioned = (query.excluded if query.is_live else query.mentioned for query in queries)
+        works = list(map(_Work, chains, self._link(chains, ask), mentioned))
         for work in (work for work in works if self.spec.size and not work.chain.error):
             work.items = self.knowledge.neighbours(work.attitudes, work.mentioned, self.spec.size)
             work.chain.note("retrieve", "ok", dict.fromkeys(work.items))
@@ -147,12 +190,12 @@ class CragRanker:
     def _titles(self, items: list[str]) -> list[str]:
         return list(map(self.knowledge.catalog.title, items))
 
-    def _answer(self, case: Example, trial: int, work: _Work) -> Answer:
+    def _answer(self, query: Query, trial: int, work: _Work) -> Answer:
         chain = work.chain
         if chain.error:
-            answer = Answer(case.index, trial, "failed", error=chain.error, cost=chain.cost)
+            answer = Answer(query.index, trial, "failed", error=chain.error, cost=chain.cost)
         else:
-            answer = listing(case.index, trial, work.items, self.knowledge.catalog, chain.cost)
+            answer = listing(query.index, trial, work.items, self.knowledge.catalog, chain.cost)
             answer = answer._replace(status="truncated") if work.is_cut_off else answer
         return answer._replace(steps=chain.steps)
 

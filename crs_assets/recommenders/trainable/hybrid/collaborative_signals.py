@@ -1,15 +1,16 @@
 """What other users' rows say about an item, given the items of a conversation."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from crs_assets.catalog.interactions import item_rows
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.queries import Example
-from crs_assets.components.retriever import Scores
+from crs_assets.components.queries import Query
+from crs_assets.components.trainable import Scores
 from crs_assets.recommenders.trainable.linear import count_matrix
 
 Signals = dict[str, Scores]
@@ -20,7 +21,7 @@ _FAINT_SUPPORT = 0.05
 
 
 class CollaborativeSignals:
-    """Nothing here has a size of items by items, and nothing knows a user by their id."""
+    """Computes the signals. It holds no matrix of items by items, and knows no user by id."""
 
     def __init__(self, rows: pl.DataFrame, catalog: Catalog) -> None:
         from scipy import sparse
@@ -31,9 +32,9 @@ class CollaborativeSignals:
         self._popularity = self._counts.sum(axis=0)
         self._by_length = sparse.diags_array(self._counts.sum(axis=1) ** -0.5)
 
-    def of(self, cases: Sequence[Example]) -> Signals:
-        liked = item_rows([case.liked for case in cases], self._catalog)
-        other = item_rows(map(other_items, cases), self._catalog)
+    def of(self, queries: Sequence[Query]) -> Signals:
+        liked = item_rows([query.liked for query in queries], self._catalog)
+        other = item_rows(map(other_items, queries), self._catalog)
         signals = {
             "popularity": np.log1p(self._popularity)[None],
             "popularity as a target": np.log1p(self._targets.sum(axis=0))[None],
@@ -42,8 +43,8 @@ class CollaborativeSignals:
             "goes with the others mentioned": self._from_neighbours(other, self._counts),
             "is already mentioned": other.toarray(),
         }
-        if cases[0].turn is not None:  # All that is mentioned counts as liked, and may come again.
-            latest = item_rows([case.liked[-1:] for case in cases], self._catalog)
+        if queries[0].allows_repeats:  # All that is mentioned counts as liked, and may come again.
+            latest = item_rows([query.liked[-1:] for query in queries], self._catalog)
             signals |= {
                 "is already mentioned": liked.toarray(),
                 "is the latest mentioned": latest.toarray(),
@@ -67,19 +68,9 @@ class CollaborativeSignals:
         return randomized_svd(damped.tocsr(), max(_FACTORS.values()), random_state=0)[2].T
 
 
-def other_items(case: Example) -> list[str]:
+def other_items(query: Query) -> list[str]:
     """What comes up in the conversation without being liked."""
-    return sorted({*case.mentioned, *case.disliked, *case.rejected} - {*case.liked})
-
-
-def item_rows(item_lists: Iterable[Iterable[str]], catalog: Catalog) -> Any:
-    """A sparse row of ones for each list."""
-    from scipy import sparse
-
-    lists = [sorted(set(catalog.positions(items))) for items in item_lists]
-    columns = np.array([item for items in lists for item in items], np.intp)
-    stored = np.ones(len(columns), np.float32), columns, np.cumsum([0, *map(len, lists)])
-    return sparse.csr_array(stored, shape=(len(lists), len(catalog.ids)))
+    return sorted({*query.mentioned, *query.disliked, *query.rejected} - {*query.liked})
 
 
 def closeness(items: Any, vectors: Any) -> Scores:

@@ -7,17 +7,17 @@ import numpy as np
 import polars as pl
 
 from crs_assets.catalog.embeddings import Encoder, Vectors
+from crs_assets.catalog.interactions import item_rows
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import split_year
-from crs_assets.components.queries import Example
-from crs_assets.components.retriever import Scores
+from crs_assets.components.queries import Query
+from crs_assets.components.trainable import Scores
 from crs_assets.language.bm25 import Bm25, Terms, terms_of
-from crs_assets.recommenders.passages import conversation, passage_vectors
+from crs_assets.recommenders.passages import passage_vectors
 from crs_assets.recommenders.retrievers.nearest import direction
 from crs_assets.recommenders.trainable.hybrid.collaborative_signals import (
     Signals,
     closeness,
-    item_rows,
     other_items,
     unit_rows,
 )
@@ -45,12 +45,12 @@ class ContentSignals:
         self._overviews = Bm25(metadata["overview"].fill_null("").to_list())
         self._common_words = set(common_words)
 
-    def of(self, cases: Sequence[Example]) -> Signals:
-        return self._of_items(cases) | self._of_words(cases) | self._of_meaning(cases)
+    def of(self, queries: Sequence[Query]) -> Signals:
+        return self._of_items(queries) | self._of_words(queries) | self._of_meaning(queries)
 
-    def _of_items(self, cases: Sequence[Example]) -> Signals:
-        liked = item_rows([case.liked for case in cases], self._catalog)
-        named = [[*case.liked, *other_items(case)] for case in cases]
+    def _of_items(self, queries: Sequence[Query]) -> Signals:
+        liked = item_rows([query.liked for query in queries], self._catalog)
+        named = [[*query.liked, *other_items(query)] for query in queries]
         newest = np.nan_to_num(self._years).max()
         return {
             "semantic likeness": closeness(liked, self._vectors),
@@ -60,19 +60,19 @@ class ContentSignals:
             "has no year": np.isnan(self._years).astype(np.float32)[None],
         }
 
-    def _of_words(self, cases: Sequence[Example]) -> Signals:
-        free = _free_terms(cases, self._catalog)
+    def _of_words(self, queries: Sequence[Query]) -> Signals:
+        free = _free_terms(queries, self._catalog)
         rare = [[term for term in terms if term not in self._common_words] for terms in free]
         return {
-            "words of its title": self._title_words.scores(cases),
+            "words of its title": self._title_words.scores(queries),
             "rare words of its title": self._title_words.match(rare),
             "names of its people": self._people.match(rare),
             "names of its genres": self._genre_words.match(free),
             "words of its overview": self._overviews.match(rare),
         }
 
-    def _of_meaning(self, cases: Sequence[Example]) -> Signals:
-        passages = passage_vectors(cases, self._encoder)
+    def _of_meaning(self, queries: Sequence[Query]) -> Signals:
+        passages = passage_vectors(queries, self._encoder)
         nearness = np.concatenate(passages) @ self._vectors.T
         starts = np.cumsum([0, *map(len, passages[:-1])])
         return {
@@ -87,19 +87,19 @@ class ContentSignals:
         return np.asarray(np.log1p(np.nan_to_num(gaps, nan=_USUAL_YEARS_APART)).mean(axis=0))
 
 
-def common_words_of(training_cases: Sequence[Example], catalog: Catalog) -> list[str]:
-    longest = list({case.dialogue_id: case for case in training_cases}.values())
+def common_words_of(training_cases: Sequence[Query], catalog: Catalog) -> list[str]:
+    longest = list({query.dialogue_id: query for query in training_cases}.values())
     uses = Counter(term for terms in _free_terms(longest, catalog) for term in set(terms))
     least = max(_FEWEST_USES, _SHARE_OF_A_COMMON_WORD * len(longest))
     return sorted(term for term, count in uses.items() if count >= least)
 
 
-def _free_terms(cases: Sequence[Example], catalog: Catalog) -> list[Terms]:
+def _free_terms(queries: Sequence[Query], catalog: Catalog) -> list[Terms]:
     """People's own words: without the titles of the items that they mention."""
     texts = []
-    for case in cases:
-        text = conversation(case)
-        for title in sorted(map(catalog.title, case.mentioned), key=len, reverse=True):
+    for query in queries:
+        text = query.text
+        for title in sorted(map(catalog.title, query.mentioned), key=len, reverse=True):
             text = text.replace(title, " ")
         texts.append(text)
     return terms_of(texts)

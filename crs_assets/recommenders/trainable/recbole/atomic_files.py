@@ -49,7 +49,7 @@ def build_atomic_files(
     train: Iterable[Row] = ((user, item, ()) for user, item in pairs)
     if family == "sequential":
         train = _sequences(data.held_out, has_order)
-    tables = train, _held_targets(data.validation), _held_targets(tests)
+    tables = train, _held_targets(data.validation_users), _held_targets(tests)
     written = [(_written(row, family, data.catalog) for row in rows) for rows in tables]
     return _files(family, written, data.catalog)
 

@@ -3,10 +3,10 @@
 from copy import copy
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
+from crs_assets.catalog.items import Catalog
 from crs_assets.components.checkpoint import Card
-from crs_assets.components.training_data import TrainingData
 from crs_assets.recommenders.trainable.recbole.atomic_files import LONGEST_HISTORY, SPLITS
 from crs_assets.recommenders.trainable.recbole.models import recbole_models
 from crs_assets.storage.formats import Encoded
@@ -20,7 +20,14 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 _last_parsed: dict[Any, Any] = {}
 
 
-def configuration(card: Card, data: TrainingData) -> Any:
+class Split(NamedTuple):
+    """A study's data in the form that RecBole reads."""
+
+    catalog: Catalog
+    atomic_files: Encoded
+
+
+def configuration(card: Card, data: Split) -> Any:
     from recbole.config import Config
     from recbole.utils import ModelType, get_model
 
@@ -48,7 +55,7 @@ def configuration(card: Card, data: TrainingData) -> Any:
     return Config(entry.class_name, _DATASET, config_dict=values)
 
 
-def _width(data: TrainingData) -> int:
+def _width(data: Split) -> int:
     """Room for a training history and its next item. Padding all to 50 would waste most work."""
     longest = max(row.count(" ") for row in data_lines(data.atomic_files[".train.inter"])) + 2
     return min(max(longest, 10), LONGEST_HISTORY)

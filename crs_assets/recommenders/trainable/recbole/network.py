@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from crs_assets.components.checkpoint import Card
-from crs_assets.components.queries import Example
-from crs_assets.components.retriever import Scores
-from crs_assets.components.training_data import TrainingData
+from crs_assets.components.queries import Query
+from crs_assets.components.trainable import Scores
 from crs_assets.errors import InputError
 from crs_assets.recommenders.trainable.recbole.atomic_files import token
-from crs_assets.recommenders.trainable.recbole.inputs import configuration, data_lines, training_set
+from crs_assets.recommenders.trainable.recbole.inputs import (
+    Split,
+    configuration,
+    data_lines,
+    training_set,
+)
 from crs_assets.recommenders.trainable.recbole.models import recbole_models
 from crs_assets.recommenders.trainable.recbole.workarounds import using_recbole
 from crs_assets.storage.formats import NamedArrays
@@ -28,13 +32,13 @@ class Network:
     """Call `build`, and all that follows, inside `using_recbole`. `scores` sees to that itself."""
 
     name: str
-    data: TrainingData
+    data: Split
     config: Any
     dataset: Any
     model: Any
 
     @classmethod
-    def build(cls, card: Card, data: TrainingData) -> "Network":
+    def build(cls, card: Card, data: Split) -> "Network":
         from recbole.data.transform import construct_transform
         from recbole.utils import init_seed
 
@@ -69,16 +73,18 @@ class Network:
         state = {name.removeprefix(_WEIGHT): torch.tensor(array) for name, array in stored.items()}
         self.model.load_state_dict(state)
 
-    def scores(self, cases: Sequence[Example]) -> Scores:
+    def scores(self, queries: Sequence[Query]) -> Scores:
         import torch
 
-        if self.name == "random" and cases[0].turn is not None:
+        if self.name == "random" and queries[0].turn is not None:
             # RecBole draws by the place in the batch, which later turns can change.
-            seeds = (np.random.RandomState([self.config["seed"], case.seed]) for case in cases)
+            seeds = (np.random.RandomState([self.config["seed"], query.seed]) for query in queries)
             return self.by_title(np.stack([each.rand(self.dataset.item_num) for each in seeds]))
         with using_recbole(self.name), torch.no_grad():
             self.model.eval()
-            scores = self._predict(self._batch(cases)).view(len(cases), -1).float().cpu().numpy()
+            scores = (
+                self._predict(self._batch(queries)).view(len(queries), -1).float().cpu().numpy()
+            )
         return self.by_title(scores)
 
     def by_title(self, scores: Any) -> Scores:
@@ -117,40 +123,40 @@ class Network:
             scores.append(self.model.predict(rows).view(-1))
         return torch.cat(scores)
 
-    def _batch(self, cases: Sequence[Example]) -> Any:
+    def _batch(self, queries: Sequence[Query]) -> Any:
         import torch
         from recbole.data.interaction import Interaction
 
-        fields = {"user_id": torch.tensor([self._user(case) for case in cases])}
+        fields = {"user_id": torch.tensor([self._user(query) for query in queries])}
         if self.is_sequential:
             width = self.config["MAX_ITEM_LIST_LENGTH"]
-            histories = [self._history(case)[-width:] for case in cases]
+            histories = [self._history(query)[-width:] for query in queries]
             padded = [[*history, *[0] * (width - len(history))] for history in histories]
             fields["item_id_list"] = torch.tensor(padded)
             fields["item_length"] = torch.tensor([len(history) for history in histories])
         return Interaction(fields).to(self.config["device"])
 
-    def _user(self, case: Example) -> int:
-        number: int = self.dataset.field2token_id["user_id"].get(token(case.user_id or ""), 0)
+    def _user(self, query: Query) -> int:
+        number: int = self.dataset.field2token_id["user_id"].get(token(query.user_id or ""), 0)
         if self.needs_known_user and not number:
             raise InputError(
                 f"{self.name} can serve only the users that it was fitted on, and "
-                f"'{case.dialogue_id or case.user_id}' has no training row. Use a model that reads "
-                "a history, such as ease or sasrec."
+                f"'{query.dialogue_id or query.user_id}' has no training row. Use a model that "
+                "reads a history, such as ease or sasrec."
             )
         return number
 
-    def _history(self, case: Example) -> list[int]:
+    def _history(self, query: Query) -> list[int]:
         """In the test file's order, on which published figures depend, if it has these items."""
-        liked = self.data.catalog.positions(case.liked)
-        listed = self._test_histories.get(token(case.user_id or ""), [])
+        liked = self.data.catalog.positions(query.liked)
+        listed = self._test_histories.get(token(query.user_id or ""), [])
         columns, titles = self._columns_of_titles, self._titles_of_columns
         if listed and {titles.get(column) for column in listed} == set(liked):
             return listed
         if not liked:
             return _NO_HISTORY
         if not (history := [columns[title] for title in liked if title in columns]):
-            raise InputError(f"{self.name} knows none of what '{case.dialogue_id}' liked.")
+            raise InputError(f"{self.name} knows none of what '{query.dialogue_id}' liked.")
         return history
 
     @cached_property

@@ -1,48 +1,141 @@
-"""From RecBole's models to checkpoints, and back."""
+"""Each of RecBole's models as a trainable recommender."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
+from crs_assets.components.assets import CATALOG
 from crs_assets.components.checkpoint import Card, Checkpoint, misfit
-from crs_assets.components.training_data import Judge, TrainingData
-from crs_assets.errors import InputError
-from crs_assets.progress import Progress
+from crs_assets.components.search_space import Setting
+from crs_assets.components.trainable import Choice, Fitted, Scorer, Trainable
+from crs_assets.components.training_data import TrainingData
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Need, Ref
+from crs_assets.errors import InputError, suggestion
 from crs_assets.recommenders.trainable.linear import (
+    Linear,
     require_dense_room,
     with_bias,
     with_sparse_weights,
 )
+from crs_assets.recommenders.trainable.recbole.inputs import Split
+from crs_assets.recommenders.trainable.recbole.models import RecBoleModel, recbole_models
 from crs_assets.recommenders.trainable.recbole.network import Network
 from crs_assets.recommenders.trainable.recbole.training import Training
 from crs_assets.recommenders.trainable.recbole.workarounds import using_recbole
+from crs_assets.settings.fields import Index, Positive, invalid_at
 from crs_assets.storage.formats import NamedArrays
-from crs_assets.study.baselines import RecBoleSpec
 
 _BYTES_FOR_A_PAIR_OF_ITEMS = {"admmslim": 64, "nceplrec": 8, "slimelastic": 8}
+# RecBole would take Adam in place of any other.
+_LEARNERS = ("adam", "adamw", "sgd", "adagrad", "rmsprop", "sparse_adam")
+_COUNTS = ("epochs", "stopping_step", "train_batch_size")
 
 
-def train(
-    name: str, spec: RecBoleSpec, data: TrainingData, judge: Judge, progress: Progress
-) -> Checkpoint:
-    if not data.atomic_files[".train.inter"].partition(b"\n")[2]:
-        raise InputError(f"{name} has no row to learn from. Add training dialogues.")
-    require_dense_room(name, len(data.catalog.ids), _BYTES_FOR_A_PAIR_OF_ITEMS.get(name, 0))
-    card = _card(name, spec, data)
-    with using_recbole(name):
-        network = Network.build(card, data)
-        training = Training(network, judge, spec.minutes, progress)
-        training.run()
-        card.epochs, card.stopped_by = training.epochs, training.stopped_by
-        if linear := _in_linear_form(network):
-            return Checkpoint(card, {"item_ids": np.array(data.catalog.ids), **linear})
-        return _checkpoint(card, network, training.best_weights)
+class RecBole(Trainable):
+    reads_text = False
+
+    settings: dict[str, Setting] = Field(default={})
+    minutes: Positive | None = None
+    seed: Index = 42
+
+    @property
+    def entry(self) -> RecBoleModel:
+        return recbole_models()[self.kind]
+
+    @property
+    def serves_new_users(self) -> bool:
+        return self.entry.serves_new_users
+
+    @property
+    def ranks_all_alike(self) -> bool:
+        return self.kind == "pop"
+
+    @property
+    def tunable_settings(self) -> Choice:
+        return self.settings
+
+    def with_choice(self, choice: Choice) -> Self:
+        return super().with_choice({"settings": self.settings | choice})
+
+    def needs(self) -> list[Need[Any]]:
+        return [CATALOG, Ref("atomic_files", (self.entry.family,))]
+
+    def fitted_on(self, data: TrainingData, inputs: Inputs) -> str:
+        return data.identity(self._split(inputs).atomic_files[".train.inter"].decode())
+
+    def fit(self, data: TrainingData, inputs: Inputs) -> Fitted:
+        name, split = self.kind, self._split(inputs)
+        if not split.atomic_files[".train.inter"].partition(b"\n")[2]:
+            raise InputError(f"{name} has no row to learn from. Add training dialogues.")
+        require_dense_room(name, len(data.catalog.ids), _BYTES_FOR_A_PAIR_OF_ITEMS.get(name, 0))
+        with using_recbole(name):
+            network = Network.build(self.card(data, inputs), split)
+            training = Training(network, data, self.minutes, inputs.progress)
+            training.run()
+            arrays = _in_linear_form(network) or network.id_mapping | training.best_weights
+        return Fitted(arrays, training.epochs, training.stopped_by)
+
+    def load(self, checkpoint: Checkpoint, inputs: Inputs) -> Scorer:
+        if "bias" in checkpoint.arrays:
+            return Linear(inputs.get(CATALOG), checkpoint.arrays)
+        _require_plain_settings(checkpoint.card)
+        with using_recbole(self.kind):
+            network = Network.build(checkpoint.card, self._split(inputs))
+            for field, ids in network.id_mapping.items():
+                if not np.array_equal(ids, checkpoint.arrays[field]):
+                    raise misfit(f"The checkpoint of {self.kind}", f"its {field} are others")
+            network.load(checkpoint.arrays)
+        return network
+
+    def restore(self, path: Path, data: TrainingData, inputs: Inputs) -> Checkpoint:
+        if ".npz" not in path.suffixes:
+            return _from_state_dict(path, self.card(data, inputs), self._split(inputs))
+        checkpoint = super().restore(path, data, inputs)
+        _require_plain_settings(checkpoint.card)
+        for key, value in self.settings.items():
+            if checkpoint.card.settings.get(key) != value:
+                raise InputError(
+                    f"{path} was not fitted with `{key}: {value}`. Write `settings: null` to take "
+                    "it as it is, or remove `checkpoint` to fit anew."
+                )
+        return checkpoint
+
+    def fault_in(self, key: str, value: Any) -> str | None:
+        if key not in (known := self.entry.setting_names):
+            return f"{self.kind} has no such setting. {suggestion(key, known)}"
+        if key == "learner" and value not in _LEARNERS:
+            return f"'{value}' is not known. {suggestion(str(value), _LEARNERS)}"
+        if key in _COUNTS and not (type(value) is int and value >= 1):
+            return "must be a whole number of at least 1."
+        return None
+
+    @model_validator(mode="after")
+    def _settings_are_recboles(self) -> Self:
+        for key, value in self.settings.items():
+            if fault := self.fault_in(key, value):
+                raise invalid_at(("settings", key), fault)
+        return self
+
+    def _split(self, inputs: Inputs) -> Split:
+        return Split(*map(inputs.get, self.needs()))
 
 
-def restore_state_dict(name: str, spec: RecBoleSpec, data: TrainingData, path: Path) -> Checkpoint:
-    """A bare state dict, as in the paper's archive. It has no ids, so only shapes are checked."""
-    card = _card(name, spec, data)
+def _require_plain_settings(card: Card) -> None:
+    """RecBole evaluates text as Python, and a checkpoint may come from anyone."""
+    try:
+        TypeAdapter(dict[str, Setting]).validate_python(card.settings)
+    except ValidationError:
+        raise InputError(
+            f"This is not a whole checkpoint of {card.baseline}: its settings are not plain values."
+        ) from None
+
+
+def _from_state_dict(path: Path, card: Card, data: Split) -> Checkpoint:
+    """Restores a bare state dict, as in the paper's archive. Only its shapes can be checked."""
+    name = card.baseline
     card.origin, card.knows_whole_catalog = "restored", False
     with using_recbole(name):
         state = _state_dict(path)
@@ -57,37 +150,11 @@ def restore_state_dict(name: str, spec: RecBoleSpec, data: TrainingData, path: P
             if shapes.get(key) != wanted.get(key):
                 raise misfit(path, f"its {key} is {shapes.get(key)}, and not {wanted.get(key)}")
         network.model.load_state_dict(state)
-        return _checkpoint(card, network, network.weights())
-
-
-def load_network(checkpoint: Checkpoint, data: TrainingData) -> Network:
-    name = checkpoint.card.baseline
-    with using_recbole(name):
-        network = Network.build(checkpoint.card, data)
-        for field, ids in network.id_mapping.items():
-            if not np.array_equal(ids, checkpoint.arrays[field]):
-                raise misfit(f"The checkpoint of {name}", f"its {field} are others")
-        network.load(checkpoint.arrays)
-    return network
-
-
-def _card(name: str, spec: RecBoleSpec, data: TrainingData) -> Card:
-    return Card(
-        baseline=name,
-        origin="trained",
-        fitted_on=data.identity,
-        settings=spec.settings,
-        seed=spec.seed,
-    )
-
-
-def _checkpoint(card: Card, network: Network, weights: NamedArrays) -> Checkpoint:
-    card.serves_new_users = not network.needs_known_user
-    return Checkpoint(card, network.id_mapping | weights)
+        return Checkpoint(card, network.id_mapping | network.weights())
 
 
 def _in_linear_form(network: Network) -> NamedArrays | None:
-    """These two keep nothing in their state dicts. In this form they also serve new users."""
+    """Pop and ItemKNN as linear models. Their state dicts are empty, and know no new user."""
     from scipy import sparse
 
     if network.name == "pop":

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from crs_assets.components.checkpoint import Epoch
-from crs_assets.components.training_data import Judge
+from crs_assets.components.training_data import TrainingData
 from crs_assets.errors import InputError
 from crs_assets.progress import Progress
 from crs_assets.recommenders.trainable.recbole.network import Network
@@ -25,7 +25,7 @@ class _OutOfTime(Exception):
 @dataclass
 class Training:
     network: Network
-    judge: Judge
+    data: TrainingData
     minutes: float | None
     progress: Progress
     epochs: list[Epoch] = field(default_factory=list)
@@ -38,7 +38,7 @@ class Training:
 
         config, model = self.network.config, self.network.model
         has_epochs = model.type != ModelType.TRADITIONAL
-        if has_epochs and self.network.data.validation.is_empty():
+        if has_epochs and not self.data.validation:
             raise InputError(
                 f"{self.network.name} needs validation users to know when to stop, and there are "
                 "none. Add training dialogues, or raise `dataset.validation_share`."
@@ -63,7 +63,7 @@ class Training:
         return get_dataloader(config, "train")(config, dataset, sampler, shuffle=True)
 
     def _validate(self, trainer: Any) -> tuple[float, dict[str, float]]:
-        score = self.judge(self.network)
+        score = self.data.judge(self.network)
         if all(score > epoch.validation_ndcg_10 for epoch in self.epochs):
             self.best_weights = self.network.weights()
         began, self._last_epoch_ended = self._last_epoch_ended, time.monotonic()

@@ -1,7 +1,6 @@
-"""The hybrid: a weighted sum of signals, fitted by a softmax over the catalogue."""
+"""Fits the weights of the hybrid's signals, by a softmax over the catalogue."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import polars as pl
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.queries import Example
-from crs_assets.components.retriever import Scores
+from crs_assets.components.training_data import TrainingData
 from crs_assets.errors import CrsError, InputError
 from crs_assets.progress import Progress, silent
 from crs_assets.recommenders.ranks import BATCH_SIZE
@@ -18,28 +17,15 @@ from crs_assets.recommenders.trainable.hybrid.collaborative_signals import (
     Signals,
 )
 from crs_assets.recommenders.trainable.hybrid.content_signals import ContentSignals
-from crs_assets.recommenders.trainable.hybrid.cross_fitting import folds, users_of
+from crs_assets.recommenders.trainable.hybrid.cross_fitting import folds
 from crs_assets.storage.tables.training import HYBRID_WEIGHTS
 
 FEWEST_DIALOGUES = 10
-_PENALTY = 2.0
 _STANDS_OUT_FROM = 3  # Standard deviations above a signal's mean.
 _SAMPLED_OTHERS = 400
 
 
-@dataclass(frozen=True)
-class Hybrid:
-    collaborative: CollaborativeSignals
-    content: ContentSignals
-    weights: pl.DataFrame
-
-    def scores(self, cases: Sequence[Example]) -> Scores:
-        signals = self.collaborative.of(cases) | self.content.of(cases)
-        terms = (weight * signals[name] for name, weight in self.weights["signal", "weight"].rows())
-        return np.asarray(sum(terms), np.float32)
-
-
-class _Example(NamedTuple):
+class _Sample(NamedTuple):
     """One dialogue's targets, the items that stand out in any signal, and a sample of the rest."""
 
     signals: Any
@@ -56,22 +42,19 @@ def require_dialogues(cases: Sequence[Example]) -> None:
         )
 
 
-def fit_hybrid(
-    cases: Sequence[Example],
-    dialogues: pl.DataFrame,
-    rows: pl.DataFrame,
-    catalog: Catalog,
-    content: ContentSignals,
-    progress: Progress = silent,
+def fit_weights(
+    data: TrainingData, content: ContentSignals, penalty: float, progress: Progress = silent
 ) -> pl.DataFrame:
+    """The rows of `hybrid_weights`."""
+    cases, catalog = data.examples, data.catalog
     require_dialogues(cases)
-    examples: list[_Example] = []
-    groups = folds(cases, rows, users_of(dialogues, rows, catalog))
+    examples: list[_Sample] = []
+    groups = folds(cases, data.rows_of_examples, data.users_of_dialogues)
     for batch, signals in _cross_fitted(groups, catalog, content):
         values = np.stack(np.broadcast_arrays(*signals.values()), axis=-1, dtype=np.float32)
-        examples += [_example(*each, catalog) for each in zip(batch, values, strict=True)]
+        examples += [_sample(*each, catalog) for each in zip(batch, values, strict=True)]
         progress(len(examples), len(cases), "training cases")
-    weights, spreads = _maximize_likelihood(examples)
+    weights, spreads = _maximize_likelihood(examples, penalty)
     columns = {"signal": list(signals), "weight": weights, "spread": spreads}
     n_dialogues = len({case.dialogue_id for case in cases})
     return HYBRID_WEIGHTS.from_columns(columns | {"n_dialogues": [n_dialogues] * len(weights)})
@@ -91,7 +74,7 @@ def _cross_fitted(
             yield batch, collaborative.of(batch) | content.of(batch)
 
 
-def _example(case: Example, signals: Any, catalog: Catalog) -> _Example:
+def _sample(case: Example, signals: Any, catalog: Catalog) -> _Sample:
     wanted = np.zeros(len(signals))
     wanted[catalog.positions(case.targets)] = 1 / len(case.targets)
     stands_out = signals > signals.mean(axis=0) + _STANDS_OUT_FROM * signals.std(axis=0)
@@ -99,10 +82,10 @@ def _example(case: Example, signals: Any, catalog: Catalog) -> _Example:
     chance = np.where(stands_out.any(axis=1) | (wanted > 0), 1, share)
     is_kept = np.random.RandomState(case.index).random_sample(len(signals)) < chance
     is_kept[[at for at in catalog.positions(case.known) if not wanted[at]]] = False
-    return _Example(signals[is_kept], wanted[is_kept], -np.log(chance[is_kept]))
+    return _Sample(signals[is_kept], wanted[is_kept], -np.log(chance[is_kept]))
 
 
-def _maximize_likelihood(examples: list[_Example]) -> tuple[Any, Any]:
+def _maximize_likelihood(examples: list[_Sample], penalty: float) -> tuple[Any, Any]:
     """A conditional logit with a ridge penalty. It is convex, so the fit needs no seed."""
     from scipy.optimize import minimize
 
@@ -117,8 +100,8 @@ def _maximize_likelihood(examples: list[_Example]) -> tuple[Any, Any]:
         scores = signals @ weights + log_count
         scores -= np.repeat(np.maximum.reduceat(scores, starts), sizes)
         scores -= np.repeat(np.log(np.add.reduceat(np.exp(scores), starts)), sizes)
-        loss = _PENALTY * weights @ weights / 2 - wanted @ scores
-        return loss, _PENALTY * weights + signals.T @ (np.exp(scores) - wanted)
+        loss = penalty * weights @ weights / 2 - wanted @ scores
+        return loss, penalty * weights + signals.T @ (np.exp(scores) - wanted)
 
     fit = minimize(loss_and_gradient, np.zeros(len(scales)), jac=True, method="L-BFGS-B")
     if not fit.success:

@@ -1,0 +1,59 @@
+"""What all components share: their fields are a study file's keys, and they have a version."""
+
+from collections.abc import Collection
+from typing import Any, ClassVar, TypeVar
+
+from pydantic import ValidationInfo
+
+from crs_assets.components.registry import Registry
+from crs_assets.engine.needs import Requirements
+from crs_assets.settings.fields import Section, invalid_at
+
+Chosen = TypeVar("Chosen", bound="Component")
+
+
+class Component(Section):
+    version: ClassVar[str] = "1"
+    """Raise it when the code's results change, or a default does. That makes them stale."""
+    operational: ClassVar[set[str]] = set()
+    """The keys that decide where and how fast it runs, but not what comes out."""
+
+    def __hash__(self) -> int:
+        return hash((type(self), self.kind))
+
+    @property
+    def kind(self) -> str:
+        """Its name in the registry."""
+        raise NotImplementedError
+
+    @property
+    def chosen_settings(self) -> dict[str, Any]:
+        """The settings that decide its results, as far as they differ from their defaults."""
+        fields = type(self).model_fields
+        return {k: v for k, v in self if k not in self.operational and v != fields[k].default}
+
+    def declare_settings(self, requirements: Requirements, unused: Collection[str] = ()) -> None:
+        requirements.add_setting(f"{self.kind} version", self.version)
+        for key, value in self.chosen_settings.items():
+            if key not in unused:
+                requirements.add_setting(f"{self.kind}.{key}", value)
+
+
+def class_named_by(data: Any, key: str, registry: Registry[type[Chosen]]) -> type[Chosen]:
+    """For a validator: the class that one key of a section names, such as its `backend`."""
+    if not isinstance(data, dict):
+        raise ValueError("must be a mapping of keys to values")
+    if data.get(key) is None:
+        raise ValueError(f"add the key `{key}`")
+    try:
+        return registry[registry.known_name(data[key])]
+    except ValueError as error:
+        raise invalid_at((key,), str(error)) from None
+
+
+def validated_as(
+    data: Any, key: str, registry: Registry[type[Chosen]], info: ValidationInfo
+) -> Any:
+    if isinstance(data, Component):
+        return data
+    return class_named_by(data, key, registry).model_validate(data, context=info.context)

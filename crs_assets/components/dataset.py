@@ -1,0 +1,101 @@
+"""The base class of datasets: a study's `dataset` section, and the tables that it gives."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, ClassVar
+
+import polars as pl
+from pydantic import BeforeValidator, Field
+
+from crs_assets.catalog.interactions import drawn_validation, interactions_from_labels
+from crs_assets.catalog.items import Catalog
+from crs_assets.components.component import Component
+from crs_assets.settings.fields import (
+    Address,
+    Amount,
+    Count,
+    Index,
+    Locate,
+    Positive,
+    Section,
+    SourceFile,
+)
+from crs_assets.storage.tables.inputs import DIALOGUES
+
+TMDB_NOTICE = "This product uses the TMDB API but is not endorsed or certified by TMDB."
+_Text = Annotated[str, BeforeValidator(str)]
+
+
+class TmdbSpec(Section):
+    """How the items' metadata is fetched from TMDB."""
+
+    api_base: Address = "https://api.themoviedb.org/3"
+    language: str = "en-US"
+    snapshot: _Text = ""
+    ids: dict[_Text, Count] = Field(default={})
+    requests_per_second: Positive = 30.0
+    retries: Index = 5
+
+    @property
+    def what_is_fetched(self) -> Any:
+        return self.api_base, self.language, self.snapshot, self.ids
+
+
+class DatasetSpec(Component):
+    """Each `read_` method returns the table of its name."""
+
+    caveat: ClassVar[str | None] = None
+    has_order: ClassVar[bool] = False
+    """Whether a user's rows are in the order of time."""
+    cases_need_likes: ClassVar[bool] = True
+    only_protocol: ClassVar[tuple[str, str] | None] = None
+    """Where it allows just one protocol: that one's name, and the reason."""
+
+    format: str
+    validation_share: Annotated[Amount, Field(lt=1)] = 0.2
+    tmdb: TmdbSpec | None = None
+
+    @abstractmethod
+    def read_catalog(self, locate: Locate) -> pl.DataFrame: ...
+
+    @abstractmethod
+    def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame: ...
+
+    @abstractmethod
+    def read_dialogues(self, locate: Locate, catalog: Catalog) -> pl.DataFrame: ...
+
+    def read_interactions(
+        self, locate: Locate, catalog: Catalog, dialogues: pl.DataFrame
+    ) -> pl.DataFrame:
+        return interactions_from_labels(dialogues)
+
+    def read_validation(
+        self, locate: Locate, catalog: Catalog, dialogues: pl.DataFrame, interactions: pl.DataFrame
+    ) -> pl.DataFrame:
+        return drawn_validation(interactions, dialogues, self.validation_share)
+
+    def settings_for(self, table: str) -> Any:
+        """The settings and files on which one of the tables depends. By default, all."""
+        return self
+
+    def atomic_files(self, family: str) -> tuple[SourceFile, ...]:
+        """RecBole's training, validation and test file, if the study brings its own."""
+        return ()
+
+    def demographics(self) -> dict[str, dict[str, str]]:
+        """What is known of each seeker, such as their age, by the id of their dialogue."""
+        return {}
+
+    @property
+    def kind(self) -> str:
+        return self.format
+
+    @property
+    def notice(self) -> str | None:
+        """What every output must say about this data."""
+        return " ".join(filter(None, [self.caveat, TMDB_NOTICE if self.tmdb else None])) or None
+
+
+def dialogues_table(rows: list[dict[str, Any]]) -> pl.DataFrame:
+    """The table of these dialogues. Columns that only some datasets have may be left out."""
+    optional: dict[str, Any] = {"oddities": [], "strategies": None, "outcome": None}
+    return DIALOGUES.frame([optional | row for row in rows])

@@ -1,0 +1,87 @@
+"""The components that a study file can name. A new one is one file, and one line here."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from crs_assets.components.registry import Registry
+
+if TYPE_CHECKING:
+    from crs_assets.components.dataset import DatasetSpec
+    from crs_assets.components.protocol import EvaluationProtocol
+    from crs_assets.components.ranker import RankerSpec
+    from crs_assets.components.retriever import RetrieverSpec
+    from crs_assets.components.trainable import Trainable
+    from crs_assets.llm.language_model import Prompting
+
+DATASETS: "Registry[type[DatasetSpec]]" = Registry(
+    {
+        "redial": "datasets.redial:Redial",
+        "movielens-demo": "datasets.movielens:MovieLensDemo",
+        "custom": "datasets.custom:Custom",
+        "inspired": "datasets.inspired:Inspired",
+    }
+)
+"""By `dataset.format`."""
+
+PROTOCOLS: "Registry[type[EvaluationProtocol]]" = Registry(
+    {
+        "whole-dialogue": "protocols.whole_dialogue:WholeDialogue",
+        "next-turn": "protocols.next_turn:NextTurn",
+    }
+)
+"""By `protocol`."""
+
+
+def _recbole_models() -> dict[str, str]:
+    names = resolve_name("crs_assets.recommenders.trainable.recbole.models:recbole_models")()
+    return dict.fromkeys(names, "recommenders.trainable.recbole.trainable:RecBole")
+
+
+TRAINABLES: "Registry[type[Trainable]]" = Registry(
+    {
+        "ease": "recommenders.trainable.ease:Ease",
+        "popularity": "recommenders.trainable.popularity:Popularity",
+        "hybrid": "recommenders.trainable.hybrid.trainable:Hybrid",
+    },
+    more=_recbole_models,
+)
+"""By a key of `baselines`. Each is also a pool's `retriever`, and a baseline's `model`."""
+
+RETRIEVERS: "Registry[type[RetrieverSpec]]" = Registry(
+    {
+        "catalog": "recommenders.retrievers.catalog:WholeCatalog",
+        "semantic": "recommenders.retrievers.semantic:Semantic",
+        "dense": "recommenders.retrievers.dense:Dense",
+        "lexical": "recommenders.retrievers.lexical:Lexical",
+        "graph": "recommenders.retrievers.graph:ByGraph",
+        "file": "recommenders.retrievers.file:FromFile",
+        "python": "recommenders.retrievers.plugin:FromPlugin",
+    },
+    more=lambda: dict.fromkeys(TRAINABLES, "recommenders.retrievers.trained:Trained"),
+)
+"""By a pool's `retriever`."""
+
+RANKERS: "Registry[type[RankerSpec]]" = Registry(
+    {
+        "archive": "recommenders.rankers.archive:ArchiveSpec",
+        "baseline": "recommenders.rankers.baseline:BaselineSpec",
+        "file": "recommenders.rankers.file:FileSpec",
+        "fusion": "recommenders.rankers.fusion:FusionSpec",
+        "graph": "recommenders.rankers.graph:GraphSpec",
+        "pool": "recommenders.rankers.pool:PoolOrderSpec",
+        "python": "recommenders.rankers.plugin:PythonSpec",
+        # Each language-model backend is a ranker too.
+        "transformers": "llm.local.transformers_backend:TransformersSpec",
+        "litellm": "llm.hosted.litellm_backend:LitellmSpec",
+        "vllm": "llm.hosted.vllm_backend:VllmSpec",
+    }
+)
+"""By a model's `backend`."""
+
+PROMPTINGS: "Registry[type[Prompting]]" = Registry(
+    {
+        "list": "recommenders.rankers.llm:ListPrompting",
+        "crag": "recommenders.rankers.crag.ranker:CragPrompting",
+    }
+)
+"""The ways in which a language model is asked for a ranking."""

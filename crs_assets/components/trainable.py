@@ -1,0 +1,189 @@
+"""The base class of recommenders that learn from a study's training data."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import PrivateAttr, TypeAdapter, ValidationError, model_validator
+
+from crs_assets.components.checkpoint import Card, Checkpoint, Epoch, Origin, read_checkpoint
+from crs_assets.components.component import Component
+from crs_assets.components.kinds import TRAINABLES
+from crs_assets.components.queries import Query
+from crs_assets.components.search_space import Range, Tuning
+from crs_assets.components.training_data import TrainingData
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import FromSetup, Need, Ref, Requirements
+from crs_assets.errors import InputError, suggestion
+from crs_assets.settings.fields import File, invalid_at, plain
+from crs_assets.storage.formats import NamedArrays
+
+Scores = NDArray[np.float32]
+Choice = dict[str, Any]
+"""A value for each of some settings, as one trial of a search has them."""
+
+
+class Scorer(Protocol):
+    def scores(self, queries: Sequence[Query]) -> Scores:
+        """A row for each query and a column for each title. The higher, the better."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What fitting gives: named arrays, and for a model that is trained in epochs, each of them."""
+
+    arrays: NamedArrays
+    epochs: list[Epoch] = field(default_factory=list)
+    stopped_by: str | None = None
+
+
+class Trainable(Component, Need["Trainable"]):
+    """An entry of a study's `baselines`. A subclass adds its keys, `fit` and `load`."""
+
+    reads_text: ClassVar[bool] = True
+    """False for a model of interactions alone. Then no change of text or metadata refits it."""
+    uses_gpu: ClassVar[bool] = False
+    """If so, it is fitted with the machine to itself, and on a cluster in the GPU queue."""
+    origin: ClassVar[Origin] = "trained"
+
+    tune: Tuning | None = None
+    checkpoint: File | None = None
+    _name: str = PrivateAttr("")
+
+    @abstractmethod
+    def fit(self, data: TrainingData, inputs: Inputs) -> Fitted: ...
+
+    @abstractmethod
+    def load(self, checkpoint: Checkpoint, inputs: Inputs) -> Scorer:
+        """The fitted model. Like `fit`, it can get all that `needs` lists from `inputs`."""
+
+    @property
+    def kind(self) -> str:
+        return self._name
+
+    @property
+    def serves_new_users(self) -> bool:
+        """False for a model that knows users only by their id."""
+        return True
+
+    @property
+    def ranks_all_alike(self) -> bool:
+        """Whether every query gets the same scores, which then are stored once."""
+        return False
+
+    @property
+    def tunable_settings(self) -> Choice:
+        """Its own settings, as far as they are plain values. A checkpoint records them."""
+        return {key: value for key, value in self._own_settings.items() if plain(value) == value}
+
+    def with_choice(self, choice: Choice) -> Self:
+        return self.model_copy(update=choice | {"tune": None})
+
+    def fitted_on(self, data: TrainingData, inputs: Inputs) -> str:
+        """A hash of what a checkpoint must have been fitted on, if it is to be restored."""
+        others = {k: v for k, v in self._own_settings.items() if k not in self.tunable_settings}
+        return data.identity(repr(plain(others)) if others else "")
+
+    def card(self, data: TrainingData, inputs: Inputs) -> Card:
+        return Card(
+            baseline=self.kind,
+            origin=self.origin,
+            fitted_on=self.fitted_on(data, inputs),
+            settings=self.tunable_settings,
+            seed=getattr(self, "seed", 0),
+            serves_new_users=self.serves_new_users,
+        )
+
+    def train(self, data: TrainingData, inputs: Inputs) -> Checkpoint:
+        """Fits the model, and describes the result."""
+        if data.interactions.is_empty():
+            raise InputError(
+                f"The baseline '{self.kind}' needs training interactions, and there are none."
+            )
+        card, fitted = self.card(data, inputs), self.fit(data, inputs)
+        card.epochs, card.stopped_by = fitted.epochs, fitted.stopped_by
+        return Checkpoint(card, {"item_ids": np.array(data.catalog.ids)} | fitted.arrays)
+
+    def restore(self, path: Path, data: TrainingData, inputs: Inputs) -> Checkpoint:
+        checkpoint = read_checkpoint(path, self.kind, self.fitted_on(data, inputs))
+        checkpoint.card.origin = "restored"
+        return checkpoint
+
+    def declare(self, requirements: Requirements) -> None:
+        self.declare_settings(requirements)
+        requirements.add(*self.needs())
+
+    def build(self, inputs: Inputs) -> Self:
+        return self
+
+    def model_post_init(self, context: Any) -> None:
+        self._name = context["name"]
+
+    def fault_in(self, key: str, value: Any) -> str | None:
+        """What is wrong with a value that a search would try."""
+        if key not in self.tunable_settings:
+            return f"{self.kind} has no such setting. {suggestion(key, self.tunable_settings)}"
+        declared = type(self).model_fields[key]
+        annotation: Any = Annotated[declared.annotation, declared]
+        try:
+            TypeAdapter(annotation).validate_python(value)
+        except ValidationError as invalid:
+            return invalid.errors()[0]["msg"]
+        return None
+
+    @model_validator(mode="after")
+    def _can_be_tuned_so(self) -> Self:
+        if self.tune and self.checkpoint:
+            raise ValueError("a restored model cannot be tuned. Add `checkpoint: null`")
+        for key, value in self._searched_values():
+            if fault := self.fault_in(key, value):
+                raise invalid_at(("tune", "search", key), fault)
+        return self
+
+    def _searched_values(self) -> Iterator[tuple[str, Any]]:
+        for key, space in self.tune.search.items() if self.tune else ():
+            values = [space.low, space.high] if isinstance(space, Range) else space
+            yield from ((key, value) for value in values)
+
+    @property
+    def _own_settings(self) -> dict[str, Any]:
+        shared = {*Trainable.model_fields, *self.operational}
+        return {key: value for key, value in self if key not in shared}
+
+
+def trainable_named(name: str, settings: Any = None, context: Any = None) -> Trainable:
+    context = (context or {}) | {"name": name}
+    return TRAINABLES[name].model_validate({} if settings is None else settings, context=context)
+
+
+@dataclass(frozen=True)
+class _Loaded(Need[Scorer]):
+    trainable: Trainable
+
+    def needs(self) -> list[Need[Any]]:
+        return [Ref("baselines", (self.trainable.kind,)), *self.trainable.needs()]
+
+    def declare(self, requirements: Requirements) -> None:
+        # Its settings are in the checkpoint.
+        requirements.add_setting(f"{self.trainable.kind} version", self.trainable.version)
+        super().declare(requirements)
+
+    def build(self, inputs: Inputs) -> Scorer:
+        def load() -> Scorer:
+            checkpoint = Checkpoint.from_stored(inputs.get(self.needs()[0]))
+            return self.trainable.with_choice(checkpoint.card.settings).load(checkpoint, inputs)
+
+        return inputs.remember(self, load)
+
+
+def _loaded(setup: Any, name: str) -> Need[Scorer]:
+    return _Loaded(setup.trainable(name))
+
+
+def fitted_model(name: str) -> Need[Scorer]:
+    """The need for a trainable recommender once it is fitted."""
+    return FromSetup(_loaded, (name,))

@@ -1,0 +1,48 @@
+"""Where needs get their values: the assets of a study, or the folder of a saved pipeline."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+from crs_assets.engine.machine import Machine
+from crs_assets.engine.needs import Need, Ref, Resource
+from crs_assets.progress import Progress, silent
+from crs_assets.settings.fields import Locate, SourceFile
+from crs_assets.storage.home import Home
+
+Value = TypeVar("Value")
+
+
+class Inputs(ABC):
+    in_chat: ClassVar[bool] = False
+
+    def __init__(self, setup: Any, machine: Machine, progress: Progress = silent) -> None:
+        self.setup, self.machine, self.home, self.progress = setup, machine, machine.home, progress
+
+    def get(self, need: Need[Value]) -> Value:
+        return need.build(self)
+
+    def locate(self, file: SourceFile) -> Path:
+        """The path of a file that a setting names."""
+        return file.path or self.home.source(file.name)
+
+    @abstractmethod
+    def read(self, ref: Ref[Any]) -> Any:
+        """The value of a stored part."""
+
+    @abstractmethod
+    def remember(self, need: Need[Any], make: Callable[[], Value]) -> Value:
+        """Makes the need's value, unless it has been made from the same inputs before."""
+
+    @abstractmethod
+    def require_declared(self, need: Need[Any]) -> None:
+        """Raises an error for a need that was not declared, and so would escape staleness."""
+
+
+HOME = Resource[Home](lambda inputs: inputs.home)
+LOCATE = Resource[Locate](lambda inputs: inputs.locate)
+MACHINE = Resource[Machine](lambda inputs: inputs.machine)
+PROGRESS = Resource[Progress](lambda inputs: inputs.progress)
+INPUTS = Resource[Any](lambda inputs: inputs)
+"""For a step that hands its inputs on to a component, whose needs it declares as well."""

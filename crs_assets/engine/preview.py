@@ -1,0 +1,68 @@
+"""A builder for plans: it finds out what is stale, and overwrites and deletes nothing."""
+
+from collections.abc import Callable
+
+from crs_assets.engine.builder import Builder
+from crs_assets.engine.step import Node, Step
+from crs_assets.progress import Progress, silent
+from crs_assets.storage.formats import Encoded
+from crs_assets.storage.store import Part, Stamp
+
+
+class Preview(Builder):
+    """A missing part is stored as usual, a stale one is made in memory, and weights are left."""
+
+    def __init__(self, builder: Builder) -> None:
+        super().__init__(builder.graph, builder.home, builder.migration)
+        self.stale_weights: dict[Node, str] = {}
+        """Why each would be trained again."""
+        self._in_memory: dict[str, Encoded] = {}
+
+    def prepare(
+        self, node: Node, may_make: Callable[[Node], bool], progress: Progress = silent
+    ) -> bool:
+        """Makes a part and its inputs, as far as a plan may. Says whether it is now up to date."""
+        if self.fresh(*node) or node in self.stale_weights:
+            return node not in self.stale_weights
+        step, part = node
+        waiting = [gap for gap in self.gaps(*node) if not self.prepare(gap, may_make, progress)]
+        if not waiting and self.fresh(*node):
+            return True
+        earlier = self.store(step).stamp(part)
+        is_stored_elsewhere = not waiting and self._borrowed(step, part) is not None
+        if step.is_trained and self.store(step).has(part) and not is_stored_elsewhere:
+            self.stale_weights[node] = self._why(node, earlier, waiting)
+        elif is_stored_elsewhere or (not waiting and may_make(node)):
+            self.materialize(step, part, progress)
+        return bool(self.fresh(*node))
+
+    def _why(self, node: Node, earlier: Stamp | None, waiting: list[Node]) -> str:
+        if waiting:
+            return f"it is made from {waiting[0][0].label(waiting[0][1])}, which may change"
+        if earlier is None:
+            return "its files are not the ones that were stored"
+        if earlier.rerun:
+            return "a rerun was asked for"
+        if not earlier.made_from:
+            return "its settings or its data have changed since release 0.1.0 made it"
+        before, now = earlier.made_from, self.made_from(*node)
+        changed = [name for name in now | before if before.get(name) != now.get(name)]
+        return ", and ".join(_change(name, before.get(name), now.get(name)) for name in changed)
+
+    def _keep(self, step: Step, part: Part, files: Encoded, stamp: Stamp) -> Stamp:
+        store = self.store(step)
+        if not store.has(part):
+            return store.write(part, files, stamp)
+        files = store.unless_equal(part, files)
+        stamp = store.described(files, stamp)
+        self._in_memory[stamp.digest] = files
+        return stamp
+
+    def _files(self, step: Step, part: Part, stamp: Stamp) -> Encoded:
+        return self._in_memory.get(stamp.digest) or super()._files(step, part, stamp)
+
+
+def _change(name: str, before: str | None, now: str | None) -> str:
+    if name.startswith("input "):
+        return f"its {name} has changed"
+    return f"{name} was {before or 'the default'} and is now {now or 'the default'}"

@@ -1,0 +1,66 @@
+"""The settings that all backends share which call a server."""
+
+import re
+from typing import Annotated, ClassVar, Self
+
+from pydantic import AfterValidator, Field, JsonValue, model_validator
+
+from crs_assets.llm.language_model import LanguageModel
+from crs_assets.settings.fields import Address, Amount, Count, Index, Positive, Section
+
+_OWN_FIELDS = {
+    *("model", "messages", "temperature", "max_tokens", "max_completion_tokens", "n", "stream"),
+    *("api_base", "base_url", "timeout", "max_retries", "num_retries", "caching", "mock_response"),
+    *("drop_params", "additional_drop_params", "truncate_prompt_tokens"),
+}
+_SECRET_OPTION = re.compile(r"(api|access)_key|secret|password|credentials|headers|(^|_)token$")
+
+
+class Price(Section):
+    """A model's price, in US dollars for a million tokens."""
+
+    input: Amount
+    output: Amount
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("must be the name of a variable, such as MY_API_KEY, and not a key")
+    return name
+
+
+def _safe_options(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    for name, value in options.items():
+        if name in _OWN_FIELDS or "fallback" in name:
+            raise ValueError(f"`{name}` would overrule the study, so it cannot be an option")
+        if _SECRET_OPTION.search(name):
+            raise ValueError(f"options are stored, so `{name}` cannot be one. Use `api_key_env`")
+        if isinstance(value, dict) and name == "extra_body":
+            _safe_options(value)
+    return options
+
+
+class ServedModel(LanguageModel):
+    calls_a_server = True
+    operational: ClassVar[set[str]] = LanguageModel.operational | {
+        *("api_key_env", "concurrency", "requests_per_minute", "tokens_per_minute"),
+        *("retries", "timeout", "max_choices", "price"),
+    }
+
+    api_base: Address | None = None
+    api_key_env: Annotated[str, AfterValidator(_variable_name)] | None = None
+    options: Annotated[dict[str, JsonValue], AfterValidator(_safe_options)] = Field(default={})
+    context_length: Count | None = None
+    price: Price | None = None
+    concurrency: Annotated[Count, Field(le=256)] = 8
+    requests_per_minute: Positive | None = None
+    tokens_per_minute: Positive | None = None
+    retries: Index = 5
+    timeout: Positive = 120.0
+    max_choices: Count = 20
+
+    @model_validator(mode="after")
+    def _one_response_format(self) -> Self:
+        if self.decoding == "constrained" and "response_format" in self.options:
+            raise ValueError("`decoding: constrained` sets `response_format`. Remove that option")
+        return self

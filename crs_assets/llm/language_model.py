@@ -1,0 +1,169 @@
+"""The base class of language-model backends, and the need for one behind its ledger and budget."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
+
+from pydantic import Field, model_validator
+
+from crs_assets.components.kinds import PROMPTINGS
+from crs_assets.components.queries import Query
+from crs_assets.components.ranker import Cell, Problems, Ranker, RankerSpec, Repeats
+from crs_assets.components.retriever import RetrieverSpec
+from crs_assets.engine.inputs import MACHINE, Inputs
+from crs_assets.engine.machine import Machine
+from crs_assets.engine.needs import Derived, Given, Need, Observed, Ref, Requirements
+from crs_assets.llm.asking import Estimate, LiveModel, Plan
+from crs_assets.llm.backend import Backend, Sampling
+from crs_assets.llm.budget import Budget
+from crs_assets.llm.lora.identity import known_by_weights
+from crs_assets.settings.fields import Amount, Count, Section, Weights
+from crs_assets.storage.home import Home
+from crs_assets.storage.tables.common import LIST_LENGTH
+from crs_assets.study.crag import CragSpec
+from crs_assets.study.problems import broken_adapter
+from crs_assets.study.setup import Setup
+from crs_assets.study.study import Study
+
+Dtype = Literal["float32", "bfloat16", "float16"]
+
+
+class Consensus(Section):
+    """Several answers to each query, fused into one."""
+
+    samples: Annotated[Count, Field(ge=2)] = 5
+    shuffle: bool = False
+
+
+class PlannedRanker(Ranker, Protocol):
+    """A ranker that can say beforehand what its calls will cost."""
+
+    def estimate(
+        self, queries: Sequence[Query], repeats: Repeats | None, plan: Plan
+    ) -> Estimate: ...
+
+
+@dataclass(frozen=True)
+class Prompting(ABC):
+    """A way of asking a language model for a ranking, whatever its backend."""
+
+    spec: "LanguageModel"
+
+    @abstractmethod
+    def needs(self, cell: Cell) -> Sequence[Need[Any]]: ...
+
+    @abstractmethod
+    def build(self, inputs: Inputs, cell: Cell, model: LiveModel) -> PlannedRanker: ...
+
+    @abstractmethod
+    def unsupported(self, pool: RetrieverSpec) -> str | None: ...
+
+    @property
+    @abstractmethod
+    def stand_in(self) -> RankerSpec: ...
+
+
+class LanguageModel(RankerSpec):
+    """A model that is called. A backend subclasses this with its own keys, and `open`."""
+
+    is_language_model = calls_a_model = True
+    # The backend's identity covers the adapter, without its card.
+    operational: ClassVar[set[str]] = RankerSpec.operational | {"adapter"}
+
+    temperature: Amount = 0.0
+    max_tokens: Count = 256
+    decoding: Literal["free", "constrained", "likelihood"] = "free"
+    consensus: Consensus | None = None
+    crag: CragSpec | None = None
+
+    @abstractmethod
+    def open(self, machine: Machine) -> Backend:
+        """Its backend. Opening one loads nothing and calls nothing."""
+
+    @property
+    def prompting(self) -> Prompting:
+        return PROMPTINGS["crag" if self.crag else "list"](self)
+
+    @property
+    def stand_in(self) -> RankerSpec:
+        return self.prompting.stand_in
+
+    @property
+    def shuffles_pool(self) -> bool:
+        return bool(self.consensus and self.consensus.shuffle)
+
+    def needs(self, cell: Cell) -> list[Need[Any]]:
+        return [Live(self), *self.prompting.needs(cell)]
+
+    def build(self, inputs: Inputs, cell: Cell) -> PlannedRanker:
+        return self.prompting.build(inputs, cell, inputs.get(Live(self)))
+
+    def unsupported(self, cell: Cell, study: Study) -> str | None:
+        return self.prompting.unsupported(cell.pool)
+
+    def unused_keys(self, cell: Cell) -> set[str]:
+        return {"temperature"} if cell.repeats else set()
+
+    def sees_order_of(self, pool: RetrieverSpec) -> bool:
+        return self.decoding != "likelihood" and not self.shuffles_pool
+
+    def variants(self, key: str) -> list[tuple[str, Self]]:
+        swept = self.crag.swept(key) if self.crag else ()
+        return [(k, self.model_copy(update={"crag": crag})) for k, crag in swept] or [(key, self)]
+
+    def problems(self, key: str, study: Study) -> Problems:
+        if study.list_length != LIST_LENGTH and (
+            self.decoding != "free" or study.own_adapter(self)
+        ):
+            yield ("list_length",), f"'{key}' is held or trained to list ten. Remove one of them."
+        yield from broken_adapter(key, study)
+
+    @model_validator(mode="after")
+    def _ways_of_asking_go_together(self) -> Self:
+        if self.decoding == "likelihood" and self.calls_a_server:
+            raise ValueError("`decoding: likelihood` needs `backend: transformers`")
+        if self.decoding == "likelihood" and self.consensus:
+            raise ValueError("likelihoods are the same every time, so remove `consensus`")
+        if self.crag and (self.decoding != "free" or self.consensus):
+            raise ValueError("`crag` has prompts of its own. Remove `decoding` and `consensus`")
+        return self
+
+
+@dataclass(frozen=True)
+class Live(Need[LiveModel]):
+    """The need for a language model that can be asked."""
+
+    spec: LanguageModel
+
+    def declare(self, requirements: Requirements) -> None:
+        # An environment variable can send the same settings to another gateway.
+        requirements.add(Observed("model", _identity, (self.spec,)))
+        if adapter := requirements.setup.own_adapter(self.spec):
+            requirements.add(Ref("adapters", (adapter,)))
+
+    def build(self, inputs: Inputs) -> LiveModel:
+        setup, spec = inputs.setup, with_adapter(self.spec, inputs.setup, inputs.home)
+        backend = inputs.get(Derived(type(spec).open, Given("backend", spec, fact=None), MACHINE))
+        budget = Budget(inputs.home, setup.study_name, setup.budget)
+        sampling, purpose = (
+            Sampling(spec.temperature, spec.max_tokens),
+            "chat" if inputs.in_chat else "main",
+        )
+        return LiveModel(backend, sampling, inputs.machine, budget, purpose)
+
+
+def with_adapter(spec: LanguageModel, setup: Setup, home: Home) -> LanguageModel:
+    """The settings with their adapter's folder, and with the name that the ledger has for it."""
+    if (adapter := spec.adapter_weights) is None:
+        return spec
+    if key := setup.own_adapter(spec):
+        adapter = Weights(key, home.adapter(setup.study_name, key))
+    return spec.model_copy(update={"adapter": known_by_weights(adapter, home)})
+
+
+def _identity(setup: Setup, home: Home, spec: LanguageModel) -> dict[str, Any]:
+    """Without an adapter of the study's own, which is an input."""
+    if setup.own_adapter(spec):
+        spec = spec.model_copy(update={"adapter": None})
+    return with_adapter(spec, setup, home).open(Machine(home)).identity

@@ -1,0 +1,103 @@
+"""A saved pipeline's folder as the inputs of its components. Each is loaded when first needed."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypeVar
+from zipfile import BadZipFile
+
+import polars as pl
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.components.assets import CATALOG, METADATA, POPULARITY
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Derived, Need, Ref
+from crs_assets.errors import InputError
+from crs_assets.language.mention_detection import MentionDetector
+from crs_assets.llm.asking import LiveModel
+from crs_assets.llm.language_model import LanguageModel, Live
+from crs_assets.pipelines.folder import Blueprint, stem_of
+from crs_assets.pipelines.folder_v1 import read_version_1
+from crs_assets.pipelines.model_thread import model_thread
+from crs_assets.readers.files import parquet_columns
+from crs_assets.recommenders.pools import Pool
+from crs_assets.storage.formats import Arrays
+from crs_assets.storage.home import Home
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class ForMessage:
+    """What a study would have stored for all cases, and a chat makes for each message."""
+
+    pool: Pool
+    members: Sequence[pl.DataFrame]
+    n_candidates: int | None
+
+
+class SavedPipeline(Inputs):
+    in_chat = True
+    message: ForMessage
+
+    def __init__(self, folder: Path, blueprint: Blueprint, home: Home) -> None:
+        self.folder, self.blueprint, self.thread = folder, blueprint, model_thread(home)
+        self._made: dict[Need[Any], Any] = {}
+        super().__init__(blueprint, self.thread.machine)
+
+    def for_message(self, message: ForMessage) -> Self:
+        inputs = copy(self)
+        inputs.message = message
+        return inputs
+
+    def read(self, ref: Ref[Any]) -> Any:
+        if self.blueprint.version == 1:
+            return self.remember(ref, lambda: read_version_1(self, ref))
+        return self.remember(ref, lambda: self.stored(stem_of(ref)))
+
+    def remember(self, need: Need[Any], make: Callable[[], Value]) -> Value:
+        if need not in self._made:
+            self._made[need] = make()
+        value: Value = self._made[need]
+        return value
+
+    def require_declared(self, need: Need[Any]) -> None:
+        """Nothing can go stale here."""
+
+    def stored(self, stem: str) -> Any:
+        """The table, the arrays or else the files whose names begin so."""
+        names = [name for name in self.blueprint.files if name.startswith((f"{stem}.", f"{stem}/"))]
+        paths = {name.removeprefix(stem): self.folder / name[1:] for name in names}
+        if not paths:
+            raise InputError(f"{self.folder} lacks {stem[1:]}. Copy the whole folder.")
+        if ".parquet" in paths:
+            return parquet_columns(paths[".parquet"])
+        files = {suffix: path.read_bytes() for suffix, path in paths.items()}
+        try:
+            return Arrays().decode(files) if ".npz" in files else files
+        except (BadZipFile, EOFError, ValueError):
+            raise InputError(f"{paths['.npz']} is not a whole file of plain arrays.") from None
+
+    def live_model(self, key: str) -> LiveModel:
+        spec = self.blueprint.models[key]
+        assert isinstance(spec, LanguageModel)
+        return self.get(Live(spec))
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return self.get(CATALOG)
+
+    @cached_property
+    def facts(self) -> dict[str, dict[str, Any]]:
+        known = self.get(METADATA).select("item_id", "genres", "director", "cast", "overview")
+        return {row["item_id"]: row for row in known.to_dicts()}
+
+    @cached_property
+    def genres(self) -> set[str]:
+        return {genre for facts in self.facts.values() for genre in facts["genres"]}
+
+    @cached_property
+    def detector(self) -> MentionDetector:
+        return self.get(Derived(MentionDetector, CATALOG, POPULARITY))

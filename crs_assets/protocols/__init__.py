@@ -1,0 +1,1 @@
+"""Evaluation protocols: each makes cases of dialogues in its own way."""

@@ -1,0 +1,62 @@
+"""A class of the user's own as a ranker."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field, JsonValue
+
+from crs_assets.components.queries import Query
+from crs_assets.components.ranker import Answer, Cell, Ranker, RankerSpec, Repeats
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import (
+    Need,
+)
+from crs_assets.errors import CrsError, InputError
+from crs_assets.progress import Progress, silent
+from crs_assets.recommenders.answers import calls
+from crs_assets.recommenders.imported_lists import ImportedList
+from crs_assets.recommenders.plugin import PluginRecommender, plugin_recommender
+from crs_assets.recommenders.pools import Pool, candidates
+from crs_assets.recommenders.rankers.file import imported_answer
+from crs_assets.settings.fields import ImportPath
+
+
+class PythonSpec(RankerSpec):
+    runs_users_code = True
+
+    plugin: ImportPath = Field(alias="class")
+    options: dict[str, JsonValue] = Field(default={})
+
+    def needs(self, cell: Cell) -> list[Need[Any]]:
+        return [plugin_recommender(self.plugin, self.options), candidates(cell)]
+
+    def build(self, inputs: Inputs, cell: Cell) -> Ranker:
+        plugin, pool = map(inputs.get, self.needs(cell))
+        return PluginRanker(plugin, pool, inputs.progress)
+
+
+@dataclass(frozen=True)
+class PluginRanker:
+    plugin: PluginRecommender
+    pool: Pool
+    progress: Progress = silent
+
+    def rank(self, queries: Sequence[Query], repeats: Repeats | None = None) -> list[Answer]:
+        asked, answers = calls(queries, repeats), []
+        for query, trial in asked:
+            answers.append(self._answer(query, trial))
+            self.progress(len(answers), len(asked), "cases")
+        return answers
+
+    def _answer(self, query: Query, trial: int) -> Answer:
+        catalog = self.pool.catalog
+        shown = None if self.pool.is_open else [catalog.ids[at] for at in self.pool.shown(query)]
+        try:
+            given = self.plugin.ask(query, shown, query.depth)
+        except InputError:
+            raise
+        except CrsError as error:
+            return Answer(query.index, trial, "failed", error=str(error))
+        listed = ImportedList(given) if isinstance(given, str) else ImportedList(item_ids=given)
+        return imported_answer(query, trial, listed, catalog)

@@ -1,0 +1,51 @@
+"""Candidates that another program retrieved, read from a file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.components.assets import (
+    CATALOG,
+)
+from crs_assets.components.queries import Query
+from crs_assets.components.retriever import Retriever, RetrieverSpec
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Need
+from crs_assets.errors import InputError
+from crs_assets.recommenders.imported_lists import ImportedLists, Key, lists_in
+from crs_assets.settings.fields import DataFile
+
+
+class FromFile(RetrieverSpec):
+    is_stored = True
+    needs_size = False
+
+    path: DataFile
+    missing: Literal["error", "empty"] = "error"
+
+    def needs(self) -> list[Need[Any]]:
+        return [CATALOG, lists_in(self.path, self.missing)]
+
+    def build(self, inputs: Inputs) -> Retriever:
+        return FileRetriever(*map(inputs.get, self.needs()))
+
+
+@dataclass(frozen=True)
+class FileRetriever(Retriever):
+    """Gives the file's lists as they are, even with items that the seeker has seen."""
+
+    catalog: Catalog
+    lists: ImportedLists
+
+    def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
+        if any(each.item_ids is None for each in self.lists.by_key.values()):
+            raise InputError(f"{self.lists.path}: a pool needs `item_ids`, and not text.")
+        pool, *others = {key.pool for key in self.lists.by_key} or {None}
+        if others:
+            raise InputError(
+                f"{self.lists.path}: it has more than one `pool`. Make a file of each."
+            )
+        lists = (self.lists.of(query, Key(query.name, pool)) for query in queries)
+        found = (self.catalog.canonical(each.item_ids or []) for each in lists)
+        return [self.catalog.positions(items[:size]) for items in found]

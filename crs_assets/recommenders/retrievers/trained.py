@@ -1,0 +1,16 @@
+"""Any trainable recommender as a retriever."""
+
+from typing import Any
+
+from crs_assets.components.retriever import Retriever, RetrieverSpec
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Need
+from crs_assets.recommenders.ranks import ranks_by
+
+
+class Trained(RetrieverSpec):
+    def needs(self) -> list[Need[Any]]:
+        return [ranks_by(self.kind)]
+
+    def build(self, inputs: Inputs) -> Retriever:
+        return inputs.get(ranks_by(self.kind))

@@ -1,0 +1,41 @@
+"""EASE (Steck, WWW 2019): a weight between each pair of items, in closed form."""
+
+from typing import Any
+
+import numpy as np
+
+from crs_assets.components.trainable import Fitted
+from crs_assets.components.training_data import TrainingData
+from crs_assets.engine.inputs import Inputs
+from crs_assets.recommenders.trainable.linear import ClosedForm, count_matrix, require_dense_room
+from crs_assets.settings.fields import Positive
+from crs_assets.storage.formats import NamedArrays
+
+_BYTES_FOR_A_PAIR = 12  # The matrix in float32, and two copies of it while it is stored.
+
+
+class Ease(ClosedForm):
+    regularization: Positive = 100.0
+    hold_out: bool = False
+
+    def fit(self, data: TrainingData, inputs: Inputs) -> Fitted:
+        rows = data.held_out if self.hold_out else data.interactions
+        return Fitted(fit_ease(count_matrix(rows, data.catalog), self.regularization))
+
+
+def fit_ease(counts: Any, regularization: float) -> NamedArrays:
+    """The weights, by a Cholesky inverse over the items that have a row."""
+    from scipy import linalg
+
+    active = np.unique(counts.indices).astype(np.intp)
+    require_dense_room("EASE", len(active), _BYTES_FOR_A_PAIR)
+    gram = (counts[:, active].T @ counts[:, active]).toarray()
+    gram[np.diag_indices_from(gram)] += regularization
+    weights = linalg.inv(gram, overwrite_a=True, assume_a="pos")
+    weights /= -np.diag(weights).copy()
+    np.fill_diagonal(weights, 0)
+    return {
+        "bias": np.zeros(counts.shape[1], np.float32),
+        "items": active,
+        "weights": np.ascontiguousarray(weights),
+    }

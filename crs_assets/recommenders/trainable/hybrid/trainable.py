@@ -1,0 +1,70 @@
+"""The hybrid: a weighted sum of collaborative and content signals."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from crs_assets.components.assets import CATALOG, METADATA, overview_embeddings, text_encoder
+from crs_assets.components.checkpoint import Checkpoint
+from crs_assets.components.queries import Query
+from crs_assets.components.trainable import Fitted, Scorer, Scores, Trainable
+from crs_assets.components.training_data import TrainingData
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Need
+from crs_assets.recommenders.passages import READING_ENCODER
+from crs_assets.recommenders.trainable.hybrid.collaborative_signals import CollaborativeSignals
+from crs_assets.recommenders.trainable.hybrid.content_signals import ContentSignals, common_words_of
+from crs_assets.recommenders.trainable.hybrid.weights import fit_weights
+from crs_assets.settings.fields import Positive, Pretrained
+from crs_assets.storage.formats import NamedArrays
+
+
+class Hybrid(Trainable):
+    encoder: Pretrained = READING_ENCODER
+    regularization: Positive = 2.0
+
+    def needs(self) -> list[Need[Any]]:
+        return [CATALOG, METADATA, overview_embeddings(self.encoder)]
+
+    def fit(self, data: TrainingData, inputs: Inputs) -> Fitted:
+        words = common_words_of(data.examples, data.catalog)
+        weights = fit_weights(
+            data, self._content(inputs, words), self.regularization, inputs.progress
+        )
+        return Fitted(hybrid_arrays(weights, data.rows_of_examples, words))
+
+    def load(self, checkpoint: Checkpoint, inputs: Inputs) -> Scorer:
+        arrays = checkpoint.arrays
+        rows = pl.DataFrame({name: arrays[name] for name in ("user_id", "item_id", "is_target")})
+        return HybridScorer(
+            CollaborativeSignals(rows, inputs.get(CATALOG)),
+            self._content(inputs, arrays["common_words"].tolist()),
+            dict(zip(arrays["signal"].tolist(), arrays["weight"].tolist(), strict=True)),
+        )
+
+    def _content(self, inputs: Inputs, common_words: list[str]) -> ContentSignals:
+        catalog, metadata, embedded = map(inputs.get, self.needs())
+        encoder = text_encoder(self.encoder, inputs)
+        return ContentSignals(catalog, metadata, embedded["vectors"], encoder, common_words)
+
+
+def hybrid_arrays(weights: pl.DataFrame, rows: pl.DataFrame, words: list[str]) -> NamedArrays:
+    """A checkpoint's arrays: the weights, the rows with numbered users, and the common words."""
+    rows = rows.select(pl.col("user_id").rank("dense"), "item_id", "is_target")
+    columns = {column.name: np.array(column.to_list()) for column in (*weights, *rows)}
+    return columns | {"common_words": np.array(words, str)}
+
+
+@dataclass(frozen=True)
+class HybridScorer:
+    collaborative: CollaborativeSignals
+    content: ContentSignals
+    weights: dict[str, float]
+
+    def scores(self, queries: Sequence[Query]) -> Scores:
+        signals = self.collaborative.of(queries) | self.content.of(queries)
+        terms = (weight * signals[name] for name, weight in self.weights.items())
+        return np.asarray(sum(terms), np.float32)

@@ -1,0 +1,98 @@
+"""What a study and a saved pipeline both have: models, pools, baselines and a protocol."""
+
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from pydantic import Field, PlainValidator, ValidationError, ValidationInfo
+
+from crs_assets.components.kinds import PROTOCOLS, TRAINABLES
+from crs_assets.components.protocol import EvaluationProtocol
+from crs_assets.components.ranker import Cell, ModelEntry, RankerSpec, Repeats
+from crs_assets.components.retriever import NoCandidates, PoolEntry
+from crs_assets.components.trainable import Trainable, trainable_named
+from crs_assets.engine.needs import Need, Requirements
+from crs_assets.errors import suggestion
+from crs_assets.settings.fields import Amount, Key, Section, invalid_at
+
+
+def _baselines(written: Any, info: ValidationInfo) -> dict[str, Trainable]:
+    if not isinstance(written, dict):
+        raise ValueError("must be a mapping of keys to values")
+    baselines = {}
+    for name, settings in written.items():
+        if name not in TRAINABLES:
+            hint = suggestion(name.lower(), TRAINABLES)
+            raise invalid_at((name,), f"no baseline with settings has this name. {hint}")
+        try:
+            baselines[name] = trainable_named(name, settings, info.context)
+        except ValidationError as invalid:
+            first = invalid.errors()[0]
+            raise invalid_at((name, *first["loc"]), first["msg"]) from None
+    return baselines
+
+
+class Setup(Section):
+    protocol: Annotated[str, PlainValidator(PROTOCOLS.known_name)] = "whole-dialogue"
+    budget: Amount | None = None
+    baselines: Annotated[dict[str, Trainable], PlainValidator(_baselines)] = Field(default={})
+    pools: Annotated[dict[Key, PoolEntry], Field(min_length=1)] = Field(
+        default={"none": NoCandidates()}
+    )
+    models: dict[Key, ModelEntry] = Field(default={})
+
+    @property
+    def study_name(self) -> str:
+        """The study whose budget pays for calls."""
+        raise NotImplementedError
+
+    @property
+    def evaluation(self) -> EvaluationProtocol:
+        return PROTOCOLS[self.protocol]()
+
+    @property
+    def is_by_turn(self) -> bool:
+        return self.evaluation.is_by_turn
+
+    @property
+    def pool_keys(self) -> list[str]:
+        return list(self.pools)
+
+    def trainable(self, name: str) -> Trainable:
+        return self.baselines.get(name) or trainable_named(name)
+
+    def own_adapter(self, model: RankerSpec) -> str | None:
+        """The key of the model's adapter, if that is one that the study itself makes."""
+        return None
+
+    def cell(self, model_key: str, pool_key: str, repeats: Repeats | None = None) -> Cell:
+        return Cell(model_key, self.models[model_key], pool_key, self.pools[pool_key], repeats)
+
+    def member_cells(self, cell: Cell) -> list[Cell]:
+        return [self.cell(each.model, each.pool or cell.pool_key) for each in cell.model.members]
+
+    def trainables_of(self, *needs: Need[Any]) -> list[Trainable]:
+        """The trainable recommenders that some cells or pools rest on."""
+        refs = Requirements(self, in_chat=True).add(*needs).refs
+        return [self.trainable(ref.part[0]) for ref in refs if ref.asset == "baselines"]
+
+    def any_cell(self, model_key: str) -> Cell:
+        """For asking what a model needs, which is the same on every pool."""
+        return self.cell(model_key, self.pool_keys[0])
+
+    def parts_needed(self, asset: str) -> dict[str, Any]:
+        """The keys of an asset's parts that models and pools need, with what each stands for."""
+        return self._parts_needed.get(asset, {})
+
+    def model_copy(self, **options: Any) -> Self:
+        copy = super().model_copy(**options)
+        vars(copy).pop("_parts_needed", None)
+        return copy
+
+    @cached_property
+    def _parts_needed(self) -> dict[str, dict[str, Any]]:
+        needs = [*map(self.any_cell, self.models), *self.pools.values()]
+        found: dict[str, dict[str, Any]] = {}
+        for in_chat in (True, False):
+            for ref in Requirements(self, in_chat).add(*needs).refs:
+                found.setdefault(ref.asset, {}).setdefault(ref.part[0], ref.made_with)
+        return found
