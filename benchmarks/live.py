@@ -9,21 +9,20 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from crs_assets.datasets.case_tables import cases_table
-from crs_assets.study.datasets import MovieLensSpec
-from crs_assets.study.live_models import TransformersSpec
 
 from benchmarks.measuring import CRS, Figure
 from crs_assets.catalog.items import Catalog
+from crs_assets.components.queries import read_examples
 from crs_assets.datasets.movielens import MovieLensDemo
 from crs_assets.engine.machine import Machine
 from crs_assets.hardware import configure_libraries
 from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.backend import Sampling
 from crs_assets.llm.budget import Budget
-from crs_assets.llm.local.transformers_backend import TransformersBackend
+from crs_assets.llm.local.transformers_backend import TransformersBackend, TransformersSpec
 from crs_assets.llm.prompts import Messages, own_prompts, render
 from crs_assets.progress import silent
+from crs_assets.protocols.whole_dialogue import WholeDialogue
 from crs_assets.storage.home import Home
 from crs_assets_tests.support.gateway import answer, scripted_gateway
 from crs_assets_tests.support.workspace import SMOLLM
@@ -72,10 +71,16 @@ def _backend(folder: Path) -> TransformersBackend:
 
 
 def _prompts(n_cases: int, pool_size: int) -> list[Messages]:
-    dataset = MovieLensDemo(MovieLensSpec(format="movielens-demo"))
-    catalog = Catalog(dataset.catalog())
-    table = cases_table(dataset.dialogues(catalog), catalog, n_cases)
-    wordings = own_prompts(table, catalog).filter(pl.col("with_pool")).to_dicts()
+    dataset = MovieLensDemo(format="movielens-demo")
+    catalog = Catalog(dataset.read_catalog(_no_file))
+    table = WholeDialogue().cases_table(
+        dataset.read_dialogues(_no_file, catalog).filter(split="test"), catalog, limit=n_cases
+    )
+    wordings = (
+        own_prompts(read_examples(table, WholeDialogue()), catalog)
+        .filter(pl.col("with_pool"))
+        .to_dicts()
+    )
     return [render(row, catalog.titles[20 * n :][:pool_size]) for n, row in enumerate(wordings)]
 
 
@@ -109,6 +114,10 @@ def _compare(
     yield Figure(f"{name} of {read:,} tokens: {n_ours:,} tokens written", ours, "s")
     yield Figure(f"  one by one with generate: {n_plain:,} tokens written", plain, "s")
     yield Figure("  speed-up", plain / ours, "times", at_least=at_least)
+
+
+def _no_file(file: object) -> Path:
+    raise AssertionError("The demo's dataset names no file.")
 
 
 def _plain_generate(temperature: float) -> Callable[[list[int]], int]:

@@ -11,18 +11,19 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from crs_assets.study.pools import RetrieverSpec
 
 from benchmarks.measuring import Figure, crs, median_seconds
 from crs_assets.catalog.items import Catalog, catalog_table
 from crs_assets.components.checkpoint import Card
 from crs_assets.components.queries import Example
-from crs_assets.components.training_data import TrainingData
+from crs_assets.components.retriever import pool_spec
 from crs_assets.metrics.pool_quality import measure_pool
-from crs_assets.recommenders.pools import Pool, pool_table
-from crs_assets.recommenders.retrievers.nearest import NearestRetriever, taste_queries
-from crs_assets.recommenders.retrievers.vector_index import VectorIndex
-from crs_assets.recommenders.trainable.linear import count_matrix, fit_ease
+from crs_assets.recommenders.pools import Pool, ScoredPool, pool_table
+from crs_assets.recommenders.retrievers.semantic import by_taste
+from crs_assets.recommenders.retrievers.vector_index import IndexKind, VectorIndex
+from crs_assets.recommenders.trainable.ease import fit_ease
+from crs_assets.recommenders.trainable.linear import count_matrix
+from crs_assets.recommenders.trainable.recbole.inputs import Split
 from crs_assets.recommenders.trainable.recbole.network import Network
 from crs_assets.recommenders.trainable.recbole.workarounds import using_recbole
 from crs_assets.storage.tables.inputs import POOLS
@@ -31,7 +32,8 @@ N_ITEMS, N_CASES, WIDTH, N_TOPICS = 200_000, 10_000, 768, 1_000
 
 
 def scale(folder: Path) -> Iterator[Figure]:
-    for kind in ("auto", "exact"):
+    kinds: list[IndexKind] = ["auto", "exact"]
+    for kind in kinds:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             seconds, gigabytes, recall = process.submit(_build_pools, kind).result()
         yield Figure(f"pools of 250 for 10,000 cases of 200,000 items, index: {kind}", seconds, "s")
@@ -40,20 +42,19 @@ def scale(folder: Path) -> Iterator[Figure]:
             yield Figure("  share of the exact pools that it finds", recall, "", at_least=0.9)
 
 
-def _build_pools(kind: str) -> tuple[float, float, float | None]:
+def _build_pools(kind: IndexKind) -> tuple[float, float, float | None]:
     random = np.random.default_rng(0)
     catalog = Catalog(catalog_table({str(item): f"Item {item}" for item in range(N_ITEMS)}))
     vectors = _clustered_vectors(random)
     cases = []
     for index in range(N_CASES):
         *liked, disliked, target = map(str, random.choice(N_ITEMS, 5, replace=False))
-        cases.append(Example(index, str(index), liked, [disliked], [], [target]))
-    started, spec = time.perf_counter(), RetrieverSpec(retriever="semantic", size=250, index=kind)
-    queries = taste_queries(catalog, vectors, spec.dislike_weight)
-    retriever = NearestRetriever(catalog, VectorIndex(vectors, spec.index), queries)
+        cases.append(Example(index, str(index), liked, [disliked], targets=[target]))
+    started, spec = time.perf_counter(), pool_spec({"retriever": "semantic", "size": 250})
+    retriever = by_taste(catalog, VectorIndex(vectors, kind), dislike_weight=0.5)
     table = pool_table(spec, cases, catalog, retriever)
     POOLS.encode(table.with_columns(pool=pl.lit("large")))
-    quality = measure_pool(Pool(spec, table, cases, catalog))
+    quality = measure_pool(ScoredPool(Pool(spec, table, cases, catalog), cases))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak *= 1 if sys.platform == "darwin" else 1024
     return time.perf_counter() - started, peak / 1e9, quality["index_recall"]
@@ -74,13 +75,13 @@ def ease(folder: Path) -> Iterator[Figure]:
         print("ease: skipped, since CRS_SOURCES is not set")
         return
     crs("run", "paper", "--select", "atomic_files", CRS_HOME=str(folder))
-    catalog, interactions, validation = (
+    catalog, interactions = (
         pl.read_parquet(folder / f"data/tables/paper/{name}/all.parquet")
-        for name in ("catalog", "interactions", "validation")
+        for name in ("catalog", "interactions")
     )
     paths = folder.glob("data/files/paper/atomic_files/general.*")
     files = {path.name.removeprefix("general"): path.read_bytes() for path in paths}
-    data = TrainingData(Catalog(catalog), interactions, validation, files)
+    data = Split(Catalog(catalog), files)
     card = Card(baseline="ease", origin="trained", fitted_on="", settings={"reg_weight": 100.0})
     card.knows_whole_catalog = False  # As in the paper, which spares RecBole the unused items.
     with using_recbole("ease"):

@@ -28,7 +28,7 @@ def scoring(folder: Path) -> Iterator[Figure]:
     # A case's lists and targets come from thirty items, so that most lists have something to score.
     likely = [random.choice(N_ITEMS, 30, replace=False).astype(str) for _ in range(N_CASES)]
     targets = [items[: random.integers(1, 6)].tolist() for items in likely]
-    cases = [Example(n, str(n), [], [], [], wanted) for n, wanted in enumerate(targets)]
+    cases = [Example(n, str(n), targets=wanted) for n, wanted in enumerate(targets)]
     lists = [random.permutation(items)[:10].tolist() for items in likely * N_RUNS]
     indexes = list(range(N_CASES)) * N_RUNS
     table = pl.DataFrame({"scoring": "strict", "case_index": indexes, "item_ids": lists})

@@ -1,26 +1,45 @@
-"""What every dataset must do."""
+"""What every registered dataset and protocol must do."""
+
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
-from crs_assets.datasets.case_tables import cases_table
-from crs_assets.datasets.registry import open_dataset
-from crs_assets.study.datasets import MovieLensSpec
 
 from crs_assets.catalog.interactions import histories, without_validation
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.queries import LABELS
+from crs_assets.components.kinds import DATASETS, PROTOCOLS
+from crs_assets.components.queries import LABELS, read_examples
 from crs_assets.datasets.movielens import MovieLensDemo
 from crs_assets.metrics.integrity import split_overlap
+from crs_assets.protocols.whole_dialogue import WholeDialogue
 from crs_assets.storage.tables import inputs
-from crs_assets.study.loading import SAMPLE, load_study
+from crs_assets.study.loading import BUILT_IN, SAMPLE, load_study
+
+EXAMPLES = {
+    "redial": ["small", "paper"],
+    "custom": [SAMPLE / "study.yaml"],
+    "inspired": ["inspired"],
+}
+"""Studies with each format's files. A format that is not here must work with no further keys."""
 
 
-@pytest.fixture(params=["small", "sample", "demo", "paper", "inspired"])
+@pytest.fixture(
+    params=[(name, each) for name in DATASETS for each in EXAMPLES.get(name, [None])],
+    ids=lambda pair: f"{pair[0]}-{getattr(pair[1], 'stem', pair[1])}",
+)
 def dataset(request, workspace):
-    is_real = request.param in ("paper", "inspired")
-    folder = request.getfixturevalue("real_sources") if is_real else None
-    own = {"small": workspace.folder / "study.yaml", "sample": SAMPLE / "study.yaml"}
-    study = str(own.get(request.param, request.param))
-    return open_dataset(load_study(study).dataset, lambda file: file.path or folder / file.name)
+    name, study = request.param
+    folder = request.getfixturevalue("real_sources") if study in BUILT_IN else None
+    study = workspace.folder / "study.yaml" if study == "small" else study
+    spec = load_study(str(study)).dataset if study else DATASETS[name](format=name)
+    return reading(spec, lambda file: file.path or folder / file.name)
+
+
+def reading(spec, locate=None):
+    tables = "catalog", "metadata", "dialogues", "interactions", "validation"
+    return SimpleNamespace(
+        **{name: partial(getattr(spec, f"read_{name}"), locate) for name in tables}
+    )
 
 
 def test_tables_fit_their_schemas_and_each_other(dataset):
@@ -39,7 +58,18 @@ def test_tables_fit_their_schemas_and_each_other(dataset):
     assert labelled | set(interactions["item_id"]) <= set(catalog.position)
     assert split_overlap(dialogues, interactions, catalog).passed
     assert dialogues.equals(dataset.dialogues(catalog))
-    assert cases_table(dialogues, catalog, 3)["case_index"].to_list() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("name", PROTOCOLS)
+def test_every_protocol_makes_cases_whose_queries_hold_no_target(dataset, name):
+    catalog, protocol = Catalog(dataset.catalog()), PROTOCOLS[name]()
+    dialogues = dataset.dialogues(catalog).filter(split="test")
+    table = protocol.cases_table(dialogues, catalog, limit=3)
+    assert inputs.CASES.as_stored(table)["case_index"].to_list() == [0, 1, 2]
+    assert table.equals(protocol.cases_table(dialogues, catalog, limit=5)[:3])
+    for example in read_examples(table, protocol):
+        assert example.targets and not hasattr(example.query, "targets")
+        assert protocol.allows_repeats or not {*example.targets} & {*example.query.mentioned}
 
 
 def test_a_fifth_of_the_training_users_keep_only_what_they_liked(dataset):
@@ -61,13 +91,13 @@ def test_a_fifth_of_the_training_users_keep_only_what_they_liked(dataset):
 
 def test_simulated_dialogues_follow_their_seed_and_hide_their_targets():
     def simulated(seed):
-        return MovieLensDemo(MovieLensSpec(format="movielens-demo", seed=seed))
+        return reading(MovieLensDemo(format="movielens-demo", seed=seed))
 
     catalog = Catalog(simulated(1).catalog())
     dialogues = simulated(1).dialogues(catalog)
     assert not dialogues.equals(simulated(2).dialogues(catalog))
     assert "The Usual Suspects (1995)" in catalog.titles
-    for case in cases_table(dialogues, catalog, None).to_dicts():
+    for case in WholeDialogue().cases_table(dialogues.filter(split="test"), catalog).to_dicts():
         text = " ".join(message["content"] for message in case["messages"])
         assert "[HIDDEN 1]" in text
         assert all(catalog.title(item) in text for item in case["liked"])

@@ -1,12 +1,15 @@
+from operator import attrgetter
+
 import pytest
-from crs_assets.datasets.case_tables import cases_table
-from crs_assets.study.datasets import CustomSpec
 
 from crs_assets.catalog.items import Catalog
+from crs_assets.components.queries import read_examples
 from crs_assets.datasets.custom import Custom
 from crs_assets.datasets.custom_dialogues import read_custom_dialogues
 from crs_assets.errors import InputError
 from crs_assets.llm.prompts import own_prompts, render
+from crs_assets.protocols.next_turn import NextTurn
+from crs_assets.protocols.whole_dialogue import WholeDialogue
 from crs_assets_tests.support import films
 
 ITEMS = "id,title,year\n1,Kettle,2020\nsku-2,Toaster,2019\n3,Toaster,2021\n4,Whisk,\n"
@@ -23,10 +26,12 @@ def read(tmp_path):
     def read(*dialogues, items=ITEMS, by_turn=False):
         (tmp_path / "items.csv").write_text(items)
         path = films.write_lines(tmp_path / "talks.jsonl", dialogues)
-        spec = CustomSpec(format="custom", catalog=str(tmp_path / "items.csv"), dialogues=str(path))
-        dataset = Custom(spec, lambda file: file.path)
-        catalog = Catalog(dataset.catalog())
-        return cases_table(dataset.dialogues(catalog), catalog, None, by_turn, False), catalog
+        dataset = Custom(format="custom", catalog=str(tmp_path / "items.csv"), dialogues=str(path))
+        locate, protocol = attrgetter("path"), NextTurn() if by_turn else WholeDialogue()
+        catalog = Catalog(dataset.read_catalog(locate))
+        return protocol.cases_table(
+            dataset.read_dialogues(locate, catalog).filter(split="test"), catalog, False
+        ), catalog
 
     return read
 
@@ -62,7 +67,8 @@ def test_a_target_that_no_message_names_is_the_turn_still_to_come(read):
 
 @pytest.mark.parametrize("by_turn", [False, True])
 def test_no_prompt_assumes_films(read, by_turn):
-    prompts = own_prompts(*read(talk("I own @1", "Try @4"), by_turn=by_turn))
+    cases, catalog = read(talk("I own @1", "Try @4"), by_turn=by_turn)
+    prompts = own_prompts(read_examples(cases, NextTurn() if by_turn else WholeDialogue()), catalog)
     text = str([render(row, ["Whisk"]) for row in prompts.to_dicts()]).lower()
     assert "kettle" in text
     assert not any(word in text for word in ("film", "movie", "watch"))

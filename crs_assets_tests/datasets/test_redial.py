@@ -1,10 +1,10 @@
 import pytest
-from crs_assets.datasets.case_tables import cases_table
-from crs_assets.datasets.protocol import dialogues_table
 
+from crs_assets.components.dataset import dialogues_table
 from crs_assets.datasets.redial import read_titles
 from crs_assets.datasets.redial_dialogues import label, read_dialogues
 from crs_assets.errors import InputError
+from crs_assets.protocols.whole_dialogue import WholeDialogue
 from crs_assets_tests.support import films
 
 
@@ -44,7 +44,7 @@ def test_targets_are_masked_in_order_of_mention_under_either_id(tmp_path):
     record["messages"].append({"senderWorkerId": 2, "text": "or @111, or @200 again, not @999"})
     catalog = films.catalog(films.TITLES | {"200": films.TITLES["110"]})
     dialogues = dialogues_table(read(tmp_path, record, known=catalog.position))
-    (case,) = cases_table(dialogues, catalog, None).to_dicts()
+    (case,) = WholeDialogue().cases_table(dialogues, catalog).to_dicts()
     assert [message["content"] for message in case["messages"]] == [
         "I loved Silent Harbour (1970) {really}",
         "Try [HIDDEN 1]",

@@ -1,24 +1,23 @@
 """Running again does only what is missing or stale."""
 
-import os
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import polars as pl
 import pytest
 
-import crs_assets
+from crs_assets.engine.needs import Given
 from crs_assets_tests.support import films
-from crs_assets_tests.support.workspace import Result
+from crs_assets_tests.support.building import build
 
 NDCG = "SELECT ndcg_10 FROM small.leaderboard WHERE model='{}' AND pool='none' AND scoring='raw'"
 
 
-def cells(result):
+RESULTS = "leaderboard,stability"
+
+
+def cells(built):
     names = ("pools", "responses", "rankings", "scores", "stability_responses")
-    return {name: count for name, count in result.built.items() if name in names}
+    return {name: count for name, count in built.items() if name in names}
 
 
 def test_nothing_is_redone_when_nothing_has_changed(finished):
@@ -32,17 +31,17 @@ def test_nothing_is_redone_when_nothing_has_changed(finished):
 def test_a_changed_answer_moves_the_table_and_reruns_only_its_model(finished):
     assert finished.value(NDCG.format("blunt")) == 0.5
     films.write_answers(finished.folder / "blunt.parquet", "Blunt", rank_of_target=7)
-    assert cells(finished.run()) == {"responses": 3, "rankings": 3, "scores": 3}
+    assert cells(build(finished)) == {"responses": 3, "rankings": 3, "scores": 3}
     assert finished.value(NDCG.format("blunt")) == pytest.approx(1 / 3)
     assert "0.3333" in (finished.home.reports / "small/tables/rq1_models.md").read_text()
 
 
 def test_a_changed_setting_reruns_only_what_depends_on_it(finished):
     finished.edit("trials: 3", "trials: 2")
-    assert cells(finished.run("--select", "leaderboard,stability")) == {"stability_responses": 5}
+    assert cells(build(finished, RESULTS)) == {"stability_responses": 5}
     finished.edit("size: 5", "size: 5, order: shuffled")
     # The baseline's lists come out the same in any order, so they are not scored again.
-    assert cells(finished.run("--select", "leaderboard,stability")) == {
+    assert cells(build(finished, RESULTS)) == {
         "pools": 1,
         "responses": 3,
         "rankings": 3,
@@ -54,34 +53,53 @@ def test_a_source_that_says_the_same_stops_the_rerun_early(finished):
     path = finished.folder / "movies.csv"
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     before = {file: file.stat().st_mtime_ns for file in finished.home.tables.glob("*/scores/*")}
-    assert set(finished.run().built) == {"sources", "catalog", "cells"}
+    assert set(build(finished)) == {"sources", "catalog"}
     assert before == {file: file.stat().st_mtime_ns for file in before}
 
 
-def test_changed_code_reruns_only_the_assets_that_use_it(finished, tmp_path):
-    fusion = "  both: {backend: fusion, of: [sharp, blunt]}\n"
-    finished.edit("significance:", f"{fusion}significance:")
-    finished.run("--select", "leaderboard,stability")
-    package = shutil.copytree(Path(crs_assets.__file__).parent, tmp_path / "code/crs_assets")
-    parser = package / "language/parsing.py"
-    parser.write_text(parser.read_text().replace("= 2, 120", "= 15, 120"))
-    command = [sys.executable, "-c", "from crs_assets.cli.main import main; main()", "run"]
-    done = subprocess.run(
-        [*command, "study.yaml", "--select", "leaderboard,stability"],
-        cwd=finished.folder,
-        env=finished.environment | {"PYTHONPATH": os.fspath(package.parent)},
-        capture_output=True,
-        text=True,
-    )
-    built = cells(Result(done.returncode, done.stdout, done.stderr))
-    assert "stability_responses" not in built
-    assert (built["responses"], built["rankings"]) == (3, 12)  # Only the fusion parses to answer.
+def test_changed_code_scores_again_and_asks_for_no_answer_again(finished, monkeypatch):
+    finished.edit("significance:", "  both: {backend: fusion, of: [sharp, blunt]}\nsignificance:")
+    build(finished, RESULTS)
+    monkeypatch.setattr("crs_assets.engine.step.source_version", lambda: "edited")
+    monkeypatch.setattr("crs_assets.language.parsing._SHORTEST", 15)
+    built = cells(build(finished, RESULTS))
+    assert built.keys() == {"rankings", "scores"} and built["rankings"] == 12
     assert finished.value(NDCG.format("blunt")) == 1
+    # Only the fusion parses to answer, so only it follows the parser's declared version.
+    monkeypatch.setattr(
+        "crs_assets.recommenders.rankers.fusion.PARSER", Given("parser version", "2")
+    )
+    built = cells(build(finished, RESULTS))
+    assert (built["responses"], "stability_responses" in built) == (3, False)
+
+
+def test_a_new_key_with_its_default_makes_nothing_stale(finished):
+    finished.edit("pools:\n", "baselines: {ease: {regularization: 100, hold_out: false}}\npools:\n")
+    assert build(finished) == {}
+
+
+def test_a_plan_names_stale_weights_and_the_run_keeps_the_earlier_ones(finished):
+    finished.edit("pools:\n", "baselines: {ease: {regularization: 5}}\npools:\n")
+    finished.edit("  ease-5:", "  ease-6: {retriever: ease, size: 6}\n  ease-5:")
+    finished.edit("  blunt:", "  dull:")
+    files = [*finished.home.models.rglob("*.npz"), *finished.home.tables.rglob("*.parquet")]
+    before = list(map(Path.read_bytes, files))
+    said = " ".join(finished.crs("plan", "study.yaml").out.split())
+    assert "baselines ease is stale" in said and "popularity" not in said
+    assert "ease.regularization was the default and is now 5.0" in said
+    assert list(map(Path.read_bytes, files)) == before
+
+    result = finished.run("--select", "baselines")
+    (kept,) = finished.home.models.glob("small/earlier/*/baselines/ease.npz")
+    assert (
+        kept.read_bytes() == before[files.index(finished.home.models / "small/baselines/ease.npz")]
+    )
+    assert str(kept.parent) in "".join(result.err.split())
 
 
 def test_a_deleted_file_is_made_again(finished):
     next(finished.home.tables.glob("small/scores/sharp+none*")).unlink()
-    assert finished.run().built == {"scores": 1, "cells": 1}
+    assert build(finished) == {"scores": 1}
 
 
 def test_a_removed_model_leaves_the_tables(finished):

@@ -2,10 +2,9 @@ import os
 from unittest.mock import patch
 
 import pytest
-from crs_assets.llm.registry import open_backend
-from crs_assets.study.models import ModelSpec
 from pydantic import TypeAdapter
 
+from crs_assets.components.ranker import ModelEntry
 from crs_assets.engine.machine import Machine
 from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.backend import Sampling
@@ -26,11 +25,11 @@ def ask(machine):
     """Ask a model about the first cases through the ledger, and get its replies."""
 
     def ask(settings, cases=1, trials=1, budget=None, prompts=None):
-        spec = TypeAdapter(ModelSpec).validate_python(settings)
+        spec = TypeAdapter(ModelEntry).validate_python(settings)
         sampling = Sampling(spec.temperature, spec.max_tokens)
         spending = Budget(machine.home, "test", budget)
         purpose = "stability" if trials > 1 else "main"
-        model = LiveModel(open_backend(spec, machine), sampling, machine, spending, purpose)
+        model = LiveModel(spec.open(machine), sampling, machine, spending, purpose)
         texts = prompts or [f"I loved {films.title(case)}. What next?" for case in range(cases)]
         system = {"role": "system", "content": "Be brief."}
         asked = [lambda t=text: [system, {"role": "user", "content": t}] for text in texts]

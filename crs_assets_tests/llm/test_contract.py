@@ -2,6 +2,7 @@
 
 import pytest
 
+from crs_assets.components.kinds import RANKERS
 from crs_assets.llm.backend import Reply
 from crs_assets_tests.support.workspace import SMOLLM
 
@@ -9,10 +10,10 @@ pytestmark = pytest.mark.system
 QUESTIONS = ["What is the capital of France?", "Finish the row of numbers: 1, 2, 3, 4, 5, 6,"]
 
 
-@pytest.fixture(params=["transformers", "litellm", "vllm"])
+@pytest.fixture(params=[name for name, spec in RANKERS.items() if spec.calls_a_model])
 def model(request):
     settings = {"backend": request.param, "model": SMOLLM, "max_tokens": 12}
-    if request.param == "transformers":
+    if not RANKERS[request.param].calls_a_server:
         return settings
     name = f"openai/{SMOLLM}" if request.param == "litellm" else SMOLLM
     return settings | {"model": name, "api_base": request.getfixturevalue("real_server")}

@@ -1,12 +1,13 @@
 """If one of these changes, users pay again after an upgrade. It then needs a migration."""
 
 import pytest
-from crs_assets.datasets.case_tables import cases_table
-from crs_assets.datasets.protocol import dialogues_table
 
+from crs_assets.components.dataset import dialogues_table
+from crs_assets.components.queries import read_examples
 from crs_assets.datasets.redial_dialogues import read_dialogues
 from crs_assets.llm.ledger import prompt_hash
 from crs_assets.llm.prompts import own_prompts, render
+from crs_assets.protocols.whole_dialogue import WholeDialogue
 from crs_assets.study.cells import Cell
 from crs_assets.study.loading import load_study
 from crs_assets_tests.support import films
@@ -35,7 +36,8 @@ def test_the_built_in_wording_and_the_shuffle_stay(workspace):
     dialogues = dialogues_table(
         list(read_dialogues(workspace.folder / "test.jsonl", "test", films.TITLES))
     )
-    rows = own_prompts(cases_table(dialogues, films.catalog(), 1), films.catalog()).to_dicts()
+    cases = WholeDialogue().cases_table(dialogues, films.catalog(), limit=1)
+    rows = own_prompts(read_examples(cases, WholeDialogue()), films.catalog()).to_dicts()
     shown = films.pool([films.case()], retriever="catalog").titles_shown(films.case())
     assert [prompt_hash(render(row, shown * row["with_pool"])) for row in rows] == [
         "2af6e3b84d88737b5b485d8809c6434e",

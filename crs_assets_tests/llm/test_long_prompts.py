@@ -1,10 +1,9 @@
 """Prompts over a whole catalogue are too large to hold all at once, or to store for each model."""
 
 import pytest
-from crs_assets.llm.registry import open_backend
-from crs_assets.study.models import ModelSpec
 from pydantic import TypeAdapter
 
+from crs_assets.components.ranker import ModelEntry
 from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.backend import Sampling
 from crs_assets.llm.budget import Budget
@@ -34,7 +33,7 @@ def counted():
 
 
 def ask_all(settings, machine, as_list):
-    backend = open_backend(TypeAdapter(ModelSpec).validate_python(settings), machine)
+    backend = TypeAdapter(ModelEntry).validate_python(settings).open(machine)
     model = LiveModel(backend, Sampling(0, 1), machine, Budget(machine.home, "test", None))
     prompts = [
         lambda n=n: as_list([{"role": "user", "content": f"Number {n}"}]) for n in range(N_PROMPTS)

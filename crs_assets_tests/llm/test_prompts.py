@@ -1,11 +1,11 @@
 import json
 
-import polars as pl
 import pytest
-from crs_assets.study.datasets import ArchivedPrompts
 
+from crs_assets.components.queries import Query
 from crs_assets.errors import InputError
 from crs_assets.llm.prompts import archived_prompts, render
+from crs_assets.study.study import ArchivedPrompts
 from crs_assets_tests.support import films
 
 
@@ -22,7 +22,7 @@ def wordings(tmp_path):
             name: str(films.write_lines(tmp_path / name, [record | {"dialogue_id": 7}]))
             for name, record in contents.items()
         }
-        cases = pl.DataFrame({"case_index": [0], "dialogue_id": [dialogue_id]})
+        cases = [Query(0, dialogue_id)]
         return archived_prompts(cases, ArchivedPrompts(**files), lambda file: file.path).to_dicts()
 
     return wordings

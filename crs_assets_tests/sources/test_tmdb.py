@@ -1,8 +1,8 @@
 import pytest
-from crs_assets.study.datasets import TMDB_NOTICE, TmdbSpec
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crs_assets.components.dataset import TMDB_NOTICE, TmdbSpec
 from crs_assets.errors import CrsError, InputError
 from crs_assets.progress import silent
 from crs_assets.sources.tmdb_client import open_tmdb

@@ -156,7 +156,7 @@ def test_paper_live_has_the_papers_eleven_models():
         ("baselines: {BPR: {}}", "mean 'bpr'"),
         ("baselines: {bpr: {tune: {search: {epochs: [1]}}}}", "Add `checkpoint: null`"),
         ("baselines: {ease: {tune: {search: {reg: [1]}}}}", "search.reg.*no such setting"),
-        ("baselines: {ease: {tune: {search: {regularization: [0]}}}}", "above 0"),
+        ("baselines: {ease: {tune: {search: {regularization: [0]}}}}", "greater than 0"),
         ("baselines: {neumf: {tune: {search: {epochs: {low: 3, high: 1}}}}}", "the smaller"),
         ("models: {f: {backend: fusion, of: [ease, bpx]}}", "models.f.of.*mean 'bpr'"),
         ("models: {f: {backend: fusion, of: [ease, f]}}", "a fusion cannot be a member"),
@@ -182,13 +182,13 @@ def test_wrong_retrieval_settings_name_their_key_and_the_cure(load, text, messag
 def test_other_data_inherits_no_checkpoint_and_trains_only_what_it_asks_for(load, dataset):
     study = load(f"name: m\nextends: paper\ndataset: {dataset}\nbaselines: {{bpr: {{}}}}")
     assert study.baseline_names == ["ease", "pop", "random", "itemknn", "bpr"]
-    assert study.baselines.of("bpr").checkpoint is None
+    assert study.trainable("bpr").checkpoint is None
 
 
 def test_paper_live_fits_all_eleven_from_nothing():
     study = load_study("paper_live")
     assert len(study.baseline_names) == 11
-    assert not any(study.baselines.of(name).checkpoint for name in study.baseline_names)
+    assert not any(study.trainable(name).checkpoint for name in study.baseline_names)
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,11 @@
 import json
 
 import polars as pl
-from crs_assets.study.pools import RetrieverSpec
 
 from crs_assets.catalog.items import Catalog, catalog_table
 from crs_assets.components.queries import Example
-from crs_assets.recommenders.pools import Pool, pool_table
+from crs_assets.components.retriever import pool_spec
+from crs_assets.recommenders.pools import Pool, ScoredPool, pool_table
 
 TITLES = {
     str(100 + number): f"{first} {second} ({1970 + number})"
@@ -92,9 +92,9 @@ def catalog(titles=TITLES):
 
 
 def case(index=0, liked=("100",), disliked=(), targets=("110",)):
-    return Example(index, f"t{index}", list(liked), list(disliked), [], list(targets))
+    return Example(index, f"t{index}", list(liked), list(disliked), targets=list(targets))
 
 
 def pool(cases, items=None, found_by=None, **settings):
-    spec, items = RetrieverSpec(**settings), items or catalog()
-    return Pool(spec, pool_table(spec, cases, items, found_by), cases, items)
+    spec, items = pool_spec(settings), items or catalog()
+    return ScoredPool(Pool(spec, pool_table(spec, cases, items, found_by), cases, items), cases)

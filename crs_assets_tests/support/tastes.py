@@ -8,14 +8,17 @@ import csv
 from functools import cache
 from random import Random
 
-from crs_assets.datasets.case_tables import cases_table
-from crs_assets.datasets.protocol import dialogues_table
-from crs_assets.study.baselines import family_of
-
 from crs_assets.catalog.interactions import drawn_validation, interactions_from_labels
+from crs_assets.catalog.items import catalog_table
+from crs_assets.components.dataset import dialogues_table
 from crs_assets.components.queries import read_examples, with_users
+from crs_assets.components.trainable import trainable_named
 from crs_assets.components.training_data import TrainingData
 from crs_assets.datasets.redial_dialogues import dialogue_of
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.machine import Machine
+from crs_assets.metrics.validation import validation_ndcg
+from crs_assets.protocols.whole_dialogue import WholeDialogue
 from crs_assets.recommenders.trainable.recbole.atomic_files import build_atomic_files
 from crs_assets_tests.support import films
 
@@ -65,15 +68,39 @@ def dialogues():
     )
 
 
-def training_data(baseline="ease", talks=None):
-    talks = dialogues() if talks is None else talks
-    rows = interactions_from_labels(talks)
-    tables = films.catalog(), rows, drawn_validation(rows, talks, 0.2)
-    family = family_of(baseline)
-    files = build_atomic_files(family, TrainingData(*tables), talks, False) if family else {}
-    return TrainingData(*tables, files)
+class Corpus(Inputs):
+    """These dialogues as the inputs of a trainable recommender, without a study or a home."""
+
+    def __init__(self, talks=None):
+        super().__init__(None, Machine(None))
+        self.talks = dialogues() if talks is None else talks
+        rows = interactions_from_labels(self.talks)
+        users = drawn_validation(rows, self.talks, 0.2)
+        self.data = TrainingData(validation_ndcg, films.catalog(), rows, users)
+
+    def read(self, ref):
+        return catalog_table(films.TITLES) if ref.asset == "catalog" else self.files(*ref.part)
+
+    def remember(self, need, make):
+        return make()
+
+    def require_declared(self, need):
+        pass
+
+    def files(self, family):
+        return build_atomic_files(family, self.data, self.talks, False)
+
+    def fit(self, name, **settings):
+        return trainable_named(name, settings).train(self.data, self)
+
+    def restore(self, name, path, **settings):
+        return trainable_named(name, settings).restore(path, self.data, self)
+
+    def scores(self, checkpoint):
+        return trainable_named(checkpoint.card.baseline).load(checkpoint, self).scores(cases())
 
 
+@cache
 def cases():
-    table = cases_table(dialogues(), films.catalog(), None)
-    return with_users(read_examples(table), interactions_from_labels(dialogues()))
+    table = WholeDialogue().cases_table(dialogues().filter(split="test"), films.catalog())
+    return with_users(read_examples(table, WholeDialogue()), interactions_from_labels(dialogues()))

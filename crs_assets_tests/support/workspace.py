@@ -3,12 +3,12 @@
 import io
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
 import time
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from collections import Counter
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
 from pathlib import Path
 from unittest.mock import patch
@@ -46,13 +46,8 @@ class Result:
     status: int
     out: str
     err: str
-
-    @property
-    def built(self):
-        """How many parts of each asset the run says that it materialised."""
-        line = re.search(r"Materialised: (.*)\.", self.err)
-        found = re.findall(r"(\w+)(?: \((\d+)\))?", line[1]) if line else []
-        return {name: int(count or 1) for name, count in found}
+    built: dict
+    """How many parts of each asset were stored anew."""
 
 
 @dataclass
@@ -94,6 +89,18 @@ class Workspace:
         assert old in text
         (self.folder / file).write_text(text.replace(old, new))
 
+    @contextmanager
+    def counting(self):
+        """Counts, by asset, the parts of the home whose stamps are written in the meantime."""
+
+        def stamps():
+            paths = self.home.stamps.glob("*/*/*.json") if self.home.root.is_dir() else ()
+            return {(path, (stat := path.stat()).st_ino, stat.st_mtime_ns) for path in paths}
+
+        before, built = stamps(), Counter()
+        yield built
+        built.update(path.parent.name for path, *_ in stamps() - before)
+
     def crs(self, *arguments):
         """In this process, which saves the seconds that importing takes."""
         out, err, status = io.StringIO(), io.StringIO(), 0
@@ -103,12 +110,13 @@ class Workspace:
             chdir(self.folder),
             redirect_stdout(out),
             redirect_stderr(err),
+            self.counting() as built,
         ):
             try:
                 main()
             except SystemExit as stop:
                 status = stop.code
-        return Result(status, out.getvalue(), err.getvalue())
+        return Result(status, out.getvalue(), err.getvalue(), dict(built))
 
     def run(self, *options, study="study.yaml", status=0):
         result = self.crs("run", study, *options)

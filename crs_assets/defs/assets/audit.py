@@ -8,6 +8,7 @@ from crs_assets.defs.assets.arguments import Examples, Items, Locator
 from crs_assets.defs.assets.evaluate import rankings, responses, scores
 from crs_assets.defs.assets.retrieval import SCORED_POOLS
 from crs_assets.defs.assets.stability import stability_scores
+from crs_assets.defs.assets.summaries import significance
 from crs_assets.engine.needs import Derived, Given, Need, Ref
 from crs_assets.engine.step import step
 from crs_assets.engine.task import Gathered, Parts, rows_of
@@ -100,7 +101,7 @@ def audit(
     study: Annotated[Study, _audited],
     case_flags: pl.DataFrame,
     answer_flags: pl.DataFrame,
-    significance: pl.DataFrame,
+    tests: Annotated[pl.DataFrame, rows_of(significance, is_required=True)],
     repeats: Annotated[pl.DataFrame, rows_of(stability_scores)],
 ) -> pl.DataFrame:
-    return audit_table(Evidence(study, case_flags, answer_flags, significance, repeats))
+    return audit_table(Evidence(study, case_flags, answer_flags, tests, repeats))

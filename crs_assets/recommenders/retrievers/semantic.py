@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from crs_assets.catalog.embeddings import Vectors
+from crs_assets.catalog.items import Catalog
 from crs_assets.components.assets import (
     CATALOG,
     title_embeddings,
@@ -31,18 +32,17 @@ class Semantic(RetrieverSpec):
         return [CATALOG, title_embeddings(self.encoder)]
 
     def build(self, inputs: Inputs) -> Retriever:
-        catalog, vectors = (
-            inputs.get(CATALOG),
-            inputs.get(title_embeddings(self.encoder))["vectors"],
-        )
+        vectors = inputs.get(title_embeddings(self.encoder))["vectors"]
+        return by_taste(inputs.get(CATALOG), VectorIndex(vectors, self.index), self.dislike_weight)
 
-        def taste(query: Query) -> Vectors:
-            liked = direction(vectors[catalog.positions(query.liked)])
-            disliked = direction(vectors[catalog.positions(query.disliked)])
-            return (liked - self.dislike_weight * disliked).astype(np.float32)
 
-        index = VectorIndex(vectors, self.index)
-        return _ByTaste(catalog, index, lambda queries: np.stack(list(map(taste, queries))))
+def by_taste(catalog: Catalog, index: VectorIndex, dislike_weight: float) -> NearestRetriever:
+    def taste(query: Query) -> Vectors:
+        liked = direction(index.vectors[catalog.positions(query.liked)])
+        disliked = direction(index.vectors[catalog.positions(query.disliked)])
+        return (liked - dislike_weight * disliked).astype(np.float32)
+
+    return _ByTaste(catalog, index, lambda queries: np.stack(list(map(taste, queries))))
 
 
 class _ByTaste(NearestRetriever):

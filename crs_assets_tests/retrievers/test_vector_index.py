@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from crs_assets.metrics.pool_quality import measure_pool
-from crs_assets.recommenders.retrievers.nearest import NearestRetriever, taste_queries
+from crs_assets.recommenders.retrievers.semantic import by_taste
 from crs_assets.recommenders.retrievers.vector_index import LARGEST_EXACT, VectorIndex
 from crs_assets_tests.support import films
 
@@ -14,9 +14,7 @@ CASES = [films.case(n, liked=[str(n), str(n + 500)], targets=["3999"]) for n in 
 
 
 def pool(kind):
-    found_by = NearestRetriever(
-        CATALOG, VectorIndex(VECTORS, kind), taste_queries(CATALOG, VECTORS, 0)
-    )
+    found_by = by_taste(CATALOG, VectorIndex(VECTORS, kind), 0)
     return films.pool(CASES, CATALOG, found_by, retriever="semantic", size=50, order="ranked")
 
 

@@ -1,10 +1,10 @@
 import json
+from dataclasses import replace
 
 import pytest
-from crs_assets.study.baselines import EaseSpec, RecBoleSpec
 
+from crs_assets.components.trainable import trainable_named
 from crs_assets.errors import InputError
-from crs_assets.metrics.validation import judge_on
 from crs_assets.recommenders.trainable.tuning import Search, best_choice
 from crs_assets_tests.support import tastes
 
@@ -13,16 +13,17 @@ WIDE = {"regularization": {"low": "1e-1", "high": 1000, "log": True}}
 
 def search(folder, name, tune, stop_after=None, **settings):
     """The trials, and how many validations they took."""
-    data, calls = tastes.training_data(name), []
+    corpus, calls = tastes.Corpus(), []
 
-    def judge(scorer):
+    def measure(*arguments):
         if len(calls) == stop_after:
             raise KeyboardInterrupt
-        calls.append(judge_on(data)(scorer))
+        calls.append(corpus.data.measure(*arguments))
         return calls[-1]
 
-    spec = RecBoleSpec(tune=tune, settings=settings) if settings else EaseSpec(tune=tune)
-    return Search(name, spec, data, judge).run(folder).drop("seconds"), len(calls)
+    spec = trainable_named(name, {"tune": tune} | ({"settings": settings} if settings else {}))
+    trials = Search(spec, replace(corpus.data, measure=measure), corpus).run(folder)
+    return trials.drop("seconds"), len(calls)
 
 
 def test_an_interrupted_search_goes_on_and_ends_as_a_whole_one(tmp_path):

@@ -21,7 +21,7 @@ def rows(content, user):
 
 
 def user_of(kind):
-    held = set(tastes.training_data().validation["user_id"])
+    held = set(tastes.Corpus().data.validation_users["user_id"])
     return next(
         talk
         for talk in tastes.dialogues().to_dicts()
@@ -33,7 +33,7 @@ def user_of(kind):
 def test_held_out_targets_are_only_in_their_own_file(kind):
     talk = user_of(kind)
     user, liked, (target,) = talk["dialogue_id"], talk["liked"], talk["targets"]
-    general, sequential = (tastes.training_data(name).atomic_files for name in ("bpr", "narm"))
+    general, sequential = map(tastes.Corpus().files, ("general", "sequential"))
     assert rows(general[".train.inter"], user) == [[item] for item in liked]
     assert rows(general[f".{kind}.inter"], user) == [[target]]
     assert target not in str(rows(sequential[".train.inter"], user))
@@ -43,7 +43,7 @@ def test_held_out_targets_are_only_in_their_own_file(kind):
 @pytest.mark.parametrize(("has_order", "n_orders"), [(False, 5), (True, 1)])
 def test_a_training_history_is_expanded_and_shuffled_unless_it_has_an_order(has_order, n_orders):
     talk = user_of("train")
-    files = build_atomic_files("sequential", tastes.training_data(), tastes.dialogues(), has_order)
+    files = build_atomic_files("sequential", tastes.Corpus().data, tastes.dialogues(), has_order)
     own = rows(files[".train.inter"], talk["dialogue_id"])
     (a, b, c), (target,) = talk["liked"], talk["targets"]
     assert own[:3] == [[b, a], [c, f"{a} {b}"], [target, f"{a} {b} {c}"]]
@@ -74,8 +74,8 @@ HEADER = "user_id:token\titem_id:token\titem_id_list:token_seq\n"
     ],
 )
 def test_a_wrong_sequential_file_is_refused_with_its_line(tmp_path, text, message):
-    data = tastes.training_data("narm")
-    (tmp_path / "train.inter").write_bytes(data.atomic_files[".train.inter"])
+    data, files = (corpus := tastes.Corpus()).data, corpus.files("sequential")
+    (tmp_path / "train.inter").write_bytes(files[".train.inter"])
     (tmp_path / "s.inter").write_text(text)
     with pytest.raises(InputError, match=message):
         read_atomic_files("sequential", [tmp_path / "train.inter", tmp_path / "s.inter"], data)
@@ -83,18 +83,18 @@ def test_a_wrong_sequential_file_is_refused_with_its_line(tmp_path, text, messag
 
 @pytest.mark.parametrize("held_out", ["valid", "test"])
 def test_a_given_training_file_with_held_out_targets_is_refused(tmp_path, held_out):
-    data = tastes.training_data("narm")
+    data, files = (corpus := tastes.Corpus()).data, corpus.files("sequential")
     paths = {split: tmp_path / split for split in ("train", "valid", "test")}
     for split, path in paths.items():
-        path.write_bytes(data.atomic_files[f".{split}.inter"])
-    assert read_atomic_files("sequential", list(paths.values()), data) == data.atomic_files
+        path.write_bytes(files[f".{split}.inter"])
+    assert read_atomic_files("sequential", list(paths.values()), data) == files
     with pytest.raises(InputError, match="could be a held-out target"):
         read_atomic_files("sequential", [paths[held_out]] * 3, data)
 
 
 def test_validation_rows_that_are_training_rows_too_are_refused(tmp_path):
-    data = tastes.training_data("bpr")
-    (tmp_path / "valid").write_bytes(data.atomic_files[".valid.inter"])
+    data, files = (corpus := tastes.Corpus()).data, corpus.files("general")
+    (tmp_path / "valid").write_bytes(files[".valid.inter"])
     rows = data.interactions.with_columns(dialogue_id=None, is_target=False)
     with pytest.raises(InputError, match=r"30 of its rows are in .* too"):
         SplitReader(data.catalog).validation(tmp_path / "valid", rows)

@@ -1,0 +1,44 @@
+"""Building a workspace's study through the engine alone, without Dagster or the command line."""
+
+import os
+from unittest.mock import patch
+
+from crs_assets.defs.assets.graph import builder_of
+from crs_assets.defs.selection import Selection
+from crs_assets.study.loading import load_study
+
+
+def builder_in(workspace, study="study.yaml"):
+    return builder_of(load_study(str(workspace.folder / study)), workspace.home)
+
+
+def make(builder, *nodes):
+    """Makes these parts, given as (asset, *key), and all that they need."""
+    graph = builder.graph
+    make_all(
+        builder, graph.with_inputs((graph.step(name), (*key,) or ("all",)) for name, *key in nodes)
+    )
+
+
+def make_all(builder, wanted):
+    def visit(node):
+        for gap in builder.gaps(*node):
+            visit(gap)
+        if not builder.fresh(*node):
+            builder.materialize(*node)
+
+    for step in builder.graph.steps:
+        for part in builder.graph.parts(step):
+            if (step, part) in wanted:
+                visit((step, part))
+
+
+def build(workspace, assets="", study="study.yaml"):
+    """Brings the chosen assets up to date, and counts the parts that this took, by asset."""
+    builder = builder_in(workspace, study)
+    with patch.dict(os.environ, workspace.variables), workspace.counting() as built:
+        try:
+            make_all(builder, Selection(assets=assets).wanted(builder.graph))
+        finally:
+            builder.machine.release()
+    return dict(built)

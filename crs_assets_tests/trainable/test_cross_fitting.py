@@ -1,0 +1,54 @@
+from dataclasses import replace
+
+import polars as pl
+import pytest
+
+from crs_assets.catalog.interactions import users_of
+from crs_assets.components.training_data import TrainingText
+from crs_assets.errors import CrsError
+from crs_assets.protocols.whole_dialogue import WholeDialogue
+from crs_assets.recommenders.trainable.hybrid.cross_fitting import folds
+from crs_assets_tests.support import tastes
+
+ROWS_ALONE = tastes.Corpus().data
+DATA = replace(
+    ROWS_ALONE, text=TrainingText.of(tastes.dialogues(), ROWS_ALONE.catalog, WholeDialogue())
+)
+
+
+def test_the_rows_have_the_validation_targets_once_and_nothing_of_test_users():
+    for interactions in (DATA.interactions, DATA.held_out):
+        rows = replace(DATA, interactions=interactions).rows_of_examples
+        assert set(rows["user_id"].str.head(1)) == {"r"}
+        assert (rows.height, rows["is_target"].sum()) == (150 * 4, 150)
+
+
+def test_training_and_validation_examples_have_text_and_are_apart():
+    train, held = ({each.dialogue_id for each in part} for part in (DATA.train, DATA.validation))
+    assert (len(train), held) == (120, set(DATA.validation_users["dialogue_id"]))
+    assert train | held == {f"r{number}" for number in range(150)}
+    assert all(each.text.startswith("I loved") for each in DATA.train + DATA.validation)
+
+
+def test_a_tuning_trial_sees_no_validation_target():
+    trial = DATA.for_trial()
+    assert (trial.examples, trial.validation) == (DATA.train, DATA.validation)
+    assert trial.rows_of_examples["is_target"].sum() == trial.interactions["is_target"].sum() == 120
+
+
+def test_a_model_that_declares_no_text_is_told_why_it_has_none():
+    with pytest.raises(CrsError, match="reads_text"):
+        _ = ROWS_ALONE.train
+
+
+@pytest.mark.parametrize("knows_dialogues", [True, False])
+@pytest.mark.parametrize(("n_cases", "n_folds"), [(150, 5), (20, 1)])
+def test_no_dialogue_is_scored_from_rows_that_hold_it(knows_dialogues, n_cases, n_folds):
+    rows = DATA.rows_of_examples
+    rows = rows if knows_dialogues else rows.with_columns(dialogue_id=pl.lit(None, pl.String))
+    cases = DATA.examples[:n_cases]
+    found = list(folds(cases, rows, users_of(tastes.dialogues(), rows, DATA.catalog)))
+    assert (len(found), sum(len(fold) for fold, _ in found)) == (n_folds, n_cases)
+    for fold, others in found:
+        assert not {case.dialogue_id for case in fold} & set(others["user_id"])
+        assert others.height > rows.height / 2
