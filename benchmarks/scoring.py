@@ -12,9 +12,13 @@ from benchmarks.measuring import Figure, median_seconds
 from crs_assets.catalog.items import Catalog, catalog_table
 from crs_assets.components.queries import Example
 from crs_assets.metrics.accuracy import score
-from crs_assets.storage.tables.results import ACCURACY
 
 N_ITEMS, N_CASES, N_RUNS = 7_000, 1_000, 70
+ACCURACY = [
+    f"{name}_{k}"
+    for name in ("hit", "mrr", "precision", "recall", "f1", "ndcg")
+    for k in (1, 5, 10)
+]
 
 
 def scoring(folder: Path) -> Iterator[Figure]:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from crs_assets.reporting.charts import CHARTS
-from crs_assets.reporting.paper_tables import TABLES
+from crs_assets.reporting import registry
 from crs_assets_tests.support.browser import browser_page, needs_chromium, ui_of
 from crs_assets_tests.support.workspace import Workspace
 
@@ -77,8 +76,10 @@ def test_every_output_says_that_the_dialogues_are_simulated(demo):
     workspace, output = demo
     files = [*workspace.home.reports.glob("demo/tables/*"), *workspace.home.reports.rglob("*.html")]
     absent = {"next_turn", "quality_cost", "linking"}
-    absent |= {name for name in TABLES if name.startswith(("crag", "request"))}
-    assert len(files) == 3 * len(TABLES.keys() - absent) + len(CHARTS.keys() - absent)
+    absent |= {name for name in registry.tables() if name.startswith(("crag", "request"))}
+    assert len(files) == 3 * len(registry.tables().keys() - absent) + len(
+        registry.figures().keys() - absent
+    )
     comments = workspace.column("SELECT comment FROM duckdb_views() WHERE schema_name = 'demo'")
     for text in (output, *comments, *(file.read_text() for file in files)):
         assert "dialogues are simulated" in text

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 import yaml
 
-from crs_assets.storage.tables.results import ACCURACY
 from crs_assets.study.loading import load_study
+from crs_assets_tests.support.metrics import ACCURACY
 from crs_assets_tests.support.workspace import SMOLLM, Workspace
 
 POOLS = {"c0": "none", "cALL": "catalog"} | {f"c{n}": f"semantic-{n}" for n in (250, 500, 1000)}

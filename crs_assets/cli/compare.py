@@ -10,6 +10,7 @@ import polars as pl
 
 from crs_assets.cli.finished import finished_runs, open_finished
 from crs_assets.cli.printing import console, plain_table, printable
+from crs_assets.components.metric_registry import metric_columns
 from crs_assets.defs.assets.cases import cases, cases_of
 from crs_assets.defs.assets.data import catalog, catalog_of
 from crs_assets.defs.assets.evaluate import rankings, scores
@@ -18,8 +19,7 @@ from crs_assets.engine.step import Step
 from crs_assets.errors import InputError, suggestion
 from crs_assets.metrics.comparison import POWER, compare, require_same_cases
 from crs_assets.metrics.statistics import ALPHA
-from crs_assets.reporting.results import pools_by_standing
-from crs_assets.storage.tables.results import ACCURACY, OF_TURNS
+from crs_assets.reporting.results import pools_by_priority
 
 _TITLES_SHOWN = 3
 
@@ -49,7 +49,7 @@ class CompareCommand:
     style: str
 
     def run(self) -> None:
-        if self.metric not in (known := ACCURACY | OF_TURNS):
+        if self.metric not in (known := metric_columns()):
             raise InputError(
                 f"--metric: '{self.metric}' is not known. {suggestion(self.metric, known)}"
             )
@@ -78,7 +78,7 @@ class CompareCommand:
         for name, known in ((model, study.models), (pool or next(iter(study.pools)), study.pools)):
             if name not in known:
                 raise InputError(f"'{name}' is not in {study.name}. {suggestion(name, known)}")
-        own = [key for key in pools_by_standing(study) if (model, key) in finished]
+        own = [key for key in pools_by_priority(study) if (model, key) in finished]
         if not own or (pool and pool not in own):
             has = f"It has one on: {', '.join(own)}." if own else "Run the study first."
             raise InputError(f"'{model}' has no up-to-date run{pool and f' on {pool}'}. {has}")

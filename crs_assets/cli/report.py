@@ -7,7 +7,7 @@ from crs_assets.cli.printing import console
 from crs_assets.defs.assets import audit, cases, data, evaluate, report, retrieval
 from crs_assets.engine.builder import Builder
 from crs_assets.errors import InputError
-from crs_assets.reporting.case_browser import Browsed
+from crs_assets.reporting.case_browser import CaseBrowser
 from crs_assets.reporting.page import report_page
 from crs_assets.storage.files import write_atomically
 
@@ -34,9 +34,9 @@ def _page(builder: Builder) -> str:
         if stamp
     }
     read = retrieval.pools, evaluate.responses, evaluate.rankings, evaluate.scores
-    browsed = Browsed(
+    browser = CaseBrowser(
         data.catalog_of(view),
         cases.cases_of(view),
         *map(builder.gather, (*read, audit.case_flags, audit.misses)),
     )
-    return report_page(report.results_of(view), figures, browsed, builder.gather(data.sources))
+    return report_page(report.results_of(view), figures, browser, builder.gather(data.sources))

@@ -18,7 +18,7 @@ from crs_assets.llm.budget import Budget
 from crs_assets.metrics.audit import WEAK_POINTS
 from crs_assets.metrics.integrity import Finding
 from crs_assets.metrics.statistics import ALPHA
-from crs_assets.reporting.table_parts import number, starred
+from crs_assets.reporting.tables import number, starred
 from crs_assets.storage.tables.common import TURN_CUTOFFS
 from crs_assets.storage.tables.crag import OUTCOMES
 

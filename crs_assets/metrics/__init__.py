@@ -1,1 +1,1 @@
-"""Accuracy, exposure, stability and significance."""
+"""This package measures results: accuracy, exposure, stability, significance and the audit."""

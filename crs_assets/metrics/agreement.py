@@ -1,4 +1,4 @@
-"""Computed figures beside the published ones."""
+"""The agreement table puts each published figure beside the one that is computed here."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""The known weak points of such studies, each as a count over any study."""
+"""The audit counts how much of a study each known weak point of such studies touches."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ _CLEAN = "See clean_leaderboard"
 
 @dataclass(frozen=True)
 class Evidence:
+    """These are the tables in which the audit looks for weak points."""
+
     study: Study
     case_flags: pl.DataFrame
     answer_flags: pl.DataFrame
@@ -31,23 +33,22 @@ class Count(NamedTuple):
     where: list[str]
 
 
-def _cases(flag: str, evidence: Evidence) -> Count:
+def _flagged_cases(flag: str, evidence: Evidence) -> Count:
     flagged = evidence.case_flags.filter(flag)["case_index"]
     named = [f"case {index}" for index in flagged[: _MOST_NAMED + 1]]
     return Count(len(flagged), evidence.case_flags.height, "cases", named)
 
 
-def _answers(flag: str, evidence: Evidence) -> Count:
+def _flagged_answers(flag: str, evidence: Evidence) -> Count:
     flagged = evidence.answer_flags.filter(flag)
-    runs = (
-        flagged.group_by("model", "pool").len().sort(-pl.col("len").cast(pl.Int64), "model", "pool")
-    )
+    runs = flagged.group_by("model", "pool").agg(n=pl.len().cast(pl.Int64))
+    runs = runs.sort(-pl.col("n"), "model", "pool")
     named = [f"{model} × {pool} ({count})" for model, pool, count in runs.rows()]
     return Count(flagged.height, evidence.answer_flags.height, "answers", named)
 
 
 def _weak_baseline(evidence: Evidence) -> Count:
-    """Stars that the baseline on the model's own pool would take away."""
+    """Count the significant results that a test on the model's own pool would not confirm."""
     tests = evidence.significance
     lost = tests.filter(
         pl.col("pool") != pl.col("baseline_pool"),
@@ -66,13 +67,13 @@ def _confounded_order(evidence: Evidence) -> Count:
     named = [
         f"{key} ({'shuffled' if pool.is_shuffled else 'ranked'})"
         for key, pool in compared.items()
-        if _lacks_a_like_order(key, evidence.study, set(compared))
+        if _differs_in_order(key, evidence.study, set(compared))
     ]
     return Count(len(named), len(compared), "pools", named)
 
 
-def _lacks_a_like_order(key: str, study: Study, compared: set[str]) -> bool:
-    """Whether some other retriever of its size is never shown in an order that this one is."""
+def _differs_in_order(key: str, study: Study, compared: set[str]) -> bool:
+    """Say whether another retriever's pools of this size are all shown in another order."""
     orders: dict[str, set[bool]] = {}
     for pool in (study.pools[each] for each in compared):
         if pool.size == study.pools[key].size:
@@ -88,7 +89,7 @@ def _empty_lists_agree(evidence: Evidence) -> Count:
         .agg(n=(pl.col("n_empty_lists") > 1).sum())
     )
     flagged = cells.filter(pl.col("n") > 0).sort("n", descending=True, maintain_order=True)
-    named = [f"{model} at {heat:g} ({count} cases)" for model, heat, count in flagged.rows()]
+    named = ["{} at {:g} ({} cases)".format(*cell) for cell in flagged.rows()]
     return Count(flagged.height, cells.height, "stability cells", named)
 
 
@@ -98,15 +99,15 @@ class WeakPoint(NamedTuple):
     measure: Callable[[Evidence], Count]
 
 
-def _flagged(
+def _weak_points(
     count: Callable[[str, Evidence], Count], **points: tuple[str, str]
 ) -> dict[str, WeakPoint]:
     return {flag: WeakPoint(*texts, partial(count, flag)) for flag, texts in points.items()}
 
 
 WEAK_POINTS = {
-    **_flagged(
-        _cases,
+    **_weak_points(
+        _flagged_cases,
         names_target=("have a target's title typed out in the conversation", f"{_CLEAN}."),
         repeats_target=(
             "have a target that the system is also given",
@@ -129,8 +130,8 @@ WEAK_POINTS = {
             "Have the sequences built (`sequences: null` in `dataset.split`).",
         ),
     ),
-    **_flagged(
-        _answers,
+    **_weak_points(
+        _flagged_answers,
         missed_by_matching=("name a target that exact matching misses", "Use `resolved` scoring."),
         lists_placeholder=(
             "list a mask in place of a title",
@@ -168,11 +169,11 @@ def audit_table(evidence: Evidence) -> pl.DataFrame:
     return AUDIT.frame(
         [
             {"weak_point": name, "n_flagged": n_flagged, "n_total": n_total, "unit": unit}
-            | {"finding": point.finding, "remedy": point.remedy, "where_found": _some_of(where)}
+            | {"finding": point.finding, "remedy": point.remedy, "where_found": _first_few(where)}
             for name, point, (n_flagged, n_total, unit, where) in counts
         ]
     )
 
 
-def _some_of(names: list[str]) -> str:
+def _first_few(names: list[str]) -> str:
     return "; ".join(names[:_MOST_NAMED] + ["…"] * (len(names) > _MOST_NAMED))

@@ -1,4 +1,4 @@
-"""The weak points that lie in a case, or in its prompt."""
+"""A case's flags mark the weak points that lie in it or in its prompt, whatever the model."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -22,20 +22,20 @@ def case_flags_table(
     histories: Mapping[str, list[str]],
     catalog: Catalog,
 ) -> pl.DataFrame:
-    """`histories` are what sequential baselines get, by dialogue, where a file lays that down."""
+    """Flag each case. `histories` has, by dialogue, what a file gives sequential baselines."""
     named = dict(dialogues.filter(split="test")["dialogue_id", "message_items"].rows())
     wording = dict(prompts.filter(with_pool=False)["case_index", "head"].rows())
-    rows = [
-        _of_case(case, named[case.dialogue_id], catalog)
-        | _of_prompt(wording[case.index])
-        | _of_history(histories.get(case.dialogue_id, []), named[case.dialogue_id], catalog)
-        for case in cases
-    ]
+    rows = []
+    for case in cases:
+        order = catalog.canonical(item for items in named[case.dialogue_id] for item in items)
+        history = catalog.canonical(histories.get(case.dialogue_id, []))
+        rows.append(_dialogue_flags(case, order, history) | _prompt_flags(wording[case.index]))
     return CASE_FLAGS.frame(rows).with_columns(is_clean=~pl.any_horizontal(*FLAGS_OF_A_CASE))
 
 
-def _of_case(case: Example, named: list[list[str]], catalog: Catalog) -> dict[str, Any]:
-    order = catalog.canonical(item for items in named for item in items)
+def _dialogue_flags(case: Example, order: list[str], history: list[str]) -> dict[str, Any]:
+    """Flag a case, given its dialogue's items in order of mention."""
+    places = [order.index(item) for item in history if item in order]
     first_target = next((at for at, item in enumerate(order) if item in case.targets), len(order))
     return {
         "case_index": case.index,
@@ -43,20 +43,15 @@ def _of_case(case: Example, named: list[list[str]], catalog: Catalog) -> dict[st
         "repeats_target": not {*case.targets}.isdisjoint([*case.liked, *case.disliked]),
         "sees_future": case.turn is None
         and not {*case.liked}.isdisjoint(order[first_target + 1 :]),
+        "history_out_of_order": places != sorted(places),
     }
 
 
-def _of_prompt(wording: str) -> dict[str, bool]:
-    """The instructions above the conversation may cite masks too."""
+def _prompt_flags(wording: str) -> dict[str, bool]:
+    """Flag the conversation in a prompt, but not the instructions, which may cite masks too."""
     conversation = _TURNS.split(wording, maxsplit=1)[-1]
     numbers = list(dict.fromkeys(int(a or b) for a, b in _MASK.findall(conversation)))
     return {
         "raw_ids": bool(_RAW_ID.search(conversation)),
         "masks_out_of_order": numbers != sorted(numbers),
     }
-
-
-def _of_history(history: list[str], named: list[list[str]], catalog: Catalog) -> dict[str, bool]:
-    order = catalog.canonical(item for items in named for item in items)
-    places = [order.index(item) for item in catalog.canonical(history) if item in order]
-    return {"history_out_of_order": places != sorted(places)}

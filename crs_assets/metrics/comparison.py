@@ -1,13 +1,13 @@
-"""Two runs over the same cases, side by side."""
+"""A comparison says whether two runs over the same cases differ in a metric, and by how much."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import polars as pl
 
+from crs_assets.components.metric_registry import metric_columns
 from crs_assets.components.queries import Example
 from crs_assets.errors import InputError
 from crs_assets.metrics.leaderboard import case_weights
@@ -36,12 +36,9 @@ class Comparison:
 
 
 def require_same_cases(ours: Sequence[Example], theirs: Sequence[Example]) -> None:
-    def identities(cases: Sequence[Example]) -> list[Any]:
-        return [(case.name, sorted(case.targets)) for case in cases]
-
     if (ours[0].turn is None) != (theirs[0].turn is None):
         raise InputError("Runs under different protocols cannot be compared.")
-    if identities(ours) != identities(theirs):
+    if [(c.name, sorted(c.targets)) for c in ours] != [(c.name, sorted(c.targets)) for c in theirs]:
         raise InputError(
             f"Runs over different cases cannot be compared: {len(ours)} and {len(theirs)} cases, "
             "or other targets. Give both studies the same `dataset` and `limit`."
@@ -49,11 +46,12 @@ def require_same_cases(ours: Sequence[Example], theirs: Sequence[Example]) -> No
 
 
 def compare(runs: Sequence[pl.DataFrame], metric: str, cases: Sequence[Example]) -> Comparison:
-    """Of the first two runs' scores, corrected for every pair that one could have picked."""
+    """Compare the first two runs' scores. The p-value is corrected for all pairs of `runs`."""
     from scipy.stats import norm
 
     values = np.column_stack([run[metric].to_numpy() for run in runs])
-    weights, dialogues = case_weights(runs[0], metric, cases), [c.dialogue_id for c in cases]
+    weights = case_weights(runs[0], metric_columns()[metric].metric, cases)
+    dialogues = [c.dialogue_id for c in cases]
     if np.isnan(gaps := values[:, 0] - values[:, 1]).all():
         raise InputError(f"No case of this study has a `{metric}`. Choose another --metric.")
     both = np.column_stack([values[:, :2], gaps])

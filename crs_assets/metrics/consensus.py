@@ -1,4 +1,4 @@
-"""What fusing several samples would do, worked out from the stability trials at no cost."""
+"""Consensus is what fusing several samples would do. The stability trials tell it at no cost."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,7 +22,7 @@ _CELL = ["model", "temperature"]
 def consensus_table(
     rankings: pl.DataFrame, responses: pl.DataFrame, cases: Sequence[Example], catalog: Catalog
 ) -> pl.DataFrame:
-    """A case's trials are dealt into groups, and each group's fused list counts as one trial."""
+    """Split each case's trials into groups, and measure each group's fused list as one trial."""
     strict = rankings.filter(scoring="strict")
     n_trials = strict["trial"].n_unique()
     sizes = [samples for samples in SAMPLES if n_trials >= 2 * samples]
@@ -34,13 +34,10 @@ def consensus_table(
     prices = responses.group_by(_CELL).agg(
         price=pl.when(~pl.col("cost").has_nulls()).then(pl.mean("cost").round(9))
     )
-    rows = [
-        row
-        for samples in sizes
-        for row in _rows(
-            lists.filter(pl.col("trial") < n_trials // samples * samples), samples, cases, catalog
-        )
-    ]
+    rows = []
+    for samples in sizes:
+        whole_groups = lists.filter(pl.col("trial") < n_trials // samples * samples)
+        rows += _rows(whole_groups, samples, cases, catalog)
     table = CONSENSUS.frame(rows).join(prices, _CELL, maintain_order="left")
     return table.with_columns(cost=pl.col("price") * pl.col("samples")).drop("price")
 
@@ -51,9 +48,8 @@ def _rows(
     grouped = lists.with_columns(pl.col("trial") // samples, weight=1.0)
     fused = grouped if samples == 1 else fuse(grouped, [*_CELL, "case_index", "trial"])
     as_ids = pl.element().replace_strict(catalog.id_of_key, default=None, return_dtype=pl.String)
-    fused = fused.with_columns(
-        item_ids=pl.col("entries").list.eval(as_ids), scoring=pl.lit("strict")
-    )
+    item_ids = pl.col("entries").list.eval(as_ids)
+    fused = fused.with_columns(item_ids=item_ids, scoring=pl.lit("strict"))
     fused = fused.with_columns(score(fused, cases, catalog)["ndcg_10"])
     rows = []
     for (model, temperature), cell in fused.group_by(_CELL, maintain_order=True):

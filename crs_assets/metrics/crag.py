@@ -1,4 +1,4 @@
-"""CRAG's accuracy by the number of hints, and the outcomes of its steps."""
+"""CRAG is measured by its accuracy for each number of hints, and by how its steps went."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -7,22 +7,21 @@ import polars as pl
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.queries import Example
-from crs_assets.metrics.accuracy import NO_TARGET, accuracy, relevance, target_grid
+from crs_assets.metrics.accuracy import ranked_lists
 from crs_assets.metrics.leaderboard import mean_scores
+from crs_assets.metrics.per_case.ranking import NDCG, RECALL
 from crs_assets.storage.tables.crag import CRAG_CUTOFFS, OUTCOMES
 
 
 def sweep_rows(
     rankings: pl.DataFrame, cases: Sequence[Example], catalog: Catalog
 ) -> Iterator[dict[str, Any]]:
-    lists, targets = rankings.filter(scoring="strict")["item_ids"], target_grid(cases, catalog)
-    cutoffs = [k for k in CRAG_CUTOFFS if k <= cases[0].depth]
-    n_targets = (targets != NO_TARGET).sum(axis=1)
-    scores = accuracy(relevance(lists, targets, catalog, cutoffs[-1]), n_targets, cutoffs)
-    for k in cutoffs:
-        per_case = {name: scores[f"{name}_{k}"] for name in ("recall", "ndcg")}
-        means = mean_scores(pl.DataFrame(per_case | {"n_targets": n_targets}), [*per_case], cases)
-        yield {"cutoff": k, "n_cases": len(cases), **means}
+    lists = ranked_lists(rankings.filter(scoring="strict"), cases, catalog)
+    metrics = {"recall": RECALL, "ndcg": NDCG}
+    for k in (k for k in CRAG_CUTOFFS if k <= cases[0].depth):
+        per_case = {name: metric.measure(lists, k) for name, metric in metrics.items()}
+        scores = pl.DataFrame(per_case | {"n_targets": lists.n_targets})
+        yield {"cutoff": k, "n_cases": len(cases), **mean_scores(scores, metrics, cases)}
 
 
 def steps_taken(responses: pl.DataFrame) -> pl.DataFrame:

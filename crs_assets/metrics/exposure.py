@@ -1,18 +1,18 @@
-"""Which items a run lists: coverage, popularity, concentration and genres."""
+"""Exposure is about which items a run lists: coverage, popularity, concentration and genres."""
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.metrics.statistics import entropy, gini
+from crs_assets.metrics.statistics import entropy, gini, ratio
 from crs_assets.storage.tables.common import CUTOFFS
 
 _TAIL = 0.1
 
 
 class Exposure:
-    """As in the paper, an item counts here only if it has a popularity: a training interaction."""
+    """This measures a run's lists. As in the paper, only items with training interactions count."""
 
     def __init__(
         self, catalog: Catalog, interactions: pl.DataFrame, metadata: pl.DataFrame
@@ -32,17 +32,16 @@ class Exposure:
         positions = self._catalog.position_grid(lists)
         metrics: dict[str, float | None] = {}
         for k in CUTOFFS:
-            metrics[f"coverage_{k}"] = _ratio(
-                np.count_nonzero(self._times_listed(positions[:, :k])), self._catalog.n_ids
-            )
+            n_listed = np.count_nonzero(self._times_listed(positions[:, :k]))
+            metrics[f"coverage_{k}"] = ratio(n_listed, self._catalog.n_ids)
             metrics[f"popularity_{k}"] = self._mean_popularity(positions[:, :k])
         counts = self._times_listed(positions)
         genre_counts = counts @ self._genres
         return metrics | {
             "gini": gini(counts, self._catalog.n_ids),
             "item_entropy": entropy(counts),
-            "tail_share": _ratio(counts[self._tail].sum(), counts.sum()),
-            "genre_coverage": _ratio(np.count_nonzero(genre_counts), len(genre_counts)),
+            "tail_share": ratio(counts[self._tail].sum(), counts.sum()),
+            "genre_coverage": ratio(np.count_nonzero(genre_counts), len(genre_counts)),
             "genre_entropy": entropy(genre_counts),
         }
 
@@ -54,8 +53,4 @@ class Exposure:
         popularity = self._popularity[positions]
         popularity = popularity[popularity.any(axis=1)]
         means = popularity.sum(axis=1) / np.count_nonzero(popularity, axis=1)
-        return _ratio(means.sum(), len(means))
-
-
-def _ratio(part: float | np.number, whole: float | np.number) -> float | None:
-    return float(part) / float(whole) if whole else None
+        return ratio(means.sum(), len(means))

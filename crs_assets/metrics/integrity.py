@@ -1,4 +1,4 @@
-"""Checks that a study's data is sound."""
+"""These checks find out whether a study's data and results are sound."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -14,6 +14,8 @@ from crs_assets.recommenders.pools import Pool
 
 @dataclass(frozen=True)
 class Finding:
+    """A finding is what one check has found. The check passes if there are no offenders."""
+
     summary: str
     offenders: Sequence[str] = ()
 
@@ -34,7 +36,7 @@ def known_items(dialogues: pl.DataFrame) -> Finding:
 
 
 def split_overlap(dialogues: pl.DataFrame, interactions: pl.DataFrame, catalog: Catalog) -> Finding:
-    """A title that is both liked and accepted, under two ids, is the data's fault and no leak."""
+    """Find test data in training. A title that is both liked and a target does not count."""
     training = set(dialogues.filter(split="train")["dialogue_id"])
     rows = interactions.drop_nulls("dialogue_id").select("dialogue_id", "item_id").rows()
     fitted = {(dialogue_id, catalog.position[item_id]) for dialogue_id, item_id in rows}
@@ -73,12 +75,9 @@ def example_lengths(examples: pl.DataFrame) -> Finding:
 
 
 def pool_size(pools: Mapping[str, Pool]) -> Finding:
-    wrong = []
-    for key, pool in pools.items():
-        if pool.spec.is_shortlist and (
-            n_cases := sum(not _is_full(pool, case) for case in pool.cases)
-        ):
-            wrong.append(f"{key} ({n_cases} cases)")
+    shortlists = {key: pool for key, pool in pools.items() if pool.spec.is_shortlist}
+    counts = {key: sum(not _is_full(p, case) for case in p.cases) for key, p in shortlists.items()}
+    wrong = [f"{key} ({n_cases} cases)" for key, n_cases in counts.items() if n_cases]
     return Finding(
         f"{len(wrong)} of {len(pools)} pools lack the stated number of distinct, unseen items.",
         wrong,
@@ -86,7 +85,7 @@ def pool_size(pools: Mapping[str, Pool]) -> Finding:
 
 
 def unmasked_targets(cases: Sequence[Example], prompts: pl.DataFrame, catalog: Catalog) -> Finding:
-    """Finds a target's whole catalogue title, as a fault in masking would leave it."""
+    """Find the prompts that hold a target's whole title, as a fault in masking would leave it."""
     texts = prompts.group_by("case_index").agg((pl.col("head") + pl.col("tail")).str.join("\n"))
     wording = dict(texts.rows())
     shown = [
@@ -139,6 +138,6 @@ def _is_full(pool: Pool, case: Example) -> bool:
 
 
 def _shows(wording: str, title: str) -> bool:
-    """Whole words only, so that 'It (2017)' is not found in 'Split (2017)'."""
+    """Look for the title as whole words, so that 'It (2017)' is not found in 'Split (2017)'."""
     text, title = wording.lower(), title.lower()
     return title in text and bool(re.search(rf"(?<!\w){re.escape(title)}(?!\w)", text))

@@ -1,4 +1,4 @@
-"""How well a linker finds the items that a dataset says are mentioned, and the attitude to them."""
+"""A linker is measured by how well it finds a dialogue's items, and the attitudes to them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -11,6 +11,7 @@ from crs_assets.components.queries import Example
 from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.language.sentiment import Attitudes, attitudes_in
 from crs_assets.metrics.crag import steps_taken
+from crs_assets.metrics.statistics import ratio
 from crs_assets.storage.tables.crag import LINKING
 
 
@@ -21,7 +22,7 @@ def linking_table(
     catalog: Catalog,
     detector: MentionDetector,
 ) -> pl.DataFrame:
-    """`responses` are those of a model that links, by its name."""
+    """Measure the rules, and each model that links. `responses` has those models' by name."""
     last = list({case.dialogue_id: case for case in cases}.values())
     linked = {
         ("rules", "as given"): [attitudes_in(case.messages, detector) for case in last],
@@ -31,14 +32,14 @@ def linking_table(
     truth = list(_true_attitudes(last, dialogues, catalog))
     return LINKING.frame(
         [
-            {"linker": linker, "text": text, **_measured(found, truth, catalog)}
+            {"linker": linker, "text": text, **_linking_metrics(found, truth, catalog)}
             for (linker, text), found in linked.items()
         ]
     )
 
 
 def _as_typed(case: Example, catalog: Catalog) -> list[dict[str, str]]:
-    """Datasets write titles out in full, which flatters any linker."""
+    """Write the titles in lower case and without years. A dataset's full ones are too easy."""
     messages = case.messages
     for title in sorted(map(catalog.title, case.mentioned), key=len, reverse=True):
         for message in messages:
@@ -57,7 +58,7 @@ def _linked_by(responses: pl.DataFrame, cases: Sequence[Example]) -> list[Attitu
 def _true_attitudes(
     cases: Sequence[Example], dialogues: pl.DataFrame, catalog: Catalog
 ) -> Iterator[Attitudes]:
-    """1, -1, or 0 for an item without a label."""
+    """Label each case's mentioned items: 1 is positive, -1 negative, and 0 is unlabelled."""
     labelled = {row["dialogue_id"]: row for row in dialogues.filter(split="test").to_dicts()}
     signs = {"liked": 1, "targets": 1, "disliked": -1, "rejected": -1}
     for case in cases:
@@ -66,7 +67,9 @@ def _true_attitudes(
         yield {same[item]: known.get(same[item], 0) for item in case.mentioned}
 
 
-def _measured(found: list[Attitudes], truth: list[Attitudes], catalog: Catalog) -> dict[str, Any]:
+def _linking_metrics(
+    found: list[Attitudes], truth: list[Attitudes], catalog: Catalog
+) -> dict[str, Any]:
     found = [{catalog.scored_as[item]: value for item, value in own.items()} for own in found]
     pairs = [(true[id], own.get(id)) for own, true in zip(found, truth, strict=True) for id in true]
     n_right = sum(value is not None for _, value in pairs)
@@ -74,14 +77,10 @@ def _measured(found: list[Attitudes], truth: list[Attitudes], catalog: Catalog) 
     return {
         "n_dialogues": len(truth),
         "n_mentions": len(pairs),
-        "precision": _share(n_right, sum(map(len, found))),
-        "recall": _share(n_right, len(pairs)),
+        "precision": ratio(n_right, sum(map(len, found))),
+        "recall": ratio(n_right, len(pairs)),
         "n_liked": len(liked),
         "n_disliked": len(disliked),
-        "liked_recall": _share(sum(v is not None and v >= 0 for v in liked), len(liked)),
-        "disliked_recall": _share(sum(v is not None and v < 0 for v in disliked), len(disliked)),
+        "liked_recall": ratio(sum(v is not None and v >= 0 for v in liked), len(liked)),
+        "disliked_recall": ratio(sum(v is not None and v < 0 for v in disliked), len(disliked)),
     }
-
-
-def _share(part: int, whole: int) -> float | None:
-    return part / whole if whole else None

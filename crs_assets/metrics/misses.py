@@ -1,4 +1,4 @@
-"""Why each target was missed, and the weak points that lie in an answer."""
+"""The audit of a run finds why each target was missed, and what is wrong with each answer."""
 
 import re
 from dataclasses import dataclass
@@ -9,17 +9,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from crs_assets.catalog.titles import TOKEN
-from crs_assets.metrics.accuracy import NO_TARGET, target_grid
+from crs_assets.components.metric import NO_TARGET, Flags, is_among
+from crs_assets.metrics.accuracy import target_grid
 from crs_assets.recommenders.pools import Pool
 from crs_assets.storage.tables.audit import CAUSES
 from crs_assets.storage.tables.common import LIST_LENGTH
 
-Flags = NDArray[np.bool_]
-
 
 @dataclass(frozen=True)
 class Targets:
-    """Each array has a row for each case, and a column for each of its targets."""
+    """These are the targets of a pool's cases, in arrays with a row for each case."""
 
     pool: Pool
     prompts: pl.DataFrame
@@ -39,12 +38,11 @@ class Targets:
         return ~self.pool.holds(np.arange(len(self.grid))[:, None], self.grid)
 
     def among(self, lists: pl.Series, width: int = LIST_LENGTH) -> Flags:
-        listed = self.pool.catalog.position_grid(lists, width)
-        return np.asarray((listed[:, :, None] == self.grid[:, None, :]).any(axis=1))
+        return is_among(self.grid, self.pool.catalog.position_grid(lists, width))
 
     @cached_property
     def prompt_lengths(self) -> NDArray[np.int64]:
-        """In words and marks, of which tokenizers make about as many tokens, or more."""
+        """Count each prompt's words and marks. A tokenizer makes as many tokens, or more."""
         pool, wording = self.pool, self.prompts.filter(with_pool=not self.pool.is_open)
         text = pl.concat_str("system", "head", "tail", separator=" ")
         lengths = wording.select(text.str.count_matches(TOKEN)).to_series().to_numpy()
@@ -56,7 +54,7 @@ class Targets:
 
 @dataclass(frozen=True)
 class Run:
-    """What one cell's answers come to, with a row for each case."""
+    """This is what one model's answers on one pool have found, with a row for each case."""
 
     targets: Targets
     status: NDArray[np.str_]

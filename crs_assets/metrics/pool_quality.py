@@ -1,4 +1,4 @@
-"""How many of the targets a pool holds, and how that grows with its size."""
+"""A pool's quality is how many of the targets it holds, which grows with its size."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from crs_assets.catalog.items import Catalog
+from crs_assets.components.metric import NO_TARGET
 from crs_assets.components.queries import Example
 from crs_assets.components.retriever import Retriever
-from crs_assets.metrics.accuracy import NO_TARGET, mean_over_unnamed, oracle_ndcg, target_grid
+from crs_assets.metrics.accuracy import mean_over_unnamed, target_grid
+from crs_assets.metrics.per_case.ranking import IDEAL_GAINS
 from crs_assets.recommenders.pools import Pool
 
 SIZES = (10, 25, 50, 100, 250, 500, 1000)
@@ -20,12 +22,13 @@ def measure_pool(pool: Pool) -> dict[str, Any]:
     targets = target_grid(cases, pool.catalog)[indexes]
     n_targets = (targets != NO_TARGET).sum(axis=1)
     found = pool.holds(indexes[:, None], targets).sum(axis=1)
+    best_in_pool, best = (IDEAL_GAINS[np.minimum(n, 10)] for n in (found, n_targets))
     return {
         "n_cases": len(cases),
         "mean_size": float(np.mean([len(pool.members(case)) for case in cases])),
         "recall": float(np.mean(found / n_targets)),
         "hit": float(np.mean(found > 0)),
-        "oracle_ndcg_10": float(oracle_ndcg(found, n_targets).mean()),
+        "oracle_ndcg_10": float(np.mean(best_in_pool / best)),
         "n_unnamed": sum(not case.names_target for case in cases),
         "recall_unnamed": mean_over_unnamed(found / n_targets, cases),
         "index_recall": pool.index_recall,

@@ -1,4 +1,4 @@
-"""How much a candidate's place in the prompt has to do with its being chosen."""
+"""Position bias is how much a candidate's place in the prompt goes with its being chosen."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ _MOST_BANDS = 10
 
 
 def position_rows(rankings: pl.DataFrame, pool: Pool) -> list[dict[str, Any]]:
-    """For one cell: a row for each band of places, from the top of the list."""
+    """Measure one run, with a row for each band of places from the top of the list."""
     strict, catalog = rankings.filter(scoring="strict"), pool.catalog
     listed = dict(zip(strict["case_index"], catalog.position_grid(strict["item_ids"]), strict=True))
     size = max(len(pool.members(case)) for case in pool.cases)
@@ -23,6 +23,10 @@ def position_rows(rankings: pl.DataFrame, pool: Pool) -> list[dict[str, Any]]:
         first[: len(is_listed)] += is_listed[:, 0]
     if not chosen.any():
         return []
+
+    def lift(counts: Any, band: Any) -> Any:
+        return counts[band].sum() / shown[band].sum() / (counts.sum() / shown.sum())
+
     return [
         {
             "order": "shuffled" if pool.spec.is_shuffled else "ranked",
@@ -31,10 +35,8 @@ def position_rows(rankings: pl.DataFrame, pool: Pool) -> list[dict[str, Any]]:
             "last_place": int(band[-1]) + 1,
             "n_shown": int(shown[band].sum()),
             "n_chosen": int(chosen[band].sum()),
-            "lift": chosen[band].sum() / shown[band].sum() / (chosen.sum() / shown.sum()),
-            "first_choice_lift": first[band].sum()
-            / shown[band].sum()
-            / (first.sum() / shown.sum()),
+            "lift": lift(chosen, band),
+            "first_choice_lift": lift(first, band),
         }
         for number, band in enumerate(np.array_split(np.arange(size), min(size, _MOST_BANDS)), 1)
     ]

@@ -1,4 +1,4 @@
-"""RecBench+'s four metrics: for each request, and their means."""
+"""Answers to requests with conditions are measured by the four metrics of RecBench+."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -19,32 +19,32 @@ from crs_assets.storage.tables.requests import (
 
 _KEYS = ["model", "pool", "kind"]
 _FEWEST_FOR_AN_INTERVAL = 5
-_CARRIED = ("request_id", "user_id", "kind", "n_conditions", *PERSON)
+_COPIED_COLUMNS = ("request_id", "user_id", "kind", "n_conditions", *PERSON)
 
 
 def request_scores_table(
     rankings: pl.DataFrame, cases: Sequence[Example], requests: pl.DataFrame, catalog: Catalog
 ) -> pl.DataFrame:
     same = catalog.scored_as
-    known: dict[str, Any] = {
-        row["request_id"]: (
-            row,
-            *({same[i] for i in row[name]} for name in ("answers", "matching")),
-        )
-        for row in requests.to_dicts()
+    by_id = {row["request_id"]: row for row in requests.to_dicts()}
+    right = {
+        key: [{same[item] for item in row[name]} for name in ("answers", "matching")]
+        for key, row in by_id.items()
     }
     lists = rankings.filter(scoring="resolved")["model", "pool", "case_index", "item_ids"]
     rows = []
     for model, pool, index, items in lists.rows():
-        request, *sets = known[(own := cases[index].dialogue_id).removesuffix(WITH_HISTORY)]
-        keys = {"model": model, "pool": pool, "case_index": index}
-        about = {name: request[name] for name in _CARRIED} | {"history": own.endswith(WITH_HISTORY)}
-        rows.append(keys | about | measured(items, *sets))
+        key = (own := cases[index].dialogue_id).removesuffix(WITH_HISTORY)
+        row = {"model": model, "pool": pool, "case_index": index, "history": own != key}
+        row |= {name: by_id[key][name] for name in _COPIED_COLUMNS}
+        rows.append(row | request_metrics(items, *right[key]))
     return REQUEST_SCORES.frame(rows)
 
 
-def measured(listed: list[str | None], answers: set[str], matching: set[str]) -> dict[str, Any]:
-    """A title that is no catalogue item is None."""
+def request_metrics(
+    listed: list[str | None], answers: set[str], matching: set[str]
+) -> dict[str, Any]:
+    """Measure one list, in which None stands for a title that is not in the catalogue."""
     resolved = set(filter(None, listed))
     return {
         "precision": len(resolved & answers) / max(1, len(listed)),
@@ -70,13 +70,10 @@ def breakdown_table(scores: pl.DataFrame) -> pl.DataFrame:
 
 
 def _means(scores: pl.DataFrame, keys: list[str]) -> Iterator[dict[str, Any]]:
-    """One user's requests are alike, so the intervals resample users."""
-    for values, rows in scores.sort(*keys, "user_id", "case_index").group_by(
-        keys, maintain_order=True
-    ):
+    """Average each group's metrics. One user's requests are alike, so intervals resample users."""
+    ordered = scores.sort(*keys, "user_id", "case_index")
+    for values, rows in ordered.group_by(keys, maintain_order=True):
         means = means_with_intervals(rows.select(list(REQUEST_METRICS)), rows["user_id"].to_list())
         if rows["user_id"].n_unique() < _FEWEST_FOR_AN_INTERVAL:
-            means = {
-                name: mean if name in REQUEST_METRICS else None for name, mean in means.items()
-            }
+            means |= dict.fromkeys(means.keys() - REQUEST_METRICS.keys())
         yield dict(zip(keys, values, strict=True)) | {"n_cases": rows.height} | means

@@ -1,4 +1,4 @@
-"""Whether each language model beats the study's baseline."""
+"""Significance tests say whether each language model beats the study's baseline."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -28,11 +28,11 @@ def significance_table(
             if model.is_language_model and (key, pool) in runs.keys() - {(test.baseline, test.pool)}
         }
         shared = {"baseline": test.baseline, "baseline_pool": test.pool, "n_compared": len(family)}
-        alike = runs.get((test.baseline, pool))
-        tests, fairer = (_tests(family, other, cases) for other in (baseline, alike))
+        on_same_pool = runs.get((test.baseline, pool))
+        tests, same_pool = (_tests(family, other, cases) for other in (baseline, on_same_pool))
         rows += [
             {"model": key, "pool": pool, **shared, **tests[key]}
-            | {"p_holm_same_pool": fairer.get(key, {}).get("p_holm")}
+            | {"p_holm_same_pool": same_pool.get(key, {}).get("p_holm")}
             for key in family
         ]
     return SIGNIFICANCE.frame(rows)
@@ -49,7 +49,7 @@ def _tests(
 
 
 def _compare(run: pl.DataFrame, baseline: pl.DataFrame, cases: Sequence[Example]) -> dict[str, Any]:
-    """The turns of one dialogue are not independent, so the test is of each dialogue's sum."""
+    """Test a run against the baseline on each dialogue's sum, since turns are not independent."""
     if not run["case_index"].equals(baseline["case_index"]):
         raise InputError("Runs over different cases cannot be compared.")
     differences = (run["ndcg_10"] - baseline["ndcg_10"]).to_numpy()

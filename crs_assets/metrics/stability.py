@@ -1,4 +1,4 @@
-"""How much repeated answers to the same request differ."""
+"""Stability is how little a model's repeated answers to the same request differ."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ import polars as pl
 from crs_assets.catalog.embeddings import Vectors
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import title_key
-from crs_assets.metrics.statistics import entropy, gini, means_with_intervals
+from crs_assets.metrics.statistics import entropy, gini, means_with_intervals, ratio
 from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.storage.tables.results import OVER_VALID_LISTS, STABILITY, STABILITY_SCORES
 
@@ -27,7 +27,7 @@ class _Trial(NamedTuple):
 
 
 def list_distances(lists: Sequence[Sequence[str]], counts_gaps: bool = True) -> dict[str, float]:
-    """Means over all pairs of lists. As in the paper, two empty lists or places agree."""
+    """Average three distances over all pairs of lists. Two empty lists or places agree."""
     codes: dict[str | None, int] = defaultdict(count(1).__next__, {None: 0})  # An empty place.
     padded = chain.from_iterable((*keys, *_EMPTY)[:LIST_LENGTH] for keys in lists)
     places = np.fromiter(map(codes.__getitem__, padded), np.intp).reshape(-1, LIST_LENGTH)
@@ -47,7 +47,7 @@ def list_distances(lists: Sequence[Sequence[str]], counts_gaps: bool = True) -> 
 
 
 class FirstChoices:
-    """The spread of the trials' first titles, by name and, given embeddings, by meaning."""
+    """This measures how the trials' first titles vary: by name and, given vectors, by meaning."""
 
     def __init__(self, catalog: Catalog, vectors: Vectors | None) -> None:
         self._catalog, self._vectors = catalog, vectors
@@ -63,14 +63,14 @@ class FirstChoices:
         }
 
     def _distances(self, keys: Sequence[str]) -> dict[str, float | None]:
-        """For unit vectors, each of these follows from the length of their mean."""
+        """Give four cosine distances. For unit vectors, each follows from their mean's length."""
         item_ids = [self._catalog.id_of_key[key] for key in keys if key in self._catalog.id_of_key]
         if self._vectors is None or len(item_ids) < 2:
             return dict.fromkeys(_SPREADS)
         n = len(item_ids)
         length = _mean_length(self._vectors[self._catalog.positions(item_ids)])
         expected = 1 - length**2
-        relative = expected / self._uniform_distance if self._uniform_distance else None
+        relative = ratio(expected, self._uniform_distance)
         values = (expected, relative, expected * n / (n - 1), 1 - length)
         return dict(zip(_SPREADS, values, strict=True))
 
@@ -82,7 +82,7 @@ class FirstChoices:
 def case_stability(
     rankings: pl.DataFrame, ndcg: pl.Series, first_choices: FirstChoices
 ) -> pl.DataFrame:
-    """`ndcg` is that of each row of `rankings`."""
+    """Measure how each case's trials differ. `ndcg` has a value for each row of `rankings`."""
     trials: dict[tuple[str, int], list[_Trial]] = {}
     is_valid = pl.col("item_ids").list.drop_nulls().list.len() > 0
     listed = rankings.select("scoring", "case_index", "titles", ndcg, is_valid).rows()
@@ -100,10 +100,14 @@ def case_stability(
 
 
 def _spread_of_trials(first_choices: FirstChoices, trials: Sequence[_Trial]) -> dict[str, Any]:
+    ndcg = [trial.ndcg for trial in trials]
+    mean, deviation = float(np.mean(ndcg)), float(np.std(ndcg, ddof=1))
     return {
         "n_trials": len(trials),
         "n_empty_lists": sum(not trial.keys for trial in trials),
-        **_ndcg_spread([trial.ndcg for trial in trials]),
+        "ndcg_10": mean,
+        "ndcg_10_std": deviation,
+        "ndcg_10_cv": ratio(deviation, mean),
         **list_distances([trial.keys for trial in trials]),
         **_over_valid_lists(trials),
         **first_choices.measure([trial.keys[0] for trial in trials if trial.keys]),
@@ -120,7 +124,7 @@ def _over_valid_lists(trials: Sequence[_Trial]) -> dict[str, float | None]:
 def stability_rows(
     scores: pl.DataFrame, responses: pl.DataFrame, dialogue_ids: pl.Series
 ) -> pl.DataFrame:
-    """`dialogue_ids` are by case index."""
+    """Average one cell's cases under each scoring. `dialogue_ids` are in order of case index."""
     with_intervals = ("ndcg_10", "jaccard_distance")
     others = [name for name in scores.columns if name.startswith(("ndcg_10_", "first_"))]
     others += ["position_distance", "exact_agreement", *OVER_VALID_LISTS]
@@ -139,15 +143,6 @@ def stability_rows(
             for (scoring,), cases in scores.group_by("scoring", maintain_order=True)
         ]
     )
-
-
-def _ndcg_spread(values: list[float]) -> dict[str, Any]:
-    mean, deviation = float(np.mean(values)), float(np.std(values, ddof=1))
-    return {
-        "ndcg_10": mean,
-        "ndcg_10_std": deviation,
-        "ndcg_10_cv": deviation / mean if mean else None,
-    }
 
 
 def _mean_length(vectors: Vectors) -> float:

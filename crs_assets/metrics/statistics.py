@@ -1,4 +1,4 @@
-"""Intervals, tests and measures of concentration."""
+"""These are the statistics that metrics share: intervals, tests and measures of concentration."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -17,7 +17,7 @@ _MOST_PERMUTED = 13
 def means_with_intervals(
     per_case: pl.DataFrame, groups: ArrayLike | None = None, weights: ArrayLike = 1.0
 ) -> dict[str, float | None]:
-    """Each column's mean and its 95% percentile bootstrap interval. Nulls count for nothing.
+    """Give each column's mean and its 95% percentile bootstrap interval. Nulls are left out.
 
     Cases with one label in `groups` are drawn together. `weights` are by case and column.
     """
@@ -34,7 +34,7 @@ def means_with_intervals(
 
 
 def resampled_means(values: Any, groups: ArrayLike | None, weights: ArrayLike) -> tuple[Any, Any]:
-    """Of each column, and of each column in every resample."""
+    """Give the mean of each column, and then its means in every bootstrap resample."""
     counted = np.where(np.isnan(values), 0.0, weights)
     totals = _resampled_totals(np.nan_to_num(values) * counted, groups)
     is_alike = (counted == counted[:, :1]).all()
@@ -44,32 +44,32 @@ def resampled_means(values: Any, groups: ArrayLike | None, weights: ArrayLike) -
 
 
 def _resampled_totals(values: Any, groups: ArrayLike | None) -> Any:
-    """The first row is of the sample itself."""
+    """Sum each column: in the first row over the sample itself, and then over each resample."""
     values = values if groups is None else totals_by(groups, values)
     sums = values.sum(axis=0)
     if (values == values[0]).all():
         return np.tile(sums, (RESAMPLES + 1, 1))
-    scoring = values.any(axis=1)  # Most cases score nothing, however often they are drawn.
-    counts = _resampling_counts(len(values))[scoring].astype(np.float64)
-    return np.column_stack([sums, values[scoring].T @ counts]).T
+    nonzero = values.any(axis=1)  # Most cases score nothing, however often they are drawn.
+    counts = _resampling_counts(len(values))[nonzero].astype(np.float64)
+    return np.column_stack([sums, values[nonzero].T @ counts]).T
 
 
 def totals_by(groups: ArrayLike, values: Any) -> Any:
-    """The cases of a group stand in a row."""
+    """Sum the values of each group. The cases of a group must follow one another."""
     labels = np.asarray(groups)
     return np.add.reduceat(values, np.flatnonzero(np.r_[True, labels[1:] != labels[:-1]]))
 
 
 @lru_cache(maxsize=3)
 def _resampling_counts(n_cases: int) -> NDArray[np.uint8]:
-    """How often each case is drawn by each resample. One matrix serves every metric and model."""
+    """Count how often each resample draws each case. One matrix serves every metric and model."""
     random = np.random.default_rng(_SEED)
     draws = (random.integers(n_cases, size=n_cases) for _ in range(RESAMPLES))
     return np.column_stack([np.bincount(d, minlength=n_cases).astype(np.uint8) for d in draws])
 
 
 def wilcoxon_p(differences: NDArray[np.float64], alternative: str = "greater") -> float:
-    """By default the p-value for the differences lying above zero. Zeros are dropped."""
+    """Test whether paired differences lie above zero, or else on either side. Zeros are dropped."""
     from scipy.stats import rankdata, wilcoxon
 
     if not len(differences := differences[differences != 0]):
@@ -91,8 +91,12 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return list(adjusted[np.argsort(order)].tolist())
 
 
+def ratio(part: Any, whole: Any) -> float | None:
+    return float(part) / float(whole) if whole else None
+
+
 def gini(counts: ArrayLike, n_items: int) -> float | None:
-    """Over `n_items`, of which those that have no count were never chosen."""
+    """Give the Gini index of how often `n_items` were chosen. Those without a count never were."""
     ordered = np.sort(np.asarray(counts, dtype=np.float64))
     if not ordered.any():
         return None
@@ -101,7 +105,7 @@ def gini(counts: ArrayLike, n_items: int) -> float | None:
 
 
 def entropy(counts: ArrayLike) -> float | None:
-    """In nats."""
+    """Give the entropy of the distribution that the counts make, in nats."""
     positive = np.asarray(counts, dtype=np.float64)
     positive = positive[positive > 0]
     if not len(positive):

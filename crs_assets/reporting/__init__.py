@@ -1,1 +1,1 @@
-"""Tables and figures for a paper."""
+"""This package turns results into tables, figures and a report page."""

@@ -1,4 +1,4 @@
-"""Every case with its pools and answers, packed small enough for one HTML file."""
+"""The case browser's data is every case with its pools and answers, packed for one HTML file."""
 
 import gzip
 import json
@@ -17,7 +17,7 @@ MOST_CANDIDATES = 250
 
 
 @dataclass(frozen=True)
-class Browsed:
+class CaseBrowser:
     catalog: Catalog
     cases: Sequence[Example]
     pools: pl.DataFrame
@@ -28,7 +28,7 @@ class Browsed:
     misses: pl.DataFrame
 
     def packed(self, runs: pl.DataFrame) -> dict[str, str]:
-        """The cases, and a piece for each pool, which the page unpacks only when it is shown."""
+        """Pack the cases, and a piece for each pool, which the page unpacks only to show it."""
         pieces = {"cases": {"titles": self.catalog.titles, "cases": self._cases()}}
         for (pool,), own in runs.group_by("pool", maintain_order=True):
             pieces[f"pool:{pool}"] = self._pool(str(pool), own["model"].to_list())
@@ -62,19 +62,14 @@ class Browsed:
         }
 
     def _candidates(self, case: Example, listed: tuple[int, list[str] | None]) -> Any:
-        """Of a long pool only the top is kept, and the places of its targets."""
+        """Describe a case's pool by its first candidates and by the places of its targets."""
         size, items = listed[0], self._positions(listed[1] or [])
         places = [items.index(at) + 1 if at in items else 0 for at in self._positions(case.targets)]
         return {"size": size, "items": listed[1] and items[:MOST_CANDIDATES], "places": places}
 
-    def _run(
-        self,
-        responses: pl.DataFrame,
-        rankings: pl.DataFrame,
-        scores: pl.DataFrame,
-        misses: pl.DataFrame,
-    ) -> Any:
-        """In place of a list, 0 stands for the same as under the scoring before."""
+    def _run(self, *tables: pl.DataFrame) -> Any:
+        """Describe a run's answers. A list that is the same as under the scoring before is 0."""
+        responses, rankings, scores, misses = tables
         lists: dict[str, list[Any]] = {}
         earlier: list[Any] = [None] * responses.height
         for (scoring,), rows in rankings.group_by("scoring", maintain_order=True):

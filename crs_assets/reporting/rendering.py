@@ -1,10 +1,13 @@
-"""One figure as HTML, PNG and PDF."""
+"""Rendering writes a topic's figure as HTML, PNG and PDF."""
 
 import html
 import json
 from importlib.metadata import version
+from textwrap import wrap
 from typing import Any
 
+from crs_assets.reporting.registry import TOPICS, figures
+from crs_assets.reporting.results import Results
 from crs_assets.storage.files import write_atomically
 from crs_assets.storage.formats import Encoded
 from crs_assets.storage.home import cache_folder
@@ -18,6 +21,24 @@ _PAGE = """<!DOCTYPE html>
 </body>
 </html>
 """
+_STYLE = {
+    "font": "Liberation Sans, Arial, sans-serif",
+    "view": {"stroke": None},
+    "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": 400, "gridColor": "#eee"},
+    "legend": {"labelFontSize": 11, "titleFontSize": 11, "labelLimit": 320, "symbolLimit": 0},
+    "title": {"anchor": "start", "fontSize": 14, "subtitleColor": "#555", "offset": 12},
+}
+
+
+def draw(name: str, results: Results) -> dict[str, Any]:
+    """Draw a topic's figure as a Vega-Lite specification, with its title and the study's notes."""
+    from altair.utils.schemapi import debug_mode
+
+    with debug_mode(False):  # Checking each piece against the schema would take most of the time.
+        chart, method = figures()[name](results)
+    subtitle = [line for note in (method, *results.notes) for line in wrap(note, 105)]
+    titled = chart.properties(title={"text": TOPICS[name].title, "subtitle": subtitle})
+    return dict(titled.to_dict(validate=False), config=_STYLE)
 
 
 def render_chart(chart: dict[str, Any]) -> Encoded:
@@ -37,7 +58,7 @@ def render_chart(chart: dict[str, Any]) -> Encoded:
 
 
 def _vega_library() -> str:
-    """Each page holds it, and so works offline. Bundling it takes seconds, so it is kept."""
+    """Give the script that lets a page draw offline. It takes seconds to bundle, so it is kept."""
     import vl_convert
 
     path = cache_folder() / f"vega-{version('vl-convert-python')}.js"

@@ -1,4 +1,4 @@
-"""Lists and targets in the formats of TREC, which ranx and trec_eval read."""
+"""This writes lists and targets in the formats of TREC, which ranx and trec_eval read."""
 
 from collections.abc import Sequence
 
@@ -18,10 +18,7 @@ def qrels(cases: Sequence[Example], catalog: Catalog) -> str:
 
 
 def run(rankings: pl.DataFrame, cases: Sequence[Example], name: str) -> str:
-    """A title that is no item keeps its place, and an empty list has one line of that kind.
-
-    Other tools then count every case, and come to the same means.
-    """
+    """Write a run file. Unknown titles and empty lists get lines, so that every case counts."""
     return "".join(
         f"{cases[index].name} Q0 {trec_token(item) if item else f'{NO_ITEM}{rank}'} "
         f"{rank} {cases[index].depth + 1 - rank} {name}\n"

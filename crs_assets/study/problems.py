@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from crs_assets.components.metric_registry import leaderboard_schema
 from crs_assets.errors import InputError, suggestion
 from crs_assets.settings.document import Document, Location
 from crs_assets.storage.tables import inputs, results
@@ -22,7 +23,6 @@ from crs_assets.study.protocol_problems import broken_protocol
 from crs_assets.study.study import Study
 
 Model = TypeVar("Model", bound=BaseModel)
-_TABLES = {t.name: t for t in (results.LEADERBOARD, results.STABILITY, inputs.POOL_QUALITY)}
 
 
 def validated(model: type[Model], document: Document) -> Model:
@@ -120,7 +120,8 @@ def _references(study: Study) -> Iterator[tuple[Location, str, str]]:
 def _broken_figures(study: Study) -> Iterator[tuple[Location, str]]:
     for index, figures in enumerate(study.published.figures if study.published else []):
         location = ("published", "figures", index)
-        known = _TABLES[figures.table].columns
+        tables = leaderboard_schema(), results.STABILITY, inputs.POOL_QUALITY
+        known = {table.name: table.columns for table in tables}[figures.table]
         for metric in set(figures.metrics) - set(known):
             yield (*location, "metrics"), f"no column '{metric}'. {suggestion(metric, known)}"
         columns = figures.key_columns + figures.metrics

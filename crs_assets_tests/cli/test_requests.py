@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from crs_assets.metrics.requests import measured
+from crs_assets.metrics.requests import request_metrics
 from crs_assets_tests.support import credits, films
 from crs_assets_tests.support.gateway import answer
 from crs_assets_tests.support.workspace import Workspace
@@ -32,7 +32,7 @@ def asked(_asked_once, tmp_path):
 
 
 def test_the_metrics_by_hand():
-    assert measured(["a", "b", None, "c"], {"a", "x"}, {"a", "b", "x"}) == pytest.approx(
+    assert request_metrics(["a", "b", None, "c"], {"a", "x"}, {"a", "b", "x"}) == pytest.approx(
         {
             "precision": 1 / 4,
             "recall": 1 / 2,
@@ -40,7 +40,7 @@ def test_the_metrics_by_hand():
             "fail_to_recommend_rate": 0,
         }
     )
-    assert list(measured([None], {"a"}, {"a"}).values()) == [0, 0, None, 1]
+    assert list(request_metrics([None], {"a"}, {"a"}).values()) == [0, 0, None, 1]
 
 
 def test_the_graph_meets_every_kind_and_popularity_does_not(asked):

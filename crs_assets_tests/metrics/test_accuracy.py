@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from crs_assets.metrics.accuracy import score
 from crs_assets.metrics.pool_quality import measure_pool
-from crs_assets.storage.tables.results import ACCURACY
 from crs_assets_tests.support import films
+from crs_assets_tests.support.metrics import ACCURACY
 
 IDS = list(films.TITLES)
 CATALOG = films.catalog()

@@ -7,11 +7,13 @@ import polars as pl
 import pytest
 from markdown_it import MarkdownIt
 
-from crs_assets.reporting.charts import CHARTS
-from crs_assets.reporting.paper_tables import TABLES
-from crs_assets.reporting.typesetting import PaperTable, typeset
+from crs_assets.reporting import registry
+from crs_assets.reporting.tables import PaperTable
+from crs_assets.reporting.typesetting import typeset
 
-OF_OTHER_STUDIES = {name for name in TABLES if name.startswith(("crag", "linking", "request"))}
+OF_OTHER_STUDIES = {
+    name for name in registry.tables() if name.startswith(("crag", "linking", "request"))
+}
 
 
 def test_csv_holds_the_warehouses_figures_unrounded(finished):
@@ -25,7 +27,7 @@ def test_csv_holds_the_warehouses_figures_unrounded(finished):
 
 def test_a_question_that_the_study_cannot_answer_has_no_files(finished):
     written = {path.name for path in (finished.home.reports / "small/figures").iterdir()}
-    answered = set(CHARTS) - {
+    answered = set(registry.figures()) - {
         "rq3_retrievers",
         "consensus",
         "adapter_loss",
@@ -43,7 +45,7 @@ def test_latex_compiles_with_the_figures(finished):
     tables = [rf"\input{{{path}}}" for path in folder.glob("tables/*.tex")]
     figures = [rf"\includegraphics{{{path}}}" for path in folder.glob("figures/*.pdf")]
     assert len(tables) == len(
-        TABLES.keys() - {"rq3_retrievers", "consensus", "next_turn", *OF_OTHER_STUDIES}
+        registry.tables().keys() - {"rq3_retrievers", "consensus", "next_turn", *OF_OTHER_STUDIES}
     )
     opening = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}"
     (folder / "paper.tex").write_text("\n".join([opening, *tables, *figures, r"\end{document}"]))

@@ -14,7 +14,7 @@ from crs_assets.engine.step import Need, step, whatever_has_run
 from crs_assets.engine.task import Task
 from crs_assets.metrics.audit import Evidence, audit_table
 from crs_assets.metrics.case_flags import case_flags_table
-from crs_assets.metrics.clean_leaderboard import clean_leaderboard_table
+from crs_assets.metrics.clean_leaderboard import CLEAN_LEADERBOARD, clean_leaderboard_table
 from crs_assets.metrics.misses import Run, Targets
 from crs_assets.recommenders.trainable.recbole.atomic_files import listed_histories
 from crs_assets.settings.fields import SourceFile
@@ -96,7 +96,7 @@ def misses(task: Task) -> pl.DataFrame:
     return _of_all_runs(tables.MISSES, {cell: run.misses() for cell, run in _runs(task).items()})
 
 
-@step(tables.CLEAN_LEADERBOARD, needs=[cases, case_flags, *whatever_has_run(scores)])
+@step(CLEAN_LEADERBOARD, needs=[cases, case_flags, *whatever_has_run(scores)])
 def clean_leaderboard(task: Task) -> pl.DataFrame:
     return clean_leaderboard_table(task.gather(scores), task.read(case_flags), cases_of(task))
 

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from crs_assets.components.metric_registry import leaderboard_schema, scores_schema
 from crs_assets.defs.assets.answers import (
     answers_of,
     model_identity,
@@ -57,13 +58,13 @@ def rankings(task: Task) -> pl.DataFrame:
     return rankings_table(task.read(responses), pool_of(task))
 
 
-@step(tables.SCORES, partitioning=RUNS, needs=[rankings, catalog, cases])
+@step(scores_schema(), partitioning=RUNS, needs=[rankings, catalog, cases])
 def scores(task: Task) -> pl.DataFrame:
     return score(task.read(rankings), cases_of(task), catalog_of(task))
 
 
 @step(
-    tables.LEADERBOARD,
+    leaderboard_schema(),
     partitioning=RUNS,
     needs=[responses, rankings, scores, catalog, cases, interactions, metadata],
 )

@@ -16,8 +16,8 @@ from crs_assets.defs.assets.summaries import (
 )
 from crs_assets.engine.step import Need, Partitioning, step, whatever_has_run
 from crs_assets.engine.task import Task
-from crs_assets.reporting import charts, paper_tables
-from crs_assets.reporting.rendering import render_chart
+from crs_assets.reporting import registry
+from crs_assets.reporting.rendering import draw, render_chart
 from crs_assets.reporting.results import Results
 from crs_assets.reporting.typesetting import typeset
 from crs_assets.storage.formats import Documents, Encoded
@@ -37,22 +37,22 @@ def results_of(task: Task) -> Results:
 
 @step(
     Documents((".csv", ".md", ".tex")),
-    partitioning=Partitioning({"table": lambda study: list(paper_tables.TABLES)}),
+    partitioning=Partitioning({"table": lambda study: list(registry.tables())}),
     needs=_RESULTS,
     settings=outline_of,
 )
 def tables(task: Task) -> Encoded:
     """The tables of the four research questions and more, as CSV, Markdown and LaTeX."""
     results = results_of(task)
-    return typeset(task.part[0], paper_tables.TABLES[task.part[0]](results), results.notes)
+    return typeset(task.part[0], registry.tables()[task.part[0]](results), results.notes)
 
 
 @step(
     Documents((".html", ".png", ".pdf")),
-    partitioning=Partitioning({"figure": lambda study: list(charts.CHARTS)}),
+    partitioning=Partitioning({"figure": lambda study: list(registry.figures())}),
     needs=_RESULTS,
     settings=outline_of,
 )
 def figures(task: Task) -> Encoded:
     """Figures of the research questions and more, as HTML, PNG and PDF."""
-    return render_chart(charts.draw(task.part[0], results_of(task)))
+    return render_chart(draw(task.part[0], results_of(task)))

@@ -1,5 +1,7 @@
 """Tables that say how far a study's figures can be trusted."""
 
+from collections.abc import Mapping
+
 from crs_assets.storage.formats import Table
 from crs_assets.storage.tables.common import (
     CASE,
@@ -10,9 +12,8 @@ from crs_assets.storage.tables.common import (
     integer,
     number,
     text,
-    with_interval,
+    with_intervals,
 )
-from crs_assets.storage.tables.results import ACCURACY, OF_TURNS
 
 FLAGS_OF_A_CASE = {
     "names_target": "A target's title is typed out in the conversation",
@@ -28,10 +29,6 @@ FLAGS_OF_AN_ANSWER = {
     "cut_off": "The answer was cut off, or its prompt may have been",
 }
 CAUSES = ("not retrieved", "call failed", "unmatched title", "cut off", "not chosen")
-CLEAN_METRICS = {
-    name: (ACCURACY | OF_TURNS)[name]
-    for name in ("ndcg_10", "hit_10", "mrr_10", "recall_1", "recall_10", "recall_50")
-}
 
 CASE_FLAGS = Table(
     "case_flags",
@@ -62,26 +59,6 @@ MISSES = Table(
     },
 )
 
-CLEAN_LEADERBOARD = Table(
-    "clean_leaderboard",
-    "The leaderboard over the cases that have no flag in case_flags.",
-    {
-        **MODEL,
-        **POOL,
-        **SCORING,
-        "n_cases": integer("Number of clean cases"),
-        **{
-            column: declared
-            for name, comment in CLEAN_METRICS.items()
-            for column, declared in with_interval(name, f"Mean over those. {comment}").items()
-        },
-        **{
-            f"ndcg_10_without_{name}": number("NDCG@10 over all cases but those with this flag")
-            for name in FLAGS_OF_A_CASE
-        },
-    },
-)
-
 AUDIT = Table(
     "audit",
     "Each known weak point of such studies, and how much of this one it touches.",
@@ -95,3 +72,22 @@ AUDIT = Table(
         "where_found": text("The cases, runs or pools that it touches most"),
     },
 )
+
+
+def clean_leaderboard_with(metrics: Mapping[str, str]) -> Table:
+    """Declare `clean_leaderboard`, given the name and the comment of each metric's column."""
+    return Table(
+        "clean_leaderboard",
+        "The leaderboard over the cases that have no flag in case_flags.",
+        {
+            **MODEL,
+            **POOL,
+            **SCORING,
+            "n_cases": integer("Number of clean cases"),
+            **with_intervals(metrics, "Mean over those. "),
+            **{
+                f"ndcg_10_without_{name}": number("NDCG@10 over all cases but those with this flag")
+                for name in FLAGS_OF_A_CASE
+            },
+        },
+    )

@@ -1,4 +1,6 @@
-"""Column types and the key columns that many tables share."""
+"""These are the column types and the key columns that many tables share."""
+
+from collections.abc import Mapping
 
 import polars as pl
 
@@ -43,6 +45,15 @@ def with_interval(name: str, comment: str) -> dict[str, Column]:
         name: number(comment),
         f"{name}_low": number(f"Lower end of the 95% bootstrap interval of {name}"),
         f"{name}_high": number(f"Upper end of the 95% bootstrap interval of {name}"),
+    }
+
+
+def with_intervals(comments: Mapping[str, str], prefix: str = "") -> dict[str, Column]:
+    """Give each name its three columns: the mean, and the two ends of its interval."""
+    return {
+        column: declared
+        for name, comment in comments.items()
+        for column, declared in with_interval(name, prefix + comment).items()
     }
 
 

@@ -12,7 +12,7 @@ from crs_assets.storage.tables.common import (
     number,
     text,
     texts,
-    with_interval,
+    with_intervals,
 )
 
 PERSON = {
@@ -38,11 +38,7 @@ _N_CONDITIONS = {"n_conditions": integer("Number of conditions")}
 _HISTORY = {"history": flag("Whether the system is given the user's other liked items")}
 _MEANS = {
     "n_cases": integer("Number of cases"),
-    **{
-        column: declared
-        for name, comment in REQUEST_METRICS.items()
-        for column, declared in with_interval(name, f"Mean over cases. {comment}").items()
-    },
+    **with_intervals(REQUEST_METRICS, "Mean over cases. "),
 }
 
 KNOWLEDGE_GRAPH = Table(

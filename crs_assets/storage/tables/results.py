@@ -1,4 +1,6 @@
-"""Tables of answers and of their scores."""
+"""These tables hold the answers and their scores. Registered metrics add their own columns."""
+
+from collections.abc import Mapping
 
 import polars as pl
 
@@ -11,31 +13,13 @@ from crs_assets.storage.tables.common import (
     SCORING,
     TEMPERATURE,
     TRIAL,
-    TURN_CUTOFFS,
     integer,
     number,
     text,
     texts,
     with_interval,
+    with_intervals,
 )
-
-_ACCURACY = {
-    "hit": "Whether a target is among the first {k}",
-    "mrr": "Reciprocal rank of the first target among the first {k}",
-    "precision": "Targets among the first {k}, over {k}",
-    "recall": "Share of the targets that are among the first {k}",
-    "f1": "Harmonic mean of precision and recall at {k}",
-    "ndcg": "Binary normalised discounted cumulative gain at {k}",
-}
-ACCURACY = {f"{name}_{k}": line.format(k=k) for name, line in _ACCURACY.items() for k in CUTOFFS}
-OF_TURNS = {
-    "recall_50": "Share of the targets that are among the first 50; null unless next-turn",
-    **{
-        f"recall_{k}_no_repeats": f"Recall at {k} of the targets that no earlier turn names; "
-        "null unless next-turn and there are such"
-        for k in TURN_CUTOFFS
-    },
-}
 
 _STEP = dict.fromkeys(("step", "outcome", "call_key"), pl.String()) | {
     "item_ids": pl.List(pl.String),
@@ -100,68 +84,6 @@ RANKINGS = Table(
     {**MODEL, **POOL, **SCORING, **CASE, **_RANKING},
 )
 
-SCORES = Table(
-    "scores",
-    "Six accuracy metrics at three cut-offs, for each case.",
-    {
-        **MODEL,
-        **POOL,
-        **SCORING,
-        **CASE,
-        **{name: number(comment) for name, comment in (ACCURACY | OF_TURNS).items()},
-        "n_targets": integer("Number of distinct targets"),
-        "n_new_targets": integer("Those that are not among the case's liked or mentioned items"),
-    },
-)
-
-LEADERBOARD = Table(
-    "leaderboard",
-    "One row for each model, pool and scoring: accuracy, exposure and validity.",
-    {
-        **MODEL,
-        **POOL,
-        **SCORING,
-        "n_cases": integer("Number of cases"),
-        "n_failed": integer("Failed calls within max_failed; they count as misses"),
-        "n_empty": integer("Answers with no text"),
-        "n_truncated": integer("Answers that were cut off at the token limit"),
-        **{
-            column: declared
-            for name, comment in ACCURACY.items()
-            for column, declared in with_interval(name, f"Mean over cases. {comment}").items()
-        },
-        "n_unnamed": integer("Number of cases whose text names no target"),
-        "ndcg_10_unnamed": number("Mean NDCG@10 over those cases"),
-        **{
-            f"coverage_{k}": number(f"Share of the catalogue listed among any first {k}")
-            for k in CUTOFFS
-        },
-        **{
-            f"popularity_{k}": number(f"Mean training count of the first {k} items of a list")
-            for k in CUTOFFS
-        },
-        "gini": number("Gini index of how often items are listed, over the whole catalogue"),
-        "item_entropy": number("Entropy of how often items are listed, in nats"),
-        "tail_share": number("Share of listed items that are in the least popular tenth"),
-        "genre_coverage": number("Share of the catalogue's genres that are listed"),
-        "genre_entropy": number("Entropy of the listed items' genres, in nats"),
-        "in_pool_share": number("Share of listed titles that are in the pool"),
-        "in_catalog_share": number("Share of listed titles that are in the catalogue"),
-        "token_entropy": number("Mean entropy of an answer's words and marks, in bits"),
-        "distinct_token_share": number("Mean share of an answer's tokens that are distinct"),
-        "cost": number("Price of the answers in US dollars; null if any is unknown"),
-        "protocol": text("whole-dialogue; or next-turn, where recall is a mean over targets"),
-        "n_targets": integer("Number of targets, over all cases"),
-        "n_dialogues": integer("Number of dialogues, which are what the intervals resample"),
-        "mean_length": number("Mean number of titles in a list"),
-        **{
-            column: declared
-            for name, comment in OF_TURNS.items()
-            for column, declared in with_interval(name, comment).items()
-        },
-    },
-)
-
 STABILITY_RESPONSES = Table(
     "stability_responses",
     "Repeated answers to the same request, at each temperature.",
@@ -207,3 +129,65 @@ STABILITY = Table(
         **OVER_VALID_LISTS,
     },
 )
+
+
+def scores_with(metrics: Mapping[str, str]) -> Table:
+    """Declare `scores`, given the name and the comment of each metric's column."""
+    return Table(
+        "scores",
+        "Six accuracy metrics at three cut-offs, for each case.",
+        {
+            **MODEL,
+            **POOL,
+            **SCORING,
+            **CASE,
+            **{name: number(comment) for name, comment in metrics.items()},
+            "n_targets": integer("Number of distinct targets"),
+            "n_new_targets": integer(
+                "Those that are not among the case's liked or mentioned items"
+            ),
+        },
+    )
+
+
+def leaderboard_with(metrics: Mapping[str, str], next_turn_metrics: Mapping[str, str]) -> Table:
+    """Declare `leaderboard`, in which each metric's column has a mean and an interval."""
+    return Table(
+        "leaderboard",
+        "One row for each model, pool and scoring: accuracy, exposure and validity.",
+        {
+            **MODEL,
+            **POOL,
+            **SCORING,
+            "n_cases": integer("Number of cases"),
+            "n_failed": integer("Failed calls within max_failed; they count as misses"),
+            "n_empty": integer("Answers with no text"),
+            "n_truncated": integer("Answers that were cut off at the token limit"),
+            **with_intervals(metrics, "Mean over cases. "),
+            "n_unnamed": integer("Number of cases whose text names no target"),
+            "ndcg_10_unnamed": number("Mean NDCG@10 over those cases"),
+            **{
+                f"coverage_{k}": number(f"Share of the catalogue listed among any first {k}")
+                for k in CUTOFFS
+            },
+            **{
+                f"popularity_{k}": number(f"Mean training count of the first {k} items of a list")
+                for k in CUTOFFS
+            },
+            "gini": number("Gini index of how often items are listed, over the whole catalogue"),
+            "item_entropy": number("Entropy of how often items are listed, in nats"),
+            "tail_share": number("Share of listed items that are in the least popular tenth"),
+            "genre_coverage": number("Share of the catalogue's genres that are listed"),
+            "genre_entropy": number("Entropy of the listed items' genres, in nats"),
+            "in_pool_share": number("Share of listed titles that are in the pool"),
+            "in_catalog_share": number("Share of listed titles that are in the catalogue"),
+            "token_entropy": number("Mean entropy of an answer's words and marks, in bits"),
+            "distinct_token_share": number("Mean share of an answer's tokens that are distinct"),
+            "cost": number("Price of the answers in US dollars; null if any is unknown"),
+            "protocol": text("whole-dialogue; or next-turn, where recall is a mean over targets"),
+            "n_targets": integer("Number of targets, over all cases"),
+            "n_dialogues": integer("Number of dialogues, which are what the intervals resample"),
+            "mean_length": number("Mean number of titles in a list"),
+            **with_intervals(next_turn_metrics),
+        },
+    )

@@ -1,0 +1,79 @@
+"""A metric gives each ranked list a number. This is what a metric is, and what it is given."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.storage.tables.common import CUTOFFS
+
+Numbers = NDArray[np.float64]
+Positions = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+NO_TARGET = -1
+
+
+@dataclass(frozen=True)
+class RankedLists:
+    """These are ranked lists and their targets. Every array has a row for each list.
+
+    An item is given as its position in `catalog.ids`, `catalog.titles` and `catalog.years`.
+    """
+
+    catalog: Catalog
+    items: Positions
+    """The item at each rank, or `len(catalog.ids)` for an empty rank or an unknown title."""
+    targets: Positions
+    """The distinct targets, padded with `NO_TARGET`."""
+    new_targets: Positions
+    """The targets that are not among the case's liked or mentioned items, padded likewise."""
+
+    @cached_property
+    def is_item(self) -> Flags:
+        """Whether each rank holds an item of the catalogue."""
+        return self.items < len(self.catalog.ids)
+
+    @cached_property
+    def is_target(self) -> Flags:
+        """Whether each rank holds a target."""
+        return is_among(self.items, self.targets)
+
+    @cached_property
+    def is_new_target(self) -> Flags:
+        return is_among(self.items, self.new_targets)
+
+    @cached_property
+    def n_targets(self) -> NDArray[np.int64]:
+        return np.asarray((self.targets != NO_TARGET).sum(axis=1))
+
+    @cached_property
+    def n_new_targets(self) -> NDArray[np.int64]:
+        return np.asarray((self.new_targets != NO_TARGET).sum(axis=1))
+
+    def n_found(self, k: int) -> NDArray[np.int64]:
+        """Count the targets among the first `k` of each list."""
+        return np.asarray(self.is_target[:, :k].sum(axis=1))
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A metric says how good each ranked list is, going by its first `k`. Higher is better."""
+
+    description: str
+    """The comment of its columns in the warehouse, in which `{k}` stands for the cut-off."""
+    measure: Callable[[RankedLists, int], Numbers]
+    """Gives a number for each list at a cut-off. NaN leaves a list out of the means."""
+    cutoffs: Sequence[int] = CUTOFFS
+    next_turn_only: bool = False
+    """Whether its columns are null under any other protocol."""
+    weighted_by: Literal["n_targets", "n_new_targets"] | None = None
+    """The count that weights each case under next-turn, to make the mean one over targets."""
+
+
+def is_among(items: Positions, others: Positions) -> Flags:
+    """Say for each entry of `items` whether the same row of `others` holds it."""
+    return np.asarray((items[:, :, None] == others[:, None, :]).any(axis=2))

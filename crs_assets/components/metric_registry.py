@@ -1,0 +1,71 @@
+"""The registry of per-case metrics, and the columns and tables that follow from it."""
+
+from functools import cache
+from typing import NamedTuple
+
+from crs_assets.components.metric import Metric
+from crs_assets.components.registry import Registry
+from crs_assets.storage.formats import Table
+from crs_assets.storage.tables.common import LIST_LENGTH
+from crs_assets.storage.tables.results import leaderboard_with, scores_with
+
+METRICS: Registry[Metric] = Registry(
+    {
+        "hit_{k}": "metrics.per_case.ranking:HIT",
+        "mrr_{k}": "metrics.per_case.ranking:MRR",
+        "precision_{k}": "metrics.per_case.ranking:PRECISION",
+        "recall_{k}": "metrics.per_case.ranking:RECALL",
+        "f1_{k}": "metrics.per_case.ranking:F1",
+        "ndcg_{k}": "metrics.per_case.ranking:NDCG",
+        "recall_{k}_no_repeats": "metrics.per_case.ranking:RECALL_WITHOUT_REPEATS",
+    }
+)
+"""Each key is the name of a metric's columns, in which `{k}` stands for the cut-off."""
+
+
+class MetricColumn(NamedTuple):
+    """A metric at one cut-off is one column of `scores`."""
+
+    metric: Metric
+    k: int
+
+    @property
+    def next_turn_only(self) -> bool:
+        """Only under next-turn are lists longer than `LIST_LENGTH`."""
+        return self.metric.next_turn_only or self.k > LIST_LENGTH
+
+    @property
+    def description(self) -> str:
+        described = self.metric.description.format(k=self.k)
+        is_unsaid = self.next_turn_only and not self.metric.next_turn_only
+        return f"{described}; null unless next-turn" if is_unsaid else described
+
+
+@cache
+def metric_columns() -> dict[str, MetricColumn]:
+    """Give every metric's columns by name. Those that only next-turn fills come last."""
+    columns: dict[str, MetricColumn] = {}
+    for pattern, metric in METRICS.items():
+        for k in metric.cutoffs:
+            if (name := pattern.format(k=k)) in columns:
+                raise ValueError(f"The metric '{pattern}' names the column '{name}' again.")
+            columns[name] = MetricColumn(metric, k)
+    return dict(sorted(columns.items(), key=lambda entry: entry[1].next_turn_only))
+
+
+def metric_comments(*, next_turn_only: bool) -> dict[str, str]:
+    """Describe either the columns that only next-turn fills, or the others."""
+    columns = metric_columns().items()
+    return {name: c.description for name, c in columns if c.next_turn_only == next_turn_only}
+
+
+@cache
+def scores_schema() -> Table:
+    return scores_with({name: column.description for name, column in metric_columns().items()})
+
+
+@cache
+def leaderboard_schema() -> Table:
+    return leaderboard_with(
+        metric_comments(next_turn_only=False), metric_comments(next_turn_only=True)
+    )

@@ -1,0 +1,59 @@
+"""Figures share these charts, colours and shapes. Altair is slow to load, so each imports it."""
+
+from typing import Any
+
+import polars as pl
+
+Figure = tuple[Any, str]
+"""An Altair chart, and a sentence on its method, which becomes its subtitle."""
+Legend = dict[str, Any]
+"""The `color` and `shape` encodings that tell a chart's series apart."""
+
+# Paul Tol's colours, which colour-blind readers can tell apart. Shapes back them up in print.
+_COLOURS = (
+    *("#332288", "#CC6677", "#117733", "#88CCEE", "#882255"),
+    *("#DDCC77", "#44AA99", "#AA4499", "#999933", "#777777"),
+    *("#EE7733", "#000000", "#0077BB", "#CC3311", "#EE3377"),
+)
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left")
+
+
+def chart_of(rows: pl.DataFrame, *columns: str) -> Any:
+    """Start a chart that holds these columns, and shows them in its tooltips."""
+    import altair as alt
+
+    shown = rows.select(columns)
+    tips = [f"{name}:{'Q' if kind.is_numeric() else 'N'}" for name, kind in shown.schema.items()]
+    return alt.Chart(alt.Data(values=shown.to_dicts())).encode(tooltip=tips)
+
+
+def points(base: Any, legend: Legend, size: int, **encodings: Any) -> Any:
+    return base.mark_point(filled=True, size=size, opacity=1).encode(**encodings, **legend)
+
+
+def lines(base: Any, legend: Legend, x: Any, y: Any) -> Any:
+    """Draw a line with points for each series."""
+    base = base.encode(x=x, y=y)
+    return base.mark_line(strokeWidth=1.5).encode(color=legend["color"]) + points(base, legend, 45)
+
+
+def legend_of(rows: pl.DataFrame, field: str, everyone: list[str] | None = None) -> Legend:
+    """Style each value of a field. Its place among `everyone` keeps its look in every figure."""
+    import altair as alt
+
+    shown, title = distinct(rows, field), field.capitalize()
+    order = shown if everyone is None else everyone
+    colours = [colour_of(name, order) for name in shown]
+    shapes = [_SHAPES[order.index(name) % len(_SHAPES)] for name in shown]
+    return {
+        "color": alt.Color(f"{field}:N", title=title).scale(domain=shown, range=colours),
+        "shape": alt.Shape(f"{field}:N", title=title).scale(domain=shown, range=shapes),
+    }
+
+
+def colour_of(name: str, everyone: list[str]) -> str:
+    return _COLOURS[everyone.index(name) % len(_COLOURS)]
+
+
+def distinct(rows: pl.DataFrame, column: str) -> list[Any]:
+    return rows[column].unique(maintain_order=True).to_list()

@@ -1,0 +1,58 @@
+"""A table for a paper is its data, a caption, and a way to write the cells of each column."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from crs_assets.metrics.statistics import ALPHA
+
+Cell = Callable[[dict[str, Any]], str]
+"""A function that writes one cell from its row."""
+ABSENT = "–"
+
+
+@dataclass(frozen=True)
+class PaperTable:
+    caption: str
+    data: pl.DataFrame
+    """The unrounded values, as the CSV file has them."""
+    columns: Mapping[str, Cell]
+    """The heading of each printed column, and how to write its cells."""
+    n_labels: int = 1
+    """How many of the first columns hold text."""
+
+    @property
+    def rows(self) -> list[list[str]]:
+        return [[write(row) for write in self.columns.values()] for row in self.data.to_dicts()]
+
+
+def text(column: str, form: str = "") -> Cell:
+    """Write a column in a format of Python's, or as it is. A missing value is a dash."""
+    return lambda row: ABSENT if row.get(column) is None else format(row[column], form)
+
+
+def number(column: str, decimals: int = 4) -> Cell:
+    return text(column, f".{decimals}f")
+
+
+def starred(column: str, p_column: str) -> Cell:
+    """Write a number, with a star if its p-value is significant."""
+    mean = number(column)
+    return lambda row: mean(row) + "*" * (row.get(p_column) is not None and row[p_column] < ALPHA)
+
+
+def interval(low: str, high: str) -> Cell:
+    return lambda row: ABSENT if row.get(low) is None else f"[{row[low]:.3f}, {row[high]:.3f}]"
+
+
+def by_pool(rows: pl.DataFrame, metrics: list[str], sort_by: str) -> pl.DataFrame:
+    """Pivot runs into one row for each model, with columns named metric:pool."""
+    wide = rows.pivot("pool", index="model", values=metrics, separator=":")
+    order = sort_by if sort_by in wide.columns else wide.columns[1]
+    return wide.sort(order, descending=True, nulls_last=True, maintain_order=True)
+
+
+MODEL = {"Model": text("model")}
+RUN = MODEL | {"Pool": text("pool")}

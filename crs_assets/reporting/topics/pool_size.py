@@ -1,0 +1,41 @@
+"""The paper's second question is how accuracy goes with the size of the main retriever's pool."""
+
+import polars as pl
+
+from crs_assets.errors import Skipped
+from crs_assets.reporting.figures import Figure, chart_of, distinct, legend_of, points
+from crs_assets.reporting.registry import Topic
+from crs_assets.reporting.results import Results
+from crs_assets.reporting.tables import MODEL, PaperTable, by_pool, starred
+
+
+def _rows(results: Results) -> pl.DataFrame:
+    pools, retriever = results.study.pools, results.study.pools[results.main_pool].retriever
+    sizes = {key: p.size for key, p in pools.items() if p.size and p.retriever == retriever}
+    whole = [key for key, pool in pools.items() if pool.retriever == "catalog"]
+    rows = results.runs_on([*results.open_pools, *sorted(sizes, key=sizes.__getitem__), *whole])
+    if len({*rows["pool"]} - {*results.open_pools}) < 2:
+        raise Skipped("It takes results on two sizes of pool.")
+    return rows
+
+
+def table(results: Results) -> PaperTable:
+    rows = _rows(results)
+    wide = by_pool(rows, ["ndcg_10", "p_holm"], sort_by=f"ndcg_10:{results.main_pool}")
+    columns = {pool: starred(f"ndcg_10:{pool}", f"p_holm:{pool}") for pool in rows["pool"]}
+    return PaperTable(f"NDCG@10 by size of pool. {results.method}", wide, MODEL | columns)
+
+
+def figure(results: Results) -> Figure:
+    import altair as alt
+
+    rows = _rows(results).with_columns(has_pool=~pl.col("pool").is_in(results.open_pools))
+    legend = legend_of(rows.sort("ndcg_10", descending=True), "model", results.featured)
+    x = alt.X("pool:N", title="Pool").scale(domain=distinct(rows, "pool"), padding=0.3)
+    base = chart_of(rows, "model", "pool", "ndcg_10", "has_pool")
+    base = base.encode(x=x.axis(labelAngle=0), y=alt.Y("ndcg_10:Q", title="NDCG@10"))
+    joins = base.mark_line().encode(color=legend["color"], detail="has_pool:N")
+    return (joins + points(base, legend, 60)).properties(width=440, height=300), results.scope
+
+
+TOPIC = Topic(table, figure, "Accuracy by size of pool")
