@@ -56,7 +56,11 @@ class RankedLists:
 
     def n_found(self, k: int) -> NDArray[np.int64]:
         """Count the targets among the first `k` of each list."""
-        return np.asarray(self.is_target[:, :k].sum(axis=1))
+        return self._n_found_by_rank[:, :k][:, -1]
+
+    @cached_property
+    def _n_found_by_rank(self) -> NDArray[np.int64]:
+        return self.is_target.cumsum(axis=1)
 
 
 @dataclass(frozen=True)
