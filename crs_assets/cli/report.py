@@ -9,7 +9,7 @@ from crs_assets.defs.assets import audit, data, evaluate, report, retrieval
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.task import Gathered
 from crs_assets.errors import InputError
-from crs_assets.reporting.case_browser import Browsed
+from crs_assets.reporting.case_browser import CaseBrowser
 from crs_assets.reporting.page import report_page
 from crs_assets.storage.files import write_atomically
 
@@ -36,9 +36,9 @@ def _page(builder: Builder) -> str:
         if stamp
     }
     read = retrieval.pools, evaluate.responses, evaluate.rankings, evaluate.scores
-    browsed = Browsed(
+    browser = CaseBrowser(
         builder.get(CATALOG),
         builder.get(EXAMPLES),
         *map(builder.gather, (*read, audit.case_flags, audit.misses)),
     )
-    return report_page(builder.get(report.RESULTS), figures, browsed, builder.gather(data.sources))
+    return report_page(builder.get(report.RESULTS), figures, browser, builder.gather(data.sources))

@@ -1,5 +1,6 @@
 """What is wrong between the sections of a study, beyond the shape of each."""
 
+from crs_assets.components.metric_registry import leaderboard_schema
 from crs_assets.components.ranker import Problems
 from crs_assets.engine.needs import Requirements
 from crs_assets.errors import suggestion
@@ -7,8 +8,6 @@ from crs_assets.settings.document import Location
 from crs_assets.storage.tables import inputs, results
 from crs_assets.study.pipeline_parts import broken_pipelines
 from crs_assets.study.study import Study
-
-_TABLES = {t.name: t for t in (results.LEADERBOARD, results.STABILITY, inputs.POOL_QUALITY)}
 
 
 def problems_of(study: Study) -> Problems:
@@ -124,7 +123,8 @@ def _broken_checkpoints(study: Study) -> Problems:
 def _broken_figures(study: Study) -> Problems:
     for index, figures in enumerate(study.published.figures if study.published else []):
         location = ("published", "figures", index)
-        known = _TABLES[figures.table].columns
+        tables = leaderboard_schema(), results.STABILITY, inputs.POOL_QUALITY
+        known = {table.name: table.columns for table in tables}[figures.table]
         for metric in set(figures.metrics) - set(known):
             yield (*location, "metrics"), f"no column '{metric}'. {suggestion(metric, known)}"
         columns = figures.key_columns + figures.metrics

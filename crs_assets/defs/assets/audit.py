@@ -14,7 +14,7 @@ from crs_assets.engine.step import step
 from crs_assets.engine.task import Gathered, Parts, rows_of
 from crs_assets.metrics.audit import Evidence, audit_table
 from crs_assets.metrics.case_flags import case_flags_table
-from crs_assets.metrics.clean_leaderboard import clean_leaderboard_table
+from crs_assets.metrics.clean_leaderboard import CLEAN_LEADERBOARD, clean_leaderboard_table
 from crs_assets.metrics.misses import Run, Targets
 from crs_assets.recommenders.pools import ScoredPool
 from crs_assets.recommenders.trainable.recbole.atomic_files import listed_histories
@@ -84,7 +84,7 @@ def misses(runs: Runs) -> pl.DataFrame:
     return _of_all_runs(tables.MISSES, {cell: run.misses() for cell, run in runs.items()})
 
 
-@step(tables.CLEAN_LEADERBOARD, "report")
+@step(CLEAN_LEADERBOARD, "report")
 def clean_leaderboard(
     per_case: Annotated[pl.DataFrame, rows_of(scores)], case_flags: pl.DataFrame, examples: Examples
 ) -> pl.DataFrame:
@@ -92,7 +92,10 @@ def clean_leaderboard(
 
 
 def _audited(study: Study, part: Part) -> Need[Study]:
-    pools = {key: [pool.kind, pool.size, pool.is_shuffled] for key, pool in study.pools.items()}
+    pools = {
+        key: [pool.chosen_settings, pool.size, pool.is_shuffled]
+        for key, pool in study.pools.items()
+    }
     return Given("outline", study, [pools, {key: m.backend for key, m in study.models.items()}])
 
 

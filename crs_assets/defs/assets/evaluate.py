@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import polars as pl
 
 from crs_assets.components.assets import CATALOG, INTERACTIONS, METADATA
+from crs_assets.components.metric_registry import leaderboard_schema, scores_schema
 from crs_assets.components.ranker import Answer, Cell, Ranker
 from crs_assets.defs.assets.arguments import Examples, Items, Queries
 from crs_assets.defs.assets.partitionings import RUNS
@@ -58,12 +59,12 @@ def rankings(
     return rankings_table(responses, pool)
 
 
-@step(tables.SCORES, "evaluate", RUNS)
+@step(scores_schema(), "evaluate", RUNS)
 def scores(rankings: pl.DataFrame, examples: Examples, items: Items) -> pl.DataFrame:
     return score(rankings, examples, items)
 
 
-@step(tables.LEADERBOARD, "evaluate", RUNS)
+@step(leaderboard_schema(), "evaluate", RUNS)
 def leaderboard(
     responses: pl.DataFrame,
     rankings: pl.DataFrame,

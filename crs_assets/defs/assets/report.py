@@ -19,8 +19,8 @@ from crs_assets.defs.assets.summaries import (
 from crs_assets.engine.needs import Derived, Given
 from crs_assets.engine.step import Partitioning, step
 from crs_assets.engine.task import rows_of
-from crs_assets.reporting import charts, paper_tables
-from crs_assets.reporting.rendering import render_chart
+from crs_assets.reporting import registry
+from crs_assets.reporting.rendering import draw, render_chart
 from crs_assets.reporting.results import Results
 from crs_assets.reporting.typesetting import typeset
 from crs_assets.storage.formats import Documents, Encoded
@@ -41,18 +41,18 @@ Name = Annotated[str, lambda study, part: Given("name", part[0])]
 @step(
     Documents((".csv", ".md", ".tex")),
     "report",
-    Partitioning({"table": lambda study: list(paper_tables.TABLES)}),
+    Partitioning({"table": lambda study: list(registry.tables())}),
 )
 def tables(name: Name, results: Annotated[Results, RESULTS]) -> Encoded:
     """The tables of the four research questions and more, as CSV, Markdown and LaTeX."""
-    return typeset(name, paper_tables.TABLES[name](results), results.notes)
+    return typeset(name, registry.tables()[name](results), results.notes)
 
 
 @step(
     Documents((".html", ".png", ".pdf")),
     "report",
-    Partitioning({"figure": lambda study: list(charts.CHARTS)}),
+    Partitioning({"figure": lambda study: list(registry.figures())}),
 )
 def figures(name: Name, results: Annotated[Results, RESULTS]) -> Encoded:
     """Figures of the research questions and more, as HTML, PNG and PDF."""
-    return render_chart(charts.draw(name, results))
+    return render_chart(draw(name, results))
