@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from crs_assets.engine.needs import Given
+from crs_assets.language import parsing
 from crs_assets_tests.support import films
 from crs_assets_tests.support.building import build
 
@@ -61,7 +62,8 @@ def test_changed_code_scores_again_and_asks_for_no_answer_again(finished, monkey
     finished.edit("significance:", "  both: {backend: fusion, of: [sharp, blunt]}\nsignificance:")
     build(finished, RESULTS)
     monkeypatch.setattr("crs_assets.engine.step.source_version", lambda: "edited")
-    monkeypatch.setattr("crs_assets.language.parsing._SHORTEST", 15)
+    monkeypatch.setattr(parsing, "_SHORTEST", 15)
+    monkeypatch.setattr(parsing, "_title_on", parsing._title_on.__wrapped__)
     built = cells(build(finished, RESULTS))
     assert built.keys() == {"rankings", "scores"} and built["rankings"] == 12
     assert finished.value(NDCG.format("blunt")) == 1

@@ -1,4 +1,4 @@
-"""The page on adding a metric and a topic, followed to the letter on a copy of the package."""
+"""The pages on extending, followed to the letter on a copy of the package."""
 
 import json
 import re
@@ -11,23 +11,54 @@ import yaml
 from crs_assets_tests.support.package import copy_package, run_with
 from crs_assets_tests.support.workspace import SMALL_STUDY
 
-PAGE = Path(__file__).parents[2] / "docs/extending-results.md"
-STEP = re.compile(r"(?:`([A-Z]+)` in )?`crs_assets/(\S+)`:\n\n```python\n(.*?)```", re.DOTALL)
+DOCS = Path(__file__).parents[1] / "docs"
 
 
-def follow_the_page(package):
-    steps = STEP.findall(PAGE.read_text())
-    assert [registry for registry, _, _ in steps] == ["", "METRICS", "", "TOPICS"]
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    package = copy_package(tmp_path_factory.mktemp("code"))
+    pages = (DOCS / "extending.md").read_text() + (DOCS / "extending-results.md").read_text()
+    steps = re.findall(
+        r"(?:`([A-Z]+)` in )?`crs_assets/(\S+)`:\n\n```python\n(.*?)```", pages, re.DOTALL
+    )
+    assert [step[0] for step in steps] == [
+        "",
+        "RETRIEVERS",
+        "",
+        "TRAINABLES",
+        "",
+        "METRICS",
+        "",
+        "TOPICS",
+    ]
     for registry, name, code in steps:
         path = package / name
         if registry:
             before, entries = path.read_text().split(f"\n{registry}: ")
-            code = f"{before}\n{registry}: " + entries.replace("    }\n", f"{code}    }}\n", 1)
+            code = f"{before}\n{registry}: " + entries.replace("\n    }", f"\n{code}    }}", 1)
         path.write_text(code)
+    return package
 
 
-def test_the_examples_give_columns_a_comparison_a_table_and_a_figure(workspace, tmp_path):
-    follow_the_page(package := copy_package(tmp_path / "code"))
+def test_the_retriever_and_the_trainable_are_tuned_scored_and_talked_to(workspace, package):
+    (study,) = re.findall(r"```yaml\n(.*?)```", (DOCS / "extending.md").read_text(), re.DOTALL)
+    (workspace.folder / "mine.yaml").write_text(study)
+    run_with(
+        package, workspace, "run", "mine.yaml", "--select", "leaderboard,pool_quality,pipelines"
+    )
+
+    assert workspace.value("SELECT count(DISTINCT validation_ndcg_10) FROM mine.tuning_trials") == 3
+    assert workspace.value("SELECT mean_size FROM mine.pool_quality") == 20
+    board = "SELECT ndcg_10 FROM mine.leaderboard WHERE scoring = 'strict' AND model = 'words'"
+    assert workspace.value(f"{board} AND pool = 'none'") > 0.02  # Chance is about 0.003.
+    saved = "home/models/mine/pipelines/talk"
+    said = run_with(package, workspace, "recommend", saved, "I loved Toy Story", "--format", "json")
+    assert all("Comedy" in each["genres"] for each in json.loads(said.stdout) or [{"genres": []}])
+
+
+def test_the_metric_and_the_topic_give_columns_a_comparison_a_table_and_a_figure(
+    workspace, package
+):
     small = yaml.safe_load(SMALL_STUDY)
     models = {key: small["models"][key] for key in ("sharp", "blunt")}
     workspace.write("study.yaml", name="small", dataset=small["dataset"], models=models)

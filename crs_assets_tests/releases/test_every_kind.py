@@ -1,0 +1,77 @@
+"""A home of release 0.1.0 with every kind of model, pool and pipeline, tuning and an adapter.
+
+Its hosted models were on a server that is gone, so any call that is not in its ledger fails.
+"""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from crs_assets.pipelines import load_pipeline
+from crs_assets_tests.support.building import build
+from crs_assets_tests.support.workspace import Workspace
+
+ASSETS = (
+    "leaderboard,stability,pipelines,retriever_recall,training_loss,baseline_fits,hybrid_weights"
+)
+BOARD = (
+    "SELECT model, pool, scoring, round(ndcg_10, 9) AS ndcg_10 FROM talk.leaderboard ORDER BY ALL"
+)
+DEAR = {"tuning_trials", "embeddings", "overview_embeddings", "atomic_files", "item_ranks", "pools"}
+DEAR |= {"retriever_recall", "training_examples", "adapters", "baselines", "stability_responses"}
+
+
+@pytest.fixture
+def old(tmp_path, monkeypatch):
+    with tarfile.open(Path(__file__).with_name("every_kind") / "0.1.0.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.setenv("CRS_HOME", str(tmp_path / "home"))
+    return Workspace(tmp_path)
+
+
+def expected(old, key):
+    return json.loads((old.folder / "expected.json").read_text())[key]
+
+
+def recommended(old):
+    found = {}
+    for key, by_message in expected(old, "recommended").items():
+        pipeline = load_pipeline(old.home.models / "talk/pipelines" / key)
+        found[key] = {
+            said: [each.item_id for each in pipeline.recommend(said)] for said in by_message
+        }
+    return found
+
+
+def answers(old):
+    paths = old.home.tables.glob("talk/responses/*.parquet")
+    return {path: path.stat().st_mtime_ns for path in paths}
+
+
+def test_its_pipelines_recommend_the_same(old):
+    assert recommended(old) == expected(old, "recommended")
+
+
+def test_an_upgrade_trains_nothing_and_asks_nothing(old, monkeypatch):
+    monkeypatch.setattr("crs_assets.components.trainable.Trainable.train", None)
+    card = old.home.adapter("talk", "lora") / "README.md"
+    assert "is stale" not in old.crs("plan", "study.yaml").out
+    before, built = answers(old), build(old, ASSETS)
+    assert built.keys() & DEAR == set()  # The plan has given the hybrid's weights their new form.
+    assert answers(old) == before != {}
+    assert old.sql(BOARD) == expected(old, "leaderboard")
+    assert built["pipelines"] == len(expected(old, "recommended"))
+    assert recommended(old) == expected(old, "recommended")
+
+    card.write_text("# My adapter\n")
+    assert build(old, ASSETS).keys() & {"adapters", "responses"} == set()
+
+
+def test_a_setting_that_changed_before_the_upgrade_is_still_noticed(old):
+    old.edit("hidden_size: 4", "hidden_size: 8")
+    old.edit("baselines:\n", "baselines:\n  hybrid: {regularization: 50}\n")
+    said = " ".join(old.crs("plan", "study.yaml").out.split())
+    assert "baselines sasrec is stale" in said and "baselines ease" not in said
+    assert build(old, "item_ranks")["item_ranks"] == 2
