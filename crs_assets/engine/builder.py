@@ -32,6 +32,8 @@ class Builder:
     def __init__(self, graph: Graph, home: Home) -> None:
         self.graph, self.study, self.home = graph, graph.study, home
         self.machine = Machine(home)
+        self.notes: list[str] = []
+        """Messages for the user that came up while building."""
         self._fresh: dict[Step, dict[Part, Stamp | None]] = {}
         self._made_from: dict[Node, set[Part]] = {}
         # Apart, so that reading many cells does not push out what took longer to make.
@@ -69,6 +71,12 @@ class Builder:
         if stamp.failure:
             raise CrsError(stamp.failure)
         return stamp
+
+    def facts(self, step: Step, part: Part) -> dict[str, str]:
+        """All that the part's fingerprint takes from the study's settings and from outside."""
+        settings = plain(step.settings(self.study, part)) if step.settings else None
+        observed = step.observe(self.study, part, self.home) if step.observe else None
+        return {"settings": repr(settings), "observed": repr(observed)}
 
     def view_of(self, *steps: Step) -> Task:
         """For a reader outside the graph: all parts of these steps, as far as they are fresh."""

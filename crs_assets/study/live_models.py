@@ -42,6 +42,8 @@ class Consensus(Section):
 
 
 class LiveBase(ModelBase):
+    calls_a_model: ClassVar[bool] = True
+
     temperature: Amount = 0.0
     max_tokens: Count = 256
     decoding: Literal["free", "constrained", "likelihood"] = "free"

@@ -7,6 +7,8 @@ from crs_assets.settings.fields import Amount, Keys, Section
 
 class ModelBase(Section):
     is_language_model: ClassVar[bool] = True
+    calls_a_model: ClassVar[bool] = False
+    runs_users_code: ClassVar[bool] = False
     operational: ClassVar[set[str]] = {"pools", "max_temperature"}
     """Keys that decide which cells run and how fast, but not what any answer is."""
 
@@ -17,6 +19,10 @@ class ModelBase(Section):
     def is_local(self) -> bool:
         """Whether its weights are loaded on this machine."""
         return False
+
+    @property
+    def members(self) -> list[Any]:
+        return []
 
     @property
     def answer_settings(self) -> dict[str, Any]:

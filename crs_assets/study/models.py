@@ -25,6 +25,7 @@ class FileSpec(StoredAnswers):
 
 class PythonSpec(ModelBase):
     is_language_model: ClassVar[bool] = False
+    runs_users_code: ClassVar[bool] = True
 
     backend: Literal["python"]
     plugin: ImportPath = Field(alias="class")
@@ -72,6 +73,10 @@ class FusionSpec(ModelBase):
 
     backend: Literal["fusion"]
     of: Annotated[list[Member], Field(min_length=2)]
+
+    @property
+    def members(self) -> list[Member]:
+        return self.of
 
     @field_validator("of", mode="before")
     @classmethod
