@@ -1,4 +1,4 @@
-"""What the commands that read results share."""
+"""Opens a study that has results, and builds what a command that reads them still lacks."""
 
 from collections.abc import Iterator
 
@@ -26,24 +26,24 @@ def open_finished(reference: str) -> Builder:
 
 
 def finished_runs(builder: Builder) -> Iterator[Part]:
-    for part in leaderboard.partitioning.parts(builder.study):
+    for part in builder.graph.parts(leaderboard):
         if (stamp := builder.fresh(leaderboard, part)) and not stamp.skipped:
             yield part
 
 
 def refresh(builder: Builder) -> int:
-    """Renews what spans cells, from those that are up to date. No model is asked."""
+    """Renew what spans cells, from those that are up to date. No model is asked."""
     return build_whole(builder, *(step for step in builder.graph.steps if step.stage == "report"))
 
 
 def build_whole(builder: Builder, *steps: Step) -> int:
     return build_parts(
-        builder, [(step, part) for step in steps for part in step.partitioning.parts(builder.study)]
+        builder, [(step, part) for step in steps for part in builder.graph.parts(step)]
     )
 
 
 def build_parts(builder: Builder, parts: list[Node]) -> int:
-    """With all that they need, and with progress. Returns the exit status."""
+    """Build these parts and all that they need, showing progress. Returns the exit status."""
     from crs_assets.cli.run import report_problems
     from crs_assets.cli.watcher import ShellWatcher
     from crs_assets.defs.running import build

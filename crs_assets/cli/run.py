@@ -1,4 +1,4 @@
-"""`crs run`."""
+"""`crs run` brings a study up to date, and prints its results and any errors."""
 
 import signal
 import traceback
@@ -10,8 +10,9 @@ from crs_assets.cli.printing import console
 from crs_assets.cli.summary import print_summary
 from crs_assets.cli.watcher import ShellWatcher
 from crs_assets.defs.assets.graph import builder_of
-from crs_assets.defs.running import Outcome, run_study
+from crs_assets.defs.running import run_study
 from crs_assets.defs.selection import Selection
+from crs_assets.defs.shell import Outcome
 from crs_assets.errors import CrsError
 from crs_assets.storage.home import Home
 from crs_assets.study.loading import load_study
@@ -30,6 +31,7 @@ def run_command(reference: str, selection: Selection) -> int:
         raise CrsError(
             "Interrupted. What was finished is kept, and the same command goes on."
         ) from None
+    watcher.built.update(outcome.own_assets)
     if watcher.built:
         counts = [name if n == 1 else f"{name} ({n})" for name, n in watcher.built.items()]
         log.print(f"Materialised: {', '.join(counts)}.")
@@ -41,8 +43,10 @@ def run_command(reference: str, selection: Selection) -> int:
 
 def report_problems(log: Console, outcome: Outcome, watcher: ShellWatcher) -> int:
     """Print each message once, however many parts it struck. Returns the exit status."""
-    for message in (*outcome.notes, *outcome.crashes):
-        log.print(message)
+    for note in outcome.notes:
+        log.print(note)
+    for message in outcome.errors:
+        log.print(message, style="red")
     struck: dict[str, list[str]] = defaultdict(list)
     for label, error in watcher.errors.items():
         is_expected = isinstance(error, CrsError)

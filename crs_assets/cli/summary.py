@@ -12,7 +12,7 @@ from crs_assets.defs.assets.evaluate import leaderboard
 from crs_assets.defs.assets.request_results import request_summary
 from crs_assets.defs.assets.stability import stability
 from crs_assets.defs.assets.summaries import cells, significance
-from crs_assets.defs.running import Outcome
+from crs_assets.defs.shell import Outcome
 from crs_assets.engine.builder import Builder
 from crs_assets.llm.budget import Budget
 from crs_assets.metrics.audit import WEAK_POINTS

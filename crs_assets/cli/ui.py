@@ -1,4 +1,4 @@
-"""`crs ui`."""
+"""`crs ui` serves the Dagster UI, with a code location for each study."""
 
 import os
 import signal
@@ -65,7 +65,7 @@ def _workspace(names: Sequence[str]) -> bytes:
 
 
 def _serve(command: list[str], environment: dict[str, str], output: TextIO) -> int:
-    """In a process group of its own, so that stopping leaves none of Dagster's children behind."""
+    """Run Dagster in a process group of its own, so that stopping leaves no child behind."""
     interrupt_on_signals()
     server = subprocess.Popen(
         command, env=environment, stdout=output, stderr=output, start_new_session=True

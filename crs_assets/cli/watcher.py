@@ -6,7 +6,7 @@ from collections import Counter
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from crs_assets.defs.bench import Watcher
+from crs_assets.defs.study_run import Watcher
 from crs_assets.engine.step import Step
 from crs_assets.storage.store import Part, Stamp
 
@@ -16,7 +16,7 @@ _WORKERS = "workers"
 
 
 class ShellWatcher(Watcher):
-    """A live bar on a terminal, and a line now and then in a log."""
+    """Draws a live bar on a terminal, or prints a line now and then to a log."""
 
     def __init__(self, console: Console) -> None:
         self.errors: dict[str, Exception] = {}

@@ -1,28 +1,29 @@
-"""Asset checks. Each reads only its asset and what that was made from."""
+"""The built-in asset checks. Each reads only its asset and what that was made from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from inspect import getdoc
 from typing import Any
 
 import dagster as dg
 
+from crs_assets.defs import internals
 from crs_assets.defs.assets import summaries
 from crs_assets.defs.assets.adapt import training_examples
 from crs_assets.defs.assets.audit import audit
 from crs_assets.defs.assets.cases import cases, cases_of
 from crs_assets.defs.assets.data import catalog, catalog_of, dialogues, interactions, tmdb_matches
 from crs_assets.defs.assets.retrieval import pool_of, pools, prompts
-from crs_assets.defs.keys import asset_key
+from crs_assets.defs.keys import RESOURCE, asset_key
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.code_version import source_version
+from crs_assets.engine.graph import Graph
 from crs_assets.engine.step import Step
 from crs_assets.engine.task import Task
 from crs_assets.metrics import integrity
 from crs_assets.metrics.audit import WEAK_POINTS
 from crs_assets.metrics.integrity import Finding
 from crs_assets.storage.files import hash_of
-from crs_assets.study.study import Study
 
 
 def known_items(task: Task) -> Finding:
@@ -76,23 +77,29 @@ def _weak_point(name: str) -> Callable[[Task], Finding]:
 
 @dataclass(frozen=True)
 class Check:
+    """A function that finds faults in one step's asset, and how much a fault matters."""
+
     find: Callable[[Task], Finding]
     step: Step
     also_reads: tuple[Step, ...] = ()
     severity: dg.AssetCheckSeverity = dg.AssetCheckSeverity.WARN
     blocks: bool = False
 
-    def key(self, study: Study) -> dg.AssetCheckKey:
-        return dg.AssetCheckKey(asset_key(study, self.step), self.find.__name__)
+    @property
+    def name(self) -> str:
+        return self.find.__name__
 
-    def spec(self, study: Study) -> dg.AssetCheckSpec:
-        name, asset, about = self.find.__name__, asset_key(study, self.step), getdoc(self.find)
-        return dg.AssetCheckSpec(name, asset=asset, description=about, blocking=self.blocks)
+    def key(self, graph: Graph) -> dg.AssetCheckKey:
+        return dg.AssetCheckKey(asset_key(graph, self.step), self.name)
+
+    def spec(self, graph: Graph) -> dg.AssetCheckSpec:
+        asset, about = asset_key(graph, self.step), getdoc(self.find)
+        return dg.AssetCheckSpec(self.name, asset=asset, description=about, blocking=self.blocks)
 
     def result(self, builder: Builder) -> dg.AssetCheckResult:
         finding = self.find(view := builder.view_of(self.step, *self.also_reads))
         return dg.AssetCheckResult(
-            check_name=self.find.__name__,
+            check_name=self.name,
             passed=finding.passed,
             severity=self.severity,
             description=finding.summary,
@@ -102,16 +109,20 @@ class Check:
             },
         )
 
-    def last_finding(self, builder: Builder, instance: dg.DagsterInstance) -> Finding | None:
-        """None unless the check has run on what is there now."""
-        record = instance.get_latest_asset_check_evaluation_record(self.key(builder.study))
-        evaluation: Any = record and record.evaluation
+    def last_evaluation(self, builder: Builder, instance: dg.DagsterInstance) -> Any:
+        """Give the result that Dagster has on record, or None unless it is of what is there now."""
+        evaluation = internals.latest_evaluation(instance, self.key(builder.graph))
         recorded = {name: each.value for name, each in getattr(evaluation, "metadata", {}).items()}
         if recorded.get("fingerprint") != self._fingerprint(
             builder.view_of(self.step, *self.also_reads)
         ):
             return None
-        return Finding(evaluation.description, recorded["offenders"])
+        return evaluation
+
+    def last_finding(self, builder: Builder, instance: dg.DagsterInstance) -> Finding | None:
+        if not (evaluation := self.last_evaluation(builder, instance)):
+            return None
+        return Finding(evaluation.description, evaluation.metadata["offenders"].value)
 
     def _fingerprint(self, view: Task) -> str:
         return hash_of([source_version(), [s and s.digest for s in view.inputs.values()]])
@@ -131,19 +142,22 @@ CHECKS = (
 )
 
 
-def checks_of(study: Study, step: Step) -> Iterator[dg.AssetChecksDefinition]:
-    """One op for all of an asset's checks, since an op costs more than a check."""
-    if not (own := [check for check in CHECKS if check.step is step]):
-        return
+def checks_of(graph: Graph, steps: Collection[Step]) -> list[dg.AssetChecksDefinition]:
+    """Define one op for all the checks of each step, since an op costs more than a check."""
+    by_step = ([check for check in CHECKS if check.step is step] for step in steps)
+    return [_op_of(graph, checks) for checks in by_step if checks]
 
+
+def _op_of(graph: Graph, checks: list[Check]) -> dg.AssetChecksDefinition:
     @dg.multi_asset_check(
-        name=f"{study.name}__{step.name}_checks",
-        specs=[check.spec(study) for check in own],
+        name=f"{graph.study.name}__{checks[0].step.name}_checks",
+        specs=[check.spec(graph) for check in checks],
         can_subset=True,
-        required_resource_keys={"bench"},
+        required_resource_keys={RESOURCE},
     )
     def run(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
-        chosen = (check for check in own if check.key(study) in context.selected_asset_check_keys)
-        yield from (check.result(context.resources.bench.builder) for check in chosen)
+        builder = getattr(context.resources, RESOURCE).builder
+        chosen = (each for each in checks if each.key(graph) in context.selected_asset_check_keys)
+        yield from (check.result(builder) for check in chosen)
 
-    yield run
+    return run

@@ -1,4 +1,4 @@
-"""Which runs are still being worked on, and the end of those whose process has died."""
+"""A process claims a run while it works on it, so that any other can tell when it has died."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ INTERRUPTIONS = {"DagsterExecutionInterruptedError", "KeyboardInterrupt"}
 
 @contextmanager
 def claiming(home: Home, run_id: str) -> Iterator[bool]:
-    """Gives False, and does nothing, if the run has been claimed already."""
+    """Hold the claim on a run. Gives False, and does nothing, if it has been claimed already."""
     path = claim_of(home, run_id)
     with claims_lock(home):
         presence = None if path.exists() else Presence(path)
@@ -29,7 +29,7 @@ def claiming(home: Home, run_id: str) -> Iterator[bool]:
 
 
 def fail_abandoned_runs(home: Home, instance: dg.DagsterInstance) -> None:
-    """A killed run would otherwise show as running for ever. One with a ticket is sent again."""
+    """Mark killed runs as failed, except those that have a ticket and will be sent again."""
     with claims_lock(home):
         for path in abandoned(_folder(home)):
             if not ticket_of(home, path.name).exists():

@@ -1,62 +1,60 @@
-"""Which of the steps' inputs Dagster is told of."""
+"""How a study's graph maps onto Dagster's: which edges it has, and which steps can share a run."""
 
+from crs_assets.engine.graph import Graph
 from crs_assets.engine.step import Step
-from crs_assets.study.study import Study
-
-Parents = dict[Step, set[Step]]
 
 
-def edges_of(
-    study: Study, steps: list[Step], shell_runs: set[Step] | None
-) -> dict[Step, list[Step]]:
-    """A run from the shell has only some steps, so only a path through those implies an edge.
+def edges_of(graph: Graph) -> dict[Step, list[Step]]:
+    """Give each step all its inputs, and those of any baseline or adapter that it may make."""
+    edges: dict[Step, list[Step]] = {}
+    for step in graph.steps:
+        parents = graph.parents(step)
+        parents = parents.union(*(edges[p] for p in parents if is_made_on_demand(step, p)))
+        edges[step] = [each for each in graph.steps if each in parents]
+    return edges
 
-    It names no partition, so Dagster cannot follow an edge between two kinds of them.
+
+def is_made_on_demand(step: Step, parent: Step) -> bool:
+    """Tell whether the parent is a baseline or an adapter, which the step makes if it is missing.
+
+    A job cannot hold two kinds of partitions, yet the jobs of cells must run from a clean start.
     """
-    parents = {step: _inputs(study, step) - {step} for step in steps}
-    for step in steps:  # Whoever may have to fit something waits for its inputs too.
-        parents[step] |= {a for p in parents[step] if is_fitted_for(step, p) for a in parents[p]}
-    if shell_runs is not None:
-        parents = {s: {p for p in parents[s] if not differ_in_partitions(s, p)} for s in steps}
-    paths = {s: parents[s] if shell_runs is None else parents[s] & shell_runs for s in steps}
-    implied = {step: _behind(step, paths) for step in steps}
-    if shell_runs is not None:  # Of the edges that leave the run, the usual few are enough.
-        implied = {s: implied[s] | (_behind(s, parents) - shell_runs) for s in steps}
-    return {step: sorted(parents[step] - implied[step], key=repr) for step in steps}
+    is_trained = parent.partitioning.job and not parent.partitioning.has_cells
+    return bool(is_trained) and not are_chained(step, parent) and step.stage != "report"
 
 
-def is_fitted_for(step: Step, parent: Step) -> bool:
-    """Whether the parent is a baseline or an adapter, which the step makes if it is missing."""
-    is_fitted = (
-        parent.partitioning.job
-        and not parent.partitioning.has_cells
-        and parent.partitioning is not step.partitioning
-    )
-    return bool(is_fitted) and step.stage != "report"
+def are_chained(step: Step, other: Step) -> bool:
+    """Tell whether two steps have the same partitions, and so are made by one op."""
+    return bool(step.partitioning.job) and step.partitioning is other.partitioning
 
 
-def differ_in_partitions(step: Step, parent: Step) -> bool:
-    return bool(
-        step.partitioning.job
-        and parent.partitioning.job
-        and step.partitioning is not parent.partitioning
-    )
+def chains_of(graph: Graph) -> list[list[Step]]:
+    """Group the partitioned steps by their partitions, each group in the order of making."""
+    chains: dict[str, list[Step]] = {}
+    for step in graph.steps:
+        if step.partitioning.job:
+            chains.setdefault(step.partitioning.job, []).append(step)
+    return list(chains.values())
 
 
-def _inputs(study: Study, step: Step) -> set[Step]:
-    return {
-        parent for part in step.partitioning.parts(study) for parent, _ in step.inputs(study, part)
-    }
+def follows_the_cells(graph: Graph, step: Step) -> bool:
+    spans_cells = any(earlier.partitioning.has_cells for earlier in graph.ancestors(step))
+    return not step.partitioning.has_cells and (spans_cells or step.stage == "report")
 
 
-def _behind(step: Step, parents: Parents) -> set[Step]:
-    """Ancestors of the step's parents. An edge from these would only clutter the graph.
+def groundwork_in_order(graph: Graph) -> list[list[Step]]:
+    """Split all that comes before the cells into runs, each after those that make its inputs.
 
-    A path through a baseline or an adapter does not count, since the jobs of cells leave those out.
+    A chain of partitioned steps has a run of its own, which workers can take over.
     """
-    kept = [
-        parent
-        for parent in parents[step]
-        if parent.partitioning.has_cells or not parent.partitioning.job
-    ]
-    return {a for parent in kept for a in parents[parent] | _behind(parent, parents)}
+    depth: dict[Step, int] = {}
+    runs: dict[tuple[int, str], list[Step]] = {}
+    for step in graph.steps:
+        if not (step.partitioning.has_cells or follows_the_cells(graph, step)):
+            depths = (
+                depth[parent] + bool(parent.partitioning.job and not are_chained(step, parent))
+                for parent in graph.parents(step)
+            )
+            depth[step] = max(depths, default=0)
+            runs.setdefault((depth[step], step.partitioning.job or ""), []).append(step)
+    return [runs[key] for key in sorted(runs)]

@@ -1,4 +1,4 @@
-"""Dagster's handle on the stored assets, each in its step's typed format."""
+"""The IO manager, which loads a study's assets and stores what a user's own assets return."""
 
 from typing import Any
 
@@ -6,43 +6,78 @@ import dagster as dg
 import polars as pl
 
 from crs_assets.defs import metadata
-from crs_assets.defs.assets.graph import STEPS
-from crs_assets.defs.keys import parts_among
-from crs_assets.engine.builder import Builder, missing
+from crs_assets.defs.keys import RESOURCE, parts_among, steps_by_key
+from crs_assets.defs.study_run import StudyRun
+from crs_assets.defs.user_assets import output_of
+from crs_assets.engine.builder import missing
 from crs_assets.engine.step import Step
+from crs_assets.errors import InputError
 from crs_assets.storage.formats import Table
-from crs_assets.storage.store import Part, Stamp
+from crs_assets.storage.store import WHOLE
 
 
 class StoreIOManager(dg.IOManager):
-    """Parts are written as each is finished, since Dagster calls here only after all of them."""
+    """Loads tables as Polars frames, and stores a frame as Parquet with a view in DuckDB.
 
-    def __init__(self, builder: Builder) -> None:
-        self._builder = builder
+    Built-in assets store each part as it is finished, since Dagster calls here only after all.
+    """
 
-    def handle_output(self, context: dg.OutputContext, obj: dict[Part, Stamp]) -> None:
-        context.add_output_metadata(
-            metadata.of_result(self._builder, _step(context.asset_key), obj)
-        )
+    def __init__(self, run: StudyRun) -> None:
+        self._run, self._builder = run, run.builder
 
-    def load_input(self, context: dg.InputContext) -> pl.DataFrame | dict[str, Any]:
-        """A table as one frame; arrays and documents by the name of their part."""
-        step, builder = _step(context.asset_key), self._builder
-        parts = step.partitioning.parts(builder.study)
-        if context.has_asset_partitions:
-            parts = parts_among(
-                builder.study, step.partitioning, list(context.asset_partition_keys)
+    def handle_output(self, context: dg.OutputContext, obj: Any) -> None:
+        if not context.has_asset_key:
+            raise InputError("This IO manager stores only assets. Give the op an `io_manager_key`.")
+        if obj is None:
+            return
+        keys = context.asset_partition_keys if context.has_asset_partitions else WHOLE
+        if len(keys) > 1:
+            raise InputError(
+                "One value cannot be stored for several partitions. Remove its `backfill_policy`."
             )
-        values = {}
-        for part in parts:
-            if (stamp := builder.fresh(step, part)) is None:
-                raise missing(step, part)
-            if not stamp.skipped:
-                values["|".join(part)] = builder.read(step, part, stamp)
+        output = output_of(self._builder, context.asset_key)
+        if isinstance(
+            value := obj.collect() if isinstance(obj, pl.LazyFrame) else obj, pl.DataFrame
+        ):
+            about = context.asset_spec.description or ""
+            self._builder.notes += output.write_table(keys[0], value, about)
+            context.add_output_metadata(metadata.of_frame(f"{output.study}.{output.name}", value))
+        else:
+            output.write_object(keys[0], value)
+
+    def load_input(self, context: dg.InputContext) -> Any:
+        keys = list(context.asset_partition_keys) if context.has_asset_partitions else None
+        if step := steps_by_key(self._builder.graph).get(context.asset_key):
+            return self._load_built_in(step, keys)
+        return output_of(self._builder, context.asset_key).read(keys or WHOLE)
+
+    def _load_built_in(self, step: Step, keys: list[str] | None) -> pl.DataFrame | dict[str, Any]:
+        """Load a table as one frame, or arrays and documents by the name of their part.
+
+        In a run, the parts that are up to date will do, as they do for the report.
+        """
+        builder = self._builder
+        parts = parts_among(builder.graph, step, keys) if keys else builder.graph.parts(step)
+        stamps = {part: stamp for part in parts if (stamp := builder.fresh(step, part))}
+        if lacking := [part for part in parts if part not in stamps]:
+            if not (stamps and self._run.instance):
+                raise missing(step, lacking[0])
+            builder.notes.append(
+                f"{step.name} was read without {len(lacking)} of its {len(parts)} parts, which "
+                f"are missing or stale, such as {' × '.join(lacking[0])}."
+            )
+            dg.get_dagster_logger().warning(builder.notes[-1])
+        values = {
+            "|".join(part): builder.read(step, part, stamp)
+            for part, stamp in stamps.items()
+            if not stamp.skipped
+        }
         if isinstance(step.format, Table):
             return pl.concat([step.format.frame([]), *values.values()])
         return values
 
 
-def _step(key: dg.AssetKey) -> Step:
-    return next(step for step in STEPS if step.name == key.path[-1])
+@dg.io_manager(required_resource_keys={RESOURCE})
+def store_io_manager(context: dg.InitResourceContext) -> StoreIOManager:
+    """Loads the study's tables as Polars frames, and stores frames in Parquet and DuckDB."""
+    return StoreIOManager(getattr(context.resources, RESOURCE))

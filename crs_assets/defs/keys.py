@@ -1,52 +1,57 @@
-"""Steps and parts under the names that Dagster knows them by."""
+"""The names under which Dagster knows a study's steps and parts."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import dagster as dg
 
-from crs_assets.engine.step import Partitioning, Step
+from crs_assets.engine.graph import Graph
+from crs_assets.engine.step import Step
 from crs_assets.storage.store import Part
-from crs_assets.study.study import Study
 
+RESOURCE = "crs_study"
+"""The key of the resource that gives each op its `StudyRun`."""
+STUDY_TAG = "study"
 _KEY_TAG, _RANGE_TAG = "dagster/partition", "dagster/asset_partition_range"
 
 
-def asset_key(study: Study, step: Step) -> dg.AssetKey:
-    return dg.AssetKey([study.name, step.name])
+def asset_key(graph: Graph, step: Step) -> dg.AssetKey:
+    return dg.AssetKey([graph.study.name, step.name])
 
 
-def partitions(study: Study, partitioning: Partitioning) -> dg.PartitionsDefinition[Any] | None:
-    if not partitioning.job:
+def steps_by_key(graph: Graph) -> dict[dg.AssetKey, Step]:
+    return {asset_key(graph, step): step for step in graph.steps}
+
+
+def partitions(graph: Graph, step: Step) -> dg.PartitionsDefinition[Any] | None:
+    if not step.partitioning.job:
         return None
+    columns = zip(*graph.parts(step), strict=True)
     each = {
-        name: dg.StaticPartitionsDefinition(of(study))
-        for name, of in partitioning.dimensions.items()
+        name: dg.StaticPartitionsDefinition(list(dict.fromkeys(keys)))
+        for name, keys in zip(step.partitioning.dimensions, columns, strict=True)
     }
     return dg.MultiPartitionsDefinition(each) if len(each) > 1 else each.popitem()[1]
 
 
-def partition_key(partitioning: Partitioning, part: Part) -> str:
-    keys = dict(zip(partitioning.dimensions, part, strict=True))
+def partition_key(step: Step, part: Part) -> str:
+    keys = dict(zip(step.partitioning.dimensions, part, strict=True))
     return dg.MultiPartitionKey(keys) if len(keys) > 1 else part[0]
 
 
-def parts_among(study: Study, partitioning: Partitioning, partition_keys: list[str]) -> list[Part]:
-    return [
-        part
-        for part in partitioning.parts(study)
-        if partition_key(partitioning, part) in partition_keys
-    ]
+def parts_among(graph: Graph, step: Step, partition_keys: Collection[str]) -> list[Part]:
+    return [part for part in graph.parts(step) if partition_key(step, part) in partition_keys]
 
 
-def requested_parts(
-    study: Study, partitioning: Partitioning, run_tags: Mapping[str, str]
-) -> list[Part]:
-    """In a job's backfill over two dimensions, `context.partition_keys` has only the first key."""
+def requested_parts(graph: Graph, step: Step, run_tags: Mapping[str, str]) -> list[Part]:
+    """List the partitions that a run asks for, which is all of them if it names none.
+
+    In a job's backfill over two dimensions, `context.partition_keys` has only the first key.
+    """
     start, end = (run_tags.get(f"{_RANGE_TAG}_{edge}") for edge in ("start", "end"))
-    if start and end and (defined := partitions(study, partitioning)):
+    if start and end and (defined := partitions(graph, step)):
         keys = defined.get_partition_keys_in_range(dg.PartitionKeyRange(start, end))
-        return parts_among(study, partitioning, list(keys))
+        return parts_among(graph, step, set(keys))
     if _KEY_TAG in run_tags:
-        return parts_among(study, partitioning, [run_tags[_KEY_TAG]])
-    return partitioning.parts(study)
+        return parts_among(graph, step, [run_tags[_KEY_TAG]])
+    return graph.parts(step)

@@ -1,23 +1,20 @@
-"""The Dagster definitions of one study."""
+"""The Dagster definitions of one study: its assets, checks, jobs, sensor and resources."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
 from typing import Any
 
 import dagster as dg
 
-from crs_assets.defs.assets.graph import builder_of, steps_of
-from crs_assets.defs.bench import Bench, open_study
+from crs_assets.defs.assets.graph import builder_of
 from crs_assets.defs.checks import checks_of
-from crs_assets.defs.claims import claiming
 from crs_assets.defs.factory import assets_of
-from crs_assets.defs.io_manager import StoreIOManager
-from crs_assets.defs.keys import asset_key
+from crs_assets.defs.io_manager import store_io_manager
+from crs_assets.defs.keys import RESOURCE, STUDY_TAG, asset_key
 from crs_assets.defs.sensor import report_sensor
-from crs_assets.engine.step import Step
+from crs_assets.defs.study_run import StudyResource, StudyRun
+from crs_assets.defs.user_assets import user_definitions
+from crs_assets.engine.graph import Graph
 from crs_assets.storage.home import Home
-from crs_assets.study.loading import load_study
-from crs_assets.study.study import Study
+from crs_assets.study.loading import find_study, load_study
 
 _JOBS = {
     "train": "Fit, tune or restore the chosen baselines.",
@@ -29,59 +26,41 @@ _JOBS = {
 
 
 def definitions_of(reference: str) -> dg.Definitions:
-    """`reference` is the name of a built-in study, or the path of a study file."""
-    home, study = Home.from_environment(), load_study(reference)
-
-    @dg.resource
-    def bench(context: dg.InitResourceContext) -> Iterator[Bench]:
-        builder = builder_of(study, home)
-        with ExitStack() as during_the_run:
-            if context.run and context.log:
-                during_the_run.enter_context(claiming(home, context.run.run_id))
-                for note in open_study(builder):
-                    context.log.warning(note)
-            during_the_run.callback(builder.machine.release)
-            yield Bench(builder)
-
-    jobs = {name: job for name in _JOBS if (job := _job(study, name))}
-    return dg.Definitions.merge(
-        assets_and_resources(study, home, bench),
+    """Define a study for Dagster, by the name of a built-in study or the path of a study file."""
+    builder = builder_of(load_study(reference), Home.from_environment())
+    graph, file = builder.graph, str(find_study(reference).absolute())
+    jobs = {name: job for name in _JOBS if (job := _job(graph, name))}
+    sensor = report_sensor(file, builder.home, jobs["report"])
+    built_in = dg.Definitions.merge(
+        with_resources(assets_of(builder), StudyResource(study=file, home=str(builder.home.root))),
         dg.Definitions(
-            jobs=list(jobs.values()), sensors=[report_sensor(reference, home, jobs["report"])]
+            asset_checks=checks_of(graph, graph.steps), jobs=list(jobs.values()), sensors=[sensor]
         ),
     )
+    return dg.Definitions.merge(built_in, user_definitions(builder, built_in))
 
 
-def assets_and_resources(
-    study: Study, home: Home, bench: dg.ResourceDefinition, shell_runs: set[Step] | None = None
+def with_resources(
+    assets: list[dg.AssetsDefinition], study: StudyResource | StudyRun
 ) -> dg.Definitions:
-    @dg.io_manager(required_resource_keys={"bench"})
-    def store(context: dg.InitResourceContext) -> StoreIOManager:
-        return StoreIOManager(context.resources.bench.builder)
-
-    # A run goes to one queue and one worker, so a cluster needs one for each partition.
-    is_cluster = home.cluster_file.exists()
-    policy = dg.BackfillPolicy.multi_run(1) if is_cluster else dg.BackfillPolicy.single_run()
     return dg.Definitions(
-        assets=assets_of(study, policy, shell_runs),
-        asset_checks=[checks for step in steps_of(study) for checks in checks_of(study, step)],
-        resources={"bench": bench, "io_manager": store},
+        assets=assets,
+        resources={RESOURCE: study, "io_manager": store_io_manager},
         # A process for each step would cost more than most steps do.
         executor=dg.in_process_executor,
     )
 
 
-def _job(study: Study, name: str) -> Any:
-    """A partitioned job includes the ancestors that it can, so that it runs from a clean start."""
-    steps = steps_of(study)
-    chosen = {step for step in steps if name in (step.partitioning.job, step.stage)}
+def _job(graph: Graph, name: str) -> Any:
+    """Define a job. A partitioned one has the ancestors that it can, to run from a clean start."""
+    chosen = {step for step in graph.steps if name in (step.partitioning.job, step.stage)}
     if not chosen:
         return None
     if any(step.partitioning.has_cells for step in chosen):
-        chosen |= {step for step in steps if step.stage == "retrieval"}
+        chosen |= {step for step in graph.steps if step.stage == "retrieval"}
     if name != "report":
-        chosen |= {
-            earlier for step in chosen for earlier in step.ancestors if not earlier.partitioning.job
-        }
-    keys = [asset_key(study, step) for step in steps if step in chosen]
-    return dg.define_asset_job(name, dg.AssetSelection.assets(*keys), description=_JOBS[name])
+        earlier = set().union(*map(graph.ancestors, chosen))
+        chosen |= {step for step in earlier if not step.partitioning.job}
+    keys = [asset_key(graph, step) for step in graph.steps if step in chosen]
+    selection, tags = dg.AssetSelection.assets(*keys), {STUDY_TAG: graph.study.name}
+    return dg.define_asset_job(name, selection, description=_JOBS[name], run_tags=tags)

@@ -1,23 +1,28 @@
 """What the UI shows of an asset: its columns, its size and a preview."""
 
+import struct
 from base64 import b64encode
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote
 
 import dagster as dg
 import polars as pl
 
+from crs_assets.defs.keys import asset_key
 from crs_assets.engine.builder import Builder
-from crs_assets.engine.step import UNDIVIDED, Step
+from crs_assets.engine.graph import Graph
+from crs_assets.engine.step import Step
 from crs_assets.storage.formats import Table
-from crs_assets.storage.store import Part, Stamp
-from crs_assets.study.study import Study
+from crs_assets.storage.store import WHOLE, Part, Stamp
 
 _PREVIEW_ROWS, _PREVIEW_ITEMS, _PREVIEW_LETTERS = 5, 3, 90
+_FIGURE_WIDTH, _FIGURE_HEIGHT = 960, 560  # The dialog takes 80% of a window, such as 1280 × 800.
 _MARKDOWN = str.maketrans({mark: f"\\{mark}" for mark in "\\|*_`[]<>~&"} | {"\n": " ⏎ ", "\r": ""})
 
 
-def of_definition(study: Study, step: Step) -> dict[str, Any]:
+def of_definition(graph: Graph, step: Step) -> dict[str, Any]:
+    """Describe what an asset holds, whether or not it has been made."""
     if not isinstance(step.format, Table):
         return {"file_types": ", ".join(step.format.suffixes)}
     columns = [
@@ -25,19 +30,32 @@ def of_definition(study: Study, step: Step) -> dict[str, Any]:
         for name, column in step.format.columns.items()
     ]
     return {
+        **_way_to_the_ranking(graph, step),
         "dagster/column_schema": dg.TableSchema(columns),
-        "dagster/table_name": f"{study.name}.{step.name}",
+        "dagster/table_name": f"{graph.study.name}.{step.name}",
+    }
+
+
+def of_frame(table_name: str, frame: pl.DataFrame) -> dict[str, Any]:
+    """Describe a frame that a user's asset has returned."""
+    columns = [dg.TableColumn(name, str(dtype)) for name, dtype in frame.schema.items()]
+    return {
+        "preview": dg.MetadataValue.md(_markdown(frame.head(_PREVIEW_ROWS))),
+        "dagster/column_schema": dg.TableSchema(columns),
+        "dagster/table_name": table_name,
+        "dagster/row_count": frame.height,
     }
 
 
 def of_result(builder: Builder, step: Step, stamps: Mapping[Part, Stamp]) -> dict[str, Any]:
+    """Describe these stored parts of an asset."""
     stored = {part: stamp for part, stamp in stamps.items() if not stamp.skipped}
     values = {part: builder.read(step, part, stamp) for part, stamp in stored.items()}
     metadata: dict[str, Any] = _previews(step, values) if values else {}
     metadata["status"] = "done" if stored else "skipped"
     for part, stamp in stamps.items():
         if stamp.skipped:
-            is_only_part = step.partitioning.job or step.partitioning is UNDIVIDED
+            is_only_part = step.partitioning.job or part == WHOLE
             metadata["reason" if is_only_part else f"{part[0]} is skipped"] = stamp.skipped
     if isinstance(step.format, Table):
         count = "dagster/partition_row_count" if step.partitioning.job else "dagster/row_count"
@@ -45,6 +63,13 @@ def of_result(builder: Builder, step: Step, stamps: Mapping[Part, Stamp]) -> dic
     return metadata | {
         "folder": builder.store(step).folder.relative_to(builder.home.root).as_posix()
     }
+
+
+def _way_to_the_ranking(graph: Graph, step: Step) -> dict[str, Any]:
+    """Link `leaderboard`, of which a partition is only one cell, to the table that ranks all."""
+    if step.name != "leaderboard":
+        return {}
+    return {"whole ranking": dg.MetadataValue.asset(asset_key(graph, graph.step("tables")))}
 
 
 def _previews(step: Step, values: dict[Part, Any]) -> dict[str, dg.MetadataValue[Any]]:
@@ -59,7 +84,7 @@ def _document(value: dict[str, Any]) -> str:
     for name in value.keys() & {".md", "/README.md"}:
         return str(value[name].decode()).rpartition("\n---\n")[2]
     if ".png" in value:
-        return f"![figure](data:image/png;base64,{b64encode(value['.png']).decode()})"
+        return _figure(value[".png"])
     if all(isinstance(content, bytes) for content in value.values()):
         files = [{"file": name, "lines": content.count(b"\n")} for name, content in value.items()]
         return _markdown(pl.DataFrame(files))
@@ -68,6 +93,17 @@ def _document(value: dict[str, Any]) -> str:
         for name, array in value.items()
     ]
     return _markdown(pl.DataFrame(arrays))
+
+
+def _figure(png: bytes) -> str:
+    """Embed a figure at a size that fits the UI's dialog, which would cut off what sticks out."""
+    width, height = struct.unpack(">II", png[16:24])
+    scale = min(_FIGURE_WIDTH / width, _FIGURE_HEIGHT / height, 1)
+    # Markdown cannot give an image a size, but an SVG around it can, and keeps it sharp.
+    size = f'width="{width * scale:.0f}" height="{height * scale:.0f}"'
+    image = f'<image {size} href="data:image/png;base64,{b64encode(png).decode()}"/>'
+    svg = f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{image}</svg>'
+    return f"![figure](data:image/svg+xml,{quote(svg, safe='/+=:;,')})"
 
 
 def _markdown(rows: pl.DataFrame) -> str:

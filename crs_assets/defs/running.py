@@ -1,58 +1,54 @@
 """`crs run`: a short sequence of Dagster runs, over just the parts that are missing or stale."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from itertools import product
 from typing import TYPE_CHECKING
-from uuid import uuid4
 
 import dagster as dg
 
-from crs_assets.defs.bench import Bench, Watcher, open_study, refresh_cells
-from crs_assets.defs.checks import CHECKS, Check
-from crs_assets.defs.claims import INTERRUPTIONS, claiming
+from crs_assets.defs.checks import CHECKS, Check, checks_of
 from crs_assets.defs.cluster.services import require_redis
+from crs_assets.defs.edges import chains_of, follows_the_cells, groundwork_in_order
+from crs_assets.defs.factory import assets_for_one_run
 from crs_assets.defs.instance import open_instance
 from crs_assets.defs.keys import asset_key
-from crs_assets.defs.location import assets_and_resources
+from crs_assets.defs.location import with_resources
 from crs_assets.defs.planning import check_models
-from crs_assets.defs.second_core import helping_with
+from crs_assets.defs.process_pool import Batch, ProcessPool, spare_cores
 from crs_assets.defs.selection import Selection
+from crs_assets.defs.shell import Outcome, execute
+from crs_assets.defs.study_run import StudyRun, Watcher
+from crs_assets.defs.upkeep import prune, publish, refresh_cells
+from crs_assets.defs.user_runs import UserRuns
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Node, Step
 from crs_assets.errors import InputError
-from crs_assets.metrics.integrity import Finding
 from crs_assets.storage.store import Stamp
 from crs_assets.study.cluster import load_cluster
-from crs_assets.study.models import FusionSpec
 
 if TYPE_CHECKING:
     from crs_assets.defs.cluster.sending import Workers
 
 Stale = dict[Node, Stamp | None]
-# Two runs, since Dagster skips what follows a partitioned asset in a run that names no partition.
-_GROUNDWORK = {"prepare": ("data", "training"), "retrieve": ("content", "retrieval")}
-_JOBS = ("evaluate", "stability")
+"""The parts to make, in the order of the graph, each with the stamp that it has now."""
+_PARTS_WORTH_A_POOL = 100
+_STAGES_THAT_MAY_FAIL = {"adapt", "pipelines"}
+"""Most cells can do without these, so their failure does not end the command."""
 _REPORTED_ELSEWHERE = {"Failure", "DagsterAssetCheckFailedError"}
-_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-
-
-@dataclass
-class Outcome:
-    notes: list[str]
-    succeeded: bool = True
-    findings: dict[str, Finding] = field(default_factory=dict)
-    crashes: list[str] = field(default_factory=list)
-    """Errors outside any part's own work, which the watcher has therefore not seen."""
 
 
 def run_study(reference: str, builder: Builder, selection: Selection, watcher: Watcher) -> Outcome:
-    wanted, rerun = selection.wanted(builder.graph), selection.to_rerun(builder.graph)
+    """Bring what is selected up to date, with the user's own assets last."""
+    run = StudyRun(builder, None, watcher)
+    own = UserRuns(run, selection) if builder.study.assets else None
+    built_in = own.built_in_selection() if own else selection
+    wanted = built_in.wanted(builder.graph) if built_in else set()
+    rerun = built_in.to_rerun(builder.graph) if built_in else set()
     if rerun and not any(step in rerun for step, _ in wanted):
         raise InputError("--rerun: that asset is outside what the other options select.")
     check_models(builder, wanted)
-    with _runner(builder, wanted, watcher) as runner:
+    with _runner(run, wanted) as runner:
         if cluster := load_cluster(builder.home):
             from crs_assets.defs.cluster.sending import Workers
 
@@ -62,154 +58,158 @@ def run_study(reference: str, builder: Builder, selection: Selection, watcher: W
             if step in rerun:
                 builder.mark_for_rerun(step, part)
         refresh_cells(builder)
-        runner.run_all()
+        if runner.run_all() and own:
+            own.run_all(runner.outcome)
     return runner.outcome
 
 
 def build(builder: Builder, wanted: set[Node], watcher: Watcher) -> Outcome:
-    """The wanted parts must include all that they need."""
-    with _runner(builder, wanted, watcher) as runner:
+    """Bring these parts up to date. They must include all that they need."""
+    with _runner(StudyRun(builder, None, watcher), wanted) as runner:
         runner.run_all()
     return runner.outcome
 
 
 @contextmanager
-def _runner(builder: Builder, wanted: set[Node], watcher: Watcher) -> Iterator["_Runner"]:
-    outcome = Outcome(open_study(builder))
-    with open_instance(builder.home) as instance:
+def _runner(run: StudyRun, wanted: set[Node]) -> Iterator["_Runner"]:
+    builder = run.builder
+    prune(builder)
+    outcome = Outcome(publish(builder))
+    with open_instance(builder.home) as run.instance:
         try:
-            yield _Runner(builder, wanted, instance, watcher, outcome)
+            yield _Runner(run, run.instance, wanted, outcome)
         finally:
             builder.machine.release()
-    refresh_cells(builder)
+        refresh_cells(builder)
+        run.records.check_partitions()
+    outcome.notes += dict.fromkeys(builder.notes)
 
 
 @dataclass
 class _Runner:
-    builder: Builder
-    wanted: set[Node]
+    run: StudyRun
     instance: dg.DagsterInstance
-    watcher: Watcher
+    wanted: set[Node]
     outcome: Outcome
     workers: "Workers | None" = None
+    _failed: set[Step] = field(default_factory=set)
 
-    def run_all(self) -> None:
-        if self.prepare():
-            self.run_stages("adapt", ("adapt",))
-            self.run("assemble", self.stale("pipelines"))
-            self.run_cells_and_report()
+    def run_all(self) -> bool:
+        """Run the groundwork, the cells and the report. Returns whether it got past the first."""
+        graph = self.run.builder.graph
+        for steps in groundwork_in_order(graph):
+            stale = self._after_the_workers(self._stale(steps))
+            self._run_checked(steps[0].partitioning.job or "prepare", steps, stale)
+            if self._must_stop():
+                return False
+        chains = [chain for chain in chains_of(graph) if chain[0].partitioning.has_cells]
+        cell_steps = [step for chain in chains for step in chain]
+        cells = self._after_the_workers(self._stale(cell_steps))
+        with self._sharing(cells, chains):
+            self._run_cells(cells, chains)
+            self.run.records.catch_up(self._wanted_of(cell_steps))
+            report = [step for step in graph.steps if follows_the_cells(graph, step)]
+            stale = self._stale(report)
+            if self.run.pool:
+                self.run.pool.offer((node,) for node in stale)
+            self._run_checked("report", report, stale)
+        return True
 
-    def prepare(self) -> bool:
-        for name, stages in _GROUNDWORK.items():
-            if self.outcome.succeeded:
-                self.run_stages(name, stages)
-        return self.outcome.succeeded
+    def _must_stop(self) -> bool:
+        blocking = (self.outcome.findings.get(check.name) for check in CHECKS if check.blocks)
+        return (
+            bool(self.outcome.errors)
+            or any(finding and not finding.passed for finding in blocking)
+            or any(step.stage not in _STAGES_THAT_MAY_FAIL for step in self._failed)
+        )
 
-    def run_stages(self, name: str, stages: tuple[str, ...]) -> None:
-        """In these, the partitions come last. On a cluster, the rest is made here beforehand."""
-        stale = self.stale(*stages)
-        if not (self.workers and self.workers.share_of(stale)):
-            self.run(name, stale, stages)
-        elif self.run(
-            name, {ref: old for ref, old in stale.items() if not ref[0].partitioning.job}, stages
-        ):
-            self.run(name, self._after_the_workers(self.stale(*stages)))
+    def _run_cells(self, stale: Stale, chains: list[list[Step]]) -> None:
+        """Run the cells. A local model goes through all its jobs in turn, to be loaded once."""
+        models = self.run.builder.study.models
+        local = [key for key, model in models.items() if model.is_local]
+        fusions = {key for key, model in models.items() if model.members}
+        for group in [set(models) - {*local, *fusions}, *({key} for key in local), fusions]:
+            for chain in chains:
+                chosen = [
+                    (step, part) for step, part in stale if step in chain and part[0] in group
+                ]
+                self._run(str(chain[0].partitioning.job), {node: stale[node] for node in chosen})
+        self.run.builder.machine.release()
+
+    @contextmanager
+    def _sharing(self, cells: Stale, chains: list[list[Step]]) -> Iterator[None]:
+        """Share out the cells that need only files, if there are enough of them to gain by it."""
+        builder = self.run.builder
+        models = builder.study.models.items()
+        kept = {k for k, m in models if m.calls_a_model or m.runs_users_code or m.members}
+        batches: list[Batch] = [
+            tuple((step, part) for step in chain if (step, part) in cells)
+            for chain in chains
+            for part in builder.graph.parts(chain[0])
+            if part[0] not in kept
+        ]
+        if sum(map(len, batches)) < _PARTS_WORTH_A_POOL or not spare_cores():
+            yield
+            return
+        with closing(ProcessPool(builder, spare_cores())) as self.run.pool:
+            self.run.pool.offer(filter(None, batches))
+            yield
+        self.run.pool = None
 
     def _after_the_workers(self, stale: Stale) -> Stale:
-        """What is left for this process, once any workers have had their share."""
+        """Have any workers make their share, and return what is left for this process."""
         if not self.workers or not (sent := set(self.workers.share_of(stale))):
             return stale
-        self.outcome.succeeded &= self.workers.make(sent)
-        return {ref: old for ref, old in stale.items() if ref not in sent}
+        failed = self.workers.make(sent)
+        self._failed |= failed
+        self.outcome.succeeded &= not failed
+        return {node: old for node, old in stale.items() if node not in sent}
 
-    def run_cells_and_report(self) -> None:
-        """A local model goes through both jobs before the next, so that it is loaded once."""
-        stale = self._after_the_workers(self.stale(*_JOBS))
-        models = self.builder.study.models
-        local = [key for key, model in models.items() if model.is_local]
-        fusions = {key for key, model in models.items() if isinstance(model, FusionSpec)}
-        groups = [set(models) - {*local, *fusions}, *({key} for key in local), fusions]
-        report = {
-            ref: self.builder.store(ref[0]).stamp(ref[1]) for ref in self._wanted_of("report")
-        }
-        with helping_with(self.builder, stale, report):
-            for group, job in product(groups, _JOBS):
-                chosen = [(s, part) for s, part in stale if s.stage == job and part[0] in group]
-                self.run(job, {ref: stale[ref] for ref in chosen})
-            self.builder.machine.release()
-            # What the helper has made is fresh by now, but Dagster has yet to hear of it.
-            new = {
-                ref: old
-                for ref, old in report.items()
-                if not old or self.builder.fresh(*ref) != old
-            }
-            self.run("report", new, ("report",))
+    def _wanted_of(self, steps: Collection[Step]) -> list[Node]:
+        parts = self.run.builder.graph.parts
+        return [(s, part) for s in steps for part in parts(s) if (s, part) in self.wanted]
 
-    def _wanted_of(self, *stages: str) -> list[Node]:
-        return [(step, part) for step, part in self.wanted if step.stage in stages]
-
-    def stale(self, *stages: str) -> Stale:
+    def _stale(self, steps: Collection[Step]) -> Stale:
+        builder = self.run.builder
         return {
-            (step, part): self.builder.store(step).stamp(part)
-            for step, part in self._wanted_of(*stages)
-            if not self.builder.fresh(step, part)
+            (step, part): builder.store(step).stamp(part)
+            for step, part in self._wanted_of(steps)
+            if not builder.fresh(step, part)
         }
 
-    def run(self, name: str, stale: Stale, checked_stages: tuple[str, ...] = ()) -> bool:
-        steps = {step for step, _ in self._wanted_of(*checked_stages)}
-        checks = [check for check in CHECKS if check.step in steps]
-        due = [check for check in checks if self._is_due(check, stale)]
-        succeeded = not (stale or due) or self._execute(name, stale, due)
+    def _run_checked(self, name: str, steps: list[Step], stale: Stale) -> None:
+        """Make the stale parts of these steps, with their checks, and record the other parts."""
+        builder, wanted = self.run.builder, self._wanted_of(steps)
+        checks = [check for check in CHECKS if any(step is check.step for step, _ in wanted)]
+        remade = {step for step, _ in stale}
+        self.run.records.catch_up([node for node in wanted if node[0] not in remade])
+        self._run(name, stale, [c for c in checks if c.step in remade or self._is_due(c)])
+        if stale:
+            self.run.records.catch_up(wanted)
         for check in checks:
-            if finding := check.last_finding(self.builder, self.instance):
-                self.outcome.findings[check.find.__name__] = finding
-        return succeeded
+            if finding := check.last_finding(builder, self.instance):
+                self.outcome.findings[check.name] = finding
 
-    def _is_due(self, check: Check, stale: Stale) -> bool:
-        if any(step is check.step for step, _ in stale):
-            return True
-        finding = check.last_finding(self.builder, self.instance)
+    def _is_due(self, check: Check) -> bool:
+        finding = check.last_finding(self.run.builder, self.instance)
         return finding is None or (check.blocks and not finding.passed)
 
-    def _execute(self, name: str, stale: Stale, checks: list[Check]) -> bool:
-        study, steps = self.builder.study, self._steps_for(stale)
-        assets = dg.AssetSelection.assets(*(asset_key(study, step) for step in steps))
-        checked = dg.AssetSelection.checks(*(check.key(study) for check in checks))
-        bench = dg.ResourceDefinition.hardcoded_resource(Bench(self.builder, stale, self.watcher))
-        job = dg.Definitions(jobs=[dg.define_asset_job(name, assets.without_checks() | checked)])
-        graph = assets_and_resources(study, self.builder.home, bench, steps)
-        resolved = dg.Definitions.merge(graph, job).resolve_job_def(name)
-        with claiming(self.builder.home, run_id := str(uuid4())):
-            result = resolved.execute_in_process(
-                _QUIET,
-                self.instance,
-                raise_on_error=False,
-                run_id=run_id,
-                tags={"study": study.name},
-            )
+    def _run(self, name: str, stale: Stale, checks: Collection[Check] = ()) -> None:
+        if not (stale or checks):
+            return
+        graph, steps = self.run.builder.graph, {step for step, _ in stale}
+        checked = {check.step for check in checks}
+        assets = assets_for_one_run(self.run.builder, steps | checked)
+        definitions = with_resources([*assets, *checks_of(graph, checked)], self.run)
+        selection = dg.AssetSelection.assets(*(asset_key(graph, s) for s in steps)).without_checks()
+        selection |= dg.AssetSelection.checks(*(check.key(graph) for check in checks))
+        self.run.only = stale
+        result = execute(self.run, definitions, name, selection)
+        self._failed |= {step for step, _ in self.run.failed}
         self.outcome.succeeded &= result.success
-        self.outcome.crashes += _crashes(result)
-        return result.success
-
-    def _steps_for(self, stale: Stale) -> set[Step]:
-        """Also those in between, through which Dagster knows the order.
-
-        And a cell's parents, which Dagster cannot look up in a run that names no partition.
-        """
-        steps = {step for step, _ in stale}
-        earlier = {step for step, _ in self.wanted if any(step in s.ancestors for s in steps)}
-        jobs = {step.partitioning.job for step in steps} - {None}
-        between = {s for s in earlier if s.ancestors & steps and not s.partitioning.has_cells}
-        return steps | between | {step for step in earlier if step.partitioning.job in jobs}
-
-
-def _crashes(result: dg.ExecuteInProcessResult) -> Iterator[str]:
-    """Dagster turns Ctrl-C into a failed run. It must end the whole command."""
-    for event in result.all_events:
-        error = getattr(event.event_specific_data, "error", None)
-        if event.event_type is dg.DagsterEventType.RUN_CANCELED or (
-            error and error.cls_name in INTERRUPTIONS
-        ):
-            raise KeyboardInterrupt
-        if event.is_step_failure and error and error.cls_name not in _REPORTED_ELSEWHERE:
-            yield error.to_string()
+        errors = (event.step_failure_data.error for event in result.get_step_failure_events())
+        self.outcome.errors += [
+            error.to_string()
+            for error in errors
+            if error and error.cls_name not in _REPORTED_ELSEWHERE
+        ]

@@ -1,23 +1,36 @@
-"""Keeps the tables and figures in step with the cells, which a backfill alone would not."""
+"""The sensor that keeps Dagster's records, and the tables and figures, in step with the cells."""
 
 from typing import Any
 
 import dagster as dg
 
-from crs_assets.defs.assets.graph import builder_of, steps_of
+from crs_assets.defs import internals
+from crs_assets.defs.assets.graph import builder_of
+from crs_assets.defs.claims import fail_abandoned_runs
+from crs_assets.defs.keys import STUDY_TAG, steps_by_key
+from crs_assets.defs.records import Records
 from crs_assets.engine.builder import Builder
+from crs_assets.engine.step import Node
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.home import Home
 from crs_assets.study.loading import load_study
 
 _REQUESTED = "requested "
+_UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "STARTING", "STARTED", "CANCELING")]
 
 
 def report_sensor(reference: str, home: Home, job: Any) -> dg.SensorDefinition:
     @dg.sensor(job=job, minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING)
     def refresh_report(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        """Refreshes the tables and figures once the cells have stopped changing."""
-        state = _state_of_stale_report(builder_of(load_study(reference), home))
+        """Marks stale partitions, and refreshes the tables and figures once no run is going."""
+        builder = builder_of(load_study(reference), home)
+        if busy := _work_in_progress(context, builder):
+            return dg.SensorResult(skip_reason=f"Waiting for {busy[0]} to end.")
+        nodes = [(step, part) for step in builder.graph.steps for part in builder.graph.parts(step)]
+        records = Records(builder, context.instance)
+        records.catch_up(nodes)
+        records.check_partitions()
+        state = _state_of_stale_report(builder, nodes)
         if state is None:
             return dg.SensorResult(skip_reason="There is nothing new to report.", cursor="idle")
         if context.cursor == state:
@@ -29,15 +42,24 @@ def report_sensor(reference: str, home: Home, job: Any) -> dg.SensorDefinition:
     return refresh_report
 
 
-def _state_of_stale_report(builder: Builder) -> str | None:
-    """A hash of the cells, if any has run and the report lags behind them."""
-    refs = [
-        (step, part)
-        for step in steps_of(builder.study)
-        for part in step.partitioning.parts(builder.study)
+def _work_in_progress(context: dg.SensorEvaluationContext, builder: Builder) -> list[str]:
+    """Name the study's backfills and runs that have not ended."""
+    fail_abandoned_runs(builder.home, context.instance)
+    keys = steps_by_key(builder.graph).keys()
+    return [
+        *(f"the backfill {name}" for name in internals.running_backfills(context, keys)),
+        *(
+            f"the run {run.run_id}"
+            for run in context.instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED))
+            if run.tags.get(STUDY_TAG) == builder.study.name or keys & (run.asset_selection or ())
+        ),
     ]
-    cells = [builder.fresh(step, part) for step, part in refs if step.partitioning.has_cells]
-    if not any(cells) or all(builder.fresh(*ref) for ref in refs if ref[0].stage == "report"):
+
+
+def _state_of_stale_report(builder: Builder, nodes: list[Node]) -> str | None:
+    """Give a hash of the report's inputs, if any cell has run and the report lags behind."""
+    cells = [builder.fresh(*node) for node in nodes if node[0].partitioning.has_cells]
+    if not any(cells) or all(builder.fresh(*node) for node in nodes if node[0].stage == "report"):
         return None
-    inputs = [builder.fresh(*ref) for ref in refs if ref[0].stage != "report"]
+    inputs = [builder.fresh(*node) for node in nodes if node[0].stage != "report"]
     return hash_of([stamp and stamp.digest for stamp in inputs])

@@ -1,4 +1,4 @@
-"""A class of the user's own, named by its import path. Finding it runs none of its code."""
+"""Code of the user's own that a study names: a module, or a class in one."""
 
 import importlib
 import re
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from crs_assets.errors import InputError, suggestion
@@ -16,26 +17,25 @@ from crs_assets.storage.files import hash_of, hash_of_file
 _loaded: dict[str, str] = {}
 
 
+def source_of(module: str, folder: Path) -> Path:
+    """Find the file or the folder of a module's top level, without running any of its code."""
+    top = module.partition(".")[0]
+    importlib.invalidate_caches()
+    if not (spec := PathFinder.find_spec(top, [str(folder)]) or find_spec(top)):
+        raise ValueError(f"there is no module '{top}' beside the study file, or installed")
+    return Path(next(iter(spec.submodule_search_locations or ()), spec.origin or ""))
+
+
 @dataclass(frozen=True)
-class Plugin:
+class UserModule:
+    """A module that lies beside the study file, or is installed."""
+
     module: str
-    name: str
     source: Path
     """The file or the folder of its top-level module."""
 
-    @classmethod
-    def find(cls, written: str, folder: Path) -> "Plugin":
-        if not (parts := re.fullmatch(r"(\w+(?:\.\w+)*?)(?:\.py)?[:.](\w+)", written)):
-            raise ValueError("must be an import path, such as my_module:MyRanker")
-        top = parts[1].partition(".")[0]
-        importlib.invalidate_caches()
-        if not (spec := PathFinder.find_spec(top, [str(folder)]) or find_spec(top)):
-            raise ValueError(f"there is no module '{top}' beside the study file, or installed")
-        source = next(iter(spec.submodule_search_locations or ()), spec.origin or "")
-        return cls(parts[1], parts[2], Path(source))
-
     def __str__(self) -> str:
-        return f"{self.module}:{self.name}"
+        return self.module
 
     @property
     def files(self) -> list[Path]:
@@ -47,10 +47,11 @@ class Plugin:
 
     @property
     def identity(self) -> str:
-        """A change in its code makes its results stale."""
+        """Its name with a hash of its code, so that a change makes its results stale."""
         return f"{self}@{hash_of(list(map(hash_of_file, self.files)))[:16]}"
 
-    def load(self) -> Any:
+    def imported(self) -> ModuleType:
+        """Import the module, afresh if its code has changed since this process last did."""
         top, version = (
             self.module.partition(".")[0],
             f"{self.source}@{self.identity.partition('@')[2]}",
@@ -69,18 +70,35 @@ class Plugin:
         finally:
             sys.dont_write_bytecode = wrote_bytecode
             sys.path.append(sys.path.pop(sys.path.index(str(self.source.parent))))
-        return self._class_in(module)
+        if not Path(module.__file__ or self.source).is_relative_to(self.source):
+            raise InputError(f"Another module is already called '{self.module}'. Rename yours.")
+        return module
 
     def describe(self, error: Exception) -> str:
-        """With the last line of the user's own code through which it came."""
+        """Describe an error, with the last line of the user's own code through which it came."""
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if Path(frame.filename).is_relative_to(self.source)]
         place = f"{own[-1].filename}:{own[-1].lineno}: " if own else ""
         return f"{place}{type(error).__name__}: {error}"
 
-    def _class_in(self, module: Any) -> Any:
-        if not Path(module.__file__ or self.source).is_relative_to(self.source):
-            raise InputError(f"Another module is already called '{self.module}'. Rename yours.")
+
+@dataclass(frozen=True)
+class Plugin(UserModule):
+    """A class of the user's own, named by its import path."""
+
+    name: str
+
+    @classmethod
+    def find(cls, written: str, folder: Path) -> "Plugin":
+        if not (parts := re.fullmatch(r"(\w+(?:\.\w+)*?)(?:\.py)?[:.](\w+)", written)):
+            raise ValueError("must be an import path, such as my_module:MyRanker")
+        return cls(parts[1], source_of(parts[1], folder), parts[2])
+
+    def __str__(self) -> str:
+        return f"{self.module}:{self.name}"
+
+    def load(self) -> Any:
+        module = self.imported()
         classes = {name: each for name, each in vars(module).items() if hasattr(each, "rank")}
         if self.name not in classes:
             raise InputError(

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, field_validator, model_validator
 
+from crs_assets.settings.asset_modules import AssetModules
 from crs_assets.settings.fields import (
     Amount,
     Count,
@@ -110,6 +111,7 @@ class Study(Section):
     significance: SignificanceSpec | None = None
     stability: StabilitySpec | None = None
     published: PublishedSpec | None = None
+    assets: AssetModules = Field(default=[])
 
     @model_validator(mode="before")
     @classmethod

@@ -12,7 +12,7 @@ _KINDS = {_STARTING, dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RUN_F
 
 
 def error_of(instance: dg.DagsterInstance, run: dg.DagsterRun) -> CrsError:
-    """The first error of its last attempt."""
+    """Give the first error of a run's last attempt."""
     first = None
     for entry in instance.all_logs(run.run_id, _KINDS):
         first = None if entry.dagster_event_type is _STARTING else first or entry.dagster_event

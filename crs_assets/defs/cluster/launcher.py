@@ -1,4 +1,4 @@
-"""dagster-celery's run launcher, with a queue for each run that fits its work."""
+"""The run launcher of a cluster, which sends each run to the Celery queue that fits its work."""
 
 import warnings
 from functools import cached_property
@@ -6,12 +6,12 @@ from typing import Any
 
 import dagster as dg
 import redis
-from dagster._core.launcher import LaunchRunContext
 from dagster_celery.launcher import CeleryRunLauncher
 from dagster_celery.tags import DAGSTER_CELERY_QUEUE_TAG, DAGSTER_CELERY_TASK_ID_TAG
 
 from crs_assets.defs.claims import claims_lock
 from crs_assets.defs.cluster.tickets import ticket_of
+from crs_assets.defs.internals import LaunchContext, study_of
 from crs_assets.storage.files import write_atomically
 from crs_assets.storage.home import Home
 from crs_assets.study.cluster import QUEUES, load_cluster
@@ -37,7 +37,10 @@ _CELERY = {
 
 
 class QueueLauncher(CeleryRunLauncher):  # type: ignore[misc]
-    """Celery reports a dead worker's task as running for ever, so `sweeping` judges instead."""
+    """Extends dagster-celery's launcher with queues and tickets.
+
+    Celery reports a dead worker's task as running for ever, so `sweeping` judges a run's health.
+    """
 
     supports_check_run_worker_health = False
     supports_resume_run = False
@@ -52,11 +55,11 @@ class QueueLauncher(CeleryRunLauncher):  # type: ignore[misc]
         launcher.retries = cluster.retries
         return launcher
 
-    def launch_run(self, context: LaunchRunContext) -> None:
+    def launch_run(self, context: LaunchContext) -> None:
         from crs_assets.defs.cluster.queues import queue_of_run  # Which a worker never needs.
 
         home, run = Home.from_environment(), context.dagster_run
-        reference = reference_of(study_name(run))
+        reference = reference_of(study_of(run))
         assert reference
         queue = run.tags.get(DAGSTER_CELERY_QUEUE_TAG) or queue_of_run(load_study(reference), run)
         tags = {ATTEMPT: "1", DAGSTER_CELERY_QUEUE_TAG: queue}
@@ -66,11 +69,11 @@ class QueueLauncher(CeleryRunLauncher):  # type: ignore[misc]
             self.enqueue(run.with_tags({**run.tags, **tags}))
 
     def enqueue(self, run: dg.DagsterRun) -> None:
-        super().launch_run(LaunchRunContext(run, None))
+        super().launch_run(LaunchContext(run, None))
         self._redis.sadd(_SENT, run.run_id)
 
     def known_to_the_broker(self) -> set[str]:
-        """This set lies beside the queues, so a Redis that has lost those has lost it too."""
+        """List the runs that were sent. A Redis that has lost its queues has lost this list too."""
         return set(self._redis.smembers(_SENT))
 
     def forget(self, run_id: str) -> None:
@@ -81,7 +84,7 @@ class QueueLauncher(CeleryRunLauncher):  # type: ignore[misc]
         self.forget(run_id)
 
     def terminate(self, run_id: str) -> bool:
-        """By a kill, which loses only the calls in flight. The stock one leaves the run open."""
+        """Kill a run, losing only the calls in flight, and close it as the stock one does not."""
         home = Home.from_environment()
         with claims_lock(home):
             run = self._instance.get_run_by_id(run_id)
@@ -107,8 +110,3 @@ def launcher_of(instance: dg.DagsterInstance) -> QueueLauncher:
     launcher = instance.run_launcher
     assert isinstance(launcher, QueueLauncher)
     return launcher
-
-
-def study_name(run: Any) -> str:
-    """Each study is an attribute of `crs_assets.definitions`."""
-    return str(run.job_code_origin.repository_origin.code_pointer.fn_name)

@@ -6,7 +6,7 @@ import dagster as dg
 
 from crs_assets.defs.assets.cases import requests, reworder_of
 from crs_assets.defs.assets.evaluate import run_cell
-from crs_assets.defs.assets.graph import STEPS
+from crs_assets.defs.assets.graph import graph_of
 from crs_assets.defs.assets.partitionings import BY_ADAPTER
 from crs_assets.defs.assets.stability import repeat_cell
 from crs_assets.defs.keys import requested_parts
@@ -27,12 +27,16 @@ def queue_of(study: Study, partitioning: Partitioning, part: Part) -> str:
 
 
 def queue_of_run(study: Study, run: dg.DagsterRun) -> str:
-    names = {key.path[-1] for key in run.asset_selection or ()}
-    steps = [s for s in STEPS if (s.name in names if names else s.partitioning.job == run.job_name)]
+    graph, names = graph_of(study), {key.path[-1] for key in run.asset_selection or ()}
+    steps = [
+        step
+        for step in graph.steps
+        if (step.name in names if names else step.partitioning.job == run.job_name)
+    ]
     queues = [
-        queue_of(study, partitioning, part)
-        for partitioning in {step.partitioning for step in steps if step.partitioning.job}
-        for part in requested_parts(study, partitioning, run.tags)
+        queue_of(study, step.partitioning, part)
+        for step in {step.partitioning: step for step in steps if step.partitioning.job}.values()
+        for part in requested_parts(graph, step, run.tags)
     ]
     if not queues and requests in steps and (reworder := reworder_of(study)):
         return _of_cell(reworder)

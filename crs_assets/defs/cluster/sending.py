@@ -1,6 +1,5 @@
 """How `crs run` has partitions made by workers, with one run for each."""
 
-import sys
 import time
 from collections import Counter
 from collections.abc import Collection
@@ -8,21 +7,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import dagster as dg
-from dagster._core.code_pointer import ModuleCodePointer
-from dagster._core.origin import JobPythonOrigin, RepositoryPythonOrigin
 
-from crs_assets.defs.assets.graph import STEPS
-from crs_assets.defs.bench import Watcher
+from crs_assets.defs import internals
 from crs_assets.defs.cluster.failures import error_of
 from crs_assets.defs.cluster.launcher import launcher_of
 from crs_assets.defs.cluster.queues import CPU, queue_of
 from crs_assets.defs.cluster.services import Outage, outages_named
 from crs_assets.defs.cluster.sweeping import sweep
 from crs_assets.defs.cluster.tickets import open_runs
-from crs_assets.defs.keys import asset_key, partition_key
+from crs_assets.defs.edges import chains_of
+from crs_assets.defs.keys import STUDY_TAG, asset_key, partition_key
 from crs_assets.defs.location import definitions_of
+from crs_assets.defs.study_run import Watcher
 from crs_assets.engine.builder import Builder
-from crs_assets.engine.step import Node, Partitioning, Step
+from crs_assets.engine.step import Node, Step
 from crs_assets.errors import CrsError
 from crs_assets.storage.store import Part
 from crs_assets.study.loading import announce
@@ -35,15 +33,19 @@ _DISAGREES = (
 
 
 @dataclass
-class _Errand:
+class _PartitionRun:
+    """A run for a worker, which takes one partition through these steps."""
+
     steps: list[Step]
     part: Part
     queue: str
-    is_made: bool = False
+    failed_at: Step | None = None
 
 
 @dataclass
 class Workers:
+    """The workers of a cluster, as a waiting `crs run` sees them."""
+
     reference: str
     builder: Builder
     instance: dg.DagsterInstance
@@ -52,33 +54,34 @@ class Workers:
     _last_roll_call: float = 0.0
 
     def share_of(self, stale: Collection[Node]) -> list[Node]:
-        """Not the cells that need no model, which take less time than sending them would."""
+        """Choose the parts that take longer to make than to send."""
+        first = {step: chain[0] for chain in chains_of(self.builder.graph) for step in chain}
         return [
             (step, part)
             for step, part in stale
-            if step.partitioning.job and self._is_worth_sending(step.partitioning, part, stale)
+            if (first.get(step), part) in stale and self._is_worth_sending(step, part)
         ]
 
-    def make(self, refs: Collection[Node]) -> bool:
-        """Returns whether all were made. Ctrl-C cancels the runs that are still out."""
-        out: dict[str, _Errand] = {}
-        errands = self._errands(refs)
+    def make(self, nodes: Collection[Node]) -> set[Step]:
+        """Have these parts made, and return the steps that failed. Ctrl-C cancels their runs."""
+        out: dict[str, _PartitionRun] = {}
+        planned = self._runs_for(nodes)
         self._last_roll_call = time.monotonic() - _SECONDS_BETWEEN_ROLL_CALLS + 3
         with outages_named():
             try:
-                for errand in errands:
-                    self._send(errand, out)
+                for sent in planned:
+                    self._send(sent, out)
                 while out:
                     time.sleep(_SECONDS_BETWEEN_LOOKS)
                     state = self._look(out)
-                    self.watcher.awaiting(len(errands) - len(out), len(errands), state)
+                    self.watcher.awaiting(len(planned) - len(out), len(planned), state)
             finally:
                 for run_id in out:
                     launcher_of(self.instance).terminate(run_id)
-        return all(errand.is_made for errand in errands)
+        return {sent.failed_at for sent in planned if sent.failed_at}
 
-    def _look(self, out: dict[str, _Errand]) -> str:
-        """Takes in the runs that are over, and says what the others wait for."""
+    def _look(self, out: dict[str, _PartitionRun]) -> str:
+        """Take in the runs that are over, and say what the others wait for."""
         try:
             with outages_named():
                 sweep(self.builder.home, self.instance)
@@ -91,63 +94,52 @@ class Workers:
         except Outage as outage:
             return f"runs, waiting: {outage}"
 
-    def _is_worth_sending(
-        self, partitioning: Partitioning, part: Part, stale: Collection[Node]
-    ) -> bool:
-        first = next(step for step in STEPS if step.partitioning is partitioning)
-        if (first, part) not in stale:
-            return False
-        backend = self.builder.study.models[part[0]].backend if partitioning.has_cells else None
-        is_live = backend != "fusion" and queue_of(self.builder.study, partitioning, part) != CPU
-        return is_live or backend in (None, "python")
+    def _is_worth_sending(self, step: Step, part: Part) -> bool:
+        if not step.partitioning.has_cells:
+            return True
+        study = self.builder.study
+        model = study.models[part[0]]
+        is_live = not model.members and queue_of(study, step.partitioning, part) != CPU
+        return is_live or model.runs_users_code
 
-    def _errands(self, refs: Collection[Node]) -> list[_Errand]:
-        """Cells of one model share a lock in the ledger, so the models take turns in a queue."""
-        errands = []
-        for partitioning in dict.fromkeys(
-            step.partitioning for step in STEPS if step.partitioning.job
-        ):
-            for part in sorted(partitioning.parts(self.builder.study), key=lambda part: part[1:]):
-                if steps := [
-                    s for s in STEPS if s.partitioning is partitioning and (s, part) in refs
-                ]:
-                    errands.append(
-                        _Errand(steps, part, queue_of(self.builder.study, partitioning, part))
-                    )
-        return errands
+    def _runs_for(self, nodes: Collection[Node]) -> list[_PartitionRun]:
+        """Plan a run for each partition. Models take turns, since a model's cells share a lock."""
+        graph = self.builder.graph
+        return [
+            _PartitionRun(steps, part, queue_of(graph.study, chain[0].partitioning, part))
+            for chain in chains_of(graph)
+            for part in sorted(graph.parts(chain[0]), key=lambda part: part[1:])
+            if (steps := [step for step in chain if (step, part) in nodes])
+        ]
 
-    def _send(self, errand: _Errand, out: dict[str, _Errand]) -> None:
-        study, partitioning = self.builder.study, errand.steps[0].partitioning
-        assert partitioning.job
-        keys = {asset_key(study, step) for step in errand.steps}
-        job = self._definitions.resolve_job_def(partitioning.job).get_subset(asset_selection=keys)
-        tags = job.get_tags_for_partition_key(partition_key(partitioning, errand.part), keys)
-        pointer = ModuleCodePointer("crs_assets.definitions", study.name, None)
+    def _send(self, sent: _PartitionRun, out: dict[str, _PartitionRun]) -> None:
+        graph, first = self.builder.graph, sent.steps[0]
+        name, keys = str(first.partitioning.job), {asset_key(graph, s) for s in sent.steps}
+        job = self._definitions.resolve_job_def(name).get_subset(asset_selection=keys)
+        tags = job.get_tags_for_partition_key(partition_key(first, sent.part), keys)
         run = self.instance.create_run_for_job(
             job,
-            tags={**tags, "study": study.name},
+            tags={**tags, STUDY_TAG: graph.study.name},
             asset_selection=keys,
-            job_code_origin=JobPythonOrigin(
-                partitioning.job, RepositoryPythonOrigin(sys.executable, pointer)
-            ),
+            job_code_origin=internals.origin_of(graph.study.name, name),
         )
-        out[run.run_id] = errand
-        self.instance.launch_run(run.run_id, None)  # type: ignore[arg-type]
+        out[run.run_id] = sent
+        internals.launch_on_a_worker(self.instance, run.run_id)
 
-    def _receive(self, run: dg.DagsterRun | None, errand: _Errand) -> None:
+    def _receive(self, run: dg.DagsterRun | None, sent: _PartitionRun) -> None:
         error = CrsError(_DISAGREES if run else "Its run was deleted.")
         if run and not run.is_success:
             error = error_of(self.instance, run)
         self.builder.forget()
-        for step in errand.steps:
-            stamp = self.builder.fresh(step, errand.part)
-            self.watcher.started(step, errand.part)
-            self.watcher.finished(step, errand.part, stamp or error)
+        for step in sent.steps:
+            stamp = self.builder.fresh(step, sent.part)
+            self.watcher.started(step, sent.part)
+            self.watcher.finished(step, sent.part, stamp or error)
             if not stamp:
+                sent.failed_at = step
                 return
-        errand.is_made = True
 
-    def _state(self, runs: Collection[dg.DagsterRun], out: dict[str, _Errand]) -> str:
+    def _state(self, runs: Collection[dg.DagsterRun], out: dict[str, _PartitionRun]) -> str:
         waiting = Counter(
             out[run.run_id].queue for run in runs if run.status is dg.DagsterRunStatus.STARTING
         )

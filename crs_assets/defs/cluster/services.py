@@ -35,7 +35,7 @@ def outages_named() -> Iterator[None]:
 
 
 def instance_settings(home: Home, cluster: Cluster, own: dict[str, Any]) -> dict[str, Any]:
-    """The home's own Dagster settings, with those that make it a cluster. They hold no address."""
+    """Add what makes a cluster to the home's Dagster settings. The result holds no address."""
     _require_packages(home)
     address = cluster.storage.partition("://")[2]
     _require_postgres(home, f"postgresql://{address}")

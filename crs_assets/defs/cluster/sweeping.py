@@ -31,7 +31,7 @@ def sweep(home: Home, instance: dg.DagsterInstance) -> None:
 
 
 def _has_died(home: Home, instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
-    """Of a run that nobody works on. Stopping a worker interrupts its run, which then fails."""
+    """Tell whether a run that nobody works on has died, or was interrupted with its worker."""
     if run.is_finished:
         return run.is_failure and str(error_of(instance, run)) == DIED
     return run.status is not dg.DagsterRunStatus.STARTING or claim_of(home, run.run_id).exists()
@@ -40,7 +40,7 @@ def _has_died(home: Home, instance: dg.DagsterInstance, run: dg.DagsterRun) -> b
 def _send_again_or_give_up(
     home: Home, instance: dg.DagsterInstance, launcher: QueueLauncher, run: dg.DagsterRun
 ) -> None:
-    """As the same run, since Dagster fails a backfill for a run that a retry has made good."""
+    """Send a dead run again under its own id, since a retry would leave its backfill failed."""
     attempt = int(run.tags.get(ATTEMPT, 1))
     claim_of(home, run.run_id).unlink(missing_ok=True)
     if attempt > launcher.retries:

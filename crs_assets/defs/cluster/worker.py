@@ -9,15 +9,15 @@ from typing import Any
 import dagster as dg
 from celery import Task
 from celery.bootsteps import StartStopStep
-from dagster._serdes import unpack_value
 from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 from dagster_celery.tasks import create_execute_job_task
 
 from crs_assets.defs.claims import claiming
-from crs_assets.defs.cluster.launcher import QueueLauncher, launcher_of, study_name
+from crs_assets.defs.cluster.launcher import QueueLauncher, launcher_of
 from crs_assets.defs.cluster.services import Outage, outages_named
 from crs_assets.defs.cluster.sweeping import sweep
 from crs_assets.defs.cluster.tickets import ticket_of
+from crs_assets.defs.internals import run_id_in, study_of
 from crs_assets.errors import CrsError
 from crs_assets.storage.home import Home
 from crs_assets.study.loading import announce, load_study
@@ -29,8 +29,7 @@ class _ClaimedRun(Task):  # type: ignore[misc]
     launcher: QueueLauncher
 
     def __call__(self, execute_job_args_packed: Any) -> None:
-        home, arguments = Home.from_environment(), unpack_value(execute_job_args_packed)
-        run_id = getattr(arguments, "run_id", "")
+        home, run_id = Home.from_environment(), run_id_in(execute_job_args_packed)
         try:
             with (
                 outages_named(),
@@ -68,11 +67,11 @@ def _find_study(home: Home, run: dg.DagsterRun) -> None:
         )
     reference = ticket.read_text()
     load_study(reference)  # For its message, if the study's files are not on this machine.
-    announce(study_name(run), reference)
+    announce(study_of(run), reference)
 
 
 def serve(home: Home, instance: dg.DagsterInstance, queues: Sequence[str], n_runs: int) -> int:
-    """Until it is stopped. Returns the exit status."""
+    """Work on these queues until the worker is stopped. Returns the exit status."""
     os.environ.update(CRS_HOME=str(home.root), DAGSTER_HOME=instance.root_directory)
     launcher = launcher_of(instance)
     create_execute_job_task(launcher.celery, base=_ClaimedRun, launcher=launcher)
@@ -82,7 +81,7 @@ def serve(home: Home, instance: dg.DagsterInstance, queues: Sequence[str], n_run
             sweep(home, instance)
 
     class Sweeper(StartStopStep):  # type: ignore[misc]
-        """Celery starts it anew whenever it has connected to the broker."""
+        """Sweeps every few seconds. Celery starts it anew whenever it reaches the broker."""
 
         def start(self, consumer: Any) -> None:
             self.timer = consumer.timer.call_repeatedly(_SWEEP_SECONDS, sweep_if_possible)

@@ -1,0 +1,108 @@
+"""Everything that this package takes from Dagster beyond its public API, each with its reason.
+
+`pyproject.toml` holds Dagster to one minor release because of this module.
+"""
+
+import sys
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import dagster as dg
+from dagster._core.code_pointer import ModuleCodePointer
+from dagster._core.definitions import data_version
+from dagster._core.execution.backfill import BulkActionsFilter, BulkActionStatus
+from dagster._core.launcher import LaunchRunContext
+from dagster._core.origin import JobPythonOrigin, RepositoryPythonOrigin
+from dagster._serdes import unpack_value
+
+LaunchContext = LaunchRunContext
+"""What a run launcher is handed. That of a cluster extends dagster-celery's."""
+
+NO_OUTPUT_CAPTURE = {
+    "module": "dagster._core.storage.noop_compute_log_manager",
+    "class": "NoOpComputeLogManager",
+}
+"""The setting of `compute_logs` that Dagster documents, although it names a private module."""
+
+
+def provenance_tags(
+    code_version: str, version: str, inputs: Mapping[dg.AssetKey, str | None]
+) -> dict[str, str]:
+    """Make the tags by which the UI judges whether a materialisation is in sync.
+
+    Dagster adds them only to outputs, and one output stands for a whole range of partitions.
+    No input gets a pointer to an event, since Dagster misjudges those when a run makes a
+    partition of its own input, and ignores them from 100 partitions on.
+    """
+    tags = {data_version.CODE_VERSION_TAG: code_version, data_version.DATA_VERSION_TAG: version}
+    for key, known in inputs.items():
+        tags[data_version.get_input_data_version_tag(key)] = (
+            known or data_version.NULL_DATA_VERSION.value
+        )
+        tags[data_version.get_input_event_pointer_tag(key)] = data_version.NULL_EVENT_POINTER
+    return tags
+
+
+def data_version_in(tags: Mapping[str, str]) -> str | None:
+    return tags.get(data_version.DATA_VERSION_TAG)
+
+
+def latest_records_by_partition(instance: dg.DagsterInstance, key: dg.AssetKey) -> dict[str, int]:
+    """Give the id of each partition's last materialisation. The public way is a query for each."""
+    kind = dg.DagsterEventType.ASSET_MATERIALIZATION
+    return dict(instance.get_latest_storage_id_by_partition(key, kind))
+
+
+def latest_evaluation(instance: dg.DagsterInstance, key: dg.AssetCheckKey) -> Any:
+    """Give a check's last result, or None. Only GraphQL offers that publicly."""
+    record = instance.get_latest_asset_check_evaluation_record(key)
+    return record.evaluation if record else None
+
+
+def awaited_assets(context: dg.AssetExecutionContext) -> set[dg.AssetKey]:
+    """Find the assets of this op for which another op of the run waits. No public API says."""
+    graph = context.job_def.asset_layer.asset_graph
+    assets = graph.executable_asset_keys - context.assets_def.keys
+    checks = graph.asset_check_keys - context.assets_def.check_keys
+    awaited = {parent for key in assets for parent in graph.get(key).parent_keys}
+    awaited |= {parent for key in checks for parent in graph.get(key).parent_entity_keys}
+    return awaited & context.selected_asset_keys
+
+
+def running_backfills(context: dg.SensorEvaluationContext, keys: Collection[Any]) -> list[str]:
+    """List the unfinished backfills of these assets, or of a job in the sensor's code location.
+
+    Between two of its runs, a backfill shows in nothing that is public.
+    """
+    statuses = [BulkActionStatus.REQUESTED, BulkActionStatus.CANCELING, BulkActionStatus.FAILING]
+    here = context.code_location_origin and context.code_location_origin.location_name
+    return [
+        backfill.backfill_id
+        for backfill in context.instance.get_backfills(BulkActionsFilter(statuses=statuses))
+        if any(key in keys for key in backfill.asset_selection or ())
+        or (
+            (job := backfill.partition_set_origin)
+            and job.repository_origin.code_location_origin.location_name == here
+        )
+    ]
+
+
+def launch_on_a_worker(instance: dg.DagsterInstance, run_id: str) -> None:
+    """Hand a run to the launcher. Publicly, that takes a running webserver."""
+    instance.launch_run(run_id, None)  # type: ignore[arg-type]
+
+
+def origin_of(study: str, job: str) -> JobPythonOrigin:
+    """Say where a worker finds a job: each study is an attribute of `crs_assets.definitions`."""
+    pointer = ModuleCodePointer("crs_assets.definitions", study, None)
+    return JobPythonOrigin(job, RepositoryPythonOrigin(sys.executable, pointer))
+
+
+def study_of(run: Any) -> str:
+    """Read the study's name back from the origin of a run that goes to a worker."""
+    return str(run.job_code_origin.repository_origin.code_pointer.fn_name)
+
+
+def run_id_in(packed_arguments: Any) -> str:
+    """Read the run's id from a message of dagster-celery, to claim the run before it starts."""
+    return str(getattr(unpack_value(packed_arguments), "run_id", ""))

@@ -1,0 +1,56 @@
+"""Starts one Dagster run in this process, for `crs run` and the commands like it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from uuid import uuid4
+
+import dagster as dg
+
+from crs_assets.defs.claims import INTERRUPTIONS, claiming
+from crs_assets.defs.keys import STUDY_TAG
+from crs_assets.defs.study_run import StudyRun
+from crs_assets.metrics.integrity import Finding
+
+_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+@dataclass
+class Outcome:
+    """What a command has to tell the user about its runs."""
+
+    notes: list[str] = field(default_factory=list)
+    succeeded: bool = True
+    findings: dict[str, Finding] = field(default_factory=dict)
+    errors: list[str] = field(default_factory=list)
+    """Errors outside the work on a built-in part, which the watcher has therefore not seen."""
+    own_assets: list[str] = field(default_factory=list)
+    """The names of the user's own assets that were materialised."""
+
+
+def execute(
+    run: StudyRun,
+    definitions: dg.Definitions,
+    name: str,
+    selection: dg.AssetSelection,
+    tags: Mapping[str, str] | None = None,
+    partition: str | None = None,
+) -> dg.ExecuteInProcessResult:
+    """Run these assets and checks as a job of this name. Ctrl-C ends the whole command."""
+    named = dg.Definitions(jobs=[dg.define_asset_job(name, selection)])
+    job = dg.Definitions.merge(definitions, named).resolve_job_def(name)
+    with claiming(run.builder.home, run_id := str(uuid4())):
+        result = job.execute_in_process(
+            _QUIET,
+            run.instance,
+            partition,
+            raise_on_error=False,
+            run_id=run_id,
+            tags={STUDY_TAG: run.builder.study.name, **(tags or {})},
+        )
+    for event in result.all_events:  # Dagster has turned Ctrl-C into a failed run.
+        error = getattr(event.event_specific_data, "error", None)
+        if event.event_type is dg.DagsterEventType.RUN_CANCELED or (
+            error and error.cls_name in INTERRUPTIONS
+        ):
+            raise KeyboardInterrupt
+    return result

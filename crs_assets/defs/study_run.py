@@ -1,0 +1,124 @@
+"""The Dagster resource through which ops reach a study, its home and whoever is watching."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from logging import Logger
+from pathlib import Path
+
+import dagster as dg
+
+from crs_assets.defs.assets.graph import builder_of
+from crs_assets.defs.claims import claiming
+from crs_assets.defs.edges import are_chained
+from crs_assets.defs.process_pool import ProcessPool
+from crs_assets.defs.records import Records
+from crs_assets.defs.upkeep import prune, publish
+from crs_assets.engine.builder import Builder
+from crs_assets.engine.step import Node, Step
+from crs_assets.errors import CrsError
+from crs_assets.storage.home import Home
+from crs_assets.storage.store import Part, Stamp
+from crs_assets.study.loading import load_study
+
+_SECONDS_BETWEEN_LOGS = 5
+
+
+class Watcher:
+    """A watcher is told of a run's progress. The shell has one that prints it."""
+
+    def started(self, step: Step, part: Part) -> None: ...
+
+    def advanced(self, done: int, total: int, detail: str) -> None: ...
+
+    def finished(self, step: Step, part: Part, outcome: Stamp | Exception) -> None: ...
+
+    def awaiting(self, done: int, total: int, detail: str) -> None:
+        """Take note of how many of the runs that were sent to workers are over."""
+
+
+@dataclass
+class StudyRun:
+    """One study while Dagster works on it."""
+
+    builder: Builder
+    instance: dg.DagsterInstance | None
+    """None outside a run, where a value is only loaded."""
+    watcher: Watcher = field(default_factory=Watcher)
+    only: Mapping[Node, Stamp | None] | None = None
+    """The parts that the shell asks for, with their earlier stamps. The UI names partitions."""
+    pool: ProcessPool | None = None
+    failed: set[Node] = field(default_factory=set)
+    _records: Records | None = None
+
+    @property
+    def records(self) -> Records:
+        assert self.instance
+        self._records = self._records or Records(self.builder, self.instance)
+        return self._records
+
+    def includes(self, step: Step, part: Part) -> bool:
+        return self.only is None or (step, part) in self.only
+
+    def materialize(self, step: Step, part: Part, log: Logger) -> Stamp | Exception:
+        """Build one part. An error is returned, so that the other parts can go on."""
+        last_logged, n_notes = time.monotonic(), len(self.builder.notes)
+
+        def progress(done: int, total: int, detail: str = "") -> None:
+            nonlocal last_logged
+            self.watcher.advanced(done, total, detail)
+            if done == total or time.monotonic() - last_logged > _SECONDS_BETWEEN_LOGS:
+                last_logged = time.monotonic()
+                log.info(f"{step.label(part)}: {done:,} of {total:,} {detail}")
+
+        self.watcher.started(step, part)
+        outcome: Stamp | Exception
+        try:
+            if self.pool:
+                self.pool.wait_for((step, part))
+            outcome = self.builder.materialize(step, part, progress)
+        except OSError as error:
+            outcome = CrsError(f"{error}. What was finished is kept; mend this and run it again.")
+        except Exception as error:
+            outcome = error
+        for note in self.builder.notes[n_notes:]:
+            log.warning(note)
+        if isinstance(outcome, Exception):
+            self.failed.add((step, part))
+            self._remove_what_follows(step, part)
+        elif self.pool:
+            self.pool.settled((step, part))
+        # A part is not new if its inputs were made again and came out the same.
+        if outcome != (self.only or {}).get((step, part)):
+            self.watcher.finished(step, part, outcome)
+        return outcome
+
+    def _remove_what_follows(self, step: Step, part: Part) -> None:
+        """Remove a failed cell's earlier scores, which must not stand beside its new answers."""
+        graph = self.builder.graph
+        for later in graph.steps:
+            if are_chained(later, step) and step in graph.ancestors(later):
+                self.builder.store(later).remove(part)
+
+
+class StudyResource(dg.ConfigurableResource[StudyRun]):
+    """Opens a study in a home for one run, and holds the run's claim until it ends."""
+
+    study: str
+    """The name of a built-in study, or the path of a study file."""
+    home: str
+
+    @contextmanager
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[StudyRun]:
+        builder = builder_of(load_study(self.study), Home(Path(self.home)))
+        with ExitStack() as during_the_run:
+            during_the_run.callback(builder.machine.release)
+            if not (context.run and context.log):
+                yield StudyRun(builder, None)
+                return
+            during_the_run.enter_context(claiming(builder.home, context.run.run_id))
+            prune(builder)
+            for note in publish(builder):
+                context.log.warning(note)
+            yield StudyRun(builder, context.instance)

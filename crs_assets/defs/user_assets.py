@@ -1,0 +1,106 @@
+"""Loads the Dagster assets and checks of the modules that a study lists under `assets`."""
+
+from collections.abc import Iterator
+from types import ModuleType
+
+import dagster as dg
+
+from crs_assets.engine.builder import Builder
+from crs_assets.errors import InputError, suggestion
+from crs_assets.settings.asset_modules import module_named
+from crs_assets.storage.files import hash_of
+from crs_assets.storage.user_outputs import UserOutput
+
+_GROUP = "yours"
+
+
+def user_definitions(builder: Builder, built_in: dg.Definitions) -> dg.Definitions:
+    """Load the study's modules, and refuse what cannot join its built-in definitions."""
+    if not builder.study.assets:
+        return dg.Definitions()
+    modules = list(map(module_named, builder.study.assets))
+    try:
+        own = _definitions_in([module.imported() for module in modules])
+        _validate(builder, own, built_in)
+        dg.Definitions.validate_loadable(dg.Definitions.merge(built_in, own))
+    except dg.DagsterError as error:
+        raise InputError(f"assets: {error}") from None
+    return _placed_in_the_study(builder, own, built_in, [module.identity for module in modules])
+
+
+def ops_in(definitions: dg.Definitions) -> list[dg.AssetsDefinition]:
+    """List the definitions of assets and checks that Dagster can run."""
+    found = [*(definitions.assets or ()), *(definitions.asset_checks or ())]
+    return [each for each in found if isinstance(each, dg.AssetsDefinition) and each.is_executable]
+
+
+def output_of(builder: Builder, key: dg.AssetKey) -> UserOutput:
+    """Give the place where a user's asset is stored, which no built-in asset may have."""
+    name = key.path[-1]
+    if name.lower() in {step.name for step in builder.graph.all_steps}:
+        raise InputError(
+            f"Your asset {key.to_user_string()} would be stored as {builder.study.name}.{name}, "
+            "which is the name of a built-in asset. Give yours another name."
+        )
+    return UserOutput(builder.home, builder.study.name, name)
+
+
+def _definitions_in(modules: list[ModuleType]) -> dg.Definitions:
+    """Take a module's `Definitions` if it has any, and else all its assets and checks."""
+    given, plain = [], []
+    for module in modules:
+        if found := [each for each in vars(module).values() if isinstance(each, dg.Definitions)]:
+            given += found
+        elif any(dg.load_assets_from_modules([module], include_specs=True)) or any(
+            dg.load_asset_checks_from_modules([module])
+        ):
+            plain.append(module)
+        else:
+            raise InputError(f"assets: {module.__file__} defines no Dagster asset and no check.")
+    loose = dg.Definitions(
+        assets=dg.load_assets_from_modules(plain, include_specs=True),
+        asset_checks=dg.load_asset_checks_from_modules(plain),
+    )
+    return dg.Definitions.merge(loose, *given) if given else loose
+
+
+def _validate(builder: Builder, own: dg.Definitions, built_in: dg.Definitions) -> None:
+    stored: dict[str, dg.AssetKey] = {}
+    for key in (key for op in ops_in(own) for key in op.keys):
+        if (other := stored.setdefault(output_of(builder, key).name.lower(), key)) != key:
+            names = f"{other.to_user_string()} and {key.to_user_string()}"
+            raise InputError(f"assets: {names} would be stored under one name. Rename one.")
+    known = {spec.key for definitions in (own, built_in) for spec in _specs_in(definitions)}
+    for op in ops_in(own):
+        for key in sorted({*op.dependency_keys, *(c.asset_key for c in op.check_keys)} - known):
+            names = sorted(each.to_user_string() for each in known)
+            raise InputError(
+                f"assets: {op.node_def.name} reads {key.to_user_string()}, which the study "
+                f"'{builder.study.name}' does not have. {suggestion(key.to_user_string(), names)}"
+            )
+
+
+def _specs_in(definitions: dg.Definitions) -> Iterator[dg.AssetSpec]:
+    for each in definitions.assets or ():
+        yield from [each] if isinstance(each, dg.AssetSpec) else getattr(each, "specs", ())
+
+
+def _placed_in_the_study(
+    builder: Builder, own: dg.Definitions, built_in: dg.Definitions, code: list[str]
+) -> dg.Definitions:
+    """Give each asset a group in the study's, and a version that follows its code and inputs."""
+    specs = {spec.key: spec for each in (own, built_in) for spec in _specs_in(each)}
+    own_keys = {key for op in ops_in(own) for key in op.keys}
+
+    def version(key: dg.AssetKey) -> str | None:
+        if key not in own_keys:
+            return specs[key].code_version
+        inputs = sorted(dep.asset_key for dep in specs[key].deps if dep.asset_key != key)
+        return hash_of([specs[key].code_version or code, list(map(version, inputs))])[:16]
+
+    def placed(spec: dg.AssetSpec) -> dg.AssetSpec:
+        group = _GROUP if spec.group_name in (None, "default") else spec.group_name
+        nested = f"{builder.study.name}/{group}"
+        return spec.replace_attributes(group_name=nested, code_version=version(spec.key))
+
+    return own.map_asset_specs(func=placed)
