@@ -1,7 +1,6 @@
 """Makes a Dagster asset of each step of a study."""
 
 from collections.abc import Collection, Iterator
-from functools import cache
 from typing import Any
 
 import dagster as dg
@@ -133,7 +132,6 @@ class _Op:
 
     def __init__(self, context: dg.AssetExecutionContext, run: StudyRun) -> None:
         self._context, self._run = context, run
-        self._inputs_of = cache(run.records.inputs_of)
         self.failures: dict[str, Exception] = {}
 
     def make(self, step: Step, part: Part) -> bool:
@@ -151,7 +149,7 @@ class _Op:
         for step in (step for step in steps if self._run.includes(step, part)):
             if not (self.make(step, part) and (stamp := self._run.builder.fresh(step, part))):
                 return
-            yield self._run.records.of_partition(step, part, stamp, self._inputs_of(step))
+            yield self._run.records.of_partition(step, part, stamp)
 
     def raise_failures(self) -> None:
         if errors := self.failures:

@@ -37,27 +37,18 @@ class Records:
     instance: dg.DagsterInstance
 
     def of_whole(self, step: Step) -> dg.AssetMaterialization:
-        """Describe an asset without partitions, by those of its parts that are up to date."""
+        """Make the event of an asset without partitions, from its parts that are up to date."""
         described = metadata.of_result(self.builder, step, self._stamps(step))
-        return dg.AssetMaterialization(self._key(step), None, described, tags=self._tags_of(step))
+        tags = self._recorded[self._key(step)] = self._tags_of(step)
+        return dg.AssetMaterialization(self._key(step), metadata=described, tags=tags)
 
-    def of_partition(
-        self, step: Step, part: Part, stamp: Stamp, inputs: Mapping[dg.AssetKey, str | None]
-    ) -> dg.AssetMaterialization:
-        """Describe one partition. `inputs` is what `inputs_of` gave for its step."""
+    def of_partition(self, step: Step, part: Part, stamp: Stamp) -> dg.AssetMaterialization:
         return dg.AssetMaterialization(
             self._key(step),
             metadata=metadata.of_result(self.builder, step, {part: stamp}),
             partition=partition_key(step, part),
-            tags=internals.provenance_tags(self._versions.declared(step), stamp.digest, inputs),
+            tags=self._tags(step, self._versions.declared(step), stamp.digest),
         )
-
-    def inputs_of(self, step: Step) -> dict[dg.AssetKey, str | None]:
-        """Give the data version on record for each of the step's inputs that has no partitions."""
-        whole = [self._key(parent) for parent in self._edges[step] if not parent.partitioning.job]
-        recorded = self._latest_tags(whole)
-        keys = map(self._key, self._edges[step])
-        return {key: internals.data_version_in(recorded.get(key, {})) for key in keys}
 
     def catch_up(self, nodes: Collection[Node]) -> None:
         """Record those of these parts that are up to date, unless Dagster knows that already.
@@ -107,7 +98,7 @@ class Records:
 
     def _catch_up_whole(self, step: Step) -> None:
         key = self._key(step)
-        if not self._tags_of(step).items() <= self._latest_tags([key]).get(key, {}).items():
+        if not self._tags_of(step).items() <= self._recorded.get(key, {}).items():
             self.instance.report_runless_asset_event(self.of_whole(step))
             # The UI hides a check's result once its asset has a later materialisation.
             for check in (check for check in CHECKS if check.step is step):
@@ -118,13 +109,11 @@ class Records:
         stamps = {part: stamp for part in parts if (stamp := self.builder.fresh(step, part))}
         if not stamps:
             return
-        recorded, inputs = self._tags_by_partition(step), self.inputs_of(step)
-        version = self._versions.declared(step)
+        recorded = self._tags_by_partition(step)
         for part, stamp in stamps.items():
-            tags = internals.provenance_tags(version, stamp.digest, inputs)
+            tags = self._tags(step, self._versions.declared(step), stamp.digest)
             if not tags.items() <= recorded.get(partition_key(step, part), {}).items():
-                event = self.of_partition(step, part, stamp, inputs)
-                self.instance.report_runless_asset_event(event)
+                self.instance.report_runless_asset_event(self.of_partition(step, part, stamp))
 
     def _report_check(self, key: dg.AssetKey, result: Any, facts: Mapping[str, Any]) -> None:
         told = {"severity": result.severity, "description": result.description}
@@ -134,19 +123,16 @@ class Records:
 
     def _tags_of(self, step: Step) -> dict[str, str]:
         version = hash_of([stamp.digest for stamp in self._stamps(step).values()])
-        reached = self._versions.reached(step)
-        return internals.provenance_tags(reached, version, self.inputs_of(step))
+        return self._tags(step, self._versions.reached(step), version)
+
+    def _tags(self, step: Step, code_version: str, data_version: str) -> dict[str, str]:
+        keys = map(self._key, self._edges[step])
+        inputs = {key: internals.data_version_in(self._recorded.get(key, {})) for key in keys}
+        return internals.provenance_tags(code_version, data_version, inputs)
 
     def _stamps(self, step: Step) -> dict[Part, Stamp]:
         parts = self.builder.graph.parts(step)
         return {part: stamp for part in parts if (stamp := self.builder.fresh(step, part))}
-
-    def _latest_tags(self, keys: list[dg.AssetKey]) -> dict[dg.AssetKey, Tags]:
-        return {
-            record.asset_entry.asset_key: event.tags or {}
-            for record in (self.instance.get_asset_records(keys) if keys else ())
-            if (event := record.asset_entry.last_materialization)
-        }
 
     def _tags_by_partition(self, step: Step) -> dict[str | None, Tags]:
         key = self._key(step)
@@ -158,6 +144,16 @@ class Records:
 
     def _key(self, step: Step) -> dg.AssetKey:
         return asset_key(self.builder.graph, step)
+
+    @cached_property
+    def _recorded(self) -> dict[dg.AssetKey, Tags]:
+        """The tags of the last materialisation of each asset that has no partitions."""
+        keys = [self._key(step) for step in self.builder.graph.steps if not step.partitioning.job]
+        return {
+            record.asset_entry.asset_key: event.tags or {}
+            for record in self.instance.get_asset_records(keys)
+            if (event := record.asset_entry.last_materialization)
+        }
 
     @cached_property
     def _versions(self) -> Versions:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import dagster as dg
@@ -92,7 +92,6 @@ class _Runner:
     wanted: set[Node]
     outcome: Outcome
     workers: "Workers | None" = None
-    _failed: set[Step] = field(default_factory=set)
 
     def run_all(self) -> bool:
         """Run the groundwork, the cells and the report. Returns whether it got past the first."""
@@ -120,7 +119,7 @@ class _Runner:
         return (
             bool(self.outcome.errors)
             or any(finding and not finding.passed for finding in blocking)
-            or any(step.stage not in _STAGES_THAT_MAY_FAIL for step in self._failed)
+            or any(step.stage not in _STAGES_THAT_MAY_FAIL for step in self.run.failed)
         )
 
     def _run_cells(self, stale: Stale, chains: list[list[Step]]) -> None:
@@ -161,7 +160,7 @@ class _Runner:
         if not self.workers or not (sent := set(self.workers.share_of(stale))):
             return stale
         failed = self.workers.make(sent)
-        self._failed |= failed
+        self.run.failed |= failed
         self.outcome.succeeded &= not failed
         return {node: old for node, old in stale.items() if node not in sent}
 
@@ -205,7 +204,6 @@ class _Runner:
         selection |= dg.AssetSelection.checks(*(check.key(graph) for check in checks))
         self.run.only = stale
         result = execute(self.run, definitions, name, selection)
-        self._failed |= {step for step, _ in self.run.failed}
         self.outcome.succeeded &= result.success
         errors = (event.step_failure_data.error for event in result.get_step_failure_events())
         self.outcome.errors += [

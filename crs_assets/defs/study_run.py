@@ -49,7 +49,7 @@ class StudyRun:
     only: Mapping[Node, Stamp | None] | None = None
     """The parts that the shell asks for, with their earlier stamps. The UI names partitions."""
     pool: ProcessPool | None = None
-    failed: set[Node] = field(default_factory=set)
+    failed: set[Step] = field(default_factory=set)
     _records: Records | None = None
 
     @property
@@ -85,7 +85,7 @@ class StudyRun:
         for note in self.builder.notes[n_notes:]:
             log.warning(note)
         if isinstance(outcome, Exception):
-            self.failed.add((step, part))
+            self.failed.add(step)
             self._remove_what_follows(step, part)
         elif self.pool:
             self.pool.settled((step, part))

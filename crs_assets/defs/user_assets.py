@@ -103,4 +103,10 @@ def _placed_in_the_study(
         nested = f"{builder.study.name}/{group}"
         return spec.replace_attributes(group_name=nested, code_version=version(spec.key))
 
-    return own.map_asset_specs(func=placed)
+    assets = [
+        each.map_asset_specs(placed) if isinstance(each, dg.AssetsDefinition) else each
+        for each in own.assets or ()
+    ]
+    return dg.Definitions(
+        assets, own.schedules, own.sensors, own.jobs, own.resources, asset_checks=own.asset_checks
+    )

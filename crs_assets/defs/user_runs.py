@@ -47,6 +47,12 @@ class UserRuns:
         )
         self._definitions = dg.Definitions.merge(built_in, runnable)
         self._op_of = {key: op for op in ops_in(own) for key in op.keys}
+        self._guards = [
+            (check.asset_key, op)
+            for op in ops_in(own)
+            for check in op.check_specs
+            if check.blocking
+        ]
         order = TopologicalSorter({op: self._parents(op) for op in ops_in(own)}).static_order()
         self._ops = list(order)
         self._chosen = self._named(selection.assets) if selection.assets else set(self._ops)
@@ -76,7 +82,9 @@ class UserRuns:
                 [] if self._parents(op) & lacking else [k for k in keys if self._is_ready(op, k)]
             )
             if not ready:
-                outcome.notes.append(f"{_name(op)} has not run, since an input of it is missing.")
+                outcome.notes.append(
+                    f"{_name(op)} has not run, since an input is missing or has failed."
+                )
             made = [self._bring_up_to_date(op, key, outcome) for key in ready]
             if not (made and all(made)):
                 lacking.add(op)
@@ -150,7 +158,10 @@ class UserRuns:
         return "".join([*own[-1:], message])
 
     def _parents(self, op: Op) -> set[Op]:
-        return {self._op_of[key] for key in _inputs(op) if key in self._op_of} - {op}
+        """Find the ops that make this one's inputs and, for an asset, their blocking checks."""
+        makers = {self._op_of[key] for key in _inputs(op) if key in self._op_of}
+        guards = {guard for key, guard in self._guards if op.keys and key in _inputs(op)}
+        return (makers | guards) - {op}
 
     def _named(self, written: str) -> set[Op]:
         """Find the ops that a `--select` names, with the checks of each asset in it."""

@@ -18,10 +18,13 @@ class Versions:
         self._builder = builder
         self._inputs: dict[Node, list[Node]] = {}
         self._versions: dict[Node, str] = {}
+        self._declared: dict[Step, str] = {}
 
     def declared(self, step: Step) -> str:
         """Give the version that the asset has once all of it is up to date."""
-        return hash_of([self._of(node) for node in self._nodes(step)])[:_LENGTH]
+        if step not in self._declared:
+            self._declared[step] = hash_of(list(map(self._of, self._nodes(step))))[:_LENGTH]
+        return self._declared[step]
 
     def reached(self, step: Step) -> str:
         """Give the version of what is stored: not the declared one while anything is lacking."""

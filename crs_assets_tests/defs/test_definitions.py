@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import dagster as dg
@@ -5,8 +6,10 @@ import pytest
 import yaml
 
 from crs_assets import definitions
-from crs_assets.defs.assets.graph import STEPS
+from crs_assets.defs.assets.graph import graph_of
+from crs_assets.defs.edges import groundwork_in_order
 from crs_assets.storage.formats import Table
+from crs_assets.study.loading import BUILT_IN, load_study
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -17,60 +20,42 @@ def load(monkeypatch, workspace):
     return lambda study=str(workspace.folder / "study.yaml"): definitions.definitions_of(study)
 
 
-def test_the_papers_graph(load):
-    graph = {
-        spec.key.path[1]: " ".join(sorted(dep.asset_key.path[1] for dep in spec.deps))
-        for spec in load("paper").resolve_all_asset_specs()
-    }
-    assert graph == {
-        "sources": "",
-        "catalog": "sources",
-        "metadata": "catalog",
-        "knowledge_graph": "metadata",
-        "dialogues": "catalog",
-        "interactions": "dialogues",
-        "cases": "dialogues",
-        "embeddings": "metadata",
-        "validation": "interactions",
-        "atomic_files": "validation",
-        "baselines": "atomic_files",
-        "baseline_fits": "baselines",
-        "item_ranks": "atomic_files baselines cases",
-        "pools": "embeddings item_ranks",
-        "retriever_recall": "embeddings item_ranks",
-        "pool_quality": "pools",
-        "prompts": "cases",
-        "responses": "pools",
-        "rankings": "responses",
-        "scores": "rankings",
-        "leaderboard": "scores",
-        "stability_responses": "cases",
-        "stability_rankings": "pools stability_responses",
-        "stability_scores": "stability_rankings",
-        "stability": "stability_scores",
-        "cells": "leaderboard stability",
-        "significance": "scores",
-        "agreement": "leaderboard pool_quality stability",
-        "consensus": "stability_rankings",
-        "position_bias": "rankings",
-        "case_flags": "interactions prompts",
-        "answer_flags": "prompts rankings",
-        "misses": "prompts rankings",
-        "clean_leaderboard": "case_flags scores",
-        "audit": "answer_flags case_flags significance stability_scores",
-        **dict.fromkeys(
-            ("tables", "figures"),
-            "audit cells clean_leaderboard consensus misses pool_quality position_bias "
-            "retriever_recall",
-        ),
-    }
+def test_every_input_is_an_edge_and_each_stage_a_group(load):
+    specs = {spec.key.path[1]: spec for spec in load("paper").resolve_all_asset_specs()}
+    edges = {name: {dep.asset_key.path[1] for dep in spec.deps} for name, spec in specs.items()}
+    graph = graph_of(load_study("paper"))
+    for step in graph.steps:
+        inputs = {each.name for part in graph.parts(step) for each, _ in graph.inputs(step, part)}
+        assert inputs - {step.name} <= edges[step.name], step
+    assert edges["scores"] == {"rankings", "catalog", "cases"}
+    assert edges["catalog"] == {"sources"}
+    assert [specs[name].group_name for name in ("cases", "pools", "scores", "figures")] == [
+        *("paper/data", "paper/retrieval", "paper/evaluate", "paper/report")
+    ]
+
+
+@pytest.mark.parametrize("study", BUILT_IN)
+def test_each_run_of_the_groundwork_comes_after_those_that_make_its_inputs(study):
+    graph, made = graph_of(load_study(study)), set()
+    for steps in groundwork_in_order(graph):
+        assert len({step.partitioning.job for step in steps}) == 1
+        made |= set(steps)
+        assert set().union(*map(graph.parents, steps)) <= made
+    assert graph.step("pools") in made
+
+
+def test_private_api_is_imported_by_one_module():
+    private = re.compile(r"\bdagster(\.\w+)*\._")
+    files = (CHECKOUT / "crs_assets").rglob("*.py")
+    assert [path.name for path in files if private.search(path.read_text())] == ["internals.py"]
 
 
 def test_the_checkouts_workspace_loads_and_every_asset_is_described(load):
     assert yaml.safe_load((CHECKOUT / "dagster.yaml").read_text())["telemetry"] == {
         "enabled": False
     }
-    tables = {step.name for step in STEPS if isinstance(step.format, Table)}
+    steps = graph_of(load_study("demo")).all_steps
+    tables = {step.name for step in steps if isinstance(step.format, Table)}
     for entry in yaml.safe_load((CHECKOUT / "workspace.yaml").read_text())["load_from"]:
         loaded = getattr(definitions, entry["python_module"]["attribute"])
         dg.Definitions.validate_loadable(loaded)
@@ -90,6 +75,11 @@ def test_one_partition_runs_from_a_clean_start_with_its_metadata(load):
     assert "No Such Film 1" in made["responses"].metadata["preview"].value
     assert made["scores"].partition == key
     assert load().load_asset_value(["small", "scores"], partition_key=key).height == 24
+
+
+@pytest.mark.parametrize("study", BUILT_IN)
+def test_a_built_in_study_is_defined_before_anything_is_downloaded(load, study):
+    assert all(spec.code_version for spec in load(study).resolve_all_asset_specs())
 
 
 def test_a_range_records_its_good_cells_although_one_fails(load, workspace):

@@ -1,0 +1,132 @@
+"""What Dagster holds to be in sync, by the resolver that its UI asks, and the sensor."""
+
+import shutil
+import time
+
+import dagster as dg
+import pytest
+from dagster._core.asset_graph_view.asset_graph_view import AssetGraphView
+from dagster._core.definitions.data_version import CachingStaleStatusResolver
+from dagster._core.execution.backfill import BulkActionStatus, PartitionBackfill
+
+from crs_assets.defs.claims import claim_of
+from crs_assets.defs.instance import open_instance
+from crs_assets_tests.support import films
+
+
+def unsynced(definitions, workspace):
+    """The assets, and the partitions of `scores`, that the UI does not show as up to date."""
+    graph = definitions.resolve_asset_graph()
+    with open_instance(workspace.home) as instance:
+        view = AssetGraphView.for_test(definitions, instance)
+        status = CachingStaleStatusResolver(instance, graph, view).get_status
+        scores = dg.AssetKey(["small", "scores"])
+        cells = graph.get(scores).partitions_def.get_partition_keys()
+        return {
+            *(key.path[-1] for key in graph.get_all_asset_keys() if status(key).value != "FRESH"),
+            *(str(cell) for cell in cells if status(scores, cell).value != "FRESH"),
+        }
+
+
+def stale_partitions(workspace, asset):
+    key = dg.AssetCheckKey(dg.AssetKey(["small", asset]), "up_to_date")
+    with open_instance(workspace.home) as instance:
+        evaluation = instance.get_latest_asset_check_evaluation_record(key).evaluation
+    assert evaluation.passed == (not evaluation.metadata["offenders"].value)
+    return evaluation.metadata["offenders"].value
+
+
+def tick(definitions, instance, cursor=None):
+    context = dg.build_sensor_context(instance, cursor, definitions=definitions)
+    return definitions.resolve_sensor_def("refresh_report").evaluate_tick(context)
+
+
+def count_of_records(workspace):
+    with open_instance(workspace.home) as instance:
+        keys = instance.get_asset_keys()
+        return sum(len(instance.fetch_materializations(key, 1000).records) for key in keys)
+
+
+def test_a_changed_pool_shows_in_just_what_it_affects_until_it_is_run(finished, defined):
+    assert unsynced(defined(finished), finished) == set()
+    finished.edit("size: 5", "size: 4")
+    definitions = defined(finished)
+    with open_instance(finished.home) as instance:
+        tick(definitions, instance)
+    shown = unsynced(definitions, finished)
+    cells = {"sharp|ease-5", "blunt|ease-5", "pop|ease-5"}
+    assert {name for name in shown if "|" in name} == cells
+    assert {"pools", "pool_quality", "cells", "tables", "figures"} <= shown
+    assert not {"cases", "item_ranks", "prompts", "case_flags"} & shown
+    assert stale_partitions(finished, "scores") == [
+        *("sharp × ease-5", "blunt × ease-5", "pop × ease-5")
+    ]
+
+    finished.run("--model", "sharp")
+    assert {"cells", "tables", "blunt|ease-5"} <= unsynced(definitions, finished)
+    assert stale_partitions(finished, "scores") == ["blunt × ease-5", "pop × ease-5"]
+    finished.run()
+    assert unsynced(definitions, finished) == set()
+    assert stale_partitions(finished, "scores") == []
+
+
+@pytest.mark.parametrize(
+    ("change", "affected", "spared"),
+    [
+        (lambda w: w.edit("model: popularity", "model: ease"), "pop|none", "cases"),
+        (lambda w: w.edit("Try @112", "Do try @112", file="test.jsonl"), "cases", "catalog"),
+        (
+            lambda w: films.write_answers(w.folder / "blunt.parquet", "Blunt", rank_of_target=7),
+            "blunt|none",
+            "pools",
+        ),
+    ],
+)
+def test_a_setting_or_a_file_shows_as_soon_as_definitions_load(
+    finished, defined, change, affected, spared
+):
+    change(finished)
+    shown = unsynced(defined(finished), finished)
+    assert {affected, "tables"} <= shown
+    assert spared not in shown
+
+
+def test_a_run_records_once_what_was_made_without_dagster(finished, defined):
+    shutil.rmtree(finished.home.dagster)
+    assert "Everything is up to date." in finished.run().err
+    assert unsynced(defined(finished), finished) == set()
+    before = count_of_records(finished)
+    finished.run()
+    assert count_of_records(finished) == before
+
+
+def test_the_sensor_starts_no_report_during_a_backfill_or_a_run(finished, defined):
+    next(finished.home.reports.glob("small/tables/rq1_models.md")).unlink()
+    definitions = defined(finished)
+    report = definitions.resolve_job_def("report")
+    with open_instance(finished.home) as instance:
+        settled = tick(definitions, instance).cursor
+
+        def answer():
+            result = tick(definitions, instance, settled)
+            return result.skip_message or len(result.run_requests)
+
+        assert answer() == 1
+        for study, expected in {
+            "other": 1,
+            "small": "Waiting for the backfill small to end.",
+        }.items():
+            backfill = PartitionBackfill(
+                *(study, BulkActionStatus.REQUESTED, False, {}, time.time()),
+                asset_selection=[dg.AssetKey([study, "scores"])],
+                serialized_asset_backfill_data="{}",
+            )
+            instance.add_backfill(backfill)
+            assert answer() == expected
+        instance.update_backfill(backfill.with_status(BulkActionStatus.COMPLETED_SUCCESS))
+
+        started = {"status": dg.DagsterRunStatus.STARTED, "tags": report.run_tags}
+        run = instance.create_run_for_job(report, **started)
+        assert answer() == f"Waiting for the run {run.run_id} to end."
+        claim_of(finished.home, run.run_id).touch()  # As a killed run leaves it.
+        assert answer() == 1
