@@ -40,10 +40,17 @@ def ui_command(references: Sequence[str], host: str, port: int) -> None:
     command = [sys.executable, "-m", "dagster", "dev"]
     options = ["-w", str(workspace), "--host", host, "--port", str(port)]
     print(f"The UI is starting at http://{host}:{port}. Stop it with Ctrl-C.", flush=True)
+    for name in names:
+        print(f"  {name}: http://{host}:{port}{lineage_of(name)}", flush=True)
     log = home.dagster / "ui.log"
     with log.open("w") as output:
         if _serve([*command, *options], environment, output):
             raise CrsError(f"The UI stopped by itself. Its log is {log}.")
+
+
+def lineage_of(study: str) -> str:
+    """Give the path of the UI's page that shows one study, stage by stage."""
+    return f"/asset-groups~code_location:%22{study}%22?expanded=global@global:{study}"
 
 
 def _announced(references: Sequence[str]) -> list[str]:

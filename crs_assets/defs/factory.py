@@ -64,7 +64,7 @@ def _spec(graph: Graph, step: Step, parents: list[Step]) -> dg.AssetSpec:
     return dg.AssetSpec(
         asset_key(graph, step),
         deps=list(map(dependency, parents)),
-        description=" ".join(filter(None, [step.description, graph.study.notice])),
+        description=metadata.description_of(graph, step),
         group_name=f"{graph.study.name}/{step.stage}",
         tags={"stage": step.stage},
         kinds={"parquet", "duckdb"} if isinstance(step.format, Table) else {"python"},

@@ -9,7 +9,6 @@ from urllib.parse import quote
 import dagster as dg
 import polars as pl
 
-from crs_assets.defs.keys import asset_key
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.graph import Graph
 from crs_assets.engine.step import Step
@@ -21,6 +20,16 @@ _FIGURE_WIDTH, _FIGURE_HEIGHT = 960, 560  # The dialog takes 80% of a window, su
 _MARKDOWN = str.maketrans({mark: f"\\{mark}" for mark in "\\|*_`[]<>~&"} | {"\n": " ⏎ ", "\r": ""})
 
 
+def description_of(graph: Graph, step: Step) -> str:
+    sentences = [step.description, graph.study.notice]
+    if step.name == "leaderboard":
+        sentences.append(
+            f"A partition is one cell. [The whole ranking](/assets/{graph.study.name}/tables) is "
+            "the first entry of the asset `tables`."
+        )
+    return " ".join(filter(None, sentences))
+
+
 def of_definition(graph: Graph, step: Step) -> dict[str, Any]:
     """Describe what an asset holds, whether or not it has been made."""
     if not isinstance(step.format, Table):
@@ -30,7 +39,6 @@ def of_definition(graph: Graph, step: Step) -> dict[str, Any]:
         for name, column in step.format.columns.items()
     ]
     return {
-        **_way_to_the_ranking(graph, step),
         "dagster/column_schema": dg.TableSchema(columns),
         "dagster/table_name": f"{graph.study.name}.{step.name}",
     }
@@ -65,19 +73,13 @@ def of_result(builder: Builder, step: Step, stamps: Mapping[Part, Stamp]) -> dic
     }
 
 
-def _way_to_the_ranking(graph: Graph, step: Step) -> dict[str, Any]:
-    """Link `leaderboard`, of which a partition is only one cell, to the table that ranks all."""
-    if step.name != "leaderboard":
-        return {}
-    return {"whole ranking": dg.MetadataValue.asset(asset_key(graph, graph.step("tables")))}
-
-
 def _previews(step: Step, values: dict[Part, Any]) -> dict[str, dg.MetadataValue[Any]]:
     if isinstance(step.format, Table):
         each = max(1, _PREVIEW_ROWS // len(values))
         rows = pl.concat(table.head(each) for table in values.values())
         return {"preview": dg.MetadataValue.md(_markdown(rows))}
-    return {part[0]: dg.MetadataValue.md(_document(value)) for part, value in values.items()}
+    parts = sorted(values, key=lambda part: part != ("leaderboard",))
+    return {part[0]: dg.MetadataValue.md(_document(values[part])) for part in parts}
 
 
 def _document(value: dict[str, Any]) -> str:

@@ -1,10 +1,17 @@
 import pytest
 
+from crs_assets.cli.ui import lineage_of
 from crs_assets_tests.support import films
 from crs_assets_tests.support.browser import needs_chromium, ui_of
 from crs_assets_tests.support.workspace import SMOLLM, Workspace, wait_until
 
 pytestmark = [pytest.mark.system, needs_chromium]
+OWN_ASSET = """import dagster as dg
+
+@dg.asset(ins={"board": dg.AssetIn(["whole", "leaderboard"])})
+def mine(board):
+    return board.select("model", "pool", "mean_length")
+"""
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +23,9 @@ def workspace(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def ui(workspace, real_server):
-    whole = workspace.write("whole.yaml", name="whole", extends="study.yaml", limit=7)
+    (workspace.folder / "own.py").write_text(OWN_ASSET)
+    changes = {"limit": 7, "pools": {"ease-5": {"size": 5}}, "assets": ["own"]}
+    whole = workspace.write("whole.yaml", name="whole", extends="study.yaml", **changes)
     model = {"backend": "litellm", "model": f"openai/{SMOLLM}", "api_base": real_server}
     stability = {"pool": "none", "cases": 1, "trials": 2}
     live = workspace.write_live(model | {"max_tokens": 12}, stability=stability)
@@ -28,7 +37,7 @@ def ui(workspace, real_server):
 def backfills(ui):
     """Of three studies that have never run. They go side by side, since each mostly waits."""
     return {
-        "whole": ui.launch("/locations/whole/asset-groups/whole"),
+        "whole": ui.launch(lineage_of("whole")),
         "small": ui.launch(
             "/locations/small/jobs/stability", model=["sharp", "blunt"], temperature=["2"]
         ),
@@ -69,7 +78,10 @@ def test_materialize_all_shows_tables_and_figures(ui, backfills, workspace):
     assert ui.outcome(backfills["whole"]) == "COMPLETED_SUCCESS"
     assert workspace.value("SELECT count(*) FROM whole.cells WHERE status = 'missing'") == 0
     assert workspace.value("SELECT count(*) FROM whole.leaderboard WHERE n_cases = 7") == 24
-    ui.open("/locations/whole/asset-groups/whole")
+    assert workspace.value("SELECT count(*) FROM whole.mine") == 24
+    assert lineage_of("whole") in workspace.log
+    ui.open(lineage_of("whole"))
+    ui.page.get_by_text("yours").locator("visible=true").first.wait_for()
     ui.screenshot("graph")
 
     ui.open("/assets/whole/baselines?view=partitions&partition=ease")
@@ -81,16 +93,61 @@ def test_materialize_all_shows_tables_and_figures(ui, backfills, workspace):
     ui.open("/assets/whole/audit?view=checks&checkDetail=names_target")
     ui.page.get_by_text("1 of 7 cases have a target's title typed out").first.wait_for()
     ui.screenshot("audit")
-    ui.open("/assets/whole/tables")
+    ui.open("/assets/whole/leaderboard")
+    link = ui.page.get_by_role("link", name="The whole ranking")
+    ui.screenshot("leaderboard")
+    link.click()
     ui.page.get_by_role("columnheader", name="NDCG@10, ease-5", exact=True).wait_for()
     ui.screenshot("tables")
+    ui.page.get_by_role("row", name="leaderboard").get_by_text("Show Markdown").first.click()
+    ui.page.get_by_role("dialog").get_by_role("cell", name="blunt").first.wait_for()
     ui.open("/assets/whole/figures")
-    ui.page.get_by_role("row", name="rq1_models").get_by_text("Show Markdown").click()
-    ui.page.get_by_role("dialog").locator("img[src^='data:image/png']").wait_for()
+    ui.page.get_by_role("row", name="rq4_stability").get_by_text("Show Markdown").click()
+    figure = ui.page.get_by_role("dialog").locator("img[src^='data:image']")
+    wait_until(lambda: figure.evaluate("image => image.naturalWidth"))
+    inner, outer = figure.bounding_box(), ui.page.get_by_role("dialog").bounding_box()
+    assert inner["width"] > 800
+    assert inner["x"] + inner["width"] <= outer["x"] + outer["width"] <= 1600
     ui.screenshot("figures")
 
     ui.page.goto((workspace.home.reports / "whole/figures/rq4_stability.html").as_uri())
     assert ui.page.locator("svg.marks").text_content().count("Temperature") == 3
+
+
+def test_a_changed_pool_shows_after_a_reload_and_one_action_mends_it(ui, backfills, workspace):
+    def unsynced():
+        nodes = ui.ask("{assetNodes {assetKey {path} groupName staleStatus}}")
+        own = (node for node in nodes if node["groupName"].startswith("whole/"))
+        return {node["assetKey"]["path"][-1] for node in own if node["staleStatus"] != "FRESH"}
+
+    assert ui.outcome(backfills["whole"]) == "COMPLETED_SUCCESS"
+    wait_until(lambda: not unsynced(), pause=2)
+    workspace.edit("size: 5", "size: 4", file="whole.yaml")
+    ui.open("/locations/whole/asset-groups/whole%2Fretrieval")
+    ui.page.get_by_role("button", name="Reload definitions").click()
+    shown = wait_until(unsynced, pause=2)
+    assert {"pools", "cells", "tables", "mine"} <= shown
+    assert not {"cases", "item_ranks"} & shown
+    ui.open("/locations/whole/asset-groups/whole%2Fretrieval")
+    ui.page.get_by_text("Unsynced").first.wait_for()
+    ui.screenshot("unsynced")
+    checks = "/assets/whole/scores?view=checks&checkDetail=up_to_date"
+    ui.open(checks)
+    ui.page.get_by_text("3 of 9 materialised partitions are stale. sharp × ease-5").first.wait_for()
+    ui.open("/locations/whole/asset-groups/whole%2Fevaluate")
+    ui.screenshot("stale-cells")
+
+    assert ui.outcome(ui.launch(lineage_of("whole"))) == "COMPLETED_SUCCESS"
+    assert workspace.value("SELECT count(*) FROM whole.cells WHERE status = 'missing'") == 0
+    assert (
+        workspace.value(
+            "SELECT max(mean_length) FROM whole.mine WHERE model = 'pop' AND pool = 'ease-5'"
+        )
+        == 4
+    )
+    wait_until(lambda: not unsynced(), pause=2)
+    ui.open(checks)
+    ui.page.get_by_text("0 of 9 materialised partitions are stale.").first.wait_for()
 
 
 def test_demo_and_paper_are_always_loaded(ui):
