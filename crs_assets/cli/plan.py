@@ -1,5 +1,6 @@
 """`crs plan`."""
 
+from crs_assets.defs.upkeep import publish
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -36,7 +37,8 @@ _HEADINGS = ("calls", "stored", "tokens in", "tokens out", "cost")
 def plan_command(reference: str, selection: Selection, style: str) -> int:
     builder = Preview(builder_of(load_study(reference), Home.from_environment()))
     wanted, log = selection.wanted(builder.graph), console(stderr=True)
-    declared_views(builder.home)  # Refuses a home that a newer release has written.
+    for note in publish(builder):
+        log.print(f"! {note}", style="yellow")
     for cell in cells_to_run(builder, wanted).values():
         if model := live_model(builder, cell):
             model.check_price()

@@ -18,6 +18,7 @@ from crs_assets.components.dataset import DatasetSpec
 from crs_assets.components.kinds import DATASETS
 from crs_assets.components.ranker import ModelEntry, RankerSpec
 from crs_assets.components.retriever import RetrieverSpec, pool_spec
+from crs_assets.settings.asset_modules import AssetModules
 from crs_assets.settings.fields import (
     Amount,
     Count,
@@ -123,6 +124,7 @@ class Study(Setup):
     significance: SignificanceSpec | None = None
     stability: StabilitySpec | None = None
     published: PublishedSpec | None = None
+    assets: AssetModules = Field(default=[])
 
     @classmethod
     def known_keys(cls) -> list[str]:

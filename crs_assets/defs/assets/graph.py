@@ -36,7 +36,3 @@ def graph_of(study: Study) -> Graph:
 
 def builder_of(study: Study, home: Home) -> Builder:
     return Builder(graph_of(study), home, FromVersion1())
-
-
-def steps_of(study: Study) -> list[Step]:
-    return graph_of(study).steps
