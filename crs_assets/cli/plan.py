@@ -1,6 +1,5 @@
 """`crs plan`."""
 
-from crs_assets.defs.upkeep import publish
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -20,6 +19,7 @@ from crs_assets.defs.planning import (
     prepare,
 )
 from crs_assets.defs.selection import Selection
+from crs_assets.defs.upkeep import publish
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.preview import Preview
 from crs_assets.errors import InputError
@@ -27,7 +27,6 @@ from crs_assets.llm.asking import Estimate
 from crs_assets.llm.budget import Budget, dollars
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import WHOLE
-from crs_assets.storage.views import declared_views
 from crs_assets.study.loading import load_study
 from crs_assets.study.study import temperature_key
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import dagster as dg
 
-from crs_assets.defs import internals
 from crs_assets.components.assets import CATALOG, EXAMPLES
+from crs_assets.defs import internals
 from crs_assets.defs.assets import summaries
 from crs_assets.defs.assets.adapt import training_examples
 from crs_assets.defs.assets.audit import audit

@@ -9,8 +9,8 @@ from crs_assets.defs import metadata
 from crs_assets.defs.keys import RESOURCE, parts_among, steps_by_key
 from crs_assets.defs.study_run import StudyRun
 from crs_assets.defs.user_assets import output_of
-from crs_assets.engine.task import missing
 from crs_assets.engine.step import Step
+from crs_assets.engine.task import missing
 from crs_assets.errors import InputError
 from crs_assets.storage.formats import Table
 from crs_assets.storage.store import WHOLE
