@@ -12,7 +12,10 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 
 def configure_libraries() -> None:
-    """Call before NumPy, torch or FAISS loads. A variable that the user has set is left alone."""
+    """Set the environment's defaults for NumPy, torch and FAISS.
+
+    Call it before they load. A variable that the user has set is left alone.
+    """
     # A thread that spins while it waits makes all else many times slower on a busy machine.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
@@ -27,12 +30,12 @@ def configure_libraries() -> None:
 
 
 def collect_garbage_rarely() -> None:
-    """Parsing makes millions of short-lived objects; scanning for cycles would dominate."""
+    """Scan for cycles less often, since parsing makes millions of short-lived objects."""
     gc.set_threshold(200_000, 20, 20)
 
 
 def require_memory(n_bytes: int, purpose: str, cure: str) -> None:
-    """A refusal beforehand, since the system kills without a word."""
+    """Refuse work that would not fit in memory, since the system would kill it without a word."""
     if n_bytes > (free := free_memory()):
         raise InputError(
             f"{purpose} needs about {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "
@@ -51,7 +54,7 @@ def free_memory() -> int:
 
 
 def free_gpu_memory() -> None:
-    """Once nothing refers to a model any more, so that the next one or a server has room."""
+    """Free the GPU memory of models that nothing refers to, for the next model or a server."""
     import torch
 
     gc.collect()

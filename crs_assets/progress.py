@@ -8,4 +8,4 @@ class Progress(Protocol):
 
 
 def silent(done: int, total: int, detail: str = "") -> None:
-    """For callers that do not watch."""
+    """Ignore progress, for callers that do not show it."""

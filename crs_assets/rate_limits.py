@@ -24,7 +24,10 @@ class _Pace:
 
 
 class Limits:
-    """The system frees a process's locks when it dies, so a killed run holds nothing up."""
+    """Limits the concurrency and the rate of requests to one service, across processes.
+
+    The system frees a process's locks when it dies, so a killed run holds nothing up.
+    """
 
     def __init__(self, folder: Path, concurrency: int) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -54,7 +57,7 @@ class Limits:
         return max(wait, 0.0)
 
     def hold_off(self, seconds: float) -> None:
-        """The provider asked for a pause, which binds every request to it."""
+        """Pause every request to the provider, as it has asked."""
         with self._pace() as pace:
             pace.paused_until = max(pace.paused_until, time.time() + seconds)
 
@@ -88,7 +91,7 @@ class Limits:
 
 
 def retry_after(headers: dict[str, str]) -> float:
-    """In seconds, from a number or a date; 0 if there is none that can be read."""
+    """Read the Retry-After header as seconds, from a number or a date; 0 if it is unreadable."""
     written = headers.get("retry-after", "").strip()
     if re.fullmatch(r"\d+(\.\d+)?", written):
         return float(written)

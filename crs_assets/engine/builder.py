@@ -37,7 +37,10 @@ class Migration:
 
 
 class Builder:
-    """It remembers what it has seen on disk, so make a new one for each run."""
+    """Finds out which parts of a study are stale, and builds them.
+
+    It caches what it has seen on disk, so make a new one for each run.
+    """
 
     def __init__(self, graph: Graph, home: Home, migration: Migration | None = None) -> None:
         self.graph, self.study, self.home = graph, graph.study, home
@@ -87,7 +90,7 @@ class Builder:
         return stamp
 
     def get(self, need: Need[Value]) -> Value:
-        """For a reader outside the graph: a need's value, from the parts that are up to date."""
+        """Return a need's value from the up-to-date parts, for a reader outside the graph."""
         return Task(self, self.graph.requirements(need)).get(need)
 
     def gather(self, step: Step) -> pl.DataFrame:
@@ -146,7 +149,7 @@ class Builder:
         return stamp.fingerprint == hash_of([part, self.made_from(step, part)])
 
     def _stamped(self, step: Step, part: Part, outcome: Stamp) -> Stamp:
-        """Taken after building, which may have fetched a file that the part observes."""
+        """Make a part's stamp. Call it after building, which may fetch a file that it observes."""
         made_from = self.made_from(step, part)
         return Stamp(
             hash_of([part, made_from]),
@@ -157,7 +160,7 @@ class Builder:
         )
 
     def _borrowed(self, step: Step, part: Part) -> tuple[Encoded, Stamp] | None:
-        """The same part from another study, or from among the earlier weights."""
+        """Find an up-to-date copy of the part in another study, or among the earlier weights."""
         for other in self.store(step).elsewhere():
             if (stamp := other.stamp(part)) and self._fits(stamp, step, part):
                 try:

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 
 class Graph:
-    """It remembers its answers, so make a new one when a file that the study names may change."""
+    """The dependency graph of one study's steps and parts.
+
+    It caches its answers, so make a new one when a file that the study names may change.
+    """
 
     def __init__(self, study: "Study", all_steps: Sequence[Step]) -> None:
         self.study, self.all_steps = study, all_steps
@@ -27,7 +30,7 @@ class Graph:
 
     @cached_property
     def steps(self) -> list[Step]:
-        """Those that have something to make, each after its parents."""
+        """The steps that have at least one part in this study, each after its parents."""
         ordered: dict[Step, None] = {}
 
         def visit(step: Step) -> None:

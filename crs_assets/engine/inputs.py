@@ -15,6 +15,8 @@ Value = TypeVar("Value")
 
 
 class Inputs(ABC):
+    """Gives each need its value. A study's task and a saved pipeline are the two kinds."""
+
     in_chat: ClassVar[bool] = False
 
     def __init__(self, setup: Any, machine: Machine, progress: Progress = silent) -> None:
@@ -45,4 +47,4 @@ LOCATE = Resource[Locate](lambda inputs: inputs.locate)
 MACHINE = Resource[Machine](lambda inputs: inputs.machine)
 PROGRESS = Resource[Progress](lambda inputs: inputs.progress)
 INPUTS = Resource[Any](lambda inputs: inputs)
-"""For a step that hands its inputs on to a component, whose needs it declares as well."""
+"""The need for the inputs themselves, to hand on to a component whose needs are declared too."""

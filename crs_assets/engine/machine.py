@@ -17,7 +17,7 @@ _EVERY_GPU = [str(index) for index in range(16)]
 
 
 class Machine:
-    """A model stays loaded from cell to cell of a run. Runs on one machine take turns."""
+    """Keeps one local model loaded from cell to cell, and makes runs on a machine take turns."""
 
     def __init__(self, home: Home) -> None:
         self.home = home
@@ -45,14 +45,14 @@ class Machine:
 
     @contextmanager
     def reserved(self) -> Iterator[None]:
-        """For work that needs the machine to itself, such as training."""
+        """Reserve the machine for work that needs it to itself, such as training."""
         self.release()
         with self._lock():
             yield
 
     @contextmanager
     def _lock(self) -> Iterator[None]:
-        """Runs that are given different GPUs do not wait for one another."""
+        """Lock this run's GPUs. Runs that are given different GPUs do not wait for one another."""
         folder = self.home.locks / "machines" / socket.gethostname()
         given = os.environ.get("CUDA_VISIBLE_DEVICES", "").replace(",", " ").split()
         with ExitStack() as held:
@@ -66,7 +66,7 @@ class Machine:
 
     @contextmanager
     def holding(self, lock: BaseFileLock) -> Iterator[None]:
-        """Never wait with a model loaded: whoever has the lock may be waiting for the machine."""
+        """Hold a lock. Before waiting for it, unload the model: its holder may need the machine."""
         try:
             lock.acquire(blocking=False)
         except Timeout:

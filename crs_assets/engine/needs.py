@@ -102,7 +102,7 @@ class Given(Need[Value]):
     name: str
     value: Value = field(hash=False)
     fact: Any = field(default=..., hash=False)
-    """The share of the value that matters, if not all of it does."""
+    """The part of the value that makes results stale, if not all of it does."""
 
     def declare(self, requirements: Requirements) -> None:
         requirements.add_setting(self.name, self.value if self.fact is ... else self.fact)
@@ -157,7 +157,7 @@ class Precomputed(Need[Value]):
 
 @dataclass(frozen=True)
 class Resource(Need[Value]):
-    """Something of the surroundings, such as the home. It makes nothing stale."""
+    """A need for part of the environment, such as the home. It makes nothing stale."""
 
     take: Callable[[Any], Value]
 

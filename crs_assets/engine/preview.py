@@ -10,12 +10,15 @@ from crs_assets.storage.store import Part, Stamp
 
 
 class Preview(Builder):
-    """A missing part is stored as usual, a stale one is made in memory, and weights are left."""
+    """A builder for a dry run.
+
+    It stores missing parts as usual, makes stale ones in memory, and leaves weights alone.
+    """
 
     def __init__(self, builder: Builder) -> None:
         super().__init__(builder.graph, builder.home, builder.migration)
         self.stale_weights: dict[Node, str] = {}
-        """Why each would be trained again."""
+        """The reason why each stale set of weights would be trained again."""
         self._in_memory: dict[str, Encoded] = {}
 
     def prepare(

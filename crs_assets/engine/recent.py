@@ -1,4 +1,4 @@
-"""The values that were last asked for, up to a number of them."""
+"""A cache that keeps the values that were last asked for, up to a number of them."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable

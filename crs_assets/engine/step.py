@@ -38,7 +38,7 @@ class Partitioning:
 
     dimensions: dict[str, Callable[["Study"], Sequence[str]]]
     job: str | None = None
-    """Set where the parts are Dagster partitions, to the job that runs them."""
+    """The Dagster job that runs the parts, if they are Dagster partitions."""
 
     @property
     def has_cells(self) -> bool:
@@ -65,11 +65,11 @@ class Step:
     stage: Stage
     partitioning: Partitioning
     version: str | None
-    """Of an asset that is dear to make. It is raised by hand, when the code's results change."""
+    """The version of an asset that is costly to make. Raise it when the code's results change."""
     is_trained: bool
-    """If so, a plan explains why a part is stale instead of making it again."""
+    """Whether the parts take training, so that a plan explains a stale one and leaves it."""
     outlives_its_entry: bool
-    """If so, a part stays on disk when the study file no longer names it."""
+    """Whether a part stays on disk when the study file no longer names it."""
 
     def __repr__(self) -> str:
         return self.name
@@ -90,7 +90,7 @@ class Step:
 
     @cached_property
     def parameters(self) -> dict[str, Need[Any] | Pick | None]:
-        """What each is annotated with. None for one that is named after an asset."""
+        """Each parameter's annotation, or None for one that is named after an asset."""
         return {
             name: getattr(parameter.annotation, "__metadata__", [None])[-1]
             for name, parameter in signature(self.build).parameters.items()

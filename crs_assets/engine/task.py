@@ -22,7 +22,7 @@ Value = TypeVar("Value")
 
 
 class Task(Inputs):
-    """It reads only what was declared, so no input can escape the fingerprint."""
+    """The inputs of one part. It reads only what was declared, so none escapes the fingerprint."""
 
     def __init__(
         self, builder: "Builder", requirements: Requirements, progress: Progress = silent

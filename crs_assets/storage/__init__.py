@@ -1,1 +1,1 @@
-"""Where results lie, in which formats, and the DuckDB window on them."""
+"""Where results are stored, in which formats, and the DuckDB views of them."""

@@ -12,6 +12,8 @@ from crs_assets.storage.files import hash_of, hash_of_file, write_atomically
 
 @dataclass(frozen=True)
 class Edition:
+    """One copy of the warehouse file, in a folder of its own. A change of views makes a new one."""
+
     folder: Path
 
     @property

@@ -14,7 +14,7 @@ _SECONDS_FOR_A_WRITE = 3600
 
 
 def write_atomically(path: Path, content: bytes, *, sync: bool = True) -> None:
-    """Readers see the old file or the new one, whenever the process is killed."""
+    """Write a file so that readers see the old or the new one, even if the process is killed."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:

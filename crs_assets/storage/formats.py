@@ -31,7 +31,7 @@ class Format(Protocol[Value]):
 
     @property
     def signature(self) -> str:
-        """Changes when files written earlier no longer have the right shape."""
+        """A text that changes when files written earlier no longer have the right shape."""
 
     def folder(self, home: Home, study: str, asset: str) -> Path: ...
 
@@ -51,6 +51,8 @@ class SchemaError(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """A Parquet table with declared columns, each with a type and a comment."""
+
     name: str
     description: str
     columns: Mapping[str, Column]
@@ -80,7 +82,7 @@ class Table:
         return pl.DataFrame(built, schema=schema)
 
     def as_stored(self, value: pl.DataFrame) -> pl.DataFrame:
-        """What reading it back would give."""
+        """Check a frame against the schema, and return what reading it back would give."""
         if value.schema == self.schema:
             return value.rechunk()
         declared, found = set(self.schema.items()), set(value.schema.items())
@@ -101,7 +103,7 @@ class Table:
 
 
 def _lists(rows: Any) -> pl.Series:
-    """Polars would make a series of each row first, which takes many times as long."""
+    """Build a series of lists of text, many times faster than Polars would row by row."""
     entries = pl.Series([entry for row in rows for entry in row or ()], dtype=pl.String)
     lengths = pl.Series([None if row is None else len(row) for row in rows], dtype=pl.Int64)
     numbers = np.repeat(np.arange(len(lengths)), lengths.fill_null(0).to_numpy())
@@ -162,7 +164,7 @@ class Documents:
 
 @dataclass(frozen=True)
 class Folder(Documents):
-    """Each part has these files, and any others that it needs."""
+    """A format in which each part is a folder, with these files and any others that it needs."""
 
     def encode(self, value: Encoded) -> Encoded:
         return value

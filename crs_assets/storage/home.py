@@ -49,7 +49,7 @@ class Home:
 
     @property
     def checkpoints(self) -> Path:
-        """Of trainings that have not finished."""
+        """The folder with the checkpoints of trainings that have not finished."""
         return self.models / ".checkpoints"
 
     @property
@@ -86,7 +86,7 @@ class Home:
 
     @property
     def journals(self) -> Path:
-        """What is slow to come by and worth resuming: TMDB's replies, and tuning trials."""
+        """The folder of slow work that can be resumed: TMDB's replies, and tuning trials."""
         return self.data / "journals"
 
     @property
@@ -99,6 +99,6 @@ class Home:
 
 
 def cache_folder() -> Path:
-    """Shared by all homes. It holds only what can be computed again for free."""
+    """The cache that all homes share. It holds only what can be computed again for free."""
     chosen = os.environ.get("CRS_CACHE")
     return Path(chosen).expanduser() if chosen else user_cache_path("crs-assets")

@@ -13,7 +13,10 @@ _SYNCS = ThreadPoolExecutor(max_workers=1)
 
 
 class Journal:
-    """Writers must take turns. A record that a kill or a full disk tore is passed over."""
+    """An append-only JSON Lines file.
+
+    Writers must take turns. A record that a kill or a full disk tore is passed over.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -32,7 +35,7 @@ class Journal:
             _SYNCS.submit(_sync, self.path)
 
     def new_records(self) -> Iterator[dict[str, Any]]:
-        """Those that this object has not yielded before."""
+        """Yield the records that this object has not yielded before."""
         if not self.path.exists():
             return
         with self.path.open("rb") as file:

@@ -12,7 +12,10 @@ from pathlib import Path
 
 
 class Presence:
-    """It ends with `withdraw`, or when nothing refers to it any more. A kill leaves the file."""
+    """A locked file that shows that this process is alive.
+
+    It ends with `withdraw`, or when nothing refers to it any more. A kill leaves the file.
+    """
 
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -37,9 +37,9 @@ class Stamp:
     """The record beside a stored part, which says what it was made from."""
 
     fingerprint: str
-    """Of the inputs, the settings and the code."""
+    """A hash of the inputs, the settings and the code."""
     digest: str = ""
-    """Of the content. Later assets depend on this, so an unchanged result stops a rerun."""
+    """A hash of the content. Later assets depend on it, so an unchanged result stops a rerun."""
     sizes: dict[str, int] = field(default_factory=dict)
     rows: int | None = None
     skipped: str | None = None
@@ -71,7 +71,7 @@ class Store:
         return FileLock(self.home.locks / self.study / self.asset / f"{_file_name(part)}.lock")
 
     def stamp(self, part: Part) -> Stamp | None:
-        """None unless the part is stored whole."""
+        """Return the part's stamp, or None unless the part is stored whole."""
         stamp = self._recorded_stamp(part)
         try:
             whole = stamp and all(
@@ -208,7 +208,10 @@ class Store:
 
 
 def _file_name(part: Part) -> str:
-    """Never one that starts with a dot, which hides it, or with an underscore, as our own do."""
+    """Name a part's files.
+
+    No name starts with a dot, which hides it, or with our own underscore.
+    """
     name = "+".join(quote(key, safe="") for key in part)
     if len(name) > _LONGEST_NAME:
         name = f"{name[: _LONGEST_NAME - 17]}-{hash_of(part)[:16]}"

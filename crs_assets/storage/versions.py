@@ -7,7 +7,7 @@ from crs_assets.errors import InputError
 TABLE = 1
 STAMP = 2
 RECORD = 1
-"""Of the ledger, chats and journals."""
+"""The version of the records in the ledger, the chats and the journals."""
 CHECKPOINT = 1
 PIPELINE = 2
 

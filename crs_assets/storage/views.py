@@ -26,7 +26,7 @@ class View:
     comment: str
     column_comments: dict[str, str]
     version: int = 1
-    """Of the files that it reads."""
+    """The format version of the files that the view reads."""
 
     def statements(self, data_folder: str) -> list[str]:
         name = f"{identifier(self.schema)}.{identifier(self.name)}"
@@ -86,7 +86,7 @@ def declare_records(
 
 
 def declared_views(home: Home) -> list[View]:
-    """Refuses a home in which a later release has stored what this one would misread."""
+    """Read every view's description, and refuse any that a later release has stored."""
     records = (file for top in (home.ledger, home.chats) for file in top.glob(f"*/{_DESCRIPTION}"))
     known = dict.fromkeys(records, versions.RECORD)
     known |= dict.fromkeys(home.tables.glob(f"*/*/{_DESCRIPTION}"), versions.TABLE)

@@ -70,7 +70,7 @@ def _current_edition(home: Home) -> Edition | None:
 
 
 def _edition_with_latest_work(home: Home, current: Edition | None) -> Edition | None:
-    """A client may have gone on writing to an old edition. If it alone did, continue from there."""
+    """Choose the current edition, or an old one if a client has written to that one alone."""
     if current is None:
         return None
     earlier = [Edition(_editions(home) / name) for name in current.same_work_as]
