@@ -50,12 +50,12 @@ QUERIES = Derived(_queries, EXAMPLES)
 
 
 def title_embeddings(encoder: Weights) -> Need[NamedArrays]:
-    """Its `vectors` have a row for each title, made from the title, the genres and the people."""
+    """The need for `vectors` with a row for each title, made from its name, genres and people."""
     return Ref("embeddings", (encoder.name,), encoder)
 
 
 def overview_embeddings(encoder: Weights) -> Need[NamedArrays]:
-    """The same, with each title's overview."""
+    """The need for embeddings like those of `title_embeddings`, but with each overview too."""
     return Ref("overview_embeddings", (encoder.name,), encoder)
 
 

@@ -25,7 +25,7 @@ class Epoch(BaseModel):
 
 
 class Card(BaseModel):
-    """What a checkpoint says of itself: whose it is, and how it was fitted."""
+    """A checkpoint's metadata: which baseline it holds, and how that was fitted."""
 
     version: int = versions.CHECKPOINT
     baseline: str
@@ -35,7 +35,7 @@ class Card(BaseModel):
     seed: int = 0
     serves_new_users: bool = True
     knows_whole_catalog: bool = True
-    """False if it knows only the items of RecBole's three files, in their order there."""
+    """Whether it knows all items, or only those of RecBole's three files, in their order there."""
     epochs: list[Epoch] = Field(default=[])
     stopped_by: str | None = None
 

@@ -13,8 +13,10 @@ Chosen = TypeVar("Chosen", bound="Component")
 
 
 class Component(Section):
+    """The base class of everything that a study file can name, such as a dataset or a ranker."""
+
     version: ClassVar[str] = "1"
-    """Raise it when the code's results change, or a default does. That makes them stale."""
+    """The code's version. Raise it when its results or a default change, to make them stale."""
     operational: ClassVar[set[str]] = set()
     """The keys that decide where and how fast it runs, but not what comes out."""
 
@@ -40,7 +42,7 @@ class Component(Section):
 
 
 def class_named_by(data: Any, key: str, registry: Registry[type[Chosen]]) -> type[Chosen]:
-    """For a validator: the class that one key of a section names, such as its `backend`."""
+    """Look up the class that one key of a section names, such as `backend`, for a validator."""
     if not isinstance(data, dict):
         raise ValueError("must be a mapping of keys to values")
     if data.get(key) is None:

@@ -41,14 +41,14 @@ class TmdbSpec(Section):
 
 
 class DatasetSpec(Component):
-    """Each `read_` method returns the table of its name."""
+    """A study's `dataset` section. Each `read_` method returns the table of its name."""
 
     caveat: ClassVar[str | None] = None
     has_order: ClassVar[bool] = False
     """Whether a user's rows are in the order of time."""
     cases_need_likes: ClassVar[bool] = True
     only_protocol: ClassVar[tuple[str, str] | None] = None
-    """Where it allows just one protocol: that one's name, and the reason."""
+    """The name of the only protocol that the dataset allows, if any, and the reason."""
 
     format: str
     validation_share: Annotated[Amount, Field(lt=1)] = 0.2

@@ -21,7 +21,7 @@ DATASETS: "Registry[type[DatasetSpec]]" = Registry(
         "inspired": "datasets.inspired:Inspired",
     }
 )
-"""By `dataset.format`."""
+"""The datasets, by the value of `dataset.format`."""
 
 PROTOCOLS: "Registry[type[EvaluationProtocol]]" = Registry(
     {
@@ -29,7 +29,7 @@ PROTOCOLS: "Registry[type[EvaluationProtocol]]" = Registry(
         "next-turn": "protocols.next_turn:NextTurn",
     }
 )
-"""By `protocol`."""
+"""The evaluation protocols, by the value of `protocol`."""
 
 
 def _recbole_models() -> dict[str, str]:
@@ -45,7 +45,7 @@ TRAINABLES: "Registry[type[Trainable]]" = Registry(
     },
     more=_recbole_models,
 )
-"""By a key of `baselines`. Each is also a pool's `retriever`, and a baseline's `model`."""
+"""The trainable recommenders, by a key of `baselines`, a `retriever` or a baseline's `model`."""
 
 RETRIEVERS: "Registry[type[RetrieverSpec]]" = Registry(
     {
@@ -59,7 +59,7 @@ RETRIEVERS: "Registry[type[RetrieverSpec]]" = Registry(
     },
     more=lambda: dict.fromkeys(TRAINABLES, "recommenders.retrievers.trained:Trained"),
 )
-"""By a pool's `retriever`."""
+"""The retrievers, by a pool's `retriever`."""
 
 RANKERS: "Registry[type[RankerSpec]]" = Registry(
     {
@@ -76,7 +76,7 @@ RANKERS: "Registry[type[RankerSpec]]" = Registry(
         "vllm": "llm.hosted.vllm_backend:VllmSpec",
     }
 )
-"""By a model's `backend`."""
+"""The rankers, by a model's `backend`."""
 
 PROMPTINGS: "Registry[type[Prompting]]" = Registry(
     {

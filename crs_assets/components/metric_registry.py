@@ -31,7 +31,7 @@ class MetricColumn(NamedTuple):
 
     @property
     def next_turn_only(self) -> bool:
-        """Only under next-turn are lists longer than `LIST_LENGTH`."""
+        """Whether only next-turn fills it. No other protocol has lists beyond `LIST_LENGTH`."""
         return self.metric.next_turn_only or self.k > LIST_LENGTH
 
     @property

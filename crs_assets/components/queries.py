@@ -42,7 +42,7 @@ class Query:
     excluded: Sequence[str] = ()
     """In a chat, the items that the person has ruled out or has been offered."""
     is_live: bool = False
-    """Whether a person is waiting for the answer, to whom nothing is better than noise."""
+    """Whether this is a chat's query, for which no answer is better than an arbitrary one."""
 
     def __hash__(self) -> int:
         return self.index
@@ -101,7 +101,7 @@ def trec_token(identifier: str) -> str:
 
 
 def read_examples(cases: pl.DataFrame, protocol: "EvaluationProtocol") -> list[Example]:
-    """The rows of a table of cases."""
+    """Make an example of each row of a table of cases."""
     turns, roles = (
         pl.col("messages").list.eval(pl.element().struct.field(field))
         for field in ("content", "role")

@@ -55,7 +55,7 @@ class Member(Section):
 
     model: Key
     pool: Key | None = None
-    """By default the pool of the cell that is being made."""
+    """The member's pool, which is by default that of the cell that is being made."""
     weight: Positive = 1.0
 
 
@@ -72,7 +72,7 @@ class RankerSpec(Component):
     is_stored: ClassVar[bool] = False
     """Whether it only reads answers that were given earlier, and so cannot serve a chat."""
     works_like_a_retriever: ClassVar[bool] = False
-    """If so, a chat gives it only the seeker's wishes, and a pool in its retriever's order."""
+    """Whether a chat gives it only what the seeker asks for, and a pool in ranked order."""
 
     backend: str
     pools: Keys | None = None
@@ -123,7 +123,7 @@ class RankerSpec(Component):
 
     @property
     def stand_in(self) -> "RankerSpec | None":
-        """For a slow ranker: a quick one, whose list a chat shows in the meantime."""
+        """A quick ranker whose list a chat shows while this one works, if this one is slow."""
         return None
 
 

@@ -41,7 +41,7 @@ class Registry(Mapping[str, Entry]):
         return {**self._own, **{name: more[name] for name in more if name not in self._own}}
 
     def known_name(self, written: object) -> str:
-        """For a validator: the name, or a ValueError that suggests one."""
+        """Return the name if it is registered, or else raise a ValueError that suggests one."""
         if not isinstance(written, str) or written not in self:
             raise ValueError(f"'{written}' is not known. {suggestion(str(written), self)}")
         return str(written)

@@ -23,7 +23,7 @@ class Retriever(ABC):
         """
 
     def index_recall(self, queries: Sequence[Query], lists: list[list[int]]) -> list[float | None]:
-        """For an approximate search: how much of an exact search's list each list holds."""
+        """Measure the share of an exact search's list in each list of an approximate search."""
         return [None] * len(queries)
 
 
@@ -32,7 +32,7 @@ class RetrieverSpec(Component, Need[Retriever]):
 
     operational: ClassVar[set[str]] = {"size", "order", "seed"}
     is_shortlist: ClassVar[bool] = True
-    """False for the two pools that no retriever fills: no candidates, and the whole catalogue."""
+    """Whether a retriever fills the pool, unlike no candidates and the whole catalogue."""
     shuffles_by_default: ClassVar[bool] = False
     is_unsupervised: ClassVar[bool] = False
     """Whether it has seen no dialogue's targets, so that adapters may be trained on its pools."""

@@ -9,7 +9,7 @@ from crs_assets.settings.fields import Count, Index, Section
 
 
 def _plain_value(value: JsonValue) -> JsonValue:
-    """RecBole evaluates text as Python, so only a bare word may reach it."""
+    """Allow only numbers, bare words and lists of them, since RecBole evaluates text as Python."""
     if isinstance(value, list):
         return [_plain_value(inner) for inner in value]
     if isinstance(value, str) and re.fullmatch(r"\d+(\.\d*)?[eE][-+]?\d+", value):

@@ -45,9 +45,9 @@ class Trainable(Component, Need["Trainable"]):
     """An entry of a study's `baselines`. A subclass adds its keys, `fit` and `load`."""
 
     reads_text: ClassVar[bool] = True
-    """False for a model of interactions alone. Then no change of text or metadata refits it."""
+    """Whether it reads more than interactions. If not, no change of text or metadata refits it."""
     uses_gpu: ClassVar[bool] = False
-    """If so, it is fitted with the machine to itself, and on a cluster in the GPU queue."""
+    """Whether it is fitted with the machine to itself, and on a cluster in the GPU queue."""
     origin: ClassVar[Origin] = "trained"
 
     tune: Tuning | None = None
@@ -67,7 +67,7 @@ class Trainable(Component, Need["Trainable"]):
 
     @property
     def serves_new_users(self) -> bool:
-        """False for a model that knows users only by their id."""
+        """Whether it can serve new users, which a model that knows users only by id cannot."""
         return True
 
     @property

@@ -41,6 +41,8 @@ class TrainingText:
 
 @dataclass(frozen=True)
 class TrainingData:
+    """All that a trainable recommender may learn from, and the means to validate it."""
+
     measure: Callable[["Scorer", Sequence[Example], Catalog], float]
     catalog: Catalog
     interactions: pl.DataFrame
@@ -58,7 +60,7 @@ class TrainingData:
 
     @cached_property
     def validation(self) -> list[Example]:
-        """The validation users' examples. For a model that reads no text, they have none."""
+        """The validation users' examples. For a model that reads no text, they hold no text."""
         if self.text:
             held = self._validation_dialogues
             return [each for each in self.text.examples if each.dialogue_id in held]
@@ -70,7 +72,10 @@ class TrainingData:
 
     @property
     def examples(self) -> list[Example]:
-        """Both of those, for a model that needs no validation. In a tuning trial, just `train`."""
+        """`train` and `validation` together, or in a tuning trial just `train`.
+
+        It is for a model that needs no validation.
+        """
         return self.train if self.is_trial else self._text.examples
 
     @property

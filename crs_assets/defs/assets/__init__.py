@@ -1,1 +1,1 @@
-"""What each asset is made from, by stage."""
+"""The functions that make a study's assets, with a module for each stage."""

@@ -1,4 +1,4 @@
-"""From training dialogues to LoRA adapters."""
+"""These assets turn training dialogues into LoRA adapters."""
 
 import json
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""How far the results can be trusted. Like the report, it uses the cells that are up to date."""
+"""These assets measure how far the results of the up-to-date cells can be trusted."""
 
 from typing import Annotated
 
@@ -66,7 +66,7 @@ def _of_all_runs(table: Table, rows: dict[Part, pl.DataFrame]) -> pl.DataFrame:
 
 
 def _context_lengths(study: Study, part: Part) -> Need[dict[str, int | None]]:
-    """Where the prompts of stored answers were cut. A live model's are never cut."""
+    """Give the length at which each stored model's prompts were cut. A live model's never are."""
     stored = {key: dict(model) for key, model in study.models.items() if model.is_stored}
     return Given("context lengths", {key: own.get("context_length") for key, own in stored.items()})
 

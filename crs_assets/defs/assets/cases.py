@@ -1,4 +1,4 @@
-"""What is scored: the test dialogues, or the requests that are made from their users."""
+"""These assets hold what is scored: test dialogues, or requests made from their users."""
 
 from typing import Annotated, Any
 

@@ -1,4 +1,4 @@
-"""What spans a study's CRAG models. It uses the cells that are up to date."""
+"""These assets sum up a study's CRAG models, from the cells that are up to date."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""From source files to the catalogue, the dialogues and the training rows."""
+"""These assets turn source files into the catalogue, the dialogues and the training rows."""
 
 from typing import Annotated
 

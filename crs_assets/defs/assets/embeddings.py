@@ -1,4 +1,4 @@
-"""From the metadata to a vector for each title."""
+"""These assets turn the metadata into a vector for each title."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""Each model on each pool: answers, lists, scores and leaderboard rows."""
+"""These assets evaluate each model on each pool: answers, lists, scores and leaderboard rows."""
 
 from collections.abc import Callable
 from typing import Annotated, Any

@@ -9,12 +9,12 @@ from crs_assets.study.study import Study, temperature_key
 
 
 def only_if(condition: Callable[[Study], object]) -> Partitioning:
-    """For an asset of one part, which only some studies have."""
+    """Give an asset one part in the studies that meet the condition, and none in others."""
     return Partitioning({"part": lambda study: WHOLE if condition(study) else ()})
 
 
 def as_needed(dimension: str, asset: str, job: str | None = None) -> Partitioning:
-    """For an asset that has just the parts which the study's models and pools ask for."""
+    """Give an asset just the parts that the study's models and pools ask for."""
     return Partitioning({dimension: lambda study: list(study.parts_needed(asset))}, job)
 
 

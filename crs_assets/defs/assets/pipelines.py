@@ -1,4 +1,4 @@
-"""From a study's fitted parts to folders that can hold a conversation by themselves."""
+"""This asset saves each pipeline as a folder that can hold a conversation without its study."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any

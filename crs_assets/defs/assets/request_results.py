@@ -1,4 +1,4 @@
-"""How the runs meet their requests. It uses the cells that are up to date."""
+"""These assets measure how well the up-to-date cells meet their requests."""
 
 from typing import Annotated
 

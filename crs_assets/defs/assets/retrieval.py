@@ -1,4 +1,4 @@
-"""From the catalogue to each case's candidates and prompt."""
+"""These assets retrieve each case's candidates from the catalogue, and write its prompt."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any

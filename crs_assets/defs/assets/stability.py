@@ -1,4 +1,4 @@
-"""Each model at each temperature: repeated answers, and how much they differ."""
+"""These assets repeat each model's answers at each temperature, and measure how they differ."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -67,7 +67,7 @@ def stability_rankings(
 
 
 def _first_choices(study: Study, part: Part) -> Need[FirstChoices]:
-    """With the embeddings of the stability pool, or else the study's first, if it has any."""
+    """The need for `FirstChoices`, with the stability pool's embeddings or else any pool's."""
     pools = repeat_cell(study, part).pool, *study.pools.values()
     embedded = [ref for ref in Requirements(study).add(*pools).refs if ref.asset == "embeddings"]
     return Derived(_with_vectors, CATALOG, *embedded[:1])

@@ -101,7 +101,10 @@ def _is_unraised(builder: Builder, step: Step, part: Part) -> bool:
 
 
 class _Fingerprints:
-    """Each method is named after an asset, and gives a part's settings and then its inputs."""
+    """Computes fingerprints as 0.1.0 did.
+
+    Each method is named after an asset, and gives a part's settings and then its inputs.
+    """
 
     def __init__(self, builder: Builder) -> None:
         self._builder, self._study = builder, builder.study
@@ -228,7 +231,7 @@ class _Fingerprints:
         return [(ref.asset, ref.part) for ref in refs if ref.asset == "atomic_files"]
 
     def _require_weights_of_version_1(self) -> None:
-        """The hybrid's ranks stand only as long as its checkpoint has the weights in that table."""
+        """Recognise the hybrid's ranks only while its checkpoint has the old table's weights."""
         builder = self._builder
         table, checkpoints = builder.graph.step("hybrid_weights"), builder.graph.step("baselines")
         stored, fitted = builder.store(table).stamp(WHOLE), builder.fresh(checkpoints, ("hybrid",))

@@ -1,4 +1,4 @@
-"""What spans cells. Each asset uses the cells that are up to date, and tolerates gaps."""
+"""These assets sum up across cells. Each uses those that are up to date, and tolerates gaps."""
 
 from typing import Annotated
 
@@ -33,7 +33,7 @@ OUTLINE = FromSetup(_outlined)
 
 
 def _failures(study: Study, home: Home) -> dict[str, str]:
-    """Why the answers of a cell were last found wanting, by its label."""
+    """Give the reason why each failed cell's answers were last rejected, by its label."""
     return {
         answers.label(cell): stamp.failure
         for answers in (responses, stability_responses)

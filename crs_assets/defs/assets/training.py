@@ -1,4 +1,4 @@
-"""From the training split to fitted recommenders."""
+"""These assets fit recommenders on the training split."""
 
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
