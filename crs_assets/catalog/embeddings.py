@@ -25,12 +25,12 @@ _TEXTS_PER_FILE = 256  # The most work that a killed run loses.
 
 @dataclass(frozen=True)
 class Encoder:
-    """The model is loaded only if a text is not in the cache."""
+    """Embeds texts with a pretrained model, which is loaded only if the cache lacks a text."""
 
     weights: Weights
     progress: Progress = silent
     keeps: bool = True
-    """False for what people say in a chat, which will not come again."""
+    """Whether vectors are cached. A chat's are not, since its texts will not come again."""
     _known: dict[str, Vectors] = field(default_factory=dict)
     _files_read: set[Path] = field(default_factory=set)
 

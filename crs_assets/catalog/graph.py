@@ -39,6 +39,8 @@ def _values(known: dict[str, Any], year: int | None) -> Iterator[tuple[str, list
 
 
 class Graph:
+    """The knowledge graph as a look-up: the facts of each item, and the items of each fact."""
+
     def __init__(self, table: pl.DataFrame) -> None:
         facts: dict[str, list[Fact]] = defaultdict(list)
         items: dict[Fact, set[str]] = defaultdict(set)
@@ -51,13 +53,13 @@ class Graph:
         return self._facts.get(item, [])
 
     def values_of(self, item: str, relation: str) -> list[str]:
-        """The cast is in the order of billing."""
+        """Return an item's values for one relation. The cast is in the order of billing."""
         return [fact.value for fact in self.facts_of(item) if fact.relation == relation]
 
     def all_values(self, relation: str) -> list[str]:
         return [fact.value for fact in self.items if fact.relation == relation]
 
     def meeting(self, conditions: Iterable[Fact]) -> set[str]:
-        """No conditions are met by nothing."""
+        """Return the items that meet every condition, or none if there are no conditions."""
         sets = sorted((self.items.get(fact, set()) for fact in conditions), key=len)
         return set.intersection(*sets) if sets else set()

@@ -23,7 +23,7 @@ def without_dialogues(rows: pl.DataFrame, dialogue_ids: list[str]) -> pl.DataFra
 
 
 def interactions_from_labels(dialogues: pl.DataFrame) -> pl.DataFrame:
-    """As in the paper: everyone's liked items, and the targets of training dialogues."""
+    """Make the paper's rows: everyone's liked items, and the targets of training dialogues."""
     items = pl.when(split="train").then(pl.concat_list("liked", "targets")).otherwise("liked")
     rows = dialogues.select("dialogue_id", user_id="dialogue_id", item_id=items)
     return with_targets_marked(rows.explode("item_id").drop_nulls("item_id"), dialogues)
@@ -52,7 +52,7 @@ def histories(interactions: pl.DataFrame) -> pl.DataFrame:
 def drawn_validation(
     interactions: pl.DataFrame, dialogues: pl.DataFrame, share: float
 ) -> pl.DataFrame:
-    """A seeded share of the training users. Like test users, they keep only what they said."""
+    """Draw a seeded share of the training users. Like test users, they keep only what they said."""
     said = dict(dialogues.filter(split="train").select("dialogue_id", "liked").rows())
     users = [
         user | {"liked": said.get(user["dialogue_id"], user["liked"])}
@@ -64,7 +64,7 @@ def drawn_validation(
 
 
 def without_validation(interactions: pl.DataFrame, validation: pl.DataFrame) -> pl.DataFrame:
-    """Of a validation user's rows, only those of their `liked` items remain."""
+    """Drop each validation user's rows, except for those of their `liked` items."""
     rows = interactions.join(
         validation.select("user_id", "liked"), "user_id", "left", maintain_order="left"
     )
@@ -83,7 +83,7 @@ def item_rows(item_lists: Iterable[Iterable[str]], catalog: Catalog) -> Any:
 
 
 def users_of(dialogues: pl.DataFrame, rows: pl.DataFrame, catalog: Catalog) -> dict[str, list[str]]:
-    """Each training dialogue's user. In a split that lacks dialogue ids, the users most like it."""
+    """Find each training dialogue's user or, in a split without dialogue ids, the most alike."""
     table = histories(rows)
     by_dialogue = dict(table.select("dialogue_id", "user_id").rows())
     liked, targets = (item_rows(table[name].to_list(), catalog) for name in ("liked", "targets"))

@@ -14,7 +14,10 @@ from crs_assets.storage.tables.inputs import CATALOG, METADATA
 
 
 class Catalog:
-    """Ids that share a title are one candidate: the first of them. Arrays follow `ids`."""
+    """The items that can be recommended, with look-ups by id, title and position.
+
+    Ids that share a title are one candidate: the first of them. Arrays follow `ids`.
+    """
 
     def __init__(self, table: pl.DataFrame) -> None:
         distinct = table.filter(pl.col("item_id") == pl.col("canonical_id"))
@@ -32,7 +35,7 @@ class Catalog:
             item_id: self.id_of_key[key]
             for item_id, key in table.select("item_id", "title_key").rows()
         }
-        """Scoring compares keys, and two spellings of a title can have the same one."""
+        """The id under which each item is scored: titles that have the same key share one."""
 
     @cached_property
     def scored_positions(self) -> NDArray[np.intp]:
@@ -50,13 +53,13 @@ class Catalog:
         return [self.position[item_id] for item_id in item_ids]
 
     def position_array(self, item_ids: pl.Series) -> NDArray[np.intp]:
-        """A null gets the position just past the last item."""
+        """Look up each id's position. A null gets the position just past the last item."""
         codes = item_ids.to_frame().select(self._as_codes).to_series().to_numpy()
         return np.asarray(self._positions_by_code[codes])
 
     @cached_property
     def _as_codes(self) -> pl.Expr:
-        """Kept, since making it takes longer than looking up a cell's lists."""
+        """An expression that numbers ids. It is cached, as making it takes longer than using it."""
         codes = pl.first().cast(pl.Enum(list(self.position))).to_physical()
         return codes.cast(pl.UInt32).fill_null(len(self.position))
 

@@ -45,7 +45,7 @@ def split_year(title: str) -> tuple[str, int | None]:
 
 
 def with_article_first(title: str) -> str:
-    """'Matrix, The' becomes 'The Matrix', as people and models write it."""
+    """Turn 'Matrix, The' into 'The Matrix', as people and models write it."""
     return _TRAILING_ARTICLE.sub(r"\2 \1", title) if ", " in title else title
 
 
@@ -55,7 +55,10 @@ def listed(names: Sequence[str], word: str = "and") -> str:
 
 
 def is_any_named(titles: Iterable[str], text: str) -> bool:
-    """As whole words, without a title's year or article. So "It" is named in most texts."""
+    """Whether the text holds a title as whole words, ignoring the title's year and article.
+
+    So "It" is named in most texts.
+    """
     words = f" {_words(text)} "
     names = (ARTICLE.sub("", _words(split_year(title)[0])) for title in titles)
     return any(f" {name} " in words for name in names if name)

@@ -17,6 +17,8 @@ _MOST_GIVEN_AWAY = 0.02
 
 @dataclass(frozen=True)
 class SplitReader:
+    """Reads the archive's split into the tables `interactions` and `validation`."""
+
     catalog: Catalog
 
     def interactions(self, rows_path: Path, users_path: Path) -> pl.DataFrame:

@@ -58,7 +58,7 @@ def _year(record: Record, title: str) -> int | None:
 
 
 def _told_apart(titles: dict[str, str], years: dict[str, int | None]) -> dict[str, str]:
-    """A title stays as it is written, unless an item of another year has it too."""
+    """Add the year to each title that an item of another year has too."""
     of_title: dict[str, set[int | None]] = {}
     for item_id, title in titles.items():
         of_title.setdefault(title_key(title), set()).add(years[item_id])

@@ -19,7 +19,7 @@ _SPLITS = {"test": "test", "train": "train"}
 
 
 def read_custom_dialogues(files: Mapping[str, Path], catalog: Catalog) -> Iterator[dict[str, Any]]:
-    """`files` are by the split that their dialogues have unless they say otherwise."""
+    """Read the dialogues. Each key of `files` is the default split of that file's dialogues."""
     places: dict[str, str] = {}
     detector = MentionDetector(catalog, {})
     for split, path in files.items():
@@ -60,7 +60,7 @@ def _dialogue(record: Record, catalog: Catalog, detector: MentionDetector) -> di
 
 
 def _refuse_misspelt_labels(record: Record) -> None:
-    """Other fields are the user's own business, but this one would lose a case."""
+    """Refuse a field that looks like a misspelt label, as it would lose a case. Others may stay."""
     absent = [label for label in LABELS if not record.has(label)]
     for name in record.fields.keys() - {*LABELS}:
         for label in get_close_matches(name, absent, n=1, cutoff=0.8):
@@ -76,7 +76,10 @@ def _message(turn: Record) -> dict[str, str]:
 def _named(
     turn: Record, text: str, marked: list[str], catalog: Catalog, detector: MentionDetector
 ) -> list[str]:
-    """Its @ids, and its `items` or else the titles that it types out. No label has a say."""
+    """List a message's @ids, and its `items` or else the titles in its text.
+
+    Labels are not read.
+    """
     if turn.value("items") is None:
         others = [spot.items[0] for spot in detector.mentions(text)]
     else:

@@ -68,7 +68,10 @@ def _by_dialogue(path: Path) -> Iterator[list[Row]]:
 
 
 def _dialogue(rows: list[Row], path: Path, catalog: Catalog, linker: Linker) -> dict[str, Any]:
-    """Films are taken from `movies`: the placeholders miss some, and swallow other words."""
+    """Make a dialogue of its rows.
+
+    Films are taken from `movies`: the placeholders miss some, and swallow other words.
+    """
 
     def item(title: str) -> str | None:
         return _own_id(title) if _own_id(title) in catalog.position else _linked(title, linker)

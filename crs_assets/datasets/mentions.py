@@ -5,12 +5,15 @@ from collections.abc import Callable, Container
 from typing import Any
 
 MENTION = re.compile(r"@(\d+)")
-"""ReDial's form, which letters may follow without a space."""
+"""A mention in ReDial's form, which letters may follow without a space."""
 _ANY_ID = re.compile(r"@(\w+(?:[-.:/]\w+)*)")
 
 
 def written_out(text: str, known: Container[str], shown_as: Callable[[str], str]) -> str:
-    """An @ before anything but an item's id is left as it is."""
+    """Replace each @id with `shown_as(id)`.
+
+    An @ before anything but an item's id is left as it is.
+    """
 
     def replaced(mention: re.Match[str]) -> str:
         item = _leading_id(mention[1], known)
@@ -25,7 +28,10 @@ def mentioned_ids(text: str, known: Container[str]) -> list[str]:
 
 
 def whole_mentions(text: str, known: Container[str]) -> list[str]:
-    """Known or not. Unlike in ReDial, "@7pm" and an e-mail address name no item."""
+    """List a text's @ids, known or not.
+
+    Unlike in ReDial, "@7pm" and an e-mail address name no item.
+    """
     found = (each for each in _ANY_ID.finditer(text) if not text[: each.start()][-1:].isalnum())
     ids = ((each[1], _leading_id(each[1], known) or "") for each in found)
     return [id if id and not whole[len(id) :][:1].isalnum() else whole for whole, id in ids]
@@ -38,7 +44,7 @@ def _leading_id(written: str, known: Container[str]) -> str | None:
 
 
 def labels_from_turns(dialogue: dict[str, Any]) -> dict[str, list[str]]:
-    """For dialogues without labels: the seeker's items count as liked, the others as targets."""
+    """Label an unlabelled dialogue: the seeker's items count as liked, the others as targets."""
     by_role: dict[str, dict[str, None]] = {"user": {}, "assistant": {}}
     for message, items in zip(dialogue["messages"], dialogue["message_items"], strict=True):
         new = (item for item in items if not any(item in each for each in by_role.values()))

@@ -43,7 +43,7 @@ class MovieLensDemo(DatasetSpec):
     def read_interactions(
         self, locate: Locate, catalog: Catalog, dialogues: pl.DataFrame
     ) -> pl.DataFrame:
-        """All that training users liked, but of test users only what their dialogues say."""
+        """Make rows of all that training users liked, and of what test users' dialogues name."""
         said = dialogues.filter(split="test").select("dialogue_id", item_id="liked")
         rated = (
             _ratings(catalog)
@@ -56,7 +56,10 @@ class MovieLensDemo(DatasetSpec):
         return with_targets_marked(rows.with_columns(user_id=users), dialogues)
 
     def demographics(self) -> dict[str, dict[str, str]]:
-        """The age bands are those of MovieLens-1M, but fewer."""
+        """Give each seeker's gender, age and occupation.
+
+        The age bands are those of MovieLens-1M, but fewer.
+        """
         rows = _atomic_file("user").select("user_id", "gender", "age", "occupation").rows()
         return {
             f"simulated-{user}": {
@@ -76,7 +79,7 @@ def _atomic_file(suffix: str) -> pl.DataFrame:
 
 
 def _films() -> pl.DataFrame:
-    """Without the one record that has neither a title nor a year."""
+    """Read the films, without the one record that has neither a title nor a year."""
     return _atomic_file("item").filter(pl.col("movie_title") != pl.col("release_year"))
 
 

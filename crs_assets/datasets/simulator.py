@@ -31,7 +31,7 @@ _THANKS = ("That's new to me, thanks!", "Sounds good, I'll give it a go.", "On m
 def simulate_dialogue(
     ratings: Mapping[str, int], genres: Mapping[str, list[str]], random: Random
 ) -> dict[str, Any] | None:
-    """`ratings` are in the order given. A user who liked too few films has no dialogue."""
+    """Make a dialogue of one user's ratings in order of time, or None if they liked too few."""
     enjoyed = [film for film, rating in ratings.items() if rating >= LIKED_FROM]
     if len(enjoyed) < _FEWEST_LIKED:
         return None

@@ -16,7 +16,10 @@ class NextTurn(EvaluationProtocol):
     allows_repeats = True
 
     def cases(self, dialogue: Row, catalog: Catalog, needs_likes: bool) -> Iterator[Row]:
-        """A turn is one speaker's messages in a row. Likes are not read: they come afterwards."""
+        """Make a case of each recommender's turn that names an item.
+
+        A turn is one speaker's messages in a row. Likes are not read: they come afterwards.
+        """
         named, at = dialogue["message_items"], 0
         for role, messages in groupby(message["role"] for message in dialogue["messages"]):
             end = at + len(list(messages))

@@ -32,7 +32,10 @@ def require_readable_size(path: Path) -> None:
 
 
 def read_text(path: Path) -> str:
-    """UTF-8, UTF-16 with its mark, or Windows-1252. Other code pages cannot be told apart."""
+    """Read a file as UTF-8, as UTF-16 with its mark, or as Windows-1252.
+
+    Other code pages cannot be told apart.
+    """
     require_readable_size(path)
     content = path.read_bytes()
     try:
@@ -48,7 +51,7 @@ def read_text(path: Path) -> str:
 
 
 def field_name(written: str) -> str:
-    """'Dialogue ID', 'dialogueId' and 'dialogue_id' are one name."""
+    """Normalise a field's name, so that 'Dialogue ID', 'dialogueId' and 'dialogue_id' are one."""
     return re.sub(r"[\s_\-\ufeff]", "", written).lower()
 
 
@@ -74,7 +77,7 @@ def json_file(path: Path) -> dict[str, Any]:
 
 
 def json_rows(text: str, path: Path) -> Iterator[Row]:
-    """Objects one after another, or in one array."""
+    """Parse JSON objects that follow one another, or are in one array."""
     text = re.sub("\r(?!\n)", "\n", text).rstrip()
     at, line, counted = _next_value(text, 0), 1, 0
     if is_array := text.startswith("[", at):
@@ -148,7 +151,10 @@ def csv_rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
 
 
 def table_rows(text: str, path: Path, required: Sequence[Sequence[str]]) -> Iterator[Row]:
-    """By `field_name`. The header is the first row that has one name of each `required` group."""
+    """Parse delimited text into rows, keyed by `field_name`.
+
+    The header is the first row that has one name of each `required` group.
+    """
     csv.field_size_limit(LONGEST_FIELD)
     if (found := find_header(text, required)) is None:
         listed = ", ".join(names[0] for names in required)
@@ -168,7 +174,7 @@ def table_rows(text: str, path: Path, required: Sequence[Sequence[str]]) -> Iter
 
 
 def find_header(text: str, required: Sequence[Sequence[str]]) -> tuple[str, int, list[str]] | None:
-    """Its delimiter, its line and its names."""
+    """Find the header, and return its delimiter, its line number and its names."""
     groups = [set(map(field_name, names)) for names in required]
     lines = islice(io.StringIO(text[:LONGEST_FIELD], newline=""), _ROWS_ABOVE_A_HEADER + 1)
     for number, line in enumerate(lines, 1):
@@ -204,7 +210,7 @@ def _all_rows(text: str, path: Path, delimiter: str, quoting: int = 0) -> list[t
 def parquet_columns(
     path: Path, required: Sequence[str] = (), optional: Sequence[str] | None = None
 ) -> pl.DataFrame:
-    """Without `optional`, all of them."""
+    """Read these columns of a Parquet file, or without `optional` all that it has."""
     require_readable_size(path)
     try:
         table = pl.scan_parquet(path, glob=False, hive_partitioning=False)

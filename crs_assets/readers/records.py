@@ -27,7 +27,10 @@ _TREC_FIELDS = ("dialogueid", "q0", "itemid", "rank", "score", "tag")
 
 @dataclass(frozen=True)
 class Record:
-    """Each getter takes the names that a field may have, and gives None or [] if it is absent."""
+    """One row of a user's file, with its place for error messages.
+
+    Each getter takes the names that a field may have, and gives None or [] if it is absent.
+    """
 
     place: str
     fields: Mapping[str, Any]
@@ -98,7 +101,7 @@ class Record:
         return [Record.of(self.place, entry) for entry in entries]
 
     def _entries(self, names: Sequence[str]) -> list[Any]:
-        """A list, also as JSON or Python writes one, or between bars, semicolons or commas."""
+        """Read a list, also as JSON or Python writes one, or between bars, semicolons or commas."""
         value = self.value(*names)
         if not isinstance(value, str):
             return [] if value is None else value if isinstance(value, list) else [value]
@@ -113,7 +116,7 @@ class Record:
         raise self.error(f'`{names[0]}` is not a whole list. Write it as ["a", "b"] or as a|b.')
 
     def _as_id(self, value: Any, name: str) -> str:
-        """7, 7.0 and "7" are one id, but "007" is another."""
+        """Normalise an id: 7, 7.0 and "7" are one id, but "007" is another."""
         if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal | None):
             raise self.error(f"`{name}` has {str(value)[:40]}, but an id is a number or text.")
         written = "" if value is None else str(value).strip()
@@ -128,7 +131,10 @@ class Record:
 def read_records(
     path: Path, required: Sequence[Sequence[str]], may_be_trec: bool = False
 ) -> Iterator[Record]:
-    """The format is known by the content. In a Parquet file, the row stands for the line."""
+    """Read a file's records, in the format that its content shows.
+
+    In a Parquet file, the row stands for the line.
+    """
     for line, fields in _rows(path, required, may_be_trec):
         record = Record.of(f"{path}:{line}", fields)
         for names in (names for names in required if not record.has(*names)):

@@ -10,7 +10,7 @@ _GUARDED = re.compile("^'" + _FORMULA[1:])
 
 
 def guarded(text: str) -> str:
-    """With an apostrophe in front, if it needs one. `unguarded` takes it off again."""
+    """Put an apostrophe before text that looks like a formula. `unguarded` takes it off again."""
     return f"'{text}" if re.match(_FORMULA, text) else text
 
 
@@ -19,7 +19,10 @@ def unguarded(text: str) -> str:
 
 
 def spreadsheet_csv(table: pl.DataFrame, with_mark: bool = True) -> bytes:
-    """Lists are written as JSON. The byte-order mark tells Excel that this is UTF-8."""
+    """Write a table as CSV, with lists as JSON.
+
+    The byte-order mark tells Excel that it is UTF-8.
+    """
     nested = [
         pl.Series(name, [_as_json(value) for value in table[name].to_list()], pl.String)
         for name, kind in table.schema.items()

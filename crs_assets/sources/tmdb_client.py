@@ -51,6 +51,8 @@ def open_tmdb(spec: TmdbSpec, home: Home) -> Iterator["Tmdb"]:
 
 @dataclass
 class Tmdb:
+    """A client of TMDB's API, which keeps every reply in a journal."""
+
     spec: TmdbSpec
     http: httpx.Client
     limits: Limits
@@ -64,13 +66,13 @@ class Tmdb:
         return self._get("/search/movie", query, _of_search) or {"films": [], "n_pages": 0}
 
     def film(self, tmdb_id: int) -> Reply | None:
-        """None if TMDB has no such film."""
+        """Fetch a film's facts, or return None if TMDB has no such film."""
         return self._get(f"/movie/{tmdb_id}", {"append_to_response": "credits"}, _of_film)
 
     def for_each(
         self, work: Callable[[Item], Result], items: Sequence[Item], progress: Progress
     ) -> list[Result]:
-        """Several at once. The first error ends all."""
+        """Apply `work` to the items, several at once. The first error ends all."""
         results = []
         with ThreadPoolExecutor(_CONCURRENCY) as threads:
             try:
@@ -130,7 +132,7 @@ class Tmdb:
 
 
 def _credentials() -> tuple[dict[str, str], dict[str, str]]:
-    """The query and the headers that carry either kind."""
+    """Return the query and the headers that carry the API key or the access token."""
     key = os.environ.get(_KEY, "").strip()
     if re.fullmatch(r"[0-9a-fA-F]{32}", key):
         return {"api_key": key}, {}
@@ -143,7 +145,7 @@ def _credentials() -> tuple[dict[str, str], dict[str, str]]:
 
 
 def _read(response: httpx.Response, keep: Callable[[Any], Reply], may_be_missing: bool) -> Any:
-    """Only TMDB's own word that a film does not exist is remembered as such."""
+    """Parse a response. A film counts as missing only if TMDB itself says that it is."""
     if response.status_code == httpx.codes.UNAUTHORIZED:
         raise InputError(f"TMDB refused the key (HTTP 401). Check {_KEY}.")
     try:
@@ -177,7 +179,7 @@ def _identity(film: Any) -> Reply:
 
 
 def _of_film(film: Any) -> Reply:
-    """A fact that is null, or no text, is left out."""
+    """Extract a film's identity and facts. A fact that is null, or no text, is left out."""
     cast = sorted(film["credits"].get("cast") or [], key=lambda member: member.get("order") or 0)
     crew = film["credits"].get("crew") or []
     directors = _names([member for member in crew if member.get("job") == "Director"])

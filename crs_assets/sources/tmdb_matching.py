@@ -85,7 +85,7 @@ def _searched(title: str, tmdb: Tmdb) -> dict[str, Any]:
 
 
 def _pages(name: str, year: int | None, tmdb: Tmdb) -> Iterator[list[Reply]]:
-    """Then without the year, since catalogues often differ on it by one."""
+    """Yield search results with the year and then without, as catalogues often differ by one."""
     for asked_year in dict.fromkeys([year, None]):
         for page in range(1, _MOST_PAGES + 1):
             reply = tmdb.search(name, asked_year, page)

@@ -26,7 +26,7 @@ def is_pinned_download(path: Path, pin: Pin) -> bool:
 
 
 def parsed_hash(path: Path) -> str:
-    """Of the catalogue or the cases that one of ReDial's files gives."""
+    """Hash the catalogue or the cases that one of ReDial's files gives."""
     if path.suffix == ".csv":
         return hash_of(list(read_titles(path).items()))
     cases = (each for each in read_dialogues(path, "test") if each["targets"] and each["liked"])
