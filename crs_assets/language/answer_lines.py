@@ -33,10 +33,12 @@ _LONGEST_LINE, _MOST_WORDS_IN_A_TITLE = 1000, 10
 
 
 class Line(NamedTuple):
+    """One line of an answer, with the catalogue items that it links to."""
+
     written: str
     link: Link
     style: str = "bare"
-    """Or numbered, bullet or indented."""
+    """How the line is marked: bare, numbered, bullet or indented."""
     number: int | None = None
     is_prose: bool = False
     has_year: bool = False
@@ -91,7 +93,10 @@ def _link(text: str, linker: Linker) -> Link:
 
 
 def _before_comment(marked: str, plain: str) -> str | None:
-    """With no year to end the title, what follows a dash or a colon may be a sequel's subtitle."""
+    """Return the title before a comment, or None if that comment may be a sequel's subtitle.
+
+    With no year to end the title, a dash or a colon may begin either.
+    """
     if (span := _SET_OFF.fullmatch(marked)) and span[3].lstrip().startswith("by "):
         return span[2].strip(_MARKS)
     for mark in _BEFORE_A_COMMENT.finditer(plain):
@@ -106,7 +111,7 @@ def _before_comment(marked: str, plain: str) -> str | None:
 
 
 def _reads_as_comment(text: str, fewest: int) -> bool:
-    """Titles are written in capitals, and comments are not."""
+    """Whether most words are in lower case, as a comment's are and a title's are not."""
     words = [word for word in text.split() if word not in _MINOR_WORDS]
     return sum(word[0].islower() for word in words) >= max(fewest, len(words) / 2)
 

@@ -11,7 +11,7 @@ Terms = list[str]
 
 
 def terms_of(texts: Sequence[str]) -> list[Terms]:
-    """English stems, without stop words."""
+    """Split each text into english stems, without stop words."""
     import bm25s
     import Stemmer
 
@@ -32,7 +32,7 @@ class Bm25:
             self._index.index(terms, show_progress=False)
 
     def match(self, queries: Sequence[Terms]) -> Scores:
-        """A word counts once, however often it is said."""
+        """Score each document for each query. A word counts once, however often it is said."""
         scores = np.zeros((len(queries), self._n_documents), np.float32)
         for row, terms in zip(scores, queries, strict=True):
             if self._index and (known := self._index.get_tokens_ids(sorted(set(terms)))):

@@ -28,12 +28,16 @@ _MOST_HOPS = 3
 
 
 class Reading(NamedTuple):
+    """The conditions that a request's text sets, and the items that it names."""
+
     conditions: tuple[Fact, ...]
     named: frozenset[str]
     """The items that the text names, which it is therefore not asking for."""
 
 
 class ConditionReader:
+    """Parses a request's text into conditions on the knowledge graph."""
+
     def __init__(self, graph: Graph, catalog: Catalog, popularity: Mapping[str, int]) -> None:
         self.graph, self.catalog = graph, catalog
         self._finder = EntityFinder(graph, catalog, popularity)
@@ -43,7 +47,7 @@ class ConditionReader:
         return {each.value for each in mentions.found} | mentions.genres
 
     def read(self, text: str) -> Reading:
-        """Of the ways to read it, the likeliest that something in the catalogue meets."""
+        """Parse a request in the likeliest way that some item of the catalogue meets."""
         mentions = self._finder.of(text)
         named = self._finder.with_twins(
             [each.value for each in mentions.found if each.kind == FILM]
@@ -67,7 +71,7 @@ class ConditionReader:
                 yield from ([*hops, *kept] for kept in _corrected(stated, doubted, claims))
 
     def _roles(self, mention: Mention, rest: str) -> list[str]:
-        """Those that the graph gives this person, the one that the text hints at first."""
+        """List a person's roles in the graph, with the one that the text hints at first."""
         if mention.kind != PERSON:
             return [DECADE]
         roles = [role for role in (CAST, DIRECTOR) if Fact(role, mention.value) in self.graph.items]
@@ -100,7 +104,10 @@ class ConditionReader:
 
 
 def _corrected(stated: list[Fact], doubted: list[Fact], claims: list[Fact]) -> list[list[Fact]]:
-    """A value that the named item lacks is a wrong fact, unless it can be a further actor."""
+    """List the stated facts with each doubted one left out in turn.
+
+    A value that the named item lacks is a wrong fact, unless it can be a further actor.
+    """
     without_one = [[fact for fact in stated if fact != wrong] for wrong in doubted]
     if not doubted or (doubted[0].relation == CAST and doubted[0] not in claims):
         return [stated, *without_one]
@@ -129,7 +136,7 @@ def _distance(cue: re.Match[str], mention: Mention, rest: str) -> int:
 
 
 def _is_said_of(mention: Mention, films: list[Mention], rest: str) -> bool:
-    """Whether it stands beside a title as a fact about that, and not as a further wish."""
+    """Whether a mention states a fact about the title beside it, and not a further condition."""
     gaps = (rest[min(mention.end, film.end) : max(mention.start, film.start)] for film in films)
     return any(
         len(gap) < 60 and not _ANOTHER_WISH.search(gap) and " and " not in gap for gap in gaps

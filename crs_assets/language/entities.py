@@ -35,7 +35,7 @@ class Mention(NamedTuple):
     start: int
     end: int
     kind: str
-    """film, person or decade."""
+    """What is mentioned: a film, a person or a decade."""
     value: str
 
 
@@ -62,7 +62,10 @@ class EntityFinder:
         )
 
     def of(self, text: str) -> Mentions:
-        """A title can hold a name, as a name can a title, so the longer wins."""
+        """Find a text's mentions.
+
+        A title can hold a name and a name a title, so the longer wins.
+        """
         people = list(self._people_in(text))
         films = [*self._films_in(text), *self._films_in(_blanked(text, people))]
         found: list[Mention] = []
@@ -90,7 +93,7 @@ class EntityFinder:
                     yield Mention(first.start(), last.end(), PERSON, name)
 
     def _surnames_in(self, text: str) -> Iterator[Mention]:
-        """A surname alone stands for the one of that name who has the most credits."""
+        """Find lone surnames. Each stands for the person of that name who has the most credits."""
         for word in re.finditer(r"(?<=[a-z] )[A-Z]\w{3,}\b(?! [A-Z])", text):
             name = (
                 None

@@ -23,8 +23,10 @@ _ALIKE_FROM = 0.85
 
 
 class Link(NamedTuple):
+    """The result of linking one written title to the catalogue."""
+
     outcome: str
-    """exact, respelt, no year or near year, which are links; or ambiguous or unknown."""
+    """How it was linked (exact, respelt, no year, near year) or why not (ambiguous, unknown)."""
     items: tuple[str, ...] = ()
     """The item's id, or those of all that it could be."""
 
@@ -54,7 +56,10 @@ class Linker:
         return Link("exact", (item_id,)) if item_id else None
 
     def link(self, written: str, year: str = "") -> Link:
-        """`year` may be only the first digits of one."""
+        """Link a title without its year to the catalogue.
+
+        `year` may be only the first digits of one.
+        """
         name = name_of(written)
         years = self._by_name.get(name, {})
         if len(year) < 4:
@@ -78,7 +83,7 @@ class Linker:
         return _one_of("no year", list(undated))
 
     def _has_a_likeness(self, name: str, year: int) -> bool:
-        """With a sequel's year, an undated title may stand for that sequel."""
+        """Whether that year has a similar title: a sequel, for which an undated title may stand."""
         return bool(get_close_matches(name, self._of_year.get(year, []), 1, _ALIKE_FROM))
 
     def begins_another(self, written: str) -> bool:
@@ -97,7 +102,7 @@ def _one_of(outcome: str, items: list[str]) -> Link:
 
 
 def name_of(title: str) -> str:
-    """Its words. Some of ReDial's titles have their marks percent-encoded."""
+    """Normalise a title to its words. Some of ReDial's titles have their marks percent-encoded."""
     plain = unicodedata.normalize("NFKC", with_article_first(unquote(title).strip()))
     key = title_key.__wrapped__(plain.replace("&", " & "))
     return " ".join(_WORD.findall(_APOSTROPHES.sub("", key)))

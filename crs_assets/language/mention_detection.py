@@ -38,7 +38,7 @@ class TitleMention(NamedTuple):
     start: int
     end: int
     items: tuple[str, ...]
-    """All that it could be, the most popular first."""
+    """All items that the title could be, the most popular first."""
 
 
 class MentionDetector:
@@ -57,7 +57,7 @@ class MentionDetector:
         }
 
     def mentions(self, text: str) -> list[TitleMention]:
-        """From the left, and of those that start at one word the longest."""
+        """Find the titles in a text from left to right, taking the longest at each word."""
         words, found = list(_WORD.finditer(text)), list[TitleMention]()
         names = [name_of(word[0]) for word in words]
         for first, word in enumerate(words):
@@ -70,13 +70,13 @@ class MentionDetector:
         return found
 
     def items_in_the_words_of(self, text: str) -> set[str]:
-        """Whether or not those words are meant as a title."""
+        """Find the items whose titles occur in the text, even if not meant as titles."""
         names = [name_of(word) for word in _WORD.findall(text)]
         found = (name for first in range(len(names)) for _, name in self._names_from(names, first))
         return {item for name in found for item in self._items[name]}
 
     def twins_of(self, title: str) -> set[str]:
-        """A catalogue can have one item twice: with its year, and without."""
+        """Find a title's items: a catalogue can have one twice, with its year and without."""
         bare, year = split_year(title)
         namesakes = self._whole.get(name_of(bare), {})
         return {item for item, own in namesakes.items() if None in (own, year)}
@@ -103,7 +103,10 @@ class MentionDetector:
 
 
 def _short_names(title: str) -> Iterator[str]:
-    """People leave out an article, a subtitle or the dots of initials, or use a second name."""
+    """Yield the forms in which people write a title.
+
+    They leave out an article, a subtitle or the dots of initials, or use a second name.
+    """
     main = re.split(r": | \(| - |(?<=\.[A-Z]\.) (?=the )", title)[0]
     others = (with_article_first(name) for name in re.findall(r"\(([^()]{3,})\)", title))
     for name in map(name_of, (title, main, *others)):
@@ -112,7 +115,7 @@ def _short_names(title: str) -> Iterator[str]:
 
 
 def _reads_as_a_title(before: str, written: str, after: str, follows_a_title: bool) -> bool:
-    """Many titles are also everyday words, so capitals or the context must speak for it."""
+    """Whether capitals or the context show that these words are a title, and not everyday words."""
     if before.endswith(tuple('"“*')) and after.startswith(tuple('"”*')):
         return True
     if _GOES_ON.match(after) or _IN_A_NAME.search(before):

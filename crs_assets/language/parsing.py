@@ -1,4 +1,4 @@
-"""The paper's way from an answer's text to a list of titles."""
+"""Parses an answer's text into a list of titles, as the paper does."""
 
 import re
 from collections.abc import Iterable

@@ -56,7 +56,7 @@ class Resolver:
         return sum(bool(self._read(line).link.items) for line in written)
 
     def _inline(self, written: list[str]) -> list[Line] | None:
-        """A list that runs on in one line."""
+        """Split a list that runs on in one line, or return None if there is none."""
         line = max(written, key=len)
         for separator in _INLINE_SEPARATOR:
             for text in (line, line.partition(": ")[2]):
@@ -66,7 +66,7 @@ class Resolver:
         return None
 
     def _may_be_half(self, listed: list[Line], is_cut_off: bool) -> bool:
-        """A last line of "Taxi" may have been going to be "Taxi Driver"."""
+        """Whether the last title may be cut off, as "Taxi" may be the start of "Taxi Driver"."""
         *others, last = listed
         if last.has_year or last.link.outcome != "no year" or "(" in last.written:
             return False
@@ -84,7 +84,7 @@ def _is_plain_title(line: Line) -> bool:
 
 
 def _without_asides(lines: list[Line]) -> list[Line]:
-    """Without what stands under a heading such as "You liked:" or "To avoid:"."""
+    """Drop the lines under a heading such as "You liked:" or "To avoid:"."""
     kept, is_aside = [], False
     for line in lines:
         is_aside = bool(_ASIDE.fullmatch(line.written)) if line.is_prose else is_aside
@@ -93,7 +93,10 @@ def _without_asides(lines: list[Line]) -> list[Line]:
 
 
 def _final_list(lines: list[Line]) -> list[Line]:
-    """A model that corrects itself writes several. The last whole one counts, or else all lines."""
+    """Choose the last whole list, or else all lines.
+
+    A model that corrects itself writes several.
+    """
     styles = Counter(line.style for line in lines if line.link.items and not line.is_prose)
     style = max(styles, key=lambda each: (styles[each], each == "numbered"), default="bare")
     lists: list[list[Line]] = [[]]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from crs_assets.language.mention_detection import MentionDetector, TitleMention
 
 Attitudes = dict[str, int]
-"""From -2 (hates it) to 2 (loves it), by item id, with the latest mention last."""
+"""An attitude from -2 (hates it) to 2 (loves it) by item id, with the latest mention last."""
 
 TITLE = "\ufffc"
 """Stands for each letter of a title, whose own words must not be taken for an opinion."""
@@ -38,7 +38,10 @@ _JUDGES_THE_LATEST = re.compile(
 def attitudes_in(
     messages: Sequence[Mapping[str, str]], detector: MentionDetector, unstated: int = 1
 ) -> Attitudes:
-    """Without an opinion, what the seeker names is `unstated`, and the recommender's neutral."""
+    """Find the seeker's attitude to each item that the messages name.
+
+    Where no opinion is given, the seeker's own items get `unstated`, and the recommender's 0.
+    """
     found: Attitudes = {}
     latest: list[str] = []
     for message in messages:
@@ -75,7 +78,7 @@ def _sentences(text: str, spots: list[TitleMention]) -> Iterator[tuple[str, list
 
 
 def _opinion_of(sentence: str, spot: TitleMention) -> int | None:
-    """Its own verdict, as in "X was dull"; or the last opinion before it; or the first after it."""
+    """Find a title's opinion: as in "X was dull", or the last before it, or the first after."""
     verdict = _OWN_VERDICT.match(sentence, spot.end)
     before, after = _opinions(sentence[: spot.start + 1]), _opinions(sentence[spot.end :])
     return next(iter([*_opinions(verdict[0] if verdict else ""), *before[::-1], *after]), None)

@@ -1,4 +1,4 @@
-"""From a dataset's tables to its users, and from requests to dialogues of one message."""
+"""Finds a dataset's users, and turns requests into dialogues of one message."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -29,7 +29,7 @@ def other_users(interactions: pl.DataFrame, people: People, catalog: Catalog) ->
 
 
 def as_dialogues(requests: pl.DataFrame, histories: Sequence[bool]) -> pl.DataFrame:
-    """No message is marked with items: a system must find the titles in the text itself."""
+    """Turn requests into dialogues. No items are marked: a system must find the titles itself."""
     return dialogues_table(
         [
             {

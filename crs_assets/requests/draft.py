@@ -9,6 +9,8 @@ LEAD, SHARED = "lead", "shared"
 
 
 class Condition(NamedTuple):
+    """One condition of a request, and how its text refers to it."""
+
     fact: Fact
     via: tuple[str, ...] = ()
     """The items through which the text points at it."""

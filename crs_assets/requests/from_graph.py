@@ -17,7 +17,7 @@ _WELL_KNOWN_FROM = 3  # Items. People confuse a name with another that they have
 
 
 def shared_facts(user: User, graph: Graph) -> Iterator[tuple[Fact, ...]]:
-    """Each fact holds for two or more of the liked items, and all of them for at least one."""
+    """Yield sets of facts that a liked item has, each of which two or more liked items share."""
     counts = Counter(fact for item in user.liked for fact in graph.facts_of(item))
     shared = ([fact for fact in graph.facts_of(item) if counts[fact] > 1] for item in user.liked)
     sizes = range(1, MOST_CONDITIONS + 1)
@@ -48,7 +48,7 @@ class GraphRequests:
     def _hop(
         self, kind: str, user: User, facts: Sequence[Fact], random: Random
     ) -> Condition | None:
-        """To a person if it can be, since a title's year gives its decade away."""
+        """Choose a fact to give through a title: a person if any, as a year shows its decade."""
         values = [fact.value for fact in facts]
         unstated = (fact for fact in facts if values.count(fact.value) == 1)
         hops = [hop for fact in unstated for hop in self._ways_to(fact, user)]
@@ -63,7 +63,7 @@ class GraphRequests:
         return hop._replace(claimed=random.choice(wrong)) if wrong else None
 
     def _ways_to(self, fact: Fact, user: User) -> Iterator[Condition]:
-        """Each leaves no doubt which value is meant."""
+        """Yield the ways to give a fact through liked items that leave no doubt of its value."""
         if fact.relation == GENRE:
             return
         values = {i: self.graph.values_of(i, fact.relation) for i in user.liked}

@@ -28,7 +28,10 @@ def requests_table(
     graph: Graph,
     catalog: Catalog,
 ) -> pl.DataFrame:
-    """`others` are the training users. A smaller `count` gives the first of the same requests."""
+    """Draw the rows of `requests`.
+
+    `others` are the training users. A smaller `count` gives the first of the same requests.
+    """
     by_graph, by_groups = (
         GraphRequests(graph, catalog, spec.most_answers),
         GroupRequests(graph, others),
@@ -56,7 +59,7 @@ def requests_table(
 
 
 def _varied(seeds: list[Seed], graph: Graph) -> list[Seed]:
-    """Each rarest attribute comes once before any comes again, or a few sequels would dominate."""
+    """Order seeds so that no rarest attribute repeats early, or a few sequels would dominate."""
     turns: dict[Fact, Iterator[int]] = defaultdict(count)
     rarest = [min(facts, key=lambda f: len(graph.items.get(f, ()))) for _, facts in seeds]
     rounds = [next(turns[fact]) for fact in rarest]

@@ -40,7 +40,7 @@ def reworded(
 
 
 def faults(request: dict[str, Any], reply: Reply, reader: ConditionReader) -> Iterator[str]:
-    """It compares the names in the two texts, and does not ask what they mean."""
+    """Yield what a rewording got wrong, going by the names in both texts and not their meaning."""
     old, new = (re.sub(r"['\u2019]s\b", " ", text) for text in (request["text"], reply.text or ""))
     title, conditions = reader.catalog.title, request["conditions"]
     before, after = reader.attributes_in(old), reader.attributes_in(new)

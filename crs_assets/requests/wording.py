@@ -70,7 +70,10 @@ class Wording:
         return said("frames", conditions=listed(list(map(fragment, conditions))))
 
     def _films(self, condition: Condition, random: Random) -> dict[str, str]:
-        """Often without the year, if no other item has that name; for a decade, whenever it can."""
+        """Write the titles through which a condition is given.
+
+        A title that no other item has often loses its year, and for a decade it always does.
+        """
         titles = []
         for title in map(self.catalog.title, condition.via):
             bare = split_year(title)[0]
