@@ -30,7 +30,7 @@ _SECONDS_BETWEEN_REPORTS = 0.25
 
 @dataclass(frozen=True)
 class Estimate:
-    """Of the calls that the ledger lacks. Each is taken to read its prompt and write its fill."""
+    """The size and cost of the calls that the ledger lacks, if each writes its longest answer."""
 
     calls: int = 0
     stored: int = 0
@@ -48,6 +48,8 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Plan:
+    """The state that the estimates of one `crs plan` share."""
+
     counted: set[str]
     """Keys of the calls that earlier cells will make. An estimate adds its own."""
     is_new: bool
@@ -56,6 +58,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class LiveModel:
+    """A language model with its sampling and budget. It reuses the answers in the ledger."""
+
     backend: Backend
     sampling: Sampling
     machine: Machine
@@ -83,7 +87,7 @@ class LiveModel:
     def ask(
         self, prompts: Sequence[Prompt], trials: int, progress: Progress
     ) -> list[tuple[Call, Reply]]:
-        """For each prompt in turn, each of its trials."""
+        """Return a call and its reply for each trial of each prompt, in that order."""
         series = self.series
         wanted = self._calls(series, prompts, trials)
         with self.machine.holding(series.lock()):
@@ -138,7 +142,7 @@ class LiveModel:
 
 
 def _requests(missing: list[tuple[Prompt, Call]], series: Series) -> list[Request]:
-    """One for each distinct prompt, even where two cases happen to share it."""
+    """Make one request for each distinct prompt, even where two cases happen to share it."""
     by_prompt: dict[str, dict[str, Prompt]] = defaultdict(dict)
     for prompt, call in missing:
         by_prompt[call.prompt_hash][call.key] = prompt

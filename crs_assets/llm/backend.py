@@ -8,7 +8,7 @@ from crs_assets.llm.budget import Budget
 from crs_assets.llm.prompts import Messages
 
 Watch = Callable[[str], None]
-"""Is shown the text so far of an answer that is being written."""
+"""A callback that is given the text so far of an answer that is being written."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Request:
     """One prompt, and a call for each trial that is still wanted."""
 
     messages: Callable[[], Messages]
-    """Written out on demand, since prompts over a whole catalogue are large."""
+    """A function that writes the prompt on demand, since one over a whole catalogue is large."""
     call_keys: list[str]
     has_failed_before: bool = False
 
@@ -74,7 +74,7 @@ class Backend(Protocol):
     def count_tokens(self, messages: Messages) -> int: ...
 
     def cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
-        """In US dollars; None if the price is unknown."""
+        """Return a call's price in US dollars, or None if it is unknown."""
 
     def check_ready(self) -> None:
         """Raise InputError if something that a call needs is lacking. Calls nothing."""
@@ -96,5 +96,5 @@ def too_long(prompt_tokens: int, max_tokens: int, context_length: int | None) ->
 
 
 def total_cost(costs: Collection[float | None]) -> float | None:
-    """Unknown if any part of it is."""
+    """Add up costs. The total is unknown if any of them is."""
     return None if None in costs else sum(filter(None, costs), 0.0)

@@ -25,10 +25,12 @@ def dollars(amount: float) -> str:
 
 @dataclass(frozen=True)
 class Hold:
+    """An amount of the budget that is reserved for a request under way."""
+
     key: str
     amount: float
     process: int
-    """The name of its maker's presence. A process id would mean nothing on another machine."""
+    """The name of its maker's `Presence` file. A process id means nothing on another machine."""
     until: float
 
 
@@ -42,7 +44,7 @@ class Budget:
 
     @property
     def spent(self) -> float:
-        """Not counting requests that are still under way."""
+        """The dollars spent so far, not counting requests that are still under way."""
         with self._lock:
             self._catch_up()
         lost = (hold for hold in self._holds.values() if not self._may_settle(hold))
@@ -53,7 +55,7 @@ class Budget:
         return dollars(self.spent) + ("" if self.cap is None else f" of {dollars(self.cap)}")
 
     def set_aside(self, amount: float, seconds: float) -> Hold | None:
-        """None if it may fit once the requests that are under way have been settled."""
+        """Reserve an amount, or return None if it may fit once open requests are settled."""
         maker = int(self._presence.path.name)
         hold = Hold(uuid.uuid4().hex, amount, maker, time.time() + seconds)
         if not amount:

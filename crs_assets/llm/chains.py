@@ -23,7 +23,7 @@ class Chain:
     costs: list[float | None] = field(default_factory=list)
     error: str | None = None
     guesses: str = ""
-    """In a plan: stands for the replies that are not known yet."""
+    """A mark that stands, in a plan, for the replies that are not known yet."""
 
     @property
     def cost(self) -> float | None:
@@ -37,10 +37,12 @@ class Chain:
 
 
 class Question(NamedTuple):
+    """One chain's prompt in one step, and how to read the reply."""
+
     chain: Chain
     prompt: Messages
     read: Callable[[Reply], Read]
-    """Acts on the reply."""
+    """A function that parses the reply and acts on it."""
     likely_reply: str = ""
 
 
@@ -49,7 +51,7 @@ Ask = Callable[[str, Sequence[Question]], Iterable[tuple[str, Reply]]]
 
 
 def take_step(step: str, questions: Iterable[Question], ask: Ask) -> None:
-    """After a failed call nothing more is bought for that conversation."""
+    """Ask one step's questions and record the replies. A chain whose call failed asks no more."""
     asked = [question for question in questions if not question.chain.error]
     for (chain, _, read, _), (key, reply) in zip(asked, ask(step, asked), strict=True):
         if reply.error is None:
@@ -76,7 +78,7 @@ def asking(model: LiveModel, progress: Progress) -> Ask:
 
 
 def planning(model: LiveModel, plan: Plan, estimates: list[Estimate]) -> Ask:
-    """Adds to `estimates`, and goes on with the likely reply wherever the ledger has none."""
+    """Make an `Ask` that only adds to `estimates`, and guesses any reply that is not stored."""
 
     def ask(step: str, questions: Sequence[Question]) -> Iterable[tuple[str, Reply]]:
         prompts = [_marked(question.prompt, question.chain.guesses) for question in questions]
@@ -91,6 +93,6 @@ def planning(model: LiveModel, plan: Plan, estimates: list[Estimate]) -> Ask:
 
 
 def _marked(prompt: Messages, guesses: str) -> Messages:
-    """Two prompts that are alike only by guesswork must count as two calls."""
+    """Append the mark of guesses, so that prompts that are alike only by guesswork count twice."""
     *earlier, last = prompt
     return [*earlier, {**last, "content": last["content"] + guesses}]

@@ -38,7 +38,7 @@ class ChatTemplate:
         return getattr(config.get_text_config(), "max_position_embeddings", None)
 
     def adapt(self, messages: Messages) -> Messages:
-        """Where the template has no system role, the system text opens the first user turn."""
+        """Move the system text into the first user turn, if the template has no system role."""
         return messages if self.has_system_role else without_system_role(messages)
 
     def tokens(self, messages: Messages) -> list[int]:
@@ -48,7 +48,7 @@ class ChatTemplate:
         return list(self.tokenizer(texts, add_special_tokens=False)["input_ids"])
 
     def answer_tokens(self, messages: Messages, answer: str) -> list[int]:
-        """Those that follow the prompt's, up to and with the mark that ends the turn."""
+        """Tokenize what follows the prompt: the answer, and the mark that ends the turn."""
         adapted = self.adapt(messages)
         turns = [*adapted, {"role": "assistant", "content": answer}]
         whole = str(self.tokenizer.apply_chat_template(turns, tokenize=False))

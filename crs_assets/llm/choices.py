@@ -14,12 +14,14 @@ _NUMBERED_LINE = re.compile(r"^\d+\. (.*)$", re.MULTILINE)
 
 
 class Choices(NamedTuple):
+    """The titles that an answer may list, and the decoding that enforces them."""
+
     decoding: str
     titles: list[str]
 
 
 def with_choices(messages: Messages, decoding: str, titles: Sequence[str]) -> Messages:
-    """As a last turn that no model reads, so that the ledger knows a call by them too."""
+    """Append the allowed titles as a turn that no model reads, so the call's key covers them."""
     return [*messages, {"role": decoding, "content": "\n".join(sorted(titles))}]
 
 
@@ -31,7 +33,10 @@ def split_choices(messages: Messages) -> tuple[Messages, Choices | None]:
 
 
 def response_format(titles: list[str]) -> dict[str, Any]:
-    """Servers do not take `uniqueItems`, so this cannot rule out a repeat."""
+    """Make the JSON schema of a list of these titles.
+
+    Servers do not take `uniqueItems`, so this cannot rule out a repeat.
+    """
     length = min(LIST_LENGTH, len(titles))
     listed = {"type": "array", "items": {"type": "string", "enum": titles}}
     schema = {
@@ -59,7 +64,7 @@ def keeps_to(titles: list[str], text: str, is_cut_off: bool) -> bool:
 
 
 def chosen_titles(text: str) -> list[str]:
-    """Of a server's JSON, even if it is cut off, or of a local model's numbered list."""
+    """Read the titles in a server's JSON, even if cut off, or in a local model's numbered list."""
     if not text.lstrip().startswith("{"):
         return _NUMBERED_LINE.findall(text)
     try:

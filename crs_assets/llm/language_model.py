@@ -163,7 +163,7 @@ def with_adapter(spec: LanguageModel, setup: Setup, home: Home) -> LanguageModel
 
 
 def _identity(setup: Setup, home: Home, spec: LanguageModel) -> dict[str, Any]:
-    """Without an adapter of the study's own, which is an input."""
+    """Return the backend's identity without an adapter of the study's own, which is an input."""
     if setup.own_adapter(spec):
         spec = spec.model_copy(update={"adapter": None})
     return with_adapter(spec, setup, home).open(Machine(home)).identity

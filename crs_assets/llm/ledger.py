@@ -28,11 +28,13 @@ class Call:
 
 @dataclass(frozen=True)
 class Series:
+    """The ledger's calls that have the same model, sampling and purpose."""
+
     home: Home
     identity: dict[str, Any]
     sampling: Sampling
     purpose: str
-    """main, stability or chat. Repeats must be fresh draws, so these never share an answer."""
+    """The purpose is main, stability or chat. These share no answers, so repeats are fresh."""
 
     @cached_property
     def key(self) -> str:
@@ -42,7 +44,7 @@ class Series:
         return Call(hash_of([self.key, prompt_hash, trial])[:32], prompt_hash, trial)
 
     def lock(self) -> BaseFileLock:
-        """Held from looking up to recording, so that two runs never buy the same answer."""
+        """The lock to hold from looking up to recording, so that no answer is bought twice."""
         return FileLock(self.home.locks / "ledger" / f"{self.key}.lock")
 
     @property
@@ -50,7 +52,7 @@ class Series:
         return self._journal.path.exists()
 
     def answers(self) -> dict[str, Reply]:
-        """By call key. Failures are on record too, but are not answers."""
+        """Return the stored replies by call key, without the failures that are on record too."""
         found, names = {}, [field.name for field in fields(Reply)]
         for record in self._journal.new_records():
             if record["error"] is None:

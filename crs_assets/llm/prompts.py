@@ -109,7 +109,7 @@ def _templates(path: Path, dialogue_ids: list[str], n_slots: int) -> list[list[s
 
 
 def _system_message(path: Path) -> str:
-    """Nothing else is taken from this file: each of its rows ends by listing the targets."""
+    """Read the system message and nothing else, since each row ends by listing the targets."""
     for line, record in json_lines(path):
         with record_at(path, line):
             return str({turn["role"]: turn["content"] for turn in record["messages"]}["system"])

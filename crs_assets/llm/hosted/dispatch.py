@@ -39,7 +39,7 @@ class Dispatcher:
             raise self._error
 
     async def _work(self) -> None:
-        """Whatever stops the cell, the requests that are under way are waited for and kept."""
+        """Send the requests. Whatever stops the cell, those under way are waited for and kept."""
         running: set[asyncio.Task[None]] = set()
         while running or (self._waiting and not self._error):
             while self._waiting and not self._error and len(running) < self._concurrency:
@@ -52,7 +52,10 @@ class Dispatcher:
 
     @property
     def _concurrency(self) -> int:
-        """One request finds out whether the server keeps to a schema, before more are paid for."""
+        """How many requests may be under way.
+
+        One request finds out whether the server keeps to a schema, before more are paid for.
+        """
         is_probe = self._is_constrained and not self._has_answers
         return 1 if is_probe else self._sender.spec.concurrency
 
@@ -125,7 +128,10 @@ class Dispatcher:
             self._order.deliver(key, Reply(error=reason))
 
     def _watch_for_outage(self, fault: Fault, request: Request) -> None:
-        """A prompt that failed in an earlier run is likely at fault itself and does not count."""
+        """Give up on the server when too many prompts fail in a row.
+
+        A prompt that failed in an earlier run is likely at fault itself and does not count.
+        """
         if fault.kind in (Kind.PASSING, Kind.LOST) and not request.has_failed_before:
             self._given_up_in_a_row.add(request.messages)
         if len(self._given_up_in_a_row) >= _OUTAGE and self._waiting:
@@ -136,7 +142,7 @@ class Dispatcher:
 
 
 def _checked(reply: Reply, choices: Choices | None) -> Reply:
-    """A free answer must not pass for a constrained one. Its text and its cost stay on record."""
+    """Mark a reply that ignores its constraint as failed. Its text and its cost stay on record."""
     if choices and not keeps_to(choices.titles, reply.text or "", reply.finish_reason == "length"):
         return replace(reply, error="The server ignored `response_format`.")
     return reply

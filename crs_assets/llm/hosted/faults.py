@@ -45,11 +45,13 @@ class Kind(Enum):
     SYSTEM_ROLE = auto()
     TOO_LONG = auto()
     REFUSED = auto()
-    """This request, for some other reason."""
+    """The server refused this request, for some other reason."""
 
 
 @dataclass
 class Fault(Exception):
+    """A request that failed, with the kind of its error."""
+
     kind: Kind
     message: str
     retry_after: float = 0.0
@@ -83,7 +85,10 @@ def _kind(status: int | None, text: str) -> Kind:
 
 
 def _words(error: BaseException) -> str:
-    """LiteLLM passes on a bare status if the server's reply is not laid out like OpenAI's."""
+    """Return an error's message, with the server's reply if LiteLLM has left that out.
+
+    LiteLLM passes on a bare status if the server's reply is not laid out like OpenAI's.
+    """
     bodies = [body for cause in _chain(error) if (body := getattr(cause, "body", None))]
     is_bare = re.search(r"Error code: \d+$", str(error))
     return f"{error}: {bodies[0]}" if is_bare and bodies else str(error)
@@ -98,7 +103,7 @@ def _chain(error: BaseException | None) -> list[BaseException]:
 
 
 def _headers(error: Any) -> dict[str, str]:
-    """LiteLLM keeps them in one of three places, depending on the provider."""
+    """Collect the response's headers, which LiteLLM keeps in one of three places by provider."""
     places = [
         getattr(getattr(error, "response", None), "headers", None),
         getattr(error, "headers", None),

@@ -27,7 +27,10 @@ def litellm() -> Any:
 
 
 def estimate_tokens(messages: Messages) -> int:
-    """With OpenAI's cl100k tokenizer, whatever the model. Many models get the same prompts."""
+    """Count tokens with OpenAI's cl100k tokenizer, whatever the model.
+
+    Counts are cached, since many models get the same prompts.
+    """
     key = hash_of(messages)
     if key not in _token_counts:
         _token_counts[key] = litellm().token_counter(model="gpt-4", messages=messages)

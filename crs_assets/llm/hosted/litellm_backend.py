@@ -60,7 +60,7 @@ class LitellmBackend(ServedBackend):
         return self.route
 
     def fields_for(self, call_key: str) -> dict[str, Any]:
-        """A gateway's own cache would answer one trial with another, and hide instability."""
+        """Turn off a gateway's cache, which would answer one trial with another."""
         return {"extra_headers": {"Cache-Control": "no-cache"}}
 
     def key_advice(self, route: Route) -> str:
@@ -70,7 +70,10 @@ class LitellmBackend(ServedBackend):
 
     @property
     def _listing(self) -> dict[str, Any] | None:
-        """A gateway serves any provider's model under its bare name."""
+        """The model's entry in LiteLLM's table.
+
+        A gateway serves any provider's model under its bare name.
+        """
         bare = [self.route.model.removeprefix("openai/")] if self.route.is_openai_style else []
         return listing(self.route.model, *bare)
 

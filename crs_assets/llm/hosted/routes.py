@@ -20,11 +20,11 @@ _SHORTEST_SECRET = 8
 @dataclass(frozen=True)
 class Route:
     model: str
-    """As LiteLLM names it."""
+    """The model's name, as LiteLLM writes it."""
     api_base: str | None = None
     key_variable: str | None = None
     is_openai_style: bool = False
-    """A server of the user's choosing, which must not be sent some provider's key by default."""
+    """Whether it is a server of the user's choosing, which gets no provider's key by default."""
     options: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -42,7 +42,10 @@ def key_in(variable: str | None) -> str | None:
 
 
 def redacted(text: str, key: str | None = None) -> str:
-    """Without this key and any other secret of the environment. Servers quote them in errors."""
+    """Remove this key and the environment's other secrets from a text.
+
+    Servers quote them in errors.
+    """
     named = [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
     secrets = {value.strip() for value in named if len(value.strip()) >= _SHORTEST_SECRET}
     for secret in sorted(filter(None, {*secrets, key}), key=len, reverse=True):
@@ -51,7 +54,7 @@ def redacted(text: str, key: str | None = None) -> str:
 
 
 def litellm_route(spec: "LitellmSpec") -> Route:
-    """A bare or openai/ name goes to `api_base` or the gateway; any other, to its provider."""
+    """Route a bare or openai/ name to `api_base` or the gateway, and any other to its provider."""
     gateway = _gateway()
     address = spec.api_base or gateway
     if not address or ("/" in spec.model and not spec.model.startswith(_OPENAI_STYLE)):

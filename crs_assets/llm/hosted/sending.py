@@ -51,7 +51,10 @@ class Sender:
     _next_start: float = 0.0
 
     async def send(self, messages: Messages, keys: list[str]) -> list[Reply]:
-        """At least one reply, and at most one for each key. Raises Fault."""
+        """Send a request, with retries, and return one reply up to one for each key.
+
+        Raises Fault.
+        """
         retrying = AsyncRetrying(
             sleep=self._sleep,
             retry=retry_if_exception(_is_worth_retrying),
@@ -115,7 +118,7 @@ class Sender:
         return litellm().stream_chunk_builder(chunks, request["messages"])
 
     async def _stagger(self) -> None:
-        """Requests that start together also end together, and then queue for the processor."""
+        """Space out the starts, or requests would end together and then queue for the processor."""
         now = time.monotonic()
         start = max(now, self._next_start)
         self._next_start = start + _STAGGER * (self._quickest_reply or 0) / self.spec.concurrency
@@ -147,7 +150,7 @@ class Sender:
         ]
 
     def _worst_cost(self, messages: Messages, n_choices: int) -> float:
-        """No tokenizer makes more than one token of a byte."""
+        """Return the most that a request can cost. No tokenizer makes two tokens of one byte."""
         most = sum(len(message["content"].encode()) for message in messages) + _TEMPLATE_TOKENS
         cost = self.cost(most, n_choices * self.order.sampling.max_tokens)
         return max(cost or 0.0, self._dearest_call)
@@ -187,7 +190,7 @@ class Sender:
 
 
 def _broke_off(choice: Any) -> bool:
-    """LiteLLM reports these as an ordinary stop, and keeps the server's word for it aside."""
+    """Whether the server aborted an answer. LiteLLM reports that as an ordinary stop."""
     native = (getattr(choice, "provider_specific_fields", None) or {}).get("native_finish_reason")
     return str(native).lower() in ("error", "abort")
 

@@ -27,7 +27,7 @@ class ServedBackend(ABC):
 
     @abstractmethod
     def default_cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
-        """Where the study gives no price."""
+        """Return a call's price where the study gives none."""
 
     @abstractmethod
     def fields_for(self, call_key: str) -> dict[str, Any]:

@@ -112,5 +112,5 @@ class VllmBackend(ServedBackend):
         return Route(f"hosted_vllm/{name}", address, spec.api_key_env, True, spec.options)
 
     def fields_for(self, call_key: str) -> dict[str, Any]:
-        """vLLM seeds the choices of a request with this number and the ones after it."""
+        """Seed the request by its key. vLLM seeds its choices with this number and the next."""
         return {"seed": int(call_key[:8], 16) // 2, "top_p": 1.0}

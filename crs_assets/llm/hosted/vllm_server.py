@@ -135,12 +135,12 @@ def _downloaded(adapter: Weights) -> Path:
 
 
 def _executable() -> str | None:
-    """Of this environment, or else of another that is on the PATH."""
+    """Find `vllm` in this environment, or else on the PATH."""
     return shutil.which("vllm", path=Path(sys.executable).parent) or shutil.which("vllm")
 
 
 def _count_gpus() -> int:
-    """Asks the driver, since this environment's torch may be a CPU build."""
+    """Count the visible GPUs by asking the driver, since torch may be a CPU build here."""
     if not (tool := shutil.which("nvidia-smi")):
         return 0
     listed = subprocess.run([tool, "-L"], capture_output=True, text=True, check=False).stdout

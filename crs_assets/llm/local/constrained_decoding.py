@@ -8,11 +8,13 @@ Tokenize = Callable[[list[str]], list[list[int]]]
 
 
 def line_tokens(tokenize: Tokenize, number: int, titles: Sequence[str]) -> list[list[int]]:
-    """With the line's end, so that no title's tokens are the start of another's."""
+    """Tokenize each title's line with its end, so that no title's tokens start another's."""
     return tokenize([f"{number}. {title}\n" for title in titles]) if titles else []
 
 
 class TitleConstraint:
+    """Tracks which tokens may come next in one numbered list of titles."""
+
     def __init__(self, titles: Sequence[str], tokenize: Tokenize) -> None:
         self.chosen: list[str] = []
         self._left, self._tokenize = list(titles), tokenize

@@ -41,11 +41,13 @@ class Runner(Protocol):
     def read(self, tokens: list[int]) -> Reading: ...
 
     def start(self, readings: Sequence[Reading], room: int) -> Batch:
-        """A row for each reading, with room for that many more tokens."""
+        """Start a batch with a row for each prefill, and room for that many more tokens."""
 
 
 @dataclass
 class Row:
+    """One answer that is being decoded, as a row of a batch."""
+
     call_key: str
     reading: Reading
     random: Random
@@ -92,7 +94,7 @@ def _within_guides(logits: torch.Tensor, rows: Sequence[Row]) -> torch.Tensor:
 
 
 def _choose(logits: torch.Tensor, rows: Sequence[Row], temperature: float) -> torch.Tensor:
-    """Each row draws from its own generator, so its answer does not depend on its neighbours."""
+    """Choose each row's next token, with its own generator, so that no other row affects it."""
     if temperature == 0:
         return logits.argmax(dim=-1)
     cumulative = torch.softmax(logits.float() / temperature, dim=-1).cumsum(dim=-1)

@@ -11,7 +11,7 @@ from crs_assets.llm.local.decoding import Reading, Runner
 def log_likelihoods(
     runner: Runner, reading: Reading, texts: Sequence[list[int]], batch_size: int
 ) -> list[float]:
-    """All share the one reading. Texts of like length go together."""
+    """Score each text as a continuation of one prefill. Texts of like length share a batch."""
     order, size = (
         sorted(range(len(texts)), key=lambda n: len(texts[n])),
         min(batch_size, runner.most_rows),

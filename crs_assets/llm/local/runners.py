@@ -19,7 +19,7 @@ _PLAIN_LAYERS = {"full_attention", "sliding_attention"}
 
 
 def runner_for(model: Any) -> Runner:
-    """The batched one, provided that it gives what the model's own code gives."""
+    """Choose the batched runner, provided that it gives what the model's own code gives."""
     own, stock_attention = OwnCacheRunner(model), model.config._attn_implementation
     expected = _probe(own)
     if model.device.type == "cpu" and model.dtype == torch.float32:
@@ -40,12 +40,14 @@ def runner_for(model: Any) -> Runner:
 
 @dataclass
 class SharedRunner:
+    """Runs a model in batches whose rows share their prompt's keys and values."""
+
     model: Any
     most_rows: int = sys.maxsize
 
     @torch.inference_mode()
     def read(self, tokens: list[int]) -> Reading:
-        """Prompts are read one at a time, so no work goes into padding."""
+        """Run the model over one prompt. Taking one at a time spends no work on padding."""
         memory, prompt = PromptMemory(), torch.tensor([tokens], device=self.model.device)
         output = self.model(prompt, use_cache=False, logits_to_keep=1, memory=memory)
         if not memory.layers:
@@ -57,7 +59,7 @@ class SharedRunner:
 
 
 class OwnCacheRunner:
-    """For any architecture, such as one with recurrent layers: one row at a time."""
+    """Runs any architecture, such as a recurrent one, with its own cache and one row at a time."""
 
     most_rows = 1
 
@@ -83,7 +85,7 @@ class OwnCacheRunner:
         return logits
 
     def keep(self, rows: list[int]) -> None:
-        """Its only row is never dropped."""
+        """Do nothing, since the only row is never dropped."""
 
 
 @torch.inference_mode()
@@ -95,7 +97,7 @@ def _probe(runner: Runner) -> torch.Tensor:
 
 
 def _pack_linear_layers(model: Any) -> None:
-    """With weights laid out for it beforehand, oneDNN takes half as long over a few rows."""
+    """Lay the weights out for oneDNN beforehand, which halves its time over a few rows."""
     if torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith(
         "AVX"
     ):

@@ -20,6 +20,8 @@ NAME = "crs_shared_prompt"
 
 @dataclass(frozen=True)
 class Rules:
+    """A layer's settings for turning attention scores into weights."""
+
     scale: float
     window: int | None
     softcap: float | None
@@ -62,7 +64,10 @@ class PromptMemory:
 
 
 class SharedBatch:
-    """Distinct prompts lie side by side, padded on the left. Each row holds only what it wrote."""
+    """A batch of rows that go on from shared prompts.
+
+    Distinct prompts lie side by side, padded on the left. Each row holds only what it wrote.
+    """
 
     def __init__(self, model: Any, readings: Sequence[Reading], room: int) -> None:
         distinct = list(dict.fromkeys(readings))

@@ -114,7 +114,7 @@ class TransformersBackend:
         watch(self.template.tokenizer.decode(tokens, skip_special_tokens=True))
 
     def _rank_by_likelihood(self, loaded: Any, prompts: Iterable[Tokenized], order: Order) -> None:
-        """A title's score is its log-likelihood here, less that after an empty request."""
+        """Rank titles by log-likelihood after the prompt, less that after an empty request."""
         from crs_assets.llm.local.likelihood import log_likelihoods
 
         def measure(reading: "Reading", titles: list[str]) -> dict[str, float]:
@@ -137,7 +137,7 @@ class TransformersBackend:
         return Tokenized(self.template.tokens(messages), request.call_keys, choices)
 
     def _that_fit(self, order: Order) -> Iterator[tuple[int, Request]]:
-        """Each with its number of tokens. The others are answered at once."""
+        """Yield each request that needs the model, with its length. Answer the rest at once."""
         for request in order.requests:
             tokens, _, choices = self._tokenized(request)
             if problem := too_long(len(tokens), order.sampling.max_tokens, self.context_length):
@@ -214,7 +214,7 @@ class TransformersBackend:
 
 
 def _with_adapter(model: Any, adapter: Weights) -> Any:
-    """Merged into the weights. PEFT only warns of layers that the adapter leaves untrained."""
+    """Merge an adapter into the weights. Refuse one that lacks layers, where PEFT only warns."""
     with loading(adapter), warnings.catch_warnings():
         from peft import PeftModel
 

@@ -54,7 +54,7 @@ def examples_table(
 
 
 def _with_targets(case: Example, found: Sequence[int], catalog: Catalog, size: int) -> list[str]:
-    """The targets first, and then the retriever's best."""
+    """List an example's candidates: the targets first, and then the retriever's best."""
     items = dict.fromkeys([*catalog.positions(case.targets), *found])
     return [catalog.titles[item] for item in items][:size]
 

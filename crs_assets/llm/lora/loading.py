@@ -71,7 +71,7 @@ def _base_model(spec: TrainedAdapter, precision: str) -> Any:
 
 
 def _require_room(spec: TrainedAdapter) -> None:
-    """Before the weights are downloaded."""
+    """Check that the model fits in memory, before the weights are downloaded."""
     import torch
     from transformers import AutoConfig, AutoModelForCausalLM
 

@@ -54,7 +54,7 @@ def _trained_files(trainer: Any, folder: Path) -> Encoded:
 
 
 def answer_only(batch: list[Example]) -> dict[str, Any]:
-    """Padded on the left, so that the answers end together and only their logits are computed."""
+    """Collate a batch, padded on the left so that only the answers' logits are computed."""
     import torch
 
     def padded(rows: list[list[int]], width: int, filler: int) -> Any:
@@ -149,7 +149,7 @@ def _reporting_to(progress: Progress) -> Any:
 
 
 def _last_whole_checkpoint(folder: Path) -> str | None:
-    """The trainer writes its state last, so a checkpoint that a kill cut short has none."""
+    """Find the latest checkpoint that has a trainer state, which is the last file written."""
     steps = {}
     for state in folder.glob("checkpoint-*/trainer_state.json"):
         try:
@@ -160,7 +160,7 @@ def _last_whole_checkpoint(folder: Path) -> str | None:
 
 
 def _portable(config: bytes, spec: TrainedAdapter) -> bytes:
-    """The same on every machine: PEFT writes the base's full path, and a set in any order."""
+    """Make a config the same on every machine: PEFT writes a full path, and a set in any order."""
     fields = json.loads(config) | {
         "base_model_name_or_path": spec.base.name,
         "revision": spec.revision,

@@ -18,7 +18,7 @@ _COPIES_WHILE_STORING = 3
 
 
 def unpack_adapter(spec: PackedAdapter, pieces: Sequence[Path]) -> Encoded:
-    """Two regular files are read into memory. No name in the archive is ever used as a path."""
+    """Read an adapter's two files into memory. No name in the archive is ever used as a path."""
     joined, names = b"".join(path.read_bytes() for path in pieces), ", ".join(map(str, pieces))
     if (found := hashlib.sha256(joined).hexdigest()) != spec.sha256:
         raise InputError(
@@ -39,7 +39,7 @@ def unpack_adapter(spec: PackedAdapter, pieces: Sequence[Path]) -> Encoded:
 
 
 def _outermost_adapter(archive: tarfile.TarFile) -> Encoded:
-    """A trainer leaves its checkpoints in folders below the final adapter."""
+    """Read the adapter nearest the top, since a trainer leaves checkpoints in folders below it."""
     members = {PurePosixPath(member.name): member for member in archive if member.isreg()}
     folders = [
         path.parent
