@@ -94,6 +94,8 @@ def _empty_lists_agree(evidence: Evidence) -> Count:
 
 
 class WeakPoint(NamedTuple):
+    """A known flaw of such studies: what it is, its remedy, and how to count it."""
+
     finding: str
     remedy: str
     measure: Callable[[Evidence], Count]

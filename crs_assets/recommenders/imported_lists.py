@@ -28,6 +28,8 @@ _STATUSES = ("ok", "empty", "truncated", "failed")
 
 
 class Key(NamedTuple):
+    """What a file's list is for: a case, and perhaps a pool, a temperature and a trial."""
+
     case: str
     pool: str | None = None
     temperature: float | None = None
@@ -154,7 +156,7 @@ def _from_items(group: Sequence[Record], catalog: Catalog, spaced: dict[str, str
 
 
 def _in_order(group: Sequence[Record]) -> list[Record]:
-    """By score, as TREC's tools do, then by rank, then by line."""
+    """Sort a case's records by score, as TREC's tools do, then by rank, then by line."""
     for name in ("score", "rank"):
         lacking = [record for record in group if record.number(name) is None]
         if 0 < len(lacking) < len(group):

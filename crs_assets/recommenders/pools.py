@@ -71,7 +71,7 @@ class Pool:
         )
 
     def shown(self, query: Query, order: int = 0) -> list[int]:
-        """The same as a model is shown them. Order 0 is the pool's own, and others are shuffles."""
+        """The candidates in the order shown to a model. Order 0 is the pool's, others shuffle."""
         members: list[int] = self.members(query).tolist()
         is_stored = self.spec.is_shortlist and not order
         return members if is_stored else _shuffled(members, self.spec, query, order)
@@ -80,7 +80,7 @@ class Pool:
         return [self.catalog.titles[item] for item in self.shown(query, order)]
 
     def offered_among(self, case_index: int, item_ids: Sequence[str]) -> list[str]:
-        """Those of the items that are in the case's shortlist."""
+        """Keep the items that are in the case's shortlist."""
         listed = self._shortlists[case_index] if self.spec.is_shortlist else ()
         return [item for item in item_ids if self.catalog.position[item] in listed]
 

@@ -29,7 +29,7 @@ def rankings_table(responses: pl.DataFrame, pool: Pool) -> pl.DataFrame:
 
 
 def exact_rankings(responses: pl.DataFrame, pool: Pool) -> pl.DataFrame:
-    """Under the paper's two scorings."""
+    """Parse answers into lists under the paper's two scorings, `raw` and `strict`."""
     entries, n_dropped = _entries(responses, pool)
     entries = _with_membership(entries, responses, pool)
     answers = _answers(responses).with_columns(n_dropped=pl.Series(n_dropped), links=_NO_LINKS)
@@ -65,7 +65,10 @@ def _entries(responses: pl.DataFrame, pool: Pool) -> tuple[pl.DataFrame, list[in
 
 
 def _resolved(responses: pl.DataFrame, pool: Pool) -> pl.DataFrame:
-    """As under `strict`, a title that is no item keeps its place unless there is a pool."""
+    """Parse answers into lists under `resolved` scoring.
+
+    As under `strict`, a title that is no item keeps its place unless there is a pool.
+    """
     links = _links(responses, pool)
     top = links.filter(pl.int_range(pl.len()).over("answer") < pool.depth)
     titles = pl.Series([*pool.catalog.titles, None])[pool.catalog.position_array(top["item_id"])]
@@ -102,7 +105,7 @@ def _links(responses: pl.DataFrame, pool: Pool) -> pl.DataFrame:
 def _linked(
     number: int, lines: Sequence[Line], pool: Pool, case_index: int
 ) -> Iterable[tuple[int, str, str | None, str]]:
-    """Of several items of one name, the model meant the one that it was offered."""
+    """Link each line. Of several items of one name, the model meant the one it was offered."""
     for line in lines:
         outcome, items = line.link
         if outcome != "ambiguous":

@@ -1,4 +1,4 @@
-"""From a scorer's scores to lists."""
+"""Turns a scorer's scores into ranked lists."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence

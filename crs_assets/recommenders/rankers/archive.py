@@ -102,7 +102,10 @@ class ArchiveRanker:
         return by_model[self.spec.model]
 
     def _check_case_order(self, queries: Sequence[Query]) -> None:
-        """Refuses other dialogues. The archive only numbers its cases, so they would fit."""
+        """Refuse dialogues other than the archive's.
+
+        It only numbers its cases, so they would fit.
+        """
         if self.spec.case_order is None:
             return
         path = self.locate(self.spec.case_order)

@@ -119,7 +119,7 @@ def _together(*tables: pl.DataFrame) -> Sequence[pl.DataFrame]:
 @dataclass(frozen=True)
 class FusionRanker:
     members: Sequence[tuple[pl.DataFrame, float]]
-    """Each one's stored responses, and its weight."""
+    """Each member's stored responses, and its weight."""
     pool: Pool
 
     def rank(self, queries: Sequence[Query], repeats: Repeats | None = None) -> list[Answer]:

@@ -77,7 +77,7 @@ _OWN_WORDING = Derived(_own_wording, CATALOG)
 
 
 def _wording_in_study(study: Study, spec: LanguageModel) -> Need[Wording]:
-    """An adapter that the study trains is given the wording that it was trained on."""
+    """Choose the study's prompts or, for an adapter that it trains, those it was trained on."""
     if study.own_adapter(spec) in study.trained_adapters:
         return _OWN_WORDING
     return Derived(_stored_wording, Ref("prompts"))

@@ -54,7 +54,7 @@ class NearestRetriever(Retriever):
         found: Iterable[NDArray[np.int64]],
         size: int,
     ) -> list[list[int]]:
-        """FAISS rounds by the size of the batch, so each case's finds are ordered by themselves."""
+        """Rescore and order each query's results alone, since FAISS rounds by the batch's size."""
         lists = []
         for query, vector, row in zip(queries, points, found, strict=True):
             items = np.sort(row[~np.isin(row, self.catalog.positions(query.known))])
@@ -64,7 +64,7 @@ class NearestRetriever(Retriever):
 
 
 def direction(vectors: Vectors) -> Vectors:
-    """Their mean as a unit vector, or zeros if there are none."""
+    """Return the vectors' mean as a unit vector, or zeros if there are none."""
     total: Vectors = vectors.sum(axis=0)
     return total / (np.linalg.norm(total) or np.float32(1))
 

@@ -56,7 +56,7 @@ class VectorIndex:
         return index
 
     def _lists_to_probe(self, size: int) -> int:
-        """The fewest that reach the wanted recall for queries made of a few random items."""
+        """Find the fewest lists that reach the wanted recall for queries of a few random items."""
         shape = _TRIAL_QUERIES, _ITEMS_IN_A_TRIAL_QUERY
         queries = self.vectors[np.random.RandomState(0).randint(len(self.vectors), size=shape)]
         queries, index = queries.sum(axis=1), self._inverted

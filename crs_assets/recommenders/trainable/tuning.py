@@ -102,7 +102,7 @@ class Search:
         return None
 
     def _mapped(self, values: Choice, convert: Callable[[list[Any], Any], Any]) -> Choice:
-        """Optuna draws the index of a listed value, since it cannot draw one that is a list."""
+        """Convert listed values to or from their index, as Optuna cannot draw a list."""
         return {
             key: values[key] if isinstance(space, Range) else convert(space, values[key])
             for key, space in self.tuning.search.items()

@@ -21,6 +21,8 @@ _MOST_OPTIONS = 5
 
 
 class TitleMatcher:
+    """Links the titles that a model lists, and asks it to choose where a match is in doubt."""
+
     def __init__(self, catalog: Catalog, detector: MentionDetector) -> None:
         self._catalog, self.detector, self._linker = catalog, detector, linker_of(catalog)
 
@@ -64,7 +66,7 @@ class TitleMatcher:
         return outcome_of(len(mentions), len(mentions) + (not is_whole) or 1), dict(attitudes)
 
     def _mentions(self, text: str) -> Iterator[tuple[str, int | None]]:
-        """A line without an attitude counts only if it plainly is a title."""
+        """Yield each title with its attitude. A line without one counts only if plainly a title."""
         for written, attitude in dict(wording.read_mentions(text)).items():
             if attitude is not None or read_line(written, self._linker).link.item_id:
                 yield written, attitude

@@ -96,7 +96,7 @@ class _Work:
     chain: Chain
     attitudes: Attitudes
     mentioned: Sequence[str]
-    """As the dataset has it, so that no variant's list depends on how well it links these."""
+    """The dataset's own mentions, so that no variant's list depends on how well it links them."""
     items: list[str] = field(default_factory=list)
     """The hints at first, and then the recommendations."""
     is_cut_off: bool = False

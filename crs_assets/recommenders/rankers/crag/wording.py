@@ -77,7 +77,7 @@ def read_choice(text: str, n_options: int) -> int | None:
 
 
 def read_verdicts(text: str, titles: Sequence[str]) -> dict[int, int]:
-    """1 for yes and 0 for no, by place in `titles`."""
+    """Read the verdicts by place in `titles`: 1 for yes and 0 for no."""
     return {at: int(word == "yes") for at, word in _judged(text, titles, _VERDICT).items()}
 
 
@@ -86,7 +86,7 @@ def read_ratings(text: str, titles: Sequence[str]) -> dict[int, int]:
 
 
 def _judged(text: str, titles: Sequence[str], verdict: re.Pattern[str]) -> dict[int, str]:
-    """A line is about the title with which it starts, or else about its number."""
+    """Read each line's verdict on the title with which it starts, or else on its number."""
     forms = [(at, form.lower()) for at, t in enumerate(titles) for form in (t, split_year(t)[0])]
     found: dict[int, str] = {}
     for line in _lines(text.lower()):

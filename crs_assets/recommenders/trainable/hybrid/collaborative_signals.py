@@ -14,7 +14,7 @@ from crs_assets.components.trainable import Scores
 from crs_assets.recommenders.trainable.linear import count_matrix
 
 Signals = dict[str, Scores]
-"""Each has a row for each case, or one row for all."""
+"""Scores by the signal's name. Each has a row for each case, or one row for all."""
 
 _FACTORS = {"broad taste": 16, "fine taste": 64}
 _FAINT_SUPPORT = 0.05
@@ -56,7 +56,7 @@ class CollaborativeSignals:
         return signals
 
     def _from_neighbours(self, items: Any, votes: Any) -> Scores:
-        """Users vote for their items by how much they share; a rare item in common counts more."""
+        """Score items by the votes of users who share these. A rare item in common counts more."""
         likeness = (items * (self._popularity + 1) ** -0.5) @ self._counts.T @ self._by_length
         return np.asarray(np.log1p((likeness @ votes).toarray() / _FAINT_SUPPORT))
 

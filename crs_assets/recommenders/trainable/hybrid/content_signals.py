@@ -95,7 +95,7 @@ def common_words_of(training_cases: Sequence[Query], catalog: Catalog) -> list[s
 
 
 def _free_terms(queries: Sequence[Query], catalog: Catalog) -> list[Terms]:
-    """People's own words: without the titles of the items that they mention."""
+    """List each conversation's terms, without the titles of the items that it mentions."""
     texts = []
     for query in queries:
         text = query.text

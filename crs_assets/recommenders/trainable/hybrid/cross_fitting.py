@@ -13,7 +13,10 @@ _FOLDS = 5
 def folds(
     cases: Sequence[Example], rows: pl.DataFrame, users: Mapping[str, list[str]]
 ) -> Iterator[tuple[Sequence[Example], pl.DataFrame]]:
-    """Some dialogues' cases, and the rows of all other users. It costs at most a fifth of those."""
+    """Yield each fold's cases with all other users' rows.
+
+    A fold is at most a fifth of the users.
+    """
     dialogues = list(dict.fromkeys(case.dialogue_id for case in cases))
     n_folds = min(_FOLDS, ceil(_FOLDS * len(dialogues) / rows["user_id"].n_unique()))
     for fold in (set(dialogues[start::n_folds]) for start in range(n_folds)):

@@ -31,7 +31,7 @@ class _Sample(NamedTuple):
     signals: Any
     wanted: Any
     log_count: Any
-    """Of the items that each row stands for."""
+    """The logarithm of the number of items that each row stands for."""
 
 
 def require_dialogues(cases: Sequence[Example]) -> None:

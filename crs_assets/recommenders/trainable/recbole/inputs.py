@@ -56,7 +56,7 @@ def configuration(card: Card, data: Split) -> Any:
 
 
 def _width(data: Split) -> int:
-    """Room for a training history and its next item. Padding all to 50 would waste most work."""
+    """Size the histories for the longest and its next item. Padding to 50 would waste most work."""
     longest = max(row.count(" ") for row in data_lines(data.atomic_files[".train.inter"])) + 2
     return min(max(longest, 10), LONGEST_HISTORY)
 
@@ -66,7 +66,7 @@ def data_lines(content: bytes) -> list[str]:
 
 
 def training_set(config: Any, files: Encoded) -> Any:
-    """Parsing takes seconds, so models that read the files alike share the result."""
+    """Parse the atomic files. That takes seconds, so models that read them alike share it."""
     key = (*files.values(), config["MAX_ITEM_LIST_LENGTH"], len(config["benchmark_filename"]))
     if key not in _last_parsed:
         _last_parsed.clear()

@@ -32,7 +32,7 @@ class RecBoleModel:
 
     @property
     def knows_users_by_id(self) -> bool:
-        """If so, its network cannot serve a history that it was not fitted on."""
+        """Whether its network reads user ids, and so cannot serve an unseen history."""
         if self.family == "general":
             return self.class_name != "Random"
         source = package_file(f"model/sequential_recommender/{self.class_name.lower()}.py")
@@ -40,18 +40,18 @@ class RecBoleModel:
 
     @property
     def serves_new_users(self) -> bool:
-        """Pop and ItemKNN are stored as weights between items."""
+        """Whether it can serve new users. Pop and ItemKNN can, as they are stored by item."""
         return not self.knows_users_by_id or self.class_name in ("Pop", "ItemKNN")
 
     @property
     def setting_names(self) -> list[str]:
-        """Without those that name a file, which RecBole would unpickle."""
+        """The settings that a study may give. None names a file, which RecBole would unpickle."""
         return [key for key in (*self.defaults, *_TRAINING_KEYS) if "pretrain" not in key]
 
 
 @cache
 def recbole_models() -> dict[str, RecBoleModel]:
-    """By lower-case name."""
+    """List the models that can be used, by lower-case name."""
     documented = [path.stem for path in package_file("properties/model").glob("*.yaml")]
     class_names = {name.lower(): name for name in (*documented, "Random")}
     families: tuple[Family, ...] = ("general", "sequential")

@@ -29,7 +29,10 @@ _NO_HISTORY = [0]  # The padding item alone.
 
 @dataclass(frozen=True)
 class Network:
-    """Call `build`, and all that follows, inside `using_recbole`. `scores` sees to that itself."""
+    """A RecBole model with its configuration and its dataset.
+
+    Call `build`, and all that follows, inside `using_recbole`. `scores` sees to that itself.
+    """
 
     name: str
     data: Split
@@ -88,7 +91,7 @@ class Network:
         return self.by_title(scores)
 
     def by_title(self, scores: Any) -> Scores:
-        """From RecBole's columns to the catalogue's. A title that it does not know comes last."""
+        """Map scores from RecBole's columns to the catalogue's. An unknown title comes last."""
         result = np.full((len(scores), len(self.data.catalog.ids)), -np.inf, np.float32)
         columns, titles = self.columns_and_titles
         is_first = np.diff(titles, prepend=-1) > 0
@@ -147,7 +150,10 @@ class Network:
         return number
 
     def _history(self, query: Query) -> list[int]:
-        """In the test file's order, on which published figures depend, if it has these items."""
+        """List the liked items' columns.
+
+        If the test file has these items, they are in its order, on which published figures depend.
+        """
         liked = self.data.catalog.positions(query.liked)
         listed = self._test_histories.get(token(query.user_id or ""), [])
         columns, titles = self._columns_of_titles, self._titles_of_columns

@@ -124,7 +124,7 @@ class RecBole(Trainable):
 
 
 def _require_plain_settings(card: Card) -> None:
-    """RecBole evaluates text as Python, and a checkpoint may come from anyone."""
+    """Refuse settings that RecBole would evaluate as Python. A checkpoint may come from anyone."""
     try:
         TypeAdapter(dict[str, Setting]).validate_python(card.settings)
     except ValidationError:

@@ -78,7 +78,7 @@ class Training:
 
 
 def loss_without_padding(mean_loss: Callable[[Any], Any], batch: Any) -> Any:
-    """The same loss in a fraction of the time, since most histories are far below the longest."""
+    """Compute the loss in groups of like length, which is far faster than padding all alike."""
     lengths, loss = batch["item_length"], 0
     groups = lengths.float().log2().ceil()
     for group in groups.unique():
