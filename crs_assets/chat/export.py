@@ -57,7 +57,7 @@ def _dialogue(
 
 
 def _message(message: Record, catalog: Catalog, detector: MentionDetector) -> Record:
-    """Titles become @ids, so that the targets can be masked."""
+    """Export one message. Titles become @ids, so that the targets can be masked."""
     text, offered = (
         message["content"],
         [i for i in message.get("items", []) if i in catalog.position],

@@ -12,7 +12,7 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 
 def cards(turn: Turn, message_index: int | None) -> str:
-    """They can be rated once their reply is stored, and so has an index."""
+    """Render a turn's recommendations. They can be rated once the stored reply has an index."""
     return _templates().get_template("cards.html").render(turn=turn, index=message_index)
 
 

@@ -28,7 +28,7 @@ class ChatPage:
     starts_in_debug: bool
 
     def serve(self, host: str, port: int) -> None:
-        """Returns once the page is up."""
+        """Start the server, and return once the page is up."""
         fonts = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
         self._blocks().queue(default_concurrency_limit=_MOST_AT_ONCE).launch(
             server_name=host,
@@ -92,7 +92,7 @@ class ChatPage:
         return said, box, cards
 
     def _arguments(self, key: str) -> dict[str, Any]:
-        """As the fields show them, which cannot be empty."""
+        """Return a pipeline's arguments as the form shows them, whose fields cannot be empty."""
         own = self.pipelines[key].arguments
         return own | {
             "candidates": own["candidates"] or 0,
@@ -141,7 +141,7 @@ def _streamed(transcript: Transcript, text: str, key: str, pipeline: Pipeline) -
 
 
 def _shown(earlier: list[dict[str, Any]], turn: Turn, index: int | None = None) -> tuple[Any, ...]:
-    """Even without Markdown, Gradio takes a message for HTML."""
+    """Render the chat, cards and timeline. Even without Markdown, Gradio reads text as HTML."""
     said = [
         {"role": m["role"], "content": escape(m["content"] or "…")}
         for m in [*earlier, turn.message]
@@ -166,7 +166,7 @@ def _rate(transcript: Transcript, index: int, item: str | None, rating: int) -> 
 
 
 def _argument_fields(values: dict[str, Any]) -> list[Any]:
-    """In the order of `Arguments`."""
+    """Make the form's fields, in the order of `Arguments`."""
 
     def number(name: str, info: str, **options: Any) -> Any:
         return gr.Number(values[name], label=name, info=info, **{"precision": 0} | options)

@@ -61,7 +61,7 @@ class Transcript:
 def stored_conversations(
     home: Home, study: str
 ) -> Iterator[tuple[list[dict[str, Any]], list[dict[str, Any]]]]:
-    """The messages and the ratings of each."""
+    """Yield the messages and the ratings of each of a study's conversations."""
     for path in sorted((home.chats / "chat_messages").glob("*.jsonl")):
         messages = list(Journal(path).new_records())
         if messages and messages[0]["study"] == study:

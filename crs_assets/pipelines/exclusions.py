@@ -24,7 +24,7 @@ _UNWANTED = re.compile(
 
 
 def without_unwanted(text: str) -> str:
-    """To a retriever, "nothing gory" reads as a wish for gore."""
+    """Remove refusals from a text, since a retriever reads "nothing gory" as asking for gore."""
     return _UNWANTED.sub("", text)
 
 
@@ -35,7 +35,7 @@ def own_words(messages: Conversation, saved: SavedPipeline) -> list[str]:
 
 
 def of_unwanted_genres(messages: Conversation, saved: SavedPipeline) -> set[str]:
-    """Items of a refused genre, or without those that were last asked for."""
+    """Find the items that have a refused genre, or lack those that were last asked for."""
     refused, wished = set[str](), set[str]()
     for text in own_words(messages, saved):
         wished = (asked := genres_named(without_unwanted(text), saved.genres)) or wished
@@ -52,7 +52,7 @@ def of_unwanted_genres(messages: Conversation, saved: SavedPipeline) -> set[str]
 
 
 def already_named(messages: Conversation, saved: SavedPipeline) -> set[str]:
-    """It errs on the safe side: any title whose words the seeker used, and all that was offered."""
+    """Find all that was offered and, to be safe, any title whose words the seeker used."""
     named: set[str] = set()
     for message in messages:
         named.update(message.get("items") or ())

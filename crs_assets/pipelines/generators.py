@@ -92,7 +92,10 @@ class ModelGenerator:
         return self.saved.thread.stream(work)
 
     def prompt(self, messages: Conversation, offered: Sequence[Recommendation]) -> Messages:
-        """The task ends the seeker's last turn, where a small model heeds it best."""
+        """Write the prompt.
+
+        The task ends the seeker's last turn, where a small model heeds it best.
+        """
         strategy = [STRATEGIES[self.spec.strategy][0]] if self.spec.strategy else []
         *earlier, last = _alternating(messages)
         task = " ".join([_task(offered[:MOST_NAMED]), *strategy])
@@ -111,7 +114,7 @@ def _task(offered: Sequence[Recommendation]) -> str:
 
 
 def _alternating(messages: Conversation) -> Messages:
-    """Many chat templates insist on turns that alternate, starting with the user's."""
+    """Merge messages into turns that alternate from the user's on, as many templates insist."""
     from_first = dropwhile(lambda message: message["role"] != "user", messages)
     return [
         {"role": role, "content": "\n".join(message["content"] for message in run)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 Conversation = Sequence[Mapping[str, Any]]
-"""Each message has a `role` and its `content`, and may list the ids of the `items` it offered."""
+"""A list of messages. Each has a `role` and `content`, and may list the `items` it offered."""
 
 SLOT = "[ITEM]"
 
@@ -27,7 +27,7 @@ class Span:
 
     module: str
     start: float
-    """In seconds since the message came."""
+    """The time at which the work began, in seconds since the message came."""
     seconds: float
     input: Any
     output: Any
@@ -46,7 +46,7 @@ class Turn:
 
     @property
     def message(self) -> dict[str, Any]:
-        """To append to the conversation, so that its items are not offered again."""
+        """The reply as a message. Append it to the conversation, so that no item comes again."""
         items = [each.item_id for each in self.recommendations]
         return {"role": "assistant", "content": self.text, "items": items}
 

@@ -16,7 +16,7 @@ _IDLE_SECONDS = 120
 
 
 class ModelThread:
-    """An idle model is unloaded, since runs in the same home wait for it."""
+    """Runs model calls one at a time. It unloads an idle model, for which other runs may wait."""
 
     def __init__(self, home: Home) -> None:
         self.machine = Machine(home)

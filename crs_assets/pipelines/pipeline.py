@@ -38,7 +38,7 @@ _NOTHING = "I found nothing new to suggest. Tell me more of your taste, or of ti
 
 
 def load_pipeline(source: str | os.PathLike[str], *, trusted: bool = False) -> "Pipeline":
-    """From a folder, or by its name on the Hugging Face hub.
+    """Load a saved pipeline from a folder, or by its name on the Hugging Face hub.
 
     One from the hub must be `trusted` if it runs code of its own or calls a server.
     """
@@ -61,7 +61,7 @@ class _Clock:
 
 @dataclass(frozen=True)
 class Pipeline:
-    """It keeps nothing of a conversation, so one can serve many people at once."""
+    """A conversational recommender. It keeps no conversation, so it can serve many at once."""
 
     _saved: SavedPipeline
     _spec: PipelineSpec
@@ -95,14 +95,14 @@ class Pipeline:
         saving.copy(self._saved, self._spec, Path(folder).expanduser())
 
     def recommend(self, messages: str | Conversation) -> list[Recommendation]:
-        """Without writing a reply."""
+        """Recommend items for a conversation, without writing a reply."""
         return list(self._recommended(checked(messages), _Clock()).recommendations)
 
     def reply(self, messages: str | Conversation) -> Turn:
         return deque(self.stream(messages), maxlen=1)[0]
 
     def stream(self, messages: str | Conversation) -> Iterator[Turn]:
-        """First the recommendations, and then the reply as it is written."""
+        """Yield the turn as it grows: first the recommendations, and then the reply's text."""
         messages, clock = checked(messages), _Clock()
         if self._has_slow_start and (preview := self._previewed(messages, clock)).recommendations:
             yield preview

@@ -36,7 +36,7 @@ def _reason(facts: Facts, liked: dict[str, Facts], wished: set[str]) -> str:
 
 
 def _likeness(own: Facts, other: Facts, title: str, wished: set[str]) -> tuple[int, str]:
-    """A person in common says more than any number of genres."""
+    """Weigh and describe what two items share. A person counts for more than any genres."""
     if own["director"] and own["director"] == other["director"]:
         return 200, f"By {own['director']}, like {title}."
     if people := [name for name in own["cast"] if name in other["cast"]]:

@@ -27,7 +27,7 @@ class StudyRecommender:
     saved: SavedPipeline
     spec: PipelineSpec
     is_preview: bool = False
-    """If so, a slow ranker is not asked, and its stand-in answers."""
+    """Whether a slow ranker is replaced by its quick `preview_ranker`."""
 
     @property
     def is_slow(self) -> bool:
@@ -134,6 +134,6 @@ class _Found(Retriever):
 
 
 def _wishes(query: Query) -> Query:
-    """The query with only what the seeker wants. A retriever would follow its own replies."""
+    """Keep only what the seeker asks for, since a retriever would follow its own replies."""
     own = [text for role, text in zip(query.roles, query.turns, strict=True) if role == "user"]
     return replace(query, turns=list(map(without_unwanted, own)), roles=["user"] * len(own))

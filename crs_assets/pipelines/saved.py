@@ -64,7 +64,7 @@ class SavedPipeline(Inputs):
         return value
 
     def require_declared(self, need: Need[Any]) -> None:
-        """Nothing can go stale here."""
+        """Allow any need, since nothing can go stale in a saved pipeline."""
 
     def stored(self, stem: str) -> Any:
         """The table, the arrays or else the files whose names begin so."""

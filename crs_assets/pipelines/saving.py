@@ -27,7 +27,7 @@ def copy(saved: SavedPipeline, spec: PipelineSpec, target: Path) -> None:
 
 
 def downloaded(name: str) -> Path:
-    """OWNER/NAME, or OWNER/NAME@REVISION."""
+    """Download a pipeline from the hub, named as OWNER/NAME or OWNER/NAME@REVISION."""
     from huggingface_hub import snapshot_download
 
     repository, _, revision = name.partition("@")

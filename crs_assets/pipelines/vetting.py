@@ -34,13 +34,15 @@ _PLAIN_START = re.compile(
 
 
 def filled(text: str, offered: Sequence[Recommendation]) -> str:
-    """A slot beyond the last title stays, and so its sentence is struck."""
+    """Fill each slot with a title. A slot beyond the last stays, so its sentence is struck."""
     titles = iter(each.title for each in offered)
     return _SLOT.sub(lambda slot: next(titles, slot[0]), text)
 
 
 @dataclass(frozen=True)
 class Vetted:
+    """The text that passed the check, and the sentences that were struck from it."""
+
     text: str
     struck: list[str]
     names_an_offer: bool
@@ -48,13 +50,15 @@ class Vetted:
 
 @dataclass(frozen=True)
 class Vetting:
+    """Strikes the sentences of a reply that name titles or facts that it was not given."""
+
     messages: Conversation
     offered: Sequence[Recommendation]
     liked: Set[str]
     detector: MentionDetector
 
     def of(self, text: str, is_whole: bool) -> Vetted:
-        """Of a sentence that is still being written, only the words before any name are shown."""
+        """Check a reply. Of an unfinished sentence, only the words before any name are kept."""
         spots, kept, struck, names_an_offer = self._spots(text), "", [], False
         blanked = without_titles(text, spots)
         for match in (each for each in _SENTENCE.finditer(blanked) if each[0].strip()):
@@ -78,7 +82,7 @@ class Vetting:
     def _is_sound(
         self, sentence: str, named: list[TitleMention], has_offer: bool, text: str
     ) -> bool:
-        """A title that the person likes may be named, but only to compare an offer with it."""
+        """Whether a sentence names only offers, known facts, or a liked title to compare with."""
         for spot in (spot for spot in named if self._offered_ids.isdisjoint(spot.items)):
             is_compared = has_offer and _COMPARES.search(text[: spot.start])
             if not is_compared or self.liked.isdisjoint(spot.items):
