@@ -1,4 +1,4 @@
-"""`crs compare`."""
+"""`crs compare` tests the difference between two runs."""
 
 import json
 import re
@@ -62,7 +62,7 @@ class CompareCommand:
             _print(result)
 
     def _runs(self, builder: Builder, other: Builder) -> tuple[_Run, _Run]:
-        """Where there is a choice, the pool that both have and that the study features most."""
+        """Choose the two runs. Of the pools that both have, take the one that is featured most."""
         ours, theirs = self._named(builder, self.a), self._named(other, self.b)
         pairs = [(a, b) for a in ours for b in theirs if a.pool == b.pool and a != b]
         if not pairs and len(ours) == len(theirs) == 1 and ours != theirs:
@@ -100,7 +100,7 @@ class CompareCommand:
     def _that_differ_most(
         self, a: _Run, b: _Run, ours: pl.Series, theirs: pl.Series
     ) -> list[dict[str, Any]]:
-        """As many for each side."""
+        """List the cases in which A leads by most, and as many in which B does."""
         catalog, cases = a.builder.get(CATALOG), a.builder.get(EXAMPLES)
         gaps = (ours - theirs).fill_null(0).to_numpy()
         ends = (

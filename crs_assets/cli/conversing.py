@@ -1,4 +1,4 @@
-"""`crs recommend` and `crs chat`."""
+"""`crs recommend` and `crs chat` talk to a pipeline, in the shell or on a page."""
 
 import json
 import signal

@@ -1,4 +1,4 @@
-"""`crs export`."""
+"""`crs export` writes a study's results in formats that other tools read."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path

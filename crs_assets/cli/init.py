@@ -1,4 +1,4 @@
-"""`crs init`."""
+"""`crs init` writes a sample study into a folder."""
 
 import shlex
 from pathlib import Path
@@ -25,7 +25,7 @@ def init_command(folder: Path) -> None:
 
 
 def _name(folder: Path) -> bytes:
-    """The folder's, unless that cannot be a schema or would replace a built-in study's results."""
+    """Name the study after its folder, unless that is no schema name or a built-in study's."""
     name = "".join(each if each.isalnum() else "_" for each in folder.resolve().name.lower())
     try:
         is_free = schema_name(name) not in {

@@ -1,4 +1,4 @@
-"""`crs plan`."""
+"""`crs plan` lists the cells that are still to run, with their calls, tokens and cost."""
 
 from crs_assets.defs.upkeep import publish
 import json

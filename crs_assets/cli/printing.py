@@ -20,5 +20,5 @@ def plain_table() -> Table:
 
 
 def printable(text: str) -> str:
-    """Text from a file must not steer the terminal."""
+    """Replace control characters with spaces, so that a file's text cannot steer the terminal."""
     return "".join(letter if letter.isprintable() else " " for letter in text)

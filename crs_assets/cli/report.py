@@ -1,4 +1,4 @@
-"""`crs report`."""
+"""`crs report` writes a study's results as one HTML page."""
 
 from pathlib import Path
 

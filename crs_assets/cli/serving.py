@@ -15,6 +15,6 @@ def require_free(host: str, port: int) -> None:
 
 
 def interrupt_on_signals() -> None:
-    """Being terminated, or losing the terminal, then ends the command as Ctrl-C does."""
+    """Make being terminated, or losing the terminal, end the command as Ctrl-C does."""
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)

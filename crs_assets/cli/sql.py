@@ -1,4 +1,4 @@
-"""`crs sql`."""
+"""`crs sql` queries the warehouse."""
 
 import csv
 import json

@@ -1,4 +1,4 @@
-"""`crs worker`."""
+"""`crs worker` executes the runs in a cluster's queues."""
 
 from collections.abc import Sequence
 

@@ -53,7 +53,7 @@ class Section(BaseModel):
 
 
 def invalid_at(location: tuple[str | int, ...], problem: str) -> ValidationError:
-    """For a validator to raise, about a key below the one that it validates."""
+    """Make the error that a validator raises about a key below the one that it validates."""
     error = PydanticCustomError("invalid", "{problem}", {"problem": problem})
     return ValidationError.from_exception_data("", [{"type": error, "loc": location, "input": 0}])
 
@@ -79,7 +79,7 @@ class Weights:
     name: str
     folder: Path | None = None
     known_as: str | None = None
-    """Takes the place of the folder's hash, where not all of its files matter."""
+    """An identity to use in place of the folder's hash, where not all of its files matter."""
 
     @property
     def location(self) -> str:
@@ -87,7 +87,7 @@ class Weights:
 
     @property
     def identity(self) -> str:
-        """A folder is known by its content, so it can move, and a change in it is noticed."""
+        """The model's name, or its folder's hash, so that it can move and a change is noticed."""
         if self.known_as:
             return self.known_as
         return f"sha256:{hash_of_folder(self.folder)}" if self.folder else self.name
@@ -114,7 +114,7 @@ def _source_file(value: Any, info: ValidationInfo) -> SourceFile:
 
 
 def _file_to_parse(value: Any, info: ValidationInfo) -> SourceFile:
-    """A huge one is refused before it is even hashed."""
+    """Validate the path of a data file, and refuse a huge one before it is even hashed."""
     if (file := _source_file(value, info)).path:
         try:
             require_readable_size(file.path)
@@ -147,7 +147,7 @@ def _key(value: str) -> str:
 
 
 def server_address(value: str) -> str:
-    """The message never quotes the value, which may hold a password."""
+    """Validate a server's address. No message quotes the value, which may hold a password."""
     url = urlsplit(value)
     if url.scheme not in ("http", "https") or not url.hostname:
         raise ValueError("must be an address such as http://127.0.0.1:8000/v1")
@@ -231,7 +231,7 @@ def plain(value: Any) -> Any:
 
 
 def without_defaults(value: Any) -> Any:
-    """The same without keys that have their default, so that a new key makes nothing stale."""
+    """Like `plain`, but drop keys at their default, so that a new key makes nothing stale."""
     if isinstance(value, BaseModel):
         fields = sorted(type(value).model_fields.items())
         value = {key: own for key, field in fields if (own := getattr(value, key)) != field.default}

@@ -18,9 +18,9 @@ class Pin:
     parses_to: str | None = None
     """A hash of what the file says, where copies of it differ in their bytes."""
     n_dialogues: int = 0
-    """All that is known of a file in a pinned download for which there is no such hash."""
+    """The file's number of dialogues, which is all that is checked if it has no such hash."""
     is_piece: bool = False
-    """Of a split archive. Only the joined pieces have a known checksum, which unpacking checks."""
+    """Whether it is a piece of an archive. Only the whole has a checksum, checked on unpacking."""
 
     @property
     def url(self) -> str:

@@ -20,7 +20,7 @@ Share = Annotated[Amount, Field(lt=1)]
 
 
 class TrainedAdapter(Section):
-    """The defaults are the paper's recipe."""
+    """An adapter that the study trains. The defaults are the paper's recipe."""
 
     base: Pretrained
     revision: str | None = None
@@ -54,6 +54,8 @@ class TrainedAdapter(Section):
 
 
 class PackedAdapter(Section):
+    """A published adapter that the study unpacks from a tar archive."""
+
     archive: Annotated[list[File], Field(min_length=1)]
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 

@@ -1,4 +1,4 @@
-"""`cluster.yaml`: where it lies in a home, that home's partition runs go to Celery workers."""
+"""A home's `cluster.yaml`. If a home has one, its partition runs go to Celery workers."""
 
 import os
 import re
@@ -17,7 +17,7 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
 def _address(example: str, *schemes: str) -> BeforeValidator:
-    """No message quotes the address, since it may hold a password."""
+    """Make a validator of addresses. No message quotes one, since it may hold a password."""
 
     def check(written: Any) -> str:
         address = _VARIABLE.sub(lambda found: _value_of(found[1]), str(written))

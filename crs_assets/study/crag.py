@@ -21,7 +21,10 @@ Switch = Annotated[list[bool], *_SWEPT]
 
 
 class CragSpec(Section):
-    """Each key has one value, or several to sweep. In a loaded study, each has one."""
+    """A model's `crag` section.
+
+    Each key has one value, or several to sweep. In a loaded study, each has one.
+    """
 
     k: Sizes = Field(default=[20])
     link: Switch = Field(default=[True])
@@ -55,7 +58,7 @@ class CragSpec(Section):
         return bool(getattr(self, step)[0])
 
     def swept(self, key: str) -> Iterator[tuple[str, Self]]:
-        """Each combination, with a key such as crag-k20-no-rerank."""
+        """Yield each combination of the values, with a key such as crag-k20-no-rerank."""
         choices = dict(self)
         for values in product(*choices.values()):
             chosen = dict(zip(choices, values, strict=True))

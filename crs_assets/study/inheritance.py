@@ -18,7 +18,7 @@ _PARTS_OF_A_PIPELINE = ("linker", "recommender", "pool", "generator")
 
 
 def extend(parent: Document, child: Document) -> Document:
-    """Mappings merge by key, null removes an entry, and other values replace."""
+    """Merge a study into its parent: mappings merge by key, null removes, other values replace."""
     inherited = {key: value for key, value in parent.data.items() if key != "name"}
     models, pools = forget_checkpoints(inherited, child.data)
     for name in overruled_checkpoints(inherited, child.data):
@@ -52,7 +52,7 @@ def _merge(
 
 
 def _what_carries_over(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    """The settings of one backend, format or retriever mean nothing to another."""
+    """Drop the inherited settings that mean nothing to a new backend, format or retriever."""
     if all(
         own.get(key, inherited[key]) == inherited[key] for key in _KIND_KEYS if key in inherited
     ):
@@ -77,7 +77,7 @@ def _removed(child: Document, section: str) -> set[str]:
 
 
 def _forget_references(inherited: dict[str, Any], models: set[str], pools: set[str]) -> None:
-    """Whoever removes a model or a pool also removes what the parent says about it."""
+    """Remove what the parent says about the models and pools that the child removes."""
     for name in ("stability", "significance"):
         section = as_mapping(inherited.get(name))
         if str(section.get("pool")) in pools or str(section.get("baseline")) in models:

@@ -1,4 +1,4 @@
-"""What `extends` leaves behind when a study takes away what some weights rest on.
+"""Drops inherited checkpoints and adapters when a study replaces the data that they depend on.
 
 A checkpoint fits only its own data. Without it, its models and pools would train for hours unasked.
 """
@@ -10,7 +10,7 @@ _DECIDING_KEYS = ("format", "catalog", "dialogues")
 
 
 def forget_checkpoints(inherited: Data, own: Data) -> tuple[set[str], set[str]]:
-    """Changes `inherited`, and returns the keys of the models and the pools that it took out."""
+    """Drop from `inherited` what new data invalidates. Return the models and pools dropped."""
     datasets = as_mapping(inherited.get("dataset")), as_mapping(own.get("dataset"))
     if not _replace_data(*datasets):
         return set(), set()

@@ -1,4 +1,4 @@
-"""Which of a study's models and pools a pipeline uses, and whether they can serve a stranger."""
+"""Which of a study's models and pools a pipeline uses, and whether they can serve a new user."""
 
 from collections.abc import Iterator
 

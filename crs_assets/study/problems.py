@@ -11,7 +11,7 @@ from crs_assets.study.study import Study
 
 
 def problems_of(study: Study) -> Problems:
-    """Only the first is reported, so each check may rely on those before it."""
+    """Yield a study's problems. Only the first is reported, so a check may rely on earlier ones."""
     yield from _broken_references(study)
     for key, model in study.models.items():
         yield from model.problems(key, study)

@@ -32,6 +32,8 @@ def _baselines(written: Any, info: ValidationInfo) -> dict[str, Trainable]:
 
 
 class Setup(Section):
+    """The base class of a study and of a saved pipeline's manifest."""
+
     protocol: Annotated[str, PlainValidator(PROTOCOLS.known_name)] = "whole-dialogue"
     budget: Amount | None = None
     baselines: Annotated[dict[str, Trainable], PlainValidator(_baselines)] = Field(default={})
@@ -76,7 +78,7 @@ class Setup(Section):
         return [self.trainable(ref.part[0]) for ref in refs if ref.asset == "baselines"]
 
     def any_cell(self, model_key: str) -> Cell:
-        """For asking what a model needs, which is the same on every pool."""
+        """Return one of a model's cells, to ask what it needs, which is the same on every pool."""
         return self.cell(model_key, self.pool_keys[0])
 
     def parts_needed(self, asset: str) -> dict[str, Any]:
