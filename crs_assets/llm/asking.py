@@ -11,7 +11,7 @@ from crs_assets.engine.machine import Machine
 from crs_assets.errors import InputError
 from crs_assets.llm.backend import (
     Backend,
-    Order,
+    PendingCalls,
     Reply,
     Request,
     Sampling,
@@ -94,7 +94,7 @@ class LiveModel:
             replies = series.answers()
             if missing := [(prompt, call) for prompt, call in wanted if call.key not in replies]:
                 self.check_ready()
-                replies |= self._order(series, missing, progress)
+                replies |= self._send(series, missing, progress)
         return [(call, replies[call.key]) for _, call in wanted]
 
     def estimate(self, prompts: Sequence[Prompt], trials: int, plan: Plan) -> Estimate:
@@ -117,7 +117,7 @@ class LiveModel:
         cost = total_cost([self.backend.cost(size, max_tokens) for size in sizes])
         return Estimate(len(sizes), n_stored, n_too_long, sum(sizes), max_tokens * len(sizes), cost)
 
-    def _order(
+    def _send(
         self, series: Series, missing: list[tuple[Prompt, Call]], progress: Progress
     ) -> dict[str, Reply]:
         pending, requests = {call.key: call for _, call in missing}, _requests(missing, series)
@@ -130,7 +130,7 @@ class LiveModel:
         for request in requests:
             keep_prompt(series.home, request.messages())
         progress(0, len(pending), "calls")
-        self.backend.answer(Order(requests, self.sampling, deliver, self.budget, self.watch))
+        self.backend.answer(PendingCalls(requests, self.sampling, deliver, self.budget, self.watch))
         return tally.replies
 
     def _calls(

@@ -52,7 +52,7 @@ class Reply:
 
 
 @dataclass(frozen=True)
-class Order:
+class PendingCalls:
     """The calls that one cell still needs."""
 
     requests: Sequence[Request]
@@ -79,7 +79,7 @@ class Backend(Protocol):
     def check_ready(self) -> None:
         """Raise InputError if something that a call needs is lacking. Calls nothing."""
 
-    def answer(self, order: Order) -> None:
+    def answer(self, pending: PendingCalls) -> None:
         """Deliver one reply for each call, as soon as it is there.
 
         Raises Skipped if the model refuses the temperature, and CrsError if no call can succeed.

@@ -24,7 +24,7 @@ def dollars(amount: float) -> str:
 
 
 @dataclass(frozen=True)
-class Hold:
+class Reservation:
     """An amount of the budget that is reserved for a request under way."""
 
     key: str
@@ -40,53 +40,59 @@ class Budget:
     study: str
     cap: float | None
     _settled: float = 0.0
-    _holds: dict[str, Hold] = field(default_factory=dict)
+    _reservations: dict[str, Reservation] = field(default_factory=dict)
 
     @property
     def spent(self) -> float:
         """The dollars spent so far, not counting requests that are still under way."""
         with self._lock:
             self._catch_up()
-        lost = (hold for hold in self._holds.values() if not self._may_settle(hold))
-        return self._settled + sum(hold.amount for hold in lost)
+        lost = (
+            reservation
+            for reservation in self._reservations.values()
+            if not self._may_settle(reservation)
+        )
+        return self._settled + sum(reservation.amount for reservation in lost)
 
     @property
     def described(self) -> str:
         return dollars(self.spent) + ("" if self.cap is None else f" of {dollars(self.cap)}")
 
-    def set_aside(self, amount: float, seconds: float) -> Hold | None:
+    def reserve(self, amount: float, seconds: float) -> Reservation | None:
         """Reserve an amount, or return None if it may fit once open requests are settled."""
         maker = int(self._presence.path.name)
-        hold = Hold(uuid.uuid4().hex, amount, maker, time.time() + seconds)
+        reservation = Reservation(uuid.uuid4().hex, amount, maker, time.time() + seconds)
         if not amount:
-            return hold
+            return reservation
         with self._lock:
             self._catch_up()
-            used = self._settled + sum(other.amount for other in self._holds.values())
+            used = self._settled + sum(other.amount for other in self._reservations.values())
             if self.cap is None or used + amount <= self.cap:
-                self._journal.append({"hold": vars(hold)}, sync=False)
-                return hold
-        if any(map(self._may_settle, self._holds.values())):
+                self._journal.append({"hold": vars(reservation)}, sync=False)
+                return reservation
+        if any(map(self._may_settle, self._reservations.values())):
             return None
         raise CrsError(
             f"The budget of {dollars(self.cap)} is reached: {dollars(used)} is spent, and too "
             "little is left for the next call. Every answer is kept. Raise `budget` to go on."
         )
 
-    def settle(self, hold: Hold, cost: float) -> None:
-        if hold.amount:
+    def settle(self, reservation: Reservation, cost: float) -> None:
+        if reservation.amount:
             with self._lock:
-                self._journal.append({"settles": hold.key, "cost": cost}, sync=False)
+                self._journal.append({"settles": reservation.key, "cost": cost}, sync=False)
 
-    def _may_settle(self, hold: Hold) -> bool:
-        return time.time() < hold.until and is_present(self._spenders / str(hold.process))
+    def _may_settle(self, reservation: Reservation) -> bool:
+        return time.time() < reservation.until and is_present(
+            self._spenders / str(reservation.process)
+        )
 
     def _catch_up(self) -> None:
         for record in self._journal.new_records():
             if "hold" in record:
-                self._holds[record["hold"]["key"]] = Hold(**record["hold"])
+                self._reservations[record["hold"]["key"]] = Reservation(**record["hold"])
             else:
-                self._holds.pop(record["settles"], None)
+                self._reservations.pop(record["settles"], None)
                 self._settled += record["cost"]
 
     @property

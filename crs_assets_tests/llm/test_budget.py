@@ -59,13 +59,13 @@ def test_a_live_runs_hold_is_waited_for_and_a_dead_runs_stays_spent(home):
         "import sys, pathlib; from crs_assets.llm.budget import Budget, Home\n"
         "import os; os.getpid = lambda: 4_000_000  # As on another machine.\n"
         "budget = Budget(Home(pathlib.Path(sys.argv[1])), 'test', 5)\n"
-        "budget.set_aside(4, 600)\n"
+        "budget.reserve(4, 600)\n"
         "print(flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", program, home.root], **pipes) as other:
         other.stdout.readline()
-        assert Budget(home, "test", 5).set_aside(2, 600) is None
+        assert Budget(home, "test", 5).reserve(2, 600) is None
         other.kill()
     with pytest.raises(CrsError, match=r"\$4\.00 is spent"):
-        Budget(home, "test", 5).set_aside(2, 600)
+        Budget(home, "test", 5).reserve(2, 600)

@@ -12,17 +12,19 @@ TITLES = st.lists(st.text('ab {"\\é1.', min_size=1, max_size=5), min_size=1, un
 
 
 @given(TITLES, st.randoms(use_true_random=False))
-def test_whatever_a_guide_allows_is_a_list_of_distinct_titles(titles, random):
-    guide, written = (
+def test_whatever_a_constraint_allows_is_a_list_of_distinct_titles(titles, random):
+    constraint, written = (
         TitleConstraint(titles, lambda lines: [list(line.encode()) for line in lines]),
         [],
     )
-    while not guide.is_done:
-        written.append(random.choice(guide.allowed))
-        guide.advance(written[-1])
-    assert bytes(written).decode() == numbered(guide.chosen) + "\n"
-    assert len(set(guide.chosen) & set(titles)) == len(guide.chosen) == min(10, len(titles))
-    assert chosen_titles(numbered(guide.chosen)) == guide.chosen
+    while not constraint.is_done:
+        written.append(random.choice(constraint.allowed))
+        constraint.advance(written[-1])
+    assert bytes(written).decode() == numbered(constraint.chosen) + "\n"
+    assert (
+        len(set(constraint.chosen) & set(titles)) == len(constraint.chosen) == min(10, len(titles))
+    )
+    assert chosen_titles(numbered(constraint.chosen)) == constraint.chosen
 
 
 @given(TITLES, st.integers(0, 60))

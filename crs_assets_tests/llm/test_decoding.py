@@ -35,9 +35,9 @@ def small_model(kind):
 
 
 def written(runner, prompts, sampling, stops=(), seeds=None):
-    readings = {tuple(prompt): runner.read(prompt) for prompt in prompts}
+    prefills = {tuple(prompt): runner.prefill(prompt) for prompt in prompts}
     seeds = seeds or range(len(prompts))
-    rows = [Row("", readings[tuple(p)], Random(s)) for p, s in zip(prompts, seeds, strict=True)]
+    rows = [Row("", prefills[tuple(p)], Random(s)) for p, s in zip(prompts, seeds, strict=True)]
     for start in range(0, len(rows), runner.most_rows):
         list(decode(runner, rows[start:][: runner.most_rows], sampling, set(stops)))
     return [row.tokens for row in rows]
@@ -67,15 +67,15 @@ def test_tokens_are_drawn_in_proportion_to_their_tempered_probability():
     model = small_model("llama")
     expected = (model(torch.tensor(PROMPTS[:1])).logits[0, -1] / 0.5).softmax(-1).tolist()
     runner = runner_for(model)
-    rows = [Row("", runner.read(PROMPTS[0]), Random(0))]
-    rows += [Row("", rows[0].reading, Random(seed)) for seed in range(1, 4000)]
+    rows = [Row("", runner.prefill(PROMPTS[0]), Random(0))]
+    rows += [Row("", rows[0].prefill, Random(seed)) for seed in range(1, 4000)]
     drawn = Counter(row.tokens[0] for row in decode(runner, rows, Sampling(0.5, 1), set()))
     assert [drawn[token] / 4000 for token in range(64)] == pytest.approx(expected, abs=0.025)
 
 
 def test_the_trials_of_a_case_share_one_reading(ask, monkeypatch):
-    read, lengths = SharedRunner.read, []
-    monkeypatch.setattr(SharedRunner, "read", lambda s, t: lengths.append(len(t)) or read(s, t))
+    prefill, lengths = SharedRunner.prefill, []
+    monkeypatch.setattr(SharedRunner, "read", lambda s, t: lengths.append(len(t)) or prefill(s, t))
     local = {"backend": "transformers", "model": SMOLLM, "max_tokens": 2, "batch_size": 3}
     long, *_, short = ask(local, trials=4, prompts=["a longer question than the other", "short"])
     assert lengths[1:] == [short.prompt_tokens, long.prompt_tokens]  # After the runner's self-test.
@@ -102,4 +102,6 @@ def test_likelihoods_after_one_reading_equal_those_of_whole_texts(kind):
         logits = model(torch.tensor([prompt + text])).logits[0, len(prompt) - 1 :].log_softmax(-1)
         expected.append(sum(logits[place, token].item() for place, token in enumerate(text)))
     runner = runner_for(model)
-    assert log_likelihoods(runner, runner.read(prompt), texts, 3) == pytest.approx(expected, 1e-4)
+    assert log_likelihoods(runner, runner.prefill(prompt), texts, 3) == pytest.approx(
+        expected, 1e-4
+    )

@@ -22,13 +22,15 @@ class Unusable(CrsError):
 
 class Dispatcher:
     def __init__(self, sender: Sender, key_advice: str) -> None:
-        self._sender, self._order, self._key_advice = sender, sender.order, key_advice
-        self._waiting = deque(self._order.requests)
+        self._sender, self._pending, self._key_advice = sender, sender.pending, key_advice
+        self._waiting = deque(self._pending.requests)
         # At temperature 0 one request would give its trials one computation, and hide instability.
-        self._max_choices = sender.spec.max_choices if self._order.sampling.temperature else 1
+        self._max_choices = sender.spec.max_choices if self._pending.sampling.temperature else 1
         self._merges_system = False
         self._has_answers = False
-        self._is_constrained = any(split_choices(r.messages())[1] for r in self._order.requests[:1])
+        self._is_constrained = any(
+            split_choices(r.messages())[1] for r in self._pending.requests[:1]
+        )
         self._given_up_in_a_row: set[object] = set()
         self._error: Exception | None = None
 
@@ -79,7 +81,7 @@ class Dispatcher:
 
     async def _ask(self, request: Request) -> None:
         merged, messages = self._merges_system, request.messages()
-        limit, sampling = self._sender.spec.context_length, self._order.sampling
+        limit, sampling = self._sender.spec.context_length, self._pending.sampling
         if limit and (problem := too_long(estimate_tokens(messages), sampling.max_tokens, limit)):
             return self._fail(request, problem)
         try:
@@ -90,7 +92,7 @@ class Dispatcher:
         self._has_answers, self._given_up_in_a_row = True, set()
         replies = [_checked(reply, split_choices(messages)[1]) for reply in replies]
         for key, reply in zip(request.call_keys, replies, strict=False):
-            self._order.deliver(key, replace(reply, system_merged=merged))
+            self._pending.deliver(key, replace(reply, system_merged=merged))
         if any(reply.error for reply in replies):
             raise CrsError(
                 f"'{self._sender.route.model}' ignores `response_format`, so the rest were not "
@@ -105,17 +107,17 @@ class Dispatcher:
         model = self._sender.route.model
         if fault.kind is Kind.CREDENTIALS:  # The server's own words often quote part of the key.
             raise Unusable(f"The key for '{model}' was refused (HTTP 401). {self._key_advice}")
-        if fault.kind is Kind.HOPELESS:
+        if fault.kind is Kind.FATAL:
             raise Unusable(f"'{model}' cannot be used: {fault.message}")
         if fault.kind is Kind.SYSTEM_ROLE and not merged:
             self._merges_system = True
             self._put_back(request, 0)
         elif fault.kind not in (Kind.TOO_LONG, Kind.LOST) and len(request.call_keys) > 1:
             # It may be `n` that the server objects to. An overload says nothing about the rest.
-            self._max_choices = self._max_choices if fault.kind is Kind.PASSING else 1
+            self._max_choices = self._max_choices if fault.kind is Kind.TRANSIENT else 1
             self._waiting.extendleft(replace(request, call_keys=[k]) for k in request.call_keys)
         elif fault.kind is Kind.TEMPERATURE and not self._has_answers:
-            temperature = self._order.sampling.temperature
+            temperature = self._pending.sampling.temperature
             raise Skipped(
                 f"The model does not support temperature {temperature:g}: {fault.message}"
             )
@@ -125,14 +127,14 @@ class Dispatcher:
 
     def _fail(self, request: Request, reason: str) -> None:
         for key in request.call_keys:
-            self._order.deliver(key, Reply(error=reason))
+            self._pending.deliver(key, Reply(error=reason))
 
     def _watch_for_outage(self, fault: Fault, request: Request) -> None:
         """Give up on the server when too many prompts fail in a row.
 
         A prompt that failed in an earlier run is likely at fault itself and does not count.
         """
-        if fault.kind in (Kind.PASSING, Kind.LOST) and not request.has_failed_before:
+        if fault.kind in (Kind.TRANSIENT, Kind.LOST) and not request.has_failed_before:
             self._given_up_in_a_row.add(request.messages)
         if len(self._given_up_in_a_row) >= _OUTAGE and self._waiting:
             raise Unusable(

@@ -34,12 +34,12 @@ _LITELLMS_PREFIX = re.compile(r"^(litellm\.\w+: |\w+(Error|Exception)( -|:) )+")
 
 
 class Kind(Enum):
-    PASSING = auto()
+    TRANSIENT = auto()
     """Worth another try."""
     LOST = auto()
     """Worth another try, but it may have been charged for."""
     CREDENTIALS = auto()
-    HOPELESS = auto()
+    FATAL = auto()
     """No call to this model will succeed."""
     TEMPERATURE = auto()
     SYSTEM_ROLE = auto()
@@ -74,11 +74,11 @@ def _kind(status: int | None, text: str) -> Kind:
         return Kind.CREDENTIALS
     is_forbidden = status == 403 and not _ABOUT_CONTENT.search(text)
     if status in (402, 404) or is_forbidden or _ABOUT_CREDIT.search(text):
-        return Kind.HOPELESS
+        return Kind.FATAL
     if _ABOUT_SYSTEM_ROLE.search(text):
         return Kind.SYSTEM_ROLE
     if status is None or status in (408, 409, 429) or status >= 500:
-        return Kind.PASSING
+        return Kind.TRANSIENT
     if status == 413 or _ABOUT_LENGTH.search(text):
         return Kind.TOO_LONG
     return Kind.TEMPERATURE if _ABOUT_TEMPERATURE.search(text) else Kind.REFUSED

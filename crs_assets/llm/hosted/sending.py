@@ -15,8 +15,8 @@ from tenacity import (
     wait_random,
 )
 
-from crs_assets.llm.backend import Order, Reply
-from crs_assets.llm.budget import Hold
+from crs_assets.llm.backend import PendingCalls, Reply
+from crs_assets.llm.budget import Reservation
 from crs_assets.llm.choices import response_format, split_choices
 from crs_assets.llm.hosted.faults import Fault, Kind, fault_of
 from crs_assets.llm.hosted.library import estimate_tokens, litellm
@@ -40,13 +40,13 @@ class Stopped(Exception):
 class Sender:
     route: Route
     spec: ServedModel
-    order: Order
+    pending: PendingCalls
     limits: Limits
     cost: Callable[[int, int], float | None]
     fields_for: Callable[[str], dict[str, Any]]
     """What a backend adds to a request, given the key of its first call."""
     stopped: asyncio.Event = field(default_factory=asyncio.Event)
-    _dearest_call: float = 0.0
+    _highest_cost: float = 0.0
     _quickest_reply: float | None = None
     _next_start: float = 0.0
 
@@ -69,20 +69,20 @@ class Sender:
         await self._stagger()
         async with self.limits.slot():
             await self._wait_for_turn(messages, len(keys))
-            hold = await self._set_aside(self._worst_cost(messages, len(keys)))
+            reservation = await self._reserve(self._worst_cost(messages, len(keys)))
             try:
                 replies = await self._request(messages, keys)
             except Fault as fault:
-                self._settle_failure(hold, fault)
+                self._settle_failure(reservation, fault)
                 raise
         # A reply that does not say what it used is taken to have used the most that it could.
-        cost = hold.amount if replies[0].cost is None else replies[0].cost * len(replies)
-        self.order.budget.settle(hold, cost)
-        self._dearest_call = max(self._dearest_call, cost)
+        cost = reservation.amount if replies[0].cost is None else replies[0].cost * len(replies)
+        self.pending.budget.settle(reservation, cost)
+        self._highest_cost = max(self._highest_cost, cost)
         return replies
 
     async def _request(self, messages: Messages, keys: list[str]) -> list[Reply]:
-        started, sampling = time.monotonic(), self.order.sampling
+        started, sampling = time.monotonic(), self.pending.sampling
         messages, choices = split_choices(messages)
         structured = {"response_format": response_format(choices.titles)} if choices else {}
         try:
@@ -107,14 +107,14 @@ class Sender:
         return self._replies(response, len(keys), latency)
 
     async def _complete(self, **request: Any) -> Any:
-        if not self.order.watch:
+        if not self.pending.watch:
             return await litellm().acompletion(**request)
         chunks, text, usage = [], "", {"include_usage": True}
         stream = await litellm().acompletion(**request, stream=True, stream_options=usage)
         async for chunk in stream:
             chunks.append(chunk)
             if chunk.choices and (piece := chunk.choices[0].delta.content):
-                self.order.watch(text := text + piece)
+                self.pending.watch(text := text + piece)
         return litellm().stream_chunk_builder(chunks, request["messages"])
 
     async def _stagger(self) -> None:
@@ -152,24 +152,26 @@ class Sender:
     def _worst_cost(self, messages: Messages, n_choices: int) -> float:
         """Return the most that a request can cost. No tokenizer makes two tokens of one byte."""
         most = sum(len(message["content"].encode()) for message in messages) + _TEMPLATE_TOKENS
-        cost = self.cost(most, n_choices * self.order.sampling.max_tokens)
-        return max(cost or 0.0, self._dearest_call)
+        cost = self.cost(most, n_choices * self.pending.sampling.max_tokens)
+        return max(cost or 0.0, self._highest_cost)
 
-    async def _set_aside(self, amount: float) -> Hold:
+    async def _reserve(self, amount: float) -> Reservation:
         seconds = 2 * self.spec.timeout
         self._check_not_stopped()
-        while (hold := self.order.budget.set_aside(amount, seconds)) is None:
+        while (reservation := self.pending.budget.reserve(amount, seconds)) is None:
             await self._sleep(_SECONDS_BETWEEN_TRIES)
-        return hold
+        return reservation
 
-    def _settle_failure(self, hold: Hold, fault: Fault) -> None:
-        self.order.budget.settle(hold, hold.amount if fault.kind is Kind.LOST else 0.0)
+    def _settle_failure(self, reservation: Reservation, fault: Fault) -> None:
+        self.pending.budget.settle(
+            reservation, reservation.amount if fault.kind is Kind.LOST else 0.0
+        )
         if _is_worth_retrying(fault):
             self.limits.hold_off(fault.retry_after)
 
     async def _wait_for_turn(self, messages: Messages, n_choices: int) -> None:
         read = estimate_tokens(messages) if self.spec.tokens_per_minute else 0
-        tokens = read + n_choices * self.order.sampling.max_tokens
+        tokens = read + n_choices * self.pending.sampling.max_tokens
         while wait := self.limits.claim_turn(tokens, self._spacing_after):
             await self._sleep(wait)
 
@@ -196,8 +198,8 @@ def _broke_off(choice: Any) -> bool:
 
 
 def _is_worth_retrying(error: BaseException) -> bool:
-    is_passing = isinstance(error, Fault) and error.kind in (Kind.PASSING, Kind.LOST)
-    return is_passing and getattr(error, "retry_after", 0) <= _LONGEST_RETRY_AFTER
+    is_transient = isinstance(error, Fault) and error.kind in (Kind.TRANSIENT, Kind.LOST)
+    return is_transient and getattr(error, "retry_after", 0) <= _LONGEST_RETRY_AFTER
 
 
 def _pause(state: RetryCallState) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 
 from crs_assets.engine.machine import Machine
 from crs_assets.errors import InputError
-from crs_assets.llm.backend import Order
+from crs_assets.llm.backend import PendingCalls
 from crs_assets.llm.hosted.library import estimate_tokens
 from crs_assets.llm.hosted.routes import Route, key_in
 from crs_assets.llm.hosted.settings import ServedModel
@@ -51,7 +51,7 @@ class ServedBackend(ABC):
             return f"Check {route.key_variable}."
         return "Name the variable that holds its key with `api_key_env`."
 
-    def answer(self, order: Order) -> None:
+    def answer(self, pending: PendingCalls) -> None:
         from crs_assets.llm.hosted.dispatch import Dispatcher, Unusable
         from crs_assets.llm.hosted.sending import Sender
 
@@ -62,7 +62,7 @@ class ServedBackend(ABC):
             raise error
         route = self.connect()
         limits = Limits(self.machine.home.locks / "limits" / model, self._served.concurrency)
-        sender = Sender(route, self._served, order, limits, self.cost, self.fields_for)
+        sender = Sender(route, self._served, pending, limits, self.cost, self.fields_for)
         try:
             Dispatcher(sender, self.key_advice(route)).run()
         except Unusable as unusable:

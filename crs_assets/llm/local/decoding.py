@@ -18,7 +18,7 @@ _DROP_FINISHED_AT = 0.1  # Dropping rows copies their state, so wait until this 
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Prefill:
     """The model's state after a prompt."""
 
     n_tokens: int
@@ -38,9 +38,9 @@ class Runner(Protocol):
 
     most_rows: int
 
-    def read(self, tokens: list[int]) -> Reading: ...
+    def prefill(self, tokens: list[int]) -> Prefill: ...
 
-    def start(self, readings: Sequence[Reading], room: int) -> Batch:
+    def start(self, prefills: Sequence[Prefill], room: int) -> Batch:
         """Start a batch with a row for each prefill, and room for that many more tokens."""
 
 
@@ -49,9 +49,9 @@ class Row:
     """One answer that is being decoded, as a row of a batch."""
 
     call_key: str
-    reading: Reading
+    prefill: Prefill
     random: Random
-    guide: TitleConstraint | None = None
+    constraint: TitleConstraint | None = None
     tokens: list[int] = field(default_factory=list)
     finish_reason: str | None = None
     watch: Callable[[list[int]], None] | None = None
@@ -60,18 +60,18 @@ class Row:
 @torch.inference_mode()
 def decode(runner: Runner, rows: list[Row], sampling: Sampling, stops: set[int]) -> Iterator[Row]:
     """Yield each row as it finishes."""
-    batch = runner.start([row.reading for row in rows], sampling.max_tokens)
-    logits = torch.stack([row.reading.logits for row in rows])
+    batch = runner.start([row.prefill for row in rows], sampling.max_tokens)
+    logits = torch.stack([row.prefill.logits for row in rows])
     while True:
-        chosen = _choose(_within_guides(logits, rows), rows, sampling.temperature)
+        chosen = _choose(_constrained(logits, rows), rows, sampling.temperature)
         for row, token in zip(rows, chosen.tolist(), strict=True):
             if row.finish_reason is None:
                 row.tokens.append(token)
                 if row.watch:
                     row.watch(row.tokens)
-                if row.guide:
-                    row.guide.advance(token)
-                is_whole = row.guide.is_done if row.guide else token in stops
+                if row.constraint:
+                    row.constraint.advance(token)
+                is_whole = row.constraint.is_done if row.constraint else token in stops
                 if is_whole or len(row.tokens) == sampling.max_tokens:
                     row.finish_reason = "stop" if is_whole else "length"
                     yield row
@@ -84,10 +84,10 @@ def decode(runner: Runner, rows: list[Row], sampling: Sampling, stops: set[int])
         logits = batch.step(chosen)
 
 
-def _within_guides(logits: torch.Tensor, rows: Sequence[Row]) -> torch.Tensor:
+def _constrained(logits: torch.Tensor, rows: Sequence[Row]) -> torch.Tensor:
     for scores, row in zip(logits, rows, strict=True):
-        if row.guide and row.finish_reason is None:
-            allowed = row.guide.allowed
+        if row.constraint and row.finish_reason is None:
+            allowed = row.constraint.allowed
             kept = scores[allowed]
             scores.fill_(-torch.inf)[allowed] = kept
     return logits

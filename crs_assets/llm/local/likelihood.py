@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import torch
 
-from crs_assets.llm.local.decoding import Reading, Runner
+from crs_assets.llm.local.decoding import Prefill, Runner
 
 
 @torch.inference_mode()
 def log_likelihoods(
-    runner: Runner, reading: Reading, texts: Sequence[list[int]], batch_size: int
+    runner: Runner, prefill: Prefill, texts: Sequence[list[int]], batch_size: int
 ) -> list[float]:
     """Score each text as a continuation of one prefill. Texts of like length share a batch."""
     order, size = (
@@ -19,17 +19,17 @@ def log_likelihoods(
     totals: dict[int, float] = {}
     for start in range(0, len(order), size):
         numbers = order[start : start + size]
-        totals |= zip(numbers, _of_batch(runner, reading, [texts[n] for n in numbers]), strict=True)
+        totals |= zip(numbers, _of_batch(runner, prefill, [texts[n] for n in numbers]), strict=True)
     return [totals[number] for number in range(len(texts))]
 
 
-def _of_batch(runner: Runner, reading: Reading, texts: list[list[int]]) -> list[float]:
-    longest, device = max(map(len, texts)), reading.logits.device
+def _of_batch(runner: Runner, prefill: Prefill, texts: list[list[int]]) -> list[float]:
+    longest, device = max(map(len, texts)), prefill.logits.device
     tokens = torch.tensor([text + [0] * (longest - len(text)) for text in texts], device=device)
     lengths = torch.tensor(list(map(len, texts)), device=device)
     batch, logits = (
-        runner.start([reading] * len(texts), longest),
-        reading.logits.expand(len(texts), -1),
+        runner.start([prefill] * len(texts), longest),
+        prefill.logits.expand(len(texts), -1),
     )
     totals = torch.zeros(len(texts), device=device)
     for place in range(longest):

@@ -11,7 +11,7 @@ import torch
 from transformers import AttentionInterface
 
 from crs_assets.llm.local import shared_attention
-from crs_assets.llm.local.decoding import Reading, Runner
+from crs_assets.llm.local.decoding import Prefill, Runner
 from crs_assets.llm.local.shared_attention import PromptMemory, SharedBatch
 
 _PROBE = [5, 17, 3, 42, 8, 23, 11, 30]
@@ -46,16 +46,16 @@ class SharedRunner:
     most_rows: int = sys.maxsize
 
     @torch.inference_mode()
-    def read(self, tokens: list[int]) -> Reading:
+    def prefill(self, tokens: list[int]) -> Prefill:
         """Run the model over one prompt. Taking one at a time spends no work on padding."""
         memory, prompt = PromptMemory(), torch.tensor([tokens], device=self.model.device)
         output = self.model(prompt, use_cache=False, logits_to_keep=1, memory=memory)
         if not memory.layers:
             raise ValueError("The model does not use transformers' attention interface.")
-        return Reading(len(tokens), memory.layers, output.logits[0, -1])
+        return Prefill(len(tokens), memory.layers, output.logits[0, -1])
 
-    def start(self, readings: Sequence[Reading], room: int) -> SharedBatch:
-        return SharedBatch(self.model, readings, room)
+    def start(self, prefills: Sequence[Prefill], room: int) -> SharedBatch:
+        return SharedBatch(self.model, prefills, room)
 
 
 class OwnCacheRunner:
@@ -71,12 +71,12 @@ class OwnCacheRunner:
         )
 
     @torch.inference_mode()
-    def read(self, tokens: list[int]) -> Reading:
+    def prefill(self, tokens: list[int]) -> Prefill:
         output = self._model(torch.tensor([tokens], device=self._model.device), use_cache=True)
-        return Reading(len(tokens), getattr(output, self._cache_name), output.logits[0, -1].clone())
+        return Prefill(len(tokens), getattr(output, self._cache_name), output.logits[0, -1].clone())
 
-    def start(self, readings: Sequence[Reading], room: int) -> "OwnCacheRunner":
-        self._cache = copy.deepcopy(readings[0].state)
+    def start(self, prefills: Sequence[Prefill], room: int) -> "OwnCacheRunner":
+        self._cache = copy.deepcopy(prefills[0].state)
         return self
 
     def step(self, tokens: torch.Tensor) -> torch.Tensor:
@@ -90,8 +90,8 @@ class OwnCacheRunner:
 
 @torch.inference_mode()
 def _probe(runner: Runner) -> torch.Tensor:
-    reading = runner.read(_PROBE[:-2])
-    batch, tokens = runner.start([reading], 2), torch.tensor(_PROBE, device=reading.logits.device)
+    prefill = runner.prefill(_PROBE[:-2])
+    batch, tokens = runner.start([prefill], 2), torch.tensor(_PROBE, device=prefill.logits.device)
     batch.step(tokens[-2:-1])
     return batch.step(tokens[-1:]).float()
 

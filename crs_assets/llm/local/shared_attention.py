@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad, scaled_dot_product_attention
 
-from crs_assets.llm.local.decoding import Reading
+from crs_assets.llm.local.decoding import Prefill
 
 NAME = "crs_shared_prompt"
 
@@ -69,17 +69,17 @@ class SharedBatch:
     Distinct prompts lie side by side, padded on the left. Each row holds only what it wrote.
     """
 
-    def __init__(self, model: Any, readings: Sequence[Reading], room: int) -> None:
-        distinct = list(dict.fromkeys(readings))
+    def __init__(self, model: Any, prefills: Sequence[Prefill], room: int) -> None:
+        distinct = list(dict.fromkeys(prefills))
         self._model, self._room, self._n_written = model, room, 0
-        self._length = max(reading.n_tokens for reading in distinct)
-        self._prompt_lengths = torch.tensor([[r.n_tokens] for r in readings], device=model.device)
+        self._length = max(prefill.n_tokens for prefill in distinct)
+        self._prompt_lengths = torch.tensor([[r.n_tokens] for r in prefills], device=model.device)
         self._prompts = {
             layer: [self._side_by_side([r.state[layer][n] for r in distinct]) for n in (0, 1)]
             for layer in distinct[0].state
         }
         self._written: dict[Any, list[Tensor]] = {}
-        self._seat([distinct.index(reading) for reading in readings])
+        self._assign_slots([distinct.index(prefill) for prefill in prefills])
 
     def step(self, tokens: Tensor) -> Tensor:
         positions = self._prompt_lengths + self._n_written
@@ -97,7 +97,7 @@ class SharedBatch:
         if len(used) < self._grid[0]:
             _select(self._prompts, used)
         self._prompt_lengths = self._prompt_lengths[rows]
-        self._seat([used.index(prompt) for prompt in prompts])
+        self._assign_slots([used.index(prompt) for prompt in prompts])
 
     def attend(self, layer: Any, query: Tensor, key: Tensor, value: Tensor, rules: Rules) -> Tensor:
         prompt_keys, prompt_values = self._prompts[layer]
@@ -114,10 +114,10 @@ class SharedBatch:
     def _times(self, of_rows: Tensor, of_prompts: Tensor) -> Tensor:
         """Multiply each row's matrices by its prompt's, in one product for each prompt."""
         _, heads, height, width = of_rows.shape
-        (n_prompts, n_seats), seats = self._grid, (self._prompt_of_row, slice(None), self._seats)
-        seated = of_rows.new_zeros(n_prompts, heads, n_seats, height, width)
-        seated[seats] = of_rows
-        return (seated.flatten(2, 3) @ of_prompts).unflatten(2, (n_seats, height))[seats]  # type: ignore[no-any-return]
+        (n_prompts, n_slots), slots = self._grid, (self._prompt_of_row, slice(None), self._slots)
+        by_slot = of_rows.new_zeros(n_prompts, heads, n_slots, height, width)
+        by_slot[slots] = of_rows
+        return (by_slot.flatten(2, 3) @ of_prompts).unflatten(2, (n_slots, height))[slots]  # type: ignore[no-any-return]
 
     def _write(self, layer: Any, *new: Tensor) -> list[Tensor]:
         if layer not in self._written:
@@ -126,15 +126,15 @@ class SharedBatch:
             store[:, :, self._n_written - 1] = each[:, :, 0]
         return [store[:, :, : self._n_written] for store in self._written[layer]]
 
-    def _seat(self, prompt_of_row: list[int]) -> None:
+    def _assign_slots(self, prompt_of_row: list[int]) -> None:
         taken: Counter[int] = Counter()
-        seats = []
+        slots = []
         for prompt in prompt_of_row:
-            seats.append(taken[prompt])
+            slots.append(taken[prompt])
             taken[prompt] += 1
         self._grid = len(taken), max(taken.values())
         self._prompt_of_row = torch.tensor(prompt_of_row, device=self._model.device)
-        self._seats = torch.tensor(seats, device=self._model.device)
+        self._slots = torch.tensor(slots, device=self._model.device)
 
     def _side_by_side(self, states: list[Tensor]) -> Tensor:
         return torch.stack([pad(each, (0, 0, self._length - each.shape[1], 0)) for each in states])

@@ -14,7 +14,7 @@ from crs_assets.catalog.hub import loading
 from crs_assets.engine.machine import Machine
 from crs_assets.errors import InputError
 from crs_assets.hardware import configure_libraries, free_gpu_memory
-from crs_assets.llm.backend import Backend, Order, Reply, Request, Sampling, Watch, too_long
+from crs_assets.llm.backend import Backend, PendingCalls, Reply, Request, Sampling, Watch, too_long
 from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.choices import LIKELIHOOD, Choices, split_choices
 from crs_assets.llm.language_model import Dtype, LanguageModel
@@ -25,7 +25,7 @@ from crs_assets.storage.files import hash_of
 from crs_assets.storage.tables.common import LIST_LENGTH
 
 if TYPE_CHECKING:
-    from crs_assets.llm.local.decoding import Reading, Row, Runner
+    from crs_assets.llm.local.decoding import Prefill, Row, Runner
 
 _TOKENS_PER_BATCH = 48_000  # Bounds the memory of the attention cache when prompts are long.
 
@@ -90,8 +90,8 @@ class TransformersBackend:
         if self.spec.device:
             _device(self.spec.device)
 
-    def answer(self, order: Order) -> None:
-        if not (fitting := sorted(self._that_fit(order), key=itemgetter(0))):
+    def answer(self, pending: PendingCalls) -> None:
+        if not (fitting := sorted(self._that_fit(pending), key=itemgetter(0))):
             return None
         from crs_assets.llm.local.decoding import decode
 
@@ -101,51 +101,53 @@ class TransformersBackend:
         prompts = (self._tokenized(request) for _, request in fitting)
         _, choices = split_choices(fitting[0][1].messages())
         if choices and choices.decoding == LIKELIHOOD:
-            return self._rank_by_likelihood(loaded, prompts, order)
-        for rows in self._batches(loaded.runner, prompts, order.sampling):
+            return self._rank_by_likelihood(loaded, prompts, pending)
+        for rows in self._batches(loaded.runner, prompts, pending.sampling):
             for row in rows:
-                row.watch = partial(self._show, order.watch) if order.watch else None
-            for row in decode(loaded.runner, rows, order.sampling, loaded.stops):
-                order.deliver(row.call_key, self._reply(row, started))
+                row.watch = partial(self._show, pending.watch) if pending.watch else None
+            for row in decode(loaded.runner, rows, pending.sampling, loaded.stops):
+                pending.deliver(row.call_key, self._reply(row, started))
             started = time.monotonic()
         return None
 
     def _show(self, watch: Watch, tokens: list[int]) -> None:
         watch(self.template.tokenizer.decode(tokens, skip_special_tokens=True))
 
-    def _rank_by_likelihood(self, loaded: Any, prompts: Iterable[Tokenized], order: Order) -> None:
+    def _rank_by_likelihood(
+        self, loaded: Any, prompts: Iterable[Tokenized], pending: PendingCalls
+    ) -> None:
         """Rank titles by log-likelihood after the prompt, less that after an empty request."""
         from crs_assets.llm.local.likelihood import log_likelihoods
 
-        def measure(reading: "Reading", titles: list[str]) -> dict[str, float]:
+        def measure(prefill: "Prefill", titles: list[str]) -> dict[str, float]:
             lines = line_tokens(self.template.tokenize, 1, titles)
-            found = log_likelihoods(loaded.runner, reading, lines, self.spec.batch_size)
+            found = log_likelihoods(loaded.runner, prefill, lines, self.spec.batch_size)
             return dict(zip(titles, found, strict=True))
 
-        neutral = loaded.runner.read(self.template.tokens(_ANY_TITLES))
+        neutral = loaded.runner.prefill(self.template.tokens(_ANY_TITLES))
         usual: dict[str, float] = {}
         for tokens, call_keys, choices in prompts:
             started, titles = time.monotonic(), choices.titles if choices else []
             usual |= measure(neutral, [title for title in titles if title not in usual])
-            here = measure(loaded.runner.read(tokens), titles)
+            here = measure(loaded.runner.prefill(tokens), titles)
             text = numbered(sorted(titles, key=lambda t: usual[t] - here[t])[:LIST_LENGTH])
             for key in call_keys:
-                order.deliver(key, self._reply_of(text, "stop", len(tokens), 0, started))
+                pending.deliver(key, self._reply_of(text, "stop", len(tokens), 0, started))
 
     def _tokenized(self, request: Request) -> Tokenized:
         messages, choices = split_choices(request.messages())
         return Tokenized(self.template.tokens(messages), request.call_keys, choices)
 
-    def _that_fit(self, order: Order) -> Iterator[tuple[int, Request]]:
+    def _that_fit(self, pending: PendingCalls) -> Iterator[tuple[int, Request]]:
         """Yield each request that needs the model, with its length. Answer the rest at once."""
-        for request in order.requests:
+        for request in pending.requests:
             tokens, _, choices = self._tokenized(request)
-            if problem := too_long(len(tokens), order.sampling.max_tokens, self.context_length):
+            if problem := too_long(len(tokens), pending.sampling.max_tokens, self.context_length):
                 for key in request.call_keys:
-                    order.deliver(key, Reply(error=problem))
+                    pending.deliver(key, Reply(error=problem))
             elif choices and not choices.titles:
                 for key in request.call_keys:
-                    order.deliver(key, Reply("", "stop", cost=0.0))
+                    pending.deliver(key, Reply("", "stop", cost=0.0))
             else:
                 yield len(tokens), request
 
@@ -156,25 +158,27 @@ class TransformersBackend:
 
         rows: list[Row] = []
         for tokens, call_keys, choices in prompts:
-            reading = None
+            prefill = None
             # Trials share their prompt's memory, so the more of them, the more rows fit.
             room = _TOKENS_PER_BATCH // (len(tokens) // len(call_keys) + sampling.max_tokens)
             for key in call_keys:
                 if len(rows) >= max(1, min(room, runner.most_rows, self.spec.batch_size)):
                     yield rows
                     rows.clear()
-                reading = reading or runner.read(tokens)
-                guide = TitleConstraint(choices.titles, self.template.tokenize) if choices else None
+                prefill = prefill or runner.prefill(tokens)
+                constraint = (
+                    TitleConstraint(choices.titles, self.template.tokenize) if choices else None
+                )
                 # The key covers the seed, the prompt and the trial.
-                rows.append(Row(key, reading, Random(key), guide))
+                rows.append(Row(key, prefill, Random(key), constraint))
         yield rows
 
     def _reply(self, row: "Row", started: float) -> Reply:
         written = row.tokens[:-1] if row.finish_reason == "stop" else row.tokens
         text = self.template.tokenizer.decode(written, skip_special_tokens=True)
-        text = numbered(row.guide.chosen) if row.guide else text
+        text = numbered(row.constraint.chosen) if row.constraint else text
         return self._reply_of(
-            text, row.finish_reason, row.reading.n_tokens, len(row.tokens), started
+            text, row.finish_reason, row.prefill.n_tokens, len(row.tokens), started
         )
 
     def _reply_of(
