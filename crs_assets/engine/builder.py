@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import polars as pl
 
 from crs_assets.engine.graph import Graph
+from crs_assets.engine.lru_cache import LruCache
 from crs_assets.engine.machine import Machine
 from crs_assets.engine.needs import Need
-from crs_assets.engine.recent import Recent
 from crs_assets.engine.step import Incomplete, Node, Step
 from crs_assets.engine.task import Gathered, Task, missing
 from crs_assets.errors import CrsError, Skipped
@@ -50,7 +50,7 @@ class Builder:
         self._fresh: dict[Node, Stamp | None] = {}
         self._dependents: dict[Node, set[Node]] = defaultdict(set)
         # Apart, so that reading many cells does not push out what took longer to make.
-        self._values, self._derived = Recent(_MOST_PARTS_KEPT), Recent(_MOST_DERIVED_KEPT)
+        self._values, self._derived = LruCache(_MOST_PARTS_KEPT), LruCache(_MOST_DERIVED_KEPT)
 
     def store(self, step: Step) -> Store:
         return Store(self.home, self.study.name, step.name, step.format)
@@ -80,8 +80,8 @@ class Builder:
             stamp = store.stamp(part)
             if stamp is None or not self._fits(stamp, step, part):
                 is_rerun = bool(stamp and stamp.rerun)
-                borrowed = None if is_rerun else self._borrowed(step, part)
-                files, made = borrowed or self._make(step, part, progress, is_rerun)
+                stored = None if is_rerun else self._stored_elsewhere(step, part)
+                files, made = stored or self._make(step, part, progress, is_rerun)
                 stamp = self._keep(step, part, files, self._stamped(step, part, made))
         self._forget(step, part)
         self._fresh[step, part] = None if stamp.failure else stamp
@@ -159,7 +159,7 @@ class Builder:
             made_from=made_from if step.is_trained else {},
         )
 
-    def _borrowed(self, step: Step, part: Part) -> tuple[Encoded, Stamp] | None:
+    def _stored_elsewhere(self, step: Step, part: Part) -> tuple[Encoded, Stamp] | None:
         """Find an up-to-date copy of the part in another study, or among the earlier weights."""
         for other in self.store(step).elsewhere():
             if (stamp := other.stamp(part)) and self._fits(stamp, step, part):

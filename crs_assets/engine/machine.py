@@ -21,15 +21,15 @@ class Machine:
 
     def __init__(self, home: Home) -> None:
         self.home = home
-        self.dead_ends: dict[str, CrsError] = {}
+        self.unusable_models: dict[str, CrsError] = {}
         """Why a model cannot be used in this run, so that its other cells do not try again."""
         self._key: str | None = None
         self._loaded: Any = None
         self._cleanup = ExitStack()
 
     def load(self, key: str, open_model: Callable[[], AbstractContextManager[Loaded]]) -> Loaded:
-        if key in self.dead_ends:
-            raise self.dead_ends[key]
+        if key in self.unusable_models:
+            raise self.unusable_models[key]
         if key != self._key:
             self.release()
             with ExitStack() as stack:
@@ -37,7 +37,7 @@ class Machine:
                 try:
                     self._loaded = stack.enter_context(open_model())
                 except CrsError as error:
-                    self.dead_ends[key] = error
+                    self.unusable_models[key] = error
                     raise
                 self._key, self._cleanup = key, stack.pop_all()
         loaded: Loaded = self._loaded

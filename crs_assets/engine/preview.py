@@ -32,7 +32,7 @@ class Preview(Builder):
         if not waiting and self.fresh(*node):
             return True
         earlier = self.store(step).stamp(part)
-        is_stored_elsewhere = not waiting and self._borrowed(step, part) is not None
+        is_stored_elsewhere = not waiting and self._stored_elsewhere(step, part) is not None
         if step.is_trained and self.store(step).has(part) and not is_stored_elsewhere:
             self.stale_weights[node] = self._why(node, earlier, waiting)
         elif is_stored_elsewhere or (not waiting and may_make(node)):

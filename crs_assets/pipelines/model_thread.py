@@ -42,7 +42,7 @@ class ModelThread:
     def _attend(self, work: Callable[[], Result]) -> Result:
         if self._idle:
             self._idle.cancel()
-        self.machine.dead_ends.clear()  # A server that was down may be up by the next message.
+        self.machine.unusable_models.clear()  # A server that was down may be up by the next message.
         try:
             return work()
         finally:

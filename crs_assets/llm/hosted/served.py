@@ -58,7 +58,7 @@ class ServedBackend(ABC):
         # A provider limits a model, whatever options it is called with.
         model = hash_of([self.identity.get("api_base"), self.identity["model"]])[:32]
         access = hash_of([self.identity, self._served.api_key_env])
-        if error := self.machine.dead_ends.get(access):
+        if error := self.machine.unusable_models.get(access):
             raise error
         route = self.connect()
         limits = Limits(self.machine.home.locks / "limits" / model, self._served.concurrency)
@@ -66,5 +66,5 @@ class ServedBackend(ABC):
         try:
             Dispatcher(sender, self.key_advice(route)).run()
         except Unusable as unusable:
-            self.machine.dead_ends[access] = unusable
+            self.machine.unusable_models[access] = unusable
             raise
