@@ -15,13 +15,13 @@ from crs_assets.defs.assets.graph import builder_of
 from crs_assets.defs.assets.pipelines import pipelines
 from crs_assets.errors import CrsError, InputError, missing_extra, suggestion
 from crs_assets.pipelines import Pipeline, load_pipeline
-from crs_assets.pipelines.folder import SETTINGS, read_blueprint
+from crs_assets.pipelines.folder import SETTINGS, read_manifest
 from crs_assets.storage import warehouse
 from crs_assets.storage.home import Home
 from crs_assets.storage.tables.chat import declare_chat
 from crs_assets.storage.tables.ledger import declare_ledger
 from crs_assets.study.loading import load_study
-from crs_assets.study.pipeline_parts import talking_to
+from crs_assets.study.pipeline_parts import with_pipeline_of
 
 
 def recommend_command(
@@ -74,9 +74,9 @@ def _pipelines(
         raise InputError("Give only one of a saved pipeline, --pipeline and --recommender.")
     if is_saved:
         folder = Path(reference).resolve()
-        return read_blueprint(folder, True).study, {folder.name: load_pipeline(folder)}
+        return read_manifest(folder, True).study, {folder.name: load_pipeline(folder)}
     study = load_study(reference)
-    study = study if study.pipelines and not recommender else talking_to(study, recommender)
+    study = study if study.pipelines and not recommender else with_pipeline_of(study, recommender)
     if key and key not in study.pipelines:
         raise InputError(f"--pipeline: '{key}' is not known. {suggestion(key, study.pipelines)}")
     keys = [key] if key else list(study.pipelines)[: 1 if only_first else None]

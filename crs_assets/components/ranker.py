@@ -122,7 +122,7 @@ class RankerSpec(Component):
         return None
 
     @property
-    def stand_in(self) -> "RankerSpec | None":
+    def preview_ranker(self) -> "RankerSpec | None":
         """A quick ranker whose list a chat shows while this one works, if this one is slow."""
         return None
 

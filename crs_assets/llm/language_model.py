@@ -61,7 +61,7 @@ class Prompting(ABC):
 
     @property
     @abstractmethod
-    def stand_in(self) -> RankerSpec: ...
+    def preview_ranker(self) -> RankerSpec: ...
 
 
 class LanguageModel(RankerSpec):
@@ -86,8 +86,8 @@ class LanguageModel(RankerSpec):
         return PROMPTINGS["crag" if self.crag else "list"](self)
 
     @property
-    def stand_in(self) -> RankerSpec:
-        return self.prompting.stand_in
+    def preview_ranker(self) -> RankerSpec:
+        return self.prompting.preview_ranker
 
     @property
     def shuffles_pool(self) -> bool:

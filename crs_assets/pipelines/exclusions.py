@@ -12,13 +12,13 @@ _REFUSAL = (
     rf"(?:{NOT}(?! (?:sure|mind|wait|know|seen|watched|matter))|\b(?:nothing|without|less|hated?"
     r"|disliked?|avoid|except|anything but|tired of|sick of))\b"
 )
-_A_WISH_AGAIN = (
+_END_OF_A_REFUSAL = (
     r", *(?:an?|some\w*|just|only|maybe|i|give|more)\b|\b(?:but|instead|rather)\b"
     r"|\b(?:and|so) (?:i )?(?:want|would|need|prefer)"
 )
 _UNWANTED = re.compile(
     r"[\w-]+(?: movies| films)?(?: (?:is|are)(?: not|n['\u2019]?t| too| boring)|\? *no\b)[^.!?;,]*"
-    rf"|{_REFUSAL}(?:(?!{_A_WISH_AGAIN})[^.!?;\n])*",
+    rf"|{_REFUSAL}(?:(?!{_END_OF_A_REFUSAL})[^.!?;\n])*",
     re.IGNORECASE,
 )
 
@@ -36,14 +36,14 @@ def own_words(messages: Conversation, saved: SavedPipeline) -> list[str]:
 
 def of_unwanted_genres(messages: Conversation, saved: SavedPipeline) -> set[str]:
     """Find the items that have a refused genre, or lack those that were last asked for."""
-    refused, wished = set[str](), set[str]()
+    refused, requested = set[str](), set[str]()
     for text in own_words(messages, saved):
-        wished = (asked := genres_named(without_unwanted(text), saved.genres)) or wished
+        requested = (asked := genres_named(without_unwanted(text), saved.genres)) or requested
         refused = refused - asked | genres_named(" ".join(_UNWANTED.findall(text)), saved.genres)
-        wished = wished - refused
-    counts = {item: len(wished.intersection(own["genres"])) for item, own in saved.facts.items()}
-    has_choice = sum(count == len(wished) for count in counts.values()) >= _ENOUGH_TO_CHOOSE_FROM
-    needed = len(wished) if has_choice else min(1, len(wished))
+        requested = requested - refused
+    counts = {item: len(requested.intersection(own["genres"])) for item, own in saved.facts.items()}
+    has_choice = sum(count == len(requested) for count in counts.values()) >= _ENOUGH_TO_CHOOSE_FROM
+    needed = len(requested) if has_choice else min(1, len(requested))
     return {
         item
         for item, own in saved.facts.items()

@@ -39,7 +39,7 @@ print(load_pipeline("this folder, or its name on the hub").reply("What do you su
 """
 
 
-class Blueprint(Setup):
+class Manifest(Setup):
     """A saved pipeline's `pipeline.yaml`."""
 
     version: int = versions.PIPELINE
@@ -92,24 +92,24 @@ def with_settings(files: Encoded, settings: dict[str, Any]) -> Encoded:
     return files | {SETTINGS: yaml.safe_dump(whole, sort_keys=False).encode()}
 
 
-def read_blueprint(folder: Path, is_trusted: bool) -> Blueprint:
+def read_manifest(folder: Path, is_trusted: bool) -> Manifest:
     if not (path := folder / SETTINGS[1:]).is_file():
         raise InputError(f"{folder} is not a saved pipeline: it has no {path.name}.")
     document = read_document(path)
     versions.refuse_newer(document.data.get("version"), versions.PIPELINE, path)
-    blueprint = validated(Blueprint, document)
-    for name in blueprint.files:
+    manifest = validated(Manifest, document)
+    for name in manifest.files:
         if ".." in PurePosixPath(name).parts or not (folder / name.lstrip("/")).is_file():
             raise InputError(f"{folder} lacks {name.lstrip('/')}. Copy the whole folder.")
-    if not is_trusted and (risk := _risk(blueprint)):
+    if not is_trusted and (risk := _risk(manifest)):
         raise InputError(f"This pipeline {risk}. Read {path}, and then pass `trusted=True`.")
-    return blueprint
+    return manifest
 
 
-def _risk(blueprint: Blueprint) -> str | None:
-    entries: list[Any] = [*blueprint.models.values(), *blueprint.pools.values()]
+def _risk(manifest: Manifest) -> str | None:
+    entries: list[Any] = [*manifest.models.values(), *manifest.pools.values()]
     if any(entry.runs_users_code for entry in entries):
         return "runs code of its own"
-    if any(model.calls_a_server for model in blueprint.models.values()):
+    if any(model.calls_a_server for model in manifest.models.values()):
         return "sends conversations, and perhaps a key of yours, to a server"
     return None

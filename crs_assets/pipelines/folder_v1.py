@@ -14,17 +14,17 @@ if TYPE_CHECKING:
 
 
 def read_version_1(saved: "SavedPipeline", ref: Ref[Any]) -> Any:
-    blueprint = saved.blueprint
+    manifest = saved.manifest
 
     def needs_it(need: Any) -> bool:
-        return ref in Requirements(blueprint, in_chat=True).add(need).refs
+        return ref in Requirements(manifest, in_chat=True).add(need).refs
 
     match ref.asset, *ref.part:
         case "knowledge_graph", _:
             return graph_table(saved.get(CATALOG), saved.get(METADATA))
         case "embeddings" | "overview_embeddings", _:
             own = (
-                k for k, pool in blueprint.pools.items() if pool.kind != "hybrid" and needs_it(pool)
+                k for k, pool in manifest.pools.items() if pool.kind != "hybrid" and needs_it(pool)
             )
             return saved.stored(next((f"/pools/{key}" for key in own), "/hybrid/arrays"))
         case "baselines", "hybrid":
@@ -34,13 +34,11 @@ def read_version_1(saved: "SavedPipeline", ref: Ref[Any]) -> Any:
             return Checkpoint(card, hybrid_arrays(weights, rows, words)).stored
         case "atomic_files", _:
             names = (
-                n for n in blueprint.parts_needed("baselines") if needs_it(blueprint.trainable(n))
+                n for n in manifest.parts_needed("baselines") if needs_it(manifest.trainable(n))
             )
-            stem = next(s for n in names if f"{(s := f'/baselines/{n}')}.item" in blueprint.files)
+            stem = next(s for n in names if f"{(s := f'/baselines/{n}')}.item" in manifest.files)
             own = (
-                name
-                for name in blueprint.files
-                if name.startswith(f"{stem}.") and "npz" not in name
+                name for name in manifest.files if name.startswith(f"{stem}.") and "npz" not in name
             )
             return {name.removeprefix(stem): (saved.folder / name[1:]).read_bytes() for name in own}
     return saved.stored(stem_of(ref))

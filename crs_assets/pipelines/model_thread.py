@@ -37,9 +37,9 @@ class ModelThread:
         yield result.result()
 
     def _submit(self, work: Callable[[], Result]) -> Future[Result]:
-        return self._thread.submit(self._attend, work)
+        return self._thread.submit(self._run_then_idle, work)
 
-    def _attend(self, work: Callable[[], Result]) -> Result:
+    def _run_then_idle(self, work: Callable[[], Result]) -> Result:
         if self._idle:
             self._idle.cancel()
         self.machine.unusable_models.clear()  # A server that was down may be up by the next message.

@@ -13,8 +13,9 @@ from crs_assets.errors import InputError
 from crs_assets.hardware import configure_libraries
 from crs_assets.pipelines import saving
 from crs_assets.pipelines.exclusions import already_named, of_unwanted_genres
-from crs_assets.pipelines.folder import read_blueprint
+from crs_assets.pipelines.folder import read_manifest
 from crs_assets.pipelines.generators import ModelGenerator, TemplateGenerator, suggesting
+from crs_assets.pipelines.grounding import GroundingCheck, filled
 from crs_assets.pipelines.interfaces import (
     SLOT,
     Conversation,
@@ -30,7 +31,6 @@ from crs_assets.pipelines.messages import checked
 from crs_assets.pipelines.reasons import with_reasons
 from crs_assets.pipelines.recommenders import StudyRecommender
 from crs_assets.pipelines.saved import SavedPipeline
-from crs_assets.pipelines.vetting import Vetting, filled
 from crs_assets.storage.home import Home
 from crs_assets.study.pipelines import RULES, TEMPLATE, Arguments, PipelineSpec
 
@@ -45,12 +45,12 @@ def load_pipeline(source: str | os.PathLike[str], *, trusted: bool = False) -> "
     configure_libraries()
     is_local = Path(source).expanduser().is_dir()
     folder = Path(source).expanduser().resolve() if is_local else saving.downloaded(str(source))
-    blueprint = read_blueprint(folder, is_local or trusted)
-    return Pipeline(SavedPipeline(folder, blueprint, Home.from_environment()), blueprint.pipeline)
+    manifest = read_manifest(folder, is_local or trusted)
+    return Pipeline(SavedPipeline(folder, manifest, Home.from_environment()), manifest.pipeline)
 
 
 @dataclass
-class _Clock:
+class _Timeline:
     started: float = field(default_factory=time.perf_counter)
     spans: list[Span] = field(default_factory=list)
 
@@ -74,7 +74,7 @@ class Pipeline:
     @property
     def notice(self) -> str | None:
         """What must be said of the data behind it."""
-        return self._saved.blueprint.notice
+        return self._saved.manifest.notice
 
     def with_arguments(self, **arguments: Any) -> "Pipeline":
         return replace(self, _spec=self._spec.with_arguments(arguments))
@@ -96,25 +96,28 @@ class Pipeline:
 
     def recommend(self, messages: str | Conversation) -> list[Recommendation]:
         """Recommend items for a conversation, without writing a reply."""
-        return list(self._recommended(checked(messages), _Clock()).recommendations)
+        return list(self._recommended(checked(messages), _Timeline()).recommendations)
 
     def reply(self, messages: str | Conversation) -> Turn:
         return deque(self.stream(messages), maxlen=1)[0]
 
     def stream(self, messages: str | Conversation) -> Iterator[Turn]:
         """Yield the turn as it grows: first the recommendations, and then the reply's text."""
-        messages, clock = checked(messages), _Clock()
-        if self._has_slow_start and (preview := self._previewed(messages, clock)).recommendations:
+        messages, timeline = checked(messages), _Timeline()
+        if (
+            self._has_slow_start
+            and (preview := self._previewed(messages, timeline)).recommendations
+        ):
             yield preview
-        yield (turn := self._recommended(messages, clock))
+        yield (turn := self._recommended(messages, timeline))
         if turn.recommendations:
-            yield from self._written(messages, turn, clock)
+            yield from self._written(messages, turn, timeline)
         else:
             yield replace(turn, text=_NOTHING)
 
     def warm_up(self) -> None:
         """Loads all that the first recommendations need, and no language model."""
-        self._previewed(checked(f"I liked {self._saved.catalog.titles[0]}."), _Clock())
+        self._previewed(checked(f"I liked {self._saved.catalog.titles[0]}."), _Timeline())
 
     @property
     def _has_slow_start(self) -> bool:
@@ -132,33 +135,33 @@ class Pipeline:
         }
         return self._own.get(role, built_in[role])
 
-    def _previewed(self, messages: Conversation, clock: _Clock) -> Turn:
+    def _previewed(self, messages: Conversation, timeline: _Timeline) -> Turn:
         quick = self.with_modules(
             linker=RuleLinker(self._saved, self._spec),
             recommender=StudyRecommender(self._saved, self._spec, is_preview=True),
         )
-        start, turn = time.perf_counter(), quick._recommended(messages, _Clock())
-        clock.note("preview", start, messages, [each.title for each in turn.recommendations])
-        return replace(turn, timeline=tuple(clock.spans), is_preview=True)
+        start, turn = time.perf_counter(), quick._recommended(messages, _Timeline())
+        timeline.note("preview", start, messages, [each.title for each in turn.recommendations])
+        return replace(turn, timeline=tuple(timeline.spans), is_preview=True)
 
-    def _recommended(self, messages: Conversation, clock: _Clock) -> Turn:
+    def _recommended(self, messages: Conversation, timeline: _Timeline) -> Turn:
         saved, catalog, start = self._saved, self._saved.catalog, time.perf_counter()
         linked = self._module("linker").link(messages).items()
         attitudes = {catalog.scored_as[i]: value for i, value in linked if i in catalog.position}
         by_title = {catalog.title(item): value for item, value in attitudes.items()}
-        clock.note("linker", start, messages, by_title)
+        timeline.note("linker", start, messages, by_title)
         start, excluded = time.perf_counter(), self._excluded(messages, attitudes)
         ranked = map(str, self._module("recommender").recommend(messages, attitudes, excluded))
         known = dict.fromkeys(
             catalog.scored_as[item] for item in ranked if item in catalog.position
         )
-        items = list(islice(self._without_twins(known, excluded), self._spec.size))
+        items = list(islice(self._without_duplicates(known, excluded), self._spec.size))
         offered = with_reasons(items, messages, attitudes, saved)
         given = {"attitudes": by_title, "items excluded": len(excluded)}
-        clock.note("recommender", start, given, [each.title for each in offered])
-        return Turn("", offered, attitudes, tuple(clock.spans))
+        timeline.note("recommender", start, given, [each.title for each in offered])
+        return Turn("", offered, attitudes, tuple(timeline.spans))
 
-    def _without_twins(self, items: Iterable[str], excluded: set[str]) -> Iterator[str]:
+    def _without_duplicates(self, items: Iterable[str], excluded: set[str]) -> Iterator[str]:
         taken, saved = set[str](), self._saved
         for item in (item for item in items if item not in excluded and item not in taken):
             taken |= saved.detector.twins_of(saved.catalog.title(item))
@@ -171,24 +174,24 @@ class Pipeline:
         titles = map(self._saved.catalog.title, named)
         return named.union(avoided, attitudes, *map(self._saved.detector.twins_of, titles))
 
-    def _written(self, messages: Conversation, turn: Turn, clock: _Clock) -> Iterator[Turn]:
+    def _written(self, messages: Conversation, turn: Turn, timeline: _Timeline) -> Iterator[Turn]:
         offered, generator, has_slots = turn.recommendations, self._module("generator"), self._fills
         shown = [Recommendation("", SLOT)] * len(offered) if has_slots else offered
         liked = {item for item, attitude in (turn.attitudes or {}).items() if attitude > 0}
-        vetting = Vetting(messages, offered, liked, self._saved.detector)
+        grounding = GroundingCheck(messages, offered, liked, self._saved.detector)
         start, draft = time.perf_counter(), ""
         for draft in generator.write(messages, shown):
-            so_far = vetting.of(filled(draft, offered), is_whole=False).text
+            so_far = grounding.of(filled(draft, offered), is_whole=False).text
             if so_far != turn.text:
                 yield (turn := replace(turn, text=so_far))
         is_model = isinstance(generator, ModelGenerator)
         given = generator.prompt(messages, shown) if is_model else [each.title for each in shown]
-        clock.note("generator", start, given, draft)
-        start, vetted = time.perf_counter(), vetting.of(filled(draft, offered), is_whole=True)
-        added = "" if vetted.names_an_offer else suggesting(offered)
-        outcome = {"kept": vetted.text, "struck": vetted.struck, "added": added}
-        clock.note("fill and check" if has_slots else "check", start, draft, outcome)
-        yield replace(turn, text=f"{vetted.text} {added}".strip(), timeline=tuple(clock.spans))
+        timeline.note("generator", start, given, draft)
+        start, grounded = time.perf_counter(), grounding.of(filled(draft, offered), is_whole=True)
+        added = "" if grounded.names_an_offer else suggesting(offered)
+        outcome = {"kept": grounded.text, "struck": grounded.struck, "added": added}
+        timeline.note("fill and check" if has_slots else "check", start, draft, outcome)
+        yield replace(turn, text=f"{grounded.text} {added}".strip(), timeline=tuple(timeline.spans))
 
     @property
     def _fills(self) -> bool:

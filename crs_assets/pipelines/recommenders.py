@@ -31,23 +31,23 @@ class StudyRecommender:
 
     @property
     def is_slow(self) -> bool:
-        return any(cell.model.stand_in for cell in cells_of(self.saved.blueprint, self.spec))
+        return any(cell.model.preview_ranker for cell in cells_of(self.saved.manifest, self.spec))
 
     def recommend(
         self, messages: Conversation, attitudes: Mapping[str, int], excluded: Set[str]
     ) -> list[str]:
-        blueprint, query = self.saved.blueprint, self._query(messages, attitudes, excluded)
-        trained = map(blueprint.trainable, blueprint.parts_needed("baselines"))
-        if any(each.reads_text for each in trained) and not self._has_a_lead(query):
+        manifest, query = self.saved.manifest, self._query(messages, attitudes, excluded)
+        trained = map(manifest.trainable, manifest.parts_needed("baselines"))
+        if any(each.reads_text for each in trained) and not self._has_preferences(query):
             return []
-        if cells := cells_of(blueprint, self.spec):
+        if cells := cells_of(manifest, self.spec):
             return self._ranked(cells[0], query)
         return [self.saved.catalog.ids[at] for at in self._retrieved(self.spec.recommender, query)]
 
     def _query(
         self, messages: Conversation, attitudes: Mapping[str, int], excluded: Set[str]
     ) -> Query:
-        protocol = self.saved.blueprint.evaluation
+        protocol = self.saved.manifest.evaluation
         return Query(
             index=0,
             dialogue_id="chat",
@@ -63,9 +63,9 @@ class StudyRecommender:
             is_live=True,
         )
 
-    def _has_a_lead(self, query: Query) -> bool:
+    def _has_preferences(self, query: Query) -> bool:
         """Whether there is anything to go on. A model of text would make much of a greeting."""
-        said = _wishes(query).text
+        said = _preferences(query).text
         return bool(query.liked or genres_named(said, self.saved.genres) or terms_of([said])[0][1:])
 
     def _written_out(self, text: str) -> str:
@@ -75,27 +75,25 @@ class StudyRecommender:
         return text
 
     def _retrieved(self, pool_key: str, query: Query) -> list[int]:
-        pool = self.saved.blueprint.pools[pool_key]
+        pool = self.saved.manifest.pools[pool_key]
         retriever = self.saved.remember(pool, lambda: pool.build(self.saved))
         size = self.spec.candidates or pool.size or LIST_LENGTH
-        return retriever.retrieve([_wishes(query)], size)[0]
+        return retriever.retrieve([_preferences(query)], size)[0]
 
     def _ranked(self, cell: Cell, query: Query) -> list[str]:
-        members = [
-            self._as_answers(each, query) for each in self.saved.blueprint.member_cells(cell)
-        ]
+        members = [self._as_answers(each, query) for each in self.saved.manifest.member_cells(cell)]
         if members:  # Each member has had its own pool.
             cell = replace(cell, pool=NoCandidates())
-        if self.is_preview and (stand_in := cell.model.stand_in):
-            cell = replace(cell, model=stand_in)
-            if stand_in.unsupported(cell, self.saved.setup):
+        if self.is_preview and (preview_ranker := cell.model.preview_ranker):
+            cell = replace(cell, model=preview_ranker)
+            if preview_ranker.unsupported(cell, self.saved.setup):
                 return []
         found = self._retrieved(cell.pool_key, query) if cell.pool.is_shortlist else None
         if found == []:
             return []
         spec = cell.pool
         if cell.model.works_like_a_retriever:
-            query = replace(_wishes(query), depth=LONGEST_LIST)
+            query = replace(_preferences(query), depth=LONGEST_LIST)
             spec = spec.model_copy(update={"order": "ranked"})
         catalog = self.saved.catalog
         pool = Pool(
@@ -133,7 +131,7 @@ class _Found(Retriever):
         return [self.positions]
 
 
-def _wishes(query: Query) -> Query:
+def _preferences(query: Query) -> Query:
     """Keep only what the seeker asks for, since a retriever would follow its own replies."""
     own = [text for role, text in zip(query.roles, query.turns, strict=True) if role == "user"]
     return replace(query, turns=list(map(without_unwanted, own)), roles=["user"] * len(own))

@@ -18,7 +18,7 @@ from crs_assets.errors import InputError
 from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.language_model import LanguageModel, Live
-from crs_assets.pipelines.folder import Blueprint, stem_of
+from crs_assets.pipelines.folder import Manifest, stem_of
 from crs_assets.pipelines.folder_v1 import read_version_1
 from crs_assets.pipelines.model_thread import model_thread
 from crs_assets.readers.files import parquet_columns
@@ -42,10 +42,10 @@ class SavedPipeline(Inputs):
     in_chat = True
     message: ForMessage
 
-    def __init__(self, folder: Path, blueprint: Blueprint, home: Home) -> None:
-        self.folder, self.blueprint, self.thread = folder, blueprint, model_thread(home)
+    def __init__(self, folder: Path, manifest: Manifest, home: Home) -> None:
+        self.folder, self.manifest, self.thread = folder, manifest, model_thread(home)
         self._made: dict[Need[Any], Any] = {}
-        super().__init__(blueprint, self.thread.machine)
+        super().__init__(manifest, self.thread.machine)
 
     def for_message(self, message: ForMessage) -> Self:
         inputs = copy(self)
@@ -53,7 +53,7 @@ class SavedPipeline(Inputs):
         return inputs
 
     def read(self, ref: Ref[Any]) -> Any:
-        if self.blueprint.version == 1:
+        if self.manifest.version == 1:
             return self.remember(ref, lambda: read_version_1(self, ref))
         return self.remember(ref, lambda: self.stored(stem_of(ref)))
 
@@ -68,7 +68,7 @@ class SavedPipeline(Inputs):
 
     def stored(self, stem: str) -> Any:
         """The table, the arrays or else the files whose names begin so."""
-        names = [name for name in self.blueprint.files if name.startswith((f"{stem}.", f"{stem}/"))]
+        names = [name for name in self.manifest.files if name.startswith((f"{stem}.", f"{stem}/"))]
         paths = {name.removeprefix(stem): self.folder / name[1:] for name in names}
         if not paths:
             raise InputError(f"{self.folder} lacks {stem[1:]}. Copy the whole folder.")
@@ -81,7 +81,7 @@ class SavedPipeline(Inputs):
             raise InputError(f"{paths['.npz']} is not a whole file of plain arrays.") from None
 
     def live_model(self, key: str) -> LiveModel:
-        spec = self.blueprint.models[key]
+        spec = self.manifest.models[key]
         assert isinstance(spec, LanguageModel)
         return self.get(Live(spec))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from crs_assets.errors import InputError
-from crs_assets.pipelines.folder import SETTINGS, read_blueprint, with_settings
+from crs_assets.pipelines.folder import SETTINGS, read_manifest, with_settings
 from crs_assets.pipelines.saved import SavedPipeline
 from crs_assets.settings.fields import as_written
 from crs_assets.storage.files import write_atomically
@@ -19,7 +19,7 @@ def copy(saved: SavedPipeline, spec: PipelineSpec, target: Path) -> None:
     settings = yaml.safe_load((saved.folder / SETTINGS[1:]).read_bytes())
     files = {name: (saved.folder / name.lstrip("/")).read_bytes() for name in settings["files"]}
     if is_taken:  # What the earlier pipeline leaves behind would be passed on with this one.
-        for name in {*read_blueprint(target, True).files} - files.keys():
+        for name in {*read_manifest(target, True).files} - files.keys():
             (target / name.lstrip("/")).unlink()
     # The settings come last, so a copy that was cut short is not taken for a pipeline.
     for name, content in with_settings(files, settings | {"pipeline": as_written(spec)}).items():

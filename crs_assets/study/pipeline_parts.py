@@ -33,9 +33,9 @@ def pools_of(setup: Setup, spec: PipelineSpec) -> list[str]:
     return [cell.pool_key for cell in cells_of(setup, spec)] or [spec.recommender]
 
 
-def talking_to(study: Study, recommender: str | None) -> Study:
+def with_pipeline_of(study: Study, recommender: str | None) -> Study:
     """The study with one pipeline: of this model or pool, or of the likeliest to do well."""
-    keys = [recommender] if recommender else _by_promise(study)
+    keys = [recommender] if recommender else _best_first(study)
     problems = []
     for key in keys:
         spec = PipelineSpec.model_construct(recommender=key)
@@ -50,7 +50,7 @@ def broken_pipelines(study: Study) -> Problems:
         yield from ((("pipelines", key, field), text) for field, text in _problems(study, spec))
 
 
-def _by_promise(study: Study) -> list[str]:
+def _best_first(study: Study) -> list[str]:
     def standing(key: str) -> tuple[int, bool]:
         model = study.models[key]
         name = dict(model)["model"] if model.backend == "baseline" else None

@@ -57,7 +57,7 @@ class ListPrompting(Prompting):
         return None
 
     @property
-    def stand_in(self) -> RankerSpec:
+    def preview_ranker(self) -> RankerSpec:
         return PoolOrderSpec(backend="pool")
 
     @property

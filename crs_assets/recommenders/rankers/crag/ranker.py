@@ -85,7 +85,7 @@ class CragPrompting(Prompting):
         return None
 
     @property
-    def stand_in(self) -> RankerSpec:
+    def preview_ranker(self) -> RankerSpec:
         return BaselineSpec(backend="baseline", model="ease")
 
 

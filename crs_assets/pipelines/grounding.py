@@ -40,7 +40,7 @@ def filled(text: str, offered: Sequence[Recommendation]) -> str:
 
 
 @dataclass(frozen=True)
-class Vetted:
+class GroundedText:
     """The text that passed the check, and the sentences that were struck from it."""
 
     text: str
@@ -49,7 +49,7 @@ class Vetted:
 
 
 @dataclass(frozen=True)
-class Vetting:
+class GroundingCheck:
     """Strikes the sentences of a reply that name titles or facts that it was not given."""
 
     messages: Conversation
@@ -57,9 +57,9 @@ class Vetting:
     liked: Set[str]
     detector: MentionDetector
 
-    def of(self, text: str, is_whole: bool) -> Vetted:
+    def of(self, text: str, is_whole: bool) -> GroundedText:
         """Check a reply. Of an unfinished sentence, only the words before any name are kept."""
-        spots, kept, struck, names_an_offer = self._spots(text), "", [], False
+        spots, kept, struck, names_an_offer = self._mentions(text), "", [], False
         blanked = without_titles(text, spots)
         for match in (each for each in _SENTENCE.finditer(blanked) if each[0].strip()):
             sentence, written = match[0], text[match.start() : match.end()]
@@ -77,7 +77,7 @@ class Vetting:
                 kept, names_an_offer = kept + written, names_an_offer or has_offer
             else:
                 struck.append(written.strip())
-        return Vetted(kept.replace("**", "").strip(), struck, names_an_offer)
+        return GroundedText(kept.replace("**", "").strip(), struck, names_an_offer)
 
     def _is_sound(
         self, sentence: str, named: list[TitleMention], has_offer: bool, text: str
@@ -97,7 +97,7 @@ class Vetting:
         opens_plainly = _NAME.match(sentence.strip()) and _OPENER.fullmatch(names[0])
         return self._known_words.issuperset(names[bool(opens_plainly) :])
 
-    def _spots(self, text: str) -> list[TitleMention]:
+    def _mentions(self, text: str) -> list[TitleMention]:
         exact = [
             TitleMention(*found.span(), (each.item_id,))
             for each in sorted(self.offered, key=lambda each: -len(each.title))
