@@ -59,7 +59,7 @@ class Graph:
     def all_values(self, relation: str) -> list[str]:
         return [fact.value for fact in self.items if fact.relation == relation]
 
-    def meeting(self, conditions: Iterable[Fact]) -> set[str]:
+    def items_matching(self, conditions: Iterable[Fact]) -> set[str]:
         """Return the items that meet every condition, or none if there are no conditions."""
         sets = sorted((self.items.get(fact, set()) for fact in conditions), key=len)
         return set.intersection(*sets) if sets else set()

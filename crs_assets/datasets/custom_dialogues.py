@@ -81,7 +81,7 @@ def _named(
     Labels are not read.
     """
     if turn.value("items") is None:
-        others = [spot.items[0] for spot in detector.mentions(text)]
+        others = [mention.items[0] for mention in detector.mentions(text)]
     else:
         others = known_ids(turn, catalog, "items")
     return [item for item in dict.fromkeys([*marked, *others]) if item in catalog.position]

@@ -19,7 +19,7 @@ _CUES = {
 }
 _CUE = re.compile("|".join(rf"\b(?P<{name}>{cue})\b" for name, cue in _CUES.items()), re.IGNORECASE)
 _BOUNDARY = re.compile(r"[.!?;]|, |\band\b|\bbut\b")
-_ANOTHER_WISH = re.compile(r"\b(but|something|anything|want|another|more|else)\b|[.!?;]")
+_ANOTHER_CONDITION = re.compile(r"\b(but|something|anything|want|another|more|else)\b|[.!?;]")
 _WEAK_CUES = {DIRECTOR: re.compile(r"\b(by|from) $"), CAST: re.compile(r"\bwith $")}
 _POINTS_AT_AN_ITEM = re.compile(r"\b(director|star|lead) of\b")
 _REFERS_TO_A_PERSON = re.compile(r"\b(by|from|with) (him|her|them)\b")
@@ -27,7 +27,7 @@ _BESIDE, _FAR = 8, 1000
 _MOST_HOPS = 3
 
 
-class Reading(NamedTuple):
+class ParsedRequest(NamedTuple):
     """The conditions that a request's text sets, and the items that it names."""
 
     conditions: tuple[Fact, ...]
@@ -46,18 +46,18 @@ class ConditionReader:
         mentions = self._finder.of(text)
         return {each.value for each in mentions.found} | mentions.genres
 
-    def read(self, text: str) -> Reading:
+    def read(self, text: str) -> ParsedRequest:
         """Parse a request in the likeliest way that some item of the catalogue meets."""
         mentions = self._finder.of(text)
-        named = self._finder.with_twins(
+        named = self._finder.with_duplicates(
             [each.value for each in mentions.found if each.kind == FILM]
         )
         genres = [Fact(GENRE, genre) for genre in sorted(mentions.genres)]
-        readings = [Reading((*facts, *genres), named) for facts in self._ways_to_read(mentions)]
-        met = (each for each in readings if self.graph.meeting(each.conditions) - named)
-        return next(met, readings[0])
+        parses = [ParsedRequest((*facts, *genres), named) for facts in self._parses(mentions)]
+        met = (each for each in parses if self.graph.items_matching(each.conditions) - named)
+        return next(met, parses[0])
 
-    def _ways_to_read(self, mentions: Mentions) -> Iterator[list[Fact]]:
+    def _parses(self, mentions: Mentions) -> Iterator[list[Fact]]:
         films = [each for each in mentions.found if each.kind == FILM]
         others = [each for each in mentions.found if each.kind != FILM][:6]
         rest, true = mentions.rest, {f for film in films for f in self.graph.facts_of(film.value)}
@@ -139,5 +139,5 @@ def _is_said_of(mention: Mention, films: list[Mention], rest: str) -> bool:
     """Whether a mention states a fact about the title beside it, and not a further condition."""
     gaps = (rest[min(mention.end, film.end) : max(mention.start, film.start)] for film in films)
     return any(
-        len(gap) < 60 and not _ANOTHER_WISH.search(gap) and " and " not in gap for gap in gaps
+        len(gap) < 60 and not _ANOTHER_CONDITION.search(gap) and " and " not in gap for gap in gaps
     )

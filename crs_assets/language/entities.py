@@ -56,9 +56,9 @@ class EntityFinder:
         self._people = {name_of(name): name for name in people}
         self._by_surname = {name_of(name).rpartition(" ")[2]: name for name in people}
 
-    def with_twins(self, items: list[str]) -> frozenset[str]:
+    def with_duplicates(self, items: list[str]) -> frozenset[str]:
         return frozenset(items).union(
-            *(self._detector.twins_of(self._catalog.title(i)) for i in items)
+            *(self._detector.duplicates_of(self._catalog.title(i)) for i in items)
         )
 
     def of(self, text: str) -> Mentions:

@@ -64,8 +64,8 @@ class MentionDetector:
             if found and word.start() < found[-1].end:
                 continue
             for last, name in reversed(list(self._names_from(names, first))):
-                if spot := self._spot(text, word.start(), words[last].end(), name, found):
-                    found.append(spot)
+                if mention := self._mention_at(text, word.start(), words[last].end(), name, found):
+                    found.append(mention)
                     break
         return found
 
@@ -75,7 +75,7 @@ class MentionDetector:
         found = (name for first in range(len(names)) for _, name in self._names_from(names, first))
         return {item for name in found for item in self._items[name]}
 
-    def twins_of(self, title: str) -> set[str]:
+    def duplicates_of(self, title: str) -> set[str]:
         """Find a title's items: a catalogue can have one twice, with its year and without."""
         bare, year = split_year(title)
         namesakes = self._whole.get(name_of(bare), {})
@@ -88,7 +88,7 @@ class MentionDetector:
             if name in self._items:
                 yield last, name
 
-    def _spot(
+    def _mention_at(
         self, text: str, start: int, end: int, name: str, earlier: list[TitleMention]
     ) -> TitleMention | None:
         years = self._items[name]

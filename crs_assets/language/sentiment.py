@@ -49,38 +49,38 @@ def attitudes_in(
         for sentence, named in _sentences(
             message["content"], detector.mentions(message["content"])
         ):
-            for spot in named:
-                stated = _opinion_of(sentence, spot) if is_seeker else None
-                earlier = found.pop(spot.items[0], unstated * is_seeker)
-                found[spot.items[0]] = stated or earlier
+            for mention in named:
+                stated = _opinion_of(sentence, mention) if is_seeker else None
+                earlier = found.pop(mention.items[0], unstated * is_seeker)
+                found[mention.items[0]] = stated or earlier
             if named:
                 is_judged = is_seeker and _opinions(sentence)
-                latest = [] if is_judged else [spot.items[0] for spot in named]
+                latest = [] if is_judged else [mention.items[0] for mention in named]
             elif is_seeker and _JUDGES_THE_LATEST.search(sentence):
                 found |= {item: value for value in _opinions(sentence)[:1] for item in latest}
     return found
 
 
-def without_titles(text: str, spots: Sequence[TitleMention]) -> str:
-    for start, end, _ in spots:
+def without_titles(text: str, mentions: Sequence[TitleMention]) -> str:
+    for start, end, _ in mentions:
         text = text[:start] + TITLE * (end - start) + text[end:]
     return text
 
 
-def _sentences(text: str, spots: list[TitleMention]) -> Iterator[tuple[str, list[TitleMention]]]:
-    for sentence in _SENTENCE.finditer(without_titles(text, spots)):
+def _sentences(text: str, mentions: list[TitleMention]) -> Iterator[tuple[str, list[TitleMention]]]:
+    for sentence in _SENTENCE.finditer(without_titles(text, mentions)):
         at, end = sentence.span()
-        inside = (spot for spot in spots if at <= spot.start < end)
+        inside = (mention for mention in mentions if at <= mention.start < end)
         yield (
             sentence[0],
             [TitleMention(start - at, stop - at, items) for start, stop, items in inside],
         )
 
 
-def _opinion_of(sentence: str, spot: TitleMention) -> int | None:
+def _opinion_of(sentence: str, mention: TitleMention) -> int | None:
     """Find a title's opinion: as in "X was dull", or the last before it, or the first after."""
-    verdict = _OWN_VERDICT.match(sentence, spot.end)
-    before, after = _opinions(sentence[: spot.start + 1]), _opinions(sentence[spot.end :])
+    verdict = _OWN_VERDICT.match(sentence, mention.end)
+    before, after = _opinions(sentence[: mention.start + 1]), _opinions(sentence[mention.end :])
     return next(iter([*_opinions(verdict[0] if verdict else ""), *before[::-1], *after]), None)
 
 

@@ -57,7 +57,9 @@ def already_named(messages: Conversation, saved: SavedPipeline) -> set[str]:
     for message in messages:
         named.update(message.get("items") or ())
         named.update(
-            item for spot in saved.detector.mentions(message["content"]) for item in spot.items
+            item
+            for mention in saved.detector.mentions(message["content"])
+            for item in mention.items
         )
         if message["role"] == "user":
             named.update(saved.detector.items_in_the_words_of(message["content"]))

@@ -59,12 +59,14 @@ class GroundingCheck:
 
     def of(self, text: str, is_whole: bool) -> GroundedText:
         """Check a reply. Of an unfinished sentence, only the words before any name are kept."""
-        spots, kept, struck, names_an_offer = self._mentions(text), "", [], False
-        blanked = without_titles(text, spots)
+        mentions, kept, struck, names_an_offer = self._mentions(text), "", [], False
+        blanked = without_titles(text, mentions)
         for match in (each for each in _SENTENCE.finditer(blanked) if each[0].strip()):
             sentence, written = match[0], text[match.start() : match.end()]
-            named = [spot for spot in spots if match.start() <= spot.start < match.end()]
-            has_offer = any(self._offered_ids.intersection(spot.items) for spot in named)
+            named = [
+                mention for mention in mentions if match.start() <= mention.start < match.end()
+            ]
+            has_offer = any(self._offered_ids.intersection(mention.items) for mention in named)
             is_open = match.end() == len(text) and not _ENDED.search(sentence)
             if is_open and not is_whole:
                 start = _PLAIN_START.match(sentence)
@@ -83,9 +85,11 @@ class GroundingCheck:
         self, sentence: str, named: list[TitleMention], has_offer: bool, text: str
     ) -> bool:
         """Whether a sentence names only offers, known facts, or a liked title to compare with."""
-        for spot in (spot for spot in named if self._offered_ids.isdisjoint(spot.items)):
-            is_compared = has_offer and _COMPARES.search(text[: spot.start])
-            if not is_compared or self.liked.isdisjoint(spot.items):
+        for mention in (
+            mention for mention in named if self._offered_ids.isdisjoint(mention.items)
+        ):
+            is_compared = has_offer and _COMPARES.search(text[: mention.start])
+            if not is_compared or self.liked.isdisjoint(mention.items):
                 return False
         if not has_offer and (_LIST_ENTRY.match(sentence) or sentence.rstrip().endswith(":")):
             return False
@@ -103,9 +107,9 @@ class GroundingCheck:
             for each in sorted(self.offered, key=lambda each: -len(each.title))
             for found in re.finditer(rf"(?<!\w){re.escape(each.title)}(?!\w)", text)
         ]
-        spotted = self.detector.mentions(text)
+        detected = self.detector.mentions(text)
         return exact + [
-            s for s in spotted if not any(e.start <= s.start and s.end <= e.end for e in exact)
+            s for s in detected if not any(e.start <= s.start and s.end <= e.end for e in exact)
         ]
 
     @cached_property

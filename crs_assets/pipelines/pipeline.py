@@ -164,7 +164,7 @@ class Pipeline:
     def _without_duplicates(self, items: Iterable[str], excluded: set[str]) -> Iterator[str]:
         taken, saved = set[str](), self._saved
         for item in (item for item in items if item not in excluded and item not in taken):
-            taken |= saved.detector.twins_of(saved.catalog.title(item))
+            taken |= saved.detector.duplicates_of(saved.catalog.title(item))
             yield item
 
     def _excluded(self, messages: Conversation, attitudes: Mapping[str, int]) -> set[str]:
@@ -172,7 +172,7 @@ class Pipeline:
         named = {same[item] for item in already_named(messages, self._saved) if item in same}
         avoided = of_unwanted_genres(messages, self._saved) if self._spec.heeds_genres else set()
         titles = map(self._saved.catalog.title, named)
-        return named.union(avoided, attitudes, *map(self._saved.detector.twins_of, titles))
+        return named.union(avoided, attitudes, *map(self._saved.detector.duplicates_of, titles))
 
     def _written(self, messages: Conversation, turn: Turn, timeline: _Timeline) -> Iterator[Turn]:
         offered, generator, has_slots = turn.recommendations, self._module("generator"), self._fills

@@ -33,7 +33,7 @@ class GraphRequests:
     most_answers: int
 
     def draft(self, kind: str, user: User, facts: Sequence[Fact], random: Random) -> Draft | None:
-        matching = self.graph.meeting(facts)
+        matching = self.graph.items_matching(facts)
         if len(matching) > self.most_answers:
             return None
         conditions = list(map(Condition, facts))
@@ -41,8 +41,10 @@ class GraphRequests:
             if not (hop := self._hop(kind, user, facts, random)):
                 return None
             conditions = [hop, *(each for each in conditions if each.fact != hop.fact)]
-        twins = (self._detector.twins_of(self.catalog.title(item)) for item in conditions[0].via)
-        answers = sorted(matching.difference(conditions[0].via, *twins))
+        duplicates = (
+            self._detector.duplicates_of(self.catalog.title(item)) for item in conditions[0].via
+        )
+        answers = sorted(matching.difference(conditions[0].via, *duplicates))
         return Draft(kind, user, tuple(conditions), answers, answers) if answers else None
 
     def _hop(

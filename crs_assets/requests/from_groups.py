@@ -32,7 +32,7 @@ class GroupRequests:
         if facts not in self._favoured:
             self._favoured[facts] = self._favoured_by(self._members(kind, facts))
         favoured = self._favoured[facts]
-        matching = self.graph.meeting(facts) if kind == "interest" else set(favoured)
+        matching = self.graph.items_matching(facts) if kind == "interest" else set(favoured)
         answers = [item for item in favoured if item in matching][:N_FAVOURITES]
         conditions = tuple(map(Condition, facts))
         return Draft(kind, user, conditions, answers, sorted(matching)) if answers else None
@@ -40,7 +40,7 @@ class GroupRequests:
     def _members(self, kind: str, facts: tuple[Fact, ...]) -> list[User]:
         if kind == "demographic":
             return [user for user in self.others if user.person.items() >= set(facts)]
-        items = self.graph.meeting(facts)
+        items = self.graph.items_matching(facts)
         usual = sum(self._likes[item] for item in items) / max(1, self._likes.total())
         least = _MORE_THAN_USUAL * usual
         return [u for u in self.others if len(items.intersection(u.liked)) > least * len(u.liked)]

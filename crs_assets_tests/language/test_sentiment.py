@@ -73,7 +73,7 @@ def test_everyday_words_and_other_films_are_not_titles(text):
 
 def test_an_undated_namesake_is_a_twin_and_a_remake_is_not():
     detector = MentionDetector(films.catalog(TITLES | {"bare": "Alien"}), {})
-    assert [detector.twins_of(TITLES[item]) for item in ("alien", "dune")] == [{"bare"}, set()]
+    assert [detector.duplicates_of(TITLES[item]) for item in ("alien", "dune")] == [{"bare"}, set()]
 
 
 def test_a_suggestion_is_neutral_until_the_seeker_judges_it():

@@ -11,7 +11,7 @@ from crs_assets.components.queries import Query
 from crs_assets.components.retriever import Retriever, RetrieverSpec
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Derived, Need
-from crs_assets.language.constraints import ConditionReader, Reading
+from crs_assets.language.constraints import ConditionReader, ParsedRequest
 
 
 class GraphRetriever(Retriever):
@@ -26,8 +26,8 @@ class GraphRetriever(Retriever):
 
     def matches(self, query: Query) -> list[str]:
         """All items that meet every condition, the most popular first."""
-        reading = self._reading(query)
-        found = self._graph.meeting(reading.conditions).difference(reading.named, query.known)
+        parsed = self._parsed(query)
+        found = self._graph.items_matching(parsed.conditions).difference(parsed.named, query.known)
         return sorted(found, key=self._place.__getitem__)
 
     def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
@@ -35,16 +35,16 @@ class GraphRetriever(Retriever):
         return [self._catalog.positions(self._nearest(query)[:size]) for query in queries]
 
     def _nearest(self, query: Query) -> list[str]:
-        conditions, named = self._reading(query)
+        conditions, named = self._parsed(query)
         met = Counter(item for fact in set(conditions) for item in self._graph.items.get(fact, ()))
         left_out = named.union(query.known)
         return sorted((i for i in self._popular if i not in left_out), key=lambda item: -met[item])
 
-    def _reading(self, query: Query) -> Reading:
+    def _parsed(self, query: Query) -> ParsedRequest:
         """The reading of the seeker's latest message that has a condition."""
         said = (each["content"] for each in reversed(query.messages) if each["role"] == "user")
-        readings = map(self.reader.read, said)
-        return next((each for each in readings if each.conditions), Reading((), frozenset()))
+        parses = map(self.reader.read, said)
+        return next((each for each in parses if each.conditions), ParsedRequest((), frozenset()))
 
 
 GRAPH_RETRIEVER = Derived(GraphRetriever, KNOWLEDGE_GRAPH, CATALOG, POPULARITY)
