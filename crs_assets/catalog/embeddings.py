@@ -29,14 +29,14 @@ class Encoder:
 
     weights: Weights
     progress: Progress = silent
-    keeps: bool = True
+    uses_cache: bool = True
     """Whether vectors are cached. A chat's are not, since its texts will not come again."""
     _known: dict[str, Vectors] = field(default_factory=dict)
     _files_read: set[Path] = field(default_factory=set)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One float32 unit vector for each text."""
-        if not self.keeps:
+        if not self.uses_cache:
             return _embedded(self._model, list(texts))
         with FileLock(self._folder / ".lock"):
             known = self._known

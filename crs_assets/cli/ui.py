@@ -23,7 +23,7 @@ from crs_assets.study.loading import announce, find_study, load_study
 _ALWAYS_LOADED = ("demo", "paper")
 _SECONDS_TO_STOP = 20
 # Dagster fails a run whose process takes over a minute to start, as it can when every core is busy.
-_PATIENCE = {"DAGSTER_GRPC_TIMEOUT_SECONDS": "300"}
+_LONGER_TIMEOUT = {"DAGSTER_GRPC_TIMEOUT_SECONDS": "300"}
 
 
 def ui_command(references: Sequence[str], host: str, port: int) -> None:
@@ -36,7 +36,9 @@ def ui_command(references: Sequence[str], host: str, port: int) -> None:
         require_redis(home, cluster)
     workspace = home.dagster / f"workspace-{port}.yaml"
     write_atomically(workspace, _workspace([*dict.fromkeys([*_ALWAYS_LOADED, *names])]))
-    environment = _PATIENCE | os.environ | {"CRS_HOME": str(home.root), "DAGSTER_HOME": folder}
+    environment = (
+        _LONGER_TIMEOUT | os.environ | {"CRS_HOME": str(home.root), "DAGSTER_HOME": folder}
+    )
     command = [sys.executable, "-m", "dagster", "dev"]
     options = ["-w", str(workspace), "--host", host, "--port", str(port)]
     print(f"The UI is starting at http://{host}:{port}. Stop it with Ctrl-C.", flush=True)

@@ -61,4 +61,4 @@ def overview_embeddings(encoder: Weights) -> Need[NamedArrays]:
 
 def text_encoder(weights: Weights, inputs: Inputs) -> Encoder:
     """An encoder for conversations. What people say in a chat is not cached."""
-    return Encoder(weights, inputs.progress, keeps=not inputs.in_chat)
+    return Encoder(weights, inputs.progress, uses_cache=not inputs.in_chat)

@@ -89,11 +89,11 @@ def read_checkpoint(path: Path, name: str, fitted_on: str) -> Checkpoint:
     if checkpoint.card.baseline != name:
         raise InputError(f"{path} holds {checkpoint.card.baseline}, not {name}.")
     if checkpoint.card.fitted_on != fitted_on:
-        raise misfit(path, "it was fitted on another catalogue or training split")
+        raise checkpoint_mismatch(path, "it was fitted on another catalogue or training split")
     return checkpoint
 
 
-def misfit(source: Path | str, reason: str) -> InputError:
+def checkpoint_mismatch(source: Path | str, reason: str) -> InputError:
     return InputError(
         f"{source} does not fit this study's data: {reason}. Remove `checkpoint` to fit anew."
     )

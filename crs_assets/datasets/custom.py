@@ -25,7 +25,7 @@ class Custom(DialogueFiles):
         items = dict(_items(locate(self.catalog)))
         titles = {item_id: _title(record) for item_id, record in items.items()}
         years = {item_id: _year(record, titles[item_id]) for item_id, record in items.items()}
-        return catalog_table(_told_apart(titles, years), years)
+        return catalog_table(_disambiguated(titles, years), years)
 
     def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
         items = _items(locate(self.catalog))
@@ -57,7 +57,7 @@ def _year(record: Record, title: str) -> int | None:
     return split_year(title)[1] or record.whole_number("year")
 
 
-def _told_apart(titles: dict[str, str], years: dict[str, int | None]) -> dict[str, str]:
+def _disambiguated(titles: dict[str, str], years: dict[str, int | None]) -> dict[str, str]:
     """Add the year to each title that an item of another year has too."""
     of_title: dict[str, set[int | None]] = {}
     for item_id, title in titles.items():

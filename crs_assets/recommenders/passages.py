@@ -9,7 +9,7 @@ from crs_assets.catalog.embeddings import Encoder, Vectors
 from crs_assets.components.queries import Query
 from crs_assets.settings.fields import Weights
 
-READING_ENCODER = Weights("sentence-transformers/all-MiniLM-L6-v2")
+PASSAGE_ENCODER = Weights("sentence-transformers/all-MiniLM-L6-v2")
 """The default encoder of overviews and conversations. These are long, so it is a fast one."""
 _WORDS_IN_A_PASSAGE = 80
 

@@ -37,12 +37,12 @@ def lines(base: Any, legend: Legend, x: Any, y: Any) -> Any:
     return base.mark_line(strokeWidth=1.5).encode(color=legend["color"]) + points(base, legend, 45)
 
 
-def legend_of(rows: pl.DataFrame, field: str, everyone: list[str] | None = None) -> Legend:
-    """Style each value of a field. Its place among `everyone` keeps its look in every figure."""
+def legend_of(rows: pl.DataFrame, field: str, all_values: list[str] | None = None) -> Legend:
+    """Style each value of a field. Its place among `all_values` keeps its look in every figure."""
     import altair as alt
 
     shown, title = distinct(rows, field), field.capitalize()
-    order = shown if everyone is None else everyone
+    order = shown if all_values is None else all_values
     colours = [colour_of(name, order) for name in shown]
     shapes = [_SHAPES[order.index(name) % len(_SHAPES)] for name in shown]
     return {
@@ -51,8 +51,8 @@ def legend_of(rows: pl.DataFrame, field: str, everyone: list[str] | None = None)
     }
 
 
-def colour_of(name: str, everyone: list[str]) -> str:
-    return _COLOURS[everyone.index(name) % len(_COLOURS)]
+def colour_of(name: str, all_values: list[str]) -> str:
+    return _COLOURS[all_values.index(name) % len(_COLOURS)]
 
 
 def distinct(rows: pl.DataFrame, column: str) -> list[Any]:

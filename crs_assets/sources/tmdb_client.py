@@ -34,7 +34,7 @@ _LONGEST_PAUSE = 300
 _RESUME = "What was fetched is kept, so run this again to go on."
 
 
-class _Passing(Exception):
+class _TransientError(Exception):
     """A fault that another try may not meet."""
 
 
@@ -97,7 +97,7 @@ class Tmdb:
 
     def _with_retries(self, request: str) -> httpx.Response:
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_Passing),
+            retry=tenacity.retry_if_exception_type(_TransientError),
             stop=tenacity.stop_after_attempt(self.spec.retries + 1)
             | tenacity.stop_when_event_set(self._stopped),
             wait=tenacity.wait_exponential(0.5, 20) + tenacity.wait_random(0, 0.5),
@@ -106,28 +106,28 @@ class Tmdb:
         )
         try:
             return retrying(self._send, request)
-        except _Passing as fault:
+        except _TransientError as fault:
             raise CrsError(f"TMDB {fault}, and the retries ran out. {_RESUME}") from None
 
     def _send(self, request: str) -> httpx.Response:
         query, headers = _credentials()
         while wait := self.limits.claim_turn(0, lambda _: 1 / self.spec.requests_per_second):
             if self._stopped.is_set():
-                raise _Passing("was not asked")
+                raise _TransientError("was not asked")
             time.sleep(min(wait, 0.5))
         try:
             url = httpx.URL(self.spec.api_base + request).copy_merge_params(query)
             response = self.http.get(url, headers=headers)
         except httpx.HTTPError as error:
             # The error's own words could quote the address, and with it the key.
-            raise _Passing(
+            raise _TransientError(
                 f"at {self.spec.api_base} gave no reply ({type(error).__name__})"
             ) from None
         if response.status_code == httpx.codes.TOO_MANY_REQUESTS or response.is_server_error:
             if (pause := retry_after(dict(response.headers))) > _LONGEST_PAUSE:
                 raise CrsError(f"TMDB asks for a pause of {pause:.0f} seconds. {_RESUME}")
             self.limits.hold_off(pause)
-            raise _Passing(f"answered HTTP {response.status_code}")
+            raise _TransientError(f"answered HTTP {response.status_code}")
         return response
 
 

@@ -20,8 +20,8 @@ def forget_checkpoints(inherited: Data, own: Data) -> tuple[set[str], set[str]]:
         if as_mapping(spec).pop("checkpoint", None) and name not in as_mapping(own.get("baselines"))
     }
     return (
-        _drop_resting(inherited, own, "models", "model", restored),
-        _drop_resting(inherited, own, "pools", "retriever", restored),
+        _drop_dependents(inherited, own, "models", "model", restored),
+        _drop_dependents(inherited, own, "pools", "retriever", restored),
     )
 
 
@@ -37,7 +37,7 @@ def forget_adapters(inherited: Data, own: Data, removed_pools: set[str]) -> set[
         if (pool := as_mapping(adapters[key]).get("pool"))
         and (str(pool) in removed_pools or lacks_dialogues)
     }
-    return _drop_resting(inherited, own, "models", "adapter", lost)
+    return _drop_dependents(inherited, own, "models", "adapter", lost)
 
 
 def as_mapping(value: Any) -> Data:
@@ -67,7 +67,9 @@ def _replace_data(inherited: Data, own: Data) -> bool:
     return bool(changed or (split and own.get("split", {}) is None))
 
 
-def _drop_resting(inherited: Data, own: Data, section: str, key: str, names: set[str]) -> set[str]:
+def _drop_dependents(
+    inherited: Data, own: Data, section: str, key: str, names: set[str]
+) -> set[str]:
     entries = as_mapping(inherited.get(section))
     dropped = {
         name

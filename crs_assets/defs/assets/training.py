@@ -67,7 +67,7 @@ def _trials(study: Study, part: Part) -> Need[pl.DataFrame] | None:
     return Ref("tuning_trials", part) if study.trainable(part[0]).tune else None
 
 
-def _turn_of(model: Trainable, machine: Machine) -> AbstractContextManager[None]:
+def _machine_for(model: Trainable, machine: Machine) -> AbstractContextManager[None]:
     return machine.reserved() if model.uses_gpu else nullcontext()
 
 
@@ -77,7 +77,7 @@ Data = Annotated[TrainingData, _data]
 
 @step(tables.TUNING_TRIALS, "training", BY_TUNED, version="1", is_trained=True)
 def tuning_trials(model: Model, data: Data, inputs: OwnInputs) -> pl.DataFrame:
-    with _turn_of(model, inputs.machine):
+    with _machine_for(model, inputs.machine):
         return Search(model, data, inputs).run(inputs.home.journals / "tuning")
 
 
@@ -96,7 +96,7 @@ def baselines(
     if model.checkpoint:
         return model.restore(inputs.locate(model.checkpoint), data, inputs).stored
     model = model if trials is None else model.with_choice(best_choice(trials))
-    with _turn_of(model, inputs.machine):
+    with _machine_for(model, inputs.machine):
         return model.train(data, inputs).stored
 
 

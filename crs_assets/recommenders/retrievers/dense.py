@@ -15,7 +15,7 @@ from crs_assets.components.queries import Query
 from crs_assets.components.retriever import Retriever, RetrieverSpec
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Need
-from crs_assets.recommenders.passages import READING_ENCODER, passage_vectors
+from crs_assets.recommenders.passages import PASSAGE_ENCODER, passage_vectors
 from crs_assets.recommenders.retrievers.nearest import NearestRetriever, direction
 from crs_assets.recommenders.retrievers.vector_index import IndexKind, VectorIndex
 from crs_assets.settings.fields import Pretrained
@@ -24,7 +24,7 @@ from crs_assets.settings.fields import Pretrained
 class Dense(RetrieverSpec):
     is_unsupervised = True
 
-    encoder: Pretrained = READING_ENCODER
+    encoder: Pretrained = PASSAGE_ENCODER
     index: IndexKind = "auto"
 
     def needs(self) -> list[Need[Any]]:

@@ -90,7 +90,7 @@ class CragPrompting(Prompting):
 
 
 @dataclass
-class _Work:
+class _QueryState:
     """One query on its way through the steps."""
 
     chain: Chain
@@ -116,9 +116,9 @@ class CragRanker:
             self._run(queries, asking(model, self.progress)) for model in self._trials(repeats)
         ]
         return [
-            self._answer(query, trial, works[number])
+            self._answer(query, trial, states[number])
             for number, query in enumerate(queries)
-            for trial, works in enumerate(trials)
+            for trial, states in enumerate(trials)
         ]
 
     def estimate(self, queries: Sequence[Query], repeats: Repeats | None, plan: Plan) -> Estimate:
@@ -131,72 +131,74 @@ class CragRanker:
         numbers = range(repeats.trials if repeats else 1)
         return [replace(as_asked(self.model, repeats), first_trial=trial) for trial in numbers]
 
-    def _run(self, queries: Sequence[Query], ask: Ask) -> list[_Work]:
+    def _run(self, queries: Sequence[Query], ask: Ask) -> list[_QueryState]:
         chains = [Chain(query.messages) for query in queries]
         # In a chat, no hint is wasted on what has been ruled out.
         mentioned = (query.excluded if query.is_live else query.mentioned for query in queries)
-        works = list(map(_Work, chains, self._link(chains, ask), mentioned))
-        for work in (work for work in works if self.spec.size and not work.chain.error):
-            work.items = self.knowledge.neighbours(work.attitudes, work.mentioned, self.spec.size)
-            work.chain.note("retrieve", "ok", dict.fromkeys(work.items))
+        states = list(map(_QueryState, chains, self._link(chains, ask), mentioned))
+        for state in (state for state in states if self.spec.size and not state.chain.error):
+            state.items = self.knowledge.neighbours(
+                state.attitudes, state.mentioned, self.spec.size
+            )
+            state.chain.note("retrieve", "ok", dict.fromkeys(state.items))
         steps = {"reflect": self._reflect, "recommend": self._recommend, "rerank": self._rerank}
         for step in filter(self.spec.runs, steps):
-            take_step(step, filter(None, map(steps[step], works)), ask)
-        return works
+            take_step(step, filter(None, map(steps[step], states)), ask)
+        return states
 
     def _link(self, chains: list[Chain], ask: Ask) -> list[Attitudes]:
         if self.spec.runs("link"):
             return self.knowledge.matcher.link(chains, ask)
         return [attitudes_in(chain.messages, self.knowledge.matcher.detector) for chain in chains]
 
-    def _reflect(self, work: _Work) -> Question | None:
-        hints, titles = work.items, self._titles(work.items)
+    def _reflect(self, state: _QueryState) -> Question | None:
+        hints, titles = state.items, self._titles(state.items)
 
         def read(reply: Reply) -> Read:
             verdicts = wording.read_verdicts(reply.text or "", titles)
-            work.items = [item for at, item in enumerate(hints) if verdicts.get(at, 1)]
+            state.items = [item for at, item in enumerate(hints) if verdicts.get(at, 1)]
             return _by_item(verdicts, hints)
 
-        prompt = wording.reflect_prompt(work.chain.messages, titles)
-        return Question(work.chain, prompt, read) if hints else None
+        prompt = wording.reflect_prompt(state.chain.messages, titles)
+        return Question(state.chain, prompt, read) if hints else None
 
-    def _recommend(self, work: _Work) -> Question:
+    def _recommend(self, state: _QueryState) -> Question:
         def read(reply: Reply) -> Read:
-            work.is_cut_off = reply.status == "truncated"
-            lines = resolver_of(self.knowledge.catalog).titles(reply.text or "", work.is_cut_off)
+            state.is_cut_off = reply.status == "truncated"
+            lines = resolver_of(self.knowledge.catalog).titles(reply.text or "", state.is_cut_off)
             listed = dict.fromkeys(filter(None, (line.link.item_id for line in lines)))
-            known = {*work.attitudes, *work.mentioned}
-            work.items = [item for item in listed if item not in known]
-            del work.items[wording.N_RECOMMENDED :]
+            known = {*state.attitudes, *state.mentioned}
+            state.items = [item for item in listed if item not in known]
+            del state.items[wording.N_RECOMMENDED :]
             outcome = outcome_of(len(lines) if listed else 0, wording.N_RECOMMENDED)
-            return outcome, dict.fromkeys(work.items)
+            return outcome, dict.fromkeys(state.items)
 
-        prompt = wording.recommend_prompt(work.chain.messages, self._titles(work.items))
+        prompt = wording.recommend_prompt(state.chain.messages, self._titles(state.items))
         any_titles = numbered(self.knowledge.catalog.titles[: wording.N_RECOMMENDED])
-        return Question(work.chain, prompt, read, any_titles)
+        return Question(state.chain, prompt, read, any_titles)
 
-    def _rerank(self, work: _Work) -> Question | None:
-        listed, titles = work.items, self._titles(work.items)
+    def _rerank(self, state: _QueryState) -> Question | None:
+        listed, titles = state.items, self._titles(state.items)
 
         def read(reply: Reply) -> Read:
             ratings = wording.read_ratings(reply.text or "", titles)
             order = sorted(range(len(listed)), key=lambda at: -ratings.get(at, 0))
-            work.items = [listed[at] for at in order]
+            state.items = [listed[at] for at in order]
             return _by_item(ratings, listed)
 
-        prompt = wording.rerank_prompt(work.chain.messages, titles)
-        return Question(work.chain, prompt, read) if len(listed) > 1 else None
+        prompt = wording.rerank_prompt(state.chain.messages, titles)
+        return Question(state.chain, prompt, read) if len(listed) > 1 else None
 
     def _titles(self, items: list[str]) -> list[str]:
         return list(map(self.knowledge.catalog.title, items))
 
-    def _answer(self, query: Query, trial: int, work: _Work) -> Answer:
-        chain = work.chain
+    def _answer(self, query: Query, trial: int, state: _QueryState) -> Answer:
+        chain = state.chain
         if chain.error:
             answer = Answer(query.index, trial, "failed", error=chain.error, cost=chain.cost)
         else:
-            answer = listing(query.index, trial, work.items, self.knowledge.catalog, chain.cost)
-            answer = answer._replace(status="truncated") if work.is_cut_off else answer
+            answer = listing(query.index, trial, state.items, self.knowledge.catalog, chain.cost)
+            answer = answer._replace(status="truncated") if state.is_cut_off else answer
         return answer._replace(steps=chain.steps)
 
 

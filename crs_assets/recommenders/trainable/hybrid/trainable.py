@@ -14,7 +14,7 @@ from crs_assets.components.trainable import Fitted, Scorer, Scores, Trainable
 from crs_assets.components.training_data import TrainingData
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Need
-from crs_assets.recommenders.passages import READING_ENCODER
+from crs_assets.recommenders.passages import PASSAGE_ENCODER
 from crs_assets.recommenders.trainable.hybrid.collaborative_signals import CollaborativeSignals
 from crs_assets.recommenders.trainable.hybrid.content_signals import ContentSignals, common_words_of
 from crs_assets.recommenders.trainable.hybrid.weights import fit_weights
@@ -23,7 +23,7 @@ from crs_assets.storage.formats import NamedArrays
 
 
 class Hybrid(Trainable):
-    encoder: Pretrained = READING_ENCODER
+    encoder: Pretrained = PASSAGE_ENCODER
     regularization: Positive = 2.0
 
     def needs(self) -> list[Need[Any]]:

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from crs_assets.components.assets import CATALOG
-from crs_assets.components.checkpoint import Card, Checkpoint, misfit
+from crs_assets.components.checkpoint import Card, Checkpoint, checkpoint_mismatch
 from crs_assets.components.search_space import Setting
 from crs_assets.components.trainable import Choice, Fitted, Scorer, Trainable
 from crs_assets.components.training_data import TrainingData
@@ -86,7 +86,9 @@ class RecBole(Trainable):
             network = Network.build(checkpoint.card, self._split(inputs))
             for field, ids in network.id_mapping.items():
                 if not np.array_equal(ids, checkpoint.arrays[field]):
-                    raise misfit(f"The checkpoint of {self.kind}", f"its {field} are others")
+                    raise checkpoint_mismatch(
+                        f"The checkpoint of {self.kind}", f"its {field} are others"
+                    )
             network.load(checkpoint.arrays)
         return network
 
@@ -148,7 +150,9 @@ def _from_state_dict(path: Path, card: Card, data: Split) -> Checkpoint:
         wanted = {key: tuple(tensor.shape) for key, tensor in network.model.state_dict().items()}
         for key in wanted | shapes:
             if shapes.get(key) != wanted.get(key):
-                raise misfit(path, f"its {key} is {shapes.get(key)}, and not {wanted.get(key)}")
+                raise checkpoint_mismatch(
+                    path, f"its {key} is {shapes.get(key)}, and not {wanted.get(key)}"
+                )
         network.model.load_state_dict(state)
         return Checkpoint(card, network.id_mapping | network.weights())
 

@@ -55,7 +55,7 @@ def _patches() -> Iterator[Any]:
     yield patch("recbole.config.Config.compatibility_settings", lambda config: None)
     yield patch("recbole.config.Config._init_device", _init_device)
     # Its trainer would write event files into the current folder.
-    yield patch("recbole.trainer.trainer.get_tensorboard", lambda logger: _Nothing())
+    yield patch("recbole.trainer.trainer.get_tensorboard", lambda logger: _NullWriter())
     # Importing one of its models would turn on a debugging mode of torch, and slow all training.
     yield patch("torch.autograd.set_detect_anomaly", lambda mode: None)
     yield patch.object(logging.getLogger(), "disabled", True)
@@ -85,6 +85,6 @@ def _init_device(config: Any) -> None:
     config.final_config_dict |= {"single_spec": True, "local_rank": 0, "device": device}
 
 
-class _Nothing:
+class _NullWriter:
     def __getattr__(self, name: str) -> Any:
         return lambda *arguments, **keywords: None
