@@ -1,7 +1,7 @@
 """A study's spending, and its hard cap across all the runs that are going on.
 
-Before a request is sent, the most that it can cost is set aside. Its true cost replaces that when
-it is known. What a killed run set aside stays spent, since the provider may have charged for it.
+Before a request is sent, the most that it can cost is reserved. Its true cost replaces that when
+it is known. What a killed run reserved stays spent, since the provider may have charged for it.
 """
 
 import secrets

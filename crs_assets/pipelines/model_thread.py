@@ -42,7 +42,8 @@ class ModelThread:
     def _run_then_idle(self, work: Callable[[], Result]) -> Result:
         if self._idle:
             self._idle.cancel()
-        self.machine.unusable_models.clear()  # A server that was down may be up by the next message.
+        # A server that was down may be up by the next message.
+        self.machine.unusable_models.clear()
         try:
             return work()
         finally:

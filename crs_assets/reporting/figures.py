@@ -38,7 +38,7 @@ def lines(base: Any, legend: Legend, x: Any, y: Any) -> Any:
 
 
 def legend_of(rows: pl.DataFrame, field: str, all_values: list[str] | None = None) -> Legend:
-    """Style each value of a field. Its place among `all_values` keeps its look in every figure."""
+    """Style each value of a field. Its place in `all_values` fixes its look in every figure."""
     import altair as alt
 
     shown, title = distinct(rows, field), field.capitalize()

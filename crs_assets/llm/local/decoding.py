@@ -1,4 +1,4 @@
-"""Batched decoding, in which the trials of a prompt share one reading of it.
+"""Batched decoding, in which the trials of a prompt share one prefill.
 
 `generate` cannot give each row its own seed, hand over an answer before its batch ends, or read a
 prompt once for many trials, so the loop is here.

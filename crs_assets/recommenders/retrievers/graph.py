@@ -41,7 +41,7 @@ class GraphRetriever(Retriever):
         return sorted((i for i in self._popular if i not in left_out), key=lambda item: -met[item])
 
     def _parsed(self, query: Query) -> ParsedRequest:
-        """The reading of the seeker's latest message that has a condition."""
+        """Parse the seeker's latest message that has a condition."""
         said = (each["content"] for each in reversed(query.messages) if each["role"] == "user")
         parses = map(self.reader.read, said)
         return next((each for each in parses if each.conditions), ParsedRequest((), frozenset()))
