@@ -8,8 +8,8 @@ from crs_assets.chat.export import dataset_files
 from crs_assets.chat.transcript import stored_conversations
 from crs_assets.cli.finished import build_whole, finished_runs, open_finished, refresh
 from crs_assets.cli.printing import console
-from crs_assets.components.assets import CATALOG, CATALOG_TABLE, EXAMPLES, METADATA
-from crs_assets.defs.assets.data import DETECTOR, interactions, metadata
+from crs_assets.components.assets import CATALOG, CATALOG_TABLE, DETECTOR, EXAMPLES, METADATA
+from crs_assets.defs.assets.data import interactions, metadata
 from crs_assets.defs.assets.evaluate import rankings
 from crs_assets.defs.assets.graph import builder_of
 from crs_assets.defs.assets.summaries import cells

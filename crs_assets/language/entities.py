@@ -10,7 +10,7 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.language.genres import genres_named
 from crs_assets.language.linking import name_of
 from crs_assets.language.mention_detection import MentionDetector
-from crs_assets.language.sentiment import TITLE
+from crs_assets.language.sentiment import without_titles
 
 PERSON, FILM = "person", "film"
 _WORD = re.compile(r"\w+(?:['\u2019](?!s\b)\w+)*")
@@ -67,13 +67,13 @@ class EntityFinder:
         A title can hold a name and a name a title, so the longer wins.
         """
         people = list(self._people_in(text))
-        films = [*self._films_in(text), *self._films_in(_blanked(text, people))]
+        films = [*self._films_in(text), *self._films_in(without_titles(text, people))]
         found: list[Mention] = []
         likeliest = sorted([*people, *films], key=lambda each: each.start - each.end)
         for mention in (*likeliest, *_decades_in(text), *self._surnames_in(text)):
             if not any(mention.start < each.end and each.start < mention.end for each in found):
                 found.append(mention)
-        rest = _blanked(text, found)
+        rest = without_titles(text, found)
         return Mentions(sorted(found), genres_named(rest, self._genres), rest)
 
     def _films_in(self, text: str) -> Iterator[Mention]:
@@ -110,9 +110,3 @@ def _decades_in(text: str) -> Iterator[Mention]:
         digit = int(found[2]) if found[2] else _TENS.index(found[3].lower()) + 2
         century = found[1] or ("20" if digit < 2 else "19")
         yield Mention(*found.span(), DECADE, f"{century}{digit}0s")
-
-
-def _blanked(text: str, mentions: list[Mention]) -> str:
-    for start, end, *_ in mentions:
-        text = text[:start] + TITLE * (end - start) + text[end:]
-    return text

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from crs_assets.language.mention_detection import MentionDetector, TitleMention
 
@@ -61,8 +62,9 @@ def attitudes_in(
     return found
 
 
-def without_titles(text: str, mentions: Sequence[TitleMention]) -> str:
-    for start, end, _ in mentions:
+def without_titles(text: str, mentions: Sequence[tuple[Any, ...]]) -> str:
+    """Blank out each mention, which begins with its start and its end, and keep all offsets."""
+    for start, end, *_ in mentions:
         text = text[:start] + TITLE * (end - start) + text[end:]
     return text
 

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from crs_assets.components.assets import CATALOG, POPULARITY
+from crs_assets.components.assets import CATALOG, DETECTOR
 from crs_assets.engine.needs import Derived
 from crs_assets.errors import CrsError
-from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.language.sentiment import Attitudes, attitudes_in
 from crs_assets.llm.chains import Chain, asking
 from crs_assets.pipelines.interfaces import Conversation
@@ -14,7 +13,7 @@ from crs_assets.progress import silent
 from crs_assets.recommenders.rankers.crag.linking import TitleMatcher
 from crs_assets.study.pipelines import PipelineSpec
 
-_MATCHER = Derived(TitleMatcher, CATALOG, Derived(MentionDetector, CATALOG, POPULARITY))
+_MATCHER = Derived(TitleMatcher, CATALOG, DETECTOR)
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from zipfile import BadZipFile
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.assets import CATALOG, METADATA, POPULARITY
+from crs_assets.components.assets import CATALOG, DETECTOR, METADATA
 from crs_assets.engine.inputs import Inputs
-from crs_assets.engine.needs import Derived, Need, Ref
+from crs_assets.engine.needs import Need, Ref
 from crs_assets.errors import InputError
 from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.llm.asking import LiveModel
@@ -100,4 +100,4 @@ class SavedPipeline(Inputs):
 
     @cached_property
     def detector(self) -> MentionDetector:
-        return self.get(Derived(MentionDetector, CATALOG, POPULARITY))
+        return self.get(DETECTOR)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import polars as pl
 
+from crs_assets.components.assets import DETECTOR
 from crs_assets.defs.assets.arguments import Examples, Items
-from crs_assets.defs.assets.data import DETECTOR
 from crs_assets.defs.assets.evaluate import rankings, responses
 from crs_assets.defs.assets.partitionings import only_if
 from crs_assets.engine.needs import Given, Need

@@ -6,13 +6,11 @@ import polars as pl
 
 from crs_assets.catalog.graph import graph_table
 from crs_assets.catalog.interactions import ids_of_tests, without_dialogues
-from crs_assets.components.assets import CATALOG, POPULARITY
 from crs_assets.components.dataset import DatasetSpec, TmdbSpec
 from crs_assets.defs.assets.arguments import InHome, Items, Locator, OwnInputs, Reporter
 from crs_assets.defs.assets.partitionings import BY_FILE, only_if
-from crs_assets.engine.needs import Derived, Given, Need, Observed, setting
+from crs_assets.engine.needs import Given, Need, Observed, setting
 from crs_assets.engine.step import Pick, step
-from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.settings.fields import SourceFile, files_in
 from crs_assets.sources.library import Sources
 from crs_assets.sources.tmdb_client import open_tmdb
@@ -22,8 +20,6 @@ from crs_assets.storage.store import Part
 from crs_assets.storage.tables import inputs as tables
 from crs_assets.storage.tables import requests as request_tables
 from crs_assets.study.study import Study
-
-DETECTOR = Derived(MentionDetector, CATALOG, POPULARITY)
 
 
 def _file(study: Study, part: Part) -> SourceFile:
