@@ -25,18 +25,18 @@ _TEXTS_PER_FILE = 256  # The most work that a killed run loses.
 
 @dataclass(frozen=True)
 class Encoder:
-    """The model is loaded only if a text is not in the cache."""
+    """Embeds texts with a pretrained model, which is loaded only if the cache lacks a text."""
 
     weights: Weights
     progress: Progress = silent
-    keeps: bool = True
-    """False for what people say in a chat, which will not come again."""
+    uses_cache: bool = True
+    """Whether vectors are cached. A chat's are not, since its texts will not come again."""
     _known: dict[str, Vectors] = field(default_factory=dict)
     _files_read: set[Path] = field(default_factory=set)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One float32 unit vector for each text."""
-        if not self.keeps:
+        if not self.uses_cache:
             return _embedded(self._model, list(texts))
         with FileLock(self._folder / ".lock"):
             known = self._known

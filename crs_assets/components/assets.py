@@ -12,6 +12,7 @@ from crs_assets.components.protocol import EvaluationProtocol
 from crs_assets.components.queries import Example, Query, read_examples
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Derived, FromSetup, Given, Need, Precomputed, Ref
+from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.settings.fields import Weights
 from crs_assets.storage.formats import NamedArrays
 
@@ -32,6 +33,7 @@ POPULARITY = Precomputed[dict[str, int]](
     in_chat=Derived(_saved_popularity, METADATA),
 )
 """How many training rows each item has. A saved pipeline holds these counts, and not the rows."""
+DETECTOR = Derived(MentionDetector, CATALOG, POPULARITY)
 
 
 def _protocol(setup: Any) -> Need[EvaluationProtocol]:
@@ -50,15 +52,15 @@ QUERIES = Derived(_queries, EXAMPLES)
 
 
 def title_embeddings(encoder: Weights) -> Need[NamedArrays]:
-    """Its `vectors` have a row for each title, made from the title, the genres and the people."""
+    """The need for `vectors` with a row for each title, made from its name, genres and people."""
     return Ref("embeddings", (encoder.name,), encoder)
 
 
 def overview_embeddings(encoder: Weights) -> Need[NamedArrays]:
-    """The same, with each title's overview."""
+    """The need for embeddings like those of `title_embeddings`, but with each overview too."""
     return Ref("overview_embeddings", (encoder.name,), encoder)
 
 
 def text_encoder(weights: Weights, inputs: Inputs) -> Encoder:
     """An encoder for conversations. What people say in a chat is not cached."""
-    return Encoder(weights, inputs.progress, keeps=not inputs.in_chat)
+    return Encoder(weights, inputs.progress, uses_cache=not inputs.in_chat)

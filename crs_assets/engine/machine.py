@@ -17,19 +17,19 @@ _EVERY_GPU = [str(index) for index in range(16)]
 
 
 class Machine:
-    """A model stays loaded from cell to cell of a run. Runs on one machine take turns."""
+    """Keeps one local model loaded from cell to cell, and makes runs on a machine take turns."""
 
     def __init__(self, home: Home) -> None:
         self.home = home
-        self.dead_ends: dict[str, CrsError] = {}
+        self.unusable_models: dict[str, CrsError] = {}
         """Why a model cannot be used in this run, so that its other cells do not try again."""
         self._key: str | None = None
         self._loaded: Any = None
         self._cleanup = ExitStack()
 
     def load(self, key: str, open_model: Callable[[], AbstractContextManager[Loaded]]) -> Loaded:
-        if key in self.dead_ends:
-            raise self.dead_ends[key]
+        if key in self.unusable_models:
+            raise self.unusable_models[key]
         if key != self._key:
             self.release()
             with ExitStack() as stack:
@@ -37,7 +37,7 @@ class Machine:
                 try:
                     self._loaded = stack.enter_context(open_model())
                 except CrsError as error:
-                    self.dead_ends[key] = error
+                    self.unusable_models[key] = error
                     raise
                 self._key, self._cleanup = key, stack.pop_all()
         loaded: Loaded = self._loaded
@@ -45,14 +45,14 @@ class Machine:
 
     @contextmanager
     def reserved(self) -> Iterator[None]:
-        """For work that needs the machine to itself, such as training."""
+        """Reserve the machine for work that needs it to itself, such as training."""
         self.release()
         with self._lock():
             yield
 
     @contextmanager
     def _lock(self) -> Iterator[None]:
-        """Runs that are given different GPUs do not wait for one another."""
+        """Lock this run's GPUs. Runs that are given different GPUs do not wait for one another."""
         folder = self.home.locks / "machines" / socket.gethostname()
         given = os.environ.get("CUDA_VISIBLE_DEVICES", "").replace(",", " ").split()
         with ExitStack() as held:
@@ -66,7 +66,7 @@ class Machine:
 
     @contextmanager
     def holding(self, lock: BaseFileLock) -> Iterator[None]:
-        """Never wait with a model loaded: whoever has the lock may be waiting for the machine."""
+        """Hold a lock. Before waiting for it, unload the model: its holder may need the machine."""
         try:
             lock.acquire(blocking=False)
         except Timeout:

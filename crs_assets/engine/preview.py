@@ -10,12 +10,15 @@ from crs_assets.storage.store import Part, Stamp
 
 
 class Preview(Builder):
-    """A missing part is stored as usual, a stale one is made in memory, and weights are left."""
+    """A builder for a dry run.
+
+    It stores missing parts as usual, makes stale ones in memory, and leaves weights alone.
+    """
 
     def __init__(self, builder: Builder) -> None:
         super().__init__(builder.graph, builder.home, builder.migration)
         self.stale_weights: dict[Node, str] = {}
-        """Why each would be trained again."""
+        """The reason why each stale set of weights would be trained again."""
         self._in_memory: dict[str, Encoded] = {}
 
     def prepare(
@@ -29,7 +32,7 @@ class Preview(Builder):
         if not waiting and self.fresh(*node):
             return True
         earlier = self.store(step).stamp(part)
-        is_stored_elsewhere = not waiting and self._borrowed(step, part) is not None
+        is_stored_elsewhere = not waiting and self._stored_elsewhere(step, part) is not None
         if step.is_trained and self.store(step).has(part) and not is_stored_elsewhere:
             self.stale_weights[node] = self._why(node, earlier, waiting)
         elif is_stored_elsewhere or (not waiting and may_make(node)):

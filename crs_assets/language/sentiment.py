@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from crs_assets.language.mention_detection import MentionDetector, TitleMention
 
 Attitudes = dict[str, int]
-"""From -2 (hates it) to 2 (loves it), by item id, with the latest mention last."""
+"""An attitude from -2 (hates it) to 2 (loves it) by item id, with the latest mention last."""
 
 TITLE = "\ufffc"
 """Stands for each letter of a title, whose own words must not be taken for an opinion."""
@@ -38,7 +39,10 @@ _JUDGES_THE_LATEST = re.compile(
 def attitudes_in(
     messages: Sequence[Mapping[str, str]], detector: MentionDetector, unstated: int = 1
 ) -> Attitudes:
-    """Without an opinion, what the seeker names is `unstated`, and the recommender's neutral."""
+    """Find the seeker's attitude to each item that the messages name.
+
+    Where no opinion is given, the seeker's own items get `unstated`, and the recommender's 0.
+    """
     found: Attitudes = {}
     latest: list[str] = []
     for message in messages:
@@ -46,38 +50,39 @@ def attitudes_in(
         for sentence, named in _sentences(
             message["content"], detector.mentions(message["content"])
         ):
-            for spot in named:
-                stated = _opinion_of(sentence, spot) if is_seeker else None
-                earlier = found.pop(spot.items[0], unstated * is_seeker)
-                found[spot.items[0]] = stated or earlier
+            for mention in named:
+                stated = _opinion_of(sentence, mention) if is_seeker else None
+                earlier = found.pop(mention.items[0], unstated * is_seeker)
+                found[mention.items[0]] = stated or earlier
             if named:
                 is_judged = is_seeker and _opinions(sentence)
-                latest = [] if is_judged else [spot.items[0] for spot in named]
+                latest = [] if is_judged else [mention.items[0] for mention in named]
             elif is_seeker and _JUDGES_THE_LATEST.search(sentence):
                 found |= {item: value for value in _opinions(sentence)[:1] for item in latest}
     return found
 
 
-def without_titles(text: str, spots: Sequence[TitleMention]) -> str:
-    for start, end, _ in spots:
+def without_titles(text: str, mentions: Sequence[tuple[Any, ...]]) -> str:
+    """Blank out each mention, which begins with its start and its end, and keep all offsets."""
+    for start, end, *_ in mentions:
         text = text[:start] + TITLE * (end - start) + text[end:]
     return text
 
 
-def _sentences(text: str, spots: list[TitleMention]) -> Iterator[tuple[str, list[TitleMention]]]:
-    for sentence in _SENTENCE.finditer(without_titles(text, spots)):
+def _sentences(text: str, mentions: list[TitleMention]) -> Iterator[tuple[str, list[TitleMention]]]:
+    for sentence in _SENTENCE.finditer(without_titles(text, mentions)):
         at, end = sentence.span()
-        inside = (spot for spot in spots if at <= spot.start < end)
+        inside = (mention for mention in mentions if at <= mention.start < end)
         yield (
             sentence[0],
             [TitleMention(start - at, stop - at, items) for start, stop, items in inside],
         )
 
 
-def _opinion_of(sentence: str, spot: TitleMention) -> int | None:
-    """Its own verdict, as in "X was dull"; or the last opinion before it; or the first after it."""
-    verdict = _OWN_VERDICT.match(sentence, spot.end)
-    before, after = _opinions(sentence[: spot.start + 1]), _opinions(sentence[spot.end :])
+def _opinion_of(sentence: str, mention: TitleMention) -> int | None:
+    """Find a title's opinion: as in "X was dull", or the last before it, or the first after."""
+    verdict = _OWN_VERDICT.match(sentence, mention.end)
+    before, after = _opinions(sentence[: mention.start + 1]), _opinions(sentence[mention.end :])
     return next(iter([*_opinions(verdict[0] if verdict else ""), *before[::-1], *after]), None)
 
 

@@ -61,7 +61,7 @@ class Prompting(ABC):
 
     @property
     @abstractmethod
-    def stand_in(self) -> RankerSpec: ...
+    def preview_ranker(self) -> RankerSpec: ...
 
 
 class LanguageModel(RankerSpec):
@@ -86,8 +86,8 @@ class LanguageModel(RankerSpec):
         return PROMPTINGS["crag" if self.crag else "list"](self)
 
     @property
-    def stand_in(self) -> RankerSpec:
-        return self.prompting.stand_in
+    def preview_ranker(self) -> RankerSpec:
+        return self.prompting.preview_ranker
 
     @property
     def shuffles_pool(self) -> bool:
@@ -163,7 +163,7 @@ def with_adapter(spec: LanguageModel, setup: Setup, home: Home) -> LanguageModel
 
 
 def _identity(setup: Setup, home: Home, spec: LanguageModel) -> dict[str, Any]:
-    """Without an adapter of the study's own, which is an input."""
+    """Return the backend's identity without an adapter of the study's own, which is an input."""
     if setup.own_adapter(spec):
         spec = spec.model_copy(update={"adapter": None})
     return with_adapter(spec, setup, home).open(Machine(home)).identity

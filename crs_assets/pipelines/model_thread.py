@@ -16,7 +16,7 @@ _IDLE_SECONDS = 120
 
 
 class ModelThread:
-    """An idle model is unloaded, since runs in the same home wait for it."""
+    """Runs model calls one at a time. It unloads an idle model, for which other runs may wait."""
 
     def __init__(self, home: Home) -> None:
         self.machine = Machine(home)
@@ -37,12 +37,13 @@ class ModelThread:
         yield result.result()
 
     def _submit(self, work: Callable[[], Result]) -> Future[Result]:
-        return self._thread.submit(self._attend, work)
+        return self._thread.submit(self._run_then_idle, work)
 
-    def _attend(self, work: Callable[[], Result]) -> Result:
+    def _run_then_idle(self, work: Callable[[], Result]) -> Result:
         if self._idle:
             self._idle.cancel()
-        self.machine.dead_ends.clear()  # A server that was down may be up by the next message.
+        # A server that was down may be up by the next message.
+        self.machine.unusable_models.clear()
         try:
             return work()
         finally:

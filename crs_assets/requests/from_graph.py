@@ -17,7 +17,7 @@ _WELL_KNOWN_FROM = 3  # Items. People confuse a name with another that they have
 
 
 def shared_facts(user: User, graph: Graph) -> Iterator[tuple[Fact, ...]]:
-    """Each fact holds for two or more of the liked items, and all of them for at least one."""
+    """Yield sets of facts that a liked item has, each of which two or more liked items share."""
     counts = Counter(fact for item in user.liked for fact in graph.facts_of(item))
     shared = ([fact for fact in graph.facts_of(item) if counts[fact] > 1] for item in user.liked)
     sizes = range(1, MOST_CONDITIONS + 1)
@@ -33,7 +33,7 @@ class GraphRequests:
     most_answers: int
 
     def draft(self, kind: str, user: User, facts: Sequence[Fact], random: Random) -> Draft | None:
-        matching = self.graph.meeting(facts)
+        matching = self.graph.items_matching(facts)
         if len(matching) > self.most_answers:
             return None
         conditions = list(map(Condition, facts))
@@ -41,14 +41,16 @@ class GraphRequests:
             if not (hop := self._hop(kind, user, facts, random)):
                 return None
             conditions = [hop, *(each for each in conditions if each.fact != hop.fact)]
-        twins = (self._detector.twins_of(self.catalog.title(item)) for item in conditions[0].via)
-        answers = sorted(matching.difference(conditions[0].via, *twins))
+        duplicates = (
+            self._detector.duplicates_of(self.catalog.title(item)) for item in conditions[0].via
+        )
+        answers = sorted(matching.difference(conditions[0].via, *duplicates))
         return Draft(kind, user, tuple(conditions), answers, answers) if answers else None
 
     def _hop(
         self, kind: str, user: User, facts: Sequence[Fact], random: Random
     ) -> Condition | None:
-        """To a person if it can be, since a title's year gives its decade away."""
+        """Choose a fact to give through a title: a person if any, as a year shows its decade."""
         values = [fact.value for fact in facts]
         unstated = (fact for fact in facts if values.count(fact.value) == 1)
         hops = [hop for fact in unstated for hop in self._ways_to(fact, user)]
@@ -63,7 +65,7 @@ class GraphRequests:
         return hop._replace(claimed=random.choice(wrong)) if wrong else None
 
     def _ways_to(self, fact: Fact, user: User) -> Iterator[Condition]:
-        """Each leaves no doubt which value is meant."""
+        """Yield the ways to give a fact through liked items that leave no doubt of its value."""
         if fact.relation == GENRE:
             return
         values = {i: self.graph.values_of(i, fact.relation) for i in user.liked}

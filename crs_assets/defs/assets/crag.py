@@ -1,11 +1,11 @@
-"""What spans a study's CRAG models. It uses the cells that are up to date."""
+"""These assets sum up a study's CRAG models, from the cells that are up to date."""
 
 from typing import Annotated
 
 import polars as pl
 
+from crs_assets.components.assets import DETECTOR
 from crs_assets.defs.assets.arguments import Examples, Items
-from crs_assets.defs.assets.data import DETECTOR
 from crs_assets.defs.assets.evaluate import rankings, responses
 from crs_assets.defs.assets.partitionings import only_if
 from crs_assets.engine.needs import Given, Need

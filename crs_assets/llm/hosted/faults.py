@@ -34,22 +34,24 @@ _LITELLMS_PREFIX = re.compile(r"^(litellm\.\w+: |\w+(Error|Exception)( -|:) )+")
 
 
 class Kind(Enum):
-    PASSING = auto()
+    TRANSIENT = auto()
     """Worth another try."""
     LOST = auto()
     """Worth another try, but it may have been charged for."""
     CREDENTIALS = auto()
-    HOPELESS = auto()
+    FATAL = auto()
     """No call to this model will succeed."""
     TEMPERATURE = auto()
     SYSTEM_ROLE = auto()
     TOO_LONG = auto()
     REFUSED = auto()
-    """This request, for some other reason."""
+    """The server refused this request, for some other reason."""
 
 
 @dataclass
 class Fault(Exception):
+    """A request that failed, with the kind of its error."""
+
     kind: Kind
     message: str
     retry_after: float = 0.0
@@ -72,18 +74,21 @@ def _kind(status: int | None, text: str) -> Kind:
         return Kind.CREDENTIALS
     is_forbidden = status == 403 and not _ABOUT_CONTENT.search(text)
     if status in (402, 404) or is_forbidden or _ABOUT_CREDIT.search(text):
-        return Kind.HOPELESS
+        return Kind.FATAL
     if _ABOUT_SYSTEM_ROLE.search(text):
         return Kind.SYSTEM_ROLE
     if status is None or status in (408, 409, 429) or status >= 500:
-        return Kind.PASSING
+        return Kind.TRANSIENT
     if status == 413 or _ABOUT_LENGTH.search(text):
         return Kind.TOO_LONG
     return Kind.TEMPERATURE if _ABOUT_TEMPERATURE.search(text) else Kind.REFUSED
 
 
 def _words(error: BaseException) -> str:
-    """LiteLLM passes on a bare status if the server's reply is not laid out like OpenAI's."""
+    """Return an error's message, with the server's reply if LiteLLM has left that out.
+
+    LiteLLM passes on a bare status if the server's reply is not laid out like OpenAI's.
+    """
     bodies = [body for cause in _chain(error) if (body := getattr(cause, "body", None))]
     is_bare = re.search(r"Error code: \d+$", str(error))
     return f"{error}: {bodies[0]}" if is_bare and bodies else str(error)
@@ -98,7 +103,7 @@ def _chain(error: BaseException | None) -> list[BaseException]:
 
 
 def _headers(error: Any) -> dict[str, str]:
-    """LiteLLM keeps them in one of three places, depending on the provider."""
+    """Collect the response's headers, which LiteLLM keeps in one of three places by provider."""
     places = [
         getattr(getattr(error, "response", None), "headers", None),
         getattr(error, "headers", None),

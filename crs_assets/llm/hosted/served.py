@@ -5,7 +5,7 @@ from typing import Any
 
 from crs_assets.engine.machine import Machine
 from crs_assets.errors import InputError
-from crs_assets.llm.backend import Order
+from crs_assets.llm.backend import PendingCalls
 from crs_assets.llm.hosted.library import estimate_tokens
 from crs_assets.llm.hosted.routes import Route, key_in
 from crs_assets.llm.hosted.settings import ServedModel
@@ -27,7 +27,7 @@ class ServedBackend(ABC):
 
     @abstractmethod
     def default_cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
-        """Where the study gives no price."""
+        """Return a call's price where the study gives none."""
 
     @abstractmethod
     def fields_for(self, call_key: str) -> dict[str, Any]:
@@ -51,20 +51,20 @@ class ServedBackend(ABC):
             return f"Check {route.key_variable}."
         return "Name the variable that holds its key with `api_key_env`."
 
-    def answer(self, order: Order) -> None:
+    def answer(self, pending: PendingCalls) -> None:
         from crs_assets.llm.hosted.dispatch import Dispatcher, Unusable
         from crs_assets.llm.hosted.sending import Sender
 
         # A provider limits a model, whatever options it is called with.
         model = hash_of([self.identity.get("api_base"), self.identity["model"]])[:32]
         access = hash_of([self.identity, self._served.api_key_env])
-        if error := self.machine.dead_ends.get(access):
+        if error := self.machine.unusable_models.get(access):
             raise error
         route = self.connect()
         limits = Limits(self.machine.home.locks / "limits" / model, self._served.concurrency)
-        sender = Sender(route, self._served, order, limits, self.cost, self.fields_for)
+        sender = Sender(route, self._served, pending, limits, self.cost, self.fields_for)
         try:
             Dispatcher(sender, self.key_advice(route)).run()
         except Unusable as unusable:
-            self.machine.dead_ends[access] = unusable
+            self.machine.unusable_models[access] = unusable
             raise

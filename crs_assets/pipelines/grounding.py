@@ -34,33 +34,39 @@ _PLAIN_START = re.compile(
 
 
 def filled(text: str, offered: Sequence[Recommendation]) -> str:
-    """A slot beyond the last title stays, and so its sentence is struck."""
+    """Fill each slot with a title. A slot beyond the last stays, so its sentence is struck."""
     titles = iter(each.title for each in offered)
     return _SLOT.sub(lambda slot: next(titles, slot[0]), text)
 
 
 @dataclass(frozen=True)
-class Vetted:
+class GroundedText:
+    """The text that passed the check, and the sentences that were struck from it."""
+
     text: str
     struck: list[str]
     names_an_offer: bool
 
 
 @dataclass(frozen=True)
-class Vetting:
+class GroundingCheck:
+    """Strikes the sentences of a reply that name titles or facts that it was not given."""
+
     messages: Conversation
     offered: Sequence[Recommendation]
     liked: Set[str]
     detector: MentionDetector
 
-    def of(self, text: str, is_whole: bool) -> Vetted:
-        """Of a sentence that is still being written, only the words before any name are shown."""
-        spots, kept, struck, names_an_offer = self._spots(text), "", [], False
-        blanked = without_titles(text, spots)
+    def of(self, text: str, is_whole: bool) -> GroundedText:
+        """Check a reply. Of an unfinished sentence, only the words before any name are kept."""
+        mentions, kept, struck, names_an_offer = self._mentions(text), "", [], False
+        blanked = without_titles(text, mentions)
         for match in (each for each in _SENTENCE.finditer(blanked) if each[0].strip()):
             sentence, written = match[0], text[match.start() : match.end()]
-            named = [spot for spot in spots if match.start() <= spot.start < match.end()]
-            has_offer = any(self._offered_ids.intersection(spot.items) for spot in named)
+            named = [
+                mention for mention in mentions if match.start() <= mention.start < match.end()
+            ]
+            has_offer = any(self._offered_ids.intersection(mention.items) for mention in named)
             is_open = match.end() == len(text) and not _ENDED.search(sentence)
             if is_open and not is_whole:
                 start = _PLAIN_START.match(sentence)
@@ -73,15 +79,17 @@ class Vetting:
                 kept, names_an_offer = kept + written, names_an_offer or has_offer
             else:
                 struck.append(written.strip())
-        return Vetted(kept.replace("**", "").strip(), struck, names_an_offer)
+        return GroundedText(kept.replace("**", "").strip(), struck, names_an_offer)
 
     def _is_sound(
         self, sentence: str, named: list[TitleMention], has_offer: bool, text: str
     ) -> bool:
-        """A title that the person likes may be named, but only to compare an offer with it."""
-        for spot in (spot for spot in named if self._offered_ids.isdisjoint(spot.items)):
-            is_compared = has_offer and _COMPARES.search(text[: spot.start])
-            if not is_compared or self.liked.isdisjoint(spot.items):
+        """Whether a sentence names only offers, known facts, or a liked title to compare with."""
+        for mention in (
+            mention for mention in named if self._offered_ids.isdisjoint(mention.items)
+        ):
+            is_compared = has_offer and _COMPARES.search(text[: mention.start])
+            if not is_compared or self.liked.isdisjoint(mention.items):
                 return False
         if not has_offer and (_LIST_ENTRY.match(sentence) or sentence.rstrip().endswith(":")):
             return False
@@ -93,15 +101,15 @@ class Vetting:
         opens_plainly = _NAME.match(sentence.strip()) and _OPENER.fullmatch(names[0])
         return self._known_words.issuperset(names[bool(opens_plainly) :])
 
-    def _spots(self, text: str) -> list[TitleMention]:
+    def _mentions(self, text: str) -> list[TitleMention]:
         exact = [
             TitleMention(*found.span(), (each.item_id,))
             for each in sorted(self.offered, key=lambda each: -len(each.title))
             for found in re.finditer(rf"(?<!\w){re.escape(each.title)}(?!\w)", text)
         ]
-        spotted = self.detector.mentions(text)
+        detected = self.detector.mentions(text)
         return exact + [
-            s for s in spotted if not any(e.start <= s.start and s.end <= e.end for e in exact)
+            s for s in detected if not any(e.start <= s.start and s.end <= e.end for e in exact)
         ]
 
     @cached_property

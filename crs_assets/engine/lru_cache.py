@@ -1,4 +1,4 @@
-"""The values that were last asked for, up to a number of them."""
+"""A cache that keeps the values that were last asked for, up to a number of them."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 Value = TypeVar("Value")
 
 
-class Recent:
+class LruCache:
     def __init__(self, most: int) -> None:
         self._most = most
         self._values: OrderedDict[Hashable, Any] = OrderedDict()
