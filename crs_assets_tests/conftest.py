@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
@@ -52,6 +53,12 @@ def real_server(tmp_path_factory):
 
 
 @pytest.fixture
+def with_dagster(monkeypatch):
+    """Commands make real Dagster runs, as they do for users."""
+    monkeypatch.setattr(Workspace, "uses_dagster", True)
+
+
+@pytest.fixture
 def home(tmp_path):
     return Home(tmp_path / "home")
 
@@ -65,7 +72,8 @@ def workspace(tmp_path):
 @pytest.fixture(scope="session")
 def _finished_once(tmp_path_factory):
     workspace = Workspace.with_small_study(tmp_path_factory.mktemp("finished"))
-    workspace.run()
+    with patch.object(Workspace, "uses_dagster", True):
+        workspace.run()
     return workspace
 
 
@@ -80,7 +88,8 @@ def _sample_once(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("sample") / "books")
     workspace.folder.mkdir()
     assert workspace.crs("init", ".").status == 0
-    workspace.run()
+    with patch.object(Workspace, "uses_dagster", False):
+        workspace.run()
     return workspace
 
 

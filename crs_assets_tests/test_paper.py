@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from unittest.mock import patch
 
 import polars as pl
 import pytest
@@ -12,6 +13,8 @@ from crs_assets.study.loading import load_study
 from crs_assets_tests.support.metrics import ACCURACY
 from crs_assets_tests.support.workspace import SMOLLM, Workspace
 
+pytestmark = pytest.mark.system
+
 POOLS = {"c0": "none", "cALL": "catalog"} | {f"c{n}": f"semantic-{n}" for n in (250, 500, 1000)}
 MODELS = {spec.model: key for key, spec in load_study("paper").models.items()}
 
@@ -19,7 +22,8 @@ MODELS = {spec.model: key for key, spec in load_study("paper").models.items()}
 @pytest.fixture(scope="module")
 def paper(real_sources, tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("paper"), {"CRS_SOURCES": str(real_sources)})
-    assert workspace.run(study="paper").built["stability"] == 44
+    with patch.object(Workspace, "uses_dagster", True):
+        assert workspace.run(study="paper").built["stability"] == 44
     return workspace
 
 

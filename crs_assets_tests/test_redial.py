@@ -7,6 +7,8 @@ import pytest
 
 from crs_assets_tests.support.workspace import Workspace
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture(scope="module")
 def redial(real_sources, tmp_path_factory):

@@ -4,6 +4,8 @@ import pytest
 
 from crs_assets_tests.support.workspace import Workspace
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture
 def real(real_sources, tmp_path):

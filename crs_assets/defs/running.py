@@ -48,7 +48,7 @@ def run_study(reference: str, builder: Builder, selection: Selection, watcher: W
     if rerun and not any(step in rerun for step, _ in wanted):
         raise InputError("--rerun: that asset is outside what the other options select.")
     check_models(builder, wanted)
-    with _runner(run, wanted) as runner:
+    with open_runner(run, wanted) as runner:
         if cluster := load_cluster(builder.home):
             from crs_assets.defs.cluster.sending import Workers
 
@@ -65,13 +65,14 @@ def run_study(reference: str, builder: Builder, selection: Selection, watcher: W
 
 def build(builder: Builder, wanted: set[Node], watcher: Watcher) -> Outcome:
     """Bring these parts up to date. They must include all that they need."""
-    with _runner(StudyRun(builder, None, watcher), wanted) as runner:
+    with open_runner(StudyRun(builder, None, watcher), wanted) as runner:
         runner.run_all()
     return runner.outcome
 
 
 @contextmanager
-def _runner(run: StudyRun, wanted: set[Node]) -> Iterator["_Runner"]:
+def open_runner(run: StudyRun, wanted: set[Node]) -> Iterator["_Runner"]:
+    """Bring the home in step with the study, and open Dagster's instance for the runs."""
     builder = run.builder
     prune(builder)
     outcome = Outcome(publish(builder))

@@ -42,6 +42,8 @@ print(load_pipeline("this folder, or its name on the hub").reply("What do you su
 class Manifest(Setup):
     """A saved pipeline's `pipeline.yaml`."""
 
+    served_in_chat = (True,)
+
     version: int = versions.PIPELINE
     study: SchemaName
     notice: str | None = None

@@ -13,9 +13,9 @@ from crs_assets.study.study import Study
 def problems_of(study: Study) -> Problems:
     """Yield a study's problems. Only the first is reported, so a check may rely on earlier ones."""
     yield from _broken_references(study)
+    yield from _broken_protocol(study)
     for key, model in study.models.items():
         yield from model.problems(key, study)
-    yield from _broken_protocol(study)
     yield from _broken_checkpoints(study)
     yield from broken_pipelines(study)
     yield from _broken_figures(study)

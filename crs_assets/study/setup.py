@@ -1,7 +1,7 @@
 """What a study and a saved pipeline both have: models, pools, baselines and a protocol."""
 
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, PlainValidator, ValidationError, ValidationInfo
 
@@ -33,6 +33,9 @@ def _baselines(written: Any, info: ValidationInfo) -> dict[str, Trainable]:
 
 class Setup(Section):
     """The base class of a study and of a saved pipeline's manifest."""
+
+    served_in_chat: ClassVar[tuple[bool, ...]] = (True, False)
+    """Whether its models and pools are built for a chat, for a study\'s cases, or both."""
 
     protocol: Annotated[str, PlainValidator(PROTOCOLS.known_name)] = "whole-dialogue"
     budget: Amount | None = None
@@ -94,7 +97,7 @@ class Setup(Section):
     def _parts_needed(self) -> dict[str, dict[str, Any]]:
         needs = [*map(self.any_cell, self.models), *self.pools.values()]
         found: dict[str, dict[str, Any]] = {}
-        for in_chat in (True, False):
+        for in_chat in self.served_in_chat:
             for ref in Requirements(self, in_chat).add(*needs).refs:
                 found.setdefault(ref.asset, {}).setdefault(ref.part[0], ref.made_with)
         return found

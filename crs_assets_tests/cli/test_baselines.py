@@ -38,7 +38,8 @@ def top_ten(workspace, study, model):
 def test_every_baseline_ranks_every_pool_and_the_fits_are_in_duckdb(trained):
     assert trained.value("SELECT count(*) FROM tastes.cells WHERE status = 'done'") == 12
     best = trained.value("SELECT settings FROM tastes.tuning_trials WHERE is_best")
-    ease, gru4rec = trained.sql("FROM tastes.baseline_fits ORDER BY baseline")
+    ease, gru4rec, hybrid = trained.sql("FROM tastes.baseline_fits ORDER BY baseline")
+    assert hybrid["origin"] == "trained"
     assert json.loads(best).items() <= json.loads(ease["settings"]).items()
     assert (gru4rec["origin"], gru4rec["n_epochs"], len(gru4rec["epochs"])) == ("trained", 3, 3)
     assert trained.run().built == {}

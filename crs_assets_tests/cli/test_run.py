@@ -36,6 +36,8 @@ def test_a_cell_that_does_not_exist_is_skipped_with_its_reason(finished):
         (["--temperature", "2.0"], ["blunt", "catalog", 2]),
     ],
 )
+@pytest.mark.usefixtures("with_dagster")
+@pytest.mark.system
 def test_filters_run_just_their_cells_and_the_groundwork_for_those(workspace, options, cells):
     built = workspace.run(*options).built
     assert workspace.column(DONE) == cells
@@ -85,6 +87,7 @@ def test_a_bad_source_is_named_by_its_line(workspace):
     assert "test.jsonl:3: this is not valid JSON" in workspace.run(status=2).err
 
 
+@pytest.mark.usefixtures("with_dagster")
 def test_a_source_that_cannot_be_had_stops_the_run_and_says_where_to_put_it(workspace, monkeypatch):
     monkeypatch.setattr("crs_assets.sources.download._PAUSES", ())
     result = workspace.run(study="paper", status=1)
@@ -92,6 +95,8 @@ def test_a_source_that_cannot_be_had_stops_the_run_and_says_where_to_put_it(work
     assert workspace.sql("FROM paper.cases") == []
 
 
+@pytest.mark.usefixtures("with_dagster")
+@pytest.mark.system
 def test_a_failed_cell_fails_the_run_but_not_the_other_cells(workspace):
     path = workspace.folder / "blunt.parquet"
     pl.read_parquet(path).slice(1).write_parquet(path)
@@ -103,6 +108,7 @@ def test_a_failed_cell_fails_the_run_but_not_the_other_cells(workspace):
     workspace.run(status=1)
 
 
+@pytest.mark.usefixtures("with_dagster")
 def test_a_test_dialogue_in_training_stops_every_run(workspace):
     films.write_lines(workspace.folder / "train.jsonl", [films.dialogue("t3", "103", "113")])
     for _ in range(2):
@@ -110,6 +116,8 @@ def test_a_test_dialogue_in_training_stops_every_run(workspace):
     assert workspace.sql("FROM small.leaderboard") == []
 
 
+@pytest.mark.usefixtures("with_dagster")
+@pytest.mark.system
 def test_the_other_checks_can_fail_too(workspace):
     workspace.edit("size: 5", "size: 50")
     workspace.edit("Try @112", "Try @112 or @999", file="test.jsonl")
@@ -126,6 +134,7 @@ def test_the_other_checks_can_fail_too(workspace):
 
 
 @pytest.mark.system
+@pytest.mark.usefixtures("with_dagster")
 def test_a_killed_run_leaves_whole_tables_and_the_next_one_finishes(workspace, finished):
     process = workspace.start("run", "study.yaml")
     wait_until(lambda: list(workspace.home.stamps.glob("small/scores/*.json")), pause=0.002)

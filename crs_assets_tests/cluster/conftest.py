@@ -32,7 +32,7 @@ class Cluster:
 
 
 @pytest.fixture
-def cluster(services, workspace):
+def cluster(services, workspace, with_dagster):
     cluster = Cluster(workspace, services.addresses())
     yield cluster
     for worker in cluster.workers:

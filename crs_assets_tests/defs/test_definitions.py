@@ -97,7 +97,7 @@ def test_a_range_records_its_good_cells_although_one_fails(load, workspace):
 
 def test_an_asset_whose_input_is_missing_says_which(load):
     job = load().resolve_implicit_global_asset_job_def()
-    with pytest.raises(dg.Failure, match="catalog is missing or stale"):
+    with pytest.raises(dg.Failure, match="dialogues is missing or stale"):
         job.execute_in_process(asset_selection=[dg.AssetKey(["small", "cases"])])
 
 

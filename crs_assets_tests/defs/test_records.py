@@ -47,6 +47,7 @@ def count_of_records(workspace):
         return sum(len(instance.fetch_materializations(key, 1000).records) for key in keys)
 
 
+@pytest.mark.system
 def test_a_changed_pool_shows_in_just_what_it_affects_until_it_is_run(finished, defined):
     assert unsynced(defined(finished), finished) == set()
     finished.edit("size: 5", "size: 4")
@@ -91,6 +92,7 @@ def test_a_setting_or_a_file_shows_as_soon_as_definitions_load(
     assert spared not in shown
 
 
+@pytest.mark.system
 def test_a_run_records_once_what_was_made_without_dagster(finished, defined):
     shutil.rmtree(finished.home.dagster)
     assert "Everything is up to date." in finished.run().err

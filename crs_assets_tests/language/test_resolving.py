@@ -1,9 +1,10 @@
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crs_assets.components.retriever import Retriever
 from crs_assets.language.resolving import Resolver
 from crs_assets.recommenders.answers import Answer, answers_table
 from crs_assets.recommenders.rankings import rankings_table
@@ -103,7 +104,8 @@ def resolved(text, targets, **pool):
     return rankings_table(answers, films.pool(cases, CATALOG, **pool))
 
 
-class Offering(NamedTuple):
+@dataclass
+class Offering(Retriever):
     item: str
 
     def retrieve(self, cases, size):

@@ -5,12 +5,12 @@ import pytest
 from crs_assets.components.dataset import dialogues_table
 from crs_assets.components.queries import read_examples
 from crs_assets.datasets.redial_dialogues import read_dialogues
+from crs_assets.llm.language_model import Live
 from crs_assets.llm.ledger import prompt_hash
 from crs_assets.llm.prompts import own_prompts, render
 from crs_assets.protocols.whole_dialogue import WholeDialogue
-from crs_assets.study.cells import Cell
-from crs_assets.study.loading import load_study
 from crs_assets_tests.support import films
+from crs_assets_tests.support.building import builder_in
 
 RECORD = (
     '{"version": 1, "call_key": "e85d09f00463e7c8c95ae9967e89ac8b", "text": "Heat", '
@@ -26,10 +26,10 @@ RECORD = (
         ("transformers", "63914f44e3cb205bda2648fbb19d58ae"),
     ],
 )
-def test_a_model_keeps_its_series(workspace, machine, backend, key):
+def test_a_model_keeps_its_series(workspace, backend, key):
     file = workspace.write_live({"backend": backend, "model": "org/model"})
-    cell = Cell(load_study(str(workspace.folder / file)), "hosted", "none")
-    assert cell.live_model(machine).series.key == key
+    builder = builder_in(workspace, file)
+    assert builder.get(Live(builder.study.models["hosted"])).series.key == key
 
 
 def test_the_built_in_wording_and_the_shuffle_stay(workspace):

@@ -7,6 +7,7 @@ import pytest
 
 from crs_assets.errors import CrsError, InputError
 from crs_assets.pipelines import load_pipeline
+from crs_assets.storage import versions
 from crs_assets_tests.support import films, hub
 from crs_assets_tests.support.gateway import answer, error, streamed
 from crs_assets_tests.support.talking import RETRIEVERS, talking_workspace
@@ -220,7 +221,7 @@ def test_a_newer_or_broken_folder_is_refused_and_nothing_is_overwritten(talk, qu
     (saved / "catalog.parquet").unlink()
     with pytest.raises(InputError, match=r"lacks catalog\.parquet"):
         load_pipeline(saved)
-    (saved / "pipeline.yaml").write_text("version: 2")
+    (saved / "pipeline.yaml").write_text(f"version: {versions.PIPELINE + 1}")
     with pytest.raises(InputError, match="newer crs-assets"):
         load_pipeline(saved)
 

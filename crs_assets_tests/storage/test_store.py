@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crs_assets.errors import CrsError, InputError
+from crs_assets.storage import versions
 from crs_assets.storage.files import write_atomically
 from crs_assets.storage.formats import Arrays, SchemaError
 from crs_assets.storage.journal import Journal
@@ -60,7 +61,7 @@ def test_a_part_whose_file_was_deleted_or_altered_is_not_trusted(store):
 
 def test_a_newer_format_is_refused(store, home):
     (path,) = home.stamps.rglob("*.json")
-    path.write_text(json.dumps({"version": 2}))
+    path.write_text(json.dumps({"version": versions.STAMP + 1}))
     with pytest.raises(InputError, match="newer crs-assets"):
         store.stamp(PART)
 

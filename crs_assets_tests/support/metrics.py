@@ -1,6 +1,8 @@
 """Cases for the tests of metrics, and the columns that other tools have too."""
 
 from crs_assets.components.queries import read_examples
+from crs_assets.protocols.next_turn import NextTurn
+from crs_assets.protocols.whole_dialogue import WholeDialogue
 from crs_assets.storage.tables.inputs import CASES
 
 _IN_THE_PAPER = ("hit", "mrr", "precision", "recall", "f1", "ndcg")
@@ -15,4 +17,4 @@ def examples(targets, liked=(), turn=None):
         {"case_index": n, "dialogue_id": f"t{n}", "targets": wanted, **shared}
         for n, wanted in enumerate(targets)
     ]
-    return read_examples(CASES.frame(rows))
+    return read_examples(CASES.frame(rows), WholeDialogue() if turn is None else NextTurn())

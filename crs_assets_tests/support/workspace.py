@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
+from contextlib import chdir, contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
 from pathlib import Path
 from unittest.mock import patch
@@ -18,6 +18,7 @@ import yaml
 from crs_assets.cli.main import main
 from crs_assets.storage.home import Home
 from crs_assets_tests.support import films
+from crs_assets_tests.support.without_dagster import without_dagster
 
 CRS = str(Path(sys.executable).with_name("crs"))
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -56,6 +57,8 @@ class Workspace:
     variables: dict = field(default_factory=dict)
     program: str = CRS
     home_folder: str = "home"
+    uses_dagster = False
+    """Whether commands in this process make Dagster runs. The fixture `with_dagster` sets it."""
 
     @classmethod
     def with_small_study(cls, folder):
@@ -101,7 +104,7 @@ class Workspace:
         yield built
         built.update(path.parent.name for path, *_ in stamps() - before)
 
-    def crs(self, *arguments):
+    def crs(self, *arguments, left_out=()):
         """In this process, which saves the seconds that importing takes."""
         out, err, status = io.StringIO(), io.StringIO(), 0
         with (
@@ -111,6 +114,7 @@ class Workspace:
             redirect_stdout(out),
             redirect_stderr(err),
             self.counting() as built,
+            nullcontext() if self.uses_dagster else without_dagster(left_out),
         ):
             try:
                 main()
@@ -118,8 +122,10 @@ class Workspace:
                 status = stop.code
         return Result(status, out.getvalue(), err.getvalue(), dict(built))
 
-    def run(self, *options, study="study.yaml", status=0):
-        result = self.crs("run", study, *options)
+    def run(self, *options, study="study.yaml", status=0, draws=False):
+        """`crs run`. Without Dagster it draws no figure unless told to, since that is slow."""
+        draws = draws or any("figures" in option for option in options)
+        result = self.crs("run", study, *options, left_out=() if draws else {"figures"})
         assert result.status == status, result.out + result.err
         assert "Traceback" not in result.err
         return result

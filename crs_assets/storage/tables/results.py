@@ -135,7 +135,7 @@ def scores_with(metrics: Mapping[str, str]) -> Table:
     """Declare `scores`, given the name and the comment of each metric's column."""
     return Table(
         "scores",
-        "Six accuracy metrics at three cut-offs, for each case.",
+        "Each metric at each of its cut-offs, for each case.",
         {
             **MODEL,
             **POOL,

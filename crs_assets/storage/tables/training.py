@@ -27,7 +27,7 @@ BASELINE_FITS = Table(
     "How each baseline came by its weights.",
     {
         **_BASELINE,
-        "origin": text("closed form; trained by RecBole; or restored from a checkpoint"),
+        "origin": text("closed form; trained; or restored from a checkpoint"),
         "settings": text("The settings that the study or its tuning gave it, as JSON"),
         "serves_new_users": flag("Whether it can serve a history that it was not fitted on"),
         "n_epochs": integer("Epochs that it was trained for"),
