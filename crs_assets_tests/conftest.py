@@ -26,6 +26,7 @@ def _nothing_outside_is_reached():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CRS_MIRROR", "http://127.0.0.1:9")
         patch.setenv("CRS_SOURCES", "")
+        patch.setattr(os, "fsync", lambda file: None)  # No test cuts the power, and it is slow.
         for name in [name for name in os.environ if name.endswith(("_API_KEY", "_ENDPOINT"))]:
             if not name.startswith("HF_"):
                 patch.delenv(name)
@@ -72,8 +73,8 @@ def workspace(tmp_path):
 @pytest.fixture(scope="session")
 def _finished_once(tmp_path_factory):
     workspace = Workspace.with_small_study(tmp_path_factory.mktemp("finished"))
-    with patch.object(Workspace, "uses_dagster", True):
-        workspace.run()
+    with patch.object(Workspace, "uses_dagster", False):
+        workspace.run(draws=True)
     return workspace
 
 
@@ -89,7 +90,7 @@ def _sample_once(tmp_path_factory):
     workspace.folder.mkdir()
     assert workspace.crs("init", ".").status == 0
     with patch.object(Workspace, "uses_dagster", False):
-        workspace.run()
+        workspace.run(draws=True)
     return workspace
 
 

@@ -11,6 +11,8 @@ import yaml
 from crs_assets_tests.support.package import copy_package, run_with
 from crs_assets_tests.support.workspace import SMALL_STUDY
 
+pytestmark = pytest.mark.system
+
 DOCS = Path(__file__).parents[1] / "docs"
 
 

@@ -13,9 +13,11 @@ from crs_assets.study.study import Study
 def problems_of(study: Study) -> Problems:
     """Yield a study's problems. Only the first is reported, so a check may rely on earlier ones."""
     yield from _broken_references(study)
-    yield from _broken_protocol(study)
+    if study.list_length > study.evaluation.depth:
+        yield ("list_length",), "only `protocol: next-turn` scores more than ten titles."
     for key, model in study.models.items():
         yield from model.problems(key, study)
+    yield from _broken_protocol(study)
     yield from _broken_checkpoints(study)
     yield from broken_pipelines(study)
     yield from _broken_figures(study)
@@ -84,8 +86,6 @@ def _broken_protocol(study: Study) -> Problems:
         yield from _unable_to_serve_new_users(study)
     if (only := study.dataset.only_protocol) and only[0] != study.protocol:
         yield ("protocol",), f"{only[1]}, so it needs `{only[0]}`."
-    if study.list_length > study.evaluation.depth:
-        yield ("list_length",), "only `protocol: next-turn` scores more than ten titles."
 
 
 def _unable_to_serve_new_users(study: Study) -> Problems:

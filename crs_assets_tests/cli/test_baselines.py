@@ -64,6 +64,7 @@ def test_the_hybrid_knows_nothing_of_the_test_dialogues(trained):
     assert top_ten(trained, "tastes", "hybrid")[0] == before
 
 
+@pytest.mark.system
 def test_a_checkpoint_gives_the_same_top_ten_in_a_new_process(trained):
     restored = {"gru4rec": {"checkpoint": "home/models/tastes/baselines/gru4rec.npz"}}
     study = trained.write(name="again", extends="study.yaml", baselines=restored, limit=7)

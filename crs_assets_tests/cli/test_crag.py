@@ -87,7 +87,7 @@ def test_a_sweep_shares_its_calls_and_is_planned_drawn_and_measured(crag, gatewa
     workspace = crag(k=[0, 3], reflect=[True, False], rerank=[True, False])
     planned = json.loads(workspace.crs("plan", "study.yaml", "--format", "json").out)
     assert (len(planned), gateway.seen) == (8, [])
-    workspace.run()
+    workspace.run(draws=True)
     # One to link, one to reflect, three lists, and two of those are long enough to rerank.
     assert len(gateway.seen) == 7 <= sum(cell["calls"] for cell in planned) <= 8
     assert len(listed(workspace, "m-k3-no-reflect")) == 4

@@ -89,7 +89,7 @@ def test_a_model_that_copies_shows_its_bias_and_shuffles_are_new_orders(workspac
     study = workspace.write(name="live", extends="live.yaml", models={"s": shuffling})
     planned = json.loads(workspace.crs("plan", study, "--format", "json").out)
     assert [cell["calls"] for cell in planned] == [8, 16]
-    workspace.run(study=study)
+    workspace.run(study=study, draws=True)
     assert len({tuple(shown(seen)) for seen in gateway.seen}) == len(gateway.seen) == 8 * 3
     bands = workspace.sql("FROM live.position_bias ORDER BY band")
     assert {band["model"] for band in bands} == {"hosted"}

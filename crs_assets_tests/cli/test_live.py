@@ -164,6 +164,7 @@ def test_limits_and_the_budget_hold_across_parallel_runs(workspace, hosted, gate
     assert workspace.value("SELECT sum(cost) FROM ledger.calls") == len(gateway.seen) == 56
 
 
+@pytest.mark.usefixtures("with_dagster")
 def test_progress_shows_done_failed_spend_and_time_left(workspace, hosted, gateway, monkeypatch):
     monkeypatch.setattr("crs_assets.cli.watcher._SECONDS_BETWEEN_LINES", 0)
     gateway.script = lambda seen: seen.case == 5 and error(400)

@@ -23,6 +23,7 @@ GOOD = "broker: redis://127.0.0.1:9/0\nstorage: postgresql://me:hunter22@127.0.0
         (GOOD, 1, "storage: Postgres cannot be used"),
     ],
 )
+@pytest.mark.usefixtures("with_dagster")
 def test_a_wrong_file_stops_every_command_and_shows_no_password(workspace, text, status, message):
     workspace.home.root.mkdir()
     workspace.home.cluster_file.write_text(text)

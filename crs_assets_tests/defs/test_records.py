@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from unittest.mock import patch
 
 import dagster as dg
 import pytest
@@ -12,6 +13,23 @@ from dagster._core.execution.backfill import BulkActionStatus, PartitionBackfill
 from crs_assets.defs.claims import claim_of
 from crs_assets.defs.instance import open_instance
 from crs_assets_tests.support import films
+from crs_assets_tests.support.workspace import Workspace
+
+pytestmark = pytest.mark.system
+
+
+@pytest.fixture(scope="module")
+def _recorded_once(tmp_path_factory):
+    workspace = Workspace.with_small_study(tmp_path_factory.mktemp("recorded"))
+    with patch.object(Workspace, "uses_dagster", True):
+        workspace.run()
+    return workspace
+
+
+@pytest.fixture
+def finished(_recorded_once, tmp_path):
+    """The small study after a whole run, of which Dagster has records."""
+    return _recorded_once.copy_to(tmp_path / "copy")
 
 
 def unsynced(definitions, workspace):
@@ -47,7 +65,6 @@ def count_of_records(workspace):
         return sum(len(instance.fetch_materializations(key, 1000).records) for key in keys)
 
 
-@pytest.mark.system
 def test_a_changed_pool_shows_in_just_what_it_affects_until_it_is_run(finished, defined):
     assert unsynced(defined(finished), finished) == set()
     finished.edit("size: 5", "size: 4")
@@ -92,7 +109,6 @@ def test_a_setting_or_a_file_shows_as_soon_as_definitions_load(
     assert spared not in shown
 
 
-@pytest.mark.system
 def test_a_run_records_once_what_was_made_without_dagster(finished, defined):
     shutil.rmtree(finished.home.dagster)
     assert "Everything is up to date." in finished.run().err

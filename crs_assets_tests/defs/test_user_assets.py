@@ -97,6 +97,7 @@ def test_an_asset_follows_a_range_of_cells_in_the_same_run(finished, defined):
     assert len(set(last.values())) == 3
 
 
+@pytest.mark.system
 def test_partitions_resources_other_values_and_a_blocking_check(sample):
     code = """
 class Least(dg.ConfigurableResource):
@@ -132,6 +133,7 @@ defs = dg.Definitions([some, counted, after], asset_checks=[enough], resources=r
     assert sample.sql("FROM books.after") == [{"rows": 2}]
 
 
+@pytest.mark.system
 def test_an_error_names_the_asset_and_its_line_and_spares_the_others(sample):
     code = """@dg.asset(ins=BOARD)
 def broken(board): return 1 / 0

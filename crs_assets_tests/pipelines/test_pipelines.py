@@ -145,6 +145,7 @@ def test_fill_blank_writes_slots_and_then_fills_them(talk):
     assert turn.text == f"Start with {films.title(29)}, then {films.title(28)}."
 
 
+@pytest.mark.system
 def test_a_real_model_streams_after_the_recommendations_and_is_asked_once(talk):
     written = load_pipeline(folder_of(talk, "written")).with_arguments(strategy="encouragement")
     first, *_, last = written.stream(SAID)

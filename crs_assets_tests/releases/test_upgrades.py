@@ -1,5 +1,7 @@
 """New code trains nothing again, and repeats no call."""
 
+import pytest
+
 from crs_assets_tests.support.package import copy_package, run_with
 
 BOARD = "SELECT model, pool, scoring, round(ndcg_10, 9) FROM books.leaderboard ORDER BY ALL"
@@ -18,6 +20,7 @@ def dear_files(home):
     return {path: path.stat().st_mtime_ns for paths in found for path in paths}
 
 
+@pytest.mark.system
 def test_an_upgrade_and_then_a_comment_in_every_file_cost_nothing(kept, tmp_path):
     board, files = kept.sql(BOARD), dear_files(kept.home)
     run = "run", "study.yaml", "--select", "leaderboard,stability,pipelines"

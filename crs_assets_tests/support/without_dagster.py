@@ -37,8 +37,8 @@ class _EngineRunner:
 
     def _check(self, step):
         for check in (check for check in CHECKS if check.step is step):
-            assert (finding := check.find(self.run.builder)).passed or not check.blocks
-            self.outcome.findings[check.name] = finding
+            finding = self.outcome.findings[check.name] = check.find(self.run.builder)
+            assert finding.passed or not check.blocks
 
 
 def without_dagster(left_out=()):
