@@ -1,3 +1,5 @@
+SHELL := bash
+.SHELLFLAGS := -o pipefail -c
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
@@ -6,17 +8,18 @@ INSTALLED := .venv/.installed
 # Tests and benchmarks on the real data run if CRS_SOURCES names it, or if it lies beside the checkout.
 test bench: export CRS_SOURCES ?= $(abspath $(wildcard ../shared/data))
 
-.PHONY: install demo test test-system wheel lint bench lock
+.PHONY: install demo test test-system wheel lint extras bench lock
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml requirements.lock
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint requirements.lock --editable '.[dev]'
-	touch $@
+	@test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --constraint requirements.lock --editable '.[dev]' \
+		--disable-pip-version-check 2>&1 | $(BIN)/python scripts/install_progress.py .venv/install.log
+	@touch $@
 
 demo: $(INSTALLED)
-	$(BIN)/crs run demo
+	@$(BIN)/crs run demo
 	@echo "To have the crs command in this shell: source $(BIN)/activate"
 
 test: $(INSTALLED)
@@ -33,6 +36,13 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Resolves each extra for Linux from the packages' metadata, without installing it.
+extras: $(INSTALLED)
+	for extra in vllm four-bit chat cluster; do \
+		$(BIN)/uv pip compile --quiet --python-platform x86_64-manylinux_2_34 --extra $$extra \
+			pyproject.toml >/dev/null || exit; \
+	done
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ONLY)
