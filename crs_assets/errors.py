@@ -20,6 +20,14 @@ class WrongSettings(InputError):
     """A model cannot be fitted with its settings. A search goes on with others."""
 
 
+class Waiting(CrsError):
+    """A part awaits a provider's batch. Building it again looks whether that has ended."""
+
+    def __init__(self, done: int, total: int, detail: str) -> None:
+        super().__init__(f"{done:,} of {total:,} {detail}")
+        self.progress = done, total, detail
+
+
 class Skipped(Exception):
     """This part of an asset does not exist, for the reason given. It is not a failure."""
 

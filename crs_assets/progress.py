@@ -1,5 +1,7 @@
 """How long work tells the shell and the UI how far it has come."""
 
+import time
+from datetime import timedelta
 from typing import Protocol
 
 
@@ -9,3 +11,9 @@ class Progress(Protocol):
 
 def silent(done: int, total: int, detail: str = "") -> None:
     """Ignore progress, for callers that do not show it."""
+
+
+def time_left(started: float, share_done: float) -> str:
+    """Say how long is left of work that began at this `time.monotonic()`, as in "0:07:30 left"."""
+    seconds = (time.monotonic() - started) * (1 - share_done) / share_done
+    return f"{timedelta(seconds=round(seconds))} left"

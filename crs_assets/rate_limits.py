@@ -92,6 +92,8 @@ class Limits:
 
 def retry_after(headers: dict[str, str]) -> float:
     """Read the Retry-After header as seconds, from a number or a date; 0 if it is unreadable."""
+    if re.fullmatch(r"\d+(\.\d+)?", written := headers.get("retry-after-ms", "").strip()):
+        return float(written) / 1000
     written = headers.get("retry-after", "").strip()
     if re.fullmatch(r"\d+(\.\d+)?", written):
         return float(written)

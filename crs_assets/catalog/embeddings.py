@@ -1,6 +1,7 @@
 """Embeds texts once: vectors are kept by the hash of their text, in a cache that homes share."""
 
 import hashlib
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +14,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from crs_assets.catalog.hub import loading
-from crs_assets.progress import Progress, silent
+from crs_assets.progress import Progress, silent, time_left
 from crs_assets.settings.fields import Weights
 from crs_assets.storage.files import hash_of, write_atomically
 from crs_assets.storage.formats import Arrays
@@ -39,15 +40,25 @@ class Encoder:
         if not self.uses_cache:
             return _embedded(self._model, list(texts))
         with FileLock(self._folder / ".lock"):
-            known = self._known
-            self._read_new_files()
-            # Texts of like length go together, which wastes the least on padding.
-            missing = sorted({text for text in texts if _key(text) not in known}, key=_by_length)
-            for start in range(0, len(missing), _TEXTS_PER_FILE):
-                self.progress(start, len(missing), "texts")
-                batch = missing[start : start + _TEXTS_PER_FILE]
-                known |= _embed_and_keep(self._model, batch, self._folder)
-        return np.stack([known[_key(text)] for text in texts])
+            if missing := self.missing(texts):
+                self._embed_into_the_cache(missing)
+        return np.stack([self._known[_key(text)] for text in texts])
+
+    def missing(self, texts: Sequence[str]) -> list[str]:
+        """List the texts that the cache lacks, by length, which wastes the least on padding."""
+        self._read_new_files()
+        return sorted({text for text in texts if _key(text) not in self._known}, key=_by_length)
+
+    def _embed_into_the_cache(self, texts: list[str]) -> None:
+        self.progress(0, len(texts), "texts")
+        model, started, n_letters = self._model, time.monotonic(), sum(map(len, texts)) + len(texts)
+        for start in range(0, len(texts), _TEXTS_PER_FILE):
+            self._known.update(
+                _embed_and_keep(model, texts[start:][:_TEXTS_PER_FILE], self._folder)
+            )
+            done = texts[: start + _TEXTS_PER_FILE]
+            share = (sum(map(len, done)) + len(done)) / n_letters
+            self.progress(len(done), len(texts), f"texts, {time_left(started, share)}")
 
     def _read_new_files(self) -> None:
         for path in sorted({*self._folder.glob("*.npz")} - self._files_read):

@@ -1,5 +1,6 @@
 """The commands and their arguments. Each loads what it needs only when it runs."""
 
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -237,6 +238,10 @@ def chat(**given: Any) -> None:
 
 def main() -> None:
     configure_libraries()
+    if any(name.lower().endswith("_proxy") for name in os.environ):
+        from crs_assets.network import keep_loopback_direct
+
+        keep_loopback_direct()
     collect_garbage_rarely()
     try:
         crs()

@@ -67,6 +67,7 @@ def plan_command(reference: str, selection: Selection, style: str) -> int:
     for warning in (
         *_retraining(builder),
         *_too_long(planned),
+        *dict.fromkeys(f"{each.cell.model_key}: {w}" for each in planned for w in each.warnings),
         *obstacles(builder, cells.values()),
     ):
         (log if style == "json" else console()).print(f"! {warning}", style="yellow")
@@ -88,10 +89,13 @@ def _print_plan(out: Console, builder: Builder, planned: list[PlannedCell]) -> N
         table.add_row("total", "", *_figures(total))
         out.print(table)
         out.print(
-            "Stored calls are in the ledger already. Each other is counted at its longest answer."
+            "Stored calls are in the ledger already. Each other is counted at its longest answer, "
+            "with all of its allowance for thinking."
         )
     else:
         out.print("No calls are needed.")
+    if batched := dict.fromkeys(e.cell.model_key for e in live if e.cell.model.uses_batches):
+        out.print(f"These go through batches, at the batch price: {', '.join(batched)}.")
     if untrained := [
         key for key in builder.study.adapters_in_use if any(each.awaits == key for each in live)
     ]:

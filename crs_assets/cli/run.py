@@ -7,7 +7,7 @@ from collections import defaultdict
 from rich.console import Console
 
 from crs_assets.cli.printing import console
-from crs_assets.cli.summary import print_summary
+from crs_assets.cli.summary import print_short_summary, print_summary
 from crs_assets.cli.watcher import ShellWatcher
 from crs_assets.defs.assets.graph import builder_of
 from crs_assets.defs.running import run_study
@@ -37,7 +37,13 @@ def run_command(reference: str, selection: Selection) -> int:
         log.print(f"Materialised: {', '.join(counts)}.")
     elif outcome.succeeded:
         log.print("Everything is up to date.")
-    print_summary(console(), builder, reference, outcome)
+    if builder.study.report and outcome.succeeded and selection == Selection():
+        from crs_assets.cli.report import report_path, write_report
+
+        write_report(builder, path := report_path(builder))
+        print_short_summary(console(), builder, reference, outcome, path)
+    else:
+        print_summary(console(), builder, reference, outcome)
     return report_problems(log, outcome, watcher)
 
 

@@ -1,6 +1,8 @@
 """What `crs run` prints at the end."""
 
 import shlex
+from collections.abc import Iterator
+from pathlib import Path
 
 import polars as pl
 from rich.console import Console
@@ -23,16 +25,48 @@ from crs_assets.storage.tables.common import TURN_CUTOFFS
 from crs_assets.storage.tables.crag import OUTCOMES
 
 _MOST_NAMED = 4
+_MEANING = {
+    False: "NDCG@10 is 1 if what the seeker accepted tops a model's list, and 0 if it is not in "
+    "the first ten; a pool is the candidates that the model chose from.",
+    True: "Recall@k is the share of the items recommended in a turn that a model lists by rank k.",
+}
 
 
-def print_summary(out: Console, builder: Builder, reference: str, outcome: Outcome) -> None:
+def print_results(out: Console, builder: Builder) -> pl.DataFrame:
+    """Print the cells that are up to date, and return their rows under strict scoring."""
     runs = builder.gather(leaderboard).filter(scoring="strict")
-    repeats = builder.gather(stability).filter(scoring="strict")
     if runs.height and builder.study.is_by_turn:
         _print_recalls(out, builder, runs)
     elif runs.height:
         _print_leaderboard(out, builder, runs)
     _print_requests(out, builder.gather(request_summary))
+    return runs
+
+
+def print_short_summary(
+    out: Console, builder: Builder, reference: str, outcome: Outcome, report: Path
+) -> None:
+    """Print an ending of one screen, for a run whose report has the details."""
+    runs, repeats = print_results(out, builder), builder.gather(stability).filter(scoring="strict")
+    out.print(_MEANING[builder.study.is_by_turn])
+    for (model,), own in repeats.group_by("model", maintain_order=True):
+        steps = (f"{d:.2f} at {t:g}" for t, d in own["temperature", "jaccard_distance"].rows())
+        out.print(
+            f"Repeats of {model} differ by {', '.join(steps)} (Jaccard distance, by temperature)."
+        )
+    if builder.study.notice:
+        out.print(builder.study.notice, style="yellow")
+    _print_failures_and_spending(out, builder, runs, repeats)
+    failed = {name: finding for name, finding in outcome.findings.items() if not finding.passed}
+    _print_findings(out, {k: v for k, v in failed.items() if k not in WEAK_POINTS})
+    out.print(
+        f"\nThe report has every case, the figures and the audit:\n  {report}", soft_wrap=True
+    )
+    out.print(f"Try next: {'; '.join(_other_commands(builder, reference))}")
+
+
+def print_summary(out: Console, builder: Builder, reference: str, outcome: Outcome) -> None:
+    runs, repeats = print_results(out, builder), builder.gather(stability).filter(scoring="strict")
     if repeats.height:
         out.print(
             f"\nJaccard distance between trials by temperature ({repeats['n_cases'][0]} cases)"
@@ -154,8 +188,13 @@ def _print_next_steps(out: Console, builder: Builder, reference: str) -> None:
     out.print("\nTry next")
     out.print(f'  crs sql "SELECT model, pool, scoring, ndcg_10, hit_10 FROM {name}.leaderboard"')
     out.print(f"  crs report {shlex.quote(reference)}")
-    out.print(f"  crs ui {shlex.quote(reference)}")
+    for command in _other_commands(builder, reference):
+        out.print(f"  {command}")
+
+
+def _other_commands(builder: Builder, reference: str) -> Iterator[str]:
+    yield f"crs ui {shlex.quote(reference)}"
     if builder.study.pipelines:
-        out.print(f"  crs chat {shlex.quote(reference)}")
-    if name == "demo":
-        out.print("  crs run paper")
+        yield f"crs chat {shlex.quote(reference)}"
+    if builder.study.name == "demo":
+        yield "crs run paper"

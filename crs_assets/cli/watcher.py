@@ -6,7 +6,9 @@ from collections import Counter
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from crs_assets.cli.summary import print_results
 from crs_assets.defs.study_run import Watcher
+from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Step
 from crs_assets.storage.store import Part, Stamp
 
@@ -36,6 +38,10 @@ class ShellWatcher(Watcher):
 
     def started(self, step: Step, part: Part) -> None:
         self._begin(step.label(part))
+
+    def has_early_results(self, builder: Builder) -> None:
+        print_results(self._console, builder)
+        self._console.print("These need no embeddings. The other cells follow.\n")
 
     def awaiting(self, done: int, total: int, detail: str) -> None:
         if self._label != _WORKERS:

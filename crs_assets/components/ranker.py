@@ -113,6 +113,11 @@ class RankerSpec(Component):
         return ()
 
     @property
+    def uses_batches(self) -> bool:
+        """Whether its cells are handed to a provider's batch interface, and collected later."""
+        return False
+
+    @property
     def is_local(self) -> bool:
         """Whether a language model's weights are loaded on this machine."""
         return False

@@ -1,6 +1,7 @@
 """Makes a Dagster asset of each step of a study."""
 
 from collections.abc import Collection, Iterator
+from itertools import product
 from typing import Any
 
 import dagster as dg
@@ -107,6 +108,8 @@ def _partitioned_assets(
         op = _Op(context, crs_study)
         steps = [step for step, spec in specs.items() if spec.key in context.selected_asset_keys]
         parts = requested_parts(graph, first, context.run.tags)
+        if crs_study.only is None:  # The shell has done this for all of its runs.
+            crs_study.submit_batches(product(steps, parts))
         events = (event for part in parts for event in op.make_partition(steps, part))
         if crs_study.only is None and context.has_partition_key and len(parts) == 1:
             yield from map(_as_output, events)

@@ -1,7 +1,7 @@
 """What a run would ask of live models, and what stands in its way, before anything is spent."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -29,6 +29,7 @@ class PlannedCell:
     """None if its prompts depend on weights that are to be trained again."""
     awaits: str | None = None
     """An adapter that is still to be made, so that no stored call can count."""
+    warnings: Sequence[str] = ()
 
 
 def cells_to_run(builder: Builder, wanted: Collection[Node]) -> dict[Node, Cell]:
@@ -107,4 +108,11 @@ def estimates(builder: Builder, cells: dict[Node, Cell]) -> Iterator[PlannedCell
         # Until they are made, all adapters look alike to the ledger.
         plan = Plan(counted.setdefault(awaits, set()), is_new=bool(awaits))
         ranker = cast(PlannedRanker, builder.get(cell))
-        yield PlannedCell(cell, ranker.estimate(queries, cell.repeats, plan), awaits)
+        try:
+            estimate = ranker.estimate(queries, cell.repeats, plan)
+        except Skipped as reason:
+            estimate = Estimate()
+            plan.warnings.append(
+                f"A run skips {'such repeats' if cell.repeats else 'it'}. {reason}"
+            )
+        yield PlannedCell(cell, estimate, awaits, plan.warnings)

@@ -137,7 +137,8 @@ def _end_with_the_run() -> None:
 def _build_in_process(batch: _Names) -> _Result:
     (builder,) = _builders
     result = _build(builder, batch)
-    result.notes, builder.notes = builder.notes, []
+    result.notes = builder.notes.copy()
+    builder.notes.clear()
     for error in result.errors.values():  # A traceback does not survive pickling, but a note does.
         error.add_note("".join(traceback.format_tb(error.__traceback__)))
     return result

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import dagster as dg
 
 from crs_assets.defs.checks import CHECKS, Check, checks_of
 from crs_assets.defs.cluster.services import require_redis
+from crs_assets.defs.early_results import early_rounds
 from crs_assets.defs.edges import chains_of, follows_the_cells, groundwork_in_order
 from crs_assets.defs.factory import assets_for_one_run
 from crs_assets.defs.instance import open_instance
@@ -58,6 +59,15 @@ def run_study(reference: str, builder: Builder, selection: Selection, watcher: W
             if step in rerun:
                 builder.mark_for_rerun(step, part)
         refresh_cells(builder)
+        for early in early_rounds(builder, wanted):
+            is_news = any(
+                step.partitioning.has_cells and not builder.fresh(step, part)
+                for step, part in early
+            )
+            if not replace(runner, wanted=early).run_all():
+                return runner.outcome
+            if is_news:
+                watcher.has_early_results(builder)
         if runner.run_all() and own:
             own.run_all(runner.outcome)
     return runner.outcome
@@ -105,6 +115,7 @@ class _Runner:
         chains = [chain for chain in chains_of(graph) if chain[0].partitioning.has_cells]
         cell_steps = [step for chain in chains for step in chain]
         cells = self._after_the_workers(self._stale(cell_steps))
+        self.run.submit_batches(cells)
         with self._sharing(cells, chains):
             self._run_cells(cells, chains)
             self.run.records.catch_up(self._wanted_of(cell_steps))
@@ -128,7 +139,9 @@ class _Runner:
         models = self.run.builder.study.models
         local = [key for key, model in models.items() if model.is_local]
         fusions = {key for key, model in models.items() if model.members}
-        for group in [set(models) - {*local, *fusions}, *({key} for key in local), fusions]:
+        batched = {key for key, model in models.items() if model.uses_batches}
+        first = set(models) - {*local, *batched, *fusions}
+        for group in [first, *({key} for key in local), batched, fusions]:
             for chain in chains:
                 chosen = [
                     (step, part) for step, part in stale if step in chain and part[0] in group

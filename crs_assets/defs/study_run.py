@@ -1,7 +1,7 @@
 """The Dagster resource through which ops reach a study, its home and whoever is watching."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from logging import Logger
@@ -9,7 +9,9 @@ from pathlib import Path
 
 import dagster as dg
 
+from crs_assets.defs.assets.evaluate import responses
 from crs_assets.defs.assets.graph import builder_of
+from crs_assets.defs.assets.stability import stability_responses
 from crs_assets.defs.claims import claiming
 from crs_assets.defs.edges import are_chained
 from crs_assets.defs.process_pool import ProcessPool
@@ -17,12 +19,15 @@ from crs_assets.defs.records import Records
 from crs_assets.defs.upkeep import prune, publish
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Node, Step
-from crs_assets.errors import CrsError
+from crs_assets.errors import CrsError, Waiting
+from crs_assets.progress import Progress
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import Part, Stamp
 from crs_assets.study.loading import load_study
 
 _SECONDS_BETWEEN_LOGS = 5
+_FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0
+"""The seconds between two looks at a batch."""
 
 
 class Watcher:
@@ -33,6 +38,9 @@ class Watcher:
     def advanced(self, done: int, total: int, detail: str) -> None: ...
 
     def finished(self, step: Step, part: Part, outcome: Stamp | Exception) -> None: ...
+
+    def has_early_results(self, builder: Builder) -> None:
+        """Take note that some cells are scored, while the others wait for the embeddings."""
 
     def awaiting(self, done: int, total: int, detail: str) -> None:
         """Take note of how many of the runs that were sent to workers are over."""
@@ -50,6 +58,8 @@ class StudyRun:
     """The parts that the shell asks for, with their earlier stamps. The UI names partitions."""
     pool: ProcessPool | None = None
     failed: set[Step] = field(default_factory=set)
+    _in_batches: list[Node] = field(default_factory=list)
+    _errors_ahead: dict[Node, Exception] = field(default_factory=dict)
     _records: Records | None = None
 
     @property
@@ -60,6 +70,16 @@ class StudyRun:
 
     def includes(self, step: Step, part: Part) -> bool:
         return self.only is None or (step, part) in self.only
+
+    def submit_batches(self, nodes: Iterable[Node]) -> None:
+        """Start those of these parts that go through batches, so that all wait at the same time."""
+        models = self.builder.study.models
+        self._in_batches += (
+            (step, part)
+            for step, part in nodes
+            if step in (responses, stability_responses) and models[part[0]].uses_batches
+        )
+        self._look_after_batches()
 
     def materialize(self, step: Step, part: Part, log: Logger) -> Stamp | Exception:
         """Build one part. An error is returned, so that the other parts can go on."""
@@ -77,7 +97,7 @@ class StudyRun:
         try:
             if self.pool:
                 self.pool.wait_for((step, part))
-            outcome = self.builder.materialize(step, part, progress)
+            outcome = self._after_any_batches((step, part), progress)
         except OSError as error:
             outcome = CrsError(f"{error}. What was finished is kept; mend this and run it again.")
         except Exception as error:
@@ -93,6 +113,31 @@ class StudyRun:
         if outcome != (self.only or {}).get((step, part)):
             self.watcher.finished(step, part, outcome)
         return outcome
+
+    def _after_any_batches(self, node: Node, progress: Progress) -> Stamp:
+        self._in_batches = [each for each in self._in_batches if each != node]
+        if error := self._errors_ahead.pop(node, None):
+            raise error
+        pause = _FIRST_PAUSE
+        while True:
+            try:
+                return self.builder.materialize(*node, progress)
+            except Waiting as waiting:
+                progress(*waiting.progress)
+            time.sleep(pause)
+            pause = min(1.5 * pause, _LONGEST_PAUSE)
+            self._look_after_batches()
+
+    def _look_after_batches(self) -> None:
+        """Take the other cells a step further. An error is kept for when its cell's turn comes."""
+        for node in [node for node in self._in_batches if not self.builder.gaps(*node)]:
+            try:
+                self.builder.materialize(*node)
+            except Waiting:
+                continue
+            except Exception as error:
+                self._errors_ahead[node] = error
+            self._in_batches.remove(node)
 
     def _remove_what_follows(self, step: Step, part: Part) -> None:
         """Remove a failed cell's earlier scores, which must not stand beside its new answers."""

@@ -45,8 +45,7 @@ class Builder:
     def __init__(self, graph: Graph, home: Home, migration: Migration | None = None) -> None:
         self.graph, self.study, self.home = graph, graph.study, home
         self.machine, self.migration = Machine(home), migration or Migration()
-        self.notes: list[str] = []
-        """What the user should be told of the parts that were built."""
+        self.notes = self.machine.notes
         self._fresh: dict[Node, Stamp | None] = {}
         self._dependents: dict[Node, set[Node]] = defaultdict(set)
         # Apart, so that reading many cells does not push out what took longer to make.

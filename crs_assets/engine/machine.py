@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -23,6 +23,10 @@ class Machine:
         self.home = home
         self.unusable_models: dict[str, CrsError] = {}
         """Why a model cannot be used in this run, so that its other cells do not try again."""
+        self.notes: list[str] = []
+        """What the user should be told of the work that was done."""
+        self.memory: dict[Hashable, Any] = {}
+        """What components keep from one part, or one attempt, to the next within this run."""
         self._key: str | None = None
         self._loaded: Any = None
         self._cleanup = ExitStack()

@@ -2,13 +2,13 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
-from datetime import timedelta
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from crs_assets.engine.machine import Machine
-from crs_assets.errors import InputError
+from crs_assets.errors import InputError, Skipped
 from crs_assets.llm.backend import (
     Backend,
     PendingCalls,
@@ -22,7 +22,8 @@ from crs_assets.llm.backend import (
 from crs_assets.llm.budget import Budget
 from crs_assets.llm.ledger import Call, Series, keep_prompt, prompt_hash
 from crs_assets.llm.prompts import Messages
-from crs_assets.progress import Progress
+from crs_assets.llm.trial import TRIAL_CALLS, Trial
+from crs_assets.progress import Progress, time_left
 
 Prompt = Callable[[], Messages]
 _SECONDS_BETWEEN_REPORTS = 0.25
@@ -54,6 +55,7 @@ class Plan:
     """Keys of the calls that earlier cells will make. An estimate adds its own."""
     is_new: bool
     """Whether the model's weights are about to change, so that the ledger is no help."""
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -67,10 +69,30 @@ class LiveModel:
     purpose: str = "main"
     first_trial: int = 0
     watch: Watch | None = None
+    remark: str | None = None
+    """What the user is told whenever calls are planned or made."""
 
     @property
     def series(self) -> Series:
         return Series(self.machine.home, self.backend.identity, self.sampling, self.purpose)
+
+    def at_usual_temperature(self) -> "LiveModel":
+        """Leave the temperature to a model that refuses this one, which the study did not choose.
+
+        A server that has taken it before, as some gateways do, keeps its stored calls.
+        """
+        temperature = self.sampling.temperature
+        if (
+            temperature is None
+            or self.series.has_begun
+            or not self.backend.why_refused(temperature)
+        ):
+            return self
+        remark = (
+            f"'{self.backend.identity['model']}' takes only its own default temperature, so none "
+            "is sent, as with `temperature: default`. Its answers are sampled, and not greedy."
+        )
+        return replace(self, sampling=replace(self.sampling, temperature=None), remark=remark)
 
     def check_ready(self) -> None:
         self.check_price()
@@ -92,13 +114,18 @@ class LiveModel:
         wanted = self._calls(series, prompts, trials)
         with self.machine.holding(series.lock()):
             replies = series.answers()
+            stored = [replies[call.key] for _, call in wanted if call.key in replies]
+            trial = self._trial(stored, len({call.key for _, call in wanted}))
+            trial.check()
             if missing := [(prompt, call) for prompt, call in wanted if call.key not in replies]:
-                self.check_ready()
-                replies |= self._send(series, missing, progress)
+                with self._advising_on_temperature():
+                    self._check_temperature()
+                    self.check_ready()
+                    replies |= self._send(series, missing, trial, progress)
         return [(call, replies[call.key]) for _, call in wanted]
 
     def estimate(self, prompts: Sequence[Prompt], trials: int, plan: Plan) -> Estimate:
-        series, max_tokens = self.series, self.sampling.max_tokens
+        series, max_tokens = self.series, self.sampling.most_tokens
         wanted = self._calls(series, prompts, trials)
         stored = {} if plan.is_new else series.answers()
         missing = [(prompt, call) for prompt, call in wanted if call.key not in stored]
@@ -107,6 +134,9 @@ class LiveModel:
         n_stored = len(wanted) - len(missing)
         if not requests:
             return Estimate(stored=n_stored)
+        with self._advising_on_temperature():
+            self._check_temperature()
+        plan.warnings.extend(filter(None, [self.remark, *self.backend.warnings(missing[0][0]())]))
         context = self.backend.context_length
         sizes = [
             n
@@ -117,20 +147,58 @@ class LiveModel:
         cost = total_cost([self.backend.cost(size, max_tokens) for size in sizes])
         return Estimate(len(sizes), n_stored, n_too_long, sum(sizes), max_tokens * len(sizes), cost)
 
+    def _trial(self, stored: Sequence[Reply], n_calls: int) -> Trial:
+        # One reply proves little, and so is taken as it is.
+        trial = Trial(
+            self.backend.identity["model"], self.sampling, min(TRIAL_CALLS, max(n_calls, 2))
+        )
+        for reply in stored:
+            trial.note(reply)
+        return trial
+
+    def _check_temperature(self) -> None:
+        temperature = self.sampling.temperature
+        if temperature is None or self.series.has_begun:
+            return
+        if reason := self.backend.why_refused(temperature):
+            raise Skipped(f"The model does not support temperature {temperature:g}: {reason}")
+
+    @contextmanager
+    def _advising_on_temperature(self) -> Iterator[None]:
+        try:
+            yield
+        except Skipped as refusal:
+            if self.purpose == "stability":
+                raise
+            raise Skipped(
+                f"{refusal} Set `temperature: default` to leave it to the model."
+            ) from None
+
     def _send(
-        self, series: Series, missing: list[tuple[Prompt, Call]], progress: Progress
+        self, series: Series, missing: list[tuple[Prompt, Call]], trial: Trial, progress: Progress
     ) -> dict[str, Reply]:
-        pending, requests = {call.key: call for _, call in missing}, _requests(missing, series)
-        tally = _Tally(len(pending), self.budget, progress)
+        calls, requests = {call.key: call for _, call in missing}, _requests(missing, series)
+        tally = _Tally(len(calls), self.budget, progress)
 
         def deliver(key: str, reply: Reply) -> None:
-            series.record(pending[key], reply, self.budget.study)
+            series.record(calls[key], reply, self.budget.study)
+            trial.note(reply)
             tally.add(key, reply)
 
         for request in requests:
             keep_prompt(series.home, request.messages())
-        progress(0, len(pending), "calls")
-        self.backend.answer(PendingCalls(requests, self.sampling, deliver, self.budget, self.watch))
+        if self.remark and self.remark not in self.machine.notes:
+            self.machine.notes.append(self.remark)
+        progress(0, len(calls), "calls")
+        self.backend.answer(
+            PendingCalls(requests, calls, series, deliver, self.budget, trial, self.watch)
+        )
+        if cut := [reply for reply in tally.replies.values() if reply.prompt_is_cut]:
+            self.machine.notes.append(
+                f"The server of '{trial.model}' cut {len(cut):,} prompts short, one of them to "
+                f"{cut[0].prompt_tokens:,} tokens. Their answers have the status `cut_prompt`. "
+                "Raise its context length, and ask again with `--rerun responses`."
+            )
         return tally.replies
 
     def _calls(
@@ -172,6 +240,6 @@ class _Tally:
         if done < self.total and now - self.reported < _SECONDS_BETWEEN_REPORTS:
             return
         self.reported = now
-        left = timedelta(seconds=round((now - self.started) / done * (self.total - done)))
+        left = time_left(self.started, done / self.total)
         spend = "cost unknown" if self.has_unknown_cost else f"{self.budget.described} spent"
-        self.progress(done, self.total, f"calls, {self.failed} failed, {spend}, {left} left")
+        self.progress(done, self.total, f"calls, {self.failed} failed, {spend}, {left}")

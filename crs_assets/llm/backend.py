@@ -1,11 +1,16 @@
 """What every language-model backend provides."""
 
-from collections.abc import Callable, Collection, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from crs_assets.llm.budget import Budget
 from crs_assets.llm.prompts import Messages
+
+if TYPE_CHECKING:
+    from crs_assets.llm.ledger import Call, Series
+    from crs_assets.llm.trial import Trial
 
 Watch = Callable[[str], None]
 """A callback that is given the text so far of an answer that is being written."""
@@ -13,8 +18,15 @@ Watch = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Sampling:
-    temperature: float
+    temperature: float | None
+    """The temperature to ask for, or None to leave it to the model."""
     max_tokens: int
+    thinking_tokens: int = 0
+    """The tokens that the model may spend on thinking, on top of `max_tokens`."""
+
+    @property
+    def most_tokens(self) -> int:
+        return self.max_tokens + self.thinking_tokens
 
 
 @dataclass(frozen=True)
@@ -41,11 +53,20 @@ class Reply:
     n_choices: int = 1
     """How many trials one request answered. They share its tokens and its cost evenly."""
     system_merged: bool = False
+    thinking: str | None = None
+    thinking_tokens: int | None = None
+    cached_tokens: int | None = None
+    service_tier: str | None = None
+    prompt_is_cut: bool = False
 
     @property
     def status(self) -> str:
         if self.error is not None:
             return "failed"
+        if self.finish_reason == "content_filter":
+            return "filtered"
+        if self.prompt_is_cut:
+            return "cut_prompt"
         if self.finish_reason == "length":
             return "truncated"
         return "ok" if (self.text or "").strip() else "empty"
@@ -56,34 +77,74 @@ class PendingCalls:
     """The calls that one cell still needs."""
 
     requests: Sequence[Request]
-    sampling: Sampling
+    calls: Mapping[str, "Call"]
+    series: "Series"
     deliver: Callable[[str, Reply], None]
     """Takes a call's key and its reply, and returns once that is safely on disk."""
     budget: Budget
+    trial: "Trial"
     watch: Watch | None = None
 
-
-class Backend(Protocol):
     @property
+    def sampling(self) -> Sampling:
+        return self.series.sampling
+
+
+class Backend(ABC):
+    """A way to get a language model's answers."""
+
+    @property
+    @abstractmethod
     def identity(self) -> dict[str, Any]:
         """All that decides an answer, besides the prompt and the sampling. Never a secret."""
 
     @property
+    @abstractmethod
     def context_length(self) -> int | None: ...
 
+    @abstractmethod
     def count_tokens(self, messages: Messages) -> int: ...
 
+    @abstractmethod
     def cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
         """Return a call's price in US dollars, or None if it is unknown."""
 
+    @abstractmethod
     def check_ready(self) -> None:
         """Raise InputError if something that a call needs is lacking. Calls nothing."""
 
+    @abstractmethod
     def answer(self, pending: PendingCalls) -> None:
         """Deliver one reply for each call, as soon as it is there.
 
-        Raises Skipped if the model refuses the temperature, and CrsError if no call can succeed.
+        Raises Skipped if the model refuses the temperature, CrsError if no call can succeed, and
+        Waiting if the replies are still to come from a batch.
         """
+
+    @property
+    def usual_thinking_tokens(self) -> int:
+        """The allowance for thinking, where the study gives none."""
+        return 0
+
+    def why_refused(self, temperature: float) -> str | None:
+        """Give the reason, if the model is known to refuse this temperature."""
+        return None
+
+    def warnings(self, prompt: Messages) -> list[str]:
+        """List what a plan should say about sending a prompt like this one."""
+        return []
+
+
+def split_thinking(text: str) -> tuple[str | None, str]:
+    """Split a model's text into its thinking, if any, and its answer.
+
+    Some chat templates write the opening mark themselves, and a cut-off text lacks the closing one.
+    """
+    thinking, mark, answer = text.rpartition("</think>")
+    if not mark and not text.lstrip().startswith("<think>"):
+        return None, text
+    thinking, answer = (thinking, answer.lstrip()) if mark else (text, "")
+    return thinking.strip().removeprefix("<think>").strip() or None, answer
 
 
 def too_long(prompt_tokens: int, max_tokens: int, context_length: int | None) -> str | None:

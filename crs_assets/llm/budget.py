@@ -4,6 +4,7 @@ Before a request is sent, the most that it can cost is reserved. Its true cost r
 it is known. What a killed run reserved stays spent, since the provider may have charged for it.
 """
 
+import math
 import secrets
 import time
 import uuid
@@ -58,6 +59,13 @@ class Budget:
     def described(self) -> str:
         return dollars(self.spent) + ("" if self.cap is None else f" of {dollars(self.cap)}")
 
+    @property
+    def available(self) -> float:
+        """The dollars that are neither spent nor reserved."""
+        with self._lock:
+            self._catch_up()
+        return math.inf if self.cap is None else self.cap - self._used
+
     def reserve(self, amount: float, seconds: float) -> Reservation | None:
         """Reserve an amount, or return None if it may fit once open requests are settled."""
         maker = int(self._presence.path.name)
@@ -66,21 +74,24 @@ class Budget:
             return reservation
         with self._lock:
             self._catch_up()
-            used = self._settled + sum(other.amount for other in self._reservations.values())
-            if self.cap is None or used + amount <= self.cap:
+            if self.cap is None or self._used + amount <= self.cap:
                 self._journal.append({"hold": vars(reservation)}, sync=False)
                 return reservation
         if any(map(self._may_settle, self._reservations.values())):
             return None
         raise CrsError(
-            f"The budget of {dollars(self.cap)} is reached: {dollars(used)} is spent, and too "
-            "little is left for the next call. Every answer is kept. Raise `budget` to go on."
+            f"The budget of {dollars(self.cap)} is reached: {dollars(self._used)} is spent, and "
+            "too little is left for the next call. Every answer is kept. Raise `budget` to go on."
         )
 
     def settle(self, reservation: Reservation, cost: float) -> None:
         if reservation.amount:
             with self._lock:
                 self._journal.append({"settles": reservation.key, "cost": cost}, sync=False)
+
+    @property
+    def _used(self) -> float:
+        return self._settled + sum(each.amount for each in self._reservations.values())
 
     def _may_settle(self, reservation: Reservation) -> bool:
         return time.time() < reservation.until and is_present(
@@ -91,8 +102,7 @@ class Budget:
         for record in self._journal.new_records():
             if "hold" in record:
                 self._reservations[record["hold"]["key"]] = Reservation(**record["hold"])
-            else:
-                self._reservations.pop(record["settles"], None)
+            elif self._reservations.pop(record["settles"], None):  # A batch can be settled twice.
                 self._settled += record["cost"]
 
     @property

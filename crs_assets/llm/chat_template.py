@@ -1,14 +1,27 @@
 """A Hugging Face model's own way of writing out messages, and its context length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, JsonValue
 
 from crs_assets.catalog.hub import loading
 from crs_assets.errors import InputError
 from crs_assets.llm.prompts import Messages
 from crs_assets.settings.fields import Weights
 
+_OWN_ARGUMENTS = {"tokenize", "add_generation_prompt", "conversation", "messages", "truncation"}
+
+
+def _not_our_own(arguments: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    for name in sorted(arguments.keys() & _OWN_ARGUMENTS):
+        raise ValueError(f"`{name}` would overrule the study, so it cannot be set")
+    return arguments
+
+
+TemplateArguments = Annotated[dict[str, JsonValue], AfterValidator(_not_our_own)]
+"""Variables for a model's chat template, such as `enable_thinking`."""
 _PROBE = [{"role": "system", "content": "0a1b2c"}, {"role": "user", "content": "Hello"}]
 
 
@@ -16,6 +29,7 @@ _PROBE = [{"role": "system", "content": "0a1b2c"}, {"role": "user", "content": "
 class ChatTemplate:
     weights: Weights
     revision: str | None
+    arguments: TemplateArguments = field(default_factory=dict)
 
     @cached_property
     def tokenizer(self) -> Any:
@@ -56,7 +70,7 @@ class ChatTemplate:
 
     def _write(self, messages: Messages) -> str:
         write = self.tokenizer.apply_chat_template
-        return str(write(messages, tokenize=False, add_generation_prompt=True))
+        return str(write(messages, tokenize=False, add_generation_prompt=True, **self.arguments))
 
     @cached_property
     def has_system_role(self) -> bool:

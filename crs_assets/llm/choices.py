@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from crs_assets.catalog.titles import title_key
 from crs_assets.llm.prompts import Messages
 from crs_assets.storage.tables.common import LIST_LENGTH
 
@@ -53,7 +54,8 @@ def response_format(titles: list[str]) -> dict[str, Any]:
 
 def keeps_to(titles: list[str], text: str, is_cut_off: bool) -> bool:
     """Whether a server's answer could have come from `response_format`. An empty one could."""
-    if not set(chosen_titles(text)) <= set(titles):
+    # Some servers keep to a list of values only as far as capitals go.
+    if not set(map(title_key, chosen_titles(text))) <= set(map(title_key, titles)):
         return False
     if is_cut_off or not text.strip():
         return text.lstrip()[:1] in ("{", "")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, TypeAdapter, model_validator
 
 from crs_assets.components.kinds import PROMPTINGS
 from crs_assets.components.queries import Query
@@ -18,7 +18,7 @@ from crs_assets.llm.asking import Estimate, LiveModel, Plan
 from crs_assets.llm.backend import Backend, Sampling
 from crs_assets.llm.budget import Budget
 from crs_assets.llm.lora.identity import known_by_weights
-from crs_assets.settings.fields import Amount, Count, Section, Weights
+from crs_assets.settings.fields import Amount, Count, Index, Section, Weights
 from crs_assets.storage.home import Home
 from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.study.crag import CragSpec
@@ -27,6 +27,11 @@ from crs_assets.study.setup import Setup
 from crs_assets.study.study import Study
 
 Dtype = Literal["float32", "bfloat16", "float16"]
+Temperature = Annotated[
+    float | Literal["default"],
+    PlainValidator(lambda t: t if t == "default" else TypeAdapter(Amount).validate_python(t)),
+]
+"""A temperature, or "default" to leave it to the model."""
 
 
 class Consensus(Section):
@@ -71,8 +76,9 @@ class LanguageModel(RankerSpec):
     # The backend's identity covers the adapter, without its card.
     operational: ClassVar[set[str]] = RankerSpec.operational | {"adapter"}
 
-    temperature: Amount = 0.0
+    temperature: Temperature = 0.0
     max_tokens: Count = 256
+    thinking_tokens: Index | None = None
     decoding: Literal["free", "constrained", "likelihood"] = "free"
     consensus: Consensus | None = None
     crag: CragSpec | None = None
@@ -80,6 +86,18 @@ class LanguageModel(RankerSpec):
     @abstractmethod
     def open(self, machine: Machine) -> Backend:
         """Its backend. Opening one loads nothing and calls nothing."""
+
+    def live(self, backend: Backend, machine: Machine, budget: Budget, purpose: str) -> LiveModel:
+        """Put the backend behind the ledger, with the sampling that these settings ask for."""
+        thinking = self.thinking_tokens
+        thinking = backend.usual_thinking_tokens if thinking is None else thinking
+        sampling = Sampling(self.sent_temperature, self.max_tokens, thinking)
+        model = LiveModel(backend, sampling, machine, budget, purpose)
+        return model if "temperature" in self.model_fields_set else model.at_usual_temperature()
+
+    @property
+    def sent_temperature(self) -> float | None:
+        return None if self.temperature == "default" else self.temperature
 
     @property
     def prompting(self) -> Prompting:
@@ -94,7 +112,14 @@ class LanguageModel(RankerSpec):
         return bool(self.consensus and self.consensus.shuffle)
 
     def needs(self, cell: Cell) -> list[Need[Any]]:
-        return [Live(self), *self.prompting.needs(cell)]
+        # Unless it is written out, the default may be left to the model.
+        is_written = self.temperature == 0 and "temperature" in self.model_fields_set
+        fixed = (
+            [Given("temperature", 0)]
+            if is_written and self.calls_a_server and not cell.repeats
+            else []
+        )
+        return [Live(self), *fixed, *self.prompting.needs(cell)]
 
     def build(self, inputs: Inputs, cell: Cell) -> PlannedRanker:
         return self.prompting.build(inputs, cell, inputs.get(Live(self)))
@@ -121,6 +146,8 @@ class LanguageModel(RankerSpec):
 
     @model_validator(mode="after")
     def _ways_of_asking_go_together(self) -> Self:
+        if self.temperature == "default" and not self.calls_a_server:
+            raise ValueError("a local model has no default temperature. Give it a number")
         if self.decoding == "likelihood" and self.calls_a_server:
             raise ValueError("`decoding: likelihood` needs `backend: transformers`")
         if self.decoding == "likelihood" and self.consensus:
@@ -146,11 +173,7 @@ class Live(Need[LiveModel]):
         setup, spec = inputs.setup, with_adapter(self.spec, inputs.setup, inputs.home)
         backend = inputs.get(Derived(type(spec).open, Given("backend", spec, fact=None), MACHINE))
         budget = Budget(inputs.home, setup.study_name, setup.budget)
-        sampling, purpose = (
-            Sampling(spec.temperature, spec.max_tokens),
-            "chat" if inputs.in_chat else "main",
-        )
-        return LiveModel(backend, sampling, inputs.machine, budget, purpose)
+        return spec.live(backend, inputs.machine, budget, "chat" if inputs.in_chat else "main")
 
 
 def with_adapter(spec: LanguageModel, setup: Setup, home: Home) -> LanguageModel:

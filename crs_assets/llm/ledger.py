@@ -5,9 +5,10 @@ Prompts are kept apart, once each, whichever models they went to.
 """
 
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from filelock import BaseFileLock, FileLock
@@ -38,7 +39,12 @@ class Series:
 
     @cached_property
     def key(self) -> str:
-        return hash_of([self.identity, asdict(self.sampling), self.purpose])[:32]
+        # The allowance for thinking only decides where a reply is cut off, so it is no part of it.
+        sampling = {
+            "temperature": self.sampling.temperature,
+            "max_tokens": self.sampling.max_tokens,
+        }
+        return hash_of([self.identity, sampling, self.purpose])[:32]
 
     def call(self, prompt_hash: str, trial: int) -> Call:
         return Call(hash_of([self.key, prompt_hash, trial])[:32], prompt_hash, trial)
@@ -52,10 +58,10 @@ class Series:
         return self._journal.path.exists()
 
     def answers(self) -> dict[str, Reply]:
-        """Return the stored replies by call key, without the failures that are on record too."""
+        """Return the stored replies by call key, without those that are to be asked for again."""
         found, names = {}, [field.name for field in fields(Reply)]
         for record in self._journal.new_records():
-            if record["error"] is None:
+            if self._is_final(record):
                 found[record["call_key"]] = Reply(**{n: record[n] for n in names if n in record})
         return found
 
@@ -70,14 +76,27 @@ class Series:
                 "study": study,
                 "model": self.identity["model"],
                 "identity": self.identity,
-                **asdict(self.sampling),
+                "temperature": self.sampling.temperature,
+                "max_tokens": self.sampling.max_tokens,
+                "thinking_allowance": self.sampling.thinking_tokens,
                 "purpose": self.purpose,
                 "trial": call.trial,
                 "prompt_hash": call.prompt_hash,
                 "status": reply.status,
-                **asdict(reply),
+                **vars(reply),
             }
         )
+
+    def _is_final(self, record: dict[str, Any]) -> bool:
+        """Tell whether a reply stands: it has not failed, nor lacked room that it may have now."""
+        had_less_room = record.get("thinking_allowance", 0) < self.sampling.thinking_tokens
+        was_cut_short = record["finish_reason"] == "length" and had_less_room
+        return record["error"] is None and not was_cut_short and not record.get("prompt_is_cut")
+
+    @property
+    def batches(self) -> Path:
+        """The folder with a file for each batch of the series that has not been collected."""
+        return self.home.ledger / "batches" / self.key
 
     @property
     def _journal(self) -> Journal:
@@ -90,6 +109,13 @@ def prompt_hash(messages: Messages) -> str:
 
 def keep_prompt(home: Home, messages: Messages) -> None:
     key = prompt_hash(messages)
-    path = home.ledger / "prompts" / f"{key}.json"
-    if not path.exists():
+    if not (path := _prompt_file(home, key)).exists():
         write_atomically(path, json.dumps({"prompt_hash": key, "messages": messages}).encode())
+
+
+def stored_prompt(home: Home, key: str) -> Messages:
+    return list(json.loads(_prompt_file(home, key).read_bytes())["messages"])
+
+
+def _prompt_file(home: Home, key: str) -> Path:
+    return home.ledger / "prompts" / f"{key}.json"

@@ -140,7 +140,7 @@ WEAK_POINTS = {
             "Use `decoding: constrained`, or `protocol: next-turn`, which has no masks.",
         ),
         no_answer=(
-            "failed or are empty, and count as misses",
+            "failed, were filtered or are empty, and count as misses",
             "Retry the calls that failed, or raise `max_tokens`.",
         ),
         cut_off=(

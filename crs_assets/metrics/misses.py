@@ -92,8 +92,8 @@ class Run:
                 "case_index": np.arange(len(self.status)),
                 "missed_by_matching": (self.found_if_resolved & ~self.found).any(axis=1),
                 "lists_placeholder": self.lists_placeholder,
-                "no_answer": np.isin(self.status, ["failed", "empty"]),
-                "cut_off": (self.status == "truncated") | is_overlong,
+                "no_answer": np.isin(self.status, ["failed", "empty", "filtered"]),
+                "cut_off": np.isin(self.status, ["truncated", "cut_prompt"]) | is_overlong,
             }
         )
 
@@ -101,7 +101,7 @@ class Run:
         grid, stops_short = self.targets.grid, self.n_titles < LIST_LENGTH
         holds = {
             "not retrieved": self.targets.are_unretrieved,
-            "call failed": (self.status == "failed")[:, None],
+            "call failed": np.isin(self.status, ["failed", "filtered"])[:, None],
             "unmatched title": self.found_if_resolved,
             "cut off": self.found_at_any_place
             | ((self.status == "truncated") & stops_short)[:, None],

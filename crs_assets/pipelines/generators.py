@@ -6,7 +6,7 @@ from itertools import dropwhile, groupby
 
 from crs_assets.catalog.titles import listed
 from crs_assets.errors import CrsError
-from crs_assets.llm.backend import Sampling, Watch
+from crs_assets.llm.backend import Watch
 from crs_assets.llm.prompts import Messages
 from crs_assets.pipelines.interfaces import SLOT, Conversation, Recommendation
 from crs_assets.pipelines.saved import SavedPipeline
@@ -80,8 +80,12 @@ class ModelGenerator:
 
     def write(self, messages: Conversation, offered: Sequence[Recommendation]) -> Iterator[str]:
         key, prompt = self.spec.generator, self.prompt(messages, offered)
-        sampling = Sampling(self.spec.temperature, self.spec.max_tokens)
-        model = replace(self.saved.live_model(key), sampling=sampling)
+        model = self.saved.live_model(key)
+        sampling = replace(model.sampling, max_tokens=self.spec.max_tokens)
+        # A model that is left at its own temperature keeps it, unless the pipeline names another.
+        if self.spec.temperature or sampling.temperature is not None:
+            sampling = replace(sampling, temperature=self.spec.temperature)
+        model = replace(model, sampling=sampling)
 
         def work(watch: Watch) -> str:
             ((_, reply),) = replace(model, watch=watch).ask([lambda: prompt], 1, silent)

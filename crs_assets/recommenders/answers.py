@@ -41,7 +41,7 @@ def as_asked(model: LiveModel, repeats: Repeats | None) -> LiveModel:
     if repeats is None:
         return model
     sampling = replace(model.sampling, temperature=repeats.temperature)
-    return replace(model, sampling=sampling, purpose="stability")
+    return replace(model, sampling=sampling, purpose="stability", remark=None)
 
 
 def calls(queries: Sequence[Query], repeats: Repeats | None) -> list[tuple[Query, int]]:

@@ -24,7 +24,7 @@ NO_ITEM = "unmatched:"
 """Begins the id with which an exported run keeps the place of a title that is no item."""
 _DIALOGUE = ("dialogue_id", "query_id", "qid", "id")
 _TEXT, _LIST, _ITEM = ("text", "response", "answer"), ("item_ids", "items", "ids"), ("item_id",)
-_STATUSES = ("ok", "empty", "truncated", "failed")
+_STATUSES = ("ok", "empty", "truncated", "filtered", "cut_prompt", "failed")
 
 
 class Key(NamedTuple):

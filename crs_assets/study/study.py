@@ -124,6 +124,7 @@ class Study(Setup):
     significance: SignificanceSpec | None = None
     stability: StabilitySpec | None = None
     published: PublishedSpec | None = None
+    report: bool = False
     assets: AssetModules = Field(default=[])
 
     @classmethod

@@ -6,8 +6,6 @@ from pydantic import TypeAdapter
 
 from crs_assets.components.ranker import ModelEntry
 from crs_assets.engine.machine import Machine
-from crs_assets.llm.asking import LiveModel
-from crs_assets.llm.backend import Sampling
 from crs_assets.llm.budget import Budget
 from crs_assets_tests.support import films
 
@@ -26,10 +24,9 @@ def ask(machine):
 
     def ask(settings, cases=1, trials=1, budget=None, prompts=None):
         spec = TypeAdapter(ModelEntry).validate_python(settings)
-        sampling = Sampling(spec.temperature, spec.max_tokens)
         spending = Budget(machine.home, "test", budget)
         purpose = "stability" if trials > 1 else "main"
-        model = LiveModel(spec.open(machine), sampling, machine, spending, purpose)
+        model = spec.live(spec.open(machine), machine, spending, purpose)
         texts = prompts or [f"I loved {films.title(case)}. What next?" for case in range(cases)]
         system = {"role": "system", "content": "Be brief."}
         asked = [lambda t=text: [system, {"role": "user", "content": t}] for text in texts]

@@ -22,6 +22,7 @@ class _EngineRunner:
 
     def run_all(self):
         builder = self.run.builder
+        self.run.submit_batches(self.wanted)
         for step in builder.graph.steps:
             parts = [part for part in builder.graph.parts(step) if (step, part) in self.wanted]
             for part in sorted(parts, key=lambda part: self._reads_its_own_asset(step, part)):

@@ -66,7 +66,7 @@ def _of_all_runs(table: Table, rows: dict[Part, pl.DataFrame]) -> pl.DataFrame:
 
 
 def _context_lengths(study: Study, part: Part) -> Need[dict[str, int | None]]:
-    """Give the length at which each stored model's prompts were cut. A live model's never are."""
+    """Give the length at which each stored model's prompts were cut."""
     stored = {key: dict(model) for key, model in study.models.items() if model.is_stored}
     return Given("context lengths", {key: own.get("context_length") for key, own in stored.items()})
 

@@ -86,7 +86,9 @@ def wording_of_requests(study: Study, home: Home) -> tuple[str, str | None]:
     series = None
     if model := reworder_of(study):
         identity = with_adapter(model, study, home).open(Machine(home)).identity
-        series = Series(home, identity, Sampling(model.temperature, model.max_tokens), "main").key
+        series = Series(
+            home, identity, Sampling(model.sent_temperature, model.max_tokens), "main"
+        ).key
     return hash_of_file(templates_file(study.requests.templates)), series
 
 

@@ -22,13 +22,15 @@ from crs_assets.defs.study_run import Watcher
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Node, Step
 from crs_assets.errors import CrsError
-from crs_assets.storage.store import Part
+from crs_assets.storage.store import Part, Stamp
 from crs_assets.study.loading import announce
 
 _SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_ROLL_CALLS = 0.5, 10
+_SECONDS_OF_NFS_CACHE = 70
 _DISAGREES = (
     "A worker finished it, but here it counts as stale. Give every machine the same release of "
-    "crs-assets, the same files and the same LITELLM_ENDPOINT."
+    "crs-assets, the same files and the same LITELLM_ENDPOINT. On NFS, mount the home with "
+    "`lookupcache=positive`."
 )
 
 
@@ -132,12 +134,21 @@ class Workers:
             error = error_of(self.instance, run)
         self.builder.forget()
         for step in sent.steps:
-            stamp = self.builder.fresh(step, sent.part)
+            stamp = self._stamp_of(step, sent.part, is_expected=bool(run and run.is_success))
             self.watcher.started(step, sent.part)
             self.watcher.finished(step, sent.part, stamp or error)
             if not stamp:
                 sent.failed_at = step
                 return
+
+    def _stamp_of(self, step: Step, part: Part, is_expected: bool) -> Stamp | None:
+        """Read a worker's stamp. A client of NFS remembers for a minute that a file was missing."""
+        deadline = time.monotonic() + _SECONDS_OF_NFS_CACHE * is_expected
+        while not (stamp := self.builder.fresh(step, part)) and time.monotonic() < deadline:
+            self.watcher.awaiting(0, 1, f"stamps of {step.label(part)}, to show in the shared home")
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            self.builder.forget()
+        return stamp
 
     def _state(self, runs: Collection[dg.DagsterRun], out: dict[str, _PartitionRun]) -> str:
         waiting = Counter(

@@ -4,147 +4,107 @@ import asyncio
 from collections import deque
 from dataclasses import replace
 
-from crs_assets.errors import CrsError, Skipped
-from crs_assets.llm.backend import Reply, Request, too_long
-from crs_assets.llm.chat_template import without_system_role
-from crs_assets.llm.choices import Choices, keeps_to, split_choices
+from crs_assets.errors import CrsError
+from crs_assets.interrupts import interrupts_deferred
+from crs_assets.llm.backend import Reply, Request
+from crs_assets.llm.choices import split_choices
 from crs_assets.llm.hosted.faults import Fault, Kind
-from crs_assets.llm.hosted.library import estimate_tokens, litellm
+from crs_assets.llm.hosted.library import litellm
 from crs_assets.llm.hosted.sending import Sender, Stopped
-
-_OUTAGE = 20
-"""This many prompts in a row that use up their retries mean that the server is down."""
-
-
-class Unusable(CrsError):
-    """No cell of this model can succeed."""
+from crs_assets.llm.hosted.transports import Transport, open_transport
+from crs_assets.llm.hosted.verdicts import Verdicts
 
 
 class Dispatcher:
-    def __init__(self, sender: Sender, key_advice: str) -> None:
-        self._sender, self._pending, self._key_advice = sender, sender.pending, key_advice
+    """Whatever stops a cell, the requests that are under way are waited for and kept."""
+
+    def __init__(self, sender: Sender, verdicts: Verdicts) -> None:
+        self._sender, self._verdicts, self._pending = sender, verdicts, sender.pending
         self._waiting = deque(self._pending.requests)
-        # At temperature 0 one request would give its trials one computation, and hide instability.
-        self._max_choices = sender.spec.max_choices if self._pending.sampling.temperature else 1
-        self._merges_system = False
-        self._has_answers = False
-        self._is_constrained = any(
-            split_choices(r.messages())[1] for r in self._pending.requests[:1]
-        )
-        self._given_up_in_a_row: set[object] = set()
+        self._is_constrained = any(split_choices(r.messages())[1] for r in [*self._waiting][:1])
+        self._under_way: dict[asyncio.Task[None], Request] = {}
         self._error: Exception | None = None
 
     def run(self) -> None:
         litellm()  # Loading takes seconds, which must not count against the first timeout.
-        asyncio.run(self._work())
+        with asyncio.Runner() as runner:
+            loop = runner.get_loop()
+
+            def wind_down() -> None:
+                loop.call_soon_threadsafe(self._stop, CrsError("The run was interrupted."))
+
+            with interrupts_deferred(wind_down):
+                runner.run(self._work())
         if self._error:
             raise self._error
 
     async def _work(self) -> None:
-        """Send the requests. Whatever stops the cell, those under way are waited for and kept."""
-        running: set[asyncio.Task[None]] = set()
-        while running or (self._waiting and not self._error):
-            while self._waiting and not self._error and len(running) < self._concurrency:
-                running.add(asyncio.create_task(self._serve(self._next())))
-            done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
-            for task in done:
+        sender = self._sender
+        ended: asyncio.Queue[asyncio.Task[None]] = asyncio.Queue()
+        async with open_transport(
+            sender.completions, sender.spec.timeout, self._pending.watch
+        ) as to:
+            while self._under_way or (self._waiting and not self._error):
+                while self._waiting and not self._error and self._has_room:
+                    request = self._next()
+                    task = asyncio.create_task(self._serve(to, request))
+                    task.add_done_callback(ended.put_nowait)
+                    self._under_way[task] = request
+                task = await ended.get()
+                del self._under_way[task]
                 task.result()
-        await litellm().close_litellm_async_clients()
-        litellm().in_memory_llm_clients_cache.flush_cache()
 
     @property
-    def _concurrency(self) -> int:
-        """How many requests may be under way.
-
-        One request finds out whether the server keeps to a schema, before more are paid for.
-        """
-        is_probe = self._is_constrained and not self._has_answers
-        return 1 if is_probe else self._sender.spec.concurrency
+    def _has_room(self) -> bool:
+        if (trial := self._pending.trial).has_passed:
+            return len(self._under_way) < self._sender.spec.concurrency
+        # One request finds out whether the server keeps to a schema, before more are paid for.
+        room = 1 if self._is_constrained else min(max(trial.room, 1), self._sender.spec.concurrency)
+        return sum(len(request.call_keys) for request in self._under_way.values()) < room
 
     def _next(self) -> Request:
-        request = self._waiting.popleft()
-        self._put_back(request, self._max_choices)
-        return replace(request, call_keys=request.call_keys[: self._max_choices])
+        request, most = self._waiting.popleft(), self._verdicts.form.max_choices
+        self._put_back(request, most)
+        return replace(request, call_keys=request.call_keys[:most])
 
     def _put_back(self, request: Request, n_done: int) -> None:
         if rest := request.call_keys[n_done:]:
             self._waiting.appendleft(replace(request, call_keys=rest))
 
-    async def _serve(self, request: Request) -> None:
+    def _stop(self, error: Exception) -> None:
+        self._error = self._error or error
+        self._sender.stopped.set()
+
+    async def _serve(self, transport: Transport, request: Request) -> None:
         try:
-            await self._ask(request)
+            await self._ask(transport, request)
+            if self._waiting or self._pending.trial.n_cut_off:
+                self._pending.trial.check()
         except Stopped:
             pass
         except Exception as error:
-            self._error = self._error or error
-            self._sender.stopped.set()
+            self._stop(error)
 
-    async def _ask(self, request: Request) -> None:
-        merged, messages = self._merges_system, request.messages()
-        limit, sampling = self._sender.spec.context_length, self._pending.sampling
-        if limit and (problem := too_long(estimate_tokens(messages), sampling.max_tokens, limit)):
-            return self._fail(request, problem)
+    async def _ask(self, transport: Transport, request: Request) -> None:
+        form = self._verdicts.form
         try:
-            sent = without_system_role(messages) if merged else messages
-            replies = await self._sender.send(sent, request.call_keys)
+            replies = await self._sender.send(
+                transport, request.messages(), request.call_keys, form
+            )
         except Fault as fault:
-            return self._handle(fault, request, merged)
-        self._has_answers, self._given_up_in_a_row = True, set()
-        replies = [_checked(reply, split_choices(messages)[1]) for reply in replies]
+            if not self._verdicts.deserves_another_form(fault, request, form, self._pending):
+                return self._fail(request, fault)
+            if fault.kind is Kind.TRANSIENT:
+                self._waiting.extendleft(replace(request, call_keys=[k]) for k in request.call_keys)
+                return None
+            return self._put_back(request, 0)
         for key, reply in zip(request.call_keys, replies, strict=False):
-            self._pending.deliver(key, replace(reply, system_merged=merged))
-        if any(reply.error for reply in replies):
-            raise CrsError(
-                f"'{self._sender.route.model}' ignores `response_format`, so the rest were not "
-                "sent. Use a server with structured output, or remove `decoding: constrained`."
-            )
-        if len(replies) < len(request.call_keys):
-            self._max_choices = len(replies)
-            self._put_back(request, len(replies))
-        return None
+            self._pending.deliver(key, reply)
+        self._verdicts.note_replies(replies, request)
+        return self._put_back(request, len(replies))
 
-    def _handle(self, fault: Fault, request: Request, merged: bool) -> None:
-        model = self._sender.route.model
-        if fault.kind is Kind.CREDENTIALS:  # The server's own words often quote part of the key.
-            raise Unusable(f"The key for '{model}' was refused (HTTP 401). {self._key_advice}")
-        if fault.kind is Kind.FATAL:
-            raise Unusable(f"'{model}' cannot be used: {fault.message}")
-        if fault.kind is Kind.SYSTEM_ROLE and not merged:
-            self._merges_system = True
-            self._put_back(request, 0)
-        elif fault.kind not in (Kind.TOO_LONG, Kind.LOST) and len(request.call_keys) > 1:
-            # It may be `n` that the server objects to. An overload says nothing about the rest.
-            self._max_choices = self._max_choices if fault.kind is Kind.TRANSIENT else 1
-            self._waiting.extendleft(replace(request, call_keys=[k]) for k in request.call_keys)
-        elif fault.kind is Kind.TEMPERATURE and not self._has_answers:
-            temperature = self._pending.sampling.temperature
-            raise Skipped(
-                f"The model does not support temperature {temperature:g}: {fault.message}"
-            )
-        else:
-            self._fail(request, fault.message)
-            self._watch_for_outage(fault, request)
-
-    def _fail(self, request: Request, reason: str) -> None:
+    def _fail(self, request: Request, fault: Fault) -> None:
         for key in request.call_keys:
-            self._pending.deliver(key, Reply(error=reason))
-
-    def _watch_for_outage(self, fault: Fault, request: Request) -> None:
-        """Give up on the server when too many prompts fail in a row.
-
-        A prompt that failed in an earlier run is likely at fault itself and does not count.
-        """
-        if fault.kind in (Kind.TRANSIENT, Kind.LOST) and not request.has_failed_before:
-            self._given_up_in_a_row.add(request.messages)
-        if len(self._given_up_in_a_row) >= _OUTAGE and self._waiting:
-            raise Unusable(
-                f"{_OUTAGE} prompts in a row to '{self._sender.route.model}' failed, so the rest "
-                f"were not sent. The last said: {fault.message}"
-            )
-
-
-def _checked(reply: Reply, choices: Choices | None) -> Reply:
-    """Mark a reply that ignores its constraint as failed. Its text and its cost stay on record."""
-    if choices and not keeps_to(choices.titles, reply.text or "", reply.finish_reason == "length"):
-        return replace(reply, error="The server ignored `response_format`.")
-    return reply
+            self._pending.deliver(key, Reply(error=fault.message))
+        if self._waiting:  # Or there is nothing to save, and the failures speak for themselves.
+            self._verdicts.note_failure(fault, request, self._pending)

@@ -1,14 +1,15 @@
 """What an error from a server means, and so what is to be done about it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
-from crs_assets.llm.hosted.routes import Route, redacted
+from crs_assets.llm.hosted.routes import Route, known_secrets, redacted
 from crs_assets.rate_limits import retry_after
 
 _LONGEST_MESSAGE = 400
+_LONGEST_RETRY_AFTER = 300
 _REFUSAL = (
     r"support|must|range|invalid|less than|greater than|maximum|minimum|only|allowed|between"
     r"|deprecated|exceed|should be|out of"
@@ -23,6 +24,17 @@ _ABOUT_CREDIT = re.compile(
     r"|^(?!.*retry in).*exceeded your current quota",  # Some say this of a limit for each minute.
     re.I,
 )
+_ABOUT_THE_MODEL = re.compile(
+    r"(invalid|unknown|not a valid|no such) model|model.{0,80}(does not exist|not found)"
+    r"|model_not_found|usage limit|billing.hard.limit",
+    re.I,
+)
+_ABOUT_SIZE = re.compile(r"request (is )?too large", re.I)
+_ABOUT_TOKEN_FIELD = re.compile(r"max_tokens.{0,120}max_completion_tokens", re.I)
+_DELAY = re.compile(
+    r"(?:retry.?delay\W+|(?:try again|retry) (?:in|after) )((?:[\d.]+ ?(?:ms|[hms]))+)", re.I
+)
+_SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _LOST_CONNECTION = {
     "RemoteProtocolError",
     "ReadError",
@@ -43,6 +55,8 @@ class Kind(Enum):
     """No call to this model will succeed."""
     TEMPERATURE = auto()
     SYSTEM_ROLE = auto()
+    TOKEN_FIELD = auto()
+    """The server wants `max_completion_tokens` in place of `max_tokens`."""
     TOO_LONG = auto()
     REFUSED = auto()
     """The server refused this request, for some other reason."""
@@ -56,16 +70,38 @@ class Fault(Exception):
     message: str
     retry_after: float = 0.0
 
+    @property
+    def is_worth_retrying(self) -> bool:
+        return self.kind in (Kind.TRANSIENT, Kind.LOST) and self.retry_after <= _LONGEST_RETRY_AFTER
+
 
 def fault_of(error: Exception, route: Route) -> Fault:
+    """Classify an exception of LiteLLM or of an HTTP library."""
     status = getattr(error, "status_code", None)
-    text = " ".join(_LITELLMS_PREFIX.sub("", redacted(_words(error), route.key)).split())
     causes = {type(cause).__name__ for cause in _chain(error)}
     if status != 504 and any("Timeout" in name for name in causes):
         return Fault(Kind.LOST, "The request timed out.")
-    kind = Kind.LOST if causes & _LOST_CONNECTION else _kind(status, text)
+    words = _LITELLMS_PREFIX.sub("", _words(error)) or type(error).__name__
+    fault = _fault(status, words, words, _headers(error), route)
+    return replace(fault, kind=Kind.LOST) if causes & _LOST_CONNECTION else fault
+
+
+def fault_of_reply(status: int, body: Any, headers: dict[str, str], route: Route) -> Fault:
+    """Classify a server's reply that is an error. Its body is parsed JSON, or else text."""
+    error = body.get("error") or body if isinstance(body, dict) else body
+    words = str(error)
+    if isinstance(error, dict) and error.get("message"):
+        code = error.get("code") or error.get("type")
+        words = str(error["message"]) + (f" ({code})" if isinstance(code, str) else "")
+    return _fault(status, words or f"HTTP {status}", str(body), headers, route)
+
+
+def _fault(
+    status: int | None, words: str, whole: str, headers: dict[str, str], route: Route
+) -> Fault:
+    text = " ".join(redacted(words, [*known_secrets(route.key), route.key]).split())
     return Fault(
-        kind, text[:_LONGEST_MESSAGE] or type(error).__name__, retry_after(_headers(error))
+        _kind(status, text), text[:_LONGEST_MESSAGE], retry_after(headers) or _delay_in(whole)
     )
 
 
@@ -73,15 +109,27 @@ def _kind(status: int | None, text: str) -> Kind:
     if status == 401:
         return Kind.CREDENTIALS
     is_forbidden = status == 403 and not _ABOUT_CONTENT.search(text)
-    if status in (402, 404) or is_forbidden or _ABOUT_CREDIT.search(text):
+    is_unknown = status in (400, 422) and _ABOUT_THE_MODEL.search(text)
+    if status in (402, 404) or is_forbidden or is_unknown or _ABOUT_CREDIT.search(text):
         return Kind.FATAL
     if _ABOUT_SYSTEM_ROLE.search(text):
         return Kind.SYSTEM_ROLE
+    if status == 413 or _ABOUT_SIZE.search(text):
+        return Kind.TOO_LONG
     if status is None or status in (408, 409, 429) or status >= 500:
         return Kind.TRANSIENT
-    if status == 413 or _ABOUT_LENGTH.search(text):
+    if _ABOUT_LENGTH.search(text):
         return Kind.TOO_LONG
+    if _ABOUT_TOKEN_FIELD.search(text):
+        return Kind.TOKEN_FIELD
     return Kind.TEMPERATURE if _ABOUT_TEMPERATURE.search(text) else Kind.REFUSED
+
+
+def _delay_in(text: str) -> float:
+    """Read the seconds to wait from an error's text, such as "try again in 1m30s"."""
+    written = found[1].lower() if (found := _DELAY.search(text)) else ""
+    pieces = re.findall(r"(\d+(?:\.\d+)?) ?(ms|[hms])", written)
+    return sum(float(number) * _SECONDS_IN[unit] for number, unit in pieces)
 
 
 def _words(error: BaseException) -> str:

@@ -2,13 +2,16 @@
 
 import logging
 import os
+import re
 import warnings
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from crs_assets.llm.prompts import Messages
+from crs_assets.network import has_socks_proxy, keep_loopback_direct
 from crs_assets.storage.files import hash_of
 
+_ROUTE_IN_A_NAME = re.compile("/(converse|invoke|responses|gpt5_series|o_series)/")
 _token_counts: dict[str, int] = {}
 
 
@@ -17,9 +20,11 @@ def litellm() -> Any:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")  # Or it looks for a .env of its own.
+    keep_loopback_direct()
     import litellm as module
 
     module.suppress_debug_info = True
+    module.disable_aiohttp_transport = has_socks_proxy()  # Only httpx speaks SOCKS.
     module.drop_params = False  # A setting that a model refuses must never be dropped silently.
     logging.getLogger("LiteLLM").disabled = True  # Its messages can quote a key.
     warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier", module="pydantic")
@@ -38,18 +43,13 @@ def estimate_tokens(messages: Messages) -> int:
 
 
 @cache
-def listing(*names: str) -> dict[str, Any] | None:
-    """What LiteLLM's own table says of the first of these names that it has."""
+def listing(*names: str) -> dict[str, Any]:
+    """Return the entry in LiteLLM's table of the first of these names that it has, or nothing."""
     table = litellm().model_cost
-    for name in names:
+    for name in (_ROUTE_IN_A_NAME.sub("/", name, 1) for name in names):
         provider, _, bare = name.partition("/")
         if name in table:
             return {**table[name], "name": name}
-        if provider in str(table.get(bare, {}).get("litellm_provider", "")).split("-"):
+        if str(table.get(bare, {}).get("litellm_provider")).startswith(provider):
             return {**table[bare], "name": bare}
-    return None
-
-
-@lru_cache(maxsize=4096)
-def listed_cost(name: str, prompt_tokens: int, completion_tokens: int) -> float:
-    return float(sum(litellm().cost_per_token(name, prompt_tokens, completion_tokens)))
+    return {}

@@ -1,11 +1,14 @@
 """Where a served model's requests go, and with which key."""
 
+import copy
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from crs_assets.errors import InputError
+from crs_assets.llm.hosted.library import litellm
 from crs_assets.settings.fields import server_address
 
 if TYPE_CHECKING:
@@ -15,6 +18,8 @@ _GATEWAY, _GATEWAY_KEY = "LITELLM_ENDPOINT", "LITELLM_API_KEY"
 _OPENAI_STYLE = ("openai/", "litellm_proxy/")
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 _SHORTEST_SECRET = 8
+_PLUMBING = ("organization",)
+"""Options that say how to reach a provider, and are no field of a request."""
 
 
 @dataclass(frozen=True)
@@ -36,19 +41,42 @@ class Route:
         key = self.key or ("no-key" if self.is_openai_style else None)
         return {**self.options, "model": self.model, "api_base": self.api_base, "api_key": key}
 
+    def mapped(self, **settings: Any) -> dict[str, Any]:
+        """Have LiteLLM turn these settings and the options into the provider's request fields."""
+        name, provider = self.name_and_provider
+        options = {k: v for k, v in self.options.items() if k not in _PLUMBING}
+        return dict(
+            litellm().get_optional_params(
+                model=name, custom_llm_provider=provider, **copy.deepcopy(options) | settings
+            )
+        )
+
+    @property
+    def name_and_provider(self) -> tuple[str, str]:
+        try:
+            name, provider, *_ = litellm().get_llm_provider(self.model)
+        except litellm().BadRequestError:
+            raise InputError(
+                f"LiteLLM knows no provider of '{self.model}'. Write it as provider/name, or "
+                "as openai/name with `api_base` or LITELLM_ENDPOINT for a server of your own."
+            ) from None
+        return name, provider
+
 
 def key_in(variable: str | None) -> str | None:
     return os.environ.get(variable or "", "").strip() or None
 
 
-def redacted(text: str, key: str | None = None) -> str:
-    """Remove this key and the environment's other secrets from a text.
+def known_secrets(key: str | None = None) -> list[str]:
+    """List this key and the environment's secrets, longest first. A short one would match words."""
+    named = (value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name))
+    found = {value for value in (*named, key or "") if len(value) >= _SHORTEST_SECRET}
+    return sorted(found, key=len, reverse=True)
 
-    Servers quote them in errors.
-    """
-    named = [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
-    secrets = {value.strip() for value in named if len(value.strip()) >= _SHORTEST_SECRET}
-    for secret in sorted(filter(None, {*secrets, key}), key=len, reverse=True):
+
+def redacted(text: str, secrets: Iterable[str | None]) -> str:
+    """Strike secrets from a server's text, in which they are often quoted."""
+    for secret in filter(None, secrets):
         text = text.replace(secret, "[key]")
     return text
 

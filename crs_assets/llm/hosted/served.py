@@ -1,45 +1,45 @@
 """What the backends that speak to a server have in common."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from dataclasses import replace
 from typing import Any
 
 from crs_assets.engine.machine import Machine
 from crs_assets.errors import InputError
-from crs_assets.llm.backend import PendingCalls
+from crs_assets.llm.backend import Backend, PendingCalls, Reply, Request, too_long
+from crs_assets.llm.hosted.completions import Completions, Form
 from crs_assets.llm.hosted.library import estimate_tokens
+from crs_assets.llm.hosted.pricing import BATCH, Pricing
 from crs_assets.llm.hosted.routes import Route, key_in
 from crs_assets.llm.hosted.settings import ServedModel
+from crs_assets.llm.hosted.verdicts import Verdicts
 from crs_assets.llm.prompts import Messages
+from crs_assets.llm.trial import Unusable
 from crs_assets.rate_limits import Limits
 from crs_assets.storage.files import hash_of
 
 
-class ServedBackend(ABC):
+class ServedBackend(Backend):
     def __init__(self, spec: ServedModel, machine: Machine) -> None:
         self._served, self.machine = spec, machine
-
-    @property
-    @abstractmethod
-    def identity(self) -> dict[str, Any]: ...
 
     @abstractmethod
     def connect(self) -> Route: ...
 
+    @property
     @abstractmethod
-    def default_cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
-        """Return a call's price where the study gives none."""
+    def pricing(self) -> Pricing: ...
 
-    @abstractmethod
     def fields_for(self, call_key: str) -> dict[str, Any]:
-        """What this backend adds to a request."""
+        """Return the fields that this backend adds to a request."""
+        return {}
 
     def count_tokens(self, messages: Messages) -> int:
         return estimate_tokens(messages)
 
     def cost(self, prompt_tokens: int, completion_tokens: int) -> float | None:
-        if (price := self._served.price) is None:
-            return self.default_cost(prompt_tokens, completion_tokens)
-        return (prompt_tokens * price.input + completion_tokens * price.output) / 1e6
+        tier = BATCH if self._served.uses_batches else self.pricing.asked_tier
+        return self.pricing.cost(prompt_tokens, completion_tokens, tier)
 
     def check_ready(self) -> None:
         variable = self._served.api_key_env
@@ -52,19 +52,36 @@ class ServedBackend(ABC):
         return "Name the variable that holds its key with `api_key_env`."
 
     def answer(self, pending: PendingCalls) -> None:
-        from crs_assets.llm.hosted.dispatch import Dispatcher, Unusable
+        sampling = pending.sampling
+        access = hash_of([self.identity, self._served.api_key_env, sampling.most_tokens])
+        if error := self.machine.unusable_models.get(access):
+            raise error
+        fitting = [request for request in pending.requests if self._fits(request, pending)]
+        route = self.connect()
+        # At temperature 0 one request would give its trials one computation, and hide instability.
+        form = Form(1 if sampling.temperature == 0 else self._served.max_choices)
+        completions = Completions(route, sampling, self.pricing, self.fields_for)
+        verdicts = Verdicts(route.model, self.key_advice(route), form)
+        try:
+            self.send(replace(pending, requests=fitting), completions, verdicts)
+        except Unusable as unusable:
+            self.machine.unusable_models[access] = unusable
+            raise
+
+    def send(self, pending: PendingCalls, completions: Completions, verdicts: Verdicts) -> None:
+        from crs_assets.llm.hosted.dispatch import Dispatcher
         from crs_assets.llm.hosted.sending import Sender
 
         # A provider limits a model, whatever options it is called with.
         model = hash_of([self.identity.get("api_base"), self.identity["model"]])[:32]
-        access = hash_of([self.identity, self._served.api_key_env])
-        if error := self.machine.unusable_models.get(access):
-            raise error
-        route = self.connect()
         limits = Limits(self.machine.home.locks / "limits" / model, self._served.concurrency)
-        sender = Sender(route, self._served, pending, limits, self.cost, self.fields_for)
-        try:
-            Dispatcher(sender, self.key_advice(route)).run()
-        except Unusable as unusable:
-            self.machine.unusable_models[access] = unusable
-            raise
+        Dispatcher(Sender(completions, self._served, pending, limits), verdicts).run()
+
+    def _fits(self, request: Request, pending: PendingCalls) -> bool:
+        """Tell whether a prompt fits the context that the study gives. If not, it fails at once."""
+        if not (limit := self._served.context_length):
+            return True
+        problem = too_long(estimate_tokens(request.messages()), pending.sampling.most_tokens, limit)
+        for key in request.call_keys if problem else ():
+            pending.deliver(key, Reply(error=problem))
+        return not problem

@@ -1,7 +1,7 @@
 """The settings that all backends share which call a server."""
 
 import re
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
@@ -21,6 +21,9 @@ class Price(Section):
 
     input: Amount
     output: Amount
+    cached_input: Amount | None = None
+    batch_share: Amount = 0.5
+    """The share of these prices that a call in a batch costs."""
 
 
 def _variable_name(name: str) -> str:
@@ -58,6 +61,11 @@ class ServedModel(LanguageModel):
     retries: Index = 5
     timeout: Positive = 120.0
     max_choices: Count = 20
+
+    def option(self, name: str) -> Any:
+        """Return a request field that `options` sets, there or in its `extra_body`."""
+        extra = self.options.get("extra_body")
+        return (self.options | (extra if isinstance(extra, dict) else {})).get(name)
 
     @model_validator(mode="after")
     def _one_response_format(self) -> Self:

@@ -8,11 +8,12 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from crs_assets.engine.machine import Machine
 from crs_assets.errors import InputError
 from crs_assets.llm.backend import Backend
-from crs_assets.llm.chat_template import ChatTemplate
+from crs_assets.llm.chat_template import ChatTemplate, TemplateArguments
 from crs_assets.llm.hosted import vllm_server
+from crs_assets.llm.hosted.pricing import Pricing
 from crs_assets.llm.hosted.routes import Route, with_version
 from crs_assets.llm.hosted.served import ServedBackend
-from crs_assets.llm.hosted.settings import ServedModel
+from crs_assets.llm.hosted.settings import Price, ServedModel
 from crs_assets.llm.language_model import Dtype
 from crs_assets.settings.fields import Count, Index, Positive, Pretrained, Weights, plain
 from crs_assets.storage.files import hash_of
@@ -25,6 +26,7 @@ class VllmSpec(ServedModel):
 
     model: Pretrained
     seed: Index = 42
+    template_arguments: TemplateArguments = Field(default={})
     concurrency: Annotated[Count, Field(le=256)] = 64
     timeout: Positive = 600.0
     revision: str | None = None
@@ -48,7 +50,12 @@ class VllmSpec(ServedModel):
     def _a_running_server_takes_no_flags(self) -> Self:
         if "seed" in self.options:
             raise ValueError("as an option, `seed` would make all trials alike. Move it up a level")
-        flags = set(VllmSpec.model_fields) - {*ServedModel.model_fields, "model", "seed"}
+        flags = set(VllmSpec.model_fields) - {
+            *ServedModel.model_fields,
+            "model",
+            "seed",
+            "template_arguments",
+        }
         if self.api_base and (given := sorted(flags & self.model_fields_set)):
             raise ValueError(
                 f"`{given[0]}` is for a server that is started for you. With `api_base`, remove "
@@ -81,7 +88,7 @@ class VllmBackend(ServedBackend):
         else:
             names = ("model", "revision", "adapter", "quantization", "dtype")
             model = {name: plain(getattr(spec, name)) for name in names}
-        return {"backend": "vllm", **model, "seed": spec.seed, "options": spec.options}
+        return {"backend": "vllm", **model, "seed": spec.seed, "options": self._options}
 
     @property
     def context_length(self) -> int | None:
@@ -92,8 +99,9 @@ class VllmBackend(ServedBackend):
         except InputError:
             return None  # A plan is often made where a gated model cannot be had.
 
-    def default_cost(self, prompt_tokens: int, completion_tokens: int) -> float:
-        return 0.0
+    @property
+    def pricing(self) -> Pricing:
+        return Pricing(self.spec.price or Price(input=0, output=0), {})
 
     def check_ready(self) -> None:
         super().check_ready()
@@ -109,8 +117,13 @@ class VllmBackend(ServedBackend):
             key = hash_of([self.identity, vllm_server.arguments(spec)])
             address = self.machine.load(key, lambda: vllm_server.running(spec, self.machine.home))
             name = vllm_server.ADAPTER_NAME if spec.adapter else vllm_server.BASE_NAME
-        return Route(f"hosted_vllm/{name}", address, spec.api_key_env, True, spec.options)
+        return Route(f"hosted_vllm/{name}", address, spec.api_key_env, True, self._options)
 
     def fields_for(self, call_key: str) -> dict[str, Any]:
         """Seed the request by its key. vLLM seeds its choices with this number and the next."""
         return {"seed": int(call_key[:8], 16) // 2, "top_p": 1.0}
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        arguments = self.spec.template_arguments
+        return self.spec.options | ({"chat_template_kwargs": arguments} if arguments else {})

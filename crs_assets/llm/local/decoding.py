@@ -60,10 +60,10 @@ class Row:
 @torch.inference_mode()
 def decode(runner: Runner, rows: list[Row], sampling: Sampling, stops: set[int]) -> Iterator[Row]:
     """Yield each row as it finishes."""
-    batch = runner.start([row.prefill for row in rows], sampling.max_tokens)
+    batch = runner.start([row.prefill for row in rows], sampling.most_tokens)
     logits = torch.stack([row.prefill.logits for row in rows])
     while True:
-        chosen = _choose(_constrained(logits, rows), rows, sampling.temperature)
+        chosen = _choose(_constrained(logits, rows), rows, sampling.temperature or 0)
         for row, token in zip(rows, chosen.tolist(), strict=True):
             if row.finish_reason is None:
                 row.tokens.append(token)
@@ -72,7 +72,7 @@ def decode(runner: Runner, rows: list[Row], sampling: Sampling, stops: set[int])
                 if row.constraint:
                     row.constraint.advance(token)
                 is_whole = row.constraint.is_done if row.constraint else token in stops
-                if is_whole or len(row.tokens) == sampling.max_tokens:
+                if is_whole or len(row.tokens) == sampling.most_tokens:
                     row.finish_reason = "stop" if is_whole else "length"
                     yield row
         going = [index for index, row in enumerate(rows) if row.finish_reason is None]

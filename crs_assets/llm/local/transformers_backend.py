@@ -1,24 +1,34 @@
 """A Hugging Face model run in this process, on a CPU or a GPU."""
 
 import time
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 from random import Random
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from crs_assets.catalog.hub import loading
+from pydantic import Field
+
 from crs_assets.engine.machine import Machine
-from crs_assets.errors import InputError
-from crs_assets.hardware import configure_libraries, free_gpu_memory
-from crs_assets.llm.backend import Backend, PendingCalls, Reply, Request, Sampling, Watch, too_long
-from crs_assets.llm.chat_template import ChatTemplate
+from crs_assets.hardware import free_gpu_memory
+from crs_assets.llm.backend import (
+    Backend,
+    PendingCalls,
+    Reply,
+    Request,
+    Sampling,
+    Watch,
+    split_thinking,
+    too_long,
+)
+from crs_assets.llm.chat_template import ChatTemplate, TemplateArguments
 from crs_assets.llm.choices import LIKELIHOOD, Choices, split_choices
 from crs_assets.llm.language_model import Dtype, LanguageModel
 from crs_assets.llm.local.constrained_decoding import TitleConstraint, line_tokens
+from crs_assets.llm.local.loading import device_named, loaded_model, memory_explained
 from crs_assets.llm.prompts import Messages, numbered
 from crs_assets.settings.fields import Count, Index, Pretrained, Weights
 from crs_assets.storage.files import hash_of
@@ -46,6 +56,7 @@ class TransformersSpec(LanguageModel):
     adapter: Pretrained | None = None
     dtype: Dtype = "float32"
     seed: Index = 42
+    template_arguments: TemplateArguments = Field(default={})
     device: str | None = None
     batch_size: Count = 32
 
@@ -61,20 +72,24 @@ class TransformersSpec(LanguageModel):
         return TransformersBackend(self, machine)
 
 
-class TransformersBackend:
+class TransformersBackend(Backend):
     def __init__(self, spec: TransformersSpec, machine: Machine) -> None:
         self.spec, self.machine = spec, machine
-        self.template = ChatTemplate(spec.model, spec.revision)
+        self.template = ChatTemplate(spec.model, spec.revision, spec.template_arguments)
 
     @property
     def identity(self) -> dict[str, Any]:
+        optional = {
+            "adapter": self.spec.adapter and self.spec.adapter.identity,
+            "template_arguments": self.spec.template_arguments,
+        }
         return {
             "backend": "transformers",
             "model": self.spec.model.identity,
             "revision": self.spec.revision,
             "dtype": self.spec.dtype,
             "seed": self.spec.seed,
-        } | ({"adapter": self.spec.adapter.identity} if self.spec.adapter else {})
+        } | {name: value for name, value in optional.items() if value}
 
     @property
     def context_length(self) -> int | None:
@@ -88,9 +103,13 @@ class TransformersBackend:
 
     def check_ready(self) -> None:
         if self.spec.device:
-            _device(self.spec.device)
+            device_named(self.spec.device)
 
     def answer(self, pending: PendingCalls) -> None:
+        with memory_explained(self.spec.model):
+            self._answer(pending)
+
+    def _answer(self, pending: PendingCalls) -> None:
         if not (fitting := sorted(self._that_fit(pending), key=itemgetter(0))):
             return None
         from crs_assets.llm.local.decoding import decode
@@ -107,11 +126,12 @@ class TransformersBackend:
                 row.watch = partial(self._show, pending.watch) if pending.watch else None
             for row in decode(loaded.runner, rows, pending.sampling, loaded.stops):
                 pending.deliver(row.call_key, self._reply(row, started))
+            pending.trial.check()
             started = time.monotonic()
         return None
 
     def _show(self, watch: Watch, tokens: list[int]) -> None:
-        watch(self.template.tokenizer.decode(tokens, skip_special_tokens=True))
+        watch(split_thinking(self.template.tokenizer.decode(tokens, skip_special_tokens=True))[1])
 
     def _rank_by_likelihood(
         self, loaded: Any, prompts: Iterable[Tokenized], pending: PendingCalls
@@ -142,7 +162,7 @@ class TransformersBackend:
         """Yield each request that needs the model, with its length. Answer the rest at once."""
         for request in pending.requests:
             tokens, _, choices = self._tokenized(request)
-            if problem := too_long(len(tokens), pending.sampling.max_tokens, self.context_length):
+            if problem := too_long(len(tokens), pending.sampling.most_tokens, self.context_length):
                 for key in request.call_keys:
                     pending.deliver(key, Reply(error=problem))
             elif choices and not choices.titles:
@@ -160,7 +180,7 @@ class TransformersBackend:
         for tokens, call_keys, choices in prompts:
             prefill = None
             # Trials share their prompt's memory, so the more of them, the more rows fit.
-            room = _TOKENS_PER_BATCH // (len(tokens) // len(call_keys) + sampling.max_tokens)
+            room = _TOKENS_PER_BATCH // (len(tokens) // len(call_keys) + sampling.most_tokens)
             for key in call_keys:
                 if len(rows) >= max(1, min(room, runner.most_rows, self.spec.batch_size)):
                     yield rows
@@ -175,10 +195,17 @@ class TransformersBackend:
 
     def _reply(self, row: "Row", started: float) -> Reply:
         written = row.tokens[:-1] if row.finish_reason == "stop" else row.tokens
-        text = self.template.tokenizer.decode(written, skip_special_tokens=True)
-        text = numbered(row.constraint.chosen) if row.constraint else text
-        return self._reply_of(
+        decoded = self.template.tokenizer.decode(written, skip_special_tokens=True)
+        thinking, text = (
+            (None, numbered(row.constraint.chosen)) if row.constraint else split_thinking(decoded)
+        )
+        reply = self._reply_of(
             text, row.finish_reason, row.prefill.n_tokens, len(row.tokens), started
+        )
+        if not thinking:
+            return reply
+        return replace(
+            reply, thinking=thinking, thinking_tokens=len(self.template.tokenize([thinking])[0])
         )
 
     def _reply_of(
@@ -203,39 +230,7 @@ class TransformersBackend:
             free_gpu_memory()
 
     def _load(self) -> SimpleNamespace:
-        with loading(self.spec.model):
-            from transformers import AutoModelForCausalLM
+        model = loaded_model(self.spec)
+        from crs_assets.llm.local.runners import runner_for
 
-            from crs_assets.llm.local.runners import runner_for
-
-            model = AutoModelForCausalLM.from_pretrained(
-                self.spec.model.location, revision=self.spec.revision, dtype=self.spec.dtype
-            )
-        if self.spec.adapter:
-            model = _with_adapter(model, self.spec.adapter)
-        runner = runner_for(model.to(_device(self.spec.device)).eval())
-        return SimpleNamespace(runner=runner, stops=self._stop_tokens(model))
-
-
-def _with_adapter(model: Any, adapter: Weights) -> Any:
-    """Merge an adapter into the weights. Refuse one that lacks layers, where PEFT only warns."""
-    with loading(adapter), warnings.catch_warnings():
-        from peft import PeftModel
-
-        warnings.filterwarnings("error", ".*missing adapter keys")
-        try:
-            return PeftModel.from_pretrained(model, adapter.location).merge_and_unload()
-        except (RuntimeError, UserWarning):
-            raise InputError(f"The adapter '{adapter.name}' was made for another model.") from None
-
-
-def _device(chosen: str | None) -> Any:
-    configure_libraries()
-    import torch
-
-    try:
-        return torch.empty(
-            0, device=chosen or ("cuda" if torch.cuda.is_available() else "cpu")
-        ).device
-    except (AssertionError, ImportError, RuntimeError):
-        raise InputError(f"There is no device '{chosen}' here. Try `device: cpu`.") from None
+        return SimpleNamespace(runner=runner_for(model), stops=self._stop_tokens(model))

@@ -6,6 +6,7 @@ from typing import Any
 from crs_assets.catalog.hub import loading
 from crs_assets.errors import InputError
 from crs_assets.hardware import require_memory
+from crs_assets.llm.local.loading import count_weights
 from crs_assets.study.adapters import TrainedAdapter
 
 _BYTES_FOR_A_WEIGHT_ON_A_CPU = 6  # Four in float32, and room for activations.
@@ -14,7 +15,10 @@ _BYTES_FOR_A_WEIGHT_ON_A_CPU = 6  # Four in float32, and room for activations.
 def precision_for(spec: TrainedAdapter) -> str:
     import torch
 
-    has_bfloat16 = torch.cuda.is_available() and torch.cuda.is_bf16_supported()
+    # A T4 only emulates bfloat16, which is slower there than float32.
+    has_bfloat16 = torch.cuda.is_available() and torch.cuda.is_bf16_supported(
+        including_emulation=False
+    )
     has_four_bit = has_bfloat16 and find_spec("bitsandbytes") is not None
     if spec.four_bit and not has_four_bit:
         raise InputError(
@@ -71,15 +75,8 @@ def _base_model(spec: TrainedAdapter, precision: str) -> Any:
 
 
 def _require_room(spec: TrainedAdapter) -> None:
-    """Check that the model fits in memory, before the weights are downloaded."""
-    import torch
-    from transformers import AutoConfig, AutoModelForCausalLM
-
-    config = AutoConfig.from_pretrained(spec.base.location, revision=spec.revision)
-    with torch.device("meta"):
-        n_weights = AutoModelForCausalLM.from_config(config).num_parameters()
     require_memory(
-        n_weights * _BYTES_FOR_A_WEIGHT_ON_A_CPU,
+        count_weights(spec.base, spec.revision) * _BYTES_FOR_A_WEIGHT_ON_A_CPU,
         f"Training '{spec.base.name}' without a GPU",
         "Use a machine with a GPU, or a smaller `base`.",
     )

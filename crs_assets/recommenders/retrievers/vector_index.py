@@ -1,5 +1,6 @@
 """Search by inner product with FAISS: exact for a small catalogue, approximate for a large one."""
 
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from math import isqrt
@@ -74,4 +75,6 @@ def _faiss() -> Any:
     configure_libraries()
     import faiss
 
+    if sys.platform == "darwin":  # Its threads crash beside those of torch's own OpenMP runtime.
+        faiss.omp_set_num_threads(1)
     return faiss

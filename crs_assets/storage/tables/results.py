@@ -28,7 +28,7 @@ _STEP = dict.fromkeys(("step", "outcome", "call_key"), pl.String()) | {
 _ANSWER = {
     "text": text("The answer as it was given; null if the call failed"),
     "item_ids": texts("The ranked ids, from a system that answers with ids"),
-    "status": text("ok, empty, truncated or failed"),
+    "status": text("ok, empty, truncated, filtered, cut_prompt or failed"),
     "error": text("Why the call failed"),
     "cost": number("Price of the call in US dollars; null if unknown"),
     "call_key": text("The key of a live call in ledger.calls"),

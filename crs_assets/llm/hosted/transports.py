@@ -1,0 +1,104 @@
+"""The two ways in which a request reaches a server: through LiteLLM, or straight over HTTP."""
+
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Any
+
+import aiohttp
+
+from crs_assets.llm.backend import Watch, split_thinking
+from crs_assets.llm.hosted.completions import Completions, Form
+from crs_assets.llm.hosted.faults import fault_of_reply
+from crs_assets.llm.hosted.library import litellm
+from crs_assets.llm.hosted.routes import Route
+from crs_assets.llm.prompts import Messages
+from crs_assets.network import keep_loopback_direct, proxy_for
+
+Transport = Callable[[Messages, list[str], Form], Awaitable[Any]]
+"""Sends a prompt for these calls, and gives the completion as JSON in OpenAI's layout."""
+# A gateway's own cache would answer one trial with another, and hide instability.
+_HEADERS = {"Cache-Control": "no-cache"}
+
+
+def open_transport(
+    completions: Completions, timeout: float, watch: Watch | None
+) -> AbstractAsyncContextManager[Transport]:
+    """Go straight to a server that speaks OpenAI's protocol, since LiteLLM is slow on each call."""
+    keep_loopback_direct(completions.route.api_base)
+    if (
+        not watch
+        and _is_plain(completions.route)
+        and completions.pricing.listed.get("mode") != "responses"
+    ):
+        return _over_http(completions)
+    return _through_litellm(completions, timeout, watch)
+
+
+def _is_plain(route: Route) -> bool:
+    from litellm.types.utils import all_litellm_params
+
+    has_only_fields = route.options.keys().isdisjoint([*all_litellm_params, "organization"])
+    return route.is_openai_style and has_only_fields and not proxy_for(route.api_base or "")
+
+
+@asynccontextmanager
+async def _over_http(completions: Completions) -> AsyncIterator[Transport]:
+    from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
+
+    route = completions.route
+    url = f"{route.api_base}/chat/completions"
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, ssl=get_ssl_configuration()),
+        headers=_HEADERS | {"Authorization": f"Bearer {route.arguments['api_key']}"},
+        timeout=aiohttp.ClientTimeout(),
+    ) as session:
+
+        async def send(prompt: Messages, keys: list[str], form: Form) -> Any:
+            async with session.post(url, json=completions.body(prompt, keys, form)) as response:
+                body = _parsed(await response.read())
+            status = response.status
+            # Some gateways answer 200, and put the status of a late error into the body.
+            if isinstance(body, dict) and status == 200 and isinstance(body.get("error"), dict):
+                status = code if isinstance(code := body["error"].get("code"), int) else 500
+            if status != 200:
+                headers = {name.lower(): value for name, value in response.headers.items()}
+                raise fault_of_reply(status, body, headers, route)
+            return body
+
+        yield send
+
+
+def _parsed(content: bytes) -> Any:
+    text = content.decode(errors="replace")
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+@asynccontextmanager
+async def _through_litellm(
+    completions: Completions, timeout: float, watch: Watch | None
+) -> AsyncIterator[Transport]:
+    async def send(prompt: Messages, keys: list[str], form: Form) -> Any:
+        request = completions.arguments(prompt, keys, form)
+        request |= {"timeout": timeout, "max_retries": 0, "extra_headers": dict(_HEADERS)}
+        if not watch:
+            return (await litellm().acompletion(**request)).model_dump(warnings=False)
+        chunks, text, usage = [], "", {"include_usage": True}
+        async for chunk in await litellm().acompletion(
+            **request, stream=True, stream_options=usage
+        ):
+            chunks.append(chunk)
+            if chunk.choices and (piece := chunk.choices[0].delta.content):
+                watch(completions.cleaned(split_thinking(text := text + piece)[1]))
+        return (
+            litellm().stream_chunk_builder(chunks, request["messages"]).model_dump(warnings=False)
+        )
+
+    try:
+        yield send
+    finally:
+        await litellm().close_litellm_async_clients()
+        litellm().in_memory_llm_clients_cache.flush_cache()

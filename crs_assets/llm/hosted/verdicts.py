@@ -1,0 +1,105 @@
+"""What follows from a server's fault: another form of request, a failed call, or a stop."""
+
+import re
+from dataclasses import dataclass, field
+
+from crs_assets.errors import CrsError, Skipped
+from crs_assets.llm.backend import PendingCalls, Reply, Request
+from crs_assets.llm.choices import split_choices
+from crs_assets.llm.hosted.completions import IGNORED_SCHEMA, Form
+from crs_assets.llm.hosted.faults import Fault, Kind
+from crs_assets.llm.trial import TRIAL_CALLS, Unusable
+
+_OUTAGE = 20
+"""This many prompts in a row that use up their retries mean that the server is down."""
+_ALIKE = 10
+"""This many prompts in a row that get the same refusal mean that all will."""
+
+
+@dataclass
+class Verdicts:
+    """Judges the faults of one cell, and learns which form of request the server takes."""
+
+    model: str
+    key_advice: str
+    form: Form
+    _given_up_in_a_row: set[object] = field(default_factory=set)
+    _refusals_in_a_row: list[str] = field(default_factory=list)
+
+    def note_replies(self, replies: list[Reply], request: Request) -> None:
+        self._given_up_in_a_row.clear()
+        self._refusals_in_a_row.clear()
+        if any(reply.error == IGNORED_SCHEMA for reply in replies):
+            raise CrsError(
+                f"'{self.model}' ignores `response_format`, so the rest were not sent. Use a "
+                "server with structured output, or remove `decoding: constrained`."
+            )
+        if len(replies) < len(request.call_keys):
+            self.form = self.form._replace(max_choices=len(replies))
+
+    def deserves_another_form(
+        self, fault: Fault, request: Request, sent: Form, pending: PendingCalls
+    ) -> bool:
+        """Tell whether to send the request again in another form. Raises if the cell must stop."""
+        if fault.kind is Kind.CREDENTIALS:  # The server's own words often quote part of the key.
+            raise Unusable(f"The key for '{self.model}' was refused (HTTP 401). {self.key_advice}")
+        if fault.kind is Kind.FATAL:
+            raise Unusable(f"'{self.model}' cannot be used: {fault.message}")
+        temperature = pending.sampling.temperature
+        if fault.kind is Kind.SYSTEM_ROLE and not sent.merges_system:
+            self.form = self.form._replace(merges_system=True)
+        elif fault.kind is Kind.TOKEN_FIELD and sent.token_field == "max_tokens":
+            self.form = self.form._replace(token_field="max_completion_tokens")
+        elif fault.kind not in (Kind.TOO_LONG, Kind.LOST) and len(request.call_keys) > 1:
+            # It may be `n` that the server objects to. An overload says nothing about the rest.
+            if fault.kind is not Kind.TRANSIENT:
+                self.form = self.form._replace(max_choices=1)
+        elif (
+            fault.kind is Kind.TEMPERATURE
+            and temperature is not None
+            and not pending.trial.has_passed
+        ):
+            raise Skipped(
+                f"The model does not support temperature {temperature:g}: {fault.message}"
+            )
+        else:
+            return False
+        return True
+
+    def note_failure(self, fault: Fault, request: Request, pending: PendingCalls) -> None:
+        """Count a request that has failed for good, and raise if the next ones would fail too.
+
+        A prompt that failed in an earlier run is likely at fault itself, and does not count.
+        """
+        if request.has_failed_before:
+            return
+        if fault.kind in (Kind.TRANSIENT, Kind.LOST):
+            self._given_up_in_a_row.add(request.messages)
+            if len(self._given_up_in_a_row) >= _OUTAGE:
+                raise Unusable(
+                    f"{_OUTAGE} prompts in a row to '{self.model}' failed, so the rest were not "
+                    f"sent. The last said: {fault.message}"
+                )
+            return
+        pending.trial.refusals.append(fault.message)
+        if (
+            split_choices(request.messages())[1]
+            and not pending.trial.has_passed
+            and fault.kind is Kind.REFUSED
+        ):
+            raise CrsError(
+                f"'{self.model}' refused the request with its schema, so the rest were not sent. "
+                f"Use a smaller pool, or remove `decoding: constrained`. It said: {fault.message}"
+            )
+        if fault.kind is not Kind.TOO_LONG:
+            self._watch_for_a_run(fault, _ALIKE if pending.trial.has_passed else TRIAL_CALLS)
+
+    def _watch_for_a_run(self, fault: Fault, longest: int) -> None:
+        # A message can hold a time or the id of its request.
+        self._refusals_in_a_row.append(re.sub(r"\S*\d\S*", "", fault.message))
+        last = self._refusals_in_a_row[-longest:]
+        if len(last) == longest and len(set(last)) == 1:
+            raise Unusable(
+                f"{longest} calls in a row to '{self.model}' got the same refusal, so the rest "
+                f"were not sent: {fault.message}"
+            )

@@ -1,0 +1,99 @@
+"""Loading a local model straight onto its device, or saying why it does not fit."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from crs_assets.catalog.hub import loading
+from crs_assets.errors import CrsError, InputError
+from crs_assets.hardware import configure_libraries, free_memory
+from crs_assets.settings.fields import Weights
+
+if TYPE_CHECKING:
+    from crs_assets.llm.local.transformers_backend import TransformersSpec
+
+ALL_GPUS = "auto"
+_SMALLER = "a smaller model, or `backend: vllm` with `quantization`"
+
+
+def loaded_model(spec: "TransformersSpec") -> Any:
+    device = device_named(spec.device)
+    with loading(spec.model):
+        from transformers import AutoModelForCausalLM
+
+        _require_room(spec, device)
+        model = AutoModelForCausalLM.from_pretrained(
+            spec.model.location, revision=spec.revision, dtype=spec.dtype, device_map=device
+        )
+    return (_with_adapter(model, spec.adapter) if spec.adapter else model).eval()
+
+
+def device_named(chosen: str | None) -> str:
+    """Check a device's name. Without one, take an NVIDIA GPU, or else Apple's, or else the CPU."""
+    configure_libraries()
+    import torch
+
+    if chosen is None:
+        return "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
+    try:
+        torch.empty(0, device="cuda" if chosen == ALL_GPUS else chosen)
+    except (AssertionError, ImportError, RuntimeError):
+        raise InputError(f"There is no device '{chosen}' here. Try `device: cpu`.") from None
+    return chosen
+
+
+def count_weights(weights: Weights, revision: str | None) -> int:
+    """Count a model's weights from its configuration, before they are downloaded."""
+    import torch
+    from transformers import AutoConfig, AutoModelForCausalLM
+
+    config = AutoConfig.from_pretrained(weights.location, revision=revision)
+    if getattr(config, "quantization_config", None):
+        return 0  # Its size depends on a format that only its loader knows.
+    with torch.device("meta"):
+        return int(AutoModelForCausalLM.from_config(config).num_parameters())
+
+
+@contextmanager
+def memory_explained(weights: Weights) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if "torch" not in sys.modules or "out of memory" not in str(error):
+            raise
+        raise CrsError(
+            f"'{weights.name}' ran out of memory on the GPU. Its answers so far are kept. Use a "
+            f"lower `batch_size`, `dtype: bfloat16`, {_SMALLER}."
+        ) from None
+
+
+def _require_room(spec: "TransformersSpec", device: str) -> None:
+    import torch
+
+    needed = count_weights(spec.model, spec.revision) * getattr(torch, spec.dtype).itemsize
+    if device == ALL_GPUS:
+        free = sum(torch.cuda.mem_get_info(n)[0] for n in range(torch.cuda.device_count()))
+    else:
+        free = torch.cuda.mem_get_info(device)[0] if device.startswith("cuda") else free_memory()
+    if needed > free:
+        half = "`dtype: bfloat16`, which halves that, " if spec.dtype == "float32" else ""
+        has_more = device != ALL_GPUS and torch.cuda.device_count() > 1
+        spread = f"`device: {ALL_GPUS}` for all the GPUs, " if has_more else ""
+        raise InputError(
+            f"'{spec.model.name}' needs {needed / 1e9:,.1f} GB in {spec.dtype}, and {device} has "
+            f"{free / 1e9:,.1f} GB free. Use {half}{spread}{_SMALLER}."
+        )
+
+
+def _with_adapter(model: Any, adapter: Weights) -> Any:
+    """Merge an adapter into the weights. Refuse one that lacks layers, where PEFT only warns."""
+    with loading(adapter), warnings.catch_warnings():
+        from peft import PeftModel
+
+        warnings.filterwarnings("error", ".*missing adapter keys")
+        try:
+            return PeftModel.from_pretrained(model, adapter.location).merge_and_unload()
+        except (RuntimeError, UserWarning):
+            raise InputError(f"The adapter '{adapter.name}' was made for another model.") from None

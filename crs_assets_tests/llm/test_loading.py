@@ -1,0 +1,69 @@
+"""Local models on hardware that the tests do not have, of which torch is told."""
+
+import sys
+from types import SimpleNamespace
+
+import pytest
+import torch
+from transformers import AutoTokenizer, LlamaConfig
+
+from crs_assets.errors import CrsError, InputError
+from crs_assets.llm.chat_template import ChatTemplate
+from crs_assets.llm.local import loading
+from crs_assets.llm.local.transformers_backend import TransformersSpec
+from crs_assets.llm.lora.loading import precision_for
+from crs_assets.recommenders.retrievers import vector_index
+from crs_assets.settings.fields import Weights
+from crs_assets_tests.support.workspace import SMOLLM
+
+
+def test_a_model_that_is_too_large_is_refused_before_its_weights_are_read(tmp_path, monkeypatch):
+    LlamaConfig().save_pretrained(tmp_path)  # Its defaults are those of the model of 7B.
+    monkeypatch.setattr(loading, "free_memory", lambda: 16e9)
+    spec = SimpleNamespace(
+        model=Weights("big", tmp_path), revision=None, dtype="float32", device="cpu"
+    )
+    with pytest.raises(InputError, match=r"needs 27.0 GB in float32.*`dtype: bfloat16`"):
+        loading.loaded_model(spec)
+
+
+def test_running_out_of_memory_names_the_cure():
+    with pytest.raises(CrsError, match="`batch_size`"), loading.memory_explained(Weights("big")):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB")
+
+
+def test_apples_gpu_is_used_where_there_is_no_other(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.mps, "is_available", lambda: True)
+    assert loading.device_named(None) == "mps"
+
+
+def test_bfloat16_is_not_emulated_in_training(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(
+        torch.cuda, "is_bf16_supported", lambda including_emulation=True: including_emulation
+    )
+    assert precision_for(SimpleNamespace(four_bit=None)) == "float32"
+
+
+def test_faiss_has_one_thread_on_macos(monkeypatch):
+    threads = []
+    monkeypatch.setattr(vector_index._faiss(), "omp_set_num_threads", threads.append)
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setenv("KMP_DUPLICATE_LIB_OK", "TRUE")
+    vector_index._faiss()
+    assert threads == [1]
+
+
+def test_a_templates_arguments_reach_the_prompt_and_the_calls_identity(tmp_path, machine):
+    tokenizer = AutoTokenizer.from_pretrained(SMOLLM)
+    tokenizer.chat_template += "{% if enable_thinking is not false %}<think>{% endif %}"
+    tokenizer.save_pretrained(tmp_path)
+    prompts, identities = [], []
+    for arguments in ({}, {"enable_thinking": False}):
+        template = ChatTemplate(Weights("thinker", tmp_path), None, arguments)
+        prompts.append(tokenizer.decode(template.tokens([{"role": "user", "content": "Hi"}])))
+        settings = {"backend": "transformers", "model": SMOLLM, "template_arguments": arguments}
+        identities.append(TransformersSpec.model_validate(settings).open(machine).identity)
+    assert prompts[0] == prompts[1] + "<think>"
+    assert identities[1] == identities[0] | {"template_arguments": arguments} != identities[0]
