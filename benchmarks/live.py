@@ -33,23 +33,35 @@ name: bench
 dataset: {{format: movielens-demo}}
 budget: 100
 models:
-  hosted: {{backend: litellm, model: gpt-4.1-mini, api_base: "{url}", concurrency: {concurrency}}}
-stability: {{pool: none, cases: 100, trials: 15, temperatures: [0]}}
+  hosted: {{backend: {backend}, model: gpt-5.4-mini, api_base: "{url}", concurrency: {concurrency}}}
+stability: {{pool: none, cases: 100, trials: {trials}, temperatures: [0]}}
 """
 
 
 def gateway(folder: Path) -> Iterator[Figure]:
-    """A whole `crs run`, with the ledger and a budget, timed from first request to last reply."""
+    n_calls, rate = _call_rate(folder / "gateway", "litellm", _DELAY, _CONCURRENCY, 15)
+    name = f"{n_calls:,} calls of 500 ms at concurrency {_CONCURRENCY}"
+    yield Figure(name, rate, "calls/s", at_least=58)
+    n_calls, rate = _call_rate(folder / "vllm", "vllm", 0, 64, 40)
+    yield Figure(f"{n_calls:,} calls of `vllm` to an instant server", rate, "calls/s", at_least=200)
+
+
+def _call_rate(
+    folder: Path, backend: str, delay: float, concurrency: int, trials: int
+) -> tuple[int, float]:
+    """Time a whole `crs run`, with the ledger and a budget, from first request to last reply."""
+    folder.mkdir()
     with scripted_gateway() as server:
-        server.script, server.delay = lambda seen: answer("Heat (1995)"), _DELAY
-        (folder / "bench.yaml").write_text(_STUDY.format(url=server.url, concurrency=_CONCURRENCY))
+        server.script, server.delay = lambda seen: answer("Heat (1995)"), delay
+        study = _STUDY.format(
+            backend=backend, url=server.url, concurrency=concurrency, trials=trials
+        )
+        (folder / "bench.yaml").write_text(study)
         # Without the usual watch on memory, which would delay this process's server.
         command = [str(CRS), "run", str(folder / "bench.yaml"), "--temperature", "0"]
         environment = os.environ | {"CRS_HOME": str(folder)}
         subprocess.run(command, env=environment, check=True, capture_output=True)
-    rate = len(server.seen) / (server.seen[-1].time + _DELAY - server.seen[0].time)
-    name = f"{len(server.seen):,} calls of 500 ms at concurrency {_CONCURRENCY}"
-    yield Figure(name, rate, "calls/s", at_least=0.9 * _CONCURRENCY / _DELAY)
+    return len(server.seen), len(server.seen) / (server.seen[-1].time + delay - server.seen[0].time)
 
 
 def trials(folder: Path) -> Iterator[Figure]:

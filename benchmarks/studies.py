@@ -30,4 +30,4 @@ def paper(folder: Path) -> Iterator[Figure]:
 
 def demo(folder: Path) -> Iterator[Figure]:
     usage = crs("run", "demo", CRS_HOME=str(folder), CRS_CACHE=str(folder / "cache"))
-    yield Figure("demo, from an empty home and cache", usage.seconds, "s", at_most=420)
+    yield Figure("demo, from an empty home and cache", usage.seconds, "s", at_most=180)

@@ -2,7 +2,8 @@
 name: demo
 dataset:
   format: movielens-demo
-limit: 24
+limit: 16
+report: true
 
 pools:
   none: {}
@@ -26,15 +27,14 @@ models:
   smollm2-135m:
     backend: transformers
     model: HuggingFaceTB/SmolLM2-135M-Instruct
-    max_tokens: 150
-    pools: [none, semantic-15, ease-15]
+    decoding: constrained
+    pools: [ease-15]
   smollm2-tuned:
     backend: transformers
     model: HuggingFaceTB/SmolLM2-135M-Instruct
     adapter: brief
-    max_tokens: 120
-    max_temperature: 0
-    pools: [semantic-15]
+    decoding: constrained
+    pools: [ease-15]
   ease: {backend: baseline, model: ease}
   pop: {backend: baseline, model: popularity}
   itemknn: {backend: baseline, model: itemknn}
@@ -47,4 +47,4 @@ pipelines:
   template: {recommender: hybrid, strategy: experience_inquiry}
 
 significance: {baseline: pop, pool: ease-15}
-stability: {pool: ease-15, cases: 2, trials: 6, temperatures: [0, 0.5, 1]}
+stability: {models: [smollm2-135m], pool: ease-15, cases: 2, trials: 3, temperatures: [0, 0.5, 1]}
