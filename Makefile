@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 INSTALLED := .venv/.installed
 
 # Tests and benchmarks on the real data run if CRS_SOURCES names it, or if it lies beside the checkout.
-test bench: export CRS_SOURCES ?= $(abspath $(wildcard ../shared/data))
+test test-system bench: export CRS_SOURCES ?= $(abspath $(wildcard ../shared/data))
 
 .PHONY: install demo test test-system wheel lint extras bench lock
 

@@ -10,7 +10,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextmanager
-def interrupts_deferred(wind_down: Callable[[], None]) -> Iterator[None]:
+def interrupts_deferred(wind_down: Callable[[], object]) -> Iterator[None]:
     """At a first signal call `wind_down`, and act on it after the block. A second acts at once."""
     is_main = threading.current_thread() is threading.main_thread()
     handlers = {number: signal.getsignal(number) for number in _SIGNALS if is_main}

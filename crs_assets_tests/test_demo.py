@@ -27,12 +27,11 @@ def environment(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def demo(environment, tmp_path_factory):
-    """The built-in study on real models, with fewer cases and shorter answers, and its output."""
+    """The built-in study on real models, with fewer cases and steps, and its output."""
     unset = dict.fromkeys(("CRS_HOME", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE"), "")
     workspace = Workspace(tmp_path_factory.mktemp("demo"), unset, f"{environment}/bin/crs", ".")
-    models = {"smollm2-135m": {"max_tokens": 30}, "smollm2-tuned": {"max_tokens": 5}}
     adapters = {"brief": {"max_steps": 1, "limit": 1}}
-    workspace.write(STUDY, name="demo", extends="demo", limit=2, models=models, adapters=adapters)
+    workspace.write(STUDY, name="demo", extends="demo", limit=4, adapters=adapters)
     assert workspace.start("run", STUDY).wait() == 0, workspace.log
     return workspace, workspace.log
 

@@ -105,18 +105,40 @@ def test_a_key_from_dotenv_is_sent_and_reaches_no_output_or_file(workspace, gate
     assert [path for path in files if key.encode() in path.read_bytes()] == []
 
 
-@pytest.mark.system
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
-def test_after_a_kill_only_the_calls_in_flight_are_repeated(workspace, hosted, gateway, stop):
+def stalled_run(workspace, hosted, gateway):
+    """A run that has three answers, and two calls that wait for the event."""
     released = threading.Event()
     gateway.script = lambda seen: seen.number >= 3 and not released.wait(120)
     study = workspace.write_live(hosted | {"concurrency": 2}, stability=repeats(1))
     run = workspace.start("run", study)
     wait_until(lambda: len(gateway.seen) == 5)
+    return study, run, released
+
+
+@pytest.mark.system
+def test_ctrl_c_starts_no_call_and_keeps_those_in_flight(workspace, hosted, gateway):
+    study, run, released = stalled_run(workspace, hosted, gateway)
+    run.send_signal(signal.SIGINT)
+    wait_until(lambda: "requests under way (2)" in workspace.log, seconds=60)
+    released.set()
+    assert run.wait(60) != 0
+    assert (len(gateway.seen), "Stack Trace" in workspace.log) == (5, False)
+    assert workspace.value("SELECT count(*) FROM ledger.calls") == 5
+    workspace.run(*ONLY_MAIN, study=study)
+    assert len(gateway.seen) == 8
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_after_a_kill_only_the_calls_in_flight_are_repeated(workspace, hosted, gateway, stop):
+    study, run, released = stalled_run(workspace, hosted, gateway)
+    run.send_signal(signal.SIGINT)
+    wait_until(lambda: "Ctrl-C again" in workspace.log, seconds=60)
     run.send_signal(stop)
     assert run.wait(60) != 0
     released.set()
     assert (len(gateway.seen), "Stack Trace" in workspace.log) == (5, False)
+
     (series,) = (path for path in workspace.home.ledger.glob("calls/*.jsonl") if path.stem != "0")
     with series.open("ab") as file:
         file.write(series.read_bytes()[:50])

@@ -3,6 +3,7 @@
 import re
 import signal
 import threading
+import time
 
 import pytest
 import redis
@@ -42,7 +43,7 @@ def worker_of_the_cold_cell(cluster, stall):
     return worker
 
 
-def assert_nothing_lost_or_doubled(workspace, gateway):
+def assert_nothing_lost_or_doubled(workspace, gateway, n_dropped=1):
     rows = "SELECT count(*) AS n, count(DISTINCT (temperature, case_index, trial)) AS different"
     assert workspace.sql(f"{rows} FROM live.stability_responses") == [{"n": 24, "different": 24}]
     calls = (
@@ -51,7 +52,7 @@ def assert_nothing_lost_or_doubled(workspace, gateway):
     assert workspace.column(calls) == [24, 24]
     assert workspace.value("SELECT count(*) FROM live.stability WHERE scoring = 'raw'") == 2
     wait_until(lambda: not open_runs(workspace.home), seconds=60)
-    assert len(gateway.seen) == 24 + 1  # The call that was in flight.
+    assert len(gateway.seen) == 24 + n_dropped  # A kill drops the call in flight.
 
 
 @needs_chromium
@@ -83,10 +84,11 @@ def test_the_shell_outlives_one_of_two_workers_with_no_daemon(cluster, workspace
     for _ in range(2):
         cluster.start_worker("--queue", "gateway")
     shell = workspace.start("run", study, "--temperature", "0", "--temperature", "1")
-    worker_of_the_cold_cell(cluster, stall).kill(stop)
+    worker_of_the_cold_cell(cluster, stall).send(stop)
+    time.sleep(2)
     stall.over.set()
     assert shell.wait(300) == 0, workspace.log
-    assert_nothing_lost_or_doubled(workspace, gateway)
+    assert_nothing_lost_or_doubled(workspace, gateway, n_dropped=stop == signal.SIGKILL)
     stored = [path.read_text() for path in workspace.home.dagster.rglob("*.yaml")]
     assert not any(PASSWORD in text for text in [workspace.log, cluster.workers[0].log, *stored])
 
@@ -181,10 +183,11 @@ def test_stopping_the_shell_stops_a_run_that_has_two_messages(cluster, workspace
     assert stall.reached.wait(300)
     shell.terminate()
     assert shell.wait(60) == 1
-    wait_until(lambda: re.search(r"Terminating.*succeeded", worker.log, re.DOTALL), seconds=60)
+    wait_until(lambda: "requests under way (1)" in worker.log, seconds=60)
     stall.over.set()
+    wait_until(lambda: re.search(r"Terminating.*succeeded", worker.log, re.DOTALL), seconds=60)
     assert [run.status.value for run in cluster.runs("stability")] == ["CANCELED"]
-    assert len(gateway.seen) == 6
+    assert workspace.value("SELECT count(*) FROM ledger.calls") == len(gateway.seen) == 6
 
 
 def test_the_shell_waits_out_a_restart_of_redis_that_loses_its_run(

@@ -120,7 +120,10 @@ class Worker:
     def has(self, run):
         return run.tags.get("crs/worker", "").startswith(f"{self.process.pid}@")
 
-    def kill(self, how=signal.SIGKILL):
+    def send(self, how):
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, how)
+
+    def kill(self):
+        self.send(signal.SIGKILL)
         self.process.wait(120)

@@ -1,6 +1,7 @@
 """Works through a cell's calls to a served model, several at a time."""
 
 import asyncio
+import sys
 from collections import deque
 from dataclasses import replace
 
@@ -29,11 +30,7 @@ class Dispatcher:
         litellm()  # Loading takes seconds, which must not count against the first timeout.
         with asyncio.Runner() as runner:
             loop = runner.get_loop()
-
-            def wind_down() -> None:
-                loop.call_soon_threadsafe(self._stop, CrsError("The run was interrupted."))
-
-            with interrupts_deferred(wind_down):
+            with interrupts_deferred(lambda: loop.call_soon_threadsafe(self._wind_down)):
                 runner.run(self._work())
         if self._error:
             raise self._error
@@ -74,6 +71,15 @@ class Dispatcher:
     def _stop(self, error: Exception) -> None:
         self._error = self._error or error
         self._sender.stopped.set()
+
+    def _wind_down(self) -> None:
+        self._stop(CrsError("The run was interrupted."))
+        print(
+            f"Waiting for the requests under way ({len(self._under_way)}), to keep their answers. "
+            "Ctrl-C again drops them.",
+            file=sys.stderr,
+            flush=True,
+        )
 
     async def _serve(self, transport: Transport, request: Request) -> None:
         try:
