@@ -8,7 +8,7 @@ from crs_assets.chat.export import dataset_files
 from crs_assets.chat.transcript import stored_conversations
 from crs_assets.cli.finished import build_whole, finished_runs, open_finished, refresh
 from crs_assets.cli.printing import console
-from crs_assets.components.assets import CATALOG, CATALOG_TABLE, DETECTOR, EXAMPLES, METADATA
+from crs_assets.components.assets import CATALOG, CATALOG_TABLE, EXAMPLES, METADATA
 from crs_assets.defs.assets.data import interactions, metadata
 from crs_assets.defs.assets.evaluate import rankings
 from crs_assets.defs.assets.graph import builder_of
@@ -16,6 +16,7 @@ from crs_assets.defs.assets.summaries import cells
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.task import Gathered
 from crs_assets.errors import InputError
+from crs_assets.language.mention_detection import DETECTOR
 from crs_assets.metrics.integrity import completeness
 from crs_assets.readers.spreadsheets import spreadsheet_csv
 from crs_assets.reporting import trec

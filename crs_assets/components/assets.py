@@ -12,7 +12,6 @@ from crs_assets.components.protocol import EvaluationProtocol
 from crs_assets.components.queries import Example, Query, read_examples
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Derived, FromSetup, Given, Need, Precomputed, Ref
-from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.settings.fields import Weights
 from crs_assets.storage.formats import NamedArrays
 
@@ -33,7 +32,6 @@ POPULARITY = Precomputed[dict[str, int]](
     in_chat=Derived(_saved_popularity, METADATA),
 )
 """How many training rows each item has. A saved pipeline holds these counts, and not the rows."""
-DETECTOR = Derived(MentionDetector, CATALOG, POPULARITY)
 
 
 def _protocol(setup: Any) -> Need[EvaluationProtocol]:

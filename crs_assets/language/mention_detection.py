@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import ARTICLE, split_year, with_article_first
+from crs_assets.components.assets import CATALOG, POPULARITY
+from crs_assets.engine.needs import Derived
 from crs_assets.language.linking import name_of
 
 _WORD = re.compile(r"\w+(?:['\u2019%]\w+|(?<=\d)[./]\d\w*)*|&")
@@ -133,3 +135,7 @@ def _reads_as_a_title(before: str, written: str, after: str, follows_a_title: bo
         _IS_JUDGED.match(after) or not after.strip()
     )
     return bool(n_telling > 1 or is_subject or (is_cued and _ENDS_A_TITLE.match(after)))
+
+
+DETECTOR = Derived(MentionDetector, CATALOG, POPULARITY)
+"""The need for a detector of the study's titles."""

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from crs_assets.components.assets import CATALOG, DETECTOR
+from crs_assets.components.assets import CATALOG
 from crs_assets.engine.needs import Derived
 from crs_assets.errors import CrsError
+from crs_assets.language.mention_detection import DETECTOR
 from crs_assets.language.sentiment import Attitudes, attitudes_in
 from crs_assets.llm.chains import Chain, asking
 from crs_assets.pipelines.interfaces import Conversation

@@ -11,11 +11,11 @@ from zipfile import BadZipFile
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.assets import CATALOG, DETECTOR, METADATA
+from crs_assets.components.assets import CATALOG, METADATA
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Need, Ref
 from crs_assets.errors import InputError
-from crs_assets.language.mention_detection import MentionDetector
+from crs_assets.language.mention_detection import DETECTOR, MentionDetector
 from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.language_model import LanguageModel, Live
 from crs_assets.pipelines.folder import Manifest, stem_of

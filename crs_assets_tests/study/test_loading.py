@@ -33,7 +33,7 @@ def test_null_removes_an_entry_and_what_was_inherited_about_it(load):
     assert "gpt-4.1" not in [*study.models, *study.stability_models]
     assert study.significance is None
     study = load("name: m\nextends: demo\npools: {ease-15: null}")
-    assert (study.stability, study.models["smollm2-135m"].pools) == (None, ["none", "semantic-15"])
+    assert (study.stability, study.models["smollm2-135m"].pools) == (None, [])
 
 
 def test_another_backend_does_not_inherit_the_old_ones_settings(load):

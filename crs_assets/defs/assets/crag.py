@@ -4,14 +4,13 @@ from typing import Annotated
 
 import polars as pl
 
-from crs_assets.components.assets import DETECTOR
 from crs_assets.defs.assets.arguments import Examples, Items
 from crs_assets.defs.assets.evaluate import rankings, responses
 from crs_assets.defs.assets.partitionings import only_if
 from crs_assets.engine.needs import Given, Need
 from crs_assets.engine.step import step
 from crs_assets.engine.task import Gathered, Parts
-from crs_assets.language.mention_detection import MentionDetector
+from crs_assets.language.mention_detection import DETECTOR, MentionDetector
 from crs_assets.metrics.crag import step_rows, sweep_rows
 from crs_assets.metrics.linking import linking_table
 from crs_assets.requests.dataset import SCORED_DIALOGUES
