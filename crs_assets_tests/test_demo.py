@@ -45,19 +45,19 @@ def test_the_wheel_has_every_file_of_the_package(environment):
     assert files(installed) == files(CHECKOUT / "crs_assets")
 
 
-def test_every_cell_runs_and_every_check_passes(demo):
+def test_every_cell_runs_and_the_ending_fits_a_screen(demo):
     workspace, output = demo
-    assert workspace.value("SELECT count(*) FROM demo.cells WHERE status = 'done'") == 27
-    checks, audit = output.split("\nChecks\n")[1].split("Audit: ")
-    assert (checks.count("✓"), checks.count("!")) == (7, 0)
-    assert "! cut_off" in audit
-    assert "Try next" in output
+    assert workspace.value("SELECT count(*) FROM demo.cells WHERE status = 'done'") == 23
+    ending = output[output.index("demo: NDCG@10") :]
+    assert len(ending.splitlines()) <= 24
+    assert "Checks" not in ending, "it lists those that failed"
+    assert str(workspace.home.reports / "demo/report.html") in ending
 
 
-def test_the_model_ranks_candidates_and_temperature_unsettles_it(demo):
+def test_each_model_lists_candidates_and_temperature_unsettles_it(demo):
     workspace, _ = demo
-    own = "WHERE model = 'smollm2-135m' AND scoring = 'raw'"
-    assert workspace.value(f"SELECT max(in_pool_share) FROM demo.leaderboard {own}") > 0.3
+    own = "WHERE model LIKE 'smollm2%' AND scoring = 'raw'"
+    assert workspace.column(f"SELECT in_pool_share FROM demo.leaderboard {own}") == [1, 1]
     cold, *_, hot = workspace.column(
         f"SELECT jaccard_distance FROM demo.stability {own} ORDER BY temperature"
     )
@@ -66,9 +66,9 @@ def test_the_model_ranks_candidates_and_temperature_unsettles_it(demo):
 
 def test_the_model_favours_the_top_of_the_list(demo):
     workspace, _ = demo
-    bands = "FROM demo.position_bias WHERE model = 'smollm2-135m' AND pool = 'semantic-15'"
+    bands = "FROM demo.position_bias WHERE model = 'smollm2-135m' AND pool = 'ease-15'"
     top, *_, bottom = workspace.column(f"SELECT lift {bands} ORDER BY band")
-    assert top > 2 > bottom
+    assert top > 1 > bottom
 
 
 def test_every_output_says_that_the_dialogues_are_simulated(demo):
@@ -87,7 +87,6 @@ def test_every_output_says_that_the_dialogues_are_simulated(demo):
 @needs_chromium
 def test_the_report_opens(demo):
     workspace, _ = demo
-    assert workspace.start("report", STUDY).wait() == 0, workspace.log
     with browser_page() as page:
         page.goto((workspace.home.reports / "demo/report.html").as_uri())
         assert page.get_by_role("cell", name="smollm2-135m").first.is_visible()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from crs_assets.catalog.embeddings import Encoder
-from crs_assets.defs.assets.data import metadata
+from crs_assets.defs.assets.data import metadata, sources
 from crs_assets.defs.assets.embeddings import embeddings, overview_embeddings
 from crs_assets.defs.assets.evaluate import leaderboard, responses
 from crs_assets.engine.builder import Builder
@@ -29,7 +29,8 @@ def early_rounds(builder: Builder, wanted: set[Node]) -> Iterator[set[Node]]:
     ]
     if not cells:
         return
-    yield graph.with_inputs([(metadata, WHOLE)])
+    # Every file is asked for now, so that one message names all that cannot be had.
+    yield graph.with_inputs([(metadata, WHOLE), *(node for node in wanted if node[0] is sources)])
     texts, encoders = (
         builder.gather(metadata)["text"].to_list(),
         builder.study.parts_needed("embeddings"),

@@ -64,7 +64,7 @@ def awaited_assets(context: dg.AssetExecutionContext) -> set[dg.AssetKey]:
     graph = context.job_def.asset_layer.asset_graph
     assets = graph.executable_asset_keys - context.assets_def.keys
     checks = graph.asset_check_keys - context.assets_def.check_keys
-    awaited = {parent for key in assets for parent in graph.get(key).parent_keys}
+    awaited: set[dg.AssetKey] = {parent for key in assets for parent in graph.get(key).parent_keys}
     awaited |= {parent for key in checks for parent in graph.get(key).parent_entity_keys}
     return awaited & context.selected_asset_keys
 

@@ -68,8 +68,8 @@ def _validate(builder: Builder, own: dg.Definitions, built_in: dg.Definitions) -
     stored: dict[str, dg.AssetKey] = {}
     for key in (key for op in ops_in(own) for key in op.keys):
         if (other := stored.setdefault(output_of(builder, key).name.lower(), key)) != key:
-            names = f"{other.to_user_string()} and {key.to_user_string()}"
-            raise InputError(f"assets: {names} would be stored under one name. Rename one.")
+            both = f"{other.to_user_string()} and {key.to_user_string()}"
+            raise InputError(f"assets: {both} would be stored under one name. Rename one.")
     known = {spec.key for definitions in (own, built_in) for spec in _specs_in(definitions)}
     for op in ops_in(own):
         for key in sorted({*op.dependency_keys, *(c.asset_key for c in op.check_keys)} - known):

@@ -114,10 +114,10 @@ class UserRuns:
     def _state(self, op: Op, partition: str | None) -> str:
         stamps = [self._builder.fresh(*node) for node in self._nodes_read(op, partition)]
         outputs = [
-            output_of(self._builder, key).digest(each or WHOLE[0])
+            output_of(self._builder, key).digest(each)
             for maker in [op, *sorted(self._parents(op), key=_name)]
             for key in sorted(maker.keys)
-            for each in _partitions_read(op, partition, maker.partitions_def) or [None]
+            for each in _partitions_read(op, partition, maker.partitions_def) or WHOLE
         ]
         # The version of an asset covers its code. A check has none.
         code = [module.identity for module in self._modules] if op.check_keys else []

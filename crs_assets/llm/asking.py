@@ -27,6 +27,7 @@ from crs_assets.progress import Progress, time_left
 
 Prompt = Callable[[], Messages]
 _SECONDS_BETWEEN_REPORTS = 0.25
+_CALLS_BEFORE_AN_ESTIMATE = 32  # Calls run side by side, so the first take as long as many.
 
 
 @dataclass(frozen=True)
@@ -240,6 +241,8 @@ class _Tally:
         if done < self.total and now - self.reported < _SECONDS_BETWEEN_REPORTS:
             return
         self.reported = now
-        left = time_left(self.started, done / self.total)
         spend = "cost unknown" if self.has_unknown_cost else f"{self.budget.described} spent"
-        self.progress(done, self.total, f"calls, {self.failed} failed, {spend}, {left}")
+        detail = f"calls, {self.failed} failed, {spend}"
+        if done >= _CALLS_BEFORE_AN_ESTIMATE:
+            detail += f", {time_left(self.started, done / self.total)}"
+        self.progress(done, self.total, detail)

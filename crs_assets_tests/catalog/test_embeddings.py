@@ -19,11 +19,11 @@ def test_vectors_carry_meaning_and_each_text_is_embedded_once():
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-5)
     assert vectors[0] @ vectors[1] > vectors[0] @ vectors[2] + 0.3
 
-    to_embed = []
+    progress = []
     again = embeddings.Encoder(
-        Weights(MINILM), lambda done, total, detail: to_embed.append(total)
+        Weights(MINILM), lambda done, total, detail: progress.append((done, total))
     ).embed(["new", *texts[::-1]])
-    assert to_embed == [1]
+    assert progress == [(0, 1), (1, 1)]
     assert np.array_equal(again[1:], vectors[::-1])
 
 

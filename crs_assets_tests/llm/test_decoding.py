@@ -10,6 +10,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from crs_assets.llm.backend import Sampling
 from crs_assets.llm.chat_template import ChatTemplate
+from crs_assets.llm.local.constrained_decoding import TitleConstraint
 from crs_assets.llm.local.decoding import Row, decode
 from crs_assets.llm.local.likelihood import log_likelihoods
 from crs_assets.llm.local.runners import SharedRunner, runner_for
@@ -53,6 +54,37 @@ def test_a_ragged_batch_with_shared_prompts_writes_what_generate_writes(kind):
     assert isinstance(runner, SharedRunner) == (kind != "lfm2")
     assert written(runner, prompts, Sampling(0, 20), stops) == expected
     assert len(set(map(len, expected))) > 1
+
+
+def constraint(n):
+    titles = ["Up", "Heat", "Heathers", "Alien", "Aliens in the attic of the house", "Alive"]
+    del titles[n]  # So that the rows are ragged whatever the model likes.
+    return TitleConstraint(titles, lambda lines: [[ord(c) % 64 for c in line] for line in lines])
+
+
+@torch.inference_mode()
+def one_token_at_a_time(model, prompt, temperature, seed):
+    held, random, tokens = constraint(seed), Random(seed), []
+    while not held.is_done:
+        allowed, draw = held.allowed, random.random()
+        logits = model(torch.tensor([prompt + tokens])).logits[0, -1, allowed]
+        if temperature:
+            place = ((logits / temperature).softmax(0).cumsum(0) < draw).sum()
+        tokens.append(allowed[place if temperature else logits.argmax()])
+        held.advance(tokens[-1])
+    return tokens
+
+
+@pytest.mark.parametrize("temperature", [0, 2])
+@pytest.mark.parametrize("kind", ["llama", "gemma2", "lfm2"])
+def test_reading_forced_tokens_together_changes_no_answer(kind, temperature):
+    model = small_model(kind)
+    expected = [one_token_at_a_time(model, p, temperature, n) for n, p in enumerate(PROMPTS)]
+    runner = runner_for(model)
+    rows = [Row("", runner.prefill(p), Random(n), constraint(n)) for n, p in enumerate(PROMPTS)]
+    for batch in [rows] if runner.most_rows > 1 else [[row] for row in rows]:
+        list(decode(runner, batch, Sampling(temperature, max(map(len, expected))), set()))
+    assert [row.tokens for row in rows] == expected
 
 
 def test_a_trial_depends_on_its_seed_and_not_on_its_batch():

@@ -45,8 +45,8 @@ def test_the_saved_pipeline_recommends_the_same(kept):
     assert [each.item_id for each in found] == expected(kept, "reply")
 
 
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+def contents(folder, pattern="*"):
+    return {path: path.read_bytes() for path in folder.rglob(pattern) if path.is_file()}
 
 
 @pytest.mark.parametrize("folder", ["tables/books/scores", "ledger/calls", "chats/chat_messages"])
@@ -64,10 +64,10 @@ def test_a_newer_table_stops_each_command_before_it_changes_anything(kept, folde
 def test_a_newer_record_in_the_ledger_is_refused_and_nothing_is_asked_again(kept):
     for path in kept.home.ledger.glob("calls/*.jsonl"):
         path.write_text(path.read_text().replace('{"version": 1,', '{"version": 99,'))
-    before = contents(kept.home.ledger / "calls")
+    before = contents(kept.home.ledger / "calls", "*.jsonl")
     result = kept.run("--rerun", "responses", "--model", "local", status=2)
     assert "its format is version 99" in result.err
-    assert contents(kept.home.ledger / "calls") == before
+    assert contents(kept.home.ledger / "calls", "*.jsonl") == before
 
 
 def test_what_is_stored_today_names_its_version(finished):

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from crs_assets.catalog.hub import loading
 from crs_assets.errors import CrsError, InputError
 from crs_assets.llm.hosted import supervisor
-from crs_assets.llm.hosted.routes import redacted
+from crs_assets.llm.hosted.routes import known_secrets, redacted
 from crs_assets.readers.files import json_file, record_at
 from crs_assets.settings.fields import Weights
 from crs_assets.storage.home import Home
@@ -110,7 +110,7 @@ def _wait_until_ready(
     causes = [line for line in lines[:-_LOG_LINES_SHOWN] if "Error: " in line]
     ending = "\n".join([*causes[:1], *lines[-_LOG_LINES_SHOWN:]])
     problem = late if process.poll() is None else "stopped while starting"
-    raise CrsError(f"vLLM {problem}. Its log, {log}, says:\n{redacted(ending)}")
+    raise CrsError(f"vLLM {problem}. Its log, {log}, says:\n{redacted(ending, known_secrets())}")
 
 
 def _adapter_arguments(adapter: Weights) -> list[str]:

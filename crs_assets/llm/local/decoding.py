@@ -1,7 +1,8 @@
 """Batched decoding, in which the trials of a prompt share one prefill.
 
 `generate` cannot give each row its own seed, hand over an answer before its batch ends, or read a
-prompt once for many trials, so the loop is here.
+prompt once for many trials, so the loop is here. It also writes the tokens that a constraint forces
+without asking the model, which then reads several of them in one step.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +16,8 @@ from crs_assets.llm.backend import Sampling
 from crs_assets.llm.local.constrained_decoding import TitleConstraint
 
 _DROP_FINISHED_AT = 0.1  # Dropping rows copies their state, so wait until this share has finished.
+_TOKENS_PER_STEP = 64  # Up to about here, a step's time goes to reading the weights.
+PADDING = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,7 @@ class Prefill:
 
 class Batch(Protocol):
     def step(self, tokens: torch.Tensor) -> torch.Tensor:
-        """Give each row its next token, and get the logits of the one after."""
+        """Give each row its next tokens, padded on the left, and get the logits that follow."""
 
     def keep(self, rows: list[int]) -> None: ...
 
@@ -55,6 +58,35 @@ class Row:
     tokens: list[int] = field(default_factory=list)
     finish_reason: str | None = None
     watch: Callable[[list[int]], None] | None = None
+    n_read: int = 0
+    """How many of its tokens the model has been given."""
+
+    @property
+    def needs_a_choice(self) -> bool:
+        return self.finish_reason is None and self.n_read == len(self.tokens)
+
+    def write(self, token: int, most_tokens: int, stops: set[int]) -> None:
+        """Add this token, and those after it for which the constraint leaves no choice."""
+        self._add(token, most_tokens, stops)
+        while self.constraint and not self.finish_reason and len(self.constraint.allowed) == 1:
+            self.random.random()  # Each token takes a draw, so that a seed gives one answer.
+            self._add(self.constraint.allowed[0], most_tokens, stops)
+
+    def read(self, width: int) -> list[int]:
+        """Take up to this many of the tokens that the model has not been given, with padding."""
+        unread = self.tokens[self.n_read :][:width]
+        self.n_read += len(unread)
+        return [PADDING] * (width - len(unread)) + unread
+
+    def _add(self, token: int, most_tokens: int, stops: set[int]) -> None:
+        self.tokens.append(token)
+        if self.watch:
+            self.watch(self.tokens)
+        if self.constraint:
+            self.constraint.advance(token)
+        is_whole = self.constraint.is_done if self.constraint else token in stops
+        if is_whole or len(self.tokens) == most_tokens:
+            self.finish_reason = "stop" if is_whole else "length"
 
 
 @torch.inference_mode()
@@ -63,40 +95,37 @@ def decode(runner: Runner, rows: list[Row], sampling: Sampling, stops: set[int])
     batch = runner.start([row.prefill for row in rows], sampling.most_tokens)
     logits = torch.stack([row.prefill.logits for row in rows])
     while True:
-        chosen = _choose(_constrained(logits, rows), rows, sampling.temperature or 0)
-        for row, token in zip(rows, chosen.tolist(), strict=True):
-            if row.finish_reason is None:
-                row.tokens.append(token)
-                if row.watch:
-                    row.watch(row.tokens)
-                if row.constraint:
-                    row.constraint.advance(token)
-                is_whole = row.constraint.is_done if row.constraint else token in stops
-                if is_whole or len(row.tokens) == sampling.most_tokens:
-                    row.finish_reason = "stop" if is_whole else "length"
-                    yield row
+        indexes = [index for index, row in enumerate(rows) if row.needs_a_choice]
+        choosing = [rows[index] for index in indexes]
+        chosen = _choose(_constrained(logits[indexes], choosing), choosing, sampling.temperature)
+        for row, token in zip(choosing, chosen.tolist(), strict=True):
+            row.write(token, sampling.most_tokens, stops)
+            if row.finish_reason:
+                yield row
         going = [index for index, row in enumerate(rows) if row.finish_reason is None]
         if not going:
             return
+        most_unread = max(len(rows[index].tokens) - rows[index].n_read for index in going)
         if len(going) <= len(rows) * (1 - _DROP_FINISHED_AT):
-            rows, chosen = [rows[index] for index in going], chosen[going]
+            rows = [rows[index] for index in going]
             batch.keep(going)
-        logits = batch.step(chosen)
+        width = min(most_unread, max(1, _TOKENS_PER_STEP // len(rows)))
+        logits = batch.step(torch.tensor([row.read(width) for row in rows], device=logits.device))
 
 
 def _constrained(logits: torch.Tensor, rows: Sequence[Row]) -> torch.Tensor:
     for scores, row in zip(logits, rows, strict=True):
-        if row.constraint and row.finish_reason is None:
+        if row.constraint:
             allowed = row.constraint.allowed
             kept = scores[allowed]
             scores.fill_(-torch.inf)[allowed] = kept
     return logits
 
 
-def _choose(logits: torch.Tensor, rows: Sequence[Row], temperature: float) -> torch.Tensor:
+def _choose(logits: torch.Tensor, rows: Sequence[Row], temperature: float | None) -> torch.Tensor:
     """Choose each row's next token, with its own generator, so that no other row affects it."""
-    if temperature == 0:
+    if not temperature:
         return logits.argmax(dim=-1)
     cumulative = torch.softmax(logits.float() / temperature, dim=-1).cumsum(dim=-1)
-    draws = torch.tensor([[row.random.random()] for row in rows], device=logits.device)
-    return torch.searchsorted(cumulative, draws * cumulative[:, -1:]).squeeze(-1)
+    draws = torch.tensor([row.random.random() for row in rows], device=logits.device)
+    return torch.searchsorted(cumulative, draws[:, None] * cumulative[:, -1:]).squeeze(-1)

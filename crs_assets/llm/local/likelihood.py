@@ -34,7 +34,7 @@ def _of_batch(runner: Runner, prefill: Prefill, texts: list[list[int]]) -> list[
     totals = torch.zeros(len(texts), device=device)
     for place in range(longest):
         if place:
-            logits = batch.step(tokens[:, place - 1])
+            logits = batch.step(tokens[:, place - 1, None])
         of_token = logits.float().log_softmax(-1).gather(1, tokens[:, place, None])[:, 0]
         totals += of_token.where(place < lengths, 0)
     return list(totals.tolist())

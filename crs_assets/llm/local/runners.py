@@ -80,7 +80,8 @@ class OwnCacheRunner:
         return self
 
     def step(self, tokens: torch.Tensor) -> torch.Tensor:
-        output = self._model(tokens[:, None], use_cache=True, **{self._cache_name: self._cache})
+        for token in tokens.split(1, dim=1):  # Some recurrent models go on by one token only.
+            output = self._model(token, use_cache=True, **{self._cache_name: self._cache})
         logits: torch.Tensor = output.logits[:, -1]
         return logits
 
@@ -90,10 +91,11 @@ class OwnCacheRunner:
 
 @torch.inference_mode()
 def _probe(runner: Runner) -> torch.Tensor:
-    prefill = runner.prefill(_PROBE[:-2])
-    batch, tokens = runner.start([prefill], 2), torch.tensor(_PROBE, device=prefill.logits.device)
-    batch.step(tokens[-2:-1])
-    return batch.step(tokens[-1:]).float()
+    prefill = runner.prefill(_PROBE[:-3])
+    batch = runner.start([prefill], 3)
+    tokens = torch.tensor([_PROBE], device=prefill.logits.device)
+    batch.step(tokens[:, -3:-2])
+    return batch.step(tokens[:, -2:]).float()
 
 
 def _pack_linear_layers(model: Any) -> None:

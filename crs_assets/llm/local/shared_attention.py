@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad, scaled_dot_product_attention
 
-from crs_assets.llm.local.decoding import Prefill
+from crs_assets.llm.local.decoding import PADDING, Prefill
 
 NAME = "crs_shared_prompt"
 
@@ -73,7 +73,9 @@ class SharedBatch:
         distinct = list(dict.fromkeys(prefills))
         self._model, self._room, self._n_written = model, room, 0
         self._length = max(prefill.n_tokens for prefill in distinct)
-        self._prompt_lengths = torch.tensor([[r.n_tokens] for r in prefills], device=model.device)
+        self._n_tokens = torch.tensor([[r.n_tokens] for r in prefills], device=model.device)
+        self._positions = self._n_tokens + torch.arange(-self._length, 0, device=model.device)
+        """The position in its row's text of each key, or a negative number for padding."""
         self._prompts = {
             layer: [self._side_by_side([r.state[layer][n] for r in distinct]) for n in (0, 1)]
             for layer in distinct[0].state
@@ -82,11 +84,20 @@ class SharedBatch:
         self._assign_slots([distinct.index(prefill) for prefill in prefills])
 
     def step(self, tokens: Tensor) -> Tensor:
-        positions = self._prompt_lengths + self._n_written
-        self._n_written += 1
-        self._age = torch.arange(self._length + self._n_written, device=tokens.device).flip(0)
-        self._is_padding = (self._age > positions)[:, None, None]
-        output = self._model(tokens[:, None], position_ids=positions, use_cache=False, memory=self)
+        is_real = tokens != PADDING
+        positions = self._n_tokens + is_real.cumsum(1) - 1
+        self._n_tokens, self._n_written = positions[:, -1:] + 1, self._n_written + tokens.shape[1]
+        self._positions = torch.cat([self._positions, positions.where(is_real, PADDING)], dim=1)
+        of_keys = self._positions[:, None, None, None, :]
+        self._age = positions[:, None, None, :, None] - of_keys
+        self._is_unseen = (of_keys < 0) | (self._age < 0)
+        output = self._model(
+            tokens.clamp(min=0),
+            position_ids=positions,
+            use_cache=False,
+            logits_to_keep=1,
+            memory=self,
+        )
         logits: Tensor = output.logits[:, -1]
         return logits
 
@@ -96,7 +107,7 @@ class SharedBatch:
         _select(self._written, rows)
         if len(used) < self._grid[0]:
             _select(self._prompts, used)
-        self._prompt_lengths = self._prompt_lengths[rows]
+        self._n_tokens, self._positions = self._n_tokens[rows], self._positions[rows]
         self._assign_slots([used.index(prompt) for prompt in prompts])
 
     def attend(self, layer: Any, query: Tensor, key: Tensor, value: Tensor, rules: Rules) -> Tensor:
@@ -104,10 +115,9 @@ class SharedBatch:
         own_keys, own_values = self._write(layer, key, value)
         queries = query.reshape(*key.shape[:2], -1, query.shape[-1])  # By the key head they share.
         scores = torch.cat([self._times(queries, prompt_keys.mT), queries @ own_keys.mT], dim=-1)
-        hidden = (
-            self._is_padding | (self._age >= rules.window) if rules.window else self._is_padding
-        )
-        of_prompt, of_own = rules.weights(scores, hidden).split([self._length, self._n_written], -1)
+        hidden = self._is_unseen | (self._age >= rules.window) if rules.window else self._is_unseen
+        weights = rules.weights(scores.unflatten(2, (-1, query.shape[2])), hidden).flatten(2, 3)
+        of_prompt, of_own = weights.split([self._length, self._n_written], -1)
         output: Tensor = self._times(of_prompt, prompt_values) + of_own @ own_values
         return output.reshape(*query.shape[:3], -1)
 
@@ -120,11 +130,12 @@ class SharedBatch:
         return (by_slot.flatten(2, 3) @ of_prompts).unflatten(2, (n_slots, height))[slots]  # type: ignore[no-any-return]
 
     def _write(self, layer: Any, *new: Tensor) -> list[Tensor]:
-        if layer not in self._written:
-            self._written[layer] = [pad(each, (0, 0, 0, self._room - 1)) for each in new]
-        for store, each in zip(self._written[layer], new, strict=True):
-            store[:, :, self._n_written - 1] = each[:, :, 0]
-        return [store[:, :, : self._n_written] for store in self._written[layer]]
+        stores = self._written.get(layer) or [each[:, :, :0] for each in new]
+        while stores[0].shape[2] < self._n_written:  # Padding takes room too.
+            stores = self._written[layer] = [pad(each, (0, 0, 0, self._room)) for each in stores]
+        for store, each in zip(stores, new, strict=True):
+            store[:, :, self._n_written - each.shape[2] : self._n_written] = each
+        return [store[:, :, : self._n_written] for store in stores]
 
     def _assign_slots(self, prompt_of_row: list[int]) -> None:
         taken: Counter[int] = Counter()

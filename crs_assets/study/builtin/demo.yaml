@@ -34,6 +34,7 @@ models:
     model: HuggingFaceTB/SmolLM2-135M-Instruct
     adapter: brief
     decoding: constrained
+    max_temperature: 0
     pools: [ease-15]
   ease: {backend: baseline, model: ease}
   pop: {backend: baseline, model: popularity}
@@ -47,4 +48,4 @@ pipelines:
   template: {recommender: hybrid, strategy: experience_inquiry}
 
 significance: {baseline: pop, pool: ease-15}
-stability: {models: [smollm2-135m], pool: ease-15, cases: 2, trials: 3, temperatures: [0, 0.5, 1]}
+stability: {pool: ease-15, cases: 2, trials: 3, temperatures: [0, 0.5, 1]}
