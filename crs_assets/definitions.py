@@ -7,9 +7,10 @@ from functools import cache
 from typing import Any
 
 from crs_assets.defs.location import definitions_of
+from crs_assets.defs.user_assets import partitions_of
 from crs_assets.study.loading import reference_of
 
-__all__ = ["definitions_of"]
+__all__ = ["definitions_of", "partitions_of"]
 
 
 @cache

@@ -25,6 +25,7 @@ from crs_assets.engine.preview import Preview
 from crs_assets.errors import InputError
 from crs_assets.llm.asking import Estimate
 from crs_assets.llm.budget import Budget, dollars
+from crs_assets.llm.hosted.batch_record import about_open_batches
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import WHOLE
 from crs_assets.study.loading import load_study
@@ -107,6 +108,8 @@ def _print_plan(out: Console, builder: Builder, planned: list[PlannedCell]) -> N
         may_stop = budget.spent + (total.cost or 0) > budget.cap
         ending = " The run may reach the budget and stop." if may_stop else ""
         out.print(f"This study has spent {budget.described}.{ending}")
+    if batches := about_open_batches(builder.home, builder.study.name):
+        out.print(batches)
 
 
 def _retraining(builder: Preview) -> Iterator[str]:

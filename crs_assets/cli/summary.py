@@ -17,6 +17,7 @@ from crs_assets.defs.assets.summaries import cells, significance
 from crs_assets.defs.shell import Outcome
 from crs_assets.engine.builder import Builder
 from crs_assets.llm.budget import Budget
+from crs_assets.llm.hosted.batch_record import about_open_batches
 from crs_assets.metrics.audit import WEAK_POINTS
 from crs_assets.metrics.integrity import Finding
 from crs_assets.metrics.statistics import ALPHA
@@ -148,6 +149,8 @@ def _print_failures_and_spending(out: Console, builder: Builder, *tables: pl.Dat
     budget = Budget(builder.home, builder.study.name, builder.study.budget)
     if budget.spent:
         out.print(f"\nThis study has spent {budget.described}.")
+    if batches := about_open_batches(builder.home, builder.study.name):
+        out.print(batches, style="yellow")
 
 
 def _print_crag_steps(out: Console, steps: pl.DataFrame) -> None:

@@ -18,7 +18,7 @@ from crs_assets.components.search_space import Range, Tuning
 from crs_assets.components.training_data import TrainingData
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import FromSetup, Need, Ref, Requirements
-from crs_assets.errors import InputError, suggestion
+from crs_assets.errors import CrsError, InputError, suggestion
 from crs_assets.settings.fields import File, invalid_at, plain
 from crs_assets.storage.formats import NamedArrays
 
@@ -105,6 +105,12 @@ class Trainable(Component, Need["Trainable"]):
                 f"The baseline '{self.kind}' needs training interactions, and there are none."
             )
         card, fitted = self.card(data, inputs), self.fit(data, inputs)
+        for name in (
+            name for name, each in fitted.arrays.items() if np.asarray(each).dtype == object
+        ):
+            raise CrsError(
+                f"{self.kind} has fitted '{name}', which is no array of numbers or text."
+            )
         card.epochs, card.stopped_by = fitted.epochs, fitted.stopped_by
         return Checkpoint(card, {"item_ids": np.array(data.catalog.ids)} | fitted.arrays)
 

@@ -1,17 +1,22 @@
 """Loads the Dagster assets and checks of the modules that a study lists under `assets`."""
 
 from collections.abc import Iterator
+from contextvars import ContextVar
 from types import ModuleType
 
 import dagster as dg
 
+from crs_assets.defs.keys import partitions
 from crs_assets.engine.builder import Builder
+from crs_assets.engine.graph import Graph
 from crs_assets.errors import InputError, suggestion
 from crs_assets.settings.asset_modules import module_named
+from crs_assets.settings.plugins import UserModule
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.user_outputs import UserOutput
 
 _GROUP = "yours"
+_loading: ContextVar[tuple[UserModule, Graph]] = ContextVar("loading")
 
 
 def user_definitions(builder: Builder, built_in: dg.Definitions) -> dg.Definitions:
@@ -19,13 +24,39 @@ def user_definitions(builder: Builder, built_in: dg.Definitions) -> dg.Definitio
     if not builder.study.assets:
         return dg.Definitions()
     modules = list(map(module_named, builder.study.assets))
+    if _loading.get(None):
+        raise InputError(
+            "A module under `assets` cannot call `definitions_of`. For partitions, use "
+            "`partitions_of` from the same place."
+        )
     try:
-        own = _definitions_in([module.imported() for module in modules])
+        own = _definitions_in([_imported(module, builder) for module in modules])
         _validate(builder, own, built_in)
         dg.Definitions.validate_loadable(dg.Definitions.merge(built_in, own))
     except dg.DagsterError as error:
         raise InputError(f"assets: {error}") from None
     return _placed_in_the_study(builder, own, built_in, [module.identity for module in modules])
+
+
+def partitions_of(asset: str) -> dg.PartitionsDefinition[str] | None:
+    """Give the partitions of a built-in asset, to a module that a study lists under `assets`."""
+    if not (loading := _loading.get(None)):
+        raise InputError(
+            "`partitions_of` works only in a module that a study lists under `assets`."
+        )
+    module, graph = loading
+    if asset not in (names := [step.name for step in graph.steps]):
+        raise InputError(f"The study has no asset '{asset}'. {suggestion(asset, names)}")
+    module.forget()  # Another load may find other models and pools in the study.
+    return partitions(graph, graph.step(asset))
+
+
+def _imported(module: UserModule, builder: Builder) -> ModuleType:
+    token = _loading.set((module, builder.graph))
+    try:
+        return module.imported()
+    finally:
+        _loading.reset(token)
 
 
 def ops_in(definitions: dg.Definitions) -> list[dg.AssetsDefinition]:

@@ -1,7 +1,7 @@
 """How `crs run` brings a user's own assets and checks up to date, after the built-in ones."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import replace
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -75,7 +75,11 @@ class UserRuns:
     def run_all(self, outcome: Outcome) -> None:
         lacking: set[Op] = set()
         for op in (op for op in self._ops if op in self._chosen):
-            keys = op.partitions_def.get_partition_keys() if op.partitions_def else [None]
+            keys = self._keys(op.partitions_def) if op.partitions_def else [None]
+            if not keys:
+                outcome.notes.append(f"{_name(op)} has not run, since it has no partition yet.")
+                lacking.add(op)
+                continue
             for key in op.keys:
                 output_of(self._builder, key).keep_only([each or WHOLE[0] for each in keys])
             ready = (
@@ -111,13 +115,23 @@ class UserRuns:
         outcome.succeeded = False
         return False
 
+    def _keys(self, partitions: Any) -> Sequence[str | None]:
+        instance = self._run.records.instance
+        return list(partitions.get_partition_keys(dynamic_partitions_store=instance))
+
+    def _partitions_read(self, op: Op, partition: str | None, of_input: Any) -> list[str]:
+        """List the partitions of an input that a run reads: its own, if both have the same ones."""
+        if partition and of_input == op.partitions_def:
+            return [partition]
+        return list(filter(None, self._keys(of_input))) if of_input else []
+
     def _state(self, op: Op, partition: str | None) -> str:
         stamps = [self._builder.fresh(*node) for node in self._nodes_read(op, partition)]
         outputs = [
             output_of(self._builder, key).digest(each)
             for maker in [op, *sorted(self._parents(op), key=_name)]
             for key in sorted(maker.keys)
-            for each in _partitions_read(op, partition, maker.partitions_def) or WHOLE
+            for each in self._partitions_read(op, partition, maker.partitions_def) or WHOLE
         ]
         # The version of an asset covers its code. A check has none.
         code = [module.identity for module in self._modules] if op.check_keys else []
@@ -127,7 +141,7 @@ class UserRuns:
     def _nodes_read(self, op: Op, partition: str | None) -> list[Node]:
         graph, nodes = self._builder.graph, []
         for step in (step for key, step in self._steps.items() if key in _inputs(op)):
-            keys = _partitions_read(op, partition, partitions(graph, step))
+            keys = self._partitions_read(op, partition, partitions(graph, step))
             parts = parts_among(graph, step, keys) if keys else graph.parts(step)
             nodes += [(step, part) for part in parts]
         return nodes
@@ -180,13 +194,6 @@ class UserRuns:
 
 def _inputs(op: Op) -> set[dg.AssetKey]:
     return {*op.dependency_keys, *(check.asset_key for check in op.check_keys)} - op.keys
-
-
-def _partitions_read(op: Op, partition: str | None, of_input: Any) -> Collection[str]:
-    """List the partitions of an input that a run reads: its own, if the two have the same ones."""
-    if partition and of_input == op.partitions_def:
-        return [partition]
-    return of_input.get_partition_keys() if of_input else []
 
 
 def _bare(entry: str) -> str:

@@ -114,15 +114,21 @@ class LiveModel:
         series = self.series
         wanted = self._calls(series, prompts, trials)
         with self.machine.holding(series.lock()):
-            replies = series.answers()
+            # An answer to a cut prompt is asked for again, but not while its cell awaits a batch.
+            received = self.machine.memory.setdefault(f"received of {series.key}", {})
+            replies = series.answers() | received
             stored = [replies[call.key] for _, call in wanted if call.key in replies]
+            missing = [(prompt, call) for prompt, call in wanted if call.key not in replies]
+            if missing:  # A filter that withheld earlier answers may pass these.
+                stored = [reply for reply in stored if reply.status != "filtered"]
             trial = self._trial(stored, len({call.key for _, call in wanted}))
             trial.check()
-            if missing := [(prompt, call) for prompt, call in wanted if call.key not in replies]:
+            if missing:
                 with self._advising_on_temperature():
                     self._check_temperature()
                     self.check_ready()
-                    replies |= self._send(series, missing, trial, progress)
+                    replies |= self._send(series, missing, trial, progress, received)
+            self._note_cut_prompts([received.pop(c.key) for _, c in wanted if c.key in received])
         return [(call, replies[call.key]) for _, call in wanted]
 
     def estimate(self, prompts: Sequence[Prompt], trials: int, plan: Plan) -> Estimate:
@@ -176,7 +182,12 @@ class LiveModel:
             ) from None
 
     def _send(
-        self, series: Series, missing: list[tuple[Prompt, Call]], trial: Trial, progress: Progress
+        self,
+        series: Series,
+        missing: list[tuple[Prompt, Call]],
+        trial: Trial,
+        progress: Progress,
+        received: dict[str, Reply],
     ) -> dict[str, Reply]:
         calls, requests = {call.key: call for _, call in missing}, _requests(missing, series)
         tally = _Tally(len(calls), self.budget, progress)
@@ -185,6 +196,8 @@ class LiveModel:
             series.record(calls[key], reply, self.budget.study)
             trial.note(reply)
             tally.add(key, reply)
+            if reply.status == "cut_prompt":
+                received[key] = reply
 
         for request in requests:
             keep_prompt(series.home, request.messages())
@@ -194,13 +207,15 @@ class LiveModel:
         self.backend.answer(
             PendingCalls(requests, calls, series, deliver, self.budget, trial, self.watch)
         )
-        if cut := [reply for reply in tally.replies.values() if reply.prompt_is_cut]:
-            self.machine.notes.append(
-                f"The server of '{trial.model}' cut {len(cut):,} prompts short, one of them to "
-                f"{cut[0].prompt_tokens:,} tokens. Their answers have the status `cut_prompt`. "
-                "Raise its context length, and ask again with `--rerun responses`."
-            )
         return tally.replies
+
+    def _note_cut_prompts(self, cut: list[Reply]) -> None:
+        if cut:
+            self.machine.notes.append(
+                f"The server of '{self.backend.identity['model']}' cut {len(cut):,} prompts short, "
+                f"one of them to {cut[0].prompt_tokens:,} tokens. Their answers have the status "
+                "`cut_prompt`. Raise its context length, and ask again with `--rerun responses`."
+            )
 
     def _calls(
         self, series: Series, prompts: Sequence[Prompt], trials: int

@@ -90,7 +90,11 @@ class Series:
     def _is_final(self, record: dict[str, Any]) -> bool:
         """Tell whether a reply stands: it has not failed, nor lacked room that it may have now."""
         had_less_room = record.get("thinking_allowance", 0) < self.sampling.thinking_tokens
-        was_cut_short = record["finish_reason"] == "length" and had_less_room
+        limit = record["max_tokens"] + record.get("thinking_allowance", 0)
+        is_all_thinking = (
+            record["status"] == "empty" and (record["completion_tokens"] or 0) >= limit
+        )
+        was_cut_short = (record["finish_reason"] == "length" or is_all_thinking) and had_less_room
         return record["error"] is None and not was_cut_short and not record.get("prompt_is_cut")
 
     @property

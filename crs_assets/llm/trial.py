@@ -32,7 +32,7 @@ class Trial:
     def note(self, reply: Reply) -> None:
         if reply.status == "filtered":
             self.refusals.append("The provider's content filter withheld the answer.")
-        elif reply.finish_reason == "length" and not (reply.text or "").strip():
+        elif self._has_run_out(reply) and not (reply.text or "").strip():
             self.n_cut_off += 1
         elif reply.error is None:
             self.has_passed = True
@@ -54,3 +54,8 @@ class Trial:
             f"The first {len(self.refusals)} calls to '{self.model}' were all refused, so no more "
             f"were sent. Mend the model's settings or its pool. The last said: {self.refusals[-1]}"
         )
+
+    def _has_run_out(self, reply: Reply) -> bool:
+        """Some servers say `stop` of a reply that was cut off in its thinking."""
+        n_written = reply.completion_tokens or 0
+        return reply.finish_reason == "length" or n_written >= self.sampling.most_tokens

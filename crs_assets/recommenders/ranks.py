@@ -14,7 +14,7 @@ from crs_assets.components.queries import Query
 from crs_assets.components.retriever import Retriever
 from crs_assets.components.trainable import Scorer, Scores, fitted_model
 from crs_assets.engine.needs import Derived, Need, Precomputed, Ref
-from crs_assets.errors import WrongSettings
+from crs_assets.errors import CrsError, WrongSettings
 from crs_assets.hardware import require_memory
 from crs_assets.progress import Progress, silent
 from crs_assets.storage.formats import NamedArrays
@@ -38,12 +38,19 @@ def best(scores: NDArray[Any], candidates: NDArray[np.intp], size: int) -> list[
     return list(candidates[np.lexsort((candidates, -scores))][:size].tolist())
 
 
-def scored(scorer: Scorer, queries: Sequence[Query]) -> Iterator[tuple[Query, Scores]]:
+def scored(
+    scorer: Scorer, queries: Sequence[Query], n_items: int
+) -> Iterator[tuple[Query, Scores]]:
     """Each query with its scores. Batches are filled up, as their size shows in the rounding."""
     for start in range(0, len(queries), BATCH_SIZE):
         batch = list(queries[start : start + BATCH_SIZE])
         padding = [] if batch[-1].is_live else batch[-1:] * (BATCH_SIZE - len(batch))
         rows = scorer.scores(batch + padding)
+        if rows.shape != (shape := (len(batch) + len(padding), n_items)):
+            raise CrsError(
+                f"{type(scorer).__name__}.scores gives the shape {rows.shape}, and not {shape}: "
+                "a row for each query and a column for each title."
+            )
         if np.isnan(rows).any():
             raise WrongSettings("The model gives scores that are not numbers. Try other settings.")
         yield from zip(batch, rows, strict=False)
@@ -64,12 +71,12 @@ class ScoringRetriever(Ranks):
     scorer: Scorer
 
     def best(self, query: Query, candidates: NDArray[np.intp], size: int) -> list[int]:
-        ((_, row),) = scored(self.scorer, [query])
+        ((_, row),) = scored(self.scorer, [query], len(self.catalog.ids))
         return best(row[candidates], candidates, size)
 
     def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
         lists = []
-        for query, row in scored(self.scorer, queries):
+        for query, row in scored(self.scorer, queries, len(self.catalog.ids)):
             candidates = all_but(self.catalog, query.known)
             if query.is_live:  # With no evidence, as when no item is named yet, all score alike.
                 candidates = candidates[row[candidates] > row.min()]
@@ -88,7 +95,7 @@ def rank_items(
         "Set `limit`, or use a semantic, dense or lexical pool, which scores no such table.",
     )
     ranks = np.empty((len(queries), n_items), places.dtype)
-    for number, (_, row) in enumerate(scored(scorer, queries)):
+    for number, (_, row) in enumerate(scored(scorer, queries, n_items)):
         ranks[number, np.argsort(-row, kind="stable")] = places
         if number % BATCH_SIZE == 0:
             progress(number, len(queries), "cases")

@@ -74,6 +74,10 @@ class UserModule:
             raise InputError(f"Another module is already called '{self.module}'. Rename yours.")
         return module
 
+    def forget(self) -> None:
+        """Have the next import run the module's code again."""
+        _loaded[self.module.partition(".")[0]] = ""
+
     def describe(self, error: Exception) -> str:
         """Describe an error, with the last line of the user's own code through which it came."""
         frames = traceback.extract_tb(error.__traceback__)

@@ -14,7 +14,7 @@ from crs_assets.storage import warehouse
 from crs_assets.storage.formats import Column, Documents, Table
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import Stamp, Store
-from crs_assets.storage.views import declare_table
+from crs_assets.storage.views import EMPTY, declare_table
 
 _PARQUET, _PICKLE = ".parquet", ".pickle"
 
@@ -29,11 +29,12 @@ class UserOutput:
 
     def write_table(self, partition: str, frame: pl.DataFrame, description: str) -> list[str]:
         """Store a frame and make it a view of the warehouse. Returns notes for the user."""
-        columns = {name: Column(dtype, "") for name, dtype in frame.schema.items()}
-        table = Table(self.name, description, columns)
         _require_readable(frame)
-        self._write(partition, table.encode(frame))
-        declare_table(self.home, self.study, table, None)
+        self._write(partition, self._table(frame, description).encode(frame))
+        stored = sorted(set(self._store.folder.glob(f"*{_PARQUET}")) - {self._store.folder / EMPTY})
+        shapes = (pl.scan_parquet(path, glob=False).clear().collect() for path in stored)
+        whole = pl.concat([frame.clear(), *shapes], how="diagonal_relaxed")
+        declare_table(self.home, self.study, self._table(whole, description), None)
         return warehouse.publish(self.home)
 
     def write_object(self, partition: str, value: Any) -> None:
@@ -55,6 +56,9 @@ class UserOutput:
 
     def keep_only(self, partitions: Collection[str]) -> None:
         self._store.keep_only((partition,) for partition in partitions)
+
+    def _table(self, frame: pl.DataFrame, description: str) -> Table:
+        return Table(self.name, description, {n: Column(t, "") for n, t in frame.schema.items()})
 
     def _write(self, partition: str, files: dict[str, bytes]) -> None:
         with self._store.lock((partition,)):

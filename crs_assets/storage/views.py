@@ -15,6 +15,8 @@ from crs_assets.storage.home import Home
 
 DATA_FOLDER = "{data}"
 """In a view's query, an SQL expression for the path of the data folder."""
+EMPTY = "_empty.parquet"
+"""The file that has all of a table's columns, and no row."""
 _DESCRIPTION = "_view.json"
 
 
@@ -48,7 +50,7 @@ def declare_table(home: Home, study: str, table: Table, notice: str | None) -> N
     """Make a table queryable, with no rows until some are stored."""
     folder = table.folder(home, study, table.name)
     # Also gives files written with fewer columns the newer ones, as nulls.
-    write_if_changed(folder / "_empty.parquet", table.encode(table.frame([]))[".parquet"])
+    write_if_changed(folder / EMPTY, table.encode(table.frame([]))[".parquet"])
     files = literal(f"/{folder.relative_to(home.data).as_posix()}/*.parquet")
     columns = ", ".join(map(identifier, table.columns))
     View(

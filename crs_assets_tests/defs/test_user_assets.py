@@ -175,3 +175,35 @@ def test_a_missing_module_is_named_by_its_line(workspace):
     error = workspace.run(status=2).err
     assert "study.yaml:3: assets" in error
     assert "there is no module 'nowhere' beside the study file" in error
+
+
+PARTITIONED = """
+from crs_assets.definitions import partitions_of
+
+@dg.asset(ins=BOARD, partitions_def=partitions_of("leaderboard"))
+def copied(board):
+    return board.select("model").unique()
+
+@dg.asset(partitions_def=dg.StaticPartitionsDefinition(["a", "b"]))
+def wide(context):
+    return pl.DataFrame({context.partition_key: [1]})
+
+@dg.asset(partitions_def=dg.DynamicPartitionsDefinition(name="later"))
+def unborn():
+    return 1
+"""
+
+
+@pytest.mark.system
+def test_partitions_follow_the_study_and_a_table_has_the_columns_of_all(sample):
+    with_module(sample, HEAD + PARTITIONED)
+    sample.edit("  words-5:", "  # words-5:")
+    sample.edit("  my-pool:", "  # my-pool:")
+    assert "unborn has not run, since it has no partition yet" in sample.run().err
+    assert sample.sql("SELECT a, b FROM books.wide ORDER BY a") == [
+        {"a": 1, "b": None},
+        {"a": None, "b": 1},
+    ]
+    sample.edit("  ease:", "  renamed:")
+    sample.run()
+    assert "renamed" in sample.column("FROM books.copied")

@@ -7,6 +7,7 @@ from crs_assets.errors import CrsError, InputError, Skipped, Waiting
 from crs_assets.llm.budget import Budget
 from crs_assets_tests.support import films
 from crs_assets_tests.support.batch_server import batch_server
+from crs_assets_tests.support.building import build
 from crs_assets_tests.support.gateway import answer, error
 from crs_assets_tests.support.workspace import wait_until
 
@@ -138,6 +139,48 @@ def test_a_full_queue_gets_smaller_batches_and_a_cancelled_batch_stops_the_cell(
     server.ending = lambda batch: {"status": "cancelled"}
     with pytest.raises(CrsError, match="batch_3 was cancelled"):
         collect(server.model(), cases=5)
+
+
+def test_a_batch_waits_while_the_runs_others_fill_the_queue(ask, collect, server):
+    server.ends_batches = False
+    with pytest.raises(Waiting):
+        ask(server.model(model="openai/first"))
+    server.ends_batches = True
+    full = {"status": "failed", "errors": {"data": [{"code": "token_limit_exceeded"}]}}
+    server.ending = lambda batch: batch["id"] == "batch_1" and full
+    for _ in range(4):
+        with pytest.raises(Waiting):
+            ask(server.model(), cases=4)
+    assert server.sizes == [1, 4]
+    collect(server.model(model="openai/first"))
+    collect(server.model(), cases=4)
+    assert server.sizes == [1, 4, 4]
+
+
+def test_answers_to_cut_prompts_are_bought_once_in_a_run(collect, server, machine, monkeypatch):
+    monkeypatch.setattr("crs_assets.llm.hosted.completions._is_cut", lambda messages, read: True)
+    assert {reply.status for reply in collect(server.model(), cases=8)} == {"cut_prompt"}
+    assert server.sizes == [5, 3]
+    assert "cut 8 prompts short" in machine.notes[-1]
+
+
+def test_a_batch_is_judged_by_the_allowance_that_it_was_sent_with(ask, collect, server):
+    cut_off = answer("", finish_reason="length")
+    server.script = lambda seen: seen.body["max_tokens"] < 1000 and seen.case and cut_off
+    with pytest.raises(Waiting):
+        ask(server.model(), cases=3)
+    replies = collect(server.model(thinking_tokens=2000), cases=3)
+    assert ({reply.status for reply in replies}, server.sizes) == ({"ok"}, [3, 2])
+
+
+def test_a_plan_names_a_batch_that_other_settings_have_left_open(workspace, server):
+    server.ends_batches = False
+    study = workspace.write_live(server.model(price=PRICE))
+    build(workspace, "pools,prompts", study)
+    with pytest.raises(Waiting):
+        build(workspace, "responses", study)
+    workspace.write_live(server.model(price=PRICE, max_tokens=99))
+    assert "until they are collected: batch_0" in workspace.crs("plan", study).out
 
 
 def test_azure_gets_its_own_address_and_other_providers_are_refused(collect, server):

@@ -143,6 +143,21 @@ def test_a_larger_allowance_buys_again_only_what_was_cut_off(ask, hosted, gatewa
     assert len(gateway.seen) == 4
 
 
+def test_an_empty_reply_that_used_every_token_counts_as_cut_off(ask, hosted, gateway):
+    gateway.script = lambda seen: seen.body["max_tokens"] == 10 and answer("")
+    with pytest.raises(CrsError, match="thinking_tokens"):
+        ask(hosted | {"max_tokens": 10}, cases=8)
+    replies = ask(hosted | {"max_tokens": 10, "thinking_tokens": 900}, cases=8)
+    assert ({reply.status for reply in replies}, len(gateway.seen)) == ({"ok"}, 13)
+
+
+def test_after_five_filtered_answers_the_next_run_tries_other_cases(ask, hosted, gateway):
+    gateway.script = lambda seen: seen.case < 5 and answer("", finish_reason="content_filter")
+    with pytest.raises(CrsError, match="all refused"):
+        ask(hosted, cases=8)
+    assert [reply.status for reply in ask(hosted, cases=8)] == ["filtered"] * 5 + ["ok"] * 3
+
+
 def test_the_budget_reserves_the_allowance(ask, hosted, gateway):
     model = hosted | {"price": {"input": 0, "output": 1000}, "thinking_tokens": 1000}
     with pytest.raises(CrsError, match="budget"):

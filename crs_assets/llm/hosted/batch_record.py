@@ -4,11 +4,12 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from crs_assets.llm.budget import Reservation
+from crs_assets.llm.budget import Reservation, dollars
 from crs_assets.llm.hosted.completions import Form
 from crs_assets.llm.ledger import Call
 from crs_assets.storage import versions
 from crs_assets.storage.files import write_atomically
+from crs_assets.storage.home import Home
 
 
 @dataclass
@@ -21,6 +22,8 @@ class BatchRecord:
     requests: list[list[Call]]
     """The calls of each request. The provider knows a request by the key of its first."""
     file_id: str
+    thinking_tokens: int
+    """The allowance with which it was sent. The study may have another by now."""
     batch_id: str | None = None
 
     @classmethod
@@ -39,3 +42,16 @@ class BatchRecord:
     def write(self) -> None:
         record = {name: value for name, value in asdict(self).items() if name != "path"}
         write_atomically(self.path, json.dumps({"version": versions.RECORD, **record}).encode())
+
+
+def about_open_batches(home: Home, study: str) -> str | None:
+    """Tell of the study's batches that have not been collected."""
+    records = map(BatchRecord.read, sorted(home.ledger.glob("batches/*/*.json")))
+    if not (own := [record for record in records if record.study == study]):
+        return None
+    held = dollars(sum(record.reservation.amount for record in own))
+    return (
+        f"Open batches, which count as {held} spent until they are collected: "
+        f"{', '.join(record.batch_id or record.file_id for record in own)}. A run collects one "
+        "only while its model has the settings with which it was sent."
+    )

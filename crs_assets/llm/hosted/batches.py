@@ -33,6 +33,8 @@ class _History:
     given_up: dict[str, str] = field(default_factory=dict)
     """The error of each call that has failed for good, by its key."""
     most_requests: int = _MOST_REQUESTS
+    in_the_queue: frozenset[str] = frozenset()
+    """The run's batches that filled the provider's queue. One must end before the next is sent."""
     n_outages: int = 0
 
 
@@ -105,6 +107,8 @@ class Batches:
     def _submit(self, requests: list[Request]) -> None:
         """Submit as many as the trial, the budget and one batch have room for."""
         pending, form = self._pending, self._history.verdicts.form
+        if self._history.in_the_queue and self._history.in_the_queue <= self._open_in_this_run:
+            return
         available, cost, size, n_calls = pending.budget.available, 0.0, 0, 0
         lines: list[bytes] = []
         for request in requests[: self._history.most_requests]:
@@ -120,13 +124,18 @@ class Batches:
                 break
             lines.append(line)
             cost, size, n_calls = cost + worst, size + len(line), n_calls + len(keys)
-        file_id = self._service.upload(b"".join(lines))
         # It counts as spent until it is collected, so that no other run waits a day for it.
         if (reservation := pending.budget.reserve(cost, seconds=0)) is None:
             return
+        try:
+            file_id = self._service.upload(b"".join(lines))
+        except BaseException:
+            pending.budget.settle(reservation, 0.0)
+            raise
         calls = [[pending.calls[key] for key in each.call_keys] for each in requests[: len(lines)]]
         path = pending.series.batches / f"{uuid.uuid4().hex}.json"
-        record = BatchRecord(path, pending.budget.study, reservation, form, calls, file_id)
+        study, allowance = pending.budget.study, pending.sampling.thinking_tokens
+        record = BatchRecord(path, study, reservation, form, calls, file_id, allowance)
         record.write()
         self._create(record)
 
@@ -163,7 +172,10 @@ class Batches:
         if batch.status in ("failed", "cancelled"):
             self._after_an_early_end(batch, record)
         else:
+            self._history.most_requests = min(2 * self._history.most_requests, _MOST_REQUESTS)
             self._judge(record, outcomes)
+        if record.thinking_tokens != self._pending.sampling.thinking_tokens:
+            raise self._waiting("calls; a batch with another allowance for thinking is collected")
         return True
 
     def _outcome(self, calls: list[Call], line: Any, record: BatchRecord) -> Outcome:
@@ -181,7 +193,9 @@ class Batches:
 
     def _keep(self, record: BatchRecord, outcomes: list[Outcome]) -> None:
         """Each of these steps can be repeated, so a kill between two of them loses nothing."""
-        series, stored = self._pending.series, self._pending.series.answers()
+        sampling = replace(self._pending.sampling, thinking_tokens=record.thinking_tokens)
+        series = replace(self._pending.series, sampling=sampling)
+        stored = series.answers()
         answered = [
             (calls, outcome)
             for calls, outcome in zip(record.requests, outcomes, strict=True)
@@ -193,7 +207,7 @@ class Batches:
         self._budget_of(record).settle(record.reservation, cost)
         for calls, replies in answered:
             for call, reply in zip(calls, replies, strict=False):
-                if call.key in self._request_of:
+                if call.key in self._request_of and sampling == self._pending.sampling:
                     self._pending.deliver(call.key, reply)
                     self._answered.add(call.key)
                 elif call.key not in stored:  # The study has changed, but it is paid for.
@@ -225,9 +239,13 @@ class Batches:
 
     def _after_an_early_end(self, batch: Any, record: BatchRecord) -> None:
         errors = getattr(batch.errors, "data", None) or []
-        if any(error.code == _QUEUE_IS_FULL for error in errors) and len(record.requests) > 1:
-            self._history.most_requests = len(record.requests) // 2
-            return
+        if any(error.code == _QUEUE_IS_FULL for error in errors):
+            self._history.in_the_queue = frozenset(self._open_in_this_run)
+            if self._open_in_this_run:
+                return
+            if len(record.requests) > 1:
+                self._history.most_requests = len(record.requests) // 2
+                return
         why = self._completions.cleaned(f": {errors[0].message}") if errors else "."
         ended = "failed" if batch.status == "failed" else "was cancelled"
         raise CrsError(

@@ -50,6 +50,8 @@ class Search:
             while len(trials) < self.tuning.trials and (choice := self._next_choice(trials)):
                 trials.append(self._try(choice, len(trials)))
                 journal.append(trials[-1])
+            if all(trial["error"] for trial in trials):
+                path.unlink()  # The cause is then more likely the code, which will be mended.
         return _table(trials)
 
     @property
