@@ -66,7 +66,7 @@ def awaited_assets(context: dg.AssetExecutionContext) -> set[dg.AssetKey]:
     checks = graph.asset_check_keys - context.assets_def.check_keys
     awaited: set[dg.AssetKey] = {parent for key in assets for parent in graph.get(key).parent_keys}
     awaited |= {parent for key in checks for parent in graph.get(key).parent_entity_keys}
-    return awaited & context.selected_asset_keys
+    return awaited.intersection(context.selected_asset_keys)
 
 
 def running_backfills(context: dg.SensorEvaluationContext, keys: Collection[Any]) -> list[str]:

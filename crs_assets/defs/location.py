@@ -57,7 +57,8 @@ def _job(graph: Graph, name: str) -> Any:
     if not chosen:
         return None
     if any(step.partitioning.has_cells for step in chosen):
-        chosen |= {step for step in graph.steps if step.stage == "retrieval"}
+        # The report that follows needs these too.
+        chosen |= {step for step in graph.steps if step.stage in ("data", "retrieval")}
     if name != "report":
         earlier = set().union(*map(graph.ancestors, chosen))
         chosen |= {step for step in earlier if not step.partitioning.job}

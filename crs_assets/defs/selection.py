@@ -42,7 +42,7 @@ class Selection:
             and not any(s.partitioning.has_cells for s, _ in wanted)
         ):
             raise InputError("No cell has all of the chosen --model, --pool and --temperature.")
-        return wanted
+        return wanted if self.assets else graph.with_inputs([*wanted, *_about(wanted, graph)])
 
     def to_rerun(self, graph: Graph) -> set[Step]:
         return _named(",".join(f"{name}+" for name in self.rerun), graph, "--rerun")
@@ -96,6 +96,16 @@ class Selection:
                 f"--temperature: {temperature:g} is not in the study. Add it to "
                 f"`stability.temperatures`, which has {listed}."
             )
+
+
+def _about(wanted: set[Node], graph: Graph) -> list[Node]:
+    """List the tables that only describe the wanted weights."""
+    return [
+        (step, part)
+        for step in map(graph.step, ("baseline_fits", "hybrid_weights"))
+        for part in graph.parts(step)
+        if all(node in wanted for node in graph.inputs(step, part) if node[0].is_trained)
+    ]
 
 
 def _named(written: str, graph: Graph, flag: str) -> set[Step]:

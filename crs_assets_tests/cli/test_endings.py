@@ -28,7 +28,7 @@ def test_results_that_need_no_embeddings_are_shown_first(workspace, monkeypatch)
     pools = {"near": {"retriever": "semantic", "size": 5, "encoder": MINILM}}
     models = {"sharp": None, "pop": {"pools": ["none", "near"]}}
     mine = workspace.write(name="small", extends="study.yaml", pools=pools, models=models)
-    result = workspace.run("--assets", "leaderboard", study=mine)
+    result = workspace.run("--select", "leaderboard", study=mine)
     early = result.err.split("NDCG@10 by pool")[1].split("embeddings")[0]
     assert "blunt" in early
     assert "near" not in early

@@ -14,6 +14,11 @@ def mine(board):
 """
 
 
+def stage(name):
+    opened = f"global@global:whole,global@global:whole%2F{name}"
+    return f"/asset-groups~group:%22whole%2F{name}%22?expanded={opened}"
+
+
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory):
     workspace = Workspace.with_small_study(tmp_path_factory.mktemp("ui"))
@@ -123,18 +128,18 @@ def test_a_changed_pool_shows_after_a_reload_and_one_action_mends_it(ui, backfil
     assert ui.outcome(backfills["whole"]) == "COMPLETED_SUCCESS"
     wait_until(lambda: not unsynced(), pause=2)
     workspace.edit("size: 5", "size: 4", file="whole.yaml")
-    ui.open("/locations/whole/asset-groups/whole%2Fretrieval")
+    ui.open(stage("retrieval"))
     ui.page.get_by_role("button", name="Reload definitions").click()
     shown = wait_until(unsynced, pause=2)
     assert {"pools", "cells", "tables", "mine"} <= shown
     assert not {"cases", "item_ranks"} & shown
-    ui.open("/locations/whole/asset-groups/whole%2Fretrieval")
+    ui.open(stage("retrieval"))
     ui.page.get_by_text("Unsynced").first.wait_for()
     ui.screenshot("unsynced")
     checks = "/assets/whole/scores?view=checks&checkDetail=up_to_date"
     ui.open(checks)
     ui.page.get_by_text("3 of 9 materialised partitions are stale. sharp × ease-5").first.wait_for()
-    ui.open("/locations/whole/asset-groups/whole%2Fevaluate")
+    ui.open(stage("evaluate"))
     ui.screenshot("stale-cells")
 
     assert ui.outcome(ui.launch(lineage_of("whole"))) == "COMPLETED_SUCCESS"

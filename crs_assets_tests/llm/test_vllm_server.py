@@ -107,6 +107,7 @@ def test_too_few_gpus_are_named(ask, events):
 
 
 @pytest.mark.system
+@pytest.mark.usefixtures("with_dagster")
 def test_each_server_starts_once_for_all_its_cells_and_is_stopped(workspace, events):
     tuned = MODEL | {"adapter": adapter(workspace.folder, r=16), "pools": ["none"]}
     stability = {"pool": "none", "cases": 1, "trials": 3, "temperatures": [0, 1]}

@@ -44,7 +44,7 @@ def _trained_once(tmp_path_factory):
         adapters={"own": ADAPTER},
         models={"base": MODEL, "tuned": MODEL | {"adapter": "own"}},
     )
-    workspace.run()
+    workspace.run(draws=True)
     return workspace
 
 

@@ -33,7 +33,8 @@ def test_the_study_runs_again_from_its_checkpoints_and_its_ledger(kept):
     study = kept.write(name="books", extends="study.yaml", baselines=restored)
     kept.run("--rerun", "catalog", study=study)
     assert kept.sql(BOARD) == before
-    assert kept.sql("FROM ledger.calls ORDER BY call_key") == calls != []
+    columns = ", ".join(calls[0])  # The view gains the columns that later releases record.
+    assert kept.sql(f"SELECT {columns} FROM ledger.calls ORDER BY call_key") == calls
     assert kept.value("FROM notes") == "mine"
     assert kept.crs("export", study, "--format", "chats").status == 0
     (talk,) = pl.read_ndjson(kept.home.data / "exports/books/chats/dialogues.jsonl").to_dicts()

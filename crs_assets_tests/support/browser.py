@@ -10,6 +10,7 @@ import httpx
 import psutil
 import pytest
 from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
 from crs_assets_tests.support.servers import free_port, is_up
 from crs_assets_tests.support.workspace import wait_until
@@ -34,18 +35,13 @@ class UI:
     def launch(self, path, **choices):
         """Press "Materialize all" and choose partitions. Returns the backfill's id."""
         earlier = self._backfills().keys()
-        self.open(path)
-        self.page.get_by_role("button", name="Materialize all").click()
-        dialog = self.page.get_by_role("dialog")
-        confirm = dialog.get_by_role("button", name="Confirm")  # If no baseline is fitted yet.
-        confirm.or_(dialog.get_by_text("Launch runs to materialize")).wait_for()
-        if confirm.is_visible():
-            confirm.click()
-        for keys in choices.values():
-            dialog.get_by_text("Select a partition").first.click()
-            for key in keys:
-                self.page.get_by_text(key, exact=True).and_(self.page.locator("span")).last.click()
-            dialog.get_by_text("Launch runs to materialize").click()
+        for attempts_left in (2, 1, 0):
+            try:
+                dialog = self._dialog_with(path, choices)
+                break
+            except PlaywrightTimeout:  # News of another run redraws the page, and closes a menu.
+                if not attempts_left:
+                    raise
         self.screenshot("launch")
         dialog.get_by_role("button", name="Launch backfill").click()
         (launched,) = wait_until(lambda: self._backfills().keys() - earlier, pause=1)
@@ -57,6 +53,22 @@ class UI:
 
     def screenshot(self, name):
         screenshot(self.page, name)
+
+    def _dialog_with(self, path, choices):
+        self.open(path)
+        self.page.get_by_role("button", name="Materialize all").click()
+        dialog = self.page.get_by_role("dialog")
+        confirm = dialog.get_by_role("button", name="Confirm")  # If no baseline is fitted yet.
+        confirm.or_(dialog.get_by_text("Launch runs to materialize")).wait_for()
+        if confirm.is_visible():
+            confirm.click()
+        for keys in choices.values():
+            dialog.get_by_text("Select a partition").first.click()
+            for key in keys:
+                option = self.page.get_by_text(key, exact=True).and_(self.page.locator("span"))
+                option.last.click(timeout=20_000)
+            dialog.get_by_text("Launch runs to materialize").click()
+        return dialog
 
     def _backfills(self):
         query = "{partitionBackfillsOrError {... on PartitionBackfills {results {id status}}}}"

@@ -84,7 +84,7 @@ class QueueLauncher(CeleryRunLauncher):  # type: ignore[misc]
         self.forget(run_id)
 
     def terminate(self, run_id: str) -> bool:
-        """Kill a run, losing only the calls in flight, and close it as the stock one does not."""
+        """Stop a run once its calls in flight are kept, and close it as the stock one does not."""
         home = Home.from_environment()
         with claims_lock(home):
             run = self._instance.get_run_by_id(run_id)
@@ -94,7 +94,7 @@ class QueueLauncher(CeleryRunLauncher):  # type: ignore[misc]
         # Read afresh: a worker names its task before it looks whether the run is still wanted.
         latest = self._instance.get_run_by_id(run_id)
         if latest and (task_id := latest.tags.get(DAGSTER_CELERY_TASK_ID_TAG)):
-            self.celery.control.revoke(task_id, terminate=True, signal="SIGKILL")
+            self.celery.control.revoke(task_id, terminate=True, signal="SIGTERM")
         return bool(run and not run.is_finished)
 
     def served_queues(self) -> set[str]:

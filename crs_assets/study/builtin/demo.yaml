@@ -48,4 +48,4 @@ pipelines:
   template: {recommender: hybrid, strategy: experience_inquiry}
 
 significance: {baseline: pop, pool: ease-15}
-stability: {pool: ease-15, cases: 2, trials: 3, temperatures: [0, 0.5, 1]}
+stability: {pool: ease-15, cases: 2, trials: 6, temperatures: [0, 0.5, 1]}
