@@ -9,6 +9,7 @@ from crs_assets.hardware import configure_libraries
 from crs_assets.storage.home import Home
 from crs_assets_tests.support.gateway import scripted_gateway
 from crs_assets_tests.support.servers import serving_smollm
+from crs_assets_tests.support.shop import shop as shop_in
 from crs_assets_tests.support.workspace import Workspace
 
 configure_libraries()
@@ -98,3 +99,9 @@ def _sample_once(tmp_path_factory):
 def sample(_sample_once, tmp_path):
     """What `crs init` writes, after a whole run. The study is called books."""
     return _sample_once.copy_to(tmp_path / "copy")
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """A dataset with training, validation and test dialogues, and as yet no study."""
+    return shop_in(tmp_path / "shop")

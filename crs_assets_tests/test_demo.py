@@ -74,7 +74,7 @@ def test_the_model_favours_the_top_of_the_list(demo):
 def test_every_output_says_that_the_dialogues_are_simulated(demo):
     workspace, output = demo
     files = [*workspace.home.reports.glob("demo/tables/*"), *workspace.home.reports.rglob("*.html")]
-    absent = {"next_turn", "quality_cost", "linking"}
+    absent = {"next_turn", "quality_cost", "linking", "own_metrics", "slices", "seeds"}
     absent |= {name for name in registry.tables() if name.startswith(("crag", "request"))}
     assert len(files) == 3 * len(registry.tables().keys() - absent) + len(
         registry.figures().keys() - absent

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.storage.tables.inputs import VALIDATION
+from crs_assets.storage.tables.inputs import DIALOGUES, INTERACTIONS, VALIDATION
 
 _SEED = 42
 
@@ -27,6 +27,40 @@ def interactions_from_labels(dialogues: pl.DataFrame) -> pl.DataFrame:
     items = pl.when(split="train").then(pl.concat_list("liked", "targets")).otherwise("liked")
     rows = dialogues.select("dialogue_id", user_id="dialogue_id", item_id=items)
     return with_targets_marked(rows.explode("item_id").drop_nulls("item_id"), dialogues)
+
+
+def interactions_from_turns(dialogues: pl.DataFrame) -> pl.DataFrame:
+    """Make rows of the items that training dialogues name, in order. Labels are not read."""
+    rows = [
+        {"user_id": dialogue_id, "item_id": item, "dialogue_id": dialogue_id, "is_target": is_new}
+        for dialogue_id, items in _items_of_turns(dialogues.filter(split="train")).items()
+        for item, is_new in items.items()
+    ]
+    return INTERACTIONS.frame(rows)
+
+
+def _items_of_turns(dialogues: pl.DataFrame) -> dict[str, dict[str, bool]]:
+    """Say of each item of each dialogue whether the recommender was the first to name it."""
+    found: dict[str, dict[str, bool]] = {}
+    for row in dialogues.iter_rows(named=True):
+        own = found.setdefault(row["dialogue_id"], {})
+        for message, items in zip(row["messages"], row["message_items"], strict=True):
+            for item in items:
+                own.setdefault(item, message["role"] == "assistant")
+        for item in row["targets"]:
+            own.setdefault(item, True)
+    return found
+
+
+def with_labels_of_turns(dialogues: pl.DataFrame) -> pl.DataFrame:
+    """Label each dialogue by its turns: the seeker's items are liked, and the others targets."""
+    labels = {split: _items_of_turns(own) for (split,), own in dialogues.group_by("split")}
+    items = [labels[split][id] for split, id in dialogues["split", "dialogue_id"].rows()]
+    columns = {
+        name: [[item for item, is_new in own.items() if is_new == wanted] for own in items]
+        for name, wanted in (("liked", False), ("targets", True))
+    }
+    return dialogues.with_columns(DIALOGUES.from_columns(columns))
 
 
 def with_targets_marked(rows: pl.DataFrame, dialogues: pl.DataFrame) -> pl.DataFrame:
@@ -61,6 +95,14 @@ def drawn_validation(
     ]
     chosen = sorted(Random(_SEED).sample(range(len(users)), round(share * len(users))))
     return VALIDATION.frame([users[number] for number in chosen])
+
+
+def given_validation(dialogues: pl.DataFrame) -> pl.DataFrame:
+    """Make a validation user of each of a dataset's own validation dialogues that has a target."""
+    users = dialogues.unique("dialogue_id", maintain_order=True).filter(
+        pl.col("targets").list.len() > 0
+    )
+    return users.select(pl.col("dialogue_id").alias("user_id"), "dialogue_id", "liked", "targets")
 
 
 def without_validation(interactions: pl.DataFrame, validation: pl.DataFrame) -> pl.DataFrame:

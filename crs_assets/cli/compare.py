@@ -3,36 +3,27 @@
 import json
 import re
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import polars as pl
 
-from crs_assets.cli.finished import finished_runs, open_finished
+from crs_assets.cli.finished import (
+    FinishedRun,
+    cases_of,
+    column_named,
+    finished_runs,
+    open_finished,
+)
 from crs_assets.cli.printing import console, plain_table, printable
-from crs_assets.components.assets import CATALOG, EXAMPLES
-from crs_assets.components.metric_registry import metric_columns
-from crs_assets.defs.assets.evaluate import rankings, scores
+from crs_assets.components.assets import CATALOG
+from crs_assets.defs.assets.evaluate import rankings
 from crs_assets.engine.builder import Builder
-from crs_assets.engine.step import Step
 from crs_assets.errors import InputError, suggestion
 from crs_assets.metrics.comparison import POWER, compare, require_same_cases
 from crs_assets.metrics.statistics import ALPHA
 from crs_assets.reporting.results import pools_by_priority
 
 _TITLES_SHOWN = 3
-
-
-class _Run(NamedTuple):
-    builder: Builder
-    model: str
-    pool: str
-
-    def rows(self, step: Step, scoring: str) -> pl.DataFrame:
-        stamp = self.builder.fresh(step, self[1:])
-        assert stamp
-        table: pl.DataFrame = self.builder.read(step, self[1:], stamp)
-        return table.filter(scoring=scoring)
 
 
 @dataclass(frozen=True)
@@ -46,22 +37,21 @@ class CompareCommand:
     other: str | None
     n_shown: int
     style: str
+    slice_name: str | None = None
 
     def run(self) -> None:
-        if self.metric not in (known := metric_columns()):
-            raise InputError(
-                f"--metric: '{self.metric}' is not known. {suggestion(self.metric, known)}"
-            )
-        builder = open_finished(self.study)
-        result = self._result(
-            *self._runs(builder, open_finished(self.other) if self.other else builder)
-        )
         if self.style == "json":
-            print(json.dumps(result, ensure_ascii=False))
+            print(json.dumps(self.result(), ensure_ascii=False))
         else:
-            _print(result)
+            _print(self.result())
 
-    def _runs(self, builder: Builder, other: Builder) -> tuple[_Run, _Run]:
+    def result(self) -> dict[str, Any]:
+        builder = open_finished(self.study)
+        other = open_finished(self.other) if self.other else builder
+        (metric,) = {column_named(self.metric, each) for each in (builder, other)}
+        return self._result(*self._runs(builder, other), metric)
+
+    def _runs(self, builder: Builder, other: Builder) -> tuple[FinishedRun, FinishedRun]:
         """Choose the two runs. Of the pools that both have, take the one that is featured most."""
         ours, theirs = self._named(builder, self.a), self._named(other, self.b)
         pairs = [(a, b) for a in ours for b in theirs if a.pool == b.pool and a != b]
@@ -71,7 +61,7 @@ class CompareCommand:
             raise InputError("Name two different runs, each with its pool, as in MODEL:POOL.")
         return pairs[0]
 
-    def _named(self, builder: Builder, written: str) -> list[_Run]:
+    def _named(self, builder: Builder, written: str) -> list[FinishedRun]:
         model, _, pool = re.sub("[@/+]", ":", written).partition(":")
         pool, study, finished = pool or self.pool or "", builder.study, set(finished_runs(builder))
         for name, known in ((model, study.models), (pool or next(iter(study.pools)), study.pools)):
@@ -81,36 +71,37 @@ class CompareCommand:
         if not own or (pool and pool not in own):
             has = f"It has one on: {', '.join(own)}." if own else "Run the study first."
             raise InputError(f"'{model}' has no up-to-date run{pool and f' on {pool}'}. {has}")
-        return [_Run(builder, model, key) for key in ([pool] if pool else own)]
+        return [FinishedRun(builder, model, key) for key in ([pool] if pool else own)]
 
-    def _result(self, a: _Run, b: _Run) -> dict[str, Any]:
-        own, theirs = (run.builder.get(EXAMPLES) for run in (a, b))
+    def _result(self, a: FinishedRun, b: FinishedRun, metric: str) -> dict[str, Any]:
+        own, theirs = (cases_of(run.builder, self.slice_name) for run in (a, b))
         require_same_cases(own, theirs)
         pools = a.pool, b.pool
-        rivals = [_Run(a.builder, *part) for part in finished_runs(a.builder) if part[1] in pools]
-        tables = [run.rows(scores, self.scoring) for run in dict.fromkeys([a, b, *rivals])]
+        rivals = [FinishedRun(a.builder, *p) for p in finished_runs(a.builder) if p[1] in pools]
+        runs = dict.fromkeys([a, b, *rivals])
+        measured = [run.measured(metric, self.scoring, self.slice_name) for run in runs]
         return {
-            **{name: f"{run.model}:{run.pool}" for name, run in (("a", a), ("b", b))},
-            **{"metric": self.metric, "scoring": self.scoring},
-            **asdict(compare(tables, self.metric, own)),
-            "cases": self._that_differ_most(a, b, *(t[self.metric] for t in tables[:2])),
+            **{"a": str(a), "b": str(b), "metric": metric, "scoring": self.scoring},
+            **{"slice": self.slice_name, "lower_is_better": measured[0].lower_is_better},
+            **asdict(compare(measured, own)),
+            "cases": self._that_differ_most(a, b, *(each.values.tolist() for each in measured[:2])),
             "notice": a.builder.study.notice,
         }
 
     def _that_differ_most(
-        self, a: _Run, b: _Run, ours: pl.Series, theirs: pl.Series
+        self, a: FinishedRun, b: FinishedRun, ours: list[float], theirs: list[float]
     ) -> list[dict[str, Any]]:
-        """List the cases in which A leads by most, and as many in which B does."""
-        catalog, cases = a.builder.get(CATALOG), a.builder.get(EXAMPLES)
-        gaps = (ours - theirs).fill_null(0).to_numpy()
+        """List the cases in which A is higher by most, and as many in which B is."""
+        catalog, cases = a.builder.get(CATALOG), cases_of(a.builder, self.slice_name)
+        gaps = np.nan_to_num(np.subtract(ours, theirs))
         ends = (
             np.argsort(-each, kind="stable")[: min(self.n_shown, (each > 0).sum())]
             for each in (gaps, -gaps)
         )
-        lists = [run.rows(rankings, self.scoring)["titles"] for run in (a, b)]
+        lists = [run.rows(rankings, self.scoring, self.slice_name)["titles"] for run in (a, b)]
         return [
             {
-                **{"case_index": index, "dialogue_id": case.dialogue_id, "turn": case.turn},
+                **{"case_index": case.index, "dialogue_id": case.dialogue_id, "turn": case.turn},
                 **{"a": ours[index], "b": theirs[index]},
                 "targets": list(map(catalog.title, case.targets)),
                 **{"a_titles": lists[0][index].to_list(), "b_titles": lists[1][index].to_list()},
@@ -122,16 +113,24 @@ class CompareCommand:
 
 def _print(result: dict[str, Any]) -> None:
     out, detectable = console(), result["detectable"]
+    seeds = {
+        side: f", the mean of {n} seeds" if (n := result[f"n_seeds_{side}"]) > 1 else ""
+        for side in "ab"
+    }
+    test = "t-test over dialogues and seeds" if any(seeds.values()) else "Wilcoxon"
+    scope = " in the slice {slice}" if result["slice"] else ""
     lines = [
-        "{metric}, {scoring} scoring, over {n_cases} cases of {n_dialogues} dialogues\n",
-        "  A  {mean_a:.4f}  {a}",
-        "  B  {mean_b:.4f}  {b}\n",
+        "{metric}, {scoring} scoring, over {n_cases} cases of {n_dialogues} dialogues"
+        + scope
+        + "\n",
+        "  A  {mean_a:.4f}  {a}" + seeds["a"],
+        "  B  {mean_b:.4f}  {b}" + seeds["b"] + "\n",
         "Difference  {difference:+.4f}, 95% interval {low:+.4f} to {high:+.4f}",
-        "p-value     {p_value:.3g} (two-sided Wilcoxon); {p_holm:.3g} after Holm's correction "
+        "p-value     {p_value:.3g} (two-sided {test}); {p_holm:.3g} after Holm's correction "
         "for all {n_tests} pairs of runs on the same pools",
         "Cases       A wins {wins}, ties {ties}, loses {losses}",
     ]
-    out.print("\n".join(lines).format(**result))
+    out.print("\n".join(lines).format(**result, test=test))
     smallest = f"{detectable:.4f}" if detectable else "unknown, since the differences do not vary"
     out.print(
         f"Detectable  {smallest} (the smallest difference found {POWER:.0%} of the time at {ALPHA})"
@@ -145,7 +144,7 @@ def _print(result: dict[str, Any]) -> None:
 
 def _verdict(result: dict[str, Any]) -> str:
     is_clear = result["low"] > 0 or result["high"] < 0
-    better = result["a" if result["difference"] > 0 else "b"]
+    better = result["a" if (result["difference"] > 0) != result["lower_is_better"] else "b"]
     if is_clear and result["p_holm"] < ALPHA:
         return f"{better} is better."
     if is_clear and result["p_value"] < ALPHA:

@@ -68,11 +68,12 @@ def _files(builder: Builder, styles: Collection[str], scoring: str) -> Iterator[
     if "chats" in styles:
         yield from ((f"chats/{name}", text.encode()) for name, text in _chat_files(builder))
     for step in builder.graph.steps if {"csv", "parquet"} & set(styles) else ():
-        if isinstance(step.format, Table) and (rows := builder.gather(step)).height:
+        table = builder.graph.format(step)
+        if isinstance(table, Table) and (rows := builder.gather(step)).height:
             if "csv" in styles:
                 yield f"csv/{step.name}.csv", spreadsheet_csv(rows)
             if "parquet" in styles:
-                yield f"parquet/{step.name}.parquet", step.format.encode(rows)[".parquet"]
+                yield f"parquet/{step.name}.parquet", table.encode(rows)[".parquet"]
 
 
 def _chat_files(builder: Builder) -> Iterator[tuple[str, str]]:

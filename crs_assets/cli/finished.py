@@ -1,13 +1,20 @@
 """Opens a study that has results, and builds what a command that reads them still lacks."""
 
 from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import polars as pl
 
 from crs_assets.cli.printing import console
-from crs_assets.defs.assets.evaluate import leaderboard
+from crs_assets.components.assets import EXAMPLES
+from crs_assets.components.queries import Example
+from crs_assets.defs.assets.evaluate import leaderboard, scores, slice_leaderboard, slices
 from crs_assets.defs.assets.graph import builder_of
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Node, Step
-from crs_assets.errors import InputError
+from crs_assets.engine.task import missing
+from crs_assets.errors import InputError, suggestion
+from crs_assets.metrics.comparison import Measured
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import Part
 from crs_assets.storage.views import declared_views
@@ -29,6 +36,59 @@ def finished_runs(builder: Builder) -> Iterator[Part]:
     for part in builder.graph.parts(leaderboard):
         if (stamp := builder.fresh(leaderboard, part)) and not stamp.skipped:
             yield part
+
+
+class FinishedRun(NamedTuple):
+    """A model on a pool whose results are up to date."""
+
+    builder: Builder
+    model: str
+    pool: str
+
+    def __str__(self) -> str:
+        return f"{self.model}:{self.pool}"
+
+    def rows(self, step: Step, scoring: str, slice_name: str | None = None) -> pl.DataFrame:
+        if not (stamp := self.builder.fresh(step, self[1:])):
+            raise missing(step, self[1:])
+        table: pl.DataFrame = self.builder.read(step, self[1:], stamp).filter(scoring=scoring)
+        if slice_name is None:
+            return table
+        return table[[case.index for case in cases_of(self.builder, slice_name)]]
+
+    def summary(self, scoring: str, slice_name: str | None) -> dict[str, Any]:
+        """Its row of the leaderboard, or of one slice's."""
+        if slice_name is None:
+            return self.rows(leaderboard, scoring).row(0, named=True)
+        return self.rows(slice_leaderboard, scoring).filter(slice=slice_name).row(0, named=True)
+
+    def measured(self, metric: str, scoring: str, slice_name: str | None) -> Measured:
+        cases, columns = cases_of(self.builder, slice_name), self.builder.study.metric_columns
+        per_case, row = self.rows(scores, scoring, slice_name), self.summary(scoring, slice_name)
+        return Measured.of(per_case, metric, columns, cases, row)
+
+
+def cases_of(builder: Builder, slice_name: str | None) -> list[Example]:
+    """The study's cases, or those of one of its slices."""
+    cases = builder.get(EXAMPLES)
+    if slice_name is None:
+        return cases
+    members = builder.gather(slices)
+    if slice_name not in (known := members["slice"].unique(maintain_order=True).to_list()):
+        hint = suggestion(slice_name, known) if known else "Add it to `slices`, and run the study."
+        raise InputError(f"{builder.study.name} has no case in a slice '{slice_name}'. {hint}")
+    return [cases[index] for index in members.filter(slice=slice_name)["case_index"]]
+
+
+def column_named(written: str, *builders: Builder) -> str:
+    """Find the column of `scores` that a user means, also by a name such as NDCG@10."""
+    name = written.lower().replace("@", "_")
+    if name not in (known := [key for each in builders for key in each.study.metric_columns]):
+        raise InputError(
+            f"--metric: '{written}' is not known. {suggestion(name, dict.fromkeys(known))} A "
+            "study's `metrics` and `cutoffs` add others."
+        )
+    return name
 
 
 def refresh(builder: Builder) -> int:

@@ -18,7 +18,7 @@ def crs() -> None:
     """Measure conversational recommenders.
 
     STUDY is the path of a YAML file, or a built-in name: demo, paper, paper_live, redial,
-    redial_turns, inspired, crag, requests, requests_demo or finetune.
+    redial_turns, inspired, opendialkg, crag, requests, requests_demo or finetune.
 
     Results go under CRS_HOME, which is the current folder by default.
     """
@@ -77,19 +77,30 @@ def run(
 
 @crs.command()
 @_choosing_cells
+@click.option(
+    "--show-prompt",
+    "case",
+    is_flag=False,
+    flag_value=0,
+    default=None,
+    type=click.IntRange(0),
+    metavar="[CASE]",
+    help="Print each live model's finished prompt for this case, or for the first.",
+)
 @_table_or_json
 def plan(
     study: str,
     models: tuple[str, ...],
     pools: tuple[str, ...],
     temperatures: tuple[float, ...],
+    case: int | None,
     style: str,
 ) -> None:
     """List the cells still to run, with calls, tokens and cost. Calls no model."""
     from crs_assets.cli.plan import plan_command
     from crs_assets.defs.selection import Selection
 
-    sys.exit(plan_command(study, Selection(models, pools, temperatures), style))
+    sys.exit(plan_command(study, Selection(models, pools, temperatures), style, case))
 
 
 @crs.command()
@@ -152,6 +163,61 @@ _scoring = click.option(
     default="strict",
     show_default=True,
 )
+_slice = click.option("--slice", "slice_name", metavar="NAME", help="Only this slice's cases.")
+
+
+@crs.command()
+@click.argument("studies", nargs=-1, required=True, metavar="STUDY...")
+@click.option("--metric", "metrics", multiple=True, metavar="NAME", help="A column of scores.")
+@click.option("--model", "models", multiple=True, metavar="M", help="Only these, in this order.")
+@click.option("--pool", "pools", multiple=True, metavar="P", help="Only the runs on this pool.")
+@click.option("--baseline", metavar="ROW", help="Test against this row, and not against the best.")
+@_scoring
+@_slice
+@click.option("--decimals", default=3, show_default=True, type=click.IntRange(1, 8))
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(["text", "markdown", "latex", "csv"]),
+    default="text",
+    show_default=True,
+)
+def table(**given: Any) -> None:
+    """Print the table for a paper: systems in rows, and studies and metrics in columns."""
+    from crs_assets.cli.table import TableCommand
+
+    TableCommand(**given).run()
+
+
+@crs.command()
+@click.argument("study")
+@click.option("--out", "-o", type=click.Path(path_type=Path), metavar="FILE", help="STUDY.zip.")
+def bundle(study: str, out: Path | None) -> None:
+    """Pack a finished study for a reviewer, who can run it with no key and no server."""
+    from crs_assets.cli.bundle import bundle_command
+
+    bundle_command(study, out)
+
+
+@crs.command("list")
+@_table_or_json
+def list_(style: str) -> None:
+    """List the studies in this home, with their results, weights and sizes."""
+    from crs_assets.cli.housekeeping import list_command
+
+    list_command(style)
+
+
+@crs.command()
+@click.argument("study")
+@click.option("--weights", "with_weights", is_flag=True, help="Its weights and pipelines too.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be removed.")
+@click.option("--yes", "-y", "is_confirmed", is_flag=True, help="Do not ask.")
+def clean(**given: Any) -> None:
+    """Remove a study's results, by its name or its file. The ledger and the chats stay."""
+    from crs_assets.cli.housekeeping import clean_command
+
+    clean_command(**given)
 
 
 @crs.command()
@@ -163,6 +229,7 @@ _scoring = click.option(
     "--metric", metavar="NAME", default="ndcg_10", show_default=True, help="A column of scores."
 )
 @_scoring
+@_slice
 @click.option("--b-from", "other", metavar="STUDY", help="Take B from this other study.")
 @click.option("--cases", "n_shown", default=5, show_default=True, type=click.IntRange(0))
 @_table_or_json

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import track
 
 from crs_assets.cli.printing import console, plain_table
+from crs_assets.cli.prompts import print_prompts
 from crs_assets.defs.assets.cases import requests, reworder_of
 from crs_assets.defs.assets.graph import builder_of
 from crs_assets.defs.planning import (
@@ -34,7 +35,7 @@ from crs_assets.study.study import temperature_key
 _HEADINGS = ("calls", "stored", "tokens in", "tokens out", "cost")
 
 
-def plan_command(reference: str, selection: Selection, style: str) -> int:
+def plan_command(reference: str, selection: Selection, style: str, case: int | None) -> int:
     builder = Preview(builder_of(load_study(reference), Home.from_environment()))
     wanted, log = selection.wanted(builder.graph), console(stderr=True)
     for note in publish(builder):
@@ -42,6 +43,9 @@ def plan_command(reference: str, selection: Selection, style: str) -> int:
     for cell in cells_to_run(builder, wanted).values():
         if model := live_model(builder, cell):
             model.check_price()
+    if case is not None:
+        print_prompts(builder, wanted, case, style)
+        return 0
     with log.status("preparing") as status:
         prepare(
             builder,

@@ -9,11 +9,14 @@ from rich.console import Console
 from rich.table import Table
 
 from crs_assets.cli.printing import plain_table
+from crs_assets.components.seeds import split_seed
+from crs_assets.defs.assets.adapt import training_examples
 from crs_assets.defs.assets.crag import crag_steps
 from crs_assets.defs.assets.evaluate import leaderboard
 from crs_assets.defs.assets.request_results import request_summary
 from crs_assets.defs.assets.stability import stability
 from crs_assets.defs.assets.summaries import cells, significance
+from crs_assets.defs.assets.training import baseline_fits
 from crs_assets.defs.shell import Outcome
 from crs_assets.engine.builder import Builder
 from crs_assets.llm.budget import Budget
@@ -21,7 +24,7 @@ from crs_assets.llm.hosted.batch_record import about_open_batches
 from crs_assets.metrics.audit import WEAK_POINTS
 from crs_assets.metrics.integrity import Finding
 from crs_assets.metrics.statistics import ALPHA
-from crs_assets.reporting.tables import number, starred
+from crs_assets.reporting.tables import metric_heading, number, starred
 from crs_assets.storage.tables.common import TURN_CUTOFFS
 from crs_assets.storage.tables.crag import OUTCOMES
 
@@ -41,6 +44,7 @@ def print_results(out: Console, builder: Builder) -> pl.DataFrame:
     elif runs.height:
         _print_leaderboard(out, builder, runs)
     _print_requests(out, builder.gather(request_summary))
+    _print_seeds(out, builder, runs)
     return runs
 
 
@@ -77,6 +81,7 @@ def print_summary(out: Console, builder: Builder, reference: str, outcome: Outco
         out.print("Lists are cut to the pool, and two empty ones count as agreeing.")
     if builder.study.notice and (runs.height or repeats.height):
         out.print(f"\n{builder.study.notice}", style="yellow")
+    _print_training(out, builder)
     _print_failures_and_spending(out, builder, runs, repeats)
     _print_crag_steps(out, builder.gather(crag_steps))
     _print_skipped(out, builder.gather(cells).filter(status="skipped"))
@@ -115,6 +120,30 @@ def _print_recalls(out: Console, builder: Builder, runs: pl.DataFrame) -> None:
         )
         table.add_row(row["model"], row["pool"], *recalls, f"{row['mean_length']:.0f}")
     out.print(table)
+
+
+def _print_seeds(out: Console, builder: Builder, runs: pl.DataFrame) -> None:
+    name = "recall_10" if builder.study.is_by_turn else "ndcg_10"
+    for row in runs.filter(pl.col("n_seeds") > 1).to_dicts():
+        out.print(
+            f"{row['model']} × {row['pool']} is the mean of {row['n_seeds']} seeds: "
+            f"{metric_heading(name)} {row[name]:.4f} ± {row[f'{name}_sd']:.4f} (sd)."
+        )
+
+
+def _print_training(out: Console, builder: Builder) -> None:
+    counts = dict(builder.gather(baseline_fits)["baseline", "n_dialogues"].rows())
+    examples = builder.gather(training_examples).filter(use="train")
+    counts |= dict(
+        examples.group_by("adapter").agg(pl.n_unique("dialogue_id")).sort("adapter").rows()
+    )
+    names: dict[int, dict[str, None]] = {}
+    for name, count in counts.items():
+        names.setdefault(count, {})[split_seed(name)[0]] = None
+    if names:
+        unit = "dialogues or users" if builder.study.dataset.has_own_rows else "dialogues"
+        groups = (f"{count:,} for {', '.join(own)}" for count, own in names.items())
+        out.print(f"\nTraining {unit} learnt from: {'; '.join(groups)}.")
 
 
 def _print_requests(out: Console, rows: pl.DataFrame) -> None:

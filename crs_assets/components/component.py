@@ -1,7 +1,7 @@
 """What all components share: their fields are a study file's keys, and they have a version."""
 
-from collections.abc import Collection
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Collection, Sequence
+from typing import Any, ClassVar, Self, TypeVar
 
 from pydantic import ValidationInfo
 
@@ -33,6 +33,10 @@ class Component(Section):
         """The settings that decide its results, as far as they differ from their defaults."""
         fields = type(self).model_fields
         return {k: v for k, v in self if k not in self.operational and v != fields[k].default}
+
+    def with_weights(self, key: str, earlier: Sequence["Component"], baselines: Any) -> Self:
+        """Let a model or a pool add to the study's `baselines` what has to be fitted for it."""
+        return self
 
     def declare_settings(self, requirements: Requirements, unused: Collection[str] = ()) -> None:
         requirements.add_setting(f"{self.kind} version", self.version)

@@ -6,7 +6,11 @@ from typing import Annotated, Any, ClassVar
 import polars as pl
 from pydantic import BeforeValidator, Field
 
-from crs_assets.catalog.interactions import drawn_validation, interactions_from_labels
+from crs_assets.catalog.interactions import (
+    drawn_validation,
+    given_validation,
+    interactions_from_labels,
+)
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.component import Component
 from crs_assets.settings.fields import (
@@ -71,7 +75,14 @@ class DatasetSpec(Component):
     def read_validation(
         self, locate: Locate, catalog: Catalog, dialogues: pl.DataFrame, interactions: pl.DataFrame
     ) -> pl.DataFrame:
+        if (own := dialogues.filter(split="valid")).height:
+            return given_validation(own)
         return drawn_validation(interactions, dialogues, self.validation_share)
+
+    @property
+    def has_own_rows(self) -> bool:
+        """Whether its training rows come from other files than its dialogues."""
+        return False
 
     def settings_for(self, table: str) -> Any:
         """The settings and files on which one of the tables depends. By default, all."""
@@ -97,5 +108,10 @@ class DatasetSpec(Component):
 
 def dialogues_table(rows: list[dict[str, Any]]) -> pl.DataFrame:
     """The table of these dialogues. Columns that only some datasets have may be left out."""
-    optional: dict[str, Any] = {"oddities": [], "strategies": None, "outcome": None}
+    optional: dict[str, Any] = {
+        "oddities": [],
+        "strategies": None,
+        "outcome": None,
+        "is_one_case": None,
+    }
     return DIALOGUES.frame([optional | row for row in rows])

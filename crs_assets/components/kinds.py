@@ -19,6 +19,7 @@ DATASETS: "Registry[type[DatasetSpec]]" = Registry(
         "movielens-demo": "datasets.movielens:MovieLensDemo",
         "custom": "datasets.custom:Custom",
         "inspired": "datasets.inspired:Inspired",
+        "opendialkg": "datasets.opendialkg:OpenDialKG",
     }
 )
 """The datasets, by the value of `dataset.format`."""
@@ -46,6 +47,11 @@ TRAINABLES: "Registry[type[Trainable]]" = Registry(
     more=_recbole_models,
 )
 """The trainable recommenders, by a key of `baselines`, a `retriever` or a baseline's `model`."""
+
+OWN_TRAINABLES: "Registry[type[Trainable]]" = Registry(
+    {"class": "recommenders.trainable.plugin:PluginTrainable"}
+)
+"""The trainable recommenders that may have any name, by the key that marks their entry."""
 
 RETRIEVERS: "Registry[type[RetrieverSpec]]" = Registry(
     {

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from crs_assets.catalog.items import Catalog
@@ -31,6 +32,10 @@ class RankedLists:
     """The distinct targets, padded with `NO_TARGET`."""
     new_targets: Positions
     """The targets that are not among the case's liked or mentioned items, padded likewise."""
+    lengths: NDArray[np.int64]
+    """How many titles each list has, whether or not they are in the catalogue."""
+    facts: pl.DataFrame | None = None
+    """For a metric that a study chooses: a row for each position, with `popularity` and more."""
 
     @cached_property
     def is_item(self) -> Flags:
@@ -65,7 +70,7 @@ class RankedLists:
 
 @dataclass(frozen=True)
 class Metric:
-    """A metric says how good each ranked list is, going by its first `k`. Higher is better."""
+    """A metric says how good each ranked list is, going by its first `k`."""
 
     description: str
     """The comment of its columns in the warehouse, in which `{k}` stands for the cut-off."""
@@ -76,6 +81,7 @@ class Metric:
     """Whether its columns are null under any other protocol."""
     weighted_by: Literal["n_targets", "n_new_targets"] | None = None
     """The count that weights each case under next-turn, to make the mean one over targets."""
+    lower_is_better: bool = False
 
 
 def is_among(items: Positions, others: Positions) -> Flags:

@@ -1,5 +1,6 @@
 """The registry of per-case metrics, and the columns and tables that follow from it."""
 
+from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -22,6 +23,14 @@ METRICS: Registry[Metric] = Registry(
 )
 """Each key is the name of a metric's columns, in which `{k}` stands for the cut-off."""
 
+OPTIONAL_METRICS: Registry[Metric] = Registry(
+    {
+        "novelty": "metrics.per_case.variety:NOVELTY",
+        "diversity": "metrics.per_case.variety:DIVERSITY",
+    }
+)
+"""The metrics that a study has only if its `metrics` names them."""
+
 
 class MetricColumn(NamedTuple):
     """A metric at one cut-off is one column of `scores`."""
@@ -36,36 +45,36 @@ class MetricColumn(NamedTuple):
 
     @property
     def description(self) -> str:
-        described = self.metric.description.format(k=self.k)
+        described = self.metric.description.replace("{k}", str(self.k))
         is_unsaid = self.next_turn_only and not self.metric.next_turn_only
         return f"{described}; null unless next-turn" if is_unsaid else described
 
 
+Columns = Mapping[str, MetricColumn]
+
+
 @cache
-def metric_columns() -> dict[str, MetricColumn]:
-    """Give every metric's columns by name. Those that only next-turn fills come last."""
+def metric_columns(cutoffs: tuple[int, ...] = ()) -> Columns:
+    """Give every metric's columns by name, at its own cut-offs and at these.
+
+    Those that only next-turn fills come last.
+    """
     columns: dict[str, MetricColumn] = {}
     for pattern, metric in METRICS.items():
-        for k in metric.cutoffs:
+        for k in sorted({*metric.cutoffs, *(cutoffs if "{k}" in pattern else ())}):
             if (name := pattern.format(k=k)) in columns:
                 raise ValueError(f"The metric '{pattern}' names the column '{name}' again.")
             columns[name] = MetricColumn(metric, k)
     return dict(sorted(columns.items(), key=lambda entry: entry[1].next_turn_only))
 
 
-def metric_comments(*, next_turn_only: bool) -> dict[str, str]:
-    """Describe either the columns that only next-turn fills, or the others."""
-    columns = metric_columns().items()
-    return {name: c.description for name, c in columns if c.next_turn_only == next_turn_only}
+def scores_schema(columns: Columns | None = None) -> Table:
+    return scores_with({name: c.description for name, c in (columns or metric_columns()).items()})
 
 
-@cache
-def scores_schema() -> Table:
-    return scores_with({name: column.description for name, column in metric_columns().items()})
-
-
-@cache
-def leaderboard_schema() -> Table:
+def leaderboard_schema(columns: Columns | None = None) -> Table:
+    named = (columns or metric_columns()).items()
     return leaderboard_with(
-        metric_comments(next_turn_only=False), metric_comments(next_turn_only=True)
+        {name: column.description for name, column in named if not column.next_turn_only},
+        {name: column.description for name, column in named if column.next_turn_only},
     )

@@ -2,10 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Protocol, Self
 
-from pydantic import PlainValidator
+from pydantic import AfterValidator, Field, PlainValidator
 
 from crs_assets.components.component import Component, validated_as
 from crs_assets.components.kinds import RANKERS
@@ -14,7 +14,7 @@ from crs_assets.components.retriever import RetrieverSpec
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Need, Requirements
 from crs_assets.settings.document import Location
-from crs_assets.settings.fields import Amount, Key, Keys, Positive, Section, Weights
+from crs_assets.settings.fields import Amount, Key, Keys, Positive, Section, Seed, Weights, distinct
 
 if TYPE_CHECKING:
     from crs_assets.study.study import Study
@@ -62,7 +62,7 @@ class Member(Section):
 class RankerSpec(Component):
     """An entry of a study's `models`. A subclass adds its keys, its `needs` and `build`."""
 
-    operational: ClassVar[set[str]] = {"pools", "max_temperature"}
+    operational: ClassVar[set[str]] = {"pools", "max_temperature", "seeds"}
     is_language_model: ClassVar[bool] = False
     """Whether its answers have a temperature, and so a stability."""
     calls_a_model: ClassVar[bool] = False
@@ -77,6 +77,8 @@ class RankerSpec(Component):
     backend: str
     pools: Keys | None = None
     max_temperature: Amount | None = None
+    seeds: Annotated[list[Seed], Field(min_length=1), AfterValidator(distinct)] | None = None
+    """Its needs name the weights of the first seed, so a copy with one seed needs that seed's."""
 
     @abstractmethod
     def needs(self, cell: "Cell") -> Sequence[Need[Any]]: ...
@@ -99,6 +101,16 @@ class RankerSpec(Component):
     def variants(self, key: str) -> list[tuple[str, Self]]:
         """The models that its entry stands for, with their keys. A sweep stands for several."""
         return [(key, self)]
+
+    def with_seed(self, seed: int) -> Self:
+        return self.model_copy(update={"seeds": [seed]})
+
+    def with_each_seed(self) -> list[Self]:
+        return [self.with_seed(seed) for seed in self.seeds] if self.seeds else [self]
+
+    def without_seeds_because(self, study: "Study") -> str | None:
+        """Why `seeds` would change nothing, if that is so."""
+        return "nothing of this model is trained"
 
     def sees_order_of(self, pool: RetrieverSpec) -> bool:
         """Whether a language model was shown the candidates in the order that the pool stores."""
@@ -141,6 +153,9 @@ class Cell(Need[Ranker]):
     pool_key: str
     pool: RetrieverSpec
     repeats: Repeats | None = None
+
+    def with_seed(self, seed: int) -> "Cell":
+        return replace(self, model=self.model.with_seed(seed))
 
     def declare(self, requirements: Requirements) -> None:
         self.model.declare_settings(requirements, self.model.unused_keys(self))

@@ -12,9 +12,10 @@ from pydantic import PrivateAttr, TypeAdapter, ValidationError, model_validator
 
 from crs_assets.components.checkpoint import Card, Checkpoint, Epoch, Origin, read_checkpoint
 from crs_assets.components.component import Component
-from crs_assets.components.kinds import TRAINABLES
-from crs_assets.components.queries import Query
+from crs_assets.components.kinds import OWN_TRAINABLES, TRAINABLES
+from crs_assets.components.queries import Example, Query
 from crs_assets.components.search_space import Range, Tuning
+from crs_assets.components.seeds import ON_THE_MODEL
 from crs_assets.components.training_data import TrainingData
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import FromSetup, Need, Ref, Requirements
@@ -46,9 +47,12 @@ class Trainable(Component, Need["Trainable"]):
 
     reads_text: ClassVar[bool] = True
     """Whether it reads more than interactions. If not, no change of text or metadata refits it."""
+    examples_need_likes: ClassVar[bool] = True
+    """Whether a whole dialogue without likes gives it no example, even where it gives a case."""
     uses_gpu: ClassVar[bool] = False
     """Whether it is fitted with the machine to itself, and on a cluster in the GPU queue."""
     origin: ClassVar[Origin] = "trained"
+    misplaced: ClassVar[dict[str, str]] = {"seeds": ON_THE_MODEL}
 
     tune: Tuning | None = None
     checkpoint: File | None = None
@@ -76,12 +80,23 @@ class Trainable(Component, Need["Trainable"]):
         return False
 
     @property
+    def without_seeds_because(self) -> str | None:
+        """Why several seeds would give the same weights, if they would."""
+        if self.checkpoint:
+            return f"{self.kind} is restored from a checkpoint, and not trained"
+        return None if "seed" in type(self).model_fields else f"fitting {self.kind} draws nothing"
+
+    @property
     def tunable_settings(self) -> Choice:
         """Its own settings, as far as they are plain values. A checkpoint records them."""
         return {key: value for key, value in self._own_settings.items() if plain(value) == value}
 
     def with_choice(self, choice: Choice) -> Self:
         return self.model_copy(update=choice | {"tune": None})
+
+    def examples_learnt(self, data: TrainingData) -> list[Example]:
+        """The examples that it is fitted on, if it reads text."""
+        return data.examples
 
     def fitted_on(self, data: TrainingData, inputs: Inputs) -> str:
         """A hash of what a checkpoint must have been fitted on, if it is to be restored."""
@@ -163,15 +178,22 @@ class Trainable(Component, Need["Trainable"]):
 
 def trainable_named(name: str, settings: Any = None, context: Any = None) -> Trainable:
     context = (context or {}) | {"name": name}
-    return TRAINABLES[name].model_validate({} if settings is None else settings, context=context)
+    chosen = own_kind_of(settings) or TRAINABLES[name]
+    return chosen.model_validate({} if settings is None else settings, context=context)
+
+
+def own_kind_of(settings: Any) -> type[Trainable] | None:
+    keys = settings if isinstance(settings, dict) else ()
+    return next((OWN_TRAINABLES[key] for key in OWN_TRAINABLES if key in keys), None)
 
 
 @dataclass(frozen=True)
 class _Loaded(Need[Scorer]):
+    name: str
     trainable: Trainable
 
     def needs(self) -> list[Need[Any]]:
-        return [Ref("baselines", (self.trainable.kind,)), *self.trainable.needs()]
+        return [Ref("baselines", (self.name,)), *self.trainable.needs()]
 
     def declare(self, requirements: Requirements) -> None:
         # Its settings are in the checkpoint.
@@ -187,7 +209,7 @@ class _Loaded(Need[Scorer]):
 
 
 def _loaded(setup: Any, name: str) -> Need[Scorer]:
-    return _Loaded(setup.trainable(name))
+    return _Loaded(name, setup.trainable(name))
 
 
 def fitted_model(name: str) -> Need[Scorer]:

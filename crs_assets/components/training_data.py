@@ -31,12 +31,25 @@ class TrainingText:
     dialogues: pl.DataFrame
     examples: list[Example]
     test_ids: list[str]
+    validation: list[Example] | None = None
+    """The examples of the dataset's own validation dialogues, if it has any."""
 
     @classmethod
-    def of(cls, dialogues: pl.DataFrame, catalog: Catalog, protocol: EvaluationProtocol) -> Self:
-        training = dialogues.filter(split="train")
-        examples = read_examples(protocol.cases_table(training, catalog), protocol)
-        return cls(training, examples, ids_of_tests(dialogues))
+    def of(
+        cls,
+        dialogues: pl.DataFrame,
+        catalog: Catalog,
+        protocol: EvaluationProtocol,
+        needs_likes: bool = True,
+    ) -> Self:
+        training, valid = (dialogues.filter(split=split) for split in ("train", "valid"))
+        examples, validation = (
+            read_examples(protocol.cases_table(rows, catalog, needs_likes), protocol)
+            for rows in (training, valid)
+        )
+        return cls(
+            training, examples, ids_of_tests(dialogues), validation if valid.height else None
+        )
 
 
 @dataclass(frozen=True)
@@ -55,12 +68,14 @@ class TrainingData:
     @cached_property
     def train(self) -> list[Example]:
         """The examples of the training dialogues, without those of validation users."""
-        held = self._validation_dialogues
+        held = self._validation_dialogues if self._text.validation is None else ()
         return [each for each in self._text.examples if each.dialogue_id not in held]
 
     @cached_property
     def validation(self) -> list[Example]:
         """The validation users' examples. For a model that reads no text, they hold no text."""
+        if self.text and self.text.validation is not None:
+            return self.text.validation
         if self.text:
             held = self._validation_dialogues
             return [each for each in self.text.examples if each.dialogue_id in held]
@@ -72,7 +87,7 @@ class TrainingData:
 
     @property
     def examples(self) -> list[Example]:
-        """`train` and `validation` together, or in a tuning trial just `train`.
+        """The examples of all training dialogues, or in a tuning trial just `train`.
 
         It is for a model that needs no validation.
         """
@@ -102,6 +117,16 @@ class TrainingData:
         )
 
     @cached_property
+    def rows_of_training(self) -> pl.DataFrame:
+        """The interactions that go with `train`. Validation and test users have none here."""
+        rows = without_dialogues(self.interactions, self._text.test_ids)
+        if self._text.validation is not None:
+            return rows.filter(
+                pl.col("dialogue_id").is_in(self._text.dialogues["dialogue_id"].to_list())
+            )
+        return rows.join(self.validation_users, "user_id", "anti", maintain_order="left")
+
+    @cached_property
     def users_of_dialogues(self) -> dict[str, list[str]]:
         """The users whose rows come from each training dialogue."""
         return users_of(self._text.dialogues, self._rows, self.catalog)
@@ -114,11 +139,14 @@ class TrainingData:
         """A hash of the titles, the rows, the validation users and any text, in their order."""
         rows = self.interactions.select("user_id", "item_id").rows()
         held = self.validation_users.select("user_id", "targets").rows()
-        text = [[[e.turns, e.targets] for e in self.text.examples]] if self.text else []
+        parts = [self.text.examples, *filter(None, [self.text.validation])] if self.text else []
+        text = [[[e.turns, e.targets] for e in examples] for examples in parts]
         return hash_of([self.catalog.ids, self.catalog.titles, rows, held, extra, *text])
 
     @cached_property
     def _rows(self) -> pl.DataFrame:
+        if self._text.validation is not None:
+            return self.rows_of_training
         held = self.validation_users.select(
             "user_id", "dialogue_id", item_id="targets", is_target=True
         )

@@ -7,32 +7,34 @@ from typing import Any
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.queries import LABELS
+from crs_assets.datasets.case_rows import CONTEXT, DIALOGUE_ID, CaseReader, in_order
 from crs_assets.datasets.mentions import labels_from_turns, whole_mentions
 from crs_assets.errors import suggestion
 from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.readers.files import first_repeat
 from crs_assets.readers.records import Record, read_records
 
-_ID = ("dialogue_id", "id")
 _ROLES = {"user": "user", "seeker": "user", "assistant": "assistant", "recommender": "assistant"}
-_SPLITS = {"test": "test", "train": "train"}
+_SPLITS = {"test": "test", "train": "train"} | dict.fromkeys(
+    ("valid", "validation", "dev"), "valid"
+)
 
 
 def read_custom_dialogues(files: Mapping[str, Path], catalog: Catalog) -> Iterator[dict[str, Any]]:
     """Read the dialogues. Each key of `files` is the default split of that file's dialogues."""
     places: dict[str, str] = {}
-    detector = MentionDetector(catalog, {})
+    detector, reader, cases = MentionDetector(catalog, {}), CaseReader(catalog), []
     for split, path in files.items():
-        for record in read_records(path, [_ID, ["messages"]]):
-            if (dialogue_id := record.id(*_ID)) in places:
+        for record in read_records(path, [DIALOGUE_ID, ["messages", CONTEXT]]):
+            own_split = {"split": _choice(record, "split", _SPLITS, split)}
+            if not record.has("messages"):
+                cases.append(own_split | reader.row(record))
+                continue
+            if (dialogue_id := record.id(*DIALOGUE_ID)) in places:
                 raise record.error(f"the id {dialogue_id} is also at {places[dialogue_id]}.")
             places[dialogue_id] = record.place
-            own_split = _choice(record, "split", _SPLITS, split)
-            yield {
-                "dialogue_id": dialogue_id,
-                "split": own_split,
-                **_dialogue(record, catalog, detector),
-            }
+            yield {"dialogue_id": dialogue_id, **own_split, **_dialogue(record, catalog, detector)}
+    yield from in_order(cases)
 
 
 def known_ids(record: Record, catalog: Catalog, *names: str) -> list[str]:

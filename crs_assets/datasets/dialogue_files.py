@@ -11,10 +11,15 @@ class DialogueFiles(DatasetSpec):
     catalog: DataFile
     dialogues: DataFile
     train_dialogues: DataFile | None = None
+    valid_dialogues: DataFile | None = None
 
     def dialogue_paths(self, locate: Locate) -> dict[str, Path]:
         """The file of each split."""
-        files = {"test": self.dialogues, "train": self.train_dialogues}
+        files = {
+            "test": self.dialogues,
+            "train": self.train_dialogues,
+            "valid": self.valid_dialogues,
+        }
         return {split: locate(file) for split, file in files.items() if file}
 
     def settings_for(self, table: str) -> Any:
@@ -24,6 +29,6 @@ class DialogueFiles(DatasetSpec):
         return {
             "catalog": self.catalog,
             "metadata": self.catalog,
-            "dialogues": (self.dialogues, self.train_dialogues),
+            "dialogues": (self.dialogues, self.train_dialogues, self.valid_dialogues),
             "validation": self.validation_share,
         }

@@ -33,7 +33,7 @@ class Inspired(OnRedialCatalog):
     dialogues: DataFile = SourceFile("inspired/test.tsv")
 
     def _settings_by_table(self) -> dict[str, Any]:
-        titles = self.catalog, self.dialogues, self.train_dialogues
+        titles = self.catalog, self.dialogues, self.train_dialogues, self.valid_dialogues
         return super()._settings_by_table() | {"catalog": titles}
 
     def read_catalog(self, locate: Locate) -> pl.DataFrame:

@@ -23,6 +23,10 @@ class MovieLensDemo(DatasetSpec):
 
     seed: Index = 42
 
+    @property
+    def has_own_rows(self) -> bool:
+        return True
+
     def read_catalog(self, locate: Locate) -> pl.DataFrame:
         films = _films().select("item_id", "movie_title", "release_year").rows()
         return catalog_table({item_id: _title(name, year) for item_id, name, year in films})

@@ -71,6 +71,16 @@ class Redial(OnRedialCatalog):
     dialogues: DataFile = SourceFile("redial/test_data.jsonl")
     split: ArchivedSplit | None = None
 
+    @property
+    def has_own_rows(self) -> bool:
+        return self.split is not None
+
+    @model_validator(mode="after")
+    def _validation_has_one_source(self) -> Self:
+        if self.split and self.valid_dialogues:
+            raise ValueError("`split` has its own training and validation rows. Add `split: null`")
+        return self
+
     def read_catalog(self, locate: Locate) -> pl.DataFrame:
         return catalog_table(read_titles(locate(self.catalog)))
 

@@ -72,8 +72,8 @@ class StoreIOManager(dg.IOManager):
             for part, stamp in stamps.items()
             if not stamp.skipped
         }
-        if isinstance(step.format, Table):
-            return pl.concat([step.format.frame([]), *values.values()])
+        if isinstance(table := builder.graph.format(step), Table):
+            return pl.concat([table.frame([]), *values.values()])
         return values
 
 

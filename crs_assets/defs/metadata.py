@@ -32,11 +32,11 @@ def description_of(graph: Graph, step: Step) -> str:
 
 def of_definition(graph: Graph, step: Step) -> dict[str, Any]:
     """Describe what an asset holds, whether or not it has been made."""
-    if not isinstance(step.format, Table):
-        return {"file_types": ", ".join(step.format.suffixes)}
+    if not isinstance(format := graph.format(step), Table):
+        return {"file_types": ", ".join(format.suffixes)}
     columns = [
         dg.TableColumn(name, str(column.dtype), column.comment)
-        for name, column in step.format.columns.items()
+        for name, column in format.columns.items()
     ]
     return {
         "dagster/column_schema": dg.TableSchema(columns),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import cast
 
 from crs_assets.components.assets import QUERIES
@@ -20,6 +21,7 @@ from crs_assets.llm.language_model import LanguageModel, Live, PlannedRanker
 from crs_assets.progress import Progress
 from crs_assets.recommenders.answers import as_asked
 from crs_assets.study.cells import repeat_cell, run_cell, why_absent
+from crs_assets.study.study import Study
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ def cells_to_run(builder: Builder, wanted: Collection[Node]) -> dict[Node, Cell]
         if (step, part) in wanted
         and not why_absent(builder.study, cell := cell_at(builder.study, part))
         and not builder.fresh(step, part)
+        and not builder.migration.has(step, part)
     }
 
 
@@ -74,15 +77,16 @@ def obstacles(builder: Builder, cells: Collection[Cell]) -> list[str]:
     return [f"{', '.join(keys)}: {problem}" for problem, keys in found.items()]
 
 
+def is_free(study: Study, node: Node) -> bool:
+    """Whether a plan may make the part, since it calls no model."""
+    step = node[0]
+    calls_a_model = step.partitioning.has_cells or (step is requests and reworder_of(study))
+    return not (calls_a_model or step is adapters)
+
+
 def prepare(preview: Preview, wanted: Collection[Node], progress: Progress) -> None:
     """Makes what it takes to tell which weights and answers are stale, and to count tokens."""
-    graph, is_reworded = preview.graph, bool(reworder_of(preview.study))
-
-    def may_make(node: Node) -> bool:
-        step = node[0]
-        calls_a_model = step.partitioning.has_cells or (step is requests and is_reworded)
-        return not (calls_a_model or step is adapters)
-
+    graph, may_make = preview.graph, partial(is_free, preview.study)
     nodes = [(s, part) for s in graph.steps for part in graph.parts(s) if (s, part) in wanted]
     live = [
         node for node, cell in cells_to_run(preview, wanted).items() if cell.model.calls_a_model

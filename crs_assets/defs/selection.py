@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from crs_assets.components.seeds import split_seed
 from crs_assets.engine.graph import Graph
 from crs_assets.engine.step import Node, Step
 from crs_assets.errors import InputError, suggestion
@@ -70,7 +71,7 @@ class Selection:
             return False
         if self.models and (fitted := keys.get("baseline") or keys.get("scorer")):
             used = study.trainables_of(*map(study.any_cell, self.models))
-            return is_named and fitted in [each.kind for each in used]
+            return is_named and split_seed(fitted)[0] in [each.kind for each in used]
         temperatures = [temperature_key(temperature) for temperature in self.temperatures]
         filters = {"model": self.models, "pool": self.pools, "temperature": temperatures}
         if any(name in keys and keep and keys[name] not in keep for name, keep in filters.items()):

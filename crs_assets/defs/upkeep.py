@@ -25,8 +25,8 @@ def publish(builder: Builder) -> list[str]:
     """Make the warehouse show the study's tables. Returns notes for the user."""
     declared_views(builder.home)  # Refuses a home that is too new, before anything is written.
     for step in builder.graph.steps:
-        if isinstance(step.format, Table):
-            declare_table(builder.home, builder.study.name, step.format, builder.study.notice)
+        if isinstance(table := builder.graph.format(step), Table):
+            declare_table(builder.home, builder.study.name, table, builder.study.notice)
     declare_ledger(builder.home)
     return warehouse.publish(builder.home)
 

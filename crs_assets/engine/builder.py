@@ -25,14 +25,18 @@ _MOST_PARTS_KEPT, _MOST_DERIVED_KEPT = 32, 48
 
 
 class Migration:
-    """Says which parts of an earlier release are still up to date. This one knows of none."""
+    """Brings in parts from an earlier release, or from a bundle. This one knows of none."""
 
     def fingerprint(self, builder: "Builder", step: Step, part: Part) -> str | None:
         """What a stamp of version 1 would hold, had the part been made from today's inputs."""
         return None
 
+    def has(self, step: Step, part: Part) -> bool:
+        """Whether `converted` is known to give the part, so that no model is called for it."""
+        return False
+
     def converted(self, builder: "Builder", step: Step, part: Part) -> Any:
-        """The part's value, if an earlier release stored it in another form, or else None."""
+        """The part's value, if it is stored in another form or place, or else None."""
         return None
 
 
@@ -52,7 +56,7 @@ class Builder:
         self._values, self._derived = LruCache(_MOST_PARTS_KEPT), LruCache(_MOST_DERIVED_KEPT)
 
     def store(self, step: Step) -> Store:
-        return Store(self.home, self.study.name, step.name, step.format)
+        return Store(self.home, self.study.name, step.name, self.graph.format(step))
 
     def fresh(self, step: Step, part: Part) -> Stamp | None:
         """The part's stamp, if it and all that it was made from are up to date."""
@@ -98,7 +102,7 @@ class Builder:
 
     def read(self, step: Step, part: Part, stamp: Stamp) -> Any:
         return self._values.get(
-            stamp.digest, lambda: step.format.decode(self._files(step, part, stamp))
+            stamp.digest, lambda: self.graph.format(step).decode(self._files(step, part, stamp))
         )
 
     def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
@@ -122,7 +126,8 @@ class Builder:
             f"input {other.label(key)}": stamp.digest if (stamp := self.fresh(other, key)) else ""
             for other, key in self.graph.inputs(step, part)
         }
-        own = {f"{step.name} version": repr(step.code_version), "format": step.format.signature}
+        signature = self.graph.format(step).signature
+        own = {f"{step.name} version": repr(step.code_version), "format": signature}
         return self.facts(step, part) | inputs | own
 
     def mark_for_rerun(self, step: Step, part: Part) -> None:
@@ -173,21 +178,22 @@ class Builder:
     ) -> tuple[Encoded, Stamp]:
         try:
             value = None if is_rerun else self.migration.converted(self, step, part)
-            value = self._call(step, part, progress) if value is None else value
+            value = self.compute(step, part, progress) if value is None else value
         except Skipped as reason:
             return {}, Stamp("", skipped=str(reason))
         stamp = Stamp("")
         if isinstance(value, Incomplete):
             value, stamp = value.value, replace(stamp, failure=value.failure)
-        if not isinstance(step.format, Table):
-            return step.format.encode(value), stamp
-        table = step.format.as_stored(_with_keys(value, step, part))
-        files, stamp = step.format.encode(table), replace(stamp, rows=table.height)
+        if not isinstance(format := self.graph.format(step), Table):
+            return format.encode(value), stamp
+        table = format.as_stored(_with_keys(value, step, part))
+        files, stamp = format.encode(table), replace(stamp, rows=table.height)
         # The next step need not read it back.
         self._values.get(self.store(step).described(files, stamp).digest, lambda: table)
         return files, stamp
 
-    def _call(self, step: Step, part: Part, progress: Progress) -> Any:
+    def compute(self, step: Step, part: Part, progress: Progress = silent) -> Any:
+        """Work out a part's value from its inputs, without storing it."""
         task = Task(self, self.graph.requirements_of(step, part), progress)
         for ref, stamp in task.stamps.items() if step.partitioning.has_cells else ():
             is_same_cell = self.graph.step(ref.asset).partitioning is step.partitioning

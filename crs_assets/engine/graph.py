@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from crs_assets.engine.needs import Need, Ref, Requirements
 from crs_assets.engine.step import Node, Step
+from crs_assets.storage.formats import Format
 from crs_assets.storage.store import WHOLE, Part
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ class Graph:
         self.study, self.all_steps = study, all_steps
         self._by_name = {step.name: step for step in all_steps}
         self.parts = cache(self._parts)
+        self.format = cache(self._format)
         self.arguments = cache(self._arguments)
         self.requirements = cache(self._requirements)
         self.inputs = cache(self._inputs)
@@ -61,7 +63,10 @@ class Graph:
         return wanted
 
     def _parts(self, step: Step) -> list[Part]:
-        return step.partitioning.parts(self.study)
+        return step.parts(self.study)
+
+    def _format(self, step: Step) -> Format[Any]:
+        return step.table_in(self.study) if step.table_in else step.format
 
     def _arguments(self, step: Step, part: Part) -> dict[str, Need[Any] | None]:
         """The need of each of the step's parameters."""

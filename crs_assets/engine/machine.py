@@ -27,6 +27,8 @@ class Machine:
         """What the user should be told of the work that was done."""
         self.memory: dict[Hashable, Any] = {}
         """What components keep from one part, or one attempt, to the next within this run."""
+        self.replayed: set[str] | None = None
+        """If set, models answer from the ledger alone, and the keys of their calls go here."""
         self._key: str | None = None
         self._loaded: Any = None
         self._cleanup = ExitStack()

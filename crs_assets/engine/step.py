@@ -70,6 +70,10 @@ class Step:
     """Whether the parts take training, so that a plan explains a stale one and leaves it."""
     outlives_its_entry: bool
     """Whether a part stays on disk when the study file no longer names it."""
+    exists_in: Callable[["Study"], object] | None
+    """Says which studies have the asset, if not all do."""
+    table_in: Callable[["Study"], Table] | None
+    """Gives its table in one study, if a study can add columns to `format`."""
 
     def __repr__(self) -> str:
         return self.name
@@ -96,6 +100,10 @@ class Step:
             for name, parameter in signature(self.build).parameters.items()
         }
 
+    def parts(self, study: "Study") -> list[Part]:
+        exists = self.exists_in is None or self.exists_in(study)
+        return self.partitioning.parts(study) if exists else []
+
     def label(self, part: Part) -> str:
         is_whole = self.partitioning.dimensions.keys() == UNDIVIDED.dimensions.keys()
         return self.name if is_whole else f"{self.name} {' × '.join(part)}"
@@ -109,9 +117,19 @@ def step(
     version: str | None = None,
     is_trained: bool = False,
     outlives_its_entry: bool = False,
+    exists_in: Callable[["Study"], object] | None = None,
+    table_in: Callable[["Study"], Table] | None = None,
 ) -> Callable[[Callable[..., Any]], Step]:
     return lambda build: Step(
-        build, format, stage, partitioning, version, is_trained, outlives_its_entry
+        build,
+        format,
+        stage,
+        partitioning,
+        version,
+        is_trained,
+        outlives_its_entry,
+        exists_in,
+        table_in,
     )
 
 

@@ -28,14 +28,14 @@ class Task(Inputs):
         self, builder: "Builder", requirements: Requirements, progress: Progress = silent
     ) -> None:
         super().__init__(builder.study, builder.machine, progress)
-        self._builder, self._graph, self._declared = builder, builder.graph, requirements.declared
-        self.stamps = {ref: builder.fresh(*self._graph.node(ref)) for ref in requirements.refs}
+        self._builder, self.graph, self._declared = builder, builder.graph, requirements.declared
+        self.stamps = {ref: builder.fresh(*self.graph.node(ref)) for ref in requirements.refs}
         """The stamp of each input, or None for one that is missing or stale."""
 
     def read(self, ref: Ref[Any]) -> Any:
         if (stamp := self._stamp(ref)) is None:
-            raise missing(*self._graph.node(ref))
-        return self._builder.read(*self._graph.node(ref), stamp)
+            raise missing(*self.graph.node(ref))
+        return self._builder.read(*self.graph.node(ref), stamp)
 
     def remember(self, need: Need[Any], make: Callable[[], Value]) -> Value:
         return self._builder.remember((need, *self._digests(need)), make)
@@ -49,7 +49,7 @@ class Task(Inputs):
         return hash_of(self._digests(*needs))
 
     def _digests(self, *needs: Need[Any]) -> list[str | None]:
-        stamps = map(self._stamp, self._graph.requirements(*needs).refs)
+        stamps = map(self._stamp, self.graph.requirements(*needs).refs)
         return [stamp.digest if stamp else None for stamp in stamps]
 
     def _stamp(self, ref: Ref[Any]) -> Stamp | None:
@@ -84,8 +84,9 @@ class Parts(Mapping[Part, Any]):
         return sum(1 for _ in self)
 
     def rows(self) -> pl.DataFrame:
-        assert isinstance(self._step.format, Table)
-        return pl.concat([self._step.format.frame([]), *self.values()])
+        table = self._task.graph.format(self._step)
+        assert isinstance(table, Table)
+        return pl.concat([table.frame([]), *self.values()])
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class Gathered(Need[Parts]):
         return Parts(self.step, self._parts(inputs.setup), inputs)
 
     def _parts(self, study: Any) -> list[Part]:
-        parts = self.step.partitioning.parts(study)
+        parts = self.step.parts(study)
         return [part for part in parts if not self.keep or self.keep(study, part)]
 
 

@@ -113,6 +113,10 @@ class LiveModel:
         """Return a call and its reply for each trial of each prompt, in that order."""
         series = self.series
         wanted = self._calls(series, prompts, trials)
+        if self.machine.replayed is not None:
+            self.machine.replayed.update(call.key for _, call in wanted)
+            known, lacking = series.answers(), Reply(error="It is not in the ledger.")
+            return [(call, known.get(call.key, lacking)) for _, call in wanted]
         with self.machine.holding(series.lock()):
             # An answer to a cut prompt is asked for again, but not while its cell awaits a batch.
             received = self.machine.memory.setdefault(f"received of {series.key}", {})
@@ -258,6 +262,6 @@ class _Tally:
         self.reported = now
         spend = "cost unknown" if self.has_unknown_cost else f"{self.budget.described} spent"
         detail = f"calls, {self.failed} failed, {spend}"
-        if done >= _CALLS_BEFORE_AN_ESTIMATE:
+        if done >= min(self.total, _CALLS_BEFORE_AN_ESTIMATE):
             detail += f", {time_left(self.started, done / self.total)}"
         self.progress(done, self.total, detail)

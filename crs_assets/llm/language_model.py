@@ -18,7 +18,8 @@ from crs_assets.llm.asking import Estimate, LiveModel, Plan
 from crs_assets.llm.backend import Backend, Sampling
 from crs_assets.llm.budget import Budget
 from crs_assets.llm.lora.identity import known_by_weights
-from crs_assets.settings.fields import Amount, Count, Index, Section, Weights
+from crs_assets.llm.prompt_files import PromptFile
+from crs_assets.settings.fields import Amount, Count, File, Index, Section, Weights
 from crs_assets.storage.home import Home
 from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.study.crag import CragSpec
@@ -79,6 +80,7 @@ class LanguageModel(RankerSpec):
     temperature: Temperature = 0.0
     max_tokens: Count = 256
     thinking_tokens: Index | None = None
+    prompt: File | None = None
     decoding: Literal["free", "constrained", "likelihood"] = "free"
     consensus: Consensus | None = None
     crag: CragSpec | None = None
@@ -130,6 +132,11 @@ class LanguageModel(RankerSpec):
     def unused_keys(self, cell: Cell) -> set[str]:
         return {"temperature"} if cell.repeats else set()
 
+    def without_seeds_because(self, study: Study) -> str | None:
+        if study.own_adapter(self) in study.trained_adapters:
+            return None
+        return "the study trains no adapter for it. To repeat its answers, use `stability`"
+
     def sees_order_of(self, pool: RetrieverSpec) -> bool:
         return self.decoding != "likelihood" and not self.shuffles_pool
 
@@ -143,6 +150,11 @@ class LanguageModel(RankerSpec):
         ):
             yield ("list_length",), f"'{key}' is held or trained to list ten. Remove one of them."
         yield from broken_adapter(key, study)
+        if self.prompt and self.prompt.path:
+            has_marker = PromptFile.read(self.prompt.path).answer_after
+            if has_marker and self.decoding != "free":
+                problem = "it lets the model write nothing but the list. Remove `answer_after`."
+                yield ("models", key, "decoding"), problem
 
     @model_validator(mode="after")
     def _ways_of_asking_go_together(self) -> Self:
@@ -154,6 +166,8 @@ class LanguageModel(RankerSpec):
             raise ValueError("likelihoods are the same every time, so remove `consensus`")
         if self.crag and (self.decoding != "free" or self.consensus):
             raise ValueError("`crag` has prompts of its own. Remove `decoding` and `consensus`")
+        if self.crag and self.prompt:
+            raise ValueError("`crag` has prompts of its own. Remove `prompt`")
         return self
 
 

@@ -5,6 +5,7 @@ Prompts are kept apart, once each, whichever models they went to.
 """
 
 import json
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from functools import cached_property
@@ -55,21 +56,21 @@ class Series:
 
     @property
     def has_begun(self) -> bool:
-        return self._journal.path.exists()
+        return self.journal.path.exists()
 
     def answers(self) -> dict[str, Reply]:
         """Return the stored replies by call key, without those that are to be asked for again."""
         found, names = {}, [field.name for field in fields(Reply)]
-        for record in self._journal.new_records():
+        for record in self.journal.new_records():
             if self._is_final(record):
                 found[record["call_key"]] = Reply(**{n: record[n] for n in names if n in record})
         return found
 
     def failed_prompts(self) -> set[str]:
-        return {record["prompt_hash"] for record in self._journal.new_records() if record["error"]}
+        return {record["prompt_hash"] for record in self.journal.new_records() if record["error"]}
 
     def record(self, call: Call, reply: Reply, study: str) -> None:
-        self._journal.append(
+        self.journal.append(
             {
                 "call_key": call.key,
                 "called_at": datetime.now(UTC).replace(tzinfo=None).isoformat(),
@@ -90,10 +91,8 @@ class Series:
     def _is_final(self, record: dict[str, Any]) -> bool:
         """Tell whether a reply stands: it has not failed, nor lacked room that it may have now."""
         had_less_room = record.get("thinking_allowance", 0) < self.sampling.thinking_tokens
-        limit = record["max_tokens"] + record.get("thinking_allowance", 0)
-        is_all_thinking = (
-            record["status"] == "empty" and (record["completion_tokens"] or 0) >= limit
-        )
+        limit = self.sampling.max_tokens + record.get("thinking_allowance", 0)
+        is_all_thinking = not record["text"] and (record.get("completion_tokens") or 0) >= limit
         was_cut_short = (record["finish_reason"] == "length" or is_all_thinking) and had_less_room
         return record["error"] is None and not was_cut_short and not record.get("prompt_is_cut")
 
@@ -103,8 +102,32 @@ class Series:
         return self.home.ledger / "batches" / self.key
 
     @property
-    def _journal(self) -> Journal:
+    def journal(self) -> Journal:
         return Journal(self.home.ledger / "calls" / f"{self.key}.jsonl")
+
+
+def stored_calls(home: Home, keys: Collection[str]) -> list[dict[str, Any]]:
+    """Read the last record of each of these calls."""
+    journals = map(Journal, sorted(home.ledger.glob("calls/*.jsonl")))
+    records = (record for journal in journals for record in journal.new_records())
+    return list({r["call_key"]: r for r in records if r["call_key"] in keys}.values())
+
+
+def series_of(home: Home, record: Mapping[str, Any]) -> Series:
+    sampling = Sampling(record["temperature"], record["max_tokens"])
+    return Series(home, record["identity"], sampling, record["purpose"])
+
+
+def adopt_calls(home: Home, records: Iterable[dict[str, Any]]) -> None:
+    """Add the records of another ledger, except those of calls that this one has."""
+    by_series: dict[str, list[dict[str, Any]]] = {}
+    for record in records:
+        by_series.setdefault(series_of(home, record).key, []).append(record)
+    for own in by_series.values():
+        with (series := series_of(home, own[0])).lock():
+            known, journal = series.answers(), series.journal
+            for record in (record for record in own if record["call_key"] not in known):
+                journal.append(record, sync=False)
 
 
 def prompt_hash(messages: Messages) -> str:

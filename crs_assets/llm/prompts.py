@@ -27,9 +27,9 @@ _TASK = "Write a numbered list of the {} best {} for the seeker."
 _CANDIDATE_SLOT, _COUNT_SLOT = "{relevant_movie_titles}", "{n_recommendations}"
 
 
-def render(wording: dict[str, Any], candidates: Sequence[str]) -> Messages:
+def render(wording: dict[str, Any], candidates: Sequence[str] | None) -> Messages:
     """The messages for one row of the prompts table."""
-    user = wording["head"] + "\n".join(candidates) + wording["tail"]
+    user = wording["head"] + "\n".join(candidates or ()) + wording["tail"]
     return [{"role": "system", "content": wording["system"]}, {"role": "user", "content": user}]
 
 
@@ -38,9 +38,12 @@ def numbered(titles: Sequence[str]) -> str:
     return "\n".join(f"{number}. {title}" for number, title in enumerate(titles, 1))
 
 
+def spoken_lines(messages: Messages) -> list[str]:
+    return [f"{_SPEAKERS[turn['role']]}: {turn['content']}" for turn in messages]
+
+
 def transcript(messages: Messages) -> str:
-    turns = (f"{_SPEAKERS[turn['role']]}: {turn['content']}" for turn in messages)
-    return "\n".join(["Conversation:", *turns])
+    return "\n".join(["Conversation:", *spoken_lines(messages)])
 
 
 def own_prompts(

@@ -1,6 +1,7 @@
 """Ranked lists are scored here against their cases' targets, by every registered metric."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -8,28 +9,53 @@ import polars as pl
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.metric import NO_TARGET, Numbers, Positions, RankedLists
-from crs_assets.components.metric_registry import metric_columns
+from crs_assets.components.metric_registry import Columns, metric_columns
 from crs_assets.components.queries import Example
 
 
-def ranked_lists(rankings: pl.DataFrame, cases: Sequence[Example], catalog: Catalog) -> RankedLists:
+def ranked_lists(
+    rankings: pl.DataFrame,
+    cases: Sequence[Example],
+    catalog: Catalog,
+    facts: pl.DataFrame | None = None,
+) -> RankedLists:
     """Put each row of a rankings table beside the targets of its case."""
-    rows = rankings["case_index"].to_numpy()
+    rows, lists, depth = rankings["case_index"].to_numpy(), rankings["item_ids"], cases[0].depth
     targets, new = (target_grid(cases, catalog, only_new)[rows] for only_new in (False, True))
-    items = catalog.position_grid(rankings["item_ids"], cases[0].depth)
-    return RankedLists(catalog, items, targets, new)
+    lengths = lists.list.len().clip(0, depth).to_numpy()
+    return RankedLists(catalog, catalog.position_grid(lists, depth), targets, new, lengths, facts)
 
 
-def score(rankings: pl.DataFrame, cases: Sequence[Example], catalog: Catalog) -> pl.DataFrame:
+def score(
+    rankings: pl.DataFrame,
+    cases: Sequence[Example],
+    catalog: Catalog,
+    columns: Columns | None = None,
+    facts: pl.DataFrame | None = None,
+) -> pl.DataFrame:
     """Give each row of a rankings table its row of `scores`, in the same order."""
-    lists, is_by_turn = ranked_lists(rankings, cases, catalog), cases[0].turn is not None
-    values = dict.fromkeys(metric_columns(), np.full(rankings.height, np.nan))
-    for name, column in metric_columns().items():
+    lists, is_by_turn = ranked_lists(rankings, cases, catalog, facts), cases[0].turn is not None
+    columns = columns or metric_columns()
+    values = dict.fromkeys(columns, np.full(rankings.height, np.nan))
+    for name, column in columns.items():
         if is_by_turn or not column.next_turn_only:
             values[name] = np.asarray(column.metric.measure(lists, column.k), np.float64)
     counts = {"n_targets": lists.n_targets, "n_new_targets": lists.n_new_targets}
     measured = pl.DataFrame(values | counts, nan_to_null=True)
     return rankings.select("scoring", "case_index").hstack(measured)
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """A study's cases, and the metrics by which it scores their lists."""
+
+    cases: Sequence[Example]
+    catalog: Catalog
+    columns: Columns
+    facts: pl.DataFrame | None = None
+
+    def scores(self, rankings: pl.DataFrame) -> pl.DataFrame:
+        return score(rankings, self.cases, self.catalog, self.columns, self.facts)
 
 
 def mean_over_unnamed(values: Numbers, cases: Sequence[Example]) -> float | None:

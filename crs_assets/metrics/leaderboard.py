@@ -1,6 +1,7 @@
 """The leaderboard sums up a run's answers, lists and scores in one row for each scoring."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,42 +9,53 @@ import polars as pl
 
 from crs_assets.catalog.titles import TOKEN
 from crs_assets.components.metric import Metric, Numbers
-from crs_assets.components.metric_registry import leaderboard_schema, metric_columns
+from crs_assets.components.metric_registry import Columns, leaderboard_schema
 from crs_assets.components.queries import Example
 from crs_assets.metrics.accuracy import mean_over_unnamed
 from crs_assets.metrics.exposure import Exposure
 from crs_assets.metrics.statistics import means_with_intervals, ratio
 
 
+@dataclass(frozen=True)
+class Run:
+    """One model's answers on one pool, with their lists and their scores."""
+
+    responses: pl.DataFrame
+    rankings: pl.DataFrame
+    scores: pl.DataFrame
+
+    def over(self, cases: Sequence[Example]) -> "Run":
+        is_kept = pl.col("case_index").is_in([case.index for case in cases])
+        return Run(*(t.filter(is_kept) for t in (self.responses, self.rankings, self.scores)))
+
+
 def leaderboard_rows(
-    responses: pl.DataFrame,
-    rankings: pl.DataFrame,
-    scores: pl.DataFrame,
-    exposure: Exposure,
-    cases: Sequence[Example],
+    run: Run, exposure: Exposure, cases: Sequence[Example], columns: Columns
 ) -> pl.DataFrame:
-    of_answers = _outcomes(responses) | _token_measures(responses)
+    of_answers = _outcomes(run.responses) | _token_measures(run.responses)
     of_cases = {
         "protocol": "whole-dialogue" if cases[0].turn is None else "next-turn",
-        "n_targets": scores.filter(scoring="raw")["n_targets"].sum(),
+        "n_targets": run.scores.filter(scoring="raw")["n_targets"].sum(),
         "n_dialogues": len({case.dialogue_id for case in cases}),
         "n_unnamed": sum(not case.names_target for case in cases),
     }
-    metrics = {name: column.metric for name, column in metric_columns().items()}
-    rows, last_lists, of_lists = [], None, {}
-    for scoring in rankings["scoring"].unique(maintain_order=True):
-        lists = rankings["titles", "item_ids", "n_in_pool"].filter(rankings["scoring"] == scoring)
-        if last_lists is None or not lists.equals(last_lists):  # A baseline's are all alike.
-            own = scores.filter(scoring=scoring)
+    schema, metrics = leaderboard_schema(columns), {n: c.metric for n, c in columns.items()}
+    of_seeds = {"n_seeds": 1} | dict.fromkeys(n for n in schema.columns if n.endswith("_sd"))
+    rows, last, of_lists = [], None, {}
+    for scoring in run.rankings["scoring"].unique(maintain_order=True):
+        own = run.scores.filter(scoring=scoring)
+        lists = run.rankings.filter(scoring=scoring)["titles", "item_ids", "n_in_pool"]
+        measured = lists.hstack(own[list(columns)])
+        if last is None or not measured.equals(last):  # A baseline's are all alike.
             of_lists = {
                 **mean_scores(own, metrics, cases),
                 "ndcg_10_unnamed": mean_over_unnamed(own["ndcg_10"].to_numpy(), cases),
                 **exposure.measure(lists["item_ids"]),
                 **_validity(lists),
             }
-        rows.append({"scoring": scoring, **of_answers, **of_cases, **of_lists})
-        last_lists = lists
-    return leaderboard_schema().frame(rows)
+        rows.append({"scoring": scoring, **of_answers, **of_cases, **of_lists, **of_seeds})
+        last = measured
+    return schema.frame(rows)
 
 
 def mean_scores(

@@ -5,19 +5,26 @@ from typing import Any
 
 import polars as pl
 
+from crs_assets.components.metric_registry import metric_columns
 from crs_assets.components.queries import Example
-from crs_assets.errors import InputError, Skipped
-from crs_assets.metrics.statistics import holm, totals_by, wilcoxon_p
+from crs_assets.errors import Skipped
+from crs_assets.metrics.comparison import Measured, paired_p
+from crs_assets.metrics.statistics import holm
 from crs_assets.storage.tables.summaries import SIGNIFICANCE
 from crs_assets.study.study import Study
 
 
 def significance_table(
-    study: Study, scores: pl.DataFrame, cases: Sequence[Example]
+    study: Study, scores: pl.DataFrame, leaderboard: pl.DataFrame, cases: Sequence[Example]
 ) -> pl.DataFrame:
     if (test := study.significance) is None:
         raise Skipped("The study has no `significance` section.")
-    runs = scores.filter(scoring="strict").partition_by("model", "pool", as_dict=True)
+    summaries = leaderboard.filter(scoring="strict").rows_by_key(["model", "pool"], named=True)
+    runs = {
+        key: Measured.of(own, "ndcg_10", metric_columns(), cases, summaries[key][0])
+        for key, own in scores.filter(scoring="strict").group_by("model", "pool")
+        if key in summaries
+    }
     if (baseline := runs.get((test.baseline, test.pool))) is None:
         raise Skipped(f"The baseline, {test.baseline} on {test.pool}, has not run.")
     rows = []
@@ -39,7 +46,7 @@ def significance_table(
 
 
 def _tests(
-    family: dict[str, pl.DataFrame], baseline: pl.DataFrame | None, cases: Sequence[Example]
+    family: dict[str, Measured], baseline: Measured | None, cases: Sequence[Example]
 ) -> dict[str, dict[str, Any]]:
     if baseline is None:
         return {}
@@ -48,13 +55,9 @@ def _tests(
     return {key: rows[key] | {"p_holm": p} for key, p in zip(rows, corrected, strict=True)}
 
 
-def _compare(run: pl.DataFrame, baseline: pl.DataFrame, cases: Sequence[Example]) -> dict[str, Any]:
-    """Test a run against the baseline on each dialogue's sum, since turns are not independent."""
-    if not run["case_index"].equals(baseline["case_index"]):
-        raise InputError("Runs over different cases cannot be compared.")
-    differences = (run["ndcg_10"] - baseline["ndcg_10"]).to_numpy()
+def _compare(run: Measured, baseline: Measured, cases: Sequence[Example]) -> dict[str, Any]:
     return {
-        "n_cases": len(differences),
-        "difference": float(differences.mean()),
-        "p_value": wilcoxon_p(totals_by([case.dialogue_id for case in cases], differences)),
+        "n_cases": len(cases),
+        "difference": float((run.values - baseline.values).mean()),
+        "p_value": paired_p(run, baseline, cases, "greater"),
     }

@@ -11,7 +11,7 @@ from pydantic import model_validator
 from crs_assets.engine.needs import Ref
 from crs_assets.errors import InputError
 from crs_assets.settings.document import read_document
-from crs_assets.settings.fields import SourceFile, plain
+from crs_assets.settings.fields import SourceFile, plain, plugins_in
 from crs_assets.settings.validation import validated
 from crs_assets.storage import versions
 from crs_assets.storage.files import hash_of
@@ -110,7 +110,7 @@ def read_manifest(folder: Path, is_trusted: bool) -> Manifest:
 
 def _risk(manifest: Manifest) -> str | None:
     entries: list[Any] = [*manifest.models.values(), *manifest.pools.values()]
-    if any(entry.runs_users_code for entry in entries):
+    if any(entry.runs_users_code for entry in entries) or any(plugins_in(manifest.baselines)):
         return "runs code of its own"
     if any(model.calls_a_server for model in manifest.models.values()):
         return "sends conversations, and perhaps a key of yours, to a server"

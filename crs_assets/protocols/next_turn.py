@@ -21,6 +21,10 @@ class NextTurn(EvaluationProtocol):
         A turn is one speaker's messages in a row. Likes are not read: they come afterwards.
         """
         named, at = dialogue["message_items"], 0
+        if dialogue["is_one_case"]:
+            if dialogue["targets"]:
+                yield _before(dialogue, len(named), dialogue["targets"], catalog)
+            return
         for role, messages in groupby(message["role"] for message in dialogue["messages"]):
             end = at + len(list(messages))
             if role == "assistant" and (

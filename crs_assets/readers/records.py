@@ -70,11 +70,12 @@ class Record:
         entries = (self._as_id(entry, names[0]) for entry in self._entries(names))
         return list(filter(None, entries))
 
-    def texts(self, *names: str) -> list[str]:
+    def texts(self, *names: str, keeps_empty: bool = False) -> list[str]:
         entries = self._entries(names)
         if any(isinstance(entry, dict | list) for entry in entries):
             raise self.error(f"`{names[0]}` must be a list of names.")
-        return [text for entry in entries if entry is not None and (text := str(entry).strip())]
+        texts = ("" if entry is None else str(entry).strip() for entry in entries)
+        return [text for text in texts if text or keeps_empty]
 
     def number(self, *names: str) -> float | None:
         if (written := (self.text(*names) or "").strip()).lower() in _NO_NUMBER:

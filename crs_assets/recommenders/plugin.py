@@ -1,46 +1,36 @@
 """A class of the user's own with a method `rank`, which serves as a retriever or as a ranker."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from copy import deepcopy
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from inspect import signature
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from crs_assets.catalog.items import Catalog, described_items
 from crs_assets.components.assets import CATALOG, CATALOG_TABLE, INTERACTIONS, METADATA
 from crs_assets.components.queries import Query
 from crs_assets.components.retriever import Retriever
+from crs_assets.components.trainable import Scores
+from crs_assets.engine.inputs import LOCATE
 from crs_assets.engine.needs import Derived, Given, Need
 from crs_assets.errors import CrsError, InputError
+from crs_assets.settings.fields import Locate
+from crs_assets.settings.options import with_paths
 from crs_assets.settings.plugins import Plugin
+from crs_assets.storage.tables.common import LIST_LENGTH
 
 
 class PluginRecommender(Retriever):
     """An instance of the user's class. All that it is handed is plain data, without targets."""
 
-    def __init__(
-        self,
-        plugin: Plugin,
-        options: Mapping[str, Any],
-        catalog: Catalog,
-        catalog_table: pl.DataFrame,
-        metadata: pl.DataFrame,
-        interactions: pl.DataFrame,
-    ) -> None:
-        items = described_items(catalog_table, metadata.drop("popularity", strict=False))
-        tables = {"catalog": items, "interactions": interactions}
-        self._plugin, self._catalog, made = plugin, catalog, plugin.load()
-        wanted = {name: tables[name].clone() for name in tables.keys() & signature(made).parameters}
-        try:
-            self._instance = made(**wanted, **deepcopy(dict(options)))
-        except Exception as error:
-            raise InputError(f"{plugin} cannot be set up. {plugin.describe(error)}") from None
+    def __init__(self, plugin: Plugin, instance: Any, catalog: Catalog) -> None:
+        self._plugin, self._instance, self._catalog = plugin, instance, catalog
 
     def ask(self, query: Query, candidates: list[str] | None, size: int) -> str | list[str]:
         """The class's answer: text, or ranked ids."""
         try:
-            answer = self._instance.rank(_request(query, candidates, size))
+            answer = self._instance.rank(request_of(query, candidates, size))
             is_list = isinstance(answer, Iterable) and not isinstance(answer, str | set | Mapping)
             answer = [str(item) for item in answer] if is_list else answer
         except Exception as error:
@@ -55,6 +45,14 @@ class PluginRecommender(Retriever):
     def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
         return [self._unseen(query, size) for query in queries]
 
+    def scores(self, queries: Sequence[Query]) -> Scores:
+        """Score each query's first ten by their rank, which is all that validation reads."""
+        lists = {query: self._unseen(query, LIST_LENGTH) for query in dict.fromkeys(queries)}
+        scores = np.zeros((len(queries), len(self._catalog.ids)), np.float32)
+        for row, query in zip(scores, queries, strict=True):
+            row[lists[query]] = np.arange(len(lists[query]), 0, -1)
+        return scores
+
     def _unseen(self, query: Query, size: int) -> list[int]:
         if isinstance(answer := self.ask(query, None, size + len(query.known)), str):
             raise self._wrong(query, "text, but a pool needs ids")
@@ -66,13 +64,47 @@ class PluginRecommender(Retriever):
         return InputError(f"For dialogue {query.name}, {self._plugin} returned {what}.")
 
 
+def constructed(
+    plugin: Plugin, options: Mapping[str, Any], offered: Mapping[str, Callable[[], Any]]
+) -> Any:
+    """Make an instance from its options, and those of the offered values that it names."""
+    made = plugin.load()
+    wanted = {name: offered[name]() for name in offered.keys() & signature(made).parameters}
+    try:
+        return made(**wanted, **options)
+    except Exception as error:
+        raise InputError(f"{plugin} cannot be set up. {plugin.describe(error)}") from None
+
+
+def _items(catalog: pl.DataFrame, metadata: pl.DataFrame) -> pl.DataFrame:
+    return described_items(catalog, metadata.drop("popularity", strict=False))
+
+
+ITEMS = Derived(_items, CATALOG_TABLE, METADATA)
+"""The table that a constructor gets as `catalog`."""
+
+
+def _unfitted(
+    plugin: Plugin,
+    options: Mapping[str, Any],
+    locate: Locate,
+    catalog: Catalog,
+    items: pl.DataFrame,
+    interactions: pl.DataFrame | None = None,
+) -> PluginRecommender:
+    tables = {"catalog": items.clone, "interactions": lambda: pl.DataFrame(interactions)}
+    instance = constructed(plugin, with_paths(options, locate), tables)
+    return PluginRecommender(plugin, instance, catalog)
+
+
 def plugin_recommender(plugin: Plugin, options: Mapping[str, Any]) -> Need[PluginRecommender]:
     """The need for an instance, which a model and a pool with the same settings share."""
     given = Given("class", plugin), Given("options", options)
-    return Derived(PluginRecommender, *given, CATALOG, CATALOG_TABLE, METADATA, INTERACTIONS)
+    rows = [INTERACTIONS] if plugin.takes("interactions") else []
+    return Derived(_unfitted, *given, LOCATE, CATALOG, ITEMS, *rows)
 
 
-def _request(query: Query, candidates: list[str] | None, size: int) -> dict[str, Any]:
+def request_of(query: Query, candidates: list[str] | None, size: int) -> dict[str, Any]:
     return {
         "dialogue_id": query.dialogue_id,
         "turn": query.turn,

@@ -2,7 +2,7 @@
 
 import platform
 from base64 import b64encode
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -25,6 +25,7 @@ _LIBRARIES = ("crs-assets", "dagster", "polars", "numpy", "scipy", "torch", "tra
 _METRICS = {"NDCG@10": "ndcg_10", "Hit@10": "hit_10", "MRR@10": "mrr_10", "Recall@10": "recall_10"}
 _RECALLS = {f"Recall@{k}": f"recall_{k}" for k in (10, *TURN_CUTOFFS)}
 _NEW = {f"Recall@{k}, new": f"recall_{k}_no_repeats" for k in TURN_CUTOFFS}
+_OF_REQUESTS = ("request_summary", "request_conditions", "request_history", "request_groups")
 
 
 def report_page(
@@ -46,7 +47,8 @@ def report_page(
         figures={name: _figure(name, content) for name, content in figures.items()},
         causes=tables()["miss_causes"](results),
         stability=tables()["rq4_stability"](results) if results.stability.height else None,
-        request_tables=list(_request_tables(results)),
+        request_tables=list(_filled_tables(results, _OF_REQUESTS)),
+        own_tables=list(_filled_tables(results, ("own_metrics", "seeds", "slices"))),
         audit=results.audit.sort(pl.col("n_flagged") == 0, maintain_order=True).to_dicts(),
         n_clean=cases.case_flags["is_clean"].sum(),
         packed=cases.packed(results.runs),
@@ -66,8 +68,8 @@ def _leaderboard(results: Results) -> list[dict[str, Any]]:
     return rows.sort(-pl.col(by), *keys).to_dicts()
 
 
-def _request_tables(results: Results) -> Iterator[PaperTable]:
-    for name in ("request_summary", "request_conditions", "request_history", "request_groups"):
+def _filled_tables(results: Results, names: Iterable[str]) -> Iterator[PaperTable]:
+    for name in names:
         with suppress(Skipped):
             yield tables()[name](results)
 

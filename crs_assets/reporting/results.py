@@ -23,6 +23,7 @@ def outline(study: Study) -> Any:
         study.significance,
         study.stability and study.stability.pool,
         study.notice,
+        list(study.metric_columns),
     )
 
 
@@ -57,6 +58,7 @@ class Results:
     pool_quality: pl.DataFrame
     retriever_recall: pl.DataFrame
     training_loss: pl.DataFrame
+    slice_leaderboard: pl.DataFrame
     crag_sweep: pl.DataFrame
     crag_steps: pl.DataFrame
     linking: pl.DataFrame

@@ -1,8 +1,9 @@
 """A table for a paper is its data, a caption, and a way to write the cells of each column."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -11,6 +12,18 @@ from crs_assets.metrics.statistics import ALPHA
 Cell = Callable[[dict[str, Any]], str]
 """A function that writes one cell from its row."""
 ABSENT = "–"
+
+
+class Emphasised(str):
+    """A cell whose leading number is bold or underlined, where the format can show that."""
+
+    style: Literal["bold", "underlined"]
+
+
+def emphasised(text: str, style: Literal["bold", "underlined"]) -> str:
+    cell = Emphasised(text)
+    cell.style = style
+    return cell
 
 
 @dataclass(frozen=True)
@@ -22,6 +35,8 @@ class PaperTable:
     """The heading of each printed column, and how to write its cells."""
     n_labels: int = 1
     """How many of the first columns hold text."""
+    has_groups: bool = False
+    """Whether each other heading is written "group: column", which LaTeX sets on two lines."""
 
     @property
     def rows(self) -> list[list[str]]:
@@ -56,3 +71,13 @@ def by_pool(rows: pl.DataFrame, metrics: list[str], sort_by: str) -> pl.DataFram
 
 MODEL = {"Model": text("model")}
 RUN = MODEL | {"Pool": text("pool")}
+
+
+def metric_heading(column: str) -> str:
+    """Write a column of `scores` as papers do: ndcg_10 is NDCG@10."""
+    if not (
+        parts := re.fullmatch(r"(hit|mrr|precision|recall|f1|ndcg)_(\d+)(_no_repeats)?", column)
+    ):
+        return column
+    name = parts[1].upper() if parts[1] in ("mrr", "ndcg") else parts[1].capitalize()
+    return f"{name}@{parts[2]}" + " without repeats" * bool(parts[3])

@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -36,10 +36,12 @@ class Section(BaseModel):
     """A mapping in a study file. An unknown key is an error, and `null` stands for the default."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    misplaced: ClassVar[dict[str, str]] = {}
+    """What to say about each key that people write here, but that belongs elsewhere."""
 
     @classmethod
     def known_keys(cls) -> list[str]:
-        return [field.alias or name for name, field in cls.model_fields.items()]
+        return [each.alias or name for name, each in cls.model_fields.items()]
 
     @model_validator(mode="before")
     @classmethod
@@ -48,7 +50,8 @@ class Section(BaseModel):
             return data
         known = cls.known_keys()
         for key in (key for key in data if key not in known):
-            raise invalid_at((key,), f"unknown key. {suggestion(str(key), known)}")
+            hint = cls.misplaced.get(key) or suggestion(str(key), known)
+            raise invalid_at((key,), f"unknown key. {hint}")
         return {key: value for key, value in data.items() if value is not None}
 
 
@@ -70,6 +73,8 @@ class SourceFile:
 
     name: str
     path: Path | None = None
+    written: str = field(default="", compare=False, repr=False)
+    """Its path as the study file has it."""
 
 
 @dataclass(frozen=True)
@@ -93,13 +98,13 @@ class Weights:
         return f"sha256:{hash_of_folder(self.folder)}" if self.folder else self.name
 
 
-def _beside_study(written: str) -> Path:
+def beside_study(written: str) -> Path:
     folder = written.folder if isinstance(written, Written) else Path.cwd()
     # Unlike pathlib's, this leaves the name of an unknown user as it is.
     return (folder / os.path.expanduser(written)).resolve()  # noqa: PTH111
 
 
-def _source_file(value: Any, info: ValidationInfo) -> SourceFile:
+def source_file(value: Any, info: ValidationInfo) -> SourceFile:
     if not isinstance(value, str):
         raise ValueError("must be the path of a file")
     if value.startswith(PINNED):
@@ -107,15 +112,16 @@ def _source_file(value: Any, info: ValidationInfo) -> SourceFile:
         if name not in PINS:
             raise ValueError(f"'{name}' is not a pinned file. {suggestion(name, PINS)}")
         return SourceFile(name)
-    path = _beside_study(value)
+    path = beside_study(value)
     if not path.is_file():
         raise ValueError(f"there is no file {path}. Paths are relative to the study file")
-    return SourceFile("./" + os.path.relpath(path, (info.context or {}).get("folder", ".")), path)
+    name = "./" + os.path.relpath(path, (info.context or {}).get("folder", "."))
+    return SourceFile(name, path, str(value))
 
 
 def _file_to_parse(value: Any, info: ValidationInfo) -> SourceFile:
     """Validate the path of a data file, and refuse a huge one before it is even hashed."""
-    if (file := _source_file(value, info)).path:
+    if (file := source_file(value, info)).path:
         try:
             require_readable_size(file.path)
         except InputError as error:
@@ -123,14 +129,16 @@ def _file_to_parse(value: Any, info: ValidationInfo) -> SourceFile:
     return file
 
 
-def _plugin(value: Any) -> Plugin:
+def plugin_named(value: Any) -> Plugin:
+    if isinstance(value, Plugin):
+        return value
     return Plugin.find(str(value), value.folder if isinstance(value, Written) else Path.cwd())
 
 
 def _weights(value: Any) -> Weights:
     if not isinstance(value, str) or not value:
         raise ValueError("must be the name of a model on the hub, or the path of a folder")
-    if (folder := _beside_study(value)).is_dir():
+    if (folder := beside_study(value)).is_dir():
         return Weights(str(value), folder)
     if value.startswith((".", "/", "~")):
         raise ValueError(f"there is no folder {folder}. Paths are relative to the study file")
@@ -168,15 +176,25 @@ def distinct(values: list[Any]) -> list[Any]:
     return values
 
 
-File = Annotated[SourceFile, PlainValidator(_source_file)]
+def named_after_themselves(written: Any) -> Any:
+    """Let a list of names stand for a mapping of each name to itself."""
+    is_list = isinstance(written, list) and all(isinstance(name, str) for name in written)
+    return {name: name for name in written} if is_list else written
+
+
+File = Annotated[SourceFile, PlainValidator(source_file)]
+Directory = Annotated[
+    Path, PlainValidator(lambda value: beside_study(value if isinstance(value, str) else ""))
+]
 DataFile = Annotated[SourceFile, PlainValidator(_file_to_parse)]
-ImportPath = Annotated[Plugin, PlainValidator(_plugin)]
+ImportPath = Annotated[Plugin, PlainValidator(plugin_named)]
 Pretrained = Annotated[Weights, PlainValidator(_weights)]
 Address = Annotated[str, AfterValidator(server_address)]
 Key = Annotated[str, AfterValidator(_key)]
 Keys = Annotated[list[Key], AfterValidator(distinct)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
 Index = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
+Seed = Annotated[Index, Field(lt=2**32)]
 Amount = Annotated[float, Field(ge=0), BeforeValidator(_not_boolean)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
 
@@ -188,6 +206,10 @@ def files_in(value: Any) -> Iterator[SourceFile]:
 
 def plugins_in(value: Any) -> Iterator[Plugin]:
     return _found_in(value, Plugin)
+
+
+def weights_in(value: Any) -> Iterator[Weights]:
+    return _found_in(value, Weights)
 
 
 def _found_in(value: Any, kind: type[Any]) -> Iterator[Any]:
@@ -212,6 +234,8 @@ def as_written(value: Any, name_of: Callable[[SourceFile], str] = lambda file: f
         return {str(key): as_written(inner, name_of) for key, inner in value.items()}
     if isinstance(value, list):
         return [as_written(inner, name_of) for inner in value]
+    if isinstance(value, Path):
+        return str(value)
     if isinstance(value, SourceFile | Weights):
         return value.location if isinstance(value, Weights) else name_of(value)
     return str(value) if isinstance(value, str | Plugin) else value
@@ -234,7 +258,7 @@ def without_defaults(value: Any) -> Any:
     """Like `plain`, but drop keys at their default, so that a new key makes nothing stale."""
     if isinstance(value, BaseModel):
         fields = sorted(type(value).model_fields.items())
-        value = {key: own for key, field in fields if (own := getattr(value, key)) != field.default}
+        value = {key: own for key, each in fields if (own := getattr(value, key)) != each.default}
     if isinstance(value, dict):
         return {str(key): without_defaults(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):

@@ -42,6 +42,7 @@ def _in_redial_zip(member: str, parses_to: str | None = None, n_dialogues: int =
 
 
 _INSPIRED = "sweetpeach/Inspired/782d7c1845d11f75d2542809c7f2a51b63ef0304/data/dialog_data"
+_IEVALM = "RUCAIBox/iEvaLM-CRS/162e2f442fb0799550af587dce0285a2d5ca897f/data"
 _ARCHIVE = "infobip/crs-performance/4e97d1f17e16a5341c8217be495eb88f952752c0"
 _ARCHIVE_SUMS = {
     "data/output/evaluation_results_20260226_131313.parquet": (
@@ -130,6 +131,22 @@ PINS = {
     "redial-train-sample/train_sample.jsonl": Pin(
         "Lancelot39/KGSF/a10c02cf31dd70d55e972c9ad046df16886f88e1/data/valid_data.jsonl",
         "037d2be6bd375e1869dda26375523067c7e997b4aa9826825793ad7e4978a88c",
+    ),
+    "ievalm/opendialkg/id2info.json": Pin(
+        f"{_IEVALM}/opendialkg/id2info.json",
+        "a8ce8de8c957a1d339c80ff548e13eb32a66ee639243f67bc479ce09ad1c299e",
+    ),
+    "ievalm/opendialkg_eval/test_data_processed.jsonl": Pin(
+        f"{_IEVALM}/opendialkg_eval/test_data_processed.jsonl",
+        "055eb9481823517099f0109929ea640662d58287af708e99983d9b97e2ce51a4",
+    ),
+    "ievalm/opendialkg_eval/train_data_processed.jsonl": Pin(
+        f"{_IEVALM}/opendialkg_eval/train_data_processed.jsonl",
+        "472243b8c12c8e1eb44598d094e8b6e03a148ce13dc3f58ea9b323ba4ed27018",
+    ),
+    "ievalm/opendialkg_eval/valid_data_processed.jsonl": Pin(
+        f"{_IEVALM}/opendialkg_eval/valid_data_processed.jsonl",
+        "21bbf814ad76f36f058678b1bf4e9a77ca01ca00766bd8eb39780d1163f74bd2",
     ),
     "inspired/dev.tsv": Pin(
         f"{_INSPIRED}/dev.tsv", "15a955be002222ba9e95f886802e06a91fb5e457f8a25deae3e7908d58faa947"

@@ -7,6 +7,7 @@ import traceback
 from dataclasses import dataclass
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
+from inspect import signature
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -88,7 +89,7 @@ class UserModule:
 
 @dataclass(frozen=True)
 class Plugin(UserModule):
-    """A class of the user's own, named by its import path."""
+    """A class or a function of the user's own, named by its import path."""
 
     name: str
 
@@ -110,3 +111,18 @@ class Plugin(UserModule):
                 + suggestion(self.name, classes)
             )
         return classes[self.name]
+
+    def takes(self, parameter: str) -> bool:
+        """Whether the constructor has this parameter. One that cannot be loaded may have any."""
+        try:
+            return parameter in signature(self.load()).parameters
+        except InputError:
+            return True
+
+    def load_function(self) -> Any:
+        module = self.imported()
+        functions = {name: each for name, each in vars(module).items() if callable(each)}
+        if self.name not in functions:
+            hint = suggestion(self.name, functions)
+            raise InputError(f"{module.__file__} has no function '{self.name}'. {hint}")
+        return functions[self.name]

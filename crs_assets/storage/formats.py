@@ -56,6 +56,8 @@ class Table:
     name: str
     description: str
     columns: Mapping[str, Column]
+    optional: tuple[str, ...] = ()
+    """Columns that a file lacks while they are all null, so that adding one changes no file."""
     suffixes = (".parquet",)
     editable = ()
 
@@ -65,7 +67,7 @@ class Table:
 
     @cached_property
     def signature(self) -> str:
-        return repr([(name, str(dtype)) for name, dtype in self.schema.items()])
+        return repr([(n, str(dtype)) for n, dtype in self.schema.items() if n not in self.optional])
 
     def folder(self, home: Home, study: str, asset: str) -> Path:
         return home.tables / study / asset
@@ -94,12 +96,15 @@ class Table:
         return value[self.schema.names()].rechunk()
 
     def encode(self, value: pl.DataFrame) -> Encoded:
-        buffer = io.BytesIO()
-        self.as_stored(value).write_parquet(buffer, compression_level=1, metadata=_FOOTER)
+        buffer, table = io.BytesIO(), self.as_stored(value)
+        unused = [name for name in self.optional if table.height and not table[name].count()]
+        table.drop(unused).write_parquet(buffer, compression_level=1, metadata=_FOOTER)
         return {".parquet": buffer.getvalue()}
 
     def decode(self, files: Encoded) -> pl.DataFrame:
-        return pl.read_parquet(files[".parquet"])
+        table = pl.read_parquet(files[".parquet"])
+        absent = (name for name in self.optional if name not in table.columns)
+        return table.with_columns(**{name: pl.lit(None, self.schema[name]) for name in absent})
 
 
 def _lists(rows: Any) -> pl.Series:

@@ -83,6 +83,10 @@ class Store:
             return None
         return stamp if whole else None
 
+    def stamped_at(self, part: Part) -> float:
+        """When the part was stored, in seconds since the epoch, or 0 if it never was."""
+        return path.stat().st_mtime if (path := self._stamp_path(part)).exists() else 0
+
     def has(self, part: Part) -> bool:
         """Whether anything of the part is on disk, however stale or damaged."""
         return self._stamp_path(part).exists() or bool(self._paths(part))

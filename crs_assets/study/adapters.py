@@ -1,18 +1,19 @@
 """The `adapters` section of a study file: LoRA adapters to train, or to unpack."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Discriminator, Field, Tag
 
+from crs_assets.components.seeds import ON_THE_MODEL
 from crs_assets.settings.fields import (
     Amount,
     Count,
     File,
-    Index,
     Key,
     Positive,
     Pretrained,
     Section,
+    Seed,
 )
 
 _PROJECTIONS = [f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down")]
@@ -22,6 +23,8 @@ Share = Annotated[Amount, Field(lt=1)]
 class TrainedAdapter(Section):
     """An adapter that the study trains. The defaults are the paper's recipe."""
 
+    misplaced: ClassVar[dict[str, str]] = {"seeds": ON_THE_MODEL}
+
     base: Pretrained
     revision: str | None = None
     pool: Key
@@ -29,7 +32,7 @@ class TrainedAdapter(Section):
     limit: Count | None = None
     held_out: Share = 0.1
     max_length: Count = 4096
-    seed: Annotated[Index, Field(lt=2**32)] = 42
+    seed: Seed = 42
 
     rank: Count = 16
     alpha: Count = 32

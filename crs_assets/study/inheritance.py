@@ -11,6 +11,7 @@ from crs_assets.study.inherited_checkpoints import (
     forget_adapters,
     forget_checkpoints,
     overruled_checkpoints,
+    turns_to_validation,
 )
 
 _KIND_KEYS = ("backend", "format", "retriever")
@@ -19,8 +20,10 @@ _PARTS_OF_A_PIPELINE = ("linker", "recommender", "pool", "generator")
 
 def extend(parent: Document, child: Document) -> Document:
     """Merge a study into its parent: mappings merge by key, null removes, other values replace."""
-    inherited = {key: value for key, value in parent.data.items() if key != "name"}
+    inherited = {key: value for key, value in parent.data.items() if key not in ("name", "bundle")}
+    unscored = _forget_what_fits_only_other_dialogues(inherited, child.data)
     models, pools = forget_checkpoints(inherited, child.data)
+    models |= unscored
     for name in overruled_checkpoints(inherited, child.data):
         problem = "it inherits a checkpoint, so nothing would be trained. Add `checkpoint: null`."
         raise child.error(("baselines", name), problem)
@@ -31,6 +34,28 @@ def extend(parent: Document, child: Document) -> Document:
     data = _merge(inherited, child.data, (), child)
     places = {key: place for key, place in parent.places.items() if _is_in(data, key)}
     return Document(child.path, data, places | child.places)
+
+
+def _forget_what_fits_only_other_dialogues(
+    inherited: dict[str, Any], own: dict[str, Any]
+) -> set[str]:
+    """Drop an archive's split, prompts and answers where they cannot serve. Return those models."""
+    dataset, before = as_mapping(own.get("dataset")), as_mapping(inherited.get("dataset"))
+    is_by_turn = own.get("protocol", inherited.get("protocol")) == "next-turn"
+    if turns_to_validation(inherited, own) or (is_by_turn and dataset.get("train_dialogues")):
+        before.pop("split", None)
+    if not turns_to_validation(inherited, own):
+        return set()
+    for key in ("prompts", "published"):
+        inherited.pop(key, None)
+    models = as_mapping(inherited.get("models"))
+    archived = {
+        key for key, model in models.items() if as_mapping(model).get("backend") == "archive"
+    }
+    archived -= as_mapping(own.get("models")).keys()
+    for key in archived:
+        del models[key]
+    return archived
 
 
 def _merge(

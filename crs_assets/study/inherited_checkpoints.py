@@ -12,7 +12,7 @@ _DECIDING_KEYS = ("format", "catalog", "dialogues")
 def forget_checkpoints(inherited: Data, own: Data) -> tuple[set[str], set[str]]:
     """Drop from `inherited` what new data invalidates. Return the models and pools dropped."""
     datasets = as_mapping(inherited.get("dataset")), as_mapping(own.get("dataset"))
-    if not _replace_data(*datasets):
+    if not (_replace_data(*datasets) or turns_to_validation(inherited, own)):
         return set(), set()
     restored = {
         name
@@ -38,6 +38,10 @@ def forget_adapters(inherited: Data, own: Data, removed_pools: set[str]) -> set[
         and (str(pool) in removed_pools or lacks_dialogues)
     }
     return _drop_dependents(inherited, own, "models", "adapter", lost)
+
+
+def turns_to_validation(inherited: Data, own: Data) -> bool:
+    return bool(own.get("evaluate_on") == "validation" != inherited.get("evaluate_on"))
 
 
 def as_mapping(value: Any) -> Data:

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from crs_assets.errors import InputError, suggestion
 from crs_assets.settings.document import Document, read_document
@@ -43,6 +44,11 @@ def load_study(reference: str) -> Study:
     for location, problem in problems_of(study):
         raise document.error(location, problem)
     return study
+
+
+def settings_of(reference: str) -> dict[str, Any]:
+    """Read a study's file with all that it inherits, as it is written."""
+    return _with_ancestors(find_study(reference), []).data
 
 
 def _with_ancestors(path: Path, descendants: list[Path]) -> Document:

@@ -1,6 +1,6 @@
 """What is wrong between the sections of a study, beyond the shape of each."""
 
-from crs_assets.components.metric_registry import leaderboard_schema
+from crs_assets.components.metric_registry import leaderboard_schema, metric_columns, scores_schema
 from crs_assets.components.ranker import Problems
 from crs_assets.engine.needs import Requirements
 from crs_assets.errors import suggestion
@@ -17,6 +17,9 @@ def problems_of(study: Study) -> Problems:
         yield ("list_length",), "only `protocol: next-turn` scores more than ten titles."
     for key, model in study.models.items():
         yield from model.problems(key, study)
+        if model.seeds and (reason := model.without_seeds_because(study)):
+            yield ("models", key, "seeds"), f"remove this key, since {reason}."
+    yield from _broken_metrics(study)
     yield from _broken_protocol(study)
     yield from _broken_checkpoints(study)
     yield from broken_pipelines(study)
@@ -72,7 +75,22 @@ def _broken_references(study: Study) -> Problems:
             yield ("significance", "pool"), f"add '{test.pool}' to the pools of '{test.baseline}'."
 
 
+def _broken_metrics(study: Study) -> Problems:
+    taken = {*leaderboard_schema(metric_columns(tuple(study.cutoffs))).columns}
+    taken |= {*scores_schema().columns, *results.RANKINGS.columns, "seed", "slice"}
+    for name in study.metrics:
+        if name in taken or name.endswith(("_low", "_high", "_sd")):
+            yield ("metrics", name), "the tables have their own use for this name. Choose another."
+    if (most := max(study.cutoffs, default=0)) > study.evaluation.depth:
+        yield ("cutoffs",), f"{most} is too many: only `protocol: next-turn` scores more than ten."
+
+
 def _broken_protocol(study: Study) -> Problems:
+    if study.evaluate_on == "validation":
+        if getattr(study.dataset, "split", None):
+            yield ("dataset", "split"), "its rows hold validation targets. Remove this key."
+        for name in (name for name in ("prompts", "published") if getattr(study, name)):
+            yield (name,), "it is for test cases, and not for `evaluate_on: validation`. Remove it."
     if study.requests and study.is_by_turn:
         yield ("requests",), "a request is one message, so it has no next turn. Remove one of them."
     if study.requests and (key := study.requests.reworder):
@@ -123,7 +141,7 @@ def _broken_checkpoints(study: Study) -> Problems:
 def _broken_figures(study: Study) -> Problems:
     for index, figures in enumerate(study.published.figures if study.published else []):
         location = ("published", "figures", index)
-        tables = leaderboard_schema(), results.STABILITY, inputs.POOL_QUALITY
+        tables = leaderboard_schema(study.metric_columns), results.STABILITY, inputs.POOL_QUALITY
         known = {table.name: table.columns for table in tables}[figures.table]
         for metric in set(figures.metrics) - set(known):
             yield (*location, "metrics"), f"no column '{metric}'. {suggestion(metric, known)}"

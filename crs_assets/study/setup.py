@@ -1,5 +1,6 @@
 """What a study and a saved pipeline both have: models, pools, baselines and a protocol."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
 
@@ -9,7 +10,8 @@ from crs_assets.components.kinds import PROTOCOLS, TRAINABLES
 from crs_assets.components.protocol import EvaluationProtocol
 from crs_assets.components.ranker import Cell, ModelEntry, RankerSpec, Repeats
 from crs_assets.components.retriever import NoCandidates, PoolEntry
-from crs_assets.components.trainable import Trainable, trainable_named
+from crs_assets.components.seeds import split_seed
+from crs_assets.components.trainable import Trainable, own_kind_of, trainable_named
 from crs_assets.engine.needs import Need, Requirements
 from crs_assets.errors import suggestion
 from crs_assets.settings.fields import Amount, Key, Section, invalid_at
@@ -20,7 +22,7 @@ def _baselines(written: Any, info: ValidationInfo) -> dict[str, Trainable]:
         raise ValueError("must be a mapping of keys to values")
     baselines = {}
     for name, settings in written.items():
-        if name not in TRAINABLES:
+        if name not in TRAINABLES and not own_kind_of(settings):
             hint = suggestion(name.lower(), TRAINABLES)
             raise invalid_at((name,), f"no baseline with settings has this name. {hint}")
         try:
@@ -63,7 +65,10 @@ class Setup(Section):
         return list(self.pools)
 
     def trainable(self, name: str) -> Trainable:
-        return self.baselines.get(name) or trainable_named(name)
+        """The trainable recommender of a name, which may end in a seed."""
+        name, seed = (name, None) if name in self.baselines else split_seed(name)
+        trainable = self.baselines.get(name) or trainable_named(name)
+        return trainable if seed is None else trainable.model_copy(update={"seed": seed})
 
     def own_adapter(self, model: RankerSpec) -> str | None:
         """The key of the model's adapter, if that is one that the study itself makes."""
@@ -90,12 +95,18 @@ class Setup(Section):
 
     def model_copy(self, **options: Any) -> Self:
         copy = super().model_copy(**options)
-        vars(copy).pop("_parts_needed", None)
+        for cached in vars(copy).keys() - type(self).model_fields.keys():
+            del vars(copy)[cached]
         return copy
 
     @cached_property
     def _parts_needed(self) -> dict[str, dict[str, Any]]:
-        needs = [*map(self.any_cell, self.models), *self.pools.values()]
+        cells = [
+            replace(self.any_cell(key), model=each)
+            for key, model in self.models.items()
+            for each in model.with_each_seed()
+        ]
+        needs = [*cells, *self.pools.values()]
         found: dict[str, dict[str, Any]] = {}
         for in_chat in self.served_in_chat:
             for ref in Requirements(self, in_chat).add(*needs).refs:

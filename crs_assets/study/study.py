@@ -1,7 +1,7 @@
 """A whole study, as validated from its file."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -9,19 +9,23 @@ from pydantic import (
     Field,
     PlainValidator,
     Tag,
+    ValidationError,
     field_validator,
     model_validator,
 )
 
-from crs_assets.components.component import validated_as
+from crs_assets.components.component import Component, validated_as
 from crs_assets.components.dataset import DatasetSpec
 from crs_assets.components.kinds import DATASETS
+from crs_assets.components.metric_registry import Columns
 from crs_assets.components.ranker import ModelEntry, RankerSpec
 from crs_assets.components.retriever import RetrieverSpec, pool_spec
+from crs_assets.components.seeds import seeded, split_seed
 from crs_assets.settings.asset_modules import AssetModules
 from crs_assets.settings.fields import (
     Amount,
     Count,
+    Directory,
     File,
     Index,
     Key,
@@ -29,14 +33,18 @@ from crs_assets.settings.fields import (
     Section,
     SourceFile,
     distinct,
+    invalid_at,
 )
 from crs_assets.storage.tables.common import LIST_LENGTH, LONGEST_LIST
 from crs_assets.study.adapters import AdapterSpec, TrainedAdapter
 from crs_assets.study.crag import CragSpec
+from crs_assets.study.metrics import Metrics, columns_of
 from crs_assets.study.pipelines import PipelineSpec
 from crs_assets.study.requests import NOTICE, RequestsSpec
 from crs_assets.study.setup import Setup
+from crs_assets.study.slices import Slices
 
+_ON_VALIDATION = "Scored on validation cases, not on test cases."
 _TAKEN_SCHEMAS = {"information_schema", "ledger", "main", "pg_catalog", "system", "temp"}
 _SQL_WORDS = {"all", "check", "default", "group", "limit", "order", "select", "table", "union"}
 
@@ -114,6 +122,7 @@ class Study(Setup):
         DatasetSpec, PlainValidator(lambda data, info: validated_as(data, "format", DATASETS, info))
     ]
     list_length: Annotated[Count, Field(ge=LIST_LENGTH, le=LONGEST_LIST)] = LIST_LENGTH
+    evaluate_on: Literal["test", "validation"] = "test"
     requests: RequestsSpec | None = None
     limit: Count | None = None
     max_failed: Annotated[Amount, Field(le=1)] = 0.0
@@ -121,11 +130,17 @@ class Study(Setup):
     adapters: dict[Key, AdapterSpec] = Field(default={})
     models: Annotated[dict[Key, ModelEntry], Field(min_length=1)]
     pipelines: dict[Key, PipelineSpec] = Field(default={})
+    cutoffs: Annotated[list[Annotated[Count, Field(le=LONGEST_LIST)]], AfterValidator(distinct)] = (
+        Field(default=[])
+    )
+    metrics: Metrics = Field(default={})
+    slices: Slices = Field(default={})
     significance: SignificanceSpec | None = None
     stability: StabilitySpec | None = None
     published: PublishedSpec | None = None
     report: bool = False
     assets: AssetModules = Field(default=[])
+    bundle: Directory | None = None
 
     @classmethod
     def known_keys(cls) -> list[str]:
@@ -149,9 +164,29 @@ class Study(Setup):
         distinct([key for key, _ in models])
         return dict(models)
 
+    @model_validator(mode="after")
+    def _classes_that_learn_become_baselines(self) -> Self:
+        baselines, earlier = dict(self.baselines), list[Component]()
+        sections: dict[str, Any] = {"models": {}, "pools": {}}
+        for section, entries in sections.items():
+            for key, entry in getattr(self, section).items():
+                try:
+                    entries[key] = entry.with_weights(key, earlier, baselines)
+                except ValidationError as invalid:
+                    first = invalid.errors()[0]
+                    raise invalid_at((section, key, *first["loc"]), first["msg"]) from None
+                earlier.append(entries[key])
+        if baselines == self.baselines:
+            return self
+        return self.model_copy(update=sections | {"baselines": baselines})
+
     @property
     def study_name(self) -> str:
         return self.name
+
+    @property
+    def metric_columns(self) -> Columns:
+        return columns_of(self.cutoffs, self.metrics)
 
     @property
     def crag_models(self) -> dict[str, CragSpec]:
@@ -163,10 +198,20 @@ class Study(Setup):
         return self.evaluation.fits_on_test_users and not self.requests
 
     @property
-    def notice(self) -> str | None:
+    def learns_from_turns(self) -> bool:
+        """Whether the training rows are the items that training dialogues name."""
+        return self.is_by_turn and not self.dataset.has_own_rows
+
+    @property
+    def notices(self) -> list[str]:
         """What every output must say about the data and the protocol."""
-        notices = self.dataset.notice, NOTICE if self.requests else None, self.evaluation.notice
-        return " ".join(filter(None, notices)) or None
+        split = _ON_VALIDATION if self.evaluate_on == "validation" else None
+        of_cases = NOTICE if self.requests else None
+        return list(filter(None, [split, self.dataset.notice, of_cases, self.evaluation.notice]))
+
+    @property
+    def notice(self) -> str | None:
+        return " ".join(self.notices) or None
 
     def atomic_files(self, family: str) -> tuple[SourceFile, ...]:
         """RecBole's files that come with the split, unless their test users are not allowed."""
@@ -182,16 +227,26 @@ class Study(Setup):
 
     def own_adapter(self, model: RankerSpec) -> str | None:
         adapter = model.adapter_weights
-        return adapter.name if adapter and adapter.name in self.adapters else None
+        if adapter is None or adapter.name not in self.adapters:
+            return None
+        return seeded(adapter.name, model.seeds)
+
+    def adapter(self, key: str) -> AdapterSpec:
+        """The settings of an adapter in use, whose key may end in a seed."""
+        name, seed = split_seed(key)
+        if key in self.adapters or seed is None:
+            return self.adapters[key]
+        return self.adapters[name].model_copy(update={"seed": seed})
 
     @property
     def adapters_in_use(self) -> list[str]:
-        named = set(map(self.own_adapter, self.models.values()))
-        return [key for key in self.adapters if key in named]
+        models = [each for model in self.models.values() for each in model.with_each_seed()]
+        named = dict.fromkeys(filter(None, map(self.own_adapter, models)))
+        return [key for name in self.adapters for key in named if name in (key, split_seed(key)[0])]
 
     @property
     def trained_adapters(self) -> dict[str, TrainedAdapter]:
-        used = ((key, self.adapters[key]) for key in self.adapters_in_use)
+        used = ((key, self.adapter(key)) for key in self.adapters_in_use)
         return {key: spec for key, spec in used if isinstance(spec, TrainedAdapter)}
 
     @property
@@ -202,7 +257,7 @@ class Study(Setup):
     @property
     def retrievers(self) -> dict[str, RetrieverSpec]:
         """Each distinct retriever, by its name, or by its first pool's key if that is taken."""
-        ranked = self.parts_needed("item_ranks")
+        ranked = (name for name in self.parts_needed("item_ranks") if split_seed(name)[1] is None)
         found = {name: pool_spec({"retriever": name, "size": 1}) for name in ranked}
         for key, pool in self.pools.items():
             known = [each.chosen_settings for each in found.values()]

@@ -82,7 +82,7 @@ def test_ranx_finds_the_leaderboard_in_the_exported_runs(sample, scoring, monkey
     folder = sample.folder / "out/trec"
     qrels = Qrels.from_file(str(folder / "qrels.txt"), "trec")
     rows = sample.sql(f"FROM books.leaderboard WHERE scoring = '{scoring}'")
-    assert len(rows) == len(list(folder.glob("*.trec"))) == 12
+    assert len(rows) == len(list(folder.glob("*.trec"))) == 15
     for row in rows:
         run = Run.from_file(str(folder / f"{row['model']}+{row['pool']}.trec"), "trec")
         theirs = evaluate(qrels, run, ["ndcg@10", "mrr@10", "recall@5"])

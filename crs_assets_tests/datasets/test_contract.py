@@ -3,10 +3,12 @@
 from functools import partial
 from types import SimpleNamespace
 
+import polars as pl
 import pytest
 
 from crs_assets.catalog.interactions import histories, without_validation
 from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.splits import without_overlap
 from crs_assets.components.kinds import DATASETS, PROTOCOLS
 from crs_assets.components.queries import LABELS, read_examples
 from crs_assets.datasets.movielens import MovieLensDemo
@@ -19,6 +21,7 @@ EXAMPLES = {
     "redial": ["small", "paper"],
     "custom": [SAMPLE / "study.yaml"],
     "inspired": ["inspired"],
+    "opendialkg": ["opendialkg"],
 }
 """Studies with each format's files. A format that is not here must work with no further keys."""
 
@@ -37,15 +40,16 @@ def dataset(request, workspace):
 
 def reading(spec, locate=None):
     tables = "catalog", "metadata", "dialogues", "interactions", "validation"
+    readers = {name: partial(getattr(spec, f"read_{name}"), locate) for name in tables}
     return SimpleNamespace(
-        **{name: partial(getattr(spec, f"read_{name}"), locate) for name in tables}
+        **readers | {"dialogues": lambda catalog: without_overlap(readers["dialogues"](catalog))}
     )
 
 
 def test_tables_fit_their_schemas_and_each_other(dataset):
     catalog = Catalog(dataset.catalog())
     metadata, dialogues = dataset.metadata(catalog), dataset.dialogues(catalog)
-    interactions = dataset.interactions(catalog, dialogues)
+    interactions = dataset.interactions(catalog, dialogues.filter(pl.col("split") != "unused"))
     for table, rows in [
         (inputs.CATALOG, dataset.catalog()),
         (inputs.METADATA, metadata),
@@ -72,12 +76,15 @@ def test_every_protocol_makes_cases_whose_queries_hold_no_target(dataset, name):
         assert protocol.allows_repeats or not {*example.targets} & {*example.query.mentioned}
 
 
-def test_a_fifth_of_the_training_users_keep_only_what_they_liked(dataset):
+def test_validation_is_its_own_split_or_a_fifth_of_the_training_users(dataset):
     catalog = Catalog(dataset.catalog())
     dialogues = dataset.dialogues(catalog)
     interactions = dataset.interactions(catalog, dialogues)
     users = dataset.validation(catalog, dialogues, interactions)
     inputs.VALIDATION.encode(users)
+    if (own := dialogues.filter(split="valid")).height:
+        assert set(users["dialogue_id"]) == set(own["dialogue_id"])
+        return
     kept = without_validation(interactions, users)
     n_trained = sum(
         bool(liked and targets) for liked, targets in histories(kept)["liked", "targets"].rows()

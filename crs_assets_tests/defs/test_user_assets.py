@@ -51,7 +51,7 @@ def test_the_pages_asset_runs_when_it_is_stale_and_lands_in_duckdb(sample, defin
     sample.edit("size: 5", "size: 4")
     assert (before.group_name, spec().code_version != before.code_version) == ("books/yours", True)
     partial = sample.run("--select", "winners", "--pool", "none")
-    assert "leaderboard was read without 4 of its 12 parts" in partial.err
+    assert "leaderboard was read without 5 of its 15 parts" in partial.err
     assert sample.column("SELECT pool FROM books.winners ORDER BY 1") == ["my-pool", "none"]
     assert sample.crs("report", "study.yaml").status == 0
 

@@ -8,9 +8,9 @@ from crs_assets.catalog.items import metadata_table
 from crs_assets.components import metric_registry
 from crs_assets.components.metric_registry import METRICS, metric_columns, scores_schema
 from crs_assets.metrics.accuracy import score
-from crs_assets.metrics.comparison import compare
+from crs_assets.metrics.comparison import Measured, compare
 from crs_assets.metrics.exposure import Exposure
-from crs_assets.metrics.leaderboard import leaderboard_rows
+from crs_assets.metrics.leaderboard import Run, leaderboard_rows
 from crs_assets.recommenders.answers import Answer, answers_table
 from crs_assets.storage.tables.common import LONGEST_LIST
 from crs_assets.storage.tables.results import RANKINGS
@@ -55,7 +55,9 @@ def run(request):
     responses = answers_table([Answer(n, 0, "ok", "text") for n in range(N_CASES)])
     exposure = Exposure(CATALOG, pl.DataFrame({"item_id": ["1"]}), metadata_table(CATALOG, {}))
     scores = scored(LISTS, cases)
-    (row,) = leaderboard_rows(responses, rankings(LISTS), scores, exposure, cases).to_dicts()
+    (row,) = leaderboard_rows(
+        Run(responses, rankings(LISTS), scores), exposure, cases, metric_columns()
+    ).to_dicts()
     return cases, scores, row
 
 
@@ -89,7 +91,8 @@ def test_the_leaderboard_and_a_comparison_have_its_mean_unless_the_protocol_rule
     assert mean == pytest.approx(np.average(kept[name], weights=weights))
     assert low <= mean <= high
     other = scored(random_lists(2), cases)
-    assert compare([scores, other], name, cases).mean_a == pytest.approx(mean)
+    runs = [Measured.of(each, name, metric_columns(), cases) for each in (scores, other)]
+    assert compare(runs, cases).mean_a == pytest.approx(mean)
 
 
 def test_two_metrics_cannot_share_a_column(monkeypatch):

@@ -3,9 +3,10 @@ import polars as pl
 import pytest
 
 from crs_assets.catalog.items import metadata_table
+from crs_assets.components.metric_registry import metric_columns
 from crs_assets.metrics.accuracy import score
 from crs_assets.metrics.exposure import Exposure
-from crs_assets.metrics.leaderboard import leaderboard_rows
+from crs_assets.metrics.leaderboard import Run, leaderboard_rows
 from crs_assets.recommenders.answers import Answer, answers_table
 from crs_assets.recommenders.rankings import rankings_table
 from crs_assets_tests.support import films
@@ -26,7 +27,8 @@ def test_a_row_worked_out_by_hand():
     )
     lists = rankings_table(responses, films.pool(cases, catalog, retriever="catalog"))
     exposure = Exposure(catalog, rows, metadata_table(catalog, genres))
-    table = leaderboard_rows(responses, lists, score(lists, cases, catalog), exposure, cases)
+    run = Run(responses, lists, score(lists, cases, catalog))
+    table = leaderboard_rows(run, exposure, cases, metric_columns())
     raw, strict, _ = table.to_dicts()
     two_to_one = np.log(3) - 2 / 3 * np.log(2)
     expected = {

@@ -1,8 +1,5 @@
 """Classes as a user would write them."""
 
-import polars as pl
-
-from crs_assets.catalog.items import catalog_table, metadata_table
 from crs_assets.recommenders.plugin import PluginRecommender
 from crs_assets.settings.plugins import Plugin
 from crs_assets_tests.support import films
@@ -26,5 +23,5 @@ def own_class(folder, answer):
     """One whose `rank` returns this expression."""
     source = f"class Mine:\n    def rank(self, request):\n        return {answer}\n"
     (folder / "my_own.py").write_text(source)
-    tables = catalog_table(films.TITLES), metadata_table(films.catalog(), {}), pl.DataFrame()
-    return PluginRecommender(Plugin.find("my_own:Mine", folder), {}, films.catalog(), *tables)
+    plugin = Plugin.find("my_own:Mine", folder)
+    return PluginRecommender(plugin, plugin.load()(), films.catalog())

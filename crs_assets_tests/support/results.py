@@ -58,6 +58,7 @@ def invented_results():
         pool_quality=_filled(inputs.POOL_QUALITY, pool=list(_POOLS)),
         retriever_recall=_filled(inputs.RETRIEVER_RECALL, retriever=["a", "b"], size=[5, 9]),
         training_loss=_filled(training.TRAINING_LOSS, use=["train", "held out"], step=[1, 2]),
+        slice_leaderboard=_filled(results.by_slice(leaderboard_schema()), **_RUNS, **_SCORINGS),
         crag_sweep=_filled(crag.CRAG_SWEEP, **_ONE_RUN, k=[0, 5], cutoff=[5, 10]),
         crag_steps=_filled(crag.CRAG_STEPS, **_ONE_RUN),
         linking=_filled(crag.LINKING),

@@ -49,7 +49,7 @@ def _examples(study: Study, part: Part) -> Need[pl.DataFrame] | None:
 
 @step(FOLDER, "adapt", BY_ADAPTER, version="1", is_trained=True, outlives_its_entry=True)
 def adapters(
-    spec: Annotated[AdapterSpec, lambda study, part: Given("adapter", study.adapters[part[0]])],
+    spec: Annotated[AdapterSpec, lambda study, part: Given("adapter", study.adapter(part[0]))],
     examples: Annotated[pl.DataFrame, _examples],
     inputs: OwnInputs,
 ) -> Encoded:

@@ -2,15 +2,41 @@
 
 from typing import Annotated
 
-from crs_assets.catalog.items import Catalog
-from crs_assets.components.assets import CATALOG, EXAMPLES, QUERIES
+import polars as pl
+
+from crs_assets.catalog.items import Catalog, described_items
+from crs_assets.components.assets import (
+    CATALOG,
+    CATALOG_TABLE,
+    EXAMPLES,
+    METADATA,
+    POPULARITY,
+    QUERIES,
+)
 from crs_assets.components.queries import Example, Query
 from crs_assets.engine.inputs import HOME, INPUTS, LOCATE, PROGRESS
+from crs_assets.engine.needs import Derived, FromSetup, Given, Need
 from crs_assets.engine.task import Task
+from crs_assets.metrics.accuracy import Scoring
 from crs_assets.progress import Progress
 from crs_assets.settings.fields import Locate
 from crs_assets.storage.home import Home
+from crs_assets.study.metrics import columns_of
+from crs_assets.study.study import Study
 
+
+def _facts(table: pl.DataFrame, metadata: pl.DataFrame, popularity: dict[str, int]) -> pl.DataFrame:
+    counts = [popularity[item] for item in metadata["item_id"]]
+    return described_items(table, metadata).with_columns(popularity=pl.Series(counts))
+
+
+def _scoring(study: Study) -> Need[Scoring]:
+    columns = Derived(columns_of, Given("cutoffs", study.cutoffs), Given("metrics", study.metrics))
+    facts = [Derived(_facts, CATALOG_TABLE, METADATA, POPULARITY)] if study.metrics else []
+    return Derived(Scoring, EXAMPLES, CATALOG, columns, *facts)
+
+
+StudysScoring = Annotated[Scoring, FromSetup(_scoring)]
 Items = Annotated[Catalog, CATALOG]
 Examples = Annotated[list[Example], EXAMPLES]
 Queries = Annotated[list[Query], QUERIES]

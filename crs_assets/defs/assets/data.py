@@ -5,7 +5,13 @@ from typing import Annotated
 import polars as pl
 
 from crs_assets.catalog.graph import graph_table
-from crs_assets.catalog.interactions import ids_of_tests, without_dialogues
+from crs_assets.catalog.interactions import (
+    ids_of_tests,
+    interactions_from_turns,
+    with_labels_of_turns,
+    without_dialogues,
+)
+from crs_assets.catalog.splits import ids_of_unused, scored_on_validation, without_overlap
 from crs_assets.components.dataset import DatasetSpec, TmdbSpec
 from crs_assets.defs.assets.arguments import InHome, Items, Locator, OwnInputs, Reporter
 from crs_assets.defs.assets.partitionings import BY_FILE, only_if
@@ -78,34 +84,52 @@ def metadata(
         return fetched_metadata(items, tmdb_matches, tmdb, inputs.progress)
 
 
+def _share_to_score(study: Study, part: Part) -> Need[float] | None:
+    share = Given("validation share", study.dataset.validation_share)
+    return share if study.evaluate_on == "validation" else None
+
+
 @step(tables.DIALOGUES, "data")
 def dialogues(
-    dataset: Annotated[DatasetSpec, _dataset_for("dialogues")], items: Items, locate: Locator
+    dataset: Annotated[DatasetSpec, _dataset_for("dialogues")],
+    share: Annotated[float | None, _share_to_score],
+    items: Items,
+    locate: Locator,
 ) -> pl.DataFrame:
-    return dataset.read_dialogues(locate, items)
+    rows = dataset.read_dialogues(locate, items)
+    return without_overlap(rows) if share is None else scored_on_validation(rows, share)
+
+
+LearnsFromTurns = Annotated[bool, setting("learns_from_turns")]
 
 
 @step(tables.INTERACTIONS, "data")
 def interactions(
     dataset: Annotated[DatasetSpec, _dataset_for("interactions")],
     with_test_users: Annotated[bool, setting("fits_on_test_users")],
+    from_turns: LearnsFromTurns,
     items: Items,
     dialogues: pl.DataFrame,
     locate: Locator,
 ) -> pl.DataFrame:
-    rows = dataset.read_interactions(locate, items, dialogues)
-    return rows if with_test_users else without_dialogues(rows, ids_of_tests(dialogues))
+    if from_turns:
+        return interactions_from_turns(dialogues)
+    rows = dataset.read_interactions(locate, items, dialogues.filter(pl.col("split") != "unused"))
+    left_out = [*ids_of_unused(dialogues), *([] if with_test_users else ids_of_tests(dialogues))]
+    return without_dialogues(rows, left_out)
 
 
 @step(tables.VALIDATION, "data")
 def validation(
     dataset: Annotated[DatasetSpec, _dataset_for("validation")],
+    from_turns: LearnsFromTurns,
     items: Items,
     dialogues: pl.DataFrame,
     interactions: pl.DataFrame,
     locate: Locator,
 ) -> pl.DataFrame:
-    return dataset.read_validation(locate, items, dialogues, interactions)
+    labelled = with_labels_of_turns(dialogues) if from_turns else dialogues
+    return dataset.read_validation(locate, items, labelled, interactions)
 
 
 @step(request_tables.KNOWLEDGE_GRAPH, "data")

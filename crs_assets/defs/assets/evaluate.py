@@ -1,26 +1,35 @@
 """These assets evaluate each model on each pool: answers, lists, scores and leaderboard rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import polars as pl
 
-from crs_assets.components.assets import CATALOG, INTERACTIONS, METADATA
-from crs_assets.components.metric_registry import leaderboard_schema, scores_schema
+from crs_assets.components.assets import CATALOG, INTERACTIONS, METADATA, POPULARITY
+from crs_assets.components.metric_registry import (
+    Columns,
+    leaderboard_schema,
+    metric_columns,
+    scores_schema,
+)
 from crs_assets.components.ranker import Answer, Cell, Ranker
-from crs_assets.defs.assets.arguments import Examples, Items, Queries
-from crs_assets.defs.assets.partitionings import RUNS
-from crs_assets.engine.needs import Absent, Derived, Need, setting
-from crs_assets.engine.step import Incomplete, Pick, step
-from crs_assets.metrics.accuracy import score
+from crs_assets.defs.assets.arguments import Queries, StudysScoring
+from crs_assets.defs.assets.partitionings import RUNS, only_if
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Absent, Derived, Given, Need, Ref, setting
+from crs_assets.engine.step import Incomplete, Pick, Step, step
 from crs_assets.metrics.exposure import Exposure
-from crs_assets.metrics.leaderboard import leaderboard_rows
+from crs_assets.metrics.leaderboard import Run
+from crs_assets.metrics.seeds import SeededRun, for_each_seed, mean_over_seeds, with_seed
 from crs_assets.recommenders.answers import answers_table, failure_of
 from crs_assets.recommenders.pools import Pool, candidates
 from crs_assets.recommenders.rankings import rankings_table
+from crs_assets.storage.formats import Table
 from crs_assets.storage.store import Part
 from crs_assets.storage.tables import results as tables
 from crs_assets.study.cells import run_cell, why_absent
+from crs_assets.study.slices import slices_table
 from crs_assets.study.study import Study
 
 CellAt = Callable[[Study, Part], Cell]
@@ -59,17 +68,124 @@ def rankings(
     return rankings_table(responses, pool)
 
 
-@step(scores_schema(), "evaluate", RUNS)
-def scores(rankings: pl.DataFrame, examples: Examples, items: Items) -> pl.DataFrame:
-    return score(rankings, examples, items)
+def _table(
+    declare: Callable[[Columns], Table], exists_in: Callable[[Study], object] | None = None
+) -> Callable[[Callable[..., Any]], Step]:
+    """Make a step of each run whose table has the columns of the study's metrics."""
+    return step(
+        declare(metric_columns()),
+        "evaluate",
+        RUNS,
+        exists_in=exists_in,
+        table_in=lambda study: declare(study.metric_columns),
+    )
 
 
-@step(leaderboard_schema(), "evaluate", RUNS)
-def leaderboard(
+def _has_seeds(study: Study) -> bool:
+    return any(model.seeds for model in study.models.values())
+
+
+def _with_each_seed(cell: Cell) -> Need[dict[int, Ranker]]:
+    seeds = cell.model.seeds or []
+    return Derived(_by_seed, Given("seeds", seeds), *map(cell.with_seed, seeds))
+
+
+def _by_seed(seeds: list[int], *rankers: Ranker) -> dict[int, Ranker]:
+    return dict(zip(seeds, rankers, strict=True))
+
+
+@step(tables.by_seed(tables.RESPONSES), "evaluate", RUNS, version="1", exists_in=_has_seeds)
+def seed_responses(
     responses: pl.DataFrame,
-    rankings: pl.DataFrame,
-    scores: pl.DataFrame,
-    exposure: Annotated[Exposure, Derived(Exposure, CATALOG, INTERACTIONS, METADATA)],
-    examples: Examples,
+    rankers: Annotated[dict[int, Ranker], if_present(run_cell, _with_each_seed)],
+    queries: Queries,
+    max_failed: MaxFailed,
+) -> pl.DataFrame | Incomplete:
+    if not rankers:
+        return with_seed(responses.clear(), None)
+    first, *others = rankers
+    answers = {seed: rankers[seed].rank(queries) for seed in others}
+    rows = [with_seed(answers_table(own).drop("trial"), seed) for seed, own in answers.items()]
+    table = pl.concat([with_seed(responses, first), *rows], how="diagonal")
+    failure = next(filter(None, (failure_of(own, max_failed) for own in answers.values())), None)
+    return Incomplete(table, failure) if failure else table
+
+
+@step(tables.by_seed(tables.RANKINGS), "evaluate", RUNS, exists_in=_has_seeds)
+def seed_rankings(
+    seed_responses: pl.DataFrame, pool: Annotated[Pool, if_present(run_cell, candidates)]
 ) -> pl.DataFrame:
-    return leaderboard_rows(responses, rankings, scores, exposure, examples)
+    if seed_responses.is_empty():
+        return tables.by_seed(tables.RANKINGS).frame([])
+    return for_each_seed(seed_responses, lambda own: rankings_table(own, pool))
+
+
+@_table(lambda columns: tables.by_seed(scores_schema(columns)), _has_seeds)
+def seed_scores(seed_rankings: pl.DataFrame, scoring: StudysScoring) -> pl.DataFrame:
+    if seed_rankings.is_empty():
+        return tables.by_seed(scores_schema(scoring.columns)).frame([])
+    return for_each_seed(seed_rankings, scoring.scores)
+
+
+@_table(scores_schema)
+def scores(
+    rankings: pl.DataFrame, seed_scores: pl.DataFrame | None, scoring: StudysScoring
+) -> pl.DataFrame:
+    if seed_scores is None or seed_scores.is_empty():
+        return scoring.scores(rankings)
+    return mean_over_seeds(seed_scores, scoring.columns)
+
+
+def _run(study: Study, part: Part) -> Need[SeededRun]:
+    names = "responses", "rankings", "scores"
+    of_seeds = [Ref[Any](f"seed_{name}", part) for name in names] if _has_seeds(study) else []
+    return _Tables([Ref(name, part) for name in names], of_seeds)
+
+
+@dataclass(frozen=True, eq=False)
+class _Tables(Need[SeededRun]):
+    own: list[Need[pl.DataFrame]]
+    of_seeds: Sequence[Need[pl.DataFrame]]
+
+    def needs(self) -> list[Need[Any]]:
+        return [*self.own, *self.of_seeds]
+
+    def build(self, inputs: Inputs) -> SeededRun:
+        return SeededRun.of(Run(*map(inputs.get, self.own)), *map(inputs.get, self.of_seeds))
+
+
+OwnRun = Annotated[SeededRun, _run]
+Exposed = Annotated[Exposure, Derived(Exposure, CATALOG, INTERACTIONS, METADATA)]
+
+
+@_table(lambda columns: tables.by_seed(leaderboard_schema(columns)), _has_seeds)
+def seed_leaderboard(run: OwnRun, exposure: Exposed, scoring: StudysScoring) -> pl.DataFrame:
+    if not run.by_seed:
+        return tables.by_seed(leaderboard_schema(scoring.columns)).frame([])
+    return run.rows_by_seed(exposure, scoring.cases, scoring.columns)
+
+
+@_table(leaderboard_schema)
+def leaderboard(run: OwnRun, exposure: Exposed, scoring: StudysScoring) -> pl.DataFrame:
+    return run.rows(exposure, scoring.cases, scoring.columns)
+
+
+@step(tables.SLICES, "data", only_if(lambda study: study.slices))
+def slices(
+    conditions: Annotated[dict[str, str], setting("slices")],
+    cases: pl.DataFrame,
+    popularity: Annotated[dict[str, int], POPULARITY],
+) -> pl.DataFrame:
+    return slices_table(conditions, cases, popularity)
+
+
+@_table(lambda columns: tables.by_slice(leaderboard_schema(columns)), lambda study: study.slices)
+def slice_leaderboard(
+    run: OwnRun, slices: pl.DataFrame, exposure: Exposed, scoring: StudysScoring
+) -> pl.DataFrame:
+    rows = [tables.by_slice(leaderboard_schema(scoring.columns)).frame([])]
+    for (name,), members in slices.group_by("slice", maintain_order=True):
+        cases = [scoring.cases[index] for index in members["case_index"]]
+        own = run.over(cases).rows(exposure, cases, scoring.columns)
+        rows.append(own.with_columns(slice=pl.lit(name)))
+    return pl.concat(rows, how="diagonal")

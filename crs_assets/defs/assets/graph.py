@@ -4,6 +4,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import get_args
 
+from crs_assets.bundles.replay import FromBundle
 from crs_assets.defs import assets
 from crs_assets.defs.assets.stamps_v1 import FromVersion1
 from crs_assets.engine.builder import Builder
@@ -35,4 +36,7 @@ def graph_of(study: Study) -> Graph:
 
 
 def builder_of(study: Study, home: Home) -> Builder:
-    return Builder(graph_of(study), home, FromVersion1())
+    if study.bundle is None:
+        return Builder(graph_of(study), home, FromVersion1())
+    (bundle := FromBundle(study.bundle)).bring_calls(home)
+    return Builder(graph_of(study), home, bundle)

@@ -23,7 +23,8 @@ def _temperatures(study: Study) -> list[str]:
 
 
 def _tuned(study: Study) -> list[str]:
-    return [name for name in study.baseline_names if study.trainable(name).tune]
+    used = map(study.trainable, study.baseline_names)
+    return list(dict.fromkeys(model.kind for model in used if model.tune))
 
 
 IF_REQUESTS = only_if(lambda study: study.requests)

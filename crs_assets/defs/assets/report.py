@@ -5,7 +5,7 @@ from typing import Annotated
 from crs_assets.defs.assets.adapt import training_loss
 from crs_assets.defs.assets.audit import audit, clean_leaderboard, misses
 from crs_assets.defs.assets.crag import crag_steps, crag_sweep, linking
-from crs_assets.defs.assets.evaluate import leaderboard
+from crs_assets.defs.assets.evaluate import leaderboard, slice_leaderboard
 from crs_assets.defs.assets.request_results import request_breakdown, request_summary
 from crs_assets.defs.assets.retrieval import pool_quality, retriever_recall
 from crs_assets.defs.assets.stability import stability
@@ -26,7 +26,14 @@ from crs_assets.reporting.typesetting import typeset
 from crs_assets.storage.formats import Documents, Encoded
 
 _SUMMARIES = (cells, significance, consensus, position_bias, audit, clean_leaderboard, misses)
-_MEASURED = (leaderboard, stability, pool_quality, retriever_recall, training_loss)
+_MEASURED = (
+    leaderboard,
+    stability,
+    pool_quality,
+    retriever_recall,
+    training_loss,
+    slice_leaderboard,
+)
 _OF_SOME_STUDIES = (crag_sweep, crag_steps, linking, request_summary, request_breakdown)
 RESULTS = Derived(
     Results,

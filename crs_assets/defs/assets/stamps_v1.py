@@ -5,6 +5,7 @@ This module recomputes them, and is frozen: nothing is to be added for a new key
 part that uses one, or whose declared version has been raised, is simply not recognised.
 """
 
+from pathlib import Path
 from typing import Any
 
 from crs_assets.components.checkpoint import Checkpoint
@@ -20,8 +21,8 @@ from crs_assets.engine.task import Task
 from crs_assets.llm.language_model import LanguageModel, with_adapter
 from crs_assets.recommenders.trainable.hybrid.content_signals import common_words_of
 from crs_assets.recommenders.trainable.hybrid.trainable import hybrid_arrays
-from crs_assets.settings.fields import Weights, files_in, plain
-from crs_assets.storage.files import hash_of
+from crs_assets.settings.fields import Weights, as_written, files_in, plain
+from crs_assets.storage.files import hash_of, write_if_changed
 from crs_assets.storage.store import WHOLE, Part
 from crs_assets.study.cells import repeat_cell, run_cell, why_absent
 
@@ -82,6 +83,12 @@ class FromVersion1(Migration):
 
     def converted(self, builder: Builder, step: Step, part: Part) -> Any:
         """The hybrid's checkpoint, from the table in which 0.1.0 kept its weights."""
+        if (
+            step.name == "interactions"
+            and (old := builder.store(step).stamp(part))
+            and old.version == 1
+        ):
+            write_if_changed(_digest_of_rows(builder), old.digest.encode())
         if (step.name, part) != ("baselines", ("hybrid",)) or not _is_unraised(builder, step, part):
             return None
         table = builder.graph.step("hybrid_weights")
@@ -93,6 +100,14 @@ class FromVersion1(Migration):
         words = common_words_of(data.examples, data.catalog)
         card = builder.study.trainable("hybrid").card(data, inputs)
         return Checkpoint(card, hybrid_arrays(weights, data.rows_of_examples, words)).stored
+
+
+def _digest_of_rows(builder: Builder) -> Path:
+    """The file with 0.1.0's digest of `interactions`, which have since changed under next-turn.
+
+    It went into the fingerprint of every class of the user's, even one that never reads them.
+    """
+    return builder.home.stamps / builder.study.name / "interactions.v1"
 
 
 def _is_unraised(builder: Builder, step: Step, part: Part) -> bool:
@@ -109,8 +124,10 @@ class _Fingerprints:
     def __init__(self, builder: Builder) -> None:
         self._builder, self._study = builder, builder.study
         self._observed: Any = None
+        self._earlier_digests: dict[str, str] = {}
 
     def of(self, step: Step, part: Part) -> str | None:
+        self._stamped_at = self._builder.store(step).stamped_at(part)
         try:
             settings, *inputs = getattr(self, step.name)(part)
         except _NotRecognised:
@@ -161,16 +178,20 @@ class _Fingerprints:
 
     def pools(self, part: Part) -> list[Any]:
         pool = self._study.pools[part[0]]
-        return [(_pool(pool), _retriever(pool)), "cases", *self._of_retriever(pool)]
+        return [
+            (self._with_options_as_text(_pool(pool)), self._retriever(pool)),
+            "cases",
+            *self._of_retriever(pool),
+        ]
 
     def retriever_recall(self, part: Part) -> list[Any]:
         pool = self._study.retrievers[part[0]]
-        return [_retriever(pool), "cases", *self._of_retriever(pool)]
+        return [self._retriever(pool), "cases", *self._of_retriever(pool)]
 
     def training_examples(self, part: Part) -> list[Any]:
         spec = self._study.trained_adapters[part[0]]
         pool = self._study.pools[spec.pool]
-        settings = spec.example_settings, _retriever(pool), pool.size, self._study.protocol
+        settings = spec.example_settings, self._retriever(pool), pool.size, self._study.protocol
         return [settings, "dialogues", "interactions", "validation", *self._of_retriever(pool)]
 
     def adapters(self, part: Part) -> list[Any]:
@@ -185,9 +206,9 @@ class _Fingerprints:
 
     def _answers(self, cell: Cell) -> list[Any]:
         study, model = self._study, cell.model
-        if why_absent(study, cell) or model.backend not in _KEYS_OF_MODELS:
+        if why_absent(study, cell) or model.seeds or model.backend not in _KEYS_OF_MODELS:
             raise _NotRecognised
-        own = _settings(model, _KEYS_OF_MODELS[model.backend])
+        own = self._with_options_as_text(_settings(model, _KEYS_OF_MODELS[model.backend]))
         own = {key: value for key, value in own.items() if key not in model.unused_keys(cell)}
         pool = (
             _pool(cell.pool)
@@ -210,7 +231,7 @@ class _Fingerprints:
         return [((own, cell.pool_key, pool, repeats, study.max_failed), code), *inputs]
 
     def _of_retriever(self, pool: RetrieverSpec) -> list[Input]:
-        own, encoder = _retriever(pool), _retriever(pool)["encoder"].name
+        own, encoder = self._retriever(pool), _retriever(pool)["encoder"].name
         by_kind: dict[str | None, list[Input]] = {
             "semantic": [("embeddings", (encoder,))],
             "dense": [("overview_embeddings", (encoder,))],
@@ -221,10 +242,26 @@ class _Fingerprints:
         read = by_kind.get(pool.retriever, [("item_ranks", (pool.kind,))])
         return ["catalog", *read, *_files(own), *self._of_users_own(own)]
 
+    def _with_options_as_text(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """0.1.0 did not watch the files that `options` name. One that is older has not changed."""
+        if not settings.get("plugin"):
+            return settings
+        files = files_in(settings["options"])
+        if any(f.path and f.path.stat().st_mtime > self._stamped_at for f in files):
+            raise _NotRecognised
+        return settings | {"options": as_written(settings["options"], lambda file: file.written)}
+
+    def _retriever(self, pool: RetrieverSpec) -> dict[str, Any]:
+        return self._with_options_as_text(_retriever(pool))
+
     def _of_users_own(self, settings: dict[str, Any]) -> list[Input]:
         if settings.get("path"):
             return ["dialogues", "requests"] if self._study.requests else ["dialogues"]
-        return ["metadata", "interactions"] if settings.get("plugin") else []
+        if not (plugin := settings.get("plugin")):
+            return []
+        if not plugin.takes("interactions") and (path := _digest_of_rows(self._builder)).exists():
+            self._earlier_digests["interactions"] = path.read_text()
+        return ["metadata", "interactions"]
 
     def _atomic(self, model: Trainable) -> list[Input]:
         refs = self._builder.graph.requirements(model).refs
@@ -242,6 +279,8 @@ class _Fingerprints:
             raise _NotRecognised
 
     def _digest(self, name: str, part: Part) -> str | None:
+        if name in self._earlier_digests:
+            return self._earlier_digests[name]
         step = self._builder.graph.step(name)
         stamp = self._builder.fresh(step, part) or self._builder.store(step).stamp(part)
         return stamp.digest if stamp else None

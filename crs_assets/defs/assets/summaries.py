@@ -63,9 +63,10 @@ def cells(
 def significance(
     study: Annotated[Study, OUTLINE],
     per_case: Annotated[pl.DataFrame, rows_of(scores)],
+    runs: Annotated[pl.DataFrame, rows_of(leaderboard)],
     examples: Examples,
 ) -> pl.DataFrame:
-    return significance_table(study, per_case, examples)
+    return significance_table(study, per_case, runs, examples)
 
 
 @step(summaries.AGREEMENT, "report")

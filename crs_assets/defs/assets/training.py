@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import polars as pl
 
+from crs_assets.catalog.interactions import without_dialogues
 from crs_assets.components.assets import CATALOG, INTERACTIONS, KNOWLEDGE_GRAPH, PROTOCOL
 from crs_assets.components.checkpoint import Checkpoint
 from crs_assets.components.trainable import Trainable
@@ -60,11 +61,18 @@ def atomic_files(
 
 
 def _data(study: Study, part: Part) -> Need[TrainingData]:
-    return WITH_TEXT_AND_GRAPH if study.trainable(part[0]).reads_text else ROWS_ALONE
+    if not (model := study.trainable(part[0])).reads_text:
+        return ROWS_ALONE
+    if model.examples_need_likes or study.dataset.cases_need_likes:
+        return WITH_TEXT_AND_GRAPH
+    text = Derived(TrainingText.of, *_TEXT.arguments, Given("examples need likes", False))
+    return Derived(_DATA, *_ROWS, text, KNOWLEDGE_GRAPH)
 
 
 def _trials(study: Study, part: Part) -> Need[pl.DataFrame] | None:
-    return Ref("tuning_trials", part) if study.trainable(part[0]).tune else None
+    """All seeds of a model share one search."""
+    model = study.trainable(part[0])
+    return Ref("tuning_trials", (model.kind,)) if model.tune else None
 
 
 def _machine_for(model: Trainable, machine: Machine) -> AbstractContextManager[None]:
@@ -101,8 +109,17 @@ def baselines(
 
 
 @step(tables.BASELINE_FITS, "training", BY_BASELINE)
-def baseline_fits(baselines: NamedArrays) -> pl.DataFrame:
-    return tables.BASELINE_FITS.frame([Checkpoint.from_stored(baselines).card.row])
+def baseline_fits(
+    baselines: NamedArrays, model: Model, data: Data, dialogues: pl.DataFrame
+) -> pl.DataFrame:
+    others = dialogues.filter(pl.col("split") != "train")["dialogue_id"]
+    others = others.filter(~others.is_in(dialogues.filter(split="train")["dialogue_id"].to_list()))
+    if model.reads_text:
+        n_dialogues = len({example.dialogue_id for example in model.examples_learnt(data)})
+    else:
+        n_dialogues = without_dialogues(data.interactions, others.to_list())["user_id"].n_unique()
+    row = Checkpoint.from_stored(baselines).card.row
+    return tables.BASELINE_FITS.frame([row | {"n_dialogues": n_dialogues}])
 
 
 @step(tables.HYBRID_WEIGHTS, "retrieval", only_if(lambda study: "hybrid" in study.baseline_names))

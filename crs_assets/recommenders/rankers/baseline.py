@@ -7,11 +7,13 @@ from pydantic import PlainValidator
 from crs_assets.components.kinds import TRAINABLES
 from crs_assets.components.queries import Query
 from crs_assets.components.ranker import Cell, Ranker, RankerSpec
+from crs_assets.components.seeds import seeded
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Need
 from crs_assets.recommenders.answers import ListRanker
 from crs_assets.recommenders.pools import candidates
 from crs_assets.recommenders.ranks import ranks_by
+from crs_assets.study.study import Study
 
 
 class BaselineSpec(RankerSpec):
@@ -20,10 +22,13 @@ class BaselineSpec(RankerSpec):
     model: Annotated[str, PlainValidator(lambda name: TRAINABLES.known_name(str(name).lower()))]
 
     def needs(self, cell: Cell) -> list[Need[Any]]:
-        return [ranks_by(self.model), candidates(cell)]
+        return [ranks_by(seeded(self.model, self.seeds)), candidates(cell)]
 
     def build(self, inputs: Inputs, cell: Cell) -> Ranker:
-        ranks, pool = inputs.get(ranks_by(self.model)), inputs.get(candidates(cell))
+        ranks, pool = (
+            inputs.get(ranks_by(seeded(self.model, self.seeds))),
+            inputs.get(candidates(cell)),
+        )
 
         def ranked(query: Query) -> list[int]:
             if pool.spec.is_shortlist:
@@ -31,3 +36,6 @@ class BaselineSpec(RankerSpec):
             return ranks.retrieve([query], query.depth)[0]
 
         return ListRanker(ranked, pool.catalog)
+
+    def without_seeds_because(self, study: Study) -> str | None:
+        return study.trainable(self.model).without_seeds_because

@@ -1,46 +1,44 @@
 """A language model as a ranker: one prompt that asks for the whole list."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from typing import Any
 
-import polars as pl
-
-from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import title_key
 from crs_assets.components.assets import CATALOG
 from crs_assets.components.queries import Query
 from crs_assets.components.ranker import Answer, Cell, RankerSpec, Repeats
 from crs_assets.components.retriever import RetrieverSpec
-from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.inputs import LOCATE, Inputs
 from crs_assets.engine.needs import (
     Derived,
     FromSetup,
+    Given,
     Need,
     Precomputed,
     Ref,
+    setting,
 )
 from crs_assets.llm.asking import Estimate, LiveModel, Plan, Prompt
 from crs_assets.llm.backend import Reply
-from crs_assets.llm.choices import LIKELIHOOD, chosen_titles, with_choices
+from crs_assets.llm.choices import LIKELIHOOD, chosen_titles, split_choices, with_choices
 from crs_assets.llm.language_model import Consensus, LanguageModel, Prompting
 from crs_assets.llm.ledger import Call
-from crs_assets.llm.prompts import Messages, own_prompts, render
+from crs_assets.llm.prompt_files import PromptFile
+from crs_assets.llm.prompts import Messages
+from crs_assets.llm.wordings import FileWording, TableWording, Wording, Writer
 from crs_assets.progress import Progress, silent
 from crs_assets.recommenders.answers import as_asked
 from crs_assets.recommenders.pools import Pool, candidates
 from crs_assets.recommenders.rankers.fusion import fuse_answers
 from crs_assets.recommenders.rankers.pool import PoolOrderSpec
 from crs_assets.recommenders.rankings import PARSER
+from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.study.study import Study
 
 _ONE_SAMPLE = Consensus.model_construct(samples=1)
-
-
-Wording = Callable[[Sequence[Query]], pl.DataFrame]
-"""Gives the rows of `prompts` for these queries."""
 
 
 class ListPrompting(Prompting):
@@ -54,6 +52,14 @@ class ListPrompting(Prompting):
     def unsupported(self, pool: RetrieverSpec) -> str | None:
         if (self.spec.decoding != "free" or self.spec.shuffles_pool) and not pool.retriever:
             return "The model's way of decoding needs candidates, and this pool has none."
+        path = self.spec.prompt and self.spec.prompt.path
+        if (
+            path
+            and pool.retriever
+            and self.spec.decoding == "free"
+            and not PromptFile.read(path).shows_candidates
+        ):
+            return "The model's prompt does not show `candidates`, and this pool has some."
         return None
 
     @property
@@ -62,25 +68,22 @@ class ListPrompting(Prompting):
 
     @property
     def _wording(self) -> Need[Wording]:
+        if self.spec.prompt:
+            length = Precomputed[int](setting("list_length"), Given("list_length", LIST_LENGTH))
+            return Derived(
+                FileWording.of, Given("prompt", self.spec.prompt), LOCATE, CATALOG, length
+            )
         return Precomputed(FromSetup(_wording_in_study, (self.spec,)), _OWN_WORDING)
 
 
-def _own_wording(catalog: Catalog) -> Wording:
-    return lambda queries: own_prompts(queries, catalog)
-
-
-def _stored_wording(prompts: pl.DataFrame) -> Wording:
-    return lambda queries: prompts
-
-
-_OWN_WORDING = Derived(_own_wording, CATALOG)
+_OWN_WORDING = Derived(TableWording.built_in, CATALOG)
 
 
 def _wording_in_study(study: Study, spec: LanguageModel) -> Need[Wording]:
     """Choose the study's prompts or, for an adapter that it trains, those it was trained on."""
     if study.own_adapter(spec) in study.trained_adapters:
         return _OWN_WORDING
-    return Derived(_stored_wording, Ref("prompts"))
+    return Derived(TableWording.stored, Ref("prompts"))
 
 
 @dataclass(frozen=True)
@@ -121,25 +124,26 @@ class LiveRanker:
         if self.decoding != "free" and reply.error is None:
             keys = map(title_key, chosen_titles(reply.text or ""))
             item_ids = [self.pool.catalog.id_of_key[key] for key in keys]
-        text = None if reply.error else reply.text
-        return Answer(
-            query.index, trial, reply.status, text, item_ids, reply.error, reply.cost, call.key
-        )
+        text = None if reply.error else reply.text and self.wording.answer_in(reply.text)
+        status = "empty" if reply.status == "ok" and not text else reply.status
+        return Answer(query.index, trial, status, text, item_ids, reply.error, reply.cost, call.key)
+
+    def first_prompt(self, query: Query) -> Messages:
+        return split_choices(self._prompts([query])[0]())[0]
 
     def _prompts(self, queries: Sequence[Query]) -> list[Prompt]:
-        rows = self.wording(queries).filter(with_pool=self._shows_pool).to_dicts()
-        wordings = {row["case_index"]: row for row in rows}
-        orders = product(queries, range(self._orders_and_draws[0]))
-        return [partial(self._messages, wordings[query.index], query, n) for query, n in orders]
+        writers = self.wording.writers(queries, self._shows_pool)
+        orders = product(zip(writers, queries, strict=True), range(self._orders_and_draws[0]))
+        return [partial(self._messages, writer, query, n) for (writer, query), n in orders]
 
     @property
     def _shows_pool(self) -> bool:
         """Whether the prompt lists the candidates. Their order would bias likelihoods."""
         return not self.pool.is_open and self.decoding != LIKELIHOOD
 
-    def _messages(self, wording: dict[str, Any], query: Query, order: int) -> Messages:
+    def _messages(self, write: Writer, query: Query, order: int) -> Messages:
         titles = [] if self.pool.is_open else self.pool.titles_shown(query, order)
-        messages = render(wording, titles if self._shows_pool else [])
+        messages = write(titles if self._shows_pool else None)
         if self.decoding == "free":
             return messages
         distinct = {title_key(title): title for title in sorted(titles)}

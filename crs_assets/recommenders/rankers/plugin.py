@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
-
-from pydantic import Field, JsonValue
+from typing import Any, ClassVar
 
 from crs_assets.components.queries import Query
 from crs_assets.components.ranker import Answer, Cell, Ranker, RankerSpec, Repeats
@@ -16,20 +14,22 @@ from crs_assets.errors import CrsError, InputError
 from crs_assets.progress import Progress, silent
 from crs_assets.recommenders.answers import calls
 from crs_assets.recommenders.imported_lists import ImportedList
-from crs_assets.recommenders.plugin import PluginRecommender, plugin_recommender
+from crs_assets.recommenders.own_class import OwnClass
+from crs_assets.recommenders.plugin import PluginRecommender
 from crs_assets.recommenders.pools import Pool, candidates
 from crs_assets.recommenders.rankers.file import imported_answer
-from crs_assets.settings.fields import ImportPath
+from crs_assets.study.study import Study
 
 
-class PythonSpec(RankerSpec):
+class PythonSpec(OwnClass, RankerSpec):
     runs_users_code = True
-
-    plugin: ImportPath = Field(alias="class")
-    options: dict[str, JsonValue] = Field(default={})
+    operational: ClassVar[set[str]] = RankerSpec.operational | {"fit"}
 
     def needs(self, cell: Cell) -> list[Need[Any]]:
-        return [plugin_recommender(self.plugin, self.options), candidates(cell)]
+        return [self.recommender, candidates(cell)]
+
+    def without_seeds_because(self, study: Study) -> str | None:
+        return None
 
     def build(self, inputs: Inputs, cell: Cell) -> Ranker:
         plugin, pool = map(inputs.get, self.needs(cell))

@@ -1,24 +1,19 @@
 """A class of the user's own as a retriever."""
 
-from typing import Any
-
-from pydantic import Field, JsonValue
+from typing import Any, ClassVar
 
 from crs_assets.components.retriever import Retriever, RetrieverSpec
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Need
-from crs_assets.recommenders.plugin import plugin_recommender
-from crs_assets.settings.fields import ImportPath
+from crs_assets.recommenders.own_class import OwnClass
 
 
-class FromPlugin(RetrieverSpec):
+class FromPlugin(OwnClass, RetrieverSpec):
     runs_users_code = True
-
-    plugin: ImportPath = Field(alias="class")
-    options: dict[str, JsonValue] = Field(default={})
+    operational: ClassVar[set[str]] = RetrieverSpec.operational | {"fit"}
 
     def needs(self) -> list[Need[Any]]:
-        return [plugin_recommender(self.plugin, self.options)]
+        return [self.recommender]
 
     def build(self, inputs: Inputs) -> Retriever:
-        return inputs.get(plugin_recommender(self.plugin, self.options))
+        return inputs.get(self.recommender)

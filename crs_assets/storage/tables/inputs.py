@@ -63,14 +63,19 @@ DIALOGUES = Table(
     "Every conversation, with its split and its labels.",
     {
         **_DIALOGUE,
-        "split": text("train or test"),
+        "split": text(
+            "train, valid, test, or unused if it must be kept from training. Under `evaluate_on: "
+            "validation`, the validation dialogues take the place of the test ones"
+        ),
         "messages": messages("The turns. The seeker is the user, and @id stands for an item"),
         **_LABELS,
         "oddities": texts("Faults in the source record that were tolerated"),
         "message_items": texts_by_message("Ids of the items that each message names"),
         "strategies": texts_by_message("Each message's social strategies, as INSPIRED labels them"),
         "outcome": text("How the seeker took the recommendation, as INSPIRED labels it"),
+        "is_one_case": flag("Whether the row is one case of its dialogue: a context and targets"),
     },
+    optional=("is_one_case",),
 )
 
 CASES = Table(

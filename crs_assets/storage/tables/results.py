@@ -71,6 +71,22 @@ OVER_VALID_LISTS = {
     "position_distance_valid": number("Share of the places that either fills at which they differ"),
     "exact_agreement_valid": number("Exact agreement among those trials"),
 }
+_OF_ALL_LISTS = {
+    **{
+        f"coverage_{k}": number(f"Share of the catalogue listed among any first {k}")
+        for k in CUTOFFS
+    },
+    **{
+        f"popularity_{k}": number(f"Mean training count of the first {k} items of a list")
+        for k in CUTOFFS
+    },
+    "gini": number("Gini index of how often items are listed, over the whole catalogue"),
+    "item_entropy": number("Entropy of how often items are listed, in nats"),
+    "tail_share": number("Share of listed items that are in the least popular tenth"),
+    "genre_coverage": number("Share of the catalogue's genres that are listed"),
+    "genre_entropy": number("Entropy of the listed items' genres, in nats"),
+}
+_SLICE = {"slice": text("The slice's key in the study, and for a built-in one its band")}
 _MEAN_NDCG = "Mean NDCG@10 over the trials"
 _JACCARD = "Mean Jaccard distance of two trials' sets of titles"
 
@@ -166,19 +182,7 @@ def leaderboard_with(metrics: Mapping[str, str], next_turn_metrics: Mapping[str,
             **with_intervals(metrics, "Mean over cases. "),
             "n_unnamed": integer("Number of cases whose text names no target"),
             "ndcg_10_unnamed": number("Mean NDCG@10 over those cases"),
-            **{
-                f"coverage_{k}": number(f"Share of the catalogue listed among any first {k}")
-                for k in CUTOFFS
-            },
-            **{
-                f"popularity_{k}": number(f"Mean training count of the first {k} items of a list")
-                for k in CUTOFFS
-            },
-            "gini": number("Gini index of how often items are listed, over the whole catalogue"),
-            "item_entropy": number("Entropy of how often items are listed, in nats"),
-            "tail_share": number("Share of listed items that are in the least popular tenth"),
-            "genre_coverage": number("Share of the catalogue's genres that are listed"),
-            "genre_entropy": number("Entropy of the listed items' genres, in nats"),
+            **_OF_ALL_LISTS,
             "in_pool_share": number("Share of listed titles that are in the pool"),
             "in_catalog_share": number("Share of listed titles that are in the catalogue"),
             "token_entropy": number("Mean entropy of an answer's words and marks, in bits"),
@@ -189,5 +193,29 @@ def leaderboard_with(metrics: Mapping[str, str], next_turn_metrics: Mapping[str,
             "n_dialogues": integer("Number of dialogues, which are what the intervals resample"),
             "mean_length": number("Mean number of titles in a list"),
             **with_intervals(next_turn_metrics),
+            "n_seeds": integer("Number of seeds over which the row is a mean; 1 without `seeds`"),
+            **{
+                f"{name}_sd": number(f"Sample standard deviation of {name} over the seeds")
+                for name in (*metrics, *next_turn_metrics, *_OF_ALL_LISTS)
+            },
         },
     )
+
+
+def by_seed(table: Table) -> Table:
+    """Declare a table's twin, which has its rows for each seed of the models with `seeds`."""
+    seed = {"seed": integer("The seed with which the model was trained")}
+    description = f"`{table.name}` for each seed of the models that have `seeds`."
+    return Table(f"seed_{table.name}", description, {**MODEL, **POOL, **seed, **table.columns})
+
+
+def by_slice(leaderboard: Table) -> Table:
+    description = "The leaderboard over the cases of each of the study's `slices`."
+    return Table("slice_leaderboard", description, {**_SLICE, **leaderboard.columns})
+
+
+SLICES = Table(
+    "slices",
+    "The cases in each of the study's `slices`.",
+    {**_SLICE, **CASE},
+)

@@ -36,6 +36,9 @@ BASELINE_FITS = Table(
         "validation_ndcg_10": number("NDCG@10 of the kept weights on the validation users"),
         "seconds": number("How long the epochs took"),
         "epochs": Column(pl.List(_EPOCH), "The loss, validation score and time of each epoch"),
+        "n_dialogues": integer(
+            "Training dialogues that it learnt from; or users, if the rows come from other files"
+        ),
     },
 )
 

@@ -13,6 +13,7 @@ pools:
 models:
   assistant: {backend: file, path: answers.jsonl}
   genres: {backend: python, class: "my_ranker:SharedGenres"}
+  learner: {backend: python, class: "my_model:BagOfWords"}  # try seeds: [1, 2, 3]
   pop: {backend: baseline, model: popularity}
   ease: {backend: baseline, model: ease}
   # local: {backend: transformers, model: HuggingFaceTB/SmolLM2-135M-Instruct, pools: [words-5]}

@@ -1,0 +1,75 @@
+"""A study's own files as a bundle has them: one study file, and all that it names."""
+
+import ast
+from collections.abc import Iterator
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Any
+
+from crs_assets.bundles.manifest import FOLDER
+from crs_assets.settings.asset_modules import module_named
+from crs_assets.settings.fields import Written, beside_study, files_in, plugins_in, weights_in
+from crs_assets.settings.plugins import UserModule, source_of
+from crs_assets.storage.files import hash_of
+from crs_assets.study.study import Study
+
+STUDY_FILE = "study.yaml"
+
+
+def places_in_bundle(study: Study, folder: Path) -> dict[Path, str]:
+    """Place each file and folder that the study names. One beside the study keeps its path."""
+    files = [file.path for file in files_in(study) if file.path]
+    places = {}
+    for path in [*files, *(weights.folder for weights in weights_in(study) if weights.folder)]:
+        name = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else STUDY_FILE
+        is_free = name != STUDY_FILE and name.partition("/")[0] != FOLDER
+        places[path] = name if is_free else f"files/{hash_of(str(path))[:8]}/{path.name}"
+    return places
+
+
+def with_places(value: Any, places: dict[Path, str]) -> Any:
+    """Copy a study's settings as plain data, with the bundle's paths."""
+    if isinstance(value, dict):
+        return {key: with_places(inner, places) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [with_places(inner, places) for inner in value]
+    if not isinstance(value, Written):
+        return value
+    is_path = "\0" not in value and "\n" not in value and len(value) < 1000
+    place = places.get(beside_study(value)) if is_path else None
+    return f"./{place}" if place and place != value else str(value)
+
+
+def named_files(places: dict[Path, str]) -> dict[str, Path]:
+    files = {}
+    for path, place in places.items():
+        for file in [path] if path.is_file() else sorted(filter(Path.is_file, path.rglob("*"))):
+            files[(Path(place) / file.relative_to(path)).as_posix()] = file
+    return files
+
+
+def modules_of(study: Study) -> list[UserModule]:
+    return [*plugins_in(study), *map(module_named, study.assets)]
+
+
+def code_files(study: Study) -> dict[str, Path]:
+    """Find the user's modules that are not installed, and those beside them that they import."""
+    files: dict[str, Path] = {}
+    waiting = [module for module in modules_of(study) if not module.is_installed]
+    while waiting:
+        module = waiting.pop()
+        folder = module.source.parent
+        for path in module.files:
+            if (name := path.relative_to(folder).as_posix()) not in files:
+                files[name] = path
+                beside = (top for top in _imports(path) if PathFinder.find_spec(top, [str(folder)]))
+                waiting += [UserModule(top, source_of(top, folder)) for top in beside]
+    return files
+
+
+def _imports(path: Path) -> Iterator[str]:
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module.partition(".")[0]

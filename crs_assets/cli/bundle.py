@@ -1,0 +1,42 @@
+"""`crs bundle` packs a finished study into one zip file."""
+
+import shlex
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from rich.filesize import decimal
+
+from crs_assets.bundles.manifest import FOLDER
+from crs_assets.bundles.study_files import modules_of
+from crs_assets.cli.finished import open_finished
+from crs_assets.cli.printing import console
+from crs_assets.defs.bundling import Bundler
+from crs_assets.errors import InputError
+from crs_assets.settings.fields import files_in
+
+
+def bundle_command(reference: str, out: Path | None) -> None:
+    builder = open_finished(reference)
+    study, target = builder.study, out or Path(f"{builder.study.name}.zip")
+    if target.suffix.lower() != ".zip" or target.is_dir():
+        raise InputError(f"--out: {target} must be the name of a file that ends in .zip.")
+    files = Bundler(reference, builder).files()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=target.parent) as drafts:
+        with ZipFile(draft := Path(drafts) / target.name, "w", ZIP_DEFLATED) as archive:
+            for name, file in files.items():
+                archive.writestr(name, file if isinstance(file, bytes) else file.read_bytes())
+        draft.replace(target)
+    own, printer = [name for name in files if not name.startswith(f"{FOLDER}/")], console()
+    printer.print(f"Wrote {target} ({decimal(target.stat().st_size)}), with its weights and calls.")
+    printer.print(f"Read these before you pass it on: {', '.join(own)}")
+    if pinned := {file.name for file in files_in(study) if not file.path}:
+        printer.print(
+            f"{len(pinned)} published files are named and not packed. A run fetches them."
+        )
+    if installed := dict.fromkeys(m.module for m in modules_of(study) if m.is_installed):
+        printer.print(f"These modules are installed, and not packed: {', '.join(installed)}")
+    printer.print(
+        f"\nTo replay it: unzip {shlex.quote(str(target))} -d review && crs run review/study.yaml"
+    )

@@ -1,0 +1,96 @@
+"""`crs list` shows what a home holds, and `crs clean` removes a study's results."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.filesize import decimal
+
+from crs_assets.cli.printing import console, plain_table
+from crs_assets.errors import CrsError, InputError, suggestion
+from crs_assets.storage import warehouse
+from crs_assets.storage.holdings import Holding, size_of
+from crs_assets.storage.home import Home
+from crs_assets.storage.views import EMPTY, declared_views
+from crs_assets.study.loading import load_study
+
+
+def list_command(style: str) -> None:
+    home = Home.from_environment()
+    declared_views(home)  # Refuses a home that is too new.
+    rows, out = list(map(_described, Holding.all_in(home))), console()
+    if style == "json":
+        print(json.dumps(rows))
+        return
+    if not rows:
+        out.print(
+            f"There are no studies in {home.root}. Start with `crs run demo`, or set CRS_HOME."
+        )
+        return
+    table = plain_table()
+    for heading in ("study", "runs", "results", "weights", "last run"):
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        sizes = (decimal(row[name]) for name in ("results_bytes", "weights_bytes"))
+        table.add_row(row["study"], str(row["runs"]), *sizes, row["last_run"] or "")
+    out.print(table)
+    ledger, chats = (decimal(size_of([folder])) for folder in (home.ledger, home.chats))
+    out.print(f"In {home.root}, with {ledger} in the ledger and {chats} of chats.")
+
+
+def _described(holding: Holding) -> dict[str, Any]:
+    boards = (holding.home.tables / holding.study / "leaderboard").glob("*.parquet")
+    return {
+        "study": holding.study,
+        "runs": sum(path.name != EMPTY for path in boards),
+        "results_bytes": size_of(holding.results),
+        "weights_bytes": size_of(holding.weights),
+        "last_run": (last := holding.last_run) and f"{last:%Y-%m-%d %H:%M}",
+    }
+
+
+def clean_command(study: str, with_weights: bool, dry_run: bool, is_confirmed: bool) -> None:
+    home, out = Home.from_environment(), console()
+    declared_views(home)  # Refuses a home that is too new.
+    holding = _holding_of(study, home)
+    if not (paths := holding.results + (holding.weights if with_weights else [])):
+        out.print(f"'{holding.study}' has only weights left. To remove them, add --weights.")
+        return
+    out.print(f"This removes from {home.root}:")
+    sizes = Counter[Path]()
+    for path in paths:
+        sizes[path.parent.relative_to(home.root)] += size_of([path])
+    for folder, size in sizes.items():
+        out.print(f"  {decimal(size):>10}  in {folder}")
+    kept = "The ledger and the chats stay"
+    if holding.weights and not with_weights:
+        kept += (
+            f", and so do {decimal(size_of(holding.weights))} of weights, unless you add --weights"
+        )
+    out.print(f"{kept}. A class of your own is asked for its answers again.")
+    if dry_run:
+        return
+    if not (is_confirmed or _confirmed()):
+        raise CrsError("Nothing was removed. To go ahead without a question, add --yes.")
+    holding.remove(paths)
+    for note in warehouse.publish(home):
+        out.print(note)
+    out.print(f"Removed {decimal(sizes.total())}.")
+
+
+def _confirmed() -> bool:
+    try:
+        return click.confirm("Go ahead?")
+    except click.Abort:
+        return False
+
+
+def _holding_of(study: str, home: Home) -> Holding:
+    """Find a study by its name, which works even if its file is gone, or else by its file."""
+    holdings = {holding.study: holding for holding in Holding.all_in(home)}
+    name = load_study(study).name if study not in holdings and Path(study).is_file() else study
+    if name not in holdings:
+        raise InputError(f"{home.root} holds no study '{name}'. {suggestion(name, holdings)}")
+    return holdings[name]

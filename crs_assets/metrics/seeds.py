@@ -1,0 +1,105 @@
+"""A model that is trained with several seeds is one row: the mean, with its deviation."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from crs_assets.components.metric_registry import Columns
+from crs_assets.components.queries import Example
+from crs_assets.metrics.exposure import Exposure
+from crs_assets.metrics.leaderboard import Run, leaderboard_rows
+
+_SUMMED = ("n_failed", "n_empty", "n_truncated", "cost")
+
+
+def for_each_seed(rows: pl.DataFrame, make: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
+    groups = rows.group_by("seed", maintain_order=True)
+    return pl.concat(with_seed(make(own.drop("seed")), seed) for (seed,), own in groups)
+
+
+def with_seed(rows: pl.DataFrame, seed: object) -> pl.DataFrame:
+    return rows.with_columns(seed=pl.lit(seed, pl.Int64))
+
+
+def mean_over_seeds(scores: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+    """Make the rows of `scores` from those of `seed_scores`."""
+    # Rounded, so that cases on which two models tie stay ties whatever the order of the sum.
+    means = pl.col(*columns).mean().round(12)
+    cases = scores.group_by("scoring", "case_index", maintain_order=True)
+    return cases.agg(means, pl.first("n_targets", "n_new_targets"))
+
+
+@dataclass(frozen=True)
+class SeededRun:
+    """A model's run on one pool, and the run of each of its seeds, if it has any."""
+
+    run: Run
+    by_seed: dict[int, Run]
+
+    @classmethod
+    def of(cls, run: Run, *tables: pl.DataFrame | None) -> "SeededRun":
+        """Take the seeds from `seed_responses`, `seed_rankings` and `seed_scores`."""
+        present = [table for table in tables if table is not None]
+        seeds = present[0]["seed"].unique(maintain_order=True) if present else ()
+        return cls(run, {seed: Run(*(t.filter(seed=seed) for t in present)) for seed in seeds})
+
+    def over(self, cases: Sequence[Example]) -> "SeededRun":
+        by_seed = {seed: run.over(cases) for seed, run in self.by_seed.items()}
+        return replace(self, run=self.run.over(cases), by_seed=by_seed)
+
+    def rows_by_seed(
+        self, exposure: Exposure, cases: Sequence[Example], columns: Columns
+    ) -> pl.DataFrame:
+        return pl.concat(
+            with_seed(leaderboard_rows(run, exposure, cases, columns), seed)
+            for seed, run in self.by_seed.items()
+        )
+
+    def rows(self, exposure: Exposure, cases: Sequence[Example], columns: Columns) -> pl.DataFrame:
+        """Its rows of the leaderboard. Intervals are those of each case's mean over the seeds."""
+        rows = leaderboard_rows(self.run, exposure, cases, columns)
+        if not self.by_seed:
+            return rows
+        deviations = [name for name in rows.columns if name.endswith("_sd")]
+        intervals = [name for name in rows.columns if name.endswith(("_low", "_high"))]
+        summary = (
+            self.rows_by_seed(exposure, cases, columns)
+            .group_by("scoring", maintain_order=True)
+            .agg(
+                pl.col(pl.Float64).exclude(*deviations, *intervals, *_SUMMED).mean(),
+                pl.when(~pl.col(*_SUMMED).has_nulls()).then(pl.col(*_SUMMED).sum()),
+                pl.col(name.removesuffix("_sd") for name in deviations).std().name.suffix("_sd"),
+                n_seeds=pl.len().cast(pl.Int64),
+            )
+        )
+        return rows.with_columns(summary)
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How much a model's mean varies from seed to seed."""
+
+    sd: float = 0.0
+    n_seeds: int = 1
+
+    @classmethod
+    def of(cls, row: dict[str, float | None], metric: str) -> "Spread":
+        """Read it from a row of the leaderboard."""
+        return cls(row[f"{metric}_sd"] or 0.0, int(row["n_seeds"] or 1))
+
+
+def error_with_seeds(
+    error: float, n_dialogues: int, spreads: Sequence[Spread]
+) -> tuple[float, float]:
+    """Add the seeds' variance to a difference's standard error over dialogues.
+
+    Gives the standard error of both together, and its degrees of freedom by Satterthwaite.
+    """
+    terms = [(error**2, max(n_dialogues - 1, 1))]
+    terms += [(each.sd**2 / each.n_seeds, each.n_seeds - 1) for each in spreads if each.n_seeds > 1]
+    variances, freedoms = np.array(terms).T
+    if not variances.any():
+        return 0.0, freedoms[0]
+    return float(variances.sum() ** 0.5), variances.sum() ** 2 / (variances**2 / freedoms).sum()

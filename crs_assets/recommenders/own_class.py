@@ -1,0 +1,83 @@
+"""The keys of a model or a pool that is a user's class, and how one that learns gets weights."""
+
+from collections.abc import Sequence
+from typing import Any, Self, cast
+
+from pydantic import Field
+
+from crs_assets.components.component import Component
+from crs_assets.components.kinds import TRAINABLES
+from crs_assets.components.retriever import RetrieverSpec
+from crs_assets.components.search_space import Tuning
+from crs_assets.components.seeds import seeded
+from crs_assets.components.trainable import Trainable, fitted_model
+from crs_assets.engine.needs import Need
+from crs_assets.errors import InputError
+from crs_assets.recommenders.plugin import PluginRecommender, plugin_recommender
+from crs_assets.recommenders.trainable.plugin import PluginTrainable
+from crs_assets.settings.fields import ImportPath, Key, invalid_at
+from crs_assets.settings.options import Options
+
+_METHODS = ("fit", "save", "load")
+
+
+class OwnClass(Component):
+    plugin: ImportPath = Field(alias="class")
+    options: Options = Field(default={})
+    tune: Tuning | None = None
+    fit: bool | None = None
+    """Whether the study fits it. By default it does if the class has `fit`, `save` and `load`."""
+    weights: Key | None = None
+    """The entry of `baselines` that is fitted for it. A study fills this in."""
+
+    @property
+    def recommender(self) -> Need[PluginRecommender]:
+        if self.weights is None:
+            return plugin_recommender(self.plugin, self.options)
+        return cast(Need[PluginRecommender], fitted_model(self._weights_in_use))
+
+    def with_weights(
+        self, key: str, earlier: Sequence[Component], baselines: dict[str, Trainable]
+    ) -> Self:
+        """Add its class to `baselines` if it learns. A pool shares the weights of its like."""
+        if self.weights is not None or not self._learns():
+            return self
+        may_share = issubclass(type(self), RetrieverSpec) and not self.tune
+        for other in (other for other in earlier if isinstance(other, OwnClass)):
+            if may_share and other.weights and other._fits == self._fits:
+                return self.model_copy(update={"weights": other._weights_in_use})
+        while key in baselines or key in TRAINABLES:
+            key += "-own"
+        baselines[key] = self._trainable(key)
+        return self.model_copy(update={"weights": key, "tune": None})
+
+    def _learns(self) -> bool:
+        is_wanted = self.fit or self.tune or getattr(self, "seeds", None)
+        if self.fit is False:
+            if is_wanted:
+                raise invalid_at(("fit",), "`tune` and `seeds` need a class that is fitted")
+            return False
+        try:
+            made = self.plugin.load()
+        except InputError as error:
+            if is_wanted:
+                raise invalid_at(("class",), str(error)) from None
+            return False  # Its own cells report this, and the others can run.
+        if (lacking := [name for name in _METHODS if not hasattr(made, name)]) and is_wanted:
+            raise invalid_at(("class",), f"to be fitted, it needs a method `{lacking[0]}`. Add it")
+        return not lacking
+
+    def _trainable(self, name: str) -> Trainable:
+        options = {key: value for key, value in self.options.items() if key != "seed"}
+        settings = {"class": self.plugin, "options": options, "seed": self.options.get("seed")}
+        return PluginTrainable.model_validate(
+            settings | {"tune": self.tune}, context={"name": name}
+        )
+
+    @property
+    def _fits(self) -> tuple[Any, ...]:
+        return self.plugin, self.options
+
+    @property
+    def _weights_in_use(self) -> str:
+        return seeded(str(self.weights), getattr(self, "seeds", None))

@@ -1,0 +1,125 @@
+"""A class of the user's own with `fit`, `save` and `load`, as a trainable recommender."""
+
+import io
+import random
+import sys
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from inspect import Parameter, signature
+from pathlib import Path, PurePosixPath
+from shutil import rmtree
+from tempfile import TemporaryDirectory, mkdtemp
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from crs_assets.components.assets import CATALOG
+from crs_assets.components.checkpoint import Checkpoint
+from crs_assets.components.queries import Example
+from crs_assets.components.trainable import Choice, Fitted, Trainable
+from crs_assets.components.training_data import TrainingData
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Given, Need
+from crs_assets.errors import InputError, WrongSettings, suggestion
+from crs_assets.recommenders.plugin import ITEMS, PluginRecommender, constructed, request_of
+from crs_assets.settings.fields import ImportPath, Seed, files_in
+from crs_assets.settings.options import Options, with_paths
+from crs_assets.storage.formats import NamedArrays
+
+_SAVED = "saved/"
+"""How the names of a checkpoint's arrays begin that hold the files which `save` wrote."""
+
+
+class PluginTrainable(Trainable):
+    examples_need_likes: ClassVar[bool] = False
+
+    plugin: ImportPath = Field(alias="class")
+    options: Options = Field(default={})
+    seed: Seed = 42
+
+    @property
+    def tunable_settings(self) -> Choice:
+        return {key: value for key, value in self.options.items() if not any(files_in(value))}
+
+    def with_choice(self, choice: Choice) -> Self:
+        return super().with_choice({"options": self.options | choice})
+
+    def needs(self) -> list[Need[Any]]:
+        return [CATALOG, ITEMS, Given("class", self.plugin), Given("options", self.options)]
+
+    def examples_learnt(self, data: TrainingData) -> list[Example]:
+        return data.train
+
+    def train(self, data: TrainingData, inputs: Inputs) -> Checkpoint:
+        if not data.train:
+            raise InputError(f"{self.plugin} needs training dialogues, and none gives an example.")
+        return Checkpoint(self.card(data, inputs), self.fit(data, inputs).arrays)
+
+    def fit(self, data: TrainingData, inputs: Inputs) -> Fitted:
+        arrays: NamedArrays = {}
+
+        def interactions() -> pl.DataFrame:
+            data.rows_of_training.write_parquet(content := io.BytesIO())
+            arrays["interactions"] = np.frombuffer(content.getvalue(), np.uint8)
+            return data.rows_of_training.clone()
+
+        self.plugin.load()  # So that the libraries which it imports are there to be seeded.
+        _seed_libraries(self.seed)
+        instance = self._instance(inputs, interactions)
+        with TemporaryDirectory() as folder, self._blamed("could not be fitted"):
+            instance.fit(_as_plain_data(data.train), _as_plain_data(data.validation))
+            instance.save(Path(folder))
+            for path in sorted(filter(Path.is_file, Path(folder).rglob("*"))):
+                arrays[_SAVED + path.relative_to(folder).as_posix()] = np.fromfile(path, np.uint8)
+        if not any(name.startswith(_SAVED) for name in arrays):
+            raise InputError(f"{self.plugin} wrote no file into the folder that `save` was given.")
+        return Fitted(arrays)
+
+    def load(self, checkpoint: Checkpoint, inputs: Inputs) -> PluginRecommender:
+        arrays = checkpoint.arrays
+        instance = self._instance(inputs, lambda: pl.read_parquet(arrays["interactions"].tobytes()))
+        recommender = PluginRecommender(self.plugin, instance, inputs.get(CATALOG))
+        # The files stay while it is in use, since a model may read them lazily.
+        weakref.finalize(recommender, rmtree, folder := Path(mkdtemp()), ignore_errors=True)
+        for name in (name for name in arrays if name.startswith(_SAVED)):
+            if ".." in (parts := PurePosixPath(name).parts):
+                raise InputError(f"This is not a whole checkpoint of {self.kind}.")
+            (path := folder.joinpath(*parts[1:])).parent.mkdir(parents=True, exist_ok=True)
+            arrays[name].tofile(path)
+        with self._blamed("could not load what it saved"):
+            instance.load(folder)
+        return recommender
+
+    def fault_in(self, key: str, value: Any) -> str | None:
+        parameters = signature(self.plugin.load()).parameters
+        takes_any = any(each.kind is Parameter.VAR_KEYWORD for each in parameters.values())
+        known = [name for name in parameters if name not in ("catalog", "interactions", "seed")]
+        if key in known or takes_any:
+            return None
+        return f"{self.plugin} has no such option to tune. {suggestion(key, known)}"
+
+    def _instance(self, inputs: Inputs, interactions: Callable[[], pl.DataFrame]) -> Any:
+        offered = {"catalog": inputs.get(ITEMS).clone, "interactions": interactions}
+        options = with_paths(self.options, inputs.locate)
+        return constructed(self.plugin, options, {**offered, "seed": lambda: self.seed})
+
+    @contextmanager
+    def _blamed(self, failure: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            raise WrongSettings(f"{self.plugin} {failure}. {self.plugin.describe(error)}") from None
+
+
+def _as_plain_data(examples: Sequence[Example]) -> list[dict[str, Any]]:
+    return [request_of(e, None, e.depth) | {"targets": list(e.targets)} for e in examples]
+
+
+def _seed_libraries(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
