@@ -2,15 +2,19 @@
 
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from crs_assets.errors import InputError
 from crs_assets.llm.hosted.routes import known_secrets, redacted
-from crs_assets.llm.hosted.settings import SECRET_OPTION
 
 _ADDRESS = re.compile(r"\b[a-z][a-z0-9+]*://[^\s\"'<>]+", re.IGNORECASE)
 _HOST_AND_PORT = re.compile(r"(localhost|[\w-]+(\.[\w-]+)+):\d{2,5}|\d+(\.\d+){3}")
 _NAMES_A_SERVER = re.compile(r"(^|_)(host|hostname|server|endpoint|address)$")
+_ALWAYS_SECRET = re.compile(
+    r"(api|access|auth)[_-]?(key|token)|secret|password|credentials|headers|^auth(orization)?$",
+    re.IGNORECASE,
+)
 _SHORTEST_LOOKED_FOR = 8
 
 
@@ -18,23 +22,32 @@ _SHORTEST_LOOKED_FOR = 8
 class Scrubber:
     """Replaces private values, each always by the same stand-in."""
 
+    replaced: dict[str, None] = field(default_factory=dict)
+    """The keys whose values it has replaced."""
     _stand_ins: dict[str, str] = field(default_factory=dict)
 
     def settings(self, value: Any, key: str = "", is_secret: bool = False) -> Any:
         """Copy settings without addresses, and without the values of keys such as `api_key`."""
         if isinstance(value, dict):
             return {
-                k: self.settings(inner, k, is_secret or _is_secret(k, key))
-                for k, inner in value.items()
+                name: self.settings(inner, name, is_secret or _holds_secrets(name, key))
+                for name, inner in value.items()
             }
         if isinstance(value, list):
             return [self.settings(inner, key, is_secret) for inner in value]
         if not isinstance(value, str):
             return value
-        if is_secret or value in known_secrets():
+        if is_secret or _is_credential(key, value):
+            self.replaced[key] = None
             return self._stand_ins.setdefault(str(value), "removed")
         if _ADDRESS.fullmatch(value) or (key != "model" and _is_host(key, value)):
+            self.replaced[key] = None
             return self.address(value)
+        if re.match(r"~?/\w.*/", value) and Path(value).expanduser().exists():
+            raise InputError(
+                f"`{key}` is a path on this machine, which a bundle can neither pack nor keep. "
+                "Name the files in it one by one."
+            )
         return value
 
     def address(self, address: str) -> str:
@@ -60,12 +73,17 @@ class Scrubber:
         return [*known_secrets(), *found]
 
 
-def _is_secret(key: str, parent: str) -> bool:
+def _holds_secrets(key: str, parent: str) -> bool:
     is_entry = parent in ("models", "pools", "adapters", "pipelines", "metrics", "slices")
-    name = key.lower()
-    return not (is_entry or name.endswith("_env")) and bool(
-        name == "key" or SECRET_OPTION.search(name)
-    )
+    return not (is_entry or key.endswith("_env")) and bool(_ALWAYS_SECRET.search(key))
+
+
+def _is_credential(key: str, value: str) -> bool:
+    """Tell a token that signs in from one of a tokenizer, by its look."""
+    looks_random = re.fullmatch(r"(?=.*\d)[\w.=+/-]{12,}", value)
+    is_named_so = re.search(r"(^|_)(key|token)$", key, re.IGNORECASE)
+    is_known = value in known_secrets() or re.match(r"Bearer \S+$|(sk-|hf_)\S{12,}$", value)
+    return bool(is_known or (is_named_so and looks_random))
 
 
 def _is_host(key: str, value: str) -> bool:

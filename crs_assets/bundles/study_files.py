@@ -1,15 +1,12 @@
 """A study's own files as a bundle has them: one study file, and all that it names."""
 
-import ast
-from collections.abc import Iterator
-from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
 from crs_assets.bundles.manifest import FOLDER
 from crs_assets.settings.asset_modules import module_named
 from crs_assets.settings.fields import Written, beside_study, files_in, plugins_in, weights_in
-from crs_assets.settings.plugins import UserModule, source_of
+from crs_assets.settings.plugins import UserModule
 from crs_assets.storage.files import hash_of
 from crs_assets.study.study import Study
 
@@ -53,23 +50,5 @@ def modules_of(study: Study) -> list[UserModule]:
 
 
 def code_files(study: Study) -> dict[str, Path]:
-    """Find the user's modules that are not installed, and those beside them that they import."""
-    files: dict[str, Path] = {}
-    waiting = [module for module in modules_of(study) if not module.is_installed]
-    while waiting:
-        module = waiting.pop()
-        folder = module.source.parent
-        for path in module.files:
-            if (name := path.relative_to(folder).as_posix()) not in files:
-                files[name] = path
-                beside = (top for top in _imports(path) if PathFinder.find_spec(top, [str(folder)]))
-                waiting += [UserModule(top, source_of(top, folder)) for top in beside]
-    return files
-
-
-def _imports(path: Path) -> Iterator[str]:
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            yield node.module.partition(".")[0]
+    own = (module for module in modules_of(study) if not module.is_installed)
+    return {path.relative_to(m.source.parent).as_posix(): path for m in own for path in m.files}

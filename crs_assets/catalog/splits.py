@@ -32,9 +32,8 @@ def scored_on_validation(dialogues: pl.DataFrame, share: float) -> pl.DataFrame:
             "`evaluate_on: validation` needs validation dialogues. Add `valid_dialogues`, or "
             "training dialogues from which to draw them."
         )
-    validation = dialogues["split"] == "valid"
-    dialogues = _relabelled(without_overlap(dialogues), _SPLIT == "test", "unused")
-    return without_overlap(_relabelled(dialogues, pl.lit(validation), "test"))
+    dialogues = _relabelled(dialogues, _SPLIT == "test", "unused")
+    return without_overlap(_relabelled(dialogues, _SPLIT == "valid", "test"))
 
 
 def ids_of_unused(dialogues: pl.DataFrame) -> list[str]:

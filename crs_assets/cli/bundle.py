@@ -21,7 +21,7 @@ def bundle_command(reference: str, out: Path | None) -> None:
     study, target = builder.study, out or Path(f"{builder.study.name}.zip")
     if target.suffix.lower() != ".zip" or target.is_dir():
         raise InputError(f"--out: {target} must be the name of a file that ends in .zip.")
-    files = Bundler(reference, builder).files()
+    files = (bundler := Bundler(reference, builder)).files()
     target.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=target.parent) as drafts:
         with ZipFile(draft := Path(drafts) / target.name, "w", ZIP_DEFLATED) as archive:
@@ -31,6 +31,8 @@ def bundle_command(reference: str, out: Path | None) -> None:
     own, printer = [name for name in files if not name.startswith(f"{FOLDER}/")], console()
     printer.print(f"Wrote {target} ({decimal(target.stat().st_size)}), with its weights and calls.")
     printer.print(f"Read these before you pass it on: {', '.join(own)}")
+    if replaced := bundler.scrubber.replaced:
+        printer.print(f"These settings were replaced, as keys or addresses: {', '.join(replaced)}")
     if pinned := {file.name for file in files_in(study) if not file.path}:
         printer.print(
             f"{len(pinned)} published files are named and not packed. A run fetches them."

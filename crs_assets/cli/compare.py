@@ -85,6 +85,7 @@ class CompareCommand:
             **{"slice": self.slice_name, "lower_is_better": measured[0].lower_is_better},
             **asdict(compare(measured, own)),
             "cases": self._that_differ_most(a, b, *(each.values.tolist() for each in measured[:2])),
+            "too_short": [str(run) for run in (a, b) if not run.reaches_cutoff_of(metric)],
             "notice": a.builder.study.notice,
         }
 
@@ -143,6 +144,8 @@ def _print(result: dict[str, Any]) -> None:
 
 
 def _verdict(result: dict[str, Any]) -> str:
+    if short := result["too_short"]:
+        return f"The lists of {' and '.join(short)} end before this cut-off, so it is no fair test."
     is_clear = result["low"] > 0 or result["high"] < 0
     better = result["a" if (result["difference"] > 0) != result["lower_is_better"] else "b"]
     if is_clear and result["p_holm"] < ALPHA:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from crs_assets.cli.printing import console
-from crs_assets.components.assets import EXAMPLES
+from crs_assets.components.assets import CATALOG, EXAMPLES
 from crs_assets.components.queries import Example
-from crs_assets.defs.assets.evaluate import leaderboard, scores, slice_leaderboard, slices
+from crs_assets.defs.assets.evaluate import leaderboard, rankings, scores, slice_leaderboard, slices
 from crs_assets.defs.assets.graph import builder_of
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Node, Step
@@ -17,6 +17,7 @@ from crs_assets.errors import InputError, suggestion
 from crs_assets.metrics.comparison import Measured
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import Part
+from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.storage.views import declared_views
 from crs_assets.study.loading import load_study
 
@@ -61,6 +62,16 @@ class FinishedRun(NamedTuple):
         if slice_name is None:
             return self.rows(leaderboard, scoring).row(0, named=True)
         return self.rows(slice_leaderboard, scoring).filter(slice=slice_name).row(0, named=True)
+
+    def reaches_cutoff_of(self, metric: str) -> bool:
+        """Whether its lists are long enough. Every system is asked for ten at the least."""
+        study = self.builder.study
+        if (k := study.metric_columns[metric].k) <= LIST_LENGTH:
+            return True
+        if study.models[self.model].calls_a_model:
+            return k <= study.list_length
+        longest = max(self.rows(rankings, "raw")["titles"].list.len())
+        return bool(longest >= min(k, len(self.builder.get(CATALOG).ids)))
 
     def measured(self, metric: str, scoring: str, slice_name: str | None) -> Measured:
         cases, columns = cases_of(self.builder, slice_name), self.builder.study.metric_columns

@@ -12,14 +12,12 @@ from crs_assets.cli.finished import (
     finished_runs,
     open_finished,
 )
-from crs_assets.components.assets import CATALOG
-from crs_assets.defs.assets.evaluate import leaderboard, rankings
+from crs_assets.defs.assets.evaluate import leaderboard
 from crs_assets.engine.builder import Builder
 from crs_assets.errors import InputError, suggestion
 from crs_assets.reporting.systems_table import MetricOfStudy, systems_table
 from crs_assets.reporting.tables import PaperTable
 from crs_assets.reporting.typesetting import as_text, typeset
-from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.study.cells import run_cell, why_absent
 
 _USUAL_METRICS = {
@@ -46,7 +44,8 @@ class TableCommand:
         if self.style == "text":
             print(as_text(table).replace("is bold", "is in brackets", 1), end="")
         else:
-            sys.stdout.write(typeset("systems", table, [])[_SUFFIXES[self.style]].decode())
+            notes = self._notes if self.style == "csv" else []  # Which has no caption.
+            sys.stdout.write(typeset("systems", table, notes)[_SUFFIXES[self.style]].decode())
 
     def table(self) -> PaperTable:
         named = [column_named(written, *self._builders) for written in dict.fromkeys(self.metrics)]
@@ -95,7 +94,7 @@ class TableCommand:
         means, measured = {}, {}
         for run in (run for run in self._runs if run.builder is builder):
             mean = run.summary(self.scoring, self.slice_name).get(metric)
-            if mean is not None and _lists_reach(run, builder.study.metric_columns[metric].k):
+            if mean is not None and run.reaches_cutoff_of(metric):
                 means[self._label(run)] = mean
                 measured[self._label(run)] = run.measured(metric, self.scoring, self.slice_name)
         return MetricOfStudy(name, metric, cases, means, measured, self._baseline, self.decimals)
@@ -133,14 +132,3 @@ class TableCommand:
                     studies.setdefault(note, []).append(study.name)
         is_general = {note: len(names) == len(self._builders) for note, names in studies.items()}
         return [n if is_general[n] else f"{', '.join(names)}: {n}" for n, names in studies.items()]
-
-
-def _lists_reach(run: FinishedRun, k: int) -> bool:
-    """Whether a cut-off is within a run's lists. Every system is asked for ten at the least."""
-    if k <= LIST_LENGTH:
-        return True
-    study = run.builder.study
-    if study.models[run.model].calls_a_model:
-        return k <= study.list_length
-    longest = max(run.rows(rankings, "raw")["titles"].list.len())
-    return bool(longest >= min(k, len(run.builder.get(CATALOG).ids)))

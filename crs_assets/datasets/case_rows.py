@@ -25,13 +25,16 @@ def read_case_rows(files: Mapping[str, Path], catalog: Catalog) -> Iterator[dict
 
 
 def in_order(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Put the cases of each dialogue together, by their turns, as intervals and tests need them."""
-    by_dialogue = defaultdict(list)
+    """Put the cases of each dialogue together, by their turns, as intervals and tests need them.
+
+    Some files have a row for each target, and those of one context become one case.
+    """
+    dialogues: dict[str, dict[tuple[int, str], dict[str, Any]]] = defaultdict(dict)
     for row in rows:
-        by_dialogue[row["dialogue_id"]].append(row)
-    return [
-        r for own in by_dialogue.values() for r in sorted(own, key=lambda r: len(r["messages"]))
-    ]
+        turn = len(row["messages"]), repr([row["split"], row["messages"]])
+        case = dialogues[row["dialogue_id"]].setdefault(turn, row)
+        case["targets"] = list(dict.fromkeys([*case["targets"], *row["targets"]]))
+    return [cases[turn] for cases in dialogues.values() for turn in sorted(cases)]
 
 
 class CaseReader:

@@ -38,7 +38,7 @@ _ALWAYS_PACKED = {"tuning_trials", "training_examples", "requests", "tmdb_matche
 class Bundler:
     def __init__(self, reference: str, builder: Builder) -> None:
         self._reference, self._builder, self._study = reference, builder, builder.study
-        self._scrubber = Scrubber()
+        self.scrubber = Scrubber()
         self._places = study_files.places_in_bundle(
             self._study, find_study(reference).resolve().parent
         )
@@ -53,7 +53,7 @@ class Bundler:
         checksums = {}
         for name, file in files.items():
             content = file if isinstance(file, bytes) else file.read_bytes()
-            self._scrubber.require_clean(name, content)
+            self.scrubber.require_clean(name, content)
             checksums[name] = hashlib.sha256(content).hexdigest()
         manifest = Manifest(
             study=self._study.name,
@@ -78,7 +78,7 @@ class Bundler:
             if entry and isinstance(model, LitellmSpec):  # Its gateway may come from a variable.
                 address = model.open(self._builder.machine).identity["api_base"]
                 entry |= {"api_base": address} if address else {}
-        settings = self._scrubber.settings(settings) | {"bundle": FOLDER}
+        settings = self.scrubber.settings(settings) | {"bundle": FOLDER}
         return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True).encode()
 
     @cached_property
@@ -109,7 +109,7 @@ class Bundler:
         (step, part), stamp = node, self._builder.fresh(*node)
         assert stamp
         if stamp.skipped:
-            reason = self._scrubber.message(stamp.skipped)
+            reason = self.scrubber.message(stamp.skipped)
             return StoredPart(asset=step.name, part=part, files={}, skipped=reason)
         store, names = self._builder.store(step), {}
         for suffix, content in self._scrubbed(step, store.read(part, stamp)).items():
@@ -121,11 +121,11 @@ class Bundler:
         value = step.format.decode(files)
         if step.name == "baselines":
             checkpoint = Checkpoint.from_stored(value)
-            checkpoint.card.settings = self._scrubber.settings(checkpoint.card.settings)
+            checkpoint.card.settings = self.scrubber.settings(checkpoint.card.settings)
             return step.format.encode(checkpoint.stored)
         if not (isinstance(value, pl.DataFrame) and "error" in value.columns):
             return files
-        errors = [error and self._scrubber.message(error) for error in value["error"]]
+        errors = [error and self.scrubber.message(error) for error in value["error"]]
         value = value.with_columns(error=pl.Series(errors, dtype=pl.String))
         if step in _ANSWERS:
             key = pl.field("call_key").replace(self._new_keys)
@@ -163,7 +163,7 @@ class Bundler:
             ):
                 builder.compute(step, part)
         return [
-            record | {"identity": self._scrubber.settings(record["identity"])}
+            record | {"identity": self.scrubber.settings(record["identity"])}
             for record in stored_calls(builder.home, keys)
             if record["error"] is None
         ]

@@ -38,6 +38,11 @@ def split_overlap(builder: Builder) -> Finding:
     )
 
 
+def repeated_dialogues(builder: Builder) -> Finding:
+    """No other split has a test dialogue's text, or rows with its id."""
+    return integrity.repeated_dialogues(builder.gather(dialogues))
+
+
 def sure_matches(builder: Builder) -> Finding:
     """Every title is matched to a film at TMDB, beyond doubt."""
     return integrity.sure_matches(builder.gather(tmdb_matches))
@@ -136,6 +141,7 @@ class Check:
 _ERROR = dg.AssetCheckSeverity.ERROR
 CHECKS = (
     Check(known_items, dialogues),
+    Check(repeated_dialogues, dialogues),
     Check(split_overlap, interactions, (catalog, dialogues), _ERROR, blocks=True),
     Check(sure_matches, tmdb_matches),
     Check(pool_size, pools, (catalog, cases)),

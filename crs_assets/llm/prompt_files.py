@@ -69,8 +69,8 @@ class _Written(Section):
     def _is_a_question(self) -> Self:
         if self.messages[-1].role != "user":
             raise invalid_at(("messages",), "the last message must be the user's")
-        if not any(_variables_in(message.content) for message in self.messages):
-            problem = "no message has a variable, so all cases would get one prompt"
+        if not any(_variables_in(message.content) - {"n"} for message in self.messages):
+            problem = "no message has a variable of the case, so all cases would get one prompt"
             raise invalid_at(("messages",), f"{problem}. Write one as {{{{ conversation }}}}")
         return self
 
@@ -119,5 +119,8 @@ class PromptFile:
         # Models set such a marker in bold, with its colon inside or outside.
         colon = r"[*_]*:" if marker.endswith(":") else ""
         pattern = re.escape(marker.removesuffix(":")) + colon + r"(?:(?:\*\*|__)(?=\s|$))?"
-        _, *after = re.split(pattern, reply, flags=re.IGNORECASE)
-        return after[-1].strip() if after else ""
+        for place in (r"^[ \t#*_]*", ""):  # Inside a sentence it may be mere words.
+            _, *after = re.split(place + pattern, reply, flags=re.IGNORECASE | re.MULTILINE)
+            if after:
+                return str(after[-1]).strip()
+        return ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any
 
 import numpy as np
@@ -75,7 +75,7 @@ def require_same_cases(ours: Sequence[Example], theirs: Sequence[Example]) -> No
 
 
 def compare(runs: Sequence[Measured], cases: Sequence[Example]) -> Comparison:
-    """Compare the first two runs. The p-value is corrected for all pairs of `runs`."""
+    """Compare the first two runs on the cases that both have. Holm corrects for all pairs."""
     from scipy.stats import norm
 
     a, b = runs[:2]
@@ -84,7 +84,7 @@ def compare(runs: Sequence[Measured], cases: Sequence[Example]) -> Comparison:
             "No case of this study has that metric in both runs. Choose another --metric."
         )
     dialogues = [case.dialogue_id for case in cases]
-    both = np.column_stack([a.values, b.values, gaps])
+    both = np.where(np.isnan(gaps)[:, None], np.nan, np.column_stack([a.values, b.values, gaps]))
     means, resampled = resampled_means(both, dialogues, a.weights[:, None])
     p_values = [paired_p(*pair, cases) for pair in combinations(runs, 2)]
     error = float(np.nanstd(resampled[:, 2]))
@@ -95,7 +95,7 @@ def compare(runs: Sequence[Measured], cases: Sequence[Example]) -> Comparison:
     leads = -gaps if a.lower_is_better else gaps
     return Comparison(
         n_cases=int((~np.isnan(gaps)).sum()),
-        n_dialogues=len(set(dialogues)),
+        n_dialogues=_n_shared_dialogues(a, b, cases),
         mean_a=float(means[0]),
         mean_b=float(means[1]),
         difference=float(means[2]),
@@ -132,6 +132,10 @@ def paired_p(
     return above if alternative == "greater" else 2 * min(above, 1 - above)
 
 
+def _n_shared_dialogues(a: Measured, b: Measured, cases: Sequence[Example]) -> int:
+    return len({case.dialogue_id for case in compress(cases, ~np.isnan(a.values - b.values))})
+
+
 def _has_seeds(a: Measured, b: Measured) -> bool:
     return max(a.spread.n_seeds, b.spread.n_seeds) > 1
 
@@ -142,6 +146,5 @@ def _with_seeds(
     """Give the difference's standard error over dialogues and seeds, and its t distribution."""
     from scipy.stats import t
 
-    n_dialogues = len({case.dialogue_id for case in cases})
-    error, freedom = error_with_seeds(error, n_dialogues, [a.spread, b.spread])
+    error, freedom = error_with_seeds(error, _n_shared_dialogues(a, b, cases), [a.spread, b.spread])
     return error, t(freedom)

@@ -35,6 +35,20 @@ def known_items(dialogues: pl.DataFrame) -> Finding:
     return Finding(summary, unknown)
 
 
+def repeated_dialogues(dialogues: pl.DataFrame) -> Finding:
+    """Find test dialogues that another split has too: under their id, or word for word."""
+    rows = dialogues.select("split", "dialogue_id", "messages", "targets").rows()
+    tests = {repr(said): id for split, id, *said in rows if split == "test"}
+    used = (repr(said) for split, _, *said in rows if split in ("train", "valid"))
+    copied = list(dict.fromkeys(tests[text] for text in used if text in tests))
+    tested = {id for split, id, *_ in rows if split == "test"}
+    unused = [id for split, id, *_ in rows if split == "unused" and id in tested]
+    summary = f"{len(copied)} test dialogues are in training or validation word for word."
+    if unused:
+        summary += f" {len(unused):,} other rows have a test dialogue's id, and so are not used."
+    return Finding(summary, [f"dialogue {id}" for id in dict.fromkeys([*copied, *unused])])
+
+
 def split_overlap(dialogues: pl.DataFrame, interactions: pl.DataFrame, catalog: Catalog) -> Finding:
     """Find test data in training. A title that is both liked and a target does not count."""
     training = set(dialogues.filter(split="train")["dialogue_id"])

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from itertools import combinations
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from crs_assets.components.queries import Example
@@ -105,6 +106,13 @@ def _method(systems: Sequence[str], columns: Sequence[MetricOfStudy]) -> list[st
         sentences.append(f"± is the sample standard deviation over {n_seeds} seeds.")
     if lower := {c.metric: 0 for c in columns for m in c.measured.values() if m.lower_is_better}:
         sentences.append(f"Lower is better for {', '.join(lower)}.")
+    for column in columns:
+        sizes = {int((~np.isnan(each.values)).sum()) for each in column.measured.values()}
+        if len(sizes) > 1:
+            sentences.append(
+                f"In {column.study}, systems have {metric_heading(column.metric)} for "
+                f"{min(sizes):,} to {max(sizes):,} cases, and a test takes those that both have."
+            )
     if baseline := columns[0].baseline:
         marks, family = f"* is better and † worse than {baseline}", "those tests"
     else:

@@ -1,10 +1,12 @@
 """Code of the user's own that a study names: a module, or a class in one."""
 
+import ast
 import importlib
 import re
 import sys
 import traceback
 from dataclasses import dataclass
+from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from inspect import signature
@@ -15,6 +17,7 @@ from typing import Any
 from crs_assets.errors import InputError, suggestion
 from crs_assets.storage.files import hash_of, hash_of_file
 
+_OWN_PACKAGE = __name__.partition(".")[0]
 _loaded: dict[str, str] = {}
 
 
@@ -25,6 +28,22 @@ def source_of(module: str, folder: Path) -> Path:
     if not (spec := PathFinder.find_spec(top, [str(folder)]) or find_spec(top)):
         raise ValueError(f"there is no module '{top}' beside the study file, or installed")
     return Path(next(iter(spec.submodule_search_locations or ()), spec.origin or ""))
+
+
+def _files_of(source: Path) -> list[Path]:
+    return [source] if source.is_file() else sorted(source.rglob("*.py"))
+
+
+@cache
+def _imports(path: Path, version: str) -> set[str]:
+    """Name the top-level modules that one version of a file imports."""
+    try:
+        nodes = list(ast.walk(ast.parse(path.read_bytes())))
+    except (SyntaxError, ValueError):
+        return set()  # Importing it gives the message.
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [n.module for n in nodes if isinstance(n, ast.ImportFrom) and n.module and not n.level]
+    return {name.partition(".")[0] for name in names}
 
 
 @dataclass(frozen=True)
@@ -39,8 +58,13 @@ class UserModule:
         return self.module
 
     @property
+    def own_files(self) -> list[Path]:
+        return _files_of(self.source)
+
+    @property
     def files(self) -> list[Path]:
-        return [self.source] if self.source.is_file() else sorted(self.source.rglob("*.py"))
+        """Its own files, and those of the modules beside it that it imports, however indirectly."""
+        return [path for source in self._sources for path in _files_of(source)]
 
     @property
     def is_installed(self) -> bool:
@@ -51,6 +75,18 @@ class UserModule:
         """Its name with a hash of its code, so that a change makes its results stale."""
         return f"{self}@{hash_of(list(map(hash_of_file, self.files)))[:16]}"
 
+    @property
+    def _sources(self) -> list[Path]:
+        sources, folder = [self.source], self.source.parent
+        for source in sources if not self.is_installed else ():  # It grows as it is read.
+            for name in sorted(
+                {n for p in _files_of(source) for n in _imports(p, hash_of_file(p))}
+            ):
+                for other in (folder / f"{name}.py", folder / name):
+                    if name != _OWN_PACKAGE and other.exists() and other not in sources:
+                        sources.append(other)
+        return sources
+
     def imported(self) -> ModuleType:
         """Import the module, afresh if its code has changed since this process last did."""
         top, version = (
@@ -58,7 +94,8 @@ class UserModule:
             f"{self.source}@{self.identity.partition('@')[2]}",
         )
         if _loaded.setdefault(top, version) != version:
-            for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+            tops = {top, *(source.stem for source in self._sources if _files_of(source))}
+            for name in [name for name in sys.modules if name.partition(".")[0] in tops]:
                 del sys.modules[name]
             _loaded[top] = version
         # Cached bytecode would miss an edit that keeps the size, within one second.

@@ -12,7 +12,7 @@ PAID = """
 import helper
 
 class Paid:
-    def __init__(self, url, api_key):
+    def __init__(self, url, api_key, auth, sep_token, key):
         assert url.endswith("/rank")
 
     def rank(self, request):
@@ -33,6 +33,7 @@ def packed(shop, gateway):
     (shop.folder / "helper.py").write_text("TITLES = ['comedy1']")
     (shop.folder / "own.yaml").write_text("messages: [{role: user, content: '{{ conversation }}'}]")
     options = {"url": "http://10.1.2.3:8000/rank", "api_key": "hunter2hunter2"}
+    options |= {"auth": "Bearer hunter2again", "sep_token": "[SEP]", "key": "title"}
     hosted = {"backend": "litellm", "model": "openai/m"}
     models = {
         "voted": hosted | {"prompt": "own.yaml", "temperature": 1, "consensus": {"samples": 2}},
@@ -61,6 +62,7 @@ def test_it_replays_with_no_key_and_no_server_and_holds_nothing_private(
     everything = b"".join(map(packed.read, packed.namelist()))
     for private in (KEY, "127.0.0.1", "10.1.2.3", "hunter2", str(tmp_path)):
         assert private.encode() not in everything
+    assert b"sep_token: '[SEP]'\n      key: title" in everything
     manifest = json.loads(packed.read("bundle/manifest.json"))
     assert manifest["checksums"].keys() == set(packed.namelist()) - {"bundle/manifest.json"}
     assert {"python", "polars"} <= manifest["versions"].keys()

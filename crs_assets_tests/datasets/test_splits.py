@@ -100,3 +100,26 @@ def test_opendialkg_has_its_official_splits(shop, real_sources):
     sizes = "SELECT split, count(*) FROM opendialkg.dialogues GROUP BY 1 ORDER BY 1"
     assert shop.column(sizes) == ["test", 1188, "train", 4818, "unused", 879, "valid", 1038]
     assert shop.column("SELECT DISTINCT n_cases FROM opendialkg.leaderboard") == [1188]
+
+
+def test_validation_rows_of_a_test_dialogue_are_not_scored(shop, by_case):
+    rows = [case(1, ["Hi"], "comedy1"), case(7, ["Hi"], "comedy1"), case(7, ["Hi"], "comedy2")]
+    write_lines(shop.folder / "valid.jsonl", rows)
+    dataset = by_case | {"valid_dialogues": "valid.jsonl"}
+    study_of(shop, dataset=dataset, models=MODELS, protocol="next-turn", evaluate_on="validation")
+    shop.run("--select", "cases")
+    assert shop.column("SELECT dialogue_id, targets FROM shop.cases") == [
+        "7",
+        ["comedy1", "comedy2"],
+    ]
+
+
+def test_a_test_dialogue_that_is_copied_into_training_is_flagged(shop):
+    rows = [
+        dialogue("test", 0),
+        dialogue("test", 1),
+        dialogue("test", 1) | {"dialogue_id": "x", "split": "train"},
+    ]
+    write_lines(shop.folder / "dialogues.jsonl", rows)
+    result = shop.run("--select", "dialogues", study=study_of(shop, models=MODELS))
+    assert "! repeated_dialogues: 1 test dialogues are in training" in result.out

@@ -58,13 +58,13 @@ def test_what_people_say_is_never_evaluated(tmp_path):
             r"prompt.yaml:2: .*no variable 'likes'. Did you mean 'liked'",
         ),
         ("{{ conversation ", "line 1 of this template is wrong"),
-        ("Recommend something.", "no message has a variable"),
+        ("{conversation} Give {{ n }}.", "no message has a variable"),
         ("{{ conversation.__class__.__mro__ }}", "unsafe"),
         ("{{ liked.append('x') }}", "unsafe"),
-        ("{{ n }}{% include 'prompt.yaml' %}", "cannot be filled in"),
+        ("{{ liked }}{% include 'prompt.yaml' %}", "cannot be filled in"),
         ("{{ messages[0].text }}", "no attribute 'text'"),
         ("{{ candidates }}", "This pool has no candidates"),
-        ("{{ n | nofilter }}", "nofilter"),
+        ("{{ liked | nofilter }}", "nofilter"),
     ],
 )
 def test_a_wrong_template_is_explained(tmp_path, content, message):
@@ -78,11 +78,13 @@ def test_a_wrong_template_is_explained(tmp_path, content, message):
         ("1. Think\nAnswer:\n1. Up", "1. Up"),
         ("I end with Answer: soon.\n**ANSWER:**\n1. Up", "1. Up"),
         ("**Answer**: **Up**", "**Up**"),
+        ("Answer:\n1. Up\nWhy this answer: fun", "1. Up\nWhy this answer: fun"),
+        ("So my answer: Up", "Up"),
         ("1. Think\n2. Up", ""),
     ],
 )
 def test_only_what_follows_the_last_marker_is_the_answer(tmp_path, reply, listed):
-    assert prompt(tmp_path, "{{ n }}", answer_after="Answer:").answer_in(reply) == listed
+    assert prompt(tmp_path, "{{ liked }}", answer_after="Answer:").answer_in(reply) == listed
 
 
 @pytest.mark.parametrize("protocol", ["whole-dialogue", "next-turn"])

@@ -174,3 +174,15 @@ def test_an_adapter_in_a_folder_is_the_same_model_and_fits_no_other_base(trained
 def test_wrong_settings_are_explained(trained, change, message):
     study = trained.write(name="lora", extends="study.yaml", **change)
     assert message in trained.run("--select", "adapters", study=study, status=2).err
+
+
+def test_each_seed_has_its_own_adapter_and_they_share_a_row(trained):
+    changes = {"adapters": {"own": {"max_steps": 1}}, "models": {"tuned": {"seeds": [1, 2]}}}
+    study = trained.write(name="lora", extends="study.yaml", **changes)
+    assert trained.run("--select", "leaderboard", study=study).built["adapters"] == 2
+    folders = (trained.home.adapter("lora", f"own.seed-{seed}") for seed in (1, 2))
+    assert len({(folder / "adapter_model.safetensors").read_bytes() for folder in folders}) == 2
+    assert trained.value("SELECT count(DISTINCT call_key) FROM lora.seed_responses") == 4
+    assert trained.column(
+        "SELECT DISTINCT n_seeds FROM lora.leaderboard WHERE model = 'tuned'"
+    ) == [2]

@@ -10,7 +10,7 @@ import pytest
 from crs_assets.components.metric_registry import OPTIONAL_METRICS
 from crs_assets.errors import InputError
 from crs_assets.metrics.accuracy import ranked_lists
-from crs_assets.metrics.comparison import Measured, paired_p
+from crs_assets.metrics.comparison import Measured, compare, paired_p
 from crs_assets.metrics.seeds import Spread
 from crs_assets.storage.tables.results import RANKINGS
 from crs_assets_tests.support import films
@@ -113,3 +113,12 @@ def test_two_systems_that_differ_only_by_their_seeds_are_seldom_told_apart():
 
     assert false_alarms(spread=True) < 0.08
     assert false_alarms(spread=False) > 0.5
+
+
+def test_two_runs_are_compared_on_the_cases_that_both_have():
+    a, b = (
+        Measured(np.array(v), np.ones(4), Spread(), False)
+        for v in ([1, 2, 3, 90], [2, 4, 6, np.nan])
+    )
+    result = compare([a, b], [films.case(index) for index in range(4)])
+    assert (result.mean_a, result.mean_b, result.difference, result.n_dialogues) == (2, 4, -2, 3)

@@ -31,6 +31,8 @@ def keep(folder):
     study = yaml.safe_load((folder / "study.yaml").read_text())
     local = {"backend": "transformers", "model": SMOLLM, "max_tokens": 8, "pools": ["words-5"]}
     study["models"] |= {"local": local, "sasrec": {"backend": "baseline", "model": "sasrec"}}
+    study["models"]["learner"]["seeds"] = [1, 2]
+    study["models"]["learner"]["options"] = {"width": 1}
     study |= {
         "name": "books",
         "baselines": {"sasrec": {"settings": {"epochs": 1, "hidden_size": 4, "inner_size": 4}}},
@@ -38,6 +40,7 @@ def keep(folder):
         "pipelines": {"talk": {"recommender": "ease"}},
     }
     workspace.run(study=workspace.write("study.yaml", **study))
+    assert workspace.crs("bundle", "study.yaml").status == 0
     reply = _converse(workspace.home)
     with duckdb.connect(workspace.home.warehouse) as connection:
         connection.execute("CREATE TABLE notes AS SELECT 'mine' AS note")

@@ -1,6 +1,7 @@
 """Each archive here is a home as a release wrote it. If one fails to open, write a migration."""
 
 import json
+import shutil
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ import pytest
 from crs_assets.pipelines import load_pipeline
 from crs_assets.storage import versions
 from crs_assets_tests.releases.keep import MESSAGE, PIPELINE
+from crs_assets_tests.support.workspace import Workspace
 
 BOARD = "SELECT model, pool, scoring, round(ndcg_10, 9) FROM books.leaderboard ORDER BY ALL"
 
@@ -76,3 +78,20 @@ def test_what_is_stored_today_names_its_version(finished):
     assert pl.read_parquet_metadata(table)["crs_assets.version"] == str(versions.TABLE)
     card = np.load(finished.home.models / "small/baselines/ease.npz")["card"]
     assert json.loads(str(card))["version"] == versions.CHECKPOINT
+
+
+def test_its_bundle_replays_without_training_or_a_call(kept, tmp_path, monkeypatch):
+    if not (bundle := kept.folder / "books.zip").exists():
+        pytest.skip("this release had no bundles")
+    shutil.unpack_archive(bundle, tmp_path / "review")
+    monkeypatch.setattr("crs_assets.recommenders.trainable.plugin.PluginTrainable.fit", None)
+    monkeypatch.setattr(
+        "crs_assets.llm.local.transformers_backend.TransformersBackend.answer", None
+    )
+    (review := Workspace(tmp_path / "review")).run(
+        "--select", "leaderboard", "--model", "learner", "--model", "local"
+    )
+    replayed = review.sql(BOARD)
+    assert (
+        replayed == [row for row in kept.sql(BOARD) if row["model"] in ("learner", "local")] != []
+    )

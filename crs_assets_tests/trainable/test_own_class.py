@@ -151,3 +151,14 @@ def test_a_fault_in_the_class_is_named(shop, fits, old, new, message):
 def test_fit_false_leaves_a_class_as_it_is(shop, fits):
     study_of(shop, models={"spy": SPY | {"fit": False}})
     assert builder_in(shop).study.baseline_names == []
+
+
+def test_a_module_beside_it_that_it_imports_is_part_of_its_code(shop, fits):
+    (shop.folder / "spy.py").write_text("from spy_base import Spy\n")
+    study_of(shop, models={"spy": SPY})
+    for offset in (0, 0, 10):
+        (shop.folder / "spy_base.py").write_text(
+            SOURCE.replace('"seed": seed', f'"seed": seed + {offset}')
+        )
+        build(shop, "baselines")
+    assert [fit["seed"] for fit in fits()] == [42, 52]

@@ -96,8 +96,8 @@ def dialogues(
     items: Items,
     locate: Locator,
 ) -> pl.DataFrame:
-    rows = dataset.read_dialogues(locate, items)
-    return without_overlap(rows) if share is None else scored_on_validation(rows, share)
+    rows = without_overlap(dataset.read_dialogues(locate, items))
+    return rows if share is None else scored_on_validation(rows, share)
 
 
 LearnsFromTurns = Annotated[bool, setting("learns_from_turns")]

@@ -22,6 +22,7 @@ from crs_assets.llm.language_model import LanguageModel, with_adapter
 from crs_assets.recommenders.trainable.hybrid.content_signals import common_words_of
 from crs_assets.recommenders.trainable.hybrid.trainable import hybrid_arrays
 from crs_assets.settings.fields import Weights, as_written, files_in, plain
+from crs_assets.settings.plugins import Plugin
 from crs_assets.storage.files import hash_of, write_if_changed
 from crs_assets.storage.store import WHOLE, Part
 from crs_assets.study.cells import repeat_cell, run_cell, why_absent
@@ -73,6 +74,12 @@ Input = str | tuple[str, Part]
 
 class _NotRecognised(Exception):
     pass
+
+
+class _OwnFilesOnly(Plugin):
+    @property
+    def files(self) -> list[Path]:
+        return self.own_files
 
 
 class FromVersion1(Migration):
@@ -179,7 +186,7 @@ class _Fingerprints:
     def pools(self, part: Part) -> list[Any]:
         pool = self._study.pools[part[0]]
         return [
-            (self._with_options_as_text(_pool(pool)), self._retriever(pool)),
+            (self._as_it_was_watched(_pool(pool)), self._retriever(pool)),
             "cases",
             *self._of_retriever(pool),
         ]
@@ -208,7 +215,7 @@ class _Fingerprints:
         study, model = self._study, cell.model
         if why_absent(study, cell) or model.seeds or model.backend not in _KEYS_OF_MODELS:
             raise _NotRecognised
-        own = self._with_options_as_text(_settings(model, _KEYS_OF_MODELS[model.backend]))
+        own = self._as_it_was_watched(_settings(model, _KEYS_OF_MODELS[model.backend]))
         own = {key: value for key, value in own.items() if key not in model.unused_keys(cell)}
         pool = (
             _pool(cell.pool)
@@ -242,24 +249,32 @@ class _Fingerprints:
         read = by_kind.get(pool.retriever, [("item_ranks", (pool.kind,))])
         return ["catalog", *read, *_files(own), *self._of_users_own(own)]
 
-    def _with_options_as_text(self, settings: dict[str, Any]) -> dict[str, Any]:
-        """0.1.0 did not watch the files that `options` name. One that is older has not changed."""
-        if not settings.get("plugin"):
+    def _as_it_was_watched(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """0.1.0 watched neither the files that a class's options name, nor the modules it imports.
+
+        Those that are older than the stamp have not changed since.
+        """
+        if not (plugin := settings.get("plugin")):
             return settings
-        files = files_in(settings["options"])
-        if any(f.path and f.path.stat().st_mtime > self._stamped_at for f in files):
+        unwatched = {file.path for file in files_in(settings["options"]) if file.path}
+        unwatched |= {*plugin.files} - {*plugin.own_files}
+        if any(path.stat().st_mtime > self._stamped_at for path in unwatched):
             raise _NotRecognised
-        return settings | {"options": as_written(settings["options"], lambda file: file.written)}
+        options = as_written(settings["options"], lambda file: file.written)
+        return settings | {"options": options, "plugin": _OwnFilesOnly(**vars(plugin))}
 
     def _retriever(self, pool: RetrieverSpec) -> dict[str, Any]:
-        return self._with_options_as_text(_retriever(pool))
+        return self._as_it_was_watched(_retriever(pool))
 
     def _of_users_own(self, settings: dict[str, Any]) -> list[Input]:
         if settings.get("path"):
             return ["dialogues", "requests"] if self._study.requests else ["dialogues"]
         if not (plugin := settings.get("plugin")):
             return []
-        if not plugin.takes("interactions") and (path := _digest_of_rows(self._builder)).exists():
+        if (
+            not Plugin(**vars(plugin)).takes("interactions")
+            and (path := _digest_of_rows(self._builder)).exists()
+        ):
             self._earlier_digests["interactions"] = path.read_text()
         return ["metadata", "interactions"]
 

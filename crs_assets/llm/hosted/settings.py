@@ -13,7 +13,7 @@ _OWN_FIELDS = {
     *("api_base", "base_url", "timeout", "max_retries", "num_retries", "caching", "mock_response"),
     *("drop_params", "additional_drop_params", "truncate_prompt_tokens"),
 }
-SECRET_OPTION = re.compile(r"(api|access)_key|secret|password|credentials|headers|(^|_)token$")
+_SECRET_OPTION = re.compile(r"(api|access)_key|secret|password|credentials|headers|(^|_)token$")
 
 
 class Price(Section):
@@ -36,7 +36,7 @@ def _safe_options(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
     for name, value in options.items():
         if name in _OWN_FIELDS or "fallback" in name:
             raise ValueError(f"`{name}` would overrule the study, so it cannot be an option")
-        if SECRET_OPTION.search(name):
+        if _SECRET_OPTION.search(name):
             raise ValueError(f"options are stored, so `{name}` cannot be one. Use `api_key_env`")
         if isinstance(value, dict) and name == "extra_body":
             _safe_options(value)

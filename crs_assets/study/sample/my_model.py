@@ -28,7 +28,7 @@ class BagOfWords:
 
     def fit(self, train: list[Example], validation: list[Example]) -> None:
         """An example is a request with its `targets`. The best epoch on validation is kept."""
-        best, losses = self.weights, []
+        best, losses = self.weights, list[float]()
         while len(losses) < 20 and min(losses[-3:], default=0) == min(losses, default=0):
             self.weights = {name: array.copy() for name, array in self.weights.items()}
             for number in self.random.permutation(len(train)):
