@@ -3,10 +3,9 @@
 from functools import partial
 from types import SimpleNamespace
 
-import polars as pl
 import pytest
 
-from crs_assets.catalog.interactions import histories, without_validation
+from crs_assets.catalog.interactions import histories, interactions_from_turns, without_validation
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.splits import without_overlap
 from crs_assets.components.kinds import DATASETS, PROTOCOLS
@@ -49,7 +48,9 @@ def reading(spec, locate=None):
 def test_tables_fit_their_schemas_and_each_other(dataset):
     catalog = Catalog(dataset.catalog())
     metadata, dialogues = dataset.metadata(catalog), dataset.dialogues(catalog)
-    interactions = dataset.interactions(catalog, dialogues.filter(pl.col("split") != "unused"))
+    interactions = dataset.interactions(catalog, dialogues)
+    if dialogues["is_one_case"].any():  # Only next-turn takes those.
+        interactions = interactions_from_turns(dialogues)
     for table, rows in [
         (inputs.CATALOG, dataset.catalog()),
         (inputs.METADATA, metadata),

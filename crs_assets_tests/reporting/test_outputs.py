@@ -45,7 +45,16 @@ def test_latex_compiles_with_the_figures(finished):
     tables = [rf"\input{{{path}}}" for path in folder.glob("tables/*.tex")]
     figures = [rf"\includegraphics{{{path}}}" for path in folder.glob("figures/*.pdf")]
     assert len(tables) == len(
-        registry.tables().keys() - {"rq3_retrievers", "consensus", "next_turn", *OF_OTHER_STUDIES}
+        registry.tables().keys()
+        - {
+            "rq3_retrievers",
+            "consensus",
+            "next_turn",
+            "own_metrics",
+            "slices",
+            "seeds",
+            *OF_OTHER_STUDIES,
+        }
     )
     opening = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}"
     (folder / "paper.tex").write_text("\n".join([opening, *tables, *figures, r"\end{document}"]))

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 
-from crs_assets.components.metric_registry import leaderboard_schema
+from crs_assets.components.metric_registry import leaderboard_schema, metric_columns
 from crs_assets.metrics.clean_leaderboard import CLEAN_LEADERBOARD
 from crs_assets.reporting.results import Results
 from crs_assets.storage.tables import audit, crag, inputs, requests, results, summaries, training
@@ -26,6 +26,7 @@ _STUDY = SimpleNamespace(
     significance=SimpleNamespace(baseline="pop", pool="a-5"),
     notice=None,
     is_by_turn=True,
+    metric_columns=metric_columns((3,)),
 )
 
 
@@ -53,7 +54,7 @@ def invented_results():
         audit=_filled(audit.AUDIT),
         clean_leaderboard=_filled(CLEAN_LEADERBOARD, **_RUNS, **_SCORINGS),
         misses=_filled(audit.MISSES, **_RUNS, cause=audit.CAUSES),
-        leaderboard=_filled(leaderboard_schema(), **_RUNS, **_SCORINGS),
+        leaderboard=_filled(leaderboard_schema(_STUDY.metric_columns), **_RUNS, **_SCORINGS),
         stability=_filled(results.STABILITY, **_REPEATS, **_SCORINGS),
         pool_quality=_filled(inputs.POOL_QUALITY, pool=list(_POOLS)),
         retriever_recall=_filled(inputs.RETRIEVER_RECALL, retriever=["a", "b"], size=[5, 9]),

@@ -115,8 +115,6 @@ def cases(
     limit: Annotated[int | None, setting("limit")],
     items: Items,
 ) -> pl.DataFrame:
-    if dialogues["is_one_case"].any() and not protocol.is_by_turn:
-        raise InputError("The dialogues have a row for each case. Add `protocol: next-turn`.")
     table = protocol.cases_table(dialogues.filter(split="test"), items, needs_likes, limit)
     if table.is_empty():
         wanted = protocol.what_makes_a_case(needs_likes)

@@ -17,6 +17,7 @@ from crs_assets.defs.assets.arguments import InHome, Items, Locator, OwnInputs, 
 from crs_assets.defs.assets.partitionings import BY_FILE, only_if
 from crs_assets.engine.needs import Given, Need, Observed, setting
 from crs_assets.engine.step import Pick, step
+from crs_assets.errors import InputError
 from crs_assets.settings.fields import SourceFile, files_in
 from crs_assets.sources.library import Sources
 from crs_assets.sources.tmdb_client import open_tmdb
@@ -93,10 +94,13 @@ def _share_to_score(study: Study, part: Part) -> Need[float] | None:
 def dialogues(
     dataset: Annotated[DatasetSpec, _dataset_for("dialogues")],
     share: Annotated[float | None, _share_to_score],
+    is_by_turn: Annotated[bool, setting("is_by_turn")],
     items: Items,
     locate: Locator,
 ) -> pl.DataFrame:
     rows = without_overlap(dataset.read_dialogues(locate, items))
+    if rows["is_one_case"].any() and not is_by_turn:
+        raise InputError("The dialogues have a row for each case. Add `protocol: next-turn`.")
     return rows if share is None else scored_on_validation(rows, share)
 
 
