@@ -5,14 +5,14 @@ import os
 import signal
 import threading
 import traceback
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 
 from crs_assets.defs.assets.graph import builder_of
 from crs_assets.engine.builder import Builder
-from crs_assets.engine.step import Node
+from crs_assets.engine.step import Node, Step
 from crs_assets.errors import CrsError
 from crs_assets.hardware import collect_garbage_rarely
 from crs_assets.storage.home import Home
@@ -36,6 +36,31 @@ class _Result:
 
 def spare_cores() -> int:
     return min((os.cpu_count() or 1) - 1, _MOST_PROCESSES)
+
+
+def batches_that_can_start(
+    builder: Builder, stale: Collection[Node], chains: list[list[Step]]
+) -> Iterator[Batch]:
+    """Make a batch of each cell that needs only files, and lacks at most a pool that does too."""
+    study = builder.study
+    for chain in chains:
+        for part in builder.graph.parts(chain[0]):
+            model, own = study.models[part[0]], [(s, part) for s in chain if (s, part) in stale]
+            if not own or model.calls_a_model or model.runs_users_code or model.members:
+                continue
+            gaps = dict.fromkeys(
+                gap for node in own for gap in builder.gaps(*node) if gap not in own
+            )
+            if all(_is_ready_pool(builder, gap) for gap in gaps):
+                yield (*gaps, *own)
+
+
+def _is_ready_pool(builder: Builder, node: Node) -> bool:
+    step, (key, *_) = node
+    if step.name != "pools" or builder.gaps(*node):
+        return False
+    # Any other may load an encoder, or run the user's code.
+    return builder.study.pools[key].retriever in (None, "catalog", "semantic")
 
 
 class ProcessPool:

@@ -1,8 +1,8 @@
 """`crs run`: a short sequence of Dagster runs, over just the parts that are missing or stale."""
 
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import dagster as dg
@@ -16,7 +16,7 @@ from crs_assets.defs.instance import open_instance
 from crs_assets.defs.keys import asset_key
 from crs_assets.defs.location import with_resources
 from crs_assets.defs.planning import check_models
-from crs_assets.defs.process_pool import Batch, ProcessPool, spare_cores
+from crs_assets.defs.process_pool import ProcessPool, batches_that_can_start, spare_cores
 from crs_assets.defs.selection import Selection
 from crs_assets.defs.shell import Outcome, execute
 from crs_assets.defs.study_run import StudyRun, Watcher
@@ -103,28 +103,45 @@ class _Runner:
     wanted: set[Node]
     outcome: Outcome
     workers: "Workers | None" = None
+    _shared: Stale = field(default_factory=dict, init=False)
+    """The parts that other processes have been offered. They may be made before their turn."""
 
     def run_all(self) -> bool:
         """Run the groundwork, the cells and the report. Returns whether it got past the first."""
-        graph = self.run.builder.graph
-        for steps in groundwork_in_order(graph):
+        try:
+            return self._run_groundwork() and self._run_cells_and_report()
+        finally:
+            if pool := self.run.pool:
+                self.run.pool = None
+                pool.close()
+
+    def _run_groundwork(self) -> bool:
+        for steps in groundwork_in_order(self.run.builder.graph):
             stale = self._after_the_workers(self._stale(steps))
             self._run_checked(steps[0].partitioning.job or "prepare", steps, stale)
             if self._must_stop():
                 return False
-        chains = [chain for chain in chains_of(graph) if chain[0].partitioning.has_cells]
-        cell_steps = [step for chain in chains for step in chain]
+            self._share_cells()
+        return True
+
+    def _run_cells_and_report(self) -> bool:
+        graph = self.run.builder.graph
+        cell_steps = [step for chain in self._chains for step in chain]
         cells = self._after_the_workers(self._stale(cell_steps))
         self.run.submit_batches(cells)
-        with self._sharing(cells, chains):
-            self._run_cells(cells, chains)
-            self.run.records.catch_up(self._wanted_of(cell_steps))
-            report = [step for step in graph.steps if follows_the_cells(graph, step)]
-            stale = self._stale(report)
-            if self.run.pool:
-                self.run.pool.offer((node,) for node in stale)
-            self._run_checked("report", report, stale)
+        self._run_cells(cells, self._chains)
+        self.run.records.catch_up(self._wanted_of(cell_steps))
+        report = [step for step in graph.steps if follows_the_cells(graph, step)]
+        stale = self._stale(report)
+        if self.run.pool:
+            self.run.pool.offer((node,) for node in stale)
+        self._run_checked("report", report, stale)
         return True
+
+    @property
+    def _chains(self) -> list[list[Step]]:
+        chains = chains_of(self.run.builder.graph)
+        return [chain for chain in chains if chain[0].partitioning.has_cells]
 
     def _must_stop(self) -> bool:
         blocking = (self.outcome.findings.get(check.name) for check in CHECKS if check.blocks)
@@ -149,25 +166,25 @@ class _Runner:
                 self._run(str(chain[0].partitioning.job), {node: stale[node] for node in chosen})
         self.run.builder.machine.release()
 
-    @contextmanager
-    def _sharing(self, cells: Stale, chains: list[list[Step]]) -> Iterator[None]:
-        """Share out the cells that need only files, if there are enough of them to gain by it."""
+    def _share_cells(self) -> None:
+        """Share out the cells that need only files and can start, if enough can to gain by it."""
         builder = self.run.builder
-        models = builder.study.models.items()
-        kept = {k for k, m in models if m.calls_a_model or m.runs_users_code or m.members}
-        batches: list[Batch] = [
-            tuple((step, part) for step in chain if (step, part) in cells)
-            for chain in chains
-            for part in builder.graph.parts(chain[0])
-            if part[0] not in kept
-        ]
-        if sum(map(len, batches)) < _PARTS_WORTH_A_POOL or not spare_cores():
-            yield
+        if not spare_cores():
             return
-        with closing(ProcessPool(builder, spare_cores())) as self.run.pool:
-            self.run.pool.offer(filter(None, batches))
-            yield
-        self.run.pool = None
+        stale = self._stale([step for chain in self._chains for step in chain])
+        batches = list(
+            batches_that_can_start(builder, stale.keys() - self._shared.keys(), self._chains)
+        )
+        if self.run.pool is None and sum(map(len, batches)) < _PARTS_WORTH_A_POOL:
+            return
+        self._shared |= {
+            n: builder.store(n[0]).stamp(n[1])
+            for batch in batches
+            for n in batch
+            if n not in self._shared
+        }
+        self.run.pool = self.run.pool or ProcessPool(builder, spare_cores())
+        self.run.pool.offer(batches)
 
     def _after_the_workers(self, stale: Stale) -> Stale:
         """Have any workers make their share, and return what is left for this process."""
@@ -185,9 +202,11 @@ class _Runner:
     def _stale(self, steps: Collection[Step]) -> Stale:
         builder = self.run.builder
         return {
-            (step, part): builder.store(step).stamp(part)
-            for step, part in self._wanted_of(steps)
-            if not builder.fresh(step, part)
+            node: self._shared[node]
+            if node in self._shared
+            else builder.store(node[0]).stamp(node[1])
+            for node in self._wanted_of(steps)
+            if node in self._shared or not builder.fresh(*node)
         }
 
     def _run_checked(self, name: str, steps: list[Step], stale: Stale) -> None:
