@@ -76,9 +76,12 @@ def test_every_output_says_that_the_dialogues_are_simulated(demo):
     files = [*workspace.home.reports.glob("demo/tables/*"), *workspace.home.reports.rglob("*.html")]
     absent = {"next_turn", "quality_cost", "linking", "own_metrics", "slices", "seeds"}
     absent |= {name for name in registry.tables() if name.startswith(("crag", "request"))}
-    assert len(files) == 3 * len(registry.tables().keys() - absent) + len(
-        registry.figures().keys() - absent
-    )
+    tables, figures = registry.tables().keys() - absent, registry.figures().keys() - absent
+    assert {file.name for file in files} == {
+        "report.html",
+        *(f"{name}.html" for name in figures),
+        *(f"{name}.{ending}" for name in tables for ending in ("csv", "md", "tex")),
+    }
     comments = workspace.column("SELECT comment FROM duckdb_views() WHERE schema_name = 'demo'")
     for text in (output, *comments, *(file.read_text() for file in files)):
         assert "dialogues are simulated" in text
