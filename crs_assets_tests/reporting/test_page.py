@@ -46,7 +46,7 @@ def test_the_leaderboard_is_the_warehouses_and_sorts(report, page):
     assert column(page, 3) == descending[::-1] != descending
     page.select_option("#board-pool", "none")
     page.locator("#board").get_by_role("button", name="Model").click()
-    assert column(page, 1) == ["assistant", "ease", "genres", "pop"]
+    assert column(page, 1) == ["assistant", "ease", "genres", "learner", "pop"]
 
 
 def test_a_case_shows_its_text_as_text_and_marks_the_hits(page):
