@@ -130,7 +130,9 @@ def test_a_changed_pool_shows_after_a_reload_and_one_action_mends_it(ui, backfil
     workspace.edit("size: 5", "size: 4", file="whole.yaml")
     ui.open(stage("retrieval"))
     ui.page.get_by_role("button", name="Reload definitions").click()
-    shown = wait_until(unsynced, pause=2)
+    # The sensor reads the file too, so the report may show as unsynced before the reload ends.
+    wait_until(lambda: "pools" in unsynced(), pause=2)
+    shown = unsynced()
     assert {"pools", "cells", "tables", "mine"} <= shown
     assert not {"cases", "item_ranks"} & shown
     ui.open(stage("retrieval"))
