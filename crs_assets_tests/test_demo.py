@@ -75,6 +75,7 @@ def test_every_output_says_that_the_dialogues_are_simulated(demo):
     workspace, output = demo
     files = [*workspace.home.reports.glob("demo/tables/*"), *workspace.home.reports.rglob("*.html")]
     absent = {"next_turn", "quality_cost", "linking", "own_metrics", "slices", "seeds"}
+    absent |= {"baseline_loss"}  # None of its baselines is trained in epochs.
     absent |= {name for name in registry.tables() if name.startswith(("crag", "request"))}
     tables, figures = registry.tables().keys() - absent, registry.figures().keys() - absent
     assert {file.name for file in files} == {

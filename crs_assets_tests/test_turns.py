@@ -29,3 +29,18 @@ def test_inspired_keeps_its_strategies_and_outcomes(real):
     strategies = real.column("SELECT DISTINCT unnest(flatten(strategies)) FROM inspired.dialogues")
     assert {"personal_opinion", "credibility", "encouragement"} <= set(strategies)
     assert real.value("SELECT count(*) FROM inspired.cases") == 265
+
+
+def test_kbrd_on_dbpedia_beats_popularity_from_a_sample_of_redial(real):
+    study = real.write(
+        name="sample",
+        extends="redial_models",
+        dataset={"train_dialogues": "pinned:redial-train-sample/train_sample.jsonl"},
+        baselines={"kbrd": {"epochs": 3, "batch_size": 256, "learning_rate": 0.01, "width": 32}},
+    )
+    result = real.run("--model", "kbrd", "--model", "pop", "--select", "leaderboard", study=study)
+    assert "items have no edge in the graph" in result.out
+    assert real.value("SELECT count(*) FROM sample.entity_edges") == 158_752
+    rows = real.sql("FROM sample.leaderboard WHERE scoring = 'strict' ORDER BY model")
+    kbrd, pop = (row["recall_50_no_repeats"] for row in rows)
+    assert kbrd > pop + 0.03

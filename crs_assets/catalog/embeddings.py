@@ -22,6 +22,7 @@ from crs_assets.storage.home import cache_folder
 
 Vectors = NDArray[np.float32]
 _TEXTS_PER_FILE = 256  # The most work that a killed run loses.
+_MOST_REMEMBERED = 10_000
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,14 @@ class Encoder:
     weights: Weights
     progress: Progress = silent
     uses_cache: bool = True
-    """Whether vectors are cached. A chat's are not, since its texts will not come again."""
+    """Whether vectors are cached on disk. A chat's are only remembered, for its next message."""
     _known: dict[str, Vectors] = field(default_factory=dict)
     _files_read: set[Path] = field(default_factory=set)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One float32 unit vector for each text."""
         if not self.uses_cache:
-            return _embedded(self._model, list(texts))
+            return self._embed_in_memory(texts)
         with FileLock(self._folder / ".lock"):
             if missing := self.missing(texts):
                 self._embed_into_the_cache(missing)
@@ -48,6 +49,16 @@ class Encoder:
         """List the texts that the cache lacks, by length, which wastes the least on padding."""
         self._read_new_files()
         return sorted({text for text in texts if _key(text) not in self._known}, key=_by_length)
+
+    def _embed_in_memory(self, texts: Sequence[str]) -> Vectors:
+        vectors = {text: self._known.get(_key(text)) for text in texts}
+        if new := [text for text, vector in vectors.items() if vector is None]:
+            vectors.update(zip(new, _embedded(self._model, new), strict=True))
+        if len(self._known) > _MOST_REMEMBERED:
+            self._known.clear()
+        rows = [np.asarray(vectors[text]) for text in texts]
+        self._known.update(zip(map(_key, texts), rows, strict=True))
+        return np.stack(rows)
 
     def _embed_into_the_cache(self, texts: list[str]) -> None:
         self.progress(0, len(texts), "texts")

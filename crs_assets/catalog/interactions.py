@@ -2,16 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from random import Random
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.splits import HeldOut, held_out
 from crs_assets.storage.tables.inputs import DIALOGUES, INTERACTIONS, VALIDATION
-
-_SEED = 42
 
 
 def ids_of_tests(dialogues: pl.DataFrame) -> list[str]:
@@ -84,17 +82,21 @@ def histories(interactions: pl.DataFrame) -> pl.DataFrame:
 
 
 def drawn_validation(
-    interactions: pl.DataFrame, dialogues: pl.DataFrame, share: float
+    interactions: pl.DataFrame, dialogues: pl.DataFrame, share: float, which: HeldOut = "random"
 ) -> pl.DataFrame:
-    """Draw a seeded share of the training users. Like test users, they keep only what they said."""
+    """Draw a share of the training users. Like test users, they keep only what they said.
+
+    Those who like no item are drawn only if there are no others, as where all seekers use words.
+    """
     said = dict(dialogues.filter(split="train").select("dialogue_id", "liked").rows())
+    with_targets = [user for user in histories(interactions).to_dicts() if user["targets"]]
     users = [
         user | {"liked": said.get(user["dialogue_id"], user["liked"])}
-        for user in histories(interactions).to_dicts()
-        if user["liked"] and user["targets"]
-    ]
-    chosen = sorted(Random(_SEED).sample(range(len(users)), round(share * len(users))))
-    return VALIDATION.frame([users[number] for number in chosen])
+        for user in with_targets
+        if user["liked"]
+    ] or with_targets
+    chosen = held_out([user["user_id"] for user in users], share, which)
+    return VALIDATION.frame([user for user in users if user["user_id"] in chosen])
 
 
 def given_validation(dialogues: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,8 @@
 """Which dialogues a study learns from, validates on and scores."""
 
+from collections.abc import Iterable, Sequence
 from random import Random
+from typing import Literal
 
 import polars as pl
 
@@ -8,6 +10,22 @@ from crs_assets.errors import InputError
 
 _SEED = 42
 _SPLIT = pl.col("split")
+HeldOut = Literal["random", "latest"]
+"""Which of the training dialogues are held out for validation."""
+
+
+def oldest_first(ids: Iterable[str]) -> list[str]:
+    """Put distinct ids into the order of time: by number if all are numbers, or else as given."""
+    distinct = list(dict.fromkeys(ids))
+    return sorted(distinct, key=int) if all(map(str.isdecimal, distinct)) else distinct
+
+
+def held_out(ids: Sequence[str], share: float, which: HeldOut) -> set[str]:
+    """Choose a share of some distinct ids for validation."""
+    count = round(share * len(ids))
+    if which == "latest":
+        return set(oldest_first(ids)[len(ids) - count :])
+    return set(Random(_SEED).sample(ids, count))
 
 
 def without_overlap(dialogues: pl.DataFrame) -> pl.DataFrame:
@@ -20,11 +38,11 @@ def without_overlap(dialogues: pl.DataFrame) -> pl.DataFrame:
     return _relabelled(dialogues, overlaps, "unused")
 
 
-def scored_on_validation(dialogues: pl.DataFrame, share: float) -> pl.DataFrame:
+def scored_on_validation(dialogues: pl.DataFrame, share: float, which: HeldOut) -> pl.DataFrame:
     """Put the validation dialogues in the place of the test ones, which nothing then reads."""
     if dialogues.filter(split="valid").is_empty():
         training = dialogues.filter(split="train")["dialogue_id"].unique(maintain_order=True)
-        drawn = Random(_SEED).sample(training.to_list(), round(share * len(training)))
+        drawn = held_out(training.to_list(), share, which)
         is_drawn = pl.col("dialogue_id").is_in(drawn) & (_SPLIT == "train")
         dialogues = _relabelled(dialogues, is_drawn, "valid")
     if dialogues.filter(split="valid").is_empty():

@@ -18,7 +18,7 @@ def crs() -> None:
     """Measure conversational recommenders.
 
     STUDY is the path of a YAML file, or a built-in name: demo, paper, paper_live, redial,
-    redial_turns, inspired, opendialkg, crag, requests, requests_demo or finetune.
+    redial_turns, redial_models, inspired, opendialkg, crag, requests, requests_demo or finetune.
 
     Results go under CRS_HOME, which is the current folder by default.
     """

@@ -21,6 +21,10 @@ METADATA = Ref[pl.DataFrame]("metadata")
 """A row for each title, in the catalogue's order."""
 INTERACTIONS = Ref[pl.DataFrame]("interactions")
 KNOWLEDGE_GRAPH = Derived(Graph, Ref("knowledge_graph"))
+ENTITIES = Ref[pl.DataFrame]("entities")
+ENTITY_EDGES = Ref[pl.DataFrame]("entity_edges")
+WORD_EDGES = Ref[pl.DataFrame]("word_edges")
+OPINIONS = Ref[pl.DataFrame]("opinions")
 
 
 def _saved_popularity(metadata: pl.DataFrame) -> dict[str, int]:

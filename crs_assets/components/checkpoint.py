@@ -14,6 +14,8 @@ from crs_assets.storage import versions
 from crs_assets.storage.formats import Arrays, NamedArrays
 
 Origin = Literal["closed form", "trained", "restored"]
+RECOMMEND = "recommend"
+"""The name of the stage of a training whose best epoch gives the weights."""
 
 
 class Epoch(BaseModel):
@@ -21,6 +23,16 @@ class Epoch(BaseModel):
 
     loss: float
     validation_ndcg_10: float
+    seconds: float
+
+
+class StageEpoch(BaseModel):
+    """One pass in one stage of a training. A stage is judged by one of the two scores, or none."""
+
+    stage: str
+    loss: float
+    validation_loss: float | None = None
+    validation_ndcg_10: float | None = None
     seconds: float
 
 
@@ -37,7 +49,14 @@ class Card(BaseModel):
     knows_whole_catalog: bool = True
     """Whether it knows all items, or only those of RecBole's three files, in their order there."""
     epochs: list[Epoch] = Field(default=[])
+    """The epochs of the stage in which it learns to recommend."""
     stopped_by: str | None = None
+    stages: list[StageEpoch] = Field(default=[], exclude_if=lambda epochs: not epochs)
+    """The epochs of all stages, for a model that is trained in stages."""
+
+    @property
+    def curve(self) -> list[StageEpoch]:
+        return self.stages or [StageEpoch(stage=RECOMMEND, **dict(each)) for each in self.epochs]
 
     @property
     def best_epoch(self) -> int | None:
@@ -57,8 +76,9 @@ class Card(BaseModel):
             "best_epoch": self.best_epoch,
             "stopped_by": self.stopped_by,
             "validation_ndcg_10": best and best.validation_ndcg_10,
-            "seconds": best and sum(epoch.seconds for epoch in self.epochs),
+            "seconds": best and sum(epoch.seconds for epoch in self.curve),
             "epochs": [epoch.model_dump() for epoch in self.epochs],
+            "stages": [epoch.model_dump() for epoch in self.stages] or None,
         }
 
 

@@ -1,10 +1,10 @@
 """The base class of datasets: a study's `dataset` section, and the tables that it gives."""
 
 from abc import abstractmethod
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 import polars as pl
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from crs_assets.catalog.interactions import (
     drawn_validation,
@@ -12,11 +12,14 @@ from crs_assets.catalog.interactions import (
     interactions_from_labels,
 )
 from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.opinions import opinions_from_labels
+from crs_assets.catalog.splits import HeldOut
 from crs_assets.components.component import Component
 from crs_assets.settings.fields import (
     Address,
     Amount,
     Count,
+    DataFile,
     Index,
     Locate,
     Positive,
@@ -44,6 +47,21 @@ class TmdbSpec(Section):
         return self.api_base, self.language, self.snapshot, self.ids
 
 
+class GraphFiles(Section):
+    """A knowledge graph's files: a table of edges, or the numbered form that KBRD introduced."""
+
+    edges: DataFile
+    entities: DataFile | None = None
+    relations: DataFile | None = None
+    items: DataFile | None = None
+
+    @model_validator(mode="after")
+    def _numbers_come_with_their_entities(self) -> Self:
+        if (self.relations or self.items) and not self.entities:
+            raise ValueError("`relations` and `items` are for a numbered graph. Add `entities`")
+        return self
+
+
 class DatasetSpec(Component):
     """A study's `dataset` section. Each `read_` method returns the table of its name."""
 
@@ -56,7 +74,10 @@ class DatasetSpec(Component):
 
     format: str
     validation_share: Annotated[Amount, Field(lt=1)] = 0.2
+    validate_on: HeldOut = "random"
     tmdb: TmdbSpec | None = None
+    graph: GraphFiles | None = None
+    word_graph: DataFile | None = None
 
     @abstractmethod
     def read_catalog(self, locate: Locate) -> pl.DataFrame: ...
@@ -77,7 +98,17 @@ class DatasetSpec(Component):
     ) -> pl.DataFrame:
         if (own := dialogues.filter(split="valid")).height:
             return given_validation(own)
-        return drawn_validation(interactions, dialogues, self.validation_share)
+        return drawn_validation(interactions, dialogues, *self.held_out)
+
+    def read_opinions(
+        self, locate: Locate, catalog: Catalog, dialogues: pl.DataFrame
+    ) -> pl.DataFrame:
+        return opinions_from_labels(dialogues)
+
+    @property
+    def held_out(self) -> tuple[float, HeldOut]:
+        """How many of the training dialogues are for validation, and which."""
+        return self.validation_share, self.validate_on
 
     @property
     def has_own_rows(self) -> bool:

@@ -43,6 +43,11 @@ TRAINABLES: "Registry[type[Trainable]]" = Registry(
         "ease": "recommenders.trainable.ease:Ease",
         "popularity": "recommenders.trainable.popularity:Popularity",
         "hybrid": "recommenders.trainable.hybrid.trainable:Hybrid",
+        "autorec": "recommenders.trainable.autorec.trainable:AutoRec",
+        "kbrd": "recommenders.trainable.kbrd.trainable:Kbrd",
+        "kgsf": "recommenders.trainable.kgsf.trainable:Kgsf",
+        "unicrs": "recommenders.trainable.unicrs.trainable:UniCrs",
+        "neural": "recommenders.trainable.neural.trainable:Neural",
     },
     more=_recbole_models,
 )

@@ -10,8 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import PrivateAttr, TypeAdapter, ValidationError, model_validator
 
-from crs_assets.components.checkpoint import Card, Checkpoint, Epoch, Origin, read_checkpoint
+from crs_assets.components.checkpoint import (
+    Card,
+    Checkpoint,
+    Epoch,
+    Origin,
+    StageEpoch,
+    read_checkpoint,
+)
 from crs_assets.components.component import Component
+from crs_assets.components.dataset import DatasetSpec
 from crs_assets.components.kinds import OWN_TRAINABLES, TRAINABLES
 from crs_assets.components.queries import Example, Query
 from crs_assets.components.search_space import Range, Tuning
@@ -40,6 +48,7 @@ class Fitted:
     arrays: NamedArrays
     epochs: list[Epoch] = field(default_factory=list)
     stopped_by: str | None = None
+    stages: list[StageEpoch] = field(default_factory=list)
 
 
 class Trainable(Component, Need["Trainable"]):
@@ -51,6 +60,8 @@ class Trainable(Component, Need["Trainable"]):
     """Whether a whole dialogue without likes gives it no example, even where it gives a case."""
     uses_gpu: ClassVar[bool] = False
     """Whether it is fitted with the machine to itself, and on a cluster in the GPU queue."""
+    added_settings: ClassVar[tuple[str, ...]] = ()
+    """Those that its first release lacked. At their defaults, a search's earlier trials count."""
     origin: ClassVar[Origin] = "trained"
     misplaced: ClassVar[dict[str, str]] = {"seeds": ON_THE_MODEL}
 
@@ -64,6 +75,14 @@ class Trainable(Component, Need["Trainable"]):
     @abstractmethod
     def load(self, checkpoint: Checkpoint, inputs: Inputs) -> Scorer:
         """The fitted model. Like `fit`, it can get all that `needs` lists from `inputs`."""
+
+    def training_needs(self) -> list[Need[Any]]:
+        """What `fit` needs beyond `needs`. A saved pipeline does not hold these."""
+        return []
+
+    def unfit_for(self, dataset: DatasetSpec) -> str | None:
+        """Why it cannot be fitted on a dataset, with the cure, if it cannot."""
+        return None
 
     @property
     def kind(self) -> str:
@@ -90,6 +109,12 @@ class Trainable(Component, Need["Trainable"]):
     def tunable_settings(self) -> Choice:
         """Its own settings, as far as they are plain values. A checkpoint records them."""
         return {key: value for key, value in self._own_settings.items() if plain(value) == value}
+
+    @property
+    def searched_from(self) -> Choice:
+        """The settings from which a search starts, and by which its trials are found again."""
+        unused = {key for key in self.added_settings if key not in self.chosen_settings}
+        return {key: value for key, value in self.with_choice({}) if key not in unused}
 
     def with_choice(self, choice: Choice) -> Self:
         return self.model_copy(update=choice | {"tune": None})
@@ -126,7 +151,7 @@ class Trainable(Component, Need["Trainable"]):
             raise CrsError(
                 f"{self.kind} has fitted '{name}', which is no array of numbers or text."
             )
-        card.epochs, card.stopped_by = fitted.epochs, fitted.stopped_by
+        card.epochs, card.stopped_by, card.stages = fitted.epochs, fitted.stopped_by, fitted.stages
         return Checkpoint(card, {"item_ids": np.array(data.catalog.ids)} | fitted.arrays)
 
     def restore(self, path: Path, data: TrainingData, inputs: Inputs) -> Checkpoint:
@@ -136,7 +161,7 @@ class Trainable(Component, Need["Trainable"]):
 
     def declare(self, requirements: Requirements) -> None:
         self.declare_settings(requirements)
-        requirements.add(*self.needs())
+        requirements.add(*self.needs(), *self.training_needs())
 
     def build(self, inputs: Inputs) -> Self:
         return self

@@ -31,6 +31,7 @@ class TrainingText:
     dialogues: pl.DataFrame
     examples: list[Example]
     test_ids: list[str]
+    valid_dialogues: pl.DataFrame
     validation: list[Example] | None = None
     """The examples of the dataset's own validation dialogues, if it has any."""
 
@@ -48,7 +49,7 @@ class TrainingText:
             for rows in (training, valid)
         )
         return cls(
-            training, examples, ids_of_tests(dialogues), validation if valid.height else None
+            training, examples, ids_of_tests(dialogues), valid, validation if valid.height else None
         )
 
 
@@ -86,6 +87,30 @@ class TrainingData:
         ]
 
     @property
+    def train_dialogues(self) -> pl.DataFrame:
+        """The rows of `dialogues` that go with `train`, also those that give no example."""
+        held = self._validation_dialogues if self._text.validation is None else ()
+        return self._text.dialogues.filter(~pl.col("dialogue_id").is_in(list(held)))
+
+    @property
+    def validation_dialogues(self) -> pl.DataFrame:
+        """The rows of `dialogues` that go with `validation`."""
+        if self._text.validation is not None:
+            return self._text.valid_dialogues
+        held = list(self._validation_dialogues)
+        return self._text.dialogues.filter(pl.col("dialogue_id").is_in(held))
+
+    @property
+    def dialogues(self) -> pl.DataFrame:
+        """The rows of `dialogues` that go with `examples`."""
+        return self.train_dialogues if self.is_trial else self._text.dialogues
+
+    @property
+    def is_by_turn(self) -> bool:
+        """Whether a query is the start of a dialogue, and not a whole one with masks."""
+        return self._text.examples[0].turn is not None
+
+    @property
     def examples(self) -> list[Example]:
         """The examples of all training dialogues, or in a tuning trial just `train`.
 
@@ -101,7 +126,7 @@ class TrainingData:
         return self.knowledge_graph
 
     def judge(self, scorer: "Scorer") -> float:
-        """A model's NDCG@10 on the validation examples."""
+        """A model's NDCG@10 on the validation examples. A query's index is its place among them."""
         return self.measure(scorer, self.validation, self.catalog)
 
     @cached_property

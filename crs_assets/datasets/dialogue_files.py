@@ -30,5 +30,5 @@ class DialogueFiles(DatasetSpec):
             "catalog": self.catalog,
             "metadata": self.catalog,
             "dialogues": (self.dialogues, self.train_dialogues, self.valid_dialogues),
-            "validation": self.validation_share,
+            "validation": self.held_out,
         }

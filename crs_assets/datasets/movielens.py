@@ -8,7 +8,7 @@ import polars as pl
 
 from crs_assets.catalog.interactions import with_targets_marked
 from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
-from crs_assets.catalog.titles import with_article_first
+from crs_assets.catalog.titles import title_key, with_article_first
 from crs_assets.components.dataset import DatasetSpec, dialogues_table
 from crs_assets.datasets.simulator import LIKED_FROM, simulate_dialogue
 from crs_assets.settings.fields import Index, Locate
@@ -73,6 +73,15 @@ class MovieLensDemo(DatasetSpec):
             }
             for user, gender, age, occupation in rows
         }
+
+
+def ratings_of_titles(catalog: Catalog) -> pl.DataFrame:
+    """MovieLens's ratings of the films that another catalogue has under the same title and year."""
+    films = _films().select("item_id", "movie_title", "release_year").rows()
+    ids = {film: catalog.id_of_key.get(title_key(_title(name, year))) for film, name, year in films}
+    item_id = pl.col("item_id").replace_strict(ids, default=None, return_dtype=pl.String)
+    rows = _atomic_file("inter").select("user_id", item_id, pl.col("rating").cast(pl.Int64))
+    return rows.drop_nulls("item_id")
 
 
 def _atomic_file(suffix: str) -> pl.DataFrame:

@@ -13,10 +13,11 @@ from crs_assets.catalog.titles import collapse_whitespace
 from crs_assets.components.dataset import dialogues_table
 from crs_assets.datasets.archived_split import SplitReader
 from crs_assets.datasets.dialogue_files import DialogueFiles
-from crs_assets.datasets.redial_dialogues import read_dialogues
+from crs_assets.datasets.redial_dialogues import read_dialogues, read_opinions
 from crs_assets.errors import InputError
 from crs_assets.readers.files import csv_rows, record_at
 from crs_assets.settings.fields import DataFile, File, Locate, Section, SourceFile
+from crs_assets.storage.tables.inputs import OPINIONS
 
 
 class Sequences(Section):
@@ -105,6 +106,15 @@ class Redial(OnRedialCatalog):
             return SplitReader(catalog).validation(locate(file), interactions)
         return super().read_validation(locate, catalog, dialogues, interactions)
 
+    def read_opinions(
+        self, locate: Locate, catalog: Catalog, dialogues: pl.DataFrame
+    ) -> pl.DataFrame:
+        paths = (path for split, path in self.dialogue_paths(locate).items() if split != "test")
+        rows = OPINIONS.frame(
+            [row for path in paths for row in read_opinions(path, catalog.position)]
+        )
+        return rows.filter(pl.col("dialogue_id").is_in(dialogues["dialogue_id"].to_list()))
+
     def atomic_files(self, family: str) -> tuple[SourceFile, ...]:
         split = self.split
         if split and family == "sequential" and (files := split.sequences):
@@ -116,7 +126,7 @@ class Redial(OnRedialCatalog):
     def _settings_by_table(self) -> dict[str, Any]:
         return super()._settings_by_table() | {
             "interactions": self.split and (self.split.interactions, self.split.users),
-            "validation": (self.split and self.split.validation) or self.validation_share,
+            "validation": (self.split and self.split.validation) or self.held_out,
         }
 
 

@@ -4,11 +4,13 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
+from crs_assets.catalog.opinions import ANSWERS, QUESTIONS
 from crs_assets.components.queries import LABELS
 from crs_assets.datasets.mentions import MENTION, mentioned_ids
 from crs_assets.readers.files import json_lines, record_at
 
 NO, YES, UNKNOWN = 0, 1, 2
+_FORMS = {"user": "initiatorQuestions", "assistant": "respondentQuestions"}
 
 
 def read_dialogues(
@@ -18,6 +20,23 @@ def read_dialogues(
         with record_at(path, line):
             dialogue = dialogue_of(record, known_ids)
         yield {**dialogue, "split": split}
+
+
+def read_opinions(path: Path, known_ids: Container[str]) -> Iterator[dict[str, Any]]:
+    """Read what both speakers answered about each film. An absent answer is None."""
+    for line, record in json_lines(path):
+        with record_at(path, line):
+            rows = [
+                {"dialogue_id": str(record["conversationId"]), "item_id": film, "role": role}
+                | {
+                    name: ANSWERS[_answer(form, name)] if name in form else None
+                    for name in QUESTIONS
+                }
+                for role, field in _FORMS.items()
+                for film, form in dict(record[field]).items()
+                if film in known_ids
+            ]
+        yield from rows
 
 
 def label(seen: int, suggested: bool, liked: int) -> str | None:

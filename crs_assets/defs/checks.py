@@ -14,6 +14,7 @@ from crs_assets.defs.assets.adapt import training_examples
 from crs_assets.defs.assets.audit import audit
 from crs_assets.defs.assets.cases import cases
 from crs_assets.defs.assets.data import catalog, dialogues, interactions, tmdb_matches
+from crs_assets.defs.assets.entity_graphs import entity_edges, graph_of
 from crs_assets.defs.assets.retrieval import SCORED_POOLS, pools, prompts
 from crs_assets.defs.keys import RESOURCE, asset_key
 from crs_assets.engine.builder import Builder
@@ -41,6 +42,11 @@ def split_overlap(builder: Builder) -> Finding:
 def repeated_dialogues(builder: Builder) -> Finding:
     """No other split has a test dialogue's text, or rows with its id."""
     return integrity.repeated_dialogues(builder.gather(dialogues))
+
+
+def items_in_graph(builder: Builder) -> Finding:
+    """Every item has an edge in the graph of entities."""
+    return integrity.items_in_graph(builder.get(graph_of(builder.study)), builder.get(CATALOG))
 
 
 def sure_matches(builder: Builder) -> Finding:
@@ -143,6 +149,7 @@ CHECKS = (
     Check(known_items, dialogues),
     Check(repeated_dialogues, dialogues),
     Check(split_overlap, interactions, (catalog, dialogues), _ERROR, blocks=True),
+    Check(items_in_graph, entity_edges, (catalog,)),
     Check(sure_matches, tmdb_matches),
     Check(pool_size, pools, (catalog, cases)),
     Check(unmasked_targets, prompts, (catalog, cases)),

@@ -104,6 +104,11 @@ class MentionDetector:
         return TitleMention(start, end, tuple(years)) if is_title else None
 
 
+def is_everyday(word: str) -> bool:
+    """Whether a word, in lower case, is too common in such talk to tell that a name is meant."""
+    return bool(_EVERYDAY.fullmatch(word) or _MINOR.fullmatch(word))
+
+
 def _short_names(title: str) -> Iterator[str]:
     """Yield the forms in which people write a title.
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.queries import Example
+from crs_assets.datasets.graph_files import EntityGraph
 from crs_assets.recommenders.pools import ScoredPool
 
 
@@ -33,6 +34,12 @@ def known_items(dialogues: pl.DataFrame) -> Finding:
     ]
     summary = f"{len(unknown)} of {len(rows)} dialogues name an item that the catalogue lacks."
     return Finding(summary, unknown)
+
+
+def items_in_graph(graph: EntityGraph, catalog: Catalog) -> Finding:
+    alone = graph.items_without_edges(catalog)
+    summary = f"{len(alone):,} of {len(catalog.ids):,} items have no edge in the graph."
+    return Finding(summary, list(map(catalog.title, alone)))
 
 
 def repeated_dialogues(dialogues: pl.DataFrame) -> Finding:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -123,12 +123,31 @@ class StoredRanks(Ranks):
         return [self.best(query, all_but(self.catalog, query.known), size) for query in queries]
 
 
-def ranks_by(name: str) -> Need[Ranks]:
+@dataclass(frozen=True)
+class WithoutNamed(Ranks):
+    """Leaves out of another's lists the items that the conversation has named."""
+
+    catalog: Catalog
+    ranks: Ranks
+
+    def best(self, query: Query, candidates: NDArray[np.intp], size: int) -> list[int]:
+        is_named = np.isin(candidates, self.catalog.positions(query.mentioned))
+        return self.ranks.best(query, candidates[~is_named], size)
+
+    def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
+        narrowed = [
+            replace(query, excluded=[*query.excluded, *query.mentioned]) for query in queries
+        ]
+        return self.ranks.retrieve(narrowed, size)
+
+
+def ranks_by(name: str, leave_out_named: bool = False) -> Need[Ranks]:
     """The need for a trainable recommender's order of the catalogue."""
-    return Precomputed[Ranks](
+    ranks = Precomputed[Ranks](
         in_study=Derived(_stored, CATALOG, Ref("item_ranks", (name,))),
         in_chat=Derived(ScoringRetriever, CATALOG, fitted_model(name)),
     )
+    return Derived(WithoutNamed, CATALOG, ranks) if leave_out_named else ranks
 
 
 def _stored(catalog: Catalog, arrays: NamedArrays) -> StoredRanks:

@@ -33,6 +33,7 @@ TOPICS: Registry[Topic] = Registry(
         "beyond_accuracy": "reporting.topics.beyond_accuracy:TOPIC",
         "baselines": "reporting.topics.baselines:TOPIC",
         "recall_by_size": "reporting.topics.recall_by_size:TOPIC",
+        "baseline_loss": "reporting.topics.baseline_loss:TOPIC",
         "adapter_loss": "reporting.topics.adapter_loss:TOPIC",
         "consensus": "reporting.topics.consensus:TOPIC",
         "position_bias": "reporting.topics.position_bias:TOPIC",

@@ -57,6 +57,7 @@ class Results:
     stability: pl.DataFrame
     pool_quality: pl.DataFrame
     retriever_recall: pl.DataFrame
+    baseline_fits: pl.DataFrame
     training_loss: pl.DataFrame
     slice_leaderboard: pl.DataFrame
     crag_sweep: pl.DataFrame

@@ -43,6 +43,7 @@ def _in_redial_zip(member: str, parses_to: str | None = None, n_dialogues: int =
 
 _INSPIRED = "sweetpeach/Inspired/782d7c1845d11f75d2542809c7f2a51b63ef0304/data/dialog_data"
 _IEVALM = "RUCAIBox/iEvaLM-CRS/162e2f442fb0799550af587dce0285a2d5ca897f/data"
+_DBPEDIA = "zxd-octopus/VRICR/c7f7cc5dcda884c463140d5c1a928f332b563620/data/Redial_c2"
 _ARCHIVE = "infobip/crs-performance/4e97d1f17e16a5341c8217be495eb88f952752c0"
 _ARCHIVE_SUMS = {
     "data/output/evaluation_results_20260226_131313.parquet": (
@@ -147,6 +148,34 @@ PINS = {
     "ievalm/opendialkg_eval/valid_data_processed.jsonl": Pin(
         f"{_IEVALM}/opendialkg_eval/valid_data_processed.jsonl",
         "21bbf814ad76f36f058678b1bf4e9a77ca01ca00766bd8eb39780d1163f74bd2",
+    ),
+    "redial-graph/dbpedia_subkg.json": Pin(
+        f"{_DBPEDIA}/dbpedia_subkg.json",
+        "efe60b68c84ca516fa8b9f37b303e98dd216febc94a95c2e812c95dfafadc9bb",
+    ),
+    "redial-graph/entity2id.json": Pin(
+        f"{_DBPEDIA}/entity2id.json",
+        "6ac542fa3894cc95a200e9755145a33f839a73ea8aa4ab64e691fa8482a1dc79",
+    ),
+    "redial-graph/id2entity.jsonl": Pin(
+        f"{_DBPEDIA}/id2entity.jsonl",
+        "5ed966ade6c60fdac02396877d10f2c22e3b802032cc8b6e823de86880a92f42",
+    ),
+    "conceptnet/conceptnet_one_hop_edges.txt": Pin(
+        "ShupeiLi/KGSF/bc706b4c908b3561018d1ed7775ccda778c5f35e/conceptnet_one_hop_edges.txt",
+        "dfd5c8f9eb8cf05d6633edffc985f8215f8be1796cad3722cda53c5ac7058180",
+    ),
+    "ievalm/opendialkg/entity2id.json": Pin(
+        f"{_IEVALM}/opendialkg/entity2id.json",
+        "394e2e101463052c6b41f14d87b1420f936528c6f81ed50c22388c51fcda4e81",
+    ),
+    "ievalm/opendialkg/kg.json": Pin(
+        f"{_IEVALM}/opendialkg/kg.json",
+        "7bb2ab8d4ba6906d2f1a15b26c7a74ddc9d4cc1ddeb02cfa29ec2f5977fecb4d",
+    ),
+    "ievalm/opendialkg/relation2id.json": Pin(
+        f"{_IEVALM}/opendialkg/relation2id.json",
+        "0722a517e68359d28182b897282fdefd9ceced47da315ad934f8f298a41a76e1",
     ),
     "inspired/dev.tsv": Pin(
         f"{_INSPIRED}/dev.tsv", "15a955be002222ba9e95f886802e06a91fb5e457f8a25deae3e7908d58faa947"

@@ -21,6 +21,9 @@ def problems_of(study: Study) -> Problems:
             yield ("models", key, "seeds"), f"remove this key, since {reason}."
     yield from _broken_metrics(study)
     yield from _broken_protocol(study)
+    for trainable in map(study.trainable, study.baseline_names):
+        if reason := trainable.unfit_for(study.dataset):
+            yield ("dataset",), reason
     yield from _broken_checkpoints(study)
     yield from broken_pipelines(study)
     yield from _broken_figures(study)

@@ -27,6 +27,18 @@ def test_vectors_carry_meaning_and_each_text_is_embedded_once():
     assert np.array_equal(again[1:], vectors[::-1])
 
 
+def test_a_chat_embeds_each_message_once_and_writes_nothing(tmp_path, monkeypatch):
+    asked, embedded = [], embeddings._embedded
+    monkeypatch.setattr(embeddings, "_embedded", lambda m, t: asked.append(t) or embedded(m, t))
+    monkeypatch.setattr(embeddings, "_MOST_REMEMBERED", 1)
+    encoder = embeddings.Encoder(Weights(MINILM), uses_cache=False)
+    first, second = encoder.embed(["Hi", "A war film", "Hi"]), encoder.embed(["Hi", "Or a comedy"])
+    encoder.embed(["A war film", "Or a comedy"])
+    assert asked == [["Hi", "A war film"], ["Or a comedy"], ["A war film"]]
+    assert np.array_equal(first[[0, 2]], second[[0, 0]])
+    assert not list(tmp_path.rglob("*.npz"))
+
+
 def test_a_folder_that_holds_no_model_is_named(tmp_path):
     (tmp_path / "nothing").mkdir()
     with pytest.raises(InputError, match="'nothing' could not be loaded"):

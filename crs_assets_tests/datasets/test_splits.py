@@ -2,7 +2,10 @@
 
 import pytest
 
+from crs_assets.catalog.splits import held_out
+from crs_assets.engine.needs import Ref
 from crs_assets.study.loading import load_study
+from crs_assets_tests.support.building import builder_in, make
 from crs_assets_tests.support.shop import DATASET, POP, SIZES, dialogue, study_of, write_lines
 
 MODELS = {"pop": POP}
@@ -32,6 +35,31 @@ def test_scoring_on_validation_reads_no_test_dialogue_and_says_so(shop, has_own)
     table = (shop.home.reports / "shop/tables/leaderboard.tex").read_text()
     for output in (result.out, table, shop.crs("table", "study.yaml").out):
         assert "Scored on validation cases" in output
+
+
+@pytest.mark.parametrize(
+    ("ids", "latest"),
+    [(["100", "9", "20", "99"], {"99", "100"}), (["d", "100", "b", "a"], {"b", "a"})],
+)
+def test_the_latest_dialogues_have_the_highest_numbers_or_come_last(ids, latest):
+    assert held_out(ids, 0.5, "latest") == latest
+    assert held_out(ids, 0.1, "latest") == set()
+
+
+@pytest.mark.parametrize(
+    ("evaluate_on", "validation", "scored"),
+    [("test", range(27, 36), None), ("validation", range(20, 27), range(27, 36))],
+)
+def test_the_latest_training_dialogues_can_validate(shop, evaluate_on, validation, scored):
+    rows = [dialogue(split, n) for split in ("train", "test") for n in range(SIZES[split])]
+    write_lines(shop.folder / "dialogues.jsonl", rows)
+    dataset = DATASET | {"validate_on": "latest", "validation_share": 0.25}
+    study = study_of(shop, models=MODELS, dataset=dataset, evaluate_on=evaluate_on)
+    builder = builder_in(shop, study)
+    make(builder, ("validation",), ("cases",))
+    held, cases = (set(builder.get(Ref(name))["dialogue_id"]) for name in ("validation", "cases"))
+    assert held == {f"train-{n}" for n in validation}
+    assert not scored or cases == {f"train-{n}" for n in scored}
 
 
 def test_the_papers_archive_is_not_inherited_by_a_study_on_validation(shop):

@@ -31,6 +31,7 @@ def test_a_question_that_the_study_cannot_answer_has_no_files(finished):
         "rq3_retrievers",
         "consensus",
         "adapter_loss",
+        "baseline_loss",
         "quality_cost",
         *OF_OTHER_STUDIES,
     }

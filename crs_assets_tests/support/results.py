@@ -17,6 +17,7 @@ _RUNS = {"model": list(_MODELS), "pool": list(_POOLS)}
 _SCORINGS = {"scoring": ["raw", "strict", "resolved"]}
 _REPEATS = {"model": ["talker"], "temperature": [0.0, 1.0]}
 _ONE_RUN = {"model": ["talker"], "pool": ["a-5"]}
+_EPOCH = {"loss": 2.0, "validation_ndcg_10": 0.1, "seconds": 1.0}
 _STUDY = SimpleNamespace(
     models={key: SimpleNamespace(backend=backend) for key, backend in _MODELS.items()},
     pools={
@@ -58,6 +59,7 @@ def invented_results():
         stability=_filled(results.STABILITY, **_REPEATS, **_SCORINGS),
         pool_quality=_filled(inputs.POOL_QUALITY, pool=list(_POOLS)),
         retriever_recall=_filled(inputs.RETRIEVER_RECALL, retriever=["a", "b"], size=[5, 9]),
+        baseline_fits=_filled(training.BASELINE_FITS, epochs=[[_EPOCH, _EPOCH]]),
         training_loss=_filled(training.TRAINING_LOSS, use=["train", "held out"], step=[1, 2]),
         slice_leaderboard=_filled(results.by_slice(leaderboard_schema()), **_RUNS, **_SCORINGS),
         crag_sweep=_filled(crag.CRAG_SWEEP, **_ONE_RUN, k=[0, 5], cutoff=[5, 10]),

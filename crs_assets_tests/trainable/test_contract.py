@@ -20,7 +20,7 @@ from crs_assets.errors import InputError
 from crs_assets.pipelines import load_pipeline
 from crs_assets.recommenders.ranks import ScoringRetriever, rank_items, ranks_by
 from crs_assets.recommenders.trainable.recbole.trainable import RecBole
-from crs_assets_tests.support import films, tastes
+from crs_assets_tests.support import films, networks
 from crs_assets_tests.support.building import builder_in, make
 from crs_assets_tests.support.workspace import Workspace
 
@@ -35,9 +35,10 @@ QUICKLY = {"epochs": 6, "learning_rate": 0.01, "train_batch_size": 128}
 class Fitted:
     def __init__(self, workspace, name, study="fit", **settings):
         settings |= {"settings": QUICKLY} if name in OF_RECBOLE else {}
+        settings |= networks.SETTINGS.get(name, {})
         file = workspace.write(
             name=study,
-            dataset=tastes.DATASET,
+            dataset=networks.DATASET,
             baselines={name: settings},
             models={name: {"backend": "baseline", "model": name}},
             pipelines={} if name in BY_USER_ID else {"talk": {"recommender": name}},
@@ -62,7 +63,7 @@ class Fitted:
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     workspace = Workspace.with_small_study(tmp_path_factory.mktemp("tastes"))
-    tastes.write_corpus(workspace.folder)
+    networks.write_corpus(workspace.folder)
     return workspace
 
 

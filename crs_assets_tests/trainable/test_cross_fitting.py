@@ -5,10 +5,12 @@ import pytest
 
 from crs_assets.catalog.interactions import users_of
 from crs_assets.components.training_data import TrainingText
+from crs_assets.engine.needs import Ref
 from crs_assets.errors import CrsError
 from crs_assets.protocols.whole_dialogue import WholeDialogue
 from crs_assets.recommenders.trainable.hybrid.cross_fitting import folds
 from crs_assets_tests.support import tastes
+from crs_assets_tests.support.building import builder_in, make
 
 ROWS_ALONE = tastes.Corpus().data
 DATA = replace(
@@ -52,3 +54,16 @@ def test_no_dialogue_is_scored_from_rows_that_hold_it(knows_dialogues, n_cases, 
     for fold, others in found:
         assert not {case.dialogue_id for case in fold} & set(others["user_id"])
         assert others.height > rows.height / 2
+
+
+def test_the_hybrids_weights_can_be_fitted_on_the_last_examples_alone(workspace):
+    tastes.write_corpus(workspace.folder)
+    study = workspace.write(
+        name="few",
+        dataset=tastes.DATASET,
+        baselines={"hybrid": {"max_examples": 20}},
+        models={"hybrid": {"backend": "baseline", "model": "hybrid"}},
+    )
+    make(builder := builder_in(workspace, study), ("hybrid_weights",))
+    assert set(builder.get(Ref("hybrid_weights"))["n_dialogues"]) == {20}
+    assert len(builder.get(Ref("baselines", ("hybrid",)))["user_id"]) == 150 * 4

@@ -50,3 +50,9 @@ def test_a_trial_that_fails_is_recorded_and_the_search_goes_on(tmp_path):
     assert best_choice(trials) == {"n_heads": 2}
     with pytest.raises(InputError, match="Every trial failed"):
         search(tmp_path, "sasrec", {"search": {"n_heads": [7]}}, epochs=1)
+
+
+def test_a_setting_that_is_added_later_keeps_a_searchs_trials_until_it_is_used():
+    released = {"tune", "checkpoint", "encoder", "regularization"}
+    assert set(trainable_named("hybrid").searched_from) == released
+    assert trainable_named("hybrid", {"max_examples": 9}).searched_from["max_examples"] == 9

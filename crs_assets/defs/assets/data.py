@@ -11,10 +11,11 @@ from crs_assets.catalog.interactions import (
     with_labels_of_turns,
     without_dialogues,
 )
-from crs_assets.catalog.splits import ids_of_unused, scored_on_validation, without_overlap
+from crs_assets.catalog.splits import HeldOut, ids_of_unused, scored_on_validation, without_overlap
+from crs_assets.components.assets import OPINIONS
 from crs_assets.components.dataset import DatasetSpec, TmdbSpec
 from crs_assets.defs.assets.arguments import InHome, Items, Locator, OwnInputs, Reporter
-from crs_assets.defs.assets.partitionings import BY_FILE, only_if
+from crs_assets.defs.assets.partitionings import BY_FILE, is_learnt_from, only_if
 from crs_assets.engine.needs import Given, Need, Observed, setting
 from crs_assets.engine.step import Pick, step
 from crs_assets.errors import InputError
@@ -85,15 +86,15 @@ def metadata(
         return fetched_metadata(items, tmdb_matches, tmdb, inputs.progress)
 
 
-def _share_to_score(study: Study, part: Part) -> Need[float] | None:
-    share = Given("validation share", study.dataset.validation_share)
+def _share_to_score(study: Study, part: Part) -> Need[tuple[float, HeldOut]] | None:
+    share = Given("validation share", study.dataset.held_out)
     return share if study.evaluate_on == "validation" else None
 
 
 @step(tables.DIALOGUES, "data")
 def dialogues(
     dataset: Annotated[DatasetSpec, _dataset_for("dialogues")],
-    share: Annotated[float | None, _share_to_score],
+    share: Annotated[tuple[float, HeldOut] | None, _share_to_score],
     is_by_turn: Annotated[bool, setting("is_by_turn")],
     items: Items,
     locate: Locator,
@@ -101,7 +102,7 @@ def dialogues(
     rows = without_overlap(dataset.read_dialogues(locate, items))
     if rows["is_one_case"].any() and not is_by_turn:
         raise InputError("The dialogues have a row for each case. Add `protocol: next-turn`.")
-    return rows if share is None else scored_on_validation(rows, share)
+    return rows if share is None else scored_on_validation(rows, *share)
 
 
 LearnsFromTurns = Annotated[bool, setting("learns_from_turns")]
@@ -134,6 +135,17 @@ def validation(
 ) -> pl.DataFrame:
     labelled = with_labels_of_turns(dialogues) if from_turns else dialogues
     return dataset.read_validation(locate, items, labelled, interactions)
+
+
+@step(tables.OPINIONS, "data", only_if(lambda study: is_learnt_from(study, OPINIONS)))
+def opinions(
+    dataset: Annotated[DatasetSpec, _dataset_for("dialogues")],
+    items: Items,
+    dialogues: pl.DataFrame,
+    locate: Locator,
+) -> pl.DataFrame:
+    learnt = dialogues.filter(pl.col("split").is_in(["train", "valid"]))
+    return dataset.read_opinions(locate, items, learnt)
 
 
 @step(request_tables.KNOWLEDGE_GRAPH, "data")

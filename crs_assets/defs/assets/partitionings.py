@@ -1,7 +1,9 @@
 """The ways in which assets are divided into parts."""
 
 from collections.abc import Callable
+from typing import Any
 
+from crs_assets.engine.needs import Need
 from crs_assets.engine.step import Partitioning
 from crs_assets.settings.fields import files_in
 from crs_assets.storage.store import WHOLE
@@ -11,6 +13,11 @@ from crs_assets.study.study import Study, temperature_key
 def only_if(condition: Callable[[Study], object]) -> Partitioning:
     """Give an asset one part in the studies that meet the condition, and none in others."""
     return Partitioning({"part": lambda study: WHOLE if condition(study) else ()})
+
+
+def is_learnt_from(study: Study, need: Need[Any]) -> bool:
+    """Whether any of the study's trainable recommenders needs this for its training."""
+    return any(need in study.trainable(name).training_needs() for name in study.baseline_names)
 
 
 def as_needed(dimension: str, asset: str, job: str | None = None) -> Partitioning:

@@ -16,6 +16,7 @@ from crs_assets.defs.assets.summaries import (
     position_bias,
     significance,
 )
+from crs_assets.defs.assets.training import baseline_fits
 from crs_assets.engine.needs import Derived, Given
 from crs_assets.engine.step import Partitioning, step
 from crs_assets.engine.task import rows_of
@@ -31,6 +32,7 @@ _MEASURED = (
     stability,
     pool_quality,
     retriever_recall,
+    baseline_fits,
     training_loss,
     slice_leaderboard,
 )

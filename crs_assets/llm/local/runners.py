@@ -38,6 +38,12 @@ def runner_for(model: Any) -> Runner:
     return own
 
 
+def cache_argument(model: Any) -> str:
+    """The name by which a model takes its cache, which differs by architecture and by release."""
+    known = inspect.signature(model.forward).parameters
+    return next((name for name in ("cache", "cache_params") if name in known), "past_key_values")
+
+
 @dataclass
 class SharedRunner:
     """Runs a model in batches whose rows share their prompt's keys and values."""
@@ -64,11 +70,7 @@ class OwnCacheRunner:
     most_rows = 1
 
     def __init__(self, model: Any) -> None:
-        self._model, self._cache = model, None
-        known = inspect.signature(model.forward).parameters
-        self._cache_name = next(
-            (n for n in ("cache", "cache_params") if n in known), "past_key_values"
-        )
+        self._model, self._cache, self._cache_name = model, None, cache_argument(model)
 
     @torch.inference_mode()
     def prefill(self, tokens: list[int]) -> Prefill:

@@ -12,7 +12,7 @@ from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Need
 from crs_assets.recommenders.answers import ListRanker
 from crs_assets.recommenders.pools import candidates
-from crs_assets.recommenders.ranks import ranks_by
+from crs_assets.recommenders.ranks import Ranks, ranks_by
 from crs_assets.study.study import Study
 
 
@@ -20,15 +20,17 @@ class BaselineSpec(RankerSpec):
     works_like_a_retriever = True
 
     model: Annotated[str, PlainValidator(lambda name: TRAINABLES.known_name(str(name).lower()))]
+    leave_out_named: bool = False
 
     def needs(self, cell: Cell) -> list[Need[Any]]:
-        return [ranks_by(seeded(self.model, self.seeds)), candidates(cell)]
+        return [self._ranks, candidates(cell)]
+
+    @property
+    def _ranks(self) -> Need[Ranks]:
+        return ranks_by(seeded(self.model, self.seeds), self.leave_out_named)
 
     def build(self, inputs: Inputs, cell: Cell) -> Ranker:
-        ranks, pool = (
-            inputs.get(ranks_by(seeded(self.model, self.seeds))),
-            inputs.get(candidates(cell)),
-        )
+        ranks, pool = inputs.get(self._ranks), inputs.get(candidates(cell))
 
         def ranked(query: Query) -> list[int]:
             if pool.spec.is_shortlist:

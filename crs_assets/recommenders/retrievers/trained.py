@@ -9,8 +9,10 @@ from crs_assets.recommenders.ranks import ranks_by
 
 
 class Trained(RetrieverSpec):
+    leave_out_named: bool = False
+
     def needs(self) -> list[Need[Any]]:
-        return [ranks_by(self.kind)]
+        return [ranks_by(self.kind, self.leave_out_named)]
 
     def build(self, inputs: Inputs) -> Retriever:
-        return inputs.get(ranks_by(self.kind))
+        return inputs.get(ranks_by(self.kind, self.leave_out_named))

@@ -57,7 +57,7 @@ class Search:
     @property
     def _identity(self) -> str:
         """Names the search. The number of trials is left out, so that raising it goes on."""
-        space = plain([self.spec.with_choice({}), self.tuning.search, self.tuning.seed])
+        space = plain([self.spec.searched_from, self.tuning.search, self.tuning.seed])
         identity = [space, self.spec.fitted_on(self.data, self.inputs)]
         if self.spec.version != "1":
             identity.append(self.spec.version)

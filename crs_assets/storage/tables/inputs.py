@@ -114,6 +114,19 @@ VALIDATION = Table(
     },
 )
 
+OPINIONS = Table(
+    "opinions",
+    "What the speakers of each training dialogue said of its items. AutoRec learns from it.",
+    {
+        **_DIALOGUE,
+        **_ITEM,
+        "role": text("Who answered: user, the seeker; or assistant, the recommender"),
+        "suggested": text("Whether the recommender suggested the item: yes or no"),
+        "seen": text("Whether the seeker has seen it: yes, no or unsaid"),
+        "liked": text("Whether the seeker likes it: yes, no or unsaid"),
+    },
+)
+
 TMDB_MATCHES = Table(
     "tmdb_matches",
     "The TMDB film that each title was matched to, and the titles that are in doubt or missing.",

@@ -7,6 +7,10 @@ from crs_assets.storage.tables.common import flag, integer, messages, number, te
 
 _BASELINE = {"baseline": text("The baseline's name, in lower case")}
 _EPOCH = pl.Struct(dict.fromkeys(("loss", "validation_ndcg_10", "seconds"), pl.Float64))
+_STAGE_EPOCH = pl.Struct(
+    {"stage": pl.String}
+    | dict.fromkeys(("loss", "validation_loss", "validation_ndcg_10", "seconds"), pl.Float64)
+)
 
 TUNING_TRIALS = Table(
     "tuning_trials",
@@ -39,7 +43,11 @@ BASELINE_FITS = Table(
         "n_dialogues": integer(
             "Training dialogues that it learnt from; or users, if the rows come from other files"
         ),
+        "stages": Column(
+            pl.List(_STAGE_EPOCH), "The epochs of all its stages, if it is trained in stages"
+        ),
     },
+    optional=("stages",),
 )
 
 HYBRID_WEIGHTS = Table(

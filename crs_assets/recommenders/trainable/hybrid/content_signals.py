@@ -46,7 +46,11 @@ class ContentSignals:
         self._common_words = set(common_words)
 
     def of(self, queries: Sequence[Query]) -> Signals:
-        return self._of_items(queries) | self._of_words(queries) | self._of_meaning(queries)
+        return self.of_embedded(queries, passage_vectors(queries, self._encoder))
+
+    def of_embedded(self, queries: Sequence[Query], passages: Sequence[Vectors]) -> Signals:
+        """The signals, given the vectors of each conversation's parts."""
+        return self._of_items(queries) | self._of_words(queries) | self._of_meaning(passages)
 
     def _of_items(self, queries: Sequence[Query]) -> Signals:
         liked = item_rows([query.liked for query in queries], self._catalog)
@@ -71,8 +75,7 @@ class ContentSignals:
             "words of its overview": self._overviews.match(rare),
         }
 
-    def _of_meaning(self, queries: Sequence[Query]) -> Signals:
-        passages = passage_vectors(queries, self._encoder)
+    def _of_meaning(self, passages: Sequence[Vectors]) -> Signals:
         nearness = np.concatenate(passages) @ self._vectors.T
         starts = np.cumsum([0, *map(len, passages[:-1])])
         return {

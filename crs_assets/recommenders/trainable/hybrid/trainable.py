@@ -1,8 +1,7 @@
 """The hybrid: a weighted sum of collaborative and content signals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import polars as pl
@@ -15,35 +14,38 @@ from crs_assets.components.training_data import TrainingData
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Need
 from crs_assets.recommenders.passages import PASSAGE_ENCODER
-from crs_assets.recommenders.trainable.hybrid.collaborative_signals import CollaborativeSignals
+from crs_assets.recommenders.trainable.hybrid.collaborative_signals import (
+    CollaborativeSignals,
+    Signals,
+)
 from crs_assets.recommenders.trainable.hybrid.content_signals import ContentSignals, common_words_of
 from crs_assets.recommenders.trainable.hybrid.weights import fit_weights
-from crs_assets.settings.fields import Positive, Pretrained
+from crs_assets.settings.fields import Count, Positive, Pretrained
 from crs_assets.storage.formats import NamedArrays
 
 
 class Hybrid(Trainable):
+    added_settings: ClassVar[tuple[str, ...]] = ("max_examples",)
+
     encoder: Pretrained = PASSAGE_ENCODER
     regularization: Positive = 2.0
+    max_examples: Count | None = None
 
     def needs(self) -> list[Need[Any]]:
         return [CATALOG, METADATA, overview_embeddings(self.encoder)]
 
     def fit(self, data: TrainingData, inputs: Inputs) -> Fitted:
         words = common_words_of(data.examples, data.catalog)
-        weights = fit_weights(
-            data, self._content(inputs, words), self.regularization, inputs.progress
-        )
+        cases = data.examples[-self.max_examples :] if self.max_examples else data.examples
+        content = self._content(inputs, words)
+        weights = fit_weights(cases, data, content, self.regularization, inputs.progress)
         return Fitted(hybrid_arrays(weights, data.rows_of_examples, words))
 
     def load(self, checkpoint: Checkpoint, inputs: Inputs) -> Scorer:
         arrays = checkpoint.arrays
-        rows = pl.DataFrame({name: arrays[name] for name in ("user_id", "item_id", "is_target")})
-        return HybridScorer(
-            CollaborativeSignals(rows, inputs.get(CATALOG)),
-            self._content(inputs, arrays["common_words"].tolist()),
-            dict(zip(arrays["signal"].tolist(), arrays["weight"].tolist(), strict=True)),
-        )
+        collaborative = CollaborativeSignals(rows_in(arrays), inputs.get(CATALOG))
+        content = self._content(inputs, arrays["common_words"].tolist())
+        return WeightedSum([collaborative, content], arrays)
 
     def _content(self, inputs: Inputs, common_words: list[str]) -> ContentSignals:
         catalog, metadata, embedded = map(inputs.get, self.needs())
@@ -58,13 +60,24 @@ def hybrid_arrays(weights: pl.DataFrame, rows: pl.DataFrame, words: list[str]) -
     return columns | {"common_words": np.array(words, str)}
 
 
-@dataclass(frozen=True)
-class HybridScorer:
-    collaborative: CollaborativeSignals
-    content: ContentSignals
-    weights: dict[str, float]
+def rows_in(arrays: NamedArrays) -> pl.DataFrame:
+    return pl.DataFrame({name: arrays[name] for name in ("user_id", "item_id", "is_target")})
+
+
+class _Source(Protocol):
+    def of(self, queries: Sequence[Query]) -> Signals: ...
+
+
+class WeightedSum:
+    """Scores items by the signals of some sources, with the weights in a checkpoint's arrays."""
+
+    def __init__(self, sources: Sequence[_Source], arrays: NamedArrays) -> None:
+        self._sources = sources
+        self._weights = dict(zip(arrays["signal"].tolist(), arrays["weight"].tolist(), strict=True))
 
     def scores(self, queries: Sequence[Query]) -> Scores:
-        signals = self.collaborative.of(queries) | self.content.of(queries)
-        terms = (weight * signals[name] for name, weight in self.weights.items())
+        signals = {
+            name: each for source in self._sources for name, each in source.of(queries).items()
+        }
+        terms = (weight * signals[name] for name, weight in self._weights.items())
         return np.asarray(sum(terms), np.float32)

@@ -1,6 +1,6 @@
 """Fits the weights of the hybrid's signals, by a softmax over the catalogue."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,14 +43,29 @@ def require_dialogues(cases: Sequence[Example]) -> None:
 
 
 def fit_weights(
-    data: TrainingData, content: ContentSignals, penalty: float, progress: Progress = silent
+    cases: Sequence[Example],
+    data: TrainingData,
+    content: ContentSignals,
+    penalty: float,
+    progress: Progress = silent,
 ) -> pl.DataFrame:
-    """The rows of `hybrid_weights`."""
-    cases, catalog = data.examples, data.catalog
+    """The rows of `hybrid_weights`, from some of the training examples."""
     require_dialogues(cases)
-    examples: list[_Sample] = []
     groups = folds(cases, data.rows_of_examples, data.users_of_dialogues)
-    for batch, signals in _cross_fitted(groups, catalog, content):
+    batches = _cross_fitted(groups, data.catalog, content)
+    return weights_of(batches, cases, data.catalog, penalty, progress)
+
+
+def weights_of(
+    batches: Iterable[tuple[Sequence[Example], Signals]],
+    cases: Sequence[Example],
+    catalog: Catalog,
+    penalty: float,
+    progress: Progress,
+) -> pl.DataFrame:
+    """The weight of each signal, given the signals of the cases in batches."""
+    examples: list[_Sample] = []
+    for batch, signals in batches:
         values = np.stack(np.broadcast_arrays(*signals.values()), axis=-1, dtype=np.float32)
         examples += [_sample(*each, catalog) for each in zip(batch, values, strict=True)]
         progress(len(examples), len(cases), "training cases")
@@ -58,6 +73,10 @@ def fit_weights(
     columns = {"signal": list(signals), "weight": weights, "spread": spreads}
     n_dialogues = len({case.dialogue_id for case in cases})
     return HYBRID_WEIGHTS.from_columns(columns | {"n_dialogues": [n_dialogues] * len(weights)})
+
+
+def in_batches(cases: Sequence[Example]) -> Iterator[Sequence[Example]]:
+    return (cases[start : start + BATCH_SIZE] for start in range(0, len(cases), BATCH_SIZE))
 
 
 def _cross_fitted(
@@ -69,8 +88,7 @@ def _cross_fitted(
         if others.is_empty():
             raise InputError("The hybrid needs rows of more users than its training dialogues'.")
         collaborative = CollaborativeSignals(others, catalog)
-        for start in range(0, len(fold), BATCH_SIZE):
-            batch = fold[start : start + BATCH_SIZE]
+        for batch in in_batches(fold):
             yield batch, collaborative.of(batch) | content.of(batch)
 
 

@@ -1,0 +1,52 @@
+"""AutoRec's settings and needs."""
+
+from typing import TYPE_CHECKING, Any
+
+from crs_assets.components.assets import CATALOG, OPINIONS, text_encoder
+from crs_assets.components.dataset import DatasetSpec
+from crs_assets.components.trainable import Scorer
+from crs_assets.components.training_data import TrainingData
+from crs_assets.datasets.movielens import MovieLensDemo
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Need
+from crs_assets.recommenders.passages import PASSAGE_ENCODER
+from crs_assets.recommenders.trainable.networks.trainable import NetworkTrainable
+from crs_assets.settings.fields import Count, Positive, Pretrained
+from crs_assets.storage.formats import NamedArrays
+
+if TYPE_CHECKING:
+    from crs_assets.recommenders.trainable.networks.trainer import Trainer
+
+
+class AutoRec(NetworkTrainable):
+    epochs: Count = 50
+    patience: Count = 3
+    batch_size: Count = 256
+    learning_rate: Positive = 0.001
+    width: Count = 1000
+    movielens: bool = False
+    encoder: Pretrained = PASSAGE_ENCODER
+    sentiment_width: Count = 128
+    sentiment_epochs: Count = 5
+
+    def needs(self) -> list[Need[Any]]:
+        return [CATALOG]
+
+    def training_needs(self) -> list[Need[Any]]:
+        return [OPINIONS]
+
+    def unfit_for(self, dataset: DatasetSpec) -> str | None:
+        if self.movielens and isinstance(dataset, MovieLensDemo):
+            return "MovieLens holds this dataset's test targets. Remove `movielens`."
+        return None
+
+    def train_stages(self, trainer: "Trainer", data: TrainingData, inputs: Inputs) -> NamedArrays:
+        from crs_assets.recommenders.trainable.autorec.training import train
+
+        return train(self, trainer, data, inputs.get(OPINIONS), text_encoder(self.encoder, inputs))
+
+    def scorer(self, arrays: NamedArrays, inputs: Inputs) -> Scorer:
+        from crs_assets.recommenders.trainable.autorec.network import AutoRecScorer
+
+        encoder = text_encoder(self.encoder, inputs)
+        return AutoRecScorer.from_arrays(arrays, inputs.get(CATALOG), encoder)

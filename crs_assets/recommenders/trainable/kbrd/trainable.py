@@ -1,0 +1,42 @@
+"""KBRD's settings and needs."""
+
+from typing import TYPE_CHECKING, Any
+
+from crs_assets.components.assets import CATALOG
+from crs_assets.components.trainable import Scorer
+from crs_assets.components.training_data import TrainingData
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Need
+from crs_assets.recommenders.trainable.networks.entity_graph import GRAPH_TABLES, training_graph
+from crs_assets.recommenders.trainable.networks.trainable import NetworkTrainable
+from crs_assets.settings.fields import Count, Positive
+from crs_assets.storage.formats import NamedArrays
+
+if TYPE_CHECKING:
+    from crs_assets.recommenders.trainable.networks.trainer import Trainer
+
+
+class Kbrd(NetworkTrainable):
+    epochs: Count = 30
+    patience: Count = 5
+    batch_size: Count = 1024
+    learning_rate: Positive = 0.003
+    width: Count = 128
+    bases: Count = 8
+    prune: bool = True
+
+    def needs(self) -> list[Need[Any]]:
+        return [CATALOG]
+
+    def training_needs(self) -> list[Need[Any]]:
+        return [*GRAPH_TABLES]
+
+    def train_stages(self, trainer: "Trainer", data: TrainingData, inputs: Inputs) -> NamedArrays:
+        from crs_assets.recommenders.trainable.kbrd.network import train
+
+        return train(self, trainer, data, training_graph(data, inputs, self.prune))
+
+    def scorer(self, arrays: NamedArrays, inputs: Inputs) -> Scorer:
+        from crs_assets.recommenders.trainable.kbrd.network import KbrdScorer
+
+        return KbrdScorer.from_arrays(arrays, inputs.get(CATALOG))

@@ -1,0 +1,1 @@
+"""What the recommenders share that are neural networks of this package."""

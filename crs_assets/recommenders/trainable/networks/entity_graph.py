@@ -1,0 +1,137 @@
+"""The entity graph as a model sees it: pruned, numbered, and linked to from a conversation."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from crs_assets.catalog.graph import GENRE
+from crs_assets.catalog.items import Catalog
+from crs_assets.components.assets import ENTITIES, ENTITY_EDGES
+from crs_assets.components.queries import Query
+from crs_assets.components.training_data import TrainingData
+from crs_assets.engine.inputs import Inputs
+from crs_assets.language.entity_linking import EntityLinker
+from crs_assets.language.named_items import Message, messages_of
+from crs_assets.recommenders.trainable.networks.dialogues import read_dialogues
+from crs_assets.storage.formats import NamedArrays
+
+GRAPH_TABLES = [ENTITIES, ENTITY_EDGES]
+_EDGES_OF_A_COMMON_RELATION, _SHARE_OF_A_COMMON_RELATION = 1000, 0.01
+
+
+@dataclass(frozen=True)
+class Entities:
+    """The entities that a model knows. The catalogue's items come first, in its order."""
+
+    catalog: Catalog
+    names: list[str]
+    """The name of each further entity."""
+    genres: list[str]
+
+    @classmethod
+    def from_arrays(cls, arrays: NamedArrays, catalog: Catalog) -> Self:
+        return cls(catalog, arrays["entity_names"].tolist(), arrays["genres"].tolist())
+
+    @property
+    def arrays(self) -> NamedArrays:
+        return {"entity_names": np.array(self.names, str), "genres": np.array(self.genres, str)}
+
+    @property
+    def n_items(self) -> int:
+        return len(self.catalog.ids)
+
+    def __len__(self) -> int:
+        return self.n_items + len(self.names)
+
+    def of_query(self, query: Query) -> list[int]:
+        """The items and entities of a conversation, but for the items that the seeker dislikes."""
+        disliked = self.catalog.positions(query.disliked)
+        return [e for e in self.of_messages(messages_of(query, self.catalog)) if e not in disliked]
+
+    def of_messages(self, messages: Sequence[Message]) -> list[int]:
+        """The distinct items and entities that messages name, in the order of their last use."""
+        found: list[int] = []
+        for message in messages:
+            linked = self._linker.entities_in(message.without_titles())
+            found += [*(self.n_items + e for e in linked), *self.catalog.positions(message.items)]
+        return list(dict.fromkeys(reversed(found)))[::-1]
+
+    @cached_property
+    def _linker(self) -> EntityLinker:
+        return EntityLinker(self.names, self.genres)
+
+
+@dataclass(frozen=True)
+class RelationalGraph:
+    """Numbered entities, and edges in both directions, with a self-loop as the relation 0."""
+
+    entities: Entities
+    edges: NDArray[np.int64]
+    """Three rows: each edge's source, target and relation."""
+
+    @property
+    def n_relations(self) -> int:
+        return int(self.edges[2].max()) + 1
+
+
+def training_graph(data: TrainingData, inputs: Inputs, prune: bool) -> RelationalGraph:
+    """Number the study's graph. Pruning keeps what joins two items, or is named in training."""
+    table, edge_table = map(inputs.get, GRAPH_TABLES)
+    catalog, genres = data.catalog, sorted(data.graph.all_values(GENRE))
+    items = table.drop_nulls("item_id")
+    others = _best_connected_first(table.filter(pl.col("item_id").is_null()), edge_table)
+    numbers = dict(zip(items["entity_id"], catalog.positions(items["item_id"]), strict=True))
+    if prune:
+        joining = _joining_items(edge_table, numbers)
+        named = _named(Entities(catalog, others["name"].to_list(), genres), data)
+        others = others.filter(
+            [id in joining or n in named for n, id in enumerate(others["entity_id"])]
+        )
+    numbers |= {id: number for number, id in enumerate(others["entity_id"], len(catalog.ids))}
+    entities = Entities(catalog, others["name"].to_list(), genres)
+    return RelationalGraph(entities, _numbered_edges(edge_table, numbers, len(entities)))
+
+
+def _best_connected_first(entities: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
+    """Order entities so that a name that several have is linked to the likeliest."""
+    degrees = Counter([*edges["head"], *edges["tail"]])
+    degree = pl.Series([degrees[id] for id in entities["entity_id"]], dtype=pl.Int64)
+    ordered = entities.with_columns(pl.col("name").fill_null(""), degree=degree)
+    return ordered.sort("degree", descending=True, maintain_order=True)
+
+
+def _joining_items(edges: pl.DataFrame, items: dict[str, int]) -> set[str]:
+    pairs = [*edges["head", "tail"].rows(), *edges["tail", "head"].rows()]
+    neighbours = {(entity, items[other]) for entity, other in pairs if other in items}
+    return {entity for entity, count in Counter(e for e, _ in neighbours).items() if count > 1}
+
+
+def _named(entities: Entities, data: TrainingData) -> set[int]:
+    """The places in `names` of the entities that a training dialogue names."""
+    dialogues = read_dialogues(data.train_dialogues, data.catalog)
+    found = (entities.of_messages(dialogue.messages) for dialogue in dialogues)
+    return {entity - entities.n_items for each in found for entity in each}
+
+
+def _numbered_edges(table: pl.DataFrame, numbers: dict[str, int], n_entities: int) -> Any:
+    edges = {
+        edge
+        for head, relation, tail in table.rows()
+        if head in numbers and tail in numbers
+        for edge in (
+            (numbers[head], numbers[tail], relation),
+            (numbers[tail], numbers[head], relation),
+        )
+    }
+    counts = Counter(relation for *_, relation in edges)
+    least = min(_EDGES_OF_A_COMMON_RELATION, _SHARE_OF_A_COMMON_RELATION * len(edges))
+    common = sorted(relation for relation, count in counts.items() if count > least)
+    kinds = {relation: number for number, relation in enumerate(common, 1)}
+    kept = [(source, target, kinds[kind]) for source, target, kind in edges if kind in kinds]
+    return np.array(sorted([*kept, *((n, n, 0) for n in range(n_entities))]), np.int64).T

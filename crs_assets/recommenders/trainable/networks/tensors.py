@@ -1,0 +1,98 @@
+"""Where tensors live, and how they are made from lists and kept as arrays."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
+
+from crs_assets.errors import InputError
+from crs_assets.storage.formats import NamedArrays
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def on_device() -> AbstractContextManager[Any]:
+    """Make new tensors and layers on the GPU, if there is one."""
+    return torch.device("cuda") if torch.cuda.is_available() else nullcontext()
+
+
+@contextmanager
+def repeatably(seed: int) -> Iterator[None]:
+    """Train on the device from a seed. Threads would otherwise add gradients in any order."""
+    deterministic: Any = torch.utils.deterministic
+    before = torch.are_deterministic_algorithms_enabled(), deterministic.fill_uninitialized_memory
+    torch.use_deterministic_algorithms(not torch.cuda.is_available())
+    deterministic.fill_uninitialized_memory = False
+    try:
+        with on_device():
+            torch.manual_seed(seed)
+            yield
+    finally:
+        torch.use_deterministic_algorithms(before[0])
+        deterministic.fill_uninitialized_memory = before[1]
+
+
+class Bags(NamedTuple):
+    """Lists of numbers of any lengths, end to end."""
+
+    members: Tensor
+    rows: Tensor
+    """The list that each member is in."""
+    n_rows: int
+
+    @classmethod
+    def of(cls, lists: Sequence[Sequence[int]]) -> Self:
+        members = [member for each in lists for member in each]
+        rows = np.repeat(np.arange(len(lists)), [len(each) for each in lists])
+        return cls(torch.tensor(members, dtype=torch.long), torch.tensor(rows), len(lists))
+
+
+def padded(lists: Sequence[Sequence[int]], width: int | None = None, filler: int = 0) -> Tensor:
+    """Make a row of each list, filled up on the left."""
+    width = width or max(1, *map(len, lists))
+    rows = [[filler] * (width - len(each)) + list(each) for each in lists]
+    return torch.tensor(rows, dtype=torch.long)
+
+
+def packed(rows: Tensor, lengths: list[int]) -> PackedSequence:
+    """Pack sequences that lie end to end, for a recurrent layer."""
+    table = rows.new_zeros(len(lengths), max(lengths), rows.shape[1])
+    table[places_in(lengths)] = rows
+    return pack_padded_sequence(table, torch.tensor(lengths, device="cpu"), True, False)
+
+
+def places_in(lengths: list[int]) -> Tensor:
+    """Which places of a table are taken, if its rows have these lengths."""
+    return torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+
+
+def cross_entropy(logits: Tensor, targets: Bags) -> Tensor:
+    """The mean loss over all targets, of which a row may have several."""
+    return -logits.log_softmax(1)[targets.rows, targets.members].mean()
+
+
+def as_array(tensor: Tensor) -> NDArray[Any]:
+    return tensor.detach().cpu().numpy().copy()
+
+
+def arrays_of(network: nn.Module, name: str) -> NamedArrays:
+    return {f"{name}.{key}": as_array(value) for key, value in network.state_dict().items()}
+
+
+def with_arrays(network: Network, arrays: NamedArrays, name: str) -> Network:
+    """Give a network the weights that `arrays_of` took, ready for scoring."""
+    own = {
+        key.removeprefix(f"{name}."): arrays[key] for key in arrays if key.startswith(f"{name}.")
+    }
+    try:
+        network.load_state_dict({key: torch.tensor(value) for key, value in own.items()})
+    except RuntimeError:
+        raise InputError(
+            "The checkpoint's weights do not fit its settings. Remove `checkpoint` to fit anew."
+        ) from None
+    return network.eval()

@@ -1,0 +1,188 @@
+"""Runs the stages of a training: it stops early, keeps the best epoch, and resumes."""
+
+import io
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from math import ceil, isfinite
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import torch
+from torch import Tensor, nn
+
+from crs_assets.components.checkpoint import RECOMMEND, Epoch, StageEpoch
+from crs_assets.errors import InputError, WrongSettings
+from crs_assets.progress import Progress
+from crs_assets.storage.files import write_atomically
+
+SECONDS_BETWEEN_CHECKPOINTS = 30
+"""Epochs can be shorter than writing the optimiser's state is worth."""
+Loss = Callable[[list[int]], Tensor]
+"""Gives the mean loss of the examples with these numbers."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """One network with one loss. Without a validation score, its last epoch is kept."""
+
+    name: str
+    network: nn.Module
+    loss: Loss
+    n_examples: int
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    weight_decay: float = 0.0
+    max_gradient_norm: float | None = None
+    warmup_share: float | None = None
+    """If given, the rate rises over this share of the steps, and then falls to zero."""
+    validation_ndcg: Callable[[], float] | None = None
+    validation_loss: Callable[[], float] | None = None
+    patience: int | None = None
+
+    @property
+    def n_batches(self) -> int:
+        return ceil(self.n_examples / self.batch_size)
+
+    def rate_at(self, step: int) -> float:
+        if self.warmup_share is None:
+            return self.learning_rate
+        done = (step + 0.5) / (self.epochs * self.n_batches)
+        if done < self.warmup_share:
+            return self.learning_rate * done / self.warmup_share
+        return self.learning_rate * (1 - done) / (1 - self.warmup_share)
+
+
+@dataclass
+class Trainer:
+    folder: Path
+    """Where each stage's state is kept until the whole training has ended."""
+    seed: int
+    progress: Progress
+    curve: list[StageEpoch] = field(default_factory=list)
+    stopped_by: str | None = None
+
+    @property
+    def epochs(self) -> list[Epoch]:
+        return [Epoch(**dict(each)) for each in self.curve if each.stage == RECOMMEND]
+
+    def run(self, stage: Stage) -> int:
+        """Train a stage, leave its best weights in the network, and return that epoch's number."""
+        if not stage.n_examples:
+            raise InputError(
+                f"The training dialogues give no example for the stage '{stage.name}'."
+            )
+        run = _Run(stage, self.folder / f"{stage.name}.pt")
+        saved = time.monotonic()
+        while not run.is_over:
+            self._reseed(stage.name, len(run.curve))
+            run.train_epoch(self.progress)
+            if run.is_over or time.monotonic() - saved >= SECONDS_BETWEEN_CHECKPOINTS:
+                run.save()
+                saved = time.monotonic()
+        stage.network.load_state_dict(run.best_weights)
+        stage.network.zero_grad()
+        stage.network.eval()
+        self._reseed(stage.name, "end")
+        self.curve += run.curve
+        if stage.name == RECOMMEND:
+            self.stopped_by = "epochs" if len(run.curve) == stage.epochs else "validation"
+        return run.best_epoch
+
+    def _reseed(self, *place: object) -> None:
+        """Seed by the place in the training, so that a resumed one draws what a whole one does."""
+        torch.manual_seed(crc32(repr([self.seed, *place]).encode()))
+
+
+class _Run:
+    """The state of one stage, which starts from its file if there is one."""
+
+    def __init__(self, stage: Stage, path: Path) -> None:
+        self._stage, self._path = stage, path
+        self._optimizer = torch.optim.AdamW(
+            stage.network.parameters(), weight_decay=stage.weight_decay, fused=True
+        )
+        self.curve: list[StageEpoch] = []
+        self.best_weights: dict[str, Tensor] = {}
+        if path.exists():
+            state = torch.load(path, map_location="cpu", weights_only=True)
+            self.curve, self.best_weights = [StageEpoch(**e) for e in state["curve"]], state["best"]
+            if not self.is_over:
+                stage.network.load_state_dict(state["weights"])
+                self._optimizer.load_state_dict(state["optimizer"])
+
+    @property
+    def best_epoch(self) -> int:
+        merits = [_merit(epoch, number) for number, epoch in enumerate(self.curve)]
+        return merits.index(max(merits)) + 1 if merits else 0
+
+    @property
+    def is_over(self) -> bool:
+        n_done, stage = len(self.curve), self._stage
+        return n_done >= stage.epochs or n_done - self.best_epoch == stage.patience
+
+    def train_epoch(self, progress: Progress) -> None:
+        stage, started = self._stage, time.monotonic()
+        stage.network.train()
+        losses = []
+        for step, loss in self._steps():
+            losses.append(loss)
+            detail = f"steps at most, {stage.name}, epoch {len(self.curve) + 1}{self._last_score}"
+            progress(step + 1, stage.epochs * stage.n_batches, detail)
+        stage.network.eval()
+        with torch.no_grad():
+            epoch = StageEpoch(
+                stage=stage.name,
+                loss=sum(losses) / len(losses),
+                validation_loss=stage.validation_loss() if stage.validation_loss else None,
+                validation_ndcg_10=stage.validation_ndcg() if stage.validation_ndcg else None,
+                seconds=round(time.monotonic() - started, 2),
+            )
+        self.curve.append(epoch)
+        if self.best_epoch == len(self.curve):
+            self.best_weights = {k: v.clone() for k, v in stage.network.state_dict().items()}
+
+    def save(self) -> None:
+        state: dict[str, Any] = {"curve": list(map(dict, self.curve)), "best": self.best_weights}
+        if not self.is_over:
+            state["weights"] = self._stage.network.state_dict()
+            state["optimizer"] = self._optimizer.state_dict()
+        torch.save(state, content := io.BytesIO())
+        write_atomically(self._path, content.getvalue())
+
+    def _steps(self) -> Iterator[tuple[int, float]]:
+        stage = self._stage
+        batches = torch.randperm(stage.n_examples).split(stage.batch_size)
+        for step, batch in enumerate(batches, len(self.curve) * stage.n_batches):
+            self._optimizer.param_groups[0]["lr"] = stage.rate_at(step)
+            self._optimizer.zero_grad()
+            loss = stage.loss(batch.tolist())
+            if not isfinite(loss.item()):
+                raise WrongSettings(
+                    f"In the stage '{stage.name}', the loss is no longer a number. Lower the "
+                    "learning rate."
+                )
+            loss.backward()
+            if stage.max_gradient_norm:
+                nn.utils.clip_grad_norm_(stage.network.parameters(), stage.max_gradient_norm)
+            self._optimizer.step()
+            yield step, loss.item()
+
+    @property
+    def _last_score(self) -> str:
+        score = self.curve[-1].validation_ndcg_10 if self.curve else None
+        return "" if score is None else f", validation NDCG@10 {score:.4f}"
+
+
+def mean_loss(loss: Loss, n_examples: int, batch_size: int) -> float:
+    """The loss over all of some examples, taken in batches."""
+    batches = [batch.tolist() for batch in torch.arange(n_examples).split(batch_size)]
+    return sum(loss(batch).item() * len(batch) for batch in batches) / n_examples
+
+
+def _merit(epoch: StageEpoch, number: int) -> float:
+    if epoch.validation_ndcg_10 is not None:
+        return epoch.validation_ndcg_10
+    return number if epoch.validation_loss is None else -epoch.validation_loss

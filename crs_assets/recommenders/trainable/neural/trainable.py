@@ -1,0 +1,49 @@
+"""The settings and needs of `neural`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
+
+from crs_assets.components.assets import CATALOG, METADATA, overview_embeddings
+from crs_assets.components.queries import Example
+from crs_assets.components.trainable import Scorer
+from crs_assets.components.training_data import TrainingData
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Need
+from crs_assets.recommenders.passages import PASSAGE_ENCODER
+from crs_assets.recommenders.trainable.networks.trainable import NetworkTrainable
+from crs_assets.settings.fields import Amount, Count, Positive, Pretrained
+from crs_assets.storage.formats import NamedArrays
+
+if TYPE_CHECKING:
+    from crs_assets.recommenders.trainable.networks.trainer import Trainer
+
+
+class Neural(NetworkTrainable):
+    epochs: Count = 10
+    patience: Count = 5
+    batch_size: Count = 64
+    learning_rate: Positive = 0.003
+    weight_decay: Amount = 0.1
+    dropout: Annotated[Amount, Field(lt=1)] = 0.45
+    width: Count = 128
+    weight_of_oldest: Positive = 0.3
+    weight_of_seeker: Positive = 0.5
+    weight_of_later: Amount = 0.5
+    encoder: Pretrained = PASSAGE_ENCODER
+
+    def needs(self) -> list[Need[Any]]:
+        return [CATALOG, METADATA, overview_embeddings(self.encoder)]
+
+    def examples_learnt(self, data: TrainingData) -> list[Example]:
+        return data.examples
+
+    def train_stages(self, trainer: "Trainer", data: TrainingData, inputs: Inputs) -> NamedArrays:
+        from crs_assets.recommenders.trainable.neural.stacking import train
+
+        return train(self, trainer, data, inputs)
+
+    def scorer(self, arrays: NamedArrays, inputs: Inputs) -> Scorer:
+        from crs_assets.recommenders.trainable.neural.stacking import load
+
+        return load(self, arrays, inputs)

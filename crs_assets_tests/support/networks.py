@@ -1,0 +1,64 @@
+"""The neural recommenders at a size that trains on the invented dialogues in seconds."""
+
+import torch
+
+from crs_assets.components.checkpoint import Checkpoint
+from crs_assets.components.trainable import fitted_model
+from crs_assets.engine.needs import Ref
+from crs_assets_tests.support import tastes
+from crs_assets_tests.support.building import builder_in, make
+from crs_assets_tests.support.workspace import MINILM
+
+DATASET = tastes.DATASET | {"word_graph": "words.csv"}
+_QUICKLY = {"epochs": 10, "batch_size": 32, "learning_rate": 0.02}
+SETTINGS = {
+    "autorec": _QUICKLY
+    | {"width": 64, "sentiment_width": 8, "sentiment_epochs": 1, "patience": 10},
+    "kbrd": _QUICKLY | {"width": 16},
+    "kgsf": _QUICKLY | {"width": 16, "alignment_epochs": 1},
+    "neural": _QUICKLY | {"width": 16, "dropout": 0.1},
+    "unicrs": {
+        **{"language_model": "./tiny-gpt2", "encoder": "./tiny-bert", "context_tokens": 4},
+        **{"entity_width": 32, "pretrain_epochs": 1, "generate_epochs": 0},
+        **_QUICKLY | {"learning_rate": 0.01},
+    },
+}
+
+
+def write_corpus(folder):
+    """The dialogues with tastes, a graph of words, and two models with random weights."""
+    from transformers import AutoTokenizer, BertConfig, BertModel, GPT2Config, GPT2LMHeadModel
+
+    tastes.write_corpus(folder)
+    edges = "".join(f"{subject},RelatedTo,{subject[:-1]}\n" for subject in tastes.SUBJECTS)
+    (folder / "words.csv").write_text("head,relation,tail\nloved,RelatedTo,love\n" + edges)
+    talk = [message["text"] for each in tastes.records("r", 20) for message in each["messages"]]
+    tokenizer = AutoTokenizer.from_pretrained(MINILM, eos_token="[SEP]")
+    tokenizer = tokenizer.train_new_from_iterator([*talk, "User: System: @"], 200)
+    size = {"vocab_size": len(tokenizer), "hidden_size": 32, "num_hidden_layers": 1}
+    size |= {"num_attention_heads": 2, "eos_token_id": tokenizer.eos_token_id}
+    torch.manual_seed(0)
+    models = {
+        "tiny-gpt2": GPT2LMHeadModel(GPT2Config(**size, bos_token_id=None, initializer_range=0.1)),
+        "tiny-bert": BertModel(BertConfig(**size, intermediate_size=32)),
+    }
+    for name, model in models.items():
+        model.save_pretrained(folder / name)
+        tokenizer.save_pretrained(folder / name)
+
+
+def study_of(workspace, name, study, settings=None, **keys):
+    """The builder of a study that has one of these recommenders."""
+    file = workspace.write(
+        **{"name": study, "dataset": DATASET, "protocol": "next-turn"} | keys,
+        baselines={name: SETTINGS[name] | (settings or {})},
+        models={name: {"backend": "baseline", "model": name}},
+    )
+    return builder_in(workspace, file)
+
+
+def fitted(builder, name):
+    """Its checkpoint, and the model that is loaded from it."""
+    make(builder, ("baselines", name))
+    stored = builder.get(Ref("baselines", (name,)))
+    return Checkpoint.from_stored(stored), builder.get(fitted_model(name))
