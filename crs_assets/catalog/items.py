@@ -25,6 +25,10 @@ class Catalog:
         self.ids: list[str] = distinct["item_id"].to_list()
         self.titles: list[str] = distinct["title"].to_list()
         self.years: list[int | None] = distinct["year"].to_list()
+        self.aliases: dict[str, list[str]] = {}
+        """The other names of those items that have some."""
+        for item_id, names in table.select("canonical_id", "aliases").drop_nulls().rows():
+            self.aliases.setdefault(item_id, []).extend(names)
         order = {item_id: position for position, item_id in enumerate(self.ids)}
         self.position: dict[str, int] = {
             item_id: order[canonical]
@@ -81,7 +85,9 @@ class Catalog:
 
 
 def catalog_table(
-    titles_by_id: Mapping[str, str], years: Mapping[str, int | None] | None = None
+    titles_by_id: Mapping[str, str],
+    years: Mapping[str, int | None] | None = None,
+    aliases: Mapping[str, list[str]] | None = None,
 ) -> pl.DataFrame:
     first_with_title: dict[str, str] = {}
     rows = []
@@ -94,6 +100,7 @@ def catalog_table(
                 "year": split_year(title)[1] or (years or {}).get(item_id),
                 "title_key": title_key(title),
                 "canonical_id": first_with_title.setdefault(title, item_id),
+                "aliases": (aliases or {}).get(item_id) or None,
             }
         )
     return CATALOG.frame(rows)

@@ -3,17 +3,25 @@
 import re
 from typing import NamedTuple
 
-from crs_assets.language.linking import UNKNOWN, Link, Linker
+from crs_assets.language.linking import OTHER_PART, UNKNOWN, Link, Linker
 
 PLACEHOLDER = re.compile(
     r"\[?(mask(ed)?[\s\\_]*accepted[\s\\_]*\w*|hidden[ _]\d+|(movie )?title \d+)\b\]?",
     re.IGNORECASE,
 )
-_MARKER = re.compile(
-    r"(?:[#>*_]+\s*)?(?:\(?(\d{1,3})(?:[.)]|\s*[:|]\s|\s-\s)(?!\d\b)|([-*+•]\s))\s*"
+MARKER = re.compile(
+    r"(?:[#>*_]+\s*)?(?:"
+    r"(?:(?i:rank|top|no\.|pick|choice|option|recommendation|movie|film|book|item) #?)?"
+    r"[(\[]?(\d{1,3})(?:(?:st|nd|rd|th)?(?:[.)\]、]|\s*[:|]\s|\s[-–—]\s|\t)|\ufe0f?\u20e3|(?<=#\d)\s"
+    r"|(?<=#\d\d)\s)(?!\d\b)"
+    r"|([-*+–—]\s|[•·▪●➤→①-⑳\U0001f300-\U0001faff⭐]\ufe0f?|\(?[a-j][.)]\s))\s*"
 )
+"""The number or bullet with which an entry of a list begins."""
 _HYPERLINK = re.compile(r"\[([^][]+)\]\((?:https?:|/|#)\S*\)")
-_LABEL = re.compile(r"^(title|movie|film|name|answer)\W{0,2}:\s+", re.IGNORECASE)
+_LABEL = re.compile(
+    r"^((movie |book )?title|movie|film|book|name|answer)\W{0,2}:\s+", re.IGNORECASE
+)
+_ENCLOSED = re.compile(r"[\[<《«]([^][<>]+)[]>》»]$")
 _SET_OFF = re.compile(r"(\*+|_+|[\"“`])(.+?)(?:\1|”)(.*)")
 _YEAR = re.compile(r"\s*(?:[(\[]((?:1[5-9]|20)\d\d)(?:,[^()]*)?(?:[)\]]|$)|[,|–—-] (\d{4})\b)")
 _YEAR_CUT_OFF = re.compile(r"(.+?)\s*\((\d{0,3})")
@@ -23,8 +31,13 @@ _SWAPPED = re.compile(
     r"\b(replac(ed|ing|ement)|substitut(e|ed|ing))\b.*\)|\breplac\w+ (with|by)\b"
     r"|->|→|\bnot (found|in\b.*list).*\(\d{4}\)"
 )
-_OTHER_PART = r"\b(remake|reboot|[sp]r?equel|part|vol|volume|second|third|version|edition)s?\b"
-_OTHER_ITEM = re.compile(rf"\d|{_OTHER_PART}|\b(series|original|one|pro|max|mini|plus)s?\b")
+_IS_REPLACED = re.compile(
+    r".*\b(?:not (?:found|in|available|listed|a candidate|on the list)|no match)\b.*"
+    r"(?:\b(?:replac\w+|substitut\w+|using|alternative|instead)\b[^()]*?(?:\)|:|\bwith\b)|->|→)"
+    r"[\s:),]*(?P<title>[A-Z\d\"*].*)"
+)
+_GOES_ON_AS_A_SENTENCE = re.compile(r"\s+((?!and|or|but|is not|isn)[a-z]|[^\w\s&]|\d+[./%])")
+_OTHER_ITEM = re.compile(rf"\d|{OTHER_PART}|\b(series|original|one|pro|max|mini|plus)s?\b")
 _LIKE_A_SUBTITLE = re.compile(r"(?!(An?|It|This|If|You|Not)\b)[A-Z]\S*( \S+){0,5}")
 _MINOR_WORDS = {"a", "an", "and", "at", "for", "from", "in", "of", "on", "the", "to", "with"}
 _MARKS = ' \t*_`"“”|'
@@ -46,13 +59,13 @@ class Line(NamedTuple):
 
 def read_line(line: str, linker: Linker) -> Line:
     text, style, number = line.strip()[:_LONGEST_LINE], "bare", None
-    if not linker.exact(text) and (marker := _MARKER.match(text.lstrip("| "))):
+    if not linker.exact(text) and (marker := MARKER.match(text.lstrip("| "))):
         style, number = ("numbered", int(marker[1])) if marker[1] else ("bullet", None)
         text = marker.string[marker.end() :]
     style = "indented" if line[:2].isspace() and style != "numbered" else style
     is_heading = text.startswith("#") and style == "bare"
     marked = text.lstrip("# ") if is_heading else text
-    written, link = _unmarked(marked), linker.exact(text) or _link(marked, linker)
+    written, link = _unmarked(marked), linker.exact(text) or _link(marked, linker, style)
     # "Hello!" or "Recommendations:" is no title, even if the catalogue has one of that name.
     has_year = bool(_YEAR.search(written))
     introduces = style == "bare" and not has_year and written.endswith(":")
@@ -62,14 +75,15 @@ def read_line(line: str, linker: Linker) -> Line:
 
 def _unmarked(text: str) -> str:
     text = _unlinked(text).replace("**", "").replace("\\_", "_")
-    return _LABEL.sub("", text.rstrip(",").strip(_MARKS)).strip(_MARKS)
+    text = _LABEL.sub("", text.rstrip(",").strip(_MARKS)).strip(_MARKS)
+    return enclosed[1] if (enclosed := _ENCLOSED.match(text)) else text
 
 
 def _unlinked(text: str) -> str:
     return _HYPERLINK.sub(r"\1", text) if "](" in text else text
 
 
-def _link(text: str, linker: Linker) -> Link:
+def _link(text: str, linker: Linker, style: str = "bare") -> Link:
     plain = _unmarked(text)
     if exact := linker.exact(plain):
         return exact
@@ -77,6 +91,8 @@ def _link(text: str, linker: Linker) -> Link:
         named = re.match(r"\s*[:=–—-]\s*(.+)", plain[mask.end() :])
         link = _link(named[1], linker) if named and not PLACEHOLDER.search(named[1]) else UNKNOWN
         return link if link.items else Link("placeholder")
+    if (swap := _IS_REPLACED.fullmatch(plain)) and (link := _link(swap["title"], linker)).items:
+        return link
     if _SWAPPED.search(plain) or (plain.endswith(_GOES_ON) and linker.begins_another(plain)):
         return Link("ambiguous")
     if (whole := linker.link(plain)).items:
@@ -84,33 +100,38 @@ def _link(text: str, linker: Linker) -> Link:
     if dated := _YEAR.search(plain, 1):
         title, comment = plain[: dated.start()].strip(_MARKS), plain[dated.end() :].lstrip('*_"”')
         link = linker.link(title, dated[1] or dated[2])
-        may_be_another = link.outcome != "respelt" and re.search(_OTHER_PART, comment.lower())
-        return link if _STARTS_A_COMMENT.match(comment) and not may_be_another else UNKNOWN
+        may_be_another = link.outcome != "respelt" and re.search(OTHER_PART, comment.lower())
+        is_entry = style != "bare" and _GOES_ON_AS_A_SENTENCE.match(comment)
+        has_ended = is_entry or _STARTS_A_COMMENT.match(comment)
+        return link if has_ended and not may_be_another else UNKNOWN
     if cut := _YEAR_CUT_OFF.fullmatch(plain):
         return linker.link(cut[1], cut[2])
-    name = _before_comment(_unlinked(text), plain)
+    name = _before_comment(_unlinked(text), plain, style)
     return (linker.exact(name) or linker.link(name)) if name else UNKNOWN
 
 
-def _before_comment(marked: str, plain: str) -> str | None:
+def _before_comment(marked: str, plain: str, style: str) -> str | None:
     """Return the title before a comment, or None if that comment may be a sequel's subtitle.
 
     With no year to end the title, a dash or a colon may begin either.
     """
-    if (span := _SET_OFF.fullmatch(marked)) and span[3].lstrip().startswith("by "):
-        return span[2].strip(_MARKS)
+    if span := _SET_OFF.fullmatch(marked):
+        is_entry = style != "bare" and _GOES_ON_AS_A_SENTENCE.match(span[3])
+        is_entry = is_entry and not _STARTS_A_COMMENT.match(span[3])
+        if is_entry or span[3].lstrip(", ").startswith("by "):
+            return span[2].strip(_MARKS + ",")
     for mark in _BEFORE_A_COMMENT.finditer(plain):
         title, comment = plain[: mark.start()].strip(_MARKS), plain[mark.end() :]
         fewest = 4 if mark[0].startswith(":") and not span else 2
         next_piece = _BEFORE_A_COMMENT.split(comment)[0]
-        if _reads_as_comment(next_piece, fewest) and not title.islower():
+        if reads_as_comment(next_piece, fewest) and not title.islower():
             is_set_off = span and span[2].strip(_MARKS + ":") == title
             may_be_subtitle = not is_set_off and _LIKE_A_SUBTITLE.fullmatch(comment)
             return None if may_be_subtitle or _OTHER_ITEM.search(comment.lower()) else title
     return None
 
 
-def _reads_as_comment(text: str, fewest: int) -> bool:
+def reads_as_comment(text: str, fewest: int) -> bool:
     """Whether most words are in lower case, as a comment's are and a title's are not."""
     words = [word for word in text.split() if word not in _MINOR_WORDS]
     return sum(word[0].islower() for word in words) >= max(fewest, len(words) / 2)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from crs_assets.catalog.graph import CAST, DECADE, DIRECTOR, GENRE, Graph
 from crs_assets.catalog.items import Catalog
 from crs_assets.language.genres import genres_named
-from crs_assets.language.linking import name_of
 from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.language.sentiment import without_titles
+from crs_assets.language.title_names import name_of
 
 PERSON, FILM = "person", "film"
 _WORD = re.compile(r"\w+(?:['\u2019](?!s\b)\w+)*")

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from crs_assets.language.genres import genres_named
-from crs_assets.language.linking import name_of
 from crs_assets.language.mention_detection import is_everyday
+from crs_assets.language.title_names import name_of
 
 _WORD = re.compile(r"\w+(?:['\u2019](?!s\b)\w+)*")
 _INSIDE_A_SENTENCE = re.compile(r"[\w,] +$")

@@ -1,32 +1,49 @@
-"""From a title as someone wrote it to the catalogue. A near spelling is never a match."""
+"""Matches a title, as someone wrote it, to the catalogue. A sequel or a remake is never a match."""
 
 import re
-import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterator
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
-from urllib.parse import unquote
+
+from rapidfuzz import fuzz, process
+from rapidfuzz.distance import OSA
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.titles import ARTICLE, split_year, title_key, with_article_first
+from crs_assets.catalog.titles import ARTICLE, split_year, title_key
+from crs_assets.language.bm25 import Bm25, terms_of
+from crs_assets.language.title_names import (
+    FULL_NAME,
+    IN_A_SERIES,
+    Kind,
+    letters_of,
+    name_of,
+    names_of,
+    pieces_of,
+    split_brackets,
+    without_author,
+)
 
-_WORD = re.compile(r"(?:(?<= )-(?=\d))?(?:[\w+#$%]|(?<=\d)[./](?=\d))+")
-_APOSTROPHES = re.compile("['\u2018\u2019`]")
-_NUMERALS = {
-    numeral: str(n)
-    for n, numeral in enumerate(["ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"], 2)
-}
+OTHER_PART = r"\b(remake|reboot|[sp]r?equel|part|vol|volume|second|third|version|edition)s?\b"
+"""Words which tell that another part or version of a work is meant."""
+_OTHER_WORK = re.compile(rf"\d|{OTHER_PART}|\b(ii+|iv|series|tv|show|game|not)\b", re.IGNORECASE)
+_IS_A_LABEL = re.compile(r"(.* [a-z]+|[Rr]eason|[Ww]hy|[Ll]iked?|[Aa]void|[Ss]een): ")
 _CLOSE_YEARS = 3
 _ALIKE_FROM = 0.85
+_NEAREST_FROM = 80
+_LETTERS_FOR_A_SLIP = 14
+
+Years = dict[str, int | None]
+"""The items of one name, each with its year."""
 
 
 class Link(NamedTuple):
     """The result of linking one written title to the catalogue."""
 
     outcome: str
-    """How it was linked (exact, respelt, no year, near year) or why not (ambiguous, unknown)."""
+    """How it was linked (exact, respelt, other name, no year, near year), or why it was not."""
     items: tuple[str, ...] = ()
     """The item's id, or those of all that it could be."""
 
@@ -38,58 +55,158 @@ class Link(NamedTuple):
 UNKNOWN = Link("unknown")
 
 
-class Linker:
-    def __init__(self, catalog: Catalog) -> None:
-        self._id_of_key = catalog.id_of_key
-        self._by_name: dict[str, dict[str, int | None]] = defaultdict(dict)
-        self._by_letters: dict[str, dict[str, int | None]] = defaultdict(dict)
-        self._of_year: dict[int | None, list[str]] = defaultdict(list)
-        for item_id, title, year in zip(catalog.ids, catalog.titles, catalog.years, strict=True):
-            if catalog.scored_as[item_id] == item_id and (name := name_of(split_year(title)[0])):
-                self._by_name[name][item_id] = year
-                self._by_letters[_letters(name)][item_id] = year
-                self._of_year[year].append(name)
-        self._names = sorted(self._by_name)
+class _Names:
+    """An index of items by one kind of name."""
 
-    def exact(self, title: str) -> Link | None:
-        item_id = self._id_of_key.get(title_key(title))
-        return Link("exact", (item_id,)) if item_id else None
+    def __init__(self) -> None:
+        self.by_name: dict[str, Years] = defaultdict(dict)
+        self.by_letters: dict[str, Years] = defaultdict(dict)
+        self.of_year: dict[int | None, list[str]] = defaultdict(list)
 
-    def link(self, written: str, year: str = "") -> Link:
-        """Link a title without its year to the catalogue.
+    def add(self, name: str, item_id: str, year: int | None) -> None:
+        self.by_name[name][item_id] = year
+        self.by_letters[letters_of(name)][item_id] = year
+        self.of_year[year].append(name)
 
-        `year` may be only the first digits of one.
-        """
-        name = name_of(written)
-        years = self._by_name.get(name, {})
-        if len(year) < 4:
-            fitting = [id for id, own in years.items() if not own or str(own).startswith(year)]
-            return _one_of("no year" if year or any(years.values()) else "respelt", fitting)
-        if same := [item for item, own in years.items() if own == int(year)]:
+    def match(self, name: str, year: str) -> Link:
+        return self._dated(name, int(year)) if len(year) == 4 else self._undated(name, year)
+
+    def of_that_year(self, name: str, year: int) -> list[str]:
+        alike = self.by_letters.get(letters_of(name), {})
+        return [item for item, own in alike.items() if own == year]
+
+    def _undated(self, name: str, first_digits: str) -> Link:
+        years = self.by_name.get(name) or self._respelt(name)
+        fitting = [id for id, own in years.items() if not own or str(own).startswith(first_digits)]
+        return _one_of("no year" if first_digits or any(years.values()) else "respelt", fitting)
+
+    def _respelt(self, name: str) -> Years:
+        """Find other spellings. An article can make another film, as in "The Suicide Squad"."""
+        bare = ARTICLE.sub("", name)
+        years = self.by_letters.get(letters_of(name), {})
+        differs_by_article = bare in self.by_name or f"the {bare}" in self.by_name
+        fewest_words = 2 if bare == name else 3
+        return {} if differs_by_article and len(bare.split()) < fewest_words else years
+
+    def _dated(self, name: str, year: int) -> Link:
+        years, alike = self.by_name.get(name, {}), self.by_letters.get(letters_of(name), {})
+        if same := [item for item, own in years.items() if own == year]:
             return _one_of("respelt", same)
-        alike = self._by_letters.get(_letters(name), {})
-        if respelt := [item for item, own in alike.items() if own == int(year)]:
-            # Another article, space or numeral can be another film, as "The Secret" and "Secret".
-            is_doubtful = years or re.fullmatch(r"(the|an?) \w+", name)
+        if respelt := self.of_that_year(name, year):
+            # With so short a name, an article can make another film, as "The Secret" and "Secret".
+            is_doubtful = re.fullmatch(r"(the|an?) \w+", name) or (years and " " not in name)
             return Link("ambiguous", tuple(respelt)) if is_doubtful else _one_of("respelt", respelt)
-        apart = {item: abs(own - int(year)) for item, own in alike.items() if own}
+        years = years or self._respelt(name)
+        apart = {item: abs(own - year) for item, own in alike.items() if own}
         if near := [item for item in years if apart.get(item) == 1]:
             rivals = [item for item in apart if apart[item] <= _CLOSE_YEARS or item not in years]
             is_alone = len({*near, *rivals}) == 1
             return Link("near year" if is_alone else "ambiguous", tuple(near))
         undated = tuple(item for item, own in years.items() if own is None)
-        if undated and (len(years) > 1 or self._has_a_likeness(name, int(year))):
+        if undated and (len(years) > 1 or self._has_a_likeness(name, year)):
             return Link("ambiguous", undated)
         return _one_of("no year", list(undated))
 
     def _has_a_likeness(self, name: str, year: int) -> bool:
         """Whether that year has a similar title: a sequel, for which an undated title may stand."""
-        return bool(get_close_matches(name, self._of_year.get(year, []), 1, _ALIKE_FROM))
+        return bool(get_close_matches(name, self.of_year.get(year, []), 1, _ALIKE_FROM))
+
+
+class Linker:
+    """The catalogue's items by all their names, for scoring, mention detection, CRAG and chat."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self.names = {
+            item: list(names_of(title, catalog.aliases.get(item, ())))
+            for item, title in zip(catalog.ids, catalog.titles, strict=True)
+        }
+        self._own, self._other, self._pieces = _Names(), _Names(), _Names()
+        indexes = {Kind.OWN: self._own, Kind.OTHER: self._other}
+        for item, year in zip(catalog.ids, catalog.years, strict=True):
+            for name, kind in self.names[item] if catalog.scored_as[item] == item else ():
+                indexes.get(kind, self._pieces).add(name, item, year)
+        self._sorted_names = sorted(self._own.by_name)
+
+    def exact(self, title: str) -> Link | None:
+        item_id = self._catalog.id_of_key.get(title_key(title))
+        return Link("exact", (item_id,)) if item_id else None
+
+    def link(self, written: str, year: str = "") -> Link:
+        """Link a title without its year. `year` may be only the first digits of one."""
+        for title in self._readings(written, has_year=len(year) == 4):
+            if (link := self._by_whole_name(name_of(title), year)).items:
+                return link
+        return self._within_its_year(written, int(year)) if len(year) == 4 else UNKNOWN
 
     def begins_another(self, written: str) -> bool:
         start = f"{name_of(written)} "
-        at = bisect_left(self._names, start)
-        return at < len(self._names) and self._names[at].startswith(start)
+        at = bisect_left(self._sorted_names, start)
+        return at < len(self._sorted_names) and self._sorted_names[at].startswith(start)
+
+    def nearest_by_letters(self, written: str) -> str | None:
+        """The item whose title is spelt most like this one. That is a guess, and not a link."""
+        name = name_of(split_year(written)[0])
+        best = process.extractOne(name, self._titles, scorer=fuzz.ratio, score_cutoff=_NEAREST_FROM)
+        return self._catalog.ids[best[2]] if best else None
+
+    def nearest_by_words(self, written: str) -> str | None:
+        """The item whose title shares the most telling words with this one. That is a guess too."""
+        (scores,) = self._words.match(terms_of([split_year(written)[0]]))
+        return self._catalog.ids[int(scores.argmax())] if scores.any() else None
+
+    def _by_whole_name(self, name: str, year: str) -> Link:
+        own, other = self._own.match(name, year), self._other.match(name, year)
+        is_dated_better = len(year) == 4 and other.outcome == "respelt" != own.outcome
+        if not other.items or (own.items and not is_dated_better):
+            return own
+        # Without a year, "Star Wars" could as well be any other that begins so.
+        rivals = () if is_dated_better else self._pieces.by_name.get(name, ())
+        return _one_of("other name", list(dict.fromkeys([*other.items, *rivals])))
+
+    def _readings(self, written: str, has_year: bool) -> Iterator[str]:
+        """Yield the title as it is written, then without its author and what is in brackets."""
+        yield written
+        if (bare := without_author(written)) != written:
+            yield bare
+        main, brackets = split_brackets(bare)
+        if brackets and all(self._only_adds_to(main, each, has_year) for each in brackets):
+            yield from dict.fromkeys([main, without_author(main)])
+
+    def _only_adds_to(self, main: str, bracket: str, has_year: bool) -> bool:
+        """Whether words in brackets give a series, a person or a second name, and no other part."""
+        if series := IN_A_SERIES.fullmatch(bracket):
+            is_named_apart = letters_of(name_of(series[1])) not in ("", letters_of(name_of(main)))
+            return is_named_apart or series[2] in ("1", "One")
+        if {*self.link(main).items} & {*self.link(bracket).items}:
+            return True
+        return not _OTHER_WORK.search(bracket) and bool(
+            has_year or re.fullmatch(FULL_NAME, bracket)
+        )
+
+    def _within_its_year(self, written: str, year: int) -> Link:
+        """Match a title that has a piece more or less, or one wrong letter. The year must agree."""
+        main = split_brackets(without_author(written))[0]
+        name = name_of(main)
+        if _OTHER_WORK.search(written.removeprefix(main)):
+            return UNKNOWN
+        found = self._pieces.of_that_year(name, year)
+        for piece, _ in pieces_of(main) if not found else ():
+            rest = main.replace(piece, "")
+            if not _OTHER_WORK.search(rest) and not _IS_A_LABEL.fullmatch(rest):
+                found += self._own.of_that_year(name_of(piece), year)
+        if found:
+            return _one_of("other name", list(dict.fromkeys(found)))
+        slips = (own for own in self._own.of_year.get(year, []) if _is_a_slip(name, own))
+        return _one_of("respelt", [id for own in slips for id in self._own.of_that_year(own, year)])
+
+    @cached_property
+    def _titles(self) -> list[str]:
+        return [name_of(split_year(title)[0]) for title in self._catalog.titles]
+
+    @cached_property
+    def _words(self) -> Bm25:
+        return Bm25(self._titles)
 
 
 @lru_cache(maxsize=2)
@@ -101,12 +218,8 @@ def _one_of(outcome: str, items: list[str]) -> Link:
     return Link(outcome if len(items) == 1 else "ambiguous", tuple(items)) if items else UNKNOWN
 
 
-def name_of(title: str) -> str:
-    """Normalise a title to its words. Some of ReDial's titles have their marks percent-encoded."""
-    plain = unicodedata.normalize("NFKC", with_article_first(unquote(title).strip()))
-    key = title_key.__wrapped__(plain.replace("&", " & "))
-    return " ".join(_WORD.findall(_APOSTROPHES.sub("", key)))
-
-
-def _letters(name: str) -> str:
-    return "".join(_NUMERALS.get(word, word) for word in ARTICLE.sub("", name).split())
+def _is_a_slip(name: str, own: str) -> bool:
+    """Whether a long name differs by one letter, and by no number."""
+    if len(ARTICLE.sub("", name)) < _LETTERS_FOR_A_SLIP or OSA.distance(name, own) != 1:
+        return False
+    return re.findall(r"\d", letters_of(name)) == re.findall(r"\d", letters_of(own))

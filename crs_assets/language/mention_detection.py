@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.titles import ARTICLE, split_year, with_article_first
+from crs_assets.catalog.titles import ARTICLE, split_year
 from crs_assets.components.assets import CATALOG, POPULARITY
 from crs_assets.engine.needs import Derived
-from crs_assets.language.linking import name_of
+from crs_assets.language.linking import linker_of
+from crs_assets.language.title_names import Kind, name_of
 
 _WORD = re.compile(r"\w+(?:['\u2019%]\w+|(?<=\d)[./]\d\w*)*|&")
 _YEAR = re.compile(r"[^\w(]{0,3}\((\d{4})\)")
@@ -49,8 +50,8 @@ class MentionDetector:
         short: dict[str, dict[str, int | None]] = defaultdict(dict)
         items = zip(catalog.ids, catalog.titles, catalog.years, strict=True)
         for item, title, year in sorted(items, key=lambda each: -popularity.get(each[0], 0)):
-            whole[name_of(bare := split_year(title)[0])][item] = year
-            for name in _short_names(bare):
+            whole[name_of(split_year(title)[0])][item] = year
+            for name in _typed_forms(linker_of(catalog).names[item]):
                 short[name][item] = year
         self._whole = whole
         self._items = {name: whole.get(name) or items for name, items in short.items()}
@@ -109,14 +110,12 @@ def is_everyday(word: str) -> bool:
     return bool(_EVERYDAY.fullmatch(word) or _MINOR.fullmatch(word))
 
 
-def _short_names(title: str) -> Iterator[str]:
-    """Yield the forms in which people write a title.
+def _typed_forms(names: Iterable[tuple[str, Kind]]) -> Iterator[str]:
+    """Yield the forms in which people type a title.
 
     They leave out an article, a subtitle or the dots of initials, or use a second name.
     """
-    main = re.split(r": | \(| - |(?<=\.[A-Z]\.) (?=the )", title)[0]
-    others = (with_article_first(name) for name in re.findall(r"\(([^()]{3,})\)", title))
-    for name in map(name_of, (title, main, *others)):
+    for name in (name for name, kind in names if kind is not Kind.END):
         for form in (name, ARTICLE.sub("", name)):
             yield from filter(None, {form, re.sub(r"(?<=\b\w) (?=\w\b)", "", form)})
 

@@ -13,7 +13,7 @@ import yaml
 from crs_assets.catalog.graph import DECADE, GENRE
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import listed, split_year
-from crs_assets.language.linking import name_of
+from crs_assets.language.title_names import name_of
 from crs_assets.requests.draft import Condition, Draft
 
 _TASTES = {

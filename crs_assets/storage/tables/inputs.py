@@ -42,7 +42,9 @@ CATALOG = Table(
         "year": integer("Release year, if known"),
         "title_key": text("The form in which titles are compared"),
         "canonical_id": text("The first id with this title, which stands for all of them"),
+        "aliases": texts("Other names by which the item is known"),
     },
+    optional=("aliases",),
 )
 
 METADATA = Table(

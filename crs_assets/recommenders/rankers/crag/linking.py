@@ -1,22 +1,17 @@
 """CRAG's first step: a language model lists the titles, which are then matched in two ways."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
-
-from rapidfuzz import fuzz, process
+from functools import partial
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.titles import split_year
 from crs_assets.language.answer_lines import read_line
-from crs_assets.language.bm25 import Bm25, terms_of
-from crs_assets.language.linking import linker_of, name_of
+from crs_assets.language.linking import linker_of
 from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.language.sentiment import Attitudes, attitudes_in
 from crs_assets.llm.backend import Reply
 from crs_assets.llm.chains import Ask, Chain, Question, outcome_of, take_step
 from crs_assets.recommenders.rankers.crag import wording as wording
 
-_ALIKE_FROM = 80
 _MOST_OPTIONS = 5
 
 
@@ -46,7 +41,10 @@ class TitleMatcher:
         """The items that a title may be, and whether the first is beyond dispute."""
         if (link := read_line(written, self._linker).link).items:
             return list(link.items[:_MOST_OPTIONS]), link.item_id is not None
-        by_letters, by_words = self._by_letters(written), self._by_words(written)
+        by_letters, by_words = (
+            self._linker.nearest_by_letters(written),
+            self._linker.nearest_by_words(written),
+        )
         options = list(dict.fromkeys(filter(None, (by_letters, by_words))))
         return options, by_letters is not None and by_letters == by_words
 
@@ -82,23 +80,6 @@ class TitleMatcher:
         titles = list(map(self._catalog.title, options))
         return Question(chain, wording.choice_prompt(chain.messages, written, titles), read)
 
-    def _by_letters(self, written: str) -> str | None:
-        name = name_of(split_year(written)[0])
-        best = process.extractOne(name, self._names, scorer=fuzz.ratio, score_cutoff=_ALIKE_FROM)
-        return self._catalog.ids[best[2]] if best else None
-
-    def _by_words(self, written: str) -> str | None:
-        (scores,) = self._words.match(terms_of([split_year(written)[0]]))
-        return self._catalog.ids[int(scores.argmax())] if scores.any() else None
-
     def _likely_reply(self, chain: Chain) -> str:
         found = attitudes_in(chain.messages, self.detector).items()
         return "\n".join(f"{self._catalog.title(item)} | {value}" for item, value in found)
-
-    @cached_property
-    def _names(self) -> list[str]:
-        return [name_of(split_year(title)[0]) for title in self._catalog.titles]
-
-    @cached_property
-    def _words(self) -> Bm25:
-        return Bm25(self._names)
