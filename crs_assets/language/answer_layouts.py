@@ -37,7 +37,7 @@ _INLINE_SEPARATORS = (
     re.compile(r",\s*(?:and\s+)?"),
 )
 _BETWEEN_CELLS = re.compile(r"\s*[|\t]\s*")
-_BETWEEN_TITLE_AND_MORE = re.compile(r"\s+[-–—]+\s+|—|, (?=[^,]*$)")
+_BETWEEN_TITLE_AND_MORE = re.compile(r"\s+[-–—]+\s+|—|, (?=[A-Z][^,()\n]*$)", re.MULTILINE)
 _A_YEAR = re.compile(r"[(*]*((?:1[5-9]|20)\d\d)[)*]*")
 _SET_OFF = re.compile(r"(?:\*+|[\"“])([^*\"“”\n]+?)[,.]?(?:\*+|[\"”])( \(\d{4}\))?")
 _IS_KNOWN = re.compile(
@@ -75,7 +75,8 @@ def set_off_titles(text: str) -> list[str]:
     return [
         f"- {each[1]}{each[2] or ''}"
         for each in _SET_OFF.finditer(text)
-        if not _IS_KNOWN.search(text, max(0, each.start() - 80), each.start())
+        if not each[1].islower()
+        and not _IS_KNOWN.search(text, max(0, each.start() - 80), each.start())
     ]
 
 
@@ -85,6 +86,8 @@ def title_column(lines: list[str], is_title: IsTitle) -> list[str]:
     In one line alone, what follows a dash may be a subtitle. Many lines alike show that it is not.
     """
     for separator in (_BETWEEN_CELLS, _BETWEEN_TITLE_AND_MORE):
+        if len(separator.findall("\n".join(lines))) < _FEWEST_ROWS:
+            continue
         cells = {at: _cells(line, separator) for at, line in enumerate(lines)}
         rows = {at: row for at, row in cells.items() if len(row) > 1}
         if len(rows) < _FEWEST_ROWS:
@@ -128,8 +131,8 @@ def _has_author_or_comment(row: list[str], column: int) -> bool:
     if column >= len(row) or column > 1:
         return False
     other = re.sub(r" \(\d{4}\)$", "", row[1 - column].strip("*_"))
-    is_comment = column == 0 and reads_as_comment(other, 2) and not _OTHER_PART.search(other)
-    return is_comment or bool(re.fullmatch(FULL_NAME, other) and not _OTHER_PART.search(other))
+    is_comment = column == 0 and reads_as_comment(other, 2) and not re.search(r"\d|\bnot\b", other)
+    return bool(is_comment or re.fullmatch(FULL_NAME, other)) and not _OTHER_PART.search(other)
 
 
 def _marked_as(line: str, row: list[str], column: int) -> str:

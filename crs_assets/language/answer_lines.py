@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from crs_assets.catalog.titles import collapse_whitespace
 from crs_assets.language.linking import OTHER_PART, UNKNOWN, Link, Linker
 
 PLACEHOLDER = re.compile(
@@ -21,7 +22,7 @@ _HYPERLINK = re.compile(r"\[([^][]+)\]\((?:https?:|/|#)\S*\)")
 _LABEL = re.compile(
     r"^((movie |book )?title|movie|film|book|name|answer)\W{0,2}:\s+", re.IGNORECASE
 )
-_ENCLOSED = re.compile(r"[\[<《«]([^][<>]+)[]>》»]$")
+_ENCLOSED = re.compile(r"[\[<《«]([^][<>/]+)[]>》»]$")
 _SET_OFF = re.compile(r"(\*+|_+|[\"“`])(.+?)(?:\1|”)(.*)")
 _YEAR = re.compile(r"\s*(?:[(\[]((?:1[5-9]|20)\d\d)(?:,[^()]*)?(?:[)\]]|$)|[,|–—-] (\d{4})\b)")
 _YEAR_CUT_OFF = re.compile(r"(.+?)\s*\((\d{0,3})")
@@ -31,8 +32,12 @@ _SWAPPED = re.compile(
     r"\b(replac(ed|ing|ement)|substitut(e|ed|ing))\b.*\)|\breplac\w+ (with|by)\b"
     r"|->|→|\bnot (found|in\b.*list).*\(\d{4}\)"
 )
+_IS_MISSING = r".*\b(?:not (?:found|in|available|listed|a candidate|on the list)|no match)\b.*"
+_IS_SUBSTITUTED = re.compile(
+    rf"{_IS_MISSING}\busing (?P<title>[A-Z\d].*) (?:instead|as (?:an? )?(?:sub|repl|alt)\w+)\)"
+)
 _IS_REPLACED = re.compile(
-    r".*\b(?:not (?:found|in|available|listed|a candidate|on the list)|no match)\b.*"
+    rf"{_IS_MISSING}"
     r"(?:\b(?:replac\w+|substitut\w+|using|alternative|instead)\b[^()]*?(?:\)|:|\bwith\b)|->|→)"
     r"[\s:),]*(?P<title>[A-Z\d\"*].*)"
 )
@@ -74,7 +79,7 @@ def read_line(line: str, linker: Linker) -> Line:
 
 
 def _unmarked(text: str) -> str:
-    text = _unlinked(text).replace("**", "").replace("\\_", "_")
+    text = collapse_whitespace(_unlinked(text)).replace("**", "").replace("\\_", "_")
     text = _LABEL.sub("", text.rstrip(",").strip(_MARKS)).strip(_MARKS)
     return enclosed[1] if (enclosed := _ENCLOSED.match(text)) else text
 
@@ -91,10 +96,13 @@ def _link(text: str, linker: Linker, style: str = "bare") -> Link:
         named = re.match(r"\s*[:=–—-]\s*(.+)", plain[mask.end() :])
         link = _link(named[1], linker) if named and not PLACEHOLDER.search(named[1]) else UNKNOWN
         return link if link.items else Link("placeholder")
-    if (swap := _IS_REPLACED.fullmatch(plain)) and (link := _link(swap["title"], linker)).items:
+    swap = _IS_SUBSTITUTED.fullmatch(plain) or _IS_REPLACED.fullmatch(plain)
+    if swap and (link := _link(swap["title"], linker)).items:
         return link
     if _SWAPPED.search(plain) or (plain.endswith(_GOES_ON) and linker.begins_another(plain)):
         return Link("ambiguous")
+    if cut := _YEAR_CUT_OFF.fullmatch(plain):
+        return linker.link(cut[1], cut[2])
     if (whole := linker.link(plain)).items:
         return whole
     if dated := _YEAR.search(plain, 1):
@@ -104,8 +112,6 @@ def _link(text: str, linker: Linker, style: str = "bare") -> Link:
         is_entry = style != "bare" and _GOES_ON_AS_A_SENTENCE.match(comment)
         has_ended = is_entry or _STARTS_A_COMMENT.match(comment)
         return link if has_ended and not may_be_another else UNKNOWN
-    if cut := _YEAR_CUT_OFF.fullmatch(plain):
-        return linker.link(cut[1], cut[2])
     name = _before_comment(_unlinked(text), plain, style)
     return (linker.exact(name) or linker.link(name)) if name else UNKNOWN
 

@@ -30,10 +30,11 @@ OTHER_PART = r"\b(remake|reboot|[sp]r?equel|part|vol|volume|second|third|version
 """Words which tell that another part or version of a work is meant."""
 _OTHER_WORK = re.compile(rf"\d|{OTHER_PART}|\b(ii+|iv|series|tv|show|game|not)\b", re.IGNORECASE)
 _IS_A_LABEL = re.compile(r"(.* [a-z]+|[Rr]eason|[Ww]hy|[Ll]iked?|[Aa]void|[Ss]een): ")
+_FIRST_PART = re.compile(r"(.+?)[\s:,]+(?:(?:Part|Vol\.?|Volume|Chapter) )?(?:1|I|One)")
 _CLOSE_YEARS = 3
 _ALIKE_FROM = 0.85
 _NEAREST_FROM = 80
-_LETTERS_FOR_A_SLIP = 14
+_LETTERS_FOR_A_SLIP = 18
 
 Years = dict[str, int | None]
 """The items of one name, each with its year."""
@@ -78,6 +79,8 @@ class _Names:
     def _undated(self, name: str, first_digits: str) -> Link:
         years = self.by_name.get(name) or self._respelt(name)
         fitting = [id for id, own in years.items() if not own or str(own).startswith(first_digits)]
+        if first_digits and (dated := [id for id in fitting if years[id]]):
+            fitting = dated
         return _one_of("no year" if first_digits or any(years.values()) else "respelt", fitting)
 
     def _respelt(self, name: str) -> Years:
@@ -156,13 +159,17 @@ class Linker:
         return self._catalog.ids[int(scores.argmax())] if scores.any() else None
 
     def _by_whole_name(self, name: str, year: str) -> Link:
-        own, other = self._own.match(name, year), self._other.match(name, year)
-        is_dated_better = len(year) == 4 and other.outcome == "respelt" != own.outcome
-        if not other.items or (own.items and not is_dated_better):
+        if (own := self._own.match(name, year)).item_id:
             return own
-        # Without a year, "Star Wars" could as well be any other that begins so.
-        rivals = () if is_dated_better else self._pieces.by_name.get(name, ())
-        return _one_of("other name", list(dict.fromkeys([*other.items, *rivals])))
+        other = self._other.match(name, year)
+        if len(year) == 4 and other.outcome == "respelt":
+            return Link("other name", other.items)
+        if own.items or not other.items:
+            return own
+        # Without its year, "Star Trek" could as well be any other title that begins so.
+        rivals = self._pieces.by_name.get(name, ())
+        link = _one_of("other name", list(dict.fromkeys([*other.items, *rivals])))
+        return link if other.item_id else Link("ambiguous", link.items)
 
     def _readings(self, written: str, has_year: bool) -> Iterator[str]:
         """Yield the title as it is written, then without its author and what is in brackets."""
@@ -188,17 +195,36 @@ class Linker:
         """Match a title that has a piece more or less, or one wrong letter. The year must agree."""
         main = split_brackets(without_author(written))[0]
         name = name_of(main)
-        if _OTHER_WORK.search(written.removeprefix(main)):
+        # A whole title with a sequel's year, as in "John Wick (2017)", could mean either.
+        if name in self._own.by_name or _OTHER_WORK.search(written.removeprefix(main)):
             return UNKNOWN
-        found = self._pieces.of_that_year(name, year)
-        for piece, _ in pieces_of(main) if not found else ():
-            rest = main.replace(piece, "")
-            if not _OTHER_WORK.search(rest) and not _IS_A_LABEL.fullmatch(rest):
-                found += self._own.of_that_year(name_of(piece), year)
+        found = self._with_the_piece(name, year) or [
+            item
+            for piece in self._telling_pieces(main)
+            for item in self._own.of_that_year(piece, year)
+        ]
+        subtitles = [name_of(piece) for piece, kind in pieces_of(main) if kind is Kind.END]
+        if not found and subtitles and subtitles[-1].count(" ") > 1:
+            found = self._with_the_piece(subtitles[-1], year)
         if found:
             return _one_of("other name", list(dict.fromkeys(found)))
-        slips = (own for own in self._own.of_year.get(year, []) if _is_a_slip(name, own))
+        of_year = self._own.of_year.get(year, []) if len(name) >= _LETTERS_FOR_A_SLIP else []
+        slips = (own for own in of_year if _is_a_slip(name, own))
         return _one_of("respelt", [id for own in slips for id in self._own.of_that_year(own, year)])
+
+    def _with_the_piece(self, name: str, year: int) -> list[str]:
+        years = self._pieces.by_name.get(name) or self._pieces.by_name.get(f"the {name}", {})
+        return [item for item, own in years.items() if own == year]
+
+    @staticmethod
+    def _telling_pieces(title: str) -> Iterator[str]:
+        """Yield each piece that may be the whole title, since the rest names no other part."""
+        if first := _FIRST_PART.fullmatch(title):
+            yield name_of(first[1])
+        for piece, _ in pieces_of(title):
+            rest = title.replace(piece, "")
+            if not _OTHER_WORK.search(rest) and not _IS_A_LABEL.fullmatch(rest):
+                yield name_of(piece)
 
     @cached_property
     def _titles(self) -> list[str]:
@@ -219,7 +245,7 @@ def _one_of(outcome: str, items: list[str]) -> Link:
 
 
 def _is_a_slip(name: str, own: str) -> bool:
-    """Whether a long name differs by one letter, and by no number."""
-    if len(ARTICLE.sub("", name)) < _LETTERS_FOR_A_SLIP or OSA.distance(name, own) != 1:
+    """Whether two names differ only by one letter or one "the", and by no number."""
+    if OSA.distance(name, own) > 1 and name.replace(" the ", " ") != own.replace(" the ", " "):
         return False
     return re.findall(r"\d", letters_of(name)) == re.findall(r"\d", letters_of(own))

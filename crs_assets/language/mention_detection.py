@@ -10,7 +10,7 @@ from crs_assets.catalog.titles import ARTICLE, split_year
 from crs_assets.components.assets import CATALOG, POPULARITY
 from crs_assets.engine.needs import Derived
 from crs_assets.language.linking import linker_of
-from crs_assets.language.title_names import Kind, name_of
+from crs_assets.language.title_names import Kind, joined_initials, name_of
 
 _WORD = re.compile(r"\w+(?:['\u2019%]\w+|(?<=\d)[./]\d\w*)*|&")
 _YEAR = re.compile(r"[^\w(]{0,3}\((\d{4})\)")
@@ -117,7 +117,7 @@ def _typed_forms(names: Iterable[tuple[str, Kind]]) -> Iterator[str]:
     """
     for name in (name for name, kind in names if kind is not Kind.END):
         for form in (name, ARTICLE.sub("", name)):
-            yield from filter(None, {form, re.sub(r"(?<=\b\w) (?=\w\b)", "", form)})
+            yield from filter(None, {form, joined_initials(form)})
 
 
 def _reads_as_a_title(before: str, written: str, after: str, follows_a_title: bool) -> bool:

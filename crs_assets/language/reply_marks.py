@@ -29,7 +29,7 @@ _OTHER_TOKEN = re.compile(
     re.IGNORECASE,
 )
 _ASKERS = "user|human|seeker|customer|instruction|question|input"
-_ANSWERERS = "assistant|ai|recommender|system|bot|response"
+_ANSWERERS = "assistant|recommender|(?P<may_be_a_title>ai|system|bot|response)"
 SPEAKER = re.compile(
     rf"[\s#*>\[]*(?:(?P<asker>{_ASKERS})|{_ANSWERERS})(?:\*\*|\])?(?::(?:\*\*)?|(?<=\])|$)[ \t]*",
     re.IGNORECASE,

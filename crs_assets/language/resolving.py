@@ -43,7 +43,9 @@ class Resolver:
         turns: list[list[str]] = [[]]
         is_asker = False
         for line in text.splitlines():
-            if (speaker := SPEAKER.match(line)) and not self._is_whole_title(line):
+            speaker = SPEAKER.match(line)
+            is_in_a_list = speaker and speaker["may_be_a_title"] and turns[-1] and not is_asker
+            if speaker and not is_in_a_list and not self._is_whole_title(line):
                 is_asker, line = bool(speaker["asker"]), line[speaker.end() :]
                 turns.append([])
             elif is_asker:  # A list that follows a repeated question is the model's own.
@@ -61,16 +63,17 @@ class Resolver:
         written, in_json = layouts.lines_of(text), layouts.json_titles(text)
         if in_json and (self._n_titles(in_json) or not self._n_titles(written)):
             return in_json
-        if 0 < len(written) <= _MOST_LINES_AROUND_AN_INLINE_LIST and self._n_titles(written) <= 1:
+        if (n_titles := self._n_titles(written)) == len(written):
+            return written
+        if len(written) <= _MOST_LINES_AROUND_AN_INLINE_LIST and n_titles <= 1:
             splits = layouts.inline_splits(max(written, key=len))
             pieces = max(splits, key=self._n_titles, default=[])
             if self._n_titles(pieces) >= max(2, len(pieces) / 3):
                 return pieces
-        written = layouts.title_column(written, self._is_title)
-        if self._n_titles(written) or any(self._read(line).number for line in written):
-            return written
-        set_off = layouts.set_off_titles(text)
-        return set_off if self._n_titles(set_off) else written
+            is_prose = not n_titles and not any(self._read(line).number for line in written)
+            if is_prose and self._n_titles(set_off := layouts.set_off_titles(text)):
+                return set_off
+        return layouts.title_column(written, self._is_title)
 
     def _is_title(self, line: str) -> bool:
         return bool(self._read(line).link.items)

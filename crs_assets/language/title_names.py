@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from crs_assets.catalog.titles import ARTICLE, split_year, title_key, with_article_first
 
-PERSON = r"(?!(?:The|An?|In|Into|Of|On|To)\b)[A-ZÀ-Þ][\w.'\u2019-]*"
+PERSON = r"(?!(?:The|An?|In|Into|Of|On|To) )[A-ZÀ-Þ][\w.'\u2019-]*"
 """One word of a person's name."""
 FULL_NAME = rf"{PERSON}(?:(?:,? (?:and|&|de|del|du|da|van|von|der|la|le))*,? {PERSON}){{1,7}}"
 IN_A_SERIES = re.compile(
@@ -30,6 +30,7 @@ _DESCRIBES = re.compile(
     r"|legend of|ballad of|movie$|film$|motion picture$|extra terrestrial)\b"
 )
 _ENDS_IN_A_NUMBER = re.compile(r"\S (\d{1,2}|[IVX]{2,4})$")
+_BETWEEN_INITIALS = re.compile(r"(?<=\b\w) (?=\w\b)")
 _ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii"
 _IN_WORDS = (
     "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
@@ -66,9 +67,15 @@ def name_of(title: str) -> str:
     return " ".join(_WORD.findall(_APOSTROPHES.sub("", key)))
 
 
+def joined_initials(name: str) -> str:
+    """Turn "l a confidential" into "la confidential"."""
+    return _BETWEEN_INITIALS.sub("", name)
+
+
 def letters_of(name: str) -> str:
     """A name without its article and spaces, and with one spelling of each number."""
-    words = " ".join(_SAME_AS.get(word, word) for word in ARTICLE.sub("", name).split())
+    bare = ARTICLE.sub("", joined_initials(name))
+    words = " ".join(_SAME_AS.get(word, word) for word in bare.split())
     return _BEFORE_A_NUMBER.sub("", words).replace(" ", "")
 
 

@@ -75,6 +75,7 @@ def test_a_repeated_question_comes_before_the_answer(start):
 
 def test_a_title_is_not_taken_for_a_speaker():
     assert read("Alien\nHuman: The World Within\nHeat") == [THREE[0], OTHERS[3], THREE[1]]
+    assert read("Alien\nAI: Artificial Intelligence\nHeat") == [THREE[0], "unknown", THREE[1]]
 
 
 def test_reasoning_that_never_ends_gives_no_list():

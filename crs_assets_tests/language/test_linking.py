@@ -33,6 +33,9 @@ SAME = {
     "Rogue One: A Star Wars Story (2016)": ["Rogue One (2016)", "Rogue One"],
     "Star Wars: Episode IV - A New Hope (1977)": ["Star Wars (1977)", "Star Wars: A New Hope"],
     "Wes Craven's New Nightmare (1994)": ["New Nightmare (1994)"],
+    "A.I. Artificial Intelligence (2001)": ["AI: Artificial Intelligence"],
+    "Anchorman 2: The Legend Continues (2013)": ["Anchorman: The Legend Continues (2013)"],
+    "Guardians of the Galaxy (2014)": ["Guardians of the Galaxy Vol. 1 (2014)"],
     "Zathura (2005)": ["Zathura: A Space Adventure (2005)"],
     "The Shawshank Redemption (1994)": ["The Shawshank Redemtion (1994)"],
     "Spirited Away (2001)": ["Sen to Chihiro", "Spirited Away (Sen to Chihiro)"],
@@ -73,6 +76,11 @@ def test_a_title_is_found_by_its_other_names(title, line):
 @pytest.mark.parametrize(("title", "line"), [(t, line) for t in OTHER for line in OTHER[t]])
 def test_a_work_that_the_catalogue_lacks_is_not_turned_into_its_relative(title, line):
     assert linked(line, Linker(catalog_of([title]))) is None
+
+
+def test_a_title_with_its_sequels_year_is_neither():
+    linker = Linker(catalog_of(["John Wick (2014)", "John Wick: Chapter 2 (2017)"]))
+    assert linked("John Wick (2017)", linker) is None
 
 
 def test_a_short_name_that_several_items_begin_with_is_not_linked():
