@@ -12,7 +12,7 @@ from crs_assets.engine.needs import Derived
 from crs_assets.language.linking import linker_of
 from crs_assets.language.title_names import Kind, joined_initials, name_of
 
-_WORD = re.compile(r"\w+(?:['\u2019%]\w+|(?<=\d)[./]\d\w*)*|&")
+WORD = re.compile(r"\w+(?:['\u2019%]\w+|(?<=\d)[./]\d\w*)*|&")
 _YEAR = re.compile(r"[^\w(]{0,3}\((\d{4})\)")
 _GOES_ON = re.compile(r":? (\d{1,2}\b|[IVX]{2,}\b|(?!I\b)[A-Z][a-z])")
 _IN_A_NAME = re.compile(r"[^\s.!?] +(?!I )[A-Z][a-z]+ $")
@@ -61,7 +61,7 @@ class MentionDetector:
 
     def mentions(self, text: str) -> list[TitleMention]:
         """Find the titles in a text from left to right, taking the longest at each word."""
-        words, found = list(_WORD.finditer(text)), list[TitleMention]()
+        words, found = list(WORD.finditer(text)), list[TitleMention]()
         names = [name_of(word[0]) for word in words]
         for first, word in enumerate(words):
             if found and word.start() < found[-1].end:
@@ -74,7 +74,7 @@ class MentionDetector:
 
     def items_in_the_words_of(self, text: str) -> set[str]:
         """Find the items whose titles occur in the text, even if not meant as titles."""
-        names = [name_of(word) for word in _WORD.findall(text)]
+        names = [name_of(word) for word in WORD.findall(text)]
         found = (name for first in range(len(names)) for _, name in self._names_from(names, first))
         return {item for name in found for item in self._items[name]}
 
@@ -110,6 +110,11 @@ def is_everyday(word: str) -> bool:
     return bool(_EVERYDAY.fullmatch(word) or _MINOR.fullmatch(word))
 
 
+def is_part_of_a_name(before: str, after: str) -> bool:
+    """Whether the words between these belong to a longer name, or to a sequel's title."""
+    return bool(_GOES_ON.match(after) or _IN_A_NAME.search(before))
+
+
 def _typed_forms(names: Iterable[tuple[str, Kind]]) -> Iterator[str]:
     """Yield the forms in which people type a title.
 
@@ -124,9 +129,9 @@ def _reads_as_a_title(before: str, written: str, after: str, follows_a_title: bo
     """Whether capitals or the context show that these words are a title, and not everyday words."""
     if before.endswith(tuple('"“*')) and after.startswith(tuple('"”*')):
         return True
-    if _GOES_ON.match(after) or _IN_A_NAME.search(before):
+    if is_part_of_a_name(before, after):
         return False
-    words = [word for word in _WORD.findall(written) if not _MINOR.fullmatch(word.lower())]
+    words = [word for word in WORD.findall(written) if not _MINOR.fullmatch(word.lower())]
     is_first = bool(_STARTS_A_SENTENCE.search(before)) and len(written.split()) == 1
     is_capitalised = written.lower() != written and not any(word[0].islower() for word in words)
     if is_capitalised and not is_first and not _NO_TITLE_BY_CAPITALS.fullmatch(written):

@@ -1,10 +1,10 @@
 """A dialogue's messages as a case shows them."""
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.titles import is_any_named
 from crs_assets.components.protocol import Row
 from crs_assets.components.queries import MASK
 from crs_assets.datasets.mentions import written_out
+from crs_assets.language import named_targets
 
 
 def written_messages(
@@ -22,5 +22,5 @@ def written_messages(
 
 
 def names_any(items: list[str], messages: list[Row], catalog: Catalog) -> bool:
-    text = MASK.sub("", "\n".join(message["content"] for message in messages))
-    return is_any_named(map(catalog.title, items), text)
+    texts = (MASK.sub("…", message["content"]) for message in messages)
+    return named_targets.names_any(items, texts, catalog)
