@@ -1,6 +1,7 @@
 """Whether a conversation gives one of its targets away, by typing out its title."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
@@ -13,18 +14,21 @@ from crs_assets.language.linking import linker_of
 from crs_assets.language.mention_detection import (
     WORD,
     MentionDetector,
+    TitleMention,
     is_everyday,
     is_part_of_a_name,
 )
 from crs_assets.language.title_names import Kind, name_of
 
 _LETTERS_FOR_A_SLIP, _LETTERS_FOR_TWO = 8, 14
+_LETTERS_OF_A_RARE_WORD = 5
 _ALIKE_FROM = 85
 _AFTER_A_DETERMINER = re.compile(
     r"\b(?:(?:an?|any|some|my|your|his|her|their|our) (?:(?!of\b)\w+ )?|be |being |just )$",
     re.IGNORECASE,
 )
 _NAMES_ANOTHER_PART = re.compile(r" (sequel|prequel|remake|part\b|two\b|three\b|\d\b)")
+_IN_A_PLOT = re.compile(r"\ban? $|\b(?i:it.?s|is|was|movies?|series) about\b[^.!?]*$")
 _HAS_A_YEAR = re.compile(r"\W{0,3}\(\d{4}\)")
 _LOOKS_LIKE_A_VERB = re.compile(r"\w+(ing|ed)")
 
@@ -41,28 +45,37 @@ def names_any(items: Iterable[str], texts: Iterable[str], catalog: Catalog) -> b
 
 
 def _names(item: str, text: str, catalog: Catalog) -> bool:
-    mentions = _detector_of(catalog).mentions(text)
-    own = [each for each in mentions if item in each.items and _is_specific(each.items, catalog)]
-    if any(_is_meant(text, each.start, each.end) for each in own):
-        return True
+    detector, names = _detector_of(catalog), _telling_names(item, catalog)
+    mentions = detector.mentions(text)
+    for start, end, items in mentions:
+        # What several parts of a series begin with names none of them.
+        is_its_own = len(items) == 1 or any(_places_of_any(names, text[start:end]))
+        is_listed = item in items or item in detector.duplicates_of(catalog.title(items[0]))
+        if is_listed and is_its_own and _is_meant(text, start, end):
+            return True
     # The detector must rule out a whole catalogue. Less shows that an expected title is meant.
     return any(
         _is_meant(text, start, end) and _is_likely(text, start, end, name)
-        for name in _whole_names(item, catalog)
-        for start, end in _places_of(name, text)
-        if not any(each.start < end and start < each.end for each in mentions)
-    )
+        for name, start, end in _places_of_any(names, text)
+        if not any(each.start <= start and end <= each.end for each in mentions)
+    ) or _has_its_rare_word(item, text, catalog, mentions)
 
 
 def _may_name(item: str, text: str, catalog: Catalog) -> bool:
     """A quick test that spares most texts the search."""
     letters = _letters(text)
     return any(
-        short in letters
-        or (len(short) >= _LETTERS_FOR_A_SLIP and fuzz.partial_ratio(short, letters) >= _ALIKE_FROM)
-        for name, kind in linker_of(catalog).names[item]
-        if kind is not Kind.END and (short := _letters(ARTICLE.sub("", name)))
+        clue in letters
+        or (len(clue) >= _LETTERS_FOR_A_SLIP and fuzz.partial_ratio(clue, letters) >= _ALIKE_FROM)
+        for clue in _clues(item, catalog)
     )
+
+
+@lru_cache(maxsize=2**12)
+def _clues(item: str, catalog: Catalog) -> set[str]:
+    names = [name for name, kind in linker_of(catalog).names[item] if kind is not Kind.END]
+    names += [*_telling_names(item, catalog), *_rare_words(item, catalog)]
+    return {_letters(ARTICLE.sub("", name)) for name in names} - {""}
 
 
 @lru_cache(maxsize=2**12)
@@ -70,14 +83,39 @@ def _letters(text: str) -> str:
     return re.sub(r"\W", "", title_key.__wrapped__(text))
 
 
-def _whole_names(item: str, catalog: Catalog) -> list[str]:
+def _telling_names(item: str, catalog: Catalog) -> list[str]:
+    """An item's whole names, its subtitles of several words, and the last words of a long title."""
     names = linker_of(catalog).names[item]
-    return [name for name, kind in names if kind in (Kind.OWN, Kind.OTHER)]
+    whole = [name for name, kind in names if kind in (Kind.OWN, Kind.OTHER)]
+    pieces = [name for name, kind in names if kind is Kind.END]
+    pieces += [" ".join(name.split()[-3:]) for name in whole[:1] if name.count(" ") > 3]
+    return whole + [name for name in pieces if sum(not is_everyday(w) for w in name.split()) > 1]
 
 
-def _is_specific(items: tuple[str, ...], catalog: Catalog) -> bool:
-    """Whether these items are namesakes, and not the parts of a series that begin alike."""
-    return bool(set.intersection(*({*_whole_names(item, catalog)} for item in items)))
+def _rare_words(item: str, catalog: Catalog) -> list[str]:
+    """The long words of a title that no other title has, as "Totoro"."""
+    counts, words = _titles_with_each_word(catalog), name_of(catalog.title(item)).split()
+    return [word for word in words if counts[word] == 1 and len(word) >= _LETTERS_OF_A_RARE_WORD]
+
+
+def _has_its_rare_word(
+    item: str, text: str, catalog: Catalog, mentions: list[TitleMention]
+) -> bool:
+    """Whether such a word stands alone with a capital in the middle of a sentence."""
+    rare = _rare_words(item, catalog)
+    return any(
+        word[0][0].isupper()
+        and name_of(word[0]) in rare
+        and re.search(r"\b[a-z]+ $", before := text[: word.start()])
+        and not is_part_of_a_name(before, text[word.end() :])
+        and _is_meant(text, *word.span())
+        and not any(each.start <= word.start() < each.end for each in mentions)
+        for word in WORD.finditer(text)
+    )
+
+
+def _places_of_any(names: list[str], text: str) -> Iterator[tuple[str, int, int]]:
+    return ((name, *place) for name in names for place in _places_of(name, text))
 
 
 def _places_of(name: str, text: str) -> Iterator[tuple[int, int]]:
@@ -94,8 +132,9 @@ def _places_of(name: str, text: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_meant(text: str, start: int, end: int) -> bool:
-    is_a_noun = re.search(r"\ban? $", text[:start]) and not text[start:end].endswith(")")
-    return not is_a_noun and not _NAMES_ANOTHER_PART.match(text, end)
+    """Whether the words stand for the item, and not for a thing, a plot's subject or a sequel."""
+    is_a_thing = _IN_A_PLOT.search(text[:start]) and not text[start:end].endswith(")")
+    return not is_a_thing and not _NAMES_ANOTHER_PART.match(text, end)
 
 
 def _is_likely(text: str, start: int, end: int, name: str) -> bool:
@@ -114,6 +153,11 @@ def _is_likely(text: str, start: int, end: int, name: str) -> bool:
         return has_article and (name.startswith("the ") or written[0].isupper())
     is_cued = not name.startswith("the ") or re.search(r"\b(of|seen?|saw|watch\w*|out) $", before)
     return bool(is_cued) and not _AFTER_A_DETERMINER.search(before)
+
+
+@lru_cache(maxsize=2)
+def _titles_with_each_word(catalog: Catalog) -> Counter[str]:
+    return Counter(word for title in catalog.titles for word in set(name_of(title).split()))
 
 
 @lru_cache(maxsize=2)
