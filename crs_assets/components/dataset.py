@@ -105,6 +105,10 @@ class DatasetSpec(Component):
     ) -> pl.DataFrame:
         return opinions_from_labels(dialogues)
 
+    def without_labels(self, locate: Locate) -> list[str]:
+        """The places of the dialogues whose labels are guessed from their text."""
+        return []
+
     @property
     def held_out(self) -> tuple[float, HeldOut]:
         """How many of the training dialogues are for validation, and which."""

@@ -1,50 +1,78 @@
 """A user's own catalogue and dialogues, of any kind of item."""
 
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Annotated, Any
 
 import polars as pl
+from pydantic import Field
 
 from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
 from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
 from crs_assets.components.dataset import dialogues_table
-from crs_assets.datasets.custom_dialogues import read_custom_dialogues
+from crs_assets.datasets.custom_dialogues import FIELDS, read_custom_dialogues, unlabelled
 from crs_assets.datasets.dialogue_files import DialogueFiles
 from crs_assets.errors import InputError
+from crs_assets.readers.layouts import movielens_rows
 from crs_assets.readers.records import Record, read_records
-from crs_assets.settings.fields import Locate
+from crs_assets.settings.fields import Locate, keys_among
 
-_ID = ("item_id", "id")
+_ID = ("id", "item_id", "movie_id", "book_id")
+_OF_THE_CATALOG = ("id", "title", "year", "genres", "director", "cast", "overview", "aliases")
 
 
 class Custom(DialogueFiles):
     cases_need_likes = False
 
+    columns: Annotated[dict[str, str], keys_among(*_OF_THE_CATALOG, *FIELDS)] = Field(default={})
+    """The files' own names for fields, by ours."""
+
     def read_catalog(self, locate: Locate) -> pl.DataFrame:
-        items = dict(_items(locate(self.catalog)))
+        items = dict(self._items(locate))
         titles = {item_id: _title(record) for item_id, record in items.items()}
         years = {item_id: _year(record, titles[item_id]) for item_id, record in items.items()}
-        return catalog_table(_disambiguated(titles, years), years)
+        aliases = {item_id: _aliases(record) for item_id, record in items.items()}
+        return catalog_table(_disambiguated(titles, years), years, aliases)
 
     def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
-        items = _items(locate(self.catalog))
+        items = self._items(locate)
         return metadata_table(catalog, {item_id: _facts(record) for item_id, record in items})
 
     def read_dialogues(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
-        files = self.dialogue_paths(locate)
-        return dialogues_table(list(read_custom_dialogues(files, catalog)))
+        files, columns = self.dialogue_paths(locate), self._columns_among(FIELDS)
+        return dialogues_table(list(read_custom_dialogues(files, catalog, columns)))
+
+    def without_labels(self, locate: Locate) -> list[str]:
+        return list(unlabelled(self.dialogue_paths(locate), self._columns_among(FIELDS)))
+
+    def _settings_by_table(self) -> dict[str, Any]:
+        settings = super()._settings_by_table()
+        for table in ("catalog", "metadata", "dialogues"):
+            if own := self._columns_among(FIELDS if table == "dialogues" else _OF_THE_CATALOG):
+                settings[table] = settings[table], own
+        return settings
+
+    def _columns_among(self, names: Collection[str]) -> dict[str, str]:
+        return {ours: theirs for ours, theirs in self.columns.items() if ours in names}
+
+    def _items(self, locate: Locate) -> Iterator[tuple[str, Record]]:
+        path, columns = locate(self.catalog), self._columns_among(_OF_THE_CATALOG)
+        names = ("id",) if "id" in columns else ("item_id", *_ID)
+        places: dict[str, str] = {}
+        for record in read_records(path, [_ID, ["title"]], columns, movielens_rows):
+            if (item_id := record.id(*names)) in places:
+                raise record.error(f"the id {item_id} is also at {places[item_id]}. Keep one.")
+            places[item_id] = record.place
+            yield item_id, record
+        if not places:
+            raise InputError(f"{path}:1: it lists no items.")
 
 
-def _items(path: Path) -> Iterator[tuple[str, Record]]:
-    places: dict[str, str] = {}
-    for record in read_records(path, [_ID[::-1], ["title"]]):
-        if (item_id := record.id(*_ID)) in places:
-            raise record.error(f"the id {item_id} is also at {places[item_id]}. Keep one.")
-        places[item_id] = record.place
-        yield item_id, record
-    if not places:
-        raise InputError(f"{path}:1: it lists no items.")
+def _aliases(record: Record) -> list[str]:
+    """Read an item's other names. Only a bar parts them, since a title may hold a comma."""
+    written = record.value("aliases")
+    if isinstance(written, str) and not written.lstrip().startswith("["):
+        return list(filter(None, map(collapse_whitespace, written.split("|"))))
+    return record.texts("aliases")
 
 
 def _title(record: Record) -> str:
@@ -54,7 +82,7 @@ def _title(record: Record) -> str:
 
 
 def _year(record: Record, title: str) -> int | None:
-    return split_year(title)[1] or record.whole_number("year")
+    return split_year(title)[1] or record.year("year")
 
 
 def _disambiguated(titles: dict[str, str], years: dict[str, int | None]) -> dict[str, str]:
@@ -72,7 +100,9 @@ def _facts(record: Record) -> dict[str, Any]:
     several = isinstance(record.value("director"), list)
     director = ", ".join(record.texts("director")) if several else record.text("director")
     return {
-        "genres": record.texts("genres", "genre"),
+        "genres": [
+            name for name in record.texts("genres", "genre") if name != "(no genres listed)"
+        ],
         "director": (director or "").strip() or None,
         "cast": record.texts("cast"),
         "overview": (record.text("overview") or "").strip() or None,

@@ -1,11 +1,13 @@
 """The records of a user's own dialogues."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.titles import title_key
 from crs_assets.components.queries import LABELS
 from crs_assets.datasets.case_rows import CONTEXT, DIALOGUE_ID, CaseReader, in_order
 from crs_assets.datasets.mentions import labels_from_turns, whole_mentions
@@ -14,65 +16,129 @@ from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.readers.files import first_repeat
 from crs_assets.readers.records import Record, read_records
 
-_ROLES = {"user": "user", "seeker": "user", "assistant": "assistant", "recommender": "assistant"}
+_MESSAGES = ("messages", "conversations", "conversation")
+_CONTENT = ("content", "text", "value")
+_OF_A_DIALOGUE = ("dialogue_id", "messages", "split", *LABELS)
+_OF_A_MESSAGE = ("role", "content", "items")
+FIELDS = (*_OF_A_DIALOGUE, *_OF_A_MESSAGE)
+_NO_SPEAKER = "nobody"
+_ROLES = {
+    **dict.fromkeys(("user", "seeker", "human"), "user"),
+    **dict.fromkeys(("assistant", "recommender", "gpt", "chatgpt", "model"), "assistant"),
+    **dict.fromkeys(("system", "developer", "tool", "function"), _NO_SPEAKER),
+    **dict.fromkeys(("function_call", "observation"), _NO_SPEAKER),
+}
 _SPLITS = {"test": "test", "train": "train"} | dict.fromkeys(
     ("valid", "validation", "dev"), "valid"
 )
+_LIKE_A_LABEL = {
+    "liked": re.compile("(?<!dis)like[ds]|positive|favou?rite"),
+    "disliked": re.compile("dislike|negative"),
+    "rejected": re.compile("reject"),
+    "targets": re.compile("target|truth|gold|accepted|recommend|relevant|expected|^(gt|label|rec)"),
+}
+
+Columns = Mapping[str, str]
 
 
-def read_custom_dialogues(files: Mapping[str, Path], catalog: Catalog) -> Iterator[dict[str, Any]]:
+def read_custom_dialogues(
+    files: Mapping[str, Path], catalog: Catalog, columns: Columns | None = None
+) -> Iterator[dict[str, Any]]:
     """Read the dialogues. Each key of `files` is the default split of that file's dialogues."""
     places: dict[str, str] = {}
     detector, reader, cases = MentionDetector(catalog, {}), CaseReader(catalog), []
+    of_a_message = {k: v for k, v in (columns or {}).items() if k in _OF_A_MESSAGE}
     for split, path in files.items():
-        for record in read_records(path, [DIALOGUE_ID, ["messages", CONTEXT]]):
-            own_split = {"split": _choice(record, "split", _SPLITS, split)}
-            if not record.has("messages"):
+        for number, record in enumerate(_records(path, columns or {}), 1):
+            own_split = {"split": _choice(record, ("split",), _SPLITS, split)}
+            if _is_one_case(record):
                 cases.append(own_split | reader.row(record))
                 continue
-            if (dialogue_id := record.id(*DIALOGUE_ID)) in places:
+            by_place = str(number) if split == "test" else f"{split}-{number}"
+            dialogue_id = record.id(*DIALOGUE_ID) if record.has(*DIALOGUE_ID) else by_place
+            if dialogue_id in places:
                 raise record.error(f"the id {dialogue_id} is also at {places[dialogue_id]}.")
             places[dialogue_id] = record.place
-            yield {"dialogue_id": dialogue_id, **own_split, **_dialogue(record, catalog, detector)}
+            turns = [turn.renamed(of_a_message) for turn in record.records(*_MESSAGES)]
+            dialogue = _dialogue(record, turns, catalog, detector)
+            yield {"dialogue_id": dialogue_id, **own_split, **dialogue}
     yield from in_order(cases)
 
 
-def known_ids(record: Record, catalog: Catalog, *names: str) -> list[str]:
+def unlabelled(files: Mapping[str, Path], columns: Columns) -> Iterator[str]:
+    """Yield the place of each dialogue whose labels are guessed."""
+    records = (record for path in files.values() for record in _records(path, columns))
+    return (each.place for each in records if not _is_one_case(each) and not each.has(*LABELS))
+
+
+def known_ids(record: Record, catalog: Catalog, *names: str, may_repeat: bool = False) -> list[str]:
     items = record.ids(*names)
     for item in (item for item in items if item not in catalog.position):
         raise record.error(f"`{names[0]}` has the id {item[:80]}, which is not in the catalogue.")
-    if repeated := first_repeat(items):
+    if not may_repeat and (repeated := first_repeat(items)):
         raise record.error(f"`{names[0]}` has the id {repeated} twice. Keep one.")
     return items
 
 
-def _dialogue(record: Record, catalog: Catalog, detector: MentionDetector) -> dict[str, Any]:
-    _refuse_misspelt_labels(record)
+def _is_one_case(record: Record) -> bool:
+    return record.has(CONTEXT) and not record.has("messages")
+
+
+def _records(path: Path, columns: Columns) -> Iterator[Record]:
+    own = {ours: theirs for ours, theirs in columns.items() if ours in _OF_A_DIALOGUE}
+    return read_records(path, [(*_MESSAGES, CONTEXT)], own)
+
+
+def _dialogue(
+    record: Record, turns: list[Record], catalog: Catalog, detector: MentionDetector
+) -> dict[str, Any]:
+    _refuse_misnamed_labels(record, catalog)
     labels = {name: known_ids(record, catalog, name) for name in LABELS}
-    turns = record.records("messages")
-    messages = list(map(_message, turns))
+    said = [(turn, message) for turn in turns if (message := _message(turn))]
+    messages = [message for _, message in said]
     marked = [whole_mentions(message["content"], catalog.position) for message in messages]
     named = [
         _named(turn, message["content"], ids, catalog, detector)
-        for turn, message, ids in zip(turns, messages, marked, strict=True)
+        for (turn, message), ids in zip(said, marked, strict=True)
     ]
     unknown = [f"unknown id {id}" for ids in marked for id in ids if id not in catalog.position]
     dialogue = {"messages": messages, "message_items": named, "oddities": unknown, **labels}
     return dialogue if record.has(*LABELS) else dialogue | labels_from_turns(dialogue)
 
 
-def _refuse_misspelt_labels(record: Record) -> None:
-    """Refuse a field that looks like a misspelt label, as it would lose a case. Others may stay."""
+def _refuse_misnamed_labels(record: Record, catalog: Catalog) -> None:
+    """Refuse a field that looks like a label that the record lacks. Other fields may stay."""
     absent = [label for label in LABELS if not record.has(label)]
-    for name in record.fields.keys() - {*LABELS}:
-        for label in get_close_matches(name, absent, n=1, cutoff=0.8):
-            raise record.error(f"there is a field `{name}`. Did you mean `{label}`?")
+    for name in sorted(record.fields.keys() - {*LABELS}):
+        meant = get_close_matches(name, absent, n=1, cutoff=0.8)
+        if _may_hold_items(record.fields[name], catalog):
+            meant += [label for label in absent if _LIKE_A_LABEL[label].search(name)]
+        if meant:
+            written = record.written_names[name]
+            raise record.error(
+                f"there is a field `{written}`. Did you mean `{meant[0]}`? Then add `columns: "
+                f"{{{meant[0]}: {written}}}` to the dataset. If not, rename the field."
+            )
 
 
-def _message(turn: Record) -> dict[str, str]:
-    if (content := turn.text("content", "text")) is None:
+def _may_hold_items(value: Any, catalog: Catalog) -> bool:
+    if isinstance(value, list) or str(value).startswith("["):
+        return True
+    written = re.split("[|;,]", str(value))[0].strip()
+    return written in catalog.position or title_key(str(value)) in catalog.id_of_key
+
+
+def _message(turn: Record) -> dict[str, str] | None:
+    """Read a message, or give None for what neither speaker said, such as a system prompt."""
+    role, content = _choice(turn, ("role", "from"), _ROLES), turn.value(*_CONTENT)
+    if role == _NO_SPEAKER or (not content and turn.value("tool_calls", "function_call")):
+        return None
+    if isinstance(content, list):
+        parts = (part.get("text") if isinstance(part, dict) else part for part in content)
+        return {"role": role, "content": "\n".join(p for p in parts if isinstance(p, str))}
+    if (text := turn.text(*_CONTENT)) is None:
         raise turn.error("a message lacks its `content`. Add it.")
-    return {"role": _choice(turn, "role", _ROLES), "content": content}
+    return {"role": role, "content": text}
 
 
 def _named(
@@ -85,12 +151,15 @@ def _named(
     if turn.value("items") is None:
         others = [mention.items[0] for mention in detector.mentions(text)]
     else:
-        others = known_ids(turn, catalog, "items")
+        others = known_ids(turn, catalog, "items", may_repeat=True)
     return [item for item in dict.fromkeys([*marked, *others]) if item in catalog.position]
 
 
-def _choice(record: Record, name: str, meanings: Mapping[str, str], default: str = "") -> str:
-    written = (record.text(name) or "").strip().lower() or default
+def _choice(
+    record: Record, names: Sequence[str], meanings: Mapping[str, str], default: str = ""
+) -> str:
+    written = (record.text(*names) or "").strip().lower() or default
     if written not in meanings:
-        raise record.error(f"`{name}` cannot be '{written[:40]}'. {suggestion(written, meanings)}")
+        hint = suggestion(written, meanings)
+        raise record.error(f"`{names[0]}` cannot be '{written[:40]}'. {hint}")
     return meanings[written]

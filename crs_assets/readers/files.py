@@ -1,24 +1,31 @@
 """Reads the files that a study names, and says where one is wrong."""
 
 import csv
+import gzip
 import io
 import json
+import math
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+from charset_normalizer import from_bytes
 
 from crs_assets.errors import InputError
 
 MOST_BYTES, MOST_ROWS, MOST_LEVELS, LONGEST_FIELD = 2**30, 20_000_000, 32, 2**20
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_A_HEADER = 20
-_OTHER_ALPHABET = re.compile(rb"[\x80-\xff]{4}|[\xc2\xc3][\x80-\xbf]|\xe2\x80|\x00")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_MOST_CHAOS = 0.6
+"""Any bytes pass for Windows-1252, but those of another alphabet are more chaotic than this."""
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
@@ -31,25 +38,38 @@ def require_readable_size(path: Path) -> None:
         raise InputError(f"{path} is larger than 1 GB, which is the limit. Take a part of it.")
 
 
-def read_text(path: Path) -> str:
-    """Read a file as UTF-8, as UTF-16 with its mark, or as Windows-1252.
-
-    Other code pages cannot be told apart.
-    """
+def read_bytes(path: Path) -> bytes:
+    """Read a file, and unpack it if it is gzipped."""
     require_readable_size(path)
-    content = path.read_bytes()
+    if not (content := path.read_bytes()).startswith(b"\x1f\x8b"):
+        return content
     try:
-        return content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-    text = content.decode("cp1252", "replace")
-    if "\ufffd" in text or _OTHER_ALPHABET.search(content):
-        raise InputError(f"{path}:{line}: this is not UTF-8 text. Save it as UTF-8.")
-    return text
+        content = gzip.open(io.BytesIO(content)).read(MOST_BYTES + 1)  # noqa: SIM115
+    except (OSError, EOFError, zlib.error):
+        raise InputError(f"{path}: this is not a whole gzip file.") from None
+    if len(content) > MOST_BYTES:
+        raise InputError(f"{path} unpacks to more than 1 GB, which is the limit.")
+    return content
 
 
+def read_text(path: Path) -> str:
+    return as_text(read_bytes(path), path)
+
+
+def as_text(content: bytes, path: Path) -> str:
+    """Decode UTF-8, UTF-16 with its mark, or Windows-1252, in that order of preference."""
+    readings = from_bytes(content, threshold=math.inf, cp_isolation=_ENCODINGS)
+    reading = min(readings, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
+    if reading is None or (reading.encoding == "cp1252" and reading.chaos > _MOST_CHAOS):
+        raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.")
+    return str(reading)
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+@lru_cache(maxsize=1024)
 def field_name(written: str) -> str:
     """Normalise a field's name, so that 'Dialogue ID', 'dialogueId' and 'dialogue_id' are one."""
     return re.sub(r"[\s_\-\ufeff]", "", written).lower()
@@ -150,7 +170,9 @@ def csv_rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
         yield line, {column: row[name].strip() for column, name in names.items()}
 
 
-def table_rows(text: str, path: Path, required: Sequence[Sequence[str]]) -> Iterator[Row]:
+def table_rows(
+    text: str, path: Path, required: Sequence[Sequence[str]], cure: str = ""
+) -> Iterator[Row]:
     """Parse delimited text into rows, keyed by `field_name`.
 
     The header is the first row that has one name of each `required` group.
@@ -158,7 +180,7 @@ def table_rows(text: str, path: Path, required: Sequence[Sequence[str]]) -> Iter
     csv.field_size_limit(LONGEST_FIELD)
     if (found := find_header(text, required)) is None:
         listed = ", ".join(names[0] for names in required)
-        raise InputError(f"{path}:1: the header must name each of {listed}.")
+        raise InputError(f"{path}:1: the header must name each of {listed}.{cure}")
     delimiter, first_line, header = found
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"{path}:{first_line}: the header has '{repeated[0]}' twice. Keep one.")

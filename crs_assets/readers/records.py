@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from typing import Any
 from crs_assets.errors import InputError
 from crs_assets.readers import files as reading
 from crs_assets.readers.files import LONGEST_FIELD, Row, field_name
+from crs_assets.readers.layouts import Layout
 from crs_assets.readers.spreadsheets import unguarded
 
 _WHOLE_WITH_DECIMALS = re.compile(r"(\d+)[.,]0+")
@@ -22,7 +23,10 @@ _WITH_THOUSANDS = re.compile(r"[1-9]\d{0,2}((,\d{3})+|\.000)")
 _AS_NUMPY_PRINTS = re.compile(r"\[\s*(?:(?:'[^',]*'|[\d.]+)\s+)+(?:'[^',]*'|[\d.]+)\s*\]")
 _NO_NUMBER = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"}
 _LARGEST_EXACT_FLOAT = 2**53
-_TREC_FIELDS = ("dialogueid", "q0", "itemid", "rank", "score", "tag")
+_PACKED = (b"PK\x03\x04", b"\xd0\xcf", b"PAR1", b"\xfd7zXZ", b"BZh9", b"\x04\x22\x4d\x18")
+_A_DATE = re.compile(
+    r"(?:(?:\w{1,2}|[A-Za-z]+)[-/., ]+){0,2}(\d{4})(?:[-/.]\d\d?){0,2}(?:[ T]\d.*)?"
+)
 
 
 @dataclass(frozen=True)
@@ -34,13 +38,23 @@ class Record:
 
     place: str
     fields: Mapping[str, Any]
+    written_names: Mapping[str, str] = field(default_factory=dict)
+    """Each field's name as the file spells it."""
 
     @classmethod
     def of(cls, place: str, written: Mapping[str, Any]) -> "Record":
-        record = cls(place, {field_name(name): value for name, value in written.items()})
+        names = {field_name(name): name for name in written}
+        record = cls(place, {key: written[name] for key, name in names.items()}, names)
         if len(record.fields) < len(written):
             raise record.error("two of its keys differ only in case or spacing. Keep one.")
         return record
+
+    def renamed(self, columns: Mapping[str, str]) -> "Record":
+        """Give fields our names. `columns` has, for each of ours, the file's own."""
+        theirs = {field_name(ours): field_name(name) for ours, name in columns.items()}
+        kept = {name: value for name, value in self.fields.items() if name not in theirs}
+        moved = {ours: self.fields[name] for ours, name in theirs.items() if name in self.fields}
+        return replace(self, fields=kept | moved) if columns else self
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.place}: {problem}")
@@ -77,7 +91,7 @@ class Record:
         texts = ("" if entry is None else str(entry).strip() for entry in entries)
         return [text for text in texts if text or keeps_empty]
 
-    def number(self, *names: str) -> float | None:
+    def number(self, *names: str, may_be_infinite: bool = False) -> float | None:
         if (written := (self.text(*names) or "").strip()).lower() in _NO_NUMBER:
             return None
         if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", written):
@@ -85,7 +99,9 @@ class Record:
                 f"`{names[0]}` is {written}, which can be read in two ways. Use a dot."
             )
         with suppress(ValueError):
-            if math.isfinite(number := float(written.replace(",", "."))):
+            if math.isfinite(number := float(written.replace(",", "."))) or (
+                may_be_infinite and math.isinf(number)
+            ):
                 return number
         raise self.error(f"`{names[0]}` is '{written[:40]}', but must be a number.")
 
@@ -95,10 +111,15 @@ class Record:
             raise self.error(f"`{names[0]}` is {number:g}, but must be a whole number.")
         return None if number is None else int(number)
 
-    def records(self, name: str) -> list["Record"]:
-        entries = self._entries([name])
+    def year(self, *names: str) -> int | None:
+        """Read a year, or that of a date such as 1995-10-30 or 30 Oct 1995."""
+        date = _A_DATE.fullmatch((self.text(*names) or "").strip())
+        return int(date[1]) if date else self.whole_number(*names)
+
+    def records(self, *names: str) -> list["Record"]:
+        entries = self._entries(names)
         if not all(isinstance(entry, dict) for entry in entries):
-            raise self.error(f"`{name}` must be a list of objects.")
+            raise self.error(f"`{names[0]}` must be a list of objects.")
         return [Record.of(self.place, entry) for entry in entries]
 
     def _entries(self, names: Sequence[str]) -> list[Any]:
@@ -130,43 +151,47 @@ class Record:
 
 
 def read_records(
-    path: Path, required: Sequence[Sequence[str]], may_be_trec: bool = False
+    path: Path,
+    required: Sequence[Sequence[str]],
+    columns: Mapping[str, str] | None = None,
+    layout: Layout | None = None,
 ) -> Iterator[Record]:
     """Read a file's records, in the format that its content shows.
 
-    In a Parquet file, the row stands for the line.
+    `columns` gives the file's own names for some fields, where a study can set those. `layout`
+    reads the file if it has no header. In a Parquet file, the row stands for the line.
     """
-    for line, fields in _rows(path, required, may_be_trec):
+    cure = "" if columns is None else " `columns` in the study can map other names to ours."
+    columns = columns or {}
+    in_header = [[*(columns[n] for n in names if n in columns), *names] for names in required]
+    unseen = dict(columns)
+    for line, fields in _rows(path, in_header, layout, cure):
         record = Record.of(f"{path}:{line}", fields)
+        unseen = {ours: theirs for ours, theirs in unseen.items() if not record.has(theirs)}
+        record = record.renamed(columns)
         for names in (names for names in required if not record.has(*names)):
-            raise record.error(f"the record lacks the field `{names[0]}`. Add it.")
+            name = columns.get(names[0], names[0])
+            raise record.error(f"the record lacks the field `{name}`. Add it.{cure}")
         yield record
+    for ours, theirs in unseen.items():
+        raise InputError(f"{path}: it has no field `{theirs}`, which `columns` gives for `{ours}`.")
 
 
-def _rows(path: Path, required: Sequence[Sequence[str]], may_be_trec: bool) -> Iterable[Row]:
+def _rows(
+    path: Path, required: Sequence[Sequence[str]], layout: Layout | None, cure: str
+) -> Iterable[Row]:
     with path.open("rb") as file:
-        start = file.read(4)
-    if start == b"PAR1":
-        return enumerate(reading.parquet_columns(path).iter_rows(named=True), 1)
-    if start.startswith((b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf")):
+        if file.read(4) == b"PAR1":
+            return enumerate(reading.parquet_columns(path).iter_rows(named=True), 1)
+    content = reading.read_bytes(path)
+    if content.startswith(_PACKED) or content[257:262] == b"ustar":
         raise InputError(f"{path} is a workbook or an archive. Save it as CSV, or unpack it.")
-    text = reading.read_text(path)
-    if re.match(r"\s*(\[\s*)?[{\]]", text) or path.suffix.lower() in (".json", ".jsonl"):
+    text = reading.as_text(content, path)
+    is_json = re.match(r"\s*(\[\s*)?[{\]]", text) or reading.suffix_of(path) in (".json", ".jsonl")
+    has_header = not is_json and reading.find_header(text, required)
+    if layout and not has_header and (rows := layout(text, path)) is not None:
+        return rows
+    if is_json:
         return reading.json_rows(text, path)
-    if may_be_trec and not reading.find_header(text, required) and _starts_as_trec(text, path):
-        return _trec_rows(text, path)
-    rows = reading.table_rows(text, path, required)
-    return ((line, {name: unguarded(field) for name, field in row.items()}) for line, row in rows)
-
-
-def _starts_as_trec(text: str, path: Path) -> bool:
-    return path.suffix in (".trec", ".run") or bool(re.match(r"\s*\S+\s+([Qq]?0)\s", text))
-
-
-def _trec_rows(text: str, path: Path) -> Iterator[Row]:
-    for number, line in enumerate(text.splitlines(), 1):
-        if not (fields := line.split()):
-            continue
-        if len(fields) != len(_TREC_FIELDS):
-            raise InputError(f"{path}:{number}: a TREC line is `case Q0 item rank score name`.")
-        yield number, dict(zip(_TREC_FIELDS, fields, strict=True))
+    table = reading.table_rows(text, path, required, cure)
+    return ((line, {name: unguarded(cell) for name, cell in row.items()}) for line, row in table)

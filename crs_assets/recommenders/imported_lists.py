@@ -1,12 +1,13 @@
 """Answers or candidates that someone else's program made, read from a file."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import polars as pl
+from pydantic import Field
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.assets import CATALOG, PROTOCOL
@@ -16,14 +17,21 @@ from crs_assets.datasets.custom_dialogues import known_ids
 from crs_assets.engine.inputs import LOCATE
 from crs_assets.engine.needs import Derived, Given, Need
 from crs_assets.errors import InputError, suggestion
+from crs_assets.readers.layouts import run_rows
 from crs_assets.readers.records import Record, read_records
+from crs_assets.recommenders.imported_order import in_order
 from crs_assets.requests.dataset import SCORED_DIALOGUES
-from crs_assets.settings.fields import Locate, SourceFile
+from crs_assets.settings.fields import DataFile, Locate, Section, SourceFile, keys_among
 
 NO_ITEM = "unmatched:"
 """Begins the id with which an exported run keeps the place of a title that is no item."""
-_DIALOGUE = ("dialogue_id", "query_id", "qid", "id")
-_TEXT, _LIST, _ITEM = ("text", "response", "answer"), ("item_ids", "items", "ids"), ("item_id",)
+_DIALOGUE = ("dialogue_id", "query_id", "qid", "q_id", "id")
+_TEXT, _LIST = ("text", "response", "answer"), ("item_ids", "items", "ids")
+_ITEM = ("item_id", "docno", "doc_id", "pid", "corpus_id")
+_FIELDS = (
+    *("dialogue_id", "text", "item_ids", "item_id", "rank", "score", "distance"),
+    *("pool", "turn", "temperature", "trial", "status", "cost"),
+)
 _STATUSES = ("ok", "empty", "truncated", "filtered", "cut_prompt", "failed")
 
 
@@ -41,6 +49,7 @@ class ImportedList(NamedTuple):
     item_ids: list[str] | None = None
     status: str | None = None
     cost: float | None = None
+    has_ties: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,10 +76,22 @@ class ImportedLists:
         )
 
 
-def lists_in(file: SourceFile, missing: str) -> Need[ImportedLists]:
-    """The need for a file's lists, which are read once for all cells."""
-    given = Given("path", file), Given("missing", missing)
-    return Derived(_read_for_study, LOCATE, *given, CATALOG, SCORED_DIALOGUES, PROTOCOL)
+class ListsFile(Section):
+    """The keys with which a model or a pool names a file of lists."""
+
+    path: DataFile
+    missing: Literal["error", "empty"] = "error"
+    columns: Annotated[dict[str, str], keys_among(*_FIELDS)] = Field(default={})
+    """The file's own names for fields, by ours."""
+
+    @property
+    def lists(self) -> Need[ImportedLists]:
+        """The need for the lists, which are read once for all cells."""
+        given = [Given("path", self.path), Given("missing", self.missing)]
+        columns = [Given("columns", tuple(self.columns.items()))] if self.columns else []
+        return Derived(
+            _read_for_study, LOCATE, *given, CATALOG, SCORED_DIALOGUES, PROTOCOL, *columns
+        )
 
 
 def _read_for_study(
@@ -80,27 +101,44 @@ def _read_for_study(
     catalog: Catalog,
     dialogues: pl.DataFrame,
     protocol: EvaluationProtocol,
+    columns: tuple[tuple[str, str], ...] = (),
 ) -> ImportedLists:
     known = dialogues["dialogue_id"].to_list()
-    return read_lists(locate(file), catalog, known, protocol.is_by_turn, missing == "empty")
+    may_lack = missing == "empty"
+    return read_lists(locate(file), catalog, known, protocol.is_by_turn, may_lack, dict(columns))
 
 
 def read_lists(
-    path: Path, catalog: Catalog, dialogue_ids: Collection[str], by_turn: bool, may_lack: bool
+    path: Path,
+    catalog: Catalog,
+    dialogue_ids: Collection[str],
+    by_turn: bool,
+    may_lack: bool,
+    columns: Mapping[str, str] | None = None,
 ) -> ImportedLists:
     """Reads a file that has one record for each case, or one for each of a case's items."""
     dialogues = {name: trec_token(id) for id in dialogue_ids for name in (trec_token(id), id)}
     spaced = {trec_token(id): id for id in catalog.position if trec_token(id) != id}
     groups: dict[Key, list[Record]] = defaultdict(list)
-    for record in read_records(path, [_DIALOGUE, (*_TEXT, *_LIST, *_ITEM)], may_be_trec=True):
+    for record in read_records(
+        path, [_DIALOGUE, (*_TEXT, *_LIST, *_ITEM)], columns or {}, run_rows
+    ):
         condition = record.text("pool") or None, record.number("temperature")
         key = Key(_case_name(record, dialogues, by_turn), *condition, record.whole_number("trial"))
         groups[key].append(record)
     lists = {
-        key: _from_items(group, catalog, spaced) if group[0].has(*_ITEM) else _whole(group, catalog)
+        key: _from_items(group, catalog, spaced)
+        if _is_one_item(group[0])
+        else _whole(group, catalog)
         for key, group in groups.items()
     }
     return ImportedLists(path, lists, may_lack)
+
+
+def _is_one_item(record: Record) -> bool:
+    """Whether a record is for one item. An answer may have a `doc_id` of its own, as in a log."""
+    is_ranked = record.has("rank", "score", "distance") or not record.has(*_TEXT, *_LIST)
+    return record.has("item_id") or (record.has(*_ITEM) and is_ranked)
 
 
 def _case_name(record: Record, dialogues: dict[str, str], by_turn: bool) -> str:
@@ -126,7 +164,8 @@ def _whole(group: Sequence[Record], catalog: Catalog) -> ImportedList:
         raise record.error(f"`status` cannot be '{status[:40]}'. {suggestion(status, _STATUSES)}")
     if cost and cost < 0:
         raise record.error("`cost` cannot be negative.")
-    if len(set(filter(None, (str(record.value(name) or "") for name in _TEXT)))) > 1:
+    texts = {str(record.value(name) or "") for name in _TEXT} - {""}
+    if len(texts) > 1:
         raise record.error(f"it has more than one of {', '.join(_TEXT)}. Keep just the answer.")
     if record.ids(*_LIST) or not record.has(*_TEXT):
         return ImportedList(None, known_ids(record, catalog, *_LIST), status, cost)
@@ -136,9 +175,13 @@ def _whole(group: Sequence[Record], catalog: Catalog) -> ImportedList:
 
 
 def _from_items(group: Sequence[Record], catalog: Catalog, spaced: dict[str, str]) -> ImportedList:
+    def item_of(record: Record) -> str:
+        return spaced.get(written := record.id(*_ITEM), written)
+
+    ordered = in_order(group, lambda each: catalog.position.get(item_of(each), len(catalog.ids)))
     places: dict[str, str] = {}
-    for record in _in_order(group):
-        item = spaced.get(written := record.id(*_ITEM), written)
+    for record in ordered.records:
+        item = item_of(record)
         if record.text("status") or record.text("cost"):
             raise record.error("`status` and `cost` need one record for the case, with `item_ids`.")
         if item not in catalog.position and not item.startswith(NO_ITEM):
@@ -148,17 +191,7 @@ def _from_items(group: Sequence[Record], catalog: Catalog, spaced: dict[str, str
         places[item] = record.place
     known = [item for item in places if item in catalog.position]
     if len(known) in (0, len(places)):
-        return ImportedList(item_ids=known)
+        return ImportedList(item_ids=known, has_ties=ordered.has_ties)
     # Only text can keep the place of a title that is no item.
-    return ImportedList(
-        "\n".join(catalog.title(item) if item in known else item for item in places)
-    )
-
-
-def _in_order(group: Sequence[Record]) -> list[Record]:
-    """Sort a case's records by score, as TREC's tools do, then by rank, then by line."""
-    for name in ("score", "rank"):
-        lacking = [record for record in group if record.number(name) is None]
-        if 0 < len(lacking) < len(group):
-            raise lacking[0].error(f"`{name}` is missing, though this case's other lines have it.")
-    return sorted(group, key=lambda each: (-(each.number("score") or 0), each.number("rank") or 0))
+    titles = (catalog.title(item) if item in known else item for item in places)
+    return ImportedList("\n".join(titles), has_ties=ordered.has_ties)

@@ -264,3 +264,14 @@ def without_defaults(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return list(map(without_defaults, value))
     return plain(value)
+
+
+def keys_among(*known: str) -> AfterValidator:
+    """A validator for a mapping that may have only these keys."""
+
+    def validate(mapping: dict[str, Any]) -> dict[str, Any]:
+        for key in (key for key in mapping if key not in known):
+            raise invalid_at((key,), f"'{key}' is not known. {suggestion(key, known)}")
+        return mapping
+
+    return AfterValidator(validate)

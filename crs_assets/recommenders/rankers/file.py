@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.assets import CATALOG
@@ -16,17 +16,13 @@ from crs_assets.engine.needs import (
 from crs_assets.errors import InputError, Skipped
 from crs_assets.llm.backend import Reply
 from crs_assets.recommenders.answers import calls, listing
-from crs_assets.recommenders.imported_lists import ImportedList, ImportedLists, Key, lists_in
+from crs_assets.recommenders.imported_lists import ImportedList, ImportedLists, Key, ListsFile
 from crs_assets.recommenders.rankers.stored import StoredAnswers
-from crs_assets.settings.fields import DataFile
 
 
-class FileSpec(StoredAnswers):
-    path: DataFile
-    missing: Literal["error", "empty"] = "error"
-
+class FileSpec(ListsFile, StoredAnswers):
     def needs(self, cell: Cell) -> list[Need[Any]]:
-        return [lists_in(self.path, self.missing), setting("pool_keys"), CATALOG]
+        return [self.lists, setting("pool_keys"), CATALOG]
 
     def build(self, inputs: Inputs, cell: Cell) -> Ranker:
         lists, pool_keys, catalog = map(inputs.get, self.needs(cell))
@@ -68,7 +64,7 @@ class FileRanker:
 
 
 def imported_answer(query: Query, trial: int, given: ImportedList, catalog: Catalog) -> Answer:
-    text, item_ids, status, cost = given
+    text, item_ids, status, cost, _ = given
     if status == "failed":
         return Answer(query.index, trial, status, error="The file says that it failed.", cost=cost)
     if item_ids is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.assets import (
@@ -13,19 +13,15 @@ from crs_assets.components.retriever import Retriever, RetrieverSpec
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Need
 from crs_assets.errors import InputError
-from crs_assets.recommenders.imported_lists import ImportedLists, Key, lists_in
-from crs_assets.settings.fields import DataFile
+from crs_assets.recommenders.imported_lists import ImportedLists, Key, ListsFile
 
 
-class FromFile(RetrieverSpec):
+class FromFile(ListsFile, RetrieverSpec):
     is_stored = True
     needs_size = False
 
-    path: DataFile
-    missing: Literal["error", "empty"] = "error"
-
     def needs(self) -> list[Need[Any]]:
-        return [CATALOG, lists_in(self.path, self.missing)]
+        return [CATALOG, self.lists]
 
     def build(self, inputs: Inputs) -> Retriever:
         return FileRetriever(*map(inputs.get, self.needs()))
