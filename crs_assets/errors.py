@@ -32,6 +32,10 @@ class Skipped(Exception):
     """This part of an asset does not exist, for the reason given. It is not a failure."""
 
 
+class SkippedForNow(Skipped):
+    """This part cannot be made here and now. The user is told why, and the next run tries again."""
+
+
 def missing_extra(what: str, extra: str) -> InputError:
     return InputError(
         f"{what} needs the extra `{extra}`. Install crs-assets again with [{extra}] after its "

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
+from zipfile import BadZipFile
 
 import numpy as np
 from filelock import FileLock
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from crs_assets.catalog.hub import loading
 from crs_assets.progress import Progress, silent, time_left
 from crs_assets.settings.fields import Weights
+from crs_assets.storage.damage import report_damage
 from crs_assets.storage.files import hash_of, write_atomically
 from crs_assets.storage.formats import Arrays
 from crs_assets.storage.home import cache_folder
@@ -73,8 +75,13 @@ class Encoder:
 
     def _read_new_files(self) -> None:
         for path in sorted({*self._folder.glob("*.npz")} - self._files_read):
-            arrays = Arrays().decode({".npz": path.read_bytes()})
-            self._known.update(zip(arrays["keys"].tolist(), arrays["vectors"], strict=True))
+            try:
+                arrays = Arrays().decode({".npz": path.read_bytes()})
+                self._known.update(zip(arrays["keys"].tolist(), arrays["vectors"], strict=True))
+            except (BadZipFile, EOFError, KeyError, ValueError):
+                report_damage(path, "Its texts are embedded again.")
+                path.unlink(missing_ok=True)
+                continue
             self._files_read.add(path)
 
     @cached_property

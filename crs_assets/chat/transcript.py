@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from threading import Lock
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import BaseModel
 
 from crs_assets.errors import InputError
 from crs_assets.pipelines import Turn
@@ -13,6 +15,22 @@ from crs_assets.storage.home import Home
 from crs_assets.storage.journal import Journal
 
 _WRITING = Lock()
+
+
+class _Entry(BaseModel):
+    conversation_id: str
+    study: str
+    message_index: int
+
+
+class _Message(_Entry):
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class _Rating(_Entry):
+    item_id: str | None
+    rating: int
 
 
 @dataclass
@@ -63,6 +81,7 @@ def stored_conversations(
 ) -> Iterator[tuple[list[dict[str, Any]], list[dict[str, Any]]]]:
     """Yield the messages and the ratings of each of a study's conversations."""
     for path in sorted((home.chats / "chat_messages").glob("*.jsonl")):
-        messages = list(Journal(path).new_records())
+        messages = list(Journal(path, _Message).new_records())
         if messages and messages[0]["study"] == study:
-            yield messages, list(Journal(home.chats / "chat_ratings" / path.name).new_records())
+            ratings = Journal(home.chats / "chat_ratings" / path.name, _Rating)
+            yield messages, list(ratings.new_records())

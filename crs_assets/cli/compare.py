@@ -86,6 +86,9 @@ class CompareCommand:
             **asdict(compare(measured, own)),
             "cases": self._that_differ_most(a, b, *(each.values.tolist() for each in measured[:2])),
             "too_short": [str(run) for run in (a, b) if not run.reaches_cutoff_of(metric)],
+            "warnings": [
+                f"{run}: {problem}." for run in (a, b) for problem in run.reading_problems
+            ],
             "notice": a.builder.study.notice,
         }
 
@@ -137,6 +140,8 @@ def _print(result: dict[str, Any]) -> None:
         f"Detectable  {smallest} (the smallest difference found {POWER:.0%} of the time at {ALPHA})"
     )
     out.print(f"\n{_verdict(result)}")
+    for warning in result["warnings"]:
+        out.print(f"! {warning}", style="yellow")
     if result["cases"]:
         _print_cases(result["cases"])
     if result["notice"]:

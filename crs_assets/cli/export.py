@@ -6,12 +6,11 @@ from pathlib import Path
 from crs_assets.catalog.items import described_items
 from crs_assets.chat.export import dataset_files
 from crs_assets.chat.transcript import stored_conversations
-from crs_assets.cli.finished import build_whole, finished_runs, open_finished, refresh
+from crs_assets.cli.finished import build_whole, finished_runs, open_finished, open_study, refresh
 from crs_assets.cli.printing import console
 from crs_assets.components.assets import CATALOG, CATALOG_TABLE, EXAMPLES, METADATA
 from crs_assets.defs.assets.data import interactions, metadata
 from crs_assets.defs.assets.evaluate import rankings
-from crs_assets.defs.assets.graph import builder_of
 from crs_assets.defs.assets.summaries import cells
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.task import Gathered
@@ -22,20 +21,16 @@ from crs_assets.readers.spreadsheets import spreadsheet_csv
 from crs_assets.reporting import trec
 from crs_assets.storage.files import write_atomically
 from crs_assets.storage.formats import Table
-from crs_assets.storage.home import Home
-from crs_assets.study.loading import load_study
 
 _LISTING = ".exported"
 
 
 def export_command(reference: str, styles: Collection[str], out: Path | None, scoring: str) -> int:
     only_chats = set(styles) == {"chats"}
-    builder = (
-        builder_of(load_study(reference), Home.from_environment())
-        if only_chats
-        else open_finished(reference)
-    )
+    builder = open_study(reference) if only_chats else open_finished(reference)
     folder = out or builder.home.data / "exports" / builder.study.name
+    if builder.home.is_read_only and not out:
+        raise InputError(f"{builder.home.root} is read-only. Name another place with --out.")
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--out: {folder} is a file. Name a folder.")
     if "chats" in styles and not any(stored_conversations(builder.home, builder.study.name)):

@@ -11,19 +11,26 @@ from crs_assets.components.queries import Example
 from crs_assets.defs.assets.evaluate import leaderboard, rankings, scores, slice_leaderboard, slices
 from crs_assets.defs.assets.graph import builder_of
 from crs_assets.engine.builder import Builder
+from crs_assets.engine.read_only import ReadOnly
 from crs_assets.engine.step import Node, Step
-from crs_assets.engine.task import missing
+from crs_assets.engine.task import Gathered, missing
 from crs_assets.errors import InputError, suggestion
 from crs_assets.metrics.comparison import Measured
+from crs_assets.metrics.reach import columns_out_of_reach
+from crs_assets.metrics.readability import reading_problems
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import Part
-from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.storage.views import declared_views
 from crs_assets.study.loading import load_study
 
 
-def open_finished(reference: str) -> Builder:
+def open_study(reference: str) -> Builder:
     builder = builder_of(load_study(reference), Home.from_environment())
+    return ReadOnly(builder) if builder.home.is_read_only else builder
+
+
+def open_finished(reference: str) -> Builder:
+    builder = open_study(reference)
     declared_views(builder.home)  # Or a later release's results would only seem stale.
     if not any(finished_runs(builder)):
         raise InputError(
@@ -64,14 +71,14 @@ class FinishedRun(NamedTuple):
         return self.rows(slice_leaderboard, scoring).filter(slice=slice_name).row(0, named=True)
 
     def reaches_cutoff_of(self, metric: str) -> bool:
-        """Whether its lists are long enough. Every system is asked for ten at the least."""
-        study = self.builder.study
-        if (k := study.metric_columns[metric].k) <= LIST_LENGTH:
-            return True
-        if study.models[self.model].calls_a_model:
-            return k <= study.list_length
-        longest = max(self.rows(rankings, "raw")["titles"].list.len())
-        return bool(longest >= min(k, len(self.builder.get(CATALOG).ids)))
+        study, catalog = self.builder.study, self.builder.get(CATALOG)
+        lists = self.builder.get(Gathered(rankings))
+        return metric not in columns_out_of_reach(study, catalog, lists, self[1:])
+
+    @property
+    def reading_problems(self) -> list[str]:
+        lists, rows = (self.builder.get(Gathered(step)) for step in (rankings, leaderboard))
+        return list(reading_problems(lists[self[1:]], rows[self[1:]]))
 
     def measured(self, metric: str, scoring: str, slice_name: str | None) -> Measured:
         cases, columns = cases_of(self.builder, slice_name), self.builder.study.metric_columns
@@ -115,6 +122,12 @@ def build_whole(builder: Builder, *steps: Step) -> int:
 
 def build_parts(builder: Builder, parts: list[Node]) -> int:
     """Build these parts and all that they need, showing progress. Returns the exit status."""
+    if isinstance(builder, ReadOnly):
+        for node in parts:
+            if not builder.prepare(node, lambda each: not each[0].is_trained):
+                raise missing(*node)
+        return 0
+
     from crs_assets.cli.run import report_problems
     from crs_assets.cli.watcher import ShellWatcher
     from crs_assets.defs.running import build

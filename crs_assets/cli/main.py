@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from crs_assets.errors import CrsError
+from crs_assets.exhaustion import out_of_room
 from crs_assets.hardware import collect_garbage_rarely, configure_libraries
 
 
@@ -312,9 +313,11 @@ def main() -> None:
     collect_garbage_rarely()
     try:
         crs()
-    except CrsError as error:
+    except Exception as raised:
+        error = out_of_room(raised) or raised
+        if isinstance(error, OSError):
+            error = CrsError(f"{error}. What was finished is kept.")
+        if not isinstance(error, CrsError):
+            raise
         click.echo(f"Error: {error}", err=True)
         sys.exit(error.exit_status)
-    except OSError as error:
-        click.echo(f"Error: {error}. What was finished is kept.", err=True)
-        sys.exit(1)

@@ -21,6 +21,8 @@ def report_command(reference: str, out: Path | None) -> int:
         raise InputError(
             f"--out: {path} exists and is no HTML file. Name one, such as report.html."
         )
+    if builder.home.is_read_only and not out:
+        raise InputError(f"{builder.home.root} is read-only. Name another place with --out.")
     if status := refresh(builder):
         return status
     write_report(builder, path)

@@ -29,7 +29,9 @@ def sql_command(query: str, style: str) -> None:
         try:
             _print(connection.sql(query), style)
         except duckdb.Error as error:
-            raise InputError(f"The query failed. {error}") from None
+            is_ours = str(home.tables) in str(error) and ".parquet" in str(error)
+            cure = " If that file is damaged, running its study makes it again." * is_ours
+            raise InputError(f"The query failed. {error}{cure}") from None
 
 
 def _print(result: duckdb.DuckDBPyRelation | None, style: str) -> None:

@@ -13,6 +13,7 @@ from crs_assets.components.seeds import split_seed
 from crs_assets.defs.assets.adapt import training_examples
 from crs_assets.defs.assets.crag import crag_steps
 from crs_assets.defs.assets.evaluate import leaderboard
+from crs_assets.defs.assets.report import LEADERBOARD
 from crs_assets.defs.assets.request_results import request_summary
 from crs_assets.defs.assets.stability import stability
 from crs_assets.defs.assets.summaries import cells, significance
@@ -38,7 +39,9 @@ _MEANING = {
 
 def print_results(out: Console, builder: Builder) -> pl.DataFrame:
     """Print the cells that are up to date, and return their rows under strict scoring."""
-    runs = builder.gather(leaderboard).filter(scoring="strict")
+    if (runs := builder.gather(leaderboard)).is_empty():
+        return runs
+    runs = builder.get(LEADERBOARD).filter(scoring="strict")
     if runs.height and builder.study.is_by_turn:
         _print_recalls(out, builder, runs)
     elif runs.height:
@@ -104,7 +107,7 @@ def _print_leaderboard(out: Console, builder: Builder, runs: pl.DataFrame) -> No
     out.print(_grid(rows, [pool for pool in builder.study.pools if pool in rows["pool"]]))
     if tests.height:
         baseline = f"{tests['baseline'][0]} on {tests['baseline_pool'][0]}"
-        out.print(f"* better than {baseline} (Holm p < {ALPHA})")
+        out.print(f"* better than {baseline} (Holm p < {ALPHA}; only language models are tested)")
 
 
 def _print_recalls(out: Console, builder: Builder, runs: pl.DataFrame) -> None:

@@ -139,8 +139,9 @@ class Bundler:
             for record in self._calls
         ]
         prompts = [
-            {"prompt_hash": key, "messages": stored_prompt(self._builder.home, key)}
+            {"prompt_hash": key, "messages": messages}
             for key in dict.fromkeys(record["prompt_hash"] for record in calls)
+            if (messages := stored_prompt(self._builder.home, key))
         ]
         return {
             f"{FOLDER}/{name}.jsonl": "".join(json.dumps(row) + "\n" for row in rows).encode()

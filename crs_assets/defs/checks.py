@@ -1,6 +1,7 @@
 """The built-in asset checks. Each reads only its asset and what that was made from."""
 
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from inspect import getdoc
 from typing import Any
@@ -11,25 +12,38 @@ from crs_assets.components.assets import CATALOG, EXAMPLES
 from crs_assets.defs import internals
 from crs_assets.defs.assets import summaries
 from crs_assets.defs.assets.adapt import training_examples
-from crs_assets.defs.assets.audit import audit
+from crs_assets.defs.assets.audit import answer_flags, audit
 from crs_assets.defs.assets.cases import cases
-from crs_assets.defs.assets.data import catalog, dialogues, interactions, tmdb_matches
+from crs_assets.defs.assets.data import catalog, dialogues, interactions, sources, tmdb_matches
 from crs_assets.defs.assets.entity_graphs import entity_edges, graph_of
+from crs_assets.defs.assets.evaluate import leaderboard, rankings
 from crs_assets.defs.assets.retrieval import SCORED_POOLS, pools, prompts
 from crs_assets.defs.keys import RESOURCE, asset_key
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.code_version import source_version
 from crs_assets.engine.graph import Graph
+from crs_assets.engine.inputs import LOCATE
 from crs_assets.engine.step import Step
+from crs_assets.engine.task import Gathered
+from crs_assets.errors import CrsError
 from crs_assets.metrics import integrity
 from crs_assets.metrics.audit import WEAK_POINTS
 from crs_assets.metrics.integrity import Finding
+from crs_assets.metrics.readability import reading_problems
+from crs_assets.recommenders.imported_lists import ListsFile
 from crs_assets.storage.files import hash_of
 
 
 def known_items(builder: Builder) -> Finding:
     """Every item that a dialogue names is in the catalogue."""
     return integrity.known_items(builder.gather(dialogues))
+
+
+def given_labels(builder: Builder) -> Finding:
+    """The dialogues come with their labels, so that none is guessed from the text."""
+    places = builder.study.dataset.without_labels(builder.get(LOCATE))
+    guess = " What the user names first counts as liked, and the assistant's as targets."
+    return Finding(f"{len(places):,} dialogues have no labels.{guess * bool(places)}", places)
 
 
 def split_overlap(builder: Builder) -> Finding:
@@ -74,6 +88,28 @@ def example_lengths(builder: Builder) -> Finding:
 def completeness(builder: Builder) -> Finding:
     """Every cell that exists has an up-to-date result."""
     return integrity.completeness(builder.gather(summaries.cells))
+
+
+def tied_scores(builder: Builder) -> Finding:
+    """Every imported list has one order, without ties that the catalogue's order must break."""
+    tied = {}
+    for spec in (*builder.study.models.values(), *builder.study.pools.values()):
+        with suppress(CrsError):  # A file that cannot be read is reported where it is used.
+            if isinstance(spec, ListsFile) and (n := builder.get(spec.lists).n_tied):
+                tied[spec.path.name] = n
+    rule = " Those go by the catalogue's order. Add a `rank` to set another." * bool(tied)
+    offenders = [f"{name} ({n:,} cases)" for name, n in tied.items()]
+    return Finding(f"{len(tied)} imported files have tied items.{rule}", offenders)
+
+
+def readable_answers(builder: Builder) -> Finding:
+    """Most lines of each model name an item, and strict scoring finds about what resolved does."""
+    lists, rows = builder.get(Gathered(rankings)), builder.get(Gathered(leaderboard))
+    runs = [run for run in rows if builder.study.models[run[0]].backend != "baseline"]
+    found = {run: ", and ".join(reading_problems(lists[run], rows[run])) for run in runs}
+    offenders = [f"{' × '.join(run)}: {problem}" for run, problem in found.items() if problem]
+    cure = " See `rankings.links`, and compare under `--scoring resolved`." * bool(offenders)
+    return Finding(f"{len(offenders)} of {len(runs)} runs are hard to read.{cure}", offenders)
 
 
 def published_figures(builder: Builder) -> Finding:
@@ -148,6 +184,7 @@ _ERROR = dg.AssetCheckSeverity.ERROR
 CHECKS = (
     Check(known_items, dialogues),
     Check(repeated_dialogues, dialogues),
+    Check(given_labels, dialogues, (sources,)),
     Check(split_overlap, interactions, (catalog, dialogues), _ERROR, blocks=True),
     Check(items_in_graph, entity_edges, (catalog,)),
     Check(sure_matches, tmdb_matches),
@@ -155,6 +192,8 @@ CHECKS = (
     Check(unmasked_targets, prompts, (catalog, cases)),
     Check(example_lengths, training_examples),
     Check(completeness, summaries.cells),
+    Check(tied_scores, summaries.cells, (sources,)),
+    Check(readable_answers, answer_flags, (leaderboard,)),
     Check(published_figures, summaries.agreement, severity=_ERROR),
     *(Check(_weak_point(name), audit) for name in WEAK_POINTS),
 )

@@ -9,6 +9,7 @@ import dagster as dg
 from crs_assets.defs.claims import INTERRUPTIONS, claiming
 from crs_assets.defs.keys import STUDY_TAG
 from crs_assets.defs.study_run import StudyRun
+from crs_assets.exhaustion import out_of_room
 from crs_assets.metrics.integrity import Finding
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -53,4 +54,6 @@ def execute(
             error and error.cls_name in INTERRUPTIONS
         ):
             raise KeyboardInterrupt
+        if error and (stop := run.out_of_room or out_of_room(error.to_string())):
+            raise stop
     return result

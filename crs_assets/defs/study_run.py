@@ -20,6 +20,7 @@ from crs_assets.defs.upkeep import prune, publish
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Node, Step
 from crs_assets.errors import CrsError, Waiting
+from crs_assets.exhaustion import OutOfRoom, out_of_room
 from crs_assets.progress import Progress
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import Part, Stamp
@@ -58,6 +59,7 @@ class StudyRun:
     """The parts that the shell asks for, with their earlier stamps. The UI names partitions."""
     pool: ProcessPool | None = None
     failed: set[Step] = field(default_factory=set)
+    out_of_room: OutOfRoom | None = None
     _in_batches: list[Node] = field(default_factory=list)
     _errors_ahead: dict[Node, Exception] = field(default_factory=dict)
     _records: Records | None = None
@@ -83,6 +85,8 @@ class StudyRun:
 
     def materialize(self, step: Step, part: Part, log: Logger) -> Stamp | Exception:
         """Build one part. An error is returned, so that the other parts can go on."""
+        if self.out_of_room:  # No call is paid for whose answer could not be kept.
+            return self.out_of_room
         last_logged, n_notes = time.monotonic(), len(self.builder.notes)
 
         def progress(done: int, total: int, detail: str = "") -> None:
@@ -100,8 +104,13 @@ class StudyRun:
             outcome = self._after_any_batches((step, part), progress)
         except OSError as error:
             outcome = CrsError(f"{error}. What was finished is kept; mend this and run it again.")
+            self.out_of_room = out_of_room(error)
         except Exception as error:
-            outcome = error
+            outcome, self.out_of_room = error, out_of_room(error)
+        if self.out_of_room:
+            self.failed.add(step)
+            self.watcher.finished(step, part, self.out_of_room)
+            return self.out_of_room
         for note in self.builder.notes[n_notes:]:
             log.warning(note)
         if isinstance(outcome, Exception):

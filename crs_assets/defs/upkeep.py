@@ -1,17 +1,25 @@
 """Keeping a home in step with a study's file: what it stores, and what the warehouse shows."""
 
 from crs_assets.engine.builder import Builder
+from crs_assets.errors import InputError
 from crs_assets.readers.files import parquet_columns
 from crs_assets.storage import warehouse
 from crs_assets.storage.formats import Table
 from crs_assets.storage.store import WHOLE
+from crs_assets.storage.tables.chat import declare_chat
 from crs_assets.storage.tables.ledger import declare_ledger
 from crs_assets.storage.views import declare_table, declared_views
 
 
 def prune(builder: Builder) -> None:
-    """Remove the stored parts that the study no longer has, except those that are dear."""
+    """Remove the parts that are damaged, and the cheap ones that the study no longer has."""
+    if builder.home.is_read_only:
+        raise InputError(
+            f"{builder.home.root} is read-only, so nothing can be made there. Copy it, and set "
+            "CRS_HOME to the copy."
+        )
     declared_views(builder.home)  # Refuses a home that is too new, before anything is removed.
+    _drop_damaged(builder)
     graph, cases = builder.graph, builder.graph.step("cases")
     # A stale cell keeps its rows until it runs again, and would stand beside the other protocol's.
     is_other_protocol = _has_cases_of_the_other_protocol(builder)
@@ -24,10 +32,13 @@ def prune(builder: Builder) -> None:
 def publish(builder: Builder) -> list[str]:
     """Make the warehouse show the study's tables. Returns notes for the user."""
     declared_views(builder.home)  # Refuses a home that is too new, before anything is written.
-    for step in builder.graph.steps:
-        if isinstance(table := builder.graph.format(step), Table):
+    for step in builder.graph.all_steps:
+        is_shown = builder.graph.parts(step) or builder.store(step).folder.exists()
+        if is_shown and isinstance(table := builder.graph.format(step), Table):
             declare_table(builder.home, builder.study.name, table, builder.study.notice)
     declare_ledger(builder.home)
+    if builder.home.chats.exists():
+        declare_chat(builder.home)
     return warehouse.publish(builder.home)
 
 
@@ -36,6 +47,13 @@ def refresh_cells(builder: Builder) -> None:
     cells = builder.graph.step("cells")
     if builder.store(cells).stamp(WHOLE):
         builder.materialize(cells, WHOLE)
+
+
+def _drop_damaged(builder: Builder) -> None:
+    for step in builder.graph.steps:
+        for part in builder.graph.parts(step):
+            builder.store(step).drop_if_damaged(part)
+    builder.forget()
 
 
 def _has_cases_of_the_other_protocol(builder: Builder) -> bool:

@@ -81,7 +81,9 @@ class UserRuns:
                 lacking.add(op)
                 continue
             for key in op.keys:
-                output_of(self._builder, key).keep_only([each or WHOLE[0] for each in keys])
+                output, names = output_of(self._builder, key), [each or WHOLE[0] for each in keys]
+                output.keep_only(names)
+                output.drop_if_damaged(names)
             ready = (
                 [] if self._parents(op) & lacking else [k for k in keys if self._is_ready(op, k)]
             )

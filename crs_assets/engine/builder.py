@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -13,7 +14,7 @@ from crs_assets.engine.machine import Machine
 from crs_assets.engine.needs import Need
 from crs_assets.engine.step import Incomplete, Node, Step
 from crs_assets.engine.task import Gathered, Task, missing
-from crs_assets.errors import CrsError, Skipped
+from crs_assets.errors import CrsError, Skipped, SkippedForNow
 from crs_assets.progress import Progress, silent
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.formats import Encoded, Table
@@ -79,7 +80,7 @@ class Builder:
         for gap in self.gaps(step, part):
             raise missing(*gap)
         store = self.store(step)
-        with self.machine.holding(store.lock(part)):
+        with self._holding(step, part):
             stamp = store.stamp(part)
             if stamp is None or not self._fits(stamp, step, part):
                 is_rerun = bool(stamp and stamp.rerun)
@@ -140,6 +141,9 @@ class Builder:
         """Looks at the disk again, as after another process has made parts."""
         self._fresh.clear()
 
+    def _holding(self, step: Step, part: Part) -> AbstractContextManager[None]:
+        return self.machine.holding(self.store(step).lock(part))
+
     def _forget(self, step: Step, part: Part) -> None:
         self._fresh.pop((step, part), None)
         for dependent in self._dependents.pop((step, part), ()):
@@ -160,6 +164,7 @@ class Builder:
             rows=outcome.rows,
             skipped=outcome.skipped,
             failure=outcome.failure,
+            rerun=outcome.rerun,
             made_from=made_from if step.is_trained else {},
         )
 
@@ -179,6 +184,9 @@ class Builder:
         try:
             value = None if is_rerun else self.migration.converted(self, step, part)
             value = self.compute(step, part, progress) if value is None else value
+        except SkippedForNow as reason:
+            self.notes.append(str(reason))
+            return {}, Stamp("", skipped=str(reason), rerun=True)
         except Skipped as reason:
             return {}, Stamp("", skipped=str(reason))
         stamp = Stamp("")

@@ -56,6 +56,10 @@ class Preview(Builder):
         store = self.store(step)
         if not store.has(part):
             return store.write(part, files, stamp)
+        return self._keep_in_memory(step, part, files, stamp)
+
+    def _keep_in_memory(self, step: Step, part: Part, files: Encoded, stamp: Stamp) -> Stamp:
+        store = self.store(step)
         files = store.unless_equal(part, files)
         stamp = store.described(files, stamp)
         self._in_memory[stamp.digest] = files

@@ -13,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
+from pydantic import BaseModel
 
 from crs_assets.errors import CrsError
 from crs_assets.storage.home import Home
@@ -35,12 +36,22 @@ class Reservation:
     until: float
 
 
+class _Hold(BaseModel):
+    hold: Reservation
+
+
+class _Settlement(BaseModel):
+    settles: str
+    cost: float
+
+
 @dataclass
 class Budget:
     home: Home
     study: str
     cap: float | None
     _settled: float = 0.0
+    _settled_keys: set[str] = field(default_factory=set)
     _reservations: dict[str, Reservation] = field(default_factory=dict)
 
     @property
@@ -101,8 +112,10 @@ class Budget:
     def _catch_up(self) -> None:
         for record in self._journal.new_records():
             if "hold" in record:
-                self._reservations[record["hold"]["key"]] = Reservation(**record["hold"])
-            elif self._reservations.pop(record["settles"], None):  # A batch can be settled twice.
+                self._reservations[record["hold"]["key"]] = _Hold(**record).hold
+            elif record["settles"] not in self._settled_keys:  # A batch can be settled twice.
+                self._reservations.pop(record["settles"], None)
+                self._settled_keys.add(record["settles"])
                 self._settled += record["cost"]
 
     @property
@@ -115,7 +128,7 @@ class Budget:
 
     @cached_property
     def _journal(self) -> Journal:
-        return Journal(self.home.ledger / "spending" / f"{self.study}.jsonl")
+        return Journal(self.home.ledger / "spending" / f"{self.study}.jsonl", _Hold | _Settlement)
 
     @cached_property
     def _lock(self) -> BaseFileLock:

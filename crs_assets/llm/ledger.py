@@ -6,6 +6,7 @@ Prompts are kept apart, once each, whichever models they went to.
 
 import json
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from functools import cached_property
@@ -13,9 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from filelock import BaseFileLock, FileLock
+from pydantic import BaseModel
 
 from crs_assets.llm.backend import Reply, Sampling
 from crs_assets.llm.prompts import Messages
+from crs_assets.storage.damage import report_damage
 from crs_assets.storage.files import hash_of, write_atomically
 from crs_assets.storage.home import Home
 from crs_assets.storage.journal import Journal
@@ -26,6 +29,27 @@ class Call:
     key: str
     prompt_hash: str
     trial: int
+
+
+class _Identity(BaseModel):
+    model: str
+
+
+class _Record(BaseModel):
+    """What the record of a call has in every release."""
+
+    call_key: str
+    identity: _Identity
+    temperature: float | None
+    max_tokens: int
+    purpose: str
+    prompt_hash: str
+    text: str | None
+    finish_reason: str | None
+    prompt_tokens: int | None
+    completion_tokens: int | None
+    cost: float | None
+    error: str | None
 
 
 @dataclass(frozen=True)
@@ -103,12 +127,12 @@ class Series:
 
     @property
     def journal(self) -> Journal:
-        return Journal(self.home.ledger / "calls" / f"{self.key}.jsonl")
+        return Journal(self.home.ledger / "calls" / f"{self.key}.jsonl", _Record)
 
 
 def stored_calls(home: Home, keys: Collection[str]) -> list[dict[str, Any]]:
     """Read the last record of each of these calls."""
-    journals = map(Journal, sorted(home.ledger.glob("calls/*.jsonl")))
+    journals = (Journal(path, _Record) for path in sorted(home.ledger.glob("calls/*.jsonl")))
     records = (record for journal in journals for record in journal.new_records())
     return list({r["call_key"]: r for r in records if r["call_key"] in keys}.values())
 
@@ -140,8 +164,14 @@ def keep_prompt(home: Home, messages: Messages) -> None:
         write_atomically(path, json.dumps({"prompt_hash": key, "messages": messages}).encode())
 
 
-def stored_prompt(home: Home, key: str) -> Messages:
-    return list(json.loads(_prompt_file(home, key).read_bytes())["messages"])
+def stored_prompt(home: Home, key: str) -> Messages | None:
+    """Read a prompt, or give None if its file is damaged."""
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        messages = list(json.loads(_prompt_file(home, key).read_bytes())["messages"])
+        if prompt_hash(messages) == key:
+            return messages
+    report_damage(_prompt_file(home, key), "That prompt is passed over.")
+    return None
 
 
 def _prompt_file(home: Home, key: str) -> Path:

@@ -58,6 +58,10 @@ class ImportedLists:
     by_key: dict[Key, ImportedList]
     may_lack: bool
 
+    @property
+    def n_tied(self) -> int:
+        return sum(each.has_ties for each in self.by_key.values())
+
     def require_pools_among(self, known: Collection[str]) -> None:
         for pool in {key.pool for key in self.by_key if key.pool} - {*known}:
             raise InputError(

@@ -39,7 +39,7 @@ def report_page(
     return pages.get_template("report.html").render(
         study=study,
         scope=results.runs.row(0, named=True),
-        notes=results.notes,
+        notes=results.notes(),
         metrics=_RECALLS | _NEW | {"NDCG@10": "ndcg_10"} if study.is_by_turn else _METRICS,
         runs=_leaderboard(results),
         pools=results.runs["pool"].unique(maintain_order=True).to_list(),

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import polars as pl
+
 from crs_assets.components.registry import Registry
 from crs_assets.reporting.figures import Figure
-from crs_assets.reporting.results import Results
+from crs_assets.reporting.results import MAIN_CELLS, Results
 from crs_assets.reporting.tables import PaperTable
 
 
@@ -17,6 +19,11 @@ class Topic:
     figure: Callable[[Results], Figure] | None = None
     title: str = ""
     """The figure's title."""
+    uses: Callable[[Results], pl.Expr | bool] = lambda results: MAIN_CELLS
+    """Selects the rows of `cells` that it shows, so that it can name those that are missing."""
+
+    def notes(self, results: Results) -> list[str]:
+        return results.notes(self.uses(results))
 
 
 TOPICS: Registry[Topic] = Registry(

@@ -6,9 +6,10 @@ from importlib.metadata import version
 from textwrap import wrap
 from typing import Any
 
+from crs_assets.reporting.drawing import convert
 from crs_assets.reporting.registry import TOPICS, figures
 from crs_assets.reporting.results import Results
-from crs_assets.storage.files import write_atomically
+from crs_assets.storage.files import hash_of, write_atomically
 from crs_assets.storage.formats import Encoded
 from crs_assets.storage.home import cache_folder
 
@@ -36,7 +37,7 @@ def draw(name: str, results: Results) -> dict[str, Any]:
 
     with debug_mode(False):  # Checking each piece against the schema would take most of the time.
         chart, method = figures()[name](results)
-    subtitle = [line for note in (method, *results.notes) for line in wrap(note, 105)]
+    subtitle = [line for note in (method, *TOPICS[name].notes(results)) for line in wrap(note, 105)]
     titled = chart.properties(title={"text": TOPICS[name].title, "subtitle": subtitle})
     return dict(titled.to_dict(validate=False), config=_STYLE)
 
@@ -44,7 +45,7 @@ def draw(name: str, results: Results) -> dict[str, Any]:
 def render_chart(chart: dict[str, Any]) -> Encoded:
     import vl_convert
 
-    svg = vl_convert.vegalite_to_svg(chart)
+    svg = convert("vegalite_to_svg", chart)
     page = _PAGE.format(
         title=html.escape(chart["title"]["text"]),
         library=_vega_library(),
@@ -59,9 +60,10 @@ def render_chart(chart: dict[str, Any]) -> Encoded:
 
 def _vega_library() -> str:
     """Give the script that lets a page draw offline. It takes seconds to bundle, so it is kept."""
-    import vl_convert
-
-    path = cache_folder() / f"vega-{version('vl-convert-python')}.js"
-    if not path.exists():
-        write_atomically(path, vl_convert.javascript_bundle(None).encode())  # type: ignore[arg-type]
-    return path.read_text(encoding="utf-8")
+    stem = f"vega-{version('vl-convert-python')}"
+    for path in cache_folder().glob(f"{stem}-*.js"):
+        if path.stem == f"{stem}-{hash_of(script := path.read_text('utf-8', 'replace'))[:16]}":
+            return script
+    script = convert("javascript_bundle", None)
+    write_atomically(cache_folder() / f"{stem}-{hash_of(script)[:16]}.js", script.encode())
+    return script

@@ -11,8 +11,10 @@ from crs_assets.metrics.integrity import cell_name
 from crs_assets.metrics.statistics import ALPHA
 from crs_assets.study.study import Study
 
+_TESTED = "Only language models are tested."
 _MOST_NAMED = 6
 _MOST_FEATURED_BASELINES = 4
+MAIN_CELLS, STABILITY_CELLS = pl.col("job") == "evaluate", pl.col("job") == "stability"
 
 
 def outline(study: Study) -> Any:
@@ -24,6 +26,7 @@ def outline(study: Study) -> Any:
         study.stability and study.stability.pool,
         study.notice,
         list(study.metric_columns),
+        study.list_length,
     )
 
 
@@ -66,10 +69,10 @@ class Results:
     request_summary: pl.DataFrame
     request_breakdown: pl.DataFrame
 
-    @property
-    def notes(self) -> list[str]:
-        """The notes warn a reader of any table or figure, for example of missing cells."""
-        missing = [cell_name(cell) for cell in self.cells.filter(status="missing").to_dicts()]
+    def notes(self, is_used: pl.Expr | bool = True) -> list[str]:
+        """Warn of the study's data, and of the missing ones among the cells that are used."""
+        cells = self.cells.filter(is_used, status="missing")
+        missing = [cell_name(cell) for cell in cells.to_dicts()]
         more = f" and {len(missing) - _MOST_NAMED} more" if len(missing) > _MOST_NAMED else ""
         gaps = f"Missing cells: {', '.join(missing[:_MOST_NAMED])}{more}." if missing else None
         return [note for note in (self.study.notice, gaps) if note]
@@ -85,7 +88,7 @@ class Results:
         if self.significance.is_empty() or not (test := self.study.significance):
             return self.scope
         better = f"* Better than {test.baseline} on {test.pool}"
-        return f"{self.scope} {better} (one-sided Wilcoxon, Holm p < {ALPHA})."
+        return f"{self.scope} {better} (one-sided Wilcoxon, Holm p < {ALPHA}). {_TESTED}"
 
     @cached_property
     def runs(self) -> pl.DataFrame:
@@ -122,6 +125,13 @@ class Results:
         """Select the featured models' runs on these pools, in the pools' order."""
         runs = self.runs.filter(pl.col("model").is_in(self.featured))
         return pl.concat([runs.clear(), *(runs.filter(pool=pool) for pool in dict.fromkeys(pools))])
+
+    def cells_on(self, pools: list[str]) -> pl.Expr:
+        """Select the cells of `runs_on`, whether or not they have run."""
+        return MAIN_CELLS & pl.col("pool").is_in(pools) & pl.col("model").is_in(self.featured)
+
+    def main_cells(self) -> pl.Expr:
+        return self.cells_on([*self.open_pools[:1], self.main_pool])
 
     def main_runs(self) -> pl.DataFrame:
         """Select the featured models' runs zero-shot and on the main pool."""

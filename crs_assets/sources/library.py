@@ -12,6 +12,7 @@ from crs_assets.progress import Progress, silent
 from crs_assets.settings.fields import SourceFile
 from crs_assets.settings.pins import PINS, Pin
 from crs_assets.sources.verification import is_pinned_download, is_pinned_file
+from crs_assets.storage.damage import report_damage
 from crs_assets.storage.files import hash_of, hash_of_file, write_atomically, write_if_changed
 from crs_assets.storage.home import Home
 
@@ -43,6 +44,9 @@ class Sources:
 
     def _obtain_pinned(self, file: SourceFile, pin: Pin, progress: Progress) -> None:
         path, kept = self.locate(file), self.home.sources / file.name
+        if path == kept and path.is_file() and not is_pinned_file(path, pin):
+            aside = path.replace(path.with_name(f"{path.name}.damaged"))
+            report_damage(path, f"It is kept as {aside.name}, and downloaded again.")
         if not path.is_file():
             self._fetch(file, pin, progress)
         if not is_pinned_file(path, pin):

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import httpx
 import tenacity
 from filelock import FileLock
+from pydantic import BaseModel
 
 from crs_assets.components.dataset import TmdbSpec
 from crs_assets.errors import CrsError, InputError
@@ -38,13 +39,18 @@ class _TransientError(Exception):
     """A fault that another try may not meet."""
 
 
+class _Exchange(BaseModel):
+    request: str
+    reply: Any
+
+
 @contextmanager
 def open_tmdb(spec: TmdbSpec, home: Home) -> Iterator["Tmdb"]:
     source = hash_of([spec.api_base, spec.language, spec.snapshot])[:16]
     path = home.journals / "tmdb" / f"{source}.jsonl"
     limits = Limits(home.locks / "tmdb" / hash_of(spec.api_base)[:16], _CONCURRENCY)
     with FileLock(path.with_suffix(".lock")), httpx.Client(timeout=30) as http:
-        journal = Journal(path)
+        journal = Journal(path, _Exchange)
         known = {record["request"]: record["reply"] for record in journal.new_records()}
         yield Tmdb(spec, http, limits, journal, known)
 

@@ -88,4 +88,7 @@ class Edition:
 
     @property
     def _record(self) -> dict[str, Any]:
-        return json.loads(self._record_file.read_bytes()) if self.is_recorded else {}
+        try:
+            return dict(json.loads(self._record_file.read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return {}  # It then counts as changed, so that nothing in it is lost.

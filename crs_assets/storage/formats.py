@@ -18,7 +18,7 @@ Value = TypeVar("Value")
 Encoded = dict[str, bytes]
 """The content of each file of a stored value, by its suffix."""
 NamedArrays = dict[str, NDArray[Any]]
-_FOOTER = {"crs_assets.version": str(versions.TABLE)}
+FOOTER = {"crs_assets.version": str(versions.TABLE)}
 
 
 class Format(Protocol[Value]):
@@ -98,13 +98,21 @@ class Table:
     def encode(self, value: pl.DataFrame) -> Encoded:
         buffer, table = io.BytesIO(), self.as_stored(value)
         unused = [name for name in self.optional if table.height and not table[name].count()]
-        table.drop(unused).write_parquet(buffer, compression_level=1, metadata=_FOOTER)
+        table.drop(unused).write_parquet(buffer, compression_level=1, metadata=FOOTER)
         return {".parquet": buffer.getvalue()}
 
     def decode(self, files: Encoded) -> pl.DataFrame:
         table = pl.read_parquet(files[".parquet"])
         absent = (name for name in self.optional if name not in table.columns)
         return table.with_columns(**{name: pl.lit(None, self.schema[name]) for name in absent})
+
+
+def footer_of(table: Path) -> dict[str, str] | None:
+    """A Parquet file's metadata, or None if the file is damaged."""
+    try:
+        return pl.read_parquet_metadata(table.read_bytes())
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        return None
 
 
 def _lists(rows: Any) -> pl.Series:

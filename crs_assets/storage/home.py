@@ -26,6 +26,12 @@ class Home:
         return cls(root)
 
     @property
+    def is_read_only(self) -> bool:
+        """Whether it has results, but this user cannot write to it."""
+        folders = (path for path in (self.data, self.locks) if path.exists())
+        return not all(os.access(folder, os.W_OK) for folder in folders)
+
+    @property
     def data(self) -> Path:
         return self.root / "data"
 

@@ -4,10 +4,14 @@ import json
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from crs_assets.storage import versions
+from crs_assets.storage.damage import report_damage
 
 _SYNCS = ThreadPoolExecutor(max_workers=1)
 
@@ -15,12 +19,13 @@ _SYNCS = ThreadPoolExecutor(max_workers=1)
 class Journal:
     """An append-only JSON Lines file.
 
-    Writers must take turns. A record that a kill or a full disk tore is passed over.
+    Writers must take turns. A record that is torn or damaged is reported and passed over.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._read_up_to = 0
+    def __init__(self, path: Path, shape: Any = dict) -> None:
+        """`shape` is a type, such as a TypedDict, with the fields that readers rely on."""
+        self.path, self._shape = path, _validator_of(shape)
+        self._read_up_to = self._n_lines = 0
 
     def append(self, record: dict[str, Any], *, sync: bool = True) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -41,13 +46,29 @@ class Journal:
         with self.path.open("rb") as file:
             file.seek(self._read_up_to)
             for line in file:
+                record = self._record_in(line)
+                if record is None and not line.endswith(b"\n"):
+                    return  # It may be being written. If it is torn, the next record ends it.
                 self._read_up_to += len(line)
-                try:
-                    record = json.loads(line)
-                except ValueError:
-                    continue
-                versions.refuse_newer(record.pop("version"), versions.RECORD, self.path)
-                yield record
+                if record is not None:
+                    yield record
+                elif line.strip():
+                    report_damage(f"{self.path}:{self._n_lines + 1}", "That record is passed over.")
+                self._n_lines += line.endswith(b"\n")
+
+    def _record_in(self, line: bytes) -> dict[str, Any] | None:
+        try:
+            record: dict[str, Any] = json.loads(line)
+            versions.refuse_newer(record.pop("version"), versions.RECORD, self.path)
+            self._shape.validate_python(record)
+        except (ValueError, KeyError, TypeError, AttributeError):
+            return None
+        return record
+
+
+@cache
+def _validator_of(shape: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
 
 
 def _sync(path: Path) -> None:

@@ -4,23 +4,25 @@ import hashlib
 import json
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import polars as pl
-from filelock import BaseFileLock, FileLock
+from filelock import BaseFileLock, FileLock, Timeout
 
 from crs_assets.errors import CrsError
 from crs_assets.storage import versions
+from crs_assets.storage.damage import report_damage
 from crs_assets.storage.files import (
     hash_of,
     hash_of_file,
     remove_abandoned_drafts,
     write_atomically,
 )
-from crs_assets.storage.formats import Encoded, Format, Table
+from crs_assets.storage.formats import FOOTER, Encoded, Format, Table, footer_of
 from crs_assets.storage.home import Home
 
 _LONGEST_NAME = 180
@@ -96,15 +98,39 @@ class Store:
             suffix: self.path(part, suffix) for suffix in (*stamp.sizes, *self.format.editable)
         }
         files = {suffix: path.read_bytes() for suffix, path in paths.items() if path.exists()}
-        # A stamp of version 1 counts the editable files too, so its digest cannot be checked.
-        is_checkable = stamp.sizes.keys().isdisjoint(self.format.editable)
-        if is_checkable and self.described(files, stamp).digest != stamp.digest:
-            if self._recorded_stamp(part) == stamp:
-                self._stamp_path(part).unlink()
+        if self._is_checkable(stamp) and self.described(files, stamp).digest != stamp.digest:
             raise CrsError(
-                f"{self.path(part, '.*')} has changed since it was made. Run this again."
+                f"{self.path(part, '.*')} has changed since it was made. `crs run` makes it again."
             )
         return files
+
+    def drop_if_damaged(self, part: Part) -> None:
+        """Make a part stale if its files are not those that were stored.
+
+        A table's file goes too, since one bad file stops every query of its table.
+        """
+        if not self._is_damaged(part):
+            return
+        with suppress(Timeout), self.lock(part).acquire(timeout=0):
+            if self._is_damaged(part):  # And not merely being written by another run.
+                report_damage(self.path(part, ".*"), "It is made again when a run needs it.")
+                self._stamp_path(part).unlink(missing_ok=True)
+                self.path(part, ".parquet").unlink(missing_ok=True)
+
+    def _is_damaged(self, part: Part) -> bool:
+        stamp, table = self._recorded_stamp(part), self.path(part, ".parquet")
+        if not (stamp and stamp.digest and self._is_checkable(stamp)):
+            return table.exists() and footer_of(table) is None
+        paths = {suffix: self.path(part, suffix) for suffix in stamp.sizes}
+        try:
+            hashes = {suffix: hash_of_file(path) for suffix, path in paths.items()}
+        except FileNotFoundError:
+            return False  # What is missing is stale anyway.
+        return hash_of([hashes, stamp.skipped]) != stamp.digest
+
+    def _is_checkable(self, stamp: Stamp) -> bool:
+        """A stamp of version 1 counts the editable files too, so its digest cannot be checked."""
+        return stamp.sizes.keys().isdisjoint(self.format.editable)
 
     def described(self, files: Encoded, stamp: Stamp) -> Stamp:
         """The stamp with the digest and the sizes of these files."""
@@ -127,7 +153,7 @@ class Store:
             return files
         try:
             old, new = self.format.decode(stored), self.format.decode(files)
-        except pl.exceptions.PolarsError:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return files
         return stored if old.schema == new.schema and old.equals(new) else files
 
@@ -172,9 +198,13 @@ class Store:
         self._remove_named(_file_name(part))
 
     def keep_only(self, parts: Iterable[Part]) -> None:
-        """Remove other parts and what killed runs left. A user's files have no stamp, and stay."""
+        """Remove other parts and what killed runs left. A user's own files stay."""
+        kept = set(map(_file_name, parts))
         stamped = {path.stem for path in self._stamp_folder.glob("*.json")}
-        for name in stamped - set(map(_file_name, parts)):
+        # A table whose stamp is lost is known by its footer.
+        tables = (path for path in self.folder.glob("[!_.]*.parquet") if path.stem not in kept)
+        unstamped = (path.stem for path in tables if path.stem not in stamped and _is_ours(path))
+        for name in (stamped - kept).union(unstamped):
             self._remove_named(name)
         remove_abandoned_drafts(self.folder)
 
@@ -205,10 +235,15 @@ class Store:
         path = self._stamp_path(part)
         try:
             fields = json.loads(path.read_bytes())
-        except (FileNotFoundError, ValueError):
+            versions.refuse_newer(fields["version"], versions.STAMP, path)
+            return Stamp(**fields)
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None
-        versions.refuse_newer(fields["version"], versions.STAMP, path)
-        return Stamp(**fields)
+
+
+def _is_ours(table: Path) -> bool:
+    footer = footer_of(table)
+    return footer is None or FOOTER.keys() <= footer.keys()
 
 
 def _file_name(part: Part) -> str:

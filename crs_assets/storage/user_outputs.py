@@ -14,7 +14,7 @@ from crs_assets.storage import warehouse
 from crs_assets.storage.formats import Column, Documents, Table
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import Stamp, Store
-from crs_assets.storage.views import EMPTY, declare_table
+from crs_assets.storage.views import EMPTY, declare_table, is_declared
 
 _PARQUET, _PICKLE = ".parquet", ".pickle"
 
@@ -56,6 +56,15 @@ class UserOutput:
 
     def keep_only(self, partitions: Collection[str]) -> None:
         self._store.keep_only((partition,) for partition in partitions)
+
+    def drop_if_damaged(self, partitions: Collection[str]) -> None:
+        """Have partitions made again if their files, or those of their view, are damaged."""
+        folder = self._store.folder
+        lacks_a_view = (folder / EMPTY).exists() and not is_declared(folder)
+        for partition in partitions:
+            self._store.drop_if_damaged((partition,))
+            if lacks_a_view:
+                self._store.remove((partition,))
 
     def _table(self, frame: pl.DataFrame, description: str) -> Table:
         return Table(self.name, description, {n: Column(t, "") for n, t in frame.schema.items()})

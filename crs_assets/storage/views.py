@@ -9,8 +9,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from crs_assets.storage import versions
+from crs_assets.storage.damage import report_damage
 from crs_assets.storage.files import write_atomically, write_if_changed
-from crs_assets.storage.formats import Table
+from crs_assets.storage.formats import Table, footer_of
 from crs_assets.storage.home import Home
 
 DATA_FOLDER = "{data}"
@@ -94,10 +95,22 @@ def declared_views(home: Home) -> list[View]:
     known |= dict.fromkeys(home.tables.glob(f"*/*/{_DESCRIPTION}"), versions.TABLE)
     views = []
     for path in sorted(known):
-        fields = json.loads(path.read_bytes())
-        versions.refuse_newer(fields.get("version"), known[path], path.parent)
-        views.append(View(**fields))
+        try:
+            fields = json.loads(path.read_bytes())
+            versions.refuse_newer(fields.get("version"), known[path], path.parent)
+            views.append(View(**fields))
+        except (ValueError, TypeError, AttributeError):
+            report_damage(path, "Its table is left out of the warehouse until its study runs.")
     return views
+
+
+def is_declared(folder: Path) -> bool:
+    """Whether the files that describe a table's view can be read."""
+    try:
+        View(**json.loads((folder / _DESCRIPTION).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return False
+    return footer_of(folder / EMPTY) is not None
 
 
 def identifier(name: str) -> str:

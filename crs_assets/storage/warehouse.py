@@ -10,7 +10,7 @@ import glob
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,6 +19,8 @@ from typing import TYPE_CHECKING
 from filelock import FileLock
 
 from crs_assets.errors import InputError
+from crs_assets.exhaustion import out_of_room
+from crs_assets.storage.damage import report_damage
 from crs_assets.storage.editions import Edition
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.home import Home
@@ -30,12 +32,19 @@ if TYPE_CHECKING:
 
 def publish(home: Home) -> list[str]:
     """Bring the warehouse up to date. Returns what the user must be told."""
+    if home.is_read_only:
+        return []
     with FileLock(home.locks / "warehouse.lock"):
         views = declared_views(home)
-        wanted = hash_of([str(home.data), [asdict(view) for view in views]])
+        wanted = _contents(home, views)
         current = _current_edition(home)
         base = _edition_with_latest_work(home, current)
-        if current is None or base != current or current.contents != wanted:
+        if (
+            current is None
+            or base != current
+            or current.contents != wanted
+            or _is_unreadable(current)
+        ):
             current = _make_edition(home, views, wanted, base)
         return [note for old in _others(home, current) if (note := old.retire())]
 
@@ -46,11 +55,32 @@ def reading(home: Home) -> Iterator["DuckDBPyConnection"]:
     import duckdb
 
     with TemporaryDirectory() as folder:
-        with FileLock(home.locks / "warehouse.lock"):
-            copy = Edition(Path(folder))
-            Edition(home.warehouse.resolve().parent).copy_to(copy)
+        copy, current = Edition(Path(folder)), Edition(home.warehouse.resolve().parent)
+        with nullcontext() if home.is_read_only else FileLock(home.locks / "warehouse.lock"):
+            current.copy_to(copy)
+        if home.is_read_only and current.contents != _contents(home, views := declared_views(home)):
+            _create_views(home, copy, views)
         with duckdb.connect(copy.file, read_only=True) as connection:
             yield connection
+
+
+def _contents(home: Home, views: list[View]) -> str:
+    return hash_of([str(home.data), [asdict(view) for view in views]])
+
+
+def _is_unreadable(edition: Edition) -> bool:
+    import duckdb
+
+    if not edition.changed or edition.is_open:
+        return False
+    with TemporaryDirectory() as folder:
+        edition.copy_to(copy := Edition(Path(folder)))
+        try:
+            with duckdb.connect(copy.file, read_only=True) as connection:
+                connection.execute("SELECT count(*) FROM duckdb_views()")
+        except duckdb.Error:
+            return True
+    return False
 
 
 def _current_edition(home: Home) -> Edition | None:
@@ -89,7 +119,7 @@ def _make_edition(home: Home, views: list[View], contents: str, base: Edition | 
         if base:
             state = base.state
             base.copy_to(edition)
-        _create_views(home, edition, views)
+        is_whole = _create_views(home, edition, views)
         if base:
             base.record(state=state)
     except duckdb.CatalogException as error:
@@ -98,18 +128,48 @@ def _make_edition(home: Home, views: list[View], contents: str, base: Edition | 
             f"{home.warehouse} holds a table of yours under the name of an asset ({error}). "
             "Rename that table, then run this again."
         ) from None
-    except duckdb.Error:
+    except duckdb.Error as error:
         shutil.rmtree(edition.folder)
-        if base is None:
+        if base is None or out_of_room(error):
             raise
         base.record(state=None)  # Unreadable, so nothing was carried over and it is kept.
         return _make_edition(home, views, contents, None)
-    edition.record(state=edition.state, contents=contents, same_work_as=lineage)
+    # One that lacks a view is made anew each time, until the damage is mended.
+    edition.record(state=edition.state, contents=is_whole and contents, same_work_as=lineage)
     _point_at(home, edition)
     return edition
 
 
-def _create_views(home: Home, edition: Edition, views: list[View]) -> None:
+def _create_views(home: Home, edition: Edition, views: list[View]) -> bool:
+    """Create the views, except those whose files are damaged. Returns whether it made all."""
+    import duckdb
+
+    folder = _data_folder(home, edition)
+    try:
+        _replace_views(edition, views, folder)
+    except duckdb.Error:
+        with duckdb.connect() as trial:
+            readable = [view for view in views if _can_be_read(view, folder, trial)]
+        if len(readable) == len(views):
+            raise
+        _replace_views(edition, readable, folder)
+        return False
+    return True
+
+
+def _can_be_read(view: View, folder: str, trial: "DuckDBPyConnection") -> bool:
+    import duckdb
+
+    try:
+        trial.execute(";".join(view.statements(folder)))
+    except duckdb.Error:
+        left_out = "That table is left out of the warehouse until its study runs."
+        report_damage(f"A file of {view.schema}.{view.name}", left_out)
+        return False
+    return True
+
+
+def _replace_views(edition: Edition, views: list[View], folder: str) -> None:
     import duckdb
 
     # The oldest storage format, so that any client since DuckDB 1.0 can open the file.
@@ -120,7 +180,7 @@ def _create_views(home: Home, edition: Edition, views: list[View]) -> None:
         for schema, name in connection.execute(ours, [_OWN_FOLDER]).fetchall():
             connection.execute(f"DROP VIEW {identifier(schema)}.{identifier(name)}")
         for view in views:
-            connection.execute(";".join(view.statements(_data_folder(home, edition))))
+            connection.execute(";".join(view.statements(folder)))
         connection.commit()
 
 

@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
+from crs_assets.components.assets import CATALOG
 from crs_assets.defs.assets.adapt import training_loss
 from crs_assets.defs.assets.audit import audit, clean_leaderboard, misses
 from crs_assets.defs.assets.crag import crag_steps, crag_sweep, linking
-from crs_assets.defs.assets.evaluate import leaderboard, slice_leaderboard
+from crs_assets.defs.assets.evaluate import leaderboard, rankings, slice_leaderboard
 from crs_assets.defs.assets.request_results import request_breakdown, request_summary
 from crs_assets.defs.assets.retrieval import pool_quality, retriever_recall
 from crs_assets.defs.assets.stability import stability
@@ -19,7 +20,8 @@ from crs_assets.defs.assets.summaries import (
 from crs_assets.defs.assets.training import baseline_fits
 from crs_assets.engine.needs import Derived, Given
 from crs_assets.engine.step import Partitioning, step
-from crs_assets.engine.task import rows_of
+from crs_assets.engine.task import Gathered, rows_of
+from crs_assets.metrics.reach import within_reach
 from crs_assets.reporting import registry
 from crs_assets.reporting.rendering import draw, render_chart
 from crs_assets.reporting.results import Results
@@ -28,7 +30,6 @@ from crs_assets.storage.formats import Documents, Encoded
 
 _SUMMARIES = (cells, significance, consensus, position_bias, audit, clean_leaderboard, misses)
 _MEASURED = (
-    leaderboard,
     stability,
     pool_quality,
     retriever_recall,
@@ -37,10 +38,13 @@ _MEASURED = (
     slice_leaderboard,
 )
 _OF_SOME_STUDIES = (crag_sweep, crag_steps, linking, request_summary, request_breakdown)
+LEADERBOARD = Derived(within_reach, OUTLINE, CATALOG, Gathered(rankings), rows_of(leaderboard))
+"""The leaderboard as it is printed."""
 RESULTS = Derived(
     Results,
     OUTLINE,
     *(rows_of(step, is_required=True) for step in _SUMMARIES),
+    LEADERBOARD,
     *map(rows_of, _MEASURED),
     *(rows_of(step, is_required=True) for step in _OF_SOME_STUDIES),
 )
@@ -54,7 +58,7 @@ Name = Annotated[str, lambda study, part: Given("name", part[0])]
 )
 def tables(name: Name, results: Annotated[Results, RESULTS]) -> Encoded:
     """The tables of the four research questions and more, as CSV, Markdown and LaTeX."""
-    return typeset(name, registry.tables()[name](results), results.notes)
+    return typeset(name, registry.tables()[name](results), registry.TOPICS[name].notes(results))
 
 
 @step(

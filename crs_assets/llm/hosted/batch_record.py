@@ -1,6 +1,7 @@
 """What is on disk about a batch, from before it is submitted until its replies are kept."""
 
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from crs_assets.llm.budget import Reservation, dollars
 from crs_assets.llm.hosted.completions import Form
 from crs_assets.llm.ledger import Call
 from crs_assets.storage import versions
+from crs_assets.storage.damage import report_damage
 from crs_assets.storage.files import write_atomically
 from crs_assets.storage.home import Home
 
@@ -35,6 +37,14 @@ class BatchRecord:
         record["requests"] = [[Call(**call) for call in calls] for calls in record["requests"]]
         return cls(path, **record)
 
+    @classmethod
+    def all_of(cls, paths: Iterable[Path]) -> Iterator["BatchRecord"]:
+        for path in sorted(paths):
+            try:
+                yield cls.read(path)
+            except (ValueError, KeyError, TypeError, AttributeError):
+                report_damage(path, "Its batch cannot be collected, so its calls are made again.")
+
     @property
     def keys(self) -> set[str]:
         return {call.key for calls in self.requests for call in calls}
@@ -46,7 +56,7 @@ class BatchRecord:
 
 def about_open_batches(home: Home, study: str) -> str | None:
     """Tell of the study's batches that have not been collected."""
-    records = map(BatchRecord.read, sorted(home.ledger.glob("batches/*/*.json")))
+    records = BatchRecord.all_of(home.ledger.glob("batches/*/*.json"))
     if not (own := [record for record in records if record.study == study]):
         return None
     held = dollars(sum(record.reservation.amount for record in own))

@@ -60,7 +60,7 @@ class Batches:
     def advance(self, may_submit: bool) -> list[Request]:
         """Collect and submit what can be, and return the rest. Raises Waiting while any is open."""
         try:
-            records = map(BatchRecord.read, sorted(self._pending.series.batches.glob("*.json")))
+            records = BatchRecord.all_of(self._pending.series.batches.glob("*.json"))
             own = [record for record in records if not record.keys.isdisjoint(self._request_of)]
             busy = {key for record in own if not self._collect(record) for key in record.keys}
             left = list(self._requests_without({*busy, *self._answered, *self._history.given_up}))
@@ -183,7 +183,7 @@ class Batches:
         response, route = line.get("response") or {}, self._completions.route
         if (status := response.get("status_code") or 500) != 200:
             return fault_of_reply(status, response.get("body") or line, {}, route)
-        prompt = stored_prompt(self._pending.series.home, calls[0].prompt_hash)
+        prompt = stored_prompt(self._pending.series.home, calls[0].prompt_hash) or []
         try:
             return self._completions.replies(
                 response.get("body"), prompt, len(calls), record.form, service_tier=BATCH
@@ -217,7 +217,7 @@ class Batches:
     def _worst_cost(self, calls: list[Call], replies: list[Reply]) -> float:
         if replies[0].cost is not None:
             return 0.0
-        prompt = stored_prompt(self._pending.series.home, calls[0].prompt_hash)
+        prompt = stored_prompt(self._pending.series.home, calls[0].prompt_hash) or []
         return self._completions.worst_cost(prompt, len(calls), BATCH)
 
     def _judge(self, record: BatchRecord, outcomes: list[Outcome]) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 from filelock import FileLock
+from pydantic import BaseModel
 
 from crs_assets.components.assets import KNOWLEDGE_GRAPH
 from crs_assets.components.search_space import Range, Tuning
@@ -25,6 +26,13 @@ from crs_assets.storage.tables.training import TUNING_TRIALS
 Trial = dict[str, Any]
 _DRAWS_FOR_A_NEW_CHOICE = 500
 _RANDOM_TRIALS = 5
+
+
+class _Trial(BaseModel):
+    choice: dict[str, Any]
+    score: float | None
+    error: str | None
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -45,8 +53,11 @@ class Search:
             )
         path = folder / f"{self.spec.kind}-{self._identity[:16]}.jsonl"
         with FileLock(path.with_suffix(".lock")):
-            journal = Journal(path)
-            trials = list(journal.new_records())[: self.tuning.trials]
+            journal = Journal(path, _Trial)
+            whole = (
+                t for t in journal.new_records() if t["choice"].keys() == self.tuning.search.keys()
+            )
+            trials = list(whole)[: self.tuning.trials]
             while len(trials) < self.tuning.trials and (choice := self._next_choice(trials)):
                 trials.append(self._try(choice, len(trials)))
                 journal.append(trials[-1])

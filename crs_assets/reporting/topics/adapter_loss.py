@@ -24,4 +24,8 @@ def figure(results: Results) -> Figure:
     return chart.properties(width=440, height=260), method
 
 
-TOPIC = Topic(figure=figure, title="Loss on the answers while each adapter is trained")
+TOPIC = Topic(
+    figure=figure,
+    title="Loss on the answers while each adapter is trained",
+    uses=lambda results: False,
+)

@@ -11,4 +11,4 @@ def table(results: Results) -> PaperTable:
     return PaperTable("The known weak points, counted in this study.", results.audit, columns, 3)
 
 
-TOPIC = Topic(table)
+TOPIC = Topic(table, uses=lambda results: True)

@@ -46,4 +46,8 @@ def figure(results: Results) -> Figure:
     return alt.concat(*panels, columns=_PANELS_IN_A_ROW), method
 
 
-TOPIC = Topic(figure=figure, title="Validation score and training loss in each epoch")
+TOPIC = Topic(
+    figure=figure,
+    title="Validation score and training loss in each epoch",
+    uses=lambda results: False,
+)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from crs_assets.reporting.registry import Topic
-from crs_assets.reporting.results import Results, require
+from crs_assets.reporting.results import MAIN_CELLS, Results, require
 from crs_assets.reporting.tables import MODEL, PaperTable, by_pool, number
 
 
@@ -22,4 +22,4 @@ def table(results: Results) -> PaperTable:
     return PaperTable(f"{caption} {results.scope}", wide, MODEL | columns)
 
 
-TOPIC = Topic(table)
+TOPIC = Topic(table, uses=lambda results: MAIN_CELLS & pl.col("model").is_in(results.baselines))

@@ -6,7 +6,7 @@ import polars as pl
 
 from crs_assets.reporting.figures import Figure, chart_of, distinct, legend_of, lines
 from crs_assets.reporting.registry import Topic
-from crs_assets.reporting.results import Results, require
+from crs_assets.reporting.results import STABILITY_CELLS, Results, require
 from crs_assets.reporting.tables import MODEL, PaperTable, number, text
 
 
@@ -53,4 +53,9 @@ def figure(results: Results) -> Figure:
     return chart, f"From the stability trials at temperature {temperature:g}, with strict scoring."
 
 
-TOPIC = Topic(table, figure, "What fusing several samples does to stability and accuracy")
+TOPIC = Topic(
+    table,
+    figure,
+    "What fusing several samples does to stability and accuracy",
+    uses=lambda results: STABILITY_CELLS,
+)

@@ -40,4 +40,4 @@ def figure(results: Results) -> Figure:
     return chart.properties(width=400, height=28 * len(order)), method
 
 
-TOPIC = Topic(table, figure, "Models zero-shot and on a pool")
+TOPIC = Topic(table, figure, "Models zero-shot and on a pool", uses=Results.main_cells)

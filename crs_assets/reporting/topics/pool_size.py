@@ -9,11 +9,15 @@ from crs_assets.reporting.results import Results
 from crs_assets.reporting.tables import MODEL, PaperTable, by_pool, starred
 
 
-def _rows(results: Results) -> pl.DataFrame:
+def _pools(results: Results) -> list[str]:
     pools, retriever = results.study.pools, results.study.pools[results.main_pool].retriever
     sizes = {key: p.size for key, p in pools.items() if p.size and p.retriever == retriever}
     whole = [key for key, pool in pools.items() if pool.retriever == "catalog"]
-    rows = results.runs_on([*results.open_pools, *sorted(sizes, key=sizes.__getitem__), *whole])
+    return [*results.open_pools, *sorted(sizes, key=sizes.__getitem__), *whole]
+
+
+def _rows(results: Results) -> pl.DataFrame:
+    rows = results.runs_on(_pools(results))
     if len({*rows["pool"]} - {*results.open_pools}) < 2:
         raise Skipped("It takes results on two sizes of pool.")
     return rows
@@ -38,4 +42,9 @@ def figure(results: Results) -> Figure:
     return (joins + points(base, legend, 60)).properties(width=440, height=300), results.scope
 
 
-TOPIC = Topic(table, figure, "Accuracy by size of pool")
+TOPIC = Topic(
+    table,
+    figure,
+    "Accuracy by size of pool",
+    uses=lambda results: results.cells_on(_pools(results)),
+)

@@ -46,4 +46,9 @@ def figure(results: Results) -> Figure:
     return chart, "Recall is the mean share of a case's targets that are in the pool."
 
 
-TOPIC = Topic(table, figure, "How many targets each retriever finds, by size of pool")
+TOPIC = Topic(
+    table,
+    figure,
+    "How many targets each retriever finds, by size of pool",
+    uses=lambda results: False,
+)

@@ -8,10 +8,13 @@ from crs_assets.reporting.results import Results, require
 from crs_assets.reporting.tables import PaperTable, number, text
 
 
-def _rows(results: Results) -> pl.DataFrame:
+def _pools(results: Results) -> list[str]:
     pools, size = results.study.pools, results.study.pools[results.main_pool].size
-    rows = results.runs_on([key for key, pool in pools.items() if size and pool.size == size])
-    rows = rows.filter(pl.len().over("model") > 1)
+    return [key for key, pool in pools.items() if size and pool.size == size]
+
+
+def _rows(results: Results) -> pl.DataFrame:
+    rows = results.runs_on(_pools(results)).filter(pl.len().over("model") > 1)
     rows = require(rows, "It takes a model's results on two pools of the same size.")
     quality = results.pool_quality.select("pool", "recall", "oracle_ndcg_10")
     return rows.join(quality, on="pool", how="left", maintain_order="left")
@@ -48,4 +51,9 @@ def figure(results: Results) -> Figure:
     return chart.properties(width=400, height=20 * len(order) * oracle.height), results.scope
 
 
-TOPIC = Topic(table, figure, "What the retriever allows, and what rerankers reach")
+TOPIC = Topic(
+    table,
+    figure,
+    "What the retriever allows, and what rerankers reach",
+    uses=lambda results: results.cells_on(_pools(results)),
+)

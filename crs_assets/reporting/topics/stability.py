@@ -4,7 +4,7 @@ from typing import Any
 
 from crs_assets.reporting.figures import Figure, chart_of, distinct, legend_of, lines
 from crs_assets.reporting.registry import Topic
-from crs_assets.reporting.results import Results
+from crs_assets.reporting.results import STABILITY_CELLS, Results
 from crs_assets.reporting.tables import MODEL, PaperTable, number, text
 
 
@@ -48,4 +48,6 @@ def figure(results: Results) -> Figure:
     return chart, f"{scope}; two empty lists count as agreeing."
 
 
-TOPIC = Topic(table, figure, "Accuracy and stability by temperature")
+TOPIC = Topic(
+    table, figure, "Accuracy and stability by temperature", uses=lambda results: STABILITY_CELLS
+)

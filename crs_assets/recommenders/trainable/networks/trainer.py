@@ -3,10 +3,12 @@
 import io
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from math import ceil, isfinite
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 from zlib import crc32
 
 import torch
@@ -15,6 +17,7 @@ from torch import Tensor, nn
 from crs_assets.components.checkpoint import RECOMMEND, Epoch, StageEpoch
 from crs_assets.errors import InputError, WrongSettings
 from crs_assets.progress import Progress
+from crs_assets.storage.damage import report_damage
 from crs_assets.storage.files import write_atomically
 
 SECONDS_BETWEEN_CHECKPOINTS = 30
@@ -106,7 +109,7 @@ class _Run:
         )
         self.curve: list[StageEpoch] = []
         self.best_weights: dict[str, Tensor] = {}
-        if path.exists():
+        if path.exists() and _is_whole(path):
             state = torch.load(path, map_location="cpu", weights_only=True)
             self.curve, self.best_weights = [StageEpoch(**e) for e in state["curve"]], state["best"]
             if not self.is_over:
@@ -186,3 +189,12 @@ def _merit(epoch: StageEpoch, number: int) -> float:
     if epoch.validation_ndcg_10 is not None:
         return epoch.validation_ndcg_10
     return number if epoch.validation_loss is None else -epoch.validation_loss
+
+
+def _is_whole(checkpoint: Path) -> bool:
+    """Check a checkpoint's sums, which torch writes but does not read."""
+    with suppress(BadZipFile), ZipFile(checkpoint) as archive:
+        if archive.testzip() is None:
+            return True
+    report_damage(checkpoint, "That stage is trained from its start.")
+    return False
