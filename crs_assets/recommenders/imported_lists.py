@@ -11,6 +11,7 @@ from pydantic import Field
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.assets import CATALOG, PROTOCOL
+from crs_assets.components.component import Component
 from crs_assets.components.protocol import EvaluationProtocol
 from crs_assets.components.queries import Query, trec_token
 from crs_assets.datasets.custom_dialogues import known_ids
@@ -21,7 +22,7 @@ from crs_assets.readers.layouts import run_rows
 from crs_assets.readers.records import Record, read_records
 from crs_assets.recommenders.imported_order import in_order
 from crs_assets.requests.dataset import SCORED_DIALOGUES
-from crs_assets.settings.fields import DataFile, Locate, Section, SourceFile, keys_among
+from crs_assets.settings.fields import DataFile, Locate, SourceFile, keys_among
 
 NO_ITEM = "unmatched:"
 """Begins the id with which an exported run keeps the place of a title that is no item."""
@@ -80,7 +81,7 @@ class ImportedLists:
         )
 
 
-class ListsFile(Section):
+class ListsFile(Component):
     """The keys with which a model or a pool names a file of lists."""
 
     path: DataFile

@@ -1,3 +1,4 @@
+import gzip
 from operator import attrgetter
 
 import pytest
@@ -23,10 +24,12 @@ def talk(*texts, **fields):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(*dialogues, items=ITEMS, by_turn=False):
+    def read(*dialogues, items=ITEMS, by_turn=False, **keys):
         (tmp_path / "items.csv").write_text(items)
         path = films.write_lines(tmp_path / "talks.jsonl", dialogues)
-        dataset = Custom(format="custom", catalog=str(tmp_path / "items.csv"), dialogues=str(path))
+        dataset = Custom(
+            format="custom", catalog=str(tmp_path / "items.csv"), dialogues=str(path), **keys
+        )
         locate, protocol = attrgetter("path"), NextTurn() if by_turn else WholeDialogue()
         catalog = Catalog(dataset.read_catalog(locate))
         return protocol.cases_table(
@@ -84,6 +87,7 @@ def test_no_prompt_assumes_films(read, by_turn):
         ({"messages": [{"role": "user"}]}, "a message lacks its `content`"),
         ({"messages": [{"role": "bot", "content": ""}]}, "`role` cannot be 'bot'"),
         ({"likes": ["1"]}, "there is a field `likes`. Did you mean `liked`"),
+        ({"liked_items": ["1"]}, "there is a field `liked_items`. Did you mean `liked`"),
         ({"messages": "Hello"}, "`messages` must be a list of objects"),
     ],
 )
@@ -100,3 +104,101 @@ def test_a_bad_dialogue_is_named_by_its_line(read, change, message):
 def test_a_bad_item_is_named_by_its_line(read, row, message):
     with pytest.raises(InputError, match=f"items.csv:6: {message}"):
         read(talk("Hello", targets=["4"]), items=ITEMS + row)
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "label"),
+    [
+        ("ground_truth", ["4"], "targets"),
+        ("goldItem", 4, "targets"),
+        ("user_likes", "1|4", "liked"),
+    ],
+)
+def test_a_label_under_another_name_is_refused_until_columns_map_it(read, field, value, label):
+    dialogue = talk("I own @3", "Try @sku-2", **{field: value})
+    with pytest.raises(InputError, match=f"add `columns: {{{label}: {field}}}`"):
+        read(dialogue)
+    cases, _ = read(dialogue | {"targets": ["3"]}, columns={label: field})
+    assert "4" in cases[label][0]
+
+
+def test_a_field_that_only_sounds_like_a_label_may_stay(read):
+    cases, _ = read(talk("I own @1", "Try @4", target_audience="cooks"))
+    assert cases["targets"].to_list() == [["4"]]
+
+
+SAID = [("user", "I own @1"), ("assistant", "Try @4")]
+LOGS = {
+    "OpenAI": {
+        "messages": [
+            {"role": "system", "content": "Sell the @3."},
+            {"role": "user", "content": [{"type": "text", "text": "I own @1"}, {"type": "image"}]},
+            {"role": "assistant", "content": None, "tool_calls": [{"id": "c"}]},
+            {"role": "tool", "content": "@sku-2"},
+            {"role": "assistant", "content": "Try @4", "items": [4, "4"]},
+        ]
+    },
+    "ShareGPT": {
+        "conversations": [
+            {"from": "human", "value": "I own @1"},
+            {"from": "gpt", "value": "Try @4"},
+        ]
+    },
+}
+
+
+@pytest.mark.parametrize("layout", LOGS)
+def test_a_chat_log_reads_as_a_plain_dialogue(read, layout):
+    assert read(LOGS[layout])[0].equals(read(talk("I own @1", "Try @4", id=1))[0])
+
+
+def test_columns_map_the_fields_of_dialogues_and_messages(read):
+    turns = [{"who": role, "said": text} for role, text in SAID]
+    columns = {"dialogue_id": "chat", "messages": "turns", "role": "who", "content": "said"}
+    mapped, _ = read({"chat": "d1", "turns": turns}, columns=columns)
+    assert mapped.equals(read(talk("I own @1", "Try @4"))[0])
+
+
+FLAGS = "|0|0|0|1|0|1" + "|0" * 13
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("4::Léon, The: 2 (1995)::Animation|Comedy\n".encode("latin-1"), {}),
+        (f"4|Léon, The: 2 (1995)|01-Jan-1995||http://a.example{FLAGS}\n".encode(), {}),
+        (
+            gzip.compress(
+                'movieId,title,genres\n4,"Léon, The: 2 (1995)",Animation|Comedy'.encode()
+            ),
+            {},
+        ),
+        *(
+            (f"book_id;title;year;genres\n4;Léon, The: 2;{date};Animation,Comedy".encode(), {})
+            for date in (
+                "1995-10-30",
+                "30/10/1995",
+                "Oct 30, 1995",
+                "1995-10-30 00:00:00",
+                "1995.0",
+            )
+        ),
+        (
+            "id;sku;name;made;tags\n9;4;Léon, The: 2;1995;Animation|Comedy".encode(),
+            {"id": "sku", "title": "name", "year": "made", "genres": "tags"},
+        ),
+    ],
+)
+def test_the_fields_catalogues_are_read(tmp_path, content, columns):
+    (path := tmp_path / "items").write_bytes(content)
+    dataset = Custom(format="custom", catalog=str(path), dialogues=str(path), columns=columns)
+    catalog = Catalog(dataset.read_catalog(attrgetter("path")))
+    assert (catalog.ids, catalog.years) == (["4"], [1995])
+    assert catalog.titles[0].removesuffix(" (1995)") == "Léon, The: 2"
+    genres = dataset.read_metadata(attrgetter("path"), catalog)["genres"]
+    assert genres.to_list() == [["Animation", "Comedy"]]
+
+
+def test_only_a_bar_parts_aliases(read):
+    _, catalog = read(talk("Try @4", targets=["4"]), items='id,title,aliases\n4,Whisk,"A, B|C"')
+    assert catalog.aliases == {"4": ["A, B", "C"]}

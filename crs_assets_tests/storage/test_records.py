@@ -1,6 +1,7 @@
 """Tables as people really save them."""
 
 import csv
+import gzip
 import io
 import json
 
@@ -23,6 +24,7 @@ OBJECTS = [
 COMMAS = "item_id,title,genres\n7,Léon; the “Pro”,a|b\n007,1984,\n"
 SAVED = {
     "plain": COMMAS.encode(),
+    "gzipped": gzip.compress(COMMAS.encode()),
     "byte-order mark": COMMAS.encode("utf-8-sig"),
     "Windows": COMMAS.replace("\n", "\r\n").encode("cp1252"),
     "old Mac line ends": COMMAS.replace("\n", "\r").encode(),
@@ -125,3 +127,13 @@ def test_no_text_is_a_formula_in_a_spreadsheet_and_all_reads_back(value):
     _, (number, field) = csv.reader(io.StringIO(written))
     assert not field.lstrip().startswith(tuple("=+-@"))
     assert (number, field, unguarded(field)) == ("-1", guarded(value), value)
+
+
+@given(text)
+def test_utf_8_is_never_taken_for_another_encoding(written):
+    assert reading.as_text(written.encode(), "file") == written
+
+
+def test_a_gzip_file_that_is_cut_off_is_refused(tmp_path):
+    with pytest.raises(InputError, match="not a whole gzip file"):
+        read(tmp_path, gzip.compress(COMMAS.encode())[:-9])

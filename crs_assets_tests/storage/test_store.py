@@ -53,6 +53,7 @@ def test_a_part_whose_file_was_deleted_or_altered_is_not_trusted(store):
     path.write_bytes(path.read_bytes()[::-1])
     with pytest.raises(CrsError, match="has changed"):
         store.read(PART, stamp)
+    store.drop_if_damaged(PART)
     assert store.stamp(PART) is None
     store.write(PART, INTERACTIONS.encode(ROWS), Stamp("print"))
     path.unlink()

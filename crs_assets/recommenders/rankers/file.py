@@ -20,7 +20,7 @@ from crs_assets.recommenders.imported_lists import ImportedList, ImportedLists, 
 from crs_assets.recommenders.rankers.stored import StoredAnswers
 
 
-class FileSpec(ListsFile, StoredAnswers):
+class FileSpec(StoredAnswers, ListsFile):
     def needs(self, cell: Cell) -> list[Need[Any]]:
         return [self.lists, setting("pool_keys"), CATALOG]
 

@@ -16,7 +16,7 @@ from crs_assets.errors import InputError
 from crs_assets.recommenders.imported_lists import ImportedLists, Key, ListsFile
 
 
-class FromFile(ListsFile, RetrieverSpec):
+class FromFile(RetrieverSpec, ListsFile):
     is_stored = True
     needs_size = False
 
