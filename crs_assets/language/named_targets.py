@@ -30,6 +30,10 @@ _AFTER_A_DETERMINER = re.compile(
 _NAMES_ANOTHER_PART = re.compile(r" (sequel|prequel|remake|part\b|two\b|three\b|\d\b)")
 _IN_A_PLOT = re.compile(r"\ban? $|\b(?i:it.?s|is|was|movies?|series) about\b[^.!?]*$")
 _HAS_A_YEAR = re.compile(r"\W{0,3}\(\d{4}\)")
+_BEFORE_A_VERB = re.compile(
+    r"(?i)(\b(i|we|you|they|he|she|all|both|never|also|already|only|\w+ly|will|would|to)|n.?t|'ll|'ve) $"
+)
+_AFTER_A_VERB = re.compile(r" (it|that|this|them|those|these|both|him|her|me)\b(?! (is|was|one)\b)")
 _LOOKS_LIKE_A_VERB = re.compile(r"\w+(ing|ed)")
 
 
@@ -148,6 +152,8 @@ def _is_likely(text: str, start: int, end: int, name: str) -> bool:
         return len(words) > 1 and written[0].isupper() and bool(re.search(r"\w $", before))
     if len(words) > 1:
         return not _AFTER_A_DETERMINER.search(before)
+    if _BEFORE_A_VERB.search(before) or _AFTER_A_VERB.match(after):
+        return False
     has_article = before.lower().endswith("the ")
     if has_article or _LOOKS_LIKE_A_VERB.fullmatch(words[0]):
         return has_article and (name.startswith("the ") or written[0].isupper())

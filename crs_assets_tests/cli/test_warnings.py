@@ -34,7 +34,7 @@ def test_guessed_labels_and_ties_are_announced_on_every_run(own):
 
 
 def test_answers_that_are_hard_to_read_are_named_after_run_and_in_compare(own, workspace):
-    out = own(json.dumps({"id": 1, "text": "1. **Gadget B2**\n2. Gizmo\n3. Doodad"}))
+    out = own(json.dumps({"id": 1, "text": "1. Gadget B2 - a fine choice\n2. Gizmo\n3. Doodad"}))
     compared = " ".join(workspace.crs("compare", "mine.yaml", "mine", "twin").out.split())
     for printed in (out, compared):
         assert "67% of its lines name no item" in printed

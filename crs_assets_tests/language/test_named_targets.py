@@ -19,7 +19,7 @@ CATALOG = films.catalog({title: title for title in TITLES})
         ("have you tried trolls the kids love it", "Trolls (2016)"),
         ("i love jumanji", "Jumanji (2017)"),
         ("who plays in the notebook", "The Notebook (2004)"),
-        ("Put Totoro on my list", "My Neighbor Totoro (1988)"),
+        ("I put Totoro on my list", "My Neighbor Totoro (1988)"),
         ("lala land it is", "La La Land (2016)"),
         ("I will try Anchroman.", "Anchorman (2004)"),
         ("is desolation of smaug long?", "The Hobbit: The Desolation of Smaug (2013)"),
@@ -34,6 +34,7 @@ def test_a_title_is_found_as_people_type_it(text, target):
     [
         ("i really liked it", "It (2017)"),
         ("I saw that movie", "Saw (2004)"),
+        ("yes, saw it and we all saw the other", "Saw (2004)"),
         ("I liked Jumanji (1995)", "Jumanji (2017)"),
         ("I liked Toy Story 2 (1999)", "Toy Story (1995)"),
         ("I liked toy story 3", "Toy Story (1995)"),
