@@ -1,4 +1,4 @@
-"""The ledger: every call that was ever made, so that none is made twice.
+"""The ledger: every call that was made, so that a stored answer is not asked for again.
 
 Calls with the same model, settings and purpose form a series, which has a file of its own.
 Prompts are kept apart, once each, whichever models they went to.
