@@ -75,7 +75,7 @@ class Series:
         return Call(hash_of([self.key, prompt_hash, trial])[:32], prompt_hash, trial)
 
     def lock(self) -> BaseFileLock:
-        """The lock to hold from looking up to recording, so that no answer is bought twice."""
+        """The lock to hold from looking up to recording, so that two runs do not make one call."""
         return FileLock(self.home.locks / "ledger" / f"{self.key}.lock")
 
     @property

@@ -21,6 +21,8 @@ from crs_assets.recommenders.rankers.stored import StoredAnswers
 
 
 class FileSpec(StoredAnswers, ListsFile):
+    version = "2"
+
     def needs(self, cell: Cell) -> list[Need[Any]]:
         return [self.lists, setting("pool_keys"), CATALOG]
 

@@ -17,6 +17,7 @@ from crs_assets.recommenders.imported_lists import ImportedLists, Key, ListsFile
 
 
 class FromFile(RetrieverSpec, ListsFile):
+    version = "2"
     is_stored = True
     needs_size = False
 

@@ -70,7 +70,7 @@ _N_HINTS = Precomputed[int | None](
 
 class CragPrompting(Prompting):
     def needs(self, cell: Cell) -> list[Need[Any]]:
-        return [_COLLABORATIVE, _N_HINTS, PARSER, Given("crag version", "1")]
+        return [_COLLABORATIVE, _N_HINTS, PARSER, Given("crag version", "2")]
 
     def build(self, inputs: Inputs, cell: Cell, model: LiveModel) -> "CragRanker":
         spec = self.spec.crag
