@@ -12,7 +12,7 @@ from crs_assets.datasets.mentions import labels_from_turns
 from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.readers.records import Record, read_records
 
-DIALOGUE_ID = ("dialogue_id", "dialog_id", "conv_id", "id")
+DIALOGUE_ID = ("dialogue_id", "dialog_id", "conv_id", "id", "conversation_id", "session_id")
 CONTEXT = "context"
 _TARGETS = ("rec", "targets")
 

@@ -11,20 +11,23 @@ from crs_assets.catalog.titles import title_key
 from crs_assets.components.queries import LABELS
 from crs_assets.datasets.case_rows import CONTEXT, DIALOGUE_ID, CaseReader, in_order
 from crs_assets.datasets.mentions import labels_from_turns, whole_mentions
-from crs_assets.errors import suggestion
+from crs_assets.errors import InputError, suggestion
 from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.readers.files import first_repeat
 from crs_assets.readers.records import Record, read_records
 
 _MESSAGES = ("messages", "conversations", "conversation")
-_CONTENT = ("content", "text", "value")
+_CONTENT = ("content", "text", "value", "refusal")
+_SPOKEN = (None, "text", "input_text", "output_text")
 _OF_A_DIALOGUE = ("dialogue_id", "messages", "split", *LABELS)
 _OF_A_MESSAGE = ("role", "content", "items")
 FIELDS = (*_OF_A_DIALOGUE, *_OF_A_MESSAGE)
 _NO_SPEAKER = "nobody"
 _ROLES = {
     **dict.fromkeys(("user", "seeker", "human"), "user"),
-    **dict.fromkeys(("assistant", "recommender", "gpt", "chatgpt", "model"), "assistant"),
+    **dict.fromkeys(
+        ("assistant", "recommender", "gpt", "chatgpt", "model", "bing", "bard"), "assistant"
+    ),
     **dict.fromkeys(("system", "developer", "tool", "function"), _NO_SPEAKER),
     **dict.fromkeys(("function_call", "observation"), _NO_SPEAKER),
 }
@@ -32,11 +35,13 @@ _SPLITS = {"test": "test", "train": "train"} | dict.fromkeys(
     ("valid", "validation", "dev"), "valid"
 )
 _LIKE_A_LABEL = {
-    "liked": re.compile("(?<!dis)like[ds]|positive|favou?rite"),
-    "disliked": re.compile("dislike|negative"),
+    "liked": re.compile("(?<!dis)like[ds]|favou?rite"),
+    "disliked": re.compile("dislike"),
     "rejected": re.compile("reject"),
     "targets": re.compile("target|truth|gold|accepted|recommend|relevant|expected|^(gt|label|rec)"),
 }
+_A_COUNT = re.compile("count$|^(num|n)(liked|disliked|rejected|targets)")
+_LIKE_AN_ID = re.compile(r"(?i:(dialog|conv|chat|thread|talk|request|uu|custom).*id|uid|_id)")
 
 Columns = Mapping[str, str]
 
@@ -48,20 +53,26 @@ def read_custom_dialogues(
     places: dict[str, str] = {}
     detector, reader, cases = MentionDetector(catalog, {}), CaseReader(catalog), []
     of_a_message = {k: v for k, v in (columns or {}).items() if k in _OF_A_MESSAGE}
+    unseen = set(of_a_message.values())
     for split, path in files.items():
         for number, record in enumerate(_records(path, columns or {}), 1):
             own_split = {"split": _choice(record, ("split",), _SPLITS, split)}
             if _is_one_case(record):
                 cases.append(own_split | reader.row(record))
                 continue
-            by_place = str(number) if split == "test" else f"{split}-{number}"
-            dialogue_id = record.id(*DIALOGUE_ID) if record.has(*DIALOGUE_ID) else by_place
+            dialogue_id = _id_of(record, str(number) if split == "test" else f"{split}-{number}")
             if dialogue_id in places:
                 raise record.error(f"the id {dialogue_id} is also at {places[dialogue_id]}.")
             places[dialogue_id] = record.place
-            turns = [turn.renamed(of_a_message) for turn in record.records(*_MESSAGES)]
+            written = record.records(*_MESSAGES)
+            unseen -= {name for name in unseen if any(turn.has(name) for turn in written)}
+            turns = [turn.renamed(of_a_message) for turn in written]
             dialogue = _dialogue(record, turns, catalog, detector)
             yield {"dialogue_id": dialogue_id, **own_split, **dialogue}
+    for name in sorted(unseen):
+        raise InputError(
+            f"{files['test']}: no message has a field `{name}`, which `columns` names."
+        )
     yield from in_order(cases)
 
 
@@ -81,7 +92,16 @@ def known_ids(record: Record, catalog: Catalog, *names: str, may_repeat: bool = 
 
 
 def _is_one_case(record: Record) -> bool:
-    return record.has(CONTEXT) and not record.has("messages")
+    is_a_log = record.has("messages") or (record.has(*_MESSAGES) and not record.has("rec"))
+    return record.has(CONTEXT) and not is_a_log
+
+
+def _id_of(record: Record, by_place: str) -> str:
+    if record.has(*DIALOGUE_ID):
+        return record.id(*DIALOGUE_ID)
+    for name in filter(_LIKE_AN_ID.fullmatch, record.written_names.values()):
+        raise record.error(f"if `{name}` is its id, add `columns: {{dialogue_id: {name}}}`.")
+    return by_place
 
 
 def _records(path: Path, columns: Columns) -> Iterator[Record]:
@@ -109,11 +129,11 @@ def _dialogue(
 def _refuse_misnamed_labels(record: Record, catalog: Catalog) -> None:
     """Refuse a field that looks like a label that the record lacks. Other fields may stay."""
     absent = [label for label in LABELS if not record.has(label)]
-    for name in sorted(record.fields.keys() - {*LABELS}):
+    for name in sorted(record.written_names.keys() - {*LABELS}):
         meant = get_close_matches(name, absent, n=1, cutoff=0.8)
         if _may_hold_items(record.fields[name], catalog):
             meant += [label for label in absent if _LIKE_A_LABEL[label].search(name)]
-        if meant:
+        if meant and not _A_COUNT.search(name):
             written = record.written_names[name]
             raise record.error(
                 f"there is a field `{written}`. Did you mean `{meant[0]}`? Then add `columns: "
@@ -134,7 +154,8 @@ def _message(turn: Record) -> dict[str, str] | None:
     if role == _NO_SPEAKER or (not content and turn.value("tool_calls", "function_call")):
         return None
     if isinstance(content, list):
-        parts = (part.get("text") if isinstance(part, dict) else part for part in content)
+        typed = (part if isinstance(part, dict) else {"text": part} for part in content)
+        parts = (part.get("text") for part in typed if part.get("type") in _SPOKEN)
         return {"role": role, "content": "\n".join(p for p in parts if isinstance(p, str))}
     if (text := turn.text(*_CONTENT)) is None:
         raise turn.error("a message lacks its `content`. Add it.")

@@ -184,7 +184,7 @@ _ERROR = dg.AssetCheckSeverity.ERROR
 CHECKS = (
     Check(known_items, dialogues),
     Check(repeated_dialogues, dialogues),
-    Check(given_labels, dialogues, (sources,)),
+    Check(given_labels, dialogues),
     Check(split_overlap, interactions, (catalog, dialogues), _ERROR, blocks=True),
     Check(items_in_graph, entity_edges, (catalog,)),
     Check(sure_matches, tmdb_matches),

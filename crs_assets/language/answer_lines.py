@@ -15,7 +15,7 @@ MARKER = re.compile(
     r"(?:(?i:rank|top|no\.|pick|choice|option|recommendation|movie|film|book|item) #?)?"
     r"[(\[]?(\d{1,3})(?:(?:st|nd|rd|th)?(?:[.)\]、]|\s*[:|]\s|\s[-–—]\s|\t)|\ufe0f?\u20e3|(?<=#\d)\s"
     r"|(?<=#\d\d)\s)(?!\d\b)"
-    r"|([-*+–—]\s|[•·▪●➤→①-⑳\U0001f300-\U0001faff⭐]\ufe0f?|\(?[a-j][.)]\s))\s*"
+    r"|([-*+–—]\s|\\item\b|[•·▪●➤→①-⑳\U0001f300-\U0001faff⭐]\ufe0f?|\(?[a-j][.)]\s))\s*"
 )
 """The number or bullet with which an entry of a list begins."""
 _HYPERLINK = re.compile(r"\[([^][]+)\]\((?:https?:|/|#)\S*\)")
@@ -113,6 +113,8 @@ def _link(text: str, linker: Linker, style: str = "bare") -> Link:
         has_ended = is_entry or _STARTS_A_COMMENT.match(comment)
         return link if has_ended and not may_be_another else UNKNOWN
     name = _before_comment(_unlinked(text), plain, style)
+    if name and re.match(r"\W*by ", plain.partition(name)[2]):
+        return linker.link(name)  # An author speaks for one of several namesakes, but for which?
     return (linker.exact(name) or linker.link(name)) if name else UNKNOWN
 
 

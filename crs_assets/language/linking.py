@@ -14,8 +14,8 @@ from rapidfuzz.distance import OSA
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import ARTICLE, split_year, title_key
 from crs_assets.language.bm25 import Bm25, terms_of
+from crs_assets.language.people import is_surely_a_person
 from crs_assets.language.title_names import (
-    FULL_NAME,
     IN_A_SERIES,
     Kind,
     letters_of,
@@ -31,6 +31,7 @@ OTHER_PART = r"\b(remake|reboot|[sp]r?equel|part|vol|volume|second|third|version
 _OTHER_WORK = re.compile(rf"\d|{OTHER_PART}|\b(ii+|iv|series|tv|show|game|not)\b", re.IGNORECASE)
 _IS_A_LABEL = re.compile(r"(.* [a-z]+|[Rr]eason|[Ww]hy|[Ll]iked?|[Aa]void|[Ss]een): ")
 _FIRST_PART = re.compile(r"(.+?)[\s:,]+(?:(?:Part|Vol\.?|Volume|Chapter) )?(?:1|I|One)")
+_A_NOVEL = re.compile(r"(?i)(.+?)(?::| -) a (?:novel|memoir)")
 _CLOSE_YEARS = 3
 _ALIKE_FROM = 0.85
 _NEAREST_FROM = 80
@@ -176,6 +177,8 @@ class Linker:
         yield written
         if (bare := without_author(written)) != written:
             yield bare
+        if novel := _A_NOVEL.fullmatch(bare):
+            yield novel[1]
         main, brackets = split_brackets(bare)
         if brackets and all(self._only_adds_to(main, each, has_year) for each in brackets):
             yield from dict.fromkeys([main, without_author(main)])
@@ -183,13 +186,20 @@ class Linker:
     def _only_adds_to(self, main: str, bracket: str, has_year: bool) -> bool:
         """Whether words in brackets give a series, a person or a second name, and no other part."""
         if series := IN_A_SERIES.fullmatch(bracket):
-            is_named_apart = letters_of(name_of(series[1])) not in ("", letters_of(name_of(main)))
-            return is_named_apart or series[2] in ("1", "One")
+            return self._is_that_part(main, series[1], letters_of(series[2].lower()))
         if {*self.link(main).items} & {*self.link(bracket).items}:
             return True
-        return not _OTHER_WORK.search(bracket) and bool(
-            has_year or re.fullmatch(FULL_NAME, bracket)
-        )
+        return not _OTHER_WORK.search(bracket) and bool(has_year or is_surely_a_person(bracket))
+
+    def _is_that_part(self, main: str, series: str, number: str) -> bool:
+        """Whether a book's place in a series fits. The first is often named as the series is."""
+        titles = map(self._catalog.title, self.link(main).items)
+        brackets = (each for title in titles for each in split_brackets(split_year(title)[0])[1])
+        numbers = {
+            letters_of(own[2].lower()) for b in brackets if (own := IN_A_SERIES.fullmatch(b))
+        }
+        is_named_apart = series and letters_of(name_of(main)) not in letters_of(name_of(series))
+        return number in numbers if numbers else number == "1" or bool(is_named_apart)
 
     def _within_its_year(self, written: str, year: int) -> Link:
         """Match a title that has a piece more or less, or one wrong letter. The year must agree."""

@@ -27,11 +27,14 @@ _AFTER_A_DETERMINER = re.compile(
     r"\b(?:(?:an?|any|some|my|your|his|her|their|our) (?:(?!of\b)\w+ )?|be |being |just )$",
     re.IGNORECASE,
 )
-_NAMES_ANOTHER_PART = re.compile(r" (sequel|prequel|remake|part\b|two\b|three\b|\d\b)")
-_IN_A_PLOT = re.compile(r"\ban? $|\b(?i:it.?s|is|was|movies?|series) about\b[^.!?]*$")
+_NAMES_ANOTHER_PART = re.compile(
+    r" ([sp]r?equel|remake|part\b|(two|three|\d)\b(?! ?(times|stars|out of|/)))"
+)
+_IN_A_PLOT = re.compile(r"\ban? $|\b(?i:it.?s|is|was|movies?|series) about\b(?! time)[^.!?]*$")
 _HAS_A_YEAR = re.compile(r"\W{0,3}\(\d{4}\)")
 _BEFORE_A_VERB = re.compile(
-    r"(?i)(\b(i|we|you|they|he|she|all|both|never|also|already|only|\w+ly|will|would|to)|n.?t|'ll|'ve) $"
+    r"(?i)(\b(i|we|you|they|he|she|all|both|never|also|already|only|\w+ly|will|would|to)"
+    r"|n.?t|'ll|'ve) $"
 )
 _AFTER_A_VERB = re.compile(r" (it|that|this|them|those|these|both|him|her|me)\b(?! (is|was|one)\b)")
 _LOOKS_LIKE_A_VERB = re.compile(r"\w+(ing|ed)")
@@ -50,16 +53,20 @@ def names_any(items: Iterable[str], texts: Iterable[str], catalog: Catalog) -> b
 
 def _names(item: str, text: str, catalog: Catalog) -> bool:
     detector, names = _detector_of(catalog), _telling_names(item, catalog)
-    mentions = detector.mentions(text)
+    mentions, year = detector.mentions(text), catalog.years[catalog.position[item]]
+
+    def is_meant(start: int, end: int) -> bool:
+        return _is_meant(text, start, end) and not _has_another_year(text, start, end, year)
+
     for start, end, items in mentions:
         # What several parts of a series begin with names none of them.
         is_its_own = len(items) == 1 or any(_places_of_any(names, text[start:end]))
         is_listed = item in items or item in detector.duplicates_of(catalog.title(items[0]))
-        if is_listed and is_its_own and _is_meant(text, start, end):
+        if is_listed and is_its_own and is_meant(start, end):
             return True
     # The detector must rule out a whole catalogue. Less shows that an expected title is meant.
     return any(
-        _is_meant(text, start, end) and _is_likely(text, start, end, name)
+        is_meant(start, end) and _is_likely(text, start, end, name)
         for name, start, end in _places_of_any(names, text)
         if not any(each.start <= start and end <= each.end for each in mentions)
     ) or _has_its_rare_word(item, text, catalog, mentions)
@@ -137,8 +144,20 @@ def _places_of(name: str, text: str) -> Iterator[tuple[int, int]]:
 
 def _is_meant(text: str, start: int, end: int) -> bool:
     """Whether the words stand for the item, and not for a thing, a plot's subject or a sequel."""
-    is_a_thing = _IN_A_PLOT.search(text[:start]) and not text[start:end].endswith(")")
-    return not is_a_thing and not _NAMES_ANOTHER_PART.match(text, end)
+    before, written, after = text[:start], text[start:end], text[end:]
+    if written.endswith(")"):
+        return True
+    is_shouted = written.isupper() and re.search(r"[A-Z]{2} $", before)
+    is_a_kind = written.islower() and re.match(r" (fan|movies|films|books)\b", after)
+    is_a_verb = " " not in written and before.endswith("I ") and _AFTER_A_VERB.match(after)
+    is_a_thing = is_shouted or is_a_kind or is_a_verb or _IN_A_PLOT.search(before)
+    return not is_a_thing and not _NAMES_ANOTHER_PART.match(after)
+
+
+def _has_another_year(text: str, start: int, end: int, year: int | None) -> bool:
+    """Whether a namesake is meant, as in "the 1995 Jumanji"."""
+    beside = re.search(r"(\d{4}) $", text[:start]) or re.match(r" (\d{4})\b", text[end:])
+    return bool(beside and year and abs(int(beside[1]) - year) > 1)
 
 
 def _is_likely(text: str, start: int, end: int, name: str) -> bool:

@@ -5,8 +5,8 @@ import re
 _THINKING = r"(?:seed:|mm:)?(?:think|thinking|reasoning|thoughts?|analysis|scratchpad|reflection)"
 _OPENS_REASONING = re.compile(
     rf"[<\[◁]{_THINKING}[>\]▷]|<\|(?:begin_of_thought|start_thinking|inner_prefix|think)\|>"
-    r"|<\|channel\|?>(?:analysis|thought)|<unused94>|\A\s*thinking\.\.\.\n"
-    r"|\A\s*here (?:is my thought process|are my reasoning steps):",
+    r"|<\|channel\|?>(?:analysis|thought)|<unused94>|\A\s{0,9}thinking\.\.\.\n"
+    r"|\A\s{0,9}here (?:is my thought process|are my reasoning steps):",
     re.IGNORECASE,
 )
 _CLOSES_REASONING = re.compile(
@@ -18,20 +18,25 @@ _CLOSES_REASONING = re.compile(
 _ENDS_A_TURN = re.compile(
     r"<\|end\|>(?!\s*<\|start\|>assistant<\|channel\|>)"  # That one only ends a channel.
     r"|<\|(?:im_end|eot(?:_id)?|eom(?:_id)?|endoftext|end_of_text|end_of_turn(?:_token)?|return"
-    r"|user|eos)\|>|</s>|<(?:seed:)?eos>|<end_of_turn>|<turn\|>|<\uff5c(?:end▁of▁sentence|user)\uff5c>"
+    r"|endofturn|assistant_end|observation|user|user_start|eos)\|>|</s>|<(?:seed:)?eos>|<end_of_turn>|<turn\|>|<\uff5c(?:end▁of▁sentence|user)\uff5c>"
     r"|\[\|endofturn\|\]|\[(?:end of text|end final response|eos|inst)\]"
-    r"|(?:<\|im_start\|>|<start_of_turn>|<\|start_header_id\|>)user",
+    r"|(?:<\|im_start\|>|<start_of_turn>|<\|start_header_id\|>|<extra_id_1>)user"
+    r"|(?<=\)) +(?:user|human):",
     re.IGNORECASE,
 )
 _OTHER_TOKEN = re.compile(
     r"(?:<\|im_start\|>|<start_of_turn>|<\|start(?:_header_id)?\|>)(?:assistant|model)"
-    r"|<[|\uff5c](?!sep)[\w▁/]+[|\uff5c]>|<(?:s|bos|pad)>|\[/inst\]",
+    r"|<[|\uff5c](?!sep)[\w▁/]+[|\uff5c]>|<(?:s|bos|pad|special_\d+|extra_id_\d+)>|\[/inst\]",
     re.IGNORECASE,
 )
+_LONGEST_RUN = 8
+_FILLER = re.compile(r"\n\s{8,}\n|([ \t*_-])\1{8,}")
+"""A run of one mark, into which a model can fall for thousands of tokens."""
 _ASKERS = "user|human|seeker|customer|instruction|question|input"
 _ANSWERERS = "assistant|recommender|(?P<may_be_a_title>ai|system|bot|response)"
 SPEAKER = re.compile(
-    rf"[\s#*>\[]*(?:(?P<asker>{_ASKERS})|{_ANSWERERS})(?:\*\*|\])?(?::(?:\*\*)?|(?<=\])|$)[ \t]*",
+    rf" ?(?:[#*>\[]+ ?)?(?:(?P<asker>{_ASKERS})|{_ANSWERERS})"
+    r"(?:\*\*|\])?(?::(?:\*\*)?|(?<=\])|$)[ \t]*",
     re.IGNORECASE,
 )
 """The label at the start of a line with which a model begins a turn of a dialogue."""
@@ -39,6 +44,7 @@ SPEAKER = re.compile(
 
 def final_reply(text: str) -> str:
     """What a model says after its reasoning, and before the token that ends its turn."""
+    text = _FILLER.sub(lambda run: run[1] * _LONGEST_RUN if run[1] else "\n", text)
     turns = (_after_reasoning(turn) for turn in _ENDS_A_TURN.split(text))
     return next((said for turn in turns if (said := _OTHER_TOKEN.sub("", turn)).strip()), "")
 

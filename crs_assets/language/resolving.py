@@ -1,6 +1,5 @@
 """Finds the list in an answer, and links its titles. Nothing here is given a target."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -8,14 +7,11 @@ from functools import lru_cache, partial
 from crs_assets.catalog.items import Catalog
 from crs_assets.language import answer_layouts as layouts
 from crs_assets.language.answer_lines import Line, read_line
+from crs_assets.language.asides import opens_an_aside, without_asides
 from crs_assets.language.linking import Link, linker_of
 from crs_assets.language.reply_marks import SPEAKER, final_reply
 from crs_assets.storage.tables.common import LIST_LENGTH
 
-_ASIDE = re.compile(
-    r"((\w+ )?you('ve| have)? (already )?)?((dis)?liked|loved|enjoyed|mentioned|seen):|.*\bavoid:",
-    re.IGNORECASE,
-)
 _MOST_TITLES = 200
 _MOST_LINES_AROUND_AN_INLINE_LIST = 3
 
@@ -30,13 +26,13 @@ class Resolver:
     def titles(self, text: str, is_cut_off: bool = False) -> list[Line]:
         """The entries of the answer's final list, repeats included."""
         lines = [self._read(line) for line in text.splitlines() if line.strip()]
-        if len(lines) <= LIST_LENGTH and all(map(_is_plain_title, lines)):
-            return lines
+        if 1 < len(lines) <= LIST_LENGTH and all(map(_is_plain_title, lines)):
+            return _best_first(lines)
         lines = list(map(self._read, self._entries(self._own_turn(final_reply(text)))))
-        listed = _final_list(_without_asides(lines))[:_MOST_TITLES]
+        listed = _final_list(without_asides(lines))[:_MOST_TITLES]
         if listed and listed[-1] is lines[-1] and self._may_be_half(listed, is_cut_off):
             listed[-1] = listed[-1]._replace(link=Link("ambiguous"))
-        return listed
+        return _best_first(listed)
 
     def _own_turn(self, text: str) -> str:
         """Take the first turn that lists something. A model may repeat turns, or invent more."""
@@ -63,17 +59,24 @@ class Resolver:
         written, in_json = layouts.lines_of(text), layouts.json_titles(text)
         if in_json and (self._n_titles(in_json) or not self._n_titles(written)):
             return in_json
-        if (n_titles := self._n_titles(written)) == len(written):
+        written = [line for line in written if not self._is_an_aside(line)]
+        if (n_titles := self._n_titles(written)) == len(written) != 1:
             return written
-        if len(written) <= _MOST_LINES_AROUND_AN_INLINE_LIST and n_titles <= 1:
+        is_one_title = len(written) == 1 and self._linker.exact(self._read(written[0]).written)
+        if len(written) <= _MOST_LINES_AROUND_AN_INLINE_LIST and n_titles <= 1 and not is_one_title:
             splits = layouts.inline_splits(max(written, key=len))
             pieces = max(splits, key=self._n_titles, default=[])
             if self._n_titles(pieces) >= max(2, len(pieces) / 3):
                 return pieces
             is_prose = not n_titles and not any(self._read(line).number for line in written)
-            if is_prose and self._n_titles(set_off := layouts.set_off_titles(text)):
+            if is_prose and self._n_titles(set_off := layouts.titles_in_prose("\n".join(written))):
                 return set_off
         return layouts.title_column(written, self._is_title)
+
+    def _is_an_aside(self, line: str) -> bool:
+        """Whether a line is one like "Liked: Alien, Heat"."""
+        label, _, rest = line.partition(": ")
+        return bool(rest.strip("* ")) and opens_an_aside(label) and not self._is_whole_title(line)
 
     def _is_title(self, line: str) -> bool:
         return bool(self._read(line).link.items)
@@ -102,13 +105,10 @@ def _is_plain_title(line: Line) -> bool:
     return line.link.outcome == "exact" and line.style != "indented" and not line.is_prose
 
 
-def _without_asides(lines: list[Line]) -> list[Line]:
-    """Drop the lines under a heading such as "You liked:" or "To avoid:"."""
-    kept, is_aside = [], False
-    for line in lines:
-        is_aside = bool(_ASIDE.fullmatch(line.written)) if line.is_prose else is_aside
-        kept += [line] if line.is_prose or not is_aside else []
-    return kept
+def _best_first(lines: list[Line]) -> list[Line]:
+    """Turn a countdown round."""
+    is_countdown = [line.number for line in lines] == list(range(len(lines), 0, -1))
+    return lines[::-1] if is_countdown else lines
 
 
 def _final_list(lines: list[Line]) -> list[Line]:
@@ -120,7 +120,10 @@ def _final_list(lines: list[Line]) -> list[Line]:
     style = max(styles, key=lambda each: (styles[each], each == "numbered"), default="bare")
     lists: list[list[Line]] = [[]]
     for line in lines:
-        if line.number == 1 or (line.is_prose and style != "numbered"):
+        restarts = line.number == 1 and not (
+            lists[-1] and lists[-1][0].number == len(lists[-1]) + 1
+        )
+        if restarts or (line.is_prose and style != "numbered"):
             lists.append([])
         is_sure = line.style != "indented" and line.link.outcome == "exact"
         if not line.is_prose and (style in ("bare", line.style) or is_sure):

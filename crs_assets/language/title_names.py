@@ -7,10 +7,8 @@ from enum import Enum, auto
 from urllib.parse import unquote
 
 from crs_assets.catalog.titles import ARTICLE, split_year, title_key, with_article_first
+from crs_assets.language.people import FULL_NAME, NAME_WORD
 
-PERSON = r"(?!(?:The|An?|In|Into|Of|On|To) )[A-ZÀ-Þ][\w.'\u2019-]*"
-"""One word of a person's name."""
-FULL_NAME = rf"{PERSON}(?:(?:,? (?:and|&|de|del|du|da|van|von|der|la|le))*,? {PERSON}){{1,7}}"
 IN_A_SERIES = re.compile(
     r"(.*?)[\s,;]*(?:#\s*|\b(?:[Bb]ook|[Bb]k\.?|[Nn]o\.?) )(\d+|One|Two|Three)\b.*"
 )
@@ -21,13 +19,15 @@ _APOSTROPHES = re.compile("['\u2018\u2019`]")
 _FOREIGN_ARTICLE = re.compile(r"(.*), (El|L[oa]s|L'|Une?|De[nt]?|Het|En|O|I)")
 _LAST_BRACKETS = re.compile(r"(.*\S)\s*[(\[]((?:[^()\[\]]|\([^()]*\))+)[)\]]")
 _ALSO_KNOWN_AS = re.compile(r"^a\.?k\.?a\.? ", re.IGNORECASE)
-_BY_AN_AUTHOR = re.compile(rf"(.+?)[\s,–—-]+(?:written |directed )?by:? ({FULL_NAME}|{PERSON})")
+_BY_AN_AUTHOR = re.compile(
+    rf"(.+?)[\s,–—-]+(?:written |directed )?[Bb]y:? ({FULL_NAME}|{NAME_WORD})"
+)
 _BEFORE_A_SUBTITLE = re.compile(r"\s*: |\s[-–—]+ |[,;] or,? |(?<=\.[A-Z]\.) (?=the )")
 _OWNER = re.compile(rf"{FULL_NAME}(?:['\u2019]s|(?<=s)['\u2019]| and(?= the )) (.+)")
 _DESCRIBES = re.compile(
     r"(how|why|what)\b|(\S+ ){6}"
-    r"|(the|an?) (\S+ ){0,3}(story|stories|tale|novel|memoir|history|(auto)?biography|guide|life"
-    r"|legend of|ballad of|movie$|film$|motion picture$|extra terrestrial)\b"
+    r"|(the|an?) (\S+ ){0,3}(story|stories|tale|novel|memoir|history|(auto)?biography|guide"
+    r"|legend of|ballad of|movie$|film$|motion picture$|extra terrestrial)\b|(a|the) life\b"
 )
 _ENDS_IN_A_NUMBER = re.compile(r"\S (\d{1,2}|[IVX]{2,4})$")
 _BETWEEN_INITIALS = re.compile(r"(?<=\b\w) (?=\w\b)")
@@ -49,9 +49,9 @@ class Kind(Enum):
     """How surely a name stands for its item."""
 
     OWN = auto()
-    """The title, with or without its series and author, or an alias from the catalogue."""
+    """The title, with or without its series."""
     OTHER = auto()
-    """A second name in brackets, or the title without a subtitle that only describes it."""
+    """An alias or a second name, or the title without its author or a describing subtitle."""
     START = auto()
     """What stands before any other subtitle. It may be an earlier part's whole title."""
     END = auto()
@@ -75,16 +75,16 @@ def joined_initials(name: str) -> str:
 def letters_of(name: str) -> str:
     """A name without its article and spaces, and with one spelling of each number."""
     bare = ARTICLE.sub("", joined_initials(name))
-    words = " ".join(_SAME_AS.get(word, word) for word in bare.split())
+    words = " ".join(_SAME_AS.get(w, w) for w in bare.split()) if len(bare) > 2 else bare
     return _BEFORE_A_NUMBER.sub("", words).replace(" ", "")
 
 
 def names_of(title: str, aliases: Iterable[str] = ()) -> Iterator[tuple[str, Kind]]:
     """Yield each name of an item, as `name_of` writes it."""
-    for written in (title, *aliases):
-        for each, kind in _written_names(split_year(written)[0]):
-            if name := name_of(each):
-                yield name, kind
+    others = [(split_year(alias)[0], Kind.OTHER) for alias in aliases]
+    for written, kind in (*_written_names(split_year(title)[0]), *others):
+        if name := name_of(written):
+            yield name, kind
 
 
 def split_brackets(title: str) -> tuple[str, list[str]]:
@@ -98,7 +98,7 @@ def split_brackets(title: str) -> tuple[str, list[str]]:
 
 def without_author(title: str) -> str:
     """Take "by Jane Austen" off a title. "Death by Chocolate" is too short to have an author."""
-    by = _BY_AN_AUTHOR.fullmatch(title) if " by" in title else None
+    by = _BY_AN_AUTHOR.fullmatch(title) if " by" in title.lower() else None
     return by[1] if by and (" " in by[1] or " " in by[2]) else title
 
 
@@ -124,7 +124,7 @@ def _written_names(title: str) -> Iterator[tuple[str, Kind]]:
         yield main, Kind.OWN
     if (bare := without_author(main)) != main:
         # Only the writer knows whether "The Lady by Choice" has an author.
-        yield bare, Kind.OTHER if " " in main.rpartition(" by ")[2] else Kind.START
+        yield bare, Kind.OTHER if " " in main.lower().rpartition(" by ")[2] else Kind.START
     for each in brackets:
         series = IN_A_SERIES.fullmatch(each)
         yield (f"{series[1]} {with_article_first(main)}" if series else each), Kind.OTHER

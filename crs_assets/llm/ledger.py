@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import BaseFileLock, FileLock
-from pydantic import BaseModel
+from pydantic import BaseModel, StrictInt
 
 from crs_assets.llm.backend import Reply, Sampling
 from crs_assets.llm.prompts import Messages
@@ -36,7 +36,7 @@ class _Identity(BaseModel):
 
 
 class _Record(BaseModel):
-    """What the record of a call has in every release."""
+    """The fields of a call's record that are read."""
 
     call_key: str
     identity: _Identity
@@ -50,6 +50,7 @@ class _Record(BaseModel):
     completion_tokens: int | None
     cost: float | None
     error: str | None
+    thinking_allowance: StrictInt = 0
 
 
 @dataclass(frozen=True)

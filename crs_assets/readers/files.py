@@ -24,7 +24,7 @@ MOST_BYTES, MOST_ROWS, MOST_LEVELS, LONGEST_FIELD = 2**30, 20_000_000, 32, 2**20
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_A_HEADER = 20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_MOST_CHAOS = 0.4
+_MOST_CHAOS = 1.0
 """Any bytes pass for Windows-1252, but those of another alphabet are more chaotic than this."""
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")

@@ -4,8 +4,9 @@ Each gives None for a text that is not in its layout.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import groupby, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 from crs_assets.errors import InputError
@@ -72,7 +73,7 @@ def _short_rows(text: str, path: Path, n_fields: int) -> list[Row]:
     names = ["dialogue_id", "item_id", "rank", "score"][:n_fields]
     rule = f"each line must be like the first, `{' '.join(names)}`"
     rows = list(_split(text, path, None, n_fields, rule))
-    if n_fields == 3 and not _are_ranks([fields for _, fields in rows]):
+    if not _are_ranks([fields for _, fields in rows]):
         raise InputError(
             f"{path}:1: the third field does not look like a rank. Add a first line that names "
             "the columns, with tabs between them: dialogue_id, item_id, and rank or score."
@@ -81,12 +82,16 @@ def _short_rows(text: str, path: Path, n_fields: int) -> list[Row]:
 
 
 def _are_ranks(rows: list[list[str]]) -> bool:
-    """Whether the last fields are whole numbers, and do not fall down the file as scores do."""
-    if not all(row[2].isdecimal() for row in rows):
-        return False
-    cases = (list(own) for _, own in groupby(rows, key=lambda row: row[0]))
-    steps = [int(b[2]) - int(a[2]) for own in cases for a, b in pairwise(own)]
-    return not steps or max(steps) > 0
+    """Whether each case's third fields count up from 0 or 1, and do not fall as scores do."""
+    ranks: dict[str, list[int]] = defaultdict(list)
+    for case, _, rank, *_ in rows:
+        ranks[case].append(int(rank) if rank.isdecimal() else -1)
+    counts_up = all(
+        min(own) in (0, 1) and sorted(own) == list(range(min(own), min(own) + len(own)))
+        for own in ranks.values()
+    )
+    steps = [later - earlier for own in ranks.values() for earlier, later in pairwise(own)]
+    return counts_up and max(steps, default=1) > 0
 
 
 def _nested_rows(text: str, path: Path) -> list[Row] | None:

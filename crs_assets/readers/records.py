@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,8 @@ _NO_NUMBER = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"}
 _LARGEST_EXACT_FLOAT = 2**53
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf", b"PAR1", b"\xfd7zXZ", b"BZh9", b"\x04\x22\x4d\x18")
 _A_DATE = re.compile(
-    r"(?:(?:\w{1,2}|[A-Za-z]+)[-/., ]+){0,2}(\d{4})(?:[-/.]\d\d?){0,2}(?:[ T]\d.*)?"
+    r"(?:(?:\w{1,2}|[A-Za-z]+)[-/., ]+){0,2}(\d{4})"
+    r"(?:(?:[-/.]\d\d?){0,2}|[01]\d[0-3]\d)(?:[ T]\d.*)?"
 )
 
 
@@ -39,7 +40,7 @@ class Record:
     place: str
     fields: Mapping[str, Any]
     written_names: Mapping[str, str] = field(default_factory=dict)
-    """Each field's name as the file spells it."""
+    """The name, as the file spells it, of each field that `columns` does not map."""
 
     @classmethod
     def of(cls, place: str, written: Mapping[str, Any]) -> "Record":
@@ -51,10 +52,15 @@ class Record:
 
     def renamed(self, columns: Mapping[str, str]) -> "Record":
         """Give fields our names. `columns` has, for each of ours, the file's own."""
+        if not columns:
+            return self
         theirs = {field_name(ours): field_name(name) for ours, name in columns.items()}
         kept = {name: value for name, value in self.fields.items() if name not in theirs}
         moved = {ours: self.fields[name] for ours, name in theirs.items() if name in self.fields}
-        return replace(self, fields=kept | moved) if columns else self
+        unmapped = {
+            k: v for k, v in self.written_names.items() if k in kept.keys() - theirs.values()
+        }
+        return Record(self.place, kept | moved, unmapped)
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.place}: {problem}")

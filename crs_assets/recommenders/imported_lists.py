@@ -142,8 +142,8 @@ def read_lists(
 
 def _is_one_item(record: Record) -> bool:
     """Whether a record is for one item. An answer may have a `doc_id` of its own, as in a log."""
-    is_ranked = record.has("rank", "score", "distance") or not record.has(*_TEXT, *_LIST)
-    return record.has("item_id") or (record.has(*_ITEM) and is_ranked)
+    is_whole = record.has(*_TEXT, *_LIST)
+    return record.has("item_id") or (record.has(*_ITEM) and not is_whole) or record.has("docno")
 
 
 def _case_name(record: Record, dialogues: dict[str, str], by_turn: bool) -> str:

@@ -47,13 +47,13 @@ class Journal:
             file.seek(self._read_up_to)
             for line in file:
                 record = self._record_in(line)
+                if record is None and line.strip():
+                    report_damage(f"{self.path}:{self._n_lines + 1}", "That record is passed over.")
                 if record is None and not line.endswith(b"\n"):
-                    return  # It may be being written. If it is torn, the next record ends it.
+                    return  # It is read again, in case it was only being written.
                 self._read_up_to += len(line)
                 if record is not None:
                     yield record
-                elif line.strip():
-                    report_damage(f"{self.path}:{self._n_lines + 1}", "That record is passed over.")
                 self._n_lines += line.endswith(b"\n")
 
     def _record_in(self, line: bytes) -> dict[str, Any] | None:

@@ -123,7 +123,7 @@ def test_a_label_under_another_name_is_refused_until_columns_map_it(read, field,
 
 
 def test_a_field_that_only_sounds_like_a_label_may_stay(read):
-    cases, _ = read(talk("I own @1", "Try @4", target_audience="cooks"))
+    cases, _ = read(talk("I own @1", "Try @4", target_audience="cooks", rejected_count=1))
     assert cases["targets"].to_list() == [["4"]]
 
 
@@ -132,7 +132,13 @@ LOGS = {
     "OpenAI": {
         "messages": [
             {"role": "system", "content": "Sell the @3."},
-            {"role": "user", "content": [{"type": "text", "text": "I own @1"}, {"type": "image"}]},
+            {
+                "role": "user",
+                "content": [
+                    {"type": "text", "text": "I own @1"},
+                    {"type": "reasoning", "text": "@3"},
+                ],
+            },
             {"role": "assistant", "content": None, "tool_calls": [{"id": "c"}]},
             {"role": "tool", "content": "@sku-2"},
             {"role": "assistant", "content": "Try @4", "items": [4, "4"]},
@@ -202,3 +208,15 @@ def test_the_fields_catalogues_are_read(tmp_path, content, columns):
 def test_only_a_bar_parts_aliases(read):
     _, catalog = read(talk("Try @4", targets=["4"]), items='id,title,aliases\n4,Whisk,"A, B|C"')
     assert catalog.aliases == {"4": ["A, B", "C"]}
+
+
+def test_an_id_under_another_name_is_not_replaced_by_a_number(read):
+    messages = talk("I own @1", "Try @4")["messages"]
+    assert read({"session_id": "s7", "messages": messages})[0]["dialogue_id"].to_list() == ["s7"]
+    with pytest.raises(InputError, match=r"add `columns: \{dialogue_id: chatId\}`"):
+        read({"chatId": "s7", "messages": messages})
+
+
+def test_a_misspelt_column_of_the_messages_is_refused(read):
+    with pytest.raises(InputError, match="no message has a field `movie`"):
+        read(talk("I own @1", "Try @4"), columns={"items": "movie"})

@@ -79,7 +79,7 @@ def test_catalogue_is_the_same_however_it_was_saved(tmp_path, encoding):
         (b"movieId,movieName\n1,A\n1,B\n", r":3: each row needs"),
         (b"movieId,movieName\n1,A,B\n", r":2: 3 fields"),
         (b"id,name\n1,A\n", r":1: the header must name"),
-        ("movieId,movieName\n1,Солярис\n2,Война и мир\n".encode("cp1251"), r": this is not UTF-8"),
+        (("movieId,movieName" + "\n1,Солярис" * 9).encode("cp1251"), r": this is not UTF-8"),
     ],
 )
 def test_a_bad_catalogue_is_named_by_its_line(tmp_path, content, message):

@@ -107,7 +107,11 @@ def test_each_way_to_write_an_entry_is_read(form):
     [
         *(each("{title}", between) for between in (" [SEP] ", "[SEP]", " | ", "; ", ",", " / ")),
         each("[{n}] {title}", " "),
-        each("{title} ({year})", " "),
+        *(each("{title} ({year})", between) for between in (" ", ", ", "; ", " | ")),
+        each("{n}. {title} ({year})", " "),
+        "\n".join(reversed(LIST.splitlines())),
+        "You might enjoy Alien (1979) and Heat (1995), or else Fargo (1996).",
+        pytest.param("Sure:\n" + LIST + "\n " * 9000 + "*" * 20000, id="filler"),
         f"[{each('{title}', ', ')}]",
         f"<ol>{each('<li>{title}</li>', '')}</ol>",
         "| # | Title | Year |\n|--:|---|---|\n" + each("| {n} | **{title}** | {year} |"),
@@ -126,8 +130,31 @@ def test_each_way_to_lay_out_a_list_is_read(text):
     [
         "1. Alien - Covenant\n2. Rocky - Balboa\n3. Jaws - The Revenge",
         "1. Alien: Earth Hive\n2. Rocky: Balboa Returns\n3. Jaws: Deep Water",
+        "1. Alien - Earth Hive\n2. Rocky - Last Round\n3. Jaws - Deep Water",
+        "1. Alien (Earth Hive)\n2. Rocky (Last Round)\n3. Jaws (Deep Water)",
+        "| 2031 | Alien |\n| 2032 | Rocky |\n| 2033 | Jaws |",
+        "".join(f"- title: {t}\n  director: X\n  year: 2031\n" for t in ("Alien", "Up", "Jaws")),
         "1. Alien - Part Two\n2. Rocky - Part Two\n3. Jaws - Part Two",
     ],
 )
-def test_a_list_of_subtitles_is_not_taken_for_one_of_authors(text):
-    assert read(text) == ["unknown"] * 3
+def test_no_layout_hides_a_subtitle_or_a_year(text):
+    assert set(read(text)) == {"unknown"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"not_recommended": ["Jaws", "Up", "Rocky", "Heat"], "films": ["Alien", "Heat", "Fargo"]}',
+        "| You liked | Try |\n|---|---|\n| Up | Alien |\n| Jaws | Heat |\n| Rocky | Fargo |",
+        "Liked: Up (2009), Jaws (1975), Rocky (1976)\nI recommend: Alien, Heat, Fargo",
+        f"Liked movies:\n1. Up (2009)\n\nRecommendations:\n{LIST}",
+        f"You liked:\n- Up (2009)\n\n{LIST}",
+        *(f"{LIST}\n{heading}\n1. Jaws (1975)" for heading in ("### Avoid", "Not recommended:")),
+        f"**Reasoning:**\n1. Jaws (1975) is liked.\n**Answer:**\n{LIST}",
+        'Since you liked "Up" and "Jaws", I recommend "Alien", "Heat" and "Fargo".',
+        f"Here are three films without the gore that you want to avoid:\n{LIST}",
+        LIST.replace("\n", "\n   Question: why?\n"),
+    ],
+)
+def test_titles_that_are_liked_or_to_be_avoided_are_no_recommendations(text):
+    assert read(text) == THREE

@@ -17,6 +17,7 @@ CATALOG = films.catalog({title: title for title in TITLES})
     [
         ("I was too scared to see It", "It (2017)"),
         ("have you tried trolls the kids love it", "Trolls (2016)"),
+        ("I saw Anchorman three times", "Anchorman (2004)"),
         ("i love jumanji", "Jumanji (2017)"),
         ("who plays in the notebook", "The Notebook (2004)"),
         ("I put Totoro on my list", "My Neighbor Totoro (1988)"),
@@ -35,6 +36,10 @@ def test_a_title_is_found_as_people_type_it(text, target):
         ("i really liked it", "It (2017)"),
         ("I saw that movie", "Saw (2004)"),
         ("yes, saw it and we all saw the other", "Saw (2004)"),
+        ("I LOVE IT", "It (2017)"),
+        ("I Saw that movie", "Saw (2004)"),
+        ("big fan of comedies", "Big (1988)"),
+        ("I liked the 1995 Jumanji", "Jumanji (2017)"),
         ("I liked Jumanji (1995)", "Jumanji (2017)"),
         ("I liked Toy Story 2 (1999)", "Toy Story (1995)"),
         ("I liked toy story 3", "Toy Story (1995)"),

@@ -34,6 +34,7 @@ def read(tmp_path):
         "t0\t102\t1\t0.9\nt0\t101\t2\t0.1",
         "qid,docid,docno,rank,score,query\nt0,7,101,1,2.5,hi\nt0,8,102,0,3.5,hi",  # PyTerrier
         '{"t0": {"101": 0.1, "102": 0.9}, "t1": {}}',  # ranx
+        '{"id": "t0", "item_ids": [102, 101], "pid": 3, "rank": 0}',
         "q_id,doc_id,score\nt0,101,1\nt0,102,2",
     ],
 )
@@ -79,6 +80,9 @@ def test_a_missing_case_is_an_error_unless_the_study_allows_it(read):
         ("id,item_id,rank,score\nt0,101,1,.1\nt0,102,2,.4", ":3: `rank` and `score` disagree"),
         ("t0 Q0 101 1 0.1 x\nt0 Q0 102 2 0.4 x", ":2: `rank` and `score` disagree"),
         ("t0\t101\t9\nt0\t102\t8", ":1: the third field does not look like a rank"),
+        ("t0 101 102 103", ":1: the third field does not look like a rank"),
+        ("t0 101 3\nt0 102 5\nt0 103 1", ":1: the third field does not look like a rank"),
+        ("id,item_id,prediction\nt0,101,1\nt0,102,2", ":2: the lines are not in the order of"),
         ("t0\t101\t0.5", ":1: the third field does not look like a rank"),
         ("id,text,status\nt0,A,fialed", ":2: `status` cannot be 'fialed'"),
         ("id,item_id,status\nt0,101,failed", ":2: `status` and `cost` need one record"),
