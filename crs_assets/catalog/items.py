@@ -27,8 +27,9 @@ class Catalog:
         self.years: list[int | None] = distinct["year"].to_list()
         self.aliases: dict[str, list[str]] = {}
         """The other names of those items that have some."""
-        for item_id, names in table.select("canonical_id", "aliases").drop_nulls().rows():
-            self.aliases.setdefault(item_id, []).extend(names)
+        if "aliases" in table.columns:  # A saved pipeline's file lacks it if there are none.
+            for item_id, names in table.select("canonical_id", "aliases").drop_nulls().rows():
+                self.aliases.setdefault(item_id, []).extend(names)
         order = {item_id: position for position, item_id in enumerate(self.ids)}
         self.position: dict[str, int] = {
             item_id: order[canonical]

@@ -169,7 +169,7 @@ def _marked_as(line: str, row: list[str], column: int) -> str:
     title, marker = row[column], MARKER.match(line.strip().lstrip("| "))
     beside = [*row[column + 1 :], *row[:column]]
     others = [cell.rpartition(" ")[2] if cell.endswith(")") else cell for cell in beside]
-    years = [year[1] for cell in others if (year := _A_YEAR.fullmatch(cell))]
+    years = [found[1] for cell in others if (found := _A_YEAR.fullmatch(cell))]
     year = f" ({years[0]})" if years and not re.search(r"\(\d{4}\)", title) else ""
     return f"{marker[0] if marker and not MARKER.match(title) else ''}{title}{year}"
 

@@ -124,8 +124,8 @@ def _before_comment(marked: str, plain: str, style: str) -> str | None:
     With no year to end the title, a dash or a colon may begin either.
     """
     if span := _SET_OFF.fullmatch(marked):
-        is_entry = style != "bare" and _GOES_ON_AS_A_SENTENCE.match(span[3])
-        is_entry = is_entry and not _STARTS_A_COMMENT.match(span[3])
+        goes_on = _GOES_ON_AS_A_SENTENCE.match(span[3]) and not _STARTS_A_COMMENT.match(span[3])
+        is_entry = style != "bare" and goes_on
         if is_entry or span[3].lstrip(", ").startswith("by "):
             return span[2].strip(_MARKS + ",")
     for mark in _BEFORE_A_COMMENT.finditer(plain):
