@@ -59,7 +59,11 @@ def test_an_upgrade_trains_nothing_and_asks_nothing(old, monkeypatch):
     card = old.home.adapter("talk", "lora") / "README.md"
     assert "is stale" not in old.crs("plan", "study.yaml").out
     before, built = answers(old), build(old, ASSETS)
-    assert built.keys() & DEAR == set()  # The plan has given the hybrid's weights their new form.
+    # The plan has given the hybrid's weights their new form. The imported pool is read again.
+    assert {name: built[name] for name in built.keys() & DEAR} == {
+        "pools": 1,
+        "retriever_recall": 1,
+    }
     assert answers(old) == before != {}
     assert old.sql(BOARD) == expected(old, "leaderboard")
     assert built["pipelines"] == len(expected(old, "recommended"))
