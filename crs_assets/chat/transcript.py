@@ -20,7 +20,6 @@ _WRITING = Lock()
 class _Entry(BaseModel):
     conversation_id: str
     study: str
-    message_index: int
 
 
 class _Message(_Entry):
@@ -29,6 +28,7 @@ class _Message(_Entry):
 
 
 class _Rating(_Entry):
+    message_index: int
     item_id: str | None
     rating: int
 

@@ -37,6 +37,7 @@ _BEFORE_A_VERB = re.compile(
     r"|n.?t|'ll|'ve) $"
 )
 _AFTER_A_VERB = re.compile(r" (it|that|this|them|those|these|both|him|her|me)\b(?! (is|was|one)\b)")
+_OPENS_A_QUESTION = re.compile(r"\b(Is|Was|Does|Did) $")
 _LOOKS_LIKE_A_VERB = re.compile(r"\w+(ing|ed)")
 
 
@@ -162,7 +163,8 @@ def _has_another_year(text: str, start: int, end: int, year: int | None) -> bool
 
 def _is_likely(text: str, start: int, end: int, name: str) -> bool:
     before, written, after = text[:start], text[start:end], text[end:]
-    if _HAS_A_YEAR.match(after) or is_part_of_a_name(before, after):
+    follows_a_verb = _OPENS_A_QUESTION.search(before)
+    if _HAS_A_YEAR.match(after) or is_part_of_a_name("" if follows_a_verb else before, after):
         return False
     if before.endswith("@"):
         return True

@@ -35,22 +35,27 @@ class _Identity(BaseModel):
     model: str
 
 
-class _Record(BaseModel):
-    """The fields of a call's record that are read."""
+class _Answer(BaseModel):
+    """The fields of a call's record from which its reply is read."""
 
     call_key: str
+    text: str | None
+    finish_reason: str | None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    cost: float | None
+    error: str | None
+    thinking_allowance: StrictInt = 0
+
+
+class _Record(_Answer):
+    """Those, and the fields that tell which series and prompt it belongs to."""
+
     identity: _Identity
     temperature: float | None
     max_tokens: int
     purpose: str
     prompt_hash: str
-    text: str | None
-    finish_reason: str | None
-    prompt_tokens: int | None
-    completion_tokens: int | None
-    cost: float | None
-    error: str | None
-    thinking_allowance: StrictInt = 0
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,8 @@ class Series:
         return found
 
     def failed_prompts(self) -> set[str]:
-        return {record["prompt_hash"] for record in self.journal.new_records() if record["error"]}
+        failed = (record for record in self.journal.new_records() if record["error"])
+        return {record["prompt_hash"] for record in failed if "prompt_hash" in record}
 
     def record(self, call: Call, reply: Reply, study: str) -> None:
         self.journal.append(
@@ -128,7 +134,7 @@ class Series:
 
     @property
     def journal(self) -> Journal:
-        return Journal(self.home.ledger / "calls" / f"{self.key}.jsonl", _Record)
+        return Journal(self.home.ledger / "calls" / f"{self.key}.jsonl", _Answer)
 
 
 def stored_calls(home: Home, keys: Collection[str]) -> list[dict[str, Any]]:

@@ -162,7 +162,7 @@ def test_a_full_disk_stops_the_calls_and_loses_no_stored_answer(workspace, hoste
     study = workspace.write_live(hosted | {"concurrency": 1})
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Journal, "append", append_until_full)
-        assert "No space left" in workspace.run(*ONLY_MAIN, study=study, status=1).err
+        assert "The disk is full" in workspace.run(*ONLY_MAIN, study=study, status=1).err
     workspace.run(*ONLY_MAIN, study=study)
     assert [seen.case for seen in gateway.seen] == [0, 1, 2, 3, 3, 4, 5, 6, 7]
 

@@ -71,7 +71,8 @@ def turns(tmp_path_factory):
     first["messages"] += [{"senderWorkerId": sender, "text": text} for sender, text in said]
     films.write_lines(workspace.folder / "test.jsonl", [first, second])
     others = list(range(113, 130))
-    lists = {("a", 1): [110], ("a", 3): [110, *others, 112], ("b", 1): others}
+    whole = [110, *others, 112, 111, *range(100, 110)]
+    lists = {("a", 1): [110], ("a", 3): whole, ("b", 1): others}
     rows = [{"id": id, "turn": turn, "item_ids": items} for (id, turn), items in lists.items()]
     films.write_lines(workspace.folder / "mine.jsonl", rows)
     changes = {"protocol": "next-turn", "stability": None, "significance": None}

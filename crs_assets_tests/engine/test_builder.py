@@ -16,6 +16,7 @@ from crs_assets.engine.preview import Preview
 from crs_assets.engine.step import Partitioning, step
 from crs_assets.engine.task import Gathered, Parts
 from crs_assets.errors import CrsError, InputError
+from crs_assets.storage import formats
 from crs_assets.storage.formats import Arrays, Column, Table
 from crs_assets.storage.store import WHOLE
 from crs_assets_tests.support.building import make, make_all
@@ -115,7 +116,8 @@ def test_new_code_reruns_what_is_cheap_and_a_raised_version_what_is_dear(toy, mo
 
 
 def test_the_same_table_in_other_bytes_makes_nothing_stale(toy, monkeypatch):
-    monkeypatch.setattr("crs_assets.storage.formats._FOOTER", {"written by": "a later Polars"})
+    footer = formats.FOOTER | {"written by": "a later Polars"}
+    monkeypatch.setattr(formats, "FOOTER", footer)
     assert toy.run(values=[2, 1]) == ["numbers"]
 
 

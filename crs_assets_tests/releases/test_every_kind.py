@@ -58,13 +58,17 @@ def test_an_upgrade_trains_nothing_and_asks_nothing(old, monkeypatch):
     monkeypatch.setattr("crs_assets.components.trainable.Trainable.train", None)
     card = old.home.adapter("talk", "lora") / "README.md"
     assert "is stale" not in old.crs("plan", "study.yaml").out
+    n_calls = old.value("SELECT count(*) FROM ledger.calls")
     before, built = answers(old), build(old, ASSETS)
     # The plan has given the hybrid's weights their new form. The imported pool is read again.
     assert {name: built[name] for name in built.keys() & DEAR} == {
         "pools": 1,
         "retriever_recall": 1,
     }
-    assert answers(old) == before != {}
+    # So are imported answers, and CRAG's replies, which come from the ledger.
+    again = {path.name.split("+")[0] for path, at in answers(old).items() if at != before[path]}
+    assert again == {"listed", "crag"}
+    assert old.value("SELECT count(*) FROM ledger.calls") == n_calls
     assert old.sql(BOARD) == expected(old, "leaderboard")
     assert built["pipelines"] == len(expected(old, "recommended"))
     assert recommended(old) == expected(old, "recommended")
