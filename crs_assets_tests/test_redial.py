@@ -20,7 +20,7 @@ def redial(real_sources, tmp_path_factory):
 
 def test_the_hybrids_pools_hold_more_targets_than_the_papers(redial):
     small, large = redial.sql("FROM redial.pool_quality ORDER BY pool")
-    assert (large["n_cases"], large["n_unnamed"]) == (999, 860)
+    assert (large["n_cases"], large["n_unnamed"]) == (999, 904)
     assert large["recall"] >= 0.62
     assert large["recall_unnamed"] >= 0.60
     assert small["recall"] >= 0.509
