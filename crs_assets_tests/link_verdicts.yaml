@@ -20,7 +20,7 @@ right: >
   d4334f59 d446431f d4ae88f8 d4e39af1 d537903a d53b08e2 d5fd4b3f d6016386 d69cbacd d6b678d5 d6ccf300
   d713ea5d d7625a78 d77d610f d7d3994f d7f230a4 d7f822f8 d84ecaf2 d86f6bea d8a0ef0c d8d720ed d8ea60d1
   d914171c d9420cdc d9f13e01 da632b77 daca960f dae8464a db01ffb7 db56bae6 dbbd6ee0 dc27a5a8 dc5a2e13
-  dc822f6e dcd310b0 dcee647f dd0d31d1 dd632a47 ddd904f3 de72f684 deb6a1d3 debad815 def885b8 df6fc8e6
+  dc822f6e dcd310b0 dcee647f 82ef9b40 dd632a47 ddd904f3 de72f684 deb6a1d3 debad815 def885b8 df6fc8e6
   dfd1a71b e022f525 e08e3236 e17f673d e18cccc8 e1d9a5a2 e20e7025 e2693a48 e270961d
 doubtful: >
   c4e4a815 c57f2a8b c5de1077 c637ce9e c715c54b c9a4ada7 d94bf974 dc0936bc e026b4c1
