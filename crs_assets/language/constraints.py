@@ -1,143 +1,95 @@
-"""Reads a request's conditions from its text alone: follows a hop, and corrects a wrong fact."""
+"""What someone wants and refuses of an item's genres, people and years, and which items fit."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import product
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 from crs_assets.catalog.graph import CAST, DECADE, DIRECTOR, GENRE, Fact, Graph
 from crs_assets.catalog.items import Catalog
-from crs_assets.language.entities import FILM, PERSON, EntityFinder, Mention, Mentions
+from crs_assets.catalog.titles import listed
+from crs_assets.language.periods import Period
 
-_CUES = {
-    DIRECTOR: r"direct\w*|film-?maker|helm\w*|auteur|behind the camera|gave us"
-    r"|who(ever)? made|(person|mind) behind",
-    CAST: r"star(s|red|ring)?|lead(s|ing)?|act(s|ed|ors?|ress|ing)|cast|featur\w+|play\w*|role"
-    r"|bill(ed|ing)|headlin\w+|perform\w+|appear\w*|main (part|character)|on screen|in it"
-    r"|front of the camera",
-    DECADE: r"decade|era|period|ten.year\w*|vintage|same time|those years|around when",
-}
-_CUE = re.compile("|".join(rf"\b(?P<{name}>{cue})\b" for name, cue in _CUES.items()), re.IGNORECASE)
-_BOUNDARY = re.compile(r"[.!?;]|, |\band\b|\bbut\b")
-_ANOTHER_CONDITION = re.compile(r"\b(but|something|anything|want|another|more|else)\b|[.!?;]")
-_WEAK_CUES = {DIRECTOR: re.compile(r"\b(by|from) $"), CAST: re.compile(r"\bwith $")}
-_POINTS_AT_AN_ITEM = re.compile(r"\b(director|star|lead) of\b")
-_REFERS_TO_A_PERSON = re.compile(r"\b(by|from|with) (him|her|them)\b")
-_BESIDE, _FAR = 8, 1000
-_MOST_HOPS = 3
+YEARS = "years"
+"""The relation of a fact whose value is a `Period`. The graph itself has only decades."""
+PEOPLE = "people"
+_FAMILIES = {GENRE: GENRE, CAST: PEOPLE, DIRECTOR: PEOPLE, DECADE: YEARS, YEARS: YEARS}
+
+AnyOf = frozenset[Fact]
+"""Alternatives, of which an item needs one."""
 
 
-class ParsedRequest(NamedTuple):
-    """The conditions that a request's text sets, and the items that it names."""
-
-    conditions: tuple[Fact, ...]
-    named: frozenset[str]
-    """The items that the text names, which it is therefore not asking for."""
+def family_of(fact: Fact) -> str:
+    """Whether a fact is about the genre, people or years."""
+    return _FAMILIES[fact.relation]
 
 
-class ConditionReader:
-    """Parses a request's text into conditions on the knowledge graph."""
-
-    def __init__(self, graph: Graph, catalog: Catalog, popularity: Mapping[str, int]) -> None:
-        self.graph, self.catalog = graph, catalog
-        self._finder = EntityFinder(graph, catalog, popularity)
-
-    def attributes_in(self, text: str) -> set[str]:
-        mentions = self._finder.of(text)
-        return {each.value for each in mentions.found} | mentions.genres
-
-    def read(self, text: str) -> ParsedRequest:
-        """Parse a request in the likeliest way that some item of the catalogue meets."""
-        mentions = self._finder.of(text)
-        named = self._finder.with_duplicates(
-            [each.value for each in mentions.found if each.kind == FILM]
-        )
-        genres = [Fact(GENRE, genre) for genre in sorted(mentions.genres)]
-        parses = [ParsedRequest((*facts, *genres), named) for facts in self._parses(mentions)]
-        met = (each for each in parses if self.graph.items_matching(each.conditions) - named)
-        return next(met, parses[0])
-
-    def _parses(self, mentions: Mentions) -> Iterator[list[Fact]]:
-        films = [each for each in mentions.found if each.kind == FILM]
-        others = [each for each in mentions.found if each.kind != FILM][:6]
-        rest, true = mentions.rest, {f for film in films for f in self.graph.facts_of(film.value)}
-        for roles in product(*(self._roles(each, rest) for each in others)):
-            stated = [Fact(role, each.value) for role, each in zip(roles, others, strict=True)]
-            claims = [f for f, m in zip(stated, others, strict=True) if _is_said_of(m, films, rest)]
-            for hops in product(*self._hops(films, others, claims, rest)):
-                relations = {hop.relation for hop in hops}
-                doubted = [f for f in stated if f.relation in relations and f not in true]
-                doubted.sort(key=lambda fact: fact not in claims)
-                yield from ([*hops, *kept] for kept in _corrected(stated, doubted, claims))
-
-    def _roles(self, mention: Mention, rest: str) -> list[str]:
-        """List a person's roles in the graph, with the one that the text hints at first."""
-        if mention.kind != PERSON:
-            return [DECADE]
-        roles = [role for role in (CAST, DIRECTOR) if Fact(role, mention.value) in self.graph.items]
-        distances = _cue_distances(mention, _POINTS_AT_AN_ITEM.sub(_blank, rest))
-        for role, cue in _WEAK_CUES.items():
-            if cue.search(rest[: mention.start]):
-                distances[role] = min(distances.get(role, _FAR), _FAR - 1)
-        return sorted(roles, key=lambda role: distances.get(role, _FAR))
-
-    def _hops(
-        self, films: list[Mention], others: list[Mention], claims: list[Fact], rest: str
-    ) -> list[list[Fact]]:
-        """For each named item that is a hop, what it may stand for, the likeliest first."""
-        cues = [_cue_distances(film, rest, others) for film in films]
-        casts = [self.graph.values_of(film.value, CAST) for film in films]
-        is_about_cast = all(min(own, key=own.__getitem__, default=CAST) == CAST for own in cues)
-        shared = [name for name in casts[0] if name in casts[1]] if len(films) > 1 else []
-        if shared and (is_about_cast or " both " in rest):
-            return [[Fact(CAST, name) for name in shared]]
-        implied = [claim.relation for claim in claims] if _REFERS_TO_A_PERSON.search(rest) else []
-        hops = (
-            [
-                Fact(relation, value)
-                for relation in [*sorted(own, key=own.__getitem__), *implied]
-                for value in self.graph.values_of(film.value, relation)[:1]
-            ]
-            for film, own in zip(films[:_MOST_HOPS], cues, strict=False)
-        )
-        return list(filter(None, hops))
+def fact_of(period: Period) -> Fact:
+    return Fact(DECADE, period.decade) if period.decade else Fact(YEARS, str(period))
 
 
-def _corrected(stated: list[Fact], doubted: list[Fact], claims: list[Fact]) -> list[list[Fact]]:
-    """List the stated facts with each doubted one left out in turn.
+@dataclass(frozen=True)
+class Constraints:
+    wanted: tuple[AnyOf, ...] = ()
+    refused: frozenset[Fact] = frozenset()
 
-    A value that the named item lacks is a wrong fact, unless it can be a further actor.
-    """
-    without_one = [[fact for fact in stated if fact != wrong] for wrong in doubted]
-    if not doubted or (doubted[0].relation == CAST and doubted[0] not in claims):
-        return [stated, *without_one]
-    return [*without_one, stated] if doubted[0].relation == CAST else without_one
+    def __bool__(self) -> bool:
+        return bool(self.wanted or self.refused)
+
+    @property
+    def wanted_facts(self) -> frozenset[Fact]:
+        return frozenset[Fact]().union(*self.wanted)
+
+    def overruled_by(self, later: "Constraints") -> "Constraints":
+        """Add later words. A wish replaces the earlier wishes of its family, such as the genre."""
+        replaced = set(map(family_of, later.wanted_facts))
+        kept = (group - later.refused for group in self.wanted)
+        earlier = [group for group in kept if group and family_of(min(group)) not in replaced]
+        refused = self.refused - later.wanted_facts | later.refused
+        return Constraints((*earlier, *later.wanted), refused)
+
+    def keeping(self, keeps: Callable[[Fact], bool]) -> "Constraints":
+        wanted = (frozenset(filter(keeps, group)) for group in self.wanted)
+        return Constraints(tuple(filter(None, wanted)), frozenset(filter(keeps, self.refused)))
+
+    def loosened(self) -> "Constraints":
+        """Take several genres or people as alternatives, as "I like comedy and horror" may mean."""
+        groups: dict[object, AnyOf] = {}
+        for group in self.wanted:
+            key = group if (family := family_of(min(group))) == YEARS else family
+            groups[key] = groups.get(key, frozenset()) | group
+        return Constraints(tuple(groups.values()), self.refused)
+
+    @property
+    def described(self) -> str:
+        """In words, such as "Comedy or Drama, the 1980s, not Horror"."""
+        wanted = (listed(_words_for(group), "or") for group in self.wanted)
+        return ", ".join([*wanted, *(f"not {words}" for words in _words_for(self.refused))])
 
 
-def _blank(words: re.Match[str]) -> str:
-    return " " * len(words[0])
+def _words_for(facts: Iterable[Fact]) -> list[str]:
+    def words(fact: Fact) -> str:
+        if fact.relation == YEARS:
+            return Period.parse(fact.value).described
+        return f"the {fact.value}" if fact.relation == DECADE else fact.value
+
+    return sorted(set(map(words, facts)))
 
 
-def _cue_distances(mention: Mention, rest: str, rivals: Sequence[Mention] = ()) -> dict[str, int]:
-    """How far away the nearest word of each relation is. Each clause between counts as far."""
-    distances: dict[str, int] = {}
-    for cue in _CUE.finditer(rest):
-        distance = _distance(cue, mention, rest)
-        if any(_distance(cue, rival, rest) <= min(distance, _BESIDE) for rival in rivals):
-            continue  # As in "like X, but directed by Y".
-        relation = next(name for name in _CUES if cue[name])
-        distances[relation] = min(distance, distances.get(relation, distance))
-    return distances
+class Matcher:
+    """Finds the items that meet constraints. One with no year meets no wish about years."""
 
+    def __init__(self, graph: Graph, catalog: Catalog) -> None:
+        self._graph, self._ids = graph, catalog.ids
+        self.year_of = {i: year for i, year in zip(catalog.ids, catalog.years, strict=True) if year}
 
-def _distance(cue: re.Match[str], mention: Mention, rest: str) -> int:
-    gap = rest[min(cue.end(), mention.end) : max(cue.start(), mention.start)]
-    return len(gap) + _FAR * len(_BOUNDARY.findall(gap))
+    def with_any(self, facts: Iterable[Fact]) -> set[str]:
+        return set[str]().union(*map(self._with, facts))
 
+    def meeting(self, constraints: Constraints) -> set[str]:
+        allowed = set(self._ids) - self.with_any(constraints.refused)
+        return allowed.intersection(*map(self.with_any, constraints.wanted))
 
-def _is_said_of(mention: Mention, films: list[Mention], rest: str) -> bool:
-    """Whether a mention states a fact about the title beside it, and not a further condition."""
-    gaps = (rest[min(mention.end, film.end) : max(mention.start, film.start)] for film in films)
-    return any(
-        len(gap) < 60 and not _ANOTHER_CONDITION.search(gap) and " and " not in gap for gap in gaps
-    )
+    def _with(self, fact: Fact) -> set[str]:
+        if fact.relation != YEARS:
+            return self._graph.items.get(fact, set())
+        period = Period.parse(fact.value)
+        return {item for item, year in self.year_of.items() if period.holds(year)}

@@ -1,112 +1,151 @@
-"""The titles, people, decades and genres that a request names, each with its place in the text."""
+"""The titles, people, genres and years that a text names, each with its place in the text."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from crs_assets.catalog.graph import CAST, DECADE, DIRECTOR, GENRE, Graph
+from crs_assets.catalog.graph import CAST, DIRECTOR, GENRE, Graph
 from crs_assets.catalog.items import Catalog
-from crs_assets.language.genres import genres_named
-from crs_assets.language.mention_detection import MentionDetector
+from crs_assets.language.constraints import YEARS
+from crs_assets.language.genres import genre_mentions
+from crs_assets.language.mention_detection import MentionDetector, is_everyday
+from crs_assets.language.negation import refusals
+from crs_assets.language.periods import periods_in
 from crs_assets.language.sentiment import without_titles
+from crs_assets.language.spelling import Spellings, rarity
 from crs_assets.language.title_names import name_of
+from crs_assets.language.typed_titles import TitleFinder
+from crs_assets.language.unknown_names import unknown_people, unknown_titles
 
-PERSON, FILM = "person", "film"
+PERSON, FILM, UNKNOWN_TITLE = "person", "film", "unknown title"
 _WORD = re.compile(r"\w+(?:['\u2019](?!s\b)\w+)*")
 _POSSESSIVE = re.compile(r"['\u2019]s\b")
 _LONGEST_NAME = 5
-_TENS = (
-    "twenties",
-    "thirties",
-    "forties",
-    "fifties",
-    "sixties",
-    "seventies",
-    "eighties",
-    "nineties",
-)
-_DECADE = re.compile(rf"\b(?:(19|20)?(\d)0['\u2019]?s|({'|'.join(_TENS)}))\b", re.IGNORECASE)
-_BEFORE_A_SURNAME = re.compile(r"\b(by|with|starring|from|featuring|another|more) $")
+_BEFORE_A_SURNAME = re.compile(r"\b(by|with|starring|from|featuring|another|more|like|love|of) $")
 _AFTER_A_SURNAME = re.compile(r"['\u2019]s [A-Z]| (movie|film|picture)s?\b")
+_LETTERS_FOR_SLIPS = (8, 14)
+_RARITY_OF_A_SURNAME = 2.0
+_CREDITS_TO_GO_BY_A_SURNAME = 4
 
 
 class Mention(NamedTuple):
     start: int
     end: int
     kind: str
-    """What is mentioned: a film, a person or a decade."""
+    """What is mentioned: a film, a title that the catalogue lacks, a person, a genre or years."""
     value: str
+    """The item's id, the words as written, the name, the genre, or a `Period` as text."""
+    is_refused: bool = False
 
 
 class Mentions(NamedTuple):
     found: list[Mention]
-    genres: set[str]
     rest: str
     """The text with all of `found` blanked out, so that no title's word is taken for a cue."""
+
+    def of_kind(self, *kinds: str) -> list[Mention]:
+        return [each for each in self.found if each.kind in kinds]
 
 
 class EntityFinder:
     def __init__(self, graph: Graph, catalog: Catalog, popularity: Mapping[str, int]) -> None:
-        self._detector, self._genres = MentionDetector(catalog, popularity), graph.all_values(GENRE)
-        self._catalog, credits = catalog, Counter[str]()
+        self._detector = MentionDetector(catalog, popularity)
+        self._titles, self._genres = TitleFinder(catalog, popularity), graph.all_values(GENRE)
+        self._catalog, self._credits = catalog, Counter[str]()
         for fact, items in graph.items.items():
-            credits[fact.value] += len(items) * (fact.relation in (DIRECTOR, CAST))
-        people = [name for name, count in credits.most_common()[::-1] if count]
+            self._credits[fact.value] += len(items) * (fact.relation in (DIRECTOR, CAST))
+        people = [name for name, count in self._credits.most_common()[::-1] if count]
         self._people = {name_of(name): name for name in people}
         self._by_surname = {name_of(name).rpartition(" ")[2]: name for name in people}
+        self._spellings = Spellings(reversed(self._people))
+        self._years = sorted(filter(None, catalog.years))
 
     def with_duplicates(self, items: list[str]) -> frozenset[str]:
         return frozenset(items).union(
             *(self._detector.duplicates_of(self._catalog.title(i)) for i in items)
         )
 
-    def of(self, text: str) -> Mentions:
-        """Find a text's mentions.
+    def of(self, text: str, offered: Collection[str] = ()) -> Mentions:
+        """Find a text's mentions. The `offered` items decide between namesakes, and what is "newer".
 
-        A title can hold a name and a name a title, so the longer wins.
+        A title can hold a name or a genre, and a name a title, so the longer wins.
         """
         people = list(self._people_in(text))
-        films = [*self._films_in(text), *self._films_in(without_titles(text, people))]
-        found: list[Mention] = []
-        likeliest = sorted([*people, *films], key=lambda each: each.start - each.end)
-        for mention in (*likeliest, *_decades_in(text), *self._surnames_in(text)):
-            if not any(mention.start < each.end and each.start < mention.end for each in found):
-                found.append(mention)
+        genres = [Mention(*span, GENRE, name) for *span, name in genre_mentions(text, self._genres)]
+        films = [*self._films_in(text, offered), *self._films_in(without_titles(text, people), offered)]
+        found = _without_overlaps(sorted([*people, *genres, *films], key=lambda m: m.start - m.end))
+        names = without_titles(text, [each for each in found if each.kind != GENRE])
+        # A genre's name may be part of a title that the catalogue lacks, if it has capitals.
+        unknown = [
+            Mention(start, end, UNKNOWN_TITLE, text[start:end])
+            for start, end in unknown_titles(names)
+            if _is_more_than_genres(text, start, end, genres)
+        ]
+        surnames = list(self._surnames_in(without_titles(text, found)))
+        longer = [m for m in unknown if not any(m[:2] == other[:2] for other in surnames)]
+        found = _without_overlaps([*longer, *found, *surnames])
         rest = without_titles(text, found)
-        return Mentions(sorted(found), genres_named(rest, self._genres), rest)
+        strangers = (Mention(a, b, PERSON, text[a:b].title()) for a, b in unknown_people(rest))
+        found = _without_overlaps([*found, *self._periods_in(rest, offered), *strangers])
+        refused = refusals(rest := without_titles(text, found))
+        marked = (m._replace(is_refused=any(a <= m.start < b for a, b in refused)) for m in found)
+        return Mentions(sorted(marked), rest)
 
-    def _films_in(self, text: str) -> Iterator[Mention]:
-        whole_words = _POSSESSIVE.sub(", ", text)
-        for start, end, items in (
-            *self._detector.mentions(text),
-            *self._detector.mentions(whole_words),
-        ):
-            yield Mention(start, end, FILM, items[0])
+    def _films_in(self, text: str, offered: Collection[str]) -> Iterator[Mention]:
+        for each in dict.fromkeys([text, _POSSESSIVE.sub(", ", text)]):
+            for start, end, items in self._titles.mentions(each, offered):
+                yield Mention(start, end, FILM, items[0])
+
+    def _periods_in(self, text: str, offered: Collection[str]) -> Iterator[Mention]:
+        years = [self._catalog.years[at] for at in self._catalog.positions(offered)]
+        for start, end, period in periods_in(text, self._years, list(filter(None, years))):
+            yield Mention(start, end, YEARS, str(period))
 
     def _people_in(self, text: str) -> Iterator[Mention]:
         words = list(_WORD.finditer(text))
         for at, first in enumerate(words):
             for last in words[at : at + _LONGEST_NAME]:
-                name = self._people.get(name_of(text[first.start() : last.end()]))
+                written = name_of(text[first.start() : last.end()])
+                name = self._people.get(written) or self._respelt(written)
                 if name and (last is not first or first[0] == name):
                     yield Mention(first.start(), last.end(), PERSON, name)
 
+    def _respelt(self, written: str) -> str | None:
+        words = written.split()
+        slips = sum(len(written) >= letters for letters in _LETTERS_FOR_SLIPS)
+        if not slips or len(words) != 2 or any(map(is_everyday, words)):
+            return None
+        is_rare = max(map(rarity, words)) >= _RARITY_OF_A_SURNAME
+        name = self._spellings.nearest(written, slips) if is_rare else None
+        return self._people[name] if name and self._credits[self._people[name]] > 1 else None
+
     def _surnames_in(self, text: str) -> Iterator[Mention]:
         """Find lone surnames. Each stands for the person of that name who has the most credits."""
-        for word in re.finditer(r"(?<=[a-z] )[A-Z]\w{3,}\b(?! [A-Z])", text):
-            name = (
-                None
-                if genres_named(word[0], self._genres)
-                else self._by_surname.get(name_of(word[0]))
-            )
-            before, after = text[: word.start()], text[word.end() :]
-            if name and (_BEFORE_A_SURNAME.search(before) or _AFTER_A_SURNAME.match(after)):
+        for word in re.finditer(r"(?<![\w-])[^\W\d]{4,}\b(?! [A-Z])", text):
+            if not (name := self._by_surname.get(name_of(word[0]))):
+                continue
+            before, after = text[: word.start()][-20:], text[word.end() :][:12]
+            is_cued = _BEFORE_A_SURNAME.search(before) or _AFTER_A_SURNAME.match(after)
+            is_capitalised = word[0].istitle() and re.search(r"[a-z] $", before)
+            is_famous = self._credits[name] >= _CREDITS_TO_GO_BY_A_SURNAME
+            is_rare = rarity(word[0]) >= _RARITY_OF_A_SURNAME
+            follows_a_name = re.search(r"[a-z] [A-Z][a-z]+ $", before)
+            if not follows_a_name and is_cued and (is_capitalised or (is_famous and is_rare)):
                 yield Mention(*word.span(), PERSON, name)
 
 
-def _decades_in(text: str) -> Iterator[Mention]:
-    for found in _DECADE.finditer(text):
-        digit = int(found[2]) if found[2] else _TENS.index(found[3].lower()) + 2
-        century = found[1] or ("20" if digit < 2 else "19")
-        yield Mention(*found.span(), DECADE, f"{century}{digit}0s")
+def _without_overlaps(likeliest: Iterable[Mention]) -> list[Mention]:
+    """Keep the first of any that overlap. One word can be two genres, as "romcom" is."""
+    found: list[Mention] = []
+    for mention in likeliest:
+        rivals = (each for each in found if mention.start < each.end and each.start < mention.end)
+        if all(each[:3] == mention[:3] and each.kind == GENRE for each in rivals):
+            found.append(mention)
+    return list(dict.fromkeys(found))
+
+
+def _is_more_than_genres(text: str, start: int, end: int, genres: list[Mention]) -> bool:
+    inside = [each for each in genres if start <= each.start < end]
+    others = _WORD.findall(without_titles(text, inside)[start:end])
+    return not inside or any(word[0].isupper() and not is_everyday(word.lower()) for word in others)

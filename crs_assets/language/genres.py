@@ -1,8 +1,10 @@
 """Finds a catalogue's genres in running text, also under their everyday names."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
+
+from crs_assets.language.spelling import Spellings, may_be_a_typo
 
 _OTHER_NAMES = {
     "horror": "gory|gore|bloody?|scary|creepy|slashers?",
@@ -16,15 +18,52 @@ _OTHER_NAMES = {
     "music": "musicals?",
     "film-noir": "noirs?",
 }
+# These ask for a genre in a request, but would mislead in any talk about a film.
+_IN_A_REQUEST = {
+    "horror": "spooky|frightening|terrifying",
+    "comedy": "comedic|hilarious|humou?rous|laughing|rom coms?",
+    "romance": "romantics|chick[- ]?flicks?|rom coms?|love(?= (?:movie|film)s?)|(?<=about )love",
+    "animation": "animes?",
+    "adventure": "adventurous",
+    "drama": "dramatic",
+    "crime": "gangsters?|mafia",
+    "mystery": "whodunn?its?",
+    "thriller": "suspense(?:ful)?",
+    "war": "ww ?(?:[12]|ii?)|world war(?: (?:[12]|ii?|one|two))?",
+    "family": "kids?['\u2019]?s?(?= (?:movie|film))|children['\u2019]s|(?<=for )(?:kids|children)",
+}
+_IS_NO_GENRE = re.compile(r"\b(?:my|his|her|our|your|their|you['\u2019]re an?) $", re.IGNORECASE)
+_LETTERS_FOR_SLIPS = (5, 9)
 
 
 def genres_named(text: str, genres: Iterable[str]) -> set[str]:
     return {genre for genre in genres if _names_of(genre.lower()).search(text)}
 
 
+def genre_mentions(text: str, genres: Iterable[str]) -> Iterator[tuple[int, int, str]]:
+    """Yield each genre in a request with its start and end, also if it is misspelt."""
+    own = {genre.lower(): genre for genre in genres}
+    for name, genre in own.items():
+        for found in _names_of(name, in_a_request=True).finditer(text):
+            if not _IS_NO_GENRE.search(text[: found.start()][-12:]):
+                yield *found.span(), genre
+    plain = (each for name in own for each in _pattern_of(name, True).split("|") if each.isalpha())
+    spellings = Spellings([*own, *plain])
+    for word in re.finditer(r"[a-z]+", text, re.IGNORECASE):
+        typed = word[0].lower()
+        slips = sum(len(typed) >= letters for letters in _LETTERS_FOR_SLIPS)
+        if slips and may_be_a_typo(typed) and (meant := spellings.nearest(typed, slips)):
+            fitting = (name for name in own if _names_of(name, in_a_request=True).fullmatch(meant))
+            yield from ((*word.span(), own[name]) for name in fitting if meant != typed)
+
+
 @cache
-def _names_of(genre: str) -> re.Pattern[str]:
+def _names_of(genre: str, in_a_request: bool = False) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w)(?:{_pattern_of(genre, in_a_request)})(?!\w)", re.IGNORECASE)
+
+
+def _pattern_of(genre: str, in_a_request: bool) -> str:
     own = re.escape(genre).replace(r"\ ", "[- ]")
     plural = f"{own[:-1]}ies" if genre.endswith("y") else f"{own}s"
-    names = "|".join(filter(None, [own, plural, _OTHER_NAMES.get(genre)]))
-    return re.compile(rf"(?<!\w)(?:{names})(?!\w)", re.IGNORECASE)
+    further = _IN_A_REQUEST.get(genre) if in_a_request else None
+    return "|".join(filter(None, [further, own, plural, _OTHER_NAMES.get(genre)]))

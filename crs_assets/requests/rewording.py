@@ -8,7 +8,7 @@ import polars as pl
 
 from crs_assets.catalog.titles import is_any_named
 from crs_assets.errors import CrsError
-from crs_assets.language.constraints import ConditionReader
+from crs_assets.language.condition_reader import ConditionReader
 from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.backend import Reply
 from crs_assets.llm.prompts import Messages

@@ -1,6 +1,6 @@
 import pytest
 
-from crs_assets.language.constraints import ConditionReader
+from crs_assets.language.condition_reader import ConditionReader
 from crs_assets_tests.support import credits
 
 READER = ConditionReader(credits.GRAPH, credits.CATALOG, {})
@@ -33,5 +33,5 @@ READER = ConditionReader(credits.GRAPH, credits.CATALOG, {})
     ],
 )
 def test_a_request_is_read_as_its_true_conditions(text, conditions):
-    read = {" ".join(fact) for fact in READER.read(text).conditions}
+    read = {" ".join(fact) for fact in READER.read(text).constraints.wanted_facts}
     assert read == set(filter(None, conditions.split(", ")))

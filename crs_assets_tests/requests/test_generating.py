@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crs_assets.errors import InputError
-from crs_assets.language.constraints import ConditionReader
+from crs_assets.language.condition_reader import ConditionReader
 from crs_assets.llm.backend import Reply
 from crs_assets.requests.generating import requests_table
 from crs_assets.requests.rewording import faults

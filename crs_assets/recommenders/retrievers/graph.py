@@ -11,23 +11,21 @@ from crs_assets.components.queries import Query
 from crs_assets.components.retriever import Retriever, RetrieverSpec
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Derived, Need
-from crs_assets.language.constraints import ConditionReader, ParsedRequest
+from crs_assets.language.condition_reader import ConditionReader, ParsedRequest
+from crs_assets.language.constraints import Constraints
 
 
 class GraphRetriever(Retriever):
     def __init__(self, graph: Graph, catalog: Catalog, popularity: Mapping[str, int]) -> None:
-        self.reader, self._graph, self._catalog = (
-            ConditionReader(graph, catalog, popularity),
-            graph,
-            catalog,
-        )
+        self.reader, self._catalog = ConditionReader(graph, catalog, popularity), catalog
         self._popular = sorted(catalog.ids, key=lambda item: -popularity.get(item, 0))
         self._place = {item: place for place, item in enumerate(self._popular)}
 
     def matches(self, query: Query) -> list[str]:
         """All items that meet every condition, the most popular first."""
-        parsed = self._parsed(query)
-        found = self._graph.items_matching(parsed.conditions).difference(parsed.named, query.known)
+        constraints, named, _ = self._parsed(query)
+        met = self.reader.matcher.meeting(constraints) if constraints else set()
+        found = met.difference(named, query.known)
         return sorted(found, key=self._place.__getitem__)
 
     def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
@@ -35,22 +33,30 @@ class GraphRetriever(Retriever):
         return [self._catalog.positions(self._nearest(query)[:size]) for query in queries]
 
     def _nearest(self, query: Query) -> list[str]:
-        conditions, named = self._parsed(query)
-        met = Counter(item for fact in set(conditions) for item in self._graph.items.get(fact, ()))
-        left_out = named.union(query.known)
+        (constraints, named, _), matcher = self._parsed(query), self.reader.matcher
+        met = Counter(item for group in constraints.wanted for item in matcher.with_any(group))
+        left_out = named.union(query.known, matcher.with_any(constraints.refused))
         return sorted((i for i in self._popular if i not in left_out), key=lambda item: -met[item])
 
     def _parsed(self, query: Query) -> ParsedRequest:
-        """Parse the seeker's latest message that has a condition."""
-        said = (each["content"] for each in reversed(query.messages) if each["role"] == "user")
-        parses = map(self.reader.read, said)
-        return next((each for each in parses if each.conditions), ParsedRequest((), frozenset()))
+        """Parse the seeker's messages, of which later ones overrule earlier ones."""
+        constraints, named = Constraints(), frozenset[str]()
+        for message in query.messages:
+            if message["role"] == "user":
+                parsed = self.reader.read(message["content"])
+                constraints = constraints.overruled_by(parsed.constraints)
+                named |= parsed.named
+                if not self.reader.matcher.meeting(constraints) - named:
+                    constraints = parsed.constraints or constraints
+        return ParsedRequest(constraints, named)
 
 
 GRAPH_RETRIEVER = Derived(GraphRetriever, KNOWLEDGE_GRAPH, CATALOG, POPULARITY)
 
 
 class ByGraph(RetrieverSpec):
+    version = "2"
+
     def needs(self) -> list[Need[Any]]:
         return [GRAPH_RETRIEVER]
 

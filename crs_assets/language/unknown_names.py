@@ -1,0 +1,70 @@
+"""Finds words that are written as a title or a person's name, where the catalogue has no such one."""
+
+import re
+from collections.abc import Iterator
+
+from crs_assets.language.mention_detection import WORD, is_everyday
+from crs_assets.language.people import is_surely_a_person
+from crs_assets.language.sentiment import TITLE
+from crs_assets.language.spelling import rarity
+from crs_assets.language.typed_titles import ENDS_A_TITLE, TAKES_A_TITLE
+
+_CAPITALISED = r"(?!I\b)[A-Z\d][\w'\u2019-]*"
+_JOINING = r"(?:of|the|in|on|at|for|to|by|an?|&)"
+_IN_CAPITALS = rf"{_CAPITALISED}(?::? (?:{_JOINING} )*{_CAPITALISED}){{0,12}}"
+_DATED = re.compile(rf"(?<![\w'\u2019]){_IN_CAPITALS}[!?]? ?\(\d{{4}}\)")
+_QUOTED = re.compile(rf'(?<=["“])[^"“”{TITLE}\n]{{2,100}}(?=["”])')
+_AFTER_A_CUE = re.compile(
+    rf"(?<= )(?=({_IN_CAPITALS}|(?:[\w'\u2019-]+ ){{0,5}}?[\w'\u2019-]+)\b(?i:{ENDS_A_TITLE}))"
+)
+_IN_THE_PRESENT = re.compile(r"\b(?:like|love|enjoy|hate|adore|what about|what is) $", re.IGNORECASE)
+_A_KIND_FOLLOWS = re.compile(r" +(?:movie|film|book|novel|show|flick)s?\b", re.IGNORECASE)
+# What people speak of in the place of a title.
+_NO_TITLE = re.compile(
+    r"an?|some|any|those|these|them|it|that|this|my|your|its|their|both|either|all|every\w*|each"
+    r"|how|when|most|many|other|another|first|second|third|fourth|fifth|last|number|option|ones?"
+    r"|movies?|films?|books?|\w+ing|plots?|stor(?:y|ies)|actors?|actress|cast|director|soundtrack"
+    r"|characters?|visuals|effects|scenes?|trailer|twist|humou?r|suggestions?|recommendations?"
+    r"|genres?|list|picks?|reviews?|\w+ly",
+)
+_TWO_WORDS = r"[^\W\d][\w.'\u2019-]* [^\W\d][\w'\u2019-]+"
+_PERSON = re.compile(
+    rf"(?i:\b(?:with|starring|by|featuring|actor|actress|director) )(?=({_TWO_WORDS}))"
+    rf"|\b(?=({_TWO_WORDS}) (?:movies?|films?)\b)"
+)
+_LEAST_RARITY = 1.9
+
+
+def unknown_titles(rest: str) -> Iterator[tuple[int, int]]:
+    """Yield where each begins and ends, in a text whose known names are blanked out."""
+    yield from (found.span() for found in _DATED.finditer(rest))
+    for found in _QUOTED.finditer(rest):
+        if rest.count('"', 0, found.start()) % 2 or rest[found.start() - 1] == "“":
+            if not found[0].islower() or TAKES_A_TITLE.search(rest[: found.start() - 1][-60:]):
+                yield found.span()
+    for found in _AFTER_A_CUE.finditer(rest):
+        before, (start, end) = rest[: found.start()][-60:], found.span(1)
+        words = WORD.findall(found[1].lower())
+        if _A_KIND_FOLLOWS.match(rest, end) or all(map(is_everyday, words)):
+            continue
+        if found[1][0].isupper() and not rest.isupper():
+            is_title = bool(TAKES_A_TITLE.search(before) or _IN_THE_PRESENT.search(before))
+        else:
+            is_rare = sum(rarity(w) for w in words if not is_everyday(w)) >= _LEAST_RARITY
+            is_title = bool(TAKES_A_TITLE.search(before)) and is_rare and not _is_no_title(words)
+        if is_title:
+            yield start, end
+
+
+def unknown_people(rest: str) -> Iterator[tuple[int, int]]:
+    """Yield where each name begins and ends that a text asks for as an actor's or a director's."""
+    for found in _PERSON.finditer(rest):
+        group = found.lastindex or 1
+        name, words = found[group], found[group].lower().split()
+        is_named = is_surely_a_person(name.title()) or (group == 1 and name.istitle())
+        if is_named and not any(map(is_everyday, words)) and rarity(words[1]) > 1:
+            yield found.span(group)
+
+
+def _is_no_title(words: list[str]) -> bool:
+    return any(map(_NO_TITLE.fullmatch, words))
