@@ -51,7 +51,7 @@ def attitudes_in(
             message["content"], detector.mentions(message["content"])
         ):
             for mention in named:
-                stated = _opinion_of(sentence, mention) if is_seeker else None
+                stated = opinion_of(sentence, *mention[:2]) if is_seeker else None
                 earlier = found.pop(mention.items[0], unstated * is_seeker)
                 found[mention.items[0]] = stated or earlier
             if named:
@@ -79,10 +79,10 @@ def _sentences(text: str, mentions: list[TitleMention]) -> Iterator[tuple[str, l
         )
 
 
-def _opinion_of(sentence: str, mention: TitleMention) -> int | None:
+def opinion_of(sentence: str, start: int, end: int) -> int | None:
     """Find a title's opinion: as in "X was dull", or the last before it, or the first after."""
-    verdict = _OWN_VERDICT.match(sentence, mention.end)
-    before, after = _opinions(sentence[: mention.start + 1]), _opinions(sentence[mention.end :])
+    verdict = _OWN_VERDICT.match(sentence, end)
+    before, after = _opinions(sentence[: start + 1]), _opinions(sentence[end:])
     return next(iter([*_opinions(verdict[0] if verdict else ""), *before[::-1], *after]), None)
 
 

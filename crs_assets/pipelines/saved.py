@@ -10,16 +10,14 @@ from zipfile import BadZipFile
 
 import polars as pl
 
-from crs_assets.catalog.items import Catalog
-from crs_assets.components.assets import CATALOG, METADATA
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Need, Ref
 from crs_assets.errors import InputError
-from crs_assets.language.mention_detection import DETECTOR, MentionDetector
 from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.language_model import LanguageModel, Live
 from crs_assets.pipelines.folder import Manifest, stem_of
 from crs_assets.pipelines.folder_v1 import read_version_1
+from crs_assets.pipelines.knowledge import Knowledge
 from crs_assets.pipelines.model_thread import model_thread
 from crs_assets.readers.files import parquet_columns
 from crs_assets.recommenders.pools import Pool
@@ -86,18 +84,5 @@ class SavedPipeline(Inputs):
         return self.get(Live(spec))
 
     @cached_property
-    def catalog(self) -> Catalog:
-        return self.get(CATALOG)
-
-    @cached_property
-    def facts(self) -> dict[str, dict[str, Any]]:
-        known = self.get(METADATA).select("item_id", "genres", "director", "cast", "overview")
-        return {row["item_id"]: row for row in known.to_dicts()}
-
-    @cached_property
-    def genres(self) -> set[str]:
-        return {genre for facts in self.facts.values() for genre in facts["genres"]}
-
-    @cached_property
-    def detector(self) -> MentionDetector:
-        return self.get(DETECTOR)
+    def knowledge(self) -> Knowledge:
+        return Knowledge(self)

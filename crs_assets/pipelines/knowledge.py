@@ -1,0 +1,69 @@
+"""What a pipeline knows of its catalogue: each item's facts, and how to find them in a text."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from crs_assets.catalog.graph import Graph, graph_table
+from crs_assets.catalog.items import Catalog
+from crs_assets.components.assets import CATALOG, METADATA, POPULARITY
+from crs_assets.engine.inputs import Inputs
+from crs_assets.language.bm25 import terms_of
+from crs_assets.language.condition_reader import ConditionReader
+from crs_assets.language.mention_detection import DETECTOR, MentionDetector
+from crs_assets.pipelines.interfaces import Recommendation
+from crs_assets.recommenders.passages import item_documents
+
+if TYPE_CHECKING:
+    from crs_assets.pipelines.understanding.reading import Context, Reading, Understanding
+
+_MOST_READINGS = 10_000
+
+
+class Knowledge:
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self.reading_of: Callable[[Understanding, str, Context], Reading] = lru_cache(
+            _MOST_READINGS
+        )(lambda understanding, text, context: understanding.read(text, context))
+        """Reads a message once, though each later turn goes through the whole conversation."""
+
+    def known(self, items: Iterable[object]) -> tuple[str, ...]:
+        """The ids under which these items are scored, without those that the catalogue lacks."""
+        same = self.catalog.scored_as
+        return tuple(dict.fromkeys(same[item] for item in map(str, items) if item in same))
+
+    def card(self, item: str, reason: str = "") -> Recommendation:
+        return Recommendation(title=self.catalog.title(item), reason=reason, **self.facts[item])
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return self._inputs.get(CATALOG)
+
+    @cached_property
+    def facts(self) -> dict[str, dict[str, Any]]:
+        known = self._inputs.get(METADATA).select("item_id", "genres", "director", "cast", "overview")
+        return {row["item_id"]: row for row in known.to_dicts()}
+
+    @cached_property
+    def by_popularity(self) -> list[str]:
+        popularity = self._inputs.get(POPULARITY)
+        return sorted(self.catalog.ids, key=lambda item: -popularity.get(item, 0))
+
+    @cached_property
+    def detector(self) -> MentionDetector:
+        return self._inputs.get(DETECTOR)
+
+    @cached_property
+    def reader(self) -> ConditionReader:
+        graph = Graph(graph_table(self.catalog, self._inputs.get(METADATA)))
+        return ConditionReader(graph, self.catalog, self._inputs.get(POPULARITY))
+
+    @cached_property
+    def terms(self) -> set[str]:
+        """The stems of all words in the titles and the metadata."""
+        return set[str]().union(*terms_of(item_documents(self._inputs.get(METADATA))))
+
+    def has_any(self, column: str) -> bool:
+        """Whether some item has a value in this column of the metadata."""
+        return any(facts[column] for facts in self.facts.values())

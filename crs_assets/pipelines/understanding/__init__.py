@@ -1,0 +1,1 @@
+"""Turns each message into what the person is doing, and keeps the state of the conversation."""

@@ -1,0 +1,206 @@
+"""The default understanding, which needs no language model."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from crs_assets.catalog.graph import GENRE
+from crs_assets.language.bm25 import terms_of
+from crs_assets.language.condition_reader import ASKS_FOR_A_HOP, ParsedRequest
+from crs_assets.language.constraints import YEARS
+from crs_assets.language.entities import FILM, PERSON, UNKNOWN_TITLE, Mention, Mentions
+from crs_assets.language.negation import refusals
+from crs_assets.language.references import Pronoun, pronoun_in
+from crs_assets.language.sentiment import TITLE, opinion_of, without_titles
+from crs_assets.pipelines.knowledge import Knowledge
+from crs_assets.pipelines.understanding.classifier import clause_classifier
+from crs_assets.pipelines.understanding.clauses import Clause, clauses_of
+from crs_assets.pipelines.understanding.reading import Act, Context, Reaction, Reading, Topic
+
+_OPEN, _MORE, _WISH = "open request", "more", "wish"
+_REQUESTS = (_OPEN, _MORE, _WISH)
+_TOPICS = {**{topic.value: topic for topic in Topic}, "other question": Topic.OTHER}
+del _TOPICS[Topic.OTHER]
+_REACTIONS = {reaction.value: reaction for reaction in Reaction}
+_ATTITUDES = {"like": 1, "dislike": -1, "seen": 0}
+_STARTS_OVER = re.compile(
+    r"\b(?:start (?:over|again)|(?:forget|scrap) (?:about )?(?:that|it|all|everything)|never ?mind"
+    r"|any (?:genre|year|era|decade|actor))\b",
+    re.IGNORECASE,
+)
+_HAS_SEEN = re.compile(r"(?<!n.t )(?<!not )(?<!never )\b(?:seen|saw|watched|read)\b", re.IGNORECASE)
+_ASKS_FOR_ITS_LIKE = re.compile(r"\b(?:like|similar to|of) (?:it|that|this)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class ClassifierUnderstanding:
+    knowledge: Knowledge
+
+    def read(self, text: str, context: Context) -> Reading:
+        mentions = self.knowledge.reader.finder.of(text, context.offered)
+        titles = {item: self.knowledge.catalog.title(item) for item in context.offered}
+        return _Message(text, context, mentions, clauses_of(mentions, titles), self.knowledge).read()
+
+
+@dataclass(frozen=True)
+class _Message:
+    """One message, whose clauses have been classified."""
+
+    text: str
+    context: Context
+    mentions: Mentions
+    clauses: list[Clause]
+    knowledge: Knowledge
+
+    def read(self) -> Reading:
+        named = {m.value: self._attitude(c, m) for c in self.clauses for m in c.of_kind(FILM)}
+        pointed_at = {
+            item: attitude for c in self.clauses for item, attitude in self._pointed_at(c)
+        }
+        asking = [each for each in self.clauses if each.label in _TOPICS]
+        reactions = [_REACTIONS[each.label] for each in self.clauses if each.label in _REACTIONS]
+        parsed = self._parsed()
+        return Reading(
+            self._act(parsed),
+            reaction=min(reactions, key=list(Reaction).index, default=None),
+            topics=tuple(dict.fromkeys(_TOPICS[each.label] for each in asking)),
+            named=named,
+            pointed_at=pointed_at,
+            seen=tuple(item for clause in self.clauses for item in self._seen(clause)),
+            is_unclear=any(map(self._is_unclear, self.clauses)),
+            constraints=parsed.constraints,
+            starts_over=bool(_STARTS_OVER.search(self.mentions.rest)),
+            wish=self._wish(),
+            has_subject=any(map(self._has_subject, self.clauses)),
+            unknown_titles=tuple(each.value for each in self.mentions.of_kind(UNKNOWN_TITLE)),
+            unknown_relation=parsed.unknown_relation,
+            people=tuple(each.value for clause in asking for each in clause.of_kind(PERSON)),
+        )
+
+    def _act(self, parsed: ParsedRequest) -> Act:
+        """Choose the message's act. What asks for something outweighs what only comments."""
+        labels = [each.label for each in self.clauses]
+        asking = [label for label in labels if label in _REQUESTS or label in _TOPICS]
+        if asking and asking[-1] in _TOPICS and not parsed.constraints.wanted:
+            return Act.QUESTION
+        if asking or parsed.constraints.wanted or any(map(self._tells_a_taste, self.clauses)):
+            return Act.REQUEST
+        if "leaving" in labels and not {"dislike", "seen", "complaint"}.intersection(labels):
+            return Act.LEAVING
+        if _REACTIONS.keys() & labels:
+            return Act.REACTION
+        return Act.GREETING if set(labels) == {"greeting"} else Act.OTHER
+
+    def _tells_a_taste(self, clause: Clause) -> bool:
+        """Whether a clause judges a title that the person brings up by themselves."""
+        own = [m for m in clause.of_kind(FILM, UNKNOWN_TITLE) if m.value not in self.context.offered]
+        return clause.label in _ATTITUDES and bool(own)
+
+    def _attitude(self, clause: Clause, mention: Mention) -> int | None:
+        if clause.label not in (*_REQUESTS, *_ATTITUDES):
+            return 0
+        rest = without_titles(self.text, self.mentions.of_kind(FILM, UNKNOWN_TITLE))
+        place = mention.start - clause.start, mention.end - clause.start
+        stated = opinion_of(rest[clause.start : clause.end], *place)
+        if mention.is_refused:
+            return min(stated or -1, -1)
+        return stated or _ATTITUDES.get(clause.label) or None
+
+    def _pointed_at(self, clause: Clause) -> Iterator[tuple[str, int | None]]:
+        usual = _ATTITUDES.get(clause.label, 1 if clause.label == _WISH else None)
+        for start, end, items in clause.references:
+            place = start - clause.start, end - clause.start
+            is_judged = clause.label in (_WISH, *_ATTITUDES)
+            stated = opinion_of(without_titles(clause.rest, [place]), *place) if is_judged else None
+            yield from dict.fromkeys(items, stated or usual).items()
+        if self._speaks_of_the_focus(clause):
+            stated = opinion_of(clause.rest, 0, 0) if clause.label in ("like", "dislike") else None
+            has_its_sign = stated and usual and stated * usual > 0
+            yield from dict.fromkeys(self._meant(clause), stated if has_its_sign else usual).items()
+
+    def _speaks_of_the_focus(self, clause: Clause) -> bool:
+        if clause.references or clause.of_kind(FILM, UNKNOWN_TITLE):
+            return False
+        if clause.label == _WISH:
+            return bool(_ASKS_FOR_ITS_LIKE.search(clause.rest) or ASKS_FOR_A_HOP.search(clause.rest))
+        return clause.label in _ATTITUDES or clause.label in _TOPICS
+
+    def _meant(self, clause: Clause) -> tuple[str, ...]:
+        """The items that a clause means by a pronoun or by no word at all, if that is clear."""
+        earlier = (each for each in reversed(self.clauses) if each.start < clause.start)
+        for each in earlier:
+            own = [item for reference in each.references for item in reference.items]
+            if own or each.of_kind(FILM, UNKNOWN_TITLE):
+                return (*own, *(mention.value for mention in each.of_kind(FILM)))
+        focus, offered = self.context.focus, self.context.offered
+        if pronoun_in(clause.rest) is Pronoun.ALL:
+            return focus if len(focus) > 1 else offered or focus
+        is_about_the_list = clause.label in _TOPICS or (
+            clause.label == "dislike" and not pronoun_in(clause.rest)
+        )
+        return focus or (offered if is_about_the_list or len(offered) == 1 else ())
+
+    def _is_unclear(self, clause: Clause) -> bool:
+        if any(not reference.items for reference in clause.references):
+            return True
+        is_lost = self._speaks_of_the_focus(clause) and not self._meant(clause)
+        return is_lost and bool(self.context.offered) and not self.mentions.of_kind(UNKNOWN_TITLE)
+
+    def _seen(self, clause: Clause) -> Iterable[str]:
+        if clause.label not in _ATTITUDES or not (
+            clause.label == "seen" or _HAS_SEEN.search(clause.rest)
+        ):
+            return ()
+        return [*(each.value for each in clause.of_kind(FILM)), *dict(self._pointed_at(clause))]
+
+    def _parsed(self) -> ParsedRequest:
+        """Read the constraints, of those mentions that are wishes and do not describe an item."""
+        found = [each for clause in self.clauses for each in self._wishes_in(clause)]
+        found += self.mentions.of_kind(FILM)
+        wishing = [each for each in self.clauses if each.label in _REQUESTS]
+        hop = next((each for each in wishing if ASKS_FOR_A_HOP.search(each.rest)), None)
+        if hop and not self.mentions.of_kind(FILM):
+            found += [Mention(hop.end, hop.end, FILM, item) for item, _ in self._pointed_at(hop)]
+        mentions = Mentions(sorted(found), self.mentions.rest)
+        return self.knowledge.reader.read_mentions(mentions, takes_hops=bool(hop))
+
+    def _wishes_in(self, clause: Clause) -> Iterator[Mention]:
+        is_about_an_item = clause.references or clause.of_kind(FILM, UNKNOWN_TITLE)
+        describes = is_about_an_item or pronoun_in(clause.rest)
+        for mention in clause.of_kind(GENRE, PERSON, YEARS):
+            before = self.mentions.rest[clause.start : mention.start]
+            if before.endswith(f"{TITLE} by ") and clause.of_kind(UNKNOWN_TITLE):
+                continue
+            if clause.label in _REQUESTS or (clause.label == "like" and not describes):
+                yield mention
+            elif clause.label in ("like", "dislike", "no") and mention.is_refused:
+                yield mention
+            elif clause.label == "complaint" and before.lower().endswith("too "):
+                yield mention
+
+    def _wish(self) -> str:
+        """The clauses that ask for something, with whole titles, as in a training dialogue."""
+        parts = []
+        for clause in (each for each in self.clauses if each.label in (_WISH, "like")):
+            changes = {(a, b): "" for a, b in self._refusals if clause.start <= a < clause.end}
+            for each in clause.of_kind(FILM, UNKNOWN_TITLE):
+                title = self.knowledge.catalog.title(each.value) if each.kind == FILM else ""
+                changes |= {} if each.is_refused else {each[:2]: title}
+            text = self.text[: clause.end]
+            for (start, end), new in sorted(changes.items(), reverse=True):
+                text = text[:start] + new + text[end:]
+            parts.append(text[clause.start :].strip())
+        return " ".join(filter(None, parts))
+
+    def _has_subject(self, clause: Clause) -> bool:
+        if clause.label != _WISH:
+            return False
+        rest = without_titles(self.mentions.rest, [*self._refusals, *clause.references])
+        examples = clause_classifier().examples
+        own, *usual = terms_of([rest[clause.start : clause.end], *examples[_OPEN], *examples[_MORE]])
+        return not self.knowledge.terms.isdisjoint(set(own).difference(*usual))
+
+    @cached_property
+    def _refusals(self) -> list[tuple[int, int]]:
+        return refusals(self.mentions.rest)
