@@ -30,16 +30,19 @@ def recommend_command(
     if not message.strip():
         raise InputError("MESSAGE is empty. Say what you liked, or what you are after.")
     (pipeline,) = _pipelines(study, key, recommender, only_first=True)[1].values()
-    offered = (pipeline.with_arguments(size=size) if size else pipeline).recommend(message)
+    pipeline = pipeline.with_arguments(size=size) if size else pipeline
+    turns = (turn for turn in pipeline.stream(message) if not turn.is_preview)
+    turn = next(turns)  # A list needs no generator's words.
+    if not (offered := turn.recommendations):
+        *_, turn = turn, *turns
     if style == "json":
         rows = [{"rank": rank, **asdict(each)} for rank, each in enumerate(offered, 1)]
         print(json.dumps(rows, ensure_ascii=False))
     for rank, each in enumerate(offered if style == "table" else (), 1):
         console().print(f"{rank:>2}. {printable(each.title)}", style="bold")
         console().print(f"    {printable(each.reason)}")
-    notes = pipeline.notice, None if offered else "Nothing fits. Name a title that you liked."
-    for note in filter(None, notes):
-        console(stderr=True).print(note, style="yellow")
+    for note in filter(None, [*turn.text.splitlines(), pipeline.notice]):
+        console(stderr=True).print(printable(note), style="yellow")
 
 
 def chat_command(

@@ -1,4 +1,4 @@
-"""Prompts that allow only a list of titles: how they are stored, sent to a server and read back."""
+"""Prompts that allow only some titles or a JSON schema: how they are stored, sent and read back."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from crs_assets.catalog.titles import title_key
 from crs_assets.llm.prompts import Messages
 from crs_assets.storage.tables.common import LIST_LENGTH
 
-CONSTRAINED, LIKELIHOOD = "constrained", "likelihood"
+CONSTRAINED, LIKELIHOOD, STRUCTURED = "constrained", "likelihood", "structured"
 _JSON_STRING = re.compile(r'("(?:[^"\\]|\\.)*")|".*', re.DOTALL)  # Or one that is cut off.
 _NUMBERED_LINE = re.compile(r"^\d+\. (.*)$", re.MULTILINE)
 
@@ -19,6 +19,8 @@ class Choices(NamedTuple):
 
     decoding: str
     titles: list[str]
+    schema: dict[str, Any] | None = None
+    """In place of titles, the JSON schema that the answer must fit."""
 
 
 def with_choices(messages: Messages, decoding: str, titles: Sequence[str]) -> Messages:
@@ -26,43 +28,57 @@ def with_choices(messages: Messages, decoding: str, titles: Sequence[str]) -> Me
     return [*messages, {"role": decoding, "content": "\n".join(sorted(titles))}]
 
 
+def with_schema(messages: Messages, schema: dict[str, Any]) -> Messages:
+    """Append a schema in the same way."""
+    return [*messages, {"role": STRUCTURED, "content": json.dumps(schema)}]
+
+
 def split_choices(messages: Messages) -> tuple[Messages, Choices | None]:
     *turns, last = messages
+    if last["role"] == STRUCTURED:
+        return turns, Choices(STRUCTURED, [], json.loads(last["content"]))
     if last["role"] not in (CONSTRAINED, LIKELIHOOD):
         return messages, None
     return turns, Choices(last["role"], list(filter(None, last["content"].split("\n"))))
 
 
-def response_format(titles: list[str]) -> dict[str, Any]:
+def response_format(choices: Choices) -> dict[str, Any]:
+    name, schema = ("form", choices.schema) if choices.schema else ("ranking", _list_of(choices.titles))
+    return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}
+
+
+def _list_of(titles: list[str]) -> dict[str, Any]:
     """Make the JSON schema of a list of these titles.
 
     Servers do not take `uniqueItems`, so this cannot rule out a repeat.
     """
     length = min(LIST_LENGTH, len(titles))
     listed = {"type": "array", "items": {"type": "string", "enum": titles}}
-    schema = {
+    return {
         "type": "object",
         "properties": {"titles": listed | {"minItems": length, "maxItems": length}},
         "required": ["titles"],
         "additionalProperties": False,
     }
-    return {
-        "type": "json_schema",
-        "json_schema": {"name": "ranking", "strict": True, "schema": schema},
-    }
 
 
-def keeps_to(titles: list[str], text: str, is_cut_off: bool) -> bool:
+def keeps_to(choices: Choices, text: str, is_cut_off: bool) -> bool:
     """Whether a server's answer could have come from `response_format`. An empty one could."""
     # Some servers keep to a list of values only as far as capitals go.
-    if not set(map(title_key, chosen_titles(text))) <= set(map(title_key, titles)):
+    allowed = set(map(title_key, choices.titles))
+    if not choices.schema and not allowed.issuperset(map(title_key, chosen_titles(text))):
         return False
     if is_cut_off or not text.strip():
         return text.lstrip()[:1] in ("{", "")
     try:
-        return bool(json.loads(text) == {"titles": chosen_titles(text)})
+        written = json.loads(text)
     except ValueError:
         return False
+    if choices.schema:
+        from jsonschema import Draft202012Validator
+
+        return bool(Draft202012Validator(choices.schema).is_valid(written))
+    return bool(written == {"titles": chosen_titles(text)})
 
 
 def chosen_titles(text: str) -> list[str]:

@@ -58,6 +58,10 @@ STRATEGIES = {
     ),
 }
 _ROLE = "You are a friendly recommender. Reply in two or three short sentences."
+_ANSWER = (
+    "Answer that question from the facts below, and suggest no other titles. "
+    "If the facts do not tell, say that you don't know."
+)
 
 
 def suggesting(offered: Sequence[Recommendation]) -> str:
@@ -79,7 +83,10 @@ class ModelGenerator:
     spec: PipelineSpec
 
     def write(self, messages: Conversation, offered: Sequence[Recommendation]) -> Iterator[str]:
-        key, prompt = self.spec.generator, self.prompt(messages, offered)
+        return self.written(self.prompt(messages, offered))
+
+    def written(self, prompt: Messages) -> Iterator[str]:
+        key = self.spec.generator
         model = self.saved.live_model(key)
         sampling = replace(model.sampling, max_tokens=self.spec.max_tokens)
         # A model that is left at its own temperature keeps it, unless the pipeline names another.
@@ -96,15 +103,29 @@ class ModelGenerator:
         return self.saved.thread.stream(work)
 
     def prompt(self, messages: Conversation, offered: Sequence[Recommendation]) -> Messages:
-        """Write the prompt.
-
-        The task ends the seeker's last turn, where a small model heeds it best.
-        """
         strategy = [STRATEGIES[self.spec.strategy][0]] if self.spec.strategy else []
-        *earlier, last = _alternating(messages)
-        task = " ".join([_task(offered[:MOST_NAMED]), *strategy])
-        asked = {"role": "user", "content": f"{last['content']}\n\n{task}"}
-        return [{"role": "system", "content": _ROLE}, *earlier, asked]
+        return _with_task(messages, " ".join([_task(offered[:MOST_NAMED]), *strategy]))
+
+    def answer_prompt(self, messages: Conversation, items: Sequence[Recommendation]) -> Messages:
+        return _with_task(messages, "\n".join([_ANSWER, *map(_facts_of, items)]))
+
+
+def _with_task(messages: Conversation, task: str) -> Messages:
+    """Write a prompt. The task ends the seeker's last turn, where a small model heeds it best."""
+    *earlier, last = _alternating(messages)
+    asked = {"role": "user", "content": f"{last['content']}\n\n{task}"}
+    return [{"role": "system", "content": _ROLE}, *earlier, asked]
+
+
+def _facts_of(item: Recommendation) -> str:
+    facts = {
+        "Genres": ", ".join(item.genres),
+        "By": item.director,
+        "Cast": ", ".join(item.cast),
+        "Summary": item.overview,
+        "Why it was suggested": item.reason,
+    }
+    return " | ".join([f"- {item.title}", *(f"{k}: {v}" for k, v in facts.items() if v)])
 
 
 def _task(offered: Sequence[Recommendation]) -> str:

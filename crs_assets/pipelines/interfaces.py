@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 Conversation = Sequence[Mapping[str, Any]]
-"""A list of messages. Each has a `role` and `content`, and may list the `items` it offered."""
+"""A list of messages, each with a `role` and `content`.
+
+A reply may list the `items` that it offered, and a user's message may bring `ratings` of them.
+"""
 
 SLOT = "[ITEM]"
 
@@ -43,6 +46,8 @@ class Turn:
     timeline: Sequence[Span] = ()
     is_preview: bool = False
     """Whether the recommendations are the retriever's, which slower modules will replace."""
+    action: str = "recommend"
+    """What the policy chose: recommend, ask, answer, explain or close."""
 
     @property
     def message(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The linkers of a pipeline: by rules, or by a language model as in CRAG."""
+"""A pipeline's linker that asks a language model, as CRAG does."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ from crs_assets.components.assets import CATALOG
 from crs_assets.engine.needs import Derived
 from crs_assets.errors import CrsError
 from crs_assets.language.mention_detection import DETECTOR
-from crs_assets.language.sentiment import Attitudes, attitudes_in
+from crs_assets.language.sentiment import Attitudes
 from crs_assets.llm.chains import Chain, asking
 from crs_assets.pipelines.interfaces import Conversation
 from crs_assets.pipelines.saved import SavedPipeline
@@ -15,15 +15,6 @@ from crs_assets.recommenders.rankers.crag.linking import TitleMatcher
 from crs_assets.study.pipelines import PipelineSpec
 
 _MATCHER = Derived(TitleMatcher, CATALOG, DETECTOR)
-
-
-@dataclass(frozen=True)
-class RuleLinker:
-    saved: SavedPipeline
-    spec: PipelineSpec
-
-    def link(self, messages: Conversation) -> Attitudes:
-        return attitudes_in(messages, self.saved.detector, self.spec.unstated_attitude)
 
 
 @dataclass(frozen=True)

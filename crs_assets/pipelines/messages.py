@@ -19,6 +19,9 @@ def checked(given: str | Conversation) -> Conversation:
             raise InputError("Each message needs a `role`, user or assistant, and its `content`.")
         if not isinstance(message.get("items") or [], list):
             raise InputError("A message's `items` must be a list of ids.")
+        ratings = message.get("ratings") or {}
+        if not isinstance(ratings, Mapping) or any(r not in (-1, 0, 1) for r in ratings.values()):
+            raise InputError("A message's `ratings` must give 1, -1 or 0 for each id.")
         if len(message["content"]) > LONGEST_MESSAGE:
             raise InputError(f"A message can have at most {LONGEST_MESSAGE:,} characters.")
     if not messages or messages[-1]["role"] != "user" or not messages[-1]["content"].strip():

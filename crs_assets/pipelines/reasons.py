@@ -1,45 +1,47 @@
 """What an item has in common with what the person said: facts, and not the model's motives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
 from typing import Any
 
+from crs_assets.catalog.graph import CAST, DIRECTOR, GENRE, Fact
 from crs_assets.catalog.titles import listed
-from crs_assets.language.genres import genres_named
-from crs_assets.pipelines.exclusions import own_words, without_unwanted
-from crs_assets.pipelines.interfaces import Conversation, Recommendation
-from crs_assets.pipelines.saved import SavedPipeline
+from crs_assets.language.constraints import YEARS, family_of
+from crs_assets.language.periods import Period
+from crs_assets.pipelines.knowledge import Knowledge
+from crs_assets.pipelines.understanding.state import State
 
 Facts = dict[str, Any]
 
 
-def with_reasons(
-    items: Sequence[str], messages: Conversation, attitudes: Mapping[str, int], saved: SavedPipeline
-) -> list[Recommendation]:
-    catalog = saved.catalog
-    liked = {catalog.title(i): saved.facts[i] for i in list(attitudes)[::-1] if attitudes[i] > 0}
-    requested = genres_named(without_unwanted("\n".join(own_words(messages, saved))), saved.genres)
-    return [
-        Recommendation(title=catalog.title(i), reason=_reason(facts, liked, requested), **facts)
-        for i in items
-        if (facts := saved.facts[i])
-    ]
-
-
-def _reason(facts: Facts, liked: dict[str, Facts], requested: set[str]) -> str:
-    asked = [genre for genre in facts["genres"] if genre in requested]
-    reasons = [f"{listed(asked)}, as you asked."] if asked else []
-    likenesses = (_likeness(facts, other, title, requested) for title, other in liked.items())
+def reason_for(item: str, state: State, knowledge: Knowledge) -> str:
+    title, own, wanted = knowledge.catalog.title, knowledge.facts[item], state.constraints.wanted_facts
+    liked = [i for i in reversed(state.attitudes) if state.attitudes[i] > 0 and i != item]
+    likenesses = (_likeness(own, knowledge.facts[i], title(i), wanted) for i in liked)
     weight, likeness = max(likenesses, key=lambda each: each[0], default=(0, ""))
-    if weight or reasons:
-        return " ".join([*reasons, likeness]).strip()
-    return f"Ranked high for someone who likes {next(iter(liked))}." if liked else "Ranked high."
+    asked = ", ".join(words for words in _wishes_met(item, wanted, knowledge) if words.lower() not in likeness.lower())
+    if weight or asked:
+        return f"{asked and f'{asked[0].upper()}{asked[1:]}, as you asked.'} {likeness}".strip()
+    if liked:
+        return f"Ranked high for someone who likes {title(liked[0])}."
+    return "Ranked high for your words." if state.wishes else "One of the best known."
 
 
-def _likeness(own: Facts, other: Facts, title: str, requested: set[str]) -> tuple[int, str]:
+def _wishes_met(item: str, wanted: frozenset[Fact], knowledge: Knowledge) -> Iterator[str]:
+    met = [fact for fact in knowledge.reader.graph.facts_of(item) if fact in wanted]
+    for relation, word in ((GENRE, ""), (DIRECTOR, "by "), (CAST, "with ")):
+        if values := [fact.value for fact in met if fact.relation == relation]:
+            yield word + listed(values)
+    year = knowledge.reader.matcher.year_of.get(item)
+    periods = (Period.parse(fact.value) for fact in wanted if fact.relation == YEARS)
+    if year and (YEARS in map(family_of, met) or any(period.holds(year) for period in periods)):
+        yield f"from {year}"
+
+
+def _likeness(own: Facts, other: Facts, title: str, wanted: frozenset[Fact]) -> tuple[int, str]:
     """Weigh and describe what two items share. A person counts for more than any genres."""
     if own["director"] and own["director"] == other["director"]:
         return 200, f"By {own['director']}, like {title}."
     if people := [name for name in own["cast"] if name in other["cast"]]:
         return 100, f"With {listed(people)}, like {title}."
-    genres = [name for name in own["genres"] if name in other["genres"] and name not in requested]
+    genres = [g for g in own["genres"] if g in other["genres"] and Fact(GENRE, g) not in wanted]
     return len(genres), f"{listed(genres)}, like {title}." if genres else ""

@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from crs_assets.catalog.items import Catalog
 from crs_assets.components.queries import Query
 from crs_assets.components.ranker import Cell
 from crs_assets.components.retriever import NoCandidates, Retriever
 from crs_assets.errors import CrsError
-from crs_assets.language.bm25 import terms_of
-from crs_assets.language.genres import genres_named
-from crs_assets.pipelines.exclusions import without_unwanted
 from crs_assets.pipelines.interfaces import Conversation
 from crs_assets.pipelines.saved import ForMessage, SavedPipeline
+from crs_assets.pipelines.understanding.state import State
 from crs_assets.recommenders.answers import answers_table, listing
 from crs_assets.recommenders.pools import Pool, pool_table
 from crs_assets.recommenders.rankings import rankings_table
@@ -26,6 +25,7 @@ from crs_assets.study.pipelines import PipelineSpec
 class StudyRecommender:
     saved: SavedPipeline
     spec: PipelineSpec
+    state: State
     is_preview: bool = False
     """Whether a slow ranker is replaced by its quick `preview_ranker`."""
 
@@ -33,16 +33,24 @@ class StudyRecommender:
     def is_slow(self) -> bool:
         return any(cell.model.preview_ranker for cell in cells_of(self.saved.manifest, self.spec))
 
+    @property
+    def has_something_to_go_on(self) -> bool:
+        """Whether a list would be more than noise. A language model can use any words."""
+        models = [cell.model for cell in cells_of(self.saved.manifest, self.spec)]
+        reads_anything = any(model.calls_a_model or model.runs_users_code for model in models)
+        state = self.state
+        return bool(state.has_a_taste or state.constraints or (state.wishes and reads_anything))
+
     def recommend(
         self, messages: Conversation, attitudes: Mapping[str, int], excluded: Set[str]
     ) -> list[str]:
         manifest, query = self.saved.manifest, self._query(messages, attitudes, excluded)
         trained = map(manifest.trainable, manifest.parts_needed("baselines"))
-        if any(each.reads_text for each in trained) and not self._has_preferences(query):
+        if any(each.reads_text for each in trained) and not self.has_something_to_go_on:
             return []
         if cells := cells_of(manifest, self.spec):
             return self._ranked(cells[0], query)
-        return [self.saved.catalog.ids[at] for at in self._retrieved(self.spec.recommender, query)]
+        return [self._catalog.ids[at] for at in self._retrieved(self.spec.recommender, query)]
 
     def _query(
         self, messages: Conversation, attitudes: Mapping[str, int], excluded: Set[str]
@@ -53,7 +61,7 @@ class StudyRecommender:
             dialogue_id="chat",
             liked=[item for item, attitude in attitudes.items() if attitude > 0],
             disliked=[item for item, attitude in attitudes.items() if attitude < 0],
-            mentioned=list(attitudes),
+            mentioned=[i for i in attitudes if attitudes[i] or i not in self.state.all_offered],
             turns=[self._written_out(message["content"]) for message in messages],
             roles=[message["role"] for message in messages],
             turn=len(messages) if protocol.is_by_turn else None,
@@ -63,22 +71,26 @@ class StudyRecommender:
             is_live=True,
         )
 
-    def _has_preferences(self, query: Query) -> bool:
-        """Whether there is anything to go on. A model of text would make much of a greeting."""
-        said = _preferences(query).text
-        return bool(query.liked or genres_named(said, self.saved.genres) or terms_of([said])[0][1:])
+    @property
+    def _catalog(self) -> Catalog:
+        return self.saved.knowledge.catalog
+
+    def _preferences(self, query: Query) -> Query:
+        """Keep only what the seeker still asks for, since a retriever would follow any words."""
+        wishes = [each.wish for each in self.state.wishes]
+        return replace(query, turns=wishes, roles=["user"] * len(wishes))
 
     def _written_out(self, text: str) -> str:
         """The text with whole titles, as in the dialogues on which the recommender was measured."""
-        for start, end, items in reversed(self.saved.detector.mentions(text)):
-            text = text[:start] + self.saved.catalog.title(items[0]) + text[end:]
+        for start, end, items in reversed(self.saved.knowledge.detector.mentions(text)):
+            text = text[:start] + self._catalog.title(items[0]) + text[end:]
         return text
 
     def _retrieved(self, pool_key: str, query: Query) -> list[int]:
         pool = self.saved.manifest.pools[pool_key]
         retriever = self.saved.remember(pool, lambda: pool.build(self.saved))
         size = self.spec.candidates or pool.size or LIST_LENGTH
-        return retriever.retrieve([_preferences(query)], size)[0]
+        return retriever.retrieve([self._preferences(query)], size)[0]
 
     def _ranked(self, cell: Cell, query: Query) -> list[str]:
         members = [self._as_answers(each, query) for each in self.saved.manifest.member_cells(cell)]
@@ -93,9 +105,9 @@ class StudyRecommender:
             return []
         spec = cell.pool
         if cell.model.works_like_a_retriever:
-            query = replace(_preferences(query), depth=LONGEST_LIST)
+            query = replace(self._preferences(query), depth=LONGEST_LIST)
             spec = spec.model_copy(update={"order": "ranked"})
-        catalog = self.saved.catalog
+        catalog = self._catalog
         pool = Pool(
             spec,
             pool_table(spec, [query], catalog, _Found(found) if found else None),
@@ -107,7 +119,7 @@ class StudyRecommender:
 
     def _as_answers(self, cell: Cell, query: Query) -> pl.DataFrame:
         items = self._ranked(cell, query)[:LIST_LENGTH]
-        return answers_table([listing(0, 0, items, self.saved.catalog, 0.0)])
+        return answers_table([listing(0, 0, items, self._catalog, 0.0)])
 
     def _answered(self, cell: Cell, pool: Pool, members: list[pl.DataFrame]) -> list[str]:
         ranker = self.saved.for_message(ForMessage(pool, members, self.spec.candidates)).get(cell)
@@ -129,9 +141,3 @@ class _Found(Retriever):
 
     def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
         return [self.positions]
-
-
-def _preferences(query: Query) -> Query:
-    """Keep only what the seeker asks for, since a retriever would follow its own replies."""
-    own = [text for role, text in zip(query.roles, query.turns, strict=True) if role == "user"]
-    return replace(query, turns=list(map(without_unwanted, own)), roles=["user"] * len(own))

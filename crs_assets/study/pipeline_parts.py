@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from crs_assets.components.ranker import Cell, Problems
 from crs_assets.errors import InputError, suggestion
-from crs_assets.study.pipelines import RULES, TEMPLATE, PipelineSpec
+from crs_assets.study.pipelines import CLASSIFIER, RULES, TEMPLATE, PipelineSpec
 from crs_assets.study.setup import Setup
 from crs_assets.study.study import Study
 
@@ -62,6 +62,7 @@ def _best_first(study: Study) -> list[str]:
 def _problems(study: Study, spec: PipelineSpec) -> Iterator[tuple[str, str]]:
     live = [key for key, model in study.models.items() if model.calls_a_model]
     known = {
+        "understanding": [CLASSIFIER, *live],
         "linker": [RULES, *live],
         "generator": [TEMPLATE, *live],
         "recommender": [*study.models, *study.pools],

@@ -8,7 +8,7 @@ from crs_assets.errors import InputError, suggestion
 from crs_assets.settings.fields import Amount, Count, Key, Section
 from crs_assets.storage.tables.common import LIST_LENGTH
 
-RULES, TEMPLATE = "rules", "template"
+CLASSIFIER, RULES, TEMPLATE = "classifier", "rules", "template"
 
 Strategy = Literal[
     "personal_opinion",
@@ -39,6 +39,7 @@ class Arguments(Section):
 
 class PipelineSpec(Arguments):
     kind: Literal["expansion", "fill-blank"] = "expansion"
+    understanding: Key = CLASSIFIER
     linker: Key = RULES
     recommender: Key
     """A model's key, or else a pool's."""

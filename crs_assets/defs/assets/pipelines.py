@@ -56,7 +56,7 @@ class _Contents(Need[Encoded]):
             cells_of(study, spec),
             {key: study.pools[key] for key in pools_of(study, spec)},
         )
-        used = {spec.linker, spec.generator, *(cell.model_key for cell in cells)}
+        used = {spec.understanding, spec.linker, spec.generator, *(c.model_key for c in cells)}
         models = {key: model for key, model in study.models.items() if key in used}
         adapters = {key: own for key, model in models.items() if (own := study.own_adapter(model))}
         needs = [*cells, *pools.values(), *(Ref[Any]("adapters", (a,)) for a in adapters.values())]

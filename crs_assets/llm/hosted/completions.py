@@ -105,7 +105,7 @@ class Completions:
                 else choice.get("finish_reason")
             )
             # A free answer must not pass for a constrained one. Its text and cost stay on record.
-            is_free = allowed and not keeps_to(allowed.titles, text, reason == "length")
+            is_free = allowed and not keeps_to(allowed, text, reason == "length")
             shares: dict[str, Any] = {
                 kind: (n + index) // len(choices) for kind, n in tokens.items()
             }
@@ -132,7 +132,7 @@ def cost_of(replies: list[Reply], worst: float) -> float:
 
 def _asking(prompt: Messages, form: Form) -> dict[str, Any]:
     messages, choices = split_choices(prompt)
-    schema = {"response_format": response_format(choices.titles)} if choices else {}
+    schema = {"response_format": response_format(choices)} if choices else {}
     return {"messages": without_system_role(messages) if form.merges_system else messages} | schema
 
 

@@ -83,13 +83,15 @@ class Verdicts:
             return
         pending.trial.refusals.append(fault.message)
         if (
-            split_choices(request.messages())[1]
+            (choices := split_choices(request.messages())[1])
             and not pending.trial.has_passed
             and fault.kind is Kind.REFUSED
         ):
+            cure = "Use a smaller pool, or remove `decoding: constrained`."
+            cure = "Use a model that has structured output." if choices.schema else cure
             raise CrsError(
                 f"'{self.model}' refused the request with its schema, so the rest were not sent. "
-                f"Use a smaller pool, or remove `decoding: constrained`. It said: {fault.message}"
+                f"{cure} It said: {fault.message}"
             )
         if fault.kind is not Kind.TOO_LONG:
             self._watch_for_a_run(fault, _ALIKE if pending.trial.has_passed else TRIAL_CALLS)

@@ -13,7 +13,6 @@ from typing import Any, Protocol
 import torch
 
 from crs_assets.llm.backend import Sampling
-from crs_assets.llm.local.constrained_decoding import TitleConstraint
 
 _DROP_FINISHED_AT = 0.1  # Dropping rows copies their state, so wait until this share has finished.
 _TOKENS_PER_STEP = 64  # Up to about here, a step's time goes to reading the weights.
@@ -47,6 +46,18 @@ class Runner(Protocol):
         """Start a batch with a row for each prefill, and room for that many more tokens."""
 
 
+class Constraint(Protocol):
+    """Tracks which tokens may come next in one answer."""
+
+    @property
+    def allowed(self) -> list[int]: ...
+
+    @property
+    def is_done(self) -> bool: ...
+
+    def advance(self, token: int) -> None: ...
+
+
 @dataclass
 class Row:
     """One answer that is being decoded, as a row of a batch."""
@@ -54,7 +65,7 @@ class Row:
     call_key: str
     prefill: Prefill
     random: Random
-    constraint: TitleConstraint | None = None
+    constraint: Constraint | None = None
     tokens: list[int] = field(default_factory=list)
     finish_reason: str | None = None
     watch: Callable[[list[int]], None] | None = None

@@ -28,6 +28,7 @@ from crs_assets.llm.chat_template import ChatTemplate, TemplateArguments
 from crs_assets.llm.choices import LIKELIHOOD, Choices, split_choices
 from crs_assets.llm.language_model import Dtype, LanguageModel
 from crs_assets.llm.local.constrained_decoding import TitleConstraint, line_tokens
+from crs_assets.llm.local.json_decoding import JsonConstraint
 from crs_assets.llm.local.loading import device_named, loaded_model, memory_explained
 from crs_assets.llm.prompts import Messages, numbered
 from crs_assets.settings.fields import Count, Index, Pretrained, Weights
@@ -35,7 +36,7 @@ from crs_assets.storage.files import hash_of
 from crs_assets.storage.tables.common import LIST_LENGTH
 
 if TYPE_CHECKING:
-    from crs_assets.llm.local.decoding import Prefill, Row, Runner
+    from crs_assets.llm.local.decoding import Constraint, Prefill, Row, Runner
 
 _TOKENS_PER_BATCH = 48_000  # Bounds the memory of the attention cache when prompts are long.
 
@@ -165,7 +166,7 @@ class TransformersBackend(Backend):
             if problem := too_long(len(tokens), pending.sampling.most_tokens, self.context_length):
                 for key in request.call_keys:
                     pending.deliver(key, Reply(error=problem))
-            elif choices and not choices.titles:
+            elif choices and not (choices.titles or choices.schema):
                 for key in request.call_keys:
                     pending.deliver(key, Reply("", "stop", cost=0.0))
             else:
@@ -186,19 +187,22 @@ class TransformersBackend(Backend):
                     yield rows
                     rows.clear()
                 prefill = prefill or runner.prefill(tokens)
-                constraint = (
-                    TitleConstraint(choices.titles, self.template.tokenize) if choices else None
-                )
                 # The key covers the seed, the prompt and the trial.
-                rows.append(Row(key, prefill, Random(key), constraint))
+                rows.append(Row(key, prefill, Random(key), choices and self._constraint(choices)))
         yield rows
 
+    def _constraint(self, choices: Choices) -> "Constraint":
+        if choices.schema:
+            return JsonConstraint(choices.schema, self.template.tokenizer)
+        return TitleConstraint(choices.titles, self.template.tokenize)
+
     def _reply(self, row: "Row", started: float) -> Reply:
-        written = row.tokens[:-1] if row.finish_reason == "stop" else row.tokens
+        has_stop_token = row.finish_reason == "stop" and not row.constraint
+        written = row.tokens[:-1] if has_stop_token else row.tokens
         decoded = self.template.tokenizer.decode(written, skip_special_tokens=True)
-        thinking, text = (
-            (None, numbered(row.constraint.chosen)) if row.constraint else split_thinking(decoded)
-        )
+        if isinstance(row.constraint, TitleConstraint):
+            decoded = numbered(row.constraint.chosen)
+        thinking, text = (None, decoded) if row.constraint else split_thinking(decoded)
         reply = self._reply_of(
             text, row.finish_reason, row.prefill.n_tokens, len(row.tokens), started
         )

@@ -43,9 +43,10 @@ class State:
     n_requests: int = 0
 
     @property
-    def has_something_to_go_on(self) -> bool:
+    def has_a_taste(self) -> bool:
+        """Whether an item is liked or a subject is asked for, which only a recommender can use."""
         is_liked = any(attitude > 0 for attitude in self.attitudes.values())
-        return is_liked or bool(self.constraints) or any(each.has_subject for each in self.wishes)
+        return is_liked or any(each.has_subject for each in self.wishes)
 
     def described(self, knowledge: Knowledge) -> dict[str, Any]:
         """The state in words, for the timeline."""

@@ -1,0 +1,74 @@
+"""Chooses what to do about a message: to recommend, ask, answer, explain or close."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from crs_assets.pipelines import remarks
+from crs_assets.pipelines.knowledge import Knowledge
+from crs_assets.pipelines.understanding.reading import Act, Reaction, Topic
+from crs_assets.pipelines.understanding.state import State
+
+
+class Action(StrEnum):
+    RECOMMEND = "recommend"
+    ASK = "ask"
+    ANSWER = "answer"
+    EXPLAIN = "explain"
+    CLOSE = "close"
+
+
+class Decision(NamedTuple):
+    action: Action
+    text: str = ""
+    """A question or a goodbye, or else what is said before the recommendations or the answer."""
+
+
+def decide(state: State, knowledge: Knowledge, can_recommend: bool) -> Decision:
+    """`can_recommend` tells whether the recommender has something to go on."""
+    reading, lacking = state.reading, remarks.about_what_is_lacking(state, knowledge)
+
+    def ask(question: str) -> Decision:
+        return Decision(Action.ASK, f"{lacking} {question}".strip())
+
+    if reading.act is Act.LEAVING or (reading.reaction is Reaction.NO and _declines_more(state)):
+        return Decision(Action.CLOSE, remarks.GOODBYE)
+    if reading.is_unclear:
+        return ask(remarks.which_one(len(state.context.offered)))
+    if reading.act is Act.QUESTION:
+        if not (reading.opinions or reading.people or reading.unknown_titles):
+            return ask(remarks.WHICH_TITLE)
+        return Decision(Action.EXPLAIN if Topic.WHY in reading.topics else Action.ANSWER, lacking)
+    if state.unmet or reading.unknown_relation or _brings_only_unknown_titles(state):
+        return ask(remarks.SOMETHING_ELSE)
+    is_idle = reading.act in (Act.GREETING, Act.OTHER)
+    if is_idle and (state.all_offered or not can_recommend):
+        opening = remarks.HELLO if reading.act is Act.GREETING else remarks.NOT_UNDERSTOOD
+        question = remarks.WHAT_NEXT if state.all_offered else remarks.what_do_you_like(knowledge)
+        return ask(f"{opening} {question}")
+    if reading.act is Act.REACTION and state.all_offered and _only_comments(state):
+        is_sorry = reading.reaction is Reaction.COMPLAINT
+        return ask(remarks.WHAT_IS_WRONG if is_sorry else remarks.WHAT_NEXT)
+    # Someone who has been asked once and still names no wish gets the best known items.
+    insists = reading.act is Act.REQUEST and state.n_requests > 1 and not reading.wish
+    if can_recommend or insists or state.all_offered:
+        return Decision(Action.RECOMMEND, lacking)
+    cannot_search = f"{remarks.CANNOT_SEARCH} " * bool(reading.wish and not reading.named)
+    return ask(cannot_search + remarks.what_do_you_like(knowledge))
+
+
+def _declines_more(state: State) -> bool:
+    return state.reading.act is Act.REACTION and state.was_asked and bool(state.all_offered)
+
+
+def _brings_only_unknown_titles(state: State) -> bool:
+    reading = state.reading
+    has_more = reading.opinions or reading.constraints or reading.has_subject
+    return bool(reading.unknown_titles and not has_more)
+
+
+def _only_comments(state: State) -> bool:
+    """Whether a reaction gives no reason to offer other items."""
+    reading = state.reading
+    if reading.reaction is Reaction.YES:
+        return not state.was_asked
+    return reading.reaction in (Reaction.NOTED, Reaction.COMPLAINT) and not reading.constraints

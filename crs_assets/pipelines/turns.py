@@ -1,0 +1,147 @@
+"""One message's way through understanding, the policy, the recommender and the generator."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from crs_assets.pipelines import remarks
+from crs_assets.pipelines.answers import answer_to
+from crs_assets.pipelines.exclusions import Exclusions, exclusions
+from crs_assets.pipelines.generators import ModelGenerator, TemplateGenerator
+from crs_assets.pipelines.interfaces import Conversation, Generator, Recommendation, Turn
+from crs_assets.pipelines.linkers import ModelLinker
+from crs_assets.pipelines.policy import Action, decide
+from crs_assets.pipelines.reasons import reason_for
+from crs_assets.pipelines.recommenders import StudyRecommender
+from crs_assets.pipelines.replies import ReplyWriter
+from crs_assets.pipelines.saved import SavedPipeline
+from crs_assets.pipelines.timeline import Timeline
+from crs_assets.pipelines.understanding.by_classifier import ClassifierUnderstanding
+from crs_assets.pipelines.understanding.by_model import ModelUnderstanding
+from crs_assets.pipelines.understanding.reading import Understanding
+from crs_assets.pipelines.understanding.state import State, Tracker
+from crs_assets.study.pipelines import CLASSIFIER, RULES, TEMPLATE, PipelineSpec
+
+
+@dataclass
+class TurnTaker:
+    saved: SavedPipeline
+    spec: PipelineSpec
+    own: Mapping[str, Any]
+    """The user's own modules, by their role."""
+    messages: Conversation
+    is_preview: bool = False
+    timeline: Timeline = field(default_factory=Timeline)
+
+    def turns(self) -> Iterator[Turn]:
+        """Yield the turn as it grows."""
+        if self._has_slow_start and (preview := self.preview()).recommendations:
+            yield preview
+        yield (turn := self.decided())
+        writer = ReplyWriter(self.messages, turn, self.saved.knowledge, self.timeline)
+        if turn.action == Action.RECOMMEND:
+            yield from writer.recommending(self._generator, self.spec.kind == "fill-blank")
+        elif turn.action in (Action.ANSWER, Action.EXPLAIN):
+            yield from writer.answering(self._generator, answer_to(self.state, self.saved.knowledge))
+
+    def preview(self) -> Turn:
+        """What can be recommended with no language model."""
+        spec = self.spec.model_copy(update={"understanding": CLASSIFIER, "linker": RULES})
+        start = time.perf_counter()
+        turn = TurnTaker(self.saved, spec, {}, self.messages, is_preview=True).decided()
+        self.timeline.note("preview", start, self.messages, [e.title for e in turn.recommendations])
+        return replace(turn, text="", timeline=tuple(self.timeline.spans), is_preview=True)
+
+    def decided(self) -> Turn:
+        """The turn with its action and recommendations, before a generator has written anything."""
+        state, offered = self.state, list[Recommendation]()
+        start, can_recommend = time.perf_counter(), self._can_recommend
+        action, text = decide(state, self.saved.knowledge, can_recommend)
+        self.timeline.note("policy", start, state.described(self.saved.knowledge), action.value)
+        if action is Action.RECOMMEND:
+            offered, notes = self._offer(can_recommend)
+            action = action if offered else Action.ASK
+            text = " ".join([text, *notes]).strip()
+        return Turn(text, offered, state.attitudes, tuple(self.timeline.spans), action=action.value)
+
+    def recommended(self) -> list[Recommendation]:
+        """The recommender's own choice, whatever the policy would do."""
+        state, excluded, title = self.state, self._exclusions.items, self.saved.knowledge.catalog.title
+        start, recommender = time.perf_counter(), self.own.get("recommender", self._recommender)
+        offered = self._cards(recommender.recommend(self.messages, state.attitudes, excluded))
+        attitudes = {title(item): value for item, value in state.attitudes.items()}
+        given = {"attitudes": attitudes, "items excluded": len(excluded)}
+        self.timeline.note("recommender", start, given, [each.title for each in offered])
+        return offered
+
+    @cached_property
+    def state(self) -> State:
+        knowledge, start = self.saved.knowledge, time.perf_counter()
+        state = Tracker(self._understanding, knowledge, self.spec).state_after(self.messages)
+        said = self.messages[-1]["content"]
+        self.timeline.note("understanding", start, said, state.described(knowledge))
+        if "linker" in self.own or self.spec.linker != RULES:
+            start, linker = time.perf_counter(), self.own.get("linker", ModelLinker(self.saved, self.spec))
+            found = linker.link(self.messages).items()
+            linked = {item: value for given, value in found for item in knowledge.known([given])}
+            state.attitudes = linked | {i: v for i, v in state.attitudes.items() if i in state.pointed_at}
+            by_title = {knowledge.catalog.title(item): value for item, value in linked.items()}
+            self.timeline.note("linker", start, self.messages, by_title)
+        return state
+
+    def _offer(self, can_recommend: bool) -> tuple[list[Recommendation], list[str]]:
+        """The recommendations, and what must be said of how they were found."""
+        notes = [remarks.PARTLY_MET] * self._exclusions.is_loosened
+        if can_recommend and (offered := self.recommended()):
+            return offered, notes
+        # A recommender that needs liked items cannot serve "something from the 80s".
+        is_popularity_enough = self.state.constraints.wanted or not self.state.has_a_taste
+        if is_popularity_enough and "recommender" not in self.own:
+            if offered := self._cards(self.saved.knowledge.by_popularity):
+                return offered, [*notes, remarks.BY_POPULARITY]
+        return [], [remarks.NOTHING_NEW]
+
+    def _cards(self, ranked: Iterable[object]) -> list[Recommendation]:
+        knowledge = self.saved.knowledge
+        items = islice(self._new_among(knowledge.known(ranked)), self.spec.size)
+        return [knowledge.card(item, reason_for(item, self.state, knowledge)) for item in items]
+
+    def _new_among(self, items: Iterable[str]) -> Iterator[str]:
+        taken, knowledge = set(self._exclusions.items), self.saved.knowledge
+        for item in (item for item in items if item not in taken):
+            taken |= knowledge.detector.duplicates_of(knowledge.catalog.title(item))
+            yield item
+
+    @cached_property
+    def _exclusions(self) -> Exclusions:
+        return exclusions(self.messages, self.state, self.saved.knowledge, self.spec.size)
+
+    @property
+    def _can_recommend(self) -> bool:
+        return "recommender" in self.own or self._recommender.has_something_to_go_on
+
+    @property
+    def _has_slow_start(self) -> bool:
+        calls_a_model = self.spec.linker != RULES or self.spec.understanding != CLASSIFIER
+        is_slow = calls_a_model or StudyRecommender(self.saved, self.spec, State()).is_slow
+        return is_slow and "recommender" not in self.own
+
+    @property
+    def _understanding(self) -> Understanding:
+        if self.spec.understanding == CLASSIFIER:
+            return ClassifierUnderstanding(self.saved.knowledge)
+        return ModelUnderstanding(self.saved, self.spec.understanding)
+
+    @property
+    def _recommender(self) -> StudyRecommender:
+        return StudyRecommender(self.saved, self.spec, self.state, self.is_preview)
+
+    @property
+    def _generator(self) -> Generator:
+        is_fixed = self.spec.generator == TEMPLATE
+        built_in = TemplateGenerator(self.spec) if is_fixed else ModelGenerator(self.saved, self.spec)
+        generator: Generator = self.own.get("generator", built_in)
+        return generator
