@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import chat, growth, live, neural, requests, scale, scoring, studies
+from benchmarks import chat, growth, live, neural, requests, scale, scoring, studies, understanding
 
 BENCHMARKS = {
     each.__name__: each
@@ -18,6 +18,7 @@ BENCHMARKS = {
         live.trials,
         live.cases,
         chat.chat,
+        understanding.understanding,
         neural.neural,
         requests.requests,
     )

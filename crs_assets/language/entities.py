@@ -21,9 +21,11 @@ from crs_assets.language.unknown_names import unknown_people, unknown_titles
 PERSON, FILM, UNKNOWN_TITLE = "person", "film", "unknown title"
 _WORD = re.compile(r"\w+(?:['\u2019](?!s\b)\w+)*")
 _POSSESSIVE = re.compile(r"['\u2019]s\b")
+_APOSTROPHES = str.maketrans("\u2018\u2019\u00b4`", "''''")
 _LONGEST_NAME = 5
 _BEFORE_A_SURNAME = re.compile(r"\b(by|with|starring|from|featuring|another|more|like|love|of) $")
 _AFTER_A_SURNAME = re.compile(r"['\u2019]s [A-Z]| (movie|film|picture)s?\b")
+_IN_A_LIST = re.compile(r",? (and |or )?")
 _LETTERS_FOR_SLIPS = (8, 14)
 _RARITY_OF_A_SURNAME = 2.0
 _CREDITS_TO_GO_BY_A_SURNAME = 4
@@ -71,6 +73,7 @@ class EntityFinder:
 
         A title can hold a name or a genre, and a name a title, so the longer wins.
         """
+        text = text.translate(_APOSTROPHES)
         people = list(self._people_in(text))
         genres = [Mention(*span, GENRE, name) for *span, name in genre_mentions(text, self._genres)]
         films = [*self._films_in(text, offered), *self._films_in(without_titles(text, people), offered)]
@@ -122,16 +125,19 @@ class EntityFinder:
 
     def _surnames_in(self, text: str) -> Iterator[Mention]:
         """Find lone surnames. Each stands for the person of that name who has the most credits."""
+        last_end = 0
         for word in re.finditer(r"(?<![\w-])[^\W\d]{4,}\b(?! [A-Z])", text):
             if not (name := self._by_surname.get(name_of(word[0]))):
                 continue
             before, after = text[: word.start()][-20:], text[word.end() :][:12]
-            is_cued = _BEFORE_A_SURNAME.search(before) or _AFTER_A_SURNAME.match(after)
-            is_capitalised = word[0].istitle() and re.search(r"[a-z] $", before)
+            is_listed = last_end and _IN_A_LIST.fullmatch(text, last_end, word.start())
+            is_cued = is_listed or _BEFORE_A_SURNAME.search(before) or _AFTER_A_SURNAME.match(after)
+            is_capitalised = word[0].istitle() and re.search(r"[a-z],? $", before)
             is_famous = self._credits[name] >= _CREDITS_TO_GO_BY_A_SURNAME
             is_rare = rarity(word[0]) >= _RARITY_OF_A_SURNAME
             follows_a_name = re.search(r"[a-z] [A-Z][a-z]+ $", before)
             if not follows_a_name and is_cued and (is_capitalised or (is_famous and is_rare)):
+                last_end = word.end()
                 yield Mention(*word.span(), PERSON, name)
 
 

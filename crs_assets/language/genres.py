@@ -22,8 +22,9 @@ _OTHER_NAMES = {
 _IN_A_REQUEST = {
     "horror": "spooky|frightening|terrifying",
     "comedy": "comedic|hilarious|humou?rous|laughing|rom coms?",
-    "romance": "romantics|chick[- ]?flicks?|rom coms?|love(?= (?:movie|film)s?)|(?<=about )love",
+    "romance": "romantics|chick[- ]?flicks?|rom coms?|love(?= (?:movi|film))|(?<=about )love",
     "animation": "animes?",
+    "science fiction": "sci[- ]?f\\w{1,2}",
     "adventure": "adventurous",
     "drama": "dramatic",
     "crime": "gangsters?|mafia",

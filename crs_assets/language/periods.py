@@ -10,8 +10,8 @@ _YEAR = r"(?:19|20)\d\d(?!\d|['\u2019]?s)"
 _PERIOD = re.compile(
     rf"\b(?:(?P<from>{_YEAR}) ?(?:[-–]|to|until|through) ?(?P<to>{_YEAR})"
     rf"|between (?P<lower>{_YEAR}) and (?P<upper>{_YEAR})"
-    r"|(?:(?P<after>after|post|(?:newer|later|more recent) than)|(?P<since>since)"
-    r"|(?P<before>before|pre|prior to|(?:older|earlier) than)|(?P<until>until|up to))?[- ]?(?:the )?"
+    r"|(?:(?:(?P<after>after|post|(?:newer|later|more recent) than)|(?P<since>since)"
+    r"|(?P<before>before|pre|prior to|(?:older|earlier) than)|(?P<until>until|up to))[- ]?)?(?:the )?"
     r"(?:(?P<part>early|late)[- ])?['\u2019]?"
     rf"(?:(?P<year>{_YEAR})|(?P<century>19|20)?(?P<tens>\d)0['\u2019]?s|(?P<word>{_TENS}))"
     r"(?: (?:or|and) (?:(?P<onwards>later|newer|after|up|onwards?)|(?P<back>earlier|older|before))"
@@ -74,7 +74,7 @@ def periods_in(
     and "older" are relative to the `offered` years, if there are some.
     """
     for found in _PERIOD.finditer(text):
-        start = found.start() + len(found[0]) - len(found[0].lstrip("- "))
+        start = found.start()
         if _IS_NO_RELEASE.search(text[:start][-30:]) or _IS_SOMEONE.match(text, found.end()):
             continue
         if period := _stated(found) or _relative(found, years, offered):

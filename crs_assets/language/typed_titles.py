@@ -19,22 +19,22 @@ from crs_assets.language.spelling import Spellings, may_be_a_typo, rarity
 from crs_assets.language.title_names import Kind, letters_of, name_of
 
 _KINDS = r"(?:movie|film|book|novel|show|one|flick|title)s?"
-TAKES_A_TITLE = re.compile(
+_TAKES_A_TITLE = re.compile(
     r"\b(?:(?:loved|liked|disliked|enjoyed|hated|adored|(?:re)?watched|saw|seen|read|finished"
-    r"|fan of|similar to|reminds me of|such as|heard of|along the lines of|in the vein of"
+    r"|fan of|sim\w+r to|reminds me of|such as|heard of|along the lines of|in the vein of"
     rf"|(?:{_KINDS}|something|anything|more|others|stuff|nothing|\w+ies)(?: \w+){{0,2}}(?<! i) like"
     rf"|favou?rites?(?: {_KINDS})?(?: of all time)? (?:is|are|was)"
     r"|(?:plot|story|synopsis|summary|director|star|lead|cast|ratings?|reviews?) (?:of|for)"
     r"|(?:me|know|more|info) (?:about|on)|who (?:directed|made|wrote)"
     r"|(?:stars?|starred|who is|who.s|acts) in|same \w+ as|called)"
-    r"(?: (?:the|that) (?:movie|film|book))?|the (?:movie|film|book|novel)) +$",
+    r"(?: (?:the|that) (?:movie|film|book))?|(?<!of )the (?:movie|film|book|novel)) +$",
     re.IGNORECASE,
 )
-"""The words after which a title is to be expected."""
+_WHAT_IS = re.compile(r"\bwhat(?: is|'?s| was) $", re.IGNORECASE)
 _MAY_TAKE_A_TITLE = re.compile(
     r"\b(?:like|love|enjoy|hate|dislike|adore|see|(?:re)?watch|want|prefer|mean|meant|try|maybe|not"
     r"|(?:what|how|talking) about|is|was|does|if|between|except|minus|but|than|apart from|neither"
-    r"|consider|care for|summary|all) +$",
+    r"|nor|consider|care for|summary|all|^and) +$",
     re.IGNORECASE,
 )
 ENDS_A_TITLE = (
@@ -53,6 +53,8 @@ _NAME_GOES_ON = re.compile(rf":? (?:\d{{1,2}}\b(?! years)|[IVX]{{2,}}\b|{_MINOR}
 _NAME_HAS_BEGUN = re.compile(r"[^\s.!?] +(?!I )[A-Z][a-z]+ (?:of (?:the )?)?$")
 _YEAR = re.compile(r"[^\w(]{0,3}\((\d{4})\)|,? (?:from )?((?:19|20)\d\d)\b(?!['\u2019]?s)")
 _SENTENCE_BREAK = re.compile(r"[!?;\n]|[a-z]{4}\.\s|\(\d{4}\)")
+
+_EVERYDAY_WORDS = Spellings(["movie", "movies", "films", "books", "something", "recommend"])
 
 _LONGEST_TITLE = 20
 _N_WELL_KNOWN = 1000
@@ -147,7 +149,7 @@ class TitleFinder:
             return None
         items = self._with_that_article(span, self._items(name))
         items = sorted(dict.fromkeys(items), key=lambda item: item not in offered)
-        if not items or _NAME_HAS_BEGUN.search(span.before) and not in_a_list:
+        if not items or (_NAME_HAS_BEGUN.search(span.before) and not in_a_list):
             return None
         dated, end = _YEAR.match(span.text, span.end), span.end
         if dated and (of_year := self._of_year([*items, *self._short.get(name, ())], dated)):
@@ -174,9 +176,11 @@ class TitleFinder:
         slips = sum(len(key) >= letters for letters in _LETTERS_FOR_SLIPS)
         if not slips or len(span.words) > _LONGEST_TITLE // 2:
             return None
+        if len(span.words) == 1 and _EVERYDAY_WORDS.nearest(key, slips):
+            return None
         if not any(map(may_be_a_typo, span.words)):
             # A slip can make another real word, as in "pulp friction".
-            slips = slips - 1 if len(span.words) > 1 and TAKES_A_TITLE.search(span.before) else 0
+            slips = slips - 1 if len(span.words) > 1 and takes_a_title(span.before) else 0
         name = self._spellings.nearest(key, slips) if slips else None
         if not name or re.findall(r"\d", name) != re.findall(r"\d", key):
             return None
@@ -187,7 +191,10 @@ class TitleFinder:
         return name if self._well_known.intersection(self._items(name)) or slips > 1 else None
 
     def _items(self, name: str) -> list[str]:
-        return self._whole.get(name) or self._short[name]
+        """The items of that name. "The Hobbit" more often begins a famous title than it is one."""
+        whole, short = self._whole.get(name, []), self._short.get(name, [])
+        is_outshone = self._well_known.isdisjoint(whole) and not self._well_known.isdisjoint(short)
+        return [*short, *whole] if is_outshone else whole or short
 
     def _with_that_article(self, span: _Span, items: list[str]) -> list[str]:
         """Keep the items that have the article typed, if any has. An "a" must be the title's own."""
@@ -201,6 +208,12 @@ class TitleFinder:
         year = int(dated[1] or dated[2])
         gaps = {item: abs(own - year) if (own := self._year[item]) else 1 for item in items}
         return [item for item, gap in gaps.items() if gap == min(1, *gaps.values())]
+
+
+def takes_a_title(before: str, after: str = "") -> bool:
+    """Whether a title is to be expected between these words."""
+    asks_its_plot = _WHAT_IS.search(before) and after.lower().startswith(" about")
+    return bool(asks_its_plot or _TAKES_A_TITLE.search(before))
 
 
 def _short_names(name: str) -> Iterator[str]:
@@ -218,7 +231,7 @@ def _hint_for(span: _Span, in_a_list: bool) -> _Hint:
         return _Hint.NONE
     if _DESCRIBES_A_KIND.match(after):  # As in "zombie movies", but not "the alien movies".
         return _Hint.WEAK if span.words[0] == "the" or len(span.words) > 1 else _Hint.NONE
-    if TAKES_A_TITLE.search(before):
+    if takes_a_title(before, after):
         return _Hint.STRONG
     is_subject = _STARTS_A_SENTENCE.search(before) and _IS_JUDGED.match(after)
     return _Hint.WEAK if in_a_list or is_subject or _MAY_TAKE_A_TITLE.search(before) else _Hint.NONE

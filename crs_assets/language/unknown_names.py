@@ -7,7 +7,7 @@ from crs_assets.language.mention_detection import WORD, is_everyday
 from crs_assets.language.people import is_surely_a_person
 from crs_assets.language.sentiment import TITLE
 from crs_assets.language.spelling import rarity
-from crs_assets.language.typed_titles import ENDS_A_TITLE, TAKES_A_TITLE
+from crs_assets.language.typed_titles import ENDS_A_TITLE, takes_a_title
 
 _CAPITALISED = r"(?!I\b)[A-Z\d][\w'\u2019-]*"
 _JOINING = r"(?:of|the|in|on|at|for|to|by|an?|&)"
@@ -17,7 +17,7 @@ _QUOTED = re.compile(rf'(?<=["“])[^"“”{TITLE}\n]{{2,100}}(?=["”])')
 _AFTER_A_CUE = re.compile(
     rf"(?<= )(?=({_IN_CAPITALS}|(?:[\w'\u2019-]+ ){{0,5}}?[\w'\u2019-]+)\b(?i:{ENDS_A_TITLE}))"
 )
-_IN_THE_PRESENT = re.compile(r"\b(?:like|love|enjoy|hate|adore|what about|what is) $", re.IGNORECASE)
+_IN_THE_PRESENT = re.compile(r"\b(?:like|love|enjoy|hate|adore|what about|what is|watch) $", re.IGNORECASE)
 _A_KIND_FOLLOWS = re.compile(r" +(?:movie|film|book|novel|show|flick)s?\b", re.IGNORECASE)
 # What people speak of in the place of a title.
 _NO_TITLE = re.compile(
@@ -40,18 +40,19 @@ def unknown_titles(rest: str) -> Iterator[tuple[int, int]]:
     yield from (found.span() for found in _DATED.finditer(rest))
     for found in _QUOTED.finditer(rest):
         if rest.count('"', 0, found.start()) % 2 or rest[found.start() - 1] == "“":
-            if not found[0].islower() or TAKES_A_TITLE.search(rest[: found.start() - 1][-60:]):
+            if not found[0].islower() or takes_a_title(rest[: found.start() - 1][-60:]):
                 yield found.span()
     for found in _AFTER_A_CUE.finditer(rest):
         before, (start, end) = rest[: found.start()][-60:], found.span(1)
         words = WORD.findall(found[1].lower())
         if _A_KIND_FOLLOWS.match(rest, end) or all(map(is_everyday, words)):
             continue
+        is_expected = takes_a_title(before, rest[end:])
         if found[1][0].isupper() and not rest.isupper():
-            is_title = bool(TAKES_A_TITLE.search(before) or _IN_THE_PRESENT.search(before))
+            is_title = is_expected or bool(_IN_THE_PRESENT.search(before))
         else:
             is_rare = sum(rarity(w) for w in words if not is_everyday(w)) >= _LEAST_RARITY
-            is_title = bool(TAKES_A_TITLE.search(before)) and is_rare and not _is_no_title(words)
+            is_title = is_expected and is_rare and not _is_no_title(words)
         if is_title:
             yield start, end
 

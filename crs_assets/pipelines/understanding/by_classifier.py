@@ -70,7 +70,7 @@ class _Message:
             seen=tuple(item for clause in self.clauses for item in self._seen(clause)),
             is_unclear=any(map(self._is_unclear, self.clauses)),
             constraints=parsed.constraints,
-            starts_over=bool(_STARTS_OVER.search(self.mentions.rest)),
+            starts_over=self._starts_over,
             wish=self._wish(),
             has_subject=any(map(self._has_subject, self.clauses)),
             unknown_titles=tuple(each.value for each in self.mentions.of_kind(UNKNOWN_TITLE)),
@@ -80,7 +80,7 @@ class _Message:
 
     def _act(self, parsed: ParsedRequest) -> Act:
         """Choose the message's act. What asks for something outweighs what only comments."""
-        labels = [each.label for each in self.clauses]
+        labels = [each.label for each in self.clauses if not self._is_noise(each)]
         asking = [label for label in labels if label in _REQUESTS or label in _TOPICS]
         if asking and asking[-1] in _TOPICS and not parsed.constraints.wanted:
             return Act.QUESTION
@@ -88,9 +88,18 @@ class _Message:
             return Act.REQUEST
         if "leaving" in labels and not {"dislike", "seen", "complaint"}.intersection(labels):
             return Act.LEAVING
-        if _REACTIONS.keys() & labels:
+        if _REACTIONS.keys() & labels and not (labels[-1] == "other" and self.text.strip()[-1] == "?"):
             return Act.REACTION
         return Act.GREETING if set(labels) == {"greeting"} else Act.OTHER
+
+    def _is_noise(self, clause: Clause) -> bool:
+        """Whether a clause is a word or two that only looks like a wish, as any unknown word does."""
+        is_bare = len(clause.rest.split()) < 3 and not clause.mentions and not clause.references
+        return clause.label == _WISH and is_bare and not self._has_subject(clause) and not self._starts_over
+
+    @property
+    def _starts_over(self) -> bool:
+        return bool(_STARTS_OVER.search(self.mentions.rest))
 
     def _tells_a_taste(self, clause: Clause) -> bool:
         """Whether a clause judges a title that the person brings up by themselves."""
@@ -183,6 +192,8 @@ class _Message:
         """The clauses that ask for something, with whole titles, as in a training dialogue."""
         parts = []
         for clause in (each for each in self.clauses if each.label in (_WISH, "like")):
+            if self._is_noise(clause) or (clause.label == "like" and not clause.mentions):
+                continue
             changes = {(a, b): "" for a, b in self._refusals if clause.start <= a < clause.end}
             for each in clause.of_kind(FILM, UNKNOWN_TITLE):
                 title = self.knowledge.catalog.title(each.value) if each.kind == FILM else ""

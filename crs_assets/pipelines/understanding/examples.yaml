@@ -12,7 +12,7 @@ open request: >-
   i'd like to see a movie this weekend | what can you suggest? | which films would you recommend to me? |
   do you have a tip for me? | list some good movies | name a film I should see | make me a list |
   give me your top five | what are the best films ever? | what is popular? | what are people watching? |
-  what is the greatest movie? | i'm bored, find me a film | i don't know what to watch | no idea, you choose |
+  what is the greatest movie? | i'm bored, find me a film | i don't know what to watch | I don't know what I want | no idea, you choose |
   what should i read next | looking for a good read | can I have a movie reccomendation | tell me a good movie |
   i want to watch something | please give me a title | do you know any good films? | where is my recommendation? |
   i asked for a recommendation | just give me the name of a film | can you help me find a movie to watch? |
@@ -137,7 +137,8 @@ plot: >-
   what is the plot of TITLE? | give me a summary | a short synopsis please | summarise TITLE | describe each of them | more info on PLACE |
   more details please | can you describe PLACE? | what is TITLE? | what film is that? | could you elaborate? | explain it a bit more |
   i'd like to know more about those | what's the premise? | plot? | plot of PLACE | say a few words about each film | what is PLACE? |
-  could you give me an overview of both? | what do you know about TITLE? | I need more information than the titles | what's the storyline of that one
+  could you give me an overview of both? | what do you know about TITLE? | I need more information than the titles | what's the storyline of that one |
+  does it have a happy ending? | where does it take place? | is it set in space? | do any of them have dragons? | is it based on a true story?
 
 cast: >-
   who is in it? | who's in PLACE? | who stars in TITLE? | who are the actors? | what's the cast? | who plays the lead? | who acts in them? |
@@ -161,8 +162,8 @@ year: >-
 other question: >-
   is it any good? | is TITLE good? | is TITLE worth watching? | what's its rating? | how are the reviews? | what is the imdb score of TITLE? |
   can you look up their ratings? | how long is it? | where can I stream it? | is it on netflix? | did it win an oscar? | was TITLE a hit? |
-  how much money did TITLE make? | is it suitable for children? | does it have a happy ending? | where does it take place? | is it set in space? |
-  do any of them have dragons? | is it based on a true story? | is there a sequel? | how many TITLE films are there? | is it in English? |
+  how much money did TITLE make? | is it suitable for children? |
+  is there a sequel? | how many TITLE films are there? | is it in English? |
   which one is best? | which of those should I start with? | which would you pick, TITLE or TITLE? | which has the best rating? |
   is PLACE better than PLACE? | are PLACE and PLACE the same film? | is it similar to TITLE? | how does it compare with TITLE? |
   what do you think of TITLE? | is that a real film? | are these movies? | which one? | which movie do you mean? | what's it called? |
