@@ -101,13 +101,14 @@ class ConditionReader:
         ]
         true = {fact for film in films for fact in self.graph.facts_of(film.value)}
         for stated in product(*(self._readings(each, rest) for each in alone)):
+            # A true fact right after a title only tells which is meant, as in "Jaws by Spielberg".
+            idle = [f for f, m in zip(stated, alone, strict=True) if f & true and _follows(m, films, rest)]
             claims = [f for f, m in zip(stated, alone, strict=True) if _is_said_of(m, films, rest)]
             for hops in product(*(self._hops(films, alone, claims, rest) if takes_hops else [])):
                 relations = {hop.relation for hop in hops}
                 doubted = [f for f in stated if _relation(f) in relations and not f & true]
                 doubted.sort(key=lambda facts: facts not in claims)
-                # With no hop, a true claim only tells which item is meant, as in "Jaws by Spielberg".
-                asked = [f for f in stated if hops or not (f in claims and f & true)]
+                asked = [facts for facts in stated if hops or facts not in idle]
                 for kept in _corrected(asked, doubted, claims):
                     wanted = [*(frozenset([hop]) for hop in hops), *kept, *settled]
                     yield Constraints(tuple(dict.fromkeys(wanted)), refused.difference(*wanted))
@@ -202,6 +203,10 @@ def _cue_distances(mention: Mention, rest: str, rivals: Sequence[Mention] = ()) 
 def _distance(cue: re.Match[str], mention: Mention, rest: str) -> int:
     gap = rest[min(cue.end(), mention.end) : max(cue.start(), mention.start)]
     return len(gap) + _FAR * len(_BOUNDARY.findall(gap))
+
+
+def _follows(mention: Mention, films: list[Mention], rest: str) -> bool:
+    return _is_said_of(mention, [film for film in films if film.end <= mention.start], rest)
 
 
 def _is_said_of(mention: Mention, films: list[Mention], rest: str) -> bool:

@@ -32,6 +32,7 @@ _PERSON = re.compile(
     rf"(?i:\b(?:with|starring|by|featuring|actor|actress|director) )(?=({_TWO_WORDS}))"
     rf"|\b(?=({_TWO_WORDS}) (?:movies?|films?)\b)"
 )
+_SURNAME = re.compile(r"\b(?:(?:films?|movies?|books?|directed|something) by|starring) ([A-Z]\w+)\b(?! [A-Z])")
 _LEAST_RARITY = 1.9
 
 
@@ -52,13 +53,16 @@ def unknown_titles(rest: str) -> Iterator[tuple[int, int]]:
             is_title = is_expected or bool(_IN_THE_PRESENT.search(before))
         else:
             is_rare = sum(rarity(w) for w in words if not is_everyday(w)) >= _LEAST_RARITY
-            is_title = is_expected and is_rare and not _is_no_title(words)
+            is_framed = is_expected and not takes_a_title(before)  # As in "what is … about".
+            is_plain = _is_no_title(words[1:] if is_framed and words[0] in ("a", "an") else words)
+            is_title = is_expected and (is_rare or is_framed) and not is_plain
         if is_title:
             yield start, end
 
 
 def unknown_people(rest: str) -> Iterator[tuple[int, int]]:
     """Yield where each name begins and ends that a text asks for as an actor's or a director's."""
+    yield from (found.span(1) for found in _SURNAME.finditer(rest) if rarity(found[1]) > _LEAST_RARITY)
     for found in _PERSON.finditer(rest):
         group = found.lastindex or 1
         name, words = found[group], found[group].lower().split()

@@ -86,9 +86,11 @@ class _Message:
             return Act.QUESTION
         if asking or parsed.constraints.wanted or any(map(self._tells_a_taste, self.clauses)):
             return Act.REQUEST
-        if "leaving" in labels and not {"dislike", "seen", "complaint"}.intersection(labels):
+        objects = {"dislike", "seen", "complaint"}.intersection(labels)
+        if labels[-1:] == ["leaving"] or ("leaving" in labels and not objects):
             return Act.LEAVING
-        if _REACTIONS.keys() & labels and not (labels[-1] == "other" and self.text.strip()[-1] == "?"):
+        only_answers = not objects and "like" not in labels
+        if _REACTIONS.keys() & labels and not (only_answers and labels[-1] == "other"):
             return Act.REACTION
         return Act.GREETING if set(labels) == {"greeting"} else Act.OTHER
 
@@ -107,11 +109,13 @@ class _Message:
         return clause.label in _ATTITUDES and bool(own)
 
     def _attitude(self, clause: Clause, mention: Mention) -> int | None:
-        if clause.label not in (*_REQUESTS, *_ATTITUDES):
+        if clause.label not in (*_REQUESTS, *_ATTITUDES, "complaint"):
             return 0
         rest = without_titles(self.text, self.mentions.of_kind(FILM, UNKNOWN_TITLE))
         place = mention.start - clause.start, mention.end - clause.start
         stated = opinion_of(rest[clause.start : clause.end], *place)
+        if clause.label == "complaint":  # It may speak of a title without judging it.
+            return (stated or 0) * (mention.value not in self.context.offered)
         if mention.is_refused:
             return min(stated or -1, -1)
         return stated or _ATTITUDES.get(clause.label) or None
