@@ -48,7 +48,10 @@ def understanding(folder: Path) -> Iterator[Figure]:
         open_study(file).run(select=["pipelines"])
         knowledge = knowledge_of(load_pipeline(folder / "models/quick/pipelines/talk"))
         found = [own for _, own in judged(corpus, "test", knowledge)]
-    right, false = mean(not own for own in found), mean(any(m.is_false for m in own) for own in found)
+    right, false = (
+        mean(not own for own in found),
+        mean(any(m.is_false for m in own) for own in found),
+    )
     yield Figure(f"share of {len(found)} real messages read rightly", right, "", at_least=0.9)
     yield Figure("  with a false title or constraint", false, "", at_most=0.03)
 
@@ -64,7 +67,10 @@ def judged(corpus: Path, part: str, knowledge: Knowledge) -> Iterator[tuple[str,
         messages = [{"role": _ROLES[m["participant"]], "content": m["utterance"]} for m in said]
         reading = tracker.state_after(messages).reading
         mistakes = [*_of_the_act(reading, label), *_of_titles(reading, label, knowledge)]
-        yield said[-1]["utterance"], [*mistakes, *_of_names(reading, label), *_of_years(reading, label)]
+        yield (
+            said[-1]["utterance"],
+            [*mistakes, *_of_names(reading, label), *_of_years(reading, label)],
+        )
 
 
 def _of_the_act(reading: Reading, label: Label) -> Iterator[Mistake]:
@@ -134,7 +140,9 @@ def _of_years(reading: Reading, label: Label) -> Iterator[Mistake]:
     def periods(facts: Any) -> Iterator[Period]:
         for fact in (fact for fact in facts if family_of(fact) == YEARS):
             first = fact.value.removesuffix("s")
-            yield Period.parse(fact.value if fact.relation == YEARS else f"{first}-{int(first) + 9}")
+            yield Period.parse(
+                fact.value if fact.relation == YEARS else f"{first}-{int(first) + 9}"
+            )
 
     wanted, meant = list(periods(reading.constraints.wanted_facts)), label.get("years")
     # To refuse old ones is to ask for newer ones.

@@ -32,7 +32,10 @@ def introduction(study: str, knowledge: Knowledge) -> str:
 
 
 def conversation(
-    transcript: Transcript, knowledge: Knowledge, growing: Turn | None = None, failure: str | None = None
+    transcript: Transcript,
+    knowledge: Knowledge,
+    growing: Turn | None = None,
+    failure: str | None = None,
 ) -> str:
     """Render the stored messages, and then a reply that is being written or a failure to store."""
     bubbles = [_bubble(message, knowledge) for message in transcript.shown]

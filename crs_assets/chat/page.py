@@ -63,7 +63,9 @@ class ChatPage:
                 container=False,
             )
             with gr.Row(equal_height=True):
-                chosen = gr.Dropdown(keys, value=keys[0], label="Pipeline", container=False, scale=3)
+                chosen = gr.Dropdown(
+                    keys, value=keys[0], label="Pipeline", container=False, scale=3
+                )
                 debug = gr.Checkbox(self.starts_in_debug, label="Debug", container=False)
                 anew = gr.Button("New conversation")
             gr.Markdown(f"<small>Messages and ratings are stored. {first.notice or ''}</small>")

@@ -81,7 +81,9 @@ class Transcript:
         for message in [*kept, last]:
             entry = {key: message[key] for key in ("role", "content", "items") if key in message}
             if message["role"] == "user":
-                before = [r for r in unused if message is last or r["made_at"] <= message["made_at"]]
+                before = [
+                    r for r in unused if message is last or r["made_at"] <= message["made_at"]
+                ]
                 entry["ratings"] = {each["item_id"]: each["rating"] for each in before}
                 unused = unused[len(before) :]
             conversation.append(entry)

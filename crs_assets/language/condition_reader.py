@@ -67,7 +67,10 @@ class ConditionReader:
 
     def __init__(self, graph: Graph, catalog: Catalog, popularity: Mapping[str, int]) -> None:
         self.graph, self.catalog = graph, catalog
-        self.finder, self.matcher = EntityFinder(graph, catalog, popularity), Matcher(graph, catalog)
+        self.finder, self.matcher = (
+            EntityFinder(graph, catalog, popularity),
+            Matcher(graph, catalog),
+        )
 
     def attributes_in(self, text: str) -> set[str]:
         return {each.value for each in self.finder.of(text).found if each.kind != UNKNOWN_TITLE}
@@ -102,7 +105,11 @@ class ConditionReader:
         true = {fact for film in films for fact in self.graph.facts_of(film.value)}
         for stated in product(*(self._readings(each, rest) for each in alone)):
             # A true fact right after a title only tells which is meant, as in "Jaws by Spielberg".
-            idle = [f for f, m in zip(stated, alone, strict=True) if f & true and _follows(m, films, rest)]
+            idle = [
+                f
+                for f, m in zip(stated, alone, strict=True)
+                if f & true and _follows(m, films, rest)
+            ]
             claims = [f for f, m in zip(stated, alone, strict=True) if _is_said_of(m, films, rest)]
             for hops in product(*(self._hops(films, alone, claims, rest) if takes_hops else [])):
                 relations = {hop.relation for hop in hops}

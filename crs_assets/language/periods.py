@@ -28,7 +28,9 @@ _IS_NO_RELEASE = re.compile(
     r"(?: the)?|years?|yrs?|i.?m|am|too much|\d+)[- ]*$",
     re.IGNORECASE,
 )
-_IS_SOMEONE = re.compile(r" (?:man|men|woman|women|people|person|lady|folks|kids?|brother|sister)\b")
+_IS_SOMEONE = re.compile(
+    r" (?:man|men|woman|women|people|person|lady|folks|kids?|brother|sister)\b"
+)
 _COUNTS = {"few": 3, "five": 5, "ten": 10}
 
 

@@ -49,7 +49,9 @@ _IN_A_LIST = re.compile(r"\s*(?:,|,? *(?:and|or|nor|&))\s*")
 _DESCRIBES_A_KIND = re.compile(rf" +{_KINDS}\b", re.IGNORECASE)
 _IS_A_THING = re.compile(r"\b(?:an?|some|any|in|on|from|to|about|with|my) $", re.IGNORECASE)
 _MINOR = r"(?:(?:of|the|in|on|at|for|to|an?) )"
-_NAME_GOES_ON = re.compile(rf":? (?:\d{{1,2}}\b(?! years)|[IVX]{{2,}}\b|{_MINOR}*(?!I\b)[A-Z][a-z])")
+_NAME_GOES_ON = re.compile(
+    rf":? (?:\d{{1,2}}\b(?! years)|[IVX]{{2,}}\b|{_MINOR}*(?!I\b)[A-Z][a-z])"
+)
 _NAME_HAS_BEGUN = re.compile(r"[^\s.!?] +(?!I )[A-Z][a-z]+ (?:of (?:the )?)?$")
 _YEAR = re.compile(r"[^\w(]{0,3}\((\d{4})\)|,? (?:from )?((?:19|20)\d\d)\b(?!['\u2019]?s)")
 _SENTENCE_BREAK = re.compile(r"[!?;\n]|[a-z]{4}\.\s|\(\d{4}\)")
@@ -102,7 +104,9 @@ class _Span(NamedTuple):
         written = self.text[self.start : self.end]
         first, *others = WORD.findall(written)
         telling = [word for word in (first, *others) if not re.match(_MINOR, f"{word.lower()} ")]
-        is_explained = self.text.isupper() or (_STARTS_A_SENTENCE.search(self.before) and not others)
+        is_explained = self.text.isupper() or (
+            _STARTS_A_SENTENCE.search(self.before) and not others
+        )
         has_capitals = len(written) > 1 and not written.islower() and not written.isdigit()
         return has_capitals and not is_explained and not any(w[0].islower() for w in telling)
 
@@ -143,9 +147,13 @@ class TitleFinder:
                     break
         return found
 
-    def _mention(self, span: _Span, in_a_list: bool, offered: Collection[str]) -> TitleMention | None:
+    def _mention(
+        self, span: _Span, in_a_list: bool, offered: Collection[str]
+    ) -> TitleMention | None:
         key = letters_of(" ".join(span.words))
-        if not (name := key if key in self._whole or key in self._short else self._respelt(span, key)):
+        if not (
+            name := key if key in self._whole or key in self._short else self._respelt(span, key)
+        ):
             return None
         items = self._with_that_article(span, self._items(name))
         items = sorted(dict.fromkeys(items), key=lambda item: item not in offered)

@@ -17,7 +17,9 @@ _QUOTED = re.compile(rf'(?<=["“])[^"“”{TITLE}\n]{{2,100}}(?=["”])')
 _AFTER_A_CUE = re.compile(
     rf"(?<= )(?=({_IN_CAPITALS}|(?:[\w'\u2019-]+ ){{0,5}}?[\w'\u2019-]+)\b(?i:{ENDS_A_TITLE}))"
 )
-_IN_THE_PRESENT = re.compile(r"\b(?:like|love|enjoy|hate|adore|what about|what is|watch) $", re.IGNORECASE)
+_IN_THE_PRESENT = re.compile(
+    r"\b(?:like|love|enjoy|hate|adore|what about|what is|watch) $", re.IGNORECASE
+)
 _A_KIND_FOLLOWS = re.compile(r" +(?:movie|film|book|novel|show|flick)s?\b", re.IGNORECASE)
 # What people speak of in the place of a title.
 _NO_TITLE = re.compile(
@@ -32,7 +34,9 @@ _PERSON = re.compile(
     rf"(?i:\b(?:with|starring|by|featuring|actor|actress|director) )(?=({_TWO_WORDS}))"
     rf"|\b(?=({_TWO_WORDS}) (?:movies?|films?)\b)"
 )
-_SURNAME = re.compile(r"\b(?:(?:films?|movies?|books?|directed|something) by|starring) ([A-Z]\w+)\b(?! [A-Z])")
+_SURNAME = re.compile(
+    r"\b(?:(?:films?|movies?|books?|directed|something) by|starring) ([A-Z]\w+)\b(?! [A-Z])"
+)
 _LEAST_RARITY = 1.9
 
 
@@ -62,7 +66,9 @@ def unknown_titles(rest: str) -> Iterator[tuple[int, int]]:
 
 def unknown_people(rest: str) -> Iterator[tuple[int, int]]:
     """Yield where each name begins and ends that a text asks for as an actor's or a director's."""
-    yield from (found.span(1) for found in _SURNAME.finditer(rest) if rarity(found[1]) > _LEAST_RARITY)
+    yield from (
+        found.span(1) for found in _SURNAME.finditer(rest) if rarity(found[1]) > _LEAST_RARITY
+    )
     for found in _PERSON.finditer(rest):
         group = found.lastindex or 1
         name, words = found[group], found[group].lower().split()

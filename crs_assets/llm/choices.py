@@ -43,7 +43,9 @@ def split_choices(messages: Messages) -> tuple[Messages, Choices | None]:
 
 
 def response_format(choices: Choices) -> dict[str, Any]:
-    name, schema = ("form", choices.schema) if choices.schema else ("ranking", _list_of(choices.titles))
+    name, schema = (
+        ("form", choices.schema) if choices.schema else ("ranking", _list_of(choices.titles))
+    )
     return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}
 
 

@@ -48,7 +48,9 @@ def answer_to(state: State, knowledge: Knowledge) -> Answer:
             lines.extend(_line(each, topic, values[each.item_id], len(items)) for each in items)
         if topic in (Topic.CAST, Topic.DIRECTOR, Topic.GENRE, Topic.YEAR):
             facts.extend(value for own in values.values() for value in own)
-        is_known |= any(values.values()) or (topic is Topic.OTHER and any(e.overview for e in items))
+        is_known |= any(values.values()) or (
+            topic is Topic.OTHER and any(e.overview for e in items)
+        )
     return Answer("\n".join(dict.fromkeys(lines)), items, facts, is_known)
 
 

@@ -42,7 +42,9 @@ class Knowledge:
 
     @cached_property
     def facts(self) -> dict[str, dict[str, Any]]:
-        known = self._inputs.get(METADATA).select("item_id", "genres", "director", "cast", "overview")
+        known = self._inputs.get(METADATA).select(
+            "item_id", "genres", "director", "cast", "overview"
+        )
         return {row["item_id"]: row for row in known.to_dicts()}
 
     @cached_property

@@ -75,7 +75,7 @@ class Pipeline:
         saving.copy(self._saved, self._spec, Path(folder).expanduser())
 
     def recommend(self, messages: str | Conversation) -> list[Recommendation]:
-        """The recommender's own list for a conversation, with no policy and no reply."""
+        """Recommend items for a conversation, with no policy and no reply."""
         return self._taker(messages).recommended()
 
     def reply(self, messages: str | Conversation) -> Turn:

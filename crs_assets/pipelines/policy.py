@@ -50,10 +50,9 @@ def decide(state: State, knowledge: Knowledge, can_recommend: bool) -> Decision:
         return ask(remarks.WHAT_IS_WRONG if is_sorry else remarks.WHAT_NEXT)
     # Someone who has been asked once and still names no wish gets the best known items.
     insists = reading.act is Act.REQUEST and state.n_requests > 1 and not reading.wish
-    if can_recommend or insists or state.all_offered:
+    if can_recommend or insists or (state.all_offered and not reading.wish):
         return Decision(Action.RECOMMEND, lacking)
-    cannot_search = f"{remarks.CANNOT_SEARCH} " * bool(reading.wish and not reading.named)
-    return ask(cannot_search + remarks.what_do_you_like(knowledge))
+    return ask(remarks.what_do_you_like(knowledge))
 
 
 def _declines_more(state: State) -> bool:

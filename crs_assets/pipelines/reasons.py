@@ -14,16 +14,24 @@ Facts = dict[str, Any]
 
 
 def reason_for(item: str, state: State, knowledge: Knowledge) -> str:
-    title, own, wanted = knowledge.catalog.title, knowledge.facts[item], state.constraints.wanted_facts
+    title, own, wanted = (
+        knowledge.catalog.title,
+        knowledge.facts[item],
+        state.constraints.wanted_facts,
+    )
     liked = [i for i in reversed(state.attitudes) if state.attitudes[i] > 0 and i != item]
     likenesses = (_likeness(own, knowledge.facts[i], title(i), wanted) for i in liked)
     weight, likeness = max(likenesses, key=lambda each: each[0], default=(0, ""))
-    asked = ", ".join(words for words in _wishes_met(item, wanted, knowledge) if words.lower() not in likeness.lower())
+    asked = ", ".join(
+        words
+        for words in _wishes_met(item, wanted, knowledge)
+        if words.lower() not in likeness.lower()
+    )
     if weight or asked:
         return f"{asked and f'{asked[0].upper()}{asked[1:]}, as you asked.'} {likeness}".strip()
     if liked:
         return f"Ranked high for someone who likes {title(liked[0])}."
-    return "Ranked high for your words." if state.wishes else "One of the best known."
+    return "Ranked high for your words." if state.has_a_taste else "One of the best known."
 
 
 def _wishes_met(item: str, wanted: frozenset[Fact], knowledge: Knowledge) -> Iterator[str]:

@@ -41,12 +41,25 @@ class StudyRecommender:
         state = self.state
         return bool(state.has_a_taste or state.constraints or (state.wishes and reads_anything))
 
+    @property
+    def would_guess(self) -> bool:
+        """Whether it has only constraints to go on, and has learnt only from dialogues with likes.
+
+        The hybrid then puts obscure items first.
+        """
+        is_by_turn = self.saved.manifest.evaluation.is_by_turn
+        return self._is_trained_on_text and not is_by_turn and not self.state.has_a_taste
+
+    @property
+    def _is_trained_on_text(self) -> bool:
+        manifest = self.saved.manifest
+        return any(manifest.trainable(n).reads_text for n in manifest.parts_needed("baselines"))
+
     def recommend(
         self, messages: Conversation, attitudes: Mapping[str, int], excluded: Set[str]
     ) -> list[str]:
         manifest, query = self.saved.manifest, self._query(messages, attitudes, excluded)
-        trained = map(manifest.trainable, manifest.parts_needed("baselines"))
-        if any(each.reads_text for each in trained) and not self.has_something_to_go_on:
+        if self._is_trained_on_text and not self.has_something_to_go_on:
             return []
         if cells := cells_of(manifest, self.spec):
             return self._ranked(cells[0], query)

@@ -11,7 +11,6 @@ from crs_assets.pipelines.understanding.state import State
 HELLO = "Hello!"
 GOODBYE = "Enjoy, and goodbye!"
 NOT_UNDERSTOOD = "I can only recommend from my catalogue, and tell you what it says of a title."
-CANNOT_SEARCH = "I found nothing in the catalogue to go with those words."
 SOMETHING_ELSE = "What else could I go by?"
 WHICH_TITLE = "Which title do you mean?"
 WHAT_NEXT = "Shall I suggest more? You can also ask about one of these, or change your wish."
@@ -44,6 +43,8 @@ def _lacks(state: State, knowledge: Knowledge) -> Iterator[str]:
         yield f"I can't find {listed([f'“{title}”' for title in titles], 'or')} in the catalogue."
     if relation := state.reading.unknown_relation:
         yield f"I cannot do that, since the catalogue names no {relation}."
+    if state.reading.has_unknown_subject:
+        yield "Some of what you ask for is not in the catalogue's descriptions."
     if state.unmet:
         yield _why_unmet(state.unmet, knowledge)
     if state.dropped:
@@ -59,4 +60,8 @@ def _why_unmet(unmet: Constraints, knowledge: Knowledge) -> str:
     years = sorted(filter(None, knowledge.catalog.years))
     if families == {YEARS}:
         return f"{told} It {f'covers {years[0]} to {years[-1]}' if years else 'has no years'}."
-    return f"{told} It has no genres." if GENRE in families and not knowledge.has_any("genres") else told
+    return (
+        f"{told} It has no genres."
+        if GENRE in families and not knowledge.has_any("genres")
+        else told
+    )

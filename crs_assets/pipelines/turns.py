@@ -45,7 +45,9 @@ class TurnTaker:
         if turn.action == Action.RECOMMEND:
             yield from writer.recommending(self._generator, self.spec.kind == "fill-blank")
         elif turn.action in (Action.ANSWER, Action.EXPLAIN):
-            yield from writer.answering(self._generator, answer_to(self.state, self.saved.knowledge))
+            yield from writer.answering(
+                self._generator, answer_to(self.state, self.saved.knowledge)
+            )
 
     def preview(self) -> Turn:
         """What can be recommended with no language model."""
@@ -68,8 +70,16 @@ class TurnTaker:
         return Turn(text, offered, state.attitudes, tuple(self.timeline.spans), action=action.value)
 
     def recommended(self) -> list[Recommendation]:
-        """The recommender's own choice, whatever the policy would do."""
-        state, excluded, title = self.state, self._exclusions.items, self.saved.knowledge.catalog.title
+        """The list for the conversation, whatever the policy would do."""
+        has_only_constraints = self.state.constraints and not self.state.has_a_taste
+        return self._offer(can_recommend=True)[0] if has_only_constraints else self._ranked()
+
+    def _ranked(self) -> list[Recommendation]:
+        state, excluded, title = (
+            self.state,
+            self._exclusions.items,
+            self.saved.knowledge.catalog.title,
+        )
         start, recommender = time.perf_counter(), self.own.get("recommender", self._recommender)
         offered = self._cards(recommender.recommend(self.messages, state.attitudes, excluded))
         attitudes = {title(item): value for item, value in state.attitudes.items()}
@@ -84,10 +94,15 @@ class TurnTaker:
         said = self.messages[-1]["content"]
         self.timeline.note("understanding", start, said, state.described(knowledge))
         if "linker" in self.own or self.spec.linker != RULES:
-            start, linker = time.perf_counter(), self.own.get("linker", ModelLinker(self.saved, self.spec))
+            start, linker = (
+                time.perf_counter(),
+                self.own.get("linker", ModelLinker(self.saved, self.spec)),
+            )
             found = linker.link(self.messages).items()
             linked = {item: value for given, value in found for item in knowledge.known([given])}
-            state.attitudes = linked | {i: v for i, v in state.attitudes.items() if i in state.pointed_at}
+            state.attitudes = linked | {
+                i: v for i, v in state.attitudes.items() if i in state.pointed_at
+            }
             by_title = {knowledge.catalog.title(item): value for item, value in linked.items()}
             self.timeline.note("linker", start, self.messages, by_title)
         return state
@@ -95,14 +110,18 @@ class TurnTaker:
     def _offer(self, can_recommend: bool) -> tuple[list[Recommendation], list[str]]:
         """The recommendations, and what must be said of how they were found."""
         notes = [remarks.PARTLY_MET] * self._exclusions.is_loosened
-        if can_recommend and (offered := self.recommended()):
+        is_own = "recommender" in self.own
+        if (
+            can_recommend
+            and (is_own or not self._recommender.would_guess)
+            and (offered := self._ranked())
+        ):
             return offered, notes
         # A recommender that needs liked items cannot serve "something from the 80s".
         is_popularity_enough = self.state.constraints.wanted or not self.state.has_a_taste
-        if is_popularity_enough and "recommender" not in self.own:
-            if offered := self._cards(self.saved.knowledge.by_popularity):
-                return offered, [*notes, remarks.BY_POPULARITY]
-        return [], [remarks.NOTHING_NEW]
+        popular = self.saved.knowledge.by_popularity if is_popularity_enough and not is_own else []
+        offered = self._cards(popular)
+        return offered, [*notes, remarks.BY_POPULARITY] if offered else [remarks.NOTHING_NEW]
 
     def _cards(self, ranked: Iterable[object]) -> list[Recommendation]:
         knowledge = self.saved.knowledge
@@ -142,6 +161,8 @@ class TurnTaker:
     @property
     def _generator(self) -> Generator:
         is_fixed = self.spec.generator == TEMPLATE
-        built_in = TemplateGenerator(self.spec) if is_fixed else ModelGenerator(self.saved, self.spec)
+        built_in = (
+            TemplateGenerator(self.spec) if is_fixed else ModelGenerator(self.saved, self.spec)
+        )
         generator: Generator = self.own.get("generator", built_in)
         return generator

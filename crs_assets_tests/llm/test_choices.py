@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crs_assets.llm.choices import chosen_titles, keeps_to, split_choices, with_choices
+from crs_assets.llm.choices import Choices, chosen_titles, keeps_to, split_choices, with_choices
 from crs_assets.llm.local.constrained_decoding import TitleConstraint
 from crs_assets.llm.prompts import numbered
 
@@ -30,9 +30,11 @@ def test_whatever_a_constraint_allows_is_a_list_of_distinct_titles(titles, rando
 @given(TITLES, st.integers(0, 60))
 def test_json_that_is_cut_off_anywhere_gives_the_titles_before_the_cut(titles, length):
     text = json.dumps({"titles": titles})
-    assert chosen_titles(text) == titles and keeps_to(titles, text, False)
+    assert chosen_titles(text) == titles and keeps_to(Choices("constrained", titles), text, False)
     found = chosen_titles(text[:length])
-    assert found == titles[: len(found)] and keeps_to(titles, text[:length], True)
+    assert found == titles[: len(found)] and keeps_to(
+        Choices("constrained", titles), text[:length], True
+    )
 
 
 @pytest.mark.parametrize(
@@ -40,7 +42,7 @@ def test_json_that_is_cut_off_anywhere_gives_the_titles_before_the_cut(titles, l
     ["1. Heat", '{"titles": ["Cold"]}', '["Heat"]', '{"titles": 1}', '{"a": "b", "titles": []}'],
 )
 def test_an_answer_outside_the_schema_is_noticed(text):
-    assert not keeps_to(["Heat"], text, False)
+    assert not keeps_to(Choices("constrained", ["Heat"]), text, False)
 
 
 def test_the_choices_travel_as_a_last_turn_in_a_fixed_order():

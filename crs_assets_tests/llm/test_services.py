@@ -134,7 +134,14 @@ def test_bedrocks_names_have_their_prices(route):
 
 def test_a_constrained_title_may_differ_in_its_capitals():
     for written, is_kept in (("Back To The Future", True), ("Back to the Past", False)):
-        assert keeps_to(["Back to the Future"], json.dumps({"titles": [written]}), False) == is_kept
+        assert (
+            keeps_to(
+                Choices("constrained", ["Back to the Future"]),
+                json.dumps({"titles": [written]}),
+                False,
+            )
+            == is_kept
+        )
 
 
 @pytest.mark.parametrize(

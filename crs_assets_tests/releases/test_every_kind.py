@@ -67,7 +67,8 @@ def test_an_upgrade_trains_nothing_and_asks_nothing(old, monkeypatch):
     }
     # So are imported answers, and CRAG's replies, which come from the ledger.
     again = {path.name.split("+")[0] for path, at in answers(old).items() if at != before[path]}
-    assert again == {"listed", "crag"}
+    # The graph ranker reads its requests again.
+    assert again == {"listed", "crag", "graph"}
     assert old.value("SELECT count(*) FROM ledger.calls") == n_calls
     assert old.sql(BOARD) == expected(old, "leaderboard")
     assert built["pipelines"] == len(expected(old, "recommended"))

@@ -32,7 +32,8 @@ class Verdicts:
         if any(reply.error == IGNORED_SCHEMA for reply in replies):
             raise CrsError(
                 f"'{self.model}' ignores `response_format`, so the rest were not sent. Use a "
-                "server with structured output, or remove `decoding: constrained`."
+                "server with structured output, or remove `decoding: constrained` or a "
+                "pipeline's `understanding`."
             )
         if len(replies) < len(request.call_keys):
             self.form = self.form._replace(max_choices=len(replies))

@@ -1,9 +1,10 @@
 """The default understanding, which needs no language model."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from crs_assets.catalog.graph import GENRE
 from crs_assets.language.bm25 import terms_of
@@ -13,6 +14,7 @@ from crs_assets.language.entities import FILM, PERSON, UNKNOWN_TITLE, Mention, M
 from crs_assets.language.negation import refusals
 from crs_assets.language.references import Pronoun, pronoun_in
 from crs_assets.language.sentiment import TITLE, opinion_of, without_titles
+from crs_assets.language.spelling import rarity
 from crs_assets.pipelines.knowledge import Knowledge
 from crs_assets.pipelines.understanding.classifier import clause_classifier
 from crs_assets.pipelines.understanding.clauses import Clause, clauses_of
@@ -20,8 +22,7 @@ from crs_assets.pipelines.understanding.reading import Act, Context, Reaction, R
 
 _OPEN, _MORE, _WISH = "open request", "more", "wish"
 _REQUESTS = (_OPEN, _MORE, _WISH)
-_TOPICS = {**{topic.value: topic for topic in Topic}, "other question": Topic.OTHER}
-del _TOPICS[Topic.OTHER]
+_TOPICS = {"other question" if topic is Topic.OTHER else topic.value: topic for topic in Topic}
 _REACTIONS = {reaction.value: reaction for reaction in Reaction}
 _ATTITUDES = {"like": 1, "dislike": -1, "seen": 0}
 _STARTS_OVER = re.compile(
@@ -30,6 +31,8 @@ _STARTS_OVER = re.compile(
     re.IGNORECASE,
 )
 _HAS_SEEN = re.compile(r"(?<!n.t )(?<!not )(?<!never )\b(?:seen|saw|watched|read)\b", re.IGNORECASE)
+_HAS_A_MARK = re.compile(r"[A-Z]{5}")
+_RARITY_OF_A_SUBJECT = 1.5
 _ASKS_FOR_ITS_LIKE = re.compile(r"\b(?:like|similar to|of) (?:it|that|this)\b", re.IGNORECASE)
 
 
@@ -40,7 +43,9 @@ class ClassifierUnderstanding:
     def read(self, text: str, context: Context) -> Reading:
         mentions = self.knowledge.reader.finder.of(text, context.offered)
         titles = {item: self.knowledge.catalog.title(item) for item in context.offered}
-        return _Message(text, context, mentions, clauses_of(mentions, titles), self.knowledge).read()
+        return _Message(
+            text, context, mentions, clauses_of(mentions, titles), self.knowledge
+        ).read()
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,7 @@ class _Message:
             starts_over=self._starts_over,
             wish=self._wish(),
             has_subject=any(map(self._has_subject, self.clauses)),
+            has_unknown_subject=any(map(self._has_unknown_subject, self.clauses)),
             unknown_titles=tuple(each.value for each in self.mentions.of_kind(UNKNOWN_TITLE)),
             unknown_relation=parsed.unknown_relation,
             people=tuple(each.value for clause in asking for each in clause.of_kind(PERSON)),
@@ -97,7 +103,12 @@ class _Message:
     def _is_noise(self, clause: Clause) -> bool:
         """Whether a clause is a word or two that only looks like a wish, as any unknown word does."""
         is_bare = len(clause.rest.split()) < 3 and not clause.mentions and not clause.references
-        return clause.label == _WISH and is_bare and not self._has_subject(clause) and not self._starts_over
+        return (
+            clause.label == _WISH
+            and is_bare
+            and not self._has_subject(clause)
+            and not self._starts_over
+        )
 
     @property
     def _starts_over(self) -> bool:
@@ -105,7 +116,9 @@ class _Message:
 
     def _tells_a_taste(self, clause: Clause) -> bool:
         """Whether a clause judges a title that the person brings up by themselves."""
-        own = [m for m in clause.of_kind(FILM, UNKNOWN_TITLE) if m.value not in self.context.offered]
+        own = [
+            m for m in clause.of_kind(FILM, UNKNOWN_TITLE) if m.value not in self.context.offered
+        ]
         return clause.label in _ATTITUDES and bool(own)
 
     def _attitude(self, clause: Clause, mention: Mention) -> int | None:
@@ -136,7 +149,9 @@ class _Message:
         if clause.references or clause.of_kind(FILM, UNKNOWN_TITLE):
             return False
         if clause.label == _WISH:
-            return bool(_ASKS_FOR_ITS_LIKE.search(clause.rest) or ASKS_FOR_A_HOP.search(clause.rest))
+            return bool(
+                _ASKS_FOR_ITS_LIKE.search(clause.rest) or ASKS_FOR_A_HOP.search(clause.rest)
+            )
         return clause.label in _ATTITUDES or clause.label in _TOPICS
 
     def _meant(self, clause: Clause) -> tuple[str, ...]:
@@ -185,11 +200,7 @@ class _Message:
             before = self.mentions.rest[clause.start : mention.start]
             if before.endswith(f"{TITLE} by ") and clause.of_kind(UNKNOWN_TITLE):
                 continue
-            if clause.label in _REQUESTS or (clause.label == "like" and not describes):
-                yield mention
-            elif clause.label in ("like", "dislike", "no") and mention.is_refused:
-                yield mention
-            elif clause.label == "complaint" and before.lower().endswith("too "):
+            if clause.label in _REQUESTS or (clause.label == "like" and not describes) or (clause.label in ("like", "dislike", "no") and mention.is_refused) or (clause.label == "complaint" and before.lower().endswith("too ")):
                 yield mention
 
     def _wish(self) -> str:
@@ -209,13 +220,32 @@ class _Message:
         return " ".join(filter(None, parts))
 
     def _has_subject(self, clause: Clause) -> bool:
-        if clause.label != _WISH:
-            return False
+        return not self.knowledge.terms.isdisjoint(self._subject_words(clause))
+
+    def _has_unknown_subject(self, clause: Clause) -> bool:
+        words = self._subject_words(clause).values()
+        is_telling = any(rarity(word) > _RARITY_OF_A_SUBJECT for word in words)
+        return is_telling and not self._has_subject(clause) and not self._is_noise(clause)
+
+    def _subject_words(self, clause: Clause) -> dict[str, str]:
+        """A wish's words by their stems, without names, refusals and those of any request."""
+        if clause.label != _WISH or self._starts_over:
+            return {}
         rest = without_titles(self.mentions.rest, [*self._refusals, *clause.references])
-        examples = clause_classifier().examples
-        own, *usual = terms_of([rest[clause.start : clause.end], *examples[_OPEN], *examples[_MORE]])
-        return not self.knowledge.terms.isdisjoint(set(own).difference(*usual))
+        words = re.findall(r"\w+", rest[clause.start : clause.end])
+        stems = zip(terms_of(words), words, strict=True) if words else ()
+        return {own[0]: word for own, word in stems if own and own[0] not in _usual_stems()}
 
     @cached_property
     def _refusals(self) -> list[tuple[int, int]]:
         return refusals(self.mentions.rest)
+
+
+@cache
+def _usual_stems() -> set[str]:
+    """The words in which people ask for anything, or for a genre, a person or a title's like."""
+    examples = clause_classifier().examples
+    named = (each for each in examples[_WISH] if _HAS_A_MARK.search(each) and "about" not in each)
+    counts = Counter(stem for stems in terms_of(list(named)) for stem in set(stems))
+    usual = {stem for stem, count in counts.items() if count > 1}
+    return usual.union(*terms_of([*examples[_OPEN], *examples[_MORE]]))

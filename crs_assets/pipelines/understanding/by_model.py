@@ -61,7 +61,9 @@ class ModelUnderstanding:
             seen=(*named, *pointed_at) if reaction is Reaction.SEEN else (),
             is_unclear=is_judged and bool(context.offered) and not (named or pointed_at or unknown),
             constraints=constraints,
-            wish=", ".join(filter(None, [*titles, Constraints(constraints.wanted).described, subject])),
+            wish=", ".join(
+                filter(None, [*titles, Constraints(constraints.wanted).described, subject])
+            ),
             has_subject=bool(subject),
             unknown_titles=tuple(unknown),
         )
@@ -76,13 +78,17 @@ class ModelUnderstanding:
         model = replace(model, sampling=replace(model.sampling, max_tokens=_TOKENS_OF_A_FORM))
         ((_, reply),) = self.saved.thread.run(lambda: model.ask([prompt.copy], 1, silent))
         if reply.status != "ok":
-            raise CrsError(f"'{self.key}' failed. {reply.error or f'Its answer is {reply.status}.'}")
+            raise CrsError(
+                f"'{self.key}' failed. {reply.error or f'Its answer is {reply.status}.'}"
+            )
         return dict(json.loads(reply.text or ""))
 
     def _constraints(self, form: Form, text: str) -> Constraints:
         wanted, refused = list[AnyOf](), frozenset[Fact]()
         for group, is_wanted in self._groups(form, text):
-            wanted, refused = ([*wanted, group], refused) if is_wanted else (wanted, refused | group)
+            wanted, refused = (
+                ([*wanted, group], refused) if is_wanted else (wanted, refused | group)
+            )
         constraints = Constraints(tuple(dict.fromkeys(wanted)), refused.difference(*wanted))
         return constraints.loosened() if form["either_will_do"] else constraints
 
@@ -95,7 +101,9 @@ class ModelUnderstanding:
             unknown = frozenset(Fact(role, each["name"]) for role in (CAST, DIRECTOR))
             yield reader.facts_for(known[0]) if known else unknown, each["wanted"]
         for is_wanted in (True, False):
-            periods = (Period(e["first"], e["last"]) for e in form["years"] if e["wanted"] == is_wanted)
+            periods = (
+                Period(e["first"], e["last"]) for e in form["years"] if e["wanted"] == is_wanted
+            )
             if facts := frozenset(fact_of(period) for period in periods if any(period)):
                 yield facts, is_wanted
 
@@ -103,4 +111,6 @@ class ModelUnderstanding:
 def _is_in(name: str, text: str) -> bool:
     """Whether the message has a name, or nearly a word of it, so that none is made up."""
     words = re.findall(r"\w{4,}", name.lower()) or [name.lower()]
-    return bool(name.strip()) and any(fuzz.partial_ratio(w, text.lower()) > _ALIKE_FROM for w in words)
+    return bool(name.strip()) and any(
+        fuzz.partial_ratio(w, text.lower()) > _ALIKE_FROM for w in words
+    )

@@ -24,8 +24,8 @@ _STAND_INS = {
     PLACE: "the second one",
 }
 _MARK = re.compile("|".join(_STAND_INS))
-_WEIGHT_OF_WORDS, _WEIGHT_OF_LETTERS = 0.35, 0.35
-_PENALTY = 0.15
+_WEIGHT_OF_WORDS, _WEIGHT_OF_LETTERS = 0.15, 0.2
+_PENALTY = 0.25
 _LOADING = Lock()
 
 

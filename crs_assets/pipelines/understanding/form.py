@@ -53,7 +53,11 @@ _EXAMPLES: list[tuple[list[str], str, dict[str, Any]]] = [
     (
         _OFFERED,
         "number one was dull",
-        {"act": "reaction", "reaction": "dislike", "offered": [{"number": 1, "opinion": "dislikes"}]},
+        {
+            "act": "reaction",
+            "reaction": "dislike",
+            "offered": [{"number": 1, "opinion": "dislikes"}],
+        },
     ),
     (_OFFERED, "cheers, that is all", {"act": "leaving"}),
 ]

@@ -70,6 +70,8 @@ class Reading:
     """The words in which it asks for something, without what it refuses."""
     has_subject: bool = False
     """Whether the wish goes beyond titles and constraints, as "something about sharks" does."""
+    has_unknown_subject: bool = False
+    """Whether it does so in words that the catalogue does not have."""
     unknown_titles: tuple[str, ...] = ()
     unknown_relation: str | None = None
     people: tuple[str, ...] = ()

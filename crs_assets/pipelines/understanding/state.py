@@ -59,7 +59,10 @@ class State:
             "constraints": self.constraints.described,
             "words": [each.wish for each in self.wishes if each.has_subject],
             "about": list(map(title, self.context.focus)),
-            "not in the catalogue": [*reading.unknown_titles, *filter(None, [self.unmet.described])],
+            "not in the catalogue": [
+                *reading.unknown_titles,
+                *filter(None, [self.unmet.described]),
+            ],
         }
         return {name: value for name, value in shown.items() if value}
 
@@ -79,14 +82,18 @@ class Tracker:
                 self._note_reply(state, message)
             else:
                 self._note_ratings(state, message.get("ratings") or {})
-                reading = self.knowledge.reading_of(self.understanding, message["content"], state.context)
+                reading = self.knowledge.reading_of(
+                    self.understanding, message["content"], state.context
+                )
                 self._note_reading(state, _as_an_answer(reading, state))
         return state
 
     def _note_reply(self, state: State, message: Mapping[str, Any]) -> None:
         listed = message.get("items")
         if listed is None:  # A reply from elsewhere offers the titles in its text.
-            listed = [each.items[0] for each in self.knowledge.detector.mentions(message["content"])]
+            listed = [
+                each.items[0] for each in self.knowledge.detector.mentions(message["content"])
+            ]
         offered = self.knowledge.known(listed)
         state.was_asked = not offered
         if offered:
@@ -108,7 +115,11 @@ class Tracker:
         for item, stated in reading.opinions.items():
             is_own = item in reading.named and item not in state.all_offered
             earlier = state.attitudes.get(item) or is_own * self.arguments.unstated_attitude
-            _set_last(state.attitudes, item, stated or (earlier if stated is None else state.attitudes.get(item, 0)))
+            _set_last(
+                state.attitudes,
+                item,
+                stated or (earlier if stated is None else state.attitudes.get(item, 0)),
+            )
         state.pointed_at.update(item for item, stated in reading.pointed_at.items() if stated)
         state.seen.update(reading.seen)
         if reading.opinions or reading.unknown_titles:
@@ -136,7 +147,9 @@ class Tracker:
             state.wishes.clear()
         state.constraints = merged
 
-    def _fitting_its_titles(self, earlier: Constraints, reading: Reading, state: State) -> Constraints:
+    def _fitting_its_titles(
+        self, earlier: Constraints, reading: Reading, state: State
+    ) -> Constraints:
         """Give up the wishes that a newly liked title does not meet: the talk has moved on."""
         liked = {item for item in reading.named if state.attitudes[item] > 0}
         with_any = self.knowledge.reader.matcher.with_any
