@@ -20,7 +20,7 @@ _MESSAGES = [
 ]
 # The page's own clock, from the key going down until the cards have changed.
 _WATCH = """() => { window.shown = new Promise((resolve) => {
-  const cards = document.getElementById("cards");
+  const cards = document.getElementById("said");
   document.addEventListener("keydown", (event) => new MutationObserver(() => {
     if (cards.querySelector("h3")) resolve(performance.now() - event.timeStamp);
   }).observe(cards, { childList: true, subtree: true }), { once: true, capture: true });
@@ -53,9 +53,9 @@ def _on_the_page(url: str) -> Iterator[float]:
             page.evaluate(_WATCH)
             page.get_by_label("Your message").press("Enter")
             yield page.evaluate("window.shown")
-            page.locator("#cards button").first.wait_for()
+            page.locator("#said .card button").first.wait_for()
             page.get_by_role("button", name="New conversation").click()
-            page.locator("#cards h3").first.wait_for(state="detached")
+            page.locator("#said h3").first.wait_for(state="detached")
 
 
 def _in_the_pipeline(folder: Path) -> Iterator[float]:

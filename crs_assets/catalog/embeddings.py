@@ -35,6 +35,8 @@ class Encoder:
     progress: Progress = silent
     uses_cache: bool = True
     """Whether vectors are cached on disk. A chat's are only remembered, for its next message."""
+    subfolder: str = ""
+    """Keeps a few texts apart, so that using them neither reads the rest nor waits for a run."""
     _known: dict[str, Vectors] = field(default_factory=dict)
     _files_read: set[Path] = field(default_factory=set)
 
@@ -86,7 +88,9 @@ class Encoder:
 
     @cached_property
     def _folder(self) -> Path:
-        return cache_folder() / "embeddings" / quote(self.weights.identity, safe="")
+        return (
+            cache_folder() / "embeddings" / quote(self.weights.identity, safe="") / self.subfolder
+        )
 
     @cached_property
     def _model(self) -> Any:

@@ -33,18 +33,19 @@ _WEAK_CUES = {DIRECTOR: re.compile(r"\b(by|from) $"), CAST: re.compile(r"\bwith 
 _POINTS_AT_AN_ITEM = re.compile(r"\b(director|star|lead) of\b")
 _REFERS_TO_A_PERSON = re.compile(r"\b(by|from|with) (him|her|them)\b")
 ASKS_FOR_A_HOP = re.compile(
-    r"\b(same (director|film-?maker|actor|actress|star|lead|cast|decade|era)|who(ever)? (made|directed)"
+    r"\b(same (director|film-?maker|actor|actress|star|lead|cast|decade|era)"
     r"|(director|star|lead|film-?maker|actor|actress|era|decade) (of|behind|who)"
     r"|(its|that|this) (director|star|lead|actor|actress|film-?maker|decade|era)"
-    r"|(by|from|with) (him|her))\b",
+    r"|who(ever)? (made|directed)|(by|from|with) (him|her))\b",
     re.IGNORECASE,
 )
-"""The words by which a chat's message asks for what another item has, and does not just praise it."""
+"""The words by which a chat's message asks for what an item has, and does not just praise it."""
 _OTHER_CREW = re.compile(
     r"\bsame (cinematographer|composer|(screen)?writer|producer|editor|studio)\b", re.IGNORECASE
 )
 _OR = re.compile(
-    r"( (movie|film)s?)?,? *(or|/|and/or) *(maybe |perhaps )?(an? |some\w* )?(with |by |from )?(the )?",
+    r"( (movie|film)s?)?,? *(or|/|and/or) *(maybe |perhaps )?"
+    r"(an? |some\w* )?(with |by |from )?(the )?",
     re.IGNORECASE,
 )
 _IN_A_LIST = re.compile(r"(?:[\s,/&-]|\b(?:and|or|from|in|the|maybe|even)\b)*", re.IGNORECASE)
@@ -63,7 +64,7 @@ class ParsedRequest(NamedTuple):
 
 
 class ConditionReader:
-    """Parses a text into constraints on the knowledge graph, for the graph retriever and the chat."""
+    """Parses a text into constraints, for the graph retriever and the chat."""
 
     def __init__(self, graph: Graph, catalog: Catalog, popularity: Mapping[str, int]) -> None:
         self.graph, self.catalog = graph, catalog

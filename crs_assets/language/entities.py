@@ -69,7 +69,7 @@ class EntityFinder:
         )
 
     def of(self, text: str, offered: Collection[str] = ()) -> Mentions:
-        """Find a text's mentions. The `offered` items decide between namesakes, and what is "newer".
+        """Find a text's mentions. The `offered` items decide namesakes, and what is "newer".
 
         A title can hold a name or a genre, and a name a title, so the longer wins.
         """

@@ -8,9 +8,9 @@ _NAME = rf"{TITLE}+"
 _REFUSES = (
     rf"(?:(?<!why )(?!no\b){NOT}(?! (?:\w+ )?(?:sure|mind|wait|know|seen|watched|heard|matter|only"
     r"|just|remember|think|get enough|care (?:if|about|what|which)|have to)\b)"
-    r"|\b(?:nothing(?! but| beats)|without|less|hated?|disliked?|detest|avoid|except|excluding|minus"
-    r"|skip|neither|(?:any|every)thing but|(?:tired|sick|bored|enough|instead) of|enough|done with"
-    r"|(?:rather|other) than|apart from|besides|away from))\b"
+    r"|\b(?:nothing(?! but| beats)|without|less|hated?|disliked?|detest|avoid|except|excluding"
+    r"|minus|skip|neither|(?:any|every)thing but|(?:tired|sick|bored|enough|instead) of|enough"
+    r"|done with|(?:rather|other) than|apart from|besides|away from))\b"
 )
 _ENDS_A_REFUSAL = (
     rf",(?! *(?:or |nor |and )?{TITLE}+(?: *(?:,|or\b|nor\b|and\b|$|[.!?])))"
@@ -22,10 +22,11 @@ _ENDS_A_REFUSAL = (
 _LISTED = rf"(?:(?:,| or| nor|, or|/) ?(?:too )?{_NAME})*"
 _REFUSAL = re.compile(
     # "Too" takes one word, so that "not too long and funny" asks for something funny.
-    rf"(?:\b(?:not|nothing|n['\u2019]t be) )?\btoo (?!much fun)(?:much |many )?(?:{_NAME}|\w+){_LISTED}"
+    rf"(?:\b(?:not|nothing|n['\u2019]t be) )?\btoo (?!much fun)(?:much |many )?"
+    rf"(?:{_NAME}|\w+){_LISTED}"
     # A bare "no" more often answers a question, as in "no something romantic".
-    rf"|\b(?:no (?:more )?|non[- ]?)(?:{_NAME}{_LISTED}|(?:\w+ )?(?:movies|films|ones) (?:with|by|from)"
-    rf" (?:the )?{_NAME})"
+    rf"|\b(?:no (?:more )?|non[- ]?)(?:{_NAME}{_LISTED}|(?:\w+ )?(?:movies|films|ones)"
+    rf" (?:with|by|from) (?:the )?{_NAME})"
     rf"|(?:{_NAME}|[\w-]+)(?: movies| films)?(?: (?:is|are)(?: not|n['\u2019]?t) (?:really )?"
     r"(?:my|for me)| (?:is|are) (?:boring|too)| bores? me|\? *no\b)[^.!?;,]*"
     rf"|{_REFUSES}(?:(?!{_ENDS_A_REFUSAL})[^.!?;\n])*",

@@ -133,7 +133,7 @@ class TitleFinder:
         self._spellings = Spellings([*self._whole, *self._short])
 
     def mentions(self, text: str, offered: Collection[str] = ()) -> list[TitleMention]:
-        """Find a text's titles from left to right. Of namesakes, one that was offered comes first."""
+        """Find a text's titles from left to right. Of namesakes, an offered one comes first."""
         words, found = list(WORD.finditer(text)), list[TitleMention]()
         names = [name_of(word[0]) for word in words]
         for first, word in enumerate(words):
@@ -205,7 +205,7 @@ class TitleFinder:
         return [*short, *whole] if is_outshone else whole or short
 
     def _with_that_article(self, span: _Span, items: list[str]) -> list[str]:
-        """Keep the items that have the article typed, if any has. An "a" must be the title's own."""
+        """Keep the items that have the typed article, if any has. An "a" must be the title's."""
         if len(span.words) == 1 or span.words[0] not in ("the", "a", "an"):
             return items
         start = f"{span.words[0]} "

@@ -1,4 +1,4 @@
-"""Finds words that are written as a title or a person's name, where the catalogue has no such one."""
+"""Finds words that are written as a title or a person's name which the catalogue lacks."""
 
 import re
 from collections.abc import Iterator
@@ -44,9 +44,9 @@ def unknown_titles(rest: str) -> Iterator[tuple[int, int]]:
     """Yield where each begins and ends, in a text whose known names are blanked out."""
     yield from (found.span() for found in _DATED.finditer(rest))
     for found in _QUOTED.finditer(rest):
-        if rest.count('"', 0, found.start()) % 2 or rest[found.start() - 1] == "“":
-            if not found[0].islower() or takes_a_title(rest[: found.start() - 1][-60:]):
-                yield found.span()
+        opens = rest.count('"', 0, found.start()) % 2 or rest[found.start() - 1] == "“"
+        if opens and (not found[0].islower() or takes_a_title(rest[: found.start() - 1][-60:])):
+            yield found.span()
     for found in _AFTER_A_CUE.finditer(rest):
         before, (start, end) = rest[: found.start()][-60:], found.span(1)
         words = WORD.findall(found[1].lower())

@@ -94,7 +94,9 @@ class Record:
         entries = self._entries(names)
         if any(isinstance(entry, dict | list) for entry in entries):
             raise self.error(f"`{names[0]}` must be a list of names.")
-        texts = ("" if entry is None else str(entry).strip() for entry in entries)
+        texts = (
+            "" if entry is None else str(entry).replace("\xa0", " ").strip() for entry in entries
+        )
         return [text for text in texts if text or keeps_empty]
 
     def number(self, *names: str, may_be_infinite: bool = False) -> float | None:

@@ -48,8 +48,9 @@ def send(page, text):
 
 
 def offered(page, n_replies):
-    page.locator(f"#cards button[data-index='{2 * n_replies - 1}']").first.wait_for()
-    return page.locator("#cards h3").all_inner_texts()
+    reply = page.locator("#said .assistant").nth(n_replies - 1)
+    reply.get_by_label("Good reply").wait_for()
+    return reply.locator("h3").all_inner_texts()
 
 
 def choose(page, label, option):
@@ -67,7 +68,7 @@ def test_two_conversations_stay_apart_and_become_a_dataset(chat):
         assert {title.split()[0] for title in offered(other, 1)} == {"Frozen"}
         page.get_by_label("Good pick").first.click()
         page.get_by_label("Not for me").last.click()
-        page.locator("#said").get_by_role("button", name="Like", exact=True).click()
+        page.get_by_label("Good reply").click()
         wait_until(lambda: workspace.value("SELECT count(*) FROM ledger.chat_ratings") == 3)
         send(page, "What else is there?")
         second = offered(page, 2)
@@ -78,6 +79,10 @@ def test_two_conversations_stay_apart_and_become_a_dataset(chat):
         assert MARKUP in page.locator("#said").inner_text()
         assert page.locator("img[src=x]").count() == 0
         assert "Frozen Orchard" not in page.locator("#said").inner_text()
+        before = page.locator("#said").inner_text()
+        page.reload()
+        assert offered(page, 1) == first and page.locator("#said").inner_text() == before
+        expect(page.locator("#said [aria-pressed=true]")).to_have_count(3)
         screenshot(page, "chat")
         page.set_viewport_size({"width": 375, "height": 800})
         screenshot(page, "chat-phone", full_page=True)
@@ -101,24 +106,53 @@ def test_debug_mode_shows_each_module_and_changes_its_arguments(chat):
         page.get_by_label("Debug").check()
         expect(page.get_by_label("max_tokens")).to_have_value("40")
         send(page, "I loved Lucky Harbour")
-        page.locator("#cards h3").first.wait_for()
-        assert page.locator("#cards button").count() == 0  # The reply is still being written.
+        page.locator("#said h3").first.wait_for()
+        assert page.locator("#said button").count() == 0  # The reply is still being written.
         assert len(offered(page, 1)) == 2
         page.get_by_label("size", exact=True).fill("0")
         send(page, "Something else")
-        page.get_by_text("`size`: Input should be greater").wait_for()
+        expect(page.get_by_role("alert")).to_contain_text("`size`: Input should be greater")
+        assert len(offered(page, 1)) == 2
         page.get_by_label("size", exact=True).fill("3")
         choose(page, "strategy", "credibility")
-        page.get_by_label("Your message").press("Enter")
+        page.get_by_role("button", name="Try again").click()
         assert len(offered(page, 2)) == 3
+        assert page.get_by_role("alert").count() == 0
+        assert (
+            "recommend\nact\nrequest\nlikes\nLucky Harbour"
+            in page.locator("#timeline dl").inner_text()
+        )
         modules = page.locator("#timeline summary b")
-        assert modules.all_inner_texts() == ["linker", "recommender", "generator", "check"]
-        modules.nth(0).click()
+        assert modules.all_inner_texts() == [
+            "understanding",
+            "policy",
+            "recommender",
+            "generator",
+            "check",
+        ]
         modules.nth(2).click()
+        modules.nth(3).click()
         assert f'"{films.title(12)}": 2' in page.locator("#timeline").inner_text()
         assert "by citing facts" in page.locator("#timeline").inner_text()
         screenshot(page, "chat-debug", full_page=True)
-        page.locator("#said").get_by_role("button", name="Clear").click()
-        expect(page.locator("#cards h3")).to_have_count(0)
-    sizes = "SELECT arguments->>'size' FROM ledger.chat_messages WHERE pipeline = 'written'"
+        page.get_by_role("button", name="New conversation").click()
+        expect(page.locator("#said h3")).to_have_count(0)
+    sizes = "SELECT arguments->>'size' FROM ledger.chat_messages WHERE pipeline = 'written' AND error IS NULL"
     assert workspace.column(sizes) == ["2", "3"]
+
+
+def test_a_visitor_is_guided_and_loses_nothing_that_they_type(chat):
+    with opened(chat[1]) as page:
+        expect(page.locator("#about")).to_contain_text("30 titles from 1970 to 1999")
+        page.locator("[data-example]").first.click()
+        first = offered(page, 1)
+        for text in ("what is the second one about?", "thanks, bye"):
+            page.get_by_label("Your message").press_sequentially(text)
+            page.keyboard.press("Enter")
+        page.keyboard.type("and then")
+        assert (offered(page, 3), offered(page, 2), offered(page, 1)) == ([], [], first)
+        answer, goodbye = page.locator("#said .assistant .text").all_inner_texts()[1:]
+        assert answer.startswith(f"{first[1]}: ") and "goodbye" in goodbye
+        expect(page.get_by_label("Your message")).to_have_value("and then")
+        page.get_by_label("Good pick").first.click()
+        expect(page.locator("#said [aria-pressed=true]")).to_have_count(1)

@@ -50,5 +50,5 @@ def test_the_choices_travel_as_a_last_turn_in_a_fixed_order():
     assert split_choices(turns) == (turns, None)
     assert split_choices(with_choices(turns, "likelihood", "ba")) == (
         turns,
-        ("likelihood", ["a", "b"]),
+        Choices("likelihood", ["a", "b"]),
     )

@@ -194,13 +194,16 @@ def test_a_saved_pipeline_has_no_pickle_and_needs_neither_study_nor_dagster(talk
     pipeline.save(tmp_path / "saved")
     kinds = {path.suffix for path in (tmp_path / "saved").rglob("*.*")}
     assert kinds == {".yaml", ".md", ".parquet", ".npz"}
-    program = (
-        "import sys; from crs_assets.pipelines import load_pipeline\n"
-        "print(load_pipeline('someone/saved').reply(sys.argv[1]).text, 'dagster' in sys.modules)"
+    start = "import sys; from crs_assets.pipelines import load_pipeline\n"
+    fetch = start + "load_pipeline('someone/saved').save(sys.argv[1])"
+    reply = (
+        start
+        + "print(load_pipeline(sys.argv[1]).reply(sys.argv[2]).text, 'dagster' in sys.modules)"
     )
+    copy, environment = tmp_path / "copy", talk.environment | {"CRS_HOME": str(tmp_path / "empty")}
     with hub.serving_folder(tmp_path / "saved", "someone/saved") as variables:
-        environment = talk.environment | variables | {"CRS_HOME": str(tmp_path / "empty")}
-        printed = subprocess.check_output([sys.executable, "-c", program, SAID], env=environment)
+        subprocess.check_call([sys.executable, "-c", fetch, copy], env=environment | variables)
+    printed = subprocess.check_output([sys.executable, "-c", reply, copy, SAID], env=environment)
     assert printed.decode() == f"{pipeline.reply(SAID).text} False\n"
 
 

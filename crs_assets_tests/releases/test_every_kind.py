@@ -60,10 +60,11 @@ def test_an_upgrade_trains_nothing_and_asks_nothing(old, monkeypatch):
     assert "is stale" not in old.crs("plan", "study.yaml").out
     n_calls = old.value("SELECT count(*) FROM ledger.calls")
     before, built = answers(old), build(old, ASSETS)
-    # The plan has given the hybrid's weights their new form. The imported pool is read again.
+    # The plan has given the hybrid's weights their new form. Two pools are read again: the
+    # imported one and the graph's.
     assert {name: built[name] for name in built.keys() & DEAR} == {
-        "pools": 1,
-        "retriever_recall": 1,
+        "pools": 2,
+        "retriever_recall": 2,
     }
     # So are imported answers, and CRAG's replies, which come from the ledger.
     again = {path.name.split("+")[0] for path, at in answers(old).items() if at != before[path]}

@@ -101,7 +101,7 @@ class _Message:
         return Act.GREETING if set(labels) == {"greeting"} else Act.OTHER
 
     def _is_noise(self, clause: Clause) -> bool:
-        """Whether a clause is a word or two that only looks like a wish, as any unknown word does."""
+        """Whether a clause is a word or two that looks like a wish, as any unknown word does."""
         is_bare = len(clause.rest.split()) < 3 and not clause.mentions and not clause.references
         return (
             clause.label == _WISH
@@ -200,7 +200,10 @@ class _Message:
             before = self.mentions.rest[clause.start : mention.start]
             if before.endswith(f"{TITLE} by ") and clause.of_kind(UNKNOWN_TITLE):
                 continue
-            if clause.label in _REQUESTS or (clause.label == "like" and not describes) or (clause.label in ("like", "dislike", "no") and mention.is_refused) or (clause.label == "complaint" and before.lower().endswith("too ")):
+            is_wish = clause.label in _REQUESTS or (clause.label == "like" and not describes)
+            is_refusal = clause.label in ("like", "dislike", "no") and mention.is_refused
+            is_too_much = clause.label == "complaint" and before.lower().endswith("too ")
+            if is_wish or is_refusal or is_too_much:
                 yield mention
 
     def _wish(self) -> str:

@@ -46,7 +46,8 @@ class ClauseClassifier:
         )
         self._letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), preprocessor=_plain)
         self._known = [each.fit_transform(texts).T.tocsr() for each in (self._words, self._letters)]
-        self._vectors = Encoder(PASSAGE_ENCODER).embed(list(map(_with_stand_ins, texts)))
+        cached = Encoder(PASSAGE_ENCODER, subfolder="clauses")
+        self._vectors = cached.embed(list(map(_with_stand_ins, texts)))
         labels = np.repeat(np.eye(len(examples)), list(map(len, examples.values())), axis=0)
         ridge = KernelRidge(alpha=_PENALTY, kernel="precomputed")
         self._weights = ridge.fit(self._kernel(texts, self._vectors), labels).dual_coef_

@@ -23,7 +23,8 @@ _OPENS_A_CLAUSE = (
     r"|those|that's|it's)\b"
 )
 _BOUNDARY = re.compile(
-    rf"(?<=[.!?;\n])(?![.!?;]|\d)\s*|,?\s+(?:but|however,?)\s+(?=\S+ \S)|, *(?:and |so )?(?={_OPENS_A_CLAUSE})"
+    r"(?<=[.!?;\n])(?![.!?;]|\d)\s*|,?\s+(?:but|however,?)\s+(?=\S+ \S)"
+    rf"|, *(?:and |so )?(?={_OPENS_A_CLAUSE})"
     r"|\s+(?:and|so)\s+(?=(?:i|i'm|who|what|why|when)\b)",
     re.IGNORECASE,
 )

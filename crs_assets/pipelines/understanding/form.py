@@ -8,13 +8,13 @@ from crs_assets.llm.prompts import Messages, numbered
 from crs_assets.pipelines.understanding.reading import Act, Reaction, Topic
 
 ATTITUDES = {"none": None, "loves": 2, "likes": 1, "dislikes": -1}
-_INSTRUCTIONS = """You read one message that a person has sent to a recommender, and fill in a JSON \
-form. Enter only what this message itself says, and leave the rest empty.
-- act: "request" asks for recommendations or tells a taste. "reaction" responds to what was offered. \
-"question" asks about an item. "greeting" and "leaving" do nothing else. "other" is off topic.
+_INSTRUCTIONS = """You read one message to a recommender, and fill in a JSON form.
+Enter only what this message itself says, and leave the rest empty.
+- act: "request" asks for recommendations or tells a taste. "reaction" responds to what was offered.
+  "question" asks about an item. "greeting" and "leaving" do nothing else. "other" is off topic.
 - question: what a question asks. reaction: the kind of reaction.
 - titles: each title that the message writes, spelt rightly.
-- offered: the offered items that it points at without their titles. Leave it empty if that is unclear.
+- offered: the offered items that it clearly points at without their titles.
 - genres, people, years: what it wants or refuses. An age is no year.
 - either_will_do: whether the genres or people are alternatives.
 - subject: any further wish, in its own words."""
