@@ -118,10 +118,8 @@ def test_debug_mode_shows_each_module_and_changes_its_arguments(chat):
         page.get_by_role("button", name="Try again").click()
         assert len(offered(page, 2)) == 3
         assert page.get_by_role("alert").count() == 0
-        assert (
-            "recommend\nact\nrequest\nlikes\nLucky Harbour"
-            in page.locator("#timeline dl").inner_text()
-        )
+        shown = page.locator("#timeline dd").all_inner_texts()
+        assert shown[:3] == ["recommend", "request", films.title(12)]
         modules = page.locator("#timeline summary b")
         assert modules.all_inner_texts() == [
             "understanding",

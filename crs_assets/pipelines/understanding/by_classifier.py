@@ -152,7 +152,8 @@ class _Message:
             return bool(
                 _ASKS_FOR_ITS_LIKE.search(clause.rest) or ASKS_FOR_A_HOP.search(clause.rest)
             )
-        return clause.label in _ATTITUDES or clause.label in _TOPICS
+        is_about_a_person = clause.of_kind(PERSON) and not pronoun_in(clause.rest)
+        return (clause.label in _ATTITUDES or clause.label in _TOPICS) and not is_about_a_person
 
     def _meant(self, clause: Clause) -> tuple[str, ...]:
         """The items that a clause means by a pronoun or by no word at all, if that is clear."""
