@@ -13,6 +13,7 @@ from crs_assets.chat.introduction import coverage, example_messages
 from crs_assets.chat.transcript import Record, Transcript
 from crs_assets.pipelines import Recommendation, Turn
 from crs_assets.pipelines.knowledge import Knowledge
+from crs_assets.pipelines.messages import LONGEST_MESSAGE
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -29,6 +30,14 @@ class _Bubble(NamedTuple):
 
 def introduction(study: str, knowledge: Knowledge) -> str:
     return _rendered("introduction.html", study=study, coverage=coverage(knowledge))
+
+
+def box() -> str:
+    return _rendered("box.html", longest=LONGEST_MESSAGE)
+
+
+def script(name: str) -> str:
+    return (TEMPLATES / f"{name}.js").read_text()
 
 
 def conversation(

@@ -14,7 +14,6 @@ from crs_assets.chat.transcript import Transcript
 from crs_assets.errors import CrsError
 from crs_assets.pipelines import Pipeline, Turn
 from crs_assets.pipelines.knowledge import Knowledge
-from crs_assets.pipelines.messages import LONGEST_MESSAGE
 from crs_assets.pipelines.pipeline import knowledge_of
 from crs_assets.storage.home import Home
 
@@ -52,16 +51,11 @@ class ChatPage:
 
     def _blocks(self) -> Any:
         keys, first = list(self.pipelines), next(iter(self.pipelines.values()))
-        script = (fragments.TEMPLATES / "conversation.js").read_text()
         with gr.Blocks(title=f"{self.study}: chat", analytics_enabled=False) as page:
             id = gr.Textbox(visible=False)
             gr.HTML(fragments.introduction(self.study, self._knowledge), elem_id="about")
-            said = gr.HTML(elem_id="said", js_on_load=script)
-            box = gr.Textbox(
-                **{"label": "Your message", "placeholder": "Your message", "show_label": False},
-                **{"max_length": LONGEST_MESSAGE, "submit_btn": True, "autofocus": True},
-                container=False,
-            )
+            said = gr.HTML(elem_id="said", js_on_load=fragments.script("conversation"))
+            box = gr.HTML(fragments.box(), elem_id="box", js_on_load=fragments.script("box"))
             with gr.Row(equal_height=True):
                 chosen = gr.Dropdown(
                     keys, value=keys[0], label="Pipeline", container=False, scale=3
@@ -74,12 +68,9 @@ class ChatPage:
                 fields = argument_fields(values_of(first))
             shown, settings = [said, timeline], [id, chosen, *fields]
             stored = f"sessionStorage['{self.study}']"
-            answering = [
-                box.submit(self._answer_typed, [box, *settings], shown, **_EVERY_TIME),
-                said.submit(self._answer_pressed, settings, shown, **_QUIET),
-            ]
-            # The browser empties the box. The server would be late, and wipe what is typed next.
-            box.submit(None, None, box, js="() => ''", **_EVERY_TIME)
+            answering = gr.on(
+                [box.submit, said.submit], self._answer, settings, shown, **_EVERY_TIME
+            )
             page.load(self._open, id, [id, *shown], js=f"() => {stored} ??= {_RANDOM_ID}", **_QUIET)
             start = {"js": f"() => {stored} = {_RANDOM_ID}", "cancels": answering}
             anew.click(self._open, id, [id, *shown], **start, **_QUIET)
@@ -102,16 +93,10 @@ class ChatPage:
             self._replier.wait_for(transcript)
         yield id, fragments.conversation(transcript, self._knowledge), no_modules
 
-    def _answer_typed(self, text: str, *settings: Any) -> Iterator[Any]:
-        yield from self._answer(text, *settings) if text.strip() else [gr.skip()]
-
-    def _answer_pressed(self, event: gr.EventData, *settings: Any) -> Iterator[Any]:
-        yield from self._answer(event.text, *settings)
-
-    def _answer(self, text: str | None, id: str, key: str, *values: Any) -> Iterator[Any]:
+    def _answer(self, event: gr.EventData, id: str, key: str, *values: Any) -> Iterator[Any]:
         transcript = Transcript(self.home, self.study, id)
         replying = self._replier.replying(
-            transcript, text, key, lambda: with_values(self.pipelines[key], values)
+            transcript, event.text, key, lambda: with_values(self.pipelines[key], values)
         )
         for turn, is_stored, failure in replying:
             growing = None if is_stored or failure else turn
