@@ -24,16 +24,21 @@ _IN_A_REQUEST = {
     "comedy": "comedic|hilarious|humou?rous|laughing|rom coms?",
     "romance": "romantics|chick[- ]?flicks?|rom coms?|love(?= (?:movi|film))|(?<=about )love",
     "animation": "animes?",
-    "science fiction": "sci[- ]?f\\w{1,2}",
+    "science fiction": "sc?[iy][- ]?f[iuy]",
     "adventure": "adventurous",
+    "sci-fi": "sc?[iy][- ]?f[iuy]",
+    "documentary": "docus?",
     "drama": "dramatic",
     "crime": "gangsters?|mafia",
     "mystery": "whodunn?its?",
     "thriller": "suspense(?:ful)?",
     "war": "ww ?(?:[12]|ii?)|world war(?: (?:[12]|ii?|one|two))?",
-    "family": "kids?['\u2019]?s?(?= (?:movie|film))|children['\u2019]s|(?<=for )(?:kids|children)",
+    "family": "kids?['\u2019]?s?(?= (?:movie|film))|children['\u2019]s|(?<=for )(?:kids|children)"
+    "|(?:kid|child)[- ]friendly",
 }
-_IS_NO_GENRE = re.compile(r"\b(?:my|his|her|our|your|their|you['\u2019]re an?) $", re.IGNORECASE)
+_IS_NO_GENRE = re.compile(
+    r"\b(?:my|his|her|our|your|their|star|you['\u2019]re an?) $", re.IGNORECASE
+)
 _LETTERS_FOR_SLIPS = (5, 9)
 
 

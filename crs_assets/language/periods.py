@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from statistics import median_low
 from typing import NamedTuple, Self
 
+from crs_assets.language.sentiment import TITLE
+
 _TENS = "twenties|thirties|forties|fifties|sixties|seventies|eighties|nineties"
 _YEAR = r"(?:19|20)\d\d(?!\d|['\u2019]?s)"
 _PERIOD = re.compile(
@@ -18,7 +20,8 @@ _PERIOD = re.compile(
     r"|(?P<plus> onwards?| on\b|\+))?"
     r"|(?:last|past) (?P<count>\d{1,2}|few|five|ten) years"
     r"|(?P<newer>newer|more (?:recent|modern))|(?P<older>older)"
-    r"|(?P<recent>recent|latest|newest|modern|new(?= (?:movie|film|book|release)s))"
+    r"|(?P<recent>recent|latest|newest|modern|this year"
+    rf"|new(?= (?:(?:movie|film|book|release)s\b|{TITLE})))"
     r"|(?P<old>old|oldies?|classics?))(?!\w)",
     re.IGNORECASE,
 )
@@ -95,6 +98,8 @@ def _stated(found: re.Match[str]) -> Period | None:
         first, last = first + 5 * (part == "late"), first + (4 if part == "early" else 9)
     else:
         return None
+    if found["after"] and (first, last) == (2000, 2009):  # By that, people mean the century.
+        return Period(first, None)
     if found["after"] or found["before"]:
         return Period(last + 1, None) if found["after"] else Period(None, first - 1)
     if found["since"] or found["onwards"] or found["plus"]:

@@ -49,9 +49,9 @@ _IN_A_LIST = re.compile(r"\s*(?:,|,? *(?:and|or|nor|&))\s*")
 _DESCRIBES_A_KIND = re.compile(rf" +{_KINDS}\b", re.IGNORECASE)
 _IS_A_THING = re.compile(r"\b(?:an?|some|any|in|on|from|to|about|with|my) $", re.IGNORECASE)
 _MINOR = r"(?:(?:of|the|in|on|at|for|to|an?) )"
-_NAME_GOES_ON = re.compile(
-    rf":? (?:\d{{1,2}}\b(?! years)|[IVX]{{2,}}\b|{_MINOR}*(?!I\b)[A-Z][a-z])"
-)
+_NAME_GOES_ON = re.compile(rf":? {_MINOR}*(?!I\b)[A-Z][a-z]")
+_NUMBER_FOLLOWS = re.compile(r":? (?:\d{1,2}\b(?! years)|[IVX]{2,}\b)")
+_IS_SUBJECT = re.compile(r" (?:is|was)\b")
 _NAME_HAS_BEGUN = re.compile(r"[^\s.!?] +(?!I )[A-Z][a-z]+ (?:of (?:the )?)?$")
 _YEAR = re.compile(r"[^\w(]{0,3}\((\d{4})\)|,? (?:from )?((?:19|20)\d\d)\b(?!['\u2019]?s)")
 _SENTENCE_BREAK = re.compile(r"[!?;\n]|[a-z]{4}\.\s|\(\d{4}\)")
@@ -174,7 +174,11 @@ class TitleFinder:
         least = _LEAST_RARITY[hint][not is_known]
         if name not in self._whole or name != key:
             least = max(least, _LEAST_FOR_A_SHORT_NAME)
-        is_title = not _NAME_GOES_ON.match(span.after) and (
+        opens_a_verdict = _STARTS_A_SENTENCE.search(span.before) and _IS_SUBJECT.match(span.after)
+        if items[0] in offered and opens_a_verdict and span.words != ["it"]:
+            least = 0
+        goes_on = _NAME_GOES_ON.match(span.after) and span.text[span.start].isupper()
+        is_title = not (goes_on or _NUMBER_FOLLOWS.match(span.after)) and (
             span.rarity >= least or (name in self._whole and _is_shown_by_capitals(span, hint))
         )
         return TitleMention(span.start, end, tuple(items)) if is_marked or is_title else None

@@ -127,6 +127,8 @@ class _Message:
         rest = without_titles(self.text, self.mentions.of_kind(FILM, UNKNOWN_TITLE))
         place = mention.start - clause.start, mention.end - clause.start
         stated = opinion_of(rest[clause.start : clause.end], *place)
+        if clause.label == "seen" and mention.is_refused:  # As in "I know all apart from X".
+            return 0
         if clause.label == "complaint":  # It may speak of a title without judging it.
             return (stated or 0) * (mention.value not in self.context.offered)
         if mention.is_refused:
@@ -181,7 +183,10 @@ class _Message:
             clause.label == "seen" or _HAS_SEEN.search(clause.rest)
         ):
             return ()
-        return [*(each.value for each in clause.of_kind(FILM)), *dict(self._pointed_at(clause))]
+        return [
+            *(m.value for m in clause.of_kind(FILM) if not m.is_refused),
+            *dict(self._pointed_at(clause)),
+        ]
 
     def _parsed(self) -> ParsedRequest:
         """Read the constraints, of those mentions that are wishes and do not describe an item."""

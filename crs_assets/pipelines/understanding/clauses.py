@@ -20,7 +20,7 @@ _MARKS = {
 _OPENS_A_CLAUSE = (
     r"(?:i|i'm|im|i've|i'd|can|could|would|do|does|is|are|what|what's|who|why|which|where|when|how"
     r"|give|show|find|recommend|suggest|tell|any|anything|something|nothing|bye|thanks|thank|more"
-    r"|those|that's|it's)\b"
+    r"|please|those|that's|it's)\b"
 )
 _BOUNDARY = re.compile(
     r"(?<=[.!?;\n])(?![.!?;]|\d)\s*|,?\s+(?:but|however,?)\s+(?=\S+ \S)"
