@@ -79,7 +79,7 @@ class Transcript:
         kept = [m for pair in pairwise(earlier) if _is_a_reply(pair[1]) for m in pair]
         unused, conversation = [each for each in self.ratings if each["item_id"]], []
         for message in [*kept, last]:
-            entry = {key: message[key] for key in ("role", "content", "items") if key in message}
+            entry = {k: v for k, v in message.items() if k in ("role", "content", "items")}
             if message["role"] == "user":
                 before = [
                     r for r in unused if message is last or r["made_at"] <= message["made_at"]

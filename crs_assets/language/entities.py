@@ -75,7 +75,7 @@ class EntityFinder:
         """
         text = text.translate(_APOSTROPHES)
         people = list(self._people_in(text))
-        genres = [Mention(*span, GENRE, name) for *span, name in genre_mentions(text, self._genres)]
+        genres = [Mention(a, b, GENRE, name) for a, b, name in genre_mentions(text, self._genres)]
         films = [
             *self._films_in(text, offered),
             *self._films_in(without_titles(text, people), offered),

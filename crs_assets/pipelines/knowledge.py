@@ -20,12 +20,14 @@ if TYPE_CHECKING:
 _MOST_READINGS = 10_000
 
 
+def _read(understanding: "Understanding", text: str, context: "Context") -> "Reading":
+    return understanding.read(text, context)
+
+
 class Knowledge:
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs
-        self.reading_of: Callable[[Understanding, str, Context], Reading] = lru_cache(
-            _MOST_READINGS
-        )(lambda understanding, text, context: understanding.read(text, context))
+        self.reading_of: Callable[..., Reading] = lru_cache(_MOST_READINGS)(_read)
         """Reads a message once, though each later turn goes through the whole conversation."""
 
     def known(self, items: Iterable[object]) -> tuple[str, ...]:

@@ -27,8 +27,9 @@ class ReplyWriter:
         offered, start = self.turn.recommendations, time.perf_counter()
         shown = [Recommendation("", SLOT)] * len(offered) if has_slots else offered
         yield from self._growing(generator.write(self.messages, shown), offered)
-        is_model = isinstance(generator, ModelGenerator)
-        given = generator.prompt(self.messages, shown) if is_model else [e.title for e in shown]
+        given: Any = [each.title for each in shown]
+        if isinstance(generator, ModelGenerator):
+            given = generator.prompt(self.messages, shown)
         self.timeline.note("generator", start, given, self._draft)
         start, grounded = time.perf_counter(), self._checked(offered, is_whole=True)
         added = "" if grounded.names_an_offer else suggesting(offered)
