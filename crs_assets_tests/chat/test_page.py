@@ -135,8 +135,8 @@ def test_debug_mode_shows_each_module_and_changes_its_arguments(chat):
         screenshot(page, "chat-debug", full_page=True)
         page.get_by_role("button", name="New conversation").click()
         expect(page.locator("#said h3")).to_have_count(0)
-    sizes = "SELECT arguments->>'size' FROM ledger.chat_messages WHERE pipeline = 'written' AND error IS NULL"
-    assert workspace.column(sizes) == ["2", "3"]
+    sizes = "SELECT arguments->>'size' FROM ledger.chat_messages WHERE pipeline = 'written'"
+    assert workspace.column(sizes) == ["2", None, "3"]
 
 
 def test_a_visitor_is_guided_and_loses_nothing_that_they_type(chat):
