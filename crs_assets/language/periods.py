@@ -28,7 +28,7 @@ _PERIOD = re.compile(
 # An age, or the time in which a story is set.
 _IS_NO_RELEASE = re.compile(
     r"\b(?:(?:my|his|her|their|our|your)(?: (?:early|late|mid))?|(?:set|place|about|born)(?: in)?"
-    r"(?: the)?|years?|yrs?|i.?m|am|too much|\d+)[- ]*$",
+    r"(?: the)?|years?|yrs?|i.?m|am|too much)[- ]*$",
     re.IGNORECASE,
 )
 _IS_SOMEONE = re.compile(
