@@ -68,10 +68,8 @@ class ConditionReader:
 
     def __init__(self, graph: Graph, catalog: Catalog, popularity: Mapping[str, int]) -> None:
         self.graph, self.catalog = graph, catalog
-        self.finder, self.matcher = (
-            EntityFinder(graph, catalog, popularity),
-            Matcher(graph, catalog),
-        )
+        self.finder = EntityFinder(graph, catalog, popularity)
+        self.matcher = Matcher(graph, catalog)
 
     def attributes_in(self, text: str) -> set[str]:
         return {each.value for each in self.finder.of(text).found if each.kind != UNKNOWN_TITLE}
@@ -85,11 +83,20 @@ class ConditionReader:
         crew = _OTHER_CREW.search(mentions.rest)
         parses = list(self._parses(mentions, takes_hops and not crew))
         met = (each for each in parses if self.matcher.meeting(each) - named)
-        return ParsedRequest(next(met, parses[0]), named, crew[1].lower() if crew else None)
+        unknown = crew[1].lower() if crew else self._missing_relation(mentions)
+        return ParsedRequest(next(met, parses[0]), named, unknown)
 
     def facts_for(self, mention: Mention, rest: str = "") -> AnyOf:
         """What a genre, a period or a person stands for. A person may have two roles."""
         return frozenset[Fact]().union(*self._readings(mention, rest))
+
+    def _missing_relation(self, mentions: Mentions) -> str | None:
+        """The relation that a hop asks for, if no named item has a value for it."""
+        hop, films = ASKS_FOR_A_HOP.search(mentions.rest), mentions.of_kind(FILM)
+        if not (films and hop and (cue := _CUE.search(hop[0]))):
+            return None
+        relation = next(name for name in _CUES if cue[name])
+        return None if any(self.graph.values_of(f.value, relation) for f in films) else relation
 
     def _parses(self, mentions: Mentions, takes_hops: bool) -> Iterator[Constraints]:
         rest, attributes = mentions.rest, mentions.of_kind(GENRE, PERSON, YEARS)

@@ -18,6 +18,11 @@ _OTHER_NAMES = {
     "music": "musicals?",
     "film-noir": "noirs?",
 }
+_FOR_CHILDREN = (
+    r"kids?'?s?(?= (?:movie|film))|children's|(?:kid|child)[- ]friendly"
+    r"|(?:for|with) (?:(?:my|the|our|a) )?(?:little |young |whole )?(?:kids?|child(?:ren)?|family)"
+    r"|for (?:my|our|an?) (?:[1-9]|1[0-2])[- ]year[- ]olds?"
+)
 # These ask for a genre in a request, but would mislead in any talk about a film.
 _IN_A_REQUEST = {
     "horror": "spooky|frightening|terrifying",
@@ -33,8 +38,8 @@ _IN_A_REQUEST = {
     "mystery": "whodunn?its?",
     "thriller": "suspense(?:ful)?",
     "war": "ww ?(?:[12]|ii?)|world war(?: (?:[12]|ii?|one|two))?",
-    "family": "kids?['\u2019]?s?(?= (?:movie|film))|children['\u2019]s|(?<=for )(?:kids|children)"
-    "|(?:kid|child)[- ]friendly",
+    "family": _FOR_CHILDREN,
+    "children's": _FOR_CHILDREN,
 }
 _IS_NO_GENRE = re.compile(
     r"\b(?:my|his|her|our|your|their|star|you['\u2019]re an?) $", re.IGNORECASE

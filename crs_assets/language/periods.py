@@ -17,6 +17,7 @@ _PERIOD = re.compile(
     r"(?:the )?(?:(?P<part>early|late)[- ])?['\u2019]?"
     rf"(?:(?P<year>{_YEAR})|(?P<century>19|20)?(?P<tens>\d)0['\u2019]?s|(?P<word>{_TENS}))"
     r"(?: (?:or|and) (?:(?P<onwards>later|newer|after|up|onwards?)|(?P<back>earlier|older|before))"
+    r"(?! (?:than )?(?:the )?\d)"
     r"|(?P<plus> onwards?| on\b|\+))?"
     r"|(?:last|past) (?P<count>\d{1,2}|few|five|ten) years"
     r"|(?P<newer>newer|more (?:recent|modern))|(?P<older>older)"

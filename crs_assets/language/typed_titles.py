@@ -51,6 +51,7 @@ _IS_A_THING = re.compile(r"\b(?:an?|some|any|in|on|from|to|about|with|my) $", re
 _MINOR = r"(?:(?:of|the|in|on|at|for|to|an?) )"
 _NAME_GOES_ON = re.compile(rf":? {_MINOR}*(?!I\b)[A-Z][a-z]")
 _NUMBER_FOLLOWS = re.compile(r":? (?:\d{1,2}\b(?! years)|[IVX]{2,}\b)")
+_IS_A_FAVOURITE = re.compile(r" is my favou?rite (?:movie|film|book)| is my favou?rite\W*$")
 _IS_SUBJECT = re.compile(r" (?:is|was)\b")
 _NAME_HAS_BEGUN = re.compile(r"[^\s.!?] +(?!I )[A-Z][a-z]+ (?:of (?:the )?)?$")
 _YEAR = re.compile(r"[^\w(]{0,3}\((\d{4})\)|,? (?:from )?((?:19|20)\d\d)\b(?!['\u2019]?s)")
@@ -175,7 +176,8 @@ class TitleFinder:
         if name not in self._whole or name != key:
             least = max(least, _LEAST_FOR_A_SHORT_NAME)
         opens_a_verdict = _STARTS_A_SENTENCE.search(span.before) and _IS_SUBJECT.match(span.after)
-        if items[0] in offered and opens_a_verdict and span.words != ["it"]:
+        is_praised = _IS_A_FAVOURITE.match(span.after) and span.words[0] not in ("that", "this")
+        if (items[0] in offered or is_praised) and opens_a_verdict and span.words != ["it"]:
             least = 0
         goes_on = _NAME_GOES_ON.match(span.after) and span.text[span.start].isupper()
         is_title = not (goes_on or _NUMBER_FOLLOWS.match(span.after)) and (

@@ -65,7 +65,9 @@ class Knowledge:
 
     @cached_property
     def terms(self) -> set[str]:
-        """The stems of all words in the titles and the metadata."""
+        """The stems of the words that describe the items. Titles alone do not tell a subject."""
+        if not self.has_any("overview"):
+            return set()
         return set[str]().union(*terms_of(item_documents(self._inputs.get(METADATA))))
 
     def has_any(self, column: str) -> bool:

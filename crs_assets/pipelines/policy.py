@@ -23,14 +23,18 @@ class Decision(NamedTuple):
     """A question or a goodbye, or else what is said before the recommendations or the answer."""
 
 
-def decide(state: State, knowledge: Knowledge, can_recommend: bool) -> Decision:
-    """`can_recommend` tells whether the recommender has something to go on."""
+def decide(state: State, knowledge: Knowledge, can_recommend: bool, knows_more: bool) -> Decision:
+    """Choose the action.
+
+    `can_recommend` tells whether the recommender has something to go on, and `knows_more` whether
+    a module may be able to use what the catalogue lacks.
+    """
     reading, lacking = state.reading, remarks.about_what_is_lacking(state, knowledge)
 
     def ask(question: str) -> Decision:
         return Decision(Action.ASK, f"{lacking} {question}".strip())
 
-    if reading.act is Act.LEAVING or (reading.reaction is Reaction.NO and _declines_more(state)):
+    if reading.act is Act.LEAVING or _is_done(state):
         return Decision(Action.CLOSE, remarks.GOODBYE)
     if reading.is_unclear:
         return ask(remarks.which_one(len(state.context.offered)))
@@ -38,7 +42,8 @@ def decide(state: State, knowledge: Knowledge, can_recommend: bool) -> Decision:
         if not (reading.opinions or reading.people or reading.unknown_titles):
             return ask(remarks.WHICH_TITLE)
         return Decision(Action.EXPLAIN if Topic.WHY in reading.topics else Action.ANSWER, lacking)
-    if state.unmet or reading.unknown_relation or _brings_only_unknown_titles(state):
+    is_stuck = state.unmet or reading.unknown_relation or _brings_only_unknown_titles(state)
+    if is_stuck and not (knows_more and can_recommend):
         return ask(remarks.SOMETHING_ELSE)
     is_idle = reading.act in (Act.GREETING, Act.OTHER)
     if is_idle and (state.all_offered or not can_recommend):
@@ -48,15 +53,20 @@ def decide(state: State, knowledge: Knowledge, can_recommend: bool) -> Decision:
     if reading.act is Act.REACTION and state.all_offered and _only_comments(state):
         is_sorry = reading.reaction is Reaction.COMPLAINT
         return ask(remarks.WHAT_IS_WRONG if is_sorry else remarks.WHAT_NEXT)
+    is_open = not reading.wish and not reading.starts_over
     # Someone who has been asked once and still names no wish gets the best known items.
-    insists = reading.act is Act.REQUEST and state.n_requests > 1 and not reading.wish
-    if can_recommend or insists or (state.all_offered and not reading.wish):
+    insists = reading.act is Act.REQUEST and state.n_requests > 1 and is_open
+    if can_recommend or insists or (state.all_offered and is_open):
         return Decision(Action.RECOMMEND, lacking)
     return ask(remarks.what_do_you_like(knowledge))
 
 
-def _declines_more(state: State) -> bool:
-    return state.reading.act is Act.REACTION and state.was_asked and bool(state.all_offered)
+def _is_done(state: State) -> bool:
+    """Whether the person has picked an item, or says no when asked about more."""
+    reading = state.reading
+    declines = reading.reaction is Reaction.NO and state.was_asked
+    has_chosen = reading.reaction is Reaction.LIKE and reading.has_chosen
+    return reading.act is Act.REACTION and bool(state.all_offered) and (declines or has_chosen)
 
 
 def _brings_only_unknown_titles(state: State) -> bool:
@@ -70,4 +80,6 @@ def _only_comments(state: State) -> bool:
     reading = state.reading
     if reading.reaction is Reaction.YES:
         return not state.was_asked
+    if reading.reaction is Reaction.NO:  # After an answer, it does not turn down the list.
+        return bool(state.context.focus)
     return reading.reaction in (Reaction.NOTED, Reaction.COMPLAINT) and not reading.constraints

@@ -5,8 +5,7 @@ from typing import Any
 
 from crs_assets.catalog.graph import CAST, DIRECTOR, GENRE, Fact
 from crs_assets.catalog.titles import listed
-from crs_assets.language.constraints import YEARS, family_of
-from crs_assets.language.periods import Period
+from crs_assets.language.constraints import YEARS, Constraints, family_of
 from crs_assets.pipelines.knowledge import Knowledge
 from crs_assets.pipelines.understanding.state import State
 
@@ -39,10 +38,9 @@ def _wishes_met(item: str, wanted: frozenset[Fact], knowledge: Knowledge) -> Ite
     for relation, word in ((GENRE, ""), (DIRECTOR, "by "), (CAST, "with ")):
         if values := [fact.value for fact in met if fact.relation == relation]:
             yield word + listed(values)
-    year = knowledge.reader.matcher.year_of.get(item)
-    periods = (Period.parse(fact.value) for fact in wanted if fact.relation == YEARS)
-    if year and (YEARS in map(family_of, met) or any(period.holds(year) for period in periods)):
-        yield f"from {year}"
+    for fact in sorted(fact for fact in wanted if family_of(fact) == YEARS):
+        if item in knowledge.reader.matcher.with_any([fact]):
+            yield f"from {Constraints((frozenset([fact]),)).described}"
 
 
 def _likeness(own: Facts, other: Facts, title: str, wanted: frozenset[Fact]) -> tuple[int, str]:

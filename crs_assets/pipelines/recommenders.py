@@ -20,6 +20,8 @@ from crs_assets.storage.tables.common import LIST_LENGTH, LONGEST_LIST
 from crs_assets.study.pipeline_parts import cells_of
 from crs_assets.study.pipelines import PipelineSpec
 
+_FEWEST_KEPT, _ONE_KEPT_IN = 100, 6
+
 
 @dataclass(frozen=True)
 class StudyRecommender:
@@ -42,13 +44,12 @@ class StudyRecommender:
         return bool(state.has_a_taste or state.constraints or (state.wishes and reads_anything))
 
     @property
-    def would_guess(self) -> bool:
-        """Whether it has only constraints to go on, and has learnt only from dialogues with likes.
+    def needs_a_like(self) -> bool:
+        """Whether it reads text, but has learnt only from dialogues with a liked item.
 
-        The hybrid then puts obscure items first.
+        Without one, the hybrid then puts obscure items first.
         """
-        is_by_turn = self.saved.manifest.evaluation.is_by_turn
-        return self._is_trained_on_text and not is_by_turn and not self.state.has_a_taste
+        return self._is_trained_on_text and not self.saved.manifest.evaluation.is_by_turn
 
     @property
     def _is_trained_on_text(self) -> bool:
@@ -58,12 +59,18 @@ class StudyRecommender:
     def recommend(
         self, messages: Conversation, attitudes: Mapping[str, int], excluded: Set[str]
     ) -> list[str]:
+        if self.needs_a_like and not self.state.has_a_like:
+            excluded = {*excluded, *self._little_known(excluded)}
         manifest, query = self.saved.manifest, self._query(messages, attitudes, excluded)
         if self._is_trained_on_text and not self.has_something_to_go_on:
             return []
         if cells := cells_of(manifest, self.spec):
             return self._ranked(cells[0], query)
         return [self._catalog.ids[at] for at in self._retrieved(self.spec.recommender, query)]
+
+    def _little_known(self, excluded: Set[str]) -> list[str]:
+        left = [item for item in self.saved.knowledge.by_popularity if item not in excluded]
+        return left[max(_FEWEST_KEPT, len(left) // _ONE_KEPT_IN) :]
 
     def _query(
         self, messages: Conversation, attitudes: Mapping[str, int], excluded: Set[str]

@@ -15,7 +15,6 @@ SOMETHING_ELSE = "What else could I go by?"
 WHICH_TITLE = "Which title do you mean?"
 WHAT_NEXT = "Shall I suggest more? You can also ask about one of these, or change your wish."
 WHAT_IS_WRONG = "Sorry, I go only by what the catalogue says. What should be different?"
-NOTHING_NEW = "I found nothing new to suggest. Tell me more of your taste: what else did you like?"
 BY_POPULARITY = "I went by what is best known."
 PARTLY_MET = "Too few have all that you asked for, so some have only part of it."
 
@@ -30,6 +29,15 @@ def what_do_you_like(knowledge: Knowledge) -> str:
     return f"What are you in the mood for? Tell me {listed([w for w in ways if ways[w]], 'or')}."
 
 
+def nothing_new(constraints: Constraints) -> str:
+    if not constraints.wanted:
+        return "I found nothing new to suggest. Tell me more of your taste: what else did you like?"
+    return (
+        f"I have nothing more that fits {constraints.described}. What else would do? "
+        "You can say “any year” or “any genre”."
+    )
+
+
 def which_one(n_offered: int) -> str:
     return f"Which one do you mean? Give its title, or its number from 1 to {n_offered}."
 
@@ -42,9 +50,13 @@ def _lacks(state: State, knowledge: Knowledge) -> Iterator[str]:
     if titles := state.reading.unknown_titles:
         yield f"I can't find {listed([f'“{title}”' for title in titles], 'or')} in the catalogue."
     if relation := state.reading.unknown_relation:
-        yield f"I cannot do that, since the catalogue names no {relation}."
+        yield f"I cannot do that, since the catalogue names no {relation} for it."
     if state.reading.has_unknown_subject:
-        yield "Some of what you ask for is not in the catalogue's descriptions."
+        yield (
+            "Some of your words are in none of the catalogue's summaries."
+            if knowledge.has_any("overview")
+            else "The catalogue has no summaries, so I cannot search by subject or mood."
+        )
     if state.unmet:
         yield _why_unmet(state.unmet, knowledge)
     if state.dropped:
@@ -55,7 +67,8 @@ def _why_unmet(unmet: Constraints, knowledge: Knowledge) -> str:
     families = set(map(family_of, unmet.wanted_facts))
     is_about_cast = any(fact.relation == CAST for fact in unmet.wanted_facts)
     if PEOPLE in families and is_about_cast and not knowledge.has_any("cast"):
-        return f"The catalogue has no cast lists, so I cannot look for {unmet.described}."
+        lacks = "cast lists" if knowledge.has_any("director") else "cast lists or directors"
+        return f"The catalogue has no {lacks}, so I cannot look for {unmet.described}."
     told = f"The catalogue has nothing that fits {unmet.described}."
     years = sorted(filter(None, knowledge.catalog.years))
     if families == {YEARS}:

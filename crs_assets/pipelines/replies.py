@@ -49,7 +49,8 @@ class ReplyWriter:
 
     def _growing(self, drafts: Iterable[str], items: Sequence[Recommendation]) -> Iterator[Turn]:
         shown = ""
-        for self._draft in drafts:
+        for draft in drafts:
+            self._draft = draft
             if (so_far := self._checked(items, is_whole=False).text) != shown:
                 yield self._with_text(shown := so_far)
 

@@ -61,7 +61,8 @@ class TurnTaker:
         """The turn with its action and recommendations, before a generator has written anything."""
         state, offered = self.state, list[Recommendation]()
         start, can_recommend = time.perf_counter(), self._can_recommend
-        action, text = decide(state, self.saved.knowledge, can_recommend)
+        knows_more = "recommender" in self.own or self._has_a_linker
+        action, text = decide(state, self.saved.knowledge, can_recommend, knows_more)
         self.timeline.note("policy", start, state.described(self.saved.knowledge), action.value)
         if action is Action.RECOMMEND:
             offered, notes = self._offer(can_recommend)
@@ -75,15 +76,10 @@ class TurnTaker:
         return self._offer(can_recommend=True)[0] if has_only_constraints else self._ranked()
 
     def _ranked(self) -> list[Recommendation]:
-        state, excluded, title = (
-            self.state,
-            self._exclusions.items,
-            self.saved.knowledge.catalog.title,
-        )
+        state, excluded = self.state, self._exclusions.items
         start, recommender = time.perf_counter(), self.own.get("recommender", self._recommender)
         offered = self._cards(recommender.recommend(self.messages, state.attitudes, excluded))
-        attitudes = {title(item): value for item, value in state.attitudes.items()}
-        given = {"attitudes": attitudes, "items excluded": len(excluded)}
+        given = {"attitudes": self._by_title(state.attitudes), "items excluded": len(excluded)}
         self.timeline.note("recommender", start, given, [each.title for each in offered])
         return offered
 
@@ -93,35 +89,38 @@ class TurnTaker:
         state = Tracker(self._understanding, knowledge, self.spec).state_after(self.messages)
         said = self.messages[-1]["content"]
         self.timeline.note("understanding", start, said, state.described(knowledge))
-        if "linker" in self.own or self.spec.linker != RULES:
-            start, linker = (
-                time.perf_counter(),
-                self.own.get("linker", ModelLinker(self.saved, self.spec)),
-            )
-            found = linker.link(self.messages).items()
-            linked = {item: value for given, value in found for item in knowledge.known([given])}
-            state.attitudes = linked | {
-                i: v for i, v in state.attitudes.items() if i in state.pointed_at
-            }
-            by_title = {knowledge.catalog.title(item): value for item, value in linked.items()}
-            self.timeline.note("linker", start, self.messages, by_title)
+        start = time.perf_counter()
+        if self._has_a_linker:
+            found = self.own.get("linker", ModelLinker(self.saved, self.spec)).link(self.messages)
+            linked = {item: found[given] for given in found for item in knowledge.known([given])}
+            pointed_at = {i: value for i, value in state.attitudes.items() if i in state.pointed_at}
+            state.attitudes = linked | pointed_at
+        self.timeline.note("linker", start, self.messages, self._by_title(state.attitudes))
         return state
+
+    def _by_title(self, attitudes: Mapping[str, int]) -> dict[str, int]:
+        return {
+            self.saved.knowledge.catalog.title(item): value for item, value in attitudes.items()
+        }
+
+    @property
+    def _has_a_linker(self) -> bool:
+        return "linker" in self.own or self.spec.linker != RULES
 
     def _offer(self, can_recommend: bool) -> tuple[list[Recommendation], list[str]]:
         """The recommendations, and what must be said of how they were found."""
         notes = [remarks.PARTLY_MET] * self._exclusions.is_loosened
         is_own = "recommender" in self.own
-        if (
-            can_recommend
-            and (is_own or not self._recommender.would_guess)
-            and (offered := self._ranked())
-        ):
+        has_only_constraints = not is_own and not self.state.has_a_taste
+        would_guess = has_only_constraints and self._recommender.needs_a_like
+        if can_recommend and not would_guess and (offered := self._ranked()):
             return offered, notes
         # A recommender that needs liked items cannot serve "something from the 80s".
         is_popularity_enough = self.state.constraints.wanted or not self.state.has_a_taste
         popular = self.saved.knowledge.by_popularity if is_popularity_enough and not is_own else []
-        offered = self._cards(popular)
-        return offered, [*notes, remarks.BY_POPULARITY] if offered else [remarks.NOTHING_NEW]
+        if offered := self._cards(popular):
+            return offered, [*notes, remarks.BY_POPULARITY]
+        return [], [remarks.nothing_new(self.state.constraints)]
 
     def _cards(self, ranked: Iterable[object]) -> list[Recommendation]:
         knowledge = self.saved.knowledge

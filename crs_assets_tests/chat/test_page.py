@@ -123,13 +123,14 @@ def test_debug_mode_shows_each_module_and_changes_its_arguments(chat):
         modules = page.locator("#timeline summary b")
         assert modules.all_inner_texts() == [
             "understanding",
+            "linker",
             "policy",
             "recommender",
             "generator",
             "check",
         ]
-        modules.nth(2).click()
-        modules.nth(3).click()
+        modules.nth(1).click()
+        modules.nth(4).click()
         assert f'"{films.title(12)}": 2' in page.locator("#timeline").inner_text()
         assert "by citing facts" in page.locator("#timeline").inner_text()
         screenshot(page, "chat-debug", full_page=True)

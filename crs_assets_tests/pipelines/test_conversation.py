@@ -29,6 +29,7 @@ def cinema(tmp_path_factory):
         ("a comdey without Tom Hanks", "Comedy, not Tom Hanks"),
         ("I don\u00b4t like horror or drama", "not Drama, not Horror"),
         ("no, a romance from after 2000", "2001 or later, Romance"),
+        ("before 1970 or after 2005", "1969 or earlier or 2006 or later"),
         ("a romance set in the 40s", "Romance"),
         ("something else by the director of Alien", "Ridley Scott"),
         ("I loved Alien, such great acting", None),
@@ -105,6 +106,26 @@ def test_later_words_overrule_earlier_ones(cinema):
     assert titles(newer) == ["The Notebook"]
 
 
+def test_a_question_carries_over_and_a_no_does_not_end_the_talk(cinema):
+    *_, third, no = talk(cinema, HORROR, "who is in the first one?", "and the third?", "no")
+    assert (third.text, no.action) == ("Scream (1996) has Neve Campbell.", "ask")
+
+
+def test_choosing_an_item_ends_it(cinema):
+    assert talk(cinema, HORROR, "ok I'll watch the second one")[-1].action == "close"
+
+
+def test_a_used_up_wish_is_named_and_can_be_released_alone(cinema):
+    turns = talk(cinema, "no romance please, a comedy from the 80s", "more", "any year")
+    assert "nothing more that fits" in turns[1].text and "the 1980s" in turns[1].text
+    assert titles(turns[2]) == ["Toy Story", "Toy Story 2"]
+
+
+def test_starting_over_forgets_likes_and_constraints(cinema):
+    *_, turn = talk(cinema, "I loved Alien, but no comedies", "start over")
+    assert turn.action == "ask" and not state(turn).keys() & {"likes", "constraints"}
+
+
 def test_a_wish_that_clashes_with_a_later_one_is_dropped_aloud(cinema):
     _, turn = talk(cinema, HORROR, "something with tom hanks")
     assert titles(turn) == ["Big", "Sleepless in Seattle", "Toy Story"]
@@ -145,6 +166,7 @@ def test_own_modules_take_part(cinema):
     own = Own()
     talk(cinema.with_modules(linker=own, recommender=own), "hello", ("more", {"2": -1}))
     assert own.attitudes == {"0": 2, "2": -1}
+    assert cinema.with_modules(recommender=own).reply("a film from 2050").recommendations
 
 
 def test_bad_ratings_are_refused(cinema):

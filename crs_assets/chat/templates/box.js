@@ -2,7 +2,11 @@
 element.addEventListener("submit", (event) => {
   event.preventDefault();
   const input = element.querySelector("input");
-  if (input.value.trim()) trigger("submit", { text: input.value });
+  const text = input.value;
   input.value = "";
+  if (!text.trim()) return;
+  trigger("submit", { text });
+  // If the server is away, the message comes back into the box.
+  fetch("gradio_api/app_id").catch(() => (input.value = `${text} ${input.value}`.trim()));
 });
 element.querySelector("input")?.focus();

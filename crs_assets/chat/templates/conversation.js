@@ -1,6 +1,6 @@
 element.addEventListener("click", (event) => {
   const button = event.target.closest("button");
-  if (!button) return;
+  if (!button || (event.detail > 1 && !("rating" in button.dataset))) return;
   if ("retry" in button.dataset) return trigger("submit", { text: null });
   if ("example" in button.dataset) return trigger("submit", { text: button.textContent });
   const wasPressed = button.getAttribute("aria-pressed") === "true";

@@ -1,38 +1,42 @@
 """The default understanding, which needs no language model."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 from crs_assets.catalog.graph import GENRE
-from crs_assets.language.bm25 import terms_of
 from crs_assets.language.condition_reader import ASKS_FOR_A_HOP, ParsedRequest
-from crs_assets.language.constraints import YEARS
+from crs_assets.language.constraints import PEOPLE, YEARS
 from crs_assets.language.entities import FILM, PERSON, UNKNOWN_TITLE, Mention, Mentions
 from crs_assets.language.negation import refusals
 from crs_assets.language.references import Pronoun, pronoun_in
 from crs_assets.language.sentiment import TITLE, opinion_of, without_titles
-from crs_assets.language.spelling import rarity
 from crs_assets.pipelines.knowledge import Knowledge
-from crs_assets.pipelines.understanding.classifier import clause_classifier
+from crs_assets.pipelines.understanding.classifier import MORE, OPEN, WISH
 from crs_assets.pipelines.understanding.clauses import Clause, clauses_of
 from crs_assets.pipelines.understanding.reading import Act, Context, Reaction, Reading, Topic
+from crs_assets.pipelines.understanding.subjects import Subject, subject_of
 
-_OPEN, _MORE, _WISH = "open request", "more", "wish"
-_REQUESTS = (_OPEN, _MORE, _WISH)
+_REQUESTS = (OPEN, MORE, WISH)
 _TOPICS = {"other question" if topic is Topic.OTHER else topic.value: topic for topic in Topic}
 _REACTIONS = {reaction.value: reaction for reaction in Reaction}
 _ATTITUDES = {"like": 1, "dislike": -1, "seen": 0}
 _STARTS_OVER = re.compile(
-    r"\b(?:start (?:over|again)|(?:forget|scrap) (?:about )?(?:that|it|all|everything)|never ?mind"
-    r"|any (?:genre|year|era|decade|actor))\b",
+    r"\b(?:start (?:over|again)|forget (?:it all|everything))\b", re.IGNORECASE
+)
+_RELEASES = {
+    family: re.compile(rf"\b(?:(?:forget|scrap) (?:about )?that|any (?:{words}))\b", re.IGNORECASE)
+    for family, words in ((GENRE, "genre"), (YEARS, "year|era|decade"), (PEOPLE, "actor|director"))
+}
+_CHOOSES = re.compile(
+    r"\b(?:i'?ll|i will|going to|gonna) (?:watch|read|go (?:with|for)|take|try|check)\b",
     re.IGNORECASE,
 )
+_ONLY_POINTS = re.compile(
+    rf"(?:[\W{TITLE}]|\b(?:and|what|how|about|the|one|ok|i|meant?)\b)*", re.IGNORECASE
+)
 _HAS_SEEN = re.compile(r"(?<!n.t )(?<!not )(?<!never )\b(?:seen|saw|watched|read)\b", re.IGNORECASE)
-_HAS_A_MARK = re.compile(r"[A-Z]{5}")
-_RARITY_OF_A_SUBJECT = 1.5
 _ASKS_FOR_ITS_LIKE = re.compile(r"\b(?:like|similar to|of) (?:it|that|this)\b", re.IGNORECASE)
 
 
@@ -43,9 +47,8 @@ class ClassifierUnderstanding:
     def read(self, text: str, context: Context) -> Reading:
         mentions = self.knowledge.reader.finder.of(text, context.offered)
         titles = {item: self.knowledge.catalog.title(item) for item in context.offered}
-        return _Message(
-            text, context, mentions, clauses_of(mentions, titles), self.knowledge
-        ).read()
+        clauses = clauses_of(mentions, titles)
+        return _Message(text, context, mentions, clauses, self.knowledge).read()
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,13 @@ class _Message:
         }
         asking = [each for each in self.clauses if each.label in _TOPICS]
         reactions = [_REACTIONS[each.label] for each in self.clauses if each.label in _REACTIONS]
-        parsed = self._parsed()
+        references = [each for clause in self.clauses for each in clause.references]
+        parsed, subjects, rest = (
+            self._parsed(),
+            list(map(self._subject, self.clauses)),
+            self.mentions.rest,
+        )
+        has_only_titles = len(self.mentions.of_kind(FILM)) == len(self.mentions.found)
         return Reading(
             self._act(parsed),
             reaction=min(reactions, key=list(Reaction).index, default=None),
@@ -75,10 +84,14 @@ class _Message:
             seen=tuple(item for clause in self.clauses for item in self._seen(clause)),
             is_unclear=any(map(self._is_unclear, self.clauses)),
             constraints=parsed.constraints,
-            starts_over=self._starts_over,
+            only_points=has_only_titles
+            and bool(_ONLY_POINTS.fullmatch(without_titles(rest, references))),
+            has_chosen=bool(_CHOOSES.search(rest)),
+            released=self._released,
+            starts_over=bool(_STARTS_OVER.search(rest)),
             wish=self._wish(),
-            has_subject=any(map(self._has_subject, self.clauses)),
-            has_unknown_subject=any(map(self._has_unknown_subject, self.clauses)),
+            has_subject=any(each.is_known for each in subjects),
+            has_unknown_subject=any(each.is_unknown for each in subjects),
             unknown_titles=tuple(each.value for each in self.mentions.of_kind(UNKNOWN_TITLE)),
             unknown_relation=parsed.unknown_relation,
             people=tuple(each.value for clause in asking for each in clause.of_kind(PERSON)),
@@ -88,9 +101,10 @@ class _Message:
         """Choose the message's act. What asks for something outweighs what only comments."""
         labels = [each.label for each in self.clauses if not self._is_noise(each)]
         asking = [label for label in labels if label in _REQUESTS or label in _TOPICS]
-        if asking and asking[-1] in _TOPICS and not parsed.constraints.wanted:
+        wishes = parsed.constraints.wanted or self._released
+        if asking and asking[-1] in _TOPICS and not wishes:
             return Act.QUESTION
-        if asking or parsed.constraints.wanted or any(map(self._tells_a_taste, self.clauses)):
+        if asking or wishes or any(map(self._tells_a_taste, self.clauses)):
             return Act.REQUEST
         objects = {"dislike", "seen", "complaint"}.intersection(labels)
         if labels[-1:] == ["leaving"] or ("leaving" in labels and not objects):
@@ -103,16 +117,13 @@ class _Message:
     def _is_noise(self, clause: Clause) -> bool:
         """Whether a clause is a word or two that looks like a wish, as any unknown word does."""
         is_bare = len(clause.rest.split()) < 3 and not clause.mentions and not clause.references
-        return (
-            clause.label == _WISH
-            and is_bare
-            and not self._has_subject(clause)
-            and not self._starts_over
-        )
+        return clause.label == WISH and is_bare and not any(self._subject(clause))
 
-    @property
-    def _starts_over(self) -> bool:
-        return bool(_STARTS_OVER.search(self.mentions.rest))
+    @cached_property
+    def _released(self) -> frozenset[str]:
+        rest = self.mentions.rest
+        is_all = _STARTS_OVER.search(rest)
+        return frozenset(name for name, words in _RELEASES.items() if is_all or words.search(rest))
 
     def _tells_a_taste(self, clause: Clause) -> bool:
         """Whether a clause judges a title that the person brings up by themselves."""
@@ -122,7 +133,7 @@ class _Message:
         return clause.label in _ATTITUDES and bool(own)
 
     def _attitude(self, clause: Clause, mention: Mention) -> int | None:
-        if clause.label not in (*_REQUESTS, *_ATTITUDES, "complaint"):
+        if clause.label in _TOPICS:
             return 0
         rest = without_titles(self.text, self.mentions.of_kind(FILM, UNKNOWN_TITLE))
         place = mention.start - clause.start, mention.end - clause.start
@@ -136,10 +147,10 @@ class _Message:
         return stated or _ATTITUDES.get(clause.label) or None
 
     def _pointed_at(self, clause: Clause) -> Iterator[tuple[str, int | None]]:
-        usual = _ATTITUDES.get(clause.label, 1 if clause.label == _WISH else None)
+        usual = _ATTITUDES.get(clause.label, 1 if clause.label == WISH else None)
         for start, end, items in clause.references:
             place = start - clause.start, end - clause.start
-            is_judged = clause.label in (_WISH, *_ATTITUDES)
+            is_judged = clause.label in (WISH, *_ATTITUDES)
             stated = opinion_of(without_titles(clause.rest, [place]), *place) if is_judged else None
             yield from dict.fromkeys(items, stated or usual).items()
         if self._speaks_of_the_focus(clause):
@@ -150,7 +161,7 @@ class _Message:
     def _speaks_of_the_focus(self, clause: Clause) -> bool:
         if clause.references or clause.of_kind(FILM, UNKNOWN_TITLE):
             return False
-        if clause.label == _WISH:
+        if clause.label == WISH:
             return bool(
                 _ASKS_FOR_ITS_LIKE.search(clause.rest) or ASKS_FOR_A_HOP.search(clause.rest)
             )
@@ -215,7 +226,7 @@ class _Message:
     def _wish(self) -> str:
         """The clauses that ask for something, with whole titles, as in a training dialogue."""
         parts = []
-        for clause in (each for each in self.clauses if each.label in (_WISH, "like")):
+        for clause in (each for each in self.clauses if each.label in (WISH, "like")):
             if self._is_noise(clause) or (clause.label == "like" and not clause.mentions):
                 continue
             changes = {(a, b): "" for a, b in self._refusals if clause.start <= a < clause.end}
@@ -228,33 +239,12 @@ class _Message:
             parts.append(text[clause.start :].strip())
         return " ".join(filter(None, parts))
 
-    def _has_subject(self, clause: Clause) -> bool:
-        return not self.knowledge.terms.isdisjoint(self._subject_words(clause))
-
-    def _has_unknown_subject(self, clause: Clause) -> bool:
-        words = self._subject_words(clause).values()
-        is_telling = any(rarity(word) > _RARITY_OF_A_SUBJECT for word in words)
-        return is_telling and not self._has_subject(clause) and not self._is_noise(clause)
-
-    def _subject_words(self, clause: Clause) -> dict[str, str]:
-        """A wish's words by their stems, without names, refusals and those of any request."""
-        if clause.label != _WISH or self._starts_over:
-            return {}
+    def _subject(self, clause: Clause) -> Subject:
+        if clause.label != WISH or self._released:
+            return Subject()
         rest = without_titles(self.mentions.rest, [*self._refusals, *clause.references])
-        words = re.findall(r"\w+", rest[clause.start : clause.end])
-        stems = zip(terms_of(words), words, strict=True) if words else ()
-        return {own[0]: word for own, word in stems if own and own[0] not in _usual_stems()}
+        return subject_of(rest[clause.start : clause.end], self.knowledge)
 
     @cached_property
     def _refusals(self) -> list[tuple[int, int]]:
         return refusals(self.mentions.rest)
-
-
-@cache
-def _usual_stems() -> set[str]:
-    """The words in which people ask for anything, or for a genre, a person or a title's like."""
-    examples = clause_classifier().examples
-    named = (each for each in examples[_WISH] if _HAS_A_MARK.search(each) and "about" not in each)
-    counts = Counter(stem for stems in terms_of(list(named)) for stem in set(stems))
-    usual = {stem for stem, count in counts.items() if count > 1}
-    return usual.union(*terms_of([*examples[_OPEN], *examples[_MORE]]))

@@ -51,6 +51,8 @@ class ModelUnderstanding:
         wishes = act in (Act.REQUEST, Act.REACTION)
         subject = form["subject"] if act is Act.REQUEST and _is_in(form["subject"], text) else ""
         constraints = self._constraints(form, text) if wishes else Constraints()
+        # A small model tends to leave a genre or a name among the words of the subject.
+        constraints = knowledge.reader.read(subject).constraints.overruled_by(constraints)
         titles = [knowledge.catalog.title(item) for item, value in named.items() if value != -1]
         return Reading(
             act,

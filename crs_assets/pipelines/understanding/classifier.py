@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from crs_assets.catalog.embeddings import Encoder, Vectors
 from crs_assets.recommenders.passages import PASSAGE_ENCODER
 
+OPEN, MORE, WISH = "open request", "more", "wish"
+"""The kinds of clause that ask for recommendations."""
 TITLE, GENRE, PERSON, YEARS, PLACE = "TITLE", "GENRE", "PERSON", "YEARS", "PLACE"
 """What stands in a clause for a name, so that the classifier serves any catalogue."""
 # The encoder knows real words better than these marks.

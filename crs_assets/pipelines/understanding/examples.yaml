@@ -322,7 +322,7 @@ wish: >-
   with teenagers | ok mind games | yes survival in the wild | no, politics and corruption | yup
   dystopia | ok GENRE, YEARS | yes father and son | no rather wizards | fine, natural disasters |
   yes painters, art | no, PERSON as director | ok money and wall street | yes small town secrets |
-  no thanks, rather horses
+  no thanks, rather horses | any year | any decade will do | any actor | the year doesn't matter
 
 # Reactions.
 like: >-
@@ -923,4 +923,4 @@ other: >-
   arent you confident | dont get cocky now | you talk too much my friend | i was only joking | easy
   for you to say | we all have our flaws | cinema is dying anyway | you and your big words | no hard
   feelings bot | thats the spirit | flattery wont help you | you need a holiday | life is not a
-  movie sadly | ha, touche | poor little computer
+  movie sadly | ha, touche | poor little computer | who is your maker?

@@ -27,11 +27,12 @@ _EXAMPLES: list[tuple[list[str], str, dict[str, Any]]] = [
     ([], "good evening", {"act": "greeting"}),
     (
         [],
-        "i adored casablanka, but no horror please",
+        "i adored casablanka, anything with meryl streep but no horror",
         {
             "act": "request",
             "titles": [{"title": "Casablanca", "opinion": "loves"}],
             "genres": [{"genre": "Horror", "wanted": False}],
+            "people": [{"name": "Meryl Streep", "wanted": True}],
         },
     ),
     (
@@ -60,6 +61,16 @@ _EXAMPLES: list[tuple[list[str], str, dict[str, Any]]] = [
         },
     ),
     (_OFFERED, "cheers, that is all", {"act": "leaving"}),
+    (
+        _OFFERED,
+        "i liked rocky and the godfathr, so rather something dramatic made before 1980",
+        {
+            "act": "request",
+            "titles": [{"title": t, "opinion": "likes"} for t in ("Rocky", "The Godfather")],
+            "genres": [{"genre": "Drama", "wanted": True}],
+            "years": [{"first": None, "last": 1979, "wanted": True}],
+        },
+    ),
 ]
 _MOST_ENTRIES = 6
 

@@ -65,6 +65,12 @@ class Reading:
     is_unclear: bool = False
     """Whether it speaks of one offered item without telling which."""
     constraints: Constraints = field(default_factory=Constraints)
+    only_points: bool = False
+    """Whether it says nothing but which items are meant, as "and the third?" does."""
+    has_chosen: bool = False
+    """Whether the person says that they will take an item."""
+    released: frozenset[str] = frozenset()
+    """The families of constraints in which anything will now do, as after "any year"."""
     starts_over: bool = False
     wish: str = ""
     """The words in which it asks for something, without what it refuses."""

@@ -1,11 +1,11 @@
 """What is known after some messages. It follows from them alone, so a pipeline keeps nothing."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from crs_assets.catalog.graph import GENRE
-from crs_assets.language.constraints import Constraints, Matcher
+from crs_assets.language.constraints import Constraints, Matcher, family_of
 from crs_assets.pipelines.interfaces import Conversation
 from crs_assets.pipelines.knowledge import Knowledge
 from crs_assets.pipelines.understanding.reading import (
@@ -39,14 +39,17 @@ class State:
     context: Context = field(default_factory=Context)
     all_offered: set[str] = field(default_factory=set)
     was_asked: bool = False
-    """Whether the last reply had no recommendations."""
+    """Whether the last reply was a question, with no recommendations."""
     n_requests: int = 0
+
+    @property
+    def has_a_like(self) -> bool:
+        return any(attitude > 0 for attitude in self.attitudes.values())
 
     @property
     def has_a_taste(self) -> bool:
         """Whether an item is liked or a subject is asked for, which only a recommender can use."""
-        is_liked = any(attitude > 0 for attitude in self.attitudes.values())
-        return is_liked or any(each.has_subject for each in self.wishes)
+        return self.has_a_like or any(each.has_subject for each in self.wishes)
 
     def described(self, knowledge: Knowledge) -> dict[str, Any]:
         """The state in words, for the timeline."""
@@ -95,7 +98,7 @@ class Tracker:
                 each.items[0] for each in self.knowledge.detector.mentions(message["content"])
             ]
         offered = self.knowledge.known(listed)
-        state.was_asked = not offered
+        state.was_asked = not offered and "?" in message["content"]
         if offered:
             state.context = Context(offered)
             state.all_offered.update(offered)
@@ -112,21 +115,22 @@ class Tracker:
     def _note_reading(self, state: State, reading: Reading) -> None:
         state.reading = reading
         state.n_requests += reading.act is Act.REQUEST
+        if reading.starts_over:
+            state.attitudes, state.constraints = dict.fromkeys(state.attitudes, 0), Constraints()
         for item, stated in reading.opinions.items():
-            is_own = item in reading.named and item not in state.all_offered
-            earlier = state.attitudes.get(item) or is_own * self.arguments.unstated_attitude
-            _set_last(
-                state.attitudes,
-                item,
-                stated or (earlier if stated is None else state.attitudes.get(item, 0)),
-            )
+            attitude = stated or state.attitudes.get(item, 0)
+            if stated is None and item in reading.named and item not in state.all_offered:
+                attitude = attitude or self.arguments.unstated_attitude
+            _set_last(state.attitudes, item, attitude)
         state.pointed_at.update(item for item, stated in reading.pointed_at.items() if stated)
         state.seen.update(reading.seen)
         if reading.opinions or reading.unknown_titles:
             state.context = replace(state.context, focus=tuple(reading.opinions))
         self._note_constraints(state, reading)
         if reading.wish and not state.unmet:
-            state.wishes.append(reading)
+            # A genre that is no constraint is left to the recommender, like any other word.
+            is_a_word = bool(reading.constraints.wanted) and not self.arguments.heeds_genres
+            state.wishes.append(replace(reading, has_subject=reading.has_subject or is_a_word))
 
     def _note_constraints(self, state: State, reading: Reading) -> None:
         matcher, heeds_genres = self.knowledge.reader.matcher, self.arguments.heeds_genres
@@ -136,11 +140,12 @@ class Tracker:
         stated = stated.keeping(lambda fact: bool(matcher.with_any([fact])))
         if stated.wanted and not _is_met(stated, matcher):
             state.unmet, stated = stated, Constraints(refused=stated.refused)
-        earlier = Constraints() if reading.starts_over else state.constraints
+        kept = (g for g in state.constraints.wanted if family_of(min(g)) not in reading.released)
+        earlier = Constraints(tuple(kept), state.constraints.refused)
         if reading.act is Act.REQUEST:
             earlier = self._fitting_its_titles(earlier, reading, state)
         merged = earlier.overruled_by(stated)
-        if not _is_met(merged, matcher):
+        if stated and not _is_met(merged, matcher, used=state.attitudes):
             state.dropped = Constraints(tuple(g for g in merged.wanted if g not in stated.wanted))
             merged = Constraints(stated.wanted, merged.refused)
         if reading.starts_over or state.constraints.wanted_facts - merged.wanted_facts:
@@ -158,10 +163,12 @@ class Tracker:
 
 
 def _as_an_answer(reading: Reading, state: State) -> Reading:
-    """After "Which one?", take a message that only picks items as the rest of the one before."""
+    """Take a message that only picks items as the rest of a question or an unclear reaction."""
     earlier, picked = state.reading, reading.opinions
-    only_picks = not any(picked.values()) and not reading.topics and not reading.constraints
-    if not (earlier.is_unclear and picked and only_picks):
+    goes_on = earlier.is_unclear or (earlier.act is Act.QUESTION and not reading.named)
+    says_no_more = not (any(picked.values()) or reading.topics or reading.seen)
+    has_no_opinion = reading.only_points or (earlier.is_unclear and says_no_more)
+    if not (goes_on and picked and has_no_opinion and not reading.constraints):
         return reading
     attitude = None if earlier.topics else _ATTITUDE_OF.get(earlier.reaction or Reaction.LIKE, 1)
     seen = tuple(picked) if earlier.reaction is Reaction.SEEN else ()
@@ -174,5 +181,5 @@ def _set_last(attitudes: dict[str, int], item: str, attitude: int) -> None:
     attitudes[item] = attitude
 
 
-def _is_met(constraints: Constraints, matcher: Matcher) -> bool:
-    return not constraints or bool(matcher.meeting(constraints.loosened()))
+def _is_met(constraints: Constraints, matcher: Matcher, used: Iterable[str] = ()) -> bool:
+    return bool(matcher.meeting(constraints.loosened()).difference(used))
