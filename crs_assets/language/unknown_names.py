@@ -35,7 +35,8 @@ _PERSON = re.compile(
     rf"|\b(?=({_TWO_WORDS}) (?:movies?|films?)\b)"
 )
 _SURNAME = re.compile(
-    r"\b(?:(?:films?|movies?|books?|directed|something) (?:by|with)|starring) ([A-Z]\w+)\b(?! [A-Z])"
+    r"\b(?:(?:films?|movies?|books?|directed|something) (?:by|with)|starring)"
+    r" ([A-Z]\w+)\b(?! [A-Z])"
 )
 _LEAST_RARITY = 1.9
 

@@ -31,7 +31,8 @@ def figure(results: Results) -> Figure:
     legend = legend_of(rows, "baseline")
 
     def panel(shown: pl.DataFrame, column: str, axis: str, title: str) -> Any:
-        x = alt.X("epoch:Q", title="Epoch").axis(tickMinStep=1, format="d").scale(nice=False)
+        whole_only = "datum.value % 1 ? '' : datum.value"
+        x = alt.X("epoch:Q", title="Epoch").axis(labelExpr=whole_only).scale(nice=False)
         y = alt.Y(f"{column}:Q", title=axis).scale(zero=False)
         chart = lines(chart_of(shown, "baseline", "epoch", column), legend, x, y)
         return chart.properties(width=200, height=150, title=alt.Title(title, fontSize=11))
