@@ -121,7 +121,8 @@ class ConditionReader:
             claims = [f for f, m in zip(stated, alone, strict=True) if _is_said_of(m, films, rest)]
             for hops in product(*(self._hops(films, alone, claims, rest) if takes_hops else [])):
                 relations = {hop.relation for hop in hops}
-                doubted = [f for f in stated if _relation(f) in relations and not f & true]
+                rivals = [f for f in stated if any(fact.relation in relations for fact in f)]
+                doubted = [facts for facts in rivals if not facts & true]
                 doubted.sort(key=lambda facts: facts not in claims)
                 asked = [facts for facts in stated if hops or facts not in idle]
                 for kept in _corrected(asked, doubted, claims):

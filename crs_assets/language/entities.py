@@ -93,15 +93,21 @@ class EntityFinder:
         found = _without_overlaps([*longer, *found, *surnames])
         rest = without_titles(text, found)
         strangers = (Mention(a, b, PERSON, text[a:b].title()) for a, b in unknown_people(rest))
-        found = _without_overlaps([*found, *self._periods_in(rest, offered), *strangers])
+        # In "the classic Casablanca", the word describes a title, and is no wish.
+        starts = {each.start for each in found if each.kind == FILM}
+        periods = (each for each in self._periods_in(rest, offered) if each.end + 1 not in starts)
+        found = _without_overlaps([*found, *periods, *strangers])
         refused = refusals(rest := without_titles(text, found))
         marked = (m._replace(is_refused=any(a <= m.start < b for a, b in refused)) for m in found)
         return Mentions(sorted(marked), rest)
 
     def _films_in(self, text: str, offered: Collection[str]) -> Iterator[Mention]:
-        for each in dict.fromkeys([text, _POSSESSIVE.sub(", ", text)]):
-            for start, end, items in self._titles.mentions(each, offered):
-                yield Mention(start, end, FILM, items[0])
+        found = self._titles.mentions(text, offered)
+        if _POSSESSIVE.search(text):  # "The Terminator's lead" does not name "The Terminators".
+            owners = self._titles.mentions(_POSSESSIVE.sub(", ", text), offered)
+            owned = {(each.start, each.end + 2) for each in owners}
+            found = [each for each in found if each[:2] not in owned] + owners
+        return (Mention(start, end, FILM, items[0]) for start, end, items in found)
 
     def _periods_in(self, text: str, offered: Collection[str]) -> Iterator[Mention]:
         years = [self._catalog.years[at] for at in self._catalog.positions(offered)]
@@ -114,7 +120,8 @@ class EntityFinder:
             for last in words[at : at + _LONGEST_NAME]:
                 written = name_of(text[first.start() : last.end()])
                 name = self._people.get(written) or self._respelt(written)
-                if name and (last is not first or first[0] == name):
+                is_cued = _BEFORE_A_SURNAME.search(text[: first.start()][-20:])
+                if name and (last is not first or (first[0] == name and is_cued)):
                     yield Mention(first.start(), last.end(), PERSON, name)
 
     def _respelt(self, written: str) -> str | None:

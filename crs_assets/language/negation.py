@@ -7,10 +7,11 @@ from crs_assets.language.sentiment import NOT, TITLE
 _NAME = rf"{TITLE}+"
 _REFUSES = (
     rf"(?:(?<!why )(?!no\b){NOT}(?! (?:\w+ )?(?:sure|mind|wait|know|seen|watched|heard|matter|only"
-    r"|just|remember|think|get enough|care (?:if|about|what|which)|have to)\b)"
+    r"|just|remember|think|get enough|care (?:if|about|what|which)|have to|stop|believe"
+    r"|resist|go wrong|make them)\b)"
     r"|\b(?:nothing(?! but| beats)|without|less|hated?|disliked?|detest|avoid|except|excluding"
     r"|minus|skip|neither|(?:any|every)thing but|(?:tired|sick|bored|enough|instead) of|enough"
-    r"|done with|(?:rather|other) than|apart from|besides|away from))\b"
+    r"|done with|(?:rather|other) than|apart from|besides|away from|outside of))\b"
 )
 _ENDS_A_REFUSAL = (
     rf",(?! *(?:or |nor |and )?{TITLE}+(?: *(?:,|or\b|nor\b|and\b|$|[.!?])))"

@@ -47,8 +47,12 @@ _STARTS_A_SENTENCE = re.compile(r"(?:^|[.!?\n])\W*$")
 _IS_JUDGED = re.compile(r"\W*$|[.!?,]| +(?:was|is|sounds|looks|and|or)(?:n.?t)?\b")
 _IN_A_LIST = re.compile(r"\s*(?:,|,? *(?:and|or|nor|&))\s*")
 _DESCRIBES_A_KIND = re.compile(rf" +{_KINDS}\b", re.IGNORECASE)
-_IS_A_THING = re.compile(r"\b(?:an?|some|any|in|on|from|to|about|with|my) $", re.IGNORECASE)
+_IS_A_THING = re.compile(
+    r"\b(?:an?|some|any|my|(?:set|place|movie|film)s? (?:in|on|from|about)) $", re.IGNORECASE
+)
+_MAY_BE_A_THING = re.compile(r"\b(?:in|on|from|to|about|with) $", re.IGNORECASE)
 _MINOR = r"(?:(?:of|the|in|on|at|for|to|an?) )"
+_HAS_NO_CAPITAL = re.compile(r"of|the|in|on|at|for|to|an?|and|or|by|with|from|vs")
 _NAME_GOES_ON = re.compile(rf":? {_MINOR}*(?!I\b)[A-Z][a-z]")
 _NUMBER_FOLLOWS = re.compile(r":? (?:\d{1,2}\b(?! years)|[IVX]{2,}\b)")
 _IS_A_FAVOURITE = re.compile(r" is my favou?rite (?:movie|film|book)| is my favou?rite\W*$")
@@ -104,7 +108,7 @@ class _Span(NamedTuple):
         """Whether it has capitals that neither a sentence's start nor shouting explains."""
         written = self.text[self.start : self.end]
         first, *others = WORD.findall(written)
-        telling = [word for word in (first, *others) if not re.match(_MINOR, f"{word.lower()} ")]
+        telling = [word for word in (first, *others) if not _HAS_NO_CAPITAL.fullmatch(word.lower())]
         is_explained = self.text.isupper() or (
             _STARTS_A_SENTENCE.search(self.before) and not others
         )
@@ -181,7 +185,8 @@ class TitleFinder:
             least = 0
         goes_on = _NAME_GOES_ON.match(span.after) and span.text[span.start].isupper()
         is_title = not (goes_on or _NUMBER_FOLLOWS.match(span.after)) and (
-            span.rarity >= least or (name in self._whole and _is_shown_by_capitals(span, hint))
+            span.rarity >= least
+            or (name in self._whole and _is_shown_by_capitals(span, hint, is_known))
         )
         return TitleMention(span.start, end, tuple(items)) if is_marked or is_title else None
 
@@ -251,11 +256,12 @@ def _hint_for(span: _Span, in_a_list: bool) -> _Hint:
     return _Hint.WEAK if in_a_list or is_subject or _MAY_TAKE_A_TITLE.search(before) else _Hint.NONE
 
 
-def _is_shown_by_capitals(span: _Span, hint: _Hint) -> bool:
+def _is_shown_by_capitals(span: _Span, hint: _Hint, is_known: bool) -> bool:
     """Whether capitals make a title of common words. One word may as well be a place or a genre."""
     if not span.is_capitalised:
         return False
     if len(span.words) > 1 or hint is _Hint.STRONG:
         return True
     is_a_thing = _IS_A_THING.search(span.before) or _DESCRIBES_A_KIND.match(span.after)
-    return not is_a_thing and not is_everyday(span.words[0])
+    is_doubtful = _MAY_BE_A_THING.search(span.before) and not is_known
+    return not (is_a_thing or is_doubtful or is_everyday(span.words[0]))

@@ -23,7 +23,8 @@ _IN_THE_PRESENT = re.compile(
 _A_KIND_FOLLOWS = re.compile(r" +(?:movie|film|book|novel|show|flick)s?\b", re.IGNORECASE)
 # What people speak of in the place of a title.
 _NO_TITLE = re.compile(
-    r"an?|some|any|those|these|them|it|that|this|my|your|its|their|both|either|all|every\w*|each"
+    r"and|or|but"
+    r"|an?|some|any|those|these|them|it|that|this|my|your|its|their|both|either|all|every\w*|each"
     r"|how|when|most|many|other|another|first|second|third|fourth|fifth|last|number|option|ones?"
     r"|movies?|films?|books?|\w+ing|plots?|stor(?:y|ies)|actors?|actress|cast|director|soundtrack"
     r"|characters?|visuals|effects|scenes?|trailer|twist|humou?r|suggestions?|recommendations?"

@@ -8,6 +8,7 @@ from crs_assets.catalog.graph import GENRE
 from crs_assets.language.constraints import YEARS
 from crs_assets.language.entities import FILM, PERSON, UNKNOWN_TITLE, Mention, Mentions
 from crs_assets.language.references import Reference, references_in
+from crs_assets.language.sentiment import TITLE
 from crs_assets.pipelines.understanding import classifier
 
 _MARKS = {
@@ -22,6 +23,7 @@ _OPENS_A_CLAUSE = (
     r"|give|show|find|recommend|suggest|tell|any|anything|something|nothing|bye|thanks|thank|more"
     r"|please|those|that's|it's)\b"
 )
+_SAYS_SOMETHING = re.compile(rf"[\w{TITLE}]")
 _BOUNDARY = re.compile(
     r"(?<=[.!?;\n])(?![.!?;]|\d)\s*|,?\s+(?:but|however,?)\s+(?=\S+ \S)"
     rf"|, *(?:and |so )?(?={_OPENS_A_CLAUSE})"
@@ -61,7 +63,7 @@ def clauses_of(mentions: Mentions, offered: Mapping[str, str]) -> list[Clause]:
 def _spans(text: str) -> Iterator[tuple[int, int]]:
     start = 0
     for end, following in [*(each.span() for each in _BOUNDARY.finditer(text)), (len(text), 0)]:
-        if text[start:end].strip(" \t\r\n.!?;,"):
+        if _SAYS_SOMETHING.search(text, start, end):
             yield start, end
         start = following
 
