@@ -42,7 +42,7 @@ def decide(state: State, knowledge: Knowledge, can_recommend: bool, knows_more: 
         if not (reading.opinions or reading.people or reading.unknown_titles):
             return ask(remarks.WHICH_TITLE)
         return Decision(Action.EXPLAIN if Topic.WHY in reading.topics else Action.ANSWER, lacking)
-    is_stuck = state.unmet or reading.unknown_relation or _brings_only_unknown_titles(state)
+    is_stuck = state.unmet or reading.unknown_relation or _brings_only_the_unknown(state)
     if is_stuck and not (knows_more and can_recommend):
         return ask(remarks.SOMETHING_ELSE)
     is_idle = reading.act in (Act.GREETING, Act.OTHER)
@@ -69,10 +69,10 @@ def _is_done(state: State) -> bool:
     return reading.act is Act.REACTION and bool(state.all_offered) and (declines or has_chosen)
 
 
-def _brings_only_unknown_titles(state: State) -> bool:
+def _brings_only_the_unknown(state: State) -> bool:
     reading = state.reading
     has_more = reading.opinions or reading.constraints or reading.has_subject
-    return bool(reading.unknown_titles and not has_more)
+    return bool(reading.unknown_titles or reading.has_unknown_subject) and not has_more
 
 
 def _only_comments(state: State) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.titles import listed
 from crs_assets.components.queries import Query
 from crs_assets.components.ranker import Cell
 from crs_assets.components.retriever import NoCandidates, Retriever
@@ -36,12 +37,18 @@ class StudyRecommender:
         return any(cell.model.preview_ranker for cell in cells_of(self.saved.manifest, self.spec))
 
     @property
-    def has_something_to_go_on(self) -> bool:
-        """Whether a list would be more than noise. A language model can use any words."""
+    def reads_anything(self) -> bool:
+        """Whether it may use words that the catalogue does not have, as a language model can."""
         models = [cell.model for cell in cells_of(self.saved.manifest, self.spec)]
-        reads_anything = any(model.calls_a_model or model.runs_users_code for model in models)
+        return any(model.calls_a_model or model.runs_users_code for model in models)
+
+    @property
+    def has_something_to_go_on(self) -> bool:
+        """Whether a list would be more than noise."""
         state = self.state
-        return bool(state.has_a_taste or state.constraints or (state.wishes and reads_anything))
+        return bool(
+            state.has_a_taste or state.constraints or (state.wishes and self.reads_anything)
+        )
 
     @property
     def needs_a_like(self) -> bool:
@@ -98,6 +105,10 @@ class StudyRecommender:
     def _preferences(self, query: Query) -> Query:
         """Keep only what the seeker still asks for, since a retriever would follow any words."""
         wishes = [each.wish for each in self.state.wishes]
+        # A like from a card, or from before a change of wish, is in none of those words.
+        titles = map(self._catalog.title, query.liked)
+        if unsaid := [title for title in titles if not any(title in wish for wish in wishes)]:
+            wishes.insert(0, f"I liked {listed(unsaid)}.")
         return replace(query, turns=wishes, roles=["user"] * len(wishes))
 
     def _written_out(self, text: str) -> str:

@@ -17,6 +17,7 @@ WHAT_NEXT = "Shall I suggest more? You can also ask about one of these, or chang
 WHAT_IS_WRONG = "Sorry, I go only by what the catalogue says. What should be different?"
 BY_POPULARITY = "I went by what is best known."
 PARTLY_MET = "Too few have all that you asked for, so some have only part of it."
+_RELEASES = {GENRE: "“any genre”", YEARS: "“any year”", PEOPLE: "“any actor”"}
 
 
 def what_do_you_like(knowledge: Knowledge) -> str:
@@ -32,9 +33,11 @@ def what_do_you_like(knowledge: Knowledge) -> str:
 def nothing_new(constraints: Constraints) -> str:
     if not constraints.wanted:
         return "I found nothing new to suggest. Tell me more of your taste: what else did you like?"
+    families = {family_of(fact) for fact in constraints.wanted_facts}
+    ways = [words for family, words in _RELEASES.items() if family in families]
     return (
         f"I have nothing more that fits {constraints.described}. What else would do? "
-        "You can say “any year” or “any genre”."
+        f"You can say {listed(ways, 'or')}."
     )
 
 
@@ -52,15 +55,19 @@ def _lacks(state: State, knowledge: Knowledge) -> Iterator[str]:
     if relation := state.reading.unknown_relation:
         yield f"I cannot do that, since the catalogue names no {relation} for it."
     if state.reading.has_unknown_subject:
-        yield (
-            "Some of your words are in none of the catalogue's summaries."
-            if knowledge.has_any("overview")
-            else "The catalogue has no summaries, so I cannot search by subject or mood."
-        )
+        yield _why_not_searched(knowledge)
     if state.unmet:
         yield _why_unmet(state.unmet, knowledge)
     if state.dropped:
         yield f"Nothing fits your earlier wish too, so I dropped it: {state.dropped.described}."
+
+
+def _why_not_searched(knowledge: Knowledge) -> str:
+    if knowledge.has_any("overview"):
+        return "Some of your words are in none of the catalogue's summaries."
+    if knowledge.has_any("cast"):
+        return "The catalogue has no summaries, so I cannot search by subject."
+    return "The catalogue has no summaries or cast lists, so I cannot search by subject or actor."
 
 
 def _why_unmet(unmet: Constraints, knowledge: Knowledge) -> str:

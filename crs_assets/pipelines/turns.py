@@ -62,6 +62,7 @@ class TurnTaker:
         state, offered = self.state, list[Recommendation]()
         start, can_recommend = time.perf_counter(), self._can_recommend
         knows_more = "recommender" in self.own or self._has_a_linker
+        knows_more |= state.reading.has_unknown_subject and self._recommender.reads_anything
         action, text = decide(state, self.saved.knowledge, can_recommend, knows_more)
         self.timeline.note("policy", start, state.described(self.saved.knowledge), action.value)
         if action is Action.RECOMMEND:

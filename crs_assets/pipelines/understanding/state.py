@@ -146,8 +146,11 @@ class Tracker:
             earlier = self._fitting_its_titles(earlier, reading, state)
         merged = earlier.overruled_by(stated)
         if stated and not _is_met(merged, matcher, used=state.attitudes):
-            state.dropped = Constraints(tuple(g for g in merged.wanted if g not in stated.wanted))
-            merged = Constraints(stated.wanted, merged.refused)
+            wanted, merged = merged.wanted, Constraints(stated.wanted, merged.refused)
+            for group in reversed([group for group in wanted if group not in stated.wanted]):
+                both = Constraints((group, *merged.wanted), merged.refused)
+                merged = both if _is_met(both, matcher, used=state.attitudes) else merged
+            state.dropped = Constraints(tuple(g for g in wanted if g not in merged.wanted))
         if reading.starts_over or state.constraints.wanted_facts - merged.wanted_facts:
             state.wishes.clear()
         state.constraints = merged

@@ -28,7 +28,7 @@ def subject_of(wish: str, knowledge: Knowledge) -> Subject:
     own = {stem[0]: word for stem, word in stems if stem and stem[0] not in _usual_stems()}
     if not knowledge.terms.isdisjoint(own):
         return Subject(is_known=True)
-    real = (word for word in own.values() if not may_be_a_typo(word))
+    real = (word for word in own.values() if len(word) > 3 and not may_be_a_typo(word))
     return Subject(is_unknown=any(rarity(word) > _RARITY_OF_A_SUBJECT for word in real))
 
 
