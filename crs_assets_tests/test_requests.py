@@ -1,8 +1,11 @@
 """The study `requests` on the real data, in wordings that the graph retriever was not made for."""
 
+import pytest
+
 from crs_assets_tests.support.workspace import Workspace
 
 
+@pytest.mark.system
 def test_the_graph_meets_the_conditions_of_held_out_wordings(real_sources, tmp_path):
     workspace = Workspace(tmp_path, {"CRS_SOURCES": str(real_sources)})
     options = "--model", "graph", "--pool", "none", "--select", "request_summary"

@@ -85,8 +85,8 @@ class Matcher:
         return set[str]().union(*map(self._with, facts))
 
     def meeting(self, constraints: Constraints) -> set[str]:
-        allowed = set(self._ids) - self.with_any(constraints.refused)
-        return allowed.intersection(*map(self.with_any, constraints.wanted))
+        first, *others = [*map(self.with_any, constraints.wanted)] or [set(self._ids)]
+        return first.intersection(*others) - self.with_any(constraints.refused)
 
     def _with(self, fact: Fact) -> set[str]:
         if fact.relation != YEARS:

@@ -76,10 +76,8 @@ class EntityFinder:
         text = text.translate(_APOSTROPHES)
         people = list(self._people_in(text))
         genres = [Mention(a, b, GENRE, name) for a, b, name in genre_mentions(text, self._genres)]
-        films = [
-            *self._films_in(text, offered),
-            *self._films_in(without_titles(text, people), offered),
-        ]
+        readings = dict.fromkeys([text, without_titles(text, people)])
+        films = [film for each in readings for film in self._films_in(each, offered)]
         found = _without_overlaps(sorted([*people, *genres, *films], key=lambda m: m.start - m.end))
         names = without_titles(text, [each for each in found if each.kind != GENRE])
         # A genre's name may be part of a title that the catalogue lacks, if it has capitals.

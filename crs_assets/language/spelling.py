@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -10,6 +11,7 @@ _ZIPF_OF_A_COMMON_WORD = 6.0
 _RARITY_OF_A_TYPO = 3.9
 
 
+@lru_cache(maxsize=2**16)
 def rarity(word: str) -> float:
     """Rate a word from 0 for "the" or "time", over 2 for "jaws", to 6 for one that nobody writes.
 

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from rapidfuzz.distance import OSA
@@ -64,6 +65,8 @@ _SENTENCE_BREAK = re.compile(r"[!?;\n]|[a-z]{4}\.\s|\(\d{4}\)")
 _EVERYDAY_WORDS = Spellings(["movie", "movies", "films", "books", "something", "recommend"])
 
 _LONGEST_TITLE = 20
+_LONGEST_GUESS = 5
+"""Longer spans are tried only if their first words are a title's, letter for letter."""
 _N_WELL_KNOWN = 1000
 _RARE_WORD = 3.0
 _LETTERS_FOR_SLIPS = (5, 10)
@@ -135,6 +138,12 @@ class TitleFinder:
                 if kind is Kind.OWN and item in self._well_known:
                     for short in _short_names(name):
                         self._short[letters_of(short)].append(item)
+        self._long_starts = {
+            letters_of(" ".join(words[:_LONGEST_GUESS]))
+            for own in self._names.values()
+            for name, _ in own
+            for words in (name.split(), ARTICLE.sub("", name).split())
+        }
         self._spellings = Spellings([*self._whole, *self._short])
 
     def mentions(self, text: str, offered: Collection[str] = ()) -> list[TitleMention]:
@@ -145,7 +154,11 @@ class TitleFinder:
             if found and word.start() < found[-1].end:
                 continue
             in_a_list = bool(found and _IN_A_LIST.fullmatch(text, found[-1].end, word.start()))
-            for last in reversed(range(first, min(first + _LONGEST_TITLE, len(words)))):
+            is_long = (
+                letters_of(" ".join(names[first : first + _LONGEST_GUESS])) in self._long_starts
+            )
+            most = _LONGEST_TITLE if is_long else _LONGEST_GUESS
+            for last in reversed(range(first, min(first + most, len(words)))):
                 span = _Span(text, word.start(), words[last].end(), names[first : last + 1])
                 if mention := self._mention(span, in_a_list, offered):
                     found.append(mention)
@@ -156,9 +169,8 @@ class TitleFinder:
         self, span: _Span, in_a_list: bool, offered: Collection[str]
     ) -> TitleMention | None:
         key = letters_of(" ".join(span.words))
-        if not (
-            name := key if key in self._whole or key in self._short else self._respelt(span, key)
-        ):
+        name = key if key in self._whole or key in self._short else self._respelt(span, key)
+        if not name:
             return None
         items = self._with_that_article(span, self._items(name))
         items = sorted(dict.fromkeys(items), key=lambda item: item not in offered)
@@ -193,7 +205,7 @@ class TitleFinder:
     def _respelt(self, span: _Span, key: str) -> str | None:
         """Find the name that the words miss by a letter or two. A number must be right."""
         slips = sum(len(key) >= letters for letters in _LETTERS_FOR_SLIPS)
-        if not slips or len(span.words) > _LONGEST_TITLE // 2:
+        if not slips:
             return None
         if len(span.words) == 1 and _EVERYDAY_WORDS.nearest(key, slips):
             return None
@@ -229,6 +241,7 @@ class TitleFinder:
         return [item for item, gap in gaps.items() if gap == min(1, *gaps.values())]
 
 
+@lru_cache(maxsize=2**12)
 def takes_a_title(before: str, after: str = "") -> bool:
     """Whether a title is to be expected between these words."""
     asks_its_plot = _WHAT_IS.search(before) and after.lower().startswith(" about")

@@ -41,6 +41,7 @@ def test_a_process_that_dies_is_reported(finished):
         pool.wait_for(node)
 
 
+@pytest.mark.system
 def test_a_shared_run_gives_the_same_tables(finished, monkeypatch):
     queries = [f"FROM small.{name} ORDER BY ALL" for name in ("leaderboard", "stability", "audit")]
     alone, waited_for, wait_for = list(map(finished.sql, queries)), set(), ProcessPool.wait_for

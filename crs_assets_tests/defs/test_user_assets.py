@@ -27,6 +27,7 @@ def with_module(workspace, code):
         study.write(example("study.yaml"))
 
 
+@pytest.mark.system
 def test_the_pages_asset_runs_when_it_is_stale_and_lands_in_duckdb(sample, defined):
     with_module(sample, example("my_assets.py"))
     result = sample.run()

@@ -189,6 +189,7 @@ def test_a_failed_reply_is_an_error_and_is_asked_again(hosted, gateway, fault):
     assert hosted.reply("Hello").text.startswith("Fine.")
 
 
+@pytest.mark.system
 def test_a_saved_pipeline_has_no_pickle_and_needs_neither_study_nor_dagster(talk, tmp_path):
     pipeline = load_pipeline(folder_of(talk, "quick")).with_arguments(size=3)
     pipeline.save(tmp_path / "saved")

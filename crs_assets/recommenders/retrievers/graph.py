@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from crs_assets.catalog.graph import Graph
@@ -14,10 +15,13 @@ from crs_assets.engine.needs import Derived, Need
 from crs_assets.language.condition_reader import ConditionReader, ParsedRequest
 from crs_assets.language.constraints import Constraints
 
+_MOST_TEXTS = 10_000
+
 
 class GraphRetriever(Retriever):
     def __init__(self, graph: Graph, catalog: Catalog, popularity: Mapping[str, int]) -> None:
         self.reader, self._catalog = ConditionReader(graph, catalog, popularity), catalog
+        self._read = lru_cache(_MOST_TEXTS)(self.reader.read)
         self._popular = sorted(catalog.ids, key=lambda item: -popularity.get(item, 0))
         self._place = {item: place for place, item in enumerate(self._popular)}
 
@@ -43,7 +47,7 @@ class GraphRetriever(Retriever):
         constraints, named = Constraints(), frozenset[str]()
         for message in query.messages:
             if message["role"] == "user":
-                parsed = self.reader.read(message["content"])
+                parsed = self._read(message["content"])
                 constraints = constraints.overruled_by(parsed.constraints)
                 named |= parsed.named
                 if not self.reader.matcher.meeting(constraints) - named:
