@@ -186,4 +186,4 @@ def test_the_queries_in_the_docs_run(paper):
     queries = re.findall(r"```sql\n(.*?)```", text, re.DOTALL)
     assert len(queries) >= 5
     for query in queries:
-        assert "redial." in query or paper.sql(query) or "ledger" in query
+        assert re.search(r"redial(_models)?\.", query) or paper.sql(query) or "ledger" in query

@@ -72,7 +72,7 @@ def test_a_backfill_of_one_temperature_reaches_duckdb_and_the_report(ui, backfil
 
     table = workspace.home.reports / "small/tables/rq4_stability.md"
     wait_until(table.exists, pause=1)  # Nobody asked for it: the sensor does that.
-    assert "Missing cells: sharp × none" in table.read_text()
+    assert "Missing cells: sharp × temperature 0," in table.read_text()
 
     ui.open("/assets/small/stability?view=partitions&partition=sharp|2")
     ui.page.get_by_text("does not support temperatures above 1").wait_for()
