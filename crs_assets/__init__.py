@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from crs_assets.hardware import configure_libraries
+
 if TYPE_CHECKING:
     from crs_assets.notebook import open_study
 
@@ -15,3 +17,7 @@ def __getattr__(name: str) -> Any:
     from crs_assets.notebook import open_study
 
     return open_study
+
+
+# NumPy reads its settings when it loads, which importing a pipeline already brings about.
+configure_libraries()

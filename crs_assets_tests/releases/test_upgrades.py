@@ -26,7 +26,10 @@ def test_an_upgrade_and_then_a_comment_in_every_file_cost_nothing(kept, tmp_path
     run = "run", "study.yaml", "--select", "leaderboard,stability,pipelines"
 
     assert kept.crs(*run).status == 0
-    assert (kept.sql(BOARD), dear_files(kept.home)) == (board, files)
+    before, files = files, dear_files(kept.home)
+    again = {path.name.split("+")[0] for path in files if files[path] != before.get(path)}
+    # The imported answers are read again, since the rule on their order has been corrected.
+    assert (kept.sql(BOARD), again, files.keys()) == (board, {"assistant"}, before.keys())
 
     package = copy_package(tmp_path / "code")
     for path in package.rglob("*.py"):
