@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from crs_assets.errors import InputError
-from crs_assets.hardware import configure_libraries
 from crs_assets.settings.fields import Weights
 
 
 @contextmanager
 def loading(weights: Weights) -> Iterator[None]:
-    configure_libraries()
     from transformers.utils import logging
 
     logging.disable_progress_bar()

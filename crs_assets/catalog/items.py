@@ -51,6 +51,15 @@ class Catalog:
     def title_of(self) -> dict[str, str]:
         return {item_id: self.titles[at] for item_id, at in self.position.items()}
 
+    @cached_property
+    def year_of(self) -> dict[str, int]:
+        """The year of each item that has one."""
+        return {item: year for item, year in zip(self.ids, self.years, strict=True) if year}
+
+    @cached_property
+    def sorted_years(self) -> list[int]:
+        return sorted(self.year_of.values())
+
     def title(self, item_id: str) -> str:
         return self.title_of[item_id]
 

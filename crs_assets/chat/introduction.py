@@ -10,7 +10,7 @@ _N_BEST_KNOWN = 100
 
 
 def coverage(knowledge: Knowledge) -> str:
-    years = sorted(filter(None, knowledge.catalog.years))
+    years = knowledge.catalog.sorted_years
     span = f" from {years[0]} to {years[-1]}" if years else ""
     has = [name for column, name in _COLUMNS.items() if knowledge.has_any(column)]
     lacks = [name for name in _COLUMNS.values() if name not in has]
@@ -25,7 +25,7 @@ def coverage(knowledge: Knowledge) -> str:
 def example_messages(knowledge: Knowledge) -> list[str]:
     """Messages that this catalogue can serve, made from its best known items."""
     best = [knowledge.card(item) for item in knowledge.by_popularity[:_N_BEST_KNOWN]]
-    year_of = knowledge.reader.matcher.year_of
+    year_of = knowledge.catalog.year_of
     kinds = Counter(
         (genre, year_of[card.item_id] // 10)
         for card in best

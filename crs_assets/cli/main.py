@@ -10,7 +10,7 @@ import click
 
 from crs_assets.errors import CrsError
 from crs_assets.exhaustion import out_of_room
-from crs_assets.hardware import collect_garbage_rarely, configure_libraries
+from crs_assets.hardware import collect_garbage_rarely
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -305,7 +305,6 @@ def chat(**given: Any) -> None:
 
 
 def main() -> None:
-    configure_libraries()
     if any(name.lower().endswith("_proxy") for name in os.environ):
         from crs_assets.network import keep_loopback_direct
 

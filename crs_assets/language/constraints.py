@@ -78,18 +78,17 @@ class Matcher:
     """Finds the items that meet constraints. One with no year meets no wish about years."""
 
     def __init__(self, graph: Graph, catalog: Catalog) -> None:
-        self._graph, self._ids = graph, catalog.ids
-        self.year_of = {i: year for i, year in zip(catalog.ids, catalog.years, strict=True) if year}
+        self._graph, self._catalog = graph, catalog
 
     def with_any(self, facts: Iterable[Fact]) -> set[str]:
         return set[str]().union(*map(self._with, facts))
 
     def meeting(self, constraints: Constraints) -> set[str]:
-        first, *others = [*map(self.with_any, constraints.wanted)] or [set(self._ids)]
+        first, *others = [*map(self.with_any, constraints.wanted)] or [set(self._catalog.ids)]
         return first.intersection(*others) - self.with_any(constraints.refused)
 
     def _with(self, fact: Fact) -> set[str]:
         if fact.relation != YEARS:
             return self._graph.items.get(fact, set())
         period = Period.parse(fact.value)
-        return {item for item, year in self.year_of.items() if period.holds(year)}
+        return {item for item, year in self._catalog.year_of.items() if period.holds(year)}

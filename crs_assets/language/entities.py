@@ -13,7 +13,7 @@ from crs_assets.language.mention_detection import MentionDetector, is_everyday
 from crs_assets.language.negation import refusals
 from crs_assets.language.periods import periods_in
 from crs_assets.language.sentiment import without_titles
-from crs_assets.language.spelling import Spellings, rarity
+from crs_assets.language.spelling import Spellings, rarity, slips_allowed
 from crs_assets.language.title_names import name_of
 from crs_assets.language.typed_titles import TitleFinder
 from crs_assets.language.unknown_names import unknown_people, unknown_titles
@@ -61,7 +61,6 @@ class EntityFinder:
         self._people = {name_of(name): name for name in people}
         self._by_surname = {name_of(name).rpartition(" ")[2]: name for name in people}
         self._spellings = Spellings(reversed(self._people))
-        self._years = sorted(filter(None, catalog.years))
 
     def with_duplicates(self, items: list[str]) -> frozenset[str]:
         return frozenset(items).union(
@@ -109,7 +108,9 @@ class EntityFinder:
 
     def _periods_in(self, text: str, offered: Collection[str]) -> Iterator[Mention]:
         years = [self._catalog.years[at] for at in self._catalog.positions(offered)]
-        for start, end, period in periods_in(text, self._years, list(filter(None, years))):
+        for start, end, period in periods_in(
+            text, self._catalog.sorted_years, list(filter(None, years))
+        ):
             yield Mention(start, end, YEARS, str(period))
 
     def _people_in(self, text: str) -> Iterator[Mention]:
@@ -117,14 +118,15 @@ class EntityFinder:
         for at, first in enumerate(words):
             for last in words[at : at + _LONGEST_NAME]:
                 written = name_of(text[first.start() : last.end()])
-                name = self._people.get(written) or self._respelt(written)
+                if not (name := self._people.get(written) or self._respelt(written)):
+                    continue
                 is_cued = _BEFORE_A_SURNAME.search(text[: first.start()][-20:])
-                if name and (last is not first or (first[0] == name and is_cued)):
+                if last is not first or (first[0] == name and is_cued):
                     yield Mention(first.start(), last.end(), PERSON, name)
 
     def _respelt(self, written: str) -> str | None:
         words = written.split()
-        slips = sum(len(written) >= letters for letters in _LETTERS_FOR_SLIPS)
+        slips = slips_allowed(written, _LETTERS_FOR_SLIPS)
         if not slips or len(words) != 2 or any(map(is_everyday, words)):
             return None
         is_rare = max(map(rarity, words)) >= _RARITY_OF_A_SURNAME

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from crs_assets.language.spelling import Spellings, may_be_a_typo
+from crs_assets.language.spelling import Spellings, may_be_a_typo, slips_allowed
 
 _OTHER_NAMES = {
     "horror": "gory|gore|bloody?|scary|creepy|slashers?",
@@ -58,14 +58,19 @@ def genre_mentions(text: str, genres: Iterable[str]) -> Iterator[tuple[int, int,
         for found in _names_of(name, in_a_request=True).finditer(text):
             if not _IS_NO_GENRE.search(text[: found.start()][-12:]):
                 yield *found.span(), genre
-    plain = (each for name in own for each in _pattern_of(name, True).split("|") if each.isalpha())
-    spellings = Spellings([*own, *plain])
+    spellings = _spellings_of(tuple(own))
     for word in re.finditer(r"[a-z]+", text, re.IGNORECASE):
         typed = word[0].lower()
-        slips = sum(len(typed) >= letters for letters in _LETTERS_FOR_SLIPS)
+        slips = slips_allowed(typed, _LETTERS_FOR_SLIPS)
         if slips and may_be_a_typo(typed) and (meant := spellings.nearest(typed, slips)):
             fitting = (name for name in own if _names_of(name, in_a_request=True).fullmatch(meant))
             yield from ((*word.span(), own[name]) for name in fitting if meant != typed)
+
+
+@cache
+def _spellings_of(genres: tuple[str, ...]) -> Spellings:
+    names = (name for genre in genres for name in _pattern_of(genre, True).split("|"))
+    return Spellings([*genres, *filter(str.isalpha, names)])
 
 
 @cache

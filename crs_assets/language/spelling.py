@@ -26,6 +26,11 @@ def may_be_a_typo(word: str) -> bool:
     return word.isalpha() and rarity(word) > _RARITY_OF_A_TYPO
 
 
+def slips_allowed(typed: str, lengths: Iterable[int]) -> int:
+    """How many letters may be wrong: one for each of these lengths that the text reaches."""
+    return sum(len(typed) >= length for length in lengths)
+
+
 class Spellings:
     """Names that can be found despite a few wrong, missing or swapped letters, bar the first."""
 

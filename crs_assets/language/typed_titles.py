@@ -16,7 +16,7 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import ARTICLE
 from crs_assets.language.linking import linker_of
 from crs_assets.language.mention_detection import WORD, TitleMention, is_everyday
-from crs_assets.language.spelling import Spellings, may_be_a_typo, rarity
+from crs_assets.language.spelling import Spellings, may_be_a_typo, rarity, slips_allowed
 from crs_assets.language.title_names import Kind, letters_of, name_of
 
 _KINDS = r"(?:movie|film|book|novel|show|one|flick|title)s?"
@@ -128,7 +128,7 @@ class TitleFinder:
     def __init__(self, catalog: Catalog, popularity: Mapping[str, int]) -> None:
         ranked = sorted(catalog.ids, key=lambda item: -popularity.get(item, 0))
         self._well_known, self._names = set(ranked[:_N_WELL_KNOWN]), linker_of(catalog).names
-        self._year = dict(zip(catalog.ids, catalog.years, strict=True))
+        self._year_of = catalog.year_of
         self._whole: dict[str, list[str]] = defaultdict(list)
         self._short: dict[str, list[str]] = defaultdict(list)
         for item in ranked:
@@ -204,7 +204,7 @@ class TitleFinder:
 
     def _respelt(self, span: _Span, key: str) -> str | None:
         """Find the name that the words miss by a letter or two. A number must be right."""
-        slips = sum(len(key) >= letters for letters in _LETTERS_FOR_SLIPS)
+        slips = slips_allowed(key, _LETTERS_FOR_SLIPS)
         if not slips:
             return None
         if len(span.words) == 1 and _EVERYDAY_WORDS.nearest(key, slips):
@@ -237,7 +237,7 @@ class TitleFinder:
 
     def _of_year(self, items: list[str], dated: re.Match[str]) -> list[str]:
         year = int(dated[1] or dated[2])
-        gaps = {item: abs(own - year) if (own := self._year[item]) else 1 for item in items}
+        gaps = {item: abs(own - year) if (own := self._year_of.get(item)) else 1 for item in items}
         return [item for item, gap in gaps.items() if gap == min(1, *gaps.values())]
 
 

@@ -55,7 +55,7 @@ def answer_to(state: State, knowledge: Knowledge) -> Answer:
 
 
 def _values(item: Recommendation, topic: Topic, state: State, knowledge: Knowledge) -> list[str]:
-    year = knowledge.reader.matcher.year_of.get(item.item_id)
+    year = knowledge.catalog.year_of.get(item.item_id)
     was_offered = item.item_id in state.all_offered
     values: dict[Topic, Sequence[object]] = {
         Topic.WHY: [item.reason if was_offered else "I did not suggest that one."],

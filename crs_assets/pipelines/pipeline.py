@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from crs_assets.errors import InputError
-from crs_assets.hardware import configure_libraries
 from crs_assets.pipelines import saving
 from crs_assets.pipelines.folder import read_manifest
 from crs_assets.pipelines.interfaces import (
@@ -32,7 +31,6 @@ def load_pipeline(source: str | os.PathLike[str], *, trusted: bool = False) -> "
 
     One from the hub must be `trusted` if it runs code of its own or calls a server.
     """
-    configure_libraries()
     is_local = Path(source).expanduser().is_dir()
     folder = Path(source).expanduser().resolve() if is_local else saving.downloaded(str(source))
     manifest = read_manifest(folder, is_local or trusted)

@@ -66,11 +66,11 @@ class StudyRecommender:
     def recommend(
         self, messages: Conversation, attitudes: Mapping[str, int], excluded: Set[str]
     ) -> list[str]:
+        if self._is_trained_on_text and not self.has_something_to_go_on:
+            return []
         if self.needs_a_like and not self.state.has_a_like:
             excluded = {*excluded, *self._little_known(excluded)}
         manifest, query = self.saved.manifest, self._query(messages, attitudes, excluded)
-        if self._is_trained_on_text and not self.has_something_to_go_on:
-            return []
         if cells := cells_of(manifest, self.spec):
             return self._ranked(cells[0], query)
         return [self._catalog.ids[at] for at in self._retrieved(self.spec.recommender, query)]

@@ -77,7 +77,7 @@ def _why_unmet(unmet: Constraints, knowledge: Knowledge) -> str:
         lacks = "cast lists" if knowledge.has_any("director") else "cast lists or directors"
         return f"The catalogue has no {lacks}, so I cannot look for {unmet.described}."
     told = f"The catalogue has nothing that fits {unmet.described}."
-    years = sorted(filter(None, knowledge.catalog.years))
+    years = knowledge.catalog.sorted_years
     if families == {YEARS}:
         return f"{told} It {f'covers {years[0]} to {years[-1]}' if years else 'has no years'}."
     return (

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from crs_assets.catalog.hub import loading
 from crs_assets.errors import CrsError, InputError
-from crs_assets.hardware import configure_libraries, free_memory
+from crs_assets.hardware import free_memory
 from crs_assets.settings.fields import Weights
 
 if TYPE_CHECKING:
@@ -32,7 +32,6 @@ def loaded_model(spec: "TransformersSpec") -> Any:
 
 def device_named(chosen: str | None) -> str:
     """Check a device's name. Without one, take an NVIDIA GPU, or else Apple's, or else the CPU."""
-    configure_libraries()
     import torch
 
     if chosen is None:

@@ -11,7 +11,7 @@ import polars as pl
 from filelock import FileLock
 
 from crs_assets.errors import CrsError, InputError
-from crs_assets.hardware import configure_libraries, free_gpu_memory
+from crs_assets.hardware import free_gpu_memory
 from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.lora.folder import CONFIG, LOSSES, WEIGHTS, with_card
 from crs_assets.llm.lora.loading import precision_for, trainable_model
@@ -33,7 +33,6 @@ def train_adapter(
             f"None of the {examples.height} examples is left to train on. Raise `max_length`, or "
             "use a smaller pool."
         )
-    configure_libraries()
     precision = precision_for(spec)
     folder = checkpoints / hash_of([plain(spec), precision, examples.to_dicts()])[:16]
     with FileLock(folder.with_suffix(".lock")), redirect_stdout(io.StringIO()):

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crs_assets.catalog.embeddings import Vectors
-from crs_assets.hardware import configure_libraries
 
 IndexKind = Literal["auto", "exact", "approximate"]
 
@@ -72,7 +71,6 @@ class VectorIndex:
 
 
 def _faiss() -> Any:
-    configure_libraries()
     import faiss
 
     if sys.platform == "darwin":  # Its threads crash beside those of torch's own OpenMP runtime.

@@ -16,7 +16,7 @@ from crs_assets.components.training_data import TrainingData
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.task import Task
 from crs_assets.errors import InputError
-from crs_assets.hardware import configure_libraries, free_gpu_memory
+from crs_assets.hardware import free_gpu_memory
 from crs_assets.settings.fields import Count, Positive, Seed, plain
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.formats import NamedArrays
@@ -60,7 +60,6 @@ class NetworkTrainable(Trainable):
                 f"They give {len(data.train)} and {len(data.validation)} examples. Add "
                 "`dataset.train_dialogues`, or change `dataset.validation_share`."
             )
-        configure_libraries()
         from crs_assets.recommenders.trainable.networks.tensors import repeatably
         from crs_assets.recommenders.trainable.networks.trainer import Trainer
 
@@ -76,7 +75,6 @@ class NetworkTrainable(Trainable):
         return Fitted(arrays, trainer.epochs, trainer.stopped_by, trainer.curve)
 
     def load(self, checkpoint: Checkpoint, inputs: Inputs) -> Scorer:
-        configure_libraries()
         from crs_assets.recommenders.trainable.networks.tensors import on_device
 
         with on_device():

@@ -11,7 +11,6 @@ from unittest.mock import patch
 import numpy as np
 
 from crs_assets.errors import WrongSettings
-from crs_assets.hardware import configure_libraries
 
 _NAMES_THAT_NUMPY_DROPPED = {
     **dict.fromkeys(("float_", "float"), np.float64),
@@ -29,7 +28,6 @@ _SIGNS_OF_WRONG_SETTINGS = (
 
 @contextmanager
 def using_recbole(name: str) -> Iterator[None]:
-    configure_libraries()
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         for each in _patches():
