@@ -74,7 +74,15 @@ class Scrubber:
 
 
 def _holds_secrets(key: str, parent: str) -> bool:
-    is_entry = parent in ("models", "pools", "adapters", "pipelines", "metrics", "slices")
+    is_entry = parent in (
+        "models",
+        "pools",
+        "adapters",
+        "generators",
+        "pipelines",
+        "metrics",
+        "slices",
+    )
     return not (is_entry or key.endswith("_env")) and bool(_ALWAYS_SECRET.search(key))
 
 

@@ -28,8 +28,10 @@ class _Bubble(NamedTuple):
     is_preview: bool = False
 
 
-def introduction(study: str, knowledge: Knowledge) -> str:
-    return _rendered("introduction.html", study=study, coverage=coverage(knowledge))
+def introduction(study: str, knowledge: Knowledge, is_blind: bool = False) -> str:
+    return _rendered(
+        "introduction.html", study=study, coverage=coverage(knowledge), is_blind=is_blind
+    )
 
 
 def box() -> str:
@@ -45,19 +47,24 @@ def conversation(
     knowledge: Knowledge,
     growing: Turn | None = None,
     failure: str | None = None,
+    pair: Sequence[Record] = (),
 ) -> str:
-    """Render the stored messages, and then a reply that is being written or a failure to store."""
+    """Render the stored messages, and then a growing reply, a failure, or a pair to vote on."""
     bubbles = [_bubble(message, knowledge) for message in transcript.shown]
     if growing:
         bubbles = bubbles[:-1] if bubbles and bubbles[-1].error else bubbles
         cards, is_preview = growing.recommendations, growing.is_preview
         bubbles.append(_Bubble("assistant", growing.text or "…", cards, is_preview=is_preview))
+    elif pair and not failure:
+        bubbles = bubbles[:-1] if bubbles[-1].error else bubbles
     elif failure or (bubbles and bubbles[-1].role == "user"):
         bubbles.append(_Bubble("assistant", "", error=failure or "The reply was broken off."))
     return _rendered(
         "conversation.html",
         id=transcript.id,
         bubbles=bubbles,
+        pair=[_bubble(reply, knowledge) for reply in pair],
+        next_index=transcript.next_index,
         ratings={(r["message_index"], r["item_id"]): r["rating"] for r in transcript.ratings},
         can_be_retried=transcript.can_be_retried,
         examples=[] if bubbles else example_messages(knowledge),
@@ -78,7 +85,7 @@ def _bubble(message: Record, knowledge: Knowledge) -> _Bubble:
         for item, reason in zip(message.get("items", ()), reasons, strict=False)
         for known in knowledge.known([item])
     ]
-    index, error = message["message_index"], message.get("error")
+    index, error = message.get("message_index"), message.get("error")
     return _Bubble(message["role"], message["content"], cards, index, error)
 
 

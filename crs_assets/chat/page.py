@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from html import escape
 from typing import Any
 
 import gradio as gr
@@ -10,20 +9,12 @@ import gradio as gr
 from crs_assets.chat import fragments
 from crs_assets.chat.argument_form import argument_fields, values_of, with_values
 from crs_assets.chat.replying import Replier
+from crs_assets.chat.serving import EVERY_TIME, QUIET, RANDOM_ID, store_rating
 from crs_assets.chat.transcript import Transcript
-from crs_assets.errors import CrsError
 from crs_assets.pipelines import Pipeline, Turn
 from crs_assets.pipelines.knowledge import Knowledge
 from crs_assets.pipelines.pipeline import knowledge_of
 from crs_assets.storage.home import Home
-
-_MOST_AT_ONCE = 32
-_QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "undocumented"}
-_EVERY_TIME = _QUIET | {"trigger_mode": "multiple"}
-_RANDOM_ID = (
-    "[...crypto.getRandomValues(new Uint8Array(16))]"
-    ".map((byte) => byte.toString(16).padStart(2, '0')).join('')"
-)
 
 
 @dataclass(frozen=True)
@@ -34,22 +25,7 @@ class ChatPage:
     starts_in_debug: bool
     _replier: Replier = field(default_factory=Replier)
 
-    def serve(self, host: str, port: int) -> None:
-        """Start the server, and return once the page is up."""
-        fonts = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
-        self._blocks().queue(default_concurrency_limit=_MOST_AT_ONCE).launch(
-            server_name=host,
-            server_port=port,
-            theme=gr.themes.Default(primary_hue="indigo", **fonts),
-            css_paths=fragments.TEMPLATES / "chat.css",
-            footer_links=[],
-            max_file_size=1,
-            prevent_thread_lock=True,
-            quiet=True,
-            **dict.fromkeys(("share", "ssr_mode", "enable_monitoring", "run_history"), False),
-        )
-
-    def _blocks(self) -> Any:
+    def blocks(self) -> Any:
         keys, first = list(self.pipelines), next(iter(self.pipelines.values()))
         with gr.Blocks(title=f"{self.study}: chat", analytics_enabled=False) as page:
             id = gr.Textbox(visible=False)
@@ -69,14 +45,14 @@ class ChatPage:
             shown, settings = [said, timeline], [id, chosen, *fields]
             stored = f"sessionStorage['{self.study}']"
             answering = gr.on(
-                [box.submit, said.submit], self._answer, settings, shown, **_EVERY_TIME
+                [box.submit, said.submit], self._answer, settings, shown, **EVERY_TIME
             )
-            page.load(self._open, id, [id, *shown], js=f"() => {stored} ??= {_RANDOM_ID}", **_QUIET)
-            start = {"js": f"() => {stored} = {_RANDOM_ID}", "cancels": answering}
-            anew.click(self._open, id, [id, *shown], **start, **_QUIET)
-            said.click(self._rate, id, **_EVERY_TIME)
-            chosen.change(self._values_of, chosen, fields, **_QUIET)
-            debug.change(lambda is_on: gr.update(visible=is_on), debug, inspector, **_QUIET)
+            page.load(self._open, id, [id, *shown], js=f"() => {stored} ??= {RANDOM_ID}", **QUIET)
+            start = {"js": f"() => {stored} = {RANDOM_ID}", "cancels": answering}
+            anew.click(self._open, id, [id, *shown], **start, **QUIET)
+            said.click(self._rate, id, **EVERY_TIME)
+            chosen.change(self._values_of, chosen, fields, **QUIET)
+            debug.change(lambda is_on: gr.update(visible=is_on), debug, inspector, **QUIET)
         return page
 
     @property
@@ -104,8 +80,4 @@ class ChatPage:
             yield said, fragments.timeline(turn)
 
     def _rate(self, id: str, event: gr.EventData) -> None:
-        rating = max(-1, min(1, int(event.rating)))
-        try:
-            Transcript(self.home, self.study, id).rate(int(event.index), event.item or None, rating)
-        except (CrsError, OSError) as error:
-            gr.Warning(escape(str(error)))
+        store_rating(Transcript(self.home, self.study, id), event)

@@ -8,7 +8,7 @@ from threading import Lock, Thread
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from crs_assets.chat.transcript import Transcript
+from crs_assets.chat.transcript import Transcript, reply_record
 from crs_assets.errors import CrsError, Skipped
 from crs_assets.exhaustion import out_of_room
 from crs_assets.pipelines import Pipeline, Turn
@@ -33,14 +33,14 @@ class Replier:
     ) -> Iterator[Progress]:
         """Yield a reply as it grows. With no text, the last message is tried again."""
         shown: SimpleQueue[Progress] = SimpleQueue()
-        lock = self._lock_of(transcript)
+        lock = self.lock_of(transcript)
 
         def work() -> None:
             with lock:
                 try:
                     shown.put(Progress(_reply(transcript, text, key, pipeline, shown.put), True))
                 except Exception as error:  # The page waits for this thread's last word.
-                    shown.put(Progress(Turn(), failure=_explained(error)))
+                    shown.put(Progress(Turn(), failure=explained(error)))
 
         Thread(target=work, daemon=True).start()
         while not (progress := shown.get()).is_stored and not progress.failure:
@@ -49,13 +49,13 @@ class Replier:
         yield progress
 
     def is_busy(self, transcript: Transcript) -> bool:
-        return self._lock_of(transcript).locked()
+        return self.lock_of(transcript).locked()
 
     def wait_for(self, transcript: Transcript) -> None:
-        with self._lock_of(transcript):
+        with self.lock_of(transcript):
             return
 
-    def _lock_of(self, transcript: Transcript) -> Lock:
+    def lock_of(self, transcript: Transcript) -> Lock:
         return self._locks.setdefault(transcript.id, Lock())
 
 
@@ -77,12 +77,12 @@ def _reply(
         for turn in pipeline.stream(transcript.for_the_pipeline()):
             show(Progress(turn))
     except Exception as error:  # A user's own class can raise anything.
-        problem = _explained(error)
-    transcript.add_reply(turn, key, arguments, problem)
+        problem = explained(error)
+    transcript.add_reply(reply_record(turn, key, arguments, problem))
     return turn
 
 
-def _explained(error: Exception) -> str:
+def explained(error: Exception) -> str:
     if isinstance(error, CrsError | Skipped | OSError):
         return str(out_of_room(error) or error)
     logging.getLogger(__name__).error("A reply failed.", exc_info=error)

@@ -17,6 +17,7 @@ from crs_assets.storage.journal import Journal
 
 Record = dict[str, Any]
 _WRITING = Lock()
+_FOR_THE_PIPELINE = "role", "content", "items", "strategy"
 
 
 class _Entry(BaseModel):
@@ -57,6 +58,10 @@ class Transcript:
         return self._ratings
 
     @property
+    def next_index(self) -> int:
+        return int(self.messages[-1]["message_index"]) + 1 if self.messages else 0
+
+    @property
     def can_be_retried(self) -> bool:
         """Whether the last message has no whole reply."""
         return any(last["role"] == "user" or last.get("error") for last in self.messages[-1:])
@@ -79,7 +84,7 @@ class Transcript:
         kept = [m for pair in pairwise(earlier) if _is_a_reply(pair[1]) for m in pair]
         unused, conversation = [each for each in self.ratings if each["item_id"]], []
         for message in [*kept, last]:
-            entry = {k: v for k, v in message.items() if k in ("role", "content", "items")}
+            entry = {k: v for k, v in message.items() if k in _FOR_THE_PIPELINE}
             if message["role"] == "user":
                 before = [
                     r for r in unused if message is last or r["made_at"] <= message["made_at"]
@@ -92,37 +97,41 @@ class Transcript:
     def add_message(self, text: str) -> None:
         self._add({"role": "user", "content": text})
 
-    def add_reply(
-        self, turn: Turn, pipeline: str, arguments: dict[str, Any], error: str | None
-    ) -> None:
-        attitudes = (turn.attitudes or {}).items()
-        details = {
-            "reasons": [each.reason for each in turn.recommendations],
-            "action": None if error else turn.action,
-            "liked": [item for item, attitude in attitudes if attitude > 0],
-            "disliked": [item for item, attitude in attitudes if attitude < 0],
-            "pipeline": pipeline,
-            "arguments": arguments,
-            "seconds": max((span.start + span.seconds for span in turn.timeline), default=None),
-            "error": error,
-        }
-        self._add(turn.message | details)
+    def add_reply(self, reply: Record) -> None:
+        self._add(reply)
 
     def rate(self, message_index: int, item_id: str | None, rating: int) -> None:
         message = next((m for m in self.messages if m["message_index"] == message_index), {})
         if "items" not in message or item_id not in (None, *message["items"]):
             raise InputError("Only a finished reply of this conversation can be rated.")
-        self._write(self._of_ratings, message_index, {"item_id": item_id, "rating": rating})
+        self.write(self._of_ratings, message_index, {"item_id": item_id, "rating": rating})
 
     def _add(self, message: Record) -> None:
-        index = self.messages[-1]["message_index"] + 1 if self.messages else 0
-        self._write(self._of_messages, index, message)
+        self.write(self._of_messages, self.next_index, message)
 
-    def _write(self, journal: Journal, index: int, fields: Record) -> None:
+    def write(self, journal: Journal, index: int, fields: Record) -> None:
+        """Append a record about one of this conversation's messages."""
         place = {"conversation_id": self.id, "study": self.study, "message_index": index}
         now = datetime.now(UTC).replace(tzinfo=None).isoformat(timespec="microseconds")
         with _WRITING:
             journal.append(place | {"made_at": now} | fields)
+
+
+def reply_record(
+    turn: Turn, pipeline: str, arguments: dict[str, Any], error: str | None = None
+) -> Record:
+    attitudes = (turn.attitudes or {}).items()
+    details = {
+        "reasons": [each.reason for each in turn.recommendations],
+        "action": None if error else turn.action,
+        "liked": [item for item, attitude in attitudes if attitude > 0],
+        "disliked": [item for item, attitude in attitudes if attitude < 0],
+        "pipeline": pipeline,
+        "arguments": arguments,
+        "seconds": max((span.start + span.seconds for span in turn.timeline), default=None),
+        "error": error,
+    }
+    return turn.message | details
 
 
 def _is_a_reply(message: Record) -> bool:

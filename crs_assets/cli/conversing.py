@@ -2,6 +2,7 @@
 
 import json
 import signal
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from importlib.util import find_spec
@@ -16,6 +17,7 @@ from crs_assets.defs.assets.pipelines import pipelines
 from crs_assets.errors import CrsError, InputError, missing_extra, suggestion
 from crs_assets.pipelines import Pipeline, load_pipeline
 from crs_assets.pipelines.folder import SETTINGS, read_manifest
+from crs_assets.pipelines.policy import Action
 from crs_assets.storage import warehouse
 from crs_assets.storage.home import Home
 from crs_assets.storage.tables.chat import declare_chat
@@ -29,12 +31,13 @@ def recommend_command(
 ) -> None:
     if not message.strip():
         raise InputError("MESSAGE is empty. Say what you liked, or what you are after.")
-    (pipeline,) = _pipelines(study, key, recommender, only_first=True)[1].values()
+    (pipeline,) = _pipelines(study, [key] if key else [], recommender, only_first=True)[1].values()
     pipeline = pipeline.with_arguments(size=size) if size else pipeline
     turns = (turn for turn in pipeline.stream(message) if not turn.is_preview)
     turn = next(turns)  # A list needs no generator's words.
     if not (offered := turn.recommendations):
         *_, turn = turn, *turns
+        offered = pipeline.recommend(message) if turn.action == Action.TALK else []
     if style == "json":
         rows = [{"rank": rank, **asdict(each)} for rank, each in enumerate(offered, 1)]
         print(json.dumps(rows, ensure_ascii=False))
@@ -46,13 +49,25 @@ def recommend_command(
 
 
 def chat_command(
-    study: str, key: str | None, recommender: str | None, host: str, port: int, debug: bool
+    study: str,
+    keys: Sequence[str],
+    recommender: str | None,
+    host: str,
+    port: int,
+    debug: bool,
+    side_by_side: bool,
 ) -> None:
     if not find_spec("gradio"):
         raise missing_extra("The chat page", "chat")
+    if debug and side_by_side:
+        raise InputError("--debug would show whose replies they are. Leave it out.")
     require_free(host, port)
-    name, loaded = _pipelines(study, key, recommender, only_first=False)
+    name, loaded = _pipelines(study, keys, recommender, only_first=False)
+    if side_by_side and len(loaded) < 2:
+        raise InputError("--side-by-side takes at least two of a study's `pipelines`.")
     from crs_assets.chat.page import ChatPage
+    from crs_assets.chat.serving import serve
+    from crs_assets.chat.side_by_side import SideBySidePage
 
     declare_chat(home := Home.from_environment())
     declare_ledger(home)
@@ -61,7 +76,10 @@ def chat_command(
     for pipeline in loaded.values():
         pipeline.warm_up()
     interrupt_on_signals()
-    ChatPage(name, loaded, home, debug).serve(host, port)
+    page = (
+        SideBySidePage(name, loaded, home) if side_by_side else ChatPage(name, loaded, home, debug)
+    )
+    serve(page.blocks(), host, port)
     print(f"The chat is at http://{host}:{port}. Stop it with Ctrl-C.", flush=True)
     with suppress(KeyboardInterrupt):
         Event().wait()
@@ -69,20 +87,20 @@ def chat_command(
 
 
 def _pipelines(
-    reference: str, key: str | None, recommender: str | None, only_first: bool
+    reference: str, keys: Sequence[str], recommender: str | None, only_first: bool
 ) -> tuple[str, dict[str, Pipeline]]:
     """The study's name, and the chosen pipelines. What they lack is built first."""
     is_saved = (Path(reference) / SETTINGS[1:]).is_file()
-    if sum(map(bool, (is_saved, key, recommender))) > 1:
+    if sum(map(bool, (is_saved, keys, recommender))) > 1:
         raise InputError("Give only one of a saved pipeline, --pipeline and --recommender.")
     if is_saved:
         folder = Path(reference).resolve()
         return read_manifest(folder, True).study, {folder.name: load_pipeline(folder)}
     study = load_study(reference)
     study = study if study.pipelines and not recommender else with_pipeline_of(study, recommender)
-    if key and key not in study.pipelines:
+    for key in (key for key in keys if key not in study.pipelines):
         raise InputError(f"--pipeline: '{key}' is not known. {suggestion(key, study.pipelines)}")
-    keys = [key] if key else list(study.pipelines)[: 1 if only_first else None]
+    keys = keys or list(study.pipelines)[: 1 if only_first else None]
     builder = builder_of(study, Home.from_environment())
     stale = [(pipelines, (each,)) for each in keys if not builder.fresh(pipelines, (each,))]
     if stale and (status := build_parts(builder, [*stale])):

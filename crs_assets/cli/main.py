@@ -19,7 +19,8 @@ def crs() -> None:
     """Measure conversational recommenders.
 
     STUDY is the path of a YAML file, or a built-in name: demo, paper, paper_live, redial,
-    redial_turns, redial_models, inspired, opendialkg, crag, requests, requests_demo or finetune.
+    redial_turns, redial_models, redial_chat, redial_simulation, inspired, inspired_chat,
+    opendialkg, crag, requests, requests_demo or finetune.
 
     Results go under CRS_HOME, which is the current folder by default.
     """
@@ -272,14 +273,12 @@ def report(study: str, out: Path | None) -> None:
 def _choosing_pipelines(command: Callable[..., None]) -> Callable[..., None]:
     about = "Talk to this model or pool of the study, with no pipeline of its own."
     command = click.option("--recommender", metavar="KEY", help=about)(command)
-    about = "One of the study's pipelines."
-    return click.argument("study")(
-        click.option("--pipeline", "key", metavar="KEY", help=about)(command)
-    )
+    return click.argument("study")(command)
 
 
 @crs.command()
 @_choosing_pipelines
+@click.option("--pipeline", "key", metavar="KEY", help="One of the study's pipelines.")
 @click.argument("message")
 @click.option("--size", "-n", type=click.IntRange(1, 10), help="How many titles.")
 @_table_or_json
@@ -292,6 +291,8 @@ def recommend(**given: Any) -> None:
 
 @crs.command()
 @_choosing_pipelines
+@click.option("--pipeline", "keys", multiple=True, metavar="KEY", help="Only these pipelines.")
+@click.option("--side-by-side", is_flag=True, help="Show two blind replies, and store the votes.")
 @click.option("--host", default="127.0.0.1", show_default=True)
 @click.option("--port", default=7860, show_default=True, type=click.IntRange(1, 65535))
 @click.option(

@@ -11,9 +11,15 @@ from crs_assets.cli.printing import console, plain_table
 from crs_assets.cli.prompts import print_prompts
 from crs_assets.defs.assets.cases import requests, reworder_of
 from crs_assets.defs.assets.graph import builder_of
+from crs_assets.defs.conversation_plans import (
+    PlannedSimulation,
+    planned_simulations,
+    uncounted_calls,
+)
 from crs_assets.defs.planning import (
     PlannedCell,
     cells_to_run,
+    conversing_cells,
     estimates,
     live_model,
     obstacles,
@@ -40,7 +46,7 @@ def plan_command(reference: str, selection: Selection, style: str, case: int | N
     wanted, log = selection.wanted(builder.graph), console(stderr=True)
     for note in publish(builder):
         log.print(f"! {note}", style="yellow")
-    for cell in cells_to_run(builder, wanted).values():
+    for cell in (*cells_to_run(builder, wanted).values(), *conversing_cells(builder, wanted)):
         if model := live_model(builder, cell):
             model.check_price()
     if case is not None:
@@ -65,31 +71,37 @@ def plan_command(reference: str, selection: Selection, style: str, case: int | N
     cells = cells_to_run(builder, wanted)
     shown = {"console": log, "transient": True, "disable": not log.is_terminal}
     planned = list(track(estimates(builder, cells), "counting tokens", len(cells), **shown))  # type: ignore[arg-type]
+    simulations = list(planned_simulations(builder, wanted))
     if style == "json":
-        print(json.dumps([_as_row(each) for each in planned]))
+        print(json.dumps([*map(_as_row, planned), *map(_simulation_row, simulations)]))
     else:
-        _print_plan(console(), builder, planned)
+        _print_plan(console(), builder, planned, simulations)
     for warning in (
         *_retraining(builder),
         *_too_long(planned),
         *dict.fromkeys(f"{each.cell.model_key}: {w}" for each in planned for w in each.warnings),
-        *obstacles(builder, cells.values()),
+        *uncounted_calls(builder, wanted),
+        *obstacles(builder, [*cells.values(), *conversing_cells(builder, wanted)]),
     ):
         (log if style == "json" else console()).print(f"! {warning}", style="yellow")
     return 0
 
 
-def _print_plan(out: Console, builder: Builder, planned: list[PlannedCell]) -> None:
+def _print_plan(
+    out: Console, builder: Builder, planned: list[PlannedCell], simulations: list[PlannedSimulation]
+) -> None:
     live = [each for each in planned if each.cell.model.calls_a_model]
-    total = Estimate.total([each.estimate or Estimate(cost=None) for each in live])
-    if live:
+    rows = [(each.cell.model_key, _where(each), each.estimate) for each in live]
+    rows += [(each.user, f"user of {each.pipeline}", each.estimate) for each in simulations]
+    total = Estimate.total([estimate or Estimate(cost=None) for *_, estimate in rows])
+    if rows:
         table = plain_table()
         for heading in ("model", "cell", *_HEADINGS):
             table.add_column(
                 heading, justify="right" if heading in _HEADINGS else "left", overflow="fold"
             )
-        for each in live:
-            table.add_row(each.cell.model_key, _where(each), *_figures(each.estimate))
+        for model, place, estimate in rows:
+            table.add_row(model, place, *_figures(estimate))
         table.add_section()
         table.add_row("total", "", *_figures(total))
         out.print(table)
@@ -99,6 +111,10 @@ def _print_plan(out: Console, builder: Builder, planned: list[PlannedCell]) -> N
         )
     else:
         out.print("No calls are needed.")
+    if simulations:
+        out.print(
+            "A simulated user is counted as if no conversation ended early, and none were stored."
+        )
     if batched := dict.fromkeys(e.cell.model_key for e in live if e.cell.model.uses_batches):
         out.print(f"These go through batches, at the batch price: {', '.join(batched)}.")
     if untrained := [
@@ -154,3 +170,8 @@ def _as_row(planned: PlannedCell) -> dict[str, object]:
     keys = {"model": cell.model_key, "pool": cell.pool_key, "temperature": temperature}
     figures = asdict(planned.estimate) if planned.estimate else dict.fromkeys(asdict(Estimate()))
     return keys | figures
+
+
+def _simulation_row(planned: PlannedSimulation) -> dict[str, object]:
+    keys = {"model": planned.user, "pool": None, "temperature": None, "pipeline": planned.pipeline}
+    return keys | asdict(planned.estimate)

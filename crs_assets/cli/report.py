@@ -6,11 +6,13 @@ from crs_assets.cli.finished import open_finished, refresh
 from crs_assets.cli.printing import console
 from crs_assets.components.assets import CATALOG, EXAMPLES
 from crs_assets.defs.assets import audit, data, evaluate, report, retrieval
+from crs_assets.defs.assets.simulation import STARTS, simulated_turns
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.task import Gathered
 from crs_assets.errors import InputError
 from crs_assets.reporting.case_browser import CaseBrowser
 from crs_assets.reporting.page import report_page
+from crs_assets.reporting.transcripts import packed_transcripts
 from crs_assets.storage.files import write_atomically
 
 
@@ -51,4 +53,12 @@ def _page(builder: Builder) -> str:
         builder.get(EXAMPLES),
         *map(builder.gather, (*read, audit.case_flags, audit.misses)),
     )
-    return report_page(builder.get(report.RESULTS), figures, browser, builder.gather(data.sources))
+    results, sources = builder.get(report.RESULTS), builder.gather(data.sources)
+    return report_page(results, figures, browser, _transcripts(builder), sources)
+
+
+def _transcripts(builder: Builder) -> dict[str, str]:
+    if (turns := builder.gather(simulated_turns)).is_empty():
+        return {}
+    targets = {start.case_index: start.targets for start in builder.get(STARTS)}
+    return packed_transcripts(turns, targets, builder.get(CATALOG))

@@ -8,6 +8,7 @@ import polars as pl
 from rich.console import Console
 from rich.table import Table
 
+from crs_assets.cli.conversation_summary import print_conversations
 from crs_assets.cli.printing import plain_table
 from crs_assets.components.seeds import split_seed
 from crs_assets.defs.assets.adapt import training_examples
@@ -40,6 +41,7 @@ _MEANING = {
 def print_results(out: Console, builder: Builder) -> pl.DataFrame:
     """Print the cells that are up to date, and return their rows under strict scoring."""
     if (runs := builder.gather(leaderboard)).is_empty():
+        print_conversations(out, builder)
         return runs
     runs = builder.get(LEADERBOARD).filter(scoring="strict")
     if runs.height and builder.study.is_by_turn:
@@ -48,6 +50,7 @@ def print_results(out: Console, builder: Builder) -> pl.DataFrame:
         _print_leaderboard(out, builder, runs)
     _print_requests(out, builder.gather(request_summary))
     _print_seeds(out, builder, runs)
+    print_conversations(out, builder)
     return runs
 
 

@@ -69,6 +69,8 @@ class DatasetSpec(Component):
     has_order: ClassVar[bool] = False
     """Whether a user's rows are in the order of time."""
     cases_need_likes: ClassVar[bool] = True
+    may_have_strategies: ClassVar[bool] = False
+    """Whether its dialogues can have labels for strategies and outcomes."""
     only_protocol: ClassVar[tuple[str, str] | None] = None
     """The name of the only protocol that the dataset allows, if any, and the reason."""
 

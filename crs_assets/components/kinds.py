@@ -7,6 +7,7 @@ from crs_assets.components.registry import Registry
 
 if TYPE_CHECKING:
     from crs_assets.components.dataset import DatasetSpec
+    from crs_assets.components.generator import GeneratorSpec
     from crs_assets.components.protocol import EvaluationProtocol
     from crs_assets.components.ranker import RankerSpec
     from crs_assets.components.retriever import RetrieverSpec
@@ -96,3 +97,14 @@ PROMPTINGS: "Registry[type[Prompting]]" = Registry(
     }
 )
 """The ways in which a language model is asked for a ranking."""
+
+GENERATORS: "Registry[type[GeneratorSpec]]" = Registry(
+    {
+        "inspired": "generators.inspired.spec:Inspired",
+        "redial": "generators.slots.spec:RedialReplies",
+        "kbrd": "generators.slots.spec:KbrdReplies",
+        "kgsf": "generators.slots.spec:KgsfReplies",
+        "unicrs": "generators.slots.spec:UniCrsReplies",
+    }
+)
+"""The trained generators of replies, by the `model` of an entry of `generators`."""

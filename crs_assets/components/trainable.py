@@ -2,8 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -13,27 +12,20 @@ from pydantic import PrivateAttr, TypeAdapter, ValidationError, model_validator
 from crs_assets.components.checkpoint import (
     Card,
     Checkpoint,
-    Epoch,
-    Origin,
-    StageEpoch,
-    read_checkpoint,
 )
-from crs_assets.components.component import Component
-from crs_assets.components.dataset import DatasetSpec
 from crs_assets.components.kinds import OWN_TRAINABLES, TRAINABLES
+from crs_assets.components.learner import Choice, Learner
+from crs_assets.components.learner import Fitted as Fitted
 from crs_assets.components.queries import Example, Query
 from crs_assets.components.search_space import Range, Tuning
 from crs_assets.components.seeds import ON_THE_MODEL
 from crs_assets.components.training_data import TrainingData
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import FromSetup, Need, Ref, Requirements
-from crs_assets.errors import CrsError, InputError, suggestion
-from crs_assets.settings.fields import File, invalid_at, plain
-from crs_assets.storage.formats import NamedArrays
+from crs_assets.errors import InputError, suggestion
+from crs_assets.settings.fields import invalid_at
 
 Scores = NDArray[np.float32]
-Choice = dict[str, Any]
-"""A value for each of some settings, as one trial of a search has them."""
 
 
 class Scorer(Protocol):
@@ -41,48 +33,19 @@ class Scorer(Protocol):
         """A row for each query and a column for each title. The higher, the better."""
 
 
-@dataclass(frozen=True)
-class Fitted:
-    """What fitting gives: named arrays, and for a model that is trained in epochs, each of them."""
-
-    arrays: NamedArrays
-    epochs: list[Epoch] = field(default_factory=list)
-    stopped_by: str | None = None
-    stages: list[StageEpoch] = field(default_factory=list)
-
-
-class Trainable(Component, Need["Trainable"]):
+class Trainable(Learner):
     """An entry of a study's `baselines`. A subclass adds its keys, `fit` and `load`."""
 
-    reads_text: ClassVar[bool] = True
-    """Whether it reads more than interactions. If not, no change of text or metadata refits it."""
-    examples_need_likes: ClassVar[bool] = True
-    """Whether a whole dialogue without likes gives it no example, even where it gives a case."""
-    uses_gpu: ClassVar[bool] = False
-    """Whether it is fitted with the machine to itself, and on a cluster in the GPU queue."""
     added_settings: ClassVar[tuple[str, ...]] = ()
     """Those that its first release lacked. At their defaults, a search's earlier trials count."""
-    origin: ClassVar[Origin] = "trained"
     misplaced: ClassVar[dict[str, str]] = {"seeds": ON_THE_MODEL}
 
     tune: Tuning | None = None
-    checkpoint: File | None = None
     _name: str = PrivateAttr("")
-
-    @abstractmethod
-    def fit(self, data: TrainingData, inputs: Inputs) -> Fitted: ...
 
     @abstractmethod
     def load(self, checkpoint: Checkpoint, inputs: Inputs) -> Scorer:
         """The fitted model. Like `fit`, it can get all that `needs` lists from `inputs`."""
-
-    def training_needs(self) -> list[Need[Any]]:
-        """What `fit` needs beyond `needs`. A saved pipeline does not hold these."""
-        return []
-
-    def unfit_for(self, dataset: DatasetSpec) -> str | None:
-        """Why it cannot be fitted on a dataset, with the cure, if it cannot."""
-        return None
 
     @property
     def kind(self) -> str:
@@ -106,11 +69,6 @@ class Trainable(Component, Need["Trainable"]):
         return None if "seed" in type(self).model_fields else f"fitting {self.kind} draws nothing"
 
     @property
-    def tunable_settings(self) -> Choice:
-        """Its own settings, as far as they are plain values. A checkpoint records them."""
-        return {key: value for key, value in self._own_settings.items() if plain(value) == value}
-
-    @property
     def searched_from(self) -> Choice:
         """The settings from which a search starts, and by which its trials are found again."""
         unused = {key for key in self.added_settings if key not in self.chosen_settings}
@@ -123,48 +81,16 @@ class Trainable(Component, Need["Trainable"]):
         """The examples that it is fitted on, if it reads text."""
         return data.examples
 
-    def fitted_on(self, data: TrainingData, inputs: Inputs) -> str:
-        """A hash of what a checkpoint must have been fitted on, if it is to be restored."""
-        others = {k: v for k, v in self._own_settings.items() if k not in self.tunable_settings}
-        return data.identity(repr(plain(others)) if others else "")
-
     def card(self, data: TrainingData, inputs: Inputs) -> Card:
-        return Card(
-            baseline=self.kind,
-            origin=self.origin,
-            fitted_on=self.fitted_on(data, inputs),
-            settings=self.tunable_settings,
-            seed=getattr(self, "seed", 0),
-            serves_new_users=self.serves_new_users,
-        )
+        card = super().card(data, inputs)
+        return card.model_copy(update={"serves_new_users": self.serves_new_users})
 
     def train(self, data: TrainingData, inputs: Inputs) -> Checkpoint:
-        """Fits the model, and describes the result."""
         if data.interactions.is_empty():
             raise InputError(
                 f"The baseline '{self.kind}' needs training interactions, and there are none."
             )
-        card, fitted = self.card(data, inputs), self.fit(data, inputs)
-        for name in (
-            name for name, each in fitted.arrays.items() if np.asarray(each).dtype == object
-        ):
-            raise CrsError(
-                f"{self.kind} has fitted '{name}', which is no array of numbers or text."
-            )
-        card.epochs, card.stopped_by, card.stages = fitted.epochs, fitted.stopped_by, fitted.stages
-        return Checkpoint(card, {"item_ids": np.array(data.catalog.ids)} | fitted.arrays)
-
-    def restore(self, path: Path, data: TrainingData, inputs: Inputs) -> Checkpoint:
-        checkpoint = read_checkpoint(path, self.kind, self.fitted_on(data, inputs))
-        checkpoint.card.origin = "restored"
-        return checkpoint
-
-    def declare(self, requirements: Requirements) -> None:
-        self.declare_settings(requirements)
-        requirements.add(*self.needs(), *self.training_needs())
-
-    def build(self, inputs: Inputs) -> Self:
-        return self
+        return super().train(data, inputs)
 
     def model_post_init(self, context: Any) -> None:
         self._name = context["name"]
@@ -194,11 +120,6 @@ class Trainable(Component, Need["Trainable"]):
         for key, space in self.tune.search.items() if self.tune else ():
             values = [space.low, space.high] if isinstance(space, Range) else space
             yield from ((key, value) for value in values)
-
-    @property
-    def _own_settings(self) -> dict[str, Any]:
-        shared = {*Trainable.model_fields, *self.operational}
-        return {key: value for key, value in self if key not in shared}
 
 
 def trainable_named(name: str, settings: Any = None, context: Any = None) -> Trainable:

@@ -23,6 +23,8 @@ _OF_THE_CATALOG = ("id", "title", "year", "genres", "director", "cast", "overvie
 class Custom(DialogueFiles):
     cases_need_likes = False
 
+    may_have_strategies = True
+
     columns: Annotated[dict[str, str], keys_among(*_OF_THE_CATALOG, *FIELDS)] = Field(default={})
     """The files' own names for fields, by ours."""
 

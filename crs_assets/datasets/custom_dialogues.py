@@ -19,8 +19,8 @@ from crs_assets.readers.records import Record, read_records
 _MESSAGES = ("messages", "conversations", "conversation")
 _CONTENT = ("content", "text", "value", "refusal")
 _SPOKEN = (None, "text", "input_text", "output_text")
-_OF_A_DIALOGUE = ("dialogue_id", "messages", "split", *LABELS)
-_OF_A_MESSAGE = ("role", "content", "items")
+_OF_A_DIALOGUE = ("dialogue_id", "messages", "split", "outcome", *LABELS)
+_OF_A_MESSAGE = ("role", "content", "items", "strategy")
 FIELDS = (*_OF_A_DIALOGUE, *_OF_A_MESSAGE)
 _NO_SPEAKER = "nobody"
 _ROLES = {
@@ -123,7 +123,21 @@ def _dialogue(
     ]
     unknown = [f"unknown id {id}" for ids in marked for id in ids if id not in catalog.position]
     dialogue = {"messages": messages, "message_items": named, "oddities": unknown, **labels}
+    dialogue |= _strategies_and_outcome(record, [turn for turn, _ in said])
     return dialogue if record.has(*LABELS) else dialogue | labels_from_turns(dialogue)
+
+
+def _strategies_and_outcome(record: Record, turns: list[Record]) -> dict[str, Any]:
+    """Read the labels that INSPIRED has too. An outcome alone may mean anything, and is left."""
+    strategies = [_labels(turn.value("strategy")) for turn in turns]
+    if not any(strategies):
+        return {}
+    return {"strategies": strategies, "outcome": next(iter(_labels(record.value("outcome"))), None)}
+
+
+def _labels(value: Any) -> list[str]:
+    given = value if isinstance(value, list) else [value]
+    return [label for each in given if each is not None and (label := str(each).strip().lower())]
 
 
 def _refuse_misnamed_labels(record: Record, catalog: Catalog) -> None:

@@ -28,6 +28,7 @@ class Inspired(OnRedialCatalog):
         "INSPIRED's titles are joined to ReDial's catalogue, so these results are not comparable "
         "with published ones."
     )
+    may_have_strategies = True
     only_protocol = "next-turn", "INSPIRED has no labels for its films"
 
     dialogues: DataFile = SourceFile("inspired/test.tsv")

@@ -19,7 +19,10 @@ from crs_assets.components.checkpoint import Checkpoint
 from crs_assets.defs.assets.cases import reworder_of
 from crs_assets.defs.assets.data import sources
 from crs_assets.defs.assets.evaluate import responses, seed_responses
+from crs_assets.defs.assets.replies import replies
+from crs_assets.defs.assets.simulation import simulated_turns
 from crs_assets.defs.assets.stability import stability_responses
+from crs_assets.defs.conversation_plans import models_called
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Node, Step
 from crs_assets.errors import InputError
@@ -32,6 +35,7 @@ from crs_assets.storage.store import Part
 from crs_assets.study.loading import find_study, settings_of
 
 _ANSWERS = (responses, seed_responses, stability_responses)
+_CONVERSATIONS = (replies, simulated_turns)
 _ALWAYS_PACKED = {"tuning_trials", "training_examples", "requests", "tmdb_matches"}
 
 
@@ -91,7 +95,14 @@ class Bundler:
         study = self._study
         if step in _ANSWERS:
             return study.models[part[0]].calls_a_model or study.models[part[0]].runs_users_code
+        if step in _CONVERSATIONS:
+            is_made = step.partitioning.is_made_by_default(study, part) or self._builder.fresh(
+                step, part
+            )
+            return bool(is_made and models_called(study, step, part[0]))
         match step.name:
+            case "generators":
+                return not study.generator(part[0]).checkpoint
             case "baselines":
                 return not study.trainable(part[0]).checkpoint
             case "adapters":
@@ -119,7 +130,7 @@ class Bundler:
 
     def _scrubbed(self, step: Step, files: Encoded) -> Encoded:
         value = step.format.decode(files)
-        if step.name == "baselines":
+        if step.name in ("baselines", "generators"):
             checkpoint = Checkpoint.from_stored(value)
             checkpoint.card.settings = self.scrubber.settings(checkpoint.card.settings)
             return step.format.encode(checkpoint.stored)
@@ -156,6 +167,7 @@ class Bundler:
         builder.machine.replayed = keys
         for step, part in self._dear_parts:
             is_live = step in _ANSWERS and self._study.models[part[0]].calls_a_model
+            is_live |= step in _CONVERSATIONS
             stamp = builder.fresh(step, part)
             if (
                 (is_live or (step.name == "requests" and reworder_of(self._study)))

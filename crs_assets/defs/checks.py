@@ -18,6 +18,7 @@ from crs_assets.defs.assets.data import catalog, dialogues, interactions, source
 from crs_assets.defs.assets.entity_graphs import entity_edges, graph_of
 from crs_assets.defs.assets.evaluate import leaderboard, rankings
 from crs_assets.defs.assets.retrieval import SCORED_POOLS, pools, prompts
+from crs_assets.defs.assets.simulation import simulated_turns, simulation_comparison
 from crs_assets.defs.keys import RESOURCE, asset_key
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.code_version import source_version
@@ -117,6 +118,11 @@ def published_figures(builder: Builder) -> Finding:
     return integrity.published_agreement(builder.gather(summaries.agreement))
 
 
+def simulated_leaks(builder: Builder) -> Finding:
+    """No message of the simulated user's names one of its targets."""
+    return integrity.simulated_leaks(builder.gather(simulated_turns))
+
+
 def _weak_point(name: str) -> Callable[[Builder], Finding]:
     def find(builder: Builder) -> Finding:
         return integrity.weak_point(
@@ -194,6 +200,7 @@ CHECKS = (
     Check(completeness, summaries.cells),
     Check(tied_scores, summaries.cells, (sources,)),
     Check(readable_answers, answer_flags, (leaderboard,)),
+    Check(simulated_leaks, simulation_comparison, (simulated_turns,)),
     Check(published_figures, summaries.agreement, severity=_ERROR),
     *(Check(_weak_point(name), audit) for name in WEAK_POINTS),
 )

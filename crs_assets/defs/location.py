@@ -19,6 +19,9 @@ from crs_assets.study.loading import find_study, load_study
 _JOBS = {
     "train": "Fit, tune or restore the chosen baselines.",
     "adapt": "Train or unpack the chosen adapters.",
+    "generate": "Train the chosen generators.",
+    "reply": "Compare the chosen pipelines' replies with people's.",
+    "simulate": "Let the chosen pipelines talk to the simulated user.",
     "evaluate": "Run and score the chosen model × pool cells.",
     "stability": "Repeat and compare the chosen model × temperature cells.",
     "report": "Refresh the tables and figures from the cells that have run.",

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
-from crs_assets.components.assets import QUERIES
+from crs_assets.components.assets import KNOWLEDGE_GRAPH, QUERIES
 from crs_assets.components.ranker import Cell
 from crs_assets.defs.assets.adapt import adapters
 from crs_assets.defs.assets.cases import requests, reworder_of
 from crs_assets.defs.assets.evaluate import responses
+from crs_assets.defs.assets.replies import replies
+from crs_assets.defs.assets.simulation import STARTS, simulated_turns, user_model
 from crs_assets.defs.assets.stability import REPEATED_QUERIES, stability_responses
+from crs_assets.defs.conversation_plans import conversations_to_hold, models_called
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.preview import Preview
 from crs_assets.engine.step import Node
@@ -22,6 +25,8 @@ from crs_assets.progress import Progress
 from crs_assets.recommenders.answers import as_asked
 from crs_assets.study.cells import repeat_cell, run_cell, why_absent
 from crs_assets.study.study import Study
+
+_MAY_CALL_A_MODEL = responses, stability_responses, replies, simulated_turns
 
 
 @dataclass(frozen=True)
@@ -54,8 +59,17 @@ def live_model(builder: Builder, cell: Cell) -> LiveModel | None:
 
 
 def check_models(builder: Builder, wanted: Collection[Node]) -> None:
-    if problems := obstacles(builder, cells_to_run(builder, wanted).values()):
+    cells = [*cells_to_run(builder, wanted).values(), *conversing_cells(builder, wanted)]
+    if problems := obstacles(builder, cells):
         raise InputError("\n".join(problems))
+
+
+def conversing_cells(builder: Builder, wanted: Collection[Node]) -> list[Cell]:
+    """A cell of each language model that missing replies or simulations will call."""
+    study, keys = builder.study, dict[str, None]()
+    for step, (key,) in conversations_to_hold(builder, wanted):
+        keys |= dict.fromkeys(models_called(study, step, key))
+    return list(map(study.any_cell, keys))
 
 
 def obstacles(builder: Builder, cells: Collection[Cell]) -> list[str]:
@@ -81,7 +95,7 @@ def is_free(study: Study, node: Node) -> bool:
     """Whether a plan may make the part, since it calls no model."""
     step = node[0]
     calls_a_model = step.partitioning.has_cells or (step is requests and reworder_of(study))
-    return not (calls_a_model or step is adapters)
+    return not (calls_a_model or step is adapters or step.stage in ("generate", "converse"))
 
 
 def prepare(preview: Preview, wanted: Collection[Node], progress: Progress) -> None:
@@ -91,8 +105,11 @@ def prepare(preview: Preview, wanted: Collection[Node], progress: Progress) -> N
     live = [
         node for node, cell in cells_to_run(preview, wanted).items() if cell.model.calls_a_model
     ]
+    if user_model(preview.study) and any(step is simulated_turns for step, _ in nodes):
+        for ref in graph.requirements(STARTS, KNOWLEDGE_GRAPH).refs:
+            preview.prepare(graph.node(ref), may_make, progress)
     for step, part in nodes:
-        is_dear = step.is_trained or step in (responses, stability_responses)
+        is_dear = step.is_trained or step in _MAY_CALL_A_MODEL
         if (step, part) in live or (is_dear and preview.store(step).has(part)):
             preview.prepare((step, part), may_make, progress)
 

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 Stale = dict[Node, Stamp | None]
 """The parts to make, in the order of the graph, each with the stamp that it has now."""
 _PARTS_WORTH_A_POOL = 100
-_STAGES_THAT_MAY_FAIL = {"adapt", "pipelines"}
+_STAGES_THAT_MAY_FAIL = {"adapt", "generate", "pipelines", "converse"}
 """Most cells can do without these, so their failure does not end the command."""
 _REPORTED_ELSEWHERE = {"Failure", "DagsterAssetCheckFailedError"}
 

@@ -64,6 +64,8 @@ class Selection:
 
     def _includes(self, graph: Graph, step: Step, part: Part, is_named: bool) -> bool:
         study = graph.study
+        if not (is_named or step.partitioning.is_made_by_default(study, part)):
+            return False
         keys = dict(zip(step.partitioning.dimensions, part, strict=True))
         if "temperature" in keys and study.stability:
             keys["pool"] = study.stability.pool
@@ -103,7 +105,7 @@ def _about(wanted: set[Node], graph: Graph) -> list[Node]:
     """List the tables that only describe the wanted weights."""
     return [
         (step, part)
-        for step in map(graph.step, ("baseline_fits", "hybrid_weights"))
+        for step in map(graph.step, ("baseline_fits", "hybrid_weights", "generator_fits"))
         for part in graph.parts(step)
         if all(node in wanted for node in graph.inputs(step, part) if node[0].is_trained)
     ]

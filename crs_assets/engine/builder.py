@@ -11,7 +11,7 @@ import polars as pl
 from crs_assets.engine.graph import Graph
 from crs_assets.engine.lru_cache import LruCache
 from crs_assets.engine.machine import Machine
-from crs_assets.engine.needs import Need
+from crs_assets.engine.needs import Need, Requirements
 from crs_assets.engine.step import Incomplete, Node, Step
 from crs_assets.engine.task import Gathered, Task, missing
 from crs_assets.errors import CrsError, Skipped, SkippedForNow
@@ -111,7 +111,9 @@ class Builder:
 
     def facts(self, step: Step, part: Part) -> dict[str, str]:
         """The settings, versions and outside state that a part depends on, by name."""
-        requirements = self.graph.requirements_of(step, part)
+        return self.facts_of(self.graph.requirements_of(step, part))
+
+    def facts_of(self, requirements: Requirements) -> dict[str, str]:
         observed = {
             (each.name, repr(each.look(self.study, self.home, *each.arguments)))
             for each in requirements.observed
@@ -203,7 +205,7 @@ class Builder:
     def compute(self, step: Step, part: Part, progress: Progress = silent) -> Any:
         """Work out a part's value from its inputs, without storing it."""
         task = Task(self, self.graph.requirements_of(step, part), progress)
-        for ref, stamp in task.stamps.items() if step.partitioning.has_cells else ():
+        for ref, stamp in task.stamps.items() if step.partitioning.job else ():
             is_same_cell = self.graph.step(ref.asset).partitioning is step.partitioning
             if is_same_cell and stamp and stamp.skipped:
                 raise Skipped(stamp.skipped)  # A cell that does not exist has nothing to score.

@@ -29,6 +29,8 @@ class Machine:
         """What components keep from one part, or one attempt, to the next within this run."""
         self.replayed: set[str] | None = None
         """If set, models answer from the ledger alone, and the keys of their calls go here."""
+        self.costs: list[float | None] | None = None
+        """If set, the cost of each answer goes here, whether it is bought now or was stored."""
         self._key: str | None = None
         self._loaded: Any = None
         self._cleanup = ExitStack()

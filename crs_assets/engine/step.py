@@ -25,7 +25,9 @@ Stage = Literal[
     "training",
     "retrieval",
     "adapt",
+    "generate",
     "pipelines",
+    "converse",
     "evaluate",
     "stability",
     "report",
@@ -39,6 +41,8 @@ class Partitioning:
     dimensions: dict[str, Callable[["Study"], Sequence[str]]]
     job: str | None = None
     """The Dagster job that runs the parts, if they are Dagster partitions."""
+    is_made_by_default: Callable[["Study", Part], bool] = lambda study, part: True
+    """Whether a run makes the part even if it does not name the asset."""
 
     @property
     def has_cells(self) -> bool:

@@ -29,6 +29,7 @@ class Task(Inputs):
     ) -> None:
         super().__init__(builder.study, builder.machine, progress)
         self._builder, self.graph, self._declared = builder, builder.graph, requirements.declared
+        self._requirements = requirements
         self.stamps = {ref: builder.fresh(*self.graph.node(ref)) for ref in requirements.refs}
         """The stamp of each input, or None for one that is missing or stale."""
 
@@ -47,6 +48,12 @@ class Task(Inputs):
     def digest_of(self, *needs: Need[Any]) -> str:
         """A hash of the stored parts behind these needs."""
         return hash_of(self._digests(*needs))
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of all its settings and inputs, by which unfinished work is found again."""
+        digests = [stamp and stamp.digest for stamp in self.stamps.values()]
+        return hash_of([self._builder.facts_of(self._requirements), digests])
 
     def _digests(self, *needs: Need[Any]) -> list[str | None]:
         stamps = map(self._stamp, self.graph.requirements(*needs).refs)

@@ -26,6 +26,8 @@ class Message(NamedTuple):
     role: str
     text: str
     namings: tuple[Naming, ...] = ()
+    strategy: str | None = None
+    """Its first label among INSPIRED's social strategies, if it has one."""
 
     @property
     def items(self) -> list[str]:

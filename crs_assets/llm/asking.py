@@ -133,6 +133,8 @@ class LiveModel:
                     self.check_ready()
                     replies |= self._send(series, missing, trial, progress, received)
             self._note_cut_prompts([received.pop(c.key) for _, c in wanted if c.key in received])
+        if self.machine.costs is not None:
+            self.machine.costs += (replies[call.key].cost for _, call in wanted)
         return [(call, replies[call.key]) for _, call in wanted]
 
     def estimate(self, prompts: Sequence[Prompt], trials: int, plan: Plan) -> Estimate:

@@ -162,3 +162,11 @@ def _shows(wording: str, title: str) -> bool:
     """Look for the title as whole words, so that 'It (2017)' is not found in 'Split (2017)'."""
     text, title = wording.lower(), title.lower()
     return title in text and bool(re.search(rf"(?<!\w){re.escape(title)}(?!\w)", text))
+
+
+def simulated_leaks(turns: pl.DataFrame) -> Finding:
+    said = turns.drop_nulls("names_target")
+    places = said.filter("names_target")["pipeline", "case_index", "round"].rows()
+    offenders = [f"{pipeline}, case {case}, round {round}" for pipeline, case, round in places]
+    summary = f"{len(offenders):,} of the simulated user's {said.height:,} messages name a target."
+    return Finding(summary, offenders)

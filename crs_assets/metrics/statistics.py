@@ -36,14 +36,14 @@ def means_with_intervals(
 def resampled_means(values: Any, groups: ArrayLike | None, weights: ArrayLike) -> tuple[Any, Any]:
     """Give the mean of each column, and then its means in every bootstrap resample."""
     counted = np.where(np.isnan(values), 0.0, weights)
-    totals = _resampled_totals(np.nan_to_num(values) * counted, groups)
+    totals = resampled_totals(np.nan_to_num(values) * counted, groups)
     is_alike = (counted == counted[:, :1]).all()
-    sizes = _resampled_totals(counted[:, :1] if is_alike else counted, groups)
+    sizes = resampled_totals(counted[:, :1] if is_alike else counted, groups)
     means = totals / np.where(sizes > 0, sizes, np.nan)
     return means[0], means[1:]
 
 
-def _resampled_totals(values: Any, groups: ArrayLike | None) -> Any:
+def resampled_totals(values: Any, groups: ArrayLike | None) -> Any:
     """Sum each column: in the first row over the sample itself, and then over each resample."""
     values = values if groups is None else totals_by(groups, values)
     sums = values.sum(axis=0)

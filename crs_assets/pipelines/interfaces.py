@@ -47,13 +47,19 @@ class Turn:
     is_preview: bool = False
     """Whether the recommendations are the retriever's, which slower modules will replace."""
     action: str = "recommend"
-    """What the policy chose: recommend, ask, answer, explain or close."""
+    """What the policy chose: recommend, ask, answer, explain or close.
+
+    A trained generator chooses by itself, either to recommend or to talk.
+    """
+    strategy: str | None = None
+    """The social strategy with which a trained generator has opened the reply."""
 
     @property
     def message(self) -> dict[str, Any]:
         """The reply as a message. Append it to the conversation, so that no item comes again."""
         items = [each.item_id for each in self.recommendations]
-        return {"role": "assistant", "content": self.text, "items": items}
+        strategy = {"strategy": self.strategy} if self.strategy else {}
+        return {"role": "assistant", "content": self.text, "items": items} | strategy
 
 
 class Linker(Protocol):

@@ -59,9 +59,12 @@ class Knowledge:
         return self._inputs.get(DETECTOR)
 
     @cached_property
+    def graph(self) -> Graph:
+        return Graph(graph_table(self.catalog, self._inputs.get(METADATA)))
+
+    @cached_property
     def reader(self) -> ConditionReader:
-        graph = Graph(graph_table(self.catalog, self._inputs.get(METADATA)))
-        return ConditionReader(graph, self.catalog, self._inputs.get(POPULARITY))
+        return ConditionReader(self.graph, self.catalog, self._inputs.get(POPULARITY))
 
     @cached_property
     def terms(self) -> set[str]:
@@ -73,3 +76,7 @@ class Knowledge:
     def has_any(self, column: str) -> bool:
         """Whether some item has a value in this column of the metadata."""
         return any(facts[column] for facts in self.facts.values())
+
+    def has_relation(self, relation: str) -> bool:
+        """Whether some item has a value for this relation of the knowledge graph."""
+        return bool(self.graph.all_values(relation))

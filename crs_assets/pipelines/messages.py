@@ -19,6 +19,8 @@ def checked(given: str | Conversation) -> Conversation:
             raise InputError("Each message needs a `role`, user or assistant, and its `content`.")
         if not isinstance(message.get("items") or [], list):
             raise InputError("A message's `items` must be a list of ids.")
+        if not isinstance(message.get("strategy") or "", str):
+            raise InputError("A message's `strategy` must be the name of one.")
         ratings = message.get("ratings") or {}
         if not isinstance(ratings, Mapping) or any(r not in (-1, 0, 1) for r in ratings.values()):
             raise InputError("A message's `ratings` must give 1, -1 or 0 for each id.")

@@ -15,11 +15,24 @@ Result = TypeVar("Result")
 _IDLE_SECONDS = 120
 
 
-class ModelThread:
+class ModelCaller:
+    """Runs model calls in the thread that asks, for a pipeline that holds one conversation."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+
+    def run(self, work: Callable[[], Result]) -> Result:
+        return work()
+
+    def stream(self, work: Callable[[Watch], str]) -> Iterator[str]:
+        yield work(lambda text: None)
+
+
+class ModelThread(ModelCaller):
     """Runs model calls one at a time. It unloads an idle model, for which other runs may wait."""
 
     def __init__(self, home: Home) -> None:
-        self.machine = Machine(home)
+        super().__init__(Machine(home))
         self._thread = ThreadPoolExecutor(max_workers=1)
         self._idle: Timer | None = None
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from crs_assets.components.generator import trained_generator
 from crs_assets.errors import InputError
 from crs_assets.pipelines import saving
 from crs_assets.pipelines.folder import read_manifest
@@ -20,6 +21,7 @@ from crs_assets.pipelines.interfaces import (
 )
 from crs_assets.pipelines.knowledge import Knowledge
 from crs_assets.pipelines.messages import checked
+from crs_assets.pipelines.model_thread import model_thread
 from crs_assets.pipelines.saved import SavedPipeline
 from crs_assets.pipelines.turns import TurnTaker
 from crs_assets.storage.home import Home
@@ -34,7 +36,8 @@ def load_pipeline(source: str | os.PathLike[str], *, trusted: bool = False) -> "
     is_local = Path(source).expanduser().is_dir()
     folder = Path(source).expanduser().resolve() if is_local else saving.downloaded(str(source))
     manifest = read_manifest(folder, is_local or trusted)
-    return Pipeline(SavedPipeline(folder, manifest, Home.from_environment()), manifest.pipeline)
+    thread = model_thread(Home.from_environment())
+    return Pipeline(SavedPipeline(folder, manifest, thread), manifest.pipeline)
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,8 @@ class Pipeline:
         """Loads all that the first recommendations need, and no language model."""
         title = self._saved.knowledge.catalog.titles[0]
         self._taker(f'I liked "{title}". Something about love, please.').preview()
+        if self._saved.manifest.is_trained_generator(self._spec.generator):
+            self._saved.get(trained_generator(self._spec.generator))
 
     def _taker(self, messages: str | Conversation) -> TurnTaker:
         return TurnTaker(self._saved, self._spec, self._own, checked(messages))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from crs_assets.pipelines import remarks
 from crs_assets.pipelines.knowledge import Knowledge
+from crs_assets.pipelines.questions import Questions
 from crs_assets.pipelines.understanding.reading import Act, Reaction, Topic
 from crs_assets.pipelines.understanding.state import State
 
@@ -15,6 +16,8 @@ class Action(StrEnum):
     ANSWER = "answer"
     EXPLAIN = "explain"
     CLOSE = "close"
+    TALK = "talk"
+    """Whatever a trained generator says that recommends nothing."""
 
 
 class Decision(NamedTuple):
@@ -23,7 +26,9 @@ class Decision(NamedTuple):
     """A question or a goodbye, or else what is said before the recommendations or the answer."""
 
 
-def decide(state: State, knowledge: Knowledge, can_recommend: bool, knows_more: bool) -> Decision:
+def decide(
+    state: State, knowledge: Knowledge, can_recommend: bool, knows_more: bool, questions: Questions
+) -> Decision:
     """Choose the action.
 
     `can_recommend` tells whether the recommender has something to go on, and `knows_more` whether
@@ -34,6 +39,12 @@ def decide(state: State, knowledge: Knowledge, can_recommend: bool, knows_more: 
     def ask(question: str) -> Decision:
         return Decision(Action.ASK, f"{lacking} {question}".strip())
 
+    def recommend() -> Decision:
+        return ask(questions.next) if questions.next else Decision(Action.RECOMMEND, lacking)
+
+    # "No" or "I don't mind" is an answer to such a question, and no reason to stop.
+    if questions.was_just_asked and reading.act not in (Act.LEAVING, Act.QUESTION):
+        return recommend()
     if reading.act is Act.LEAVING or _is_done(state):
         return Decision(Action.CLOSE, remarks.GOODBYE)
     if reading.is_unclear:
@@ -57,8 +68,8 @@ def decide(state: State, knowledge: Knowledge, can_recommend: bool, knows_more: 
     # Someone who has been asked once and still names no wish gets the best known items.
     insists = reading.act is Act.REQUEST and state.n_requests > 1 and is_open
     if can_recommend or insists or (state.all_offered and is_open):
-        return Decision(Action.RECOMMEND, lacking)
-    return ask(remarks.what_do_you_like(knowledge))
+        return recommend()
+    return ask(questions.next or remarks.what_do_you_like(knowledge))
 
 
 def _is_done(state: State) -> bool:

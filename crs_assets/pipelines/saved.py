@@ -18,11 +18,10 @@ from crs_assets.llm.language_model import LanguageModel, Live
 from crs_assets.pipelines.folder import Manifest, stem_of
 from crs_assets.pipelines.folder_v1 import read_version_1
 from crs_assets.pipelines.knowledge import Knowledge
-from crs_assets.pipelines.model_thread import model_thread
+from crs_assets.pipelines.model_thread import ModelCaller
 from crs_assets.readers.files import parquet_columns
 from crs_assets.recommenders.pools import Pool
 from crs_assets.storage.formats import Arrays
-from crs_assets.storage.home import Home
 
 Value = TypeVar("Value")
 
@@ -40,8 +39,8 @@ class SavedPipeline(Inputs):
     in_chat = True
     message: ForMessage
 
-    def __init__(self, folder: Path, manifest: Manifest, home: Home) -> None:
-        self.folder, self.manifest, self.thread = folder, manifest, model_thread(home)
+    def __init__(self, folder: Path, manifest: Manifest, thread: ModelCaller) -> None:
+        self.folder, self.manifest, self.thread = folder, manifest, thread
         self._made: dict[Need[Any], Any] = {}
         super().__init__(manifest, self.thread.machine)
 

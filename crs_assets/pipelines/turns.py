@@ -14,11 +14,13 @@ from crs_assets.pipelines.generators import ModelGenerator, TemplateGenerator
 from crs_assets.pipelines.interfaces import Conversation, Generator, Recommendation, Turn
 from crs_assets.pipelines.linkers import ModelLinker
 from crs_assets.pipelines.policy import Action, decide
+from crs_assets.pipelines.questions import questions_in
 from crs_assets.pipelines.reasons import reason_for
 from crs_assets.pipelines.recommenders import StudyRecommender
 from crs_assets.pipelines.replies import ReplyWriter
 from crs_assets.pipelines.saved import SavedPipeline
 from crs_assets.pipelines.timeline import Timeline
+from crs_assets.pipelines.trained_replies import trained_reply
 from crs_assets.pipelines.understanding.by_classifier import ClassifierUnderstanding
 from crs_assets.pipelines.understanding.by_model import ModelUnderstanding
 from crs_assets.pipelines.understanding.reading import Understanding
@@ -38,8 +40,16 @@ class TurnTaker:
 
     def turns(self) -> Iterator[Turn]:
         """Yield the turn as it grows."""
-        if self._has_slow_start and (preview := self.preview()).recommendations:
+        has_a_preview = self._has_slow_start and not self._has_a_trained_generator
+        if has_a_preview and (preview := self.preview()).recommendations:
             yield preview
+        yield from self.final_turns()
+
+    def final_turns(self) -> Iterator[Turn]:
+        """Yield the turn as it grows, with no preview."""
+        if self._has_a_trained_generator:
+            yield self._by_the_trained_generator()
+            return
         yield (turn := self.decided())
         writer = ReplyWriter(self.messages, turn, self.saved.knowledge, self.timeline)
         if turn.action == Action.RECOMMEND:
@@ -63,26 +73,52 @@ class TurnTaker:
         start, can_recommend = time.perf_counter(), self._can_recommend
         knows_more = "recommender" in self.own or self._has_a_linker
         knows_more |= state.reading.has_unknown_subject and self._recommender.reads_anything
-        action, text = decide(state, self.saved.knowledge, can_recommend, knows_more)
+        questions = questions_in(self.messages, state, self.saved.knowledge, self.spec.asks)
+        action, text = decide(state, self.saved.knowledge, can_recommend, knows_more, questions)
         self.timeline.note("policy", start, state.described(self.saved.knowledge), action.value)
         if action is Action.RECOMMEND:
-            offered, notes = self._offer(can_recommend)
+            items, notes = self._found(can_recommend, self.spec.size)
+            offered = self._cards(items)
             action = action if offered else Action.ASK
             text = " ".join([text, *notes]).strip()
         return Turn(text, offered, state.attitudes, tuple(self.timeline.spans), action=action.value)
 
     def recommended(self) -> list[Recommendation]:
         """The list for the conversation, whatever the policy would do."""
-        has_only_constraints = self.state.constraints and not self.state.has_a_taste
-        return self._offer(can_recommend=True)[0] if has_only_constraints else self._ranked()
+        return self._cards(self.ranking(self.spec.size))
 
-    def _ranked(self) -> list[Recommendation]:
-        state, excluded = self.state, self._exclusions.items
-        start, recommender = time.perf_counter(), self.own.get("recommender", self._recommender)
-        offered = self._cards(recommender.recommend(self.messages, state.attitudes, excluded))
-        given = {"attitudes": self._by_title(state.attitudes), "items excluded": len(excluded)}
-        self.timeline.note("recommender", start, given, [each.title for each in offered])
-        return offered
+    def ranking(self, size: int) -> list[str]:
+        """The ids of that list, and of those that would follow it."""
+        has_only_constraints = self.state.constraints and not self.state.has_a_taste
+        return self._found(True, size)[0] if has_only_constraints else self._ranked(size)
+
+    def _by_the_trained_generator(self) -> Turn:
+        ranked, start = self.recommended(), time.perf_counter()
+        draft = trained_reply(self.saved, self.spec, self.messages, ranked)
+        self.timeline.note("generator", start, [each.title for each in ranked], draft._asdict())
+        action, offered = (Action.RECOMMEND, ranked) if draft.recommends else (Action.TALK, [])
+        turn = Turn(draft.text, offered, self.state.attitudes, tuple(self.timeline.spans))
+        return replace(turn, action=action.value, strategy=draft.strategy)
+
+    def _ranked(self, size: int) -> list[str]:
+        state, start = self.state, time.perf_counter()
+        items = self._new_among(self._recommenders_order, size)
+        given = {
+            "attitudes": self._by_title(state.attitudes),
+            "items excluded": len(self._exclusions.items),
+        }
+        titles = list(map(self.saved.knowledge.catalog.title, items))
+        self.timeline.note("recommender", start, given, titles)
+        return items
+
+    @cached_property
+    def _recommenders_order(self) -> tuple[str, ...]:
+        recommender, excluded = (
+            self.own.get("recommender", self._recommender),
+            self._exclusions.items,
+        )
+        ranked = recommender.recommend(self.messages, self.state.attitudes, excluded)
+        return self.saved.knowledge.known(ranked)
 
     @cached_property
     def state(self) -> State:
@@ -108,31 +144,31 @@ class TurnTaker:
     def _has_a_linker(self) -> bool:
         return "linker" in self.own or self.spec.linker != RULES
 
-    def _offer(self, can_recommend: bool) -> tuple[list[Recommendation], list[str]]:
-        """The recommendations, and what must be said of how they were found."""
+    def _found(self, can_recommend: bool, size: int) -> tuple[list[str], list[str]]:
+        """The items to recommend, and what must be said of how they were found."""
         notes = [remarks.PARTLY_MET] * self._exclusions.is_loosened
         is_own = "recommender" in self.own
         has_only_constraints = not is_own and not self.state.has_a_taste
         would_guess = has_only_constraints and self._recommender.needs_a_like
-        if can_recommend and not would_guess and (offered := self._ranked()):
+        if can_recommend and not would_guess and (offered := self._ranked(size)):
             return offered, notes
         # A recommender that needs liked items cannot serve "something from the 80s".
         is_popularity_enough = self.state.constraints.wanted or not self.state.has_a_taste
         popular = self.saved.knowledge.by_popularity if is_popularity_enough and not is_own else []
-        if offered := self._cards(popular):
+        if offered := self._new_among(self.saved.knowledge.known(popular), size):
             return offered, [*notes, remarks.BY_POPULARITY]
         return [], [remarks.nothing_new(self.state.constraints)]
 
-    def _cards(self, ranked: Iterable[object]) -> list[Recommendation]:
+    def _cards(self, items: Iterable[str]) -> list[Recommendation]:
         knowledge = self.saved.knowledge
-        items = islice(self._new_among(knowledge.known(ranked)), self.spec.size)
         return [knowledge.card(item, reason_for(item, self.state, knowledge)) for item in items]
 
-    def _new_among(self, items: Iterable[str]) -> Iterator[str]:
-        taken, knowledge = set(self._exclusions.items), self.saved.knowledge
-        for item in (item for item in items if item not in taken):
+    def _new_among(self, items: Iterable[str], size: int) -> list[str]:
+        taken, knowledge, found = set(self._exclusions.items), self.saved.knowledge, []
+        for item in islice((item for item in items if item not in taken), size):
             taken |= knowledge.detector.duplicates_of(knowledge.catalog.title(item))
-            yield item
+            found.append(item)
+        return found
 
     @cached_property
     def _exclusions(self) -> Exclusions:
@@ -141,6 +177,11 @@ class TurnTaker:
     @property
     def _can_recommend(self) -> bool:
         return "recommender" in self.own or self._recommender.has_something_to_go_on
+
+    @property
+    def _has_a_trained_generator(self) -> bool:
+        is_trained = self.saved.manifest.is_trained_generator(self.spec.generator)
+        return is_trained and "generator" not in self.own
 
     @property
     def _has_slow_start(self) -> bool:

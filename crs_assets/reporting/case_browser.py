@@ -32,7 +32,7 @@ class CaseBrowser:
         pieces = {"cases": {"titles": self.catalog.titles, "cases": self._cases()}}
         for (pool,), own in runs.group_by("pool", maintain_order=True):
             pieces[f"pool:{pool}"] = self._pool(str(pool), own["model"].to_list())
-        return {name: _packed(piece) for name, piece in pieces.items()}
+        return {name: packed(piece) for name, piece in pieces.items()}
 
     def _positions(self, item_ids: Sequence[str]) -> list[int]:
         return self.catalog.positions(self.catalog.scored_as[item] for item in item_ids)
@@ -94,6 +94,6 @@ class CaseBrowser:
         return [position[id] if id else title for title, id in zip(titles, item_ids, strict=True)]
 
 
-def _packed(value: Any) -> str:
+def packed(value: Any) -> str:
     text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
     return b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()

@@ -37,6 +37,14 @@ def lines(base: Any, legend: Legend, x: Any, y: Any) -> Any:
     return base.mark_line(strokeWidth=1.5).encode(color=legend["color"]) + points(base, legend, 45)
 
 
+def whole_numbers(field: str) -> Any:
+    """A horizontal axis for a count, such as the epoch."""
+    import altair as alt
+
+    x = alt.X(f"{field}:Q", title=field.capitalize()).scale(nice=False, zero=False, padding=8)
+    return x.axis(labelExpr="datum.value % 1 ? '' : datum.value", tickMinStep=1)
+
+
 def legend_of(rows: pl.DataFrame, field: str, all_values: list[str] | None = None) -> Legend:
     """Style each value of a field. Its place in `all_values` fixes its look in every figure."""
     import altair as alt

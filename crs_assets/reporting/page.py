@@ -25,11 +25,16 @@ _LIBRARIES = ("crs-assets", "dagster", "polars", "numpy", "scipy", "torch", "tra
 _METRICS = {"NDCG@10": "ndcg_10", "Hit@10": "hit_10", "MRR@10": "mrr_10", "Recall@10": "recall_10"}
 _RECALLS = {f"Recall@{k}": f"recall_{k}" for k in (10, *TURN_CUTOFFS)}
 _NEW = {f"Recall@{k}, new": f"recall_{k}_no_repeats" for k in TURN_CUTOFFS}
+_OF_REPLIES = ("reply_quality", "reply_comparison", "preferences", "strategy_effects")
 _OF_REQUESTS = ("request_summary", "request_conditions", "request_history", "request_groups")
 
 
 def report_page(
-    results: Results, figures: Mapping[str, bytes | str], cases: CaseBrowser, sources: pl.DataFrame
+    results: Results,
+    figures: Mapping[str, bytes | str],
+    cases: CaseBrowser,
+    transcripts: Mapping[str, str],
+    sources: pl.DataFrame,
 ) -> str:
     """Write the page. `figures` has each figure's PNG, or the reason why there is none."""
     loader = FileSystemLoader(Path(__file__).with_name("templates"))
@@ -51,7 +56,10 @@ def report_page(
         own_tables=list(_filled_tables(results, ("own_metrics", "seeds", "slices"))),
         audit=results.audit.sort(pl.col("n_flagged") == 0, maintain_order=True).to_dicts(),
         n_clean=cases.case_flags["is_clean"].sum(),
-        packed=cases.packed(results.runs),
+        reply_tables=list(_filled_tables(results, _OF_REPLIES)),
+        simulation_tables=list(_filled_tables(results, ("simulation", "simulation_comparison"))),
+        simulated=results.simulation["pipeline"].unique(maintain_order=True).to_list(),
+        packed={**cases.packed(results.runs), **transcripts},
         sources=sources.to_dicts(),
         settings=yaml.safe_dump(settings, sort_keys=False),
         versions={"Python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},

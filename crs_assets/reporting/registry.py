@@ -56,6 +56,13 @@ TOPICS: Registry[Topic] = Registry(
         "request_conditions": "reporting.topics.requests:CONDITIONS",
         "request_history": "reporting.topics.requests:HISTORY",
         "request_groups": "reporting.topics.requests:GROUPS",
+        "generator_loss": "reporting.topics.generator_loss:TOPIC",
+        "reply_quality": "reporting.topics.replies:QUALITY",
+        "reply_comparison": "reporting.topics.pipeline_pairs:REPLIES",
+        "preferences": "reporting.topics.pipeline_pairs:PREFERENCES",
+        "strategy_effects": "reporting.topics.strategy_effects:TOPIC",
+        "simulation": "reporting.topics.simulation:TOPIC",
+        "simulation_comparison": "reporting.topics.pipeline_pairs:SIMULATIONS",
     }
 )
 

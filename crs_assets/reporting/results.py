@@ -27,6 +27,7 @@ def outline(study: Study) -> Any:
         study.notice,
         list(study.metric_columns),
         study.list_length,
+        study.simulation and study.simulation.user,
     )
 
 
@@ -68,6 +69,13 @@ class Results:
     linking: pl.DataFrame
     request_summary: pl.DataFrame
     request_breakdown: pl.DataFrame
+    generator_fits: pl.DataFrame
+    reply_quality: pl.DataFrame
+    simulation: pl.DataFrame
+    reply_comparison: pl.DataFrame
+    simulation_comparison: pl.DataFrame
+    strategy_effects: pl.DataFrame
+    preferences: pl.DataFrame
 
     def notes(self, is_used: pl.Expr | bool = True) -> list[str]:
         """Warn of the study's data, and of the missing ones among the cells that are used."""

@@ -58,8 +58,15 @@ def starred(column: str, p_column: str) -> Cell:
     return lambda row: mean(row) + "*" * (row.get(p_column) is not None and row[p_column] < ALPHA)
 
 
-def interval(low: str, high: str) -> Cell:
-    return lambda row: ABSENT if row.get(low) is None else f"[{row[low]:.3f}, {row[high]:.3f}]"
+def interval(low: str, high: str, decimals: int = 3) -> Cell:
+    first, last = number(low, decimals), number(high, decimals)
+    return lambda row: ABSENT if row.get(low) is None else f"[{first(row)}, {last(row)}]"
+
+
+def with_interval(name: str, decimals: int = 3) -> Cell:
+    """Write a number, followed by its interval if it has one."""
+    mean, ends = number(name, decimals), interval(f"{name}_low", f"{name}_high", decimals)
+    return lambda row: mean(row) if row[f"{name}_low"] is None else f"{mean(row)} {ends(row)}"
 
 
 def by_pool(rows: pl.DataFrame, metrics: list[str], sort_by: str) -> pl.DataFrame:

@@ -15,7 +15,7 @@ from crs_assets.study.inherited_checkpoints import (
 )
 
 _KIND_KEYS = ("backend", "format", "retriever")
-_PARTS_OF_A_PIPELINE = ("linker", "recommender", "pool", "generator")
+_PARTS_OF_A_PIPELINE = ("understanding", "linker", "recommender", "pool", "generator")
 
 
 def extend(parent: Document, child: Document) -> Document:
@@ -30,7 +30,9 @@ def extend(parent: Document, child: Document) -> Document:
     pools |= _removed(child, "pools")
     models |= _removed(child, "models") | forget_adapters(inherited, child.data, pools)
     _forget_references(inherited, models, pools)
-    _forget_pipelines(inherited, models | pools | _of_another_backend(inherited, child))
+    parts = models | pools | _of_another_backend(inherited, child) | _removed(child, "generators")
+    pipelines = _forget_pipelines(inherited, parts) | _removed(child, "pipelines")
+    _forget_conversations(inherited, pipelines, models)
     data = _merge(inherited, child.data, (), child)
     places = {key: place for key, place in parent.places.items() if _is_in(data, key)}
     return Document(child.path, data, places | child.places)
@@ -61,7 +63,11 @@ def _forget_what_fits_only_other_dialogues(
 def _merge(
     inherited: dict[str, Any], own: dict[str, Any], location: Location, child: Document
 ) -> dict[str, Any]:
-    inherited = _what_carries_over(inherited, own)
+    is_another_generator = location[:-1] == ("generators",) and own.get("model") not in (
+        None,
+        inherited.get("model", location[-1] if location else None),
+    )
+    inherited = {} if is_another_generator else _what_carries_over(inherited, own)
     merged = dict(inherited)
     for key, value in own.items():
         if isinstance(value, dict):
@@ -120,11 +126,24 @@ def _of_another_backend(inherited: dict[str, Any], child: Document) -> set[str]:
     }
 
 
-def _forget_pipelines(inherited: dict[str, Any], gone: set[str]) -> None:
+def _forget_pipelines(inherited: dict[str, Any], gone: set[str]) -> set[str]:
+    """Remove the pipelines that lose a part, and return their keys."""
     pipelines = as_mapping(inherited.get("pipelines"))
-    for key, spec in list(pipelines.items()):
-        if not gone.isdisjoint(str(as_mapping(spec).get(role)) for role in _PARTS_OF_A_PIPELINE):
-            del pipelines[key]
+    broken = {
+        key
+        for key, spec in pipelines.items()
+        if not gone.isdisjoint(str(as_mapping(spec).get(role)) for role in _PARTS_OF_A_PIPELINE)
+    }
+    for key in broken:
+        del pipelines[key]
+    return broken
+
+
+def _forget_conversations(inherited: dict[str, Any], pipelines: set[str], models: set[str]) -> None:
+    for name in ("replies", "simulation"):
+        _drop_listed(as_mapping(inherited.get(name)), "pipelines", pipelines)
+    if str(as_mapping(inherited.get("simulation")).get("user")) in models:
+        del inherited["simulation"]
 
 
 def _drop_listed(section: dict[str, Any], key: str, removed: set[str]) -> None:

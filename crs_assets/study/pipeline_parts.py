@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from crs_assets.components.kinds import GENERATORS
 from crs_assets.components.ranker import Cell, Problems
 from crs_assets.errors import InputError, suggestion
 from crs_assets.study.pipelines import CLASSIFIER, RULES, TEMPLATE, PipelineSpec
@@ -33,6 +34,20 @@ def pools_of(setup: Setup, spec: PipelineSpec) -> list[str]:
     return [cell.pool_key for cell in cells_of(setup, spec)] or [spec.recommender]
 
 
+def live_models_of(study: Study, key: str) -> list[str]:
+    """The keys of the language models that one of a study's pipelines calls."""
+    spec = with_pool(study, study.pipelines[key])
+    used = {spec.understanding, spec.linker, spec.generator}
+    used |= {cell.model_key for cell in cells_of(study, spec)}
+    return [model for model in study.live_models if model in used]
+
+
+def has_scored_replies(study: Study, key: str) -> bool:
+    """Whether a plain run scores a pipeline's replies. No call is made that was not asked for."""
+    listed = study.replies.pipelines
+    return not live_models_of(study, key) if listed is None else key in listed
+
+
 def with_pipeline_of(study: Study, recommender: str | None) -> Study:
     """The study with one pipeline: of this model or pool, or of the likeliest to do well."""
     keys = [recommender] if recommender else _best_first(study)
@@ -40,12 +55,16 @@ def with_pipeline_of(study: Study, recommender: str | None) -> Study:
     for key in keys:
         spec = PipelineSpec.model_construct(recommender=key)
         if not (problem := next(_problems(study, spec), None)):
-            return study.model_copy(update={"pipelines": {f"{key}-alone": spec}})
+            return study.model_copy(
+                update={"pipelines": {f"{key}-alone": spec}, "simulation": None}
+            )
         problems.append(problem[1])
     raise InputError(problems[0] if recommender else f"Nothing here can converse. {problems[0]}")
 
 
 def broken_pipelines(study: Study) -> Problems:
+    for key in (key for key in study.generators if key in (TEMPLATE, *study.live_models)):
+        yield ("generators", key), "a pipeline could mean two things by this key. Choose another."
     for key, spec in study.pipelines.items():
         yield from ((("pipelines", key, field), text) for field, text in _problems(study, spec))
 
@@ -60,11 +79,11 @@ def _best_first(study: Study) -> list[str]:
 
 
 def _problems(study: Study, spec: PipelineSpec) -> Iterator[tuple[str, str]]:
-    live = [key for key, model in study.models.items() if model.calls_a_model]
+    live = study.live_models
     known = {
         "understanding": [CLASSIFIER, *live],
         "linker": [RULES, *live],
-        "generator": [TEMPLATE, *live],
+        "generator": [TEMPLATE, *live, *study.generators, *GENERATORS],
         "recommender": [*study.models, *study.pools],
         "pool": list(study.pools),
     }
@@ -75,6 +94,17 @@ def _problems(study: Study, spec: PipelineSpec) -> Iterator[tuple[str, str]]:
     if spec.pool and spec.recommender not in study.models:
         yield "pool", f"'{spec.recommender}' is a pool itself. Remove this key."
     yield from (("recommender", problem) for problem in _unable(study, with_pool(study, spec)))
+    if study.is_trained_generator(spec.generator):
+        yield from _unused_by_a_trained_generator(study, spec)
+
+
+def _unused_by_a_trained_generator(study: Study, spec: PipelineSpec) -> Iterator[tuple[str, str]]:
+    if spec.asks:
+        yield "asks", f"'{spec.generator}' chooses what to ask by itself. Remove this key."
+    if spec.kind == "expansion" and "kind" in spec.model_fields_set:
+        yield "kind", f"'{spec.generator}' writes slots, which are then filled. Remove this key."
+    if spec.strategy and not study.generator(spec.generator).takes_a_strategy:
+        yield "strategy", f"'{spec.generator}' knows no strategies. Remove this key."
 
 
 def _unable(study: Study, spec: PipelineSpec) -> Iterator[str]:

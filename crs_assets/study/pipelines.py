@@ -1,11 +1,11 @@
 """The `pipelines` section of a study file: what one can talk to."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError
 
 from crs_assets.errors import InputError, suggestion
-from crs_assets.settings.fields import Amount, Count, Key, Section
+from crs_assets.settings.fields import Amount, Count, Key, Section, distinct
 from crs_assets.storage.tables.common import LIST_LENGTH
 
 CLASSIFIER, RULES, TEMPLATE = "classifier", "rules", "template"
@@ -23,6 +23,10 @@ Strategy = Literal[
     "experience_inquiry",
 ]
 """INSPIRED's social strategies, by its own labels."""
+Attribute = Literal["genre", "decade", "cast", "director"]
+"""The relations of the knowledge graph about which a pipeline can ask."""
+ATTRIBUTES: tuple[Attribute, ...] = get_args(Attribute)
+Attributes = Annotated[list[Attribute], AfterValidator(distinct)]
 
 
 class Arguments(Section):
@@ -45,6 +49,8 @@ class PipelineSpec(Arguments):
     """A model's key, or else a pool's."""
     pool: Key | None = None
     generator: Key = TEMPLATE
+    asks: Attributes = Field(default=[])
+    """What it asks about, in this order, before it recommends."""
 
     def with_arguments(self, given: dict[str, Any]) -> Self:
         for name in given.keys() - Arguments.model_fields.keys():

@@ -6,6 +6,7 @@ from crs_assets.engine.needs import Requirements
 from crs_assets.errors import suggestion
 from crs_assets.settings.document import Location
 from crs_assets.storage.tables import inputs, results
+from crs_assets.study.conversations import ATTRIBUTE_USER
 from crs_assets.study.pipeline_parts import broken_pipelines
 from crs_assets.study.study import Study
 
@@ -26,6 +27,7 @@ def problems_of(study: Study) -> Problems:
             yield ("dataset",), reason
     yield from _broken_checkpoints(study)
     yield from broken_pipelines(study)
+    yield from _broken_conversations(study)
     yield from _broken_figures(study)
 
 
@@ -78,6 +80,21 @@ def _broken_references(study: Study) -> Problems:
             yield ("significance", "pool"), f"add '{test.pool}' to the pools of '{test.baseline}'."
 
 
+def _broken_conversations(study: Study) -> Problems:
+    listed = {"replies": study.replies.pipelines or [], "simulation": study.simulated_pipelines}
+    for section, keys in listed.items():
+        for key in keys:
+            yield from unknown_key((section, "pipelines"), key, "pipelines", study)
+    if not study.simulation:
+        return
+    if not study.pipelines:
+        yield ("simulation",), "there is nothing to talk to. Add `pipelines`."
+    if (user := study.simulation.user) not in (users := [ATTRIBUTE_USER, *study.live_models]):
+        yield ("simulation", "user"), f"'{user}' cannot be the user. {suggestion(user, users)}"
+    if user in study.live_models and study.models[user].uses_batches:
+        yield ("simulation", "user"), "each round would wait for a batch. Choose another model."
+
+
 def _broken_metrics(study: Study) -> Problems:
     taken = {*leaderboard_schema(metric_columns(tuple(study.cutoffs))).columns}
     taken |= {*scores_schema().columns, *results.RANKINGS.columns, "seed", "slice"}
@@ -97,7 +114,7 @@ def _broken_protocol(study: Study) -> Problems:
     if study.requests and study.is_by_turn:
         yield ("requests",), "a request is one message, so it has no next turn. Remove one of them."
     if study.requests and (key := study.requests.reworder):
-        live = [key for key, model in study.models.items() if model.calls_a_model]
+        live = study.live_models
         if key not in live or study.own_adapter(study.models[key]):
             problem = "must be a live model with no adapter of this study's."
             yield ("requests", "reworder"), f"{problem} {suggestion(key, live)}"

@@ -4,9 +4,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, PlainValidator, ValidationError, ValidationInfo
+from pydantic import BeforeValidator, Field, PlainValidator, ValidationError, ValidationInfo
 
-from crs_assets.components.kinds import PROTOCOLS, TRAINABLES
+from crs_assets.components.component import validated_as
+from crs_assets.components.generator import GeneratorSpec
+from crs_assets.components.kinds import GENERATORS, PROTOCOLS, TRAINABLES
 from crs_assets.components.protocol import EvaluationProtocol
 from crs_assets.components.ranker import Cell, ModelEntry, RankerSpec, Repeats
 from crs_assets.components.retriever import NoCandidates, PoolEntry
@@ -33,6 +35,23 @@ def _baselines(written: Any, info: ValidationInfo) -> dict[str, Trainable]:
     return baselines
 
 
+def _with_models(written: Any) -> Any:
+    """Let the key of a generator stand for its `model`."""
+    if not isinstance(written, dict):
+        return written
+    return {
+        key: {"model": key} | (own or {})
+        if key in GENERATORS and isinstance(own or {}, dict)
+        else own
+        for key, own in written.items()
+    }
+
+
+_Generator = Annotated[
+    GeneratorSpec, PlainValidator(lambda data, info: validated_as(data, "model", GENERATORS, info))
+]
+
+
 class Setup(Section):
     """The base class of a study and of a saved pipeline's manifest."""
 
@@ -46,6 +65,7 @@ class Setup(Section):
         default={"none": NoCandidates()}
     )
     models: dict[Key, ModelEntry] = Field(default={})
+    generators: Annotated[dict[Key, _Generator], BeforeValidator(_with_models)] = Field(default={})
 
     @property
     def study_name(self) -> str:
@@ -69,6 +89,22 @@ class Setup(Section):
         name, seed = (name, None) if name in self.baselines else split_seed(name)
         trainable = self.baselines.get(name) or trainable_named(name)
         return trainable if seed is None else trainable.model_copy(update={"seed": seed})
+
+    @property
+    def live_models(self) -> list[str]:
+        """The keys of the language models that can be called."""
+        return [key for key, model in self.models.items() if model.calls_a_model]
+
+    def is_trained_generator(self, key: str) -> bool:
+        return key in self.generators or (key in GENERATORS and key not in self.live_models)
+
+    def generator(self, key: str) -> GeneratorSpec:
+        return self.generators.get(key) or GENERATORS[key](model=key)
+
+    @property
+    def generators_in_use(self) -> list[str]:
+        """The keys of the generators that are to be trained."""
+        return []
 
     def own_adapter(self, model: RankerSpec) -> str | None:
         """The key of the model's adapter, if that is one that the study itself makes."""
@@ -106,7 +142,7 @@ class Setup(Section):
             for key, model in self.models.items()
             for each in model.with_each_seed()
         ]
-        needs = [*cells, *self.pools.values()]
+        needs = [*cells, *self.pools.values(), *map(self.generator, self.generators_in_use)]
         found: dict[str, dict[str, Any]] = {}
         for in_chat in self.served_in_chat:
             for ref in Requirements(self, in_chat).add(*needs).refs:

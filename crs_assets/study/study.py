@@ -37,6 +37,7 @@ from crs_assets.settings.fields import (
 )
 from crs_assets.storage.tables.common import LIST_LENGTH, LONGEST_LIST
 from crs_assets.study.adapters import AdapterSpec, TrainedAdapter
+from crs_assets.study.conversations import RepliesSpec, SimulationSpec, SuccessSpec
 from crs_assets.study.crag import CragSpec
 from crs_assets.study.metrics import Metrics, columns_of
 from crs_assets.study.pipelines import PipelineSpec
@@ -130,6 +131,9 @@ class Study(Setup):
     adapters: dict[Key, AdapterSpec] = Field(default={})
     models: Annotated[dict[Key, ModelEntry], Field(min_length=1)]
     pipelines: dict[Key, PipelineSpec] = Field(default={})
+    replies: RepliesSpec = RepliesSpec()
+    simulation: SimulationSpec | None = None
+    success: SuccessSpec = SuccessSpec()
     cutoffs: Annotated[list[Annotated[Count, Field(le=LONGEST_LIST)]], AfterValidator(distinct)] = (
         Field(default=[])
     )
@@ -248,6 +252,22 @@ class Study(Setup):
     def trained_adapters(self) -> dict[str, TrainedAdapter]:
         used = ((key, self.adapter(key)) for key in self.adapters_in_use)
         return {key: spec for key, spec in used if isinstance(spec, TrainedAdapter)}
+
+    @property
+    def generators_in_use(self) -> list[str]:
+        named = dict.fromkeys(spec.generator for spec in self.pipelines.values())
+        return list(filter(self.is_trained_generator, named))
+
+    @property
+    def n_reply_cases(self) -> int:
+        return min(self.replies.cases, self.limit or self.replies.cases)
+
+    @property
+    def simulated_pipelines(self) -> list[str]:
+        if self.simulation is None:
+            return []
+        listed = self.simulation.pipelines
+        return list(self.pipelines) if listed is None else listed
 
     @property
     def baseline_names(self) -> list[str]:

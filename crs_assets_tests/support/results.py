@@ -9,7 +9,16 @@ import polars as pl
 from crs_assets.components.metric_registry import leaderboard_schema, metric_columns
 from crs_assets.metrics.clean_leaderboard import CLEAN_LEADERBOARD
 from crs_assets.reporting.results import Results
-from crs_assets.storage.tables import audit, crag, inputs, requests, results, summaries, training
+from crs_assets.storage.tables import (
+    audit,
+    conversations,
+    crag,
+    inputs,
+    requests,
+    results,
+    summaries,
+    training,
+)
 
 _POOLS = {"none": (None, None), "a-5": ("a", 5), "a-9": ("a", 9), "b-5": ("b", 5)}
 _MODELS = {"talker": "archive", "pop": "baseline"}
@@ -26,6 +35,7 @@ _STUDY = SimpleNamespace(
     },
     significance=SimpleNamespace(baseline="pop", pool="a-5"),
     notice=None,
+    simulation=SimpleNamespace(user="attributes"),
     is_by_turn=True,
     metric_columns=metric_columns((3,)),
 )
@@ -67,4 +77,11 @@ def invented_results():
         linking=_filled(crag.LINKING),
         request_summary=_filled(requests.REQUEST_SUMMARY, **_RUNS),
         request_breakdown=_filled(requests.REQUEST_BREAKDOWN, **_RUNS, dimension=dimensions),
+        generator_fits=_filled(conversations.GENERATOR_FITS, epoch=[1, 2]),
+        reply_quality=_filled(conversations.REPLY_QUALITY),
+        simulation=_filled(conversations.SIMULATION, pipeline=["a", "b"], round=[1, 2]),
+        reply_comparison=_filled(conversations.REPLY_COMPARISON),
+        simulation_comparison=_filled(conversations.SIMULATION_COMPARISON),
+        strategy_effects=_filled(conversations.STRATEGY_EFFECTS),
+        preferences=_filled(conversations.PREFERENCES),
     )

@@ -3,6 +3,7 @@ element.addEventListener("click", (event) => {
   if (!button || (event.detail > 1 && !("rating" in button.dataset))) return;
   if ("retry" in button.dataset) return trigger("submit", { text: null });
   if ("example" in button.dataset) return trigger("submit", { text: button.textContent });
+  if ("choice" in button.dataset) return trigger("submit", { choice: button.dataset.choice, index: Number(button.dataset.index) });
   const wasPressed = button.getAttribute("aria-pressed") === "true";
   for (const each of button.parentElement.children) {
     each.setAttribute("aria-pressed", String(each === button && !wasPressed));

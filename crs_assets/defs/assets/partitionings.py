@@ -7,6 +7,7 @@ from crs_assets.engine.needs import Need
 from crs_assets.engine.step import Partitioning
 from crs_assets.settings.fields import files_in
 from crs_assets.storage.store import WHOLE
+from crs_assets.study.pipeline_parts import has_scored_replies
 from crs_assets.study.study import Study, temperature_key
 
 
@@ -41,6 +42,11 @@ BY_BASELINE = as_needed("baseline", "baselines", job="train")
 BY_TRAINED_ADAPTER = Partitioning({"adapter": lambda study: list(study.trained_adapters)})
 BY_ADAPTER = Partitioning({"adapter": lambda study: study.adapters_in_use}, job="adapt")
 BY_PIPELINE = Partitioning({"pipeline": lambda study: list(study.pipelines)})
+BY_GENERATOR = Partitioning({"generator": lambda study: study.generators_in_use}, job="generate")
+BY_REPLYING = Partitioning(
+    BY_PIPELINE.dimensions, "reply", lambda study, part: has_scored_replies(study, part[0])
+)
+BY_SIMULATED = Partitioning({"pipeline": lambda study: study.simulated_pipelines}, job="simulate")
 BY_RETRIEVER = Partitioning({"retriever": lambda study: list(study.retrievers)})
 BY_POOL = Partitioning({"pool": lambda study: study.pool_keys})
 RUNS = Partitioning(

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import polars as pl
 
 from crs_assets.components.assets import CATALOG, METADATA, POPULARITY
+from crs_assets.components.generator import trained_generator
 from crs_assets.defs.assets.partitionings import BY_PIPELINE
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import (
@@ -18,7 +19,7 @@ from crs_assets.engine.step import step
 from crs_assets.pipelines import folder
 from crs_assets.settings.fields import as_written, files_in, plugins_in
 from crs_assets.storage.formats import Encoded, Folder
-from crs_assets.study.pipeline_parts import cells_of, pools_of, with_pool
+from crs_assets.study.pipeline_parts import cells_of, live_models_of, pools_of, with_pool
 from crs_assets.study.study import Study
 
 
@@ -56,15 +57,21 @@ class _Contents(Need[Encoded]):
             cells_of(study, spec),
             {key: study.pools[key] for key in pools_of(study, spec)},
         )
-        used = {spec.understanding, spec.linker, spec.generator, *(c.model_key for c in cells)}
+        used = {*live_models_of(study, self.key), *(cell.model_key for cell in cells)}
         models = {key: model for key, model in study.models.items() if key in used}
         adapters = {key: own for key, model in models.items() if (own := study.own_adapter(model))}
         needs = [*cells, *pools.values(), *(Ref[Any]("adapters", (a,)) for a in adapters.values())]
+        trained = [spec.generator] if study.is_trained_generator(spec.generator) else []
+        needs += map(trained_generator, trained)
         fitted = {"tune": None, "checkpoint": None}
         baselines = {
             each.kind: each.model_copy(update=fitted) for each in study.trainables_of(*needs)
         }
-        entries = {"models": models, "pools": pools, "baselines": baselines}
+        entries: dict[str, Any] = {"models": models, "pools": pools, "baselines": baselines}
+        for key in trained:
+            entries["generators"] = {
+                key: study.generator(key).model_copy(update={"checkpoint": None})
+            }
         settings = {
             **{"study": study.name, "notice": study.dataset.notice, "budget": study.budget},
             **{"protocol": study.protocol, "pipeline": as_written(spec)},
@@ -75,8 +82,11 @@ class _Contents(Need[Encoded]):
         return settings, entries, Requirements(study, in_chat=True).add(CATALOG, METADATA, *needs)
 
 
+PIPELINE_FOLDER = Folder((folder.SETTINGS, folder.CARD), "models")
+
+
 @step(
-    Folder((folder.SETTINGS, folder.CARD), "models"),
+    PIPELINE_FOLDER,
     "pipelines",
     BY_PIPELINE,
     outlives_its_entry=True,

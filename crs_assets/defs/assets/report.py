@@ -7,8 +7,16 @@ from crs_assets.defs.assets.adapt import training_loss
 from crs_assets.defs.assets.audit import audit, clean_leaderboard, misses
 from crs_assets.defs.assets.crag import crag_steps, crag_sweep, linking
 from crs_assets.defs.assets.evaluate import leaderboard, rankings, slice_leaderboard
+from crs_assets.defs.assets.generators import generator_fits
+from crs_assets.defs.assets.replies import (
+    preferences,
+    reply_comparison,
+    reply_quality,
+    strategy_effects,
+)
 from crs_assets.defs.assets.request_results import request_breakdown, request_summary
 from crs_assets.defs.assets.retrieval import pool_quality, retriever_recall
+from crs_assets.defs.assets.simulation import simulation, simulation_comparison
 from crs_assets.defs.assets.stability import stability
 from crs_assets.defs.assets.summaries import (
     OUTLINE,
@@ -38,6 +46,7 @@ _MEASURED = (
     slice_leaderboard,
 )
 _OF_SOME_STUDIES = (crag_sweep, crag_steps, linking, request_summary, request_breakdown)
+_OF_CONVERSATIONS = (reply_comparison, simulation_comparison, strategy_effects, preferences)
 LEADERBOARD = Derived(within_reach, OUTLINE, CATALOG, Gathered(rankings), rows_of(leaderboard))
 """The leaderboard as it is printed."""
 RESULTS = Derived(
@@ -47,6 +56,8 @@ RESULTS = Derived(
     LEADERBOARD,
     *map(rows_of, _MEASURED),
     *(rows_of(step, is_required=True) for step in _OF_SOME_STUDIES),
+    *map(rows_of, (generator_fits, reply_quality, simulation)),
+    *(rows_of(step, is_required=True) for step in _OF_CONVERSATIONS),
 )
 Name = Annotated[str, lambda study, part: Given("name", part[0])]
 

@@ -9,10 +9,12 @@ import polars as pl
 from crs_assets.catalog.interactions import without_dialogues
 from crs_assets.components.assets import CATALOG, INTERACTIONS, KNOWLEDGE_GRAPH, PROTOCOL
 from crs_assets.components.checkpoint import Checkpoint
+from crs_assets.components.learner import Learner
 from crs_assets.components.trainable import Trainable
 from crs_assets.components.training_data import TrainingData, TrainingText
 from crs_assets.defs.assets.arguments import Locator, OwnInputs
 from crs_assets.defs.assets.partitionings import BY_BASELINE, BY_TUNED, as_needed, only_if
+from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.machine import Machine
 from crs_assets.engine.needs import Derived, Given, Need, Ref
 from crs_assets.engine.step import step
@@ -60,8 +62,8 @@ def atomic_files(
     return build_atomic_files(family, data, dialogues, has_order)
 
 
-def _data(study: Study, part: Part) -> Need[TrainingData]:
-    if not (model := study.trainable(part[0])).reads_text:
+def data_for(model: Learner, study: Study) -> Need[TrainingData]:
+    if not model.reads_text:
         return ROWS_ALONE
     if model.examples_need_likes or study.dataset.cases_need_likes:
         return WITH_TEXT_AND_GRAPH
@@ -75,12 +77,20 @@ def _trials(study: Study, part: Part) -> Need[pl.DataFrame] | None:
     return Ref("tuning_trials", (model.kind,)) if model.tune else None
 
 
-def _machine_for(model: Trainable, machine: Machine) -> AbstractContextManager[None]:
+def _machine_for(model: Learner, machine: Machine) -> AbstractContextManager[None]:
     return machine.reserved() if model.uses_gpu else nullcontext()
 
 
+def weights_of(model: Learner, data: TrainingData, inputs: Inputs) -> NamedArrays:
+    """Restore a model from the checkpoint that it names, or else fit it."""
+    if model.checkpoint:
+        return model.restore(inputs.locate(model.checkpoint), data, inputs).stored
+    with _machine_for(model, inputs.machine):
+        return model.train(data, inputs).stored
+
+
 Model = Annotated[Trainable, lambda study, part: study.trainable(part[0])]
-Data = Annotated[TrainingData, _data]
+Data = Annotated[TrainingData, lambda study, part: data_for(study.trainable(part[0]), study)]
 
 
 @step(tables.TUNING_TRIALS, "training", BY_TUNED, version="1", is_trained=True)
@@ -101,11 +111,8 @@ def baselines(
     model: Model, data: Data, trials: Annotated[pl.DataFrame | None, _trials], inputs: OwnInputs
 ) -> NamedArrays:
     """The checkpoint of each trainable recommender: its weights, settings and id mapping."""
-    if model.checkpoint:
-        return model.restore(inputs.locate(model.checkpoint), data, inputs).stored
     model = model if trials is None else model.with_choice(best_choice(trials))
-    with _machine_for(model, inputs.machine):
-        return model.train(data, inputs).stored
+    return weights_of(model, data, inputs)
 
 
 @step(tables.BASELINE_FITS, "training", BY_BASELINE)

@@ -7,7 +7,16 @@ import dagster as dg
 from crs_assets.components.ranker import Cell, RankerSpec
 from crs_assets.defs.assets.cases import requests, reworder_of
 from crs_assets.defs.assets.graph import graph_of
-from crs_assets.defs.assets.partitionings import BY_ADAPTER, BY_BASELINE
+from crs_assets.defs.assets.partitionings import (
+    BY_ADAPTER,
+    BY_BASELINE,
+    BY_GENERATOR,
+    BY_REPLYING,
+    BY_SIMULATED,
+)
+from crs_assets.defs.assets.replies import replies
+from crs_assets.defs.assets.simulation import simulated_turns
+from crs_assets.defs.conversation_plans import models_called
 from crs_assets.defs.keys import requested_parts
 from crs_assets.engine.step import Partitioning
 from crs_assets.storage.store import Part
@@ -19,9 +28,13 @@ CPU, GATEWAY, GPU = QUEUES
 
 
 def queue_of(study: Study, partitioning: Partitioning, part: Part) -> str:
+    if step := {BY_REPLYING: replies, BY_SIMULATED: simulated_turns}.get(partitioning):
+        return _most_demanding(
+            _of_model(study.models[k]) for k in models_called(study, step, part[0])
+        )
     if not partitioning.has_cells:
         uses_gpu = partitioning is BY_BASELINE and study.trainable(part[0]).uses_gpu
-        return GPU if uses_gpu or partitioning is BY_ADAPTER else CPU
+        return GPU if uses_gpu or partitioning in (BY_ADAPTER, BY_GENERATOR) else CPU
     cell_at = repeat_cell if "temperature" in partitioning.dimensions else run_cell
     return _of_cell(study, cell_at(study, part))
 

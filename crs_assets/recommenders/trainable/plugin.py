@@ -18,8 +18,9 @@ from pydantic import Field
 
 from crs_assets.components.assets import CATALOG
 from crs_assets.components.checkpoint import Checkpoint
+from crs_assets.components.learner import Choice
 from crs_assets.components.queries import Example
-from crs_assets.components.trainable import Choice, Fitted, Trainable
+from crs_assets.components.trainable import Fitted, Trainable
 from crs_assets.components.training_data import TrainingData
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Given, Need

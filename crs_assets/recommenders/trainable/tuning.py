@@ -13,8 +13,9 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from crs_assets.components.assets import KNOWLEDGE_GRAPH
+from crs_assets.components.learner import Choice
 from crs_assets.components.search_space import Range, Tuning
-from crs_assets.components.trainable import Choice, Trainable
+from crs_assets.components.trainable import Trainable
 from crs_assets.components.training_data import TrainingData
 from crs_assets.engine.task import Task
 from crs_assets.errors import InputError, WrongSettings

@@ -12,7 +12,7 @@ function element(tag, className, ...children) {
 }
 
 function sortBy(table, heading) {
-  const isText = heading.cellIndex === 0 || ["Pool", "Kind", "History", "Group"].includes(heading.textContent);
+  const isText = heading.classList.contains("text") && heading.textContent !== "95% interval";
   const order = heading.getAttribute("aria-sort");
   const sign = (order ? order === "descending" : isText) ? 1 : -1;
   for (const other of table.tHead.rows[0].cells) other.removeAttribute("aria-sort");

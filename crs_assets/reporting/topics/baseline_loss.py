@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from crs_assets.components.checkpoint import RECOMMEND
-from crs_assets.reporting.figures import Figure, chart_of, distinct, legend_of, lines
+from crs_assets.reporting.figures import Figure, chart_of, distinct, legend_of, lines, whole_numbers
 from crs_assets.reporting.registry import Topic
 from crs_assets.reporting.results import Results, require
 
@@ -31,8 +31,7 @@ def figure(results: Results) -> Figure:
     legend = legend_of(rows, "baseline")
 
     def panel(shown: pl.DataFrame, column: str, axis: str, title: str) -> Any:
-        whole_only = "datum.value % 1 ? '' : datum.value"
-        x = alt.X("epoch:Q", title="Epoch").axis(labelExpr=whole_only).scale(nice=False)
+        x = whole_numbers("epoch")
         y = alt.Y(f"{column}:Q", title=axis).scale(zero=False)
         chart = lines(chart_of(shown, "baseline", "epoch", column), legend, x, y)
         return chart.properties(width=200, height=150, title=alt.Title(title, fontSize=11))

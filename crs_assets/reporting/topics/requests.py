@@ -5,7 +5,7 @@ import polars as pl
 from crs_assets.reporting.figures import Figure, chart_of, distinct, legend_of, points
 from crs_assets.reporting.registry import Topic
 from crs_assets.reporting.results import Results, require
-from crs_assets.reporting.tables import RUN, Cell, PaperTable, interval, number, text
+from crs_assets.reporting.tables import RUN, Cell, PaperTable, number, text, with_interval
 
 _METRICS = {
     "Condition match": "condition_match_rate",
@@ -23,14 +23,9 @@ def _by_kind(results: Results) -> pl.DataFrame:
 def _table(caption: str, rows: pl.DataFrame, more_labels: dict[str, Cell]) -> PaperTable:
     labels = RUN | {"Kind": text("kind")} | more_labels
     columns = labels | {"Cases": number("n_cases", 0)}
-    columns |= {heading: _with_interval(name) for heading, name in _METRICS.items()}
+    columns |= {heading: with_interval(name) for heading, name in _METRICS.items()}
     method = "Resolved scoring. Intervals are 95%, and resample users."
     return PaperTable(f"{caption} {method}", rows, columns, len(labels))
-
-
-def _with_interval(name: str) -> Cell:
-    mean, ends = number(name, 3), interval(f"{name}_low", f"{name}_high")
-    return lambda row: mean(row) if row[f"{name}_low"] is None else f"{mean(row)} {ends(row)}"
 
 
 def _breakdown(caption: str, heading: str, *dimensions: str) -> Topic:

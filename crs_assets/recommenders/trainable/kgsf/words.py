@@ -1,6 +1,7 @@
 """The word graph as KGSF sees it, and the words of a conversation that are in it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -13,7 +14,7 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.components.queries import Query
 from crs_assets.components.training_data import TrainingData
 from crs_assets.errors import InputError
-from crs_assets.language.named_items import messages_of
+from crs_assets.language.named_items import Message, messages_of
 
 _WORD = re.compile(r"\w+")
 _TURNS, _TOKENS = 5, 256
@@ -25,8 +26,11 @@ class Vocabulary:
     words: list[str]
 
     def of_query(self, query: Query) -> list[int]:
+        return self.of_messages(messages_of(query, self.catalog))
+
+    def of_messages(self, messages: Sequence[Message]) -> list[int]:
         """The known words of the last turns, without titles."""
-        return [self._numbers[w] for w in _last_words(query, self.catalog) if w in self._numbers]
+        return [self._numbers[word] for word in _last_words(messages) if word in self._numbers]
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -45,7 +49,9 @@ def word_graph(table: pl.DataFrame, data: TrainingData, prune: bool) -> WordGrap
     from bm25s.stopwords import STOPWORDS_EN_PLUS
 
     stop_words = set(STOPWORDS_EN_PLUS)
-    said = {word for example in data.train for word in _last_words(example, data.catalog)}
+    said = {
+        word for example in data.train for word in _last_words(messages_of(example, data.catalog))
+    }
     pairs = [pair for pair in table["head", "tail"].rows() if stop_words.isdisjoint(pair)]
     if not (used := [pair for pair in pairs if not said.isdisjoint(pair)]):
         raise InputError(
@@ -57,8 +63,8 @@ def word_graph(table: pl.DataFrame, data: TrainingData, prune: bool) -> WordGrap
     return WordGraph(Vocabulary(data.catalog, list(numbers)), np.array(sorted(edges), np.int64).T)
 
 
-def _last_words(query: Query, catalog: Catalog) -> list[str]:
-    by_speaker = groupby(messages_of(query, catalog), lambda message: message.role)
-    turns = [list(messages) for _, messages in by_speaker][-_TURNS:]
+def _last_words(messages: Sequence[Message]) -> list[str]:
+    by_speaker = groupby(messages, lambda message: message.role)
+    turns = [list(turn) for _, turn in by_speaker][-_TURNS:]
     text = " ".join(message.without_titles(" ") for turn in turns for message in turn)
     return _WORD.findall(text.lower())[-_TOKENS:]

@@ -1,6 +1,6 @@
 """Whole training dialogues, for models that learn from more than the protocol's examples."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -26,9 +26,21 @@ class Dialogue:
             yield start, (turn := list(run))
             start += len(turn)
 
+    def replies(self) -> Iterator[tuple[list[Message], list[Message]]]:
+        """Each of the recommender's turns that has words, after the messages before it."""
+        for at, turn in self.turns():
+            if turn[0].role == "assistant" and any(message.text.strip() for message in turn):
+                yield self.messages[:at], turn
+
 
 def read_dialogues(table: pl.DataFrame, catalog: Catalog) -> list[Dialogue]:
     return [_dialogue(row, catalog) for row in table.iter_rows(named=True)]
+
+
+def names_a_new_item(context: Sequence[Message], turn: Sequence[Message]) -> bool:
+    """Whether a turn recommends, which is to name an item that no earlier message does."""
+    earlier = {item for message in context for item in message.items}
+    return any(item not in earlier for message in turn for item in message.items)
 
 
 def _dialogue(row: Row, catalog: Catalog) -> Dialogue:
@@ -37,6 +49,8 @@ def _dialogue(row: Row, catalog: Catalog) -> Dialogue:
         message_naming(each["role"], each["content"], catalog.canonical(items), catalog)
         for each, items in written
     ]
+    for at, labels in enumerate(row["strategies"] or ()):
+        messages[at] = messages[at]._replace(strategy=next(iter(labels), None))
     n_said, coming = len(messages), catalog.canonical(row["targets"])
     if not row["is_one_case"]:
         said = {item for message in messages for item in message.items}

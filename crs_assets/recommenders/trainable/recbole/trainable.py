@@ -8,8 +8,9 @@ from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from crs_assets.components.assets import CATALOG
 from crs_assets.components.checkpoint import Card, Checkpoint, checkpoint_mismatch
+from crs_assets.components.learner import Choice
 from crs_assets.components.search_space import Setting
-from crs_assets.components.trainable import Choice, Fitted, Scorer, Trainable
+from crs_assets.components.trainable import Fitted, Scorer, Trainable
 from crs_assets.components.training_data import TrainingData
 from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Need, Ref

@@ -166,9 +166,10 @@ class Training:
         """Each of the recommender's turns, with slots for its titles."""
         named_in = self.graph.entities.of_messages
         return [
-            (Context(each.messages[:at], named_in(each.messages[:at])), reply)
+            (
+                Context(before, named_in(before)),
+                " ".join(m.without_titles(SLOT) for m in turn).strip(),
+            )
             for each in read_dialogues(dialogues, self.data.catalog)
-            for at, turn in each.turns()
-            if turn[0].role == "assistant"
-            and (reply := " ".join(message.without_titles(SLOT) for message in turn).strip())
+            for before, turn in each.replies()
         ]

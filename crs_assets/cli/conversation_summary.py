@@ -1,0 +1,49 @@
+"""What `crs run` prints of the pipelines: their replies, simulations and votes."""
+
+from collections.abc import Mapping
+
+import polars as pl
+from rich.console import Console
+
+from crs_assets.cli.printing import plain_table
+from crs_assets.defs.assets.replies import preferences, reply_quality
+from crs_assets.defs.assets.simulation import simulation
+from crs_assets.engine.builder import Builder
+from crs_assets.reporting.tables import Cell, number, text, with_interval
+
+_PIPELINE = {"pipeline": text("pipeline")}
+_OF_REPLIES = _PIPELINE | {
+    "BLEU-4": number("bleu_4", 2),
+    "distinct-2": number("distinct_2", 3),
+    "perplexity": number("perplexity", 1),
+    "recommends when due": number("recommends_when_due", 2),
+}
+_OF_SIMULATIONS = _PIPELINE | {
+    "success": with_interval("success_rate"),
+    "Recall@10": number("recall_10", 3),
+    "Recall@50": number("recall_50", 3),
+    "rounds to success": number("rounds_to_success", 1),
+}
+_OF_VOTES = {name: text(name) for name in ("a", "b", "wins_a", "ties", "wins_b")} | {
+    "a's share": with_interval("share_a", 2)
+}
+
+
+def print_conversations(out: Console, builder: Builder) -> None:
+    if (rows := builder.gather(reply_quality)).height:
+        _print(out, f"Replies against people's ({rows['n_cases'][0]} turns)", rows, _OF_REPLIES)
+    if (rows := builder.gather(simulation)).height:
+        title = f"Simulated users after round {rows['round'][-1]} ({rows['n_cases'][0]} cases)"
+        _print(out, title, rows.filter(round=rows["round"][-1]), _OF_SIMULATIONS)
+    if (rows := builder.gather(preferences)).height:
+        _print(out, "Blind votes", rows, _OF_VOTES)
+
+
+def _print(out: Console, title: str, rows: pl.DataFrame, columns: Mapping[str, Cell]) -> None:
+    table = plain_table()
+    for heading in columns:
+        table.add_column(heading, overflow="fold")
+    for row in rows.to_dicts():
+        table.add_row(*(write(row) for write in columns.values()))
+    out.print(f"\n{title}")
+    out.print(table)

@@ -1,0 +1,1 @@
+"""Measuring pipelines: beside people's replies, with simulated users, and by votes."""

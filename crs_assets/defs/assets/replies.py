@@ -1,0 +1,70 @@
+"""These assets compare the pipelines' replies with people's, and sum up people's judgements."""
+
+from typing import Annotated, Any
+
+import polars as pl
+
+from crs_assets.components.assets import CATALOG
+from crs_assets.conversations.replies import ReplyCase, reply_cases, reply_row
+from crs_assets.conversations.resuming import rows_of_each
+from crs_assets.conversations.votes import stored_votes
+from crs_assets.defs.assets.arguments import OwnInputs
+from crs_assets.defs.assets.partitionings import BY_REPLYING, only_if
+from crs_assets.defs.assets.subjects import OwnSubject, unfinished_work
+from crs_assets.engine.needs import Derived, FromSetup, Given, Need, Observed, Ref, setting
+from crs_assets.engine.step import step
+from crs_assets.engine.task import Gathered, Parts
+from crs_assets.metrics.pairs import paired_rows
+from crs_assets.metrics.preferences import preferences_table
+from crs_assets.metrics.replies import quality_row, reply_measures
+from crs_assets.metrics.strategies import strategy_effects_table
+from crs_assets.storage.tables import conversations as tables
+from crs_assets.study.conversations import SuccessSpec
+from crs_assets.study.study import Study
+
+_IF_SEVERAL_PIPELINES = only_if(lambda study: len(study.pipelines) > 1)
+
+
+def _cases(study: Study) -> Need[list[ReplyCase]]:
+    drawn = Given("replies.cases", study.n_reply_cases), Given("replies.seed", study.replies.seed)
+    return Derived(reply_cases, Ref("dialogues"), CATALOG, *drawn)
+
+
+REPLY_CASES = FromSetup(_cases)
+
+
+@step(tables.REPLIES, "converse", BY_REPLYING, version="1")
+def replies(
+    cases: Annotated[list[ReplyCase], REPLY_CASES], subject: OwnSubject, inputs: OwnInputs
+) -> pl.DataFrame:
+    def work(some: Any) -> list[list[dict[str, Any]]]:
+        return [[reply_row(subject, case)] for case in some]
+
+    return tables.REPLIES.frame(
+        rows_of_each(cases, work, 1, unfinished_work(inputs), inputs.progress)
+    )
+
+
+@step(tables.REPLY_QUALITY, "converse", BY_REPLYING)
+def reply_quality(replies: pl.DataFrame) -> pl.DataFrame:
+    return tables.REPLY_QUALITY.frame([quality_row(replies)])
+
+
+@step(tables.REPLY_COMPARISON, "report", _IF_SEVERAL_PIPELINES)
+def reply_comparison(written: Annotated[Parts, Gathered(replies)]) -> pl.DataFrame:
+    measures = {key: reply_measures(own) for (key,), own in written.items()}
+    return tables.REPLY_COMPARISON.frame(paired_rows(measures))
+
+
+@step(tables.PREFERENCES, "report", _IF_SEVERAL_PIPELINES)
+def preferences(
+    votes: Annotated[Any, Observed("votes", lambda study, home: stored_votes(home, study.name))],
+) -> pl.DataFrame:
+    return preferences_table(votes)
+
+
+@step(tables.STRATEGY_EFFECTS, "report", only_if(lambda study: study.dataset.may_have_strategies))
+def strategy_effects(
+    dialogues: pl.DataFrame, spec: Annotated[SuccessSpec, setting("success")]
+) -> pl.DataFrame:
+    return strategy_effects_table(dialogues, spec)

@@ -1,0 +1,39 @@
+"""The need for a saved pipeline that a study measures, and the place of its unfinished work."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from crs_assets.conversations.subject import Subject
+from crs_assets.defs.assets.pipelines import PIPELINE_FOLDER, pipelines
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Need, Ref, Requirements
+from crs_assets.engine.task import Task
+from crs_assets.llm.language_model import Live
+from crs_assets.storage.store import Store
+from crs_assets.study.pipeline_parts import live_models_of
+
+TURN_VERSION = "1"
+"""Raise it when a pipeline answers the same messages differently, to make its results stale."""
+
+
+@dataclass(frozen=True)
+class _Opened(Need[Subject]):
+    key: str
+
+    def declare(self, requirements: Requirements) -> None:
+        study = requirements.setup
+        requirements.add_setting("pipeline", [self.key, TURN_VERSION])
+        models = (study.models[model] for model in live_models_of(study, self.key))
+        requirements.add(Ref(pipelines.name, (self.key,)), *map(Live, models))
+
+    def build(self, inputs: Inputs) -> Subject:
+        store = Store(inputs.home, inputs.setup.name, pipelines.name, PIPELINE_FOLDER)
+        return Subject(store.path((self.key,), ""), inputs.machine)
+
+
+OwnSubject = Annotated[Subject, lambda study, part: _Opened(part[0])]
+
+
+def unfinished_work(inputs: Task) -> Path:
+    return inputs.home.checkpoints / f"conversations-{inputs.fingerprint[:16]}.jsonl"

@@ -1,0 +1,1 @@
+"""The generators that a study trains to write replies."""

@@ -1,0 +1,102 @@
+"""The settings and needs of the generators that share one encoder-decoder."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from crs_assets.components.assets import CATALOG
+from crs_assets.components.generator import Writer
+from crs_assets.components.training_data import TrainingData
+from crs_assets.engine.inputs import Inputs
+from crs_assets.engine.needs import Need, Ref
+from crs_assets.generators.network import NetworkGenerator
+from crs_assets.settings.fields import Amount, Count, Positive
+from crs_assets.storage.formats import NamedArrays
+
+if TYPE_CHECKING:
+    from crs_assets.generators.slots.conditioning import Conditioning
+    from crs_assets.generators.slots.tokens import Tokens
+    from crs_assets.recommenders.trainable.networks.trainer import Trainer
+
+
+class SlotGenerator(NetworkGenerator):
+    """A subclass says how its recommender's state enters the decoder."""
+
+    epochs: Count = 2
+    patience: Count = 2
+    batch_size: Count = 64
+    learning_rate: Positive = 0.003
+    max_examples: Count | None = None
+    width: Count = 128
+    layers: Count = 2
+    heads: Count = 2
+    dropout: Annotated[Amount, Field(lt=1)] = 0.0
+    vocabulary: Annotated[Count, Field(ge=300)] = 3000
+    context_tokens: Count = 48
+    reply_tokens: Count = 40
+
+    @abstractmethod
+    def conditioning(self, tokens: "Tokens", inputs: Inputs) -> "Conditioning": ...
+
+    def needs(self) -> list[Need[Any]]:
+        return [CATALOG, self.recommender]
+
+    @property
+    def recommender(self) -> Need[NamedArrays]:
+        """The weights of the recommender of the same name, which stay as they are."""
+        return Ref("baselines", (self.model,))
+
+    def train_stages(self, trainer: "Trainer", data: TrainingData, inputs: Inputs) -> NamedArrays:
+        from crs_assets.generators.slots.training import train
+
+        return train(self, trainer, *self.dialogues(data), inputs)
+
+    def writer(self, arrays: NamedArrays, inputs: Inputs) -> Writer:
+        from crs_assets.generators.slots.writer import SlotWriter
+
+        return SlotWriter.from_arrays(self, arrays, inputs)
+
+    @model_validator(mode="after")
+    def _heads_share_the_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError("`width` must be a multiple of `heads`")
+        return self
+
+
+class RedialReplies(SlotGenerator):
+    def needs(self) -> list[Need[Any]]:
+        return [CATALOG]
+
+    def conditioning(self, tokens: "Tokens", inputs: Inputs) -> "Conditioning":
+        from crs_assets.generators.slots.conditioning import Switch
+
+        return Switch(self.width)
+
+
+class KbrdReplies(SlotGenerator):
+    def conditioning(self, tokens: "Tokens", inputs: Inputs) -> "Conditioning":
+        from crs_assets.generators.slots.conditioning import VocabularyBias
+        from crs_assets.recommenders.trainable.kbrd.network import KbrdScorer
+
+        kbrd = KbrdScorer.from_arrays(inputs.get(self.recommender), inputs.get(CATALOG))
+        return VocabularyBias(kbrd, len(tokens))
+
+
+class KgsfReplies(SlotGenerator):
+    def conditioning(self, tokens: "Tokens", inputs: Inputs) -> "Conditioning":
+        from crs_assets.generators.slots.conditioning import GraphAttention
+        from crs_assets.recommenders.trainable.kgsf.network import KgsfScorer
+
+        kgsf = KgsfScorer.from_arrays(inputs.get(self.recommender), inputs.get(CATALOG))
+        return GraphAttention(kgsf, tokens, self.width)
+
+
+class UniCrsReplies(SlotGenerator):
+    def conditioning(self, tokens: "Tokens", inputs: Inputs) -> "Conditioning":
+        from crs_assets.generators.slots.conditioning import FusedPrompt
+        from crs_assets.recommenders.trainable.networks.entity_graph import Entities
+
+        arrays = inputs.get(self.recommender)
+        entities = Entities.from_arrays(arrays, inputs.get(CATALOG))
+        return FusedPrompt(entities, arrays["recommend_entities"], self.width)

@@ -1,0 +1,30 @@
+"""This table shows how much the pipelines' replies are like people's."""
+
+from crs_assets.reporting.registry import Topic
+from crs_assets.reporting.results import Results, require
+from crs_assets.reporting.tables import PaperTable, number, text, with_interval
+
+
+def table(results: Results) -> PaperTable:
+    rows = require(results.reply_quality, "No pipeline's replies have been scored.")
+    columns = {
+        "Pipeline": text("pipeline"),
+        "BLEU-4": with_interval("bleu_4", 2),
+        "Distinct-2": number("distinct_2", 3),
+        "Perplexity": with_interval("perplexity", 1),
+        "Words": number("mean_words", 1),
+        "Recommends when due": with_interval("recommends_when_due", 2),
+        "Otherwise": number("recommends_otherwise", 2),
+        "Names ranked": number("names_ranked", 2),
+    }
+    of_people = number("people_distinct_2", 3)(rows.row(0, named=True))
+    caption = (
+        f"Replies at {rows['n_cases'][0]} of the recommender's turns, against the person's own, "
+        f"whose Distinct-2 is {of_people}. A recommendation is due where the "
+        "person named a new item. Names ranked is the share of a pipeline's new titles that it "
+        "also offered. Intervals are 95%, and resample dialogues."
+    )
+    return PaperTable(caption, rows, columns)
+
+
+QUALITY = Topic(table, uses=lambda results: False)

@@ -1,0 +1,58 @@
+"""This topic shows how soon the pipelines find what a simulated user is after."""
+
+from typing import Any
+
+import polars as pl
+
+from crs_assets.reporting.figures import Figure, chart_of, legend_of, lines, whole_numbers
+from crs_assets.reporting.registry import Topic
+from crs_assets.reporting.results import Results, require
+from crs_assets.reporting.tables import PaperTable, number, text, with_interval
+
+_MEASURES = {"Success": "success_rate", "Recall@10": "recall_10", "Recall@50": "recall_50"}
+
+
+def _rows(results: Results) -> pl.DataFrame:
+    return require(results.simulation, "It takes a `simulation`.")
+
+
+def _method(results: Results) -> str:
+    user = f" the user '{spec.user}'" if (spec := results.study.simulation) else " a user"
+    return (
+        f"{_rows(results)['n_cases'][0]} simulated conversations with{user}. A success is a "
+        "target among the items offered, and recall is that of the latest ranking."
+    )
+
+
+def table(results: Results) -> PaperTable:
+    rows = _rows(results).filter(pl.col("round") == pl.col("round").max().over("pipeline"))
+    columns = {"Pipeline": text("pipeline")}
+    columns |= {heading: with_interval(name) for heading, name in _MEASURES.items()}
+    columns |= {"Rounds to success": number("rounds_to_success", 2), "Cost, $": text("cost", ".3g")}
+    columns |= {"Leaks": number("n_naming_target", 0), "Broken off": number("n_broken_off", 0)}
+    caption = (
+        f"After round {rows['round'][0]}. {_method(results)} A leak is a message of the user's "
+        "that names a target. Intervals are 95%, and resample dialogues."
+    )
+    return PaperTable(caption, rows, columns)
+
+
+def figure(results: Results) -> Figure:
+    import altair as alt
+
+    rows = _rows(results)
+    legend, x = legend_of(rows, "pipeline"), whole_numbers("round")
+
+    def panel(heading: str, name: str) -> Any:
+        base = chart_of(rows, "pipeline", "round", name, f"{name}_low", f"{name}_high")
+        low = alt.Y(f"{name}_low:Q", title=heading)
+        band = base.mark_area(opacity=0.1).encode(
+            x=x, y=low, y2=f"{name}_high:Q", color=legend["color"]
+        )
+        return (band + lines(base, legend, x, f"{name}:Q")).properties(width=190, height=190)
+
+    chart = alt.hconcat(*(panel(*each) for each in _MEASURES.items()))
+    return chart, f"{_method(results)} Bands are 95% intervals."
+
+
+TOPIC = Topic(table, figure, "Success and recall by round", lambda results: False)
