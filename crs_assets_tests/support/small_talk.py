@@ -50,7 +50,7 @@ def write_study(workspace, **sections):
 
 def write_study_of_generators(workspace):
     networks.write_corpus(workspace.folder)
-    _write_pretrained(workspace.folder)
+    write_pretrained(workspace.folder)
     write_study(
         workspace,
         baselines={n: networks.SETTINGS[n] | {"epochs": 1} for n in ("kbrd", "kgsf", "unicrs")},
@@ -65,7 +65,7 @@ def write_study_of_generators(workspace):
     workspace.edit("format: custom", "format: custom\n  word_graph: words.csv")
 
 
-def _write_pretrained(folder):
+def write_pretrained(folder):
     """A GPT-2 and a BERT with random weights, and tokenizers of the real kinds."""
     from transformers import AutoTokenizer, BertConfig, BertModel, GPT2Config, GPT2Model
 
