@@ -2,7 +2,18 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import chat, growth, live, neural, requests, scale, scoring, studies, understanding
+from benchmarks import (
+    chat,
+    growth,
+    live,
+    neural,
+    requests,
+    scale,
+    scoring,
+    simulation,
+    studies,
+    understanding,
+)
 
 BENCHMARKS = {
     each.__name__: each
@@ -20,6 +31,7 @@ BENCHMARKS = {
         chat.chat,
         understanding.understanding,
         neural.neural,
+        simulation.simulation,
         requests.requests,
     )
 }
