@@ -26,8 +26,8 @@ def packed_transcripts(
     return {
         f"simulation:{pipeline}": packed(
             [
-                conversation(*case, rows)
-                for case, rows in own.group_by("case_index", maintain_order=True)
+                conversation(case, rows)
+                for (case,), rows in own.group_by("case_index", maintain_order=True)
             ]
         )
         for (pipeline,), own in turns.group_by("pipeline", maintain_order=True)
