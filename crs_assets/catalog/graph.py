@@ -1,4 +1,4 @@
-"""The knowledge graph: each item's director, cast, genres and decade."""
+"""The knowledge graph: each item's director, cast, genres and decade, and any other relations."""
 
 import re
 from collections import defaultdict
@@ -11,6 +11,10 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.storage.tables.requests import KNOWLEDGE_GRAPH
 
 DIRECTOR, CAST, GENRE, DECADE = "director", "cast", "genre", "decade"
+AUTHOR = "author"
+OF_THE_METADATA = DIRECTOR, CAST, GENRE, DECADE
+Edge = tuple[str, str, str]
+"""An item's id, a relation and a value."""
 _BETWEEN_DIRECTORS = re.compile(r", (?![JS]r\b)")
 
 
@@ -19,13 +23,19 @@ class Fact(NamedTuple):
     value: str
 
 
-def graph_table(catalog: Catalog, metadata: pl.DataFrame) -> pl.DataFrame:
+def graph_table(
+    catalog: Catalog, metadata: pl.DataFrame, further: Iterable[Edge] = ()
+) -> pl.DataFrame:
+    """List each item's facts. Further values of a relation follow those of the metadata."""
     items = zip(catalog.ids, catalog.years, metadata.to_dicts(), strict=True)
+    facts = {item: dict(_values(known, year)) for item, year, known in items}
+    for item, relation, value in further:
+        facts[catalog.ids[catalog.position[item]]].setdefault(relation, []).append(value)
     return KNOWLEDGE_GRAPH.frame(
         [
             {"item_id": item, "relation": relation, "value": value, "place": place}
-            for item, year, known in items
-            for relation, values in _values(known, year)
+            for item, own in facts.items()
+            for relation, values in own.items()
             for place, value in enumerate(dict.fromkeys(filter(None, values)), 1)
         ]
     )
@@ -48,6 +58,7 @@ class Graph:
             facts[item].append(Fact(relation, value))
             items[Fact(relation, value)].add(item)
         self._facts, self.items = dict(facts), dict(items)
+        self.relations = list(dict.fromkeys(fact.relation for fact in items))
 
     def facts_of(self, item: str) -> list[Fact]:
         return self._facts.get(item, [])

@@ -15,7 +15,7 @@ from crs_assets.defs.assets.adapt import training_examples
 from crs_assets.defs.assets.crag import crag_steps
 from crs_assets.defs.assets.evaluate import leaderboard
 from crs_assets.defs.assets.report import LEADERBOARD
-from crs_assets.defs.assets.request_results import request_summary
+from crs_assets.defs.assets.request_results import readings, request_summary
 from crs_assets.defs.assets.stability import stability
 from crs_assets.defs.assets.summaries import cells, significance
 from crs_assets.defs.assets.training import baseline_fits
@@ -49,6 +49,7 @@ def print_results(out: Console, builder: Builder) -> pl.DataFrame:
     elif runs.height:
         _print_leaderboard(out, builder, runs)
     _print_requests(out, builder.gather(request_summary))
+    _print_readings(out, builder.gather(readings))
     _print_seeds(out, builder, runs)
     print_conversations(out, builder)
     return runs
@@ -159,6 +160,12 @@ def _print_requests(out: Console, rows: pl.DataFrame) -> None:
         runs = pl.format("{} × {}", "model", "pool")
         out.print("\nCondition match rate by kind (and the share that got no recommendation)")
         out.print(_grid(rows.with_columns(model=runs, column="kind", shown=shown)))
+
+
+def _print_readings(out: Console, rows: pl.DataFrame) -> None:
+    if counts := rows["outcome"].value_counts().sort("outcome").rows():
+        outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in counts)
+        out.print(f"The graph retriever's cases: {outcomes}. The table `readings` says why.")
 
 
 def _rounded() -> pl.Expr:

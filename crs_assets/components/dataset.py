@@ -1,11 +1,14 @@
 """The base class of datasets: a study's `dataset` section, and the tables that it gives."""
 
+import re
 from abc import abstractmethod
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, Self
 
 import polars as pl
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from crs_assets.catalog.graph import DECADE, Edge
 from crs_assets.catalog.interactions import (
     drawn_validation,
     given_validation,
@@ -25,6 +28,8 @@ from crs_assets.settings.fields import (
     Positive,
     Section,
     SourceFile,
+    invalid_at,
+    named_after_themselves,
 )
 from crs_assets.storage.tables.inputs import DIALOGUES
 
@@ -62,6 +67,36 @@ class GraphFiles(Section):
         return self
 
 
+class RelationSource(Section):
+    """Where a relation's values are: in a column, among the edges of `dataset.graph`, or both."""
+
+    column: _Text | None = None
+    file: DataFile | None = None
+    """The table that has the column, with a row for each item's id. By default, the catalogue."""
+    edge: _Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_name_is_a_column(cls, data: Any) -> Any:
+        return {"column": data} if isinstance(data, str) else {} if data is None else data
+
+
+def _relation_name(written: str) -> str:
+    if not re.fullmatch(r"[^\W\d_][\w ]{0,39}", name := written.strip().lower().replace("_", " ")):
+        raise ValueError(
+            "a relation's name is a noun by which people ask for it, such as publisher"
+        )
+    if name in (DECADE, "years"):
+        raise ValueError("years come from the catalogue. Choose another name")
+    return name
+
+
+_Relations = Annotated[
+    dict[Annotated[str, AfterValidator(_relation_name)], RelationSource],
+    BeforeValidator(named_after_themselves),
+]
+
+
 class DatasetSpec(Component):
     """A study's `dataset` section. Each `read_` method returns the table of its name."""
 
@@ -71,6 +106,8 @@ class DatasetSpec(Component):
     cases_need_likes: ClassVar[bool] = True
     may_have_strategies: ClassVar[bool] = False
     """Whether its dialogues can have labels for strategies and outcomes."""
+    item_word: ClassVar[str] = "film"
+    """What people call one of its items."""
     only_protocol: ClassVar[tuple[str, str] | None] = None
     """The name of the only protocol that the dataset allows, if any, and the reason."""
 
@@ -80,6 +117,7 @@ class DatasetSpec(Component):
     tmdb: TmdbSpec | None = None
     graph: GraphFiles | None = None
     word_graph: DataFile | None = None
+    relations: _Relations = Field(default={})
 
     @abstractmethod
     def read_catalog(self, locate: Locate) -> pl.DataFrame: ...
@@ -107,6 +145,10 @@ class DatasetSpec(Component):
     ) -> pl.DataFrame:
         return opinions_from_labels(dialogues)
 
+    def read_facts(self, locate: Locate) -> Iterable[Edge]:
+        """The edges of the knowledge graph that it has beyond its metadata."""
+        return ()
+
     def without_labels(self, locate: Locate) -> list[str]:
         """The places of the dialogues whose labels are guessed from their text."""
         return []
@@ -132,6 +174,17 @@ class DatasetSpec(Component):
     def demographics(self) -> dict[str, dict[str, str]]:
         """What is known of each seeker, such as their age, by the id of their dialogue."""
         return {}
+
+    @model_validator(mode="after")
+    def _relations_have_their_files(self) -> Self:
+        for name, source in self.relations.items():
+            if source.edge and not self.graph:
+                raise invalid_at(
+                    ("relations", name, "edge"), "it needs a file of edges. Add `graph`"
+                )
+            if (source.column or not source.edge) and not (source.file or hasattr(self, "catalog")):
+                raise invalid_at(("relations", name), "add the `file` that has this column")
+        return self
 
     @property
     def kind(self) -> str:

@@ -21,6 +21,7 @@ DATASETS: "Registry[type[DatasetSpec]]" = Registry(
         "custom": "datasets.custom:Custom",
         "inspired": "datasets.inspired:Inspired",
         "opendialkg": "datasets.opendialkg:OpenDialKG",
+        "book-crossing": "datasets.books:BookCrossing",
     }
 )
 """The datasets, by the value of `dataset.format`."""

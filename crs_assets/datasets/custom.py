@@ -11,12 +11,12 @@ from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
 from crs_assets.components.dataset import dialogues_table
 from crs_assets.datasets.custom_dialogues import FIELDS, read_custom_dialogues, unlabelled
 from crs_assets.datasets.dialogue_files import DialogueFiles
+from crs_assets.datasets.relations import ID_COLUMNS
 from crs_assets.errors import InputError
 from crs_assets.readers.layouts import movielens_rows
 from crs_assets.readers.records import Record, read_records
 from crs_assets.settings.fields import Locate, keys_among
 
-_ID = ("id", "item_id", "movie_id", "book_id")
 _OF_THE_CATALOG = ("id", "title", "year", "genres", "director", "cast", "overview", "aliases")
 
 
@@ -24,6 +24,7 @@ class Custom(DialogueFiles):
     cases_need_likes = False
 
     may_have_strategies = True
+    item_word = "title"
 
     columns: Annotated[dict[str, str], keys_among(*_OF_THE_CATALOG, *FIELDS)] = Field(default={})
     """The files' own names for fields, by ours."""
@@ -58,9 +59,9 @@ class Custom(DialogueFiles):
 
     def _items(self, locate: Locate) -> Iterator[tuple[str, Record]]:
         path, columns = locate(self.catalog), self._columns_among(_OF_THE_CATALOG)
-        names = ("id",) if "id" in columns else ("item_id", *_ID)
+        names = ("id",) if "id" in columns else ("item_id", *ID_COLUMNS)
         places: dict[str, str] = {}
-        for record in read_records(path, [_ID, ["title"]], columns, movielens_rows):
+        for record in read_records(path, [ID_COLUMNS, ["title"]], columns, movielens_rows):
             if (item_id := record.id(*names)) in places:
                 raise record.error(f"the id {item_id} is also at {places[item_id]}. Keep one.")
             places[item_id] = record.place

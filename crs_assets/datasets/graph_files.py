@@ -45,7 +45,7 @@ class EntityGraph:
         lacking = (item for at, item in enumerate(catalog.ids) if at not in known)
         items = self.items | {_entity_of(item): item for item in lacking}
         ids = list(dict.fromkeys([*items, *(end for edge in self.edges for end in edge[::2])]))
-        names = [catalog.title(items[id]) if id in items else _name_of(id) for id in ids]
+        names = [catalog.title(items[id]) if id in items else name_of_entity(id) for id in ids]
         columns = {"entity_id": ids, "name": names, "item_id": list(map(items.get, ids))}
         return ENTITIES.from_columns(columns)
 
@@ -133,7 +133,7 @@ def _entity_of(item: str) -> str:
     return f"item:{item}"
 
 
-def _name_of(entity: str) -> str | None:
+def name_of_entity(entity: str) -> str | None:
     """An entity's name as people write it. Web pages and DBpedia's helper nodes have none."""
     if (resource := _DBPEDIA.fullmatch(entity)) and "__" not in entity:
         return re.sub(r" \([^()]*\)$", "", unquote(resource[1]).replace("_", " "))

@@ -21,6 +21,7 @@ class OpenDialKG(DialogueFiles):
     caveat = "OpenDialKG's splits share dialogues, so no row of a scored dialogue is trained on."
     only_protocol = "next-turn", "OpenDialKG has a row for each turn, and no labels"
     cases_need_likes = False
+    item_word = "title"
 
     catalog: DataFile = SourceFile("ievalm/opendialkg/id2info.json")
     dialogues: DataFile = _cases("test")

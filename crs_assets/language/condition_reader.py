@@ -1,14 +1,16 @@
 """Reads constraints from a text alone: "not" and "or", a hop, and a wrong fact to correct."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise, product
+from collections.abc import Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
-from crs_assets.catalog.graph import CAST, DECADE, DIRECTOR, GENRE, Fact, Graph
+from crs_assets.catalog.graph import CAST, DECADE, GENRE, Fact, Graph
 from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.titles import listed
 from crs_assets.language.constraints import YEARS, AnyOf, Constraints, Matcher, fact_of
 from crs_assets.language.entities import (
+    APOSTROPHES,
     FILM,
     PERSON,
     UNKNOWN_TITLE,
@@ -16,41 +18,40 @@ from crs_assets.language.entities import (
     Mention,
     Mentions,
 )
+from crs_assets.language.hops import Hop, hops_in, values_for
+from crs_assets.language.linking import linker_of
 from crs_assets.language.periods import Period
+from crs_assets.language.relation_words import RelationWords
+from crs_assets.language.request_genres import SUBJECT, is_wished_for, subjects_in
+from crs_assets.language.request_names import NameSettler
+from crs_assets.language.request_text import RequestText
+from crs_assets.language.roles import role_of
+from crs_assets.language.sentiment import without_titles
 
-_CUES = {
-    DIRECTOR: r"direct\w*|film-?maker|helm\w*|auteur|behind the camera|gave us"
-    r"|who(ever)? made|(person|mind) behind",
-    CAST: r"star(s|red|ring)?|lead(s|ing)?|act(s|ed|ors?|ress|ing)|cast|featur\w+|play\w*|role"
-    r"|bill(ed|ing)|headlin\w+|perform\w+|appear\w*|main (part|character)|on screen|in it"
-    r"|front of the camera",
-    DECADE: r"decade|era|period|ten.year\w*|vintage|same time|those years|around when",
-}
-_CUE = re.compile("|".join(rf"\b(?P<{name}>{cue})\b" for name, cue in _CUES.items()), re.IGNORECASE)
-_BOUNDARY = re.compile(r"[.!?;]|, |\band\b|\bbut\b")
-_ANOTHER_CONDITION = re.compile(r"\b(but|something|anything|want|another|more|else)\b|[.!?;]")
-_WEAK_CUES = {DIRECTOR: re.compile(r"\b(by|from) $"), CAST: re.compile(r"\bwith $")}
-_POINTS_AT_AN_ITEM = re.compile(r"\b(director|star|lead) of\b")
-_REFERS_TO_A_PERSON = re.compile(r"\b(by|from|with) (him|her|them)\b")
+_ROLE = (
+    r"(?:director|film-?maker|actor|actress|star|lead|author"
+    r"|(?:screen)?writer|cinematographer|composer|producer|editor|decade|era)"
+)
 ASKS_FOR_A_HOP = re.compile(
-    r"\b(same (director|film-?maker|actor|actress|star|lead|cast|decade|era)"
-    r"|(director|star|lead|film-?maker|actor|actress|era|decade) (of|behind|who)"
-    r"|(its|that|this) (director|star|lead|actor|actress|film-?maker|decade|era)"
-    r"|who(ever)? (made|directed)|(by|from|with) (him|her))\b",
+    rf"\b(same ({_ROLE}|cast|studio|publisher)|{_ROLE} (of|behind|who)|(its|that|this) {_ROLE}"
+    r"|who(ever)? (made|directed|wrote|shot)|(by|from|with) (him|her))\b",
     re.IGNORECASE,
 )
 """The words by which a chat's message asks for what an item has, and does not just praise it."""
-_OTHER_CREW = re.compile(
-    r"\bsame (cinematographer|composer|(screen)?writer|producer|editor|studio)\b", re.IGNORECASE
-)
 _OR = re.compile(
     r"( (movie|film)s?)?,? *(or|/|and/or) *(maybe |perhaps )?"
     r"(an? |some\w* )?(with |by |from )?(the )?",
     re.IGNORECASE,
 )
 _IN_A_LIST = re.compile(r"(?:[\s,/&-]|\b(?:and|or|from|in|the|maybe|even)\b)*", re.IGNORECASE)
-_BESIDE, _FAR = 8, 1000
-_MOST_HOPS = 3
+
+
+class Unread(NamedTuple):
+    """A condition for which no value was found. Nothing else is put in its place."""
+
+    relation: str
+    reason: str
+    """It completes the words "the catalogue"."""
 
 
 class ParsedRequest(NamedTuple):
@@ -59,8 +60,9 @@ class ParsedRequest(NamedTuple):
     constraints: Constraints
     named: frozenset[str]
     """The items that the text names, which it is therefore not asking for."""
-    unknown_relation: str | None = None
-    """What it asks items to share that the graph does not have, such as the cinematographer."""
+    unread: tuple[Unread, ...] = ()
+    corrected: tuple[str, ...] = ()
+    """The names and periods that it gives a title, but that the graph does not."""
 
 
 class ConditionReader:
@@ -69,103 +71,101 @@ class ConditionReader:
     def __init__(self, graph: Graph, catalog: Catalog, popularity: Mapping[str, int]) -> None:
         self.graph, self.catalog = graph, catalog
         self.finder = EntityFinder(graph, catalog, popularity)
-        self.matcher = Matcher(graph, catalog)
+        self.matcher, self._words = Matcher(graph, catalog), RelationWords(graph.relations)
 
     def attributes_in(self, text: str) -> set[str]:
         return {each.value for each in self.finder.of(text).found if each.kind != UNKNOWN_TITLE}
 
     def read(self, text: str) -> ParsedRequest:
-        return self.read_mentions(self.finder.of(text))
+        """Parse a whole request. A chat has a classifier to choose the mentions that are wishes."""
+        text = text.translate(APOSTROPHES)
+        found = NameSettler(text, self.finder.of(text).found, linker_of(self.catalog)).mentions()
+        rest = without_titles(text, found)
+        kept = [each for each in found if each.kind != GENRE or is_wished_for(each, rest)]
+        return self.read_mentions(Mentions([*kept, *subjects_in(rest)], rest))
 
     def read_mentions(self, mentions: Mentions, takes_hops: bool = True) -> ParsedRequest:
-        """Parse a request in the likeliest way that some item of the catalogue meets."""
-        named = self.finder.with_duplicates([each.value for each in mentions.of_kind(FILM)])
-        crew = _OTHER_CREW.search(mentions.rest)
-        parses = list(self._parses(mentions, takes_hops and not crew))
-        met = (each for each in parses if self.matcher.meeting(each) - named)
-        unknown = crew[1].lower() if crew else self._missing_relation(mentions)
-        return ParsedRequest(next(met, parses[0]), named, unknown)
-
-    def facts_for(self, mention: Mention, rest: str = "") -> AnyOf:
-        """What a genre, a period or a person stands for. A person may have two roles."""
-        return frozenset[Fact]().union(*self._readings(mention, rest))
-
-    def _missing_relation(self, mentions: Mentions) -> str | None:
-        """The relation that a hop asks for, if no named item has a value for it."""
-        hop, films = ASKS_FOR_A_HOP.search(mentions.rest), mentions.of_kind(FILM)
-        if not (films and hop and (cue := _CUE.search(hop[0]))):
-            return None
-        relation = next(name for name in _CUES if cue[name])
-        return None if any(self.graph.values_of(f.value, relation) for f in films) else relation
-
-    def _parses(self, mentions: Mentions, takes_hops: bool) -> Iterator[Constraints]:
-        rest, attributes = mentions.rest, mentions.of_kind(GENRE, PERSON, YEARS)
-        refused = frozenset[Fact]().union(*(self.facts_for(m) for m in attributes if m.is_refused))
+        """Parse a request by its words. Whether any item meets it plays no part."""
+        text = RequestText(mentions, self._words.cues_in(mentions.rest))
+        attributes = mentions.of_kind(GENRE, PERSON, YEARS)
         wishes = [each for each in attributes if not each.is_refused]
-        films = [each for each in mentions.of_kind(FILM) if not each.is_refused]
-        groups = _alternatives(wishes, rest)
-        alone = [group[0] for group in groups if len(group) == 1 and group[0].kind != GENRE][:6]
-        settled = [
-            frozenset[Fact]().union(*map(self.facts_for, group))
-            for group in groups
-            if group[0] not in alone
+        first = {each.value: each for each in reversed(wishes) if each.kind == PERSON}
+        roles = {p: role_of(p, text, self.graph) for p in sorted(first.values())}
+        facts = {
+            m.value: roles[m].facts if m in roles else self.facts_for(m) for m in reversed(wishes)
+        }
+        wanted, corrected = list[AnyOf](), list[str]()
+        unread = [Unread(SUBJECT, f"has no genre “{m.value}”") for m in mentions.of_kind(SUBJECT)]
+        for hop in hops_in(text, roles) if takes_hops else ():
+            values, claims = values_for(hop, text, self.graph), self._claims(hop, wishes, facts)
+            true = self._facts_of(hop)
+            right = [
+                name for name in claims if Fact(hop.relation, name) in true or facts[name] & true
+            ]
+            if right and hop.claims and not text.is_asked_for_again(hop.claims[0]):
+                claims = [] if ASKS_FOR_A_HOP.search(text.rest) else claims
+            elif right or (claims and not true and self.matcher.with_any(facts[claims[0]])):
+                claims = []
+            elif values:
+                wanted.append(values)
+                corrected += claims
+            else:
+                unread.append(Unread(hop.relation, self._why_unread(hop)))
+            facts |= dict.fromkeys(claims, frozenset())
+        stated = [
+            each for each in wishes if not self._only_describes(each, facts, text, takes_hops)
         ]
-        true = {fact for film in films for fact in self.graph.facts_of(film.value)}
-        for stated in product(*(self._readings(each, rest) for each in alone)):
-            # A true fact right after a title only tells which is meant, as in "Jaws by Spielberg".
-            idle = [
-                f
-                for f, m in zip(stated, alone, strict=True)
-                if f & true and _follows(m, films, rest)
-            ]
-            claims = [f for f, m in zip(stated, alone, strict=True) if _is_said_of(m, films, rest)]
-            for hops in product(*(self._hops(films, alone, claims, rest) if takes_hops else [])):
-                relations = {hop.relation for hop in hops}
-                rivals = [f for f in stated if any(fact.relation in relations for fact in f)]
-                doubted = [facts for facts in rivals if not facts & true]
-                doubted.sort(key=lambda facts: facts not in claims)
-                asked = [facts for facts in stated if hops or facts not in idle]
-                for kept in _corrected(asked, doubted, claims):
-                    wanted = [*(frozenset([hop]) for hop in hops), *kept, *settled]
-                    yield Constraints(tuple(dict.fromkeys(wanted)), refused.difference(*wanted))
+        for group in _alternatives(stated, text.rest):
+            wanted.append(frozenset[Fact]().union(*(facts[each.value] for each in group)))
+        refused = frozenset[Fact]().union(*(self.facts_for(m) for m in attributes if m.is_refused))
+        groups = tuple(dict.fromkeys(filter(None, wanted)))
+        named = self.finder.with_duplicates([each.value for each in mentions.of_kind(FILM)])
+        constraints = Constraints(groups, refused.difference(*groups))
+        return ParsedRequest(constraints, named, tuple(unread), tuple(corrected))
 
-    def _readings(self, mention: Mention, rest: str) -> list[AnyOf]:
-        """List what a mention may ask for. Of a person's roles, the one hinted at comes first."""
-        if mention.kind != PERSON:
-            is_genre = mention.kind == GENRE
-            fact = Fact(GENRE, mention.value) if is_genre else fact_of(Period.parse(mention.value))
-            return [frozenset([fact])]
-        facts = [Fact(role, mention.value) for role in (CAST, DIRECTOR)]
-        facts = [fact for fact in facts if fact in self.graph.items] or facts[:1]
-        distances = _cue_distances(mention, _POINTS_AT_AN_ITEM.sub(_blank, rest))
-        for role, cue in _WEAK_CUES.items():
-            if cue.search(rest[: mention.start]):
-                distances[role] = min(distances.get(role, _FAR), _FAR - 1)
-        if not distances.keys() & {CAST, DIRECTOR}:
-            return [frozenset(facts)]
-        facts.sort(key=lambda fact: distances.get(fact.relation, _FAR))
-        return [frozenset([fact]) for fact in facts]
-
-    def _hops(
-        self, films: list[Mention], others: list[Mention], claims: list[AnyOf], rest: str
-    ) -> list[list[Fact]]:
-        """For each named item that is a hop, what it may stand for, the likeliest first."""
-        cues = [_cue_distances(film, rest, others) for film in films]
-        casts = [self.graph.values_of(film.value, CAST) for film in films]
-        is_about_cast = all(min(own, key=own.__getitem__, default=CAST) == CAST for own in cues)
-        shared = [name for name in casts[0] if name in casts[1]] if len(films) > 1 else []
-        if shared and (is_about_cast or " both " in rest):
-            return [[Fact(CAST, name) for name in shared]]
-        implied = list(map(_relation, claims)) if _REFERS_TO_A_PERSON.search(rest) else []
-        hops = (
-            [
-                Fact(relation, value)
-                for relation in [*sorted(own, key=own.__getitem__), *implied]
-                for value in self.graph.values_of(film.value, relation)[:1]
-            ]
-            for film, own in zip(films[:_MOST_HOPS], cues, strict=False)
+    def facts_for(self, mention: Mention) -> AnyOf:
+        """What a genre, a period or a name stands for, with no regard to the words around it."""
+        if mention.kind == PERSON:
+            return role_of(mention, RequestText(Mentions([], ""), []), self.graph).facts
+        is_genre = mention.kind == GENRE
+        return frozenset(
+            [Fact(GENRE, mention.value) if is_genre else fact_of(Period.parse(mention.value))]
         )
-        return list(filter(None, hops))
+
+    def _claims(self, hop: Hop, wishes: list[Mention], facts: Mapping[str, AnyOf]) -> list[str]:
+        """The values that are given for a hop. Any but a further actor could not be a wish."""
+        relations = {DECADE, YEARS} if hop.relation == DECADE else {hop.relation} - {CAST}
+        rivals = (m for m in wishes if {fact.relation for fact in facts[m.value]} <= relations)
+        is_of_one = hop.relation == DECADE or not hop.claims
+        return list(dict.fromkeys(m.value for m in (*hop.claims, *(rivals if is_of_one else ()))))
+
+    def _facts_of(self, hop: Hop) -> set[Fact]:
+        films = (title.value for title in hop.titles if title.kind == FILM)
+        return {
+            f for film in films for f in self.graph.facts_of(film) if f.relation == hop.relation
+        }
+
+    def _only_describes(
+        self, mention: Mention, facts: Mapping[str, AnyOf], text: RequestText, takes_hops: bool
+    ) -> bool:
+        """Whether a true fact after a title only tells which is meant, as "Jaws by Spielberg"."""
+        if mention.kind == GENRE or (mention.kind == PERSON and takes_hops):
+            return False
+        earlier = (t for t in text.titles if t.kind == FILM and t.end <= mention.start)
+        return any(
+            facts[mention.value].intersection(self.graph.facts_of(title.value))
+            and text.is_said_of(mention, [title])
+            for title in earlier
+        )
+
+    def _why_unread(self, hop: Hop) -> str:
+        titles = [self.catalog.title(t.value) if t.kind == FILM else t.value for t in hop.titles]
+        if hop.relation not in self.graph.relations:
+            return f"names no {hop.relation} for any item"
+        if lacking := [t.value for t in hop.titles if t.kind != FILM]:
+            return f"lacks {listed(lacking)}"
+        shared = " in common" if len(titles) > 1 else ""
+        return f"names no {hop.relation}{shared} for {listed(titles)}"
 
 
 def _alternatives(wishes: list[Mention], rest: str) -> list[list[Mention]]:
@@ -183,51 +183,3 @@ def _alternatives(wishes: list[Mention], rest: str) -> list[list[Mention]]:
         _IN_A_LIST.fullmatch(rest, one.end, other.start) for one, other in pairwise(closed)
     )
     return groups + ([closed] if is_listed else [[each] for each in closed])
-
-
-def _relation(facts: AnyOf) -> str:
-    return min(facts).relation
-
-
-def _corrected(stated: list[AnyOf], doubted: list[AnyOf], claims: list[AnyOf]) -> list[list[AnyOf]]:
-    """List the stated facts with each doubted one left out in turn.
-
-    A value that the named item lacks is a wrong fact, unless it can be a further actor.
-    """
-    without_one = [[fact for fact in stated if fact != wrong] for wrong in doubted]
-    if not doubted or (_relation(doubted[0]) == CAST and doubted[0] not in claims):
-        return [stated, *without_one]
-    return [*without_one, stated] if _relation(doubted[0]) == CAST else without_one
-
-
-def _blank(words: re.Match[str]) -> str:
-    return " " * len(words[0])
-
-
-def _cue_distances(mention: Mention, rest: str, rivals: Sequence[Mention] = ()) -> dict[str, int]:
-    """How far away the nearest word of each relation is. Each clause between counts as far."""
-    distances: dict[str, int] = {}
-    for cue in _CUE.finditer(rest):
-        distance = _distance(cue, mention, rest)
-        if any(_distance(cue, rival, rest) <= min(distance, _BESIDE) for rival in rivals):
-            continue  # As in "like X, but directed by Y".
-        relation = next(name for name in _CUES if cue[name])
-        distances[relation] = min(distance, distances.get(relation, distance))
-    return distances
-
-
-def _distance(cue: re.Match[str], mention: Mention, rest: str) -> int:
-    gap = rest[min(cue.end(), mention.end) : max(cue.start(), mention.start)]
-    return len(gap) + _FAR * len(_BOUNDARY.findall(gap))
-
-
-def _follows(mention: Mention, films: list[Mention], rest: str) -> bool:
-    return _is_said_of(mention, [film for film in films if film.end <= mention.start], rest)
-
-
-def _is_said_of(mention: Mention, films: list[Mention], rest: str) -> bool:
-    """Whether a mention states a fact about the title beside it, and not a further condition."""
-    gaps = (rest[min(mention.end, film.end) : max(mention.start, film.start)] for film in films)
-    return any(
-        len(gap) < 60 and not _ANOTHER_CONDITION.search(gap) and " and " not in gap for gap in gaps
-    )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from crs_assets.catalog.graph import CAST, DECADE, DIRECTOR, GENRE, Fact, Graph
+from crs_assets.catalog.graph import DECADE, GENRE, Fact, Graph
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import listed
 from crs_assets.language.periods import Period
@@ -11,15 +11,15 @@ from crs_assets.language.periods import Period
 YEARS = "years"
 """The relation of a fact whose value is a `Period`. The graph itself has only decades."""
 PEOPLE = "people"
-_FAMILIES = {GENRE: GENRE, CAST: PEOPLE, DIRECTOR: PEOPLE, DECADE: YEARS, YEARS: YEARS}
+_FAMILIES = {GENRE: GENRE, DECADE: YEARS, YEARS: YEARS}
 
 AnyOf = frozenset[Fact]
 """Alternatives, of which an item needs one."""
 
 
 def family_of(fact: Fact) -> str:
-    """Whether a fact is about the genre, people or years."""
-    return _FAMILIES[fact.relation]
+    """Whether a fact is about the genre, years, or people, among whom any other name counts."""
+    return _FAMILIES.get(fact.relation, PEOPLE)
 
 
 def fact_of(period: Period) -> Fact:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from crs_assets.catalog.graph import CAST, DIRECTOR, GENRE, Graph
+from crs_assets.catalog.graph import DECADE, GENRE, Graph
 from crs_assets.catalog.items import Catalog
 from crs_assets.language.constraints import YEARS
 from crs_assets.language.genres import genre_mentions
@@ -21,7 +21,7 @@ from crs_assets.language.unknown_names import unknown_people, unknown_titles
 PERSON, FILM, UNKNOWN_TITLE = "person", "film", "unknown title"
 _WORD = re.compile(r"\w+(?:['\u2019](?!s\b)\w+)*")
 _POSSESSIVE = re.compile(r"['\u2019]s\b")
-_APOSTROPHES = str.maketrans("\u2018\u2019\u00b4`", "''''")
+APOSTROPHES = str.maketrans("\u2018\u2019\u00b4`", "''''")
 _LONGEST_NAME = 5
 _BEFORE_A_SURNAME = re.compile(r"\b(by|with|starring|from|featuring|another|more|like|love|of) $")
 _AFTER_A_SURNAME = re.compile(r"['\u2019]s [A-Z]| (movie|film|picture)s?\b")
@@ -35,7 +35,10 @@ class Mention(NamedTuple):
     start: int
     end: int
     kind: str
-    """What is mentioned: a film, a title that the catalogue lacks, a person, a genre or years."""
+    """What is mentioned: a film, a title that the catalogue lacks, a genre, years, or a person.
+
+    Any other name in the graph, such as a publisher's, counts as a person.
+    """
     value: str
     """The item's id, the words as written, the name, the genre, or a `Period` as text."""
     is_refused: bool = False
@@ -56,7 +59,7 @@ class EntityFinder:
         self._titles, self._genres = TitleFinder(catalog, popularity), graph.all_values(GENRE)
         self._catalog, self._credits = catalog, Counter[str]()
         for fact, items in graph.items.items():
-            self._credits[fact.value] += len(items) * (fact.relation in (DIRECTOR, CAST))
+            self._credits[fact.value] += len(items) * (fact.relation not in (GENRE, DECADE))
         people = [name for name, count in self._credits.most_common()[::-1] if count]
         self._people = {name_of(name): name for name in people}
         self._by_surname = {name_of(name).rpartition(" ")[2]: name for name in people}
@@ -72,7 +75,7 @@ class EntityFinder:
 
         A title can hold a name or a genre, and a name a title, so the longer wins.
         """
-        text = text.translate(_APOSTROPHES)
+        text = text.translate(APOSTROPHES)
         people = list(self._people_in(text))
         genres = [Mention(a, b, GENRE, name) for a, b, name in genre_mentions(text, self._genres)]
         readings = dict.fromkeys([text, without_titles(text, people)])

@@ -15,7 +15,9 @@ _OTHER_NAMES = {
     "sci-fi": "sci ?fi|science[- ]fiction",
     "children's": "children|kids?|family",
     "history": "historical",
-    "music": "musicals?",
+    "music": "musicals?(?! scor)",
+    "nonfiction": "non[- ]fiction",
+    "biography": "(?:auto)?biograph(?:y|ies|ical)|memoirs?",
     "film-noir": "noirs?",
 }
 _FOR_CHILDREN = (
@@ -27,7 +29,8 @@ _FOR_CHILDREN = (
 _IN_A_REQUEST = {
     "horror": "spooky|frightening|terrifying",
     "comedy": "comedic|hilarious|humou?rous|laughing|rom coms?",
-    "romance": "romantics|chick[- ]?flicks?|rom coms?|love(?= (?:movi|film))|(?<=about )love",
+    "romance": "romantics|chick[- ]?flicks?|rom coms?"
+    "|(?<!i )love(?= (?:movi|film))|(?<=about )love",
     "animation": "animes?",
     "science fiction": "sc?[iy][- ]?f[iuy]",
     "adventure": "adventurous",
@@ -39,7 +42,8 @@ _IN_A_REQUEST = {
     "thriller": "suspense(?:ful)?",
     "war": "ww ?(?:[12]|ii?)|world war(?: (?:[12]|ii?|one|two))?",
     "family": _FOR_CHILDREN,
-    "children's": _FOR_CHILDREN,
+    "children's": f"juvenile(?: fiction)?|{_FOR_CHILDREN}",
+    "comics": "comic(?= book)|graphic novels?",
 }
 _IS_NO_GENRE = re.compile(
     r"\b(?:my|his|her|our|your|their|star|you['\u2019]re an?) $", re.IGNORECASE

@@ -15,7 +15,7 @@ _PERIOD = re.compile(
     r"|(?:(?:(?P<after>after|post|(?:newer|later|more recent) than)|(?P<since>since)"
     r"|(?P<before>before|pre|prior to|(?:older|earlier) than)|(?P<until>until|up to))[- ]?)?"
     r"(?:the )?(?:(?P<part>early|late)[- ])?['\u2019]?"
-    rf"(?:(?P<year>{_YEAR})|(?P<century>19|20)?(?P<tens>\d)0['\u2019]?s|(?P<word>{_TENS}))"
+    rf"(?:(?P<year>{_YEAR})|(?P<century>1[5-9]|20)?(?P<tens>\d)0['\u2019]?s|(?P<word>{_TENS}))"
     r"(?: (?:or|and) (?:(?P<onwards>later|newer|after|up|onwards?)|(?P<back>earlier|older|before))"
     r"(?! (?:than )?(?:the )?\d)"
     r"|(?P<plus> onwards?| on\b|\+))?"

@@ -30,7 +30,7 @@ _NO_TITLE = re.compile(
     r"|characters?|visuals|effects|scenes?|trailer|twist|humou?r|suggestions?|recommendations?"
     r"|genres?|list|picks?|reviews?|\w+ly",
 )
-_TWO_WORDS = r"[^\W\d][\w.'\u2019-]* [^\W\d][\w'\u2019-]+"
+_TWO_WORDS = r"[^\W\d][\w.'\u2019-]* [^\W\d](?:[\w-]|['\u2019](?!s\b))+"
 _PERSON = re.compile(
     rf"(?i:\b(?:with|starring|by|featuring|actor|actress|director) )(?=({_TWO_WORDS}))"
     rf"|\b(?=({_TWO_WORDS}) (?:movies?|films?)\b)"

@@ -45,7 +45,7 @@ def items_in_graph(graph: EntityGraph, catalog: Catalog) -> Finding:
 def repeated_dialogues(dialogues: pl.DataFrame) -> Finding:
     """Find test dialogues that another split has too: under their id, or word for word."""
     rows = dialogues.select("split", "dialogue_id", "messages", "targets").rows()
-    tests = {repr(said): id for split, id, *said in rows if split == "test"}
+    tests = {repr(said): id for split, id, *said in rows if split == "test" and said[0]}
     used = (repr(said) for split, _, *said in rows if split in ("train", "valid"))
     copied = list(dict.fromkeys(tests[text] for text in used if text in tests))
     tested = {id for split, id, *_ in rows if split == "test"}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from crs_assets.catalog.graph import Graph, graph_table
 from crs_assets.catalog.items import Catalog
-from crs_assets.components.assets import CATALOG, METADATA, POPULARITY
+from crs_assets.components.assets import CATALOG, KNOWLEDGE_GRAPH, METADATA, POPULARITY
 from crs_assets.engine.inputs import Inputs
 from crs_assets.language.bm25 import terms_of
 from crs_assets.language.condition_reader import ConditionReader
@@ -25,8 +25,8 @@ def _read(understanding: "Understanding", text: str, context: "Context") -> "Rea
 
 
 class Knowledge:
-    def __init__(self, inputs: Inputs) -> None:
-        self._inputs = inputs
+    def __init__(self, inputs: Inputs, has_graph: bool) -> None:
+        self._inputs, self._has_graph = inputs, has_graph
         self.reading_of: Callable[..., Reading] = lru_cache(_MOST_READINGS)(_read)
         """Reads a message once, though each later turn goes through the whole conversation."""
 
@@ -60,6 +60,8 @@ class Knowledge:
 
     @cached_property
     def graph(self) -> Graph:
+        if self._has_graph:
+            return self._inputs.get(KNOWLEDGE_GRAPH)
         return Graph(graph_table(self.catalog, self._inputs.get(METADATA)))
 
     @cached_property
@@ -79,4 +81,4 @@ class Knowledge:
 
     def has_relation(self, relation: str) -> bool:
         """Whether some item has a value for this relation of the knowledge graph."""
-        return bool(self.graph.all_values(relation))
+        return relation in self.graph.relations

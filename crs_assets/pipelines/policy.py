@@ -53,7 +53,7 @@ def decide(
         if not (reading.opinions or reading.people or reading.unknown_titles):
             return ask(remarks.WHICH_TITLE)
         return Decision(Action.EXPLAIN if Topic.WHY in reading.topics else Action.ANSWER, lacking)
-    is_stuck = state.unmet or reading.unknown_relation or _brings_only_the_unknown(state)
+    is_stuck = state.unmet or reading.unread or _brings_only_the_unknown(state)
     if is_stuck and not (knows_more and can_recommend):
         return ask(remarks.SOMETHING_ELSE)
     is_idle = reading.act in (Act.GREETING, Act.OTHER)

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from crs_assets.catalog.graph import CAST, DIRECTOR, GENRE, Fact
+from crs_assets.catalog.graph import AUTHOR, CAST, DIRECTOR, GENRE, Fact
 from crs_assets.catalog.titles import listed
 from crs_assets.language.constraints import YEARS, Constraints, family_of
 from crs_assets.pipelines.knowledge import Knowledge
 from crs_assets.pipelines.understanding.state import State
 
 Facts = dict[str, Any]
+_WORDS = {GENRE: "", DIRECTOR: "by ", AUTHOR: "by ", CAST: "with "}
 
 
 def reason_for(item: str, state: State, knowledge: Knowledge) -> str:
@@ -35,7 +36,8 @@ def reason_for(item: str, state: State, knowledge: Knowledge) -> str:
 
 def _wishes_met(item: str, wanted: frozenset[Fact], knowledge: Knowledge) -> Iterator[str]:
     met = [fact for fact in knowledge.reader.graph.facts_of(item) if fact in wanted]
-    for relation, word in ((GENRE, ""), (DIRECTOR, "by "), (CAST, "with ")):
+    others = {f.relation: f"{f.relation}: " for f in met if family_of(f) != YEARS}
+    for relation, word in (_WORDS | others | _WORDS).items():
         if values := [fact.value for fact in met if fact.relation == relation]:
             yield word + listed(values)
     for fact in sorted(fact for fact in wanted if family_of(fact) == YEARS):

@@ -52,8 +52,8 @@ def about_what_is_lacking(state: State, knowledge: Knowledge) -> str:
 def _lacks(state: State, knowledge: Knowledge) -> Iterator[str]:
     if titles := state.reading.unknown_titles:
         yield f"I can't find {listed([f'“{title}”' for title in titles], 'or')} in the catalogue."
-    if relation := state.reading.unknown_relation:
-        yield f"I cannot do that, since the catalogue names no {relation} for it."
+    if reason := state.reading.unread:
+        yield f"I cannot do that, since the catalogue {reason}."
     if state.reading.has_unknown_subject:
         yield _why_not_searched(knowledge)
     if state.unmet:

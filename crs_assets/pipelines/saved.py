@@ -84,4 +84,5 @@ class SavedPipeline(Inputs):
 
     @cached_property
     def knowledge(self) -> Knowledge:
-        return Knowledge(self)
+        # An earlier release's folder may lack the graph, which then had only the metadata's facts.
+        return Knowledge(self, has_graph="/knowledge_graph.parquet" in self.manifest.files)

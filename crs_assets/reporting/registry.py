@@ -42,6 +42,7 @@ TOPICS: Registry[Topic] = Registry(
         "recall_by_size": "reporting.topics.recall_by_size:TOPIC",
         "baseline_loss": "reporting.topics.baseline_loss:TOPIC",
         "adapter_loss": "reporting.topics.adapter_loss:TOPIC",
+        "adapter_reward": "reporting.topics.adapter_reward:TOPIC",
         "consensus": "reporting.topics.consensus:TOPIC",
         "position_bias": "reporting.topics.position_bias:TOPIC",
         "next_turn": "reporting.topics.next_turn:TOPIC",

@@ -76,6 +76,7 @@ class Results:
     simulation_comparison: pl.DataFrame
     strategy_effects: pl.DataFrame
     preferences: pl.DataFrame
+    training_reward: pl.DataFrame
 
     def notes(self, is_used: pl.Expr | bool = True) -> list[str]:
         """Warn of the study's data, and of the missing ones among the cells that are used."""

@@ -14,8 +14,8 @@ WITH_HISTORY = "+history"
 People = Mapping[str, dict[str, str]]
 
 
-def evaluated_users(dialogues: pl.DataFrame, people: People, catalog: Catalog) -> list[User]:
-    rows = dialogues.filter(split="test").select("dialogue_id", pl.concat_list("liked", "targets"))
+def users_of(dialogues: pl.DataFrame, people: People, catalog: Catalog) -> list[User]:
+    rows = dialogues.select("dialogue_id", pl.concat_list("liked", "targets"))
     return [User(id, catalog.canonical(liked), people.get(id, {})) for id, liked in rows.rows()]
 
 

@@ -1,13 +1,13 @@
 """Explicit, implicit and misinformed requests: from what several of a user's liked items share."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, pairwise
 from random import Random
 
-from crs_assets.catalog.graph import CAST, DECADE, DIRECTOR, GENRE, Fact, Graph
+from crs_assets.catalog.graph import CAST, DECADE, GENRE, Fact, Graph
 from crs_assets.catalog.items import Catalog
 from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.requests.draft import Condition, Draft, User
@@ -16,9 +16,13 @@ MOST_CONDITIONS = 3
 _WELL_KNOWN_FROM = 3  # Items. People confuse a name with another that they have heard of.
 
 
-def shared_facts(user: User, graph: Graph) -> Iterator[tuple[Fact, ...]]:
+def shared_facts(
+    user: User, graph: Graph, relations: Collection[str]
+) -> Iterator[tuple[Fact, ...]]:
     """Yield sets of facts that a liked item has, each of which two or more liked items share."""
-    counts = Counter(fact for item in user.liked for fact in graph.facts_of(item))
+    counts = Counter(
+        fact for item in user.liked for fact in graph.facts_of(item) if fact.relation in relations
+    )
     shared = ([fact for fact in graph.facts_of(item) if counts[fact] > 1] for item in user.liked)
     sizes = range(1, MOST_CONDITIONS + 1)
     yield from dict.fromkeys(
@@ -31,6 +35,8 @@ class GraphRequests:
     graph: Graph
     catalog: Catalog
     most_answers: int
+    pairs_any_relation: bool
+    """Whether two items can point at any value that they share, and not only at an actor."""
 
     def draft(self, kind: str, user: User, facts: Sequence[Fact], random: Random) -> Draft | None:
         matching = self.graph.items_matching(facts)
@@ -73,7 +79,8 @@ class GraphRequests:
         for item in having:
             if values[item][: 1 if fact.relation == CAST else None] == [fact.value]:
                 yield Condition(fact, (item,))
-        for pair in combinations(having, 2) if fact.relation == CAST else ():
+        others = pairwise(having) if self.pairs_any_relation else ()
+        for pair in combinations(having, 2) if fact.relation == CAST else others:
             if len({*values[pair[0]]} & {*values[pair[1]]}) == 1:
                 yield Condition(fact, pair)
 
@@ -84,4 +91,4 @@ class GraphRequests:
     @cached_property
     def _well_known(self) -> dict[str, list[str]]:
         known = [fact for fact, items in self.graph.items.items() if len(items) >= _WELL_KNOWN_FROM]
-        return {r: [f.value for f in known if f.relation == r] for r in (DIRECTOR, CAST, DECADE)}
+        return {r: [f.value for f in known if f.relation == r] for r in self.graph.relations}

@@ -1,24 +1,35 @@
 """Draws a study's requests, evenly over its kinds and numbers of conditions."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import replace
 from itertools import count, islice, zip_longest
 from random import Random
 from typing import Any
 
 import polars as pl
 
-from crs_assets.catalog.graph import Fact, Graph
+from crs_assets.catalog.graph import OF_THE_METADATA, Fact, Graph
 from crs_assets.catalog.items import Catalog
 from crs_assets.errors import InputError
 from crs_assets.requests.draft import Draft, User
 from crs_assets.requests.from_graph import MOST_CONDITIONS, GraphRequests, shared_facts
 from crs_assets.requests.from_groups import GroupRequests, personal_facts
+from crs_assets.requests.natural_wording import NaturalWording
 from crs_assets.requests.wording import Wording
 from crs_assets.storage.tables.requests import PERSON, REQUESTS
-from crs_assets.study.requests import OF_GROUPS, RequestsSpec
+from crs_assets.study.requests import NATURAL, OF_GROUPS, RequestsSpec
 
 Seed = tuple[User, tuple[Fact, ...]]
+
+
+class TooFewRequests(InputError):
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+        self.count = count
+
+    def __str__(self) -> str:
+        return f"Only {self.count:,} requests can be made. Lower `requests.count`."
 
 
 def requests_table(
@@ -27,35 +38,50 @@ def requests_table(
     others: Sequence[User],
     graph: Graph,
     catalog: Catalog,
+    item_word: str = "film",
+    taken: Set[frozenset[Fact]] = frozenset(),
 ) -> pl.DataFrame:
     """Draw the rows of `requests`.
 
-    `others` are the training users. A smaller `count` gives the first of the same requests.
+    `others` are the training users, and no request has a set of conditions that is `taken`.
+    A smaller `count` gives the first of the same requests.
     """
-    by_graph, by_groups = (
-        GraphRequests(graph, catalog, spec.most_answers),
+    is_natural = spec.templates == NATURAL
+    by_graph = GraphRequests(graph, catalog, spec.most_answers, pairs_any_relation=is_natural)
+    by_groups, relations = (
         GroupRequests(graph, others),
+        graph.relations if is_natural else OF_THE_METADATA,
     )
-    of_items = [(user, facts) for user in users for facts in shared_facts(user, graph)]
+    of_items = [(user, facts) for user in users for facts in shared_facts(user, graph, relations)]
     of_people = [(user, facts) for user in users for facts in personal_facts(user)]
 
     def drafts(kind: str, size: int) -> Iterator[Draft | None]:
         seeds = [s for s in (of_people if kind == "demographic" else of_items) if len(s[1]) == size]
         (random := Random(f"{spec.seed}/{kind}/{size}")).shuffle(seeds)
-        for seed in _varied(seeds, graph):
+        for seed in (each for each in _varied(seeds, graph) if frozenset(each[1]) not in taken):
             is_of_group = kind in OF_GROUPS
-            yield (
+            draft = (
                 by_groups.draft(kind, *seed) if is_of_group else by_graph.draft(kind, *seed, random)
             )
+            yield _within_history(draft) if draft and spec.answers == "history" else draft
 
     sizes = range(1, MOST_CONDITIONS + 1)
     strata = (filter(None, drafts(kind, size)) for size in sizes for kind in spec.kinds)
     drawn = list(islice((d for row in zip_longest(*strata) for d in row if d), spec.count))
     _require_enough(spec, drawn)
     wording, random = Wording(spec.templates, catalog), Random(spec.seed)
+    if is_natural:
+        wording = NaturalWording(spec.templates, catalog, spec.item_word or item_word)
     return REQUESTS.frame(
         [_row(n, each, wording.text(each, random)) for n, each in enumerate(drawn)]
     )
+
+
+def _within_history(draft: Draft) -> Draft | None:
+    """Keep the right answers that the user has liked, as RecBench+'s own script does."""
+    liked = set(draft.user.liked)
+    answers = [item for item in draft.matching if item in liked]
+    return replace(draft, answers=answers) if answers else None
 
 
 def _varied(seeds: list[Seed], graph: Graph) -> list[Seed]:
@@ -75,7 +101,7 @@ def _require_enough(spec: RequestsSpec, drawn: list[Draft]) -> None:
             "`requests.kinds`, or raise `most_answers`."
         )
     if len(drawn) < spec.count:
-        raise InputError(f"Only {len(drawn):,} requests can be made. Lower `requests.count`.")
+        raise TooFewRequests(len(drawn))
 
 
 def _row(number: int, draft: Draft, text: str) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -47,9 +47,7 @@ class Wording:
     catalog: Catalog
 
     def text(self, draft: Draft, random: Random) -> str:
-        def said(*keys: str, **slots: str) -> str:
-            choices = self._templates[keys[0]][keys[1]] if keys[1:] else self._templates[keys[0]]
-            return str(random.choice(choices).format(**slots))
+        said = partial(self._said, random)
 
         def fragment(condition: Condition) -> str:
             if condition.via:
@@ -58,7 +56,9 @@ class Wording:
 
         first, *others = conditions = list(draft.conditions)
         if draft.kind == "demographic":
-            return said("demographic", person=_person(dict(each.fact for each in conditions)))
+            return said(
+                "demographic", person=described_person(dict(each.fact for each in conditions))
+            )
         if draft.kind == "interest":
             tastes = listed([_TASTES.get(each.fact.value, stated(each)) for each in conditions])
             return said("interest", tastes=f"films {'that mix' if others else 'full of'} {tastes}")
@@ -68,6 +68,10 @@ class Wording:
             return " ".join([claim + "." * (claim[-1] not in ".!?"), *more])
         random.shuffle(conditions)
         return said("frames", conditions=listed(list(map(fragment, conditions))))
+
+    def _said(self, random: Random, *keys: str, **slots: str) -> str:
+        choices = self._templates[keys[0]][keys[1]] if keys[1:] else self._templates[keys[0]]
+        return str(random.choice(choices).format(**slots))
 
     def _films(self, condition: Condition, random: Random) -> dict[str, str]:
         """Write the titles through which a condition is given.
@@ -99,7 +103,7 @@ def stated(condition: Condition) -> str:
     return value.lower() if relation == GENRE else value
 
 
-def _person(facts: dict[str, str]) -> str:
+def described_person(facts: dict[str, str]) -> str:
     words = ["a", facts.get("gender", "person")]
     words += ["aged", facts["age"]] if "age" in facts else []
     if job := facts.get("occupation"):

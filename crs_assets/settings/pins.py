@@ -177,6 +177,24 @@ PINS = {
         f"{_IEVALM}/opendialkg/relation2id.json",
         "0722a517e68359d28182b897282fdefd9ceced47da315ad934f8f298a41a76e1",
     ),
+    "ievalm/redial/id2info.json": Pin(
+        f"{_IEVALM}/redial/id2info.json",
+        "7bdfe9a9c7f1b4d59aa9a5aeba0029071fd5a7232b61c8257212a335ffe424f7",
+    ),
+    "books/book_crossing.zip": Pin(
+        "caserec/Datasets-for-Recommender-Systems/4180b4dc4103452c591a1718560d29bdf1f48540/"
+        "Processed%20Datasets/BookCrossing/book_crossing.zip",
+        "a796eb89e3200a91eb48161079a9abbba0a8e89e1df27bfbd63d8f6b2f7927d8",
+    ),
+    "books/book_genres.csv": Pin(
+        "Pradyumna-Chacham/goodbooks-recommender/7656743c1cd8085c4334c61016ba1b460970a7b2/"
+        "data/book_genres.csv",
+        "64494876b6ac4ffada40f38042a0564ef3491e9b84d35d5f00095c75ee5e483c",
+    ),
+    "books/books.csv": Pin(
+        "zygmuntz/goodbooks-10k/6dd165b555a7b47b2dd36743a425776e641ff50c/books.csv",
+        "4d21d0e0433128657c752e3a3d0405ac0ec11675d6c70c64cb0abf4ab1acb76a",
+    ),
     "inspired/dev.tsv": Pin(
         f"{_INSPIRED}/dev.tsv", "15a955be002222ba9e95f886802e06a91fb5e457f8a25deae3e7908d58faa947"
     ),

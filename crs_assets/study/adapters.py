@@ -17,7 +17,21 @@ from crs_assets.settings.fields import (
 )
 
 _PROJECTIONS = [f"{name}_proj" for name in ("q", "k", "v", "o", "gate", "up", "down")]
+CONDITION_MATCH = "condition_match_rate"
 Share = Annotated[Amount, Field(lt=1)]
+
+
+class Grpo(Section):
+    """How an adapter is trained by group relative policy optimisation (Shao et al., 2024)."""
+
+    reward: str = "ndcg_10"
+    """A column of `scores`, or for requests `condition_match_rate`."""
+    scoring: Literal["raw", "strict", "resolved"] = "strict"
+    format_weight: Amount = 0.1
+    samples: Annotated[Count, Field(ge=2)] = 5
+    temperature: Positive = 1.0
+    max_tokens: Count = 256
+    kl_weight: Amount = 0.01
 
 
 class TrainedAdapter(Section):
@@ -33,6 +47,12 @@ class TrainedAdapter(Section):
     held_out: Share = 0.1
     max_length: Count = 4096
     seed: Seed = 42
+    learns_from: Literal["dialogues", "requests"] = "dialogues"
+    prompt: File | None = None
+    grpo: Grpo | None = None
+    """Without it, the training is supervised."""
+    after: Key | None = None
+    """Another of the study's adapters, whose weights this one starts from."""
 
     rank: Count = 16
     alpha: Count = 32
@@ -53,7 +73,9 @@ class TrainedAdapter(Section):
     @property
     def example_settings(self) -> Any:
         chosen = self.limit, self.held_out, self.max_length, self.seed
-        return self.base, self.revision, self.answer, *chosen
+        later = {"learns_from": self.learns_from, "prompt": self.prompt, "grpo": bool(self.grpo)}
+        is_usual = later == {"learns_from": "dialogues", "prompt": None, "grpo": False}
+        return self.base, self.revision, self.answer, *chosen, *([] if is_usual else [later])
 
 
 class PackedAdapter(Section):

@@ -6,6 +6,7 @@ from crs_assets.engine.needs import Requirements
 from crs_assets.errors import suggestion
 from crs_assets.settings.document import Location
 from crs_assets.storage.tables import inputs, results
+from crs_assets.study.adapter_problems import broken_adapters
 from crs_assets.study.conversations import ATTRIBUTE_USER
 from crs_assets.study.pipeline_parts import broken_pipelines
 from crs_assets.study.study import Study
@@ -16,6 +17,7 @@ def problems_of(study: Study) -> Problems:
     yield from _broken_references(study)
     if study.list_length > study.evaluation.depth:
         yield ("list_length",), "only `protocol: next-turn` scores more than ten titles."
+    yield from broken_adapters(study)
     for key, model in study.models.items():
         yield from model.problems(key, study)
         if model.seeds and (reason := model.without_seeds_because(study)):
@@ -50,10 +52,8 @@ def broken_adapter(key: str, study: Study) -> Problems:
         yield ("models", key, "adapter"), f"'{given.name}' is not among the adapters. {hint}"
     if not (adapter := study.trained_adapters.get(name)):
         return
-    yield from unknown_key(("adapters", name, "pool"), adapter.pool, "pools", study)
-    if not study.pools[adapter.pool].is_unsupervised:
-        problem = "choose a semantic, dense or lexical pool. A baseline has seen the targets."
-        yield ("adapters", name, "pool"), problem
+    if adapter.prompt and adapter.prompt != dict(model).get("prompt"):
+        yield ("models", key, "prompt"), f"must be the file that '{name}' is trained with."
     if [dict(model).get(each) for each in ("model", "revision")] != [
         adapter.base,
         adapter.revision,

@@ -9,6 +9,7 @@ from crs_assets.settings.fields import Count, Index, Key, Section, distinct
 NOTICE = "The requests are generated from users' histories, and are not RecBench+'s own files."
 
 Kind = Literal["explicit", "implicit", "misinformed", "interest", "demographic"]
+NATURAL = "natural"
 OF_GROUPS = ("interest", "demographic")
 
 
@@ -22,5 +23,8 @@ class RequestsSpec(Section):
     history: Annotated[list[bool], Field(min_length=1), AfterValidator(distinct)] = Field(
         default=[False, True]
     )
-    templates: Literal["held-out", "development"] = "held-out"
+    templates: Literal["held-out", "development", "natural"] = "held-out"
+    item_word: Annotated[str, Field(pattern=r"^[^\W\d][\w -]{0,29}$")] | None = None
+    """What the natural templates call an item. By default, what the dataset does."""
+    answers: Literal["catalog", "history"] = "catalog"
     reworder: Key | None = None

@@ -242,10 +242,19 @@ class Study(Setup):
             return self.adapters[key]
         return self.adapters[name].model_copy(update={"seed": seed})
 
+    def adapter_before(self, key: str) -> str | None:
+        """The adapter from whose weights another starts. All seeds of that one start alike."""
+        spec = self.adapter(key)
+        after = spec.after if isinstance(spec, TrainedAdapter) else None
+        return after if after in self.adapters else None
+
     @property
     def adapters_in_use(self) -> list[str]:
         models = [each for model in self.models.values() for each in model.with_each_seed()]
         named = dict.fromkeys(filter(None, map(self.own_adapter, models)))
+        for key in list(named):
+            while (key := self.adapter_before(key) or "") and key not in named:
+                named[key] = None
         return [key for name in self.adapters for key in named if name in (key, split_seed(key)[0])]
 
     @property

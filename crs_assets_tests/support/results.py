@@ -83,5 +83,6 @@ def invented_results():
         reply_comparison=_filled(conversations.REPLY_COMPARISON),
         simulation_comparison=_filled(conversations.SIMULATION_COMPARISON),
         strategy_effects=_filled(conversations.STRATEGY_EFFECTS),
+        training_reward=_filled(training.TRAINING_REWARD, step=[1, 2]),
         preferences=_filled(conversations.PREFERENCES),
     )

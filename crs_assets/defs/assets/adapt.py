@@ -1,26 +1,35 @@
-"""These assets turn training dialogues into LoRA adapters."""
+"""These assets turn training dialogues and requests into LoRA adapters."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import polars as pl
 
+from crs_assets.components.assets import CATALOG, PROTOCOL
 from crs_assets.components.retriever import Retriever, RetrieverSpec
 from crs_assets.components.training_data import TrainingData
-from crs_assets.defs.assets.arguments import OwnInputs
+from crs_assets.defs.assets.arguments import ITEM_FACTS, OwnInputs
+from crs_assets.defs.assets.cases import kind_of_dataset
 from crs_assets.defs.assets.partitionings import BY_ADAPTER, BY_TRAINED_ADAPTER
-from crs_assets.defs.assets.training import WITH_TEXT
-from crs_assets.engine.needs import Given, Need, Ref
+from crs_assets.defs.assets.training import WITH_TEXT, WITH_TEXT_AND_GRAPH
+from crs_assets.engine.inputs import LOCATE
+from crs_assets.engine.needs import Derived, Given, Need, Ref, setting
 from crs_assets.engine.step import step
 from crs_assets.errors import Skipped
-from crs_assets.llm.lora.examples import examples_table
+from crs_assets.llm.lora.examples import examples_table, training_dialogues
 from crs_assets.llm.lora.folder import FOLDER, LOSSES
 from crs_assets.llm.lora.training import train_adapter
 from crs_assets.llm.lora.unpacking import unpack_adapter
+from crs_assets.llm.wordings import FileWording, TableWording, Wording
+from crs_assets.metrics.reward import Judge
+from crs_assets.recommenders.rankings import PARSER
+from crs_assets.requests.training import examples_of, training_requests
 from crs_assets.storage.formats import Encoded
 from crs_assets.storage.store import Part
 from crs_assets.storage.tables import training as tables
+from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.study.adapters import AdapterSpec, PackedAdapter, TrainedAdapter
+from crs_assets.study.metrics import columns_of
 from crs_assets.study.study import Study
 
 
@@ -33,14 +42,65 @@ def _pool(study: Study, part: Part) -> RetrieverSpec:
     return study.pools[study.trained_adapters[part[0]].pool]
 
 
+def _requests(study: Study, part: Part) -> Need[pl.DataFrame] | None:
+    if (spec := study.trained_adapters[part[0]]).learns_from != "requests":
+        return None
+    count, data = Given("limit", spec.limit), WITH_TEXT_AND_GRAPH
+    return Derived(
+        training_requests, setting("requests"), count, kind_of_dataset(study), data, Ref("requests")
+    )
+
+
+def _wording(study: Study, part: Part) -> Need[Wording]:
+    if not (prompt := study.trained_adapters[part[0]].prompt):
+        return Derived(TableWording.built_in, CATALOG)
+    return Derived(
+        FileWording.of, Given("prompt", prompt), LOCATE, CATALOG, Given("list_length", LIST_LENGTH)
+    )
+
+
 @step(tables.TRAINING_EXAMPLES, "adapt", BY_TRAINED_ADAPTER, version="1")
 def training_examples(
     spec: Annotated[TrainedAdapter, _trained],
     data: Annotated[TrainingData, WITH_TEXT],
+    requests: Annotated[pl.DataFrame | None, _requests],
+    histories: Annotated[
+        list[bool],
+        lambda study, part: _requests(study, part) and Given("history", study.requests.history),
+    ],
+    wording: Annotated[Wording, _wording],
     retriever: Annotated[Retriever, _pool],
     size: Annotated[int, lambda study, part: Given("size", _pool(study, part).size)],
 ) -> pl.DataFrame:
-    return examples_table(spec, data, retriever, size)
+    if requests is None:
+        return examples_table(
+            spec, training_dialogues(spec, data), wording, retriever, size, data.catalog
+        )
+    cases = examples_of(requests, histories, data.catalog)
+    table = examples_table(spec, cases, wording, retriever, size, data.catalog)
+    own = requests[[number // len(histories) for number in range(table.height)]]
+    return table.with_columns(own["user_id"], *([own["matching"]] if spec.grpo else []))
+
+
+def _start(study: Study, part: Part) -> Need[Encoded] | None:
+    key = study.adapter_before(part[0])
+    return Ref("adapters", (key,)) if key else None
+
+
+def _judge(study: Study, part: Part) -> Need[Judge] | None:
+    if not ((spec := study.trained_adapters.get(part[0])) and spec.grpo):
+        return None
+    pool = Given("pool", study.pools[spec.pool], fact=None)
+    own = {name: metric for name, metric in study.metrics.items() if name == spec.grpo.reward}
+    columns = Derived(columns_of, Given("cutoffs", study.cutoffs, fact=None), Given("metrics", own))
+    facts = [ITEM_FACTS] if own else []
+    return Derived(
+        _judging, PARSER, Given("grpo", spec.grpo), pool, PROTOCOL, CATALOG, columns, *facts
+    )
+
+
+def _judging(parser_version: str, *arguments: Any) -> Judge:
+    return Judge(*arguments)
 
 
 def _examples(study: Study, part: Part) -> Need[pl.DataFrame] | None:
@@ -51,17 +111,34 @@ def _examples(study: Study, part: Part) -> Need[pl.DataFrame] | None:
 def adapters(
     spec: Annotated[AdapterSpec, lambda study, part: Given("adapter", study.adapter(part[0]))],
     examples: Annotated[pl.DataFrame, _examples],
+    start: Annotated[Encoded | None, _start],
+    judge: Annotated[Judge | None, _judge],
     inputs: OwnInputs,
 ) -> Encoded:
     """Each LoRA adapter, as a PEFT folder with a model card."""
     if isinstance(spec, PackedAdapter):
         return unpack_adapter(spec, list(map(inputs.locate, spec.archive)))
     with inputs.machine.reserved():
-        return train_adapter(spec, examples, inputs.home.checkpoints, inputs.progress)
+        folder, made_from = inputs.home.checkpoints, inputs.fingerprint if start or judge else ""
+        return train_adapter(spec, examples, folder, inputs.progress, start, judge, made_from)
 
 
 @step(tables.TRAINING_LOSS, "adapt", BY_ADAPTER)
 def training_loss(adapters: Encoded) -> pl.DataFrame:
     if not (losses := json.loads(adapters[LOSSES])):
         raise Skipped("This adapter is unpacked, not trained.")
+    if "reward" in losses[0]:
+        raise Skipped("GRPO's loss says little. See `training_reward`.")
     return tables.TRAINING_LOSS.frame(losses)
+
+
+def _has_grpo(study: Study) -> bool:
+    return any(spec.grpo for spec in study.trained_adapters.values())
+
+
+@step(tables.TRAINING_REWARD, "adapt", BY_ADAPTER, exists_in=_has_grpo)
+def training_reward(adapters: Encoded) -> pl.DataFrame:
+    names = [name for name in tables.TRAINING_REWARD.columns if name != "adapter"]
+    if not (steps := [each for each in json.loads(adapters[LOSSES]) if "reward" in each]):
+        raise Skipped("This adapter is not trained by GRPO.")
+    return tables.TRAINING_REWARD.frame([{name: each[name] for name in names} for each in steps])

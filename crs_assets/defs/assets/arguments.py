@@ -30,9 +30,13 @@ def _facts(table: pl.DataFrame, metadata: pl.DataFrame, popularity: dict[str, in
     return described_items(table, metadata).with_columns(popularity=pl.Series(counts))
 
 
+ITEM_FACTS = Derived(_facts, CATALOG_TABLE, METADATA, POPULARITY)
+"""What a user's own metric is told of the items."""
+
+
 def _scoring(study: Study) -> Need[Scoring]:
     columns = Derived(columns_of, Given("cutoffs", study.cutoffs), Given("metrics", study.metrics))
-    facts = [Derived(_facts, CATALOG_TABLE, METADATA, POPULARITY)] if study.metrics else []
+    facts = [ITEM_FACTS] if study.metrics else []
     return Derived(Scoring, EXAMPLES, CATALOG, columns, *facts)
 
 

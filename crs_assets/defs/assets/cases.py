@@ -28,7 +28,7 @@ from crs_assets.llm.backend import Sampling
 from crs_assets.llm.language_model import LanguageModel, Live, with_adapter
 from crs_assets.llm.ledger import Series
 from crs_assets.recommenders.retrievers.graph import GRAPH_RETRIEVER, GraphRetriever
-from crs_assets.requests.dataset import SCORED_DIALOGUES, evaluated_users, other_users
+from crs_assets.requests.dataset import SCORED_DIALOGUES, other_users, users_of
 from crs_assets.requests.generating import requests_table
 from crs_assets.requests.rewording import reworded
 from crs_assets.requests.wording import templates_file
@@ -51,13 +51,13 @@ def _from_templates(
 ) -> pl.DataFrame:
     people = dataset.demographics()
     users, others = (
-        evaluated_users(dialogues, people, items),
+        users_of(dialogues.filter(split="test"), people, items),
         other_users(interactions, people, items),
     )
-    return requests_table(spec, users, others, graph, items)
+    return requests_table(spec, users, others, graph, items, dataset.item_word)
 
 
-def _dataset(study: Study) -> Need[DatasetSpec]:
+def kind_of_dataset(study: Study) -> Need[DatasetSpec]:
     return Given("dataset", study.dataset, fact=study.dataset.format)
 
 
@@ -65,7 +65,7 @@ FROM_TEMPLATES = Derived(
     _from_templates,
     *(
         setting("requests"),
-        FromSetup(_dataset),
+        FromSetup(kind_of_dataset),
         Ref("dialogues"),
         INTERACTIONS,
         KNOWLEDGE_GRAPH,

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import polars as pl
 
-from crs_assets.catalog.graph import graph_table
 from crs_assets.catalog.interactions import (
     ids_of_tests,
     interactions_from_turns,
@@ -14,6 +13,7 @@ from crs_assets.catalog.interactions import (
 from crs_assets.catalog.splits import HeldOut, ids_of_unused, scored_on_validation, without_overlap
 from crs_assets.components.assets import OPINIONS
 from crs_assets.components.dataset import DatasetSpec, TmdbSpec
+from crs_assets.datasets.relations import whole_graph
 from crs_assets.defs.assets.arguments import InHome, Items, Locator, OwnInputs, Reporter
 from crs_assets.defs.assets.partitionings import BY_FILE, is_learnt_from, only_if
 from crs_assets.engine.needs import Given, Need, Observed, setting
@@ -148,6 +148,17 @@ def opinions(
     return dataset.read_opinions(locate, items, learnt)
 
 
+def _dataset_for_graph(study: Study, part: Part) -> Need[DatasetSpec]:
+    dataset = study.dataset
+    edges = dataset.graph if any(each.edge for each in dataset.relations.values()) else None
+    return Given("dataset", dataset, [dataset.settings_for("catalog"), dataset.relations, edges])
+
+
 @step(request_tables.KNOWLEDGE_GRAPH, "data")
-def knowledge_graph(items: Items, metadata: pl.DataFrame) -> pl.DataFrame:
-    return graph_table(items, metadata)
+def knowledge_graph(
+    dataset: Annotated[DatasetSpec, _dataset_for_graph],
+    items: Items,
+    metadata: pl.DataFrame,
+    locate: Locator,
+) -> pl.DataFrame:
+    return whole_graph(dataset, items, metadata, locate)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import polars as pl
 
-from crs_assets.components.assets import CATALOG, METADATA, POPULARITY
+from crs_assets.components.assets import CATALOG, KNOWLEDGE_GRAPH, METADATA, POPULARITY
 from crs_assets.components.generator import trained_generator
 from crs_assets.defs.assets.partitionings import BY_PIPELINE
 from crs_assets.engine.inputs import Inputs
@@ -79,7 +79,11 @@ class _Contents(Need[Encoded]):
         }
         for key, adapter in adapters.items():
             settings["models"][key]["adapter"] = f"./adapters/{adapter}"
-        return settings, entries, Requirements(study, in_chat=True).add(CATALOG, METADATA, *needs)
+        return (
+            settings,
+            entries,
+            Requirements(study, in_chat=True).add(CATALOG, METADATA, KNOWLEDGE_GRAPH, *needs),
+        )
 
 
 PIPELINE_FOLDER = Folder((folder.SETTINGS, folder.CARD), "models")

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from crs_assets.components.assets import CATALOG
-from crs_assets.defs.assets.adapt import training_loss
+from crs_assets.defs.assets.adapt import training_loss, training_reward
 from crs_assets.defs.assets.audit import audit, clean_leaderboard, misses
 from crs_assets.defs.assets.crag import crag_steps, crag_sweep, linking
 from crs_assets.defs.assets.evaluate import leaderboard, rankings, slice_leaderboard
@@ -58,6 +58,7 @@ RESULTS = Derived(
     *(rows_of(step, is_required=True) for step in _OF_SOME_STUDIES),
     *map(rows_of, (generator_fits, reply_quality, simulation)),
     *(rows_of(step, is_required=True) for step in _OF_CONVERSATIONS),
+    rows_of(training_reward),
 )
 Name = Annotated[str, lambda study, part: Given("name", part[0])]
 

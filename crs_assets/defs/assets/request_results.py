@@ -4,13 +4,16 @@ from typing import Annotated
 
 import polars as pl
 
-from crs_assets.defs.assets.arguments import Examples, Items
+from crs_assets.defs.assets.arguments import Examples, Items, Queries
 from crs_assets.defs.assets.evaluate import rankings
-from crs_assets.defs.assets.partitionings import IF_REQUESTS
+from crs_assets.defs.assets.partitionings import IF_REQUESTS, only_if
 from crs_assets.engine.step import step
 from crs_assets.engine.task import rows_of
+from crs_assets.metrics.readings import readings_table
 from crs_assets.metrics.requests import breakdown_table, request_scores_table, summary_table
+from crs_assets.recommenders.retrievers.graph import GRAPH_RETRIEVER, GraphRetriever
 from crs_assets.storage.tables import requests as tables
+from crs_assets.study.study import Study
 
 
 @step(tables.REQUEST_SCORES, "report", IF_REQUESTS)
@@ -31,3 +34,15 @@ def request_summary(request_scores: pl.DataFrame) -> pl.DataFrame:
 @step(tables.REQUEST_BREAKDOWN, "report", IF_REQUESTS)
 def request_breakdown(request_scores: pl.DataFrame) -> pl.DataFrame:
     return breakdown_table(request_scores)
+
+
+def _uses_the_graph(study: Study) -> bool:
+    entries = *study.models.values(), *study.pools.values()
+    return any(entry.kind == "graph" for entry in entries)
+
+
+@step(tables.READINGS, "report", only_if(_uses_the_graph))
+def readings(
+    queries: Queries, retriever: Annotated[GraphRetriever, GRAPH_RETRIEVER]
+) -> pl.DataFrame:
+    return readings_table(queries, retriever)

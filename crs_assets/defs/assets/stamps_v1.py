@@ -82,6 +82,9 @@ class _OwnFilesOnly(Plugin):
         return self.own_files
 
 
+_LATER_OF_ADAPTERS = {"learns_from": "dialogues", "prompt": None, "grpo": None, "after": None}
+
+
 class FromVersion1(Migration):
     def fingerprint(self, builder: Builder, step: Step, part: Part) -> str | None:
         if step.name not in _CODE or step.name == "hybrid_weights":
@@ -203,7 +206,8 @@ class _Fingerprints:
 
     def adapters(self, part: Part) -> list[Any]:
         spec = self._study.adapters[part[0]]
-        return [spec, *(_files(spec) or [("training_examples", part)])]
+        known = {k: v for k, v in spec if k not in _LATER_OF_ADAPTERS or v != _LATER_OF_ADAPTERS[k]}
+        return [known, *(_files(spec) or [("training_examples", part)])]
 
     def responses(self, part: Part) -> list[Any]:
         return self._answers(run_cell(self._study, part))

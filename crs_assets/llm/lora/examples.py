@@ -1,4 +1,4 @@
-"""Training dialogues as prompts with their answers."""
+"""Training dialogues and requests as prompts with their answers."""
 
 from collections.abc import Sequence
 from random import Random
@@ -12,36 +12,40 @@ from crs_assets.components.retriever import Retriever
 from crs_assets.components.training_data import TrainingData
 from crs_assets.errors import InputError
 from crs_assets.llm.chat_template import ChatTemplate
-from crs_assets.llm.prompts import numbered, own_prompts, render
+from crs_assets.llm.prompts import numbered
+from crs_assets.llm.wordings import Wording
 from crs_assets.storage.tables.common import LIST_LENGTH
 from crs_assets.storage.tables.training import TRAINING_EXAMPLES
 from crs_assets.study.adapters import TrainedAdapter
 
 
 def examples_table(
-    spec: TrainedAdapter, data: TrainingData, retriever: Retriever, size: int
+    spec: TrainedAdapter,
+    cases: Sequence[Example],
+    wording: Wording,
+    retriever: Retriever,
+    size: int,
+    catalog: Catalog,
 ) -> pl.DataFrame:
-    """The rows of `training_examples`. No validation user's dialogue is among them."""
-    if not data.examples:
-        raise InputError(
-            "An adapter learns from training dialogues with a liked item and a target, and there "
-            "are none. Add `dataset.train_dialogues`."
-        )
-    cases, catalog = data.train[: spec.limit], data.catalog
+    """The rows of `training_examples`."""
     queries, template = [case.query for case in cases], ChatTemplate(spec.base, spec.revision)
-    wordings = own_prompts(queries, catalog).filter("with_pool").to_dicts()
-    held_out = Random(spec.seed).sample(range(len(cases)), int(spec.held_out * len(cases)))
+    n_held_out = 0 if spec.grpo else int(spec.held_out * len(cases))
+    held_out = Random(spec.seed).sample(range(len(cases)), n_held_out)
     rows: list[dict[str, Any]] = []
-    for case, wording, found in zip(
-        cases, wordings, retriever.retrieve(queries, size), strict=True
+    for case, write, found in zip(
+        cases, wording.writers(queries, True), retriever.retrieve(queries, size), strict=True
     ):
         candidates = _with_targets(case, found, catalog, size)
         shown = Random(f"{spec.seed}/{case.name}").sample(candidates, len(candidates))
         n_lines = LIST_LENGTH if spec.answer == "ranking" else min(len(case.targets), LIST_LENGTH)
-        messages, answer = render(wording, shown), numbered(candidates[:n_lines])
+        messages = write(list(map(catalog.title, shown)))
+        answer = numbered(list(map(catalog.title, candidates[:n_lines])))
         lengths = len(template.tokens(messages)), len(template.answer_tokens(messages, answer))
+        known = list(dict.fromkeys([*case.liked, *case.mentioned]))
+        for_rewards = {"candidates": shown, "targets": case.targets, "mentioned": known}
         rows.append(
-            {
+            dict.fromkeys(TRAINING_EXAMPLES.optional)
+            | {
                 "dialogue_id": case.dialogue_id,
                 "use": _use(sum(lengths) > spec.max_length, len(rows) in held_out),
                 "messages": messages,
@@ -49,14 +53,25 @@ def examples_table(
                 "prompt_tokens": lengths[0],
                 "answer_tokens": lengths[1],
             }
+            | (for_rewards if spec.grpo else {})
         )
     return TRAINING_EXAMPLES.frame(rows)
+
+
+def training_dialogues(spec: TrainedAdapter, data: TrainingData) -> list[Example]:
+    """The examples of the training dialogues. No validation user's is among them."""
+    if not data.examples:
+        raise InputError(
+            "An adapter learns from training dialogues with a liked item and a target, and there "
+            "are none. Add `dataset.train_dialogues`."
+        )
+    return data.train[: spec.limit]
 
 
 def _with_targets(case: Example, found: Sequence[int], catalog: Catalog, size: int) -> list[str]:
     """List an example's candidates: the targets first, and then the retriever's best."""
     items = dict.fromkeys([*catalog.positions(case.targets), *found])
-    return [catalog.titles[item] for item in items][:size]
+    return [catalog.ids[item] for item in items][:size]
 
 
 def _use(is_overlong: bool, is_held_out: bool) -> str:

@@ -5,6 +5,7 @@ import json
 import polars as pl
 import yaml
 
+from crs_assets.settings.fields import plain
 from crs_assets.storage.formats import Documents, Encoded
 from crs_assets.study.adapters import PackedAdapter, TrainedAdapter
 
@@ -27,16 +28,19 @@ def with_card(
     uses = examples["use"].to_list()
     last = {entry["use"]: entry for entry in json.loads(files[LOSSES])}
     settings = [
-        f"| {key} | {value} |" for key, value in spec if key != "base" and value is not None
+        f"| {key} | {plain(value)} |" for key, value in spec if key != "base" and value is not None
     ]
+    prompt = f"the prompt {spec.prompt.name}" if spec.prompt else "crs-assets' built-in prompt"
+    name = "reward" if spec.grpo else "loss"
     lines = [
         f"Trained by crs-assets on `{spec.base.name}`, in {precision}, for {last['train']['step']} "
-        f"steps on {uses.count('train')} dialogues. {uses.count('held out')} more were held out, "
+        f"steps{' of GRPO' * bool(spec.grpo)} on {uses.count('train')} {spec.learns_from}. "
+        f"{uses.count('held out')} more were held out, "
         f"and {uses.count('overlong')} were too long.",
-        "It reads crs-assets' built-in prompt and writes a numbered list of candidates. The terms "
+        f"It reads {prompt} and writes a numbered list of candidates. The terms "
         "of its base model and of its training data apply to it.",
         "",
-        *(f"- Last loss ({use}): {entry['loss']:.4f}" for use, entry in last.items()),
+        *(f"- Last {name} ({use}): {entry[name]:.4f}" for use, entry in last.items()),
         *("", "| Setting | Value |", "|---|---|", *settings),
     ]
     return files | {CARD: _card(spec.base.name, "\n".join(lines))}

@@ -1,4 +1,4 @@
-"""Trains an adapter with transformers' trainer, from its last checkpoint if there is one."""
+"""Trains an adapter, supervised or by GRPO, from its last checkpoint if there is one."""
 
 import io
 import json
@@ -12,32 +12,46 @@ from filelock import FileLock
 
 from crs_assets.errors import CrsError, InputError
 from crs_assets.hardware import free_gpu_memory
-from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.lora.folder import CONFIG, LOSSES, WEIGHTS, with_card
 from crs_assets.llm.lora.loading import precision_for, trainable_model
+from crs_assets.llm.lora.reinforcement import Judge, grpo_trainer, rewards_in
+from crs_assets.llm.lora.supervised import supervised_trainer
 from crs_assets.progress import Progress
 from crs_assets.settings.fields import plain
 from crs_assets.storage.files import hash_of
 from crs_assets.storage.formats import Encoded
 from crs_assets.study.adapters import TrainedAdapter
 
-Example = dict[str, list[int]]
-_NOT_SCORED = -100
-
 
 def train_adapter(
-    spec: TrainedAdapter, examples: pl.DataFrame, checkpoints: Path, progress: Progress
+    spec: TrainedAdapter,
+    examples: pl.DataFrame,
+    checkpoints: Path,
+    progress: Progress,
+    start: Encoded | None = None,
+    judge: Judge | None = None,
+    inputs_hash: str = "",
 ) -> Encoded:
+    """Train from fresh weights, or from those of `start`. With a `judge`, it is by GRPO.
+
+    A checkpoint is taken up only with the same `inputs_hash`, which must cover those two.
+    """
     if examples.filter(use="train").is_empty():
         raise InputError(
             f"None of the {examples.height} examples is left to train on. Raise `max_length`, or "
             "use a smaller pool."
         )
     precision = precision_for(spec)
-    folder = checkpoints / hash_of([plain(spec), precision, examples.to_dicts()])[:16]
+    folder = checkpoints / hash_of([plain(spec), precision, examples.to_dicts(), inputs_hash])[:16]
     with FileLock(folder.with_suffix(".lock")), redirect_stdout(io.StringIO()):
         try:
-            files = _trained_files(_trainer(spec, examples, precision, folder, progress), folder)
+            model, shared = _model(spec, precision, start), _arguments(spec, precision, folder)
+            if judge:
+                trainer = grpo_trainer(model, spec, examples, shared, judge)
+            else:
+                trainer = supervised_trainer(model, spec, examples, shared)
+            trainer.add_callback(_reporting_to(progress))
+            files = _trained_files(trainer, folder)
         finally:
             free_gpu_memory()
         shutil.rmtree(folder)
@@ -45,91 +59,44 @@ def train_adapter(
     return with_card(files, spec, examples, precision)
 
 
-def _trained_files(trainer: Any, folder: Path) -> Encoded:
-    trainer.train(resume_from_checkpoint=_last_whole_checkpoint(folder))
-    trainer.model.save_pretrained(folder / "final")
-    files = {name: (folder / f"final{name}").read_bytes() for name in (CONFIG, WEIGHTS)}
-    return files | {LOSSES: json.dumps(_losses(trainer.state.log_history)).encode()}
-
-
-def answer_only(batch: list[Example]) -> dict[str, Any]:
-    """Collate a batch, padded on the left so that only the answers' logits are computed."""
-    import torch
-
-    def padded(rows: list[list[int]], width: int, filler: int) -> Any:
-        return torch.tensor([[filler] * (width - len(row)) + row for row in rows])
-
-    texts = [example["prompt"] + example["answer"] for example in batch]
-    width, scored = max(map(len, texts)), max(len(example["answer"]) for example in batch) + 1
-    return {
-        "input_ids": padded(texts, width, 0),
-        "attention_mask": padded([[1] * len(text) for text in texts], width, 0),
-        "position_ids": padded([list(range(len(text))) for text in texts], width, 0),
-        "labels": padded([example["answer"] for example in batch], scored, _NOT_SCORED),
-        "logits_to_keep": scored,
-    }
-
-
-def _trainer(
-    spec: TrainedAdapter, examples: pl.DataFrame, precision: str, folder: Path, progress: Progress
-) -> Any:
-    from transformers import Trainer, set_seed
+def _model(spec: TrainedAdapter, precision: str, start: Encoded | None) -> Any:
+    from peft import set_peft_model_state_dict
+    from safetensors.torch import load
+    from transformers import set_seed
 
     set_seed(spec.seed)
-    template = ChatTemplate(spec.base, spec.revision)
-    train, held_out = (_tokenized(examples.filter(use=u), template) for u in ("train", "held out"))
-    return Trainer(
-        trainable_model(spec, precision),
-        _arguments(spec, precision, folder, bool(held_out)),
-        data_collator=answer_only,
-        train_dataset=train,
-        eval_dataset=held_out or None,
-        callbacks=[_reporting_to(progress)],
-    )
+    model = trainable_model(spec, precision)
+    if start:
+        set_peft_model_state_dict(model, load(start[WEIGHTS]))
+    return model
 
 
-def _tokenized(examples: pl.DataFrame, template: ChatTemplate) -> list[Example]:
-    return [
-        {"prompt": template.tokens(messages), "answer": template.answer_tokens(messages, answer)}
-        for messages, answer in examples["messages", "answer"].rows()
-    ]
-
-
-def _arguments(spec: TrainedAdapter, precision: str, folder: Path, has_held_out: bool) -> Any:
+def _arguments(spec: TrainedAdapter, precision: str, folder: Path) -> dict[str, Any]:
+    """The settings that both trainers take."""
     import torch
-    from transformers import TrainingArguments
 
     has_gpu = torch.cuda.is_available()
-    arguments = TrainingArguments(
-        output_dir=str(folder),
-        seed=spec.seed,
-        num_train_epochs=spec.epochs,
-        max_steps=spec.max_steps or -1,
-        per_device_train_batch_size=spec.batch_size,
-        per_device_eval_batch_size=spec.batch_size,
-        gradient_accumulation_steps=spec.accumulation,
-        learning_rate=spec.learning_rate,
-        lr_scheduler_type=spec.schedule,
-        warmup_steps=spec.warmup,
-        weight_decay=spec.weight_decay,
-        neftune_noise_alpha=spec.neftune or None,
-        use_cpu=not has_gpu,
-        bf16=precision != "float32",
-        activation_checkpointing=has_gpu,
-        eval_strategy="steps" if has_held_out else "no",
-        eval_steps=spec.checkpoint_steps,
-        prediction_loss_only=True,
-        save_steps=spec.checkpoint_steps,
-        save_total_limit=2,
-        logging_steps=1,
-        logging_nan_inf_filter=False,
-        remove_unused_columns=False,
-        label_names=["labels"],
-        disable_tqdm=True,
-        report_to="none",
-    )
-    arguments._n_gpu = min(arguments.n_gpu, 1)  # More would multiply the recipe's batch.
-    return arguments
+    return {
+        "output_dir": str(folder),
+        "seed": spec.seed,
+        "num_train_epochs": spec.epochs,
+        "max_steps": spec.max_steps or -1,
+        "gradient_accumulation_steps": spec.accumulation,
+        "learning_rate": spec.learning_rate,
+        "lr_scheduler_type": spec.schedule,
+        "warmup_steps": spec.warmup,
+        "weight_decay": spec.weight_decay,
+        "use_cpu": not has_gpu,
+        "bf16": precision != "float32",
+        "activation_checkpointing": has_gpu,
+        "save_steps": spec.checkpoint_steps,
+        "save_total_limit": 2,
+        "logging_steps": 1,
+        "logging_nan_inf_filter": False,
+        "remove_unused_columns": False,
+        "disable_tqdm": True,
+        "report_to": "none",
+    }
 
 
 def _reporting_to(progress: Progress) -> Any:
@@ -139,12 +106,22 @@ def _reporting_to(progress: Progress) -> Any:
 
     class Reporting(TrainerCallback):  # type: ignore[misc]
         def on_log(self, args: Any, state: Any, control: Any, logs: Any, **_: Any) -> None:
-            if not isfinite(loss := float(logs.get("loss", 0))):
+            if not isfinite(float(logs.get("loss", 0))):
                 raise CrsError("The loss is no longer a number. Lower `learning_rate`.")
             if "loss" in logs:
-                progress(state.global_step, state.max_steps, f"steps, loss {loss:.3f}")
+                name = "reward" if "reward" in logs else "loss"
+                progress(
+                    state.global_step, state.max_steps, f"steps, {name} {float(logs[name]):.3f}"
+                )
 
     return Reporting()
+
+
+def _trained_files(trainer: Any, folder: Path) -> Encoded:
+    trainer.train(resume_from_checkpoint=_last_whole_checkpoint(folder))
+    trainer.model.save_pretrained(folder / "final", selected_adapters=["default"])
+    files = {name: (folder / f"final{name}").read_bytes() for name in (CONFIG, WEIGHTS)}
+    return files | {LOSSES: json.dumps(_losses(trainer.state.log_history)).encode()}
 
 
 def _last_whole_checkpoint(folder: Path) -> str | None:
@@ -171,6 +148,7 @@ def _portable(config: bytes, spec: TrainedAdapter) -> bytes:
 def _losses(history: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [
         {"step": entry["step"], "epoch": entry["epoch"], "use": use, "loss": float(entry[key])}
+        | rewards_in(entry)
         for entry in history
         for key, use in (("loss", "train"), ("eval_loss", "held out"))
         if key in entry

@@ -93,7 +93,7 @@ class _Message:
             has_subject=any(each.is_known for each in subjects),
             has_unknown_subject=any(each.is_unknown for each in subjects),
             unknown_titles=tuple(each.value for each in self.mentions.of_kind(UNKNOWN_TITLE)),
-            unknown_relation=parsed.unknown_relation,
+            unread=next((each.reason for each in parsed.unread), None),
             people=tuple(each.value for clause in asking for each in clause.of_kind(PERSON)),
         )
 

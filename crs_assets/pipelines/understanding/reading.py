@@ -79,7 +79,8 @@ class Reading:
     has_unknown_subject: bool = False
     """Whether it does so in words that the catalogue does not have."""
     unknown_titles: tuple[str, ...] = ()
-    unknown_relation: str | None = None
+    unread: str | None = None
+    """What the catalogue lacks to tell what is asked of a title, as its cinematographer."""
     people: tuple[str, ...] = ()
     """The people that a question names."""
 

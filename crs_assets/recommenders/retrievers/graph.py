@@ -26,9 +26,9 @@ class GraphRetriever(Retriever):
         self._place = {item: place for place, item in enumerate(self._popular)}
 
     def matches(self, query: Query) -> list[str]:
-        """All items that meet every condition, the most popular first."""
-        constraints, named, _ = self._parsed(query)
-        met = self.reader.matcher.meeting(constraints) if constraints else set()
+        """All items that meet every condition, the most popular first. None, if one is unread."""
+        constraints, named, unread, _ = self.parsed(query)
+        met = self.reader.matcher.meeting(constraints) if constraints and not unread else set()
         found = met.difference(named, query.known)
         return sorted(found, key=self._place.__getitem__)
 
@@ -37,14 +37,15 @@ class GraphRetriever(Retriever):
         return [self._catalog.positions(self._nearest(query)[:size]) for query in queries]
 
     def _nearest(self, query: Query) -> list[str]:
-        (constraints, named, _), matcher = self._parsed(query), self.reader.matcher
+        (constraints, named, *_), matcher = self.parsed(query), self.reader.matcher
         met = Counter(item for group in constraints.wanted for item in matcher.with_any(group))
         left_out = named.union(query.known, matcher.with_any(constraints.refused))
         return sorted((i for i in self._popular if i not in left_out), key=lambda item: -met[item])
 
-    def _parsed(self, query: Query) -> ParsedRequest:
+    def parsed(self, query: Query) -> ParsedRequest:
         """Parse the seeker's messages, of which later ones overrule earlier ones."""
         constraints, named = Constraints(), frozenset[str]()
+        parsed = ParsedRequest(constraints, named)
         for message in query.messages:
             if message["role"] == "user":
                 parsed = self._read(message["content"])
@@ -52,14 +53,15 @@ class GraphRetriever(Retriever):
                 named |= parsed.named
                 if not self.reader.matcher.meeting(constraints) - named:
                     constraints = parsed.constraints or constraints
-        return ParsedRequest(constraints, named)
+        return parsed._replace(constraints=constraints, named=named)
 
 
 GRAPH_RETRIEVER = Derived(GraphRetriever, KNOWLEDGE_GRAPH, CATALOG, POPULARITY)
 
 
 class ByGraph(RetrieverSpec):
-    version = "2"
+    version = "3"
+    is_unsupervised = True
 
     def needs(self) -> list[Need[Any]]:
         return [GRAPH_RETRIEVER]

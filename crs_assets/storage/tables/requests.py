@@ -46,7 +46,7 @@ KNOWLEDGE_GRAPH = Table(
     "One edge for each item and each of its attributes.",
     {
         "item_id": text("The item"),
-        "relation": text("director, cast, genre or decade"),
+        "relation": text("director, cast, genre, decade, or one of the dataset's `relations`"),
         "value": text("The person, the genre, or a decade such as 1990s"),
         "place": integer("Its place among the item's values, from 1. Cast 1 is the lead"),
     },
@@ -107,5 +107,22 @@ REQUEST_BREAKDOWN = Table(
         "dimension": text("history, n_conditions, gender, age or occupation"),
         "value": text("The group within that"),
         **_MEANS,
+    },
+)
+
+READINGS = Table(
+    "readings",
+    "What the graph retriever has read in each case, and what it could not read or meet.",
+    {
+        **CASE,
+        "outcome": text("met; unmet; unread, if a condition has no value; or no condition"),
+        "conditions": Column(
+            pl.List(pl.List(pl.Struct({"relation": pl.String, "value": pl.String}))),
+            "What is wanted. Of each inner list, one is enough",
+        ),
+        "described": text("Those in words, with what is refused"),
+        "corrected": texts("The values that the text gives a title, but that the graph does not"),
+        "problems": texts("Why a condition was not read, or is not met"),
+        "n_matching": integer("The items that meet every condition"),
     },
 )

@@ -3,7 +3,7 @@
 import polars as pl
 
 from crs_assets.storage.formats import Column, Table
-from crs_assets.storage.tables.common import flag, integer, messages, number, text
+from crs_assets.storage.tables.common import flag, integer, messages, number, text, texts
 
 _BASELINE = {"baseline": text("The baseline's name, in lower case")}
 _EPOCH = pl.Struct(dict.fromkeys(("loss", "validation_ndcg_10", "seconds"), pl.Float64))
@@ -68,13 +68,19 @@ TRAINING_EXAMPLES = Table(
     "The prompts and answers that each adapter learns from.",
     {
         **_ADAPTER,
-        "dialogue_id": text("The training dialogue"),
+        "dialogue_id": text("The training dialogue, or request"),
         "use": text("train; held out, to measure the loss on; or overlong, and so left out"),
         "messages": messages("The prompt, with the targets put among the shuffled candidates"),
         "answer": text("The targets, and then the retriever's best"),
         "prompt_tokens": integer("Tokens of the prompt, which the loss leaves out"),
         "answer_tokens": integer("Tokens of the answer"),
+        "candidates": texts("For GRPO: the ids of the prompt's candidates"),
+        "targets": texts("For GRPO: the ids of the right answers"),
+        "mentioned": texts("For GRPO: the ids of the items that are named or known already"),
+        "matching": texts("For GRPO on requests: the ids that meet the conditions"),
+        "user_id": text("For a request: the training user from whose history it is made"),
     },
+    optional=("candidates", "targets", "mentioned", "matching", "user_id"),
 )
 
 TRAINING_LOSS = Table(
@@ -86,5 +92,22 @@ TRAINING_LOSS = Table(
         "epoch": number("Passes over the examples so far"),
         "use": text("train, for this step's batch; or held out"),
         "loss": number("Mean negative log-likelihood of an answer's token, in nats"),
+    },
+)
+
+TRAINING_REWARD = Table(
+    "training_reward",
+    "The mean reward of the answers that GRPO has sampled in each step.",
+    {
+        **_ADAPTER,
+        "step": integer("Updates so far"),
+        "reward": number("The metric, plus `format_weight` times the next column"),
+        "well_formed": number("The share that are a numbered list of distinct candidates"),
+        "metric": number("The metric that `grpo.reward` names"),
+        "share_alike": number(
+            "The share of prompts that teach nothing, as all answers score alike"
+        ),
+        "answer_tokens": number("The answers' mean length"),
+        "kl": number("The divergence from the model at the start, if `kl_weight` is above 0"),
     },
 )

@@ -1,0 +1,94 @@
+"""Reads the further relations of the knowledge graph, from columns and from files of edges."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import polars as pl
+
+from crs_assets.catalog.graph import Edge, graph_table
+from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.titles import collapse_whitespace
+from crs_assets.components.dataset import DatasetSpec
+from crs_assets.datasets.graph_files import EntityGraph, name_of_entity, read_entity_graph
+from crs_assets.errors import InputError, suggestion
+from crs_assets.language.title_names import letters_of, name_of
+from crs_assets.readers.records import Record, read_records
+from crs_assets.settings.fields import Locate
+
+ID_COLUMNS = ("id", "item_id", "movie_id", "book_id")
+
+
+def whole_graph(
+    dataset: DatasetSpec, catalog: Catalog, metadata: pl.DataFrame, locate: Locate
+) -> pl.DataFrame:
+    """The table `knowledge_graph`. A name that files spell differently keeps its first spelling."""
+    table, further = graph_table(catalog, metadata), list(_further_edges(dataset, catalog, locate))
+    if not further:
+        return table
+    spellings: dict[str, str] = {}
+    for value in (*table["value"], *(value for *_, value in further)):
+        spellings.setdefault(_key(value), value)
+    edges = ((item, relation, spellings[_key(value)]) for item, relation, value in further)
+    return graph_table(catalog, metadata, edges)
+
+
+def _key(value: str) -> str:
+    return letters_of(name_of(value)) or value
+
+
+def _further_edges(dataset: DatasetSpec, catalog: Catalog, locate: Locate) -> Iterator[Edge]:
+    yield from dataset.read_facts(locate)
+    has_edges = any(source.edge for source in dataset.relations.values())
+    graph = (
+        read_entity_graph(dataset.graph, catalog, locate) if dataset.graph and has_edges else None
+    )
+    settings = dict(dataset)
+    for name, source in dataset.relations.items():
+        if source.column or not source.edge:
+            path = locate(source.file or settings["catalog"])
+            id_column = None if source.file else settings.get("columns", {}).get("id")
+            found = _in_column(path, source.column or name, id_column, catalog)
+            yield from ((item, name, value) for item, value in found)
+        if graph and source.edge:
+            yield from ((item, name, value) for item, value in _at_edges(graph, source.edge))
+
+
+def _in_column(
+    path: Path, column: str, id_column: str | None, catalog: Catalog
+) -> list[tuple[str, str]]:
+    records = list(_by_id(path, [id_column] if id_column else ID_COLUMNS))
+    if not any(record.has(column) for _, record in records):
+        names = records[0][1].written_names.values() if records else ()
+        raise InputError(f"{path}: it has no column `{column}`. {suggestion(column, names)}")
+    if not (known := [(item, record) for item, record in records if item in catalog.position]):
+        raise InputError(f"{path}: none of its ids is in the catalogue.")
+    return [
+        (i, collapse_whitespace(value)) for i, record in known for value in record.texts(column)
+    ]
+
+
+def _by_id(path: Path, id_columns: Iterable[str]) -> Iterator[tuple[str, Record]]:
+    """Read a table with a column of ids, or a JSON object whose keys are ids, as iEvaLM's is."""
+    for record in read_records(path, []):
+        entries = {record.written_names[key]: value for key, value in record.fields.items()}
+        if all(isinstance(entry, dict) for entry in entries.values()):
+            yield from ((id, Record.of(record.place, entry)) for id, entry in entries.items())
+        else:
+            yield record.id(*id_columns), record
+
+
+def _at_edges(graph: EntityGraph, relation: str) -> list[tuple[str, str]]:
+    """Each item with the other end of its edges of one relation, whichever way they point."""
+    if relation not in (relations := {edge[1] for edge in graph.edges}):
+        hint = suggestion(relation, sorted(relations))
+        raise InputError(f"`dataset.graph` has no edge of the relation '{relation}'. {hint}")
+    ends = (
+        (head, tail) if head in graph.items else (tail, head)
+        for head, kind, tail in graph.edges
+        if kind == relation
+    )
+    return [
+        (graph.items[item], name)
+        for item, other in ends
+        if item in graph.items and (name := name_of_entity(other))
+    ]

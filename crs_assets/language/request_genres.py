@@ -1,0 +1,51 @@
+"""Tells the genres that a request asks for from those that it only speaks of."""
+
+import re
+from collections.abc import Iterator
+
+from crs_assets.language.entities import Mention
+from crs_assets.language.request_text import WISHES
+from crs_assets.language.sentiment import TITLE
+
+SUBJECT = "subject"
+"""The kind of a mention that asks for a genre or a topic which the catalogue does not have."""
+_A_KIND_OF_ITEM = re.compile(
+    rf"(?:(?:,| and| or|[ -])+(?:{TITLE}+|\w+))?[ -](?:films?|movies?|books?|novels?|stor(?:y|ies)"
+    r"|titles?|flicks?|reads?|works|genres?|categor(?:y|ies)|section|shelf|kind|variety|fan)\b",
+    re.IGNORECASE,
+)
+_IS_PRAISE = re.compile(
+    r"\b(?:his|her|their|its|the|'s|(?:blend|mix|sense|piece) of|(?:him|her|them|style) in)"
+    r" (?:(?!genre |mood |of )\w+ (?:and )?)?$",
+    re.IGNORECASE,
+)
+_IS_ASKED_FOR = re.compile(
+    r"\b(?:interest(?:ed)? in|genre (?:is|of)|plenty of|under|into|mood for|fan of|about"
+    rf"|i (?:really |also )?(?:like|love|enjoy|prefer))(?: the)? (?:{TITLE}+,? (?:and |or )?)*$",
+    re.IGNORECASE,
+)
+_DESCRIBES_SOMETHING = re.compile(
+    r"\b(?:found|was|were|his|her|their|'s)\b|" + TITLE * 2 + r".* .* "
+)
+_SUBJECT = re.compile(
+    r"\b(?:the|an?) (?P<kind>(?!same|right|similar)(?:[\w&'-]+,? ){1,4}?)(?:genre|category)\b"
+    r"|\b(?:films?|movies?|books?) (?:about|on the (?:topic|subject) of) (?P<topic>\w+(?: \w+)?)"
+)
+
+
+def is_wished_for(genre: Mention, rest: str) -> bool:
+    """Tell "a comedy" from "his blend of comedy", and from what is said of something else."""
+    before = re.split(r"[.!?]\s", rest[: genre.start])[-1]
+    if genre.is_refused or _A_KIND_OF_ITEM.match(rest, genre.end):
+        return True
+    describes = _DESCRIBES_SOMETHING.search(before) and not WISHES.search(before)
+    if describes and WISHES.search(rest[genre.end :].partition(". ")[2]):
+        return False
+    return bool(_IS_ASKED_FOR.search(before) or not _IS_PRAISE.search(before))
+
+
+def subjects_in(rest: str) -> Iterator[Mention]:
+    for found in _SUBJECT.finditer(rest):
+        words = (found["kind"] or found["topic"]).strip()
+        if not re.search(r"\b(?:the|this|that|in|of|an?|these)\b", words):
+            yield Mention(found.start(), found.end(), SUBJECT, words)
