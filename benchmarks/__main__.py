@@ -7,6 +7,7 @@ from benchmarks import (
     growth,
     live,
     neural,
+    real_requests,
     requests,
     scale,
     scoring,
@@ -33,6 +34,7 @@ BENCHMARKS = {
         neural.neural,
         simulation.simulation,
         requests.requests,
+        real_requests.real_requests,
     )
 }
 

@@ -46,7 +46,7 @@ _IN_A_REQUEST = {
     "comics": "comic(?= book)|graphic novels?",
 }
 _IS_NO_GENRE = re.compile(
-    r"\b(?:my|his|her|our|your|their|star|you['\u2019]re an?) $", re.IGNORECASE
+    r"\b(?:my|his|her|our|your|their|whole|star|you['\u2019]re an?) $", re.IGNORECASE
 )
 _LETTERS_FOR_SLIPS = (5, 9)
 

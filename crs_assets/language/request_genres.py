@@ -15,7 +15,7 @@ _A_KIND_OF_ITEM = re.compile(
     re.IGNORECASE,
 )
 _IS_PRAISE = re.compile(
-    r"\b(?:his|her|their|its|the|'s|(?:blend|mix|sense|piece) of|(?:him|her|them|style) in)"
+    rf"(?:{TITLE}'s|\b(?:his|her|their|its|the|(?:blend|mix|sense|piece) of|(?:him|her|them|style) in))"
     r" (?:(?!genre |mood |of )\w+ (?:and )?)?$",
     re.IGNORECASE,
 )
@@ -24,9 +24,7 @@ _IS_ASKED_FOR = re.compile(
     rf"|i (?:really |also )?(?:like|love|enjoy|prefer))(?: the)? (?:{TITLE}+,? (?:and |or )?)*$",
     re.IGNORECASE,
 )
-_DESCRIBES_SOMETHING = re.compile(
-    r"\b(?:found|was|were|his|her|their|'s)\b|" + TITLE * 2 + r".* .* "
-)
+_DESCRIBES_SOMETHING = re.compile(r"\b(?:found|was|were|his|her|their)\b|" + TITLE * 2 + r".* .* ")
 _SUBJECT = re.compile(
     r"\b(?:the|an?) (?P<kind>(?!same|right|similar)(?:[\w&'-]+,? ){1,4}?)(?:genre|category)\b"
     r"|\b(?:films?|movies?|books?) (?:about|on the (?:topic|subject) of) (?P<topic>\w+(?: \w+)?)"

@@ -21,7 +21,7 @@ _WORD = (
 _OF_A_NAME = r"of|the|on|at|for|to|an?|&|-|de|del|van|von|la|le|der|di|da"
 _OF_A_LIST = rf"{_OF_A_NAME}|and|or|in|is|with|from|into|by|as|vs\.?"
 _BRACKETS = r"(?:(?:\.{3}|[.!?])? ?\([^()]{1,70}\))*"
-_START = r"(?<!\w)(?<!\w')(?!\d+\b(?! [A-Z]))"
+_START = r"(?<![\w(])(?<!\w')(?!\d+\b(?! [A-Z]))(?!(?:If|So|And|Also|With|Having|Plus) )"
 _NAME = re.compile(
     rf"{_START}{_WORD}(?:(?::|,(?= [JS]r))? (?:(?:{_OF_A_NAME}) )*{_WORD})*{_BRACKETS}"
 )
@@ -34,6 +34,7 @@ _BEFORE_A_TITLE = re.compile(
     r"\b(?:(?:re-?)?(?:watch(?:ed|ing)|read(?:ing)?)|enjoyed|loved|liked|saw|seen|seeing|finished"
     r"|tried|explored|picked up|delved into|came across|called|titled|(?<!interested )in(?: both)?"
     r"|also (?:written|wrote|penned|authored)|the (?:movie|film|book|novel)|such as"
+    r"|(?:director|star|lead|author|writer) of|same \w+ as"
     r"|(?<!'d )(?<!would )(?<!I )like)(?: both)? $",
     re.IGNORECASE,
 )

@@ -26,6 +26,7 @@ WISHES = re.compile(
 _A_STANDING_TASTE = re.compile(
     r"\bi (?:also |really )*(?:love|like|admire)\b|\bfan of\b|\balways\b", re.IGNORECASE
 )
+_OPENS_A_WISH = re.compile(r"\b(?:with|by|from) the\b|^(?:films|books) ")
 _ONLY_JOINS = re.compile(r"[\s,'\"]*(?:(?:and|or|as well as)[\s'\"]*)?")
 _COMMENTS_ON_A_TITLE = re.compile(r" \($|, (?:which|the one)\b")
 _HAS_TRIED = re.compile(r"\b(?:enjoyed|watched|saw|seen|read|loved|liked|finished)\b|\band\b")
@@ -93,9 +94,8 @@ class RequestText:
             return n_ends == 1 and bool(is_fact) and not is_taste
         if WISHES.search(gap) or _A_STANDING_TASTE.search(gap) or _ONLY_JOINS.fullmatch(gap):
             return False
-        is_in_a_wish = WISHES.search(self.before(titles[0])) or re.search(
-            r"\b(?:with|by|from) the\b|^films ", self.before(titles[0]) + gap
-        )
+        opening = self.before(titles[0])
+        is_in_a_wish = WISHES.search(opening) or _OPENS_A_WISH.search(opening)
         return not is_in_a_wish or bool(_COMMENTS_ON_A_TITLE.match(gap))
 
     def is_asked_for_again(self, person: Mention) -> bool:

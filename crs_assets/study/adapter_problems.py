@@ -31,6 +31,8 @@ def _of_examples(spec: TrainedAdapter, study: Study) -> Iterator[tuple[str, str]
             "pool",
             "choose a semantic, dense, lexical or graph pool. A baseline has seen the targets.",
         )
+    if spec.grpo and "lm_head" in spec.modules:
+        yield "modules", "GRPO cannot train `lm_head`. Take it out."
     if spec.learns_from == "requests" and not study.requests:
         yield "learns_from", "the study has no `requests`. Add that section."
 

@@ -55,6 +55,27 @@ def test_the_graph_meets_every_kind_and_popularity_does_not(asked):
     ]
 
 
+def test_a_condition_that_is_not_read_or_not_met_is_reported_and_gets_no_list(tmp_path):
+    dataset, workspace = credits.write_dataset(tmp_path), Workspace(tmp_path)
+    said = ["with Jo Keel", "by the same editor as Silent Harbour", "directed by Jo Keel", "hi"]
+    talks = [
+        {"id": text, "messages": [{"role": "user", "content": text}], "targets": ["104"]}
+        for text in said
+    ]
+    films.write_lines(tmp_path / "users.jsonl", talks)
+    workspace.write("study.yaml", name="ask", dataset=dataset, models={"g": {"backend": "graph"}})
+    assert "1 met, 1 no condition, 1 unmet, 1 unread" in workspace.run().out
+    assert workspace.column("SELECT problems FROM ask.readings ORDER BY case_index") == [
+        *(
+            [],
+            ["The catalogue names no editor for any item."],
+            ["No item has the director Jo Keel."],
+            [],
+        )
+    ]
+    assert workspace.column("SELECT status FROM ask.responses") == ["ok", "empty", "empty", "empty"]
+
+
 def test_no_evaluated_user_is_fitted_and_half_of_the_cases_have_no_history(asked):
     assert asked.sql("FROM ask.requests JOIN ask.interactions USING (user_id)") == []
     assert asked.value("SELECT count(*) FROM ask.cases WHERE liked = []") == 18

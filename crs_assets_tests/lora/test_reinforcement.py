@@ -20,7 +20,7 @@ from crs_assets_tests.support.workspace import Workspace
 
 WORDS = ("Amber", "Birch", "Coral", "Dune")
 ADAPTER = {"base": "./tiny", "pool": "all", "batch_size": 2, "accumulation": 1, "dropout": 0}
-ADAPTER |= {"learning_rate": 0.02, "max_steps": 24, "checkpoint_steps": 8, "rank": 4}
+ADAPTER |= {"learning_rate": 0.02, "max_steps": 12, "checkpoint_steps": 8, "rank": 4}
 GRPO = {"reward": "recall_10", "samples": 8, "max_tokens": 1}
 MODEL = {"backend": "transformers", "model": "./tiny", "max_tokens": 1}
 REWARDS = "SELECT metric FROM toy.training_reward WHERE adapter = '{}' ORDER BY step"
@@ -44,6 +44,13 @@ def write_model(folder):
     sizes |= {"num_attention_heads": 2, "vocab_size": len(vocabulary), "initializer_range": 0.2}
     torch.manual_seed(0)
     model = LlamaForCausalLM(LlamaConfig(**sizes, eos_token_id=0, bos_token_id=None))
+    # Each title has a dimension of its own, which starts empty: all tokens are equally likely.
+    layer, of_titles = model.model.layers[0], slice(len(WORDS))
+    model.lm_head.weight.data = 2.0 * torch.tensor(
+        [[token.title() == title for title in (*WORDS, *[None] * 12)] for token in vocabulary]
+    )
+    model.model.embed_tokens.weight.data[:, of_titles] = 0
+    layer.self_attn.o_proj.weight.data[of_titles] = layer.mlp.down_proj.weight.data[of_titles] = 0
     for part in (model, tokenizer):
         part.save_pretrained(folder / "tiny")
 
@@ -79,7 +86,7 @@ def _trained_once(tmp_path_factory):
 
 def test_the_reward_rises_and_the_leaderboard_agrees(_trained_once):
     rewards = _trained_once.column(REWARDS.format("first"))
-    assert len(rewards) == 24 and sum(rewards[:3]) / 3 < 0.4 and sum(rewards[-3:]) / 3 > 0.8
+    assert len(rewards) == 12 and rewards[0] < 0.4 and sum(rewards[-3:]) / 3 > 0.8
     scores = "SELECT recall_10 FROM toy.leaderboard WHERE scoring = 'strict' ORDER BY model"
     assert _trained_once.column(scores) == [0, 1]
 
@@ -103,7 +110,7 @@ def test_a_stopped_training_goes_on_to_the_same_weights(_trained_once, tmp_path)
     with pytest.raises(KeyboardInterrupt):
         builder.materialize(builder.graph.step("adapters"), ("first",), stopping)
     builder.materialize(builder.graph.step("adapters"), ("first",), stopping)
-    assert steps == [*range(1, 11), *range(9, 25)]
+    assert steps == [*range(1, 11), *range(9, 13)]
     folders = (each.home.adapter("toy", "first") for each in (workspace, _trained_once))
     assert len({(folder / weights).read_bytes() for folder in folders}) == 1
 

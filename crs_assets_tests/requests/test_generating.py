@@ -16,7 +16,7 @@ from crs_assets_tests.support import credits, films
 
 USERS = credits.users(1)
 seeds = st.integers(0, 10**6)
-templates = st.sampled_from(["held-out", "development"])
+templates = st.sampled_from(["held-out", "development", "natural"])
 
 
 def generated(users=USERS, others=(), count=45, **spec):

@@ -1,6 +1,7 @@
 """Training by GRPO, through TRL. Each prompt is answered several times, and the better win."""
 
 from collections.abc import Callable, Sequence
+from random import Random
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -42,6 +43,8 @@ def grpo_trainer(
             "`batch_size` or `accumulation`."
         )
 
+    Random(spec.seed).shuffle(rows)  # TRL's own order would differ after a resumption.
+
     def judged(completions: list[Any], number: list[int]) -> list[Judged]:
         return judge([rows[n] for n in number], [each[0]["content"] for each in completions])
 
@@ -58,6 +61,7 @@ def grpo_trainer(
         max_completion_length=spec.grpo.max_tokens,
         temperature=spec.grpo.temperature,
         beta=spec.grpo.kl_weight,
+        shuffle_dataset=False,
         reward_weights=[1.0, spec.grpo.format_weight],
     )
     arguments._n_gpu = min(arguments.n_gpu, 1)  # More would multiply the batch.
