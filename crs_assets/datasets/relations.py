@@ -1,6 +1,6 @@
 """Reads the further relations of the knowledge graph, from columns and from files of edges."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -12,6 +12,7 @@ from crs_assets.components.dataset import DatasetSpec
 from crs_assets.datasets.graph_files import EntityGraph, name_of_entity, read_entity_graph
 from crs_assets.errors import InputError, suggestion
 from crs_assets.language.title_names import letters_of, name_of
+from crs_assets.readers.files import suffix_of
 from crs_assets.readers.records import Record, read_records
 from crs_assets.settings.fields import Locate
 
@@ -67,9 +68,9 @@ def _in_column(
     ]
 
 
-def _by_id(path: Path, id_columns: Iterable[str]) -> Iterator[tuple[str, Record]]:
+def _by_id(path: Path, id_columns: Sequence[str]) -> Iterator[tuple[str, Record]]:
     """Read a table with a column of ids, or a JSON object whose keys are ids, as iEvaLM's is."""
-    for record in read_records(path, []):
+    for record in read_records(path, [] if suffix_of(path) == ".json" else [id_columns]):
         entries = {record.written_names[key]: value for key, value in record.fields.items()}
         if all(isinstance(entry, dict) for entry in entries.values()):
             yield from ((id, Record.of(record.place, entry)) for id, entry in entries.items())

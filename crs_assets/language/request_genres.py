@@ -15,7 +15,8 @@ _A_KIND_OF_ITEM = re.compile(
     re.IGNORECASE,
 )
 _IS_PRAISE = re.compile(
-    rf"(?:{TITLE}'s|\b(?:his|her|their|its|the|(?:blend|mix|sense|piece) of|(?:him|her|them|style) in))"
+    rf"(?:{TITLE}'s|\b(?:his|her|their|its|the"
+    r"|(?:blend|mix|sense|piece) of|(?:him|her|them|style) in))"
     r" (?:(?!genre |mood |of )\w+ (?:and )?)?$",
     re.IGNORECASE,
 )

@@ -41,6 +41,7 @@ _BEFORE_A_TITLE = re.compile(
 _BEFORE_A_NAME = re.compile(r"\b(?:by|starring) $")
 _STARTS_A_SENTENCE = re.compile(r"(?:^|[.!?]['\"”]? +|\n)['\"“]?$")
 _IS_A_GENRE = re.compile(r" (?:genre|categor|section)")
+_ONLY_IN_TITLES = re.compile(r"^The |:|\d| (?:of|the|to|for|on|at|an?) ")
 _IN_BRACKETS = re.compile(r"(?:\.{3})? ?\((?!\d{4}\))[^()]*\)")
 
 
@@ -101,15 +102,7 @@ class NameSettler:
         """
         inside = self._between(start, end)
         written = self._text[start:end]
-        claims = (
-            m
-            for m in inside
-            if self._text[m.start - 1 : m.end + 1] == f"({self._text[m.start : m.end]})"
-        )
-        if claim := next(
-            (m for m in claims if not self._text[m.start : m.end].isdigit() and m.kind != FILM),
-            None,
-        ):
+        if claim := next(filter(self._is_a_claim, inside), None):
             end, written = claim.start - 2, self._text[start : claim.start - 2]
         covering = (m for m in inside if m.kind == FILM and m.start <= start and end <= m.end)
         if film := next(covering, None):
@@ -126,6 +119,12 @@ class NameSettler:
             Mention(start, end, FILM, item) if item else Mention(start, end, UNKNOWN_TITLE, written)
         )
 
+    def _is_a_claim(self, mention: Mention) -> bool:
+        """Whether a name or a decade stands alone in brackets, as in "Jaws (George Lucas)"."""
+        words = self._text[mention.start : mention.end]
+        is_bracketed = self._text[mention.start - 1 : mention.end + 1] == f"({words})"
+        return is_bracketed and mention.kind != FILM and not words.isdigit()
+
     def _is_no_title(self, words: Mention) -> bool:
         rivals = (m for m in self._between(words.start, words.end) if m.kind != FILM)
         after = self._text[words.end - 2 : words.end + 12]
@@ -141,22 +140,23 @@ class NameSettler:
         words = re.findall(r"[A-ZÀ-Þ]\w*", left.partition("(")[0])[is_first:]
         name, is_cued = run[0].removesuffix("'"), _BEFORE_A_NAME.search(before)
         is_a_film = not words and any(m.kind == FILM and m.end >= end for m in inside)
-        if (
-            "(" in name
-            and not (is_cued or is_a_film)
-            and not any(m.kind == PERSON and m.start == start for m in inside)
-        ):
+        is_a_person = any(m.kind == PERSON and m.start == start for m in inside)
+        is_a_genre = not is_cued and any(m.kind == GENRE and m.end == end for m in inside[-1:])
+        if "(" in name and not (is_cued or is_a_film or is_a_person):
             yield self._title(start, end)
         elif not words or (is_first and inside) or _IS_A_GENRE.match(self._text, end):
             return
-        elif not is_cued and re.search(r"^The |:|\d| (?:of|the|to|for|on|at|an?) ", name):
+        elif not is_cued and self._reads_as_a_title(name, start, end):
             yield self._title(start, end)
-        elif not is_cued and (title := self._title(start, end)).kind == FILM and " " in name:
-            yield title
-        elif (
-            (is_cued or " " in name)
-            and not all(is_everyday(word.lower()) for word in words)
-            and not any(m.kind == GENRE for m in inside[-1:] if m.end == end and not is_cued)
-        ):
+        elif (is_cued or " " in name) and not (is_a_genre or _are_everyday(words)):
             name = name.partition(" (")[0]
             yield Mention(start, start + len(name), PERSON, name)
+
+    def _reads_as_a_title(self, name: str, start: int, end: int) -> bool:
+        if _ONLY_IN_TITLES.search(name):
+            return True
+        return " " in name and self._title(start, end).kind == FILM
+
+
+def _are_everyday(words: Sequence[str]) -> bool:
+    return all(is_everyday(word.lower()) for word in words)

@@ -36,9 +36,8 @@ def role_of(person: Mention, text: RequestText, graph: Graph) -> Role:
     cues = sorted((cue for cue in text.cues if _may_describe(cue, person, text)), key=distance)
     cues = [cue for cue in cues if not cue.is_weak or cue.relation in (*own, CAST) or not own]
     beside = [cue for cue in cues if distance(cue) <= _BESIDE]
-    if cue := next(
-        (c for c in beside if c.relation in own and not c.is_weak), next(iter(beside), None)
-    ):
+    fitting = [cue for cue in beside if cue.relation in own and not cue.is_weak]
+    if cue := next(iter([*fitting, *beside]), None):
         return with_roles(cue.relation, cue=cue)
     hinted = _PREPOSITIONS.get(text.before(person).rstrip().rpartition(" ")[2].lower(), ())
     in_sentence = [cue for cue in cues if not text.sentences_between(cue, person)]
@@ -54,7 +53,8 @@ def role_of(person: Mention, text: RequestText, graph: Graph) -> Role:
     strong = [cue for cue in in_sentence if not cue.is_weak and cue.relation in named]
     if cue := next(iter([*likeliest, *strong, *([] if own else cues)]), None):
         return with_roles(cue.relation, cue=cue)
-    return with_roles(*own or [*(r for r in (*hinted, AUTHOR, CAST) if r in named), CAST][:1])
+    usual = next((relation for relation in (*hinted, AUTHOR) if relation in named), CAST)
+    return with_roles(*own or [usual])
 
 
 def _may_describe(cue: Cue, person: Mention, text: RequestText) -> bool:

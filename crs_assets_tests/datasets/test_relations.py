@@ -21,7 +21,8 @@ def study(folder, **dataset):
         json.dumps({"100": {"star": ["FLO PIKE", "Zed Ash"]}, "7": {}})
     )
     (folder / "triples.csv").write_text(
-        "head,relation,tail\nSilent Harbour (1970),shot by,Lea Voss\nLea Voss,shot by,101\n100,x,y\n"
+        "head,relation,tail\nSilent Harbour (1970),shot by,Lea Voss\n"
+        "Lea Voss,shot by,101\n100,x,y\n"
     )
     workspace.write(
         "study.yaml", name="ask", dataset=own | dataset, models={"graph": {"backend": "graph"}}
@@ -35,7 +36,8 @@ def test_relations_come_from_columns_and_edges_and_reach_the_chat(tmp_path):
         tmp_path, **GRAPH, relations=relations | {"cinematographer": {"edge": "shot by"}}
     )
     workspace.run("--select", "knowledge_graph")
-    facts = "SELECT value FROM ask.knowledge_graph WHERE item_id = '100' AND relation = '{}' ORDER BY place"
+    facts = "SELECT value FROM ask.knowledge_graph WHERE item_id = '100' AND relation = '{}'"
+    facts += " ORDER BY place"
     assert workspace.column(facts.format("studio")) == ["Red Barn", "Blue Door"]
     assert workspace.column(facts.format("cast")) == ["Flo Pike", "Gus Lund", "Zed Ash"]
     said = "something by the same cinematographer as Silent Harbour"
@@ -46,7 +48,7 @@ def test_relations_come_from_columns_and_edges_and_reach_the_chat(tmp_path):
 @pytest.mark.parametrize(
     ("dataset", "message"),
     [
-        ({"relations": ["made in"]}, "no column `made in`.*Made at"),
+        ({"relations": ["made in"]}, "no column `made in`. Did you mean 'madeat'"),
         (GRAPH | {"relations": {"crew": {"edge": "shot"}}}, "no edge of the relation 'shot'"),
     ],
 )

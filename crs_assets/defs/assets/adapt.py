@@ -51,6 +51,12 @@ def _requests(study: Study, part: Part) -> Need[pl.DataFrame] | None:
     )
 
 
+def _histories(study: Study, part: Part) -> Need[list[bool]] | None:
+    if not (study.requests and _requests(study, part)):
+        return None
+    return Given("history", study.requests.history)
+
+
 def _wording(study: Study, part: Part) -> Need[Wording]:
     if not (prompt := study.trained_adapters[part[0]].prompt):
         return Derived(TableWording.built_in, CATALOG)
@@ -64,10 +70,7 @@ def training_examples(
     spec: Annotated[TrainedAdapter, _trained],
     data: Annotated[TrainingData, WITH_TEXT],
     requests: Annotated[pl.DataFrame | None, _requests],
-    histories: Annotated[
-        list[bool],
-        lambda study, part: _requests(study, part) and Given("history", study.requests.history),
-    ],
+    histories: Annotated[list[bool], _histories],
     wording: Annotated[Wording, _wording],
     retriever: Annotated[Retriever, _pool],
     size: Annotated[int, lambda study, part: Given("size", _pool(study, part).size)],

@@ -1,4 +1,4 @@
-# SmolLM2-135M on requests for films: untuned, supervised, by GRPO, and by one after the other.
+# SmolLM2-135M on requests for books: untuned, supervised, by GRPO, and by one after the other.
 name: reinforce
 dataset:
   format: book-crossing
