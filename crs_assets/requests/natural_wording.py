@@ -18,6 +18,8 @@ class NaturalWording(Wording):
         word = self.item_word
         words = {"item": word, "items": f"{word}s", "tried": _PAST_TENSES.get(word, "tried")}
 
+        used: set[str] = set()
+
         def sentence(section: str, condition: Condition) -> str:
             relation, titles = condition.fact.relation, self._films(condition, random).values()
             slots = dict(zip(("first", "second"), titles, strict=False)) | words
@@ -26,12 +28,9 @@ class NaturalWording(Wording):
                 "value": stated(condition),
                 "wrong": condition.claimed or "",
             }
-            return self._said(
-                random,
-                section,
-                relation if relation in self._templates[section] else "other",
-                **slots,
-            )
+            own = self._templates[section].get(relation, self._templates[section]["other"])
+            used.add(template := random.choice([each for each in own if each not in used]))
+            return str(template.format(**slots))
 
         def sometimes(section: str) -> list[str]:
             return [self._said(random, section, **words)] if random.random() < 0.5 else []
