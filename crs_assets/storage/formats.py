@@ -103,8 +103,10 @@ class Table:
 
     def decode(self, files: Encoded) -> pl.DataFrame:
         table = pl.read_parquet(files[".parquet"])
-        absent = (name for name in self.optional if name not in table.columns)
-        return table.with_columns(**{name: pl.lit(None, self.schema[name]) for name in absent})
+        if not (absent := [name for name in self.optional if name not in table.columns]):
+            return table
+        filled = table.with_columns(**{name: pl.lit(None, self.schema[name]) for name in absent})
+        return filled.select(name for name in self.columns if name in filled.columns)
 
 
 def footer_of(table: Path) -> dict[str, str] | None:

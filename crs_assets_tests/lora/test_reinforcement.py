@@ -137,23 +137,26 @@ def test_the_reward_is_the_scorers_with_a_term_for_the_form(reward, text, expect
 
 def test_no_scored_user_or_request_is_trained_on(tmp_path):
     write_model(tmp_path)
+    supervised = ADAPTER | {"learns_from": "requests", "limit": 40}
     (workspace := Workspace(tmp_path)).write(
         "study.yaml",
         name="ask",
         dataset=credits.write_dataset(tmp_path),
         requests={"count": 30, "kinds": ["explicit"], "templates": "development"},
         pools={"all": {"retriever": "graph", "size": 4}},
-        adapters={"a": ADAPTER | {"learns_from": "requests", "limit": 40, "grpo": GRPO}},
+        adapters={"first": supervised, "a": supervised | {"after": "first", "grpo": GRPO}},
         models={"m": MODEL | {"adapter": "a"}},
     )
     workspace.run("--select", "training_examples")
+    builder = builder_in(workspace)
+    assert builder.gather(builder.graph.step("training_examples"))["targets"].count() == 80
     learnt, scored = (
         workspace.sql(f"FROM ask.{name}") for name in ("training_examples", "requests")
     )
     training = workspace.column("SELECT dialogue_id FROM ask.dialogues WHERE split = 'train'")
-    assert len(learnt) == 80 and {row["user_id"] for row in learnt} <= set(training)
+    assert len(learnt) == 160 and {row["user_id"] for row in learnt} <= set(training)
     assert not any(each["text"] in json.dumps(learnt) for each in scored)
-    assert all(set(row["targets"]) & set(row["candidates"]) for row in learnt)
+    assert all(set(row["targets"]) & set(row["candidates"]) for row in learnt if row["targets"])
 
 
 @pytest.mark.parametrize(
