@@ -1,4 +1,4 @@
-"""What `crs run` prints of the pipelines: their replies, simulations and votes."""
+"""What `crs run` prints of the pipelines: replies, simulations, votes and strategies."""
 
 from collections.abc import Mapping
 
@@ -6,9 +6,10 @@ import polars as pl
 from rich.console import Console
 
 from crs_assets.cli.printing import plain_table
-from crs_assets.defs.assets.replies import preferences, reply_quality
+from crs_assets.defs.assets.replies import preferences, reply_quality, strategy_effects
 from crs_assets.defs.assets.simulation import simulation
 from crs_assets.engine.builder import Builder
+from crs_assets.metrics.strategies import NO_LABELS
 from crs_assets.reporting.tables import Cell, number, text, with_interval
 
 _PIPELINE = {"pipeline": text("pipeline")}
@@ -22,11 +23,12 @@ _OF_SIMULATIONS = _PIPELINE | {
     "success": with_interval("success_rate"),
     "Recall@10": number("recall_10", 3),
     "Recall@50": number("recall_50", 3),
-    "rounds to success": number("rounds_to_success", 1),
+    "rounds, if successful": number("rounds_to_success", 1),
 }
 _OF_VOTES = {name: text(name) for name in ("a", "b", "wins_a", "ties", "wins_b")} | {
     "a's share": with_interval("share_a", 2)
 }
+_OF_STRATEGIES = {"strategy": text("strategy"), "log odds": with_interval("coefficient", 2)}
 
 
 def print_conversations(out: Console, builder: Builder) -> None:
@@ -37,6 +39,16 @@ def print_conversations(out: Console, builder: Builder) -> None:
         _print(out, title, rows.filter(round=rows["round"][-1]), _OF_SIMULATIONS)
     if (rows := builder.gather(preferences)).height:
         _print(out, "Blind votes", rows, _OF_VOTES)
+    _print_strategies(out, builder)
+
+
+def _print_strategies(out: Console, builder: Builder) -> None:
+    if (rows := builder.gather(strategy_effects)).height:
+        _print(out, "Strategies and success (association only)", rows, _OF_STRATEGIES)
+    for part in strategy_effects.parts(builder.study):
+        stamp = builder.fresh(strategy_effects, part)
+        if stamp and stamp.skipped and stamp.skipped != NO_LABELS:
+            out.print(f"\nThere is no `strategy_effects`. {stamp.skipped}", markup=False)
 
 
 def _print(out: Console, title: str, rows: pl.DataFrame, columns: Mapping[str, Cell]) -> None:

@@ -104,12 +104,14 @@ def read_checkpoint(path: Path, name: str, fitted_on: str) -> Checkpoint:
         checkpoint = Checkpoint.from_stored(Arrays().decode({".npz": path.read_bytes()}), path)
     except (BadZipFile, EOFError, KeyError, TypeError, ValueError):
         raise InputError(
-            f"{path} is not a whole checkpoint. Take one from models/STUDY/baselines/."
+            f"{path} is not a whole checkpoint. Take one from a folder in models/STUDY/."
         ) from None
     if checkpoint.card.baseline != name:
         raise InputError(f"{path} holds {checkpoint.card.baseline}, not {name}.")
     if checkpoint.card.fitted_on != fitted_on:
-        raise checkpoint_mismatch(path, "it was fitted on another catalogue or training split")
+        raise checkpoint_mismatch(
+            path, "it was fitted on another catalogue or training split, or on other weights"
+        )
     return checkpoint
 
 

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from crs_assets.catalog.graph import CAST, DECADE, DIRECTOR, GENRE, Graph
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import listed
 from crs_assets.errors import CrsError
+from crs_assets.language.genres import genres_named
 from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.prompts import Messages
 from crs_assets.pipelines.interfaces import Conversation
@@ -29,7 +31,8 @@ _ASKED_ABOUT = {
     CAST: re.compile(r"\b(actors?|actress(es)?|stars?|cast)\b"),
     DIRECTOR: re.compile(r"\b(directors?|authors?)\b"),
 }
-_QUESTION = re.compile(r"[^.!?]*\?")
+_QUESTION = re.compile(r"[^.!?]*\?|(?<=\? )Tell me [^.!?]*")
+_HAS_A_TITLE = re.compile(r"\(\d{4}\)")
 REFUSAL, REQUEST = "No, not those.", "Please suggest something."
 NO_PREFERENCE = "I have no preference."
 _ROLE = (
@@ -70,6 +73,11 @@ class AttributeUser:
     """Answers one question about an attribute at a time, and turns down whatever is offered."""
 
     catalog: Catalog
+    graph: Graph
+
+    @cached_property
+    def _genres(self) -> list[str]:
+        return [fact.value for fact in self.graph.items if fact.relation == GENRE]
 
     def say(self, talks: Sequence[tuple[Wish, Conversation]]) -> list[Said]:
         return [Said(self._message(wish, messages)) for wish, messages in talks]
@@ -86,15 +94,15 @@ class AttributeUser:
         return " ".join([*[REFUSAL][: len(offered)], [*new, *answers, REQUEST][0]])
 
     def _asked_about(self, reply: str, offered: Sequence[str]) -> list[str]:
-        """The relations that a question names, in its order. A list's titles are not read."""
+        """The relations that a question names, in its order. Titles are not read."""
         for title in map(self.catalog.title, offered):
             reply = reply.replace(title, "")
-        if not (questions := _QUESTION.findall(reply)):
-            return []
-        read = (" ".join(questions) if offered else reply).lower()
+        asked = " ".join(q for q in _QUESTION.findall(reply) if not _HAS_A_TITLE.search(q)).lower()
         places = {
-            r: found.start() for r, words in _ASKED_ABOUT.items() if (found := words.search(read))
+            r: found.start() for r, words in _ASKED_ABOUT.items() if (found := words.search(asked))
         }
+        if genres_named(asked, self._genres):
+            places.setdefault(GENRE, len(asked))
         return sorted(places, key=places.__getitem__)
 
 

@@ -42,7 +42,11 @@ class Custom(DialogueFiles):
 
     def read_dialogues(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
         files, columns = self.dialogue_paths(locate), self._columns_among(FIELDS)
-        return dialogues_table(list(read_custom_dialogues(files, catalog, columns)))
+        rows = list(read_custom_dialogues(files, catalog, columns))
+        if not any(any(row.get("strategies") or ()) for row in rows):
+            # Without strategies, a field named `outcome` may mean anything.
+            rows = [row | {"strategies": None, "outcome": None} for row in rows]
+        return dialogues_table(rows)
 
     def without_labels(self, locate: Locate) -> list[str]:
         return list(unlabelled(self.dialogue_paths(locate), self._columns_among(FIELDS)))

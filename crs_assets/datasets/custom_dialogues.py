@@ -128,11 +128,12 @@ def _dialogue(
 
 
 def _strategies_and_outcome(record: Record, turns: list[Record]) -> dict[str, Any]:
-    """Read the labels that INSPIRED has too. An outcome alone may mean anything, and is left."""
-    strategies = [_labels(turn.value("strategy")) for turn in turns]
-    if not any(strategies):
-        return {}
-    return {"strategies": strategies, "outcome": next(iter(_labels(record.value("outcome"))), None)}
+    """Read the labels that INSPIRED has too. An empty `strategy` says that none was used."""
+    is_labelled = any(turn.has("strategy") for turn in turns)
+    return {
+        "strategies": [_labels(turn.value("strategy")) for turn in turns] if is_labelled else None,
+        "outcome": next(iter(_labels(record.value("outcome"))), None),
+    }
 
 
 def _labels(value: Any) -> list[str]:

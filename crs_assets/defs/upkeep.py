@@ -1,11 +1,12 @@
 """Keeping a home in step with a study's file: what it stores, and what the warehouse shows."""
 
 from crs_assets.engine.builder import Builder
+from crs_assets.engine.step import Step
 from crs_assets.errors import InputError
 from crs_assets.readers.files import parquet_columns
 from crs_assets.storage import warehouse
 from crs_assets.storage.formats import Table
-from crs_assets.storage.store import WHOLE
+from crs_assets.storage.store import WHOLE, Part
 from crs_assets.storage.tables.chat import declare_chat
 from crs_assets.storage.tables.ledger import declare_ledger
 from crs_assets.storage.views import declare_table, declared_views
@@ -26,7 +27,7 @@ def prune(builder: Builder) -> None:
     for step in reversed(graph.all_steps):
         if not step.outlives_its_entry:
             is_void = is_other_protocol and cases in {step, *graph.ancestors(step)}
-            builder.store(step).keep_only([] if is_void else graph.parts(step))
+            builder.store(step).keep_only([] if is_void else _worth_keeping(builder, step))
 
 
 def publish(builder: Builder) -> list[str]:
@@ -47,6 +48,16 @@ def refresh_cells(builder: Builder) -> None:
     cells = builder.graph.step("cells")
     if builder.store(cells).stamp(WHOLE):
         builder.materialize(cells, WHOLE)
+
+
+def _worth_keeping(builder: Builder, step: Step) -> list[Part]:
+    """A part that only `--select` makes would stay stale beside the others for good."""
+    is_made, store = step.partitioning.is_made_by_default, builder.store(step)
+    return [
+        part
+        for part in builder.graph.parts(step)
+        if is_made(builder.study, part) or not store.stamp(part) or builder.fresh(step, part)
+    ]
 
 
 def _drop_damaged(builder: Builder) -> None:

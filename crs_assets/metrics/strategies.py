@@ -14,6 +14,7 @@ from crs_assets.study.conversations import SuccessSpec
 from crs_assets.study.pipelines import Strategy
 
 _SOCIABLE = [name for name in get_args(Strategy) if not name.endswith("_inquiry")]
+NO_LABELS = "No dialogue has both strategies and an outcome."
 _NO_FIT = (
     "The regression has no solution: some strategy goes with only one outcome, or always with "
     "another strategy. Add dialogues, or list fewer in `success.strategies`."
@@ -24,7 +25,12 @@ def strategy_effects_table(dialogues: pl.DataFrame, spec: SuccessSpec) -> pl.Dat
     """Fit the regression on every split, since it describes people and not a model."""
     labelled = dialogues.drop_nulls(["strategies", "outcome"])
     if labelled.is_empty():
-        raise Skipped("No dialogue has both strategies and an outcome.")
+        raise Skipped(NO_LABELS)
+    if n_unlabelled := dialogues["outcome"].count() - labelled.height:
+        raise Skipped(
+            f"{n_unlabelled:,} dialogues have an outcome, but no `strategy`. If they use none, "
+            "give one of their messages an empty one. If nobody labelled them, remove the outcome."
+        )
     used = labelled.filter(pl.col("outcome").is_in([*spec.successes, *spec.failures]))
     is_success = used["outcome"].is_in(spec.successes).to_numpy()
     if is_success.all() or not is_success.any():

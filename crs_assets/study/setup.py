@@ -39,6 +39,9 @@ def _with_models(written: Any) -> Any:
     """Let the key of a generator stand for its `model`."""
     if not isinstance(written, dict):
         return written
+    for key, own in written.items():
+        if key not in GENERATORS and isinstance(own or {}, dict) and "model" not in (own or {}):
+            raise invalid_at((key,), f"add the key `model`. {suggestion(str(key), GENERATORS)}")
     return {
         key: {"model": key} | (own or {})
         if key in GENERATORS and isinstance(own or {}, dict)

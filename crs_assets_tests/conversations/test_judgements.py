@@ -1,9 +1,11 @@
 """What people have decided: the outcomes of labelled dialogues, and blind votes."""
 
+import json
 from math import log
 
 import polars as pl
 import pytest
+import yaml
 
 from crs_assets.chat.pairs import BlindPairs
 from crs_assets.chat.transcript import Transcript
@@ -131,3 +133,17 @@ def test_the_interval_of_single_votes_is_wilsons():
     assert [row[f"share_a{end}"] for end in ("", "_low", "_high")] == pytest.approx(
         [0.2, 0.0567, 0.5098], abs=1e-4
     )
+
+
+def test_a_dialogue_without_strategies_is_never_left_out_in_silence(tmp_path):
+    file = small_talk.write_study(workspace := Workspace(tmp_path))
+    talks = tmp_path / yaml.safe_load((tmp_path / file).read_text())["dataset"]["dialogues"]
+    lines = talks.read_text()
+    talk = {"id": "x", "outcome": "failure", "messages": [{"role": "user", "content": "hi"}]}
+    talks.write_text(f"{lines}\n{json.dumps(talk)}")
+    assert "1 dialogues have an outcome, but" in workspace.run("--select", "strategy_effects").out
+    talk["messages"][0]["strategy"] = None
+    talks.write_text(f"{lines}\n{json.dumps(talk)}")
+    workspace.edit("name: cinema", "name: cinema\nsuccess: {strategies: [similarity]}")
+    workspace.run("--select", "strategy_effects")
+    assert workspace.value("SELECT n_successes + n_failures FROM cinema.strategy_effects") == 47

@@ -110,3 +110,8 @@ def test_a_language_model_is_called_for_replies_only_if_they_are_asked_for(tmp_p
     assert "replies paid calls m in up to 300 turns" in workspace.crs("plan", "study.yaml").out
     workspace.run()
     assert workspace.value("SELECT cost FROM cinema.reply_quality WHERE pipeline = 'paid'") > 0
+    workspace.edit("[paid]}", "[fixed], cases: 5}")
+    workspace.run()
+    assert workspace.sql("SELECT pipeline, n_cases FROM cinema.reply_quality") == [
+        {"pipeline": "fixed", "n_cases": 5}
+    ]

@@ -97,7 +97,7 @@ def test_a_pipeline_is_given_nothing_but_the_messages(knowledge):
             offered = [Recommendation(ID["Big"], "Big")] * (len(calls) % 2)
             return Response(Turn(list(QUESTIONS.values())[len(calls) - 1], offered), [], 0.0)
 
-        spec, user = SimulationSpec(rounds=4), AttributeUser(knowledge.catalog)
+        spec, user = SimulationSpec(rounds=4), AttributeUser(knowledge.catalog, knowledge.graph)
         start = Start(int(target), target, [{"role": "user", "content": "hi"}], [target])
         Simulation(spec, user, respond, knowledge.catalog, knowledge.graph).talk([start])
         return calls
@@ -126,13 +126,20 @@ def test_a_pipeline_is_given_nothing_but_the_messages(knowledge):
             ["7"],
             f"{REFUSAL} I would like something from the 1970s.",
         ),
+        ("Seen Big (1988)? It has my favourite actor.", [], REQUEST),
+        ("Do you know Horror Year (1999)?", [], REQUEST),
+        ("Do you like horror or comedy?", [], "I would like Horror and Science Fiction."),
+        ("What then? Tell me a decade.", [], "I would like something from the 1970s."),
         ("Enjoy, and goodbye!", [], REQUEST),
     ],
 )
 def test_the_attribute_user_answers_only_what_is_asked(knowledge, reply, items, expected):
     wish = wish_for([ID["Alien"]], knowledge.graph, ["genre", "decade", "cast"])
     messages = [{"role": "assistant", "content": reply, "items": items}]
-    assert AttributeUser(knowledge.catalog).say([(wish, messages)])[0].text == expected
+    assert (
+        AttributeUser(knowledge.catalog, knowledge.graph).say([(wish, messages)])[0].text
+        == expected
+    )
 
 
 def test_a_wish_for_several_targets_fits_each(knowledge):

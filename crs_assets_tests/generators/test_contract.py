@@ -4,6 +4,7 @@ import shutil
 from math import exp
 
 import pytest
+import yaml
 
 from crs_assets.components.generator import trained_generator
 from crs_assets.components.kinds import GENERATORS
@@ -112,6 +113,19 @@ def test_only_what_changes_the_weights_trains_it_again(trained, tmp_path):
     assert build(workspace, "pipelines").keys() == {"pipelines"}
     workspace.edit("width: 16", "width: 8")  # Of the recommenders kbrd and kgsf.
     assert build(workspace, "generators") == {"baselines": 2, "generators": 2}
+
+
+def test_a_checkpoint_fits_only_beside_its_own_recommender(trained, tmp_path):
+    workspace = trained.copy_to(tmp_path / "copy")
+    shutil.copy(workspace.home.models / "cinema/generators/kbrd.npz", workspace.folder)
+    study = yaml.safe_load((workspace.folder / "study.yaml").read_text())
+    study["generators"]["kbrd"] = {"checkpoint": "kbrd.npz"}
+    workspace.write("study.yaml", **study)
+    build(workspace, "generators")
+    study["baselines"]["kbrd"]["seed"] = 7
+    workspace.write("study.yaml", **study)
+    with pytest.raises(InputError, match="other weights"):
+        build(workspace, "generators")
 
 
 def test_a_checkpoint_restores_it(trained, tmp_path):

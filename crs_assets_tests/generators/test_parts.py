@@ -118,3 +118,9 @@ def test_a_wrong_setting_is_named(tmp_path, pipeline, generators, message):
     file = small_talk.write_study(Workspace(tmp_path), pipelines=pipelines, generators=generators)
     with pytest.raises(InputError, match=message):
         load_study(str(tmp_path / file))
+
+
+def test_punctuation_stays_beside_a_title():
+    message = Message("assistant", "Try [ITEM], or [ITEM]'s sequel. Seen [ITEM]?", ())
+    tokens = Tokens.learnt_from([message], 300)
+    assert tokens.text(tokens.of_reply([message], 99)[:-1]) == message[1]

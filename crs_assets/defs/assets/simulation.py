@@ -51,7 +51,7 @@ def user_model(study: Study) -> LanguageModel | None:
 def _user(study: Study) -> Need[User]:
     assert study.simulation
     if not (model := user_model(study)):
-        return Derived(AttributeUser, CATALOG)
+        return Derived(AttributeUser, CATALOG, KNOWLEDGE_GRAPH)
     sampling = Given("user", [model.temperature, model.max_tokens, model.thinking_tokens])
     return Derived(_model_user, Given("key", study.simulation.user), Live(model), CATALOG, sampling)
 

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Annotated, Any, Self
+from zlib import crc32
 
 from pydantic import Field, model_validator
 
@@ -12,6 +13,7 @@ from crs_assets.engine.inputs import Inputs
 from crs_assets.engine.needs import Need, Ref
 from crs_assets.generators.network import NetworkGenerator
 from crs_assets.settings.fields import Amount, Count, Positive
+from crs_assets.storage.files import hash_of
 from crs_assets.storage.formats import NamedArrays
 
 if TYPE_CHECKING:
@@ -46,6 +48,12 @@ class SlotGenerator(NetworkGenerator):
     def recommender(self) -> Need[NamedArrays]:
         """The weights of the recommender of the same name, which stay as they are."""
         return Ref("baselines", (self.model,))
+
+    def fitted_on(self, data: TrainingData, inputs: Inputs) -> str:
+        """Its weights mean nothing beside another recommender's."""
+        stored = inputs.get(self.recommender) if self.recommender in self.needs() else {}
+        sums = {name: crc32(array.tobytes()) for name, array in stored.items() if name != "card"}
+        return hash_of([super().fitted_on(data, inputs), sums])
 
     def train_stages(self, trainer: "Trainer", data: TrainingData, inputs: Inputs) -> NamedArrays:
         from crs_assets.generators.slots.training import train

@@ -1,5 +1,6 @@
 """Conversations as tokens of a byte-pair vocabulary, with one token for any title."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Self
@@ -12,6 +13,7 @@ from crs_assets.language.named_items import Message
 SLOT_TEXT = "[ITEM]"
 _MARKS = ("[PAD]", "[END]", "[SEEKER]", "[RECOMMENDER]", SLOT_TEXT)
 PAD, END, SEEKER, RECOMMENDER, SLOT = range(len(_MARKS))
+_BEFORE_PUNCTUATION = re.compile(rf"(?<={re.escape(SLOT_TEXT)}) (?=[.,!?;:)]|'s\b)")
 _MOST_TEXTS_KEPT = 1024
 
 
@@ -54,6 +56,7 @@ class Tokens:
 
     def text(self, tokens: Sequence[int]) -> str:
         written = self._tokenizer.decode(list(tokens), skip_special_tokens=False)
+        written = _BEFORE_PUNCTUATION.sub("", written)  # The tokenizer puts a space after a slot.
         return collapse_whitespace(written.replace(SLOT_TEXT, f" {SLOT_TEXT}"))
 
     def _of(self, message: Message) -> list[int]:

@@ -1,6 +1,6 @@
 function simulatedMessage([role, round, text, items, namesTarget], targets, titles) {
   const speaker = round ? { user: "Simulated user", assistant: "Pipeline" }[role] + ", round " + round
-    : { user: "Seeker", assistant: "Recommender" }[role] + ", in the real dialogue";
+    : { user: "Seeker", assistant: "Recommender" }[role] + ", before the simulation";
   return element("div", `message ${role}${round ? "" : " real"}`,
     element("small", "", speaker), text || "(says nothing)",
     items.length ? titleList(items, titles, targets) : null,

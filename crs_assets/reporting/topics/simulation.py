@@ -28,7 +28,10 @@ def table(results: Results) -> PaperTable:
     rows = _rows(results).filter(pl.col("round") == pl.col("round").max().over("pipeline"))
     columns = {"Pipeline": text("pipeline")}
     columns |= {heading: with_interval(name) for heading, name in _MEASURES.items()}
-    columns |= {"Rounds to success": number("rounds_to_success", 2), "Cost, $": text("cost", ".3g")}
+    columns |= {
+        "Rounds, if successful": number("rounds_to_success", 2),
+        "Cost, $": text("cost", ".3g"),
+    }
     columns |= {"Leaks": number("n_naming_target", 0), "Broken off": number("n_broken_off", 0)}
     caption = (
         f"After round {rows['round'][0]}. {_method(results)} A leak is a message of the user's "
