@@ -149,6 +149,11 @@ class DatasetSpec(Component):
         """The edges of the knowledge graph that it has beyond its metadata."""
         return ()
 
+    @property
+    def has_facts_in_its_catalog(self) -> bool:
+        """Whether the knowledge graph takes more from the catalogue's file than the metadata."""
+        return any(not source.file for source in self.relations.values())
+
     def without_labels(self, locate: Locate) -> list[str]:
         """The places of the dialogues whose labels are guessed from their text."""
         return []

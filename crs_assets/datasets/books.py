@@ -56,6 +56,7 @@ class _Book(NamedTuple):
 class BookCrossing(DatasetSpec):
     caveat = "A reader's history counts as their likes, and there are no dialogues."
     item_word = "book"
+    only_protocol = "whole-dialogue", "its readers have histories, and no turns"
 
     histories: File = SourceFile("books/book_crossing.zip")
     catalog: DataFile = SourceFile("books/books.csv")
@@ -74,6 +75,10 @@ class BookCrossing(DatasetSpec):
         books = self._books(locate)
         authors = pl.Series([f" | Author: {books[item].author}" for item in catalog.ids])
         return metadata_table(catalog, genres).with_columns(pl.col("text") + authors)
+
+    @property
+    def has_facts_in_its_catalog(self) -> bool:
+        return True
 
     def read_facts(self, locate: Locate) -> Iterator[Edge]:
         return ((id, AUTHOR, book.author) for id, book in self._books(locate).items())

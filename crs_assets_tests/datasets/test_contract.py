@@ -21,6 +21,7 @@ EXAMPLES = {
     "custom": [SAMPLE / "study.yaml"],
     "inspired": ["inspired"],
     "opendialkg": ["opendialkg"],
+    "book-crossing": ["requests_books"],
 }
 """Studies with each format's files. A format that is not here must work with no further keys."""
 
@@ -69,6 +70,8 @@ def test_tables_fit_their_schemas_and_each_other(dataset):
 def test_every_protocol_makes_cases_whose_queries_hold_no_target(dataset, name):
     catalog, protocol = Catalog(dataset.catalog()), PROTOCOLS[name]()
     dialogues = dataset.dialogues(catalog).filter(split="test")
+    if protocol.is_by_turn and not dialogues["messages"].list.len().sum():
+        pytest.skip("A dataset without messages has no turns.")
     table = protocol.cases_table(dialogues, catalog, limit=3)
     assert inputs.CASES.as_stored(table)["case_index"].to_list() == [0, 1, 2]
     assert table.equals(protocol.cases_table(dialogues, catalog, limit=5)[:3])

@@ -11,9 +11,8 @@ from crs_assets.reporting import registry
 from crs_assets.reporting.tables import PaperTable
 from crs_assets.reporting.typesetting import typeset
 
-OF_OTHER_STUDIES = {
-    name for name in registry.tables() if name.startswith(("crag", "linking", "request"))
-}
+TOPICS = ("crag", "linking", "request", "reply", "preferences", "strategy", "simulation")
+OF_OTHER_STUDIES = {name for name in registry.tables() if name.startswith(TOPICS)}
 
 
 def test_csv_holds_the_warehouses_figures_unrounded(finished):
@@ -31,6 +30,8 @@ def test_a_question_that_the_study_cannot_answer_has_no_files(finished):
         "rq3_retrievers",
         "consensus",
         "adapter_loss",
+        "adapter_reward",
+        "generator_loss",
         "baseline_loss",
         "quality_cost",
         *OF_OTHER_STUDIES,

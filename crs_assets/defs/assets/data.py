@@ -151,7 +151,8 @@ def opinions(
 def _dataset_for_graph(study: Study, part: Part) -> Need[DatasetSpec]:
     dataset = study.dataset
     edges = dataset.graph if any(each.edge for each in dataset.relations.values()) else None
-    return Given("dataset", dataset, [dataset.settings_for("catalog"), dataset.relations, edges])
+    catalog = dataset.settings_for("catalog") if dataset.has_facts_in_its_catalog else None
+    return Given("dataset", dataset, [catalog, dataset.relations, edges])
 
 
 @step(request_tables.KNOWLEDGE_GRAPH, "data")

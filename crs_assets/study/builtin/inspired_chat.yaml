@@ -21,3 +21,5 @@ generators:
 pipelines:
   strategies: {recommender: hybrid, generator: strategies}
   plain: {recommender: hybrid, generator: plain}
+
+replies: {cases: 120}
