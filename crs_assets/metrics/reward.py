@@ -56,7 +56,7 @@ class Judge:
         same = self.catalog.scored_as
         return [
             request_metrics(
-                items, *({same[i] for i in own[key]} for key in ("targets", "matching"))
+                items, *({same[i] for i in own[key]} for key in ("grpo_targets", "grpo_matching"))
             )[name]
             for items, own in zip(rankings["item_ids"].to_list(), examples, strict=True)
         ]
@@ -65,14 +65,14 @@ class Judge:
         return Example(
             index,
             example["dialogue_id"],
-            mentioned=example["mentioned"],
-            targets=example["targets"],
+            mentioned=example["grpo_mentioned"],
+            targets=example["grpo_targets"],
             depth=self.protocol.depth,
             turn=0 if self.protocol.is_by_turn else None,
         )
 
     def _pool(self, examples: Sequence[dict[str, Any]], cases: list[Example]) -> Pool:
-        lists = [example["candidates"] for example in examples]
+        lists = [example["grpo_candidates"] for example in examples]
         columns = {
             "case_index": range(len(lists)),
             "size": list(map(len, lists)),

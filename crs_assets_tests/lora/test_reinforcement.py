@@ -130,8 +130,8 @@ def test_a_stopped_training_goes_on_to_the_same_weights(_trained_once, tmp_path)
 def test_the_reward_is_the_scorers_with_a_term_for_the_form(reward, text, expected):
     pool = pool_spec({"retriever": "lexical", "size": 3})
     judge = Judge(Grpo(reward=reward), pool, WholeDialogue(), films.catalog(), metric_columns())
-    example = {"dialogue_id": "d", "mentioned": [], "candidates": ["100", "101", "102"]}
-    example |= {"targets": ["100"], "matching": ["100", "101"]}
+    example = {"dialogue_id": "d", "grpo_mentioned": [], "grpo_candidates": ["100", "101", "102"]}
+    example |= {"grpo_targets": ["100"], "grpo_matching": ["100", "101"]}
     assert judge([example], [text.format(*map(films.title, range(6)))]) == [pytest.approx(expected)]
 
 
@@ -149,14 +149,15 @@ def test_no_scored_user_or_request_is_trained_on(tmp_path):
     )
     workspace.run("--select", "training_examples")
     builder = builder_in(workspace)
-    assert builder.gather(builder.graph.step("training_examples"))["targets"].count() == 80
+    assert builder.gather(builder.graph.step("training_examples"))["grpo_targets"].count() == 80
     learnt, scored = (
         workspace.sql(f"FROM ask.{name}") for name in ("training_examples", "requests")
     )
     training = workspace.column("SELECT dialogue_id FROM ask.dialogues WHERE split = 'train'")
-    assert len(learnt) == 160 and {row["user_id"] for row in learnt} <= set(training)
+    assert len(learnt) == 160 and {row["request_user_id"] for row in learnt} <= set(training)
     assert not any(each["text"] in json.dumps(learnt) for each in scored)
-    assert all(set(row["targets"]) & set(row["candidates"]) for row in learnt if row["targets"])
+    by_grpo = (row for row in learnt if row["adapter"] == "a")
+    assert all(set(row["grpo_targets"]) & set(row["grpo_candidates"]) for row in by_grpo)
 
 
 @pytest.mark.parametrize(

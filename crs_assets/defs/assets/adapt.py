@@ -82,7 +82,8 @@ def training_examples(
     cases = examples_of(requests, histories, data.catalog)
     table = examples_table(spec, cases, wording, retriever, size, data.catalog)
     own = requests[[number // len(histories) for number in range(table.height)]]
-    return table.with_columns(own["user_id"], *([own["matching"]] if spec.grpo else []))
+    table = table.with_columns(request_user_id=own["user_id"])
+    return table.with_columns(grpo_matching=own["matching"]) if spec.grpo else table
 
 
 def _start(study: Study, part: Part) -> Need[Encoded] | None:

@@ -42,7 +42,11 @@ def examples_table(
         answer = numbered(list(map(catalog.title, candidates[:n_lines])))
         lengths = len(template.tokens(messages)), len(template.answer_tokens(messages, answer))
         known = list(dict.fromkeys([*case.liked, *case.mentioned]))
-        for_rewards = {"candidates": shown, "targets": case.targets, "mentioned": known}
+        for_rewards = {
+            "grpo_candidates": shown,
+            "grpo_targets": case.targets,
+            "grpo_mentioned": known,
+        }
         rows.append(
             dict.fromkeys(TRAINING_EXAMPLES.optional)
             | {

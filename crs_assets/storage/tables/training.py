@@ -74,13 +74,19 @@ TRAINING_EXAMPLES = Table(
         "answer": text("The targets, and then the retriever's best"),
         "prompt_tokens": integer("Tokens of the prompt, which the loss leaves out"),
         "answer_tokens": integer("Tokens of the answer"),
-        "candidates": texts("For GRPO: the ids of the prompt's candidates"),
-        "targets": texts("For GRPO: the ids of the right answers"),
-        "mentioned": texts("For GRPO: the ids of the items that are named or known already"),
-        "matching": texts("For GRPO on requests: the ids that meet the conditions"),
-        "user_id": text("For a request: the training user from whose history it is made"),
+        "grpo_candidates": texts("For GRPO: the ids of the prompt's candidates"),
+        "grpo_targets": texts("For GRPO: the ids of the right answers"),
+        "grpo_mentioned": texts("For GRPO: the ids of the items that are named or known already"),
+        "grpo_matching": texts("For GRPO on requests: the ids that meet the conditions"),
+        "request_user_id": text("For a request: the training user whose history it is made of"),
     },
-    optional=("candidates", "targets", "mentioned", "matching", "user_id"),
+    optional=(
+        "grpo_candidates",
+        "grpo_targets",
+        "grpo_mentioned",
+        "grpo_matching",
+        "request_user_id",
+    ),
 )
 
 TRAINING_LOSS = Table(
