@@ -75,8 +75,10 @@ def test_every_output_says_that_the_dialogues_are_simulated(demo):
     workspace, output = demo
     files = [*workspace.home.reports.glob("demo/tables/*"), *workspace.home.reports.rglob("*.html")]
     absent = {"next_turn", "quality_cost", "linking", "own_metrics", "slices", "seeds"}
-    absent |= {"baseline_loss"}  # None of its baselines is trained in epochs.
-    absent |= {name for name in registry.tables() if name.startswith(("crag", "request"))}
+    absent |= {"baseline_loss", "generator_loss", "adapter_reward"}  # It has no such training.
+    absent |= {"reply_comparison"}  # Only one of its pipelines calls no language model.
+    of_others = ("crag", "request", "preferences", "strategy", "simulation")
+    absent |= {name for name in registry.tables() if name.startswith(of_others)}
     tables, figures = registry.tables().keys() - absent, registry.figures().keys() - absent
     assert {file.name for file in files} == {
         "report.html",
