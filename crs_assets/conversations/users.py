@@ -77,7 +77,7 @@ class AttributeUser:
 
     @cached_property
     def _genres(self) -> list[str]:
-        return [fact.value for fact in self.graph.items if fact.relation == GENRE]
+        return self.graph.all_values(GENRE)
 
     def say(self, talks: Sequence[tuple[Wish, Conversation]]) -> list[Said]:
         return [Said(self._message(wish, messages)) for wish, messages in talks]

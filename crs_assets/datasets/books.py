@@ -118,9 +118,10 @@ class BookCrossing(DatasetSpec):
     def _histories(self, locate: Locate) -> dict[str, list[str]]:
         """Each reader's books that the catalogue has, under the same main title and surname."""
         known: dict[tuple[str, str], str] = {}
-        for id, book in self._books(locate).items():
+        books = self._books(locate)
+        for id, book in books.items():
             known.setdefault((_key(book.title), _surname(book.author)), id)
-        for id, book in self._books(locate).items():
+        for id, book in books.items():
             known.setdefault((_main_title(book.title), _surname(book.author)), id)
         editions = {
             id: known.get((_key(title), _surname(author)))
