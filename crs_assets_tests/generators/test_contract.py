@@ -39,7 +39,7 @@ def test_it_asks_first_and_then_names_the_best_ranked_item(trained, key):
     assert (asking.text, asking.action, asking.recommendations) == (ASKING, "talk", [])
     offer = next(turn for turn in later if turn.text.startswith(OFFERING))
     assert offer.action == "recommend" and len(offer.recommendations) == 3
-    assert offer.text == f"{OFFERING} {offer.recommendations[0].title} ."
+    assert offer.text == f"{OFFERING} {offer.recommendations[0].title}."
 
 
 @each_generator
