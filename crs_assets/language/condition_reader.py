@@ -19,7 +19,6 @@ from crs_assets.language.entities import (
     Mentions,
 )
 from crs_assets.language.hops import Hop, hops_in, values_for
-from crs_assets.language.linking import linker_of
 from crs_assets.language.periods import Period
 from crs_assets.language.relation_words import RelationWords
 from crs_assets.language.request_genres import SUBJECT, is_wished_for, subjects_in
@@ -79,9 +78,14 @@ class ConditionReader:
     def read(self, text: str) -> ParsedRequest:
         """Parse a whole request. A chat has a classifier to choose the mentions that are wishes."""
         text = text.translate(APOSTROPHES)
-        found = NameSettler(text, self.finder.of(text).found, linker_of(self.catalog)).mentions()
+        found = NameSettler(text, self.finder.of(text).found, self.catalog).mentions()
         rest = without_titles(text, found)
-        kept = [each for each in found if each.kind != GENRE or is_wished_for(each, rest)]
+        names_titles = any(each.kind in (FILM, UNKNOWN_TITLE) for each in found)
+        kept = [
+            each
+            for each in found
+            if not _may_be_an_aside(each, text) or is_wished_for(each, rest, names_titles)
+        ]
         return self.read_mentions(Mentions([*kept, *subjects_in(rest)], rest))
 
     def read_mentions(self, mentions: Mentions, takes_hops: bool = True) -> ParsedRequest:
@@ -166,6 +170,12 @@ class ConditionReader:
             return f"lacks {listed(lacking)}"
         shared = " in common" if len(titles) > 1 else ""
         return f"names no {hop.relation}{shared} for {listed(titles)}"
+
+
+def _may_be_an_aside(mention: Mention, text: str) -> bool:
+    """Whether a mention is a word that people also describe things with, as "classic" is."""
+    is_a_word = text[mention.start : mention.end].isalpha()
+    return mention.kind == GENRE or (mention.kind == YEARS and is_a_word)
 
 
 def _alternatives(wishes: list[Mention], rest: str) -> list[list[Mention]]:

@@ -43,10 +43,13 @@ _IN_A_REQUEST = {
     "war": "ww ?(?:[12]|ii?)|world war(?: (?:[12]|ii?|one|two))?",
     "family": _FOR_CHILDREN,
     "children's": f"juvenile(?: fiction)?|{_FOR_CHILDREN}",
+    "historical fiction": "historical novels?",
+    "young adult": "young[- ]adult fiction",
+    "politics": "political science",
     "comics": "comic(?= book)|graphic novels?",
 }
 _IS_NO_GENRE = re.compile(
-    r"\b(?:my|his|her|our|your|their|whole|star|you['\u2019]re an?) $", re.IGNORECASE
+    r"\b(?:my|his|her|our|your|their|whole|star|see [\w ]+ in|you['\u2019]re an?) $", re.IGNORECASE
 )
 _LETTERS_FOR_SLIPS = (5, 9)
 
@@ -60,7 +63,7 @@ def genre_mentions(text: str, genres: Iterable[str]) -> Iterator[tuple[int, int,
     own = {genre.lower(): genre for genre in genres}
     for name, genre in own.items():
         for found in _names_of(name, in_a_request=True).finditer(text):
-            if not _IS_NO_GENRE.search(text[: found.start()][-12:]):
+            if not _IS_NO_GENRE.search(text[: found.start()][-32:]):
                 yield *found.span(), genre
     spellings = _spellings_of(tuple(own))
     for word in re.finditer(r"[a-z]+", text, re.IGNORECASE):

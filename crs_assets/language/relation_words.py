@@ -22,7 +22,8 @@ _WORDS = {
         r"act(?:s|ed|ors?|ress(?:es)?|ing)|cast|perform(?:ances?|ers?)|roles?|star(?:s|red|ring)?"
         r"|lead(?:s|ing)?|bill(?:ed|ing)|headlin\w+|main (?:part|character)|on[- ]screen"
         r"|appearances?|front of the camera",
-        r"featur\w+|includ\w+|play\w*|appear\w*|perform\w*|in (?:it|both)|part of",
+        r"featur\w+|includ\w+|play\w*|appear\w*|perform\w*|part of"
+        r"|in (?:it|both|them|those|any of)",
     ),
     AUTHOR: (
         r"author\w*|(?:screen)?writers?|written|wrote|writ(?:es|ings?)|screenplays?|script\w*"
@@ -34,8 +35,8 @@ _WORDS = {
         "music",
     ),
     "editor": (r"edit(?:ors?|ed|ing)", ""),
-    "producer": (r"produc(?:ers?|ed|es|ing|tions?)", ""),
-    "studio": (r"studios?", ""),
+    "producer": (r"produc(?:ers?|ed|es|ing|tions?(?! compan))", ""),
+    "studio": (r"studios?|production compan(?:y|ies)", ""),
     "publisher": (r"publish(?:ers?|ed by|ing house)", ""),
     DECADE: (r"decade|era|period|ten.year\w*|vintage|same time|those years|around when", ""),
 }

@@ -7,9 +7,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from crs_assets.catalog.graph import GENRE
+from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import split_year
+from crs_assets.language.chance_matches import without_chance_matches
 from crs_assets.language.entities import FILM, PERSON, UNKNOWN_TITLE, Mention
-from crs_assets.language.linking import Linker
+from crs_assets.language.linking import linker_of
 from crs_assets.language.mention_detection import is_everyday
 from crs_assets.language.sentiment import TITLE, without_titles
 from crs_assets.language.title_names import name_of
@@ -42,14 +44,15 @@ _BEFORE_A_NAME = re.compile(r"\b(?:by|starring) $")
 _STARTS_A_SENTENCE = re.compile(r"(?:^|[.!?]['\"”]? +|\n)['\"“]?$")
 _IS_A_GENRE = re.compile(r" (?:genre|categor|section)")
 _ONLY_IN_TITLES = re.compile(r"^The |:|\d| (?:of|the|to|for|on|at|an?) ")
+_WITH_AN_EDITION = re.compile(r"[A-Z]\w*(?:,? (?!(?:and|by|or) )[a-z]+){1,5} \([A-Z][^()]{1,70}\)")
 _IN_BRACKETS = re.compile(r"(?:\.{3})? ?\((?!\d{4}\))[^()]*\)")
 
 
 class NameSettler:
     """Corrects the mentions of one text, from left to right."""
 
-    def __init__(self, text: str, found: Sequence[Mention], linker: Linker) -> None:
-        self._text, self._linker = text, linker
+    def __init__(self, text: str, found: Sequence[Mention], catalog: Catalog) -> None:
+        self._text, self._catalog, self._linker = text, catalog, linker_of(catalog)
         self._found = [m for m in found if m.kind != UNKNOWN_TITLE or m.value.islower()]
 
     def mentions(self) -> list[Mention]:
@@ -59,7 +62,7 @@ class NameSettler:
             for mention in settled:
                 self._put(mention)
             at = max([run.end(), *(mention.end for mention in settled)])
-        return sorted(self._found)
+        return without_chance_matches(self._text, sorted(self._found), self._catalog)
 
     def _put(self, mention: Mention) -> None:
         inside = self._between(mention.start, mention.end)
@@ -77,6 +80,9 @@ class NameSettler:
             return
         listed = _TITLES.match(text, start)
         if not (listed and _BEFORE_A_TITLE.search(text[:start][-40:])):
+            return
+        if in_sentence_case := _WITH_AN_EDITION.match(text, start):
+            yield self._title(*in_sentence_case.span())
             return
         joints = list(_BETWEEN_TITLES.finditer(text, start, listed.end()))
         ends = [*(joint.start() for joint in joints), listed.end()]
@@ -141,7 +147,9 @@ class NameSettler:
         name, is_cued = run[0].removesuffix("'"), _BEFORE_A_NAME.search(before)
         is_a_film = not words and any(m.kind == FILM and m.end >= end for m in inside)
         is_a_person = any(m.kind == PERSON and m.start == start for m in inside)
-        is_a_genre = not is_cued and any(m.kind == GENRE and m.end == end for m in inside[-1:])
+        is_a_genre = not (is_cued or is_a_person) and any(
+            m.kind == GENRE and m.end == end for m in inside[-1:]
+        )
         if "(" in name and not (is_cued or is_a_film or is_a_person):
             yield self._title(start, end)
         elif not words or (is_first and inside) or _IS_A_GENRE.match(self._text, end):

@@ -48,7 +48,7 @@ def role_of(person: Mention, text: RequestText, graph: Graph) -> Role:
         return with_roles(relations[0])
     likeliest = [
         *(c for c in in_sentence if c.relation in own),
-        *(c for c in cues if c.relation in own),
+        *(c for c in cues if c.relation in own and (c.relation == CAST or not c.is_weak)),
     ]
     strong = [cue for cue in in_sentence if not cue.is_weak and cue.relation in named]
     if cue := next(iter([*likeliest, *strong, *([] if own else cues)]), None):

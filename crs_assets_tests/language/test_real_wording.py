@@ -90,6 +90,11 @@ def read(reader, text):
             "unread cast",
         ),
         ("Something with Jo Keel in the Swashbuckler genre", "cast Jo Keel; unread subject"),
+        (f"{BOTH}. Is there more with the same actor as in those two comedies?", "cast Gus Lund"),
+        (f"{BOTH}. Is there more with the same actor as in these classics?", "cast Gus Lund"),
+        ("I would like to see Jo Keel in action.", "cast Jo Keel"),
+        (f"{BOTH}. Is there more by the same production company?", "unread studio"),
+        ("I watched Horrors and Habits (1999). More by the same director?", "unread director"),
     ],
 )
 def test_a_request_for_films_is_read_or_reported(text, conditions):
@@ -109,6 +114,12 @@ def test_a_request_for_films_is_read_or_reported(text, conditions):
         ),
         ("I read Tender is the Night last week. What else is by the same author?", "unread author"),
         ("Val Tormey handles a large cast so well. Pick me something.", "author Val Tormey"),
+        ("I read Goodbye, Night last week. What else is by the same author?", "unread author"),
+        ("I read Night school (Pocket Classics). More by the same author?", "unread author"),
+        (
+            "I read Salt and Iron. It blurs fact and fiction. What else is by the same author?",
+            "author Una Reeve",
+        ),
     ],
 )
 def test_a_request_for_books_is_read_or_reported(text, conditions):
