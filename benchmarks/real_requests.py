@@ -20,7 +20,7 @@ from crs_assets.defs.assets.graph import builder_of
 from crs_assets.language.condition_reader import ConditionReader
 from crs_assets.language.constraints import YEARS, family_of
 from crs_assets.language.linking import linker_of
-from crs_assets.language.title_names import letters_of, name_of
+from crs_assets.language.title_names import spelling_key
 from crs_assets.recommenders.retrievers.graph import GRAPH_RETRIEVER
 from crs_assets.storage.home import Home
 from crs_assets.study.loading import load_study
@@ -109,9 +109,7 @@ def judge(text: str, label: Label, readers: dict[str, ConditionReader]) -> Verdi
 def group_of(facts: Any) -> Group:
     """Make facts comparable: names in any spelling, and any period as much as another."""
     return frozenset(
-        (YEARS, "")
-        if family_of(fact) == YEARS
-        else (fact.relation, letters_of(name_of(fact.value)))
+        (YEARS, "") if family_of(fact) == YEARS else (fact.relation, spelling_key(fact.value))
         for fact in facts
     )
 

@@ -19,7 +19,7 @@ from crs_assets.components.assets import CATALOG
 from crs_assets.defs.assets.evaluate import rankings
 from crs_assets.engine.builder import Builder
 from crs_assets.errors import InputError, suggestion
-from crs_assets.metrics.comparison import POWER, compare, require_same_cases
+from crs_assets.metrics.comparison import POWER, VERDICTS, compare, require_same_cases
 from crs_assets.metrics.statistics import ALPHA
 from crs_assets.reporting.results import pools_by_priority
 
@@ -80,12 +80,17 @@ class CompareCommand:
         rivals = [FinishedRun(a.builder, *p) for p in finished_runs(a.builder) if p[1] in pools]
         runs = dict.fromkeys([a, b, *rivals])
         measured = [run.measured(metric, self.scoring, self.slice_name) for run in runs]
+        found, lower_is_better = compare(measured, own), measured[0].lower_is_better
+        short = [str(run) for run in (a, b) if not run.reaches_cutoff_of(metric)]
+        better = a if (found.difference > 0) != lower_is_better else b
+        verdict = VERDICTS["unfair" if short else found.verdict]
         return {
             **{"a": str(a), "b": str(b), "metric": metric, "scoring": self.scoring},
-            **{"slice": self.slice_name, "lower_is_better": measured[0].lower_is_better},
-            **asdict(compare(measured, own)),
+            **{"slice": self.slice_name, "lower_is_better": lower_is_better},
+            **asdict(found),
+            "verdict": verdict.format(better=better, short=" and ".join(short)),
             "cases": self._that_differ_most(a, b, *(each.values.tolist() for each in measured[:2])),
-            "too_short": [str(run) for run in (a, b) if not run.reaches_cutoff_of(metric)],
+            "too_short": short,
             "warnings": [
                 f"{run}: {problem}." for run in (a, b) for problem in run.reading_problems
             ],
@@ -139,25 +144,13 @@ def _print(result: dict[str, Any]) -> None:
     out.print(
         f"Detectable  {smallest} (the smallest difference found {POWER:.0%} of the time at {ALPHA})"
     )
-    out.print(f"\n{_verdict(result)}")
+    out.print(f"\n{result['verdict']}")
     for warning in result["warnings"]:
         out.print(f"! {warning}", style="yellow")
     if result["cases"]:
         _print_cases(result["cases"])
     if result["notice"]:
         out.print(f"\n{result['notice']}", style="yellow")
-
-
-def _verdict(result: dict[str, Any]) -> str:
-    if short := result["too_short"]:
-        return f"The lists of {' and '.join(short)} end before this cut-off, so it is no fair test."
-    is_clear = result["low"] > 0 or result["high"] < 0
-    better = result["a" if (result["difference"] > 0) != result["lower_is_better"] else "b"]
-    if is_clear and result["p_holm"] < ALPHA:
-        return f"{better} is better."
-    if is_clear and result["p_value"] < ALPHA:
-        return f"{better} is better only if this pair was chosen before the results were seen."
-    return "These cases do not show a difference, which does not prove that there is none."
 
 
 def _print_cases(rows: list[dict[str, Any]]) -> None:

@@ -20,7 +20,8 @@ def crs() -> None:
 
     STUDY is the path of a YAML file, or a built-in name: demo, paper, paper_live, redial,
     redial_turns, redial_models, redial_chat, redial_simulation, inspired, inspired_chat,
-    opendialkg, crag, requests, requests_films, requests_books, requests_demo or finetune.
+    opendialkg, crag, requests, requests_films, requests_books, requests_demo, finetune or
+    reinforce.
 
     Results go under CRS_HOME, which is the current folder by default.
     """

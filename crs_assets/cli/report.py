@@ -8,11 +8,10 @@ from crs_assets.components.assets import CATALOG, EXAMPLES
 from crs_assets.defs.assets import audit, data, evaluate, report, retrieval
 from crs_assets.defs.assets.simulation import STARTS, simulated_turns
 from crs_assets.engine.builder import Builder
-from crs_assets.engine.task import Gathered
 from crs_assets.errors import InputError
-from crs_assets.reporting.case_browser import CaseBrowser
-from crs_assets.reporting.page import report_page
-from crs_assets.reporting.transcripts import packed_transcripts
+from crs_assets.reporting.page.case_browser import CaseBrowser
+from crs_assets.reporting.page.transcripts import packed_transcripts
+from crs_assets.reporting.page.writing import report_page
 from crs_assets.storage.files import write_atomically
 
 
@@ -41,20 +40,13 @@ def write_report(builder: Builder, path: Path) -> None:
 
 
 def _page(builder: Builder) -> str:
-    drawn = builder.get(Gathered(report.figures))
-    figures = {
-        part[0]: stamp.skipped or drawn[part][".png"]
-        for part, stamp in drawn.stamps.items()
-        if stamp
-    }
-    read = retrieval.pools, evaluate.responses, evaluate.rankings, evaluate.scores
+    of_runs = retrieval.pools, evaluate.responses, evaluate.rankings, evaluate.scores
+    of_cases = audit.case_flags, audit.answer_flags, audit.misses, evaluate.slices
     browser = CaseBrowser(
-        builder.get(CATALOG),
-        builder.get(EXAMPLES),
-        *map(builder.gather, (*read, audit.case_flags, audit.misses)),
+        builder.get(CATALOG), builder.get(EXAMPLES), *map(builder.gather, (*of_runs, *of_cases))
     )
     results, sources = builder.get(report.RESULTS), builder.gather(data.sources)
-    return report_page(results, figures, browser, _transcripts(builder), sources)
+    return report_page(results, browser, _transcripts(builder), sources)
 
 
 def _transcripts(builder: Builder) -> dict[str, str]:

@@ -130,7 +130,7 @@ def _print_recalls(out: Console, builder: Builder, runs: pl.DataFrame) -> None:
 
 
 def _print_seeds(out: Console, builder: Builder, runs: pl.DataFrame) -> None:
-    name = "recall_10" if builder.study.is_by_turn else "ndcg_10"
+    name = builder.study.main_metric
     for row in runs.filter(pl.col("n_seeds") > 1).to_dicts():
         out.print(
             f"{row['model']} × {row['pool']} is the mean of {row['n_seeds']} seeds: "

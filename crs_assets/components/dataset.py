@@ -80,6 +80,10 @@ class RelationSource(Section):
     def _a_name_is_a_column(cls, data: Any) -> Any:
         return {"column": data} if isinstance(data, str) else {} if data is None else data
 
+    @property
+    def is_in_a_column(self) -> bool:
+        return bool(self.column or not self.edge)
+
 
 def _relation_name(written: str) -> str:
     if not re.fullmatch(r"[^\W\d_][\w ]{0,39}", name := written.strip().lower().replace("_", " ")):
@@ -154,6 +158,11 @@ class DatasetSpec(Component):
         """Whether the knowledge graph takes more from the catalogue's file than the metadata."""
         return any(not source.file for source in self.relations.values())
 
+    @property
+    def graph_of_relations(self) -> GraphFiles | None:
+        """The files of `graph`, if one of `relations` is among their edges."""
+        return self.graph if any(source.edge for source in self.relations.values()) else None
+
     def without_labels(self, locate: Locate) -> list[str]:
         """The places of the dialogues whose labels are guessed from their text."""
         return []
@@ -187,7 +196,7 @@ class DatasetSpec(Component):
                 raise invalid_at(
                     ("relations", name, "edge"), "it needs a file of edges. Add `graph`"
                 )
-            if (source.column or not source.edge) and not (source.file or hasattr(self, "catalog")):
+            if source.is_in_a_column and not (source.file or hasattr(self, "catalog")):
                 raise invalid_at(("relations", name), "add the `file` that has this column")
         return self
 

@@ -15,7 +15,7 @@ from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
 from crs_assets.catalog.titles import collapse_whitespace
 from crs_assets.components.dataset import DatasetSpec, dialogues_table
 from crs_assets.errors import InputError
-from crs_assets.language.title_names import letters_of, name_of
+from crs_assets.language.title_names import name_of, spelling_key
 from crs_assets.readers.files import as_text
 from crs_assets.readers.records import read_records
 from crs_assets.settings.fields import DataFile, File, Index, Locate, SourceFile
@@ -120,11 +120,11 @@ class BookCrossing(DatasetSpec):
         known: dict[tuple[str, str], str] = {}
         books = self._books(locate)
         for id, book in books.items():
-            known.setdefault((_key(book.title), _surname(book.author)), id)
+            known.setdefault((spelling_key(book.title), _surname(book.author)), id)
         for id, book in books.items():
             known.setdefault((_main_title(book.title), _surname(book.author)), id)
         editions = {
-            id: known.get((_key(title), _surname(author)))
+            id: known.get((spelling_key(title), _surname(author)))
             or known.get((_main_title(title), _surname(author)))
             for id, _, title, author, *_ in _rows_in(locate(self.histories), "items_info")
         }
@@ -154,12 +154,8 @@ def _rows_in(archive: Path, name: str) -> list[list[str]]:
     return [line.rstrip().split("\t") for line in lines if line.strip()]
 
 
-def _key(title: str) -> str:
-    return letters_of(name_of(title))
-
-
 def _main_title(title: str) -> str:
-    return _key(_AFTER_THE_MAIN_TITLE.sub("", title) or title)
+    return spelling_key(_AFTER_THE_MAIN_TITLE.sub("", title) or title)
 
 
 def _surname(author: str) -> str:

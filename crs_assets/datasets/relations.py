@@ -11,7 +11,7 @@ from crs_assets.catalog.titles import collapse_whitespace
 from crs_assets.components.dataset import DatasetSpec
 from crs_assets.datasets.graph_files import EntityGraph, name_of_entity, read_entity_graph
 from crs_assets.errors import InputError, suggestion
-from crs_assets.language.title_names import letters_of, name_of
+from crs_assets.language.title_names import spelling_key
 from crs_assets.readers.files import suffix_of
 from crs_assets.readers.records import Record, read_records
 from crs_assets.settings.fields import Locate
@@ -34,18 +34,16 @@ def whole_graph(
 
 
 def _key(value: str) -> str:
-    return letters_of(name_of(value)) or value
+    return spelling_key(value) or value
 
 
 def _further_edges(dataset: DatasetSpec, catalog: Catalog, locate: Locate) -> Iterator[Edge]:
     yield from dataset.read_facts(locate)
-    has_edges = any(source.edge for source in dataset.relations.values())
-    graph = (
-        read_entity_graph(dataset.graph, catalog, locate) if dataset.graph and has_edges else None
-    )
+    files = dataset.graph_of_relations
+    graph = read_entity_graph(files, catalog, locate) if files else None
     settings = dict(dataset)
     for name, source in dataset.relations.items():
-        if source.column or not source.edge:
+        if source.is_in_a_column:
             path = locate(source.file or settings["catalog"])
             id_column = None if source.file else settings.get("columns", {}).get("id")
             found = _in_column(path, source.column or name, id_column, catalog)

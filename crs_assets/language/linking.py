@@ -22,6 +22,7 @@ from crs_assets.language.title_names import (
     name_of,
     names_of,
     pieces_of,
+    spelling_key,
     split_brackets,
     without_author,
 )
@@ -198,7 +199,7 @@ class Linker:
         numbers = {
             letters_of(own[2].lower()) for b in brackets if (own := IN_A_SERIES.fullmatch(b))
         }
-        is_named_apart = series and letters_of(name_of(main)) not in letters_of(name_of(series))
+        is_named_apart = series and spelling_key(main) not in spelling_key(series)
         return number in numbers if numbers else number == "1" or bool(is_named_apart)
 
     def _within_its_year(self, written: str, year: int) -> Link:

@@ -72,6 +72,11 @@ def joined_initials(name: str) -> str:
     return _BETWEEN_INITIALS.sub("", name)
 
 
+def spelling_key(written: str) -> str:
+    """What all spellings of a title or a name have in common."""
+    return letters_of(name_of(written))
+
+
 def letters_of(name: str) -> str:
     """A name without its article and spaces, and with one spelling of each number."""
     bare = ARTICLE.sub("", joined_initials(name))

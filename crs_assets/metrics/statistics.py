@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from math import erfc, sqrt
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 ALPHA = 0.05
 RESAMPLES = 2000
 _SEED = 42
-_MOST_PERMUTED = 13
+_MOST_PERMUTED, _MOST_EXACT = 13, 50
 
 
 def means_with_intervals(
@@ -70,17 +71,22 @@ def _resampling_counts(n_cases: int) -> NDArray[np.uint8]:
 
 def wilcoxon_p(differences: NDArray[np.float64], alternative: str = "greater") -> float:
     """Test whether paired differences lie above zero, or else on either side. Zeros are dropped."""
-    from scipy.stats import rankdata, wilcoxon
-
     if not len(differences := differences[differences != 0]):
         return 1.0
-    if len(differences) > _MOST_PERMUTED:
+    _, tie, counts = np.unique(np.abs(differences), return_inverse=True, return_counts=True)
+    ranks = (counts.cumsum() - (counts - 1) / 2)[tie]
+    observed = ranks[differences > 0].sum()
+    # These two of SciPy's three methods are written out, since a report tests thousands of pairs.
+    if len(ranks) <= _MOST_PERMUTED:
+        sums = (np.arange(2 ** len(ranks))[:, None] >> np.arange(len(ranks)) & 1) @ ranks
+        above, below = float((sums >= observed).mean()), float((sums <= observed).mean())
+    elif len(ranks) > _MOST_EXACT or len(counts) < len(ranks):
+        z = (observed - ranks.sum() / 2) / sqrt(ranks @ ranks / 4)
+        above, below = erfc(z / sqrt(2)) / 2, erfc(-z / sqrt(2)) / 2
+    else:
+        from scipy.stats import wilcoxon
+
         return float(wilcoxon(differences, alternative=alternative).pvalue)
-    # SciPy tries every pattern of signs here too, but takes up to seconds for it.
-    ranks = rankdata(np.abs(differences))
-    signs = np.arange(2 ** len(ranks))[:, None] >> np.arange(len(ranks)) & 1
-    sums, observed = signs @ ranks, ranks[differences > 0].sum()
-    above, below = float((sums >= observed).mean()), float((sums <= observed).mean())
     return above if alternative == "greater" else min(1.0, 2 * min(above, below))
 
 

@@ -31,15 +31,21 @@ _STYLE = {
 }
 
 
-def draw(name: str, results: Results) -> dict[str, Any]:
-    """Draw a topic's figure as a Vega-Lite specification, with its title and the study's notes."""
+def untitled(name: str, results: Results) -> tuple[dict[str, Any], list[str]]:
+    """Draw a topic's figure as a Vega-Lite specification, and give its method and its notes."""
     from altair.utils.schemapi import debug_mode
 
     with debug_mode(False):  # Checking each piece against the schema would take most of the time.
         chart, method = figures()[name](results)
-    subtitle = [line for note in (method, *TOPICS[name].notes(results)) for line in wrap(note, 105)]
-    titled = chart.properties(title={"text": TOPICS[name].title, "subtitle": subtitle})
-    return dict(titled.to_dict(validate=False), config=_STYLE)
+    notes = [method, *TOPICS[name].notes(results)]
+    return dict(chart.to_dict(validate=False), config=_STYLE), notes
+
+
+def draw(name: str, results: Results) -> dict[str, Any]:
+    """Draw a figure that stands alone, with its title and its notes in it."""
+    chart, notes = untitled(name, results)
+    subtitle = [line for note in notes for line in wrap(note, 105)]
+    return chart | {"title": {"text": TOPICS[name].title, "subtitle": subtitle}}
 
 
 def render_chart(chart: dict[str, Any]) -> Encoded:

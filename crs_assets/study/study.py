@@ -193,6 +193,11 @@ class Study(Setup):
         return columns_of(self.cutoffs, self.metrics)
 
     @property
+    def main_metric(self) -> str:
+        """The column of `scores` by which runs are ranked."""
+        return "recall_10" if self.is_by_turn else "ndcg_10"
+
+    @property
     def crag_models(self) -> dict[str, CragSpec]:
         return {key: crag for key, m in self.models.items() if (crag := getattr(m, "crag", None))}
 

@@ -40,6 +40,16 @@ def test_wilcoxon_of_a_few_tied_differences_is_scipys(values, side):
     assert wilcoxon_p(np.array(values, float), side) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("side", ["greater", "two-sided"])
+@pytest.mark.parametrize("decimals", [1, 9])
+@pytest.mark.parametrize("n", [15, 50, 51, 900])
+def test_wilcoxon_of_many_differences_is_scipys(n, decimals, side):
+    values = np.random.default_rng(n).normal(0.4, size=n).round(decimals)
+    values[values == 0] = 0.1
+    expected = stats.wilcoxon(values, alternative=side).pvalue
+    assert wilcoxon_p(values, side) == pytest.approx(expected, rel=1e-9, abs=0)
+
+
 def test_holm_by_hand():
     assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
     assert holm([]) == []

@@ -2,7 +2,9 @@
 
 import subprocess
 import sys
+from base64 import b64decode
 from dataclasses import fields, replace
+from xml.etree import ElementTree
 
 import altair as alt
 import polars as pl
@@ -10,6 +12,7 @@ import pytest
 
 from crs_assets.errors import Skipped
 from crs_assets.reporting import registry
+from crs_assets.reporting.page.figures import page_figure
 from crs_assets.reporting.rendering import draw
 from crs_assets.reporting.tables import ABSENT
 from crs_assets.reporting.typesetting import typeset
@@ -45,6 +48,12 @@ def test_its_figure_is_valid_and_holds_the_fields_that_it_shows(name):
     assert shown and shown <= {
         column for data in values_under("data", chart) for column in data["values"][0]
     }
+
+
+@pytest.mark.parametrize("name", registry.figures())
+def test_its_figure_fits_a_phone_without_shrinking_by_more_than_a_tenth(name):
+    svg = ElementTree.fromstring(b64decode(page_figure(name, RESULTS).narrow))
+    assert 0.9 * float(svg.get("width")) <= 375 - 2 * 16
 
 
 def values_under(key, node):

@@ -1,5 +1,8 @@
 """`crs report`, in Chromium, on a study whose text looks like markup."""
 
+import json
+from itertools import permutations
+
 import pytest
 
 from crs_assets_tests.support.browser import browser_page, needs_chromium, screenshot
@@ -15,6 +18,9 @@ def report(_sample_once, tmp_path_factory):
     workspace.edit("in a village.", MARKUP, file="dialogues.jsonl")
     workspace.edit('"1. Emma', f'"1. Emma {MARKUP}', file="answers.jsonl")
     workspace.edit('{"dialogue_id"', '{"cost": 0.002, "dialogue_id"', file="answers.jsonl")
+    workspace.edit('BagOfWords"}', 'BagOfWords", seeds: [1, 2]}')
+    with (workspace.folder / "study.yaml").open("a") as study:
+        study.write("slices: {late: case_index > 3}\n")
     workspace.run()
     assert workspace.crs("report", "study.yaml", "-o", "out.html").status == 0
     return workspace
@@ -29,7 +35,7 @@ def page(report):
         page.goto(address := (report.folder / "out.html").as_uri())
         page.wait_for_selector("#shown[data-showing]")
         yield page
-    assert (requests, errors) == ([address], [])
+    assert ({each.partition("#")[0] for each in requests}, errors) == ({address}, [])
 
 
 def column(page, number):
@@ -40,11 +46,13 @@ def test_the_leaderboard_is_the_warehouses_and_sorts(report, page):
     query = "SELECT ndcg_10 FROM books.leaderboard WHERE scoring = '{}' ORDER BY ndcg_10 DESC"
     for scoring in ("strict", "resolved"):
         page.select_option("#board-scoring", scoring)
+        page.wait_for_selector(f"#board[data-showing='{scoring}']")
         assert column(page, 3) == [f"{x:.4f}" for x in report.column(query.format(scoring))]
     descending = column(page, 3)
     page.locator("#board").get_by_role("button", name="NDCG@10", exact=True).click()
     assert column(page, 3) == descending[::-1] != descending
     page.select_option("#board-pool", "none")
+    page.wait_for_selector("#board[data-showing='none resolved']")
     page.locator("#board").get_by_role("button", name="Model").click()
     assert column(page, 1) == ["assistant", "ease", "genres", "learner", "pop"]
 
@@ -59,6 +67,7 @@ def test_a_case_shows_its_text_as_text_and_marks_the_hits(page):
     page.wait_for_selector("#shown[data-showing='1 none strict']")
     assert "Missed The Turn of the Screw: unmatched title" in answer.inner_text()
     page.select_option("#case-scoring", "resolved")
+    page.wait_for_selector("#shown[data-showing='1 none resolved']")
     assert answer.locator(".hit").inner_text() == "The Turn of the Screw"
 
 
@@ -68,5 +77,69 @@ def test_every_section_fits_the_screen(page, width):
     screenshot(page, f"report-{width}", full_page=True)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator("#cost img").evaluate("image => image.naturalWidth") > 0
-    assert "missed_by_matching" in page.locator("#audit .warns").all_inner_texts()[0]
+    for image in page.locator("figure img").all():  # None is shrunk by more than a tenth.
+        assert image.evaluate("image => image.width / image.naturalWidth") > 0.9
     assert "catalog.csv" in page.locator("#provenance").text_content()
+
+
+def follow(page, address):
+    page.evaluate("address => location.hash = address", address)
+
+
+@pytest.mark.parametrize(("metric", "scoring"), [("ndcg_10", "strict"), ("mrr_10", "resolved")])
+def test_two_runs_are_compared_as_the_command_does(report, page, metric, scoring):
+    runs = page.evaluate("RUNS")
+    for a, b in permutations([runs[0], runs[3], runs[-1]], 2):
+        options = "--metric", metric, "--scoring", scoring, "--format", "json"
+        expected = json.loads(report.crs("compare", "study.yaml", a, b, *options).out)
+        follow(page, f"#compare?a={a}&b={b}&metric={metric}&scoring={scoring}")
+        page.wait_for_selector(f"#comparison[data-showing='{a} {b} {metric} {scoring}']")
+        shown = page.locator("#comparison dd").all_inner_texts()
+        assert shown[0].startswith(f"{expected['mean_a']:.4f}")
+        gap = "{difference:+.4f}, 95% interval {low:+.4f} to {high:+.4f}".format(**expected)
+        assert shown[2].replace("\N{MINUS SIGN}", "-") == gap.replace("-0.0000", "+0.0000")
+        assert f"; {expected['p_holm']:.3g} corrected for {expected['n_tests']} pairs" in shown[3]
+        assert "A wins {wins}, ties {ties} and loses {losses}".format(**expected) in shown[4]
+        assert page.inner_text(".verdict")[-20:] == expected["verdict"][-20:]
+
+
+def test_the_cases_that_one_run_hit_and_another_missed_are_the_warehouses(report, page):
+    hit = "SELECT case_index FROM books.scores WHERE scoring = 'strict' AND pool = 'none'"
+    hit += " AND hit_10 = "
+    expected = report.column(f"{hit}1 AND model = 'pop' INTERSECT {hit}0 AND model = 'assistant'")
+    follow(page, "#cases?pool=none&hit=pop:none&missed=assistant:none")
+    for index in sorted(expected):
+        page.wait_for_selector(f"#shown[data-showing='{index} none strict']")
+        assert f"Cases that fit: {len(expected)}." in page.inner_text("#matches")
+        page.click("#next")
+    assert page.locator(".answer h3").all_inner_texts()[0].startswith("pop")
+
+
+def test_a_case_has_an_address_and_a_wrong_one_is_told(page):
+    page.select_option("#case-pool", "none")
+    page.fill("#case", "3")
+    page.press("#case", "Enter")
+    page.wait_for_url("**case=3**")
+    page.reload()
+    page.wait_for_selector("#shown[data-showing='3 none strict']")
+    follow(page, "#cases?case=900&pool=gone")
+    page.get_by_text("There is no such case").wait_for()
+    assert "no pool “gone”" in page.inner_text("#bad-address")
+
+
+def test_the_audit_leads_to_its_cases_and_to_nothing_that_the_reader_lacks(report, page):
+    query = "SELECT case_index FROM books.answer_flags WHERE missed_by_matching AND pool = '{}'"
+    assert not {"`", "_"} & set(page.locator("#audit").text_content())
+    page.locator("#audit-missed_by_matching a").click()
+    page.get_by_text("Cases that fit").wait_for()
+    flagged = report.column(query.format(page.input_value("#case-pool")))
+    assert int(page.input_value("#case")) == min(flagged)
+    assert "A right title is not counted" in page.inner_text(".answer")
+
+
+def test_a_slice_filters_the_cases_and_empty_sections_are_left_out(report, page):
+    headings = page.locator("nav a").all_inner_texts()
+    assert {"Slices", "Seeds"} <= set(headings) and not {"Stability", "Replies"} & set(headings)
+    assert len(page.locator("h2").all()) == len(headings)
+    page.select_option("#case-slice", "late")
+    page.wait_for_selector("#shown[data-showing^='4 ']")

@@ -150,7 +150,7 @@ def opinions(
 
 def _dataset_for_graph(study: Study, part: Part) -> Need[DatasetSpec]:
     dataset = study.dataset
-    edges = dataset.graph if any(each.edge for each in dataset.relations.values()) else None
+    edges = dataset.graph_of_relations
     catalog = dataset.settings_for("catalog") if dataset.has_facts_in_its_catalog else None
     return Given("dataset", dataset, [catalog, dataset.relations, edges])
 

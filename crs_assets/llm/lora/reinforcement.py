@@ -1,6 +1,7 @@
 """Training by GRPO, through TRL. Each prompt is answered several times, and the better win."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from random import Random
 from typing import Any, NamedTuple
 
@@ -45,8 +46,12 @@ def grpo_trainer(
 
     Random(spec.seed).shuffle(rows)  # TRL's own order would differ after a resumption.
 
-    def judged(completions: list[Any], number: list[int]) -> list[Judged]:
-        return judge([rows[n] for n in number], [each[0]["content"] for each in completions])
+    @lru_cache(1)  # TRL asks for each term of the reward in turn.
+    def judge_once(numbers: tuple[int, ...], texts: tuple[str, ...]) -> list[Judged]:
+        return judge([rows[n] for n in numbers], texts)
+
+    def judged(completions: list[Any], numbers: list[int]) -> list[Judged]:
+        return judge_once(tuple(numbers), tuple(each[0]["content"] for each in completions))
 
     def metric(completions: list[Any], number: list[int], **_: Any) -> list[float]:
         return [each.metric for each in judged(completions, number)]

@@ -29,7 +29,7 @@ def own_metrics(results: Results) -> PaperTable:
 
 def slices(results: Results) -> PaperTable:
     rows = require(results.slice_leaderboard.filter(scoring="strict"), "The study has no `slices`.")
-    name = _main_metric(results)
+    name = results.study.main_metric
     rows = rows.sort(
         pl.col("slice").cast(pl.Enum(rows["slice"].unique(maintain_order=True))),
         -pl.col(name),
@@ -43,7 +43,7 @@ def slices(results: Results) -> PaperTable:
 
 def seeds(results: Results) -> PaperTable:
     rows = require(results.runs.filter(pl.col("n_seeds") > 1), "No model has several `seeds`.")
-    name = _main_metric(results)
+    name = results.study.main_metric
     columns = {
         "Seeds": text("n_seeds"),
         metric_heading(name): number(name),
@@ -52,10 +52,6 @@ def seeds(results: Results) -> PaperTable:
     caption = f"The mean and the sample standard deviation over seeds. {results.scope}"
     data = rows.select("model", "pool", "n_seeds", name, f"{name}_sd")
     return PaperTable(caption, data, RUN | columns, 2)
-
-
-def _main_metric(results: Results) -> str:
-    return "recall_10" if results.study.is_by_turn else "ndcg_10"
 
 
 def _with_interval(name: str) -> Cell:

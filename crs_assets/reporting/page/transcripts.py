@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.reporting.case_browser import packed
+from crs_assets.reporting.page.packing import packed
 
 
 def packed_transcripts(

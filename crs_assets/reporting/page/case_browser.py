@@ -1,8 +1,5 @@
 """The case browser's data is every case with its pools and answers, packed for one HTML file."""
 
-import gzip
-import json
-from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +8,8 @@ import polars as pl
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.components.queries import LABELS, Example
-from crs_assets.storage.tables.audit import FLAGS_OF_A_CASE
+from crs_assets.metrics.audit import WEAK_POINTS
+from crs_assets.reporting.page.packing import packed
 
 MOST_CANDIDATES = 250
 
@@ -25,11 +23,13 @@ class CaseBrowser:
     rankings: pl.DataFrame
     scores: pl.DataFrame
     case_flags: pl.DataFrame
+    answer_flags: pl.DataFrame
     misses: pl.DataFrame
+    slices: pl.DataFrame
 
     def packed(self, runs: pl.DataFrame) -> dict[str, str]:
         """Pack the cases, and a piece for each pool, which the page unpacks only to show it."""
-        pieces = {"cases": {"titles": self.catalog.titles, "cases": self._cases()}}
+        pieces = {"cases": self._cases()}
         for (pool,), own in runs.group_by("pool", maintain_order=True):
             pieces[f"pool:{pool}"] = self._pool(str(pool), own["model"].to_list())
         return {name: packed(piece) for name, piece in pieces.items()}
@@ -38,25 +38,33 @@ class CaseBrowser:
         return self.catalog.positions(self.catalog.scored_as[item] for item in item_ids)
 
     def _cases(self) -> Any:
-        return [
+        cases = [
             {
                 "name": case.name,
                 "messages": list(zip(case.roles, case.turns, strict=True)),
                 **{label: self._positions(getattr(case, label)) for label in LABELS},
-                "flags": [text for name, text in FLAGS_OF_A_CASE.items() if flags[name]],
             }
-            for case, flags in zip(self.cases, self.case_flags.to_dicts(), strict=True)
+            for case in self.cases
         ]
+        is_clean = self.case_flags.filter("is_clean")["case_index"].to_list()
+        return {
+            "titles": self.catalog.titles,
+            "cases": cases,
+            "flags": _flagged(self.case_flags) | {"clean": is_clean},
+            "flagTitles": {name: point.title for name, point in WEAK_POINTS.items()},
+            "slices": dict(
+                self.slices.group_by("slice", maintain_order=True).agg("case_index").rows()
+            ),
+        }
 
     def _pool(self, pool: str, models: list[str]) -> Any:
         listed = self.pools.filter(pool=pool)["size", "item_ids"].rows()
-        tables = self.responses, self.rankings, self.scores, self.misses
-        by_model = [table.filter(pool=pool).partition_by("model", as_dict=True) for table in tables]
-        no_misses = self.misses.clear()
+        tables = self.responses, self.rankings, self.scores, self.misses, self.answer_flags
+        on_pool = [table.filter(pool=pool) for table in tables]
         return {
             "candidates": list(map(self._candidates, self.cases, listed)),
             "runs": [
-                {"model": model, **self._run(*(each.get((model,), no_misses) for each in by_model))}
+                {"model": model, **self._run(*(each.filter(model=model) for each in on_pool))}
                 for model in models
             ],
         }
@@ -69,7 +77,7 @@ class CaseBrowser:
 
     def _run(self, *tables: pl.DataFrame) -> Any:
         """Describe a run's answers. A list that is the same as under the scoring before is 0."""
-        responses, rankings, scores, misses = tables
+        responses, rankings, scores, misses, flags = tables
         lists: dict[str, list[Any]] = {}
         earlier: list[Any] = [None] * responses.height
         for (scoring,), rows in rankings.group_by("scoring", maintain_order=True):
@@ -82,6 +90,7 @@ class CaseBrowser:
             "texts": responses.select(text).to_series().to_list(),
             "statuses": responses["status"].to_list(),
             "lists": lists,
+            "flags": _flagged(flags),
             "ndcg": {s: scores.filter(scoring=s)["ndcg_10"].round(3).to_list() for s in lists},
             "misses": {
                 case: list(zip(self._positions(items), why, strict=True))
@@ -94,6 +103,7 @@ class CaseBrowser:
         return [position[id] if id else title for title, id in zip(titles, item_ids, strict=True)]
 
 
-def packed(value: Any) -> str:
-    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
-    return b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+def _flagged(flags: pl.DataFrame) -> dict[str, list[int]]:
+    """The cases that have each weak point."""
+    names = (name for name in WEAK_POINTS if name in flags.columns)
+    return {name: flags.filter(name)["case_index"].to_list() for name in names}

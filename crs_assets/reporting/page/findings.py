@@ -1,0 +1,148 @@
+"""The sentences with which the report opens, each computed from the study's results."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import polars as pl
+
+from crs_assets.catalog.titles import listed
+from crs_assets.metrics.comparison import Comparison
+from crs_assets.reporting.page.runs import Run, Runs, address
+from crs_assets.reporting.results import Results
+from crs_assets.reporting.tables import metric_heading
+
+_MOST_NAMED = 4
+
+
+class Finding(NamedTuple):
+    text: str
+    address: str
+    """Where the page has the evidence."""
+
+
+def findings(results: Results, runs: Runs) -> list[Finding]:
+    of_runs = (_the_lead, _on_the_main_pool, _against_baselines, _on_clean_cases)
+    of_tables = (_requests, _stability, _replies, _simulation)
+    return [
+        *(each for find in of_runs for each in find(results, runs)),
+        *(each for find in of_tables for each in find(results)),
+    ]
+
+
+def _the_lead(results: Results, runs: Runs) -> Iterator[Finding]:
+    best, *others = runs.all
+    row, metric = runs.row(best), runs.metric
+    interval = f"95% interval {row[f'{metric}_low']:.3f} to {row[f'{metric}_high']:.3f}"
+    score = f"{metric_heading(metric)}, {row[metric]:.3f} ({interval})"
+    yield Finding(f"The highest {score}, is that of {best}.", "#leaderboard")
+    if not (rival := next((run for run in others if run.model != best.model), None)):
+        return
+    yield _lead("", f"the next model, {rival},", best, rival, runs)
+    alike = [run for run in others if runs.compare(best, run).verdict != "shown"]
+    if alike and alike != [rival]:
+        named = f": {listed(list(map(str, alike)))}" * (len(alike) <= _MOST_NAMED)
+        share = f"{len(alike)} of the {len(others)} other runs"
+        yield Finding(f"{share} cannot be told from the best{named}.", "#leaderboard")
+
+
+def _on_the_main_pool(results: Results, runs: Runs) -> Iterator[Finding]:
+    on_it = [run for run in runs.all if run.pool == results.main_pool]
+    if len(on_it) > 1 and on_it[:2] != runs.all[:2]:
+        best, rival = on_it[:2]
+        opening = f"On the pool {best.pool}, {best.model} comes first, with {runs.score(best):.3f}."
+        yield _lead(f"{opening} ", rival.model, best, rival, runs)
+
+
+def _lead(opening: str, name: str, best: Run, rival: Run, runs: Runs) -> Finding:
+    found = runs.compare(best, rival)
+    outcome = "is more than chance" if found.verdict == "shown" else "could be chance"
+    lead = f"Its lead over {name} {outcome}: {_gap(found)}."
+    text = lead if found.difference else f"It is level with {name.removesuffix(',')}."
+    return Finding(opening + text, address("compare", a=best.key, b=rival.key))
+
+
+def _against_baselines(results: Results, runs: Runs) -> Iterator[Finding]:
+    """Compare on one pool, so that both chose from the same candidates."""
+    models = results.study.models
+    for run in (run for run in runs.all if models[run.model].is_language_model):
+        rivals = (r for r in runs.all if r.pool == run.pool and r.model in results.baselines)
+        if baseline := next(rivals, None):
+            found = runs.compare(run, baseline)
+            verb = "beats" if found.difference > 0 else "loses to"
+            verb = verb if found.verdict == "shown" else "cannot be told from"
+            text = (
+                f"The language model {run} {verb} {baseline.model}, the best baseline under the "
+                f"same conditions: {_gap(found)}."
+            )
+            yield Finding(text, address("compare", a=run.key, b=baseline.key))
+            return
+
+
+def _on_clean_cases(results: Results, runs: Runs) -> Iterator[Finding]:
+    rows, best = results.clean_leaderboard.filter(scoring="strict"), runs.all[0]
+    n_clean, n_cases = rows["n_cases"][0], runs.row(best)["n_cases"]
+    share = f"{n_clean:,} of the {n_cases:,} cases are free of leaks and faulty prompts."
+    if not 0 < n_clean < n_cases:
+        yield Finding(share, "#audit")
+        return
+    by_run = {
+        (model, pool): value for model, pool, value in rows["model", "pool", runs.metric].rows()
+    }
+    scores: dict[Run, float] = {run: by_run[run.model, run.pool] for run in runs.all}
+    leader = max(scores, key=scores.__getitem__)
+    rank = "still leads" if leader == best else f"{leader} leads with {scores[leader]:.3f}"
+    yield Finding(
+        f"{share} On those, the best run scores {scores[best]:.3f}, and {rank}.", "#audit"
+    )
+
+
+def _requests(results: Results) -> Iterator[Finding]:
+    rate, failed = pl.col("condition_match_rate"), pl.col("fail_to_recommend_rate")
+    by_run = results.request_summary.group_by("model", "pool", maintain_order=True)
+    means = by_run.agg(rate.mean(), failed.mean()).drop_nulls()
+    for model, _, met, unanswered in means.sort(rate, descending=True, maintain_order=True)[
+        :1
+    ].rows():
+        text = (
+            f"The recommendations of {model} meet a request's conditions most often: {met:.0%} "
+            f"do, as a mean over the kinds of request. It leaves {unanswered:.0%} unanswered."
+        )
+        yield Finding(text, "#requests")
+
+
+def _stability(results: Results) -> Iterator[Finding]:
+    rows = results.stability.filter(scoring="strict").drop_nulls("jaccard_distance")
+    if rows.height:
+        lowest = min(rows["temperature"])
+        distances = rows.filter(temperature=lowest)["jaccard_distance"].to_list()
+        share = " to ".join(dict.fromkeys(f"{end(distances):.0%}" for end in (min, max)))
+        text = (
+            f"When a model is asked twice at temperature {lowest:g}, {share} of the titles are in "
+            "only one of its two lists."
+        )
+        yield Finding(text, "#stability")
+
+
+def _replies(results: Results) -> Iterator[Finding]:
+    rows = results.reply_quality.drop_nulls("bleu_4").sort(-pl.col("bleu_4"), "pipeline")
+    for row in rows[:1].to_dicts():
+        text = (
+            "Of the pipelines' replies, those of {pipeline} share most wording with people's: "
+            "BLEU-4 is {bleu_4:.1f} out of 100."
+        )
+        yield Finding(text.format(**row), "#replies")
+
+
+def _simulation(results: Results) -> Iterator[Finding]:
+    last = results.simulation.filter(pl.col("round") == pl.col("round").max())
+    for row in last.sort(-pl.col("success_rate"), "pipeline")[:1].to_dicts():
+        text = (
+            "With simulated users, {pipeline} most often offers what the user is after by round "
+            "{round}: in {success_rate:.0%} of {n_cases:,} conversations."
+        )
+        yield Finding(text.format(**row), "#simulation")
+
+
+def _gap(found: Comparison) -> str:
+    interval = f"{found.low:+.3f} to {found.high:+.3f}"
+    return f"{found.difference:+.3f} ({interval}), corrected p = {found.p_holm:.2g}"

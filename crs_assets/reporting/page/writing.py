@@ -1,0 +1,80 @@
+"""Puts the page together from its template."""
+
+import platform
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import yaml
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from crs_assets.metrics.comparison import POWER, VERDICTS
+from crs_assets.metrics.statistics import ALPHA
+from crs_assets.reporting.page.case_browser import CaseBrowser
+from crs_assets.reporting.page.findings import findings
+from crs_assets.reporting.page.runs import SCORINGS, Runs
+from crs_assets.reporting.page.sections import sections
+from crs_assets.reporting.page.weak_points import Audit
+from crs_assets.reporting.results import Results
+from crs_assets.reporting.tables import metric_heading
+from crs_assets.settings.fields import as_written
+
+_LIBRARIES = ("crs-assets", "dagster", "polars", "numpy", "scipy", "torch", "transformers")
+
+
+def report_page(
+    results: Results, cases: CaseBrowser, transcripts: Mapping[str, str], sources: pl.DataFrame
+) -> str:
+    loader = FileSystemLoader(Path(__file__).with_name("templates"))
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    pages.filters |= {"metric": metric_heading, "count": "{:,}".format}
+    study, runs = results.study, Runs(results, cases.scores, cases.cases)
+    settings = {key: value for key, value in as_written(study).items() if key != "published"}
+    return pages.get_template("report.html").render(
+        study=study,
+        scope=results.runs.row(0, named=True),
+        n_items=len(cases.catalog.ids),
+        notes=results.notes(),
+        findings=findings(results, runs),
+        runs=runs,
+        board=(board := _leaderboard(results, runs)),
+        further_columns=_further_columns(results, board),
+        scorings=SCORINGS,
+        pools=results.runs["pool"].unique(maintain_order=True).to_list(),
+        main_pool=results.main_pool,
+        testing={"verdicts": VERDICTS, "alpha": ALPHA, "power": POWER},
+        audit=list(Audit(results, runs, cases.case_flags, cases.answer_flags).explained()),
+        sections=sections(results),
+        slices=cases.slices["slice"].unique(maintain_order=True).to_list(),
+        simulated=results.simulation["pipeline"].unique(maintain_order=True).to_list(),
+        packed={**cases.packed(results.runs), **runs.packed(), **transcripts},
+        sources=sources.to_dicts(),
+        settings=yaml.safe_dump(settings, sort_keys=False),
+        versions={"Python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+        written=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+    )
+
+
+def _leaderboard(results: Results, runs: Runs) -> list[dict[str, Any]]:
+    keys = ["model", "pool", "scoring"]
+    tests = results.significance.select("model", "pool", "p_holm", scoring=pl.lit("strict"))
+    clean = results.clean_leaderboard.select(*keys, clean=runs.metric)
+    rows = results.leaderboard.join(tests, keys, "left").join(clean, keys, "left")
+    places = {(run.model, run.pool): place for place, run in enumerate(runs.all)}
+    placed = (row | {"place": places[row["model"], row["pool"]]} for row in rows.to_dicts())
+    return sorted(placed, key=lambda row: (-row[runs.metric], row["place"]))
+
+
+def _further_columns(results: Results, board: list[dict[str, Any]]) -> list[tuple[str, str, str]]:
+    """The name, heading and format of each of the leaderboard's last columns that says anything."""
+    test = results.study.significance
+    columns = [
+        ("clean", "Clean cases", "%.4f"),
+        ("p_holm", f"p against {test and test.baseline}", "%.2g"),
+        ("n_failed", "Failed", "%d"),
+        ("cost", "Cost, $", "%.3g"),
+    ]
+    return [column for column in columns if any(row[column[0]] for row in board)]
