@@ -13,7 +13,7 @@ from crs_assets_tests.support.workspace import SMALL_STUDY
 
 pytestmark = pytest.mark.system
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[1] / "docs/guides"
 
 
 @pytest.fixture(scope="module")

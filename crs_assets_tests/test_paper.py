@@ -182,7 +182,7 @@ def test_a_live_model_gets_the_archives_wording_and_never_the_answer(paper, arch
 
 
 def test_the_queries_in_the_docs_run(paper):
-    text = "".join(page.read_text() for page in (Path(__file__).parents[1] / "docs").glob("*.md"))
+    text = "".join(page.read_text() for page in (Path(__file__).parents[1] / "docs").rglob("*.md"))
     queries = re.findall(r"```sql\n(.*?)```", text, re.DOTALL)
     assert len(queries) >= 5
     for query in queries:

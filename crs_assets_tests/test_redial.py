@@ -33,6 +33,6 @@ def test_alone_it_is_level_with_the_best_model_on_the_semantic_pool(redial):
 
 
 def test_the_query_in_the_docs_runs(redial):
-    page = (Path(__file__).parents[1] / "docs/retrievers.md").read_text()
+    page = (Path(__file__).parents[1] / "docs/results/retrievers.md").read_text()
     (query,) = re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
     assert len(redial.sql(query)) == 20

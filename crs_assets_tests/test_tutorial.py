@@ -1,4 +1,4 @@
-"""The steps of docs/tutorial.md as they stand there, with small data and fewer cases."""
+"""The steps of docs/getting-started/tutorial.md as they stand there, with small data and fewer cases."""
 
 import re
 import shlex
@@ -11,7 +11,7 @@ import yaml
 from crs_assets_tests.support.shop import DATASET, shop
 from crs_assets_tests.support.workspace import Workspace
 
-PAGE = (Path(__file__).parents[1] / "docs/tutorial.md").read_text()
+PAGE = (Path(__file__).parents[1] / "docs/getting-started/tutorial.md").read_text()
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL)
 
 

@@ -1,4 +1,4 @@
-"""Users' own assets. The examples are those of docs/dagster.md, as they stand there."""
+"""Users' own assets. The examples are those of docs/guides/dagster.md, as they stand there."""
 
 import re
 import runpy
@@ -9,7 +9,7 @@ import dagster as dg
 import polars as pl
 import pytest
 
-PAGE = (Path(__file__).parents[2] / "docs/dagster.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/guides/dagster.md").read_text()
 HEAD = """import dagster as dg
 import polars as pl
 BOARD = {"board": dg.AssetIn(["books", "leaderboard"])}

@@ -44,7 +44,8 @@ def sections(results: Results) -> list[Section]:
 def _section(
     heading: str, results: Results, with_figures: Iterable[str], with_tables: Iterable[str]
 ) -> Section:
-    drawn, notes = [], {}
+    drawn = []
+    notes: dict[str, None] = {}
     for name in filter(figures().__contains__, with_figures):
         try:
             drawn.append(page_figure(name, results))
