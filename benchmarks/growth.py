@@ -1,7 +1,8 @@
-"""How a whole `crs run` grows with the number of answers, and with that of cases."""
+"""How a whole `crs run` grows with the answers, cases, items and training dialogues."""
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
@@ -10,36 +11,57 @@ import yaml
 from benchmarks.measuring import Figure, Usage, crs
 from crs_assets.llm.prompts import numbered
 
-N_ITEMS, N_CASES, N_MODELS = 7_000, 1_000, 8
 _POOLS = {
     "none": {},
     "catalog": {"retriever": "catalog"},
     "pop": {"retriever": "popularity", "size": 250},
 }
+_TENFOLD = {
+    "answers": ["models"],
+    "cases, and so the answers": ["cases"],
+    "items": ["items"],
+    "training dialogues": ["training_dialogues"],
+    "cases, answers, items and training dialogues": ["cases", "items", "training_dialogues"],
+}
+
+
+@dataclass(frozen=True)
+class _Size:
+    cases: int = 1_000
+    models: int = 8
+    items: int = 7_000
+    training_dialogues: int = 1_000
 
 
 def growth(folder: Path) -> Iterator[Figure]:
-    base = _run(folder / "base", N_CASES, N_MODELS)
-    name = f"{N_CASES:,} cases, {N_CASES * N_MODELS * len(_POOLS):,} answers, from an empty home"
-    yield Figure(name, base.seconds, "s")
+    """The cost of starting is that of the same study with next to no data."""
+    start, size = _run(folder / "start", _Size(10, 1, 300, 10)), _Size()
+    base = _run(folder / "base", size)
+    yield Figure("the cost of starting", start.seconds, "s")
+    yield Figure("  peak memory", start.gigabytes, "GB")
+    answers = size.cases * size.models * len(_POOLS)
+    yield Figure(f"{size.cases:,} cases and {answers:,} answers", base.seconds, "s")
     yield Figure("  peak memory", base.gigabytes, "GB")
-    larger = {"answers": (N_CASES, 10 * N_MODELS), "cases and answers": (10 * N_CASES, N_MODELS)}
-    for name, sizes in larger.items():
-        usage = _run(folder / name, *sizes)
-        yield Figure(f"ten times the {name}", usage.seconds / base.seconds, "times", at_most=12)
-        yield Figure("  peak memory", usage.gigabytes / base.gigabytes, "times", at_most=12)
+    for name, counts in _TENFOLD.items():
+        larger = replace(size, **{count: 10 * getattr(size, count) for count in counts})
+        usage = _run(folder / "-".join(counts), larger)
+        time = (usage.seconds - start.seconds) / (base.seconds - start.seconds)
+        memory = (usage.gigabytes - start.gigabytes) / (base.gigabytes - start.gigabytes)
+        yield Figure(f"ten times the {name}", time, "times", at_most=10)
+        yield Figure("  peak memory", memory, "times", at_most=10)
 
 
-def _run(folder: Path, n_cases: int, n_models: int) -> Usage:
+def _run(folder: Path, size: _Size) -> Usage:
     folder.mkdir()
     random = Random(0)
-    titles = [f"Film number {item} ({1950 + item % 70})" for item in range(N_ITEMS)]
+    titles = [f"Film number {item} ({1950 + item % 70})" for item in range(size.items)]
     _write(folder / "catalog.jsonl", ({"id": str(n), "title": t} for n, t in enumerate(titles)))
-    splits = ["test"] * n_cases + ["train"] * N_CASES
-    _write(folder / "dialogues.jsonl", (_dialogue(n, s, random) for n, s in enumerate(splits)))
-    models = {f"m{n}": {"backend": "file", "path": f"m{n}.jsonl"} for n in range(n_models)}
+    splits = ["test"] * size.cases + ["train"] * size.training_dialogues
+    dialogues = (_dialogue(n, split, size.items, random) for n, split in enumerate(splits))
+    _write(folder / "dialogues.jsonl", dialogues)
+    models = {f"m{n}": {"backend": "file", "path": f"m{n}.jsonl"} for n in range(size.models)}
     for model in models.values():
-        _write(folder / model["path"], (_answer(n, titles, random) for n in range(n_cases)))
+        _write(folder / model["path"], (_answer(n, titles, random) for n in range(size.cases)))
     study = {
         "name": "grown",
         "dataset": {"format": "custom", "catalog": "catalog.jsonl", "dialogues": "dialogues.jsonl"},
@@ -51,16 +73,16 @@ def _run(folder: Path, n_cases: int, n_models: int) -> Usage:
     return crs("run", str(folder / "study.yaml"), CRS_HOME=str(folder))
 
 
-def _items(random: Random, count: int) -> list[int]:
+def _items(n_items: int, count: int, random: Random) -> list[int]:
     """Distinct ones, of which the first in the catalogue are by far the likeliest."""
     found: dict[int, None] = {}
     while len(found) < count:
-        found[int(N_ITEMS * random.random() ** 4)] = None
+        found[int(n_items * random.random() ** 4)] = None
     return list(found)
 
 
-def _dialogue(number: int, split: str, random: Random) -> dict[str, object]:
-    *liked, target = map(str, _items(random, 3))
+def _dialogue(number: int, split: str, n_items: int, random: Random) -> dict[str, object]:
+    *liked, target = map(str, _items(n_items, 3, random))
     messages = [
         {"role": "user", "content": f"I loved @{liked[0]} and @{liked[1]}."},
         {"role": "assistant", "content": f"Then try @{target}."},
@@ -71,7 +93,8 @@ def _dialogue(number: int, split: str, random: Random) -> dict[str, object]:
 
 def _answer(number: int, titles: list[str], random: Random) -> dict[str, str]:
     """Nine titles of the catalogue, and one that no other answer has."""
-    listed = [*(titles[item] for item in _items(random, 9)), f"Unheard of {random.getrandbits(40)}"]
+    listed = [titles[item] for item in _items(len(titles), 9, random)]
+    listed.append(f"Unheard of {random.getrandbits(40)}")
     return {"dialogue_id": f"d{number}", "text": numbered(listed)}
 
 

@@ -1,12 +1,15 @@
 """Timing a command, and reporting a figure against its target."""
 
 import os
+import subprocess
 import sys
+import tarfile
 import time
 import timeit
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryFile
@@ -14,6 +17,7 @@ from tempfile import TemporaryFile
 import psutil
 
 CRS = Path(sys.executable).with_name("crs")
+_COMMIT_OF_0_1_0 = "120fd83"
 
 
 @dataclass(frozen=True)
@@ -42,9 +46,21 @@ class Usage:
 
 
 def crs(*arguments: str, repeats: int = 1, **variables: str) -> Usage:
+    return typical([_run_once(arguments, variables) for _ in range(repeats)])
+
+
+def typical(runs: list[Usage]) -> Usage:
     """The median time and the highest peak of memory."""
-    runs = [_run_once(arguments, variables) for _ in range(repeats)]
     return Usage(median(run.seconds for run in runs), max(run.gigabytes for run in runs))
+
+
+def first_release(folder: Path) -> dict[str, str]:
+    """Unpack release 0.1.0 from git, and give the variables under which `crs` runs that code."""
+    command = ["git", "-C", str(Path(__file__).parents[1]), "archive", _COMMIT_OF_0_1_0]
+    archive = subprocess.run([*command, "crs_assets"], stdout=subprocess.PIPE, check=True).stdout
+    with tarfile.open(fileobj=BytesIO(archive)) as files:
+        files.extractall(folder)
+    return {"PYTHONPATH": str(folder)}
 
 
 def median_seconds(work: Callable[[], object], repeats: int = 3) -> float:

@@ -1,4 +1,4 @@
-"""The steps of docs/getting-started/tutorial.md as they stand there, with small data and fewer cases."""
+"""The steps of the tutorial as they stand in the docs, with small data and fewer cases."""
 
 import re
 import shlex

@@ -10,9 +10,10 @@ from crs_assets.cli.printing import console
 from crs_assets.cli.summary import print_short_summary, print_summary
 from crs_assets.cli.watcher import ShellWatcher
 from crs_assets.defs.assets.graph import builder_of
-from crs_assets.defs.running import run_study
+from crs_assets.defs.feedback import Outcome
+from crs_assets.defs.last_run import outcome_if_nothing_to_do
 from crs_assets.defs.selection import Selection
-from crs_assets.defs.shell import Outcome
+from crs_assets.engine.builder import Builder
 from crs_assets.errors import CrsError
 from crs_assets.storage.home import Home
 from crs_assets.study.loading import load_study
@@ -26,7 +27,7 @@ def run_command(reference: str, selection: Selection) -> int:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with watcher.bar:
-            outcome = run_study(reference, builder, selection, watcher)
+            outcome = _bring_up_to_date(reference, builder, selection, watcher)
     except KeyboardInterrupt:
         raise CrsError(
             "Interrupted. What was finished is kept, and the same command goes on."
@@ -45,6 +46,17 @@ def run_command(reference: str, selection: Selection) -> int:
     else:
         print_summary(console(), builder, reference, outcome)
     return report_problems(log, outcome, watcher)
+
+
+def _bring_up_to_date(
+    reference: str, builder: Builder, selection: Selection, watcher: ShellWatcher
+) -> Outcome:
+    if outcome := outcome_if_nothing_to_do(builder, selection):
+        return outcome
+
+    from crs_assets.defs.running import run_study
+
+    return run_study(reference, builder, selection, watcher)
 
 
 def report_problems(log: Console, outcome: Outcome, watcher: ShellWatcher) -> int:

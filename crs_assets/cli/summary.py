@@ -19,7 +19,7 @@ from crs_assets.defs.assets.request_results import readings, request_summary
 from crs_assets.defs.assets.stability import stability
 from crs_assets.defs.assets.summaries import cells, significance
 from crs_assets.defs.assets.training import baseline_fits
-from crs_assets.defs.shell import Outcome
+from crs_assets.defs.feedback import Outcome
 from crs_assets.engine.builder import Builder
 from crs_assets.llm.budget import Budget
 from crs_assets.llm.hosted.batch_record import about_open_batches

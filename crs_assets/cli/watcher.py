@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from crs_assets.cli.summary import print_results
-from crs_assets.defs.study_run import Watcher
+from crs_assets.defs.feedback import Watcher
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Step
 from crs_assets.storage.store import Part, Stamp

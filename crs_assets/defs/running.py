@@ -12,14 +12,16 @@ from crs_assets.defs.cluster.services import require_redis
 from crs_assets.defs.early_results import early_rounds
 from crs_assets.defs.edges import chains_of, follows_the_cells, groundwork_in_order
 from crs_assets.defs.factory import assets_for_one_run
+from crs_assets.defs.feedback import Outcome, Watcher
 from crs_assets.defs.instance import open_instance
 from crs_assets.defs.keys import asset_key
+from crs_assets.defs.last_run import remember_outcome
 from crs_assets.defs.location import with_resources
 from crs_assets.defs.planning import check_models
 from crs_assets.defs.process_pool import ProcessPool, batches_that_can_start, spare_cores
 from crs_assets.defs.selection import Selection
-from crs_assets.defs.shell import Outcome, execute
-from crs_assets.defs.study_run import StudyRun, Watcher
+from crs_assets.defs.shell import execute
+from crs_assets.defs.study_run import StudyRun
 from crs_assets.defs.upkeep import prune, publish, refresh_cells
 from crs_assets.defs.user_runs import UserRuns
 from crs_assets.engine.builder import Builder
@@ -70,6 +72,7 @@ def run_study(reference: str, builder: Builder, selection: Selection, watcher: W
                 watcher.has_early_results(builder)
         if runner.run_all() and own:
             own.run_all(runner.outcome)
+    remember_outcome(builder, wanted, runner.outcome)
     return runner.outcome
 
 

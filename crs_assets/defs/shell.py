@@ -1,7 +1,6 @@
 """Starts one Dagster run in this process, for `crs run` and the commands like it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from uuid import uuid4
 
 import dagster as dg
@@ -10,22 +9,8 @@ from crs_assets.defs.claims import INTERRUPTIONS, claiming
 from crs_assets.defs.keys import STUDY_TAG
 from crs_assets.defs.study_run import StudyRun
 from crs_assets.exhaustion import out_of_room
-from crs_assets.metrics.integrity import Finding
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-
-
-@dataclass
-class Outcome:
-    """What a command has to tell the user about its runs."""
-
-    notes: list[str] = field(default_factory=list)
-    succeeded: bool = True
-    findings: dict[str, Finding] = field(default_factory=dict)
-    errors: list[str] = field(default_factory=list)
-    """Errors outside the work on a built-in part, which the watcher has therefore not seen."""
-    own_assets: list[str] = field(default_factory=list)
-    """The names of the user's own assets that were materialised."""
 
 
 def execute(

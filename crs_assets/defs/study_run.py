@@ -14,6 +14,7 @@ from crs_assets.defs.assets.graph import builder_of
 from crs_assets.defs.assets.stability import stability_responses
 from crs_assets.defs.claims import claiming
 from crs_assets.defs.edges import are_chained
+from crs_assets.defs.feedback import Watcher
 from crs_assets.defs.process_pool import ProcessPool
 from crs_assets.defs.records import Records
 from crs_assets.defs.upkeep import prune, publish
@@ -29,22 +30,6 @@ from crs_assets.study.loading import load_study
 _SECONDS_BETWEEN_LOGS = 5
 _FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0
 """The seconds between two looks at a batch."""
-
-
-class Watcher:
-    """A watcher is told of a run's progress. The shell has one that prints it."""
-
-    def started(self, step: Step, part: Part) -> None: ...
-
-    def advanced(self, done: int, total: int, detail: str) -> None: ...
-
-    def finished(self, step: Step, part: Part, outcome: Stamp | Exception) -> None: ...
-
-    def has_early_results(self, builder: Builder) -> None:
-        """Take note that some cells are scored, while the others wait for the embeddings."""
-
-    def awaiting(self, done: int, total: int, detail: str) -> None:
-        """Take note of how many of the runs that were sent to workers are over."""
 
 
 @dataclass

@@ -11,10 +11,11 @@ import dagster as dg
 
 from crs_assets.defs import internals
 from crs_assets.defs.factory import assets_of
+from crs_assets.defs.feedback import Outcome
 from crs_assets.defs.keys import partitions, parts_among, steps_by_key
 from crs_assets.defs.location import with_resources
 from crs_assets.defs.selection import Selection
-from crs_assets.defs.shell import Outcome, execute
+from crs_assets.defs.shell import execute
 from crs_assets.defs.study_run import StudyRun
 from crs_assets.defs.user_assets import ops_in, output_of, user_definitions
 from crs_assets.engine.step import Node

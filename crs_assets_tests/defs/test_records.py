@@ -1,6 +1,8 @@
 """What Dagster holds to be in sync, by the resolver that its UI asks, and the sensor."""
 
 import shutil
+import subprocess
+import sys
 import time
 from unittest.mock import patch
 
@@ -148,3 +150,45 @@ def test_the_sensor_starts_no_report_during_a_backfill_or_a_run(finished, define
         assert answer() == f"Waiting for the run {run.run_id} to end."
         claim_of(finished.home, run.run_id).touch()  # As a killed run leaves it.
         assert answer() == 1
+
+
+def opens_dagster(workspace, *options):
+    with patch("crs_assets.defs.running.open_instance", wraps=open_instance) as opened:
+        workspace.run(*options)
+    return opened.called
+
+
+def test_a_run_with_nothing_to_do_prints_the_same_without_loading_dagster(finished):
+    finished.edit("name: small", "name: small  # A comment changes nothing.")
+    shutil.rmtree(finished.home.dagster / "last_runs")
+    through_dagster = finished.run()
+    program = (
+        "import atexit, sys; from crs_assets.cli.main import main; "
+        "atexit.register(lambda: print('dagster' in sys.modules)); main()"
+    )
+    command = [sys.executable, "-c", program, "run", "study.yaml"]
+    printed = subprocess.run(
+        command, cwd=finished.folder, env=finished.environment, capture_output=True, text=True
+    )
+    assert "Checks" in through_dagster.out
+    assert printed.stdout.split() == [*through_dagster.out.split(), "False"]
+    assert (printed.returncode, printed.stderr) == (0, "Everything is up to date.\n")
+
+
+def test_whatever_changes_after_a_whole_run_brings_dagster_back(finished, defined):
+    def wipe():
+        with open_instance(finished.home) as instance:
+            instance.wipe_assets([dg.AssetKey(["small", "cases"])])
+
+    def flip_a_byte():
+        table = finished.home.tables / "small" / "audit" / "all.parquet"
+        table.write_bytes(b"?" + table.read_bytes()[1:])
+
+    note = finished.home.dagster / "last_runs" / "small.json"
+    finished.run()
+    for change in (wipe, flip_a_byte, lambda: note.write_text("[]")):
+        assert not opens_dagster(finished)
+        change()
+        assert opens_dagster(finished)
+    assert unsynced(defined(finished), finished) == set()
+    assert opens_dagster(finished, "--rerun", "tables")

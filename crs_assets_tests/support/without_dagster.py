@@ -9,7 +9,7 @@ from logging import getLogger
 from unittest.mock import patch
 
 from crs_assets.defs.checks import CHECKS
-from crs_assets.defs.shell import Outcome
+from crs_assets.defs.feedback import Outcome
 from crs_assets.defs.study_run import StudyRun
 from crs_assets.defs.upkeep import prune, publish, refresh_cells
 

@@ -16,9 +16,9 @@ from crs_assets.defs.cluster.services import Outage, outages_named
 from crs_assets.defs.cluster.sweeping import sweep
 from crs_assets.defs.cluster.tickets import open_runs
 from crs_assets.defs.edges import chains_of
+from crs_assets.defs.feedback import Watcher
 from crs_assets.defs.keys import STUDY_TAG, asset_key, partition_key
 from crs_assets.defs.location import definitions_of
-from crs_assets.defs.study_run import Watcher
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Node, Step
 from crs_assets.errors import CrsError
