@@ -83,12 +83,13 @@ class CompareCommand:
         found, lower_is_better = compare(measured, own), measured[0].lower_is_better
         short = [str(run) for run in (a, b) if not run.reaches_cutoff_of(metric)]
         better = a if (found.difference > 0) != lower_is_better else b
-        verdict = VERDICTS["unfair" if short else found.verdict]
+        conclusion = "unfair" if short else found.verdict
         return {
             **{"a": str(a), "b": str(b), "metric": metric, "scoring": self.scoring},
             **{"slice": self.slice_name, "lower_is_better": lower_is_better},
             **asdict(found),
-            "verdict": verdict.format(better=better, short=" and ".join(short)),
+            "conclusion": conclusion,
+            "verdict": VERDICTS[conclusion].format(better=better, short=" and ".join(short)),
             "cases": self._that_differ_most(a, b, *(each.values.tolist() for each in measured[:2])),
             "too_short": short,
             "warnings": [

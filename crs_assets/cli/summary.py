@@ -32,7 +32,7 @@ from crs_assets.storage.tables.crag import OUTCOMES
 
 _MOST_NAMED = 4
 _MEANING = {
-    False: "NDCG@10 is 1 if what the seeker accepted tops a model's list, and 0 if it is not in "
+    False: "NDCG@10 is 1 if what the person accepted tops a model's list, and 0 if it is not in "
     "the first ten; a pool is the candidates that the model chose from.",
     True: "Recall@k is the share of the items recommended in a turn that a model lists by rank k.",
 }
