@@ -6,13 +6,15 @@ from collections import defaultdict
 
 from rich.console import Console
 
+from crs_assets.cli.last_run import LastRun
 from crs_assets.cli.printing import console
+from crs_assets.cli.report import report_path, write_report
 from crs_assets.cli.summary import print_short_summary, print_summary
 from crs_assets.cli.watcher import ShellWatcher
 from crs_assets.defs.assets.graph import builder_of
 from crs_assets.defs.feedback import Outcome
-from crs_assets.defs.last_run import outcome_if_nothing_to_do
 from crs_assets.defs.selection import Selection
+from crs_assets.defs.upkeep import publish
 from crs_assets.engine.builder import Builder
 from crs_assets.errors import CrsError
 from crs_assets.storage.home import Home
@@ -21,42 +23,50 @@ from crs_assets.study.loading import load_study
 
 def run_command(reference: str, selection: Selection) -> int:
     builder = builder_of(load_study(reference), Home.from_environment())
-    log = console(stderr=True)
-    watcher = ShellWatcher(log)
-    if builder.home.cluster_file.exists():  # So that the runs that were sent are cancelled.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with watcher.bar:
-            outcome = _bring_up_to_date(reference, builder, selection, watcher)
-    except KeyboardInterrupt:
-        raise CrsError(
-            "Interrupted. What was finished is kept, and the same command goes on."
-        ) from None
+    out, log = console(), console(stderr=True)
+    watcher, last_run = ShellWatcher(log), LastRun(reference, builder, selection, out)
+    if (summary := last_run.summary()) is None:
+        outcome = _run(reference, builder, selection, watcher)
+    else:
+        outcome = Outcome(publish(builder))
     watcher.built.update(outcome.own_assets)
     if watcher.built:
         counts = [name if n == 1 else f"{name} ({n})" for name, n in watcher.built.items()]
         log.print(f"Materialised: {', '.join(counts)}.")
     elif outcome.succeeded:
         log.print("Everything is up to date.")
-    if builder.study.report and outcome.succeeded and selection == Selection():
-        from crs_assets.cli.report import report_path, write_report
-
-        write_report(builder, path := report_path(builder))
-        print_short_summary(console(), builder, reference, outcome, path)
-    else:
-        print_summary(console(), builder, reference, outcome)
+    if summary is None:
+        with out.capture() as printed:
+            _sum_up(out, reference, builder, selection, outcome)
+        summary = printed.get()
+        if outcome.succeeded:
+            last_run.remember(summary)
+    print(summary, end="", flush=True)
     return report_problems(log, outcome, watcher)
 
 
-def _bring_up_to_date(
-    reference: str, builder: Builder, selection: Selection, watcher: ShellWatcher
-) -> Outcome:
-    if outcome := outcome_if_nothing_to_do(builder, selection):
-        return outcome
-
+def _run(reference: str, builder: Builder, selection: Selection, watcher: ShellWatcher) -> Outcome:
     from crs_assets.defs.running import run_study
 
-    return run_study(reference, builder, selection, watcher)
+    if builder.home.cluster_file.exists():  # So that the runs that were sent are cancelled.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with watcher.bar:
+            return run_study(reference, builder, selection, watcher)
+    except KeyboardInterrupt:
+        raise CrsError(
+            "Interrupted. What was finished is kept, and the same command goes on."
+        ) from None
+
+
+def _sum_up(
+    out: Console, reference: str, builder: Builder, selection: Selection, outcome: Outcome
+) -> None:
+    if builder.study.report and outcome.succeeded and selection == Selection():
+        write_report(builder, path := report_path(builder))
+        print_short_summary(out, builder, reference, outcome, path)
+    else:
+        print_summary(out, builder, reference, outcome)
 
 
 def report_problems(log: Console, outcome: Outcome, watcher: ShellWatcher) -> int:

@@ -43,7 +43,8 @@ def print_results(out: Console, builder: Builder) -> pl.DataFrame:
     if (runs := builder.gather(leaderboard)).is_empty():
         print_conversations(out, builder)
         return runs
-    runs = builder.get(LEADERBOARD).filter(scoring="strict")
+    # Only next-turn prints a cut-off that a list may not reach.
+    runs = (builder.get(LEADERBOARD) if builder.study.is_by_turn else runs).filter(scoring="strict")
     if runs.height and builder.study.is_by_turn:
         _print_recalls(out, builder, runs)
     elif runs.height:

@@ -11,8 +11,6 @@ from crs_assets.pipelines.folder import read_manifest
 from crs_assets.pipelines.interfaces import Conversation, Turn
 from crs_assets.pipelines.messages import checked
 from crs_assets.pipelines.model_thread import ModelCaller
-from crs_assets.pipelines.saved import SavedPipeline
-from crs_assets.pipelines.turns import TurnTaker
 
 
 class Response(NamedTuple):
@@ -25,10 +23,14 @@ class Subject:
     """A saved pipeline that shares the run's machine, so that their local models take turns."""
 
     def __init__(self, folder: Path, machine: Machine) -> None:
+        from crs_assets.pipelines.saved import SavedPipeline
+
         self.saved = SavedPipeline(folder, read_manifest(folder, True), ModelCaller(machine))
 
     def respond(self, messages: Conversation, depth: int = 0) -> Response:
         """Give the reply, and the pipeline's `depth` best items whether or not it offers them."""
+        from crs_assets.pipelines.turns import TurnTaker
+
         machine, spec = self.saved.machine, self.saved.manifest.pipeline
         machine.costs = []
         try:

@@ -52,6 +52,9 @@ class _Book(NamedTuple):
     year: int | None
     author: str
 
+    def written(self, with_author: bool) -> str:
+        return f"{self.author}: " * with_author + self.title + f" ({self.year})" * bool(self.year)
+
 
 class BookCrossing(DatasetSpec):
     caveat = "A reader's history counts as their likes, and there are no dialogues."
@@ -62,10 +65,12 @@ class BookCrossing(DatasetSpec):
     catalog: DataFile = SourceFile("books/books.csv")
     genres: DataFile = SourceFile("books/book_genres.csv")
     seed: Index = 42
+    authors_in_titles: bool = False
+    """Whether a title reads "Jane Austen: Emma (1815)", so that prompts show the author."""
 
     def read_catalog(self, locate: Locate) -> pl.DataFrame:
         books = self._books(locate).items()
-        return catalog_table({id: b.title + f" ({b.year})" * bool(b.year) for id, b in books})
+        return catalog_table({id: book.written(self.authors_in_titles) for id, book in books})
 
     def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
         records = read_records(locate(self.genres), [["book_id"], ["genres"]])

@@ -15,12 +15,12 @@ from crs_assets.defs.factory import assets_for_one_run
 from crs_assets.defs.feedback import Outcome, Watcher
 from crs_assets.defs.instance import open_instance
 from crs_assets.defs.keys import asset_key
-from crs_assets.defs.last_run import remember_outcome
 from crs_assets.defs.location import with_resources
 from crs_assets.defs.planning import check_models
 from crs_assets.defs.process_pool import ProcessPool, batches_that_can_start, spare_cores
 from crs_assets.defs.selection import Selection
 from crs_assets.defs.shell import execute
+from crs_assets.defs.sqlite_writes import syncing_rarely
 from crs_assets.defs.study_run import StudyRun
 from crs_assets.defs.upkeep import prune, publish, refresh_cells
 from crs_assets.defs.user_runs import UserRuns
@@ -72,7 +72,6 @@ def run_study(reference: str, builder: Builder, selection: Selection, watcher: W
                 watcher.has_early_results(builder)
         if runner.run_all() and own:
             own.run_all(runner.outcome)
-    remember_outcome(builder, wanted, runner.outcome)
     return runner.outcome
 
 
@@ -89,7 +88,7 @@ def open_runner(run: StudyRun, wanted: set[Node]) -> Iterator["_Runner"]:
     builder = run.builder
     prune(builder)
     outcome = Outcome(publish(builder))
-    with open_instance(builder.home) as run.instance:
+    with syncing_rarely(builder.home.dagster), open_instance(builder.home) as run.instance:
         try:
             yield _Runner(run, run.instance, wanted, outcome)
         finally:

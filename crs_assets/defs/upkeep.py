@@ -1,11 +1,14 @@
 """Keeping a home in step with a study's file: what it stores, and what the warehouse shows."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.step import Step
 from crs_assets.errors import InputError
 from crs_assets.readers.files import parquet_columns
 from crs_assets.storage import warehouse
-from crs_assets.storage.formats import Table
+from crs_assets.storage.files import hash_of_file
+from crs_assets.storage.formats import Arrays, Table
 from crs_assets.storage.store import WHOLE, Part
 from crs_assets.storage.tables.chat import declare_chat
 from crs_assets.storage.tables.ledger import declare_ledger
@@ -61,7 +64,13 @@ def _worth_keeping(builder: Builder, step: Step) -> list[Part]:
 
 
 def _drop_damaged(builder: Builder) -> None:
-    for step in builder.graph.steps:
+    stores = map(builder.store, builder.graph.all_steps)
+    with ThreadPoolExecutor(1) as thread:
+        # Most bytes are in arrays, whose hashes are remembered while the graph is worked out.
+        for store in (store for store in stores if isinstance(store.format, Arrays)):
+            thread.map(hash_of_file, store.folder.glob("*.npz"))
+        steps = builder.graph.steps
+    for step in steps:
         for part in builder.graph.parts(step):
             builder.store(step).drop_if_damaged(part)
     builder.forget()

@@ -51,13 +51,17 @@ class Builder:
         self.graph, self.study, self.home = graph, graph.study, home
         self.machine, self.migration = Machine(home), migration or Migration()
         self.notes = self.machine.notes
+        self._stores: dict[Step, Store] = {}
         self._fresh: dict[Node, Stamp | None] = {}
         self._dependents: dict[Node, set[Node]] = defaultdict(set)
         # Apart, so that reading many cells does not push out what took longer to make.
         self._values, self._derived = LruCache(_MOST_PARTS_KEPT), LruCache(_MOST_DERIVED_KEPT)
 
     def store(self, step: Step) -> Store:
-        return Store(self.home, self.study.name, step.name, self.graph.format(step))
+        if step not in self._stores:
+            format = self.graph.format(step)
+            self._stores[step] = Store(self.home, self.study.name, step.name, format)
+        return self._stores[step]
 
     def fresh(self, step: Step, part: Part) -> Stamp | None:
         """The part's stamp, if it and all that it was made from are up to date."""

@@ -83,7 +83,10 @@ class Graph:
         return arguments
 
     def _requirements(self, *needs: Need[Any] | None) -> Requirements:
-        return Requirements(self.study).add(*needs)
+        if len(needs) == 1:
+            return Requirements(self.study).add(*needs)
+        # Many parts share most of their needs, so each need is followed only once.
+        return Requirements(self.study).merge(map(self.requirements, needs))
 
     def requirements_of(self, step: Step, part: Part) -> Requirements:
         return self.requirements(*self.arguments(step, part).values())

@@ -4,7 +4,7 @@ Each need can do two things. It declares the stored parts and the settings behin
 staleness and lineage. And it builds its value, from a study's assets or from a saved pipeline.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -52,6 +52,16 @@ class Requirements:
             if need is not None and need not in self.declared:
                 self.declared.add(need)
                 need.declare(self)
+        return self
+
+    def merge(self, others: Iterable["Requirements"]) -> "Requirements":
+        for other in others:
+            required = [ref for ref, is_required in self.refs.items() if is_required]
+            self.refs |= other.refs
+            self.refs |= dict.fromkeys(required, True)
+            self.facts |= other.facts
+            self.observed += [each for each in other.observed if each not in self.declared]
+            self.declared |= other.declared
         return self
 
     def add_setting(self, name: str, value: Any) -> None:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
+from functools import lru_cache
 from urllib.parse import unquote
 
 from crs_assets.catalog.titles import ARTICLE, split_year, title_key, with_article_first
@@ -77,6 +78,7 @@ def spelling_key(written: str) -> str:
     return letters_of(name_of(written))
 
 
+@lru_cache(maxsize=64)  # Linking one title asks several times.
 def letters_of(name: str) -> str:
     """A name without its article and spaces, and with one spelling of each number."""
     bare = ARTICLE.sub("", joined_initials(name))

@@ -17,6 +17,8 @@ def columns_out_of_reach(
     deep = {name: each.k for name, each in study.metric_columns.items() if each.k > LIST_LENGTH}
     if study.models[run[0]].calls_a_model or not deep:
         return [name for name, k in deep.items() if k > study.list_length]
+    if study.evaluation.depth < min(*deep.values(), len(catalog.ids)):
+        return list(deep)  # No list is kept to that depth, so none has to be read.
     longest = max(rankings[run].filter(scoring="raw")["titles"].list.len())
     return [name for name, k in deep.items() if longest < min(k, len(catalog.ids))]
 

@@ -1,7 +1,11 @@
 """Recommenders that one can talk to, which need neither a study nor Dagster."""
 
+from typing import TYPE_CHECKING, Any
+
 from crs_assets.pipelines.interfaces import Generator, Linker, Recommendation, Recommender, Turn
-from crs_assets.pipelines.pipeline import Pipeline, load_pipeline
+
+if TYPE_CHECKING:
+    from crs_assets.pipelines.pipeline import Pipeline, load_pipeline
 
 __all__ = [
     "Generator",
@@ -12,3 +16,12 @@ __all__ = [
     "Turn",
     "load_pipeline",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that a study does not load a chat's language rules."""
+    if name not in __all__:
+        raise AttributeError(name)
+    from crs_assets.pipelines import pipeline
+
+    return getattr(pipeline, name)

@@ -1,18 +1,21 @@
 """Has a trained generator write a reply. It takes the policy's place, as in its own paper."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from crs_assets.components.generator import Draft, Manner, trained_generator
 from crs_assets.errors import InputError
 from crs_assets.language.mention_detection import MentionDetector
 from crs_assets.language.named_items import Message, Naming
 from crs_assets.pipelines.interfaces import Conversation, Recommendation
-from crs_assets.pipelines.saved import SavedPipeline
 from crs_assets.study.pipelines import PipelineSpec
+
+if TYPE_CHECKING:
+    from crs_assets.pipelines.saved import SavedPipeline
 
 
 def trained_reply(
-    saved: SavedPipeline,
+    saved: "SavedPipeline",
     spec: PipelineSpec,
     messages: Conversation,
     ranked: Sequence[Recommendation],

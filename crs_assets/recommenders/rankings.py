@@ -1,6 +1,7 @@
 """Answers as ranked lists, under each scoring."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import polars as pl
 
@@ -88,12 +89,13 @@ def _resolved(responses: pl.DataFrame, pool: Pool) -> pl.DataFrame:
 
 
 def _links(responses: pl.DataFrame, pool: Pool) -> pl.DataFrame:
-    catalog, resolver = pool.catalog, resolver_of(pool.catalog)
+    catalog = pool.catalog
+    titles_in = cache(resolver_of(catalog).titles)  # Trials often repeat a whole answer.
     rows: list[tuple[int, str, str | None, str]] = []
     answers = responses.select("case_index", "text", "item_ids", "status").rows()
     for number, (case_index, text, ranked_ids, status) in enumerate(answers):
         if ranked_ids is None:
-            lines = resolver.titles(text or "", status == "truncated")
+            lines = titles_in(text or "", status == "truncated")
             rows += _linked(number, lines, pool, case_index)
         else:
             rows += [(number, catalog.title(i), catalog.scored_as[i], "exact") for i in ranked_ids]

@@ -6,7 +6,6 @@ from itertools import groupby
 from operator import itemgetter
 
 import polars as pl
-from tabulate import tabulate
 
 from crs_assets.readers.spreadsheets import spreadsheet_csv
 from crs_assets.reporting.tables import Emphasised, PaperTable
@@ -104,6 +103,8 @@ def _latex_cell(cell: str) -> str:
 
 
 def _laid_out(table: PaperTable, style: str, escape: Callable[[str], str]) -> str:
+    from tabulate import tabulate
+
     return tabulate(
         [list(map(escape, row)) for row in table.rows],
         list(map(escape, table.columns)),

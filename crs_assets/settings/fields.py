@@ -35,7 +35,7 @@ PINNED = "pinned:"
 class Section(BaseModel):
     """A mapping in a study file. An unknown key is an error, and `null` stands for the default."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
     misplaced: ClassVar[dict[str, str]] = {}
     """What to say about each key that people write here, but that belongs elsewhere."""
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 _SECONDS_FOR_A_WRITE = 3600
+_BYTES_HASHED_AT_ONCE = 2**24  # So many that a thread which hashes seldom waits for the others.
 
 
 def write_atomically(path: Path, content: bytes, *, sync: bool = True) -> None:
@@ -50,10 +51,13 @@ def hash_of_file(path: Path) -> str:
     return _hash_of_version(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=8192)
 def _hash_of_version(path: Path, *version: int) -> str:
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while chunk := file.read(_BYTES_HASHED_AT_ONCE):
+            digest.update(chunk)
+    return digest.hexdigest()
 
 
 def hash_of_folder(folder: Path) -> str:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -62,7 +63,7 @@ class Store:
     asset: str
     format: Format[Any]
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return self.format.folder(self.home, self.study, self.asset)
 
@@ -224,7 +225,7 @@ class Store:
         paths = {suffix: self.path(part, suffix) for suffix in self.format.suffixes}
         return {suffix: path for suffix, path in paths.items() if path.exists()}
 
-    @property
+    @cached_property
     def _stamp_folder(self) -> Path:
         return self.home.stamps / self.study / self.asset
 
@@ -246,6 +247,7 @@ def _is_ours(table: Path) -> bool:
     return footer is None or FOOTER.keys() <= footer.keys()
 
 
+@lru_cache(maxsize=10_000)
 def _file_name(part: Part) -> str:
     """Name a part's files.
 

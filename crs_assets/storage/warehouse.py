@@ -69,10 +69,11 @@ def _contents(home: Home, views: list[View]) -> str:
 
 
 def _is_unreadable(edition: Edition) -> bool:
-    import duckdb
-
     if not edition.changed or edition.is_open:
         return False
+
+    import duckdb
+
     with TemporaryDirectory() as folder:
         edition.copy_to(copy := Edition(Path(folder)))
         try:

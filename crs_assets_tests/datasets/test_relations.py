@@ -111,3 +111,6 @@ def test_readers_are_joined_to_the_books_and_no_request_speaks_of_films(tmp_path
         r"film|movie|watch|actor", " ".join(row["text"] for row in rows), re.IGNORECASE
     )
     assert "met" in workspace.column("SELECT outcome FROM b.readings")
+    workspace.edit("genres: g.csv", "genres: g.csv\n  authors_in_titles: true", file)
+    workspace.run("--select", "catalog", study=file)
+    assert workspace.column("SELECT title FROM b.catalog LIMIT 1") == ["Una Reeve: Tale A (1950)"]

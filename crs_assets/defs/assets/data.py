@@ -21,8 +21,6 @@ from crs_assets.engine.step import Pick, step
 from crs_assets.errors import InputError
 from crs_assets.settings.fields import SourceFile, files_in
 from crs_assets.sources.library import Sources
-from crs_assets.sources.tmdb_client import open_tmdb
-from crs_assets.sources.tmdb_matching import fetched_metadata, match_catalog
 from crs_assets.storage.home import Home
 from crs_assets.storage.store import Part
 from crs_assets.storage.tables import inputs as tables
@@ -68,6 +66,9 @@ def _tmdb(study: Study, part: Part) -> Need[TmdbSpec] | None:
 def tmdb_matches(
     spec: Annotated[TmdbSpec, _tmdb], items: Items, home: InHome, progress: Reporter
 ) -> pl.DataFrame:
+    from crs_assets.sources.tmdb_client import open_tmdb
+    from crs_assets.sources.tmdb_matching import match_catalog
+
     with open_tmdb(spec, home) as tmdb:
         return match_catalog(items, tmdb, progress)
 
@@ -82,6 +83,10 @@ def metadata(
 ) -> pl.DataFrame:
     if spec is None:
         return dataset.read_metadata(inputs.locate, items)
+
+    from crs_assets.sources.tmdb_client import open_tmdb
+    from crs_assets.sources.tmdb_matching import fetched_metadata
+
     with open_tmdb(spec, inputs.home) as tmdb:
         return fetched_metadata(items, tmdb_matches, tmdb, inputs.progress)
 

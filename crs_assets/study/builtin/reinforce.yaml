@@ -1,7 +1,7 @@
 # SmolLM2-135M picks the one book of three that meets a request: untuned, supervised, trained by
 # GRPO, and by one after the other.
 name: reinforce
-dataset: {format: book-crossing}
+dataset: {format: book-crossing, authors_in_titles: true}
 requests: {count: 300, kinds: [explicit], most_answers: 1, history: [false], templates: natural}
 
 pools:
@@ -24,17 +24,15 @@ adapters:
     accumulation: 4
   grpo: &grpo
     <<: *adapter
-    limit: 160
+    limit: 120
     accumulation: 2
-    grpo: {reward: ndcg_1, samples: 4, max_tokens: 20, kl_weight: 0}
+    grpo: {reward: ndcg_1, samples: 4, max_tokens: 28, kl_weight: 0}
   both: {<<: *grpo, after: supervised}
 
 models:
-  untuned: &model {backend: transformers, model: *base, prompt: *prompt, max_tokens: 20}
+  untuned: &model {backend: transformers, model: *base, prompt: *prompt, max_tokens: 28}
   supervised: {<<: *model, adapter: supervised}
   grpo: {<<: *model, adapter: grpo}
   both: {<<: *model, adapter: both}
-  pop: {backend: baseline, model: popularity}
-  random: {backend: baseline, model: random}
 
 significance: {baseline: untuned, pool: graph-3}

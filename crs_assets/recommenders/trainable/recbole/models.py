@@ -28,7 +28,7 @@ class RecBoleModel:
     @property
     def defaults(self) -> dict[str, Any]:
         path = package_file(f"properties/model/{self.class_name}.yaml")
-        return (yaml.safe_load(path.read_bytes()) if path.exists() else None) or {}
+        return (yaml.load(path.read_bytes(), yaml.CSafeLoader) if path.exists() else None) or {}
 
     @property
     def knows_users_by_id(self) -> bool:
