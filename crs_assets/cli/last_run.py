@@ -19,6 +19,7 @@ from crs_assets.engine.code_version import source_version
 from crs_assets.engine.step import Node
 from crs_assets.llm.budget import Budget
 from crs_assets.llm.hosted.batch_record import about_open_batches
+from crs_assets.settings.fields import as_written
 from crs_assets.storage.files import hash_of, write_atomically
 
 _RUNS, _EVENTS = "history/runs.db", "history/runs/index.db"
@@ -71,7 +72,7 @@ class LastRun:
             "code": source_version(),
             "command": [self.reference, repr(self.selection), str(home.root)],
             "terminal": [self.out.width, self.out.color_system, self.out.encoding],
-            "study": [study.report, study.notice],
+            "study": repr(as_written(study)) if study.report else study.notice,
             "parts": [self._state((s, part)) for s in graph.steps for part in graph.parts(s)],
             "files": list(map(_size_and_time, files)),
             "spent": Budget(home, study.name, study.budget).described,

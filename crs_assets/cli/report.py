@@ -40,11 +40,11 @@ def write_report(builder: Builder, path: Path) -> None:
 
 
 def _page(builder: Builder) -> str:
-    of_runs = retrieval.pools, evaluate.responses, evaluate.rankings, evaluate.scores
+    of_runs = retrieval.pools, evaluate.responses, evaluate.rankings
+    of_scores = evaluate.scores, evaluate.seed_scores
     of_cases = audit.case_flags, audit.answer_flags, audit.misses, evaluate.slices
-    browser = CaseBrowser(
-        builder.get(CATALOG), builder.get(EXAMPLES), *map(builder.gather, (*of_runs, *of_cases))
-    )
+    tables = map(builder.gather, (*of_runs, *of_scores, *of_cases))
+    browser = CaseBrowser(builder.get(CATALOG), builder.get(EXAMPLES), *tables)
     results, sources = builder.get(report.RESULTS), builder.gather(data.sources)
     return report_page(results, browser, _transcripts(builder), sources)
 

@@ -82,7 +82,7 @@ class RelationSource(Section):
 
     @property
     def is_in_a_column(self) -> bool:
-        return bool(self.column or not self.edge)
+        return bool(self.column or self.file or not self.edge)
 
 
 def _relation_name(written: str) -> str:

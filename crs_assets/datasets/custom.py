@@ -11,7 +11,7 @@ from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
 from crs_assets.components.dataset import dialogues_table
 from crs_assets.datasets.custom_dialogues import FIELDS, read_custom_dialogues, unlabelled
 from crs_assets.datasets.dialogue_files import DialogueFiles
-from crs_assets.datasets.relations import ID_COLUMNS
+from crs_assets.datasets.relations import ID_COLUMNS, IDS_BY_PRIORITY
 from crs_assets.errors import InputError
 from crs_assets.readers.layouts import movielens_rows
 from crs_assets.readers.records import Record, read_records
@@ -63,7 +63,7 @@ class Custom(DialogueFiles):
 
     def _items(self, locate: Locate) -> Iterator[tuple[str, Record]]:
         path, columns = locate(self.catalog), self._columns_among(_OF_THE_CATALOG)
-        names = ("id",) if "id" in columns else ("item_id", *ID_COLUMNS)
+        names = ("id",) if "id" in columns else IDS_BY_PRIORITY
         places: dict[str, str] = {}
         for record in read_records(path, [ID_COLUMNS, ["title"]], columns, movielens_rows):
             if (item_id := record.id(*names)) in places:

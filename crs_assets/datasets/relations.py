@@ -1,6 +1,7 @@
 """Reads the further relations of the knowledge graph, from columns and from files of edges."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
@@ -13,10 +14,13 @@ from crs_assets.datasets.graph_files import EntityGraph, name_of_entity, read_en
 from crs_assets.errors import InputError, suggestion
 from crs_assets.language.title_names import spelling_key
 from crs_assets.readers.files import suffix_of
-from crs_assets.readers.records import Record, read_records
+from crs_assets.readers.records import NO_VALUE, Record, read_records
 from crs_assets.settings.fields import Locate
 
 ID_COLUMNS = ("id", "item_id", "movie_id", "book_id")
+IDS_BY_PRIORITY = ("item_id", *ID_COLUMNS)
+"""Beside `item_id`, a column `id` only counts the rows."""
+_BETWEEN_VALUES = re.compile(r"(?i);|,(?! *(?:inc|ltd|llc|co|jr|sr)\.? *(?:[,;]|$))")
 
 
 def whole_graph(
@@ -55,25 +59,41 @@ def _further_edges(dataset: DatasetSpec, catalog: Catalog, locate: Locate) -> It
 def _in_column(
     path: Path, column: str, id_column: str | None, catalog: Catalog
 ) -> list[tuple[str, str]]:
-    records = list(_by_id(path, [id_column] if id_column else ID_COLUMNS))
+    records = list(_by_id(path, id_column))
     if not any(record.has(column) for _, record in records):
         names = records[0][1].written_names.values() if records else ()
         raise InputError(f"{path}: it has no column `{column}`. {suggestion(column, names)}")
     if not (known := [(item, record) for item, record in records if item in catalog.position]):
         raise InputError(f"{path}: none of its ids is in the catalogue.")
-    return [
-        (i, collapse_whitespace(value)) for i, record in known for value in record.texts(column)
+    has_bars = any("|" in str(record.value(column)) for _, record in records)
+    found = [
+        (item, collapse_whitespace(value))
+        for item, record in known
+        for value in _values(record, column, has_bars)
+        if value.strip().lower() not in NO_VALUE
     ]
+    if not found:
+        raise InputError(f"{path}: its column `{column}` is empty for every item.")
+    return found
 
 
-def _by_id(path: Path, id_columns: Sequence[str]) -> Iterator[tuple[str, Record]]:
+def _values(record: Record, column: str, has_bars: bool) -> list[str]:
+    """Split a cell. In a column with bars, or in "Brooksfilms, Inc.", a comma parts nothing."""
+    cell = record.value(column)
+    if not isinstance(cell, str) or cell.lstrip().startswith("["):
+        return record.texts(column)
+    return cell.split("|") if has_bars else _BETWEEN_VALUES.split(cell)
+
+
+def _by_id(path: Path, id_column: str | None) -> Iterator[tuple[str, Record]]:
     """Read a table with a column of ids, or a JSON object whose keys are ids, as iEvaLM's is."""
-    for record in read_records(path, [] if suffix_of(path) == ".json" else [id_columns]):
+    needed, names = ([id_column], [id_column]) if id_column else (ID_COLUMNS, IDS_BY_PRIORITY)
+    for record in read_records(path, [] if suffix_of(path) == ".json" else [needed]):
         entries = {record.written_names[key]: value for key, value in record.fields.items()}
         if all(isinstance(entry, dict) for entry in entries.values()):
             yield from ((id, Record.of(record.place, entry)) for id, entry in entries.items())
         else:
-            yield record.id(*id_columns), record
+            yield record.id(*names), record
 
 
 def _at_edges(graph: EntityGraph, relation: str) -> list[tuple[str, str]]:

@@ -18,7 +18,8 @@ from crs_assets.language.entities import (
     Mention,
     Mentions,
 )
-from crs_assets.language.hops import Hop, hops_in, values_for
+from crs_assets.language.hops import Hop, hops_in, is_refused, refused_hop, values_for
+from crs_assets.language.negation import refusals
 from crs_assets.language.periods import Period
 from crs_assets.language.relation_words import RelationWords
 from crs_assets.language.request_genres import SUBJECT, is_wished_for, subjects_in
@@ -39,7 +40,7 @@ ASKS_FOR_A_HOP = re.compile(
 """The words by which a chat's message asks for what an item has, and does not just praise it."""
 _OR = re.compile(
     r"( (movie|film)s?)?,? *(or|/|and/or) *(maybe |perhaps )?"
-    r"(an? |some\w* )?(with |by |from )?(the )?",
+    r"(an? |some\w* )?(with |(directed |written )?by |from |starring |featuring )?(the )?",
     re.IGNORECASE,
 )
 _IN_A_LIST = re.compile(r"(?:[\s,/&-]|\b(?:and|or|from|in|the|maybe|even)\b)*", re.IGNORECASE)
@@ -80,6 +81,7 @@ class ConditionReader:
         text = text.translate(APOSTROPHES)
         found = NameSettler(text, self.finder.of(text).found, self.catalog).mentions()
         rest = without_titles(text, found)
+        found = [_with_its_refusal(each, refusals(rest)) for each in found]
         names_titles = any(each.kind in (FILM, UNKNOWN_TITLE) for each in found)
         kept = [
             each
@@ -90,7 +92,9 @@ class ConditionReader:
 
     def read_mentions(self, mentions: Mentions, takes_hops: bool = True) -> ParsedRequest:
         """Parse a request by its words. Whether any item meets it plays no part."""
-        text = RequestText(mentions, self._words.cues_in(mentions.rest))
+        cues = self._words.cues_in(mentions.rest)
+        unwanted = [cue for cue in cues if takes_hops and is_refused(cue, mentions.rest)]
+        text = RequestText(mentions, [cue for cue in cues if cue not in unwanted])
         attributes = mentions.of_kind(GENRE, PERSON, YEARS)
         wishes = [each for each in attributes if not each.is_refused]
         first = {each.value: each for each in reversed(wishes) if each.kind == PERSON}
@@ -111,7 +115,7 @@ class ConditionReader:
             elif right or (claims and not true and self.matcher.with_any(facts[claims[0]])):
                 claims = []
             elif values:
-                wanted.append(values)
+                wanted.append(values | wanted.pop() if hop.is_alternative and wanted else values)
                 corrected += claims
             else:
                 unread.append(Unread(hop.relation, self._why_unread(hop)))
@@ -122,6 +126,11 @@ class ConditionReader:
         for group in _alternatives(stated, text.rest):
             wanted.append(frozenset[Fact]().union(*(facts[each.value] for each in group)))
         refused = frozenset[Fact]().union(*(self.facts_for(m) for m in attributes if m.is_refused))
+        for hop in (refused_hop(cue, text) for cue in unwanted):
+            if not hop.titles:
+                continue
+            refused |= (values := values_for(hop, text, self.graph))
+            unread += [] if values else [Unread(hop.relation, self._why_unread(hop))]
         groups = tuple(dict.fromkeys(filter(None, wanted)))
         named = self.finder.with_duplicates([each.value for each in mentions.of_kind(FILM)])
         constraints = Constraints(groups, refused.difference(*groups))
@@ -172,6 +181,12 @@ class ConditionReader:
         return f"names no {hop.relation}{shared} for {listed(titles)}"
 
 
+def _with_its_refusal(mention: Mention, refused: list[tuple[int, int]]) -> Mention:
+    """Mark a name that the catalogue lacks, which is found only after the others were marked."""
+    is_inside = mention.kind == PERSON and any(a <= mention.start < b for a, b in refused)
+    return mention._replace(is_refused=True) if is_inside else mention
+
+
 def _may_be_an_aside(mention: Mention, text: str) -> bool:
     """Whether a mention is a word that people also describe things with, as "classic" is."""
     is_a_word = text[mention.start : mention.end].isalpha()
@@ -183,9 +198,10 @@ def _alternatives(wishes: list[Mention], rest: str) -> list[list[Mention]]:
     closed = [m for m in wishes if m.kind == YEARS and Period.parse(m.value).is_closed]
     groups: list[list[Mention]] = []
     for mention in reversed([each for each in wishes if each not in closed]):
-        later = groups[0] if groups and groups[0][0].kind == mention.kind else []
+        later = groups[0] if groups else []
         gap = rest[mention.end : later[0].start] if later else ""
-        if later and (_OR.fullmatch(gap) or (len(later) > 1 and gap.strip() == ",")):
+        is_in_the_list = len(later) > 1 and later[0].kind == mention.kind and gap.strip() == ","
+        if later and (_OR.fullmatch(gap) or is_in_the_list):
             later.insert(0, mention)
         else:
             groups.insert(0, [mention])

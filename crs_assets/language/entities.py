@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from crs_assets.catalog.graph import DECADE, GENRE, Graph
+from crs_assets.catalog.graph import AUTHOR, CAST, DECADE, DIRECTOR, GENRE, Graph
 from crs_assets.catalog.items import Catalog
 from crs_assets.language.constraints import YEARS
 from crs_assets.language.genres import genre_mentions
@@ -23,6 +23,7 @@ _WORD = re.compile(r"\w+(?:['\u2019](?!s\b)\w+)*")
 _POSSESSIVE = re.compile(r"['\u2019]s\b")
 APOSTROPHES = str.maketrans("\u2018\u2019\u00b4`", "''''")
 _LONGEST_NAME = 5
+_USUAL = (AUTHOR, CAST, DECADE, DIRECTOR, GENRE)
 _BEFORE_A_SURNAME = re.compile(r"\b(by|with|starring|from|featuring|another|more|like|love|of) $")
 _AFTER_A_SURNAME = re.compile(r"['\u2019]s [A-Z]| (movie|film|picture)s?\b")
 _IN_A_LIST = re.compile(r"(, [A-Z]\w+)*,? (and |or )?")
@@ -60,6 +61,9 @@ class EntityFinder:
         self._catalog, self._credits = catalog, Counter[str]()
         for fact, items in graph.items.items():
             self._credits[fact.value] += len(items) * (fact.relation not in (GENRE, DECADE))
+        self._further_relation_of = {
+            fact.value: fact.relation for fact in graph.items if fact.relation not in _USUAL
+        }
         people = [name for name, count in self._credits.most_common()[::-1] if count]
         self._people = {name_of(name): name for name in people}
         self._by_surname = {name_of(name).rpartition(" ")[2]: name for name in people}
@@ -123,9 +127,16 @@ class EntityFinder:
                 written = name_of(text[first.start() : last.end()])
                 if not (name := self._people.get(written) or self._respelt(written)):
                     continue
-                is_cued = _BEFORE_A_SURNAME.search(text[: first.start()][-20:])
-                if last is not first or (first[0] == name and is_cued):
+                if last is not first or (first[0] == name and self._is_cued(first, text)):
                     yield Mention(first.start(), last.end(), PERSON, name)
+
+    def _is_cued(self, word: re.Match[str], text: str) -> bool:
+        """Whether one word stands where a name would, or near its relation: "the studio Amblin"."""
+        if _BEFORE_A_SURNAME.search(text[: word.start()][-20:]):
+            return True
+        relation = self._further_relation_of.get(word[0])
+        around = text[: word.start()][-40:] + text[word.end() :][:20]
+        return bool(relation and re.search(rf"\b{re.escape(relation)}", around, re.IGNORECASE))
 
     def _respelt(self, written: str) -> str | None:
         words = written.split()

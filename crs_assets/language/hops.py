@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from crs_assets.catalog.graph import CAST, DECADE, Fact, Graph
 from crs_assets.language.constraints import AnyOf
-from crs_assets.language.entities import FILM, Mention
+from crs_assets.language.entities import FILM, UNKNOWN_TITLE, Mention
 from crs_assets.language.relation_words import Cue
 from crs_assets.language.request_text import RequestText
 from crs_assets.language.roles import Role
@@ -25,6 +25,12 @@ _THE_LEAD = re.compile(
     r"|(?:the|its|same) star|the starring role)\b|'s star\b",
     re.IGNORECASE,
 )
+_REFUSES = re.compile(
+    r"(?:(?:\b(?:not|without|except|other than)|n't (?:be|want))(?: by| with| from)? the(?: same)?"
+    r"|\ba different) $",
+    re.IGNORECASE,
+)
+_AND_THE_SAME = re.compile(rf"(?: as {TITLE}+)?,? (?P<joint>and|or) (?:the same )?")
 
 
 class Hop(NamedTuple):
@@ -34,6 +40,20 @@ class Hop(NamedTuple):
     titles: Sequence[Mention]
     claims: Sequence[Mention] = ()
     """The names that the text gives for it, rightly or wrongly."""
+    is_alternative: bool = False
+    """Whether "or" joins it to the hop before it."""
+
+
+def is_refused(cue: Cue, rest: str) -> bool:
+    """Whether a cue is part of a phrase such as "not the same actor" or "a different director"."""
+    return not cue.is_weak and bool(_REFUSES.search(rest[: cue.start][-40:]))
+
+
+def refused_hop(cue: Cue, text: RequestText) -> Hop:
+    """Find the titles of a refused cue: those that follow it, or else the last before it."""
+    titles = text.mentions.of_kind(FILM, UNKNOWN_TITLE)
+    following = [t for t in titles if t.start > cue.start and not text.sentences_between(cue, t)]
+    return Hop(cue.relation, following or [t for t in titles if t.start < cue.start][-1:])
 
 
 def hops_in(text: RequestText, roles: Mapping[Mention, Role]) -> list[Hop]:
@@ -44,8 +64,8 @@ def hops_in(text: RequestText, roles: Mapping[Mention, Role]) -> list[Hop]:
             if any(each.claims for each in hops.values()) and hop.relation not in hops:
                 continue  # Once a request has said whom it is after, another title is an example.
             earlier = hops.get(hop.relation, Hop(hop.relation, ()))
-            hops[hop.relation] = Hop(
-                hop.relation, (*earlier.titles, *titles), (*earlier.claims, *hop.claims)
+            hops[hop.relation] = hop._replace(
+                titles=(*earlier.titles, *titles), claims=(*earlier.claims, *hop.claims)
             )
     return list(hops.values())
 
@@ -93,7 +113,20 @@ def _hops_of(
         cue for cue in free if cue.relation != DECADE or not text.sentences_between(cue, titles[0])
     ]
     for cue in [*(c for c in pointing if c in nearer), *pointing, *free][:1]:
-        yield Hop(cue.relation, titles)
+        yield from _listed_with(cue, nearer, titles, text)
+
+
+def _listed_with(cue: Cue, cues: list[Cue], titles: list[Mention], text: RequestText) -> list[Hop]:
+    """Make a hop of a cue, and of those in one list with it: "the same director and composer"."""
+    lists: list[dict[Cue, Hop]] = []
+    for each in cues:
+        first, *_ = listed = list(lists[-1]) if lists else [each]
+        joint = _AND_THE_SAME.fullmatch(text.rest, listed[-1].end, each.start)
+        if joint and text.rest[: first.start].lower().endswith("same "):
+            lists[-1][each] = Hop(each.relation, titles, is_alternative=joint["joint"] == "or")
+        else:
+            lists.append({each: Hop(each.relation, titles)})
+    return next(([*each.values()] for each in lists if cue in each), [Hop(cue.relation, titles)])
 
 
 def _points(cue: Cue, text: RequestText, roles: Mapping[Mention, Role]) -> bool:

@@ -39,7 +39,14 @@ _WORDS = {
     "studio": (r"studios?|production compan(?:y|ies)", ""),
     "publisher": (r"publish(?:ers?|ed by|ing house)", ""),
     DECADE: (r"decade|era|period|ten.year\w*|vintage|same time|those years|around when", ""),
+    GENRE: (r"(?<=same )genres?", ""),
 }
+_ANOTHER_ROLE = re.compile(
+    r"(?<=\bsame )(?:[a-z]+ )?(?!manner|order|calib|humor|flavor|horror|thriller|twist)"
+    r"[a-z]{3,}(?:er|or|ist)(?= as\b| who\b|[,.?!]|$)",
+    re.IGNORECASE,
+)
+"""Someone whom no relation stands for, as in "the same costume designer"."""
 
 
 class Cue(NamedTuple):
@@ -61,7 +68,7 @@ class RelationWords:
             own = own if relation != "writer" else (own[0], "")  # A film's story is everyone's.
             both = zip(words.get(relation, ("", "")), own, strict=True)
             words[relation] = tuple("|".join(filter(None, each)) for each in both)
-        for relation in (r for r in relations if r not in words and r != GENRE):
+        for relation in (r for r in relations if r not in words):
             words = {relation: (rf"{re.escape(relation.removesuffix('s'))}s?", "")} | words
         self._kinds = [
             (r, is_weak) for is_weak in (False, True) for r in words if words[r][is_weak]
@@ -72,7 +79,10 @@ class RelationWords:
     def cues_in(self, text: str) -> list[Cue]:
         found = self._pattern.finditer(text)
         cues = (Cue(*each.span(), *self._kinds[(each.lastindex or 1) - 1]) for each in found)
-        return [cue for cue in cues if cue.relation in self._relations or self._is_a_wish(cue)]
+        known = [cue for cue in cues if cue.relation in self._relations or self._is_a_wish(cue)]
+        roles = _ANOTHER_ROLE.finditer(text)
+        others = (Cue(*role.span(), role[0].lower(), False) for role in roles)
+        return sorted([*known, *(o for o in others if all(o.end != cue.end for cue in known))])
 
     def _is_a_wish(self, cue: Cue) -> bool:
         """Whether a cue surely asks for a relation that the graph lacks. No book has a cast."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from crs_assets.catalog.graph import AUTHOR, CAST, DECADE, DIRECTOR, GENRE, Fact, Graph
 from crs_assets.language.constraints import AnyOf
-from crs_assets.language.entities import Mention
+from crs_assets.language.entities import PERSON, Mention
 from crs_assets.language.relation_words import Cue
 from crs_assets.language.request_text import FAR, RequestText
 from crs_assets.language.sentiment import TITLE
@@ -63,4 +63,9 @@ def _may_describe(cue: Cue, person: Mention, text: RequestText) -> bool:
         _POINTS_AT_A_TITLE.fullmatch(text.rest, cue.end, title.start + 1) for title in text.titles
     )
     is_claimed = person.end < cue.start and _IS_THE.search(text.gap(person, cue))
-    return cue.relation != DECADE and (not is_of_a_title or bool(is_claimed))
+    is_of_someone_refused = any(
+        other.is_refused and cue.end <= other.start and text.gap(cue, other) in (" ", " by ")
+        for other in text.mentions.of_kind(PERSON)
+    )
+    is_free = (not is_of_a_title or bool(is_claimed)) and not is_of_someone_refused
+    return is_free and cue.relation not in (DECADE, GENRE)

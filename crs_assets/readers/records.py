@@ -21,7 +21,7 @@ _WHOLE_WITH_DECIMALS = re.compile(r"(\d+)[.,]0+")
 _ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d([.,]\d+)?[Ee]\+\d+")
 _WITH_THOUSANDS = re.compile(r"[1-9]\d{0,2}((,\d{3})+|\.000)")
 _AS_NUMPY_PRINTS = re.compile(r"\[\s*(?:(?:'[^',]*'|[\d.]+)\s+)+(?:'[^',]*'|[\d.]+)\s*\]")
-_NO_NUMBER = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"}
+NO_VALUE = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"}
 _LARGEST_EXACT_FLOAT = 2**53
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf", b"PAR1", b"\xfd7zXZ", b"BZh9", b"\x04\x22\x4d\x18")
 _A_DATE = re.compile(
@@ -100,7 +100,7 @@ class Record:
         return [text for text in texts if text or keeps_empty]
 
     def number(self, *names: str, may_be_infinite: bool = False) -> float | None:
-        if (written := (self.text(*names) or "").strip()).lower() in _NO_NUMBER:
+        if (written := (self.text(*names) or "").strip()).lower() in NO_VALUE:
             return None
         if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", written):
             raise self.error(

@@ -27,6 +27,7 @@ def outline(study: Study) -> Any:
         study.notice,
         list(study.metric_columns),
         study.list_length,
+        list(study.slices),
         study.simulation and study.simulation.user,
     )
 

@@ -33,6 +33,9 @@ def _of_examples(spec: TrainedAdapter, study: Study) -> Iterator[tuple[str, str]
         )
     if spec.grpo and "lm_head" in spec.modules:
         yield "modules", "GRPO cannot train `lm_head`. Take it out."
+    if spec.grpo and spec.limit and spec.limit < (n_at_once := spec.batch_size * spec.accumulation):
+        cure = "Raise it, or lower `batch_size` or `accumulation`."
+        yield "limit", f"a step of GRPO takes {n_at_once} examples. {cure}"
     if spec.learns_from == "requests" and not study.requests:
         yield "learns_from", "the study has no `requests`. Add that section."
 

@@ -46,6 +46,24 @@ def test_relations_come_from_columns_and_edges_and_reach_the_chat(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["Barn, Inc., Door", "N/A"], ["Barn, Inc.", "Door"]),
+        (["Pike, Flo", "Barn|Door"], ["Pike, Flo", "Barn", "Door"]),
+    ],
+)
+def test_cells_are_split_as_their_column_is_and_joined_by_the_items_own_id(tmp_path, cells, values):
+    rows = [f'{101 - n},{100 + n},"{cell}"' for n, cell in enumerate(cells)]
+    (tmp_path / "made.csv").write_text("\n".join(["id,item_id,studio", *rows]))
+    workspace = study(tmp_path, **GRAPH, relations={"studio": {"file": "made.csv", "edge": "x"}})
+    workspace.run("--select", "knowledge_graph")
+    rows = workspace.sql(
+        "FROM ask.knowledge_graph WHERE relation = 'studio' ORDER BY item_id, place"
+    )
+    assert [row["value"] for row in rows if row["value"] != "y"] == values
+
+
+@pytest.mark.parametrize(
     ("dataset", "message"),
     [
         ({"relations": ["made in"]}, "no column `made in`. Did you mean 'madeat'"),

@@ -194,11 +194,14 @@ def test_whatever_changes_after_a_whole_run_brings_dagster_back(finished, define
     assert opens_dagster(finished, "--rerun", "tables")
 
 
-def test_a_study_with_a_report_writes_it_again_once_it_is_gone(finished):
+def test_a_study_with_a_report_writes_it_again_once_it_is_gone_or_outdated(finished):
     finished.edit("name: small", "name: small\nreport: true")
     report = finished.home.reports / "small" / "report.html"
     assert str(report) in finished.run().out
     assert not opens_dagster(finished)
     report.unlink()
     finished.run()
-    assert report.exists()
+    assert "7.125" not in report.read_text()
+    finished.edit("report: true", "report: true\nbudget: 7.125")
+    finished.run()
+    assert "7.125" in report.read_text()

@@ -14,6 +14,7 @@ FURTHER = [
     *((film, "cinematographer", "Lea Voss") for film in ("100", "101", "110")),
     ("102", "cinematographer", "Max Orr"),
     ("100", "costume designer", "Ned Falk"),
+    ("101", "platform", "Lumo"),
 ]
 METADATA = metadata_table(credits.CATALOG, credits.FACTS)
 FILMS = ConditionReader(Graph(graph_table(credits.CATALOG, METADATA, FURTHER)), credits.CATALOG, {})
@@ -168,3 +169,27 @@ def test_only_what_a_text_names_or_points_at_becomes_a_person(pieces, joint):
     }
     assert known <= {"Flo Pike", "Gus Lund", "Ada Quill", "Comedy", "1990s", "1970s"}
     assert "Gus Lund" not in known or "Silent Harbour" in text
+
+
+@pytest.mark.parametrize(
+    ("text", "conditions"),
+    [
+        ("A horror film without Meryl Streep", "genre Horror; not Meryl Streep"),
+        ("I loved Silent Harbour. Now one by a different cinematographer.", "not Lea Voss"),
+        ("With Jo Keel, but not by the director of Silent Harbour", "cast Jo Keel; not Ada Quill"),
+        ("Jo Keel films not directed by Cy Fenn", "cast Jo Keel; not Cy Fenn"),
+        ("A horror film with the same narrator as Silent Harbour", "genre Horror; unread narrator"),
+        (
+            "The same director and cinematographer as Silent Harbour",
+            "director Ada Quill; cinematographer Lea Voss",
+        ),
+        (
+            "The same director or the same cinematographer as Silent Harbour",
+            "cinematographer Lea Voss or director Ada Quill",
+        ),
+        ("Films directed by Cy Fenn or starring Jo Keel", "cast Jo Keel or director Cy Fenn"),
+        ("A horror film whose platform is Lumo", "genre Horror; platform Lumo"),
+    ],
+)
+def test_no_condition_is_dropped_or_turned_round(text, conditions):
+    assert read(FILMS, text) == set(conditions.split("; "))

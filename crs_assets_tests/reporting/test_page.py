@@ -20,7 +20,7 @@ def report(_sample_once, tmp_path_factory):
     workspace.edit('{"dialogue_id"', '{"cost": 0.002, "dialogue_id"', file="answers.jsonl")
     workspace.edit('BagOfWords"}', 'BagOfWords", seeds: [1, 2]}')
     with (workspace.folder / "study.yaml").open("a") as study:
-        study.write("slices: {late: case_index > 3}\n")
+        study.write("slices: {late: case_index > 3, never: case_index < 0}\n")
     workspace.run()
     assert workspace.crs("report", "study.yaml", "-o", "out.html").status == 0
     return workspace
@@ -141,5 +141,24 @@ def test_a_slice_filters_the_cases_and_empty_sections_are_left_out(report, page)
     headings = page.locator("nav a").all_inner_texts()
     assert {"Slices", "Seeds"} <= set(headings) and not {"Stability", "Replies"} & set(headings)
     assert len(page.locator("h2").all()) == len(headings)
+    assert "No case is in never." in page.inner_text("#slices")
     page.select_option("#case-slice", "late")
     page.wait_for_selector("#shown[data-showing^='4 ']")
+
+
+def test_a_model_with_seeds_shows_the_score_of_the_list_that_it_shows(report, page):
+    scores = "SELECT ndcg_10 FROM books.{} WHERE model = 'learner' AND pool = 'none'"
+    scores += " AND scoring = 'strict' {} ORDER BY case_index"
+    first = report.column(scores.format("seed_scores", "AND seed = 1"))
+    assert first != report.column(scores.format("scores", ""))
+    for index, score in enumerate(first):
+        follow(page, f"#cases?model=learner&pool=none&case={index}")
+        page.wait_for_selector(f"#shown[data-showing='{index} none strict']")
+        assert page.inner_text(".answer h3 span") == f"NDCG {round(score, 3):.2f}"
+    assert "first of 2 seeds" in page.inner_text(".answer")
+
+
+def test_a_phone_shows_each_runs_score_and_p_value_without_scrolling(page):
+    page.set_viewport_size({"width": 375, "height": 800})
+    box = page.locator("#board .against:visible").first.bounding_box()
+    assert box["x"] + box["width"] <= 375

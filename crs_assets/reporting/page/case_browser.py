@@ -22,6 +22,7 @@ class CaseBrowser:
     responses: pl.DataFrame
     rankings: pl.DataFrame
     scores: pl.DataFrame
+    seed_scores: pl.DataFrame
     case_flags: pl.DataFrame
     answer_flags: pl.DataFrame
     misses: pl.DataFrame
@@ -59,8 +60,8 @@ class CaseBrowser:
 
     def _pool(self, pool: str, models: list[str]) -> Any:
         listed = self.pools.filter(pool=pool)["size", "item_ids"].rows()
-        tables = self.responses, self.rankings, self.scores, self.misses, self.answer_flags
-        on_pool = [table.filter(pool=pool) for table in tables]
+        tables = self.responses, self.rankings, self.scores, self.seed_scores, self.misses
+        on_pool = [table.filter(pool=pool) for table in (*tables, self.answer_flags)]
         return {
             "candidates": list(map(self._candidates, self.cases, listed)),
             "runs": [
@@ -77,7 +78,9 @@ class CaseBrowser:
 
     def _run(self, *tables: pl.DataFrame) -> Any:
         """Describe a run's answers. A list that is the same as under the scoring before is 0."""
-        responses, rankings, scores, misses, flags = tables
+        responses, rankings, scores, by_seed, misses, flags = tables
+        if by_seed.height:  # The lists are the first seed's, and `scores` is the mean of all.
+            scores = by_seed.filter(seed=by_seed["seed"][0])
         lists: dict[str, list[Any]] = {}
         earlier: list[Any] = [None] * responses.height
         for (scoring,), rows in rankings.group_by("scoring", maintain_order=True):
@@ -90,6 +93,7 @@ class CaseBrowser:
             "texts": responses.select(text).to_series().to_list(),
             "statuses": responses["status"].to_list(),
             "lists": lists,
+            "nSeeds": by_seed["seed"].n_unique(),
             "flags": _flagged(flags),
             "ndcg": {s: scores.filter(scoring=s)["ndcg_10"].round(3).to_list() for s in lists},
             "misses": {

@@ -91,9 +91,14 @@ def _on_clean_cases(results: Results, runs: Runs) -> Iterator[Finding]:
     scores: dict[Run, float] = {run: by_run[run.model, run.pool] for run in runs.all}
     leader = max(scores, key=scores.__getitem__)
     rank = "still leads" if leader == best else f"{leader} leads with {scores[leader]:.3f}"
-    yield Finding(
-        f"{share} On those, the best run scores {scores[best]:.3f}, and {rank}.", "#audit"
-    )
+    text = f"{share} On those, {best} scores {scores[best]:.3f}, and {rank}."
+    on_it = [run for run in runs.all if run.pool == results.main_pool]
+    if on_it and on_it[0] != best and (first := max(on_it, key=scores.__getitem__)) != on_it[0]:
+        text += (
+            f" On the pool {first.pool}, {first.model} then comes first, with {scores[first]:.3f} "
+            f"against {scores[on_it[0]]:.3f} for {on_it[0].model}."
+        )
+    yield Finding(text, "#audit")
 
 
 def _requests(results: Results) -> Iterator[Finding]:

@@ -54,10 +54,12 @@ class Audit:
             return Effect("No case is free of it, so its effect cannot be measured here.", *link)
         without = {run: self._score_without(run, is_flagged) for run in runs}
         shifts = [score - self.runs.score(run) for run, score in without.items()]
-        best, leader = runs[0], max(without, key=without.__getitem__)
-        text = f"Without these cases, the best {kind}'s {self._change(best, without[best])}"
+        # A lead that does not show in the printed digits is none.
+        best, leader = runs[0], max(without, key=lambda run: round(without[run], 3))
+        text = f"The best {kind} is {best}. Without these cases, its "
+        text += self._change(best, without[best])
         if len(runs) > 1:
-            text += ", and it still leads." if leader == best else f", and {leader} leads."
+            text += ", and none beats it." if leader == best else f", and {leader} leads."
             text += f" The {kind}s move by {min(shifts):+.3f} to {max(shifts):+.3f}"
         return Effect(f"{text}.", *link)
 

@@ -26,6 +26,8 @@ def _counted(results: Results, runs: pl.DataFrame) -> pl.DataFrame:
 def table(results: Results) -> PaperTable:
     columns = RUN | {name.capitalize(): number(name, 0) for name in ("found", *CAUSES)}
     caption = "How many targets each run has among its first ten, and why it lacks the others."
+    caption += " Cut off means below rank ten, or lost in an answer that was truncated."
+    caption += " Of several seeds, the first counts." * (results.runs["n_seeds"] > 1).any()
     return PaperTable(f"{caption} {results.scope}", _counted(results, results.runs), columns, 2)
 
 

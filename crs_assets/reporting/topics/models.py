@@ -5,7 +5,15 @@ import polars as pl
 from crs_assets.reporting.figures import Figure, chart_of, distinct, legend_of, points
 from crs_assets.reporting.registry import Topic
 from crs_assets.reporting.results import Results
-from crs_assets.reporting.tables import MODEL, PaperTable, by_pool, interval, number, starred
+from crs_assets.reporting.tables import (
+    MODEL,
+    PaperTable,
+    by_pool,
+    interval,
+    metric_heading,
+    number,
+    starred,
+)
 
 
 def table(results: Results) -> PaperTable:
@@ -26,16 +34,16 @@ def table(results: Results) -> PaperTable:
 def figure(results: Results) -> Figure:
     import altair as alt
 
-    rows = results.main_runs()
+    rows, name = results.main_runs(), results.study.main_metric
     legend = legend_of(rows, "pool")
     order = distinct(rows.sort(pl.col("pool") != results.main_pool, maintain_order=True), "model")
-    base = chart_of(rows, "model", "pool", "ndcg_10", "ndcg_10_low", "ndcg_10_high").encode(
+    base = chart_of(rows, "model", "pool", name, f"{name}_low", f"{name}_high").encode(
         y=alt.Y("model:N", sort=order, title=None, axis=alt.Axis(grid=True, labelLimit=240)),
         yOffset=alt.YOffset("pool:N", sort=distinct(rows, "pool")),
     )
-    low = alt.X("ndcg_10_low:Q", title="NDCG@10")
-    bars = base.mark_rule(strokeWidth=1.5).encode(x=low, x2="ndcg_10_high:Q", color=legend["color"])
-    chart = bars + points(base, legend, 60, x="ndcg_10:Q")
+    low = alt.X(f"{name}_low:Q", title=metric_heading(name))
+    bars = base.mark_rule(strokeWidth=1.5).encode(x=low, x2=f"{name}_high:Q", color=legend["color"])
+    chart = bars + points(base, legend, 60, x=f"{name}:Q")
     method = f"{results.scope} Lines are 95% bootstrap intervals."
     return chart.properties(width=400, height=28 * len(order)), method
 

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from crs_assets.catalog.titles import listed
 from crs_assets.components.metric_registry import metric_columns
 from crs_assets.errors import Skipped
 from crs_assets.reporting.registry import Topic
@@ -28,7 +29,8 @@ def own_metrics(results: Results) -> PaperTable:
 
 
 def slices(results: Results) -> PaperTable:
-    rows = require(results.slice_leaderboard.filter(scoring="strict"), "The study has no `slices`.")
+    lack = "No case is in any slice." if results.study.slices else "The study has no `slices`."
+    rows = require(results.slice_leaderboard.filter(scoring="strict"), lack)
     name = results.study.main_metric
     rows = rows.sort(
         pl.col("slice").cast(pl.Enum(rows["slice"].unique(maintain_order=True))),
@@ -38,6 +40,9 @@ def slices(results: Results) -> PaperTable:
     data = rows.select("slice", "model", "pool", "n_cases", name, f"{name}_low", f"{name}_high")
     columns = {"Cases": text("n_cases"), metric_heading(name): _with_interval(name)}
     caption = "Each slice of the cases, with 95% intervals. Strict scoring."
+    filled = {name for each in rows["slice"] for name in (each, each.rpartition(".")[0])}
+    if empty := [key for key in results.study.slices if key not in filled]:
+        caption += f" No case is in {listed(empty, 'or')}."
     return PaperTable(caption, data, {"Slice": text("slice")} | RUN | columns, 3)
 
 

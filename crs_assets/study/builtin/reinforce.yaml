@@ -24,7 +24,7 @@ adapters:
     accumulation: 4
   grpo: &grpo
     <<: *adapter
-    limit: 120
+    limit: 80
     accumulation: 2
     grpo: {reward: ndcg_1, samples: 4, max_tokens: 28, kl_weight: 0}
   both: {<<: *grpo, after: supervised}

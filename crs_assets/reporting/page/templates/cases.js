@@ -42,6 +42,7 @@ function answer(run, label, index, scoring, { cases, titles, flagTitles }) {
   const [status, text] = [run.statuses[index], run.texts[index]];
   return element("article", "answer",
     element("h3", "", label, element("span", "", "NDCG " + run.ndcg[scoring][index].toFixed(2))),
+    run.nSeeds > 1 ? element("p", "quiet", `This is the first of ${run.nSeeds} seeds.`) : null,
     status === "ok" ? null : element("p", "note", "Status: " + status),
     entries.length ? titleList(entries, titles, shown.targets) : element("p", "quiet", "The list is empty."),
     ...misses.map(([item, cause]) => element("p", "quiet", `Missed ${titles[item]}: ${cause}`)),
@@ -93,9 +94,11 @@ async function showCase(choose) {
   byId("case").value = index;
   const others = runs.filter((run) => !named.some((each) => each.model === run.model && each.pool === choices.pool));
   const label = (run) => (run.pool && run.pool !== choices.pool ? `${run.model} on ${run.pool}` : run.model);
+  const answers = [...named, ...others].map((run) => answer(run, label(run), index, choices.scoring, all));
+  if (!runs.length) answers.push(element("p", "note", `${choices.model} has no run on the pool ${choices.pool}.`));
   byId("shown").append(
     element("div", "", ...conversation(index, all), candidates(pool.candidates[index], all.cases[index], all.titles)),
-    element("div", "answers", ...[...named, ...others].map((run) => answer(run, label(run), index, choices.scoring, all))));
+    element("div", "answers", ...answers));
 }
 
 // A case that is asked for by number is shown whatever the filters say.
