@@ -95,7 +95,7 @@ def test_a_given_strategy_decides_whether_a_title_is_recalled_or_recommended(tra
     assert asked["strategy"] == "opinion_inquiry"
     messages = [{"role": "user", "content": "hello"}, asked, {"role": "user", "content": MORE[1]}]
     agreeing = talker.with_arguments(strategy="similarity").reply(messages)
-    assert (agreeing.text, agreeing.action) == (f"{RECALLING} Alien (1979) !", "talk")
+    assert (agreeing.text, agreeing.action) == (f"{RECALLING} Alien (1979)!", "talk")
     assert talker.with_arguments(strategy="encouragement").reply(messages).action == "recommend"
 
 

@@ -167,6 +167,7 @@ def test_no_scored_user_or_request_is_trained_on(tmp_path):
         ({"after": "first", "rank": 8}, "must be that of 'first'"),
         ({"grpo": {"reward": "condition_match_rate"}}, "no metric here"),
         ({"learns_from": "requests"}, "no `requests`"),
+        ({"grpo": {}, "limit": 3, "batch_size": 2, "accumulation": 2}, "takes 4 examples"),
     ],
 )
 def test_a_wrong_setting_is_named(tmp_path, second, message):

@@ -37,6 +37,7 @@ _STUDY = SimpleNamespace(
     notice=None,
     simulation=SimpleNamespace(user="attributes"),
     is_by_turn=True,
+    slices={},
     main_metric="recall_10",
     metric_columns=metric_columns((3,)),
 )

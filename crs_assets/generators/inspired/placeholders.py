@@ -11,6 +11,7 @@ from crs_assets.language.named_items import Message
 
 TITLE, GENRE_NAME, PERSON = KINDS = "<title>", "<genre>", "<person>"
 _PLACEHOLDER = re.compile(rf"\s*({'|'.join(KINDS)})(\d*)")
+_BEFORE_PUNCTUATION = re.compile(rf"({_PLACEHOLDER.pattern}) (?=[.,!?;:)]|'s\b)")
 _TWO_WORDS = re.compile(r"\b(?=(\w+ \w+)\b)")
 _OPENING_MARK = re.compile(r"(^|\s)[\"'(]$")
 _RELATIONS = {GENRE_NAME: GENRE, PERSON: CAST}
@@ -68,6 +69,7 @@ class Placeholders:
 
         Any other new number gets a fact of the item that is spoken of.
         """
+        template = _BEFORE_PUNCTUATION.sub(r"\1", template)
         titles = [number for kind, number in _PLACEHOLDER.findall(template) if kind == TITLE]
         new = [number for number in titles if self._value(TITLE, number) is None] or titles[:1]
         offers = dict(zip(dict.fromkeys(new), offered, strict=False))
