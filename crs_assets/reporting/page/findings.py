@@ -130,7 +130,7 @@ def _stability(results: Results) -> Iterator[Finding]:
 
 def _replies(results: Results) -> Iterator[Finding]:
     rows = results.reply_quality.drop_nulls("bleu_4").sort(-pl.col("bleu_4"), "pipeline")
-    for row in rows[:1].to_dicts():
+    for row in rows[:1].to_dicts() if rows.height > 1 else ():
         text = (
             "Of the pipelines' replies, those of {pipeline} share most wording with people's: "
             "BLEU-4 is {bleu_4:.1f} out of 100."
