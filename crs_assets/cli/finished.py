@@ -128,7 +128,7 @@ def build_parts(builder: Builder, parts: list[Node]) -> int:
                 raise missing(*node)
         return 0
 
-    from crs_assets.cli.run import report_problems
+    from crs_assets.cli.running import report_problems
     from crs_assets.cli.watcher import ShellWatcher
     from crs_assets.defs.running import build
 

@@ -11,14 +11,12 @@ from pathlib import Path
 
 from rich.console import Console
 
-from crs_assets.cli.report import report_path
 from crs_assets.defs.selection import Selection
 from crs_assets.defs.upkeep import prune
 from crs_assets.engine.builder import Builder
 from crs_assets.engine.code_version import source_version
 from crs_assets.engine.step import Node
 from crs_assets.llm.budget import Budget
-from crs_assets.llm.hosted.batch_record import about_open_batches
 from crs_assets.settings.fields import as_written
 from crs_assets.storage.files import hash_of, write_atomically
 
@@ -67,7 +65,8 @@ class LastRun:
         """Hash all that the summary rests on, and itself, so that a damaged note fits nothing."""
         graph, home, study = self.builder.graph, self.builder.home, self.builder.study
         files = [home.dagster / name for name in _HISTORY]
-        files += [report_path(self.builder)] if study.report else []
+        files += sorted(home.ledger.glob("batches/*/*.json"))
+        files += [home.report_page(study.name)] if study.report else []
         facts = {
             "code": source_version(),
             "command": [self.reference, repr(self.selection), str(home.root)],
@@ -76,7 +75,6 @@ class LastRun:
             "parts": [self._state((s, part)) for s in graph.steps for part in graph.parts(s)],
             "files": list(map(_size_and_time, files)),
             "spent": Budget(home, study.name, study.budget).described,
-            "batches": about_open_batches(home, study.name),
         }
         return hash_of([facts, summary])
 

@@ -17,7 +17,7 @@ from crs_assets.storage.files import write_atomically
 
 def report_command(reference: str, out: Path | None) -> int:
     builder = open_finished(reference)
-    path = out or report_path(builder)
+    path = out or builder.home.report_page(builder.study.name)
     if path.is_dir() or (path.exists() and path.suffix not in (".html", ".htm")):
         raise InputError(
             f"--out: {path} exists and is no HTML file. Name one, such as report.html."
@@ -29,10 +29,6 @@ def report_command(reference: str, out: Path | None) -> int:
     write_report(builder, path)
     console().print(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB)")
     return 0
-
-
-def report_path(builder: Builder) -> Path:
-    return builder.home.reports / builder.study.name / "report.html"
 
 
 def write_report(builder: Builder, path: Path) -> None:

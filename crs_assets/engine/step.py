@@ -109,8 +109,11 @@ class Step:
         return self.partitioning.parts(study) if exists else []
 
     def label(self, part: Part) -> str:
-        is_whole = self.partitioning.dimensions.keys() == UNDIVIDED.dimensions.keys()
-        return self.name if is_whole else f"{self.name} {' × '.join(part)}"
+        return self.name if self._is_whole else f"{self.name} {' × '.join(part)}"
+
+    @cached_property
+    def _is_whole(self) -> bool:
+        return self.partitioning.dimensions.keys() == UNDIVIDED.dimensions.keys()
 
 
 def step(

@@ -74,6 +74,9 @@ class Home:
     def reports(self) -> Path:
         return self.data / "reports"
 
+    def report_page(self, study: str) -> Path:
+        return self.reports / study / "report.html"
+
     @property
     def sources(self) -> Path:
         return self.data / "sources"
