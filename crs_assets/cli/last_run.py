@@ -65,7 +65,7 @@ class LastRun:
         """Hash all that the summary rests on, and itself, so that a damaged note fits nothing."""
         graph, home, study = self.builder.graph, self.builder.home, self.builder.study
         files = [home.dagster / name for name in _HISTORY]
-        files += sorted(home.ledger.glob("batches/*/*.json"))
+        files += home.open_batches()
         files += [home.report_page(study.name)] if study.report else []
         facts = {
             "code": source_version(),

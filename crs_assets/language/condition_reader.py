@@ -81,7 +81,8 @@ class ConditionReader:
         text = text.translate(APOSTROPHES)
         found = NameSettler(text, self.finder.of(text).found, self.catalog).mentions()
         rest = without_titles(text, found)
-        found = [_with_its_refusal(each, refusals(rest)) for each in found]
+        refused = refusals(rest)
+        found = [_with_its_refusal(each, refused) for each in found]
         names_titles = any(each.kind in (FILM, UNKNOWN_TITLE) for each in found)
         kept = [
             each

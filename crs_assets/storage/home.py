@@ -89,6 +89,10 @@ class Home:
     def ledger(self) -> Path:
         return self.data / "ledger"
 
+    def open_batches(self) -> list[Path]:
+        """The record of each batch that has been sent, but not collected."""
+        return sorted(self.ledger.glob("batches/*/*.json"))
+
     @property
     def chats(self) -> Path:
         return self.data / "chats"

@@ -56,7 +56,7 @@ class BatchRecord:
 
 def about_open_batches(home: Home, study: str) -> str | None:
     """Tell of the study's batches that have not been collected."""
-    records = BatchRecord.all_of(home.ledger.glob("batches/*/*.json"))
+    records = BatchRecord.all_of(home.open_batches())
     if not (own := [record for record in records if record.study == study]):
         return None
     held = dollars(sum(record.reservation.amount for record in own))
