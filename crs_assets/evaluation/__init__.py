@@ -8,6 +8,7 @@ SUBJECT = Subject(
         "scores",
         "leaderboard",
         "slices",
+        "sweeps",
         "pool_quality",
         "stability",
         "cells",

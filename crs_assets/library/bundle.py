@@ -108,7 +108,8 @@ class Bundler:
     def _study_file(self) -> bytes:
         settings = with_places(settings_of(self._reference), self._places)
         for key, model in self._study.models.items():
-            entry = settings["models"].get(key)
+            variant = self._study.variants.get(key)
+            entry = settings["models"].get(variant.parent if variant else key)
             if entry and isinstance(model, LitellmSpec):  # Its gateway may come from a variable.
                 address = model.open(self._builder.machine).identity["api_base"]
                 entry |= {"api_base": address} if address else {}

@@ -11,6 +11,7 @@ from pydantic import (
     AfterValidator,
     Discriminator,
     Field,
+    PrivateAttr,
     Tag,
     ValidationError,
     field_validator,
@@ -43,6 +44,7 @@ from crs_assets.study.components.ranker import Problems, RankerSpec
 from crs_assets.study.components.retriever import RetrieverSpec
 from crs_assets.study.setup import Setup
 from crs_assets.study.slices import Slices
+from crs_assets.study.variants import Variant
 
 Data = dict[str, Any]
 """A study file's content before it is validated."""
@@ -171,6 +173,15 @@ class Study(Setup):
     report: bool = False
     assets: AssetModules = Field(default=[])
     bundle: Directory | None = None
+    _variants: dict[str, Variant] = PrivateAttr({})
+
+    def model_post_init(self, context: Any) -> None:
+        self._variants = (context or {}).get("variants", {})
+
+    @property
+    def variants(self) -> Mapping[str, Variant]:
+        """The models that come from a `sweep`, by their keys."""
+        return self._variants
 
     @classmethod
     def known_keys(cls) -> list[str]:

@@ -131,9 +131,10 @@ def _child(start: yaml.Node, node: yaml.Node, location: Location, document: Docu
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def validated(model: type[Model], document: Document) -> Model:
+def validated(model: type[Model], document: Document, **context: Any) -> Model:
+    """Validate a document. Validators find its folder, and any further `context`, in theirs."""
     try:
-        context = {"folder": document.path.resolve().parent}
+        context["folder"] = document.path.resolve().parent
         return model.model_validate(document.data, context=context)
     except ValidationError as invalid:
         # A misspelt key may also cause other errors, and the misspelling is the better message.

@@ -94,6 +94,10 @@ class RankerSpec(Component):
     seeds: Annotated[list[Seed], Field(min_length=1), AfterValidator(distinct)] | None = None
     """The seeds to train with. `needs` names the first seed's weights; see `with_seed`."""
 
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [*super().known_keys(), "sweep"]  # Loading expands it, before any validation.
+
     @abstractmethod
     def needs(self, cell: "Cell") -> Sequence[Need[Any]]: ...
 
