@@ -5,7 +5,16 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from crs_assets.columns import LIST_LENGTH
-from crs_assets.core.settings.fields import Amount, Count, Key, Keys, Section, Seed, distinct
+from crs_assets.core.settings.fields import (
+    Amount,
+    Count,
+    Key,
+    Keys,
+    Labelled,
+    Section,
+    Seed,
+    distinct,
+)
 from crs_assets.errors import InputError, suggestion
 
 CLASSIFIER, RULES, TEMPLATE = "classifier", "rules", "template"
@@ -41,7 +50,7 @@ class Arguments(Section):
     max_tokens: Annotated[Count, Field(le=2048)] = 100
 
 
-class PipelineSpec(Arguments):
+class PipelineSpec(Arguments, Labelled):
     """An entry of `pipelines`: the modules that make up one conversational recommender."""
 
     kind: Literal["expansion", "fill-blank"] = "expansion"

@@ -40,6 +40,11 @@ class ConversationStudy(Study, WithGenerators):
     success: SuccessSpec = SuccessSpec()
 
     @property
+    def labels(self) -> dict[str, dict[str, str]]:
+        given = {key: spec.label for key, spec in self.pipelines.items() if spec.label}
+        return super().labels | {"pipeline": given}
+
+    @property
     def generators_in_use(self) -> list[str]:
         named = dict.fromkeys(spec.generator for spec in self.pipelines.values())
         return list(filter(self.is_trained_generator, named))

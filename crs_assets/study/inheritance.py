@@ -9,13 +9,14 @@ from crs_assets.errors import suggestion
 from crs_assets.study.study import Data, Study
 from crs_assets.study.subjects import promptings
 
+_NOT_INHERITED = ("name", "label", "bundle")
 _KIND_KEYS = ("backend", "format", "retriever")
 _RANKING_KEYS = {"prompt", "decoding", "consensus", *promptings()}
 
 
 def extend(parent: Document, child: Document, kind: type[Study]) -> Document:
     """Merge a study into its parent: mappings merge by key, null removes, other values replace."""
-    inherited = {key: value for key, value in parent.data.items() if key not in ("name", "bundle")}
+    inherited = {key: value for key, value in parent.data.items() if key not in _NOT_INHERITED}
     unscored = _drop_archived_data(inherited, child.data)
     models, pools = _drop_checkpoints(inherited, child.data)
     models |= unscored

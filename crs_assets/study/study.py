@@ -28,6 +28,7 @@ from crs_assets.core.settings.fields import (
     Index,
     Key,
     Keys,
+    Label,
     RepeatCount,
     Section,
     SourceFile,
@@ -150,6 +151,7 @@ class Study(Setup):
     """Where a subclass's keys go in messages that list all keys: just before this key."""
 
     name: SchemaName
+    label: Label | None = None
     dataset: Annotated[DatasetSpec, chosen_by("format", DATASETS)]
     list_length: Annotated[Count, Field(ge=LIST_LENGTH, le=LONGEST_LIST)] = LIST_LENGTH
     evaluate_on: Literal["test", "validation"] = "test"
@@ -252,6 +254,19 @@ class Study(Setup):
     @property
     def study_name(self) -> str:
         return self.name
+
+    @property
+    def labels(self) -> dict[str, dict[str, str]]:
+        """The labels that are given, by key, for each column of the tables that holds such keys."""
+        return {
+            "study": {self.name: self.label} if self.label else {},
+            "model": {key: model.label for key, model in self.models.items() if model.label},
+            "pool": {key: pool.label for key, pool in self.pools.items() if pool.label},
+        }
+
+    def label_of(self, kind: str, key: str) -> str:
+        """What a paper calls a "study", "model", "pool" or "pipeline": its label, or its key."""
+        return self.labels[kind].get(key, key)
 
     @property
     def item_kind(self) -> str | None:

@@ -83,6 +83,12 @@ class _Contents(Need[Encoded]):
             **{"protocol": study.protocol, "pipeline": as_written(spec)},
             **as_written(entries, lambda file: f"./{source_file(file)}"),
         }
+        for entry in (
+            settings["pipeline"],
+            *settings["models"].values(),
+            *settings["pools"].values(),
+        ):
+            entry.pop("label", None)  # A new label must not have the conversations held again.
         if rankers := {cell.model_key for cell in cells if cell.model.calls_a_model}:
             is_trained = any(study.trains_adapter_of(models[key]) for key in rankers)
             wording = "plain" if is_trained else study.wording

@@ -56,6 +56,28 @@ class Section(BaseModel):
         return {key: value for key, value in data.items() if value is not None}
 
 
+def _label(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip() or not value.isprintable():
+        raise ValueError('must be one line of text in quotes, such as "Ours (w/o text)"')
+    return value.strip()
+
+
+Label = Annotated[str, PlainValidator(_label)]
+
+
+class Labelled(Section):
+    """A section that tables and figures for a paper call by its `label`, and else by its key."""
+
+    label: Label | None = None
+    """It changes no result, so it is in no fingerprint but those of tables and figures."""
+
+
+def deciding_fields(section: BaseModel) -> dict[str, Any]:
+    """A section's values by key, without its label."""
+    is_labelled = isinstance(section, Labelled)
+    return {key: value for key, value in section if not (is_labelled and key == "label")}
+
+
 def invalid_at(location: tuple[str | int, ...], problem: str) -> ValidationError:
     """Make the error that a validator raises about a key below the one that it validates."""
     error = PydanticCustomError("invalid", "{problem}", {"problem": problem})
@@ -265,8 +287,10 @@ def plain(value: Any) -> Any:
         return value.name
     if isinstance(value, Weights | Plugin):
         return value.identity
-    if isinstance(value, BaseModel | dict):
-        return {key: plain(inner) for key, inner in dict(value).items()}
+    if isinstance(value, BaseModel):
+        value = deciding_fields(value)
+    if isinstance(value, dict):
+        return {key: plain(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [plain(inner) for inner in value]
     return value
@@ -275,8 +299,8 @@ def plain(value: Any) -> Any:
 def without_defaults(value: Any) -> Any:
     """Like `plain`, but drop keys at their default, so that a new key makes nothing stale."""
     if isinstance(value, BaseModel):
-        fields = sorted(type(value).model_fields.items())
-        value = {key: own for key, each in fields if (own := getattr(value, key)) != each.default}
+        fields, given = sorted(type(value).model_fields.items()), deciding_fields(value)
+        value = {k: given[k] for k, each in fields if k in given and given[k] != each.default}
     if isinstance(value, dict):
         return {str(key): without_defaults(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):

@@ -22,7 +22,7 @@ class WholeCatalog(NoCandidates):
 
     @classmethod
     def known_keys(cls) -> list[str]:
-        return ["retriever", "seed"]
+        return ["retriever", "seed", "label"]
 
 
 class Trained(RetrieverSpec):

@@ -13,6 +13,7 @@ from crs_assets.core.settings.fields import (
     Amount,
     Key,
     Keys,
+    Labelled,
     Positive,
     Section,
     Seed,
@@ -73,10 +74,10 @@ class PromptingSection(Section):
         """Yield a model's key and a section for each combination of the values to be tried."""
 
 
-class RankerSpec(Component):
+class RankerSpec(Component, Labelled):
     """An entry of a study's `models`. A subclass adds its keys, its `needs` and `build`."""
 
-    operational: ClassVar[set[str]] = {"pools", "max_temperature", "seeds"}
+    operational: ClassVar[set[str]] = {"pools", "max_temperature", "seeds", "label"}
     is_language_model: ClassVar[bool] = False
     """Whether the model's answers have a temperature, so that their stability can be measured."""
     calls_a_model: ClassVar[bool] = False

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, Self
 from pydantic import model_validator
 
 from crs_assets.core.needs import Inputs, Need, Requirements
-from crs_assets.core.settings.fields import Count, Index
+from crs_assets.core.settings.fields import Count, Index, Labelled
 from crs_assets.study.components.component import AnyStudy, Component
 from crs_assets.study.components.queries import Query
 
@@ -27,10 +27,10 @@ class Retriever(ABC):
         return [None] * len(queries)
 
 
-class RetrieverSpec(Component, Need[Retriever]):
+class RetrieverSpec(Component, Labelled, Need[Retriever]):
     """An entry of a study's `pools`. A subclass adds its keys, its `needs` and `build`."""
 
-    operational: ClassVar[set[str]] = {"size", "order", "seed"}
+    operational: ClassVar[set[str]] = {"size", "order", "seed", "label"}
     is_shortlist: ClassVar[bool] = True
     """Whether a retriever fills the pool, unlike no candidates and the whole catalogue."""
     shuffles_by_default: ClassVar[bool] = False
@@ -81,7 +81,7 @@ class NoCandidates(RetrieverSpec):
 
     @classmethod
     def known_keys(cls) -> list[str]:
-        return ["retriever"]
+        return ["retriever", "label"]
 
     def build(self, inputs: Inputs) -> Retriever:
         raise TypeError("Only a shortlist has a retriever.")
