@@ -215,6 +215,27 @@ def table(studies: tuple[str, ...], style: str, **given: Any) -> None:
 
 
 @crs.command()
+@click.argument("words", nargs=-1, required=True, metavar="STUDY... NAME")
+@click.option("--out", "-o", metavar="FILE", help="A .pdf, .svg or .png. By default NAME.pdf.")
+@click.option("--width", default="3.33in", show_default=True, help="In in, cm, mm, pt or bp.")
+@click.option("--metric", metavar="NAME", help="A column of scores. By default the main metric.")
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(["text", "latex"]),
+    default="text",
+    show_default=True,
+    help="How the caption is printed.",
+)
+def figure(words: tuple[str, ...], style: str, **given: Any) -> None:
+    """Write a figure at a paper's width, and print its caption. Without NAME, list the names."""
+    has_name = len(words) > 1 and not words[-1].endswith((".yaml", ".yml"))
+    studies, name = (words[:-1], words[-1]) if has_name else (words, None)
+    made = _open(studies[0]).figure(name, beside=studies[1:], **given)
+    sys.stdout.write(getattr(made, style)())
+
+
+@crs.command()
 @click.argument("study")
 @click.option("--out", "-o", type=click.Path(path_type=Path), metavar="FILE", help="STUDY.zip.")
 def bundle(study: str, out: Path | None) -> None:

@@ -17,7 +17,7 @@ from crs_assets.conversation.section import (
     SuccessSpec,
 )
 from crs_assets.core.needs import Given, Need
-from crs_assets.core.settings.fields import Key
+from crs_assets.core.settings.fields import Key, told_apart
 from crs_assets.core.step import Partitioning
 from crs_assets.errors import InputError, suggestion
 from crs_assets.study.components.ranker import Cell, Problems
@@ -41,7 +41,7 @@ class ConversationStudy(Study, WithGenerators):
 
     @property
     def labels(self) -> dict[str, dict[str, str]]:
-        given = {key: spec.label for key, spec in self.pipelines.items() if spec.label}
+        given = told_apart({key: spec.label for key, spec in self.pipelines.items()})
         return super().labels | {"pipeline": given}
 
     @property

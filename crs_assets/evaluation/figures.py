@@ -13,12 +13,22 @@ Legend = dict[str, Any]
 """The `color` and `shape` encodings that tell a chart's series apart."""
 
 # Paul Tol's colours, which colour-blind readers can tell apart. Shapes back them up in print.
-_COLOURS = (
+COLOURS = (
     *("#332288", "#CC6677", "#117733", "#88CCEE", "#882255"),
     *("#DDCC77", "#44AA99", "#AA4499", "#999933", "#777777"),
     *("#EE7733", "#000000", "#0077BB", "#CC3311", "#EE3377"),
 )
-_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left")
+SHAPES = (
+    *("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left"),
+    "M0,-1.2L.3,-.4L1.15,-.4L.45,.15L.7,1L0,.5L-.7,1L-.45,.15L-1.15,-.4L-.3,-.4Z",  # A star.
+    "M-1,-.6L-.6,-1L0,-.4L.6,-1L1,-.6L.4,0L1,.6L.6,1L0,.4L-.6,1L-1,.6L-.4,0Z",  # An X.
+    "triangle-right",
+    "M-1,-1L1,-1L-1,1L1,1Z",  # An hourglass.
+    "M-1,-1L1,-1L1,1L-1,1ZM-.6,-.6L-.6,.6L.6,.6L.6,-.6Z",  # A hollow square.
+    "M-1,-1L-1,1L1,-1L1,1Z",  # A bow tie.
+    "M0,-1.3L1.3,0L0,1.3L-1.3,0ZM0,-.7L-.7,0L0,.7L.7,0Z",  # A hollow diamond.
+    "M-.35,-1.2L.35,-1.2L.35,1.2L-.35,1.2Z",  # An upright bar.
+)
 
 
 def chart_of(rows: pl.DataFrame, *columns: str) -> Any:
@@ -55,7 +65,7 @@ def legend_of(rows: pl.DataFrame, field: str, all_values: list[str] | None = Non
     shown, title = distinct(rows, field), field.capitalize()
     order = shown if all_values is None else all_values
     colours = [colour_of(name, order) for name in shown]
-    shapes = [_SHAPES[order.index(name) % len(_SHAPES)] for name in shown]
+    shapes = [SHAPES[order.index(name) % len(SHAPES)] for name in shown]
     solid = alt.Legend(symbolOpacity=1)  # It would otherwise be as pale as an interval's band.
     colour = alt.Color(f"{field}:N", title=title, legend=solid).scale(domain=shown, range=colours)
     shape = alt.Shape(f"{field}:N", title=title).scale(domain=shown, range=shapes)
@@ -63,7 +73,7 @@ def legend_of(rows: pl.DataFrame, field: str, all_values: list[str] | None = Non
 
 
 def colour_of(name: str, all_values: list[str]) -> str:
-    return _COLOURS[all_values.index(name) % len(_COLOURS)]
+    return COLOURS[all_values.index(name) % len(COLOURS)]
 
 
 def distinct(rows: pl.DataFrame, column: str) -> list[Any]:

@@ -28,7 +28,14 @@ from crs_assets.evaluation.paper_table import (
     text_cell,
 )
 from crs_assets.evaluation.standings import Standings
-from crs_assets.evaluation.topic import MAIN_CELLS, ReportSection, Topic, require
+from crs_assets.evaluation.topic import (
+    MAIN_CELLS,
+    ChosenMetric,
+    ReportSection,
+    Topic,
+    measured_in,
+    require,
+)
 from crs_assets.study.components.learner import RECOMMEND
 from crs_assets.study.components.metric import metric_columns
 
@@ -122,22 +129,22 @@ def _next_turn(standings: Standings) -> PaperTable:
     return PaperTable(caption, rows, RUN_LABELS | columns, 2)
 
 
-def _cost_figure(standings: Standings) -> Figure:
+def _cost_figure(standings: Standings, name: ChosenMetric) -> Figure:
     import altair as alt
 
-    rows = standings.runs.drop_nulls("cost")
+    runs = measured_in(standings.runs, name)
+    rows = runs.drop_nulls("cost")
     require(rows.filter(pl.col("cost") > 0), "No run is known to have cost anything.")
     rows = rows.with_columns(cost_1000=1000 * pl.col("cost") / pl.col("n_cases"))
-    colour = legend_of(rows, "model", list(standings.study.models))["color"]
-    legend = legend_of(rows, "pool") | {"color": colour}
+    colour = legend_of(rows, "pool")["color"]
+    legend = legend_of(rows, "model") | {"color": colour}
     x = alt.X("cost_1000:Q", title="US dollars for 1,000 cases")
-    name = standings.study.main_metric
     base = chart_of(rows, "model", "pool", "cost_1000", name, f"{name}_low", f"{name}_high")
     base = base.encode(x=x.scale(type="sqrt", padding=12, nice=False).axis(tickCount=6))
     low = alt.Y(f"{name}_low:Q", title=metric_heading(name))
     bars = base.mark_rule(opacity=0.5).encode(y=low, y2=f"{name}_high:Q", color=colour)
     method = f"{standings.scope} Lines are 95% intervals. The axis of cost is a square root."
-    if unknown := standings.runs.height - rows.height:
+    if unknown := runs.height - rows.height:
         method += f" {unknown} runs of unknown cost are left out."
     chart = bars + points(base, legend, 70, y=f"{name}:Q")
     return chart.properties(width=420, height=300), method

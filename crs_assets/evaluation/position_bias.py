@@ -109,7 +109,7 @@ def _figure(position_bias: pl.DataFrame) -> Figure:
     import altair as alt
 
     rows = require(position_bias, _NO_ROWS)
-    rows = rows.with_columns(run=pl.format("{} on {} ({})", "model", "pool", "order"))
+    rows = rows.with_columns(run=pl.format("{} × {} ({})", "model", "pool", "order"))
     x = alt.X("band:Q", title="Band of places, from the top").axis(tickMinStep=1, format="d")
     even = alt.Chart(alt.Data(values=[{}])).mark_rule(strokeDash=[3, 3]).encode(y=alt.datum(1))
 

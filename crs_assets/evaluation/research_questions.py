@@ -18,7 +18,7 @@ from crs_assets.evaluation.paper_table import (
     text_cell,
 )
 from crs_assets.evaluation.standings import Standings
-from crs_assets.evaluation.topic import Topic, require
+from crs_assets.evaluation.topic import ChosenMetric, Topic, measured_in, require
 
 
 def _models_table(standings: Standings) -> PaperTable:
@@ -37,10 +37,10 @@ def _models_table(standings: Standings) -> PaperTable:
     return PaperTable(f"{caption} {standings.method}", wide, MODEL_LABEL | columns)
 
 
-def _models_figure(standings: Standings) -> Figure:
+def _models_figure(standings: Standings, name: ChosenMetric) -> Figure:
     import altair as alt
 
-    rows, name = standings.main_runs(), standings.study.main_metric
+    rows = measured_in(standings.main_runs(), name)
     legend = legend_of(rows, "pool")
     order = distinct(rows.sort(pl.col("pool") != standings.main_pool, maintain_order=True), "model")
     base = chart_of(rows, "model", "pool", name, f"{name}_low", f"{name}_high").encode(
@@ -90,10 +90,10 @@ def _sizes_table(standings: Standings) -> PaperTable:
     return PaperTable(caption, wide, MODEL_LABEL | columns)
 
 
-def _sizes_figure(standings: Standings) -> Figure:
+def _sizes_figure(standings: Standings, name: ChosenMetric) -> Figure:
     import altair as alt
 
-    rows, name = _runs_by_size(standings), standings.study.main_metric
+    rows = measured_in(_runs_by_size(standings), name)
     rows = rows.with_columns(has_pool=~pl.col("pool").is_in(standings.open_pools))
     legend = legend_of(rows.sort(name, descending=True), "model", standings.featured)
     x = alt.X("pool:N", title="Pool").scale(domain=distinct(rows, "pool"), padding=0.3)

@@ -9,14 +9,14 @@ from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from inspect import signature
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import polars as pl
 from rich.console import Console
 from rich.table import Table
 
 from crs_assets.core.builder import Builder
-from crs_assets.core.needs import Inputs, Need
+from crs_assets.core.needs import Inputs, Need, setting
 from crs_assets.core.part_inputs import rows_of
 from crs_assets.core.printing import plain_table
 from crs_assets.core.step import Step
@@ -81,6 +81,17 @@ class Topic:
     section: ReportSection | None = None
     """The topic's section of the HTML report. Without one, the report shows only its figure."""
     place: int = LAST
+    joins_studies: bool = False
+    """Whether the figure draws several studies at once. If not, `crs figure` gives each a panel.
+
+    Each table that its function reads then has the rows of all the studies, with the further
+    column `study`. Its other parameters get the first study's values.
+    """
+
+
+CHOSEN_METRIC: Need[str] = setting("main_metric")
+ChosenMetric = Annotated[str, CHOSEN_METRIC]
+"""The column of `scores` that a figure shows: the study's main one, or that of `--metric`."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +138,11 @@ def require(rows: pl.DataFrame, reason: str) -> pl.DataFrame:
     if rows.is_empty():
         raise Skipped(reason)
     return rows
+
+
+def measured_in(runs: pl.DataFrame, metric: str) -> pl.DataFrame:
+    """Keep the runs that have a value of a metric. If none has, skip the figure."""
+    return require(runs.drop_nulls(metric), f"No run has a value of {metric}.")
 
 
 Printer = Callable[[Console, Builder], None]

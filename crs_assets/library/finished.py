@@ -1,6 +1,6 @@
 """Opens a study that has results, and finds its finished runs, their cases and their scores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -37,6 +37,28 @@ def open_finished(reference: str) -> Builder:
             f"Start with `crs run {reference}`, or set CRS_HOME."
         )
     return builder
+
+
+def open_all(references: Sequence[str]) -> list[Builder]:
+    """Open the finished studies that one table or figure shows."""
+    builders = [open_finished(reference) for reference in dict.fromkeys(references)]
+    if len({builder.study.name for builder in builders}) < len(builders):
+        raise InputError("Two of these studies have one name. Give each its own.")
+    if len({builder.study.label or builder.study.name for builder in builders}) < len(builders):
+        raise InputError("Two of these studies have one label. Give each its own.")
+    return builders
+
+
+def shared_sentences(by_study: Mapping[str, Sequence[str]]) -> list[str]:
+    """List each distinct sentence once. One that is not about all studies names its own."""
+    studies: dict[str, list[str]] = {}
+    for study, sentences in by_study.items():
+        for sentence in dict.fromkeys(sentences):
+            studies.setdefault(sentence, []).append(study)
+    return [
+        sentence if len(names) == len(by_study) else f"{', '.join(names)}: {sentence}"
+        for sentence, names in studies.items()
+    ]
 
 
 def finished_runs(builder: Builder) -> Iterator[Part]:

@@ -24,6 +24,7 @@ from crs_assets.study.loading import find_study, load_study
 if TYPE_CHECKING:
     from crs_assets.library.bundle import Bundle
     from crs_assets.library.comparison import Comparison
+    from crs_assets.library.figure import PaperFigure
     from crs_assets.library.planning import CostEstimate, Prompts
     from crs_assets.library.systems_table import SystemsTable
 
@@ -155,6 +156,22 @@ class OpenStudy:
         _require_between(1, 8, decimals=decimals)
         names = _listed(metrics), _listed(models), _listed(pools)
         return TableRequest(studies, *names, baseline, _checked(scoring), slice, decimals).table()
+
+    @system_errors_explained()
+    def figure(
+        self,
+        name: str | None = None,
+        out: File | None = None,
+        width: str = "3.33in",
+        metric: str | None = None,
+        *,
+        beside: Sequence[File] = (),
+    ) -> "PaperFigure":
+        """Write one figure at a paper's size. `beside` names further studies for it to show."""
+        from crs_assets.library.figure import FigureRequest
+
+        request = FigureRequest([self.path, *map(str, _listed(beside))], name, metric)
+        return request.write(Path(out) if out else None, width)
 
     @system_errors_explained()
     def report(self, out: File | None = None) -> Path:

@@ -1,22 +1,26 @@
 """The assets `tables` and `figures`, which have a part for each topic that a subject defines."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from textwrap import wrap
 from typing import Annotated, Any, NamedTuple
 
-from crs_assets.core.needs import Given, Inputs, Need
+import polars as pl
+
+from crs_assets.core.needs import Derived, Given, Inputs, Need, setting
 from crs_assets.core.step import Partitioning, step
 from crs_assets.core.storage.formats import Documents, Encoded
 from crs_assets.evaluation.cells import TopicNotes
-from crs_assets.evaluation.figures import Figure
 from crs_assets.evaluation.paper_table import PaperTable
-from crs_assets.evaluation.topic import ResultOf, Topic
+from crs_assets.evaluation.topic import CHOSEN_METRIC, ResultOf, Topic
+from crs_assets.report.labels import LABELS, Labels
 from crs_assets.report.rendering import render_chart
 from crs_assets.report.typesetting import typeset
+from crs_assets.report.vega_lite import renamed
 from crs_assets.study.subjects import defined_by_subjects
 
+_STUDY_NAME = setting("name")
 _STYLE = {
     "font": "Liberation Sans, Arial, sans-serif",
     "view": {"stroke": None},
@@ -38,16 +42,16 @@ def topics() -> dict[str, Topic]:
 
 @cache
 def table_needs() -> dict[str, Need[PaperTable]]:
-    return {name: ResultOf(topic.table) for name, topic in topics().items() if topic.table}
+    return {
+        name: Derived(Labels.in_table, LABELS, ResultOf(topic.table))
+        for name, topic in topics().items()
+        if topic.table
+    }
 
 
 @cache
 def chart_needs() -> dict[str, Need["Chart"]]:
-    return {
-        name: _Drawn(topic.title, ResultOf(topic.figure))
-        for name, topic in topics().items()
-        if topic.figure
-    }
+    return {name: _Drawn(topic) for name, topic in topics().items() if topic.figure}
 
 
 class Chart(NamedTuple):
@@ -67,18 +71,40 @@ class Chart(NamedTuple):
 class _Drawn(Need[Chart]):
     """The need for a topic's figure, turned into a `Chart`."""
 
-    title: str
-    figure: Need[Figure]
+    topic: Topic
 
     def needs(self) -> list[Need[Any]]:
-        return [self.figure]
+        assert self.topic.figure
+        name = [_STUDY_NAME] if self.topic.joins_studies else []
+        return [ResultOf(self.topic.figure), LABELS, *name]
 
     def build(self, inputs: Inputs) -> Chart:
-        from altair.utils.schemapi import debug_mode
+        return draw(self.topic, [inputs.get])
 
-        with debug_mode(False):  # Checking each piece against the schema takes most of the time.
-            chart, method = inputs.get(self.figure)
-        return Chart(dict(chart.to_dict(validate=False), config=_STYLE), self.title, method)
+
+Get = Callable[[Need[Any]], Any]
+"""Gives the value of a need in one study."""
+
+
+def draw(topic: Topic, studies: Sequence[Get], metric: str | None = None) -> Chart:
+    """Draw a topic's figure with labels, for one study or for all that the topic joins."""
+    from altair.utils.schemapi import debug_mode
+
+    def argument(need: Need[Any]) -> Any:
+        if metric and need == CHOSEN_METRIC:
+            return metric
+        value = studies[0](need)
+        if not (topic.joins_studies and isinstance(value, pl.DataFrame)):
+            return value
+        tables = (get(need).with_columns(study=pl.lit(get(_STUDY_NAME))) for get in studies)
+        return pl.concat(tables, how="diagonal_relaxed")
+
+    assert topic.figure
+    with debug_mode(False):  # Checking each piece against the schema takes most of the time.
+        chart, method = topic.figure(*map(argument, ResultOf(topic.figure).needs()))
+    labels = Labels.joined([get(LABELS) for get in studies])
+    specification = renamed(chart.to_dict(validate=False), labels.of)
+    return Chart(dict(specification, config=_STYLE), topic.title, method)
 
 
 Name = Annotated[str, lambda study, part: Given("name", part[0])]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from operator import itemgetter
+from pathlib import Path
 
 import polars as pl
 
@@ -18,6 +19,7 @@ _LATEX = str.maketrans(
     | {"[": "{[}", "]": "{]}", "|": "$|$", "`": "'", "…": r"\ldots{}", "\n": " "}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 )
+_WIDEST_COLUMN = 3.5 * 72
 # An underscore inside a word, as in a key, means nothing to Markdown.
 _MARKDOWN = re.compile(r"[\\|*`<&~]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[])")
 
@@ -70,6 +72,20 @@ def _latex(name: str, table: PaperTable, caption: str) -> str:
 {body}
 \end{{adjustbox}}
 \end{{table*}}
+"""
+
+
+def latex_figure(path: Path, caption: str, width: float) -> str:
+    """Write the environment for a figure of this width in points. A wide one spans two columns."""
+    kind = "figure*" if width > _WIDEST_COLUMN else "figure"
+    label = re.sub(r"[^A-Za-z0-9_-]", "-", path.stem)
+    return rf"""% Needs \usepackage{{graphicx}}. Do not scale the figure, or its type changes size.
+\begin{{{kind}}}
+\centering
+\includegraphics{{{path.as_posix()}}}
+\caption{{{caption.translate(_LATEX)}}}
+\label{{fig:{label}}}
+\end{{{kind}}}
 """
 
 

@@ -34,6 +34,7 @@ from crs_assets.core.settings.fields import (
     SourceFile,
     distinct,
     invalid_at,
+    told_apart,
 )
 from crs_assets.core.settings.options import AssetModules
 from crs_assets.study.components.component import Component, split_seed
@@ -258,10 +259,16 @@ class Study(Setup):
     @property
     def labels(self) -> dict[str, dict[str, str]]:
         """The labels that are given, by key, for each column of the tables that holds such keys."""
+        models, parents = {key: model.label for key, model in self.models.items()}, {}
+        for key, variant in self.variants.items():
+            if label := models[key]:
+                values = ", ".join(f"{swept.setting} {swept.text}" for swept in variant.values)
+                models[key], parents[variant.parent] = f"{label} ({values})", label
         return {
             "study": {self.name: self.label} if self.label else {},
-            "model": {key: model.label for key, model in self.models.items() if model.label},
-            "pool": {key: pool.label for key, pool in self.pools.items() if pool.label},
+            "model": told_apart(models),
+            "parent": parents,
+            "pool": told_apart({key: pool.label for key, pool in self.pools.items()}),
         }
 
     def label_of(self, kind: str, key: str) -> str:

@@ -29,7 +29,8 @@ def _facts(shop, label):
 def test_a_label_is_in_the_fingerprint_of_no_result(shop):
     assert _facts(shop, None) == _facts(shop, "Ours (w/o text) & 50%")
     study = builder_in(shop).study
-    assert study.label_of("pipeline", "bot") == study.label_of("model", "pop") == study.label
+    assert study.label_of("pipeline", "bot") == study.label
+    assert study.label_of("model", "pop") == f"{study.label} (pop)"  # Other models have it too.
 
 
 @pytest.mark.parametrize("label", ["", " ", "two\nlines", 7, ["a"]])

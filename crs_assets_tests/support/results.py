@@ -29,6 +29,8 @@ _STUDY = SimpleNamespace(
     },
     significance=SimpleNamespace(baseline="pop", pool="a-5"),
     notice=None,
+    name="invented",
+    labels={"model": {"talker": "Ours (w/o text) & 50%"}, "pool": {"a-9": "Nine"}},
     scoring="resolved",
     simulation=SimpleNamespace(user="attributes"),
     is_by_turn=True,

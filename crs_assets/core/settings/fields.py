@@ -72,6 +72,16 @@ class Labelled(Section):
     """It changes no result, so it is in no fingerprint but those of tables and figures."""
 
 
+def told_apart(labels: dict[str, str | None]) -> dict[str, str]:
+    """Keep the labels that are given. One that two entries would be called by gets its key too."""
+    counts = Counter(label or key for key, label in labels.items())
+    return {
+        key: label if counts[label] == 1 else f"{label} ({key})"
+        for key, label in labels.items()
+        if label
+    }
+
+
 def deciding_fields(section: BaseModel) -> dict[str, Any]:
     """A section's values by key, without its label."""
     is_labelled = isinstance(section, Labelled)
