@@ -22,7 +22,10 @@ from crs_assets.errors import InputError
 from crs_assets.study.components.queries import Query
 from crs_assets.study.study import ArchivedPrompts
 
-Messages = list[dict[str, str]]
+Messages = list[dict[str, Any]]
+"""Messages in OpenAI's layout. One that only calls tools has None for its content."""
+Tools = list[dict[str, Any]]
+"""The tools that a model may call, in OpenAI's layout."""
 
 _POOL_SYSTEM = (
     "You are a recommender. Reply with titles only, one on each line, the best first. "
@@ -128,6 +131,8 @@ def allowance_for(length: int, catalog: Catalog) -> int:
 
 
 CONSTRAINED, LIKELIHOOD, STRUCTURED = "constrained", "likelihood", "structured"
+TOOLS, SCHEMA = "tools", "schema"
+"""The roles of the turns that carry the tools and the schema of a user's class."""
 _JSON_STRING = re.compile(r'("(?:[^"\\]|\\.)*")|".*', re.DOTALL)  # Or one that is cut off.
 _NUMBERED_LINE = re.compile(r"^\d+\. (.*)$", re.MULTILINE)
 

@@ -18,7 +18,10 @@ class Sampling:
         return self.max_tokens + self.thinking_tokens
 
 
-class ToolCall(TypedDict):
+CALL_ID_LENGTH = 9  # Mistral's templates refuse any other.
+
+
+class StoredToolCall(TypedDict):
     id: str | None
     name: str | None
     arguments: str
@@ -46,7 +49,7 @@ class Reply:
     cache_write_tokens: int | None = None
     cost_is_reported: bool = False
     """Whether `cost` is the provider's own figure, and not worked out from a price."""
-    tool_calls: list[ToolCall] | None = None
+    tool_calls: list[StoredToolCall] | None = None
     """The tools that the model called. Their arguments are in `text` too, as its answer."""
     seed: int | None = None
     """The trial's seed, if the model's options give one."""
@@ -62,6 +65,25 @@ class Reply:
         if self.finish_reason == "length":
             return "truncated"
         return "ok" if (self.text or "").strip() else "empty"
+
+
+def as_answer(calls: list[StoredToolCall]) -> str:
+    """Return one call's arguments, or those of several calls as a JSON list."""
+    arguments = [call["arguments"] for call in calls if call["arguments"].strip()]
+    return f"[{', '.join(arguments)}]" if len(arguments) > 1 else "".join(arguments)
+
+
+def with_arguments(words: str, calls: list[StoredToolCall]) -> str:
+    """Write a reply's `text`: the model's own words, and then the arguments of its tool calls."""
+    if not (arguments := as_answer(calls)):
+        return words
+    return f"{words}\n\n{arguments}" if words.strip() else arguments
+
+
+def own_words(reply: Reply) -> str:
+    """Return a reply's `text` without the arguments that `with_arguments` has added."""
+    text, arguments = reply.text or "", as_answer(reply.tool_calls or [])
+    return text.removesuffix(arguments).removesuffix("\n\n") if arguments else text
 
 
 def split_thinking(text: str) -> tuple[str | None, str]:

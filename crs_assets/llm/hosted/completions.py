@@ -15,7 +15,16 @@ from crs_assets.llm.hosted.pricing import CostBound, Pricing, Usage, reported_co
 from crs_assets.llm.hosted.routes import Route, known_secrets, redacted
 from crs_assets.llm.ledger import Call
 from crs_assets.llm.prompts import Choices, Messages, keeps_to, response_format, split_choices
-from crs_assets.llm.replies import Reply, Sampling, ToolCall, seed_in, split_thinking, with_seed
+from crs_assets.llm.replies import (
+    Reply,
+    Sampling,
+    StoredToolCall,
+    as_answer,
+    seed_in,
+    split_thinking,
+    with_arguments,
+    with_seed,
+)
 
 IGNORED_SCHEMA = "The server ignored `response_format`."
 _WORD_OR_MARK = re.compile(r"\w+|[^\w\s]+")
@@ -121,12 +130,11 @@ class Completions:
         message = choice["message"]
         thinking, text = _thinking_and_answer(message)
         reason = "content_filter" if message.get("refusal") else choice.get("finish_reason")
-        tool_calls: list[ToolCall] = [
+        tool_calls: list[StoredToolCall] = [
             {**call, "arguments": self.cleaned(call["arguments"])}
             for call in tool_calls_in(message)
         ]
-        if arguments := as_answer(tool_calls):
-            text = f"{text}\n\n{arguments}" if text.strip() and not allowed else arguments
+        text = (allowed and as_answer(tool_calls)) or with_arguments(text, tool_calls)
         # A free answer must not pass for a constrained one. Its text and cost stay on record.
         is_free = allowed and not keeps_to(allowed, text, reason == "length")
         return Reply(
@@ -184,21 +192,15 @@ def _broke_off(choice: dict[str, Any]) -> bool:
     return str(native or choice.get("finish_reason")).lower() in ("error", "abort")
 
 
-def tool_calls_in(message: dict[str, Any]) -> list[ToolCall]:
+def tool_calls_in(message: dict[str, Any]) -> list[StoredToolCall]:
     """Read a message's calls of functions or of custom tools, or its older `function_call`."""
     calls = message.get("tool_calls") or []
     if not calls and message.get("function_call"):
         calls = [{"function": message["function_call"]}]
-    found: list[ToolCall] = []
+    found: list[StoredToolCall] = []
     for call in calls:
         tool = call.get("function") or call.get("custom") or {}
         given = tool.get("arguments") or tool.get("input") or ""
         arguments = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
         found.append({"id": call.get("id"), "name": tool.get("name"), "arguments": arguments})
     return found
-
-
-def as_answer(calls: list[ToolCall]) -> str:
-    """Return one call's arguments, or those of several calls as a JSON list."""
-    arguments = [call["arguments"] for call in calls if call["arguments"].strip()]
-    return f"[{', '.join(arguments)}]" if len(arguments) > 1 else "".join(arguments)
