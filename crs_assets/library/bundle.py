@@ -53,6 +53,7 @@ from crs_assets.report.bundles.privacy import Scrubber
 from crs_assets.requests.generating import reworder_of
 from crs_assets.study.components.learner import Checkpoint
 from crs_assets.study.loading import find_study, settings_of
+from crs_assets.study.sweeps import with_keys_kept
 
 _ANSWERS = (responses, seed_responses, stability_responses)
 _CONVERSATIONS = (replies, simulated_turns)
@@ -114,6 +115,7 @@ class Bundler:
                 address = model.open(self._builder.machine).identity["api_base"]
                 entry |= {"api_base": address} if address else {}
         settings = self.scrubber.settings(settings) | {"bundle": FOLDER}
+        settings["models"] = with_keys_kept(settings["models"], self._study.variants)
         return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True).encode()
 
     @cached_property

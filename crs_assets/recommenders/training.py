@@ -107,7 +107,7 @@ def data_for(model: Learner, study: Study) -> Need[TrainingData]:
 def _trials(study: Study, part: Part) -> Need[pl.DataFrame] | None:
     """The need for a model's tuning trials, if it is tuned. All its seeds share one search."""
     model = study.trainable(part[0])
-    return Ref("tuning_trials", (model.kind,)) if model.tune else None
+    return Ref("tuning_trials", (model.weights_name,)) if model.tune else None
 
 
 def _machine_for(model: Learner, machine: Machine) -> AbstractContextManager[None]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from crs_assets.core.checks import Check
 from crs_assets.core.graph import Graph
@@ -40,6 +40,8 @@ class Selection:
 
     def wanted(self, graph: Graph) -> set[Node]:
         """Find the selected parts, all that they cannot be made without, and their checks."""
+        if (models := graph.study.models_named(self.models)) != list(self.models):
+            return replace(self, models=models).wanted(graph)
         self._validate(graph.study)
         if not self.assets:
             wanted = graph.with_inputs(self._parts_of(graph, set(graph.steps), is_named=False))
@@ -86,7 +88,7 @@ class Selection:
             return False
         if self.models and (fitted := keys.get("baseline") or keys.get("scorer")):
             used = study.trainables_of(*map(study.any_cell, self.models))
-            return is_named and split_seed(fitted)[0] in [each.kind for each in used]
+            return is_named and split_seed(fitted)[0] in [each.weights_name for each in used]
         temperatures = [temperature_key(temperature) for temperature in self.temperatures]
         filters = {"model": self.models, "pool": self.pools, "temperature": temperatures}
         if any(name in keys and keep and keys[name] not in keep for name, keep in filters.items()):

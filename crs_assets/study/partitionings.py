@@ -110,7 +110,7 @@ def _temperatures(study: Study) -> list[str]:
 
 def _tuned(study: Study) -> list[str]:
     used = map(study.trainable, study.baseline_names)
-    return list(dict.fromkeys(model.kind for model in used if model.tune))
+    return list(dict.fromkeys(model.weights_name for model in used if model.tune))
 
 
 BY_FILE = Partitioning({"file": lambda study: sorted({file.name for file in files_in(study)})})

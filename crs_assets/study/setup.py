@@ -29,11 +29,14 @@ def _baselines(written: Any, info: ValidationInfo) -> dict[str, Trainable]:
         raise ValueError("must be a mapping of keys to values")
     baselines = {}
     for name, settings in written.items():
-        if name not in TRAINABLES and not class_marked_by_key(settings):
+        # A saved pipeline also has the entries that `settings` made, such as ease.regularization5.
+        kind = name if class_marked_by_key(settings) else name.partition(".")[0]
+        if kind not in TRAINABLES and not class_marked_by_key(settings):
             hint = suggestion(name.lower(), TRAINABLES)
             raise invalid_at((name,), f"no baseline with settings has this name. {hint}")
         try:
-            baselines[name] = trainable_named(name, settings, info.context)
+            trainable = trainable_named(kind, settings, info.context)
+            baselines[name] = trainable if name == kind else trainable.stored_as(name)
         except ValidationError as invalid:
             first = invalid.errors()[0]
             raise invalid_at((name, *first["loc"]), first["msg"]) from None

@@ -1,7 +1,7 @@
 """A whole study, as validated from its file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from inspect import get_annotations
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -11,9 +11,10 @@ from pydantic import (
     AfterValidator,
     Discriminator,
     Field,
+    ModelWrapValidatorHandler,
     PrivateAttr,
     Tag,
-    ValidationError,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -37,16 +38,18 @@ from crs_assets.core.settings.fields import (
     told_apart,
 )
 from crs_assets.core.settings.options import AssetModules
-from crs_assets.study.components.component import Component, split_seed
+from crs_assets.study.components.component import split_seed
 from crs_assets.study.components.dataset import DatasetSpec
 from crs_assets.study.components.kinds import DATASETS, ModelEntry, chosen_by, pool_spec
 from crs_assets.study.components.metric import Columns, Metrics, columns_of
 from crs_assets.study.components.queries import CaseWording
 from crs_assets.study.components.ranker import Problems, RankerSpec
 from crs_assets.study.components.retriever import RetrieverSpec
+from crs_assets.study.components.trainable import Trainable
 from crs_assets.study.setup import Setup
 from crs_assets.study.slices import Slices
 from crs_assets.study.variants import Variant
+from crs_assets.study.weights import with_weights_named
 
 Data = dict[str, Any]
 """A study file's content before it is validated."""
@@ -218,14 +221,27 @@ class Study(Setup):
     @model_validator(mode="before")
     @classmethod
     def _weights_are_not_named(cls, data: Any) -> Any:
-        """Refuse a class's key `weights`. A saved pipeline has it, but a study fills it in."""
+        """Refuse the names of weights. A saved pipeline has them, but a study fills them in."""
         for section in ("models", "pools") if isinstance(data, dict) else ():
             entries = data.get(section)
             for key, entry in entries.items() if isinstance(entries, dict) else ():
-                if isinstance(entry, dict) and "class" in entry and "weights" in entry:
+                if not isinstance(entry, dict) or "weights" not in entry:
+                    continue
+                if "class" in entry:
                     problem = "unknown key. A class's own settings go under `options`"
                     raise invalid_at((section, key, "weights"), problem)
+                if entry.get("backend") == "baseline" or "retriever" in entry:
+                    problem = "unknown key. To restore weights, write `settings: {checkpoint: F}`"
+                    raise invalid_at((section, key, "weights"), problem)
         return data
+
+    @field_validator("baselines")
+    @classmethod
+    def _baselines_have_plain_names(cls, baselines: dict[str, Trainable]) -> dict[str, Trainable]:
+        for name in (name for name, baseline in baselines.items() if name != baseline.kind):
+            cure = "For a second setting of a baseline, give a model `settings`"
+            raise invalid_at((name,), f"no baseline with settings has this name. {cure}")
+        return baselines
 
     @field_validator("models")
     @classmethod
@@ -236,21 +252,24 @@ class Study(Setup):
         distinct([key for key, _ in models])
         return dict(models)
 
-    @model_validator(mode="after")
-    def _classes_that_learn_become_baselines(self) -> Self:
-        baselines, earlier = dict(self.baselines), list[Component]()
-        sections: dict[str, Any] = {"models": {}, "pools": {}}
-        for section, entries in sections.items():
-            for key, entry in getattr(self, section).items():
-                try:
-                    entries[key] = entry.with_weights(key, earlier, baselines)
-                except ValidationError as invalid:
-                    first = invalid.errors()[0]
-                    raise invalid_at((section, key, *first["loc"]), first["msg"]) from None
-                earlier.append(entries[key])
-        if baselines == self.baselines:
-            return self
-        return self.model_copy(update=sections | {"baselines": baselines})
+    @model_validator(mode="wrap")
+    @classmethod
+    def _entries_get_their_weights(
+        cls, data: Any, validate: ModelWrapValidatorHandler[Self], info: ValidationInfo
+    ) -> Self:
+        study = validate(data)
+        written = data.get("baselines") if isinstance(data, dict) else None
+        named = with_weights_named(study, study.variants, written or {}, info.context)
+        changed = {key: value for key, value in named.items() if value != getattr(study, key)}
+        return study.model_copy(update=changed)
+
+    def models_named(self, names: Iterable[str]) -> list[str]:
+        """Replace the key of each sweep among these names by the keys of its variants."""
+        keys = []
+        for name in names:
+            swept = [key for key, variant in self.variants.items() if variant.parent == name]
+            keys += swept if swept and name not in self.models else [name]
+        return list(dict.fromkeys(keys))
 
     @property
     def study_name(self) -> str:
@@ -354,12 +373,17 @@ class Study(Setup):
     def retrievers(self) -> dict[str, RetrieverSpec]:
         """The study's distinct retrievers. Each is keyed by its kind, or else by a pool's key."""
         ranked = (name for name in self.parts_needed("item_ranks") if split_seed(name)[1] is None)
-        found = {name: pool_spec({"retriever": name, "size": 1}) for name in ranked}
+        found = {name: self._retriever_with(self.trainable(name)) for name in ranked}
         for key, pool in self.pools.items():
             known = [retriever.chosen_settings for retriever in found.values()]
             if pool.is_shortlist and pool.chosen_settings not in known:
                 found[key if pool.kind in found else pool.kind] = pool
         return found
+
+    @staticmethod
+    def _retriever_with(trainable: Trainable) -> RetrieverSpec:
+        weights = None if trainable.weights_name == trainable.kind else trainable.weights_name
+        return pool_spec({"retriever": trainable.kind, "size": 1, "weights": weights})
 
     @property
     def generated_cases(self) -> GeneratedCases | None:

@@ -4,7 +4,7 @@ Entries are expanded while they are still plain data, so each variant is validat
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import combinations, product
@@ -16,12 +16,10 @@ from crs_assets.errors import InputError, suggestion
 from crs_assets.study.components.kinds import RANKERS
 from crs_assets.study.inheritance import as_mapping
 from crs_assets.study.study import Data
-from crs_assets.study.variants import SweptValue, Variant, with_suffixes
+from crs_assets.study.variants import SweptValue, Variant, with_suffixes, word_for
 
 MOST_VARIANTS = 200
 """The greatest number of models that one sweep may stand for."""
-_OPEN_SECTIONS = ("options", "settings")
-"""The keys under which a backend takes settings of any name."""
 _NEVER_SWEPT = {
     "backend": "Write a model for each backend",
     "pools": "A model runs on each of its `pools` anyway",
@@ -49,6 +47,25 @@ def expand_sweeps(document: Document) -> tuple[Document, dict[str, Variant]]:
             places |= sweep.places_of(variant)
     data = document.data | {"models": models} if models else document.data
     return Document(document.path, data, places), variants
+
+
+def with_keys_kept(models: Data, variants: Mapping[str, Variant]) -> Data:
+    """Name each swept value that has been rewritten, so that its variants keep their keys.
+
+    `models` is a copy of the study's section in which, say, a bundle has replaced the paths.
+    """
+    models = deepcopy(models)
+    for variant in variants.values():
+        for swept in variant.values:
+            values = models[variant.parent]["sweep"][swept.setting]
+            item = values[swept.position]
+            if swept.number is None and not _is_named(item) and item != swept.value:
+                values[swept.position] = {"name": word_for(swept.value), "value": item}
+    return models
+
+
+def _is_named(item: Any) -> bool:
+    return isinstance(item, dict) and item.keys() == {"name", "value"}
 
 
 @dataclass(frozen=True)
@@ -129,7 +146,7 @@ class _Sweep:
     def _read(self, setting: str, path: tuple[str, ...], items: list[Any]) -> Iterator[SweptValue]:
         for position, item in enumerate(items):
             name, value = None, item
-            if isinstance(item, dict) and item.keys() == {"name", "value"}:
+            if _is_named(item):
                 name, value = item["name"], item["value"]
                 if not isinstance(name, str) or not name:
                     raise self.error((setting, position, "name"), "must be text, such as 'short'.")
@@ -143,7 +160,7 @@ class _Sweep:
         path = tuple(setting.split("."))
         if not all(path):
             raise self.error((setting,), "this is not the name of a setting.")
-        for section in ("uses", *_OPEN_SECTIONS):
+        for section in ("uses", "options", "settings"):
             if setting in (written := as_mapping(self.entry.get(section))):
                 return section, setting
             if path[0] in written:
@@ -152,7 +169,9 @@ class _Sweep:
             raise self.error((setting,), f"this key cannot be swept. {cure}.")
         if path[0] in own_keys:
             return path
-        for section in (section for section in _OPEN_SECTIONS if section in own_keys):
-            return section, *path
-        sweepable = [key for key in own_keys if key not in _NEVER_SWEPT]
-        raise self.error((setting,), f"the model has no such key. {suggestion(path[0], sweepable)}")
+        if "class" in own_keys or "settings" in own_keys:
+            return "options" if "class" in own_keys else "settings", *path
+        # A provider takes any option, so a misspelt key must not become one.
+        hint = suggestion(path[0], (key for key in own_keys if key not in _NEVER_SWEPT))
+        hint += f" If it is an option, write `options.{setting}`." if "options" in own_keys else ""
+        raise self.error((setting,), f"the model has no such key. {hint}")

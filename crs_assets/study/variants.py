@@ -10,6 +10,7 @@ from crs_assets.core.storage.files import hash_of
 
 _LONGEST_KEY, _LONGEST_WORD, _HASH_LENGTH = 80, 40, 6
 _PLAIN = re.compile(r"[A-Za-z0-9._-]+")
+_ELSEWHERE = re.compile(r"/|~|\.\./|\w+://")
 _PATH_LIKE = re.compile(r"[A-Za-z0-9._/:~-]+")
 
 
@@ -33,6 +34,12 @@ class SweptValue:
     def text(self) -> str:
         """The value as tables and figures show it."""
         return self.name or _as_text(self.value)
+
+    @property
+    def brief_text(self) -> str:
+        """The value on one short line, for a label or an axis."""
+        line = " ".join("".join(c if c.isprintable() else " " for c in self.text).split())
+        return line if 0 < len(line) <= _LONGEST_WORD else word_for(self.name or self.value)
 
     @property
     def number(self) -> float | None:
@@ -59,7 +66,7 @@ class Variant:
     @property
     def label(self) -> str:
         """The parent's label, or else its key, with the settings: "Ours (width = 8)"."""
-        settings = ", ".join(f"{value.setting} = {value.text}" for value in self.values)
+        settings = ", ".join(f"{value.setting} = {value.brief_text}" for value in self.values)
         name = self.parent_label or self.parent
         return f"{name} ({settings})" if settings else name
 
@@ -99,6 +106,8 @@ def word_for(value: Any) -> str:
     if not isinstance(value, str):
         text = _as_text(value).replace("+", "")
         return text if _is_scalar(value) else _with_hash(text, value)
+    if _ELSEWHERE.match(value):  # The folders or the host may be private.
+        return _with_hash(value.rstrip("/").rpartition("/")[2] if value[0] in "/~." else "", value)
     word = _slug(re.sub(r"\.ya?ml$", "", value))
     is_readable = word and _PATH_LIKE.fullmatch(value) and len(word) <= _LONGEST_WORD
     return word if is_readable else _with_hash(value, value)

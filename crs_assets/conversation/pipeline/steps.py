@@ -71,7 +71,7 @@ class _Contents(Need[Encoded]):
         needs += map(trained_generator, trained)
         fitted = {"tune": None, "checkpoint": None}
         baselines = {
-            trainable.kind: trainable.model_copy(update=fitted)
+            trainable.weights_name: trainable.model_copy(update=fitted)
             for trainable in study.trainables_of(*needs)
         }
         entries: dict[str, Any] = {"models": models, "pools": pools, "baselines": baselines}

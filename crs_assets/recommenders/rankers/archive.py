@@ -124,7 +124,8 @@ def _could_have_seen(pool: RetrieverSpec, study: Study) -> bool:
     is_pinned = all(files and not any(file.path for file in files) for files in inputs)
     if not (is_pinned and is_trained):
         return is_pinned
-    return dict(study.trainable(pool.kind)) == dict(_paper().trainable(pool.kind))
+    (fitted,) = study.trainables_of(pool)
+    return dict(fitted) == dict(_paper().trainable(pool.kind))
 
 
 @cache

@@ -9,6 +9,7 @@ from crs_assets.recommenders.answers import ListRanker, n_listed
 from crs_assets.recommenders.pools import candidates
 from crs_assets.recommenders.ranks import Ranks, ranks_by
 from crs_assets.recommenders.retrievers.graph import GRAPH_RETRIEVER
+from crs_assets.study.baseline_settings import UsesBaseline
 from crs_assets.study.components.component import seeded
 from crs_assets.study.components.kinds import TRAINABLES
 from crs_assets.study.components.queries import Query
@@ -16,7 +17,7 @@ from crs_assets.study.components.ranker import Cell, Problems, Ranker, RankerSpe
 from crs_assets.study.study import Study
 
 
-class BaselineSpec(RankerSpec):
+class BaselineSpec(UsesBaseline, RankerSpec):
     """Any trainable recommender as a ranker, of the whole catalogue or of a pool."""
 
     version = "2"
@@ -25,12 +26,16 @@ class BaselineSpec(RankerSpec):
     model: Annotated[str, PlainValidator(lambda name: TRAINABLES.known_name(str(name).lower()))]
     leave_out_named: bool = False
 
+    @property
+    def baseline(self) -> str:
+        return self.model
+
     def needs(self, cell: Cell) -> list[Need[Any]]:
         return [self._ranks, candidates(cell)]
 
     @property
     def _ranks(self) -> Need[Ranks]:
-        return ranks_by(seeded(self.model, self.seeds), self.leave_out_named)
+        return ranks_by(seeded(self.weights_name, self.seeds), self.leave_out_named)
 
     def build(self, inputs: Inputs, cell: Cell) -> Ranker:
         ranks, pool = inputs.get(self._ranks), inputs.get(candidates(cell))
@@ -43,11 +48,11 @@ class BaselineSpec(RankerSpec):
         return ListRanker(ranked, pool.catalog)
 
     def why_deterministic(self, study: Study) -> str | None:
-        is_random = study.trainable(self.model).is_trained_at_random
+        is_random = study.trainable(self.weights_name).is_trained_at_random
         return None if is_random else f"fitting {self.model} draws nothing"
 
     def problems(self, key: str, study: Study) -> Problems:
-        if self.seeds and study.trainable(self.model).checkpoint:
+        if self.seeds and study.trainable(self.weights_name).checkpoint:
             cure = f"Remove this key, or give {self.model} `checkpoint: null` to train it."
             yield ("models", key, "seeds"), f"a checkpoint holds the weights of one seed. {cure}"
 

@@ -11,6 +11,7 @@ from crs_assets.recommenders.embeddings import item_documents
 from crs_assets.recommenders.imported_lists import ImportedLists, Key, ListsFile
 from crs_assets.recommenders.own_class import OwnClass
 from crs_assets.recommenders.ranks import ScoringRetriever, ranks_by
+from crs_assets.study.baseline_settings import UsesBaseline
 from crs_assets.study.components.assets import CATALOG, METADATA
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.retriever import NoCandidates, Retriever, RetrieverSpec
@@ -25,16 +26,20 @@ class WholeCatalog(NoCandidates):
         return ["retriever", "seed", "label"]
 
 
-class Trained(RetrieverSpec):
+class Trained(UsesBaseline, RetrieverSpec):
     """Any trainable recommender as a retriever."""
 
     leave_out_named: bool = False
 
+    @property
+    def baseline(self) -> str:
+        return self.kind
+
     def needs(self) -> list[Need[Any]]:
-        return [ranks_by(self.kind, self.leave_out_named)]
+        return [ranks_by(self.weights_name, self.leave_out_named)]
 
     def build(self, inputs: Inputs) -> Retriever:
-        return inputs.get(ranks_by(self.kind, self.leave_out_named))
+        return inputs.get(ranks_by(self.weights_name, self.leave_out_named))
 
 
 class Lexical(RetrieverSpec):

@@ -85,6 +85,7 @@ class Trainable(Learner):
 
     tune: Tuning | None = None
     _name: str = PrivateAttr("")
+    _stored_as: str = PrivateAttr("")
 
     @abstractmethod
     def load(self, checkpoint: Checkpoint, inputs: Inputs) -> Scorer:
@@ -93,6 +94,16 @@ class Trainable(Learner):
     @property
     def kind(self) -> str:
         return self._name
+
+    @property
+    def weights_name(self) -> str:
+        """The name of its weights, without a seed. It is `kind`, unless a model has `settings`."""
+        return self._stored_as or self.kind
+
+    def stored_as(self, weights_name: str) -> Self:
+        copy = self.model_copy()
+        copy._stored_as = weights_name
+        return copy
 
     @property
     def serves_new_users(self) -> bool:
