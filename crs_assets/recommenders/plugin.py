@@ -1,17 +1,15 @@
 """Wraps a user's class that has a method `rank`, so that it serves as a retriever or a ranker."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 from pydantic import BaseModel
 
-from crs_assets.catalog.items import Catalog, described_items
+from crs_assets.catalog.items import Catalog
 from crs_assets.columns import LIST_LENGTH
 from crs_assets.core.needs import LOCATE, Derived, Given, Need
 from crs_assets.core.settings.fields import Locate
@@ -20,7 +18,8 @@ from crs_assets.core.settings.plugins import FAILURES, Plugin
 from crs_assets.core.storage.files import hash_of
 from crs_assets.core.storage.journal import Journal
 from crs_assets.errors import CrsError, InputError
-from crs_assets.study.components.assets import CATALOG, CATALOG_TABLE, METADATA, TRAINING_ROWS
+from crs_assets.recommenders.offers import Arguments, Offers, constructed
+from crs_assets.study.components.assets import CATALOG
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.retriever import Retriever
 from crs_assets.study.components.training_data import Scores
@@ -101,44 +100,26 @@ class PluginRecommender(Retriever):
         return InputError(f"For dialogue {query.name}, {self._plugin} returned {what}.")
 
 
-def constructed(
-    plugin: Plugin, options: Mapping[str, Any], offered: Mapping[str, Callable[[], Any]]
-) -> Any:
-    """Construct a user's class with its options, and any `offered` values its signature names."""
-    made = plugin.load()
-    wanted = {name: offered[name]() for name in offered.keys() & signature(made).parameters}
-    try:
-        return made(**wanted, **options)
-    except FAILURES as error:
-        raise InputError(f"{plugin} cannot be set up. {plugin.describe(error)}") from None
-
-
-def _items(catalog: pl.DataFrame, metadata: pl.DataFrame) -> pl.DataFrame:
-    return described_items(catalog, metadata.drop("popularity", strict=False))
-
-
-ITEMS = Derived(_items, CATALOG_TABLE, METADATA)
-"""The table that a constructor gets as `catalog`."""
-
-
 def _unfitted(
     plugin: Plugin,
     options: Mapping[str, Any],
     locate: Locate,
     catalog: Catalog,
-    items: pl.DataFrame,
-    interactions: pl.DataFrame | None = None,
+    offered: Mapping[str, Any],
 ) -> PluginRecommender:
-    tables = {"catalog": items.clone, "interactions": lambda: pl.DataFrame(interactions)}
-    instance = constructed(plugin, with_paths(options, locate), tables)
+    instance = constructed(plugin, {**offered, **with_paths(options, locate)})
     return PluginRecommender(plugin, instance, catalog)
 
 
-def plugin_recommender(plugin: Plugin, options: Mapping[str, Any]) -> Need[PluginRecommender]:
-    """The need for an instance of a user's class, shared by all entries with equal settings."""
+def plugin_recommender(
+    plugin: Plugin, options: Mapping[str, Any], extra: Offers | None = None
+) -> Need[PluginRecommender]:
+    """The need for an instance of a user's class, shared by all entries with equal settings.
+
+    Its constructor is offered `extra` too.
+    """
     given = Given("class", plugin), Given("options", options)
-    rows = [TRAINING_ROWS] if plugin.takes("interactions") else []
-    return Derived(_unfitted, *given, LOCATE, CATALOG, ITEMS, *rows)
+    return Derived(_unfitted, *given, LOCATE, CATALOG, Arguments.of(plugin, options, extra))
 
 
 def request_of(query: Query, candidates: list[str] | None, size: int) -> dict[str, Any]:

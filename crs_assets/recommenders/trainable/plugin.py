@@ -20,13 +20,14 @@ import polars as pl
 from pydantic import Field
 
 from crs_assets.core.hardware import OutOfRoom, when_there_is_room
-from crs_assets.core.needs import Given, Inputs, Need
+from crs_assets.core.needs import Given, Inputs, Need, Resource
 from crs_assets.core.settings.fields import ImportPath, Seed, files_in
 from crs_assets.core.settings.options import Options, with_paths
 from crs_assets.core.settings.plugins import FAILURES, Plugin
 from crs_assets.core.storage.formats import NamedArrays
 from crs_assets.errors import InputError, WrongSettings, suggestion
-from crs_assets.recommenders.plugin import ITEMS, PluginRecommender, constructed, request_of
+from crs_assets.recommenders.offers import OFFERS, Arguments, constructed
+from crs_assets.recommenders.plugin import PluginRecommender, request_of
 from crs_assets.study.components.assets import CATALOG
 from crs_assets.study.components.learner import Checkpoint, Choice, Fitted
 from crs_assets.study.components.queries import Example
@@ -57,7 +58,8 @@ class PluginTrainable(Trainable):
         return super().with_choice({"options": self.options | choice})
 
     def needs(self) -> list[Need[Any]]:
-        return [CATALOG, ITEMS, Given("class", self.plugin), Given("options", self.options)]
+        given = Given("class", self.plugin), Given("options", self.options)
+        return [CATALOG, *self._arguments().needs(), *given]
 
     def training_needs(self) -> list[Need[Any]]:
         # Weights that were fitted on other rows than the baselines' lack this fact, so are stale.
@@ -75,7 +77,7 @@ class PluginTrainable(Trainable):
         def interactions() -> pl.DataFrame:
             data.interactions.write_parquet(content := io.BytesIO())
             arrays["interactions"] = np.frombuffer(content.getvalue(), np.uint8)
-            return data.interactions.clone()
+            return data.interactions
 
         self.plugin.load()  # So that the libraries which it imports are there to be seeded.
         _seed_libraries(self.seed)
@@ -107,15 +109,22 @@ class PluginTrainable(Trainable):
     def fault_in(self, key: str, value: Any) -> str | None:
         parameters = signature(self.plugin.load()).parameters
         takes_any = any(found.kind is Parameter.VAR_KEYWORD for found in parameters.values())
-        known = [name for name in parameters if name not in ("catalog", "interactions", "seed")]
+        known = [name for name in parameters if name not in (*OFFERS, "seed")]
         if key in known or takes_any:
             return None
         return f"{self.plugin} has no such option to tune. {suggestion(key, known)}"
 
+    def _arguments(self, interactions: Callable[[], pl.DataFrame] = pl.DataFrame) -> Arguments:
+        """What the constructor asks for. Its `interactions` are the rows that it is fitted on."""
+        extra = {
+            "interactions": Resource(lambda _: interactions()),
+            "seed": Resource(lambda _: self.seed),
+        }
+        return Arguments.of(self.plugin, self.options, extra)
+
     def _instance(self, inputs: Inputs, interactions: Callable[[], pl.DataFrame]) -> Any:
-        offered = {"catalog": inputs.get(ITEMS).clone, "interactions": interactions}
-        options = with_paths(self.options, inputs.locate)
-        return constructed(self.plugin, options, {**offered, "seed": lambda: self.seed})
+        offered = inputs.get(self._arguments(interactions))
+        return constructed(self.plugin, offered | with_paths(self.options, inputs.locate))
 
     @contextmanager
     def _blamed(self, failure: str) -> Iterator[None]:
