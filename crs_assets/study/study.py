@@ -278,11 +278,8 @@ class Study(Setup):
     @property
     def labels(self) -> dict[str, dict[str, str]]:
         """The labels that are given, by key, for each column of the tables that holds such keys."""
-        models, parents = {key: model.label for key, model in self.models.items()}, {}
-        for key, variant in self.variants.items():
-            if label := models[key]:
-                values = ", ".join(f"{swept.setting} {swept.text}" for swept in variant.values)
-                models[key], parents[variant.parent] = f"{label} ({values})", label
+        models = {key: model.label for key, model in self.models.items()}
+        parents = {v.parent: v.parent_label for v in self.variants.values() if v.parent_label}
         return {
             "study": {self.name: self.label} if self.label else {},
             "model": told_apart(models),

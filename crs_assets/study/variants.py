@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -42,8 +43,15 @@ class SweptValue:
         return line if 0 < len(line) <= _LONGEST_WORD else word_for(self.name or self.value)
 
     @property
+    def in_words(self) -> str:
+        if isinstance(self.value, bool) and not self.name:
+            return self.setting if self.value else f"no {self.setting}"
+        return f"{self.setting} = {self.brief_text}"
+
+    @property
     def number(self) -> float | None:
-        return float(self.value) if _is_number(self.value) else None
+        is_finite = _is_number(self.value) and abs(self.value) <= sys.float_info.max
+        return float(self.value) if is_finite else None
 
     @property
     def identity(self) -> str:
@@ -64,11 +72,16 @@ class Variant:
         return shortened(self.parent + "".join(value.suffix for value in self.values))
 
     @property
+    def settings(self) -> str:
+        """The variant's values for a reader: "k = 20, no rerank"."""
+        return ", ".join(value.in_words for value in self.values)
+
+    @property
     def label(self) -> str:
         """The parent's label, or else its key, with the settings: "Ours (width = 8)"."""
-        settings = ", ".join(f"{value.setting} = {value.brief_text}" for value in self.values)
         name = self.parent_label or self.parent
-        return f"{name} ({settings})" if settings else name
+        notable = [each.in_words for each in self.values if each.name or each.value is not True]
+        return f"{name} ({', '.join(notable)})" if notable else name
 
     def without(self, *settings: str) -> "Variant":
         """The variant that this would be if these settings were not swept."""

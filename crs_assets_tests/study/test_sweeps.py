@@ -8,6 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crs_assets.errors import InputError
+from crs_assets.evaluation.sweeps import TOPIC
+from crs_assets.report.topics import draw, table_needs
+from crs_assets.report.vega_lite import nodes, values_of
 from crs_assets.study.loading import load_study
 from crs_assets.study.variants import SweptValue, Variant, with_suffixes
 from crs_assets_tests.support.building import build, builder_in
@@ -145,3 +148,31 @@ def test_a_sweeps_key_selects_its_variants_and_a_bundle_keeps_their_keys(shop, g
     (review := Workspace(tmp_path / "review")).run()
     query = "SELECT model, ndcg_10 FROM shop.leaderboard ORDER BY ALL"
     assert (review.sql(query), len(gateway.seen)) == (shop.sql(query), 2)
+
+
+def test_the_table_and_the_figure_show_each_variants_row_of_the_leaderboard(shop):
+    sweep = {"regularization": [1000, 0.1, 10], "leave_out_named": [True, False]}
+    ease = {"backend": "baseline", "model": "ease", "label": "EASE", "sweep": sweep}
+    pools = {"words": {"retriever": "lexical", "size": 5}, "none": {}}
+    study_of(
+        shop,
+        pools=pools,
+        models={"e": ease},
+        significance={"baseline": "e-regularization10", "pool": "none"},
+    )
+    build(shop, "leaderboard")
+    builder = builder_in(shop)
+    board = builder.gather(builder.graph.step("leaderboard"))
+    run = board.filter(model="e-regularization0.1-no-leave_out_named", pool="none").row(
+        0, named=True
+    )
+    (panel,) = draw(TOPIC, [builder.get], "mrr_10").specification["concat"]
+    assert panel["layer"][0]["encoding"]["x"]["scale"]["type"] == "log"
+    assert values_of(panel, "series") == ["EASE", "EASE (no leave_out_named)"]
+    assert len(points := next(n["data"]["values"] for n in nodes(panel) if "data" in n)) == 6
+    drawn = [points[3][name] for name in ("number", "mrr_10", "mrr_10_high")]
+    assert drawn == [0.1, run["mrr_10"], run["mrr_10_high"]]
+    row = builder.get(table_needs()["sweeps"]).rows[9]
+    assert row[:3] == ["EASE", "regularization = 0.1, no leave_out_named", "none"]
+    assert row[3].startswith(f"{run['ndcg_10']:.3f} [")
+    assert builder.study.label_of("model", "e-regularization10") == "EASE (regularization = 10)"
