@@ -91,6 +91,9 @@ def _choosing_cells(command: Callable[..., None]) -> Callable[..., None]:
     is_flag=True,
     help="Agree to the paid calls and the training that an upgrade has made necessary.",
 )
+@click.option(
+    "--traceback", is_flag=True, help="Print the whole traceback of a failure in your own code."
+)
 def run(study: str, **given: Any) -> None:
     """Materialise what is missing or stale, and print the leaderboard."""
     from crs_assets.core.storage.home import Home

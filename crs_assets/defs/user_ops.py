@@ -18,6 +18,7 @@ from crs_assets.core.part_inputs import Gathered
 from crs_assets.core.settings.options import module_named
 from crs_assets.core.step import UNDIVIDED, Incomplete, Partitioning, Step
 from crs_assets.core.storage.store import WHOLE, Part
+from crs_assets.core.tracebacks import keep_traceback
 from crs_assets.defs.assets import assets_of, with_resources
 from crs_assets.defs.claims import INTERRUPTIONS, claiming
 from crs_assets.defs.keys import QUIET, STUDY_TAG, partitions, parts_among, steps_by_key
@@ -142,7 +143,10 @@ class _UserOps:
         sources = [module.source for module in self._modules]
         places = [f"{f}:{n}: " for f, n in frames if any(map(Path(f).is_relative_to, sources))]
         message = re.sub(r"^(crs_assets|dagster)\.[\w.]+: ", "", error.message.strip())
-        return "".join([*places[-1:], message])
+        described = "".join([*places[-1:], message])
+        whole = "".join(["Traceback (most recent call last):\n", *error.stack, error.message])
+        keep_traceback(described, whole)
+        return described
 
     def _partition_keys(self, partitions: Any) -> list[str]:
         return list(

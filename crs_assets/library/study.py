@@ -15,6 +15,7 @@ from crs_assets.core.network import keep_loopback_direct
 from crs_assets.core.storage.formats import Table
 from crs_assets.core.storage.home import Home
 from crs_assets.core.storage.views import declared_views
+from crs_assets.core.tracebacks import tracebacks_collected
 from crs_assets.errors import InputError, suggestion
 from crs_assets.library.running import RunResult, conclude, run_selection
 from crs_assets.runs.graph import builder_of
@@ -66,18 +67,23 @@ class OpenStudy:
         *,
         temperatures: Sequence[float] = (),
         rerun: Names = (),
+        traceback: bool = False,
     ) -> RunResult:
-        """Make what is missing or stale, and print the progress and the summary."""
-        builder = builder_of(load_study(self.path), Home.from_environment())
-        selection = _selection(models, pools, temperatures, select, rerun)
-        outcome, built = run_selection(self.path, builder, selection, accept_upgrade)
-        report = None
-        if builder.study.report and outcome.succeeded and selection == Selection():
-            from crs_assets.library.outputs import renew_report
+        """Make what is missing or stale, and print the progress and the summary.
 
-            report = renew_report(builder)
-        result = RunResult.printed(self.path, builder, outcome, built, report)
-        conclude(outcome)
+        With `traceback`, the whole traceback of each failure in your own code is printed too.
+        """
+        with tracebacks_collected(are_shown=traceback):
+            builder = builder_of(load_study(self.path), Home.from_environment())
+            selection = _selection(models, pools, temperatures, select, rerun)
+            outcome, built = run_selection(self.path, builder, selection, accept_upgrade)
+            report = None
+            if builder.study.report and outcome.succeeded and selection == Selection():
+                from crs_assets.library.outputs import renew_report
+
+                report = renew_report(builder)
+            result = RunResult.printed(self.path, builder, outcome, built, report)
+            conclude(outcome)
         return result
 
     def plan(

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from crs_assets.errors import InputError
 from crs_assets.evaluation.sweeps import TOPIC
 from crs_assets.report.topics import draw, table_needs
-from crs_assets.report.vega_lite import nodes, values_of
+from crs_assets.report.vega_lite import nodes, panels_of, values_of
 from crs_assets.study.loading import load_study
 from crs_assets.study.variants import SweptValue, Variant, with_suffixes
 from crs_assets_tests.support.building import build, builder_in
@@ -166,7 +166,7 @@ def test_the_table_and_the_figure_show_each_variants_row_of_the_leaderboard(shop
     run = board.filter(model="e-regularization0.1-no-leave_out_named", pool="none").row(
         0, named=True
     )
-    (panel,) = draw(TOPIC, [builder.get], "mrr_10").specification["concat"]
+    (panel,) = panels_of(draw(TOPIC, [builder.get], "mrr_10").specification)
     assert panel["layer"][0]["encoding"]["x"]["scale"]["type"] == "log"
     assert values_of(panel, "series") == ["EASE", "EASE (no leave_out_named)"]
     assert len(points := next(n["data"]["values"] for n in nodes(panel) if "data" in n)) == 6

@@ -17,6 +17,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from crs_assets.core.storage.files import hash_of, hash_of_file
+from crs_assets.core.tracebacks import keep_traceback
 from crs_assets.errors import InputError, suggestion
 
 _OWN_PACKAGE = __name__.partition(".")[0]
@@ -187,11 +188,16 @@ class UserModule:
         _loaded[self.module.partition(".")[0]] = ""
 
     def describe(self, error: BaseException) -> str:
-        """Describe an error, with the last line of the user's own code through which it came."""
+        """Describe an error, with the last line of the user's own code through which it came.
+
+        Its whole traceback is kept, for `crs run --traceback`.
+        """
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if Path(frame.filename).is_relative_to(self.source)]
         place = f"{own[-1].filename}:{own[-1].lineno}: " if own else ""
-        return f"{place}{type(error).__name__}: {error}"
+        origin = f"{place}{type(error).__name__}"
+        keep_traceback(origin, "".join(traceback.format_exception(error)))
+        return f"{origin}: {error}"
 
 
 @dataclass(frozen=True)
