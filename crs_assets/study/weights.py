@@ -13,7 +13,7 @@ from crs_assets.study.setup import Setup
 from crs_assets.study.variants import Variant
 
 Entry = TypeVar("Entry", bound=Component)
-_OF_TRAINING = ("class", "options", "tune", "version")
+_OF_TRAINING = ("class", "options", "uses", "tune", "encoder")
 """The keys of a model that can change what its class learns."""
 
 
