@@ -197,7 +197,13 @@ _slice = click.option("--slice", metavar="NAME", help="Only this slice's cases."
 
 @crs.command()
 @click.argument("studies", nargs=-1, required=True, metavar="STUDY...")
-@click.option("--metric", "metrics", multiple=True, metavar="NAME", help="A column of scores.")
+@click.option(
+    "--metric",
+    "metrics",
+    multiple=True,
+    metavar="NAME",
+    help="A metric of runs or pipelines, or of efficiency.",
+)
 @click.option("--model", "models", multiple=True, metavar="M", help="Only these, in this order.")
 @click.option("--pool", "pools", multiple=True, metavar="P", help="Only the runs on this pool.")
 @click.option("--baseline", metavar="ROW", help="Test against this row, and not against the best.")
@@ -211,10 +217,13 @@ _slice = click.option("--slice", metavar="NAME", help="Only this slice's cases."
     default="text",
     show_default=True,
 )
-def table(studies: tuple[str, ...], style: str, **given: Any) -> None:
+@click.option("--one-column", is_flag=True, help="In LaTeX, fit one column and not the page.")
+def table(studies: tuple[str, ...], style: str, one_column: bool, **given: Any) -> None:
     """Print the table for a paper: systems in rows, and studies and metrics in columns."""
+    if one_column and style != "latex":
+        raise click.UsageError("--one-column needs --format latex.")
     made = _open(studies[0]).systems_table(beside=studies[1:], **given)
-    sys.stdout.write(getattr(made, style)())
+    sys.stdout.write(made.latex(one_column) if style == "latex" else getattr(made, style)())
 
 
 @crs.command()

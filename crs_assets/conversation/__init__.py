@@ -10,6 +10,7 @@ SUBJECT = Subject(
         "simulation",
         "simulation_quality",
         "judgements",
+        "table_metrics",
     ),
     study="study:ConversationStudy",
 )

@@ -208,6 +208,18 @@ def about_stand_ins(rows: pl.DataFrame) -> str:
     return " ".join(sentences)
 
 
+def pipelines_in(
+    metric: str,
+    measures: Mapping[str, Mapping[str, Measured]],
+    random_parts: Mapping[str, frozenset[str]],
+) -> dict[str, Measured | None]:
+    """Give one metric of each pipeline in `random_parts`, or None for one without results."""
+    return {
+        key: replace(measures[key][metric], random_parts=parts) if key in measures else None
+        for key, parts in random_parts.items()
+    }
+
+
 def paired_rows(
     measures: Mapping[str, Mapping[str, Measured]], random_parts: Mapping[str, frozenset[str]]
 ) -> list[dict[str, Any]]:
@@ -216,12 +228,7 @@ def paired_rows(
     `random_parts` has every pipeline of the study, and Holm's correction covers all their pairs.
     """
     verdicts = {
-        metric: Verdicts(
-            {
-                key: replace(measures[key][metric], random_parts=parts) if key in measures else None
-                for key, parts in random_parts.items()
-            }
-        )
+        metric: Verdicts(pipelines_in(metric, measures, random_parts))
         for metric in next(iter(measures.values()), ())
     }
     return [

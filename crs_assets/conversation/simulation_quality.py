@@ -138,7 +138,7 @@ def _latest_replies(turns: pl.DataFrame) -> pl.DataFrame:
     return replies.unique("case_index", keep="last", maintain_order=True)
 
 
-def _last_round(simulation: pl.DataFrame) -> pl.DataFrame:
+def last_round(simulation: pl.DataFrame) -> pl.DataFrame:
     return simulation.filter(pl.col("round") == pl.col("round").max().over("pipeline"))
 
 
@@ -154,12 +154,12 @@ def _method(simulation: pl.DataFrame, user: str | None) -> str:
     return (
         f"{simulation['n_cases'][0]} simulated conversations with {named}. A success is a "
         "target among the items offered, and recall is that of the latest ranking. "
-        + about_stand_ins(_last_round(simulation))
+        + about_stand_ins(last_round(simulation))
     ).rstrip()
 
 
 def _table(simulation: pl.DataFrame, user: UserName) -> PaperTable:
-    rows = require(_last_round(simulation), _LACK)
+    rows = require(last_round(simulation), _LACK)
     columns = {
         "Pipeline": text_cell("pipeline"),
         **{heading: estimate_cell(name) for heading, name in _MEASURES.items()},
@@ -194,13 +194,13 @@ def _figure(simulation: pl.DataFrame, user: UserName) -> Figure:
 
 def _comparison_table(simulation_comparison: pl.DataFrame, simulation: pl.DataFrame) -> PaperTable:
     rows = require(simulation_comparison, "It takes a `simulation` of two pipelines.")
-    stand_ins = about_stand_ins(_last_round(simulation))
+    stand_ins = about_stand_ins(last_round(simulation))
     caption = f"Differences between the pipelines after the last round. {stand_ins}"
     return differences_table(caption, rows)
 
 
 def _headline(simulation: pl.DataFrame, simulation_comparison: pl.DataFrame) -> str | None:
-    if (rows := _last_round(simulation)).is_empty():
+    if (rows := last_round(simulation)).is_empty():
         return None
     lead = lead_of_the_best(rows, simulation_comparison, "success_rate")
     success = (
@@ -236,7 +236,7 @@ def _transcripts(
     return Widget(_TEMPLATES / "transcripts.html", values, _TEMPLATES / "transcripts.js", data)
 
 
-def _print_last_round(out: Console, builder: Builder) -> None:
+def _printlast_round(out: Console, builder: Builder) -> None:
     if (rows := builder.gather(simulation)).is_empty():
         return
     title = f"Simulated users after round {rows['round'][-1]} ({rows['n_cases'][0]} cases)"
@@ -266,7 +266,7 @@ COMPARISON_TOPIC = Topic(
     "simulation_comparison", _comparison_table, cells=False, section=_SECTION, place=360
 )
 HEADLINE = Headline(_headline, _SECTION, place=40)
-SUMMARY = SummaryLines(results=_print_last_round)
+SUMMARY = SummaryLines(results=_printlast_round)
 
 
 @check(simulation_comparison)

@@ -20,6 +20,7 @@ from crs_assets.core.step import Incomplete, Node, Step
 from crs_assets.core.storage.files import hash_of
 from crs_assets.core.storage.formats import Encoded, Format, Table
 from crs_assets.core.storage.home import Home
+from crs_assets.core.storage.measurements import Measurements, keep_measurements
 from crs_assets.core.storage.store import Part, Stamp, Store
 from crs_assets.core.storage.watched_folders import WatchedFolder, ignoring_writes
 from crs_assets.core.upgrade_gate import HeldByUpgrade, UpgradeGate
@@ -128,7 +129,8 @@ class Builder:
             if stamp is None or not self._fits(stamp, step, part):
                 is_rerun = bool(stamp and stamp.rerun)
                 stored = None if is_rerun else self._stored_elsewhere(step, part)
-                started = time.monotonic()
+                started, measured = time.monotonic(), Measurements()
+                self.machine.measured = measured
                 value, made = stored or self._make(step, part, progress, is_rerun)
                 keep = partial(self._keep, step, part, value, self._stamped(step, part, made))
                 stamp = when_there_is_room(keep, started, progress) if step.is_trained else keep()
@@ -136,6 +138,7 @@ class Builder:
                     # The next step need not read it back.
                     self._values.get(stamp.digest, lambda: table.as_stored(value))
                 if step.version and not stamp.failure:
+                    keep_measurements(self.home, stamp, measured)
                     self._drop_unfinished_work(step, part)
         self.forget((step, part))
         self._fresh[step, part] = None if stamp.failure else stamp

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from filelock import BaseFileLock, FileLock, Timeout
 
 from crs_assets.core.storage.home import Home
+from crs_assets.core.storage.measurements import Measurements
 from crs_assets.errors import CrsError
 
 Loaded = TypeVar("Loaded")
@@ -31,6 +32,8 @@ class Machine:
         """If set, models answer from the ledger alone, and the keys of their calls go here."""
         self.costs: list[float | None] | None = None
         """If set, the cost of each answer goes here, whether it is bought now or was stored."""
+        self.measured: Measurements = {}
+        """What has been measured of the part that is being made. It is in no fingerprint."""
         self.before_buying: Callable[[int, str], None] | None = None
         """A hook that gets the number of calls and the model before a purchase, and may raise."""
         self._key: str | None = None

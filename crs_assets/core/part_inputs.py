@@ -82,6 +82,11 @@ class PartInputs(Inputs):
             made_from = self.fingerprint
         return self.home.checkpoints / f"{self._name}-{made_from[:16]}.jsonl"
 
+    @property
+    def is_resumed(self) -> bool:
+        """Whether an earlier attempt at the part has left work behind."""
+        return any(self.home.checkpoints.glob(f"{self._name}-*.jsonl"))
+
     def _digests(self, *needs: Need[Any]) -> list[str | None]:
         stamps = map(self._stamp, self.graph.requirements(*needs).refs)
         return [stamp.digest if stamp else None for stamp in stamps]

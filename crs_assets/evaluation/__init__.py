@@ -21,6 +21,8 @@ SUBJECT = Subject(
         "audit",
         "research_questions",
         "leaderboard_topics",
+        "table_metrics",
+        "efficiency",
         "checks",
     ),
     study="study:EvaluationStudy",

@@ -1,7 +1,7 @@
 """A table for a paper, and the functions that write its cells."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ import polars as pl
 
 CellWriter = Callable[[dict[str, Any]], str]
 """A function that writes one cell from its row."""
-ABSENT = "–"
+ABSENT, QUOTED = "–", "‡"
 
 
 class Emphasised(str):
@@ -21,6 +21,18 @@ class Emphasised(str):
 def emphasised(text: str, style: Literal["bold", "underlined"]) -> str:
     cell = Emphasised(text)
     cell.style = style
+    return cell
+
+
+class Cited(str):
+    """The name of a row that is quoted from other papers, with their keys in a bibliography."""
+
+    keys: Sequence[str]
+
+
+def cited(text: str, keys: Sequence[str]) -> str:
+    cell = Cited(text)
+    cell.keys = keys
     return cell
 
 

@@ -3,19 +3,48 @@
 The tables are imported only for a study with these keys, so that others load sooner.
 """
 
+from typing import ClassVar
+
+from pydantic import Field
+
+from crs_assets.core.settings.fields import Label
 from crs_assets.errors import suggestion
+from crs_assets.evaluation.quoted import QuoteEntry, problems_of_quotes
 from crs_assets.study.components.metric import metric_columns
 from crs_assets.study.components.ranker import Problems
-from crs_assets.study.study import PublishedFigures, Study
+from crs_assets.study.inheritance import as_mapping
+from crs_assets.study.study import Data, PublishedFigures, Study
+
+_OF_THE_TASK = ("protocol", "evaluate_on", "requests")
 
 
 class EvaluationStudy(Study):
-    """A study that checks the column names in its `metrics` and `published` sections."""
+    """A study that checks the column names in its `metrics` and `published` sections.
+
+    It adds the key `quoted`.
+    """
+
+    keys_listed_before: ClassVar[str] = "report"
+
+    quoted: dict[Label, QuoteEntry] = Field(default={})
+
+    @classmethod
+    def drop_references(
+        cls, parent: Data, child: Data, lost_models: set[str], lost_pools: set[str]
+    ) -> None:
+        """Drop the quoted results if the child has other data or another protocol."""
+        super().drop_references(parent, child, lost_models, lost_pools)
+        dataset = as_mapping(parent.get("dataset"))
+        is_other = any(child.get(key, parent.get(key)) != parent.get(key) for key in _OF_THE_TASK)
+        if is_other or dataset | as_mapping(child.get("dataset")) != dataset:
+            parent.pop("quoted", None)
 
     def problems_after_models(self) -> Problems:
         yield from super().problems_after_models()
         if self.metrics:
             yield from _problems_of_metrics(self)
+        if self.quoted:
+            yield from problems_of_quotes(self.quoted, self)
         for index, figures in enumerate(self.published.figures if self.published else []):
             for place, problem in _problems_of_figures(figures, self):
                 yield ("published", "figures", index, *place), problem

@@ -208,7 +208,10 @@ def adapters(
         return unpack_adapter(spec, list(map(inputs.locate, spec.archive)))
     with inputs.machine.reserved():
         folder, made_from = inputs.home.checkpoints, inputs.fingerprint if start or judge else ""
-        return train_adapter(spec, examples, folder, inputs.progress, start, judge, made_from)
+        measured = inputs.machine.measured
+        return train_adapter(
+            spec, examples, folder, inputs.progress, start, judge, made_from, measured
+        )
 
 
 def _dialogues_by_adapter(builder: Builder) -> dict[str, int]:

@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+import time
 from contextlib import redirect_stdout, suppress
 from importlib.util import find_spec
 from math import isfinite
@@ -18,6 +19,7 @@ from crs_assets.core.progress import Progress
 from crs_assets.core.settings.fields import plain
 from crs_assets.core.storage.files import hash_of
 from crs_assets.core.storage.formats import Encoded
+from crs_assets.core.storage.measurements import Measurements
 from crs_assets.errors import CrsError, InputError
 from crs_assets.finetuning.files import CONFIG, LOSSES, WEIGHTS, with_card
 from crs_assets.finetuning.reinforcement import Judge, grpo_trainer, rewards_in
@@ -34,6 +36,7 @@ def train_adapter(
     start: Encoded | None = None,
     judge: Judge | None = None,
     inputs_hash: str = "",
+    measured: Measurements | None = None,
 ) -> Encoded:
     """Train an adapter from fresh weights or from `start`, by GRPO if there is a `judge`.
 
@@ -55,7 +58,10 @@ def train_adapter(
             else:
                 trainer = supervised_trainer(model, spec, examples, shared)
             trainer.add_callback(_reporting_to(progress))
+            is_resumed, started = any(folder.glob("checkpoint-*")), time.perf_counter()
             files = _trained_files(trainer, folder)
+            if measured is not None and not is_resumed:
+                measured["training_seconds"] = time.perf_counter() - started
         finally:
             free_gpu_memory()
         shutil.rmtree(folder)

@@ -1,27 +1,37 @@
 """The table of systems by studies and metrics, which `crs table` prints."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
 
+from crs_assets.conversation.study import ConversationStudy
 from crs_assets.core.builder import Builder
 from crs_assets.core.storage.store import Part
 from crs_assets.errors import InputError, suggestion
 from crs_assets.evaluation.paper_table import PaperTable
-from crs_assets.evaluation.verdicts import Verdicts
+from crs_assets.evaluation.quoted import Quote
+from crs_assets.evaluation.study import EvaluationStudy
+from crs_assets.evaluation.table_metrics import (
+    Results,
+    TableMetric,
+    Values,
+    metric_named,
+    table_metrics,
+)
 from crs_assets.library.finished import (
     FinishedRun,
     cases_of,
-    column_named,
     finished_runs,
-    open_finished,
+    open_all,
     run_scores,
+    shared_sentences,
     size_of,
 )
-from crs_assets.report.systems_table import MetricOfStudy, systems_table
-from crs_assets.report.typesetting import as_text, typeset
+from crs_assets.report.labels import Labels
+from crs_assets.report.systems_table import MetricOfStudy, System, systems_table
+from crs_assets.report.typesetting import as_latex, as_text, typeset
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,13 +47,15 @@ class SystemsTable:
         return self._table.data
 
     def text(self) -> str:
-        return as_text(self._table).replace("is bold", "is in brackets", 1)
+        caption = self._table.caption.replace("is bold, and", "is in brackets, and", 1)
+        return as_text(replace(self._table, caption=caption))
 
     def markdown(self) -> str:
         return typeset("systems", self._table, [])[".md"].decode()
 
-    def latex(self) -> str:
-        return typeset("systems", self._table, [])[".tex"].decode()
+    def latex(self, one_column: bool = False) -> str:
+        """Write a table that spans the page, or else one that fits one of two columns."""
+        return as_latex("systems", self._table, self._table.caption, one_column)
 
     def csv(self) -> str:
         """Write the values with a column for the notes, which the other forms have in a caption."""
@@ -67,83 +79,180 @@ class TableRequest:
     decimals: int
 
     def table(self) -> SystemsTable:
-        named = [column_named(written, *self._builders) for written in dict.fromkeys(self.metrics)]
+        for name in self._named if self.slice_name else ():
+            if not self._known[name].has_slices:
+                raise InputError(f"--slice: {name} is measured only over all cases.")
         columns = [
-            self._column(builder, metric)
+            self._column(builder, name)
             for builder in self._builders
-            for metric in named or builder.study.evaluation.usual_metrics
+            for name in self._named or builder.study.evaluation.usual_metrics
         ]
-        systems = list(dict.fromkeys(map(self._label, self._runs)))
-        return SystemsTable(systems_table(systems, columns, self._scope, self._notes), self._notes)
+        about = {
+            study: [c.values.about for c in columns if c.study == study and c.values.about]
+            for study in map(_label_of, self._builders)
+        }
+        scope = [*self._scope, *shared_sentences(about)]
+        return SystemsTable(systems_table(self._systems, columns, scope, self._notes), self._notes)
 
     @cached_property
     def _builders(self) -> list[Builder]:
-        builders = [open_finished(reference) for reference in dict.fromkeys(self.studies)]
-        if len({builder.study.name for builder in builders}) < len(builders):
-            raise InputError("Two of these studies have one name. Give each its own.")
-        return builders
+        return open_all(self.studies)
+
+    @cached_property
+    def _known(self) -> dict[str, TableMetric]:
+        """The metrics of all the studies, by name."""
+        return {n: m for each in self._builders for n, m in table_metrics(each.study).items()}
+
+    @cached_property
+    def _named(self) -> list[str]:
+        names = []
+        for written in self.metrics:
+            if (name := metric_named(written, list(self._known))) is None:
+                hint = suggestion(written.lower().replace("@", "_"), self._known)
+                raise InputError(
+                    f"--metric: '{written}' is not known. {hint} A study's `metrics` and "
+                    "`cutoffs` add others."
+                )
+            names.append(name)
+        return list(dict.fromkeys(names))
+
+    @property
+    def _shows_pipelines(self) -> bool:
+        return any(self._known[name].of_pipelines for name in self._named)
+
+    @property
+    def _shows_runs(self) -> bool:
+        return not self._named or not all(self._known[name].of_pipelines for name in self._named)
 
     @cached_property
     def _runs(self) -> list[FinishedRun]:
-        """The chosen runs, in the order of --model or else of the studies."""
+        """The finished runs on the chosen pools, of the chosen models."""
         runs = [FinishedRun(each, *part) for each in self._builders for part in finished_runs(each)]
-        for kind, chosen in (("model", self.models), ("pool", self.pools)):
-            known = dict.fromkeys(getattr(run, kind) for run in runs)
+        runs = runs if self._shows_runs else []
+        others = [*self._pipelines, *self._quotes]
+        for kind, chosen, more in (("model", self.models, others), ("pool", self.pools, [])):
+            known = dict.fromkeys([*(getattr(run, kind) for run in runs), *more])
             for name in (name for name in chosen if name not in known):
                 raise InputError(f"--{kind}: '{name}' has no result. {suggestion(name, known)}")
             runs = [run for run in runs if not chosen or getattr(run, kind) in chosen]
-        return sorted(runs, key=lambda run: self.models.index(run.model) if self.models else 0)
-
-    def _label(self, run: FinishedRun) -> str:
-        return str(run) if len({each.pool for each in self._runs}) > 1 else run.model
+        return runs
 
     @cached_property
-    def _baseline(self) -> str | None:
+    def _pipelines(self) -> list[str]:
+        """The studies' pipelines, if the table has a metric for them."""
+        keys = [key for b in self._builders for key in ConversationStudy.of(b.study).pipelines]
+        if self._shows_pipelines and not keys:
+            raise InputError("--metric: replies and simulations need a study with `pipelines`.")
+        return list(dict.fromkeys(keys)) if self._shows_pipelines else []
+
+    @cached_property
+    def _quotes(self) -> dict[str, dict[Builder, Quote]]:
+        """Each quoted system's results in each study. They say nothing about a slice."""
+        quotes: dict[str, dict[Builder, Quote]] = {}
+        for builder in [] if self.slice_name else self._builders:
+            for name, quote in EvaluationStudy.of(builder.study).quoted.items():
+                quotes.setdefault(name, {})[builder] = quote
+        return quotes
+
+    @cached_property
+    def _labels(self) -> Labels:
+        return Labels.joined([Labels(builder.study.labels) for builder in self._builders])
+
+    def _row_of_run(self, run: FinishedRun) -> System:
+        model, pool = self._labels.of("model", run.model), self._labels.of("pool", run.pool)
+        if len({each.pool for each in self._runs}) == 1:
+            return System(run.model, model)
+        has_label = (model, pool) != run.part
+        return System(str(run), f"{model}, {pool}" if has_label else str(run))
+
+    def _row_of_pipeline(self, key: str) -> System:
+        """A pipeline shares the row of a model with the same key."""
+        shared = (row for row in map(self._row_of_run, self._runs) if row.key == key)
+        return next(shared, System(key, self._labels.of("pipeline", key)))
+
+    def _row_of_quote(self, name: str) -> System:
+        cites = dict.fromkeys(quote.cite for quote in self._quotes[name].values())
+        return System(name, name, tuple(cites))
+
+    @cached_property
+    def _systems(self) -> list[System]:
+        """The rows, in the order of --model, or else the quoted ones, the runs and the pipelines."""
+        rows = [
+            *((name, self._row_of_quote(name)) for name in self._quotes),
+            *((run.model, self._row_of_run(run)) for run in self._runs),
+            *((key, self._row_of_pipeline(key)) for key in self._pipelines),
+        ]
+        if self.models:
+            rows = [row for chosen in self.models for row in rows if row[0] == chosen]
+        return list(dict.fromkeys(system for _, system in rows))
+
+    @cached_property
+    def _baseline(self) -> System | None:
         if self.baseline is None:
             return None
-        labels = {self._label(run): run for run in self._runs}
-        found = [label for label, run in labels.items() if self.baseline in (run.model, str(run))]
-        if len(found) != 1:
-            hint = suggestion(self.baseline, found or labels)
-            raise InputError(f"--baseline: '{self.baseline}' is not one row of the table. {hint}")
-        return found[0]
+        measured = {system.key: system for system in self._systems if not system.cites}
+        found = {self._row_of_run(r).key for r in self._runs if self.baseline in (r.model, str(r))}
+        if len(found := found or {self.baseline} & measured.keys()) == 1:
+            return measured[found.pop()]
+        if self.baseline in self._quotes:
+            raise InputError(
+                f"--baseline: '{self.baseline}' is quoted, so it has no cases to test."
+            )
+        hint = suggestion(self.baseline, sorted(found) or measured)
+        raise InputError(f"--baseline: '{self.baseline}' is not one row of the table. {hint}")
 
-    def _column(self, builder: Builder, metric: str) -> MetricOfStudy:
-        study, verdicts = builder.study, Verdicts[Part]({})
-        runs: dict[str, Part] = {}
-        if metric in study.metric_columns:
+    def _column(self, builder: Builder, name: str) -> MetricOfStudy:
+        study, own = builder.study, table_metrics(builder.study)
+        metric, values = own.get(name, self._known[name]), Values({})
+        if name in own:
             scores = run_scores(builder, self.slice_name)
-            verdicts = scores.verdicts(metric, self.scoring or study.scoring)
-            runs = {self._label(run): run.part for run in self._runs if run.builder is builder}
-        return MetricOfStudy(study.name, metric, verdicts, runs, self._baseline, self.decimals)
+            values = metric.values(Results(builder, scores, self.scoring or study.scoring))
+        parts: dict[System, Part]
+        if metric.of_pipelines:
+            parts = {self._row_of_pipeline(key): (key,) for key in self._pipelines}
+        else:
+            parts = {self._row_of_run(r): r.part for r in self._runs if r.builder is builder}
+        parts = {system: part for system, part in parts.items() if system in self._systems}
+        quoted = {
+            self._row_of_quote(system): value
+            for system, quotes in self._quotes.items()
+            for written, value in (quotes[builder].values.items() if builder in quotes else ())
+            if metric_named(written, list(own)) == name
+        }
+        names = f"{study.name}:{name}", _label_of(builder)
+        return MetricOfStudy(*names, metric, values, parts, quoted, self._baseline, self.decimals)
 
     @property
-    def _scope(self) -> str:
+    def _scope(self) -> list[str]:
         sizes: dict[str, list[str]] = {}
-        for builder in self._builders:
+        for builder in self._builders if self._shows_runs else ():
             study, cases = builder.study, cases_of(builder, self.slice_name)
-            size = f"{len(cases):,} {study.evaluate_on} cases of {size_of(cases)} in {study.name}"
-            sizes.setdefault(self.scoring or study.scoring, []).append(size)
+            size = f"{len(cases):,} {study.evaluate_on} cases of {size_of(cases)}"
+            scoring = self.scoring or study.scoring
+            sizes.setdefault(scoring, []).append(f"{size} in {_label_of(builder)}")
         only = f", only the slice {self.slice_name}," if self.slice_name else ""
-        return " ".join(
+        return [
             f"{scoring.capitalize()} scoring{only} over {', and '.join(own)}."
             for scoring, own in sizes.items()
-        )
+        ]
 
     @property
     def _notes(self) -> list[str]:
         """The table's notes: each distinct notice, and the chosen cells that lack results."""
-        studies: dict[str, list[str]] = {}
+        notes = {}
         for builder in self._builders:
             study = builder.study
             absent = [
                 ":".join(part)
                 for part in run_scores(builder, None).missing
-                if part[0] in (self.models or study.models)
+                if self._shows_runs
+                and part[0] in (self.models or study.models)
                 and part[1] in (self.pools or study.pools)
             ]
-            for note in [*study.notices, absent and f"Missing or stale: {', '.join(absent)}."]:
-                if note:
-                    studies.setdefault(note, []).append(study.name)
-        is_general = {note: len(names) == len(self._builders) for note, names in studies.items()}
-        return [n if is_general[n] else f"{', '.join(names)}: {n}" for n, names in studies.items()]
+            missing = [f"Missing or stale: {', '.join(absent)}."] if absent else []
+            notes[_label_of(builder)] = [*study.notices, *missing]
+        return shared_sentences(notes)
+
+
+def _label_of(builder: Builder) -> str:
+    return str(builder.study.label_of("study", builder.study.name))

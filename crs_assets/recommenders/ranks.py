@@ -1,14 +1,17 @@
 """Ranks the catalogue by a scorer's scores, or by the order that was stored for each case."""
 
+import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crs_assets.catalog.items import Catalog
+from crs_assets.columns import LIST_LENGTH
 from crs_assets.core.hardware import require_memory
 from crs_assets.core.needs import Derived, Need, Precomputed, Ref
 from crs_assets.core.progress import Progress, silent
@@ -22,6 +25,7 @@ from crs_assets.study.components.training_data import Scorer, Scores
 
 BATCH_SIZE = 64
 _COPIES_WHILE_STORING = 3
+_MOST_TIMED, _SECONDS_OF_TIMING = 100, 0.5
 
 
 def all_but(catalog: Catalog, item_ids: Sequence[str]) -> NDArray[np.intp]:
@@ -104,6 +108,19 @@ def rank_items(
         if number % BATCH_SIZE == 0:
             progress(number, len(queries), "cases")
     return ranks
+
+
+def seconds_for_a_case(scorer: Scorer, queries: Sequence[Query], n_items: int) -> float:
+    """Time a scorer's best ten for single queries, spread over these, for about half a second."""
+    everything, step = np.arange(n_items), ceil(len(queries) / _MOST_TIMED)
+    scorer.scores(queries[:1])  # The first call with a new shape is slower.
+    started, n_timed = time.perf_counter(), 0
+    for query in queries[::step]:
+        best(scorer.scores([query])[0], everything, LIST_LENGTH)
+        n_timed += 1
+        if (seconds := time.perf_counter() - started) > _SECONDS_OF_TIMING:
+            break
+    return seconds / n_timed
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The steps that tune and fit the trainable recommenders, and the table `baseline_fits`."""
 
+import time
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Annotated, Any
@@ -119,7 +120,10 @@ def weights_of(model: Learner, data: TrainingData, inputs: Inputs) -> NamedArray
     if model.checkpoint:
         return model.restore(inputs.locate(model.checkpoint), data, inputs).stored
     with _machine_for(model, inputs.machine):
-        return model.train(data, inputs).stored
+        started = time.perf_counter()
+        checkpoint = model.train(data, inputs)
+        inputs.machine.measured["training_seconds"] = time.perf_counter() - started
+    return checkpoint.stored
 
 
 Model = Annotated[Trainable, lambda study, part: study.trainable(part[0])]

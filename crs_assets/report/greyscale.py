@@ -6,11 +6,13 @@ What has only a colour, such as a bar, gets one from a scale that runs from dark
 
 from typing import Any
 
+import numpy as np
+
 from crs_assets.evaluation.figures import COLOURS, SHAPES
 from crs_assets.report.vega_lite import Spec, encodings, mark_of, nodes, values_of
 
 _DASHES = ([1, 0], [4, 2], [1, 1.5], [7, 2], [5, 1.5, 1, 1.5], [2, 4], [7, 1.5, 1, 1.5, 1, 1.5])
-_DARK_TO_LIGHT = {"name": "viridis", "extent": [0.0, 0.95]}
+_DARK_TO_LIGHT = ("#2a0140", "#3b528b", "#21918c", "#5ec962", "#f5dc3c")  # As in viridis.
 
 
 def tell_series_apart(figure: Spec) -> None:
@@ -23,7 +25,7 @@ def tell_series_apart(figure: Spec) -> None:
             shape["scale"] = _scale(series, SHAPES)
         for colour in _showing(figure, "color", field):
             if field not in shaped and not has_lines:
-                colour["scale"] = {"domain": series, "scheme": _DARK_TO_LIGHT}
+                colour["scale"] = {"domain": series, "range": _dark_to_light(len(series))}
             elif colour.get("scale", {}).get("domain") != series:
                 colour["scale"] = _scale(series, COLOURS)
         if field not in shaped:
@@ -45,6 +47,14 @@ def _series(figure: Spec, field: str) -> list[Any]:
 
 def _scale(series: list[Any], looks: tuple[Any, ...]) -> Spec:
     return {"domain": series, "range": [looks[n % len(looks)] for n in range(len(series))]}
+
+
+def _dark_to_light(count: int) -> list[str]:
+    """Choose colours whose greys are as far apart as their number allows."""
+    stops = np.array([list(bytes.fromhex(colour[1:])) for colour in _DARK_TO_LIGHT])
+    places = np.linspace(0, len(stops) - 1, count)
+    channels = [np.interp(places, range(len(stops)), channel) for channel in stops.T]
+    return [f"#{bytes(colour).hex()}" for colour in np.transpose(channels).astype(int).tolist()]
 
 
 def _dash_lines(node: Spec, field: str, series: list[Any], colour: Spec | None = None) -> None:

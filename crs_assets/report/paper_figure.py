@@ -30,6 +30,7 @@ _STYLE = {
     "view": {"stroke": None},
     "text": {"fontSize": TYPE_SIZE},
     "point": {"size": 14},
+    "line": {"strokeWidth": 1},
     "title": {"fontSize": _TITLE_SIZE, "fontWeight": 400, "offset": 3, "frame": "group"},
     "axis": _LABEL_SIZES
     | {"gridColor": "#e4e4e4", "gridWidth": 0.4, "domainWidth": 0.5, "tickWidth": 0.5}
@@ -160,6 +161,8 @@ def _fit_axis(encoding: Spec, length: int, values: list[Any], is_horizontal: boo
         encoding["title"] = _wrapped(encoding["title"], length).split("\n")
     if (axis := encoding.get("axis", {})) is None:
         return
+    if axis.get("tickMinStep") == 1:  # With `tickCount`, Vega may put a tick between two counts.
+        axis["labelExpr"] = "datum.value % 1 ? '' : datum.label"
     if "labelExpr" in axis:  # Vega cannot look for line breaks in a number.
         axis["labelExpr"] = f"toString({axis['labelExpr']})"
     if encoding.get("type") == "quantitative":

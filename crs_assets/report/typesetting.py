@@ -10,12 +10,23 @@ import polars as pl
 
 from crs_assets.core.readers.spreadsheets import spreadsheet_csv
 from crs_assets.core.storage.formats import Encoded
-from crs_assets.evaluation.paper_table import Emphasised, PaperTable
+from crs_assets.evaluation.paper_table import QUOTED, Cited, Emphasised, PaperTable
 
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi"
+_SYMBOLS = {
+    **dict(zip("αβγδεζηθικλμνξ", _GREEK.split(), strict=True)),
+    **dict(
+        zip("πρστφχψω", ("pi", "rho", "sigma", "tau", "phi", "chi", "psi", "omega"), strict=True)
+    ),
+    **{"Δ": "Delta", "Σ": "Sigma", "Ω": "Omega", "≤": "leq", "≥": "geq", "≈": "approx"},
+    **{"→": "rightarrow", "↑": "uparrow", "↓": "downarrow", "∞": "infty", "±": "pm", "×": "times"},
+}
+"""The characters that pdflatex sets only in a formula."""
 _LATEX = str.maketrans(
     {letter: f"\\{letter}" for letter in "&%$#_{}"}
-    | {"*": "$^{*}$", "†": r"$^{\dagger}$", "±": r"$\pm$", "×": r"$\times$"}
-    | {"–": "--", "<": "$<$", ">": "$>$"}
+    | {symbol: f"$\\{name}$" for symbol, name in _SYMBOLS.items()}
+    | {"*": "$^{*}$", "†": r"$^{\dagger}$", QUOTED: r"$^{\ddagger}$"}
+    | {"–": "--", "−": "$-$", "<": "$<$", ">": "$>$"}
     | {"[": "{[}", "]": "{]}", "|": "$|$", "`": "'", "…": r"\ldots{}", "\n": " "}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 )
@@ -27,24 +38,47 @@ _MARKDOWN = re.compile(r"[\\|*`<&~]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[])")
 def typeset(name: str, table: PaperTable, notes: Sequence[str]) -> Encoded:
     caption = " ".join([table.caption, *notes])
     data = table.data.with_columns(note=pl.lit(" ".join(notes))) if notes else table.data
-    body = _laid_out(table, "pipe", _markdown_cell)
+    body = _laid_out(table, "pipe", _markdown_name, _markdown_cell)
     return {
         ".csv": spreadsheet_csv(data, with_mark=False),
         ".md": f"{body}\n\n{_markdown(caption)}\n".encode(),
-        ".tex": _latex(name, table, caption).encode(),
+        ".tex": as_latex(name, table, caption).encode(),
     }
 
 
 def as_text(table: PaperTable) -> str:
     """Lay a table out for a terminal, with brackets for bold and underscores for underlining."""
-    body = _laid_out(table, "simple", lambda cell: _with_emphasis(cell, str, "[{}]", "_{}_"))
+    body = _laid_out(
+        table, "simple", _plain_name, lambda cell: _with_emphasis(cell, str, "[{}]", "_{}_")
+    )
     return f"{body}\n\n{table.caption}\n"
+
+
+def _plain_name(name: str) -> str:
+    return f"{name}{QUOTED} [{', '.join(name.keys)}]" if isinstance(name, Cited) else name
+
+
+def _markdown_name(name: str) -> str:
+    if not isinstance(name, Cited):
+        return _markdown(name)
+    return f"{_markdown(name)}{QUOTED} [{'; '.join(f'@{key}' for key in name.keys)}]"
+
+
+def _latex_name(name: str) -> str:
+    if not isinstance(name, Cited):
+        return _escaped(name)
+    return rf"{_escaped(name + QUOTED)}~\cite{{{','.join(name.keys)}}}"
+
+
+def _escaped(text: str) -> str:
+    """Escape text for LaTeX, which would also join two hyphens into a dash."""
+    return "-{}".join(part.translate(_LATEX) for part in re.split("-(?=-)", text))
 
 
 def _with_emphasis(cell: str, escape: Callable[[str], str], bold: str, underlined: str) -> str:
     if not isinstance(cell, Emphasised):
         return escape(cell)
-    number, rest = re.findall(r"([-\d.]*)(.*)", cell)[0]
+    number, rest = re.findall(r"([-\d.,]*[KMB]?)(.*)", cell)[0]
     form = bold if cell.style == "bold" else underlined
     return form.replace("{}", escape(number)) + escape(rest)
 
@@ -57,21 +91,23 @@ def _markdown(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.splitlines()))
 
 
-def _latex(name: str, table: PaperTable, caption: str) -> str:
-    lines = _laid_out(table, "latex_raw", _latex_cell).splitlines()
+def as_latex(name: str, table: PaperTable, caption: str, one_column: bool = False) -> str:
+    """Write a table that spans the page, or one of two columns. If it is wider, it shrinks."""
+    kind, width = ("table", r"\columnwidth") if one_column else ("table*", r"\textwidth")
+    lines = _laid_out(table, "latex_raw", _latex_name, _latex_cell).splitlines()
     if table.has_groups:
         lines[2:3] = _grouped_headings(table)
     rules = iter([r"\toprule", r"\midrule", r"\bottomrule"])
     body = "\n".join(next(rules) if line == r"\hline" else line for line in lines)
     return rf"""% Needs \usepackage{{booktabs,adjustbox}}.
-\begin{{table*}}
+\begin{{{kind}}}
 \centering
-\caption{{{caption.translate(_LATEX)}}}
+\caption{{{_escaped(caption)}}}
 \label{{tab:{name}}}
-\begin{{adjustbox}}{{max width=\textwidth}}
+\begin{{adjustbox}}{{max width={width}}}
 {body}
 \end{{adjustbox}}
-\end{{table*}}
+\end{{{kind}}}
 """
 
 
@@ -83,16 +119,16 @@ def latex_figure(path: Path, caption: str, width: float) -> str:
 \begin{{{kind}}}
 \centering
 \includegraphics{{{path.as_posix()}}}
-\caption{{{caption.translate(_LATEX)}}}
+\caption{{{_escaped(caption)}}}
 \label{{fig:{label}}}
 \end{{{kind}}}
 """
 
 
 def _grouped_headings(table: PaperTable) -> list[str]:
-    headings = [heading.translate(_LATEX) for heading in table.columns]
+    headings = [_escaped(heading) for heading in table.columns]
     labels = headings[: table.n_labels]
-    pairs = [heading.split(": ", 1) for heading in headings[table.n_labels :]]
+    pairs = [heading.rsplit(": ", 1) for heading in headings[table.n_labels :]]
     spans, rules, first = [""] * len(labels), [], len(labels) + 1
     for group, members in groupby(pairs, itemgetter(0)):
         spans.append(rf"\multicolumn{{{(width := len(list(members)))}}}{{c}}{{{group}}}")
@@ -104,16 +140,22 @@ def _grouped_headings(table: PaperTable) -> list[str]:
 
 def _latex_cell(cell: str) -> str:
     """Escape a cell for LaTeX. A star or dagger takes no width, so that digits stay aligned."""
-    text = _with_emphasis(cell, lambda t: t.translate(_LATEX), r"\textbf{{}}", r"\underline{{}}")
+    text = _with_emphasis(cell, _escaped, r"\textbf{{}}", r"\underline{{}}")
     return re.sub(r"\$\^\{[^}]+\}\$", lambda mark: rf"\rlap{{{mark[0]}}}", text)
 
 
-def _laid_out(table: PaperTable, style: str, escape: Callable[[str], str]) -> str:
+def _laid_out(
+    table: PaperTable, style: str, name: Callable[[str], str], number: Callable[[str], str]
+) -> str:
+    """Lay a table out, with one function to write its names and another for its numbers."""
     from tabulate import tabulate
 
     return tabulate(
-        [list(map(escape, row)) for row in table.rows],
-        list(map(escape, table.columns)),
+        [
+            [*map(name, row[: table.n_labels]), *map(number, row[table.n_labels :])]
+            for row in table.rows
+        ],
+        list(map(name, table.columns)),
         tablefmt=style,
         disable_numparse=True,
         colalign=["left" if n < table.n_labels else "right" for n in range(len(table.columns))],

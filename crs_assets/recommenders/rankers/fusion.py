@@ -69,7 +69,13 @@ def _as_answer(group: Sequence[Answer], item_ids: list[str], pool: Pool) -> Answ
     case_index, trial = group[0][:2]
     for failed in (answer for answer in group if answer.status == "failed"):
         return Answer(case_index, trial, "failed", error=failed.error, cost=cost)
-    return listing(case_index, trial, item_ids, pool.catalog, cost)
+    calls = [
+        {"step": f"answer {number}", "outcome": answer.status, "call_key": step["call_key"]}
+        for number, answer in enumerate(group, 1)
+        for step in answer.steps or [{"call_key": answer.call_key}]
+        if step["call_key"]
+    ]
+    return listing(case_index, trial, item_ids, pool.catalog, cost)._replace(steps=calls or None)
 
 
 class FusionSpec(RankerSpec):

@@ -35,6 +35,11 @@ class Linear:
             row[self.arrays["items"]] += self._weights[known].sum(axis=0)
         return scores
 
+    @property
+    def n_parameters(self) -> int:
+        """The stored weights. A model that has none has a bias for each item."""
+        return int(self.arrays["weights"].size or self.arrays["bias"].size)
+
     @cached_property
     def _rows(self) -> dict[int, int]:
         return {item: row for row, item in enumerate(self.arrays["items"].tolist())}

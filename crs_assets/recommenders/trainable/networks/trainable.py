@@ -60,6 +60,7 @@ class NetworkLearner(Learner):
             finally:
                 free_gpu_memory()
             rmtree(folder)
+        inputs.machine.measured["parameters"] = trainer.n_parameters
         return Fitted(arrays, trainer.epochs, trainer.stopped_by, trainer.curve)
 
     def _training_name(self, data: TrainingData, inputs: Inputs) -> str:

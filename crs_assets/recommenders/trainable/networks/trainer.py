@@ -77,6 +77,12 @@ class Trainer:
     progress: Progress
     curve: list[StageEpoch] = field(default_factory=list)
     stopped_by: str | None = None
+    _trained: dict[int, Tensor] = field(default_factory=dict)
+
+    @property
+    def n_parameters(self) -> int:
+        """How many weights the stages have trained. One that two stages share counts once."""
+        return sum(weights.numel() for weights in self._trained.values())
 
     @property
     def epochs(self) -> list[Epoch]:
@@ -88,6 +94,9 @@ class Trainer:
             raise InputError(
                 f"The training dialogues give no example for the stage '{stage.name}'."
             )
+        self._trained |= {
+            id(each): each for each in stage.network.parameters() if each.requires_grad
+        }
         run = _Run(stage, self.folder / f"{stage.name}.pt")
         saved = time.monotonic()
         while not run.is_over:
