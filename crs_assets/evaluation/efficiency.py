@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from crs_assets.catalog.hub import loading
 from crs_assets.core.builder import Builder
 from crs_assets.core.needs import Requirements
 from crs_assets.core.settings.fields import Weights
@@ -17,7 +18,7 @@ from crs_assets.core.storage.measurements import Quantity, measurement_of
 from crs_assets.core.storage.store import Part
 from crs_assets.evaluation.table_metrics import MetricFamily, Results, TableMetric, Values
 from crs_assets.llm.ledger import stored_calls
-from crs_assets.llm.local.loading import count_weights, loading
+from crs_assets.llm.local.loading import count_weights
 from crs_assets.recommenders.own_class import OwnClass
 from crs_assets.study.components.component import seeded
 from crs_assets.study.components.learner import Checkpoint

@@ -8,11 +8,11 @@ import polars as pl
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.columns import CASE, MODEL, POOL, SCORING, integer, number
-from crs_assets.core.needs import Derived, FromSetup, Given, Need
-from crs_assets.core.step import Step, step
+from crs_assets.core.needs import Derived, FromSetup, Given, Need, Ref
+from crs_assets.core.step import Pick, Step, step
 from crs_assets.core.storage.formats import Table
 from crs_assets.evaluation.responses import by_seed, for_each_seed, has_seeds
-from crs_assets.recommenders.accuracy import score
+from crs_assets.recommenders.accuracy import score, with_answers
 from crs_assets.study.components.assets import CATALOG, EXAMPLES, ITEM_FACTS
 from crs_assets.study.components.metric import Columns, columns_of, metric_columns
 from crs_assets.study.components.queries import Example
@@ -62,6 +62,11 @@ def _scoring(study: Study) -> Need[Scoring]:
 StudysScoring = Annotated[Scoring, FromSetup(_scoring)]
 
 
+def _for_own_metrics(asset: str) -> Pick:
+    """Pick a run's answers if the study has `metrics`, which may read their text."""
+    return lambda study, part: Ref(asset, part) if study.metrics else None
+
+
 def step_with_metrics(
     declare: Callable[[Columns], Table], exists_in: Callable[[Study], object] | None = None
 ) -> Callable[[Callable[..., Any]], Step]:
@@ -76,19 +81,27 @@ def step_with_metrics(
 
 
 @step_with_metrics(lambda columns: by_seed(scores_schema(columns)), has_seeds)
-def seed_scores(seed_rankings: pl.DataFrame, scoring: StudysScoring) -> pl.DataFrame:
+def seed_scores(
+    seed_rankings: pl.DataFrame,
+    scoring: StudysScoring,
+    answers: Annotated[pl.DataFrame | None, _for_own_metrics("seed_responses")],
+) -> pl.DataFrame:
     if seed_rankings.is_empty():
         return by_seed(scores_schema(scoring.columns)).frame([])
-    return for_each_seed(seed_rankings, scoring.scores)
+    lists = seed_rankings if answers is None else with_answers(seed_rankings, answers)
+    return for_each_seed(lists, scoring.scores)
 
 
 @step_with_metrics(scores_schema)
 def scores(
-    rankings: pl.DataFrame, seed_scores: pl.DataFrame | None, scoring: StudysScoring
+    rankings: pl.DataFrame,
+    seed_scores: pl.DataFrame | None,
+    scoring: StudysScoring,
+    answers: Annotated[pl.DataFrame | None, _for_own_metrics("responses")],
 ) -> pl.DataFrame:
     """Score each list. A model that has seeds gets each case's mean over them."""
     if seed_scores is None or seed_scores.is_empty():
-        return scoring.scores(rankings)
+        return scoring.scores(rankings if answers is None else with_answers(rankings, answers))
     # Rounded, so that cases on which two models tie stay ties whatever the order of the sum.
     means = pl.col(*scoring.columns).mean().round(12)
     cases = seed_scores.group_by("scoring", "case_index", maintain_order=True)

@@ -75,7 +75,7 @@ class MetricFamily:
     """Some metrics that a subject offers for tables."""
 
     metrics: Callable[[Study], Mapping[str, TableMetric]]
-    """Gives a study's metrics by name. `family.name` is also found as `name`, unless that is taken."""
+    """Gives a study's metrics by name. `family.name` is also found as `name`, if that is free."""
 
 
 def table_metrics(study: Study) -> dict[str, TableMetric]:

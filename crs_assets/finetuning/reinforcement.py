@@ -13,7 +13,7 @@ from crs_assets.errors import InputError
 from crs_assets.finetuning.study import CONDITION_MATCH, Grpo, TrainedAdapter
 from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.prompts import numbered
-from crs_assets.recommenders.accuracy import score
+from crs_assets.recommenders.accuracy import score, with_answers
 from crs_assets.recommenders.answers import answers_table
 from crs_assets.recommenders.pools import POOLS, Pool
 from crs_assets.recommenders.rankings import rankings_table
@@ -113,7 +113,7 @@ class Judge:
         """Compute the reward terms of each text, as the answer to its `training_examples` row."""
         cases = [self._case(index, example) for index, example in enumerate(examples)]
         answers = answers_table([Answer(n, 0, "ok", text) for n, text in enumerate(texts)])
-        rankings = rankings_table(answers, self._pool(examples, cases))
+        rankings = with_answers(rankings_table(answers, self._pool(examples, cases)), answers)
         values = self._metric(rankings.filter(scoring=self.spec.scoring), examples, cases)
         strict = rankings.filter(scoring="strict")["item_ids"].to_list()
         judgements = []

@@ -187,6 +187,9 @@ def _problems_of_adapters(study: FinetuningStudy) -> Problems:
         if spec.grpo and (reward := spec.grpo.reward) not in (known := _rewards(spec, study)):
             problem = f"'{reward}' is no metric here. {suggestion(reward, known)}"
             yield ("adapters", name, "grpo", "reward"), problem
+        if spec.grpo and (own := study.metrics.get(spec.grpo.reward)) and own.reads_conversation:
+            problem = "training gives a reward no `conversation`. Use a metric without it."
+            yield ("adapters", name, "grpo", "reward"), problem
 
 
 def _problems_of_examples(

@@ -176,7 +176,7 @@ class TableRequest:
 
     @cached_property
     def _systems(self) -> list[System]:
-        """The rows, in the order of --model, or else the quoted ones, the runs and the pipelines."""
+        """The rows, in the order of --model, or else quoted ones, runs and pipelines."""
         rows = [
             *((name, self._row_of_quote(name)) for name in self._quotes),
             *((run.model, self._row_of_run(run)) for run in self._runs),

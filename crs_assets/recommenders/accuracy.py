@@ -36,7 +36,16 @@ def ranked_lists(
     items, new_items = catalog.position_grid(lists, depth), None
     if "new_item_ids" in rankings.columns and rankings["new_item_ids"].count():
         new_items = catalog.position_grid(rankings["new_item_ids"], depth)
-    return RankedLists(catalog, items, targets, new, lengths, facts, new_items)
+    by_index = {case.index: case for case in cases}
+    of_rows = [by_index[index] for index in rows.tolist()]
+    answers = rankings["text"].to_list() if "text" in rankings.columns else None
+    return RankedLists(catalog, items, targets, new, lengths, facts, new_items, of_rows, answers)
+
+
+def with_answers(rankings: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:
+    """Add each list's `text`, which a study's own metrics may read."""
+    case = [name for name in ("seed", "case_index") if name in rankings.columns]
+    return rankings.join(answers.select(*case, "text"), case, "left", maintain_order="left")
 
 
 def score(

@@ -182,7 +182,7 @@ def _method(systems: Sequence[System], columns: Sequence[MetricOfStudy]) -> Iter
         if untested := {c.metric.heading: 0 for c in columns if not c.values.verdicts and c.means}:
             yield f"There is no test of {', '.join(untested)}."
     if has_quotes:
-        yield f"Rows with {QUOTED} are quoted from the cited papers, and were neither run nor tested here."
+        yield f"{QUOTED} is quoted from the cited paper, and was neither run nor tested here."
     if gaps := [c for c in columns if any(c.value_of(system) is None for system in systems)]:
         if has_quotes or any(c.metric.of_pipelines or not c.values.verdicts for c in gaps):
             yield "A dash is a value that is not known, or does not apply."

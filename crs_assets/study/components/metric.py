@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
+from inspect import signature
 from numbers import Real
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -19,6 +20,7 @@ from crs_assets.core.settings.fields import Section, named_after_themselves, plu
 from crs_assets.core.settings.plugins import FAILURES, Plugin
 from crs_assets.errors import InputError
 from crs_assets.study.components.component import Registry
+from crs_assets.study.components.queries import Example
 
 Numbers = NDArray[np.float64]
 Positions = NDArray[np.intp]
@@ -46,6 +48,10 @@ class RankedLists:
     """The items' metadata and `popularity`, by position, for the metrics that a study chooses."""
     new_items: Positions | None = None
     """Under next-turn, `items` without those that the conversation has named."""
+    cases: Sequence[Example] = ()
+    """The case of each list."""
+    answers: Sequence[str | None] | None = None
+    """The text that each list was read from, for the metrics that a study chooses."""
 
     @cached_property
     def is_item(self) -> Flags:
@@ -191,6 +197,11 @@ class MetricSpec(Section):
         return data if isinstance(data, dict) else {"function": data}
 
     @property
+    def reads_conversation(self) -> bool:
+        function = self.function
+        return isinstance(function, Plugin) and "conversation" in _extras(function.load_function())
+
+    @property
     def column(self) -> MetricColumn:
         if isinstance(self.function, str):
             metric = OPTIONAL_METRICS[self.function]
@@ -211,25 +222,52 @@ def columns_of(cutoffs: list[int], metrics: dict[str, MetricSpec]) -> Columns:
     return {**metric_columns(tuple(cutoffs)), **chosen}
 
 
+def _extras(function: Callable[..., Any]) -> list[str]:
+    """Name what a user's metric asks for, after the three arguments that every metric gets."""
+    try:
+        parameters = list(signature(function).parameters.values())
+    except ValueError:  # A compiled function may not say what it takes.
+        return []
+    named = (p.name for n, p in enumerate(parameters) if n >= 3 or p.kind is p.KEYWORD_ONLY)
+    return [name for name in named if name in ("conversation", "answer")]
+
+
 def _values(plugin: Plugin, lists: RankedLists, k: int) -> Numbers:
-    """Call the user's function once for each distinct list and targets."""
+    """Call the user's function once for each distinct set of arguments."""
     function, ids = plugin.load_function(), [*lists.catalog.ids, None]
+    extras, values, calls = _extras(function), {}, []
     rows = zip(lists.items.tolist(), lists.lengths, lists.targets.tolist(), strict=True)
-    cases = [
-        (tuple(ids[at] for at in items[:n]), tuple(ids[at] for at in targets if at != NO_TARGET))
-        for items, n, targets in rows
-    ]
-    values = {}
-    for ranked, targets in dict.fromkeys(cases):
+    for row, (items, length, wanted) in enumerate(rows):
+        ranked = tuple(ids[at] for at in items[:length])
+        targets = tuple(ids[at] for at in wanted if at != NO_TARGET)
+        case = lists.cases[row] if "conversation" in extras else None
+        answer = lists.answers[row] if "answer" in extras and lists.answers else None
+        calls.append(call := (ranked, targets, case and case.index, answer))
+        if call in values:
+            continue
+        given = {"conversation": case and _conversation(case), "answer": answer}
         try:
-            value = function(list(ranked), list(targets), lists.facts)
+            value = function(
+                list(ranked), list(targets), lists.facts, **{n: given[n] for n in extras}
+            )
         except FAILURES as error:
             hint = _hint_about(ranked)
             raise InputError(f"{plugin} failed. {plugin.describe(error)}.{hint}") from None
         if value is not None and (not isinstance(value, Real | np.bool_) or math.isinf(value)):
             raise InputError(f"{plugin} returned {str(value)[:40]}, and not a number or None.")
-        values[ranked, targets] = value
-    return np.array([values[case] for case in cases], np.float64)
+        values[call] = value
+    return np.array([values[call] for call in calls], np.float64)
+
+
+def _conversation(case: Example) -> dict[str, Any]:
+    """Write the conversation as the systems were given it, with its targets masked."""
+    labels = "liked", "disliked", "rejected", "mentioned"
+    return {
+        "dialogue_id": case.dialogue_id,
+        "turn": case.turn,
+        "messages": case.messages,
+        **{label: list(getattr(case, label)) for label in labels},
+    }
 
 
 def _hint_about(ranked: tuple[str | None, ...]) -> str:
