@@ -31,7 +31,8 @@ def load_pipeline(source: str | os.PathLike[str], *, trusted: bool = False) -> "
 
     One from the hub must be `trusted` if it runs code of its own or calls a server.
     """
-    from crs_assets.conversation.pipeline.pipeline import Pipeline, downloaded
+    from crs_assets.catalog.hub import downloaded
+    from crs_assets.conversation.pipeline.pipeline import Pipeline
     from crs_assets.conversation.pipeline.saved import SavedPipeline, model_thread, read_manifest
     from crs_assets.core.storage.home import Home
     from crs_assets.migrations.pipelines_v1 import Version1Pipeline

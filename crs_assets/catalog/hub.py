@@ -1,7 +1,8 @@
-"""Loads a pretrained model without progress bars, and turns a failure into a clear error."""
+"""Loads or downloads a pretrained model, and turns a failure into a clear error."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from crs_assets.core.settings.fields import Weights
 from crs_assets.errors import InputError
@@ -21,3 +22,18 @@ def loading(weights: Weights) -> Iterator[None]:
             f"The model '{weights.name}' could not be loaded: {cause} Check its name and the "
             "connection; a gated model also needs HF_TOKEN."
         ) from None
+
+
+def downloaded(name: str) -> Path:
+    """Download a repository from the hub, named as OWNER/NAME or OWNER/NAME@REVISION."""
+    from huggingface_hub import snapshot_download
+
+    repository, _, revision = name.partition("@")
+    if name.count("/") != 1 or name.startswith((".", "/", "~")):
+        raise InputError(f"There is no folder {name}, and it is not a hub name such as owner/name.")
+    try:
+        return Path(snapshot_download(repository, revision=revision or None))
+    except Exception as error:  # The hub's client has many kinds, with no common one.
+        cause = str(error).strip().partition("\n")[0]
+        problem = f"'{name}' is no folder, and cannot be had from the hub"
+        raise InputError(f"{problem}: {cause}") from None

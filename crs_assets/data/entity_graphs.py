@@ -176,7 +176,15 @@ def name_of_entity(entity: str) -> str | None:
     return None if _UNNAMED.fullmatch(entity) else entity
 
 
-_IF_WANTED = only_if(lambda study: study.dataset.graph or is_learnt_from(study, assets.ENTITIES))
+def _is_wanted(study: Study) -> bool:
+    is_needed = any(
+        study.parts_needed(table.asset) or is_learnt_from(study, table)
+        for table in (assets.ENTITIES, assets.ENTITY_EDGES)
+    )
+    return bool(study.dataset.graph or is_needed)
+
+
+_IF_WANTED = only_if(_is_wanted)
 
 
 def graph_of(study: Study, part: Part = WHOLE) -> Need[EntityGraph]:

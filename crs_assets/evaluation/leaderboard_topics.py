@@ -215,7 +215,9 @@ def _loss_figure(baseline_fits: pl.DataFrame) -> Figure:
         return chart.properties(width=200, height=150, title=alt.Title(title, fontSize=11))
 
     scored = rows.drop_nulls("validation_ndcg_10")
-    panels = [panel(scored, "validation_ndcg_10", "NDCG@10", "On the validation examples")]
+    panels = []
+    if scored.height:  # A user's class may log only its loss.
+        panels.append(panel(scored, "validation_ndcg_10", "NDCG@10", "On the validation examples"))
     for baseline in distinct(rows, "baseline"):
         epochs = rows.filter(baseline=baseline)
         for stage in distinct(epochs, "stage"):

@@ -2,16 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from inspect import signature
-from typing import Any
+from inspect import Parameter, signature
+from typing import Any, NoReturn
 
 import polars as pl
 
+from crs_assets.catalog.hub import downloaded
 from crs_assets.catalog.items import described_items
-from crs_assets.core.needs import Derived, Inputs, Need
+from crs_assets.core.needs import Derived, FromSetup, Inputs, Need, Ref, Resource
+from crs_assets.core.settings.fields import Weights
 from crs_assets.core.settings.plugins import FAILURES, Plugin
 from crs_assets.errors import InputError
-from crs_assets.study.components.assets import CATALOG_TABLE, METADATA, TRAINING_ROWS
+from crs_assets.recommenders.embeddings import PASSAGE_ENCODER
+from crs_assets.recommenders.epoch_log import EpochLog
+from crs_assets.recommenders.offered import LINKED_ENTITIES, embeddings_by
+from crs_assets.study.components.assets import (
+    CATALOG_TABLE,
+    ENTITIES,
+    ENTITY_EDGES,
+    METADATA,
+    TRAINING_ROWS,
+    WORD_EDGES,
+)
 from crs_assets.text.catalog_titles import TITLES
 
 Offers = Mapping[str, Need[Any]]
@@ -25,7 +37,28 @@ def _items(catalog: pl.DataFrame, metadata: pl.DataFrame) -> pl.DataFrame:
 ITEMS = Derived(_items, CATALOG_TABLE, METADATA)
 """The table that a constructor gets as `catalog`."""
 
-OFFERS: Offers = {"catalog": ITEMS, "interactions": TRAINING_ROWS, "titles": TITLES}
+
+def _word_edges(setup: Any) -> Need[pl.DataFrame]:
+    dataset = getattr(setup, "dataset", None)  # A saved pipeline has none, but holds the table.
+    return Derived(_without_a_word_graph) if dataset and not dataset.word_graph else WORD_EDGES
+
+
+def _without_a_word_graph() -> NoReturn:
+    raise InputError("A class asks for `word_edges`, and there are none. Add `dataset.word_graph`.")
+
+
+OFFERS: Offers = {
+    "catalog": ITEMS,
+    "interactions": TRAINING_ROWS,
+    "titles": TITLES,
+    "knowledge_graph": Ref("knowledge_graph"),
+    "entities": ENTITIES,
+    "entity_edges": ENTITY_EDGES,
+    "word_edges": FromSetup(_word_edges),
+    "linked_entities": LINKED_ENTITIES,
+    "embeddings": embeddings_by(PASSAGE_ENCODER),
+    "log_epoch": Resource(lambda _: EpochLog()),
+}
 """What every class is offered. Only what its constructor names is built, or makes it stale."""
 
 
@@ -41,7 +74,8 @@ class Arguments(Need[dict[str, Any]]):
     ) -> "Arguments":
         """Find what a class asks for among `OFFERS` and `extra`. Its options take precedence."""
         try:
-            named = set(signature(plugin.load()).parameters)
+            parameters = signature(plugin.load()).parameters.values()
+            named = {each.name for each in parameters if not _means_something_else(each)}
         except InputError:
             named = {"interactions"}  # Its own cells report the error. No graph is built for it.
         offers = {**OFFERS, **(extra or {})}
@@ -58,6 +92,17 @@ class Arguments(Need[dict[str, Any]]):
         return {k: v.clone() if isinstance(v, pl.DataFrame) else v for k, v in values.items()}
 
 
+def _means_something_else(parameter: Parameter) -> bool:
+    """Whether a parameter only shares its name with an offer, as `embeddings="glove"` does."""
+    has_a_value = parameter.default is not Parameter.empty and parameter.default is not None
+    return has_a_value and parameter.name in OFFERS
+
+
+def with_encoder(encoder: Weights | None) -> Offers:
+    """The offer that replaces the usual `embeddings`, for an entry that names an `encoder`."""
+    return {"embeddings": embeddings_by(encoder)} if encoder else {}
+
+
 def constructed(plugin: Plugin, arguments: Mapping[str, Any]) -> Any:
     """Construct a user's class, and blame its code for any failure."""
     made = plugin.load()
@@ -65,3 +110,13 @@ def constructed(plugin: Plugin, arguments: Mapping[str, Any]) -> Any:
         return made(**arguments)
     except FAILURES as error:
         raise InputError(f"{plugin} cannot be set up. {plugin.describe(error)}") from None
+
+
+def load_pretrained(plugin: Plugin, instance: Any, weights: Weights) -> None:
+    """Have a user's class load released weights, from a folder or from the hub."""
+    folder = weights.folder or downloaded(weights.name)
+    try:
+        instance.load(folder)
+    except FAILURES as error:
+        problem = f"{plugin} could not load the weights in {folder}"
+        raise InputError(f"{problem}. {plugin.describe(error)}") from None

@@ -3,16 +3,21 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from inspect import signature
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from crs_assets.core.needs import Need
-from crs_assets.core.settings.fields import ImportPath, Key, invalid_at
+from crs_assets.core.needs import Derived, Given, Need, Resource
+from crs_assets.core.settings.fields import ImportPath, Key, Pretrained, beside_study, invalid_at
 from crs_assets.core.settings.options import Options
 from crs_assets.errors import InputError
+from crs_assets.recommenders.offers import Arguments, with_encoder
 from crs_assets.recommenders.plugin import PluginRecommender, plugin_recommender
-from crs_assets.recommenders.trainable.plugin import PluginTrainable, says_it_is_deterministic
+from crs_assets.recommenders.trainable.plugin import (
+    DEFAULT_SEED,
+    PluginTrainable,
+    says_it_is_deterministic,
+)
 from crs_assets.study.components.component import Component, seeded
 from crs_assets.study.components.kinds import TRAINABLES
 from crs_assets.study.components.retriever import RetrieverSpec
@@ -23,16 +28,27 @@ if TYPE_CHECKING:
 
 _METHODS = ("fit", "save", "load")
 _NAMES_OF_A_SEED = ("random_state", "random_seed", "rng_seed", "manual_seed", "rng")
+_USUAL_SEED = {"seed": Resource(lambda _: DEFAULT_SEED)}
+
+
+def _as_it_is(fitted: Any, code: object) -> PluginRecommender:
+    return cast(PluginRecommender, fitted)
 
 
 class OwnClass(Component):
     """The settings that name a user's class, its options, and whether the study fits it."""
+
+    filled_in: ClassVar[set[str]] = {"weights"}
 
     plugin: ImportPath = Field(alias="class")
     options: Options = Field(default={})
     tune: Tuning | None = None
     fit: bool | None = None
     """Whether the study fits the class. By default, yes if it has `fit`, `save` and `load`."""
+    pretrained: Pretrained | None = None
+    """Released weights, which the class loads in place of being fitted."""
+    encoder: Pretrained | None = None
+    """The model behind the `embeddings` that the constructor asks for."""
     weights: Key | None = None
     """The key of the `baselines` entry that holds the fitted class. The study fills this in."""
 
@@ -40,8 +56,17 @@ class OwnClass(Component):
     def recommender(self) -> Need[PluginRecommender]:
         if self.weights is None:
             seed = {"seed": self._seeds[0]} if self._seeds else {}
-            return plugin_recommender(self.plugin, self.options | seed)
-        return cast(Need[PluginRecommender], fitted_model(self._weights_in_use))
+            extra = {**with_encoder(self.encoder), **(_USUAL_SEED if self.pretrained else {})}
+            return plugin_recommender(self.plugin, self.options | seed, extra, self.pretrained)
+        # The weights may outlive an edit of the class, but nothing that it has answered does.
+        return Derived(_as_it_is, fitted_model(self._weights_in_use), Given("class", self.plugin))
+
+    @field_validator("pretrained", mode="before")
+    @classmethod
+    def _is_no_single_file(cls, value: Any) -> Any:
+        if isinstance(value, str) and beside_study(value).is_file():
+            raise ValueError("`load` gets a folder. Put this file into one, and name that")
+        return value
 
     def why_deterministic(self, study: "Study") -> str | None:
         """Say why no seed can change the class's results, or return None if one might."""
@@ -74,7 +99,28 @@ class OwnClass(Component):
         baselines[key] = self._trainable(key)
         return self.model_copy(update={"weights": key, "tune": None})
 
+    def _check_encoder(self) -> None:
+        with suppress(InputError):  # Its own cells report this.
+            self.plugin.load()
+            if "embeddings" not in dict(Arguments.of(self.plugin, self.options).asked):
+                raise invalid_at(("encoder",), "the constructor has no parameter `embeddings`")
+
+    def _check_pretrained(self) -> None:
+        for key, value in {"fit": self.fit, "tune": self.tune, "seeds": self._seeds}.items():
+            if value:
+                raise invalid_at(
+                    (key,), "a class with `pretrained` is not fitted. Keep one of them"
+                )
+        with suppress(InputError):  # Its own cells report this.
+            if not hasattr(self.plugin.load(), "load"):
+                raise invalid_at(("class",), "for `pretrained`, it needs a method `load`. Add it")
+
     def _learns(self) -> bool:
+        if self.encoder:
+            self._check_encoder()
+        if self.pretrained:
+            self._check_pretrained()
+            return False
         if self._seeds and self._other_seeds and not self._takes_seed:
             problem = f"it cannot set `{self._other_seeds[0]}`. Rename that parameter to `seed`"
             raise invalid_at(("seeds",), problem)
@@ -99,9 +145,8 @@ class OwnClass(Component):
     def _trainable(self, name: str) -> Trainable:
         options = {key: value for key, value in self.options.items() if key != "seed"}
         settings = {"class": self.plugin, "options": options, "seed": self.options.get("seed")}
-        return PluginTrainable.model_validate(
-            settings | {"tune": self.tune}, context={"name": name}
-        )
+        settings |= {"tune": self.tune, "encoder": self.encoder}
+        return PluginTrainable.model_validate(settings, context={"name": name})
 
     @property
     def _seeds(self) -> list[int] | None:
@@ -122,7 +167,7 @@ class OwnClass(Component):
 
     @property
     def _fits(self) -> tuple[Any, ...]:
-        return self.plugin, self.options
+        return self.plugin, self.options, self.encoder
 
     @property
     def _weights_in_use(self) -> str:

@@ -12,13 +12,13 @@ from pydantic import BaseModel
 from crs_assets.catalog.items import Catalog
 from crs_assets.columns import LIST_LENGTH
 from crs_assets.core.needs import LOCATE, Derived, Given, Need
-from crs_assets.core.settings.fields import Locate
+from crs_assets.core.settings.fields import Locate, Weights
 from crs_assets.core.settings.options import with_paths
 from crs_assets.core.settings.plugins import FAILURES, Plugin
 from crs_assets.core.storage.files import hash_of
 from crs_assets.core.storage.journal import Journal
 from crs_assets.errors import CrsError, InputError
-from crs_assets.recommenders.offers import Arguments, Offers, constructed
+from crs_assets.recommenders.offers import Arguments, Offers, constructed, load_pretrained
 from crs_assets.study.components.assets import CATALOG
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.retriever import Retriever
@@ -106,20 +106,28 @@ def _unfitted(
     locate: Locate,
     catalog: Catalog,
     offered: Mapping[str, Any],
+    pretrained: Weights | None = None,
 ) -> PluginRecommender:
     instance = constructed(plugin, {**offered, **with_paths(options, locate)})
+    if pretrained:
+        load_pretrained(plugin, instance, pretrained)
     return PluginRecommender(plugin, instance, catalog)
 
 
 def plugin_recommender(
-    plugin: Plugin, options: Mapping[str, Any], extra: Offers | None = None
+    plugin: Plugin,
+    options: Mapping[str, Any],
+    extra: Offers | None = None,
+    pretrained: Weights | None = None,
 ) -> Need[PluginRecommender]:
     """The need for an instance of a user's class, shared by all entries with equal settings.
 
-    Its constructor is offered `extra` too.
+    Its constructor is offered `extra` too, and its `load` gets any `pretrained` weights.
     """
     given = Given("class", plugin), Given("options", options)
-    return Derived(_unfitted, *given, LOCATE, CATALOG, Arguments.of(plugin, options, extra))
+    offered = Arguments.of(plugin, options, extra)
+    released = [Given("pretrained", pretrained)] if pretrained else []
+    return Derived(_unfitted, *given, LOCATE, CATALOG, offered, *released)
 
 
 def request_of(query: Query, candidates: list[str] | None, size: int) -> dict[str, Any]:

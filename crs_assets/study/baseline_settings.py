@@ -6,7 +6,7 @@ Each distinct choice becomes an entry of `baselines` that is named after what it
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import ValidationError
 
@@ -25,6 +25,8 @@ _OPEN_SECTIONS = ("settings", "options")
 
 class UsesBaseline(Component):
     """The keys of a model or a pool that ranks with a trainable recommender."""
+
+    filled_in: ClassVar[set[str]] = {"weights"}
 
     settings: dict[str, Any] | None = None
     """What to change in the study's `baselines` entry. Loading turns this into `weights`."""

@@ -228,7 +228,7 @@ class Study(Setup):
                 if not isinstance(entry, dict) or "weights" not in entry:
                     continue
                 if "class" in entry:
-                    problem = "unknown key. A class's own settings go under `options`"
+                    problem = "unknown key. For released weights, write `pretrained: FOLDER`"
                     raise invalid_at((section, key, "weights"), problem)
                 if entry.get("backend") == "baseline" or "retriever" in entry:
                     problem = "unknown key. To restore weights, write `settings: {checkpoint: F}`"

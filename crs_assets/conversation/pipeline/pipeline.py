@@ -112,18 +112,3 @@ def copy(saved: SavedPipeline, spec: PipelineSpec, target: Path) -> None:
     # The settings come last, so a copy that was cut short is not taken for a pipeline.
     for name, content in with_settings(files, settings | {"pipeline": as_written(spec)}).items():
         write_atomically(target / name.lstrip("/"), content)
-
-
-def downloaded(name: str) -> Path:
-    """Download a pipeline from the hub, named as OWNER/NAME or OWNER/NAME@REVISION."""
-    from huggingface_hub import snapshot_download
-
-    repository, _, revision = name.partition("@")
-    if name.count("/") != 1 or name.startswith((".", "/", "~")):
-        raise InputError(f"There is no folder {name}, and it is not a hub name such as owner/name.")
-    try:
-        return Path(snapshot_download(repository, revision=revision or None))
-    except Exception as error:  # The hub's client has many kinds, with no common one.
-        cause = str(error).strip().partition("\n")[0]
-        problem = f"'{name}' is no folder, and cannot be had from the hub"
-        raise InputError(f"{problem}: {cause}") from None

@@ -39,6 +39,8 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
     misplaced: ClassVar[dict[str, str]] = {}
     """The error message for each key that users write in this section but belongs elsewhere."""
+    filled_in: ClassVar[set[str]] = set()
+    """The keys that only the package itself writes, and that no message suggests."""
 
     @classmethod
     def known_keys(cls) -> list[str]:
@@ -51,7 +53,8 @@ class Section(BaseModel):
             return data
         known = cls.known_keys()
         for key in (key for key in data if key not in known):
-            hint = cls.misplaced.get(key) or suggestion(str(key), known)
+            offered = [name for name in known if name not in cls.filled_in]
+            hint = cls.misplaced.get(key) or suggestion(str(key), offered)
             raise invalid_at((key,), f"unknown key. {hint}")
         return {key: value for key, value in data.items() if value is not None}
 
@@ -179,6 +182,8 @@ def plugin_named(value: Any) -> Plugin:
 
 
 def _weights(value: Any) -> Weights:
+    if isinstance(value, Weights):
+        return value
     if not isinstance(value, str) or not value:
         raise ValueError("must be the name of a model on the hub, or the path of a folder")
     if (folder := beside_study(value)).is_dir():

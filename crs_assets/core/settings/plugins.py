@@ -245,3 +245,15 @@ class Plugin(UserModule):
             hint = suggestion(self.name, found)
             raise InputError(f"{module.__file__} has no {described}. {hint}")
         return found[self.name]
+
+
+@dataclass(frozen=True)
+class FittedClass(Plugin):
+    """A user's class as its weights know it: by its `version` if it has one, else by its code."""
+
+    @property
+    def identity(self) -> str:
+        with suppress(InputError):  # Its own cells report this.
+            if isinstance(version := getattr(self.load(), "version", None), str | int | float):
+                return f"{self}@version {version}"
+        return super().identity

@@ -13,20 +13,21 @@ from inspect import Parameter, signature
 from pathlib import Path, PurePosixPath
 from shutil import disk_usage, rmtree
 from tempfile import TemporaryDirectory, mkdtemp
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
-from pydantic import Field
+from pydantic import Field, PlainValidator
 
 from crs_assets.core.hardware import OutOfRoom, when_there_is_room
 from crs_assets.core.needs import Given, Inputs, Need, Resource
-from crs_assets.core.settings.fields import ImportPath, Seed, files_in
+from crs_assets.core.settings.fields import Pretrained, Seed, files_in, plugin_named
 from crs_assets.core.settings.options import Options, with_paths
-from crs_assets.core.settings.plugins import FAILURES, Plugin
+from crs_assets.core.settings.plugins import FAILURES, FittedClass, Plugin
 from crs_assets.core.storage.formats import NamedArrays
 from crs_assets.errors import InputError, WrongSettings, suggestion
-from crs_assets.recommenders.offers import OFFERS, Arguments, constructed
+from crs_assets.recommenders.epoch_log import EpochLog
+from crs_assets.recommenders.offers import OFFERS, Arguments, constructed, with_encoder
 from crs_assets.recommenders.plugin import PluginRecommender, request_of
 from crs_assets.study.components.assets import CATALOG
 from crs_assets.study.components.learner import Checkpoint, Choice, Fitted
@@ -37,14 +38,22 @@ from crs_assets.study.components.training_data import TrainingData
 _SAVED = "saved/"
 """The name prefix of the checkpoint arrays that hold the files written by the class's `save`."""
 _BYTES_LEFT_WHEN_FULL = 1_000_000
+DEFAULT_SEED = 42
+
+
+def _fitted_class(written: Any) -> FittedClass:
+    found = plugin_named(written)
+    return FittedClass(found.module, found.source, found.name)
 
 
 class PluginTrainable(Trainable):
     examples_need_likes: ClassVar[bool] = False
+    added_settings: ClassVar[tuple[str, ...]] = ("encoder",)
 
-    plugin: ImportPath = Field(alias="class")
+    plugin: Annotated[Plugin, PlainValidator(_fitted_class)] = Field(alias="class")
     options: Options = Field(default={})
-    seed: Seed = 42
+    seed: Seed = DEFAULT_SEED
+    encoder: Pretrained | None = None
 
     @property
     def is_trained_at_random(self) -> bool:
@@ -69,7 +78,8 @@ class PluginTrainable(Trainable):
     def train(self, data: TrainingData, inputs: Inputs) -> Checkpoint:
         if not data.train:
             raise InputError(f"{self.plugin} needs training dialogues, and none gives an example.")
-        return Checkpoint(self.card(data, inputs), self.fit(data, inputs).arrays)
+        card, fitted = self.card(data, inputs), self.fit(data, inputs)
+        return Checkpoint(card.model_copy(update={"stages": fitted.stages}), fitted.arrays)
 
     def fit(self, data: TrainingData, inputs: Inputs) -> Fitted:
         arrays: NamedArrays = {}
@@ -81,7 +91,9 @@ class PluginTrainable(Trainable):
 
         self.plugin.load()  # So that the libraries which it imports are there to be seeded.
         _seed_libraries(self.seed)
-        instance = self._instance(inputs, interactions)
+        log = EpochLog(inputs.progress)
+        instance = self._instance(inputs, interactions, log)
+        log.begin(lambda: self._validation_ndcg(instance, data))
         started = time.monotonic()
         with self._blamed("could not be fitted"):
             instance.fit(_as_plain_data(data.train), _as_plain_data(data.validation))
@@ -89,7 +101,12 @@ class PluginTrainable(Trainable):
             arrays |= when_there_is_room(lambda: _saved(instance), started, inputs.progress)
         if not any(name.startswith(_SAVED) for name in arrays):
             raise InputError(f"{self.plugin} wrote no file into the folder that `save` was given.")
-        return Fitted(arrays)
+        return Fitted(arrays, stages=log.curve)
+
+    def _validation_ndcg(self, instance: Any, data: TrainingData) -> float:
+        if not data.validation:
+            raise InputError("There is no validation example. Raise `dataset.validation_share`.")
+        return data.judge(PluginRecommender(self.plugin, instance, data.catalog))
 
     def load(self, checkpoint: Checkpoint, inputs: Inputs) -> PluginRecommender:
         arrays = checkpoint.arrays
@@ -114,16 +131,27 @@ class PluginTrainable(Trainable):
             return None
         return f"{self.plugin} has no such option to tune. {suggestion(key, known)}"
 
-    def _arguments(self, interactions: Callable[[], pl.DataFrame] = pl.DataFrame) -> Arguments:
+    @property
+    def _model_settings(self) -> dict[str, Any]:
+        # `encoder` came later, and without one a checkpoint's identity stays as it was.
+        return {k: v for k, v in super()._model_settings.items() if k != "encoder" or v}
+
+    def _arguments(
+        self, interactions: Callable[[], pl.DataFrame] = pl.DataFrame, log: EpochLog | None = None
+    ) -> Arguments:
         """What the constructor asks for. Its `interactions` are the rows that it is fitted on."""
         extra = {
+            **with_encoder(self.encoder),
+            "log_epoch": Resource(lambda _: log or EpochLog()),
             "interactions": Resource(lambda _: interactions()),
             "seed": Resource(lambda _: self.seed),
         }
         return Arguments.of(self.plugin, self.options, extra)
 
-    def _instance(self, inputs: Inputs, interactions: Callable[[], pl.DataFrame]) -> Any:
-        offered = inputs.get(self._arguments(interactions))
+    def _instance(
+        self, inputs: Inputs, interactions: Callable[[], pl.DataFrame], log: EpochLog | None = None
+    ) -> Any:
+        offered = inputs.get(self._arguments(interactions, log))
         return constructed(self.plugin, offered | with_paths(self.options, inputs.locate))
 
     @contextmanager

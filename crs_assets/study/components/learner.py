@@ -81,11 +81,11 @@ class Card(BaseModel):
             "origin": self.origin,
             "settings": json.dumps(self.settings),
             "serves_new_users": self.serves_new_users,
-            "n_epochs": len(self.epochs) or None,
+            "n_epochs": sum(epoch.stage == RECOMMEND for epoch in self.curve) or None,
             "best_epoch": self.best_epoch,
             "stopped_by": self.stopped_by,
             "validation_ndcg_10": best and best.validation_ndcg_10,
-            "seconds": best and sum(epoch.seconds for epoch in self.curve),
+            "seconds": sum(epoch.seconds for epoch in self.curve) if self.curve else None,
             "epochs": [epoch.model_dump() for epoch in self.epochs],
             "stages": [epoch.model_dump() for epoch in self.stages] or None,
         }

@@ -159,7 +159,7 @@ def training_graph(data: TrainingData, inputs: Inputs, prune: bool) -> Relationa
     table, edge_table = map(inputs.get, GRAPH_TABLES)
     catalog, genres = data.catalog, sorted(data.graph.all_values(GENRE))
     items = table.drop_nulls("item_id")
-    others = _best_connected_first(table.filter(pl.col("item_id").is_null()), edge_table)
+    others = best_connected_first(table.filter(pl.col("item_id").is_null()), edge_table)
     numbers = dict(zip(items["entity_id"], catalog.positions(items["item_id"]), strict=True))
     if prune:
         joining = _joining_items(edge_table, numbers)
@@ -172,7 +172,7 @@ def training_graph(data: TrainingData, inputs: Inputs, prune: bool) -> Relationa
     return RelationalGraph(entities, _numbered_edges(edge_table, numbers, len(entities)))
 
 
-def _best_connected_first(entities: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
+def best_connected_first(entities: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
     """Sort entities by their number of edges, so that a shared name links to the likeliest one."""
     degrees = Counter([*edges["head"], *edges["tail"]])
     degree = pl.Series([degrees[id] for id in entities["entity_id"]], dtype=pl.Int64)
