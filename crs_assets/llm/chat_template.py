@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, JsonValue
 
 from crs_assets.catalog.hub import loading
 from crs_assets.core.settings.fields import Weights
 from crs_assets.errors import InputError
-from crs_assets.llm.prompts import Messages
+from crs_assets.llm.prompts import Messages, Tools, object_schema
+from crs_assets.llm.spelling import with_decoded_arguments
 
 _OWN_ARGUMENTS = {"tokenize", "add_generation_prompt", "conversation", "messages", "truncation"}
 
@@ -27,6 +28,8 @@ _PROBE = [{"role": "system", "content": "0a1b2c"}, {"role": "user", "content": "
 
 @dataclass(frozen=True)
 class ChatTemplate:
+    EXAMPLE_TOOL: ClassVar[str] = "example_tool"
+
     weights: Weights
     revision: str | None
     arguments: TemplateArguments = field(default_factory=dict)
@@ -55,8 +58,15 @@ class ChatTemplate:
         """Move the system text into the first user turn, if the template has no system role."""
         return messages if self.has_system_role else without_system_role(messages)
 
-    def tokens(self, messages: Messages) -> list[int]:
-        return self.tokenize([self._write(self.adapt(messages))])[0]
+    def tokens(self, messages: Messages, tools: Tools | None = None) -> list[int]:
+        return self.tokenize([self._write(self.adapt(messages), tools)])[0]
+
+    def text_with_tags(self, tokens: list[int]) -> str:
+        """Decode tokens without the special ones, except for those that mark a tool call."""
+        tokenizer = self.tokenizer
+        added = tokenizer.added_tokens_decoder.items()
+        left_out = {n for n, token in added if token.special and "tool_call>" not in token.content}
+        return str(tokenizer.decode([token for token in tokens if token not in left_out]))
 
     def tokenize(self, texts: list[str]) -> list[list[int]]:
         return list(self.tokenizer(texts, add_special_tokens=False)["input_ids"])
@@ -68,9 +78,31 @@ class ChatTemplate:
         whole = str(self.tokenizer.apply_chat_template(turns, tokenize=False))
         return self.tokenize([whole[whole.rindex(answer) :].rstrip()])[0]
 
-    def _write(self, messages: Messages) -> str:
-        write = self.tokenizer.apply_chat_template
-        return str(write(messages, tokenize=False, add_generation_prompt=True, **self.arguments))
+    def _write(self, messages: Messages, tools: Tools | None = None) -> str:
+        arguments = self.arguments | ({"tools": tools} if tools else {})
+        turns, write = list(map(_for_a_template, messages)), self.tokenizer.apply_chat_template
+        return str(write(turns, tokenize=False, add_generation_prompt=True, **arguments))
+
+    @cached_property
+    def example_with_tools(self) -> str | None:
+        """A chat with a tool, its call and its result, or None if the template leaves one out."""
+        from jinja2 import TemplateError
+
+        about, argument, result = marks = ("0a1b2c", "3d4e5f", "6a7b8c")
+        parameters = object_schema(text={"type": "string", "description": "Any text"})
+        tool = {"name": self.EXAMPLE_TOOL, "description": about, "parameters": parameters}
+        called = {"name": self.EXAMPLE_TOOL, "arguments": f'{{"text": "{argument}"}}'}
+        call = {"id": "123456789", "type": "function", "function": called}
+        messages: Messages = [
+            {"role": "user", "content": "Hello"},
+            {"role": "assistant", "content": None, "tool_calls": [call]},
+            {"role": "tool", "content": result, "tool_call_id": call["id"]},
+        ]
+        try:
+            text = self._write(messages, [{"type": "function", "function": tool}])
+        except (TemplateError, TypeError):
+            return None
+        return text if all(mark in text for mark in marks) else None
 
     @cached_property
     def has_system_role(self) -> bool:
@@ -82,8 +114,16 @@ class ChatTemplate:
             return False
 
 
+def _for_a_template(message: dict[str, Any]) -> dict[str, Any]:
+    """Lay out tool calls as templates expect them: with a content, and arguments as a dict."""
+    if "tool_calls" not in message:
+        return message
+    calls = [call | {"function": with_decoded_arguments(call)} for call in message["tool_calls"]]
+    return message | {"content": message["content"] or "", "tool_calls": calls}
+
+
 def without_system_role(messages: Messages) -> Messages:
     if messages[0]["role"] != "system":
         return messages
     system, first, *rest = messages
-    return [{**first, "content": f"{system['content']}\n\n{first['content']}"}, *rest]
+    return [{**first, "content": f"{system['content']}\n\n{first['content'] or ''}"}, *rest]

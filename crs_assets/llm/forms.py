@@ -86,6 +86,9 @@ def read_reply(
     """Turn a stored reply into what a user's class gets, given the tools and schema it sent."""
     text, calls = own_words(reply), _tool_calls(reply, _offered(tools))
     parsed, problem = None, reply.error
+    # A number that is cut off would be valid JSON, but another number.
+    if schema is not None and reply.status == "truncated" and text[-1:].isdigit():
+        problem = _why_no_answer(reply)
     if schema is not None and problem is None:
         try:
             parsed = parse(text, schema)

@@ -251,15 +251,20 @@ _CALLS = {
 }
 _PROMPTS = {
     "prompt_hash": ("VARCHAR", "Hash of the messages"),
-    "messages": (
-        "STRUCT(role VARCHAR, content VARCHAR)[]",
-        "The messages as sent, but see system_merged",
-    ),
+    "messages": ("JSON", "The role and content of each message as sent, but see system_merged"),
+    "messages_json": ("JSON", "The same messages with all their fields, such as tool_calls"),
 }
+_PROMPTS_FROM_FILES = (
+    "prompt_hash, "
+    """from_json(messages, '[{"role": "VARCHAR", "content": "VARCHAR"}]') AS messages, """
+    "messages AS messages_json"
+)
 
 
 def declare_ledger(home: Home) -> None:
     about = "Every call to a live model, from all studies."
     declare_records(home, home.ledger / "calls", "jsonl", about, _CALLS)
     about = "Every prompt that was sent to a live model."
-    declare_records(home, home.ledger / "prompts", "json", about, _PROMPTS)
+    declare_records(
+        home, home.ledger / "prompts", "json", about, _PROMPTS, selected=_PROMPTS_FROM_FILES
+    )

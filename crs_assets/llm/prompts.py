@@ -19,6 +19,7 @@ from crs_assets.core.readers.files import json_lines, record_at
 from crs_assets.core.settings.fields import Locate
 from crs_assets.core.storage.formats import Table
 from crs_assets.errors import InputError
+from crs_assets.llm.schemas import is_strict
 from crs_assets.study.components.queries import Query
 from crs_assets.study.study import ArchivedPrompts
 
@@ -156,19 +157,37 @@ def with_schema(messages: Messages, schema: dict[str, Any]) -> Messages:
     return [*messages, {"role": STRUCTURED, "content": json.dumps(schema)}]
 
 
+class PromptParts(NamedTuple):
+    """A prompt's messages, and what the turns that no model reads say."""
+
+    messages: Messages
+    tools: Tools
+    choices: Choices | None
+
+
+def split_prompt(prompt: Messages) -> PromptParts:
+    messages, choices = split_choices(prompt)
+    if messages[-1]["role"] != TOOLS:
+        return PromptParts(messages, [], choices)
+    return PromptParts(messages[:-1], json.loads(messages[-1]["content"]), choices)
+
+
 def split_choices(messages: Messages) -> tuple[Messages, Choices | None]:
     *turns, last = messages
-    if last["role"] == STRUCTURED:
-        return turns, Choices(STRUCTURED, [], json.loads(last["content"]))
+    if last["role"] in (STRUCTURED, SCHEMA):
+        return turns, Choices(last["role"], [], json.loads(last["content"]))
     if last["role"] not in (CONSTRAINED, LIKELIHOOD):
         return messages, None
     return turns, Choices(last["role"], list(filter(None, last["content"].split("\n"))))
 
 
 def response_format(choices: Choices) -> dict[str, Any]:
-    name = "form" if choices.schema else "ranking"
-    schema = choices.schema or _list_of(choices.titles)
-    return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}
+    if choices.schema is None:
+        form = {"name": "ranking", "strict": True, "schema": _list_of(choices.titles)}
+    else:
+        strict = choices.decoding == STRUCTURED or is_strict(choices.schema)
+        form = {"name": "form", "strict": strict, "schema": choices.schema}
+    return {"type": "json_schema", "json_schema": form}
 
 
 def _list_of(titles: list[str]) -> dict[str, Any]:

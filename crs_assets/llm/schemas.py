@@ -1,5 +1,6 @@
 """The JSON schemas that a user gives for an answer or for a tool's arguments."""
 
+import copy
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -13,6 +14,7 @@ from crs_assets.errors import InputError
 Schema = Mapping[str, Any] | type[BaseModel]
 """A JSON schema, or a pydantic model that stands for one."""
 
+_FIELDS = 'Write fields as {"type": "object", "properties": {NAME: {"type": …}}}.'
 _FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL)
 _NAMED_PARTS = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
 _LISTED_PARTS = ("anyOf", "oneOf", "allOf", "prefixItems")
@@ -84,6 +86,17 @@ def is_strict(schema: dict[str, Any]) -> bool:
     return schema.get("type") == "object" and all(map(_is_strict_part, _parts(schema)))
 
 
+def moved_to(schema: dict[str, Any], pointer: str) -> dict[str, Any]:
+    """Copy a schema for a place inside another, so that its references still find their parts."""
+    moved = copy.deepcopy(schema)
+    for keyword in ("$id", "$schema"):
+        moved.pop(keyword, None)
+    for part in _parts(moved):
+        if (reference := part.get("$ref", "")) == "#" or reference.startswith("#/"):
+            part["$ref"] = pointer + reference[1:]
+    return moved
+
+
 def _is_strict_part(part: dict[str, Any]) -> bool:
     if not _STRICT_KEYWORDS.issuperset(part) or part.keys().isdisjoint(("type", "anyOf", "$ref")):
         return False
@@ -123,6 +136,9 @@ def _schema_problem(text: str) -> str | None:
         _validator_class(schema).check_schema(schema)
     except SchemaError as error:
         return f"{error.json_path}: {error.message}."
+    # A dict of fields and their types is a valid schema too, but one that anything fits.
+    if schema and schema.keys().isdisjoint(_validator_class(schema).VALIDATORS):
+        return f"'{next(iter(schema))}' is no keyword that limits a value. {_FIELDS}"
     # This registry is empty, so a reference to another file is refused, and never fetched.
     resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
     for reference in (part["$ref"] for part in _parts(schema) if "$ref" in part):

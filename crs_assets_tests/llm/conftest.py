@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from crs_assets.core.machine import Machine
 from crs_assets.errors import Waiting
 from crs_assets.llm.budget import Budget
+from crs_assets.llm.forms import prompt_of, read_reply
 from crs_assets.study.components.kinds import ModelEntry
 from crs_assets_tests.support import films
 from crs_assets_tests.support.batch_server import batch_server
@@ -65,3 +66,17 @@ def hosted(gateway, monkeypatch):
     """Settings of a model on the scripted gateway. Only `Retry-After` makes a retry wait."""
     monkeypatch.setattr("crs_assets.llm.hosted.sending._BACKOFF", lambda state: 0.01)
     return {"backend": "litellm", "model": "openai/my-model", "api_base": gateway.url}
+
+
+@pytest.fixture
+def ask_forms(machine):
+    """Ask what a user's class would, each a tuple of messages, tools and schema, in one batch."""
+
+    def ask_forms(settings, *asked, budget=None):
+        spec = TypeAdapter(ModelEntry).validate_python(settings)
+        model = spec.live(spec.open(machine), machine, Budget(machine.home, "test", budget), "main")
+        prompts = [prompt_of(*form) for form in asked]
+        answered = model.ask([lambda p=p: p for p in prompts], 1, lambda *progress: None)
+        return [read_reply(r, *form[1:]) for (_, r), form in zip(answered, asked, strict=True)]
+
+    return ask_forms

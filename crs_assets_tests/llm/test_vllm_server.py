@@ -8,12 +8,14 @@ from pathlib import Path
 import psutil
 import pytest
 from dagster import MultiPartitionKey
+from transformers import AutoTokenizer
 
 from crs_assets.definitions import definitions_of
 from crs_assets.errors import CrsError, InputError
 from crs_assets.llm.hosted.vllm_backend import VllmSpec, arguments
 from crs_assets_tests.support.archives import ADAPTER_FILES, split_archive
-from crs_assets_tests.support.workspace import wait_until
+from crs_assets_tests.support.tools import CHAT, SEARCH, template_named
+from crs_assets_tests.support.workspace import SMOLLM, wait_until
 
 MODEL = {"backend": "vllm", "model": "org/model"}
 SERVER = """#!{python}
@@ -121,6 +123,24 @@ def test_each_server_starts_once_for_all_its_cells_and_is_stopped(workspace, eve
     # vLLM refuses `n` above 1 at temperature 0.
     assert [(r["temperature"], r.get("n", 1)) for r in requests] == [(0, 1)] * 5 + [(1, 3)]
     assert len({request["seed"] for request in requests}) == 6
+
+
+@pytest.mark.parametrize(
+    ("parser", "template", "is_spelled_out"),
+    [(None, "qwen3", True), ("hermes", "qwen3", False), ("hermes", "smollm2", True)],
+)
+def test_tools_go_to_a_parser_or_are_spelled_out(
+    ask_forms, events, tmp_path, parser, template, is_spelled_out
+):
+    tokenizer = AutoTokenizer.from_pretrained(SMOLLM)
+    tokenizer.chat_template = template_named(template)
+    tokenizer.save_pretrained(folder := tmp_path / "model")
+    ask_forms({"backend": "vllm", "model": str(folder), "tool_parser": parser}, (CHAT, [SEARCH]))
+    (words,), (request,) = events("started"), events("request")
+    flags = {"--enable-auto-tool-choice", "--tool-call-parser", "hermes"}
+    assert flags & set(words) == (flags if parser else set())
+    assert request.get("tools") == (None if is_spelled_out else [SEARCH])
+    assert ("<tools>" in request["messages"][0]["content"]) == is_spelled_out
 
 
 def test_a_changed_adapter_is_another_model(ask, events, tmp_path):

@@ -78,6 +78,7 @@ def declare_records(
     comment: str,
     columns: dict[str, tuple[str, str]],
     ending: str = "",
+    selected: str = "*",
 ) -> None:
     """Declare a view over the JSON records of all studies. The view skips truncated records."""
     # DuckDB refuses a pattern that matches no file.
@@ -86,7 +87,7 @@ def declare_records(
     files = literal(f"/{folder.relative_to(home.data).as_posix()}/[0-9a-f]*.{suffix}")
     types = ", ".join(f"{literal(key)}: {literal(dtype)}" for key, (dtype, _) in columns.items())
     query = (
-        f"SELECT * FROM read_ndjson({DATA_FOLDER} || {files}, columns = {{{types}}}, "
+        f"SELECT {selected} FROM read_ndjson({DATA_FOLDER} || {files}, columns = {{{types}}}, "
         "ignore_errors = true, hive_partitioning = false) "
         f"WHERE {identifier(next(iter(columns)))} IS NOT NULL {ending}"
     )

@@ -1,5 +1,6 @@
 """Writes a model's chat-completion requests, and parses its replies and tool calls."""
 
+import copy
 import json
 import math
 import re
@@ -14,7 +15,7 @@ from crs_assets.llm.hosted.faults import Fault, FaultKind
 from crs_assets.llm.hosted.pricing import CostBound, Pricing, Usage, reported_cost
 from crs_assets.llm.hosted.routes import Route, known_secrets, redacted
 from crs_assets.llm.ledger import Call
-from crs_assets.llm.prompts import Choices, Messages, keeps_to, response_format, split_choices
+from crs_assets.llm.prompts import SCHEMA, Messages, keeps_to, response_format, split_prompt
 from crs_assets.llm.replies import (
     Reply,
     Sampling,
@@ -25,6 +26,7 @@ from crs_assets.llm.replies import (
     with_arguments,
     with_seed,
 )
+from crs_assets.llm.spelling import Spelling
 
 IGNORED_SCHEMA = "The server ignored `response_format`."
 _WORD_OR_MARK = re.compile(r"\w+|[^\w\s]+")
@@ -48,6 +50,8 @@ class Completions:
     pricing: Pricing
     fields_for: Callable[[str], dict[str, Any]]
     """A function that gives a backend's extra fields for a request, from its first call's key."""
+    spelling: Spelling | None = None
+    """For an open model's server, what writes the tools and schemas that it would not show."""
     _mapped: dict[tuple[str, int], dict[str, Any]] = field(default_factory=dict)
 
     @cached_property
@@ -57,7 +61,8 @@ class Completions:
     def arguments(self, prompt: Messages, calls: list[Call], form: Form) -> dict[str, Any]:
         """Write a request as arguments for LiteLLM."""
         fields = self.route.arguments | self._settings(form, len(calls))
-        return self._request(fields, prompt, calls[0], form)
+        # LiteLLM changes messages in place for some providers.
+        return self._request(fields, copy.deepcopy(prompt), calls[0], form)
 
     def body(self, prompt: Messages, calls: list[Call], form: Form) -> dict[str, Any]:
         """Write a request in OpenAI's protocol. LiteLLM maps the settings, once for all of them."""
@@ -90,6 +95,7 @@ class Completions:
     ) -> dict[str, Any]:
         if (seed := self._seed(first, form)) is not None:
             fields = with_seed(fields, seed)
+        prompt = self.spelling.prompt(prompt) if self.spelling else prompt
         return self.fields_for(first.key) | fields | _asking(prompt, form)
 
     def _seed(self, call: Call, form: Form) -> int | None:
@@ -117,24 +123,26 @@ class Completions:
         # A gateway reports 0 for a model whose price it lacks.
         if reported or (reported == 0 and cost is None):
             cost, known["cost_is_reported"] = reported, True
-        messages, allowed = split_choices(prompt)
+        messages = split_prompt(prompt).messages
         known |= {"cost": cost and cost / len(choices), "n_choices": len(choices)}
         known |= {"prompt_is_cut": _is_cut(messages, usage.prompt_tokens if usage else 0)}
         tokens, replies = usage.token_counts if usage else {}, []
         for index, choice in enumerate(choices):
             shares = {kind: (n + index) // len(choices) for kind, n in tokens.items()}
-            replies.append(replace(self._reply(choice, allowed), **{**shares, **known}))
+            replies.append(replace(self._reply(choice, prompt), **{**shares, **known}))
         return replies
 
-    def _reply(self, choice: dict[str, Any], allowed: Choices | None) -> Reply:
-        message = choice["message"]
+    def _reply(self, choice: dict[str, Any], prompt: Messages) -> Reply:
+        message, (_, tools, choices) = choice["message"], split_prompt(prompt)
         thinking, text = _thinking_and_answer(message)
         reason = "content_filter" if message.get("refusal") else choice.get("finish_reason")
-        tool_calls: list[StoredToolCall] = [
-            {**call, "arguments": self.cleaned(call["arguments"])}
-            for call in tool_calls_in(message)
-        ]
-        text = (allowed and as_answer(tool_calls)) or with_arguments(text, tool_calls)
+        tool_calls = tool_calls_in(message)
+        if self.spelling and not tool_calls:
+            text, tool_calls = self.spelling.read(prompt, text)
+        tool_calls = [self._cleaned_call(call, bool(tools)) for call in tool_calls]
+        # A reply that misses a class's own schema is kept, and the class is told why it does.
+        allowed = choices if choices and choices.decoding != SCHEMA else None
+        text = (allowed and as_answer(tool_calls)) or with_arguments(self.cleaned(text), tool_calls)
         # A free answer must not pass for a constrained one. Its text and cost stay on record.
         is_free = allowed and not keeps_to(allowed, text, reason == "length")
         return Reply(
@@ -144,6 +152,15 @@ class Completions:
             error=IGNORED_SCHEMA if is_free else None,
             tool_calls=tool_calls or None,
         )
+
+    def _cleaned_call(self, call: StoredToolCall, was_offered: bool) -> StoredToolCall:
+        # With no arguments at all, a reply that only calls a tool would count as empty.
+        is_bare = was_offered and not call["arguments"].strip()
+        return {
+            "id": call["id"] and self.cleaned(str(call["id"])),
+            "name": call["name"] and self.cleaned(call["name"]),
+            "arguments": "{}" if is_bare else self.cleaned(call["arguments"]),
+        }
 
     @cached_property
     def _secrets(self) -> list[str]:
@@ -156,9 +173,10 @@ def cost_of(replies: list[Reply], worst: float) -> float:
 
 
 def _asking(prompt: Messages, form: Form) -> dict[str, Any]:
-    messages, choices = split_choices(prompt)
-    schema = {"response_format": response_format(choices)} if choices else {}
-    return {"messages": without_system_role(messages) if form.merges_system else messages} | schema
+    messages, tools, choices = split_prompt(prompt)
+    fields: dict[str, Any] = {"response_format": response_format(choices)} if choices else {}
+    fields |= {"tools": tools} if tools else {}
+    return {"messages": without_system_role(messages) if form.merges_system else messages} | fields
 
 
 def _thinking_and_answer(message: dict[str, Any]) -> tuple[str | None, str]:
@@ -182,7 +200,7 @@ def _is_cut(messages: Messages, n_read: int) -> bool:
     """Tell whether the server has read fewer tokens than any tokenizer would make of the prompt."""
     if n_read < _SMALLEST_CONTEXT:
         return False
-    n_words = sum(len(_WORD_OR_MARK.findall(message["content"])) for message in messages)
+    n_words = sum(len(_WORD_OR_MARK.findall(message["content"] or "")) for message in messages)
     return n_read < _LEAST_TOKENS_FOR_A_WORD * n_words
 
 

@@ -25,7 +25,7 @@ from crs_assets.llm.hosted.routes import Route, key_in, listing, litellm, with_v
 from crs_assets.llm.hosted.served import ServedBackend
 from crs_assets.llm.hosted.settings import ServedModel
 from crs_assets.llm.ledger import Series, series_of, stored_series
-from crs_assets.llm.prompts import Choices, Messages, split_choices
+from crs_assets.llm.prompts import Choices, Messages, response_format, split_choices, split_prompt
 from crs_assets.study.study import Study
 
 _PACKAGES = {"vertex_ai": ("vertexai", "google-cloud-aiplatform"), "bedrock": ("boto3", "boto3")}
@@ -114,6 +114,22 @@ class LitellmBackend(ServedBackend):
             raise InputError(
                 f"A call needs {' and '.join(missing)}, or a gateway in "
                 "LITELLM_ENDPOINT and LITELLM_API_KEY. Set them in the shell or in .env."
+            )
+
+    def check_forms(self, prompt: Messages) -> None:
+        super().check_forms(prompt)
+        _, tools, choices = split_prompt(prompt)
+        if not (tools and choices) or self.route.is_openai_style:
+            return
+        # For some models, LiteLLM gets a schema kept by forcing a call of a tool of its own.
+        try:
+            fields = self.route.mapped(tools=tools, response_format=response_format(choices))
+        except litellm().BadRequestError:
+            return  # The call reports it.
+        if "json_tool_call" in str(fields.get("tool_choice")):
+            raise InputError(
+                f"'{self.spec.model}' could call no tool while it is held to a schema. Give "
+                "`ask` the tools in one call, and the schema in the next."
             )
 
     def connect(self) -> Route:

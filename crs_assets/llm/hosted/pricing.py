@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from crs_assets.llm.hosted.routes import litellm
 from crs_assets.llm.hosted.settings import Price
-from crs_assets.llm.prompts import Messages, response_format, split_choices
+from crs_assets.llm.prompts import Messages, response_format, split_prompt
 from crs_assets.llm.replies import Reply
 
 _TICKS_IN_A_DOLLAR = 1e10  # xAI's unit.
@@ -293,10 +293,10 @@ class CostBound:
 
     def of(self, prompt: Messages, n_choices: int, in_batch: bool = False) -> float:
         # No tokenizer makes more than one token of a byte.
-        read = _TEMPLATE_TOKENS + sum(len(message["content"].encode()) for message in prompt)
-        choices = split_choices(prompt)[1]
+        read = _TEMPLATE_TOKENS + sum(map(_size_in_bytes, prompt))
+        _, tools, choices = split_prompt(prompt)
         schema = json.dumps(response_format(choices), ensure_ascii=False) if choices else ""
-        if definitions := definitions_in(self.pricing.request_fields) + schema:
+        if (definitions := definitions_in(self.pricing.request_fields) + schema) or tools:
             read += len(definitions.encode()) + _TOOL_INSTRUCTION_TOKENS
         tiers = {BATCH} if in_batch else {self.pricing.asked_tier, *self._tiers}
         costs = (self.pricing.most(read, n_choices * self.most_tokens, tier) or 0 for tier in tiers)
@@ -319,6 +319,12 @@ class CostBound:
         self.learn(sorted(reported, key=lambda reply: reply.cost or 0)[-1:])
         self._tiers.update(reply.service_tier for reply in stored)
         self.most_tokens = max([self.most_tokens, *(r.completion_tokens or 0 for r in stored)])
+
+
+def _size_in_bytes(message: dict[str, Any]) -> int:
+    if message.keys() == {"role", "content"}:
+        return len(message["content"].encode())
+    return len(json.dumps(message, ensure_ascii=False).encode())
 
 
 def definitions_in(request_fields: dict[str, object]) -> str:

@@ -14,8 +14,9 @@ from crs_assets.llm.hosted.fault_handling import FaultHandler
 from crs_assets.llm.hosted.pricing import BATCH, Pricing, definitions_in
 from crs_assets.llm.hosted.routes import Route, estimate_tokens, key_in
 from crs_assets.llm.hosted.settings import ServedModel
-from crs_assets.llm.prompts import Messages
+from crs_assets.llm.prompts import SCHEMA, TOOLS, Messages
 from crs_assets.llm.replies import Reply, seed_in
+from crs_assets.llm.spelling import Spelling
 
 
 class ServedBackend(Backend):
@@ -33,6 +34,11 @@ class ServedBackend(Backend):
         """Return the fields that this backend adds to a request."""
         return {}
 
+    @property
+    def spelling(self) -> Spelling | None:
+        """What writes tools and schemas into a prompt's text, unless the server shows them."""
+        return None
+
     def count_tokens(self, messages: Messages) -> int:
         definitions = definitions_in(self.spec.request_fields)
         extra = estimate_tokens([{"role": "system", "content": definitions}]) if definitions else 0
@@ -47,6 +53,16 @@ class ServedBackend(Backend):
         if variable and not key_in(variable):
             raise InputError(f"{variable} is not set. Set it in the shell or in .env.")
 
+    def check_forms(self, prompt: Messages) -> None:
+        """Raise InputError if a prompt's tools or schema cannot be sent as they are."""
+        roles = {turn["role"] for turn in prompt}
+        for option, role in (("tools", TOOLS), ("response_format", SCHEMA)):
+            if role in roles and option in self.spec.request_fields:
+                raise InputError(
+                    f"`ask` was given `{role}`, and the model's `options` have `{option}` too. "
+                    "Remove that option."
+                )
+
     def key_advice(self, route: Route) -> str:
         if route.key_variable:
             return f"Check {route.key_variable}."
@@ -57,13 +73,15 @@ class ServedBackend(Backend):
         access = hash_of([self.identity, self.spec.api_key_env, sampling.most_tokens])
         if error := self.machine.unusable_models.get(access):
             raise error
+        for request in pending.requests:
+            self.check_forms(request.messages())
         fitting = [request for request in pending.requests if self._fits(request, pending)]
         route = self.connect()
         is_seeded = seed_in(route.options) is not None
         # A request has one seed. At temperature 0 it would give its trials one computation too.
         is_one_by_one = is_seeded or sampling.temperature == 0
         form = Form(1 if is_one_by_one else self.spec.max_choices, seeds_each_trial=is_seeded)
-        completions = Completions(route, sampling, self.pricing, self.fields_for)
+        completions = Completions(route, sampling, self.pricing, self.fields_for, self.spelling)
         completions.bound.recall(pending.stored)
         handler = FaultHandler(route.model, self.key_advice(route), form)
         try:

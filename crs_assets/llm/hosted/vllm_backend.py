@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -29,6 +30,7 @@ from crs_assets.llm.hosted.routes import Route, known_secrets, redacted, with_ve
 from crs_assets.llm.hosted.served import ServedBackend
 from crs_assets.llm.hosted.settings import Price, ServedModel
 from crs_assets.llm.language_model import Dtype
+from crs_assets.llm.spelling import Spelling
 
 
 class VllmSpec(ServedModel):
@@ -46,6 +48,7 @@ class VllmSpec(ServedModel):
     adapter: Pretrained | None = None
     quantization: str | None = None
     dtype: Dtype | None = None
+    tool_parser: Annotated[str, Field(pattern=r"^\w[\w-]*$")] | None = None
     tensor_parallel: Count = 1
     prefix_caching: bool = True
     gpu_memory: Annotated[Positive, Field(le=1)] | None = None
@@ -95,6 +98,7 @@ class VllmBackend(ServedBackend):
         else:
             names = ("model", "revision", "adapter", "quantization", "dtype")
             model = {name: plain(getattr(spec, name)) for name in names}
+            model |= {"tool_parser": spec.tool_parser} if spec.tool_parser else {}
         return {"backend": "vllm", **model, "seed": spec.seed, "options": self._options}
 
     @property
@@ -109,6 +113,22 @@ class VllmBackend(ServedBackend):
     @property
     def pricing(self) -> Pricing:
         return Pricing(self.spec.price or Price(input=0, output=0), {}, self.spec.request_fields)
+
+    @property
+    def spelling(self) -> Spelling:
+        return Spelling(lambda: self._has_own_tools)
+
+    @cached_property
+    def _has_own_tools(self) -> bool:
+        """Whether to leave tools to the server. One that has no parser refuses them."""
+        spec = self.spec
+        if spec.api_base or not spec.tool_parser:
+            return bool(spec.api_base)
+        try:
+            template = ChatTemplate(spec.model, spec.revision, spec.template_arguments)
+            return template.example_with_tools is not None
+        except InputError:
+            return True  # vLLM writes the prompts of some models without a template.
 
     def check_ready(self) -> None:
         super().check_ready()
@@ -163,11 +183,13 @@ def arguments(spec: VllmSpec) -> list[str]:
         "--tensor-parallel-size": spec.tensor_parallel,
         "--max-model-len": spec.context_length,
         "--gpu-memory-utilization": spec.gpu_memory,
+        "--tool-call-parser": spec.tool_parser,
     }
     return [
         spec.model.location,
         *(str(word) for pair in values.items() if pair[1] is not None for word in pair),
         "--enable-prefix-caching" if spec.prefix_caching else "--no-enable-prefix-caching",
+        *(["--enable-auto-tool-choice"] if spec.tool_parser else []),
         *(_adapter_arguments(spec.adapter) if spec.adapter else []),
     ]
 

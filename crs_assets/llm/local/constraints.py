@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crs_assets.columns import LIST_LENGTH
 from crs_assets.errors import CrsError
@@ -48,6 +49,8 @@ class TitleConstraint:
 
 
 _LAYOUT: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+# A keyword that no grammar can enforce, such as `uniqueItems`, is checked when the reply is read.
+_LAYOUT |= {"lenient": True, "coerce_one_of": True}
 
 
 class JsonConstraint:
@@ -68,13 +71,23 @@ class JsonConstraint:
         self._matcher.consume_token(token)
         self.allowed = self._next_tokens()
 
-    def _next_tokens(self) -> list[int]:
+    def _next_tokens(self) -> NDArray[np.int64]:
+        """List the allowed tokens in an array, since inside a string they are nearly all."""
         if self._matcher.is_error():
             raise CrsError(f"The model cannot be held to the schema: {self._matcher.get_error()}")
         if forced := self._matcher.compute_ff_tokens():
-            return forced[:1]
+            return np.array(forced[:1])
         bits = np.frombuffer(self._matcher.compute_bitmask(), np.uint8)
-        return list(np.flatnonzero(np.unpackbits(bits, bitorder="little")).tolist())
+        return np.flatnonzero(np.unpackbits(bits, bitorder="little"))
+
+
+def why_not_enforceable(schema: dict[str, Any]) -> str | None:
+    """Give the reason if no grammar can be made of a schema, as of one that nothing fits."""
+    from llguidance import LLMatcher
+
+    grammar = LLMatcher.grammar_from_json_schema(schema, overrides=_LAYOUT)
+    has_failed, messages = LLMatcher.validate_grammar_with_warnings(grammar)
+    return f"The model cannot be held to the schema: {messages[0]}" if has_failed else None
 
 
 @cache

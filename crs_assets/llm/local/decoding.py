@@ -10,7 +10,9 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any, Protocol
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from crs_assets.llm.replies import Sampling
 
@@ -50,7 +52,7 @@ class Constraint(Protocol):
     """Tracks which tokens may come next in one answer."""
 
     @property
-    def allowed(self) -> list[int]: ...
+    def allowed(self) -> list[int] | NDArray[np.int64]: ...
 
     @property
     def is_done(self) -> bool: ...
@@ -81,7 +83,7 @@ class Row:
         self._add(token, most_tokens, stops)
         while self.constraint and not self.finish_reason and len(self.constraint.allowed) == 1:
             self.random.random()  # Each token takes a draw, so that a seed gives one answer.
-            self._add(self.constraint.allowed[0], most_tokens, stops)
+            self._add(int(self.constraint.allowed[0]), most_tokens, stops)
 
     def read(self, width: int) -> list[int]:
         """Take up to this many of the tokens that the model has not been given, with padding."""
@@ -127,7 +129,7 @@ def decode(runner: Runner, rows: list[Row], sampling: Sampling, stops: set[int])
 def _constrained(logits: torch.Tensor, rows: Sequence[Row]) -> torch.Tensor:
     for scores, row in zip(logits, rows, strict=True):
         if row.constraint:
-            allowed = row.constraint.allowed
+            allowed = torch.as_tensor(row.constraint.allowed, device=scores.device)
             kept = scores[allowed]
             scores.fill_(-torch.inf)[allowed] = kept
     return logits

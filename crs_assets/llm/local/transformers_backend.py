@@ -20,10 +20,24 @@ from crs_assets.core.storage.files import hash_of
 from crs_assets.llm.backend import Backend, PendingCalls, Request, Watch, too_long
 from crs_assets.llm.chat_template import ChatTemplate, TemplateArguments
 from crs_assets.llm.language_model import Dtype, LanguageModel
-from crs_assets.llm.local.constraints import JsonConstraint, TitleConstraint, line_tokens
+from crs_assets.llm.local.constraints import (
+    JsonConstraint,
+    TitleConstraint,
+    line_tokens,
+    why_not_enforceable,
+)
 from crs_assets.llm.local.loading import device_named, loaded_model, memory_explained
-from crs_assets.llm.prompts import LIKELIHOOD, Choices, Messages, numbered, split_choices
-from crs_assets.llm.replies import Reply, Sampling, split_thinking
+from crs_assets.llm.local.tool_calls import CallReader
+from crs_assets.llm.prompts import (
+    LIKELIHOOD,
+    Choices,
+    Messages,
+    numbered,
+    split_choices,
+    split_prompt,
+)
+from crs_assets.llm.replies import Reply, Sampling, StoredToolCall, split_thinking, with_arguments
+from crs_assets.llm.spelling import Spelling
 
 if TYPE_CHECKING:
     from crs_assets.llm.local.decoding import Constraint, Prefill, Row, Runner
@@ -67,6 +81,8 @@ class TransformersBackend(Backend):
     def __init__(self, spec: TransformersSpec, machine: Machine) -> None:
         self.spec, self.machine = spec, machine
         self.template = ChatTemplate(spec.model, spec.revision, spec.template_arguments)
+        self._calls = CallReader(self.template)
+        self._spelling = Spelling(lambda: self._calls.knows_the_format)
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -87,7 +103,7 @@ class TransformersBackend(Backend):
         return self.template.context_length
 
     def count_tokens(self, messages: Messages) -> int:
-        return len(self.template.tokens(split_choices(messages)[0]))
+        return len(self._read_by_the_model(messages)[0])
 
     def cost(self, prompt_tokens: int, completion_tokens: int) -> float:
         return 0.0
@@ -112,11 +128,13 @@ class TransformersBackend(Backend):
         _, choices = split_choices(fitting[0][1].messages())
         if choices and choices.decoding == LIKELIHOOD:
             return self._rank_by_likelihood(loaded, prompts, pending)
+        requests = {key: request for _, request in fitting for key in request.call_keys}
         for rows in self._batches(loaded.runner, prompts, pending.sampling):
             for row in rows:
                 row.watch = partial(self._show, pending.watch) if pending.watch else None
             for row in decode(loaded.runner, rows, pending.sampling, loaded.stops):
-                pending.deliver(row.call_key, self._reply(row, started))
+                prompt = requests[row.call_key].messages()
+                pending.deliver(row.call_key, self._reply(row, prompt, started))
             pending.trial.check()
             started = time.monotonic()
         return None
@@ -146,16 +164,30 @@ class TransformersBackend(Backend):
                 pending.deliver(key, self._reply_of(text, "stop", len(tokens), 0, started))
 
     def _tokenized(self, request: Request) -> Tokenized:
-        messages, choices = split_choices(request.messages())
-        return Tokenized(self.template.tokens(messages), request.call_keys, choices)
+        tokens, choices = self._read_by_the_model(request.messages())
+        return Tokenized(tokens, request.call_keys, choices)
+
+    def _read_by_the_model(self, prompt: Messages) -> tuple[list[int], Choices | None]:
+        messages, tools, choices = split_prompt(self._spelling.prompt(prompt))
+        return self.template.tokens(messages, tools), choices
 
     def _that_fit(self, pending: PendingCalls) -> Iterator[tuple[int, Request]]:
         """Yield each request that needs the model, with its length. Answer the rest at once."""
+        from jinja2 import TemplateError
+
         for request in pending.requests:
-            tokens, _, choices = self._tokenized(request)
-            if problem := too_long(len(tokens), pending.sampling.most_tokens, self.context_length):
+            try:
+                tokens, _, choices = self._tokenized(request)
+            except TemplateError as error:
+                refusal = f"The model's chat template refuses these messages: {error}"
+                pending.deliver_to_all(request, Reply(error=refusal))
+                continue
+            problem = too_long(len(tokens), pending.sampling.most_tokens, self.context_length)
+            if choices and choices.schema is not None:
+                problem = problem or why_not_enforceable(choices.schema)
+            if problem:
                 pending.deliver_to_all(request, Reply(error=problem))
-            elif choices and not (choices.titles or choices.schema):
+            elif choices and not choices.titles and choices.schema is None:
                 pending.deliver_to_all(request, Reply("", "stop", cost=0.0))
             else:
                 yield len(tokens), request
@@ -180,19 +212,32 @@ class TransformersBackend(Backend):
         yield rows
 
     def _constraint(self, choices: Choices) -> "Constraint":
-        if choices.schema:
+        if choices.schema is not None:
             return JsonConstraint(choices.schema, self.template.tokenizer)
         return TitleConstraint(choices.titles, self.template.tokenize)
 
-    def _reply(self, row: "Row", started: float) -> Reply:
+    def _parts(self, row: "Row", prompt: Messages) -> tuple[str | None, str, list[StoredToolCall]]:
+        """Split what a row has written into thinking, words and tool calls."""
+        if isinstance(row.constraint, TitleConstraint):
+            return None, numbered(row.constraint.chosen), []
+        if split_prompt(prompt).tools and not row.constraint:
+            if self._calls.knows_the_format:
+                prefix, tools = self._read_by_the_model(prompt)[0], split_prompt(prompt).tools
+                return self._calls.read(row.tokens, prefix, tools)
+            thinking, text = split_thinking(self.template.text_with_tags(row.tokens))
+            return thinking, *self._spelling.read(prompt, text)
         has_stop_token = row.finish_reason == "stop" and not row.constraint
         written = row.tokens[:-1] if has_stop_token else row.tokens
         decoded = self.template.tokenizer.decode(written, skip_special_tokens=True)
-        if isinstance(row.constraint, TitleConstraint):
-            decoded = numbered(row.constraint.chosen)
         thinking, text = (None, decoded) if row.constraint else split_thinking(decoded)
+        return thinking, *self._spelling.read(prompt, text)
+
+    def _reply(self, row: "Row", prompt: Messages, started: float) -> Reply:
+        thinking, words, calls = self._parts(row, prompt)
         n_read, n_written = row.prefill.n_tokens, len(row.tokens)
+        text = with_arguments(words, calls)
         reply = self._reply_of(text, row.finish_reason, n_read, n_written, started)
+        reply = replace(reply, tool_calls=calls or None)
         if not thinking:
             return reply
         n_thought = len(self.template.tokenize([thinking])[0])
