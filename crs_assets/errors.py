@@ -28,6 +28,10 @@ class WrongSettings(InputError):
     """A model cannot be fitted with its settings. A search goes on with others."""
 
 
+class CallFailed(CrsError):
+    """A call that a class made to a language model has failed, after all retries."""
+
+
 class Waiting(CrsError):
     """A part awaits a provider's batch. Building it again looks whether that has ended."""
 

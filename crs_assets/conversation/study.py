@@ -137,11 +137,17 @@ def pools_of(setup: Setup, spec: PipelineSpec) -> list[str]:
     return [cell.pool_key for cell in cells_of(setup, spec)] or [spec.recommender]
 
 
+def keys_used_in(setup: Setup, spec: PipelineSpec) -> list[str]:
+    """The keys of the models and pools that the classes of a pipeline use."""
+    pools = (setup.pools[key] for key in pools_of(setup, spec))
+    return setup.keys_used_by(*(cell.model for cell in cells_of(setup, spec)), *pools)
+
+
 def live_models_of(study: ConversationStudy, key: str) -> list[str]:
     """The keys of the language models that one of a study's pipelines calls."""
     spec = with_pool(study, study.pipelines[key])
     used = {spec.understanding, spec.linker, spec.generator}
-    used |= {cell.model_key for cell in cells_of(study, spec)}
+    used |= {*(cell.model_key for cell in cells_of(study, spec)), *keys_used_in(study, spec)}
     return [model for model in study.live_models if model in used]
 
 

@@ -2,4 +2,4 @@
 
 from crs_assets.study.subjects import Subject
 
-SUBJECT = Subject(("tables",), promptings={"crag": ("section:CragSpec", "ranker:CragPrompting")})
+SUBJECT = Subject(("tables",), shorthands={"crag": "shorthand:expand"})

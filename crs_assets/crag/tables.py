@@ -1,7 +1,7 @@
 """CRAG's tables: accuracy by number of hints, how each step went, and the quality of linking."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import polars as pl
 from rich.console import Console
@@ -15,7 +15,8 @@ from crs_assets.core.part_inputs import Gathered, Parts
 from crs_assets.core.step import step
 from crs_assets.core.storage.formats import Table
 from crs_assets.core.storage.store import Part
-from crs_assets.crag.section import CragSpec, crag_sections
+from crs_assets.crag.shorthand import CLASS
+from crs_assets.crag.system import Crag
 from crs_assets.evaluation.estimates import ratio
 from crs_assets.evaluation.figures import Figure, chart_of, distinct, legend_of, lines
 from crs_assets.evaluation.leaderboard import mean_scores
@@ -24,6 +25,7 @@ from crs_assets.evaluation.paper_table import MODEL_LABEL, PaperTable, number_ce
 from crs_assets.evaluation.responses import rankings, responses
 from crs_assets.evaluation.topic import SummaryLines, Topic, require
 from crs_assets.recommenders.accuracy import ranked_lists
+from crs_assets.recommenders.rankers.python import PythonSpec
 from crs_assets.study.components.assets import SCORED_DIALOGUES, Examples, Items, MainScoring
 from crs_assets.study.components.metric import MetricColumn
 from crs_assets.study.components.queries import Example
@@ -32,6 +34,7 @@ from crs_assets.study.study import Study
 from crs_assets.text.mention_detection import DETECTOR, MentionDetector
 from crs_assets.text.sentiment import Attitudes, attitudes_in
 
+STEPS = ("link", "retrieve", "reflect", "recommend", "rerank")
 CRAG_CUTOFFS = (5, 10, 15, 20)
 OUTCOMES = {
     "ok": "Steps whose reply had the form that was asked for",
@@ -57,7 +60,7 @@ CRAG_SWEEP = Table(
 )
 CRAG_STEPS = Table(
     "crag_steps",
-    "How each step of each CRAG model went. responses.steps has each case.",
+    "How each step of each CRAG model went. `traces` has each case.",
     {
         **MODEL,
         **POOL,
@@ -68,17 +71,48 @@ CRAG_STEPS = Table(
 )
 
 
+class CragModel(NamedTuple):
+    """One of a study's models that runs CRAG's class."""
+
+    parent: str
+    """The key under which the study file has the model."""
+    off: list[str]
+    """The steps that are turned off."""
+    k: int
+
+    @property
+    def variant(self) -> str:
+        """A label for this combination of steps, such as "crag without rerank"."""
+        return f"{self.parent} without {', '.join(self.off)}" if self.off else self.parent
+
+    @property
+    def size(self) -> int:
+        """The number of hints to retrieve, which is K in the paper."""
+        return 0 if "retrieve" in self.off else self.k
+
+
+def crag_models(study: Study) -> dict[str, CragModel]:
+    found = {}
+    for key, model in study.models.items():
+        if isinstance(model, PythonSpec) and str(model.plugin) == CLASS:
+            variant = study.variants.get(key)
+            off = [step for step in STEPS if not model.options.get(step, True)]
+            # Variants that differ in anything else, such as their model, stay apart.
+            parent = variant.without("k", *STEPS).key if variant else key
+            found[key] = CragModel(parent, off, model.options.get("k", Crag.k))
+    return found
+
+
 def _is_crag(study: Study, cell: Part) -> bool:
-    return cell[0] in crag_sections(study.models)
+    return cell[0] in crag_models(study)
 
 
-def _variants(study: Study, part: Part) -> Need[dict[str, CragSpec]]:
-    specs = crag_sections(study.models)
-    return Given("crag", specs, {key: (spec.variant, spec.size) for key, spec in specs.items()})
+def _variants(study: Study, part: Part) -> Need[dict[str, CragModel]]:
+    return Given("crag", crag_models(study))
 
 
-IF_CRAG = only_if(lambda study: crag_sections(study.models))
-Variants = Annotated[dict[str, CragSpec], _variants]
+IF_CRAG = only_if(crag_models)
+Variants = Annotated[dict[str, CragModel], _variants]
 Answers = Annotated[Parts, Gathered(responses, _is_crag)]
 
 
@@ -209,7 +243,7 @@ def linking(
     catalog: Items,
 ) -> pl.DataFrame:
     """Measure the rules, and each CRAG model that links, on each dialogue's last case."""
-    cells = {specs[cell[0]].origin: cell for cell in answers if specs[cell[0]].runs("link")}
+    cells = {specs[cell[0]].parent: cell for cell in answers if "link" not in specs[cell[0]].off}
     last = list({case.dialogue_id: case for case in cases}.values())
     linked = {
         ("rules", "as given"): [attitudes_in(case.messages, detector) for case in last],

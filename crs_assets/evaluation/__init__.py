@@ -5,6 +5,7 @@ from crs_assets.study.subjects import Subject
 SUBJECT = Subject(
     (
         "responses",
+        "traces",
         "scores",
         "leaderboard",
         "slices",

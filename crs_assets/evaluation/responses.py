@@ -14,7 +14,12 @@ from crs_assets.core.needs import Derived, FromSetup, Given, Need, setting, skip
 from crs_assets.core.step import Incomplete, Pick, step
 from crs_assets.core.storage.formats import Table
 from crs_assets.core.storage.store import Part
-from crs_assets.recommenders.answers import ANSWER_COLUMNS, answers_table, failure_of
+from crs_assets.recommenders.answers import (
+    ANSWER_COLUMNS,
+    OPTIONAL_ANSWER_COLUMNS,
+    answers_table,
+    failure_of,
+)
 from crs_assets.recommenders.pools import Pool, candidates
 from crs_assets.recommenders.rankings import RANKING_COLUMNS, RANKINGS, rankings_table
 from crs_assets.study.components.assets import QUERIES, Queries
@@ -34,7 +39,10 @@ CellAt = Callable[[Study, Part], Cell]
 MaxFailed = Annotated[float, setting("max_failed")]
 KeepsSeen = Annotated[bool, setting("keeps_seen_items")]
 RESPONSES = Table(
-    "responses", "Each model's answer to each case.", {**MODEL, **POOL, **CASE, **ANSWER_COLUMNS}
+    "responses",
+    "Each model's answer to each case.",
+    {**MODEL, **POOL, **CASE, **ANSWER_COLUMNS},
+    OPTIONAL_ANSWER_COLUMNS,
 )
 
 
@@ -81,7 +89,9 @@ def by_seed(table: Table) -> Table:
     """Declare the table `seed_NAME`, which has the columns of `NAME` and the seed."""
     seed = {"seed": integer("The seed with which the model was trained")}
     description = f"`{table.name}` for each seed of the models that have `seeds`."
-    return Table(f"seed_{table.name}", description, {**MODEL, **POOL, **seed, **table.columns})
+    columns = {**MODEL, **POOL, **seed, **table.columns}
+    optional = tuple(name for name in table.optional if name in OPTIONAL_ANSWER_COLUMNS)
+    return Table(f"seed_{table.name}", description, columns, optional)
 
 
 def for_each_seed(rows: pl.DataFrame, make: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
@@ -136,6 +146,7 @@ STABILITY_RESPONSES = Table(
     "stability_responses",
     "Repeated answers to the same request, at each temperature.",
     {**MODEL, **POOL, **TEMPERATURE, **CASE, **TRIAL, **ANSWER_COLUMNS},
+    OPTIONAL_ANSWER_COLUMNS,
 )
 STABILITY_RANKINGS = Table(
     "stability_rankings",

@@ -50,7 +50,7 @@ from crs_assets.report.bundles.manifest import (
     with_places,
 )
 from crs_assets.report.bundles.privacy import Scrubber
-from crs_assets.requests.generating import reworder_of
+from crs_assets.runs.estimates import may_call_a_model
 from crs_assets.study.components.learner import Checkpoint
 from crs_assets.study.loading import find_study, settings_of
 from crs_assets.study.sweeps import with_keys_kept
@@ -202,15 +202,14 @@ class Bundler:
         builder, keys = self._builder, set[str]()
         builder.machine.replayed = keys
         for step, part in self._expensive_parts:
-            is_live = step in _ANSWERS and self._study.models[part[0]].calls_a_model
-            is_live |= step in _CONVERSATIONS
             stamp = builder.fresh(step, part)
-            if (
-                (is_live or (step.name == "requests" and reworder_of(self._study)))
-                and stamp
-                and not stamp.skipped
-            ):
+            if not stamp or stamp.skipped or step.is_trained or step.name == "tuning_trials":
+                continue
+            if step in _CONVERSATIONS or may_call_a_model(builder.graph, (step, part)):
                 builder.compute(step, part)
+            if step in _ANSWERS:  # A class may not ask the same again.
+                steps = builder.read(step, part, stamp)["steps"].explode().drop_nulls()
+                keys.update(steps.struct.field("call_key").drop_nulls())
         return [
             record | {"identity": self.scrubber.settings(record["identity"])}
             for record in stored_calls(builder.home, keys)
@@ -277,6 +276,10 @@ def make_bundle(reference: str, out: Path | None) -> Bundle:
         notes.append(f"{len(pinned)} published files are named and not packed. A run fetches them.")
     if folders := sorted({path.name for path in folders_in(study) if path.is_dir()}):
         notes.append(f"Options name these folders, which are not packed: {', '.join(folders)}")
-    if installed := dict.fromkeys(m.module for m in modules_of(study) if m.is_installed):
+    if installed := dict.fromkeys(
+        m.module
+        for m in modules_of(study)
+        if m.is_installed and not getattr(m, "is_built_in", False)
+    ):
         notes.append(f"These modules are installed, and not packed: {', '.join(installed)}")
     return Bundle(target, notes)

@@ -1,5 +1,6 @@
 """A dry run for `crs plan`: the calls that a run would make, their cost and their prompts."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -11,6 +12,7 @@ from crs_assets.conversation.plans import PlannedSimulation, planned_simulations
 from crs_assets.core.builder import Builder
 from crs_assets.core.preview import Preview
 from crs_assets.core.printing import Printable, console, plain_table, printable
+from crs_assets.core.settings.plugins import Plugin
 from crs_assets.core.step import Node
 from crs_assets.core.storage.home import Home
 from crs_assets.core.storage.store import WHOLE
@@ -18,10 +20,13 @@ from crs_assets.core.upgrade_gate import HOW_TO_AGREE
 from crs_assets.errors import InputError
 from crs_assets.evaluation.responses import responses
 from crs_assets.finetuning.steps import adapters
-from crs_assets.llm.asking import CallEstimate
+from crs_assets.llm.asking import CallEstimate, Plan
 from crs_assets.llm.budget import Budget, dollars
 from crs_assets.llm.hosted.batch_collection import about_open_batches
+from crs_assets.recommenders.dry_run import METHOD
+from crs_assets.recommenders.own_class import OwnClass
 from crs_assets.recommenders.rankers.llm import LiveRanker
+from crs_assets.recommenders.retrieval import pools
 from crs_assets.requests.generating import requests, reworder_of
 from crs_assets.runs.estimates import (
     PlannedCell,
@@ -29,9 +34,11 @@ from crs_assets.runs.estimates import (
     conversing_cells,
     estimates,
     is_free,
-    live_model,
+    live_models,
+    may_call_a_model,
     obstacles,
     prepare,
+    rehearsed,
 )
 from crs_assets.runs.graph import builder_of
 from crs_assets.runs.selection import Selection
@@ -41,8 +48,14 @@ from crs_assets.study.components.assets import QUERIES
 from crs_assets.study.loading import load_study
 from crs_assets.study.partitionings import run_cell, why_absent
 from crs_assets.study.study import temperature_key
+from crs_assets.study.uses import UsesOthers
 
 _HEADINGS = ("calls", "stored", "tokens in", "tokens out", "cost")
+_CLIENTS = re.compile(
+    "openai|anthropic|litellm|ollama|groq|cohere|mistralai|together|boto3|google|vertexai|dspy|"
+    r"langchain\w*|llama_index|pydantic_ai|requests|httpx|aiohttp|urllib3?|http|socket|subprocess"
+)
+"""The top-level modules through which code commonly reaches a model's server."""
 
 
 @dataclass(repr=False)
@@ -53,6 +66,7 @@ class CostEstimate(Printable):
     _builder: Builder
     _cells: list[PlannedCell]
     _simulations: list[PlannedSimulation]
+    _wanted: set[Node]
 
     @property
     def rows(self) -> list[dict[str, object]]:
@@ -60,7 +74,7 @@ class CostEstimate(Printable):
         return [*map(_as_row, self._cells), *map(_simulation_row, self._simulations)]
 
     def print(self, out: Console) -> None:
-        _print_plan(out, self._builder, self._cells, self._simulations)
+        _print_plan(out, self._builder, self._cells, self._simulations, self._wanted)
         for warning in self.warnings:
             out.print(f"! {warning}", style="yellow")
 
@@ -72,7 +86,7 @@ def open_preview(reference: str, selection: Selection) -> tuple[Preview, set[Nod
     for note in publish(builder):
         console(stderr=True).print(f"! {note}", style="yellow")
     for cell in (*cells_to_run(builder, wanted).values(), *conversing_cells(builder, wanted)):
-        if model := live_model(builder, cell):
+        for model in live_models(builder, cell):
             model.check_price()
     return builder, wanted
 
@@ -104,14 +118,22 @@ def estimate_cost(reference: str, selection: Selection) -> CostEstimate:
         *_too_long(planned),
         *dict.fromkeys(f"{each.cell.model_key}: {w}" for each in planned for w in each.warnings),
         *uncounted_calls(builder, wanted),
+        *_of_pools_and_training(builder, wanted),
+        *_calling_out(builder, wanted),
         *obstacles(builder, [*cells.values(), *conversing_cells(builder, wanted)]),
     ]
-    return CostEstimate(warnings, builder, planned, simulations)
+    return CostEstimate(warnings, builder, planned, simulations, wanted)
 
 
 def _print_plan(
-    out: Console, builder: Builder, planned: list[PlannedCell], simulations: list[PlannedSimulation]
+    out: Console,
+    builder: Builder,
+    planned: list[PlannedCell],
+    simulations: list[PlannedSimulation],
+    wanted: Collection[Node],
 ) -> None:
+    users_code = list(dict.fromkeys(key for key, _ in _code_to_run(builder, wanted)))
+    uncounted = any(_of_pools_and_training(builder, wanted))
     live = [each for each in planned if each.cell.model.calls_a_model]
     rows = [(each.cell.model_key, _where(each), each.estimate) for each in live]
     rows += [(each.user, f"user of {each.pipeline}", each.estimate) for each in simulations]
@@ -130,7 +152,14 @@ def _print_plan(
             "with all of its allowance for thinking."
         )
     else:
-        out.print("No calls are needed.")
+        out.print("No calls are counted." if users_code or uncounted else "No calls are needed.")
+    if any(isinstance(each.cell.model, UsesOthers) for each in live):
+        out.print(METHOD)
+    if users_code:
+        out.print(
+            f"These run your own code: {', '.join(users_code)}. Only the calls that it makes "
+            "through `uses` are counted, stored and held to `budget`."
+        )
     if simulations:
         out.print(
             "A simulated user is counted as if no conversation ended early, and none were stored."
@@ -141,7 +170,8 @@ def _print_plan(
         key for key in builder.study.adapters_in_use if any(each.awaits == key for each in live)
     ]:
         out.print(f"The run first makes these adapters: {', '.join(untrained)}.")
-    if free := [each.cell.model_key for each in planned if not each.cell.model.calls_a_model]:
+    others = (each.cell.model_key for each in planned if not each.cell.model.calls_a_model)
+    if free := [key for key in others if key not in users_code]:
         out.print(f"{len(free)} cells need no model: those of {', '.join(dict.fromkeys(free))}.")
     budget = Budget(builder.home, builder.study.name, builder.study.budget)
     if budget.cap is not None:
@@ -150,6 +180,41 @@ def _print_plan(
         out.print(f"This study has spent {budget.described}.{ending}")
     if batches := about_open_batches(builder.home, builder.study.name):
         out.print(batches)
+
+
+def _code_to_run(builder: Builder, wanted: Collection[Node]) -> Iterator[tuple[str, Plugin]]:
+    """Yield each class of the user's own that a run would call, with the key of its entry."""
+    study = builder.study
+    entries = [(c.model_key, c.model) for c in cells_to_run(builder, wanted).values()]
+    stale = (key for key in study.pools if (pools, (key,)) in wanted)
+    entries += [(key, study.pools[key]) for key in stale if not builder.fresh(pools, (key,))]
+    entries += [(key, study.entries[key]) for key in study.keys_used_by(*dict(entries).values())]
+    for key, entry in entries:
+        if isinstance(entry, OwnClass) and entry.runs_users_code:
+            yield key, entry.plugin
+
+
+def _calling_out(builder: Builder, wanted: Collection[Node]) -> Iterator[str]:
+    for plugin in dict.fromkeys(plugin for _, plugin in _code_to_run(builder, wanted)):
+        if names := sorted(filter(_CLIENTS.fullmatch, plugin.imported_names)):
+            yield (
+                f"{plugin} imports {', '.join(names)}, so it could call a model unseen, outside the "
+                "ledger and `budget`. Give it the model through `uses` instead."
+            )
+
+
+def _of_pools_and_training(builder: Builder, wanted: Collection[Node]) -> Iterator[str]:
+    for step, part in builder.graph.nodes():
+        is_due = step.stage in ("training", "retrieval") and (step, part) in wanted
+        if (
+            is_due
+            and may_call_a_model(builder.graph, (step, part))
+            and not builder.fresh(step, part)
+        ):
+            yield (
+                f"{step.label(part)} may call a model through `uses`. Those calls, and any that "
+                "depend on them, are not counted here, but `budget` holds for them."
+            )
 
 
 def _retraining(builder: Preview) -> Iterator[str]:
@@ -212,16 +277,17 @@ class Prompts(Printable, list[dict[str, Any]]):
 
     def print(self, out: Console) -> None:
         for prompt in self:
-            out.print("{model} × {pool}, case {case_index}".format(**prompt), style="bold")
+            step = f", step {printable(prompt['step'])}" if "step" in prompt else ""
+            out.print("{model} × {pool}, case {case_index}".format(**prompt) + step, style="bold")
             for message in prompt["messages"]:
                 out.print(f"[{message['role']}]", style="dim")
-                out.print("\n".join(map(printable, message["content"].splitlines())))
+                out.print("\n".join(map(printable, (message["content"] or "").splitlines())))
             out.print()
 
 
 def prompts_for(reference: str, selection: Selection, case: int) -> Prompts:
     if not (prompts := Prompts(_prompts(*open_preview(reference, selection), case))):
-        raise InputError("--show-prompt: no chosen cell has a live model with a single prompt.")
+        raise InputError("--show-prompt: no chosen cell calls a live model.")
     return prompts
 
 
@@ -230,11 +296,14 @@ def _prompts(builder: Preview, wanted: Collection[Node], case: int) -> Iterator[
         cell, node = run_cell(builder.study, part), (responses, part)
         if node not in wanted or not cell.model.calls_a_model or why_absent(builder.study, cell):
             continue
-        builder.prepare(node, lambda each: is_free(builder.study, each))
+        builder.prepare(node, lambda each: is_free(builder.graph, each))
         for step, other in (gap for gap in builder.gaps(*node) if gap[0] is not adapters):
             raise InputError(f"The prompt depends on {step.label(other)}. Run that first.")
         if case >= len(queries := builder.get(QUERIES)):
             raise InputError(f"--show-prompt: the cases are numbered 0 to {len(queries) - 1}.")
-        if isinstance(ranker := builder.get(cell), LiveRanker):
-            keys = {"model": cell.model_key, "pool": cell.pool_key, "case_index": case}
+        keys = {"model": cell.model_key, "pool": cell.pool_key, "case_index": case}
+        if isinstance(cell.model, UsesOthers):  # Later prompts rest on stored or guessed replies.
+            asked = rehearsed(builder, cell, [queries[case]], Plan(set(), is_new=False)).questions
+            yield from (keys | {"step": each.step, "messages": each.prompt} for each in asked)
+        elif isinstance(ranker := builder.get(cell), LiveRanker):
             yield keys | {"messages": ranker.first_prompt(queries[case])}

@@ -1,18 +1,20 @@
 """Asking a language model through the ledger, so that only missing answers are bought."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
+from threading import Lock, RLock
 from typing import Any
 
 from crs_assets.core.machine import Machine
-from crs_assets.core.progress import Progress, time_left
+from crs_assets.core.progress import Progress, silent
 from crs_assets.errors import InputError, Skipped
 from crs_assets.llm.backend import (
     TRIAL_CALLS,
     Backend,
+    FollowUps,
     PendingCalls,
     Request,
     Trial,
@@ -23,10 +25,9 @@ from crs_assets.llm.budget import Budget
 from crs_assets.llm.ledger import Call, Series, keep_prompt, prompt_hash
 from crs_assets.llm.prompts import Messages
 from crs_assets.llm.replies import Reply, Sampling, total_cost
+from crs_assets.llm.tally import Tally
 
 Prompt = Callable[[], Messages]
-_SECONDS_BETWEEN_REPORTS = 0.25
-_CALLS_BEFORE_AN_ESTIMATE = 32  # Calls run side by side, so the first take as long as many.
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,6 @@ class LiveModel:
     machine: Machine
     budget: Budget
     purpose: str = "main"
-    first_trial: int = 0
     watch: Watch | None = None
     remark: str | None = None
     """A note to show whenever this model's calls are planned or made."""
@@ -113,48 +113,25 @@ class LiveModel:
         self, prompts: Sequence[Prompt], trials: int, progress: Progress
     ) -> list[tuple[Call, Reply]]:
         """Return a call and its reply for each trial of each prompt, in that order."""
-        series = self.series
-        wanted = self._calls(series, prompts, trials)
-        if self.machine.replayed is not None:
-            self.machine.replayed.update(call.key for _, call in wanted)
-            known = series.answers(with_outdated=True)
-            lacking = Reply(error="It is not in the ledger.")
-            return [(call, known.get(call.key, lacking)) for _, call in wanted]
-        with self.machine.holding(series.lock()):
-            # An answer to a cut prompt is asked for again, but not while its cell awaits a batch.
-            received = self.machine.memory.setdefault(f"received of {series.key}", {})
-            replies = series.answers() | received
-            stored = [replies[call.key] for _, call in wanted if call.key in replies]
-            missing = [(prompt, call) for prompt, call in wanted if call.key not in replies]
-            if missing:  # A filter that withheld earlier answers may pass these.
-                stored = [reply for reply in stored if reply.status != "filtered"]
-            trial = self._trial(stored, len({call.key for _, call in wanted}))
-            trial.check()
-            if missing:
-                with self._advising_on_temperature():
-                    self._check_temperature()
-                    if self.machine.before_buying and self.is_paid:
-                        n_calls = len({call.key for _, call in missing})
-                        self.machine.before_buying(n_calls, self.backend.identity["model"])
-                    self.check_ready()
-                    replies |= self._send(missing, trial, progress, received, replies.values())
-            self._note_cut_prompts([received.pop(c.key) for _, c in wanted if c.key in received])
-        if self.machine.costs is not None:
-            self.machine.costs += (replies[call.key].cost for _, call in wanted)
-        return [(call, replies[call.key]) for _, call in wanted]
+        queue = CallQueue(self)
+        replies = [(call, queue.add(p, call)) for p, call in _calls(self.series, prompts, trials)]
+        queue.send(progress)
+        queue.close()
+        return [(call, reply.result()) for call, reply in replies]
 
     def estimate(self, prompts: Sequence[Prompt], trials: int, plan: Plan) -> CallEstimate:
-        series, max_tokens = self.series, self.sampling.most_tokens
-        wanted = self._calls(series, prompts, trials)
-        stored = {} if plan.is_new else series.answers()
+        return self.estimate_calls(_calls(self.series, prompts, trials), plan)
+
+    def estimate_calls(self, wanted: Sequence[tuple[Prompt, Call]], plan: Plan) -> CallEstimate:
+        max_tokens, stored = self.sampling.most_tokens, {} if plan.is_new else self.series.answers()
         missing = [(prompt, call) for prompt, call in wanted if call.key not in stored]
-        requests = _requests([pair for pair in missing if pair[1].key not in plan.counted], series)
+        requests = _requests([pair for pair in missing if pair[1].key not in plan.counted], ())
         plan.counted.update(call.key for _, call in missing)
         n_stored = len(wanted) - len(missing)
         if not requests:
             return CallEstimate(stored=n_stored)
-        with self._advising_on_temperature():
-            self._check_temperature()
+        with self.advising_on_temperature():
+            self.check_temperature()
         plan.warnings.extend(filter(None, [self.remark, *self.backend.warnings(missing[0][0]())]))
         context = self.backend.context_length
         sizes: list[int] = []
@@ -166,15 +143,7 @@ class LiveModel:
             len(sizes), n_stored, n_too_long, sum(sizes), max_tokens * len(sizes), cost
         )
 
-    def _trial(self, stored: Sequence[Reply], n_calls: int) -> Trial:
-        # One reply proves little, and so is taken as it is.
-        size = min(TRIAL_CALLS, max(n_calls, 2))
-        trial = Trial(self.backend.identity["model"], self.sampling, size)
-        for reply in stored:
-            trial.note(reply)
-        return trial
-
-    def _check_temperature(self) -> None:
+    def check_temperature(self) -> None:
         temperature = self.sampling.temperature
         if temperature is None or self.series.has_begun:
             return
@@ -182,7 +151,7 @@ class LiveModel:
             raise Skipped(f"The model does not support temperature {temperature:g}: {reason}")
 
     @contextmanager
-    def _advising_on_temperature(self) -> Iterator[None]:
+    def advising_on_temperature(self) -> Iterator[None]:
         try:
             yield
         except Skipped as refusal:
@@ -191,84 +160,201 @@ class LiveModel:
             cure = "Set `temperature: default` to leave it to the model."
             raise Skipped(f"{refusal} {cure}") from None
 
-    def _send(
-        self,
-        missing: list[tuple[Prompt, Call]],
-        trial: Trial,
-        progress: Progress,
-        received: dict[str, Reply],
-        stored: Collection[Reply],
-    ) -> dict[str, Reply]:
-        series = self.series
-        calls, requests = {call.key: call for _, call in missing}, _requests(missing, series)
-        tally = _Tally(len(calls), self.budget, progress)
 
-        def deliver(key: str, reply: Reply) -> None:
-            series.record(calls[key], reply, self.budget.study)
-            trial.note(reply)
-            tally.add(key, reply)
-            if reply.status == "cut_prompt":
-                received[key] = reply
+class CallQueue:
+    """The calls that are wanted of one model, each with the future of its reply.
 
-        for request in requests:
-            keep_prompt(series.home, request.messages())
-        if self.remark and self.remark not in self.machine.notes:
-            self.machine.notes.append(self.remark)
-        progress(0, len(calls), "calls")
-        self.backend.answer(
-            PendingCalls(requests, calls, series, deliver, self.budget, trial, self.watch, stored)
+    Stored calls are answered at once, and `send` buys the rest. Calls may be added from any thread,
+    and while earlier ones are under way.
+    """
+
+    def __init__(self, model: LiveModel) -> None:
+        self.model, self.series, self._machine = model, model.series, model.machine
+        self._journal, self._stored = self.series.journal, dict[str, Reply]()
+        self._replies: dict[str, Future[Reply]] = {}
+        self._unsent: dict[str, tuple[Prompt, Call]] = {}
+        self._forward: Callable[[Prompt, Call], None] | None = None
+        """While a server takes follow-ups, the function that sends it one more call."""
+        self._error: BaseException | None = None
+        self._mutex, self._sending = RLock(), Lock()
+        # An answer to a cut prompt is asked for again, but not while its cell awaits a batch.
+        self._cut: dict[str, Reply] = self._machine.memory.setdefault(
+            f"received of {self.series.key}", {}
         )
-        return tally.replies
+        self._read_ledger()
 
-    def _note_cut_prompts(self, cut: list[Reply]) -> None:
-        if cut:
-            self.machine.notes.append(
-                f"The server of '{self.backend.identity['model']}' cut {len(cut):,} prompts short, "
+    @property
+    def n_unsent(self) -> int:
+        return len(self._unsent)
+
+    def stored(self, call: Call) -> Reply | None:
+        """The reply that the ledger had for a call when it was last read."""
+        return self._cut.get(call.key) or self._stored.get(call.key)
+
+    def add(self, prompt: Prompt, call: Call) -> Future[Reply]:
+        """Ask for a call's reply. A call that is added twice is made once."""
+        with self._mutex:
+            if self._error:
+                raise self._error
+            if (reply := self._replies.get(call.key)) is None:
+                reply = self._replies[call.key] = Future()
+                self._place(prompt, call)
+        if (costs := self._machine.costs) is not None:
+            reply.add_done_callback(
+                lambda _: reply.exception() or costs.append(reply.result().cost)
+            )
+        return reply
+
+    def wait_for(self, prompt: Prompt, call: Call) -> Reply:
+        """Make one call now. It can be used inside an event loop, as in a notebook."""
+        reply = self.add(prompt, call)
+        if call.key in self._unsent:
+            self.send(silent, meanwhile=lambda: None)
+        return reply.result()
+
+    def send(self, progress: Progress, meanwhile: Callable[[], None] | None = None) -> None:
+        """Make the calls that were added, and return when all have their replies.
+
+        If the model is on a server, `meanwhile` runs during that, and the calls that it adds go
+        out at once. Otherwise it is not called.
+        """
+        with self._sending:
+            if not self._unsent:
+                return self._trial(has_more=False).check()
+            try:
+                with self._machine.holding(self.series.lock()):
+                    self._send(progress, meanwhile)
+            except BaseException as error:
+                self._end(error)
+                raise
+
+    def close(self) -> None:
+        """Tell the user of any prompts that the server cut short, and forget their answers."""
+        if cut := [self._cut.pop(key) for key in self._replies if key in self._cut]:
+            self._machine.notes.append(
+                f"The server of '{self._name}' cut {len(cut):,} prompts short, "
                 f"one of them to {cut[0].prompt_tokens:,} tokens. Their answers have the status "
                 "`cut_prompt`. Raise its context length, and ask again with `--rerun responses`."
             )
 
-    def _calls(
-        self, series: Series, prompts: Sequence[Prompt], trials: int
-    ) -> list[tuple[Prompt, Call]]:
-        hashed = [(prompt, prompt_hash(prompt())) for prompt in prompts]
-        numbers = range(self.first_trial, self.first_trial + trials)
-        return [(prompt, series.call(key, trial)) for prompt, key in hashed for trial in numbers]
+    @property
+    def _name(self) -> str:
+        return str(self.series.identity["model"])
+
+    def _read_ledger(self) -> None:
+        is_replay = self._machine.replayed is not None
+        self._stored |= self.series.new_answers(self._journal, with_outdated=is_replay)
+
+    def _place(self, prompt: Prompt, call: Call) -> None:
+        reply = self.stored(call)
+        if self._machine.replayed is not None:
+            self._machine.replayed.add(call.key)
+            reply = reply or Reply(error="It is not in the ledger.")
+        if reply:
+            self._replies[call.key].set_result(reply)
+        elif self._forward:
+            self._forward(prompt, call)
+        else:
+            self._unsent[call.key] = prompt, call
+
+    def _trial(self, has_more: bool) -> Trial:
+        """Start a trial from the replies that have been given so far."""
+        # One reply proves little, and so is taken as it is.
+        trial = Trial(self._name, self.model.sampling, min(TRIAL_CALLS, max(len(self._replies), 2)))
+        for reply in (future.result() for future in [*self._replies.values()] if future.done()):
+            if not (has_more and reply.status == "filtered"):  # A filter may pass later ones.
+                trial.note(reply)
+            if trial.has_passed:
+                break
+        return trial
+
+    def _send(self, progress: Progress, meanwhile: Callable[[], None] | None) -> None:
+        model, machine = self.model, self._machine
+        with self._mutex:
+            self._read_ledger()  # Another run may have bought some of them.
+            added, self._unsent = self._unsent, {}
+            for prompt, call in added.values():
+                self._place(prompt, call)
+            missing, self._unsent = list(self._unsent.values()), {}
+            trial = self._trial(has_more=bool(missing))
+        trial.check()
+        if not missing:
+            return
+        with model.advising_on_temperature():
+            model.check_temperature()
+            if machine.before_buying and model.is_paid:
+                machine.before_buying(len(missing), self._name)
+            model.check_ready()
+            if model.remark and model.remark not in machine.notes:
+                machine.notes.append(model.remark)
+            model.backend.answer(pending := self._pending(missing, trial, progress, meanwhile))
+        assert all(self._replies[key].done() for key in pending.calls), "a call got no reply"
+
+    def _pending(
+        self,
+        missing: list[tuple[Prompt, Call]],
+        trial: Trial,
+        progress: Progress,
+        meanwhile: Callable[[], None] | None,
+    ) -> PendingCalls:
+        model, series, calls = self.model, self.series, {call.key: call for _, call in missing}
+        tally, failed = Tally(len(calls), model.budget, progress), series.failed_prompts()
+
+        def requests_of(pairs: list[tuple[Prompt, Call]]) -> list[Request]:
+            for request in (requests := _requests(pairs, failed)):
+                keep_prompt(series.home, request.messages())
+            return requests
+
+        def deliver(key: str, reply: Reply) -> None:
+            series.record(calls[key], reply, model.budget.study)
+            trial.note(reply)
+            tally.add(reply)
+            if reply.status == "cut_prompt":
+                self._cut[key] = reply
+            self._replies[key].set_result(reply)
+
+        def write(send: Callable[[Request], None]) -> None:
+            def forward(prompt: Prompt, call: Call) -> None:
+                calls[call.key] = call
+                tally.total += 1
+                send(*requests_of([(prompt, call)]))
+
+            self._forward = forward
+            try:
+                assert meanwhile
+                meanwhile()
+            finally:
+                with self._mutex:
+                    self._forward = None
+
+        progress(0, len(calls), "calls")
+        follow_ups = FollowUps(write, self._end) if meanwhile else None
+        return PendingCalls(
+            *(requests_of(missing), calls, series, deliver, model.budget, trial, model.watch),
+            stored=list(self._stored.values()),
+            follow_ups=follow_ups,
+        )
+
+    def _end(self, error: BaseException | None) -> None:
+        """After an error, pass it on to everyone who waits for a reply, or asks for another."""
+        with self._mutex:
+            self._error = self._error or error
+            for reply in self._replies.values() if error else ():
+                if not reply.done():
+                    reply.set_exception(error)
 
 
-def _requests(missing: list[tuple[Prompt, Call]], series: Series) -> list[Request]:
-    """Make one request for each distinct prompt, even where two cases happen to share it."""
+def _calls(series: Series, prompts: Sequence[Prompt], trials: int) -> list[tuple[Prompt, Call]]:
+    hashed = [(prompt, prompt_hash(prompt())) for prompt in prompts]
+    return [(prompt, series.call(key, trial)) for prompt, key in hashed for trial in range(trials)]
+
+
+def _requests(missing: list[tuple[Prompt, Call]], failed: Collection[str]) -> list[Request]:
+    """Make one request for each distinct prompt. `failed` has the prompts that failed before."""
     by_prompt: dict[str, dict[str, Prompt]] = defaultdict(dict)
     for prompt, call in missing:
         by_prompt[call.prompt_hash][call.key] = prompt
-    failed = series.failed_prompts()
     return [
         Request(next(iter(calls.values())), list(calls), key in failed)
         for key, calls in by_prompt.items()
     ]
-
-
-@dataclass
-class _Tally:
-    total: int
-    budget: Budget
-    progress: Progress
-    replies: dict[str, Reply] = field(default_factory=dict)
-    failed: int = 0
-    has_unknown_cost: bool = False
-    reported: float = 0.0
-    started: float = field(default_factory=time.monotonic)
-
-    def add(self, key: str, reply: Reply) -> None:
-        self.replies[key] = reply
-        self.failed += reply.error is not None
-        self.has_unknown_cost |= reply.error is None and reply.cost is None
-        done, now = len(self.replies), time.monotonic()
-        if done < self.total and now - self.reported < _SECONDS_BETWEEN_REPORTS:
-            return
-        self.reported = now
-        spend = "cost unknown" if self.has_unknown_cost else f"{self.budget.described} spent"
-        detail = f"calls, {self.failed} failed, {spend}"
-        if done >= min(self.total, _CALLS_BEFORE_AN_ESTIMATE):
-            detail += f", {time_left(self.started, done / self.total)}"
-        self.progress(done, self.total, detail)

@@ -85,6 +85,19 @@ class Request:
 
 
 @dataclass(frozen=True)
+class FollowUps:
+    """The requests that are only written while earlier ones are answered.
+
+    A backend that takes them keeps its server busy. One that ignores them gets them afterwards.
+    """
+
+    write: Callable[[Callable[[Request], None]], None]
+    """A function that hands further requests to its argument, and returns when there are none."""
+    on_end: Callable[[BaseException | None], None]
+    """A function to call when no more replies will come, with the error that caused that."""
+
+
+@dataclass(frozen=True)
 class PendingCalls:
     """The calls that one cell still needs."""
 
@@ -98,6 +111,7 @@ class PendingCalls:
     watch: Watch | None = None
     stored: Collection[Reply] = ()
     """The replies that the ledger already has for this series."""
+    follow_ups: FollowUps | None = None
 
     @property
     def sampling(self) -> Sampling:

@@ -1,11 +1,12 @@
 """The base class of language-model backends, and the need for one behind its ledger and budget."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
+from pkgutil import resolve_name
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self, cast
 
-from pydantic import Field, PlainValidator, TypeAdapter, create_model, model_validator
+from pydantic import Field, PlainValidator, TypeAdapter, model_validator
 
 from crs_assets.columns import LIST_LENGTH
 from crs_assets.core.machine import Machine
@@ -33,12 +34,10 @@ from crs_assets.llm.prompt_files import (
 )
 from crs_assets.llm.prompts import USUAL_ALLOWANCE
 from crs_assets.llm.replies import Sampling
-from crs_assets.study.components.component import Registry
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.ranker import (
     Cell,
     Problems,
-    PromptingSection,
     Ranker,
     RankerSpec,
     Repeats,
@@ -46,7 +45,7 @@ from crs_assets.study.components.ranker import (
 from crs_assets.study.components.retriever import RetrieverSpec
 from crs_assets.study.setup import Setup
 from crs_assets.study.study import Study
-from crs_assets.study.subjects import promptings
+from crs_assets.study.subjects import shorthand_keys
 
 Dtype = Literal["float32", "bfloat16", "float16"]
 Temperature = Annotated[
@@ -71,48 +70,6 @@ class PlannedRanker(Ranker, Protocol):
     ) -> CallEstimate: ...
 
 
-@dataclass(frozen=True)
-class Prompting(ABC):
-    """A way of asking a language model for a ranking, whatever its backend."""
-
-    spec: "LanguageModel"
-
-    @property
-    def model(self) -> Need[LiveModel]:
-        """The need for the live model, with the limits that this way of asking sets."""
-        return Live(self.spec)
-
-    @abstractmethod
-    def needs(self, cell: Cell) -> Sequence[Need[Any]]: ...
-
-    @abstractmethod
-    def build(self, inputs: Inputs, cell: Cell, model: LiveModel) -> PlannedRanker: ...
-
-    @abstractmethod
-    def unsupported(self, pool: RetrieverSpec) -> str | None: ...
-
-    @property
-    @abstractmethod
-    def preview_ranker(self) -> RankerSpec: ...
-
-
-PROMPTINGS = Registry[type[Prompting]](
-    {"list": "recommenders.rankers.llm:ListPrompting"}
-    | {key: prompting for key, (_, prompting) in promptings().items()}
-)
-"""The ways in which a language model is asked for a ranking."""
-_SECTIONS = Registry[type[PromptingSection]]({key: paths[0] for key, paths in promptings().items()})
-
-
-def _with_prompting_keys(model: Any) -> Any:
-    """Extend a model's class with a key for each subject's way of asking for a ranking."""
-    keys: dict[str, Any] = {key: (_SECTIONS[key] | None, None) for key in _SECTIONS}
-    return create_model(
-        model.__name__, __base__=model, __module__=__name__, __doc__=model.__doc__, **keys
-    )
-
-
-@_with_prompting_keys
 class LanguageModel(RankerSpec):
     """A model that is called. A backend subclasses this with its own keys, and `open`."""
 
@@ -126,6 +83,10 @@ class LanguageModel(RankerSpec):
     prompt: File | None = None
     decoding: Literal["free", "constrained", "likelihood"] = "free"
     consensus: Consensus | None = None
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [*super().known_keys(), *shorthand_keys()]  # Loading expands those.
 
     @abstractmethod
     def open(self, machine: Machine) -> Backend:
@@ -144,16 +105,18 @@ class LanguageModel(RankerSpec):
         return None if self.temperature == "default" else self.temperature
 
     @property
-    def prompting(self) -> Prompting:
-        return PROMPTINGS[self._prompting_key or "list"](self)
+    def calls_at_once(self) -> int:
+        """How many calls the backend can work on together."""
+        return int(getattr(self, "concurrency", getattr(self, "batch_size", 1)))
 
     @property
-    def _prompting_key(self) -> str | None:
-        return next((key for key in _SECTIONS if getattr(self, key)), None)
+    def _as_ranker(self) -> Any:
+        # Rankers lie a layer above, and import this module.
+        return resolve_name("crs_assets.recommenders.rankers.llm:ListPrompting")(self)
 
     @property
     def preview_ranker(self) -> RankerSpec:
-        return self.prompting.preview_ranker
+        return cast(RankerSpec, self._as_ranker.preview_ranker)
 
     @property
     def shuffles_pool(self) -> bool:
@@ -164,15 +127,15 @@ class LanguageModel(RankerSpec):
         is_written = self.temperature == 0 and "temperature" in self.model_fields_set
         is_fixed = is_written and self.calls_a_server and not cell.repeats
         fixed = [Given("temperature", 0)] if is_fixed else []
-        return [self.prompting.model, *fixed, *self.prompting.needs(cell)]
+        return [self._as_ranker.model, *fixed, *self._as_ranker.needs(cell)]
 
     def build(self, inputs: Inputs, cell: Cell) -> PlannedRanker:
-        return self.prompting.build(inputs, cell, inputs.get(self.prompting.model))
+        return cast(PlannedRanker, self._as_ranker.build(inputs, cell))
 
     def unsupported(self, cell: Cell, study: Study) -> str | None:
         if (file := self._prompt_file) and not file.fits(OF_A_RANKER):
             return "The model's prompt is that of a simulated user, or of a generator."
-        return self.prompting.unsupported(cell.pool)
+        return cast(str | None, self._as_ranker.unsupported(cell.pool))
 
     def has_prompt_for(self, role: Variables, is_recommender: bool = False) -> bool:
         """Whether the model's `prompt` is for this role: a simulated user, or a generator.
@@ -198,12 +161,6 @@ class LanguageModel(RankerSpec):
     def sees_order_of(self, pool: RetrieverSpec) -> bool:
         return self.decoding != "likelihood" and not self.shuffles_pool
 
-    def variants(self, key: str) -> list[tuple[str, Self]]:
-        if not (name := self._prompting_key):
-            return [(key, self)]
-        swept = getattr(self, name).swept(key)
-        return [(variant, self.model_copy(update={name: section})) for variant, section in swept]
-
     def problems(self, key: str, study: Study) -> Problems:
         lists_ten = self.decoding != "free" or study.own_adapter(self)
         if study.list_length != LIST_LENGTH and lists_ten:
@@ -219,7 +176,7 @@ class LanguageModel(RankerSpec):
         ranks = self.pools != [] or "recommender" in roles
         if not (ranks or roles):
             return  # It is switched off.
-        for name in ("consensus", *_SECTIONS, "decoding"):
+        for name in ("consensus", "decoding"):
             if not ranks and getattr(self, name) not in (None, "free"):
                 yield name, "it is for ranking, and this model ranks nothing. Remove this key."
         writes = "generator" in roles and self.has_prompt_for(OF_A_GENERATOR, ranks)
@@ -238,10 +195,6 @@ class LanguageModel(RankerSpec):
             raise ValueError("`decoding: likelihood` needs `backend: transformers`")
         if self.decoding == "likelihood" and self.consensus:
             raise ValueError("likelihoods are the same every time, so remove `consensus`")
-        if (name := self._prompting_key) and (self.decoding != "free" or self.consensus):
-            raise ValueError(f"`{name}` has prompts of its own. Remove `decoding` and `consensus`")
-        if name and self.prompt:
-            raise ValueError(f"`{name}` has prompts of its own. Remove `prompt`")
         return self
 
 

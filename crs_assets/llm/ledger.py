@@ -102,8 +102,12 @@ class Series:
 
         `with_outdated` includes replies that an earlier release got wrongly, to replay its results.
         """
+        return self.new_answers(self.journal, with_outdated)
+
+    def new_answers(self, journal: Journal, with_outdated: bool = False) -> dict[str, Reply]:
+        """Like `answers`, but only from the records that this `journal` has not yet read."""
         found, names = {}, [field.name for field in fields(Reply)]
-        for record in self.journal.new_records():
+        for record in journal.new_records():
             if self._is_final(record) and (with_outdated or not self._is_outdated(record)):
                 found[record["call_key"]] = Reply(**{n: record[n] for n in names if n in record})
         return found

@@ -1,6 +1,6 @@
 """Helpers with which rankers make their answers and store them as a table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -11,13 +11,15 @@ from crs_assets.columns import CASE, TRIAL, number, text, texts
 from crs_assets.core.settings.fields import Count
 from crs_assets.core.storage.formats import Column, Table
 from crs_assets.llm.asking import LiveModel
+from crs_assets.recommenders.trace import DETAILS, SUMMARY
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.ranker import Answer, RankerSpec, Repeats
 
-_STEP = dict.fromkeys(("step", "outcome", "call_key"), pl.String()) | {
-    "item_ids": pl.List(pl.String),
-    "values": pl.List(pl.Int64),
-}
+
+def _list_of(fields: Mapping[str, Column]) -> pl.List:
+    return pl.List(pl.Struct({name: column.dtype for name, column in fields.items()}))
+
+
 ANSWER_COLUMNS = {
     "text": text("The answer as it was given; null if the call failed"),
     "item_ids": texts("The ranked ids, from a system that answers with ids"),
@@ -25,12 +27,10 @@ ANSWER_COLUMNS = {
     "error": text("Why the call failed"),
     "cost": number("Price of the call in US dollars; null if unknown"),
     "call_key": text("The key of a live call in ledger.calls"),
-    "steps": Column(
-        pl.List(pl.Struct(_STEP)),
-        "Of a chain: each step's outcome and call, and the items it found or judged, with their "
-        "attitudes, verdicts or ratings",
-    ),
+    "steps": Column(_list_of(SUMMARY), "Of a class: each step that it took, as in `traces`"),
+    "step_details": Column(_list_of(DETAILS), "For each of `steps`, the other columns of `traces`"),
 }
+OPTIONAL_ANSWER_COLUMNS = ("step_details",)
 _ANSWERS = Table("answers", "A ranker's answers.", {**CASE, **TRIAL, **ANSWER_COLUMNS})
 
 

@@ -70,9 +70,16 @@ class Arguments(Need[dict[str, Any]]):
 
     @classmethod
     def of(
-        cls, plugin: Plugin, options: Mapping[str, Any], extra: Offers | None = None
+        cls,
+        plugin: Plugin,
+        options: Mapping[str, Any],
+        extra: Offers | None = None,
+        handles: Offers | None = None,
     ) -> "Arguments":
-        """Find what a class asks for among `OFFERS` and `extra`. Its options take precedence."""
+        """Find what a class asks for among `OFFERS` and `extra`. Its options take precedence.
+
+        It gets the `handles` of its `uses` in any case.
+        """
         try:
             parameters = signature(plugin.load()).parameters.values()
             named = {each.name for each in parameters if not _means_something_else(each)}
@@ -80,7 +87,8 @@ class Arguments(Need[dict[str, Any]]):
             named = {"interactions"}  # Its own cells report the error. No graph is built for it.
         offers = {**OFFERS, **(extra or {})}
         wanted = named - options.keys()
-        return cls(tuple((name, need) for name, need in offers.items() if name in wanted))
+        asked = {name: need for name, need in offers.items() if name in wanted}
+        return cls(tuple({**asked, **(handles or {})}.items()))
 
     def needs(self) -> list[Need[Any]]:
         # The items always count, because the class answers with their ids.

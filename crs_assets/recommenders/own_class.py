@@ -1,14 +1,22 @@
 """The settings of a model or a pool that is a user's class, and how such a class gets fitted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from inspect import signature
-from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, cast
 
 from pydantic import Field, field_validator
 
-from crs_assets.core.needs import Derived, Given, Need, Resource
-from crs_assets.core.settings.fields import ImportPath, Key, Pretrained, beside_study, invalid_at
+from crs_assets.core.needs import Derived, Given, Inputs, Need, Resource
+from crs_assets.core.settings.document import Location
+from crs_assets.core.settings.fields import (
+    Count,
+    ImportPath,
+    Key,
+    Pretrained,
+    beside_study,
+    invalid_at,
+)
 from crs_assets.core.settings.options import Options
 from crs_assets.errors import InputError
 from crs_assets.recommenders.offers import Arguments, with_encoder
@@ -18,15 +26,18 @@ from crs_assets.recommenders.trainable.plugin import (
     PluginTrainable,
     says_it_is_deterministic,
 )
+from crs_assets.recommenders.uses import handles_for, problems_with_uses
 from crs_assets.study.components.component import Component, seeded
 from crs_assets.study.components.kinds import TRAINABLES
-from crs_assets.study.components.retriever import RetrieverSpec
+from crs_assets.study.components.retriever import Retriever, RetrieverSpec
 from crs_assets.study.components.trainable import Trainable, Tuning, fitted_model
+from crs_assets.study.uses import UsesOthers
 
 if TYPE_CHECKING:
     from crs_assets.study.study import Study
 
 _METHODS = ("fit", "save", "load")
+_FEWEST_AT_ONCE, _CASES_FOR_A_CALL = 128, 4
 _NAMES_OF_A_SEED = ("random_state", "random_seed", "rng_seed", "manual_seed", "rng")
 _USUAL_SEED = {"seed": Resource(lambda _: DEFAULT_SEED)}
 
@@ -35,7 +46,7 @@ def _as_it_is(fitted: Any, code: object) -> PluginRecommender:
     return cast(PluginRecommender, fitted)
 
 
-class OwnClass(Component):
+class OwnClass(UsesOthers):
     """The settings that name a user's class, its options, and whether the study fits it."""
 
     filled_in: ClassVar[set[str]] = {"weights"}
@@ -49,15 +60,20 @@ class OwnClass(Component):
     """Released weights, which the class loads in place of being fitted."""
     encoder: Pretrained | None = None
     """The model behind the `embeddings` that the constructor asks for."""
+    cases_at_once: Annotated[Count, Field(le=1024)] | None = None
+    """How many cases may await replies together. By default, enough to keep the models busy."""
     weights: Key | None = None
     """The key of the `baselines` entry that holds the fitted class. The study fills this in."""
 
     @property
     def recommender(self) -> Need[PluginRecommender]:
         if self.weights is None:
-            seed = {"seed": self._seeds[0]} if self._seeds else {}
+            seed = {"seed": self._seeds[0]} if self._seeds and self._takes_seed else {}
+            handles = handles_for(self.uses, self._seeds)
             extra = {**with_encoder(self.encoder), **(_USUAL_SEED if self.pretrained else {})}
-            return plugin_recommender(self.plugin, self.options | seed, extra, self.pretrained)
+            return plugin_recommender(
+                self.plugin, self.options | seed, extra, self.pretrained, handles
+            )
         # The weights may outlive an edit of the class, but nothing that it has answered does.
         return Derived(_as_it_is, fitted_model(self._weights_in_use), Given("class", self.plugin))
 
@@ -68,12 +84,41 @@ class OwnClass(Component):
             raise ValueError("`load` gets a folder. Put this file into one, and name that")
         return value
 
+    @property
+    def runs_users_code(self) -> bool:
+        return not self.plugin.is_built_in
+
+    def ready(self, inputs: Inputs) -> PluginRecommender:
+        """Give the class's instance, set up to work on the cases of one part."""
+        widest = max((cast(Any, model).calls_at_once for model in self.live_models), default=0)
+        usual = max(_FEWEST_AT_ONCE, _CASES_FOR_A_CALL * widest) if widest else 1
+        journal, at_once = inputs.unfinished_work(self.recommender), self.cases_at_once or usual
+        return inputs.get(self.recommender).for_run(journal, at_once, bool(widest), inputs.progress)
+
+    def searcher(self, seeds: Sequence[int] | None) -> Need[Retriever]:
+        is_seeded = seeds and "seeds" in type(self).model_fields
+        return (self.model_copy(update={"seeds": seeds}) if is_seeded else self).recommender
+
+    def problems_with_uses(self, study: "Study") -> Iterator[tuple[Location, str]]:
+        """Yield what is wrong with `uses`, each with its place within the entry."""
+        for argument, problem in problems_with_uses(self.plugin, self.uses, self.options, study):
+            yield ("uses", argument), problem
+        if self.cases_at_once and not self.live_models:
+            yield ("cases_at_once",), "it is for a class that `uses` a live model. Remove this key."
+        for key in study.keys_used_by(self) if self._seeds else ():
+            used: Any = study.entries[key]
+            if not used.why_deterministic(study) and used.searcher([0]) == used.searcher([1]):
+                yield ("seeds",), f"'{key}' is trained with one seed only. Remove this key."
+
     def why_deterministic(self, study: "Study") -> str | None:
         """Say why no seed can change the class's results, or return None if one might."""
         try:
             made = self.plugin.load()
         except InputError:
             return None  # Its own cells report this.
+        used: list[Any] = [study.entries[key] for key in self.uses.values()]
+        if not all(entry.why_deterministic(study) for entry in used):
+            return None
         if says_it_is_deterministic(self.plugin):
             return f"{self.plugin} says that it is deterministic"
         # Without a `seed`, `fit` can still draw from the global generators.
@@ -145,7 +190,7 @@ class OwnClass(Component):
     def _trainable(self, name: str) -> Trainable:
         options = {key: value for key, value in self.options.items() if key != "seed"}
         settings = {"class": self.plugin, "options": options, "seed": self.options.get("seed")}
-        settings |= {"tune": self.tune, "encoder": self.encoder}
+        settings |= {"tune": self.tune, "encoder": self.encoder, "uses": self.uses or None}
         return PluginTrainable.model_validate(settings, context={"name": name})
 
     @property
@@ -167,7 +212,7 @@ class OwnClass(Component):
 
     @property
     def _fits(self) -> tuple[Any, ...]:
-        return self.plugin, self.options, self.encoder
+        return self.plugin, self.options, self.encoder, self.uses
 
     @property
     def _weights_in_use(self) -> str:

@@ -1,10 +1,14 @@
 """Wraps a user's class that has a method `rank`, so that it serves as a retriever or a ranker."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
+from dataclasses import asdict
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
@@ -12,24 +16,49 @@ from pydantic import BaseModel
 from crs_assets.catalog.items import Catalog
 from crs_assets.columns import LIST_LENGTH
 from crs_assets.core.needs import LOCATE, Derived, Given, Need
+from crs_assets.core.progress import Progress, silent
 from crs_assets.core.settings.fields import Locate, Weights
 from crs_assets.core.settings.options import with_paths
 from crs_assets.core.settings.plugins import FAILURES, Plugin
 from crs_assets.core.storage.files import hash_of
 from crs_assets.core.storage.journal import Journal
 from crs_assets.errors import CrsError, InputError
+from crs_assets.recommenders.cases import Caller, Case, enclosing_case
+from crs_assets.recommenders.cases_at_once import ConcurrentCaller
+from crs_assets.recommenders.class_answers import ClassAnswer, listed_out, read_answer
+from crs_assets.recommenders.dry_run import DryRun
 from crs_assets.recommenders.offers import Arguments, Offers, constructed, load_pretrained
+from crs_assets.recommenders.trace import TracedStep
 from crs_assets.study.components.assets import CATALOG
 from crs_assets.study.components.queries import Query
+from crs_assets.study.components.ranker import Repeats
 from crs_assets.study.components.retriever import Retriever
 from crs_assets.study.components.training_data import Scores
 
 _LONG_LIST, _SLOW_SECONDS = 1000, 0.01
+_USUAL_BATCH = 64
 
 
-class _Answered(BaseModel):
+class Asked(NamedTuple):
+    """One request to a class: a query, what it may choose from, and how many items are wanted."""
+
+    query: Query
+    candidates: Callable[[Query], list[str]] | None
+    """A function that lists them when they are needed, since they may be the whole catalogue."""
+    size: int
+    trial: int = 0
+    n_candidates: int | None = None
+
+    @property
+    def request(self) -> dict[str, Any]:
+        candidates = self.candidates(self.query) if self.candidates else None
+        return request_of(self.query, candidates, self.size, self.n_candidates)
+
+
+class _Kept(BaseModel):
     key: str
-    answer: str | list[str]
+    answer: ClassAnswer | str | list[str]
+    """Earlier releases kept the bare text or ids. Their keys are those of no request today."""
 
 
 class PluginRecommender(Retriever):
@@ -38,63 +67,137 @@ class PluginRecommender(Retriever):
     def __init__(self, plugin: Plugin, instance: Any, catalog: Catalog) -> None:
         self._plugin, self._instance, self._catalog = plugin, instance, catalog
         self._journal: Journal | None = None
-        self._kept: dict[str, str | list[str]] = {}
+        self._cases_at_once, self._calls_a_model = 1, False
+        self._progress: Progress = silent
         self._original: PluginRecommender | None = None
 
-    def resuming(self, path: Path | None) -> "PluginRecommender":
+    def for_run(
+        self, journal: Path | None, cases_at_once: int, calls_a_model: bool, progress: Progress
+    ) -> "PluginRecommender":
         """Return a copy that journals its answers, so that a run can resume after a failure."""
-        resumed = copy(self)
-        resumed._original = self  # Its saved files are removed when it is let go.
-        if path:
-            resumed._journal = Journal(path, _Answered)
-            resumed._kept = {r["key"]: r["answer"] for r in resumed._journal.new_records()}
-        return resumed
+        ready = copy(self)
+        ready._original = self  # Its saved files are removed when it is let go.
+        ready._journal = Journal(journal, _Kept) if journal else None
+        ready._cases_at_once, ready._calls_a_model = cases_at_once, calls_a_model
+        ready._progress = progress
+        return ready
 
-    def ask(
-        self, query: Query, candidates: list[str] | None, size: int, trial: int = 0
-    ) -> str | list[str]:
-        """Ask the class for its answer to a query: text, or ranked ids."""
-        if not self._journal:
-            return self._ranked(query, candidates, size)
-        key = hash_of([query.index, request_of(query, candidates, size), trial])
-        if (answer := self._kept.get(key)) is None:
-            started, answer = time.monotonic(), self._ranked(query, candidates, size)
-            # A list of the whole catalogue, made in no time, is cheaper to make than to keep.
-            if len(answer) <= _LONG_LIST or time.monotonic() - started > _SLOW_SECONDS:
-                self._journal.append({"key": key, "answer": answer}, sync=False)
-        return answer
+    def answers(self, asked: Sequence[Asked], repeats: Repeats | None = None) -> list[ClassAnswer]:
+        """Have the class answer each request. One on which it fails gets an `error`."""
+        if case := enclosing_case():  # Another class is searching with this one.
+            return [self._answer(each, case, is_nested=True) for each in asked]
+        keys = [self._journal and hash_of([a.query.index, a.request, a.trial]) for a in asked]
+        kept = self._kept()
+        missing = [at for at, key in enumerate(keys) if key not in kept]
+        is_concurrent = self._calls_a_model and not all(a.query.is_live for a in asked)
+        caller = Caller(repeats, self._progress)
+        if is_concurrent:
+            caller = ConcurrentCaller(self._cases_at_once, repeats, self._progress)
 
-    def _ranked(self, query: Query, candidates: list[str] | None, size: int) -> str | list[str]:
-        try:
-            answer = self._instance.rank(request_of(query, candidates, size))
-            is_list = isinstance(answer, Iterable) and not isinstance(answer, str | set | Mapping)
-            answer = [str(item) for item in answer] if is_list else answer
-        except FAILURES as error:
-            raise CrsError(f"{self._plugin} failed. {self._plugin.describe(error)}") from None
-        if not isinstance(answer, str | list):
-            raise self._wrong(query, f"{type(answer).__name__}, and not a list of ids or text")
-        for item in answer if is_list else ():
-            if item not in self._catalog.position:
-                raise self._wrong(query, f"the id {item[:80]}, which is not in the catalogue")
-        return answer
+        def answer_some(places: Sequence[int], case: Case) -> list[ClassAnswer]:
+            started = time.monotonic()
+            answers = self._answers_in(case, [asked[at] for at in places])
+            is_slow = (time.monotonic() - started) / len(places) > _SLOW_SECONDS
+            for at, answer in zip(places, answers, strict=True):
+                self._keep(keys[at], answer, is_slow)
+            return answers
+
+        size = 1 if self._calls_a_model else self._batch_size
+        batches = [missing[start : start + size] for start in range(0, len(missing), size)]
+        made = chain.from_iterable(caller.run([partial(answer_some, b) for b in batches]))
+        return [kept[key] if key in kept else next(made) for key in keys]
+
+    def rehearse(self, asked: Sequence[Asked], dry_run: DryRun) -> None:
+        """Run the class on these requests, only to count its calls."""
+
+        def error_of(each: Asked, case: Case) -> str | None:
+            return self._answer(each, case).error
+
+        dry_run.rehearse([partial(error_of, each) for each in asked])
 
     def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
-        return [self._unseen(query, size) for query in queries]
+        answers = self.answers([Asked(query, None, size + len(query.known)) for query in queries])
+        return [self._unseen(*pair)[:size] for pair in zip(queries, answers, strict=True)]
 
     def scores(self, queries: Sequence[Query]) -> Scores:
         """Turn the class's first ten items for each query into scores, for validation."""
-        lists = {query: self._unseen(query, LIST_LENGTH) for query in dict.fromkeys(queries)}
+        distinct = list(dict.fromkeys(queries))
+        lists = dict(zip(distinct, self.retrieve(distinct, LIST_LENGTH), strict=True))
         scores = np.zeros((len(queries), len(self._catalog.ids)), np.float32)
         for row, query in zip(scores, queries, strict=True):
             row[lists[query]] = np.arange(len(lists[query]), 0, -1)
         return scores
 
-    def _unseen(self, query: Query, size: int) -> list[int]:
-        if isinstance(answer := self.ask(query, None, size + len(query.known)), str):
+    @property
+    def _batch_size(self) -> int:
+        if not hasattr(self._instance, "rank_batch"):
+            return 1
+        size = getattr(self._instance, "rank_batch_size", _USUAL_BATCH)
+        if type(size) is not int or size < 1:
+            raise InputError(f"`rank_batch_size` of {self._plugin} must be a whole number above 0.")
+        return size
+
+    def _answers_in(self, case: Case, asked: Sequence[Asked]) -> list[ClassAnswer]:
+        """Answer a batch. If it fails, or takes steps that belong to one case, go case by case."""
+        if len(asked) == 1:
+            return [self._answer(asked[0], case)]
+        with suppress(*FAILURES):
+            returned = list(self._instance.rank_batch([each.request for each in asked]))
+            if not case.steps and len(returned) == len(asked):
+                return [self._read(*pair, []) for pair in zip(asked, returned, strict=True)]
+        return [case.caller.done(partial(self._answer, each), Case(case.caller)) for each in asked]
+
+    def _answer(self, asked: Asked, case: Case, is_nested: bool = False) -> ClassAnswer:
+        first_step = len(case.steps)
+        if not is_nested:
+            case.trial = asked.trial
+        case.instances.append(self._instance)
+        try:
+            returned = self._ranked(asked.request)
+        except FAILURES as error:
+            failure = case.failure or f"{self._plugin} failed. {self._plugin.describe(error)}"
+            return ClassAnswer(steps=case.steps[first_step:], error=failure)
+        finally:
+            case.instances.pop()
+        if case.failure or case.fatal:
+            return ClassAnswer(steps=case.steps[first_step:], error=case.failure or str(case.fatal))
+        answer = self._read(asked, returned, case.steps[first_step:])
+        case.steps[first_step:] = answer.steps
+        return answer
+
+    def _ranked(self, request: dict[str, Any]) -> Any:
+        if not hasattr(self._instance, "rank_batch"):
+            return listed_out(self._instance.rank(request))
+        if len(returned := list(self._instance.rank_batch([request]))) != 1:
+            raise ValueError(f"`rank_batch` returned {len(returned)} answers to 1 request")
+        return listed_out(returned[0])
+
+    def _read(self, asked: Asked, returned: Any, steps: list[TracedStep]) -> ClassAnswer:
+        try:
+            return read_answer(listed_out(returned), steps, self._catalog)
+        except ValueError as what:
+            raise self._wrong(asked.query, str(what)) from None
+
+    def _kept(self) -> dict[str | None, ClassAnswer]:
+        if not self._journal:
+            return {}
+        records = map(_Kept.model_validate, Journal(self._journal.path, _Kept).new_records())
+        return {r.key: r.answer for r in records if isinstance(r.answer, ClassAnswer)}
+
+    def _keep(self, key: str | None, answer: ClassAnswer, is_slow: bool) -> None:
+        # A list of the whole catalogue, made in no time, is cheaper to make than to keep.
+        is_worth_it = is_slow or len(answer.item_ids or ()) <= _LONG_LIST
+        if self._journal and is_worth_it and answer.error is None:
+            self._journal.append({"key": key, "answer": asdict(answer)}, sync=False)
+
+    def _unseen(self, query: Query, answer: ClassAnswer) -> list[int]:
+        if answer.error is not None:
+            raise CrsError(answer.error)
+        if answer.item_ids is None:
             raise self._wrong(query, "text, but a pool needs ids")
         known = set(query.known)
-        items = (item for item in self._catalog.canonical(answer) if item not in known)
-        return self._catalog.positions(items)[:size]
+        items = (item for item in self._catalog.canonical(answer.item_ids) if item not in known)
+        return self._catalog.positions(items)
 
     def _wrong(self, query: Query, what: str) -> InputError:
         return InputError(f"For dialogue {query.name}, {self._plugin} returned {what}.")
@@ -119,23 +222,29 @@ def plugin_recommender(
     options: Mapping[str, Any],
     extra: Offers | None = None,
     pretrained: Weights | None = None,
+    handles: Offers | None = None,
 ) -> Need[PluginRecommender]:
     """The need for an instance of a user's class, shared by all entries with equal settings.
 
-    Its constructor is offered `extra` too, and its `load` gets any `pretrained` weights.
+    Its constructor gets the `handles` and is offered `extra`. `load` gets any `pretrained` weights.
     """
     given = Given("class", plugin), Given("options", options)
-    offered = Arguments.of(plugin, options, extra)
+    offered = Arguments.of(plugin, options, extra, handles)
     released = [Given("pretrained", pretrained)] if pretrained else []
     return Derived(_unfitted, *given, LOCATE, CATALOG, offered, *released)
 
 
-def request_of(query: Query, candidates: list[str] | None, size: int) -> dict[str, Any]:
+def request_of(
+    query: Query, candidates: list[str] | None, size: int, n_candidates: int | None = None
+) -> dict[str, Any]:
+    """Write what `rank` is given. `n_candidates` is the `candidates` of a chat's pipeline."""
+    labels = "liked", "disliked", "rejected", "mentioned", "excluded"
     return {
         "dialogue_id": query.dialogue_id,
         "turn": query.turn,
         "messages": query.messages,
-        **{label: list(getattr(query, label)) for label in ("liked", "disliked", "rejected")},
+        **{label: list(getattr(query, label)) for label in labels},
         "candidates": candidates,
         "size": size,
+        "n_candidates": n_candidates,
     }

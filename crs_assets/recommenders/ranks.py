@@ -44,7 +44,7 @@ def best(scores: NDArray[Any], candidates: NDArray[np.intp], size: int) -> list[
 
 
 def scored(
-    scorer: Scorer, queries: Sequence[Query], n_items: int
+    scorer: Scorer, queries: Sequence[Query], n_items: int, pads: bool = True
 ) -> Iterator[tuple[Query, Scores]]:
     """Yield each query with its scores.
 
@@ -52,7 +52,7 @@ def scored(
     """
     for start in range(0, len(queries), BATCH_SIZE):
         batch = list(queries[start : start + BATCH_SIZE])
-        padding = [] if batch[-1].is_live else batch[-1:] * (BATCH_SIZE - len(batch))
+        padding = batch[-1:] * (BATCH_SIZE - len(batch)) if pads and not batch[-1].is_live else []
         rows = scorer.scores(batch + padding)
         if rows.shape != (shape := (len(batch) + len(padding), n_items)):
             raise CrsError(
@@ -77,6 +77,11 @@ class ScoringRetriever(Ranks):
 
     catalog: Catalog
     scorer: Scorer
+
+    def scores_of(self, query: Query) -> Scores:
+        """Score the catalogue for one query by itself, which takes a fraction of a batch's time."""
+        ((_, row),) = scored(self.scorer, [query], len(self.catalog.ids), pads=False)
+        return row
 
     def best(self, query: Query, candidates: NDArray[np.intp], size: int) -> list[int]:
         ((_, row),) = scored(self.scorer, [query], len(self.catalog.ids))
@@ -174,6 +179,11 @@ def ranks_by(name: str, leave_out_named: bool = False) -> Need[Ranks]:
         in_chat=Derived(ScoringRetriever, CATALOG, fitted_model(name)),
     )
     return Derived(WithoutNamed, CATALOG, ranks) if leave_out_named else ranks
+
+
+def searcher_of(name: str) -> Need[Retriever]:
+    """The need for a trainable recommender that can score any query, and not only the cases."""
+    return Derived(ScoringRetriever, CATALOG, fitted_model(name))
 
 
 def _stored(catalog: Catalog, arrays: NamedArrays) -> StoredRanks:

@@ -10,6 +10,7 @@ from crs_assets.conversation.plans import conversations_to_hold, models_called
 from crs_assets.conversation.replies import replies
 from crs_assets.conversation.simulation import STARTS, simulated_turns, user_model
 from crs_assets.core.builder import Builder
+from crs_assets.core.graph import Graph
 from crs_assets.core.preview import Preview
 from crs_assets.core.progress import Progress
 from crs_assets.core.step import Node
@@ -19,11 +20,13 @@ from crs_assets.finetuning.steps import adapters
 from crs_assets.llm.asking import CallEstimate, LiveModel, Plan
 from crs_assets.llm.language_model import LanguageModel, Live, PlannedRanker
 from crs_assets.recommenders.answers import as_asked
-from crs_assets.requests.generating import requests, reworder_of
-from crs_assets.study.components.assets import KNOWLEDGE_GRAPH, QUERIES
+from crs_assets.recommenders.dry_run import DryRun
+from crs_assets.recommenders.rankers.python import PluginRanker
+from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH, QUERIES
+from crs_assets.study.components.queries import Query
 from crs_assets.study.components.ranker import Cell
 from crs_assets.study.partitionings import repeat_cell, run_cell, why_absent
-from crs_assets.study.study import Study
+from crs_assets.study.uses import UsesOthers
 
 _MAY_CALL_A_MODEL = responses, stability_responses, replies, simulated_turns
 
@@ -51,10 +54,11 @@ def cells_to_run(builder: Builder, wanted: Collection[Node]) -> dict[Node, Cell]
     }
 
 
-def live_model(builder: Builder, cell: Cell) -> LiveModel | None:
-    if not isinstance(cell.model, LanguageModel):
-        return None
-    return as_asked(builder.get(Live(cell.model)), cell.repeats)
+def live_models(builder: Builder, cell: Cell) -> list[LiveModel]:
+    """The language models that a cell calls: its own model, or those that its class uses."""
+    specs = cell.model.live_models if isinstance(cell.model, UsesOthers) else [cell.model]
+    needs = (Live(spec) for spec in specs if isinstance(spec, LanguageModel))
+    return [as_asked(builder.get(need), cell.repeats) for need in needs]
 
 
 def check_models(builder: Builder, wanted: Collection[Node]) -> None:
@@ -80,26 +84,30 @@ def obstacles(builder: Builder, cells: Collection[Cell]) -> list[str]:
     found: dict[str, list[str]] = defaultdict(list)
     for cell in cells:
         is_reported = any(cell.model_key in keys for keys in found.values())
-        if not is_reported and (model := live_model(builder, cell)):
-            is_checked_later = model.series.has_begun or builder.home.cluster_file.exists()
-            check = model.check_price if is_checked_later else model.check_ready
-            try:
+        try:
+            for model in () if is_reported else live_models(builder, cell):
+                is_checked_later = model.series.has_begun or builder.home.cluster_file.exists()
+                check = model.check_price if is_checked_later else model.check_ready
                 check()
-            except InputError as error:
-                found[str(error)].append(cell.model_key)
+        except InputError as error:
+            found[str(error)].append(cell.model_key)
     return [f"{', '.join(keys)}: {problem}" for problem, keys in found.items()]
 
 
-def is_free(study: Study, node: Node) -> bool:
+def is_free(graph: Graph, node: Node) -> bool:
     """Tell whether making a part calls no language model and trains no adapter or generator."""
     step = node[0]
-    calls_a_model = step.partitioning.has_cells or (step is requests and reworder_of(study))
+    calls_a_model = step.partitioning.has_cells or may_call_a_model(graph, node)
     return not (calls_a_model or step is adapters or step.stage in ("generate", "converse"))
+
+
+def may_call_a_model(graph: Graph, node: Node) -> bool:
+    return any(isinstance(need, Live) for need in graph.requirements_of(*node).declared)
 
 
 def prepare(preview: Preview, wanted: Collection[Node], progress: Progress) -> None:
     """Make the free parts that an estimate needs, to find stale weights, answers and prompts."""
-    graph, may_make = preview.graph, partial(is_free, preview.study)
+    graph, may_make = preview.graph, partial(is_free, preview.graph)
     nodes = [node for node in graph.nodes() if node in wanted]
     live = [
         node for node, cell in cells_to_run(preview, wanted).items() if cell.model.calls_a_model
@@ -124,15 +132,26 @@ def estimates(builder: Builder, cells: dict[Node, Cell]) -> Iterator[PlannedCell
             queries = builder.get(REPEATED_QUERIES if cell.repeats else QUERIES)
         except Skipped:
             continue
-        awaits = builder.study.own_adapter(cell.model) if gaps else None
+        awaits = next((part[0] for _, part in builder.gaps(*node)), None)
         # Until they are made, all adapters look alike to the ledger.
         plan = Plan(counted.setdefault(awaits, set()), is_new=bool(awaits))
-        ranker = cast(PlannedRanker, builder.get(cell))
         try:
-            estimate = ranker.estimate(queries, cell.repeats, plan)
+            if isinstance(cell.model, LanguageModel):
+                ranker = cast(PlannedRanker, builder.get(cell))
+                estimate = ranker.estimate(queries, cell.repeats, plan)
+            else:
+                estimate = rehearsed(builder, cell, queries, plan).estimate()
         except Skipped as reason:
             estimate = CallEstimate()
             plan.warnings.append(
                 f"A run skips {'such repeats' if cell.repeats else 'it'}. {reason}"
             )
         yield PlannedCell(cell, estimate, awaits, plan.warnings)
+
+
+def rehearsed(builder: Builder, cell: Cell, queries: Sequence[Query], plan: Plan) -> DryRun:
+    """Run a cell's class without buying a reply, to find out what it would ask."""
+    dry_run = DryRun(plan, cell.repeats, builder.get(CATALOG).titles)
+    ranker: PluginRanker = dry_run.constructed(lambda: builder.get(cell))
+    ranker.rehearse(queries, dry_run)
+    return dry_run

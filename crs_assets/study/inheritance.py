@@ -7,11 +7,11 @@ from typing import Any
 from crs_assets.core.settings.document import Document, Location
 from crs_assets.errors import suggestion
 from crs_assets.study.study import Data, Study
-from crs_assets.study.subjects import promptings
+from crs_assets.study.subjects import shorthand_keys
 
 _NOT_INHERITED = ("name", "label", "bundle")
 _KIND_KEYS = ("backend", "format", "retriever")
-_RANKING_KEYS = {"prompt", "decoding", "consensus", *promptings()}
+_RANKING_KEYS = {"prompt", "decoding", "consensus", *shorthand_keys()}
 
 
 def extend(parent: Document, child: Document, kind: type[Study]) -> Document:
@@ -87,7 +87,7 @@ def _what_carries_over(inherited: Data, changes: Data) -> Data:
     if all(changes.get(key, inherited[key]) == inherited[key] for key in kinds):
         return inherited
     is_shortlist = changes.get("retriever") not in (None, "catalog")
-    general = ("size",) if is_shortlist else ("pools", *promptings())
+    general = ("size",) if is_shortlist else ("pools", *shorthand_keys())
     return {key: inherited[key] for key in general if key in inherited}
 
 

@@ -12,7 +12,7 @@ from crs_assets.errors import InputError, suggestion
 from crs_assets.study.inheritance import extend
 from crs_assets.study.problems import problems_of
 from crs_assets.study.study import Study
-from crs_assets.study.subjects import built_in_studies, study_classes
+from crs_assets.study.subjects import built_in_studies, study_classes, with_shorthands_expanded
 from crs_assets.study.sweeps import expand_sweeps
 
 BUILT_IN = built_in_studies()
@@ -52,7 +52,7 @@ def reference_of(name: str) -> str | None:
 def load_study(reference: str) -> Study:
     """Read, merge and validate a study, given a built-in study's name or a path."""
     document = _with_ancestors(find_study(reference), [])
-    document, variants = expand_sweeps(document)
+    document, variants = expand_sweeps(with_shorthands_expanded(document))
     study = validated(WholeStudy, document, variants=variants)
     for location, problem in problems_of(study):
         raise document.error(location, problem)

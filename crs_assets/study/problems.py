@@ -5,6 +5,7 @@ from crs_assets.core.settings.document import Location
 from crs_assets.errors import suggestion
 from crs_assets.study.components.ranker import Problems
 from crs_assets.study.study import Study
+from crs_assets.study.uses import UsesOthers
 
 
 def problems_of(study: Study) -> Problems:
@@ -13,6 +14,7 @@ def problems_of(study: Study) -> Problems:
     if study.list_length > study.evaluation.depth:
         yield ("list_length",), "only `protocol: next-turn` scores more than ten titles."
     yield from study.problems_before_models()
+    yield from _broken_uses(study)
     for key, model in study.models.items():
         yield from model.problems(key, study)
         if model.seeds and (reason := model.why_deterministic(study)):
@@ -55,6 +57,14 @@ def _broken_references(study: Study) -> Problems:
         listed = study.models[test.baseline].pools
         if listed is not None and test.pool not in listed:
             yield ("significance", "pool"), f"add '{test.pool}' to the pools of '{test.baseline}'."
+
+
+def _broken_uses(study: Study) -> Problems:
+    for section in ("models", "pools"):
+        for key, entry in getattr(study, section).items():
+            if isinstance(entry, UsesOthers):
+                problems = entry.problems_with_uses(study)
+                yield from (((section, key, *place), problem) for place, problem in problems)
 
 
 def _broken_protocol(study: Study) -> Problems:

@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, PlainValidator, ValidationError, ValidationInfo
+from pydantic import Field, PlainValidator, ValidationError, ValidationInfo, model_validator
 
 from crs_assets.core.needs import Need, Requirements
 from crs_assets.core.settings.fields import Amount, Key, Section, invalid_at
 from crs_assets.errors import suggestion
-from crs_assets.study.components.component import split_seed
+from crs_assets.study.components.component import Component, split_seed
 from crs_assets.study.components.kinds import (
     PROTOCOLS,
     TRAINABLES,
@@ -22,6 +22,7 @@ from crs_assets.study.components.queries import EvaluationProtocol
 from crs_assets.study.components.ranker import Cell, RankerSpec, Repeats
 from crs_assets.study.components.retriever import NoCandidates
 from crs_assets.study.components.trainable import Trainable
+from crs_assets.study.uses import is_live_model, keys_used_by, with_uses_found
 
 
 def _baselines(written: Any, info: ValidationInfo) -> dict[str, Trainable]:
@@ -59,6 +60,26 @@ class Setup(Section):
     )
     models: dict[Key, ModelEntry] = Field(default={})
 
+    @model_validator(mode="after")
+    def _classes_find_what_they_use(self) -> Self:
+        changed = with_uses_found({"models": self.models, "pools": self.pools}, self.entries)
+        return self.model_copy(update=changed) if changed else self
+
+    @property
+    def entries(self) -> dict[str, Component]:
+        """What `uses` may name, by key. A model goes before a pool of the same key."""
+        return {**self.pools, **self.models}
+
+    def keys_used_by(self, *entries: Component) -> list[str]:
+        """List the keys of the models and pools that these entries use, directly or not."""
+        used = (key for entry in entries for key in keys_used_by(entry, self.entries))
+        return list(dict.fromkeys(used))
+
+    @property
+    def keys_in_use(self) -> list[str]:
+        """The keys of the models and pools that some class uses."""
+        return self.keys_used_by(*self.models.values(), *self.pools.values())
+
     @property
     def study_name(self) -> str:
         """The study whose budget pays for calls."""
@@ -90,7 +111,7 @@ class Setup(Section):
     @property
     def live_models(self) -> list[str]:
         """The keys of the language models that can be called."""
-        return [key for key, model in self.models.items() if model.calls_a_model]
+        return [key for key, model in self.models.items() if is_live_model(model)]
 
     @property
     def other_needs(self) -> list[Need[Any]]:

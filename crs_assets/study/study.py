@@ -43,7 +43,7 @@ from crs_assets.study.components.dataset import DatasetSpec
 from crs_assets.study.components.kinds import DATASETS, ModelEntry, chosen_by, pool_spec
 from crs_assets.study.components.metric import Columns, Metrics, columns_of
 from crs_assets.study.components.queries import CaseWording
-from crs_assets.study.components.ranker import Problems, RankerSpec
+from crs_assets.study.components.ranker import Problems
 from crs_assets.study.components.retriever import RetrieverSpec
 from crs_assets.study.components.trainable import Trainable
 from crs_assets.study.setup import Setup
@@ -243,15 +243,6 @@ class Study(Setup):
             raise invalid_at((name,), f"no baseline with settings has this name. {cure}")
         return baselines
 
-    @field_validator("models")
-    @classmethod
-    def _a_sweep_stands_for_its_models(
-        cls, written: dict[str, RankerSpec]
-    ) -> dict[str, RankerSpec]:
-        models = [variant for key, model in written.items() for variant in model.variants(key)]
-        distinct([key for key, _ in models])
-        return dict(models)
-
     @model_validator(mode="wrap")
     @classmethod
     def _entries_get_their_weights(
@@ -359,7 +350,12 @@ class Study(Setup):
             return []
         if self.stability.models is not None:
             return self.stability.models
-        return [key for key, model in self.models.items() if model.is_language_model]
+        in_use = self.keys_in_use  # One that is only there for a class is not asked by itself.
+        return [
+            key
+            for key, model in self.models.items()
+            if model.is_language_model and not (model.pools == [] and key in in_use)
+        ]
 
     @property
     def baseline_names(self) -> list[str]:
@@ -390,7 +386,8 @@ class Study(Setup):
     def roles_of(self, model_key: str) -> set[str]:
         """Name a model's roles in the study, such as "user", besides ranking on its own pools."""
         is_repeated = self.stability and model_key in (self.stability.models or ())
-        return {"recommender"} if is_repeated else set()
+        roles = {"recommender"} if is_repeated else set()
+        return roles | {"used"} if model_key in self.keys_in_use else roles
 
     def problems_before_models(self) -> Problems:
         """Yield the problems of a subject's sections on which the checks of models rely."""

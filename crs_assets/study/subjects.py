@@ -7,6 +7,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
+from crs_assets.core.settings.document import Document
+
 Kind = TypeVar("Kind")
 
 SUBJECTS = (
@@ -34,11 +36,10 @@ class Subject:
     """The modules that define the subject's steps, its topics and its lines of the summary."""
     study: str | None = None
     """The subclass of `Study` with the subject's keys and checks, which loaded studies inherit."""
-    promptings: Mapping[str, tuple[str, str]] = field(default_factory=dict)
-    """The subject's ways of asking a language model for a ranking.
+    shorthands: Mapping[str, str] = field(default_factory=dict)
+    """The keys of a model that stand for further entries, each with the function that writes those.
 
-    Each is turned on by a key of the model, which is mapped here to its `PromptingSection` and its
-    `Prompting`.
+    The function takes and returns the `Document` of a study or of a saved pipeline.
     """
 
 
@@ -62,13 +63,15 @@ def study_classes() -> list[Any]:
     ]
 
 
-def promptings() -> dict[str, tuple[str, ...]]:
-    """Give each key that a subject adds to a language model, with the paths of its two classes."""
-    return {
-        key: tuple(f"{name}.{path}" for path in paths)
-        for name, subject in _subjects()
-        for key, paths in subject.promptings.items()
-    }
+def shorthand_keys() -> list[str]:
+    return [key for _, subject in _subjects() for key in subject.shorthands]
+
+
+def with_shorthands_expanded(document: Document) -> Document:
+    for name, subject in _subjects():
+        for path in subject.shorthands.values():
+            document = resolve_name(f"crs_assets.{name}.{path}")(document)
+    return document
 
 
 def built_in_studies() -> dict[str, Path]:

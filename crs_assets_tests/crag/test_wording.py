@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crs_assets.crag.ranker import read_ratings, read_verdicts
-from crs_assets.llm.chains import read_choice, read_mentions
+from crs_assets.crag.system import read_ratings, read_verdicts
+from crs_assets.systems.linking import read_choice, read_mentions
 
 TITLES = ["Rocky 2", "Dr. No (1962)", "Rocky", "1917 (2019)"]
 

@@ -38,6 +38,7 @@ from crs_assets.llm.backend import Watch
 from crs_assets.llm.language_model import LanguageModel, Live
 from crs_assets.recommenders.pools import Pool
 from crs_assets.study.study import SchemaName
+from crs_assets.study.subjects import with_shorthands_expanded
 
 SETTINGS, CARD = "/pipeline.yaml", "/README.md"
 _CARD = """---
@@ -125,7 +126,7 @@ def read_manifest(folder: Path, is_trusted: bool) -> Manifest:
         raise InputError(f"{folder} is not a saved pipeline: it has no {path.name}.")
     document = read_document(path)
     versions.refuse_newer(document.data.get("version"), versions.PIPELINE, path)
-    manifest = validated(Manifest, document)
+    manifest = validated(Manifest, with_shorthands_expanded(document))
     for name in manifest.files:
         if ".." in PurePosixPath(name).parts or not (folder / name.lstrip("/")).is_file():
             raise InputError(f"{folder} lacks {name.lstrip('/')}. Copy the whole folder.")

@@ -17,6 +17,7 @@ from crs_assets.conversation.study import (
     BY_PIPELINE,
     ConversationStudy,
     cells_of,
+    keys_used_in,
     live_models_of,
     pools_of,
     with_pool,
@@ -60,8 +61,13 @@ class _Contents(Need[Encoded]):
         """Return the content of `pipeline.yaml`, the study entries it uses, and their needs."""
         spec = with_pool(study, study.pipelines[self.key])
         cells = cells_of(study, spec)
-        pools = {key: study.pools[key] for key in pools_of(study, spec)}
-        used = {*live_models_of(study, self.key), *(cell.model_key for cell in cells)}
+        by_classes = keys_used_in(study, spec)
+        pool_keys = [
+            *pools_of(study, spec),
+            *(key for key in by_classes if key not in study.models),
+        ]
+        pools = {key: study.pools[key] for key in pool_keys}
+        used = {*live_models_of(study, self.key), *(cell.model_key for cell in cells), *by_classes}
         models = {key: model for key, model in study.models.items() if key in used}
         adapters = {
             key: name for key, model in models.items() if (name := study.own_adapter(model))

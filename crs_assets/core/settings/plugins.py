@@ -112,6 +112,11 @@ class UserModule:
         return {p.relative_to(folder).as_posix(): p for p in files if p.is_relative_to(folder)}
 
     @property
+    def imported_names(self) -> set[str]:
+        """The top-level modules that the plugin's files import, wherever in a file they do."""
+        return {name for path in self.files for name in _imports(path, hash_of_file(path)).names}
+
+    @property
     def is_installed(self) -> bool:
         return _is_library(self.source)
 
@@ -210,7 +215,13 @@ class Plugin(UserModule):
     def find(cls, written: str, folder: Path) -> "Plugin":
         if not (parts := re.fullmatch(r"(\w+(?:\.\w+)*?)(?:\.py)?[:.](\w+)", written)):
             raise ValueError("must be an import path, such as my_module:MyRanker")
+        if parts[1].startswith(f"{_OWN_PACKAGE}."):
+            return BuiltInPlugin.named(parts[1], parts[2])
         return cls(parts[1], source_of(parts[1], folder), parts[2])
+
+    @property
+    def is_built_in(self) -> bool:
+        return False
 
     def __str__(self) -> str:
         return f"{self.module}:{self.name}"
@@ -226,7 +237,7 @@ class Plugin(UserModule):
 
     def load(self) -> Any:
         lack = f"class '{self.name}' with a method `rank`"
-        return self._defined(lambda value: hasattr(value, "rank"), lack)
+        return self._defined(lambda v: hasattr(v, "rank") or hasattr(v, "rank_batch"), lack)
 
     def takes(self, parameter: str) -> bool:
         """Whether the constructor has this parameter. True if the class cannot be loaded."""
@@ -257,3 +268,33 @@ class FittedClass(Plugin):
             if isinstance(version := getattr(self.load(), "version", None), str | int | float):
                 return f"{self}@version {version}"
         return super().identity
+
+
+class BuiltInPlugin(Plugin):
+    """A class of this package that a study names as it would the user's own."""
+
+    @classmethod
+    def named(cls, module: str, name: str) -> "BuiltInPlugin":
+        try:
+            return cls(module, Path(str(importlib.import_module(module).__file__)).parent, name)
+        except ModuleNotFoundError:
+            raise ValueError(f"there is no module '{module}'") from None
+
+    @property
+    def is_built_in(self) -> bool:
+        return True
+
+    @property
+    def is_installed(self) -> bool:
+        return True
+
+    @property
+    def identity(self) -> str:
+        """The class's name with its declared `version`, as for any other built-in component."""
+        try:
+            return f"{self}@{getattr(self.load(), 'version', 1)}"
+        except InputError:
+            return str(self)
+
+    def imported(self) -> ModuleType:
+        return importlib.import_module(self.module)

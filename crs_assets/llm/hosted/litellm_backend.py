@@ -138,6 +138,8 @@ class LitellmBackend(ServedBackend):
 
     def send(self, pending: PendingCalls, completions: Completions, handler: FaultHandler) -> None:
         """Send the calls. Any that are in an open batch are awaited, even if `batch` is off."""
+        if self.spec.batch or any(pending.series.batches.glob("*.json")):
+            pending = replace(pending, follow_ups=None)  # A batch may hold one already.
         batches = Batches(pending, completions, handler, self.machine, self.spec.retries)
         if left := batches.advance(may_submit=self.spec.batch and pending.series.purpose != "chat"):
             super().send(replace(pending, requests=left), completions, handler)

@@ -5,6 +5,9 @@ import math
 import sys
 import time
 from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from tenacity import (
@@ -18,7 +21,7 @@ from tenacity import (
 from crs_assets.core.interrupts import interrupts_deferred, is_cancelled
 from crs_assets.core.network import Limits
 from crs_assets.errors import CrsError
-from crs_assets.llm.backend import PendingCalls, Request
+from crs_assets.llm.backend import FollowUps, PendingCalls, Request
 from crs_assets.llm.budget import Reservation
 from crs_assets.llm.hosted.completions import Completions, Form, cost_of
 from crs_assets.llm.hosted.fault_handling import FaultHandler
@@ -136,8 +139,8 @@ class Sender:
     async def _wait_for_turn(self, prompt: Messages, n_choices: int) -> None:
         read = estimate_tokens(prompt) if self.spec.tokens_per_minute else 0
         tokens = read + n_choices * self.pending.sampling.most_tokens
-        while wait := self.limits.claim_turn(tokens, self._spacing_after):
-            await self._sleep(wait)
+        while seconds := self.limits.claim_turn(tokens, self._spacing_after):
+            await self._sleep(seconds)
 
     def _spacing_after(self, tokens: float) -> float:
         by_requests = 1 / (self.spec.requests_per_minute or math.inf)
@@ -168,32 +171,76 @@ class Dispatcher:
         self._is_constrained = any(split_choices(r.messages())[1] for r in [*self._waiting][:1])
         self._under_way: dict[asyncio.Task[None], Request] = {}
         self._error: Exception | None = None
+        self._loop = asyncio.new_event_loop()
+        self._expects_more = self._pending.follow_ups is not None
+        self._events: asyncio.Queue[asyncio.Task[None] | None] = asyncio.Queue()
+        """Each request that has ended, and None for any other change that `_work` must see."""
         # Under a budget, one request shows what the provider really charges before more are sent.
         self._is_cost_untried = self._pending.budget.cap is not None and not self._pending.stored
 
     def run(self) -> None:
         litellm()  # Loading takes seconds, which must not count against the first timeout.
-        with asyncio.Runner() as runner:
-            loop = runner.get_loop()
-            with interrupts_deferred(lambda: loop.call_soon_threadsafe(self._wind_down)):
-                runner.run(self._work())
+        with interrupts_deferred(lambda: self._soon(self._wind_down)):
+            if follow_ups := self._pending.follow_ups:
+                self._run_beside(follow_ups)
+            else:
+                self._run_loop()
         if self._error:
             raise self._error
 
+    def _run_loop(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._work())
+
+    def _run_beside(self, follow_ups: FollowUps) -> None:
+        """Send from another thread, so that writing further requests holds up no reply."""
+        with ThreadPoolExecutor(max_workers=1) as thread:
+            sending = thread.submit(self._run_loop)
+            sending.add_done_callback(
+                lambda _: follow_ups.on_end(self._error or sending.exception())
+            )
+            try:
+                try:
+                    follow_ups.write(lambda request: self._soon(self._add, request))
+                except Exception as error:
+                    self._soon(self._stop, error)
+                    wait([sending])
+                    raise
+                self._soon(self._close)
+                sending.result()
+            finally:
+                self._soon(self._drop_requests)  # After a second Ctrl-C.
+
+    def _soon(self, function: Callable[..., None], *arguments: object) -> None:
+        """Have the event loop call a function, from any thread, unless the loop has ended."""
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(function, *arguments)
+
+    def _add(self, request: Request) -> None:
+        self._waiting.append(request)
+        self._events.put_nowait(None)
+
+    def _close(self) -> None:
+        self._expects_more = False
+        self._events.put_nowait(None)
+
+    def _drop_requests(self) -> None:
+        for task in asyncio.all_tasks(self._loop):
+            task.cancel()
+
     async def _work(self) -> None:
         sender = self._sender
-        ended: asyncio.Queue[asyncio.Task[None]] = asyncio.Queue()
         async with open_transport(sender.completions, sender.timeout, self._pending.watch) as to:
-            while self._under_way or (self._waiting and not self._error):
+            while self._under_way or ((self._waiting or self._expects_more) and not self._error):
                 while self._waiting and not self._error and self._has_room:
                     request = self._next()
                     task = asyncio.create_task(self._serve(to, request))
-                    task.add_done_callback(ended.put_nowait)
+                    task.add_done_callback(self._events.put_nowait)
                     self._under_way[task] = request
-                task = await ended.get()
-                del self._under_way[task]
-                self._is_cost_untried = False
-                task.result()
+                if ended := await self._events.get():
+                    del self._under_way[ended]
+                    self._is_cost_untried = False
+                    ended.result()
 
     @property
     def _has_room(self) -> bool:
@@ -217,6 +264,7 @@ class Dispatcher:
     def _stop(self, error: Exception) -> None:
         self._error = self._error or error
         self._sender.stopped.set()
+        self._events.put_nowait(None)
 
     def _wind_down(self) -> None:
         self._stop(CrsError(_INTERRUPTED))

@@ -1,6 +1,7 @@
 """The base class of the backends that call a server."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ from crs_assets.core.machine import Machine
 from crs_assets.core.network import Limits
 from crs_assets.core.storage.files import hash_of
 from crs_assets.errors import InputError
-from crs_assets.llm.backend import Backend, PendingCalls, Request, Unusable, too_long
+from crs_assets.llm.backend import Backend, FollowUps, PendingCalls, Request, Unusable, too_long
 from crs_assets.llm.hosted.completions import Completions, Form
 from crs_assets.llm.hosted.fault_handling import FaultHandler
 from crs_assets.llm.hosted.pricing import BATCH, Pricing, definitions_in
@@ -85,7 +86,8 @@ class ServedBackend(Backend):
         completions.bound.recall(pending.stored)
         handler = FaultHandler(route.model, self.key_advice(route), form)
         try:
-            self.send(replace(pending, requests=fitting), completions, handler)
+            sent = replace(pending, requests=fitting, follow_ups=self._fitting_follow_ups(pending))
+            self.send(sent, completions, handler)
         except Unusable as unusable:
             self.machine.unusable_models[access] = unusable
             raise
@@ -97,6 +99,15 @@ class ServedBackend(Backend):
         model = hash_of([self.identity.get("api_base"), self.identity["model"]])[:32]
         limits = Limits(self.machine.home.locks / "limits" / model, self.spec.concurrency)
         Dispatcher(Sender(completions, self.spec, pending, limits), handler).run()
+
+    def _fitting_follow_ups(self, pending: PendingCalls) -> FollowUps | None:
+        if not (follow_ups := pending.follow_ups):
+            return None
+
+        def write(send: Callable[[Request], None]) -> None:
+            follow_ups.write(lambda r: send(r) if self._fits(r, pending) else None)
+
+        return replace(follow_ups, write=write)
 
     def _fits(self, request: Request, pending: PendingCalls) -> bool:
         """Tell whether a prompt fits the context that the study gives. If not, it fails at once."""

@@ -1,5 +1,6 @@
 """The rankers that answer with ids without a language model: `baseline`, `pool` and `graph`."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import PlainValidator
@@ -7,13 +8,14 @@ from pydantic import PlainValidator
 from crs_assets.core.needs import Inputs, Need
 from crs_assets.recommenders.answers import ListRanker, n_listed
 from crs_assets.recommenders.pools import candidates
-from crs_assets.recommenders.ranks import Ranks, ranks_by
+from crs_assets.recommenders.ranks import Ranks, ranks_by, searcher_of
 from crs_assets.recommenders.retrievers.graph import GRAPH_RETRIEVER
 from crs_assets.study.baseline_settings import UsesBaseline
 from crs_assets.study.components.component import seeded
 from crs_assets.study.components.kinds import TRAINABLES
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.ranker import Cell, Problems, Ranker, RankerSpec
+from crs_assets.study.components.retriever import Retriever
 from crs_assets.study.study import Study
 
 
@@ -36,6 +38,9 @@ class BaselineSpec(UsesBaseline, RankerSpec):
     @property
     def _ranks(self) -> Need[Ranks]:
         return ranks_by(seeded(self.weights_name, self.seeds), self.leave_out_named)
+
+    def searcher(self, seeds: Sequence[int] | None) -> Need[Retriever]:
+        return searcher_of(seeded(self.weights_name, seeds or self.seeds))
 
     def build(self, inputs: Inputs, cell: Cell) -> Ranker:
         ranks, pool = inputs.get(self._ranks), inputs.get(candidates(cell))
@@ -82,6 +87,9 @@ class GraphSpec(RankerSpec):
 
     def needs(self, cell: Cell) -> list[Need[Any]]:
         return [GRAPH_RETRIEVER, candidates(cell)]
+
+    def searcher(self, seeds: Sequence[int] | None) -> Need[Retriever]:
+        return GRAPH_RETRIEVER
 
     def build(self, inputs: Inputs, cell: Cell) -> Ranker:
         retriever, pool = inputs.get(GRAPH_RETRIEVER), inputs.get(candidates(cell))

@@ -1,22 +1,18 @@
-"""The rankers whose answers come from outside the package: from a file, or from a user's class."""
+"""The rankers whose answers come from a file that another program wrote."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.core.needs import Inputs, Need, setting
-from crs_assets.core.progress import Progress, silent
-from crs_assets.errors import CrsError, InputError, Skipped
+from crs_assets.errors import InputError, Skipped
 from crs_assets.llm.replies import Reply
 from crs_assets.recommenders.answers import StoredAnswers, calls, listing
 from crs_assets.recommenders.imported_lists import ImportedList, ImportedLists, Key, ListsFile
-from crs_assets.recommenders.own_class import OwnClass
-from crs_assets.recommenders.plugin import PluginRecommender
-from crs_assets.recommenders.pools import Pool, candidates
 from crs_assets.study.components.assets import CATALOG
 from crs_assets.study.components.queries import Query
-from crs_assets.study.components.ranker import Answer, Cell, Ranker, RankerSpec, Repeats
+from crs_assets.study.components.ranker import Answer, Cell, Ranker, Repeats
 
 
 class FileSpec(StoredAnswers, ListsFile):
@@ -75,45 +71,3 @@ def imported_answer(query: Query, trial: int, given: ImportedList, catalog: Cata
     else:
         answer = listing(query.index, trial, item_ids[: query.n_wanted], catalog, cost)
     return answer._replace(status=status) if status == "truncated" else answer
-
-
-class PythonSpec(OwnClass, RankerSpec):
-    """The backend `python`, which asks a user's class."""
-
-    version = "2"
-    runs_users_code = True
-    operational: ClassVar[set[str]] = RankerSpec.operational | {"fit"}
-
-    def needs(self, cell: Cell) -> list[Need[Any]]:
-        return [self.recommender, candidates(cell)]
-
-    def build(self, inputs: Inputs, cell: Cell) -> Ranker:
-        plugin, pool = map(inputs.get, self.needs(cell))
-        plugin = plugin.resuming(inputs.unfinished_work(self.recommender))
-        return PluginRanker(plugin, pool, inputs.progress)
-
-
-@dataclass(frozen=True)
-class PluginRanker:
-    plugin: PluginRecommender
-    pool: Pool
-    progress: Progress = silent
-
-    def rank(self, queries: Sequence[Query], repeats: Repeats | None = None) -> list[Answer]:
-        asked, answers = calls(queries, repeats), []
-        for query, trial in asked:
-            answers.append(self._answer(query, trial))
-            self.progress(len(answers), len(asked), "cases")
-        return answers
-
-    def _answer(self, query: Query, trial: int) -> Answer:
-        catalog = self.pool.catalog
-        shown = None if self.pool.is_open else [catalog.ids[at] for at in self.pool.shown(query)]
-        try:
-            given = self.plugin.ask(query, shown, query.n_wanted, trial)
-        except InputError:
-            raise
-        except CrsError as error:
-            return Answer(query.index, trial, "failed", error=str(error))
-        listed = ImportedList(given) if isinstance(given, str) else ImportedList(item_ids=given)
-        return imported_answer(query, trial, listed, catalog)

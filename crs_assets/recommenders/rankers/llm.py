@@ -11,7 +11,7 @@ from crs_assets.columns import LIST_LENGTH
 from crs_assets.core.needs import Derived, FromSetup, Given, Inputs, Need, Precomputed, Ref, setting
 from crs_assets.core.progress import Progress, silent
 from crs_assets.llm.asking import CallEstimate, LiveModel, Plan, Prompt
-from crs_assets.llm.language_model import Consensus, LanguageModel, Live, Prompting
+from crs_assets.llm.language_model import Consensus, LanguageModel, Live
 from crs_assets.llm.ledger import Call
 from crs_assets.llm.prompt_files import PromptFile
 from crs_assets.llm.prompts import (
@@ -49,7 +49,12 @@ _ALLOWANCE_FOR_TEN = Derived(partial(allowance_for, LIST_LENGTH), CATALOG)
 _LENGTH = Precomputed[int](setting("list_length"), TEN_TITLES)
 
 
-class ListPrompting(Prompting):
+@dataclass(frozen=True)
+class ListPrompting:
+    """The parts of a live model's entry that make it a ranker, whatever its backend."""
+
+    spec: LanguageModel
+
     @property
     def model(self) -> Need[LiveModel]:
         spec = self.spec
@@ -62,7 +67,8 @@ class ListPrompting(Prompting):
     def needs(self, cell: Cell) -> list[Need[Any]]:
         return [self._wording, candidates(cell), *([PARSER] if self.spec.consensus else [])]
 
-    def build(self, inputs: Inputs, cell: Cell, model: LiveModel) -> "LiveRanker":
+    def build(self, inputs: Inputs, cell: Cell) -> "LiveRanker":
+        model = inputs.get(self.model)
         wording, pool, spec = inputs.get(self._wording), inputs.get(candidates(cell)), self.spec
         return LiveRanker(model, wording, pool, inputs.progress, spec.decoding, spec.consensus)
 

@@ -10,9 +10,10 @@ from crs_assets.errors import InputError
 from crs_assets.recommenders.embeddings import item_documents
 from crs_assets.recommenders.imported_lists import ImportedLists, Key, ListsFile
 from crs_assets.recommenders.own_class import OwnClass
-from crs_assets.recommenders.ranks import ScoringRetriever, ranks_by
+from crs_assets.recommenders.ranks import ScoringRetriever, ranks_by, searcher_of
 from crs_assets.study.baseline_settings import UsesBaseline
 from crs_assets.study.components.assets import CATALOG, METADATA
+from crs_assets.study.components.component import seeded
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.retriever import NoCandidates, Retriever, RetrieverSpec
 from crs_assets.text.bm25 import Bm25
@@ -40,6 +41,9 @@ class Trained(UsesBaseline, RetrieverSpec):
 
     def build(self, inputs: Inputs) -> Retriever:
         return inputs.get(ranks_by(self.weights_name, self.leave_out_named))
+
+    def searcher(self, seeds: Sequence[int] | None) -> Need[Retriever]:
+        return searcher_of(seeded(self.weights_name, seeds))
 
 
 class Lexical(RetrieverSpec):
@@ -91,11 +95,10 @@ class FileRetriever(Retriever):
 class FromPlugin(OwnClass, RetrieverSpec):
     """The retriever `python`, which asks a user's class."""
 
-    runs_users_code = True
-    operational: ClassVar[set[str]] = RetrieverSpec.operational | {"fit"}
+    operational: ClassVar[set[str]] = RetrieverSpec.operational | {"fit", "cases_at_once"}
 
     def needs(self) -> list[Need[Any]]:
         return [self.recommender]
 
     def build(self, inputs: Inputs) -> Retriever:
-        return inputs.get(self.recommender).resuming(inputs.unfinished_work(self.recommender))
+        return self.ready(inputs)

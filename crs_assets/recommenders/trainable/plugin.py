@@ -21,7 +21,7 @@ from pydantic import Field, PlainValidator
 
 from crs_assets.core.hardware import OutOfRoom, when_there_is_room
 from crs_assets.core.needs import Given, Inputs, Need, Resource
-from crs_assets.core.settings.fields import Pretrained, Seed, files_in, plugin_named
+from crs_assets.core.settings.fields import Key, Pretrained, Seed, files_in, plugin_named
 from crs_assets.core.settings.options import Options, with_paths
 from crs_assets.core.settings.plugins import FAILURES, FittedClass, Plugin
 from crs_assets.core.storage.formats import NamedArrays
@@ -29,6 +29,7 @@ from crs_assets.errors import InputError, WrongSettings, suggestion
 from crs_assets.recommenders.epoch_log import EpochLog
 from crs_assets.recommenders.offers import OFFERS, Arguments, constructed, with_encoder
 from crs_assets.recommenders.plugin import PluginRecommender, request_of
+from crs_assets.recommenders.uses import handles_for
 from crs_assets.study.components.assets import CATALOG
 from crs_assets.study.components.learner import Checkpoint, Choice, Fitted
 from crs_assets.study.components.queries import Example
@@ -48,12 +49,13 @@ def _fitted_class(written: Any) -> FittedClass:
 
 class PluginTrainable(Trainable):
     examples_need_likes: ClassVar[bool] = False
-    added_settings: ClassVar[tuple[str, ...]] = ("encoder",)
+    added_settings: ClassVar[tuple[str, ...]] = ("encoder", "uses")
 
     plugin: Annotated[Plugin, PlainValidator(_fitted_class)] = Field(alias="class")
     options: Options = Field(default={})
     seed: Seed = DEFAULT_SEED
     encoder: Pretrained | None = None
+    uses: dict[str, Key] = Field(default={})
 
     @property
     def is_trained_at_random(self) -> bool:
@@ -126,7 +128,7 @@ class PluginTrainable(Trainable):
     def fault_in(self, key: str, value: Any) -> str | None:
         parameters = signature(self.plugin.load()).parameters
         takes_any = any(found.kind is Parameter.VAR_KEYWORD for found in parameters.values())
-        known = [name for name in parameters if name not in (*OFFERS, "seed")]
+        known = [name for name in parameters if name not in (*OFFERS, *self.uses, "seed")]
         if key in known or takes_any:
             return None
         return f"{self.plugin} has no such option to tune. {suggestion(key, known)}"
@@ -146,7 +148,8 @@ class PluginTrainable(Trainable):
             "interactions": Resource(lambda _: interactions()),
             "seed": Resource(lambda _: self.seed),
         }
-        return Arguments.of(self.plugin, self.options, extra)
+        seeds = [self.seed] if "seed" in self.model_fields_set else None
+        return Arguments.of(self.plugin, self.options, extra, handles_for(self.uses, seeds))
 
     def _instance(
         self, inputs: Inputs, interactions: Callable[[], pl.DataFrame], log: EpochLog | None = None

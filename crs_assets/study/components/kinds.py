@@ -81,7 +81,7 @@ RANKERS: Registry[type[RankerSpec]] = Registry(
         "fusion": "recommenders.rankers.fusion:FusionSpec",
         "graph": "recommenders.rankers.baseline:GraphSpec",
         "pool": "recommenders.rankers.baseline:PoolOrderSpec",
-        "python": "recommenders.rankers.external:PythonSpec",
+        "python": "recommenders.rankers.python:PythonSpec",
         # Each language-model backend is a ranker too.
         "transformers": "llm.local.transformers_backend:TransformersSpec",
         "litellm": "llm.hosted.litellm_backend:LitellmSpec",

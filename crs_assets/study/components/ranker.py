@@ -22,7 +22,7 @@ from crs_assets.core.settings.fields import (
 )
 from crs_assets.study.components.component import AnyStudy, Component
 from crs_assets.study.components.queries import Query
-from crs_assets.study.components.retriever import RetrieverSpec
+from crs_assets.study.components.retriever import Retriever, RetrieverSpec
 
 Problems = Iterator[tuple[Location, str]]
 """What is wrong in a study file: the place of each problem, and a message with the cure."""
@@ -48,6 +48,7 @@ class Answer(NamedTuple):
     cost: float | None = None
     call_key: str | None = None
     steps: list[dict[str, Any]] | None = None
+    step_details: list[dict[str, Any]] | None = None
 
 
 class Ranker(Protocol):
@@ -64,14 +65,6 @@ class Member(Section):
     pool: Key | None = None
     """The member's pool, which is by default that of the cell that is being made."""
     weight: Positive = 1.0
-
-
-class PromptingSection(Section):
-    """The settings of a subject's way of asking for a ranking, given under one key of a model."""
-
-    @abstractmethod
-    def swept(self, model_key: str) -> Iterator[tuple[str, Self]]:
-        """Yield a model's key and a section for each combination of the values to be tried."""
 
 
 class RankerSpec(Component, Labelled):
@@ -105,6 +98,13 @@ class RankerSpec(Component, Labelled):
     @abstractmethod
     def build(self, inputs: Inputs, cell: "Cell") -> Ranker: ...
 
+    def searcher(self, seeds: Sequence[int] | None) -> Need[Retriever] | None:
+        """The need for the model as a retriever of any query, for `uses`, if it can be one.
+
+        Given `seeds`, the first of them replaces the model's own.
+        """
+        return None
+
     def unsupported(self, cell: "Cell", study: AnyStudy) -> str | None:
         """Say why the model cannot run on the cell's pool, or return None if it can."""
         return None
@@ -116,10 +116,6 @@ class RankerSpec(Component, Labelled):
     def unused_keys(self, cell: "Cell") -> set[str]:
         """The keys that do not affect this cell's answers."""
         return set()
-
-    def variants(self, key: str) -> list[tuple[str, Self]]:
-        """Expand the entry into models with their keys: several for a sweep, and else one."""
-        return [(key, self)]
 
     def with_seed(self, seed: int) -> Self:
         return self.model_copy(update={"seeds": [seed]})

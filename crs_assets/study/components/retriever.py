@@ -49,6 +49,13 @@ class RetrieverSpec(Component, Labelled, Need[Retriever]):
     @abstractmethod
     def build(self, inputs: Inputs) -> Retriever: ...
 
+    def searcher(self, seeds: Sequence[int] | None) -> Need[Retriever] | None:
+        """The need for the retriever of any query, for `uses`, if it can serve new ones.
+
+        Given `seeds`, a retriever that is trained at random takes the first of them.
+        """
+        return self if self.is_shortlist and not self.is_stored else None
+
     def declare(self, requirements: Requirements) -> None:
         self.declare_settings(requirements)
         requirements.add(*self.needs())

@@ -20,15 +20,15 @@ from crs_assets.conversation.pipeline.interfaces import (
 )
 from crs_assets.conversation.pipeline.saved import SavedPipeline
 from crs_assets.conversation.section import PipelineSpec
-from crs_assets.core.needs import Derived
 from crs_assets.core.progress import silent
-from crs_assets.errors import CrsError
-from crs_assets.llm.chains import Chain, TitleMatcher, asking
+from crs_assets.errors import CallFailed, CrsError
 from crs_assets.llm.prompts import Messages, numbered, object_schema, with_schema
-from crs_assets.study.components.assets import CATALOG
+from crs_assets.recommenders.cases import Caller
+from crs_assets.recommenders.handles import LanguageModelHandle
+from crs_assets.systems import link_titles
+from crs_assets.text.catalog_titles import TITLES
 from crs_assets.text.constraints import AnyOf, Constraints, Period, fact_of
 from crs_assets.text.entities import FILM, PERSON
-from crs_assets.text.mention_detection import DETECTOR
 from crs_assets.text.sentiment import Attitudes
 
 Form = dict[str, Any]
@@ -247,9 +247,6 @@ def _list_of(**fields: Any) -> dict[str, Any]:
     return {"type": "array", "items": object_schema(**fields), "maxItems": _MOST_ENTRIES}
 
 
-_MATCHER = Derived(TitleMatcher, CATALOG, DETECTOR)
-
-
 @dataclass(frozen=True)
 class ModelLinker:
     """A pipeline's linker that asks a language model for the titles in a conversation."""
@@ -258,10 +255,10 @@ class ModelLinker:
     spec: PipelineSpec
 
     def link(self, messages: Conversation) -> Attitudes:
-        chain = Chain(plain_messages(messages))
-        ask = asking(self.saved.live_model(self.spec.linker), silent)
-        matcher = self.saved.get(_MATCHER)
-        (found,) = self.saved.thread.run(lambda: matcher.link([chain], ask))
-        if chain.error:
-            raise CrsError(f"'{self.spec.linker}' failed at {chain.error}")
-        return found
+        llm = LanguageModelHandle(self.spec.linker, self.saved.live_model(self.spec.linker))
+        titles, said = self.saved.get(TITLES), plain_messages(messages)
+        try:
+            work = [lambda case: link_titles(llm, titles, said, [])]
+            return self.saved.thread.run(lambda: Caller().run(work))[0]
+        except CallFailed as failure:
+            raise CrsError(f"'{self.spec.linker}' failed at {failure}") from None
