@@ -198,8 +198,8 @@ def _calling_out(builder: Builder, wanted: Collection[Node]) -> Iterator[str]:
     for plugin in dict.fromkeys(plugin for _, plugin in _code_to_run(builder, wanted)):
         if names := sorted(filter(_CLIENTS.fullmatch, plugin.imported_names)):
             yield (
-                f"{plugin} imports {', '.join(names)}, so it could call a model unseen, outside the "
-                "ledger and `budget`. Give it the model through `uses` instead."
+                f"{plugin} imports {', '.join(names)}, so it could call a model unseen, outside "
+                "the ledger and `budget`. Give it the model through `uses` instead."
             )
 
 

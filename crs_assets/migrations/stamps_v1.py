@@ -51,7 +51,7 @@ _CODE = {
     "responses": "e78ee8009bec93cb",
     "stability_responses": "5f4d9ef67033dfec",
 }
-_CODE_OF_FUSION, _CODE_OF_CRAG = "19b600f41b0c86ea", "ed1d802ef2fc4484"
+_CODE_OF_FUSION = "19b600f41b0c86ea"
 _LIVE = "temperature max_tokens decoding consensus crag"
 _SERVED = f"{_LIVE} api_base options context_length backend model"
 _KEYS_OF_MODELS = {
@@ -265,7 +265,6 @@ class _Fingerprints:
         )
         repeats = cell.repeats and study.stability and (study.stability.cases, cell.repeats.trials)
         code = [_CODE_OF_FUSION] if model.members or own.get("consensus") else []
-        code += [_CODE_OF_CRAG] if own.get("crag") else []
         inputs: list[Input] = ["catalog", "cases", *_files(own)]
         inputs += [] if model.is_stored else [("pools", (cell.pool_key,))]
         inputs += [("item_ranks", (own["model"],))] if model.backend == "baseline" else []
@@ -273,7 +272,6 @@ class _Fingerprints:
             home, adapter = self._builder.home, study.own_adapter(model)
             self._observed = with_adapter(model, study, home).open(self._builder.machine).identity
             inputs += ["prompts", *([("adapters", (adapter,))] if adapter else [])]
-            inputs += [("baselines", ("ease",)), "interactions"] if own.get("crag") else []
         inputs += _GRAPH if model.backend == "graph" else self._of_users_own(own)
         inputs += [("responses", (m.model_key, m.pool_key)) for m in study.member_cells(cell)]
         return [((own, cell.pool_key, pool, repeats, study.max_failed), code), *inputs]
@@ -346,7 +344,7 @@ class _Fingerprints:
 
 
 def _settings(component: Component, keys: str) -> dict[str, Any]:
-    values = dict(component)
+    values = dict(component) | {"crag": None}  # Every live model had this key.
     if not component.chosen_settings.keys() <= set(keys.split()) <= values.keys():
         raise _NotRecognised
     return {key: values[key] for key in keys.split()}

@@ -38,7 +38,7 @@ class _Handle:
 
     def __getstate__(self) -> Any:
         raise TypeError(
-            f"the handle on '{self.key}' cannot be saved. Leave it out: the constructor gets it again"
+            f"the handle on '{self.key}' cannot be saved. Leave it out: the class gets it again"
         )
 
 

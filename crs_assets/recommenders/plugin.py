@@ -90,7 +90,12 @@ class PluginRecommender(Retriever):
         kept = self._kept()
         missing = [at for at, key in enumerate(keys) if key not in kept]
         is_concurrent = self._calls_a_model and not all(a.query.is_live for a in asked)
-        caller = Caller(repeats, self._progress)
+        size = 1 if self._calls_a_model else self._batch_size
+
+        def of_batches(done: int, total: int, detail: str = "") -> None:
+            self._progress(min(done * size, len(missing)), len(missing), detail)
+
+        caller = Caller(repeats, of_batches)
         if is_concurrent:
             caller = ConcurrentCaller(self._cases_at_once, repeats, self._progress)
 
@@ -102,7 +107,6 @@ class PluginRecommender(Retriever):
                 self._keep(keys[at], answer, is_slow)
             return answers
 
-        size = 1 if self._calls_a_model else self._batch_size
         batches = [missing[start : start + size] for start in range(0, len(missing), size)]
         made = chain.from_iterable(caller.run([partial(answer_some, b) for b in batches]))
         return [kept[key] if key in kept else next(made) for key in keys]

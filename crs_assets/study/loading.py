@@ -60,8 +60,8 @@ def load_study(reference: str) -> Study:
 
 
 def settings_of(reference: str) -> dict[str, Any]:
-    """Read a study's file with all that it inherits, as it is written."""
-    return _with_ancestors(find_study(reference), []).data
+    """Read a study's file with all that it inherits, and with its shorthands written out."""
+    return with_shorthands_expanded(_with_ancestors(find_study(reference), [])).data
 
 
 def _with_ancestors(path: Path, descendants: list[Path]) -> Document:

@@ -58,7 +58,7 @@ def _named_by(entry: Component | None) -> Iterator[str]:
 
 
 def with_uses_found(sections: Mapping[str, Entries], entries: Entries) -> dict[str, Entries]:
-    """Check every `uses` in the sections `models` and `pools`, and give the sections that have one."""
+    """Check every `uses` in `models` and `pools`, and give anew the sections that have one."""
     users = [
         (section, key, entry)
         for section, written in sections.items()

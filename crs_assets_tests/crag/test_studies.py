@@ -154,8 +154,12 @@ def test_the_budget_stops_it_between_steps(crag, gateway):
 
 def test_each_trial_is_a_chain_of_its_own(crag, gateway):
     stability = {"pool": "none", "trials": 2, "temperatures": [1]}
-    crag(study={"stability": stability}).run("--select", "stability")
-    assert list(map(step_of, gateway.seen)) == ["link", "reflect", "recommend", "rerank"] * 2
+    workspace = crag(study={"stability": stability})
+    workspace.run("--select", "stability")
+    chain = ["link", "reflect", "recommend", "rerank"]
+    taken = "SELECT [s.step FOR s IN steps IF s.call_key IS NOT NULL] FROM c.stability_responses"
+    assert workspace.column(taken) == [chain, chain]
+    assert workspace.value("SELECT count(DISTINCT call_key) FROM ledger.calls") == 8
 
 
 @pytest.mark.system

@@ -8,9 +8,11 @@ import polars as pl
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.evaluation.audit import WEAK_POINTS
+from crs_assets.evaluation.traces import traces_table
 from crs_assets.study.components.queries import LABELS, Example
 
 MOST_CANDIDATES = 250
+_LONGEST_TEXT, _MOST_ITEMS = 1500, 50
 
 
 @dataclass(frozen=True)
@@ -91,10 +93,16 @@ class CaseBrowser:
             ]
             earlier = entries
         by_scoring = {s: scores.select("scoring", *metrics).filter(scoring=s) for s in lists}
-        text = pl.when(pl.col("item_ids").is_null()).then(pl.coalesce("text", "error"))
+        # A list of ids has its titles as text, unless its class also wrote a reply.
+        titles = pl.element().replace_strict(self.catalog.title_of, return_dtype=pl.String)
+        is_own_text = pl.col("item_ids").is_null()
+        if responses["step_details"].count():
+            is_own_text |= pl.col("text") != pl.col("item_ids").list.eval(titles).list.join("\n")
+        text = pl.when(is_own_text).then(pl.coalesce("text", "error"))
         causes = misses.group_by("case_index").agg("item_id", "cause").rows()
         return {
             "texts": responses.select(text).to_series().to_list(),
+            "steps": self._steps(responses),
             "statuses": responses["status"].to_list(),
             "lists": lists,
             "nSeeds": by_seed["seed"].n_unique(),
@@ -111,9 +119,34 @@ class CaseBrowser:
             },
         }
 
+    def _steps(self, responses: pl.DataFrame) -> dict[int, list[dict[str, Any]]]:
+        """List the steps of each case that has any, without the fields that are empty."""
+        by_case: dict[int, list[dict[str, Any]]] = {}
+        position = self.catalog.position
+        for row in traces_table(responses).iter_rows(named=True):
+            items = row["item_ids"][:_MOST_ITEMS]
+            shown = {name: row[name] for name in ("step", "used", "outcome", "cost")} | {
+                **{name: _clipped(row[name]) for name in ("input", "output", "notes")},
+                "items": [position.get(item, item) for item in items],
+                "values": row["values"][:_MOST_ITEMS] if any(row["values"]) else None,
+                "nItems": len(row["item_ids"]),
+                "tokens": row["prompt_tokens"] and [row["prompt_tokens"], row["completion_tokens"]],
+            }
+            steps = by_case.setdefault(row["case_index"], [])
+            steps.append({name: value for name, value in shown.items() if value})
+        return by_case
+
     def _entries(self, titles: list[str], item_ids: list[str | None]) -> list[int | str]:
         position = self.catalog.position
         return [position[id] if id else title for title, id in zip(titles, item_ids, strict=True)]
+
+
+def _clipped(text: str | None) -> str | None:
+    """Leave out the middle of a long text. A prompt's task is often at its end."""
+    if text is None or len(text) <= _LONGEST_TEXT:
+        return text
+    half, n_cut = _LONGEST_TEXT // 2, len(text) - _LONGEST_TEXT
+    return f"{text[:half]}\n[{n_cut:,} more characters are in the table traces]\n{text[-half:]}"
 
 
 def _flagged(flags: pl.DataFrame) -> dict[str, list[int]]:

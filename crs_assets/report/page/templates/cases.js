@@ -33,13 +33,27 @@ function candidates(pool, shown, titles) {
     titleList(pool.items, titles, shown.targets), element("p", "quiet", rest));
 }
 
+function step(taken, titles, targets) {
+  const facts = [taken.used, taken.outcome === "ok" ? null : taken.outcome,
+    taken.nItems && `${taken.nItems} ${taken.nItems === 1 ? "item" : "items"}`,
+    taken.tokens && `${taken.tokens[0]} + ${taken.tokens[1]} tokens`, taken.cost && `$${taken.cost.toPrecision(2)}`];
+  const texts = { Input: taken.input, Output: taken.output, Notes: taken.notes };
+  const items = taken.items && titleList(taken.items, titles, targets);
+  taken.values?.forEach((value, at) => value === null || items.children[at].append(`: ${value}`));
+  return element("li", "", element("details", "",
+    element("summary", "", element("b", "", taken.step), " ", element("small", "quiet", facts.filter(Boolean).join(", "))),
+    ...Object.entries(texts).filter(([, text]) => text).flatMap(([name, text]) => [element("small", "", name), element("pre", "", text)]),
+    items,
+    taken.nItems > taken.items?.length ? element("p", "quiet", `The first ${taken.items.length} are shown.`) : null));
+}
+
 function answer(run, label, index, scoring, { cases, titles, flagTitles }) {
   const shown = cases[index];
   const flags = Object.keys(run.flags).filter((flag) => run.flags[flag].includes(index));
   const lists = SCORINGS.slice(0, SCORINGS.indexOf(scoring) + 1).map((each) => run.lists[each][index]);
   const entries = lists.findLast((list) => list !== 0);
   const misses = scoring === MAIN.scoring ? run.misses[index] ?? [] : [];
-  const [status, text] = [run.statuses[index], run.texts[index]];
+  const [status, text, steps] = [run.statuses[index], run.texts[index], run.steps[index]];
   return element("article", "answer",
     element("h3", "", label, element("span", "", `${MAIN.metric.split("@")[0]} ${run.scores[scoring][index]?.toFixed(2) ?? "–"}`)),
     run.nSeeds > 1 ? element("p", "quiet", `This is the first of ${run.nSeeds} seeds.`) : null,
@@ -47,6 +61,8 @@ function answer(run, label, index, scoring, { cases, titles, flagTitles }) {
     entries.length ? titleList(entries, titles, shown.targets) : element("p", "quiet", "The list is empty."),
     ...misses.map(([item, cause]) => element("p", "quiet", `Missed ${titles[item]}: ${cause}`)),
     ...flags.map((flag) => element("p", "quiet", link("#audit-" + flag, flagTitles[flag]))),
+    steps ? element("details", "steps", element("summary", "", `Steps: ${steps.length}`),
+      element("ol", "", ...steps.map((taken) => step(taken, titles, shown.targets)))) : null,
     text ? element("details", "", element("summary", "", "As written"), element("pre", "", text)) : null);
 }
 
