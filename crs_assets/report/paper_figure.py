@@ -83,8 +83,8 @@ def laid_out(panels: Sequence[Spec], width: float) -> tuple[Spec, str]:
 
 def _with_short_lines(figure: Spec, width: float) -> Spec:
     """Copy a figure with line breaks in the names that would crowd its plot or its legend."""
-    limits = {each["field"]: 0.62 for each in encodings(figure, *_LEGEND_CHANNELS)}
-    limits |= {each["field"]: 0.45 for each in _named_axes(figure, "y")}
+    limits = {each["field"]: 0.72 for each in encodings(figure, *_LEGEND_CHANNELS)}
+    limits |= {each["field"]: 0.56 for each in _named_axes(figure, "y")}
 
     def broken(field: str, value: Any) -> Any:
         is_name = field in limits and isinstance(value, str)
@@ -134,11 +134,11 @@ def _sized(figure: Spec, plot_width: float, n_legend_columns: int) -> Spec:
 
 
 def _size_panel(panel: Spec, width: int) -> None:
-    height = round(min(max(0.62 * width, 75), 135))
+    height = round(min(max(0.62 * width, 84), 135))
     for rows in _named_axes(panel, "y")[:1]:
         names = values_of(panel, rows["field"])
         n_lines = max(str(name).count("\n") + 1 for name in names)
-        height = ceil(max(0.5 * panel.get("height", 0), len(names) * (n_lines * TYPE_SIZE + 3)))
+        height = ceil(max(0.57 * panel.get("height", 0), len(names) * (n_lines * TYPE_SIZE + 3)))
         for y in _named_axes(panel, "y"):
             y["axis"] = y.get("axis", {}) | {"labelLimit": 0}
             if n_lines > 1:  # Vega would centre only a label's first line.
@@ -167,7 +167,8 @@ def _fit_axis(encoding: Spec, length: int, values: list[Any], is_horizontal: boo
         axis["labelExpr"] = f"toString({axis['labelExpr']})"
     if encoding.get("type") == "quantitative":
         n_ticks = min(axis.get("tickCount", 6), max(3, length // (32 if is_horizontal else 20)))
-        encoding["axis"] = axis | {"labelOverlap": "greedy", "tickCount": n_ticks}
+        ticks = {} if "values" in axis else {"tickCount": n_ticks}
+        encoding["axis"] = axis | {"labelOverlap": "greedy", "labelFlush": False, **ticks}
     elif is_horizontal and values:
         fits = _LETTER * max(len(str(value)) for value in values) < length / len(values)
         encoding["axis"] = axis | {"labelAngle": 0 if fits else -40}

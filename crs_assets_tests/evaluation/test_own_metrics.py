@@ -63,7 +63,8 @@ def test_slices_have_the_leaderboard_of_their_cases(shop):
         "SELECT * EXCLUDE slice FROM shop.slice_leaderboard WHERE slice = 'all' ORDER BY ALL"
     ) == shop.sql("FROM shop.leaderboard ORDER BY ALL")
     own = "model = 'learner' AND scoring = 'strict'"
-    joined = "shop.scores JOIN shop.cases USING (case_index)"
+    joined = "shop.scores"
+        joined += " JOIN shop.cases USING (case_index)"
     expected = f"SELECT count(*), avg(ndcg_10) FROM {joined} WHERE {own} AND len(messages) > 4"
     found = f"SELECT n_cases, ndcg_10 FROM shop.slice_leaderboard WHERE {own} AND slice = 'long'"
     assert shop.column(found) == pytest.approx(shop.column(expected))
@@ -96,3 +97,24 @@ def test_a_metric_that_gives_no_number_is_named(shop):
     (shop.folder / "mine.py").write_text(SOURCE)
     study_of(shop, models={"pop": POP}, metrics={"m": "mine:text"})
     assert "mine:text returned high, and not a number" in shop.run(status=2).err
+
+
+SEEING = """
+def length(ranked_ids, target_ids, catalog, conversation):
+    assert set(target_ids).isdisjoint(conversation["liked"]) and conversation["turn"] is None
+    return len(conversation["messages"])
+
+def letters(ranked_ids, target_ids, catalog, *, answer):
+    return len(answer)
+"""
+
+
+def test_a_metric_can_read_the_conversation_and_the_answer(shop):
+    (shop.folder / "mine.py").write_text(SEEING)
+    models = {"pop": POP, "learner": LEARNER | {"seeds": [1, 2]}}
+    study_of(shop, models=models, metrics={"n": "mine:length", "letters": "mine:letters"})
+    shop.run("--select", "scores")
+    for prefix, model in (("", "pop"), ("seed_", "learner")):
+        joined = f"shop.{prefix}scores NATURAL JOIN shop.{prefix}responses JOIN shop.cases USING (case_index)"
+        right = "bool_and(n = len(messages) AND letters = len(text))"
+        assert shop.value(f"SELECT {right} FROM {joined} WHERE model = '{model}'")
