@@ -64,9 +64,12 @@ class Efficiency:
             return self._measured("adapters", (adapter,), "training_seconds")
         if (stored := self._stored("baselines", weights := self._weights(run))) is None:
             return None
+        of_the_fit = self._measured("baselines", weights, "training_seconds")
+        if isinstance(self._study.models[run[0]], OwnClass):
+            return of_the_fit
         # The epochs' times hold even if the training was interrupted, or was done elsewhere.
         of_epochs = sum(epoch.seconds for epoch in Checkpoint.from_stored(stored).card.curve)
-        return of_epochs or self._measured("baselines", weights, "training_seconds")
+        return of_epochs or of_the_fit
 
     def tokens(self, run: Part, kinds: Iterable[str] = _TOKENS) -> float | None:
         """The mean tokens of all the calls for a case."""

@@ -4,13 +4,14 @@ A model with `seeds` also has its rows for each seed in `seed_responses` and `se
 Repeated answers to the same cases are in `stability_responses` and `stability_rankings`.
 """
 
+import time
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import polars as pl
 
 from crs_assets.columns import CASE, MODEL, POOL, SCORING, TEMPERATURE, TRIAL, integer
-from crs_assets.core.needs import Derived, FromSetup, Given, Need, setting, skip
+from crs_assets.core.needs import Derived, FromSetup, Given, Need, Resource, setting, skip
 from crs_assets.core.step import Incomplete, Pick, step
 from crs_assets.core.storage.formats import Table
 from crs_assets.core.storage.store import Part
@@ -20,11 +21,12 @@ from crs_assets.recommenders.answers import (
     answers_table,
     failure_of,
 )
+from crs_assets.recommenders.own_class import OwnClass
 from crs_assets.recommenders.pools import Pool, candidates
 from crs_assets.recommenders.rankings import RANKING_COLUMNS, RANKINGS, rankings_table
-from crs_assets.study.components.assets import QUERIES, Queries
+from crs_assets.study.components.assets import QUERIES, OwnInputs, Queries
 from crs_assets.study.components.queries import Query
-from crs_assets.study.components.ranker import Answer, Cell, Ranker
+from crs_assets.study.components.ranker import Answer, Cell, Ranker, RankerSpec
 from crs_assets.study.partitionings import (
     REPEATS,
     RUNS,
@@ -66,9 +68,19 @@ def checked(
 
 @step(RESPONSES, "evaluate", RUNS, version="1")
 def responses(
-    ranker: Annotated[Ranker, if_present(run_cell)], queries: Queries, max_failed: MaxFailed
+    ranker: Annotated[Ranker, if_present(run_cell)],
+    model: Annotated[RankerSpec, lambda study, part: Resource(lambda _: study.models[part[0]])],
+    queries: Queries,
+    max_failed: MaxFailed,
+    inputs: OwnInputs,
 ) -> pl.DataFrame | Incomplete:
-    answers = ranker.rank(queries)
+    # Calls run side by side and may be answered from the ledger, which has their own times.
+    is_timed = isinstance(model, OwnClass) and not model.calls_a_model and not inputs.is_resumed
+    started, answers = time.perf_counter(), ranker.rank(queries)
+    if is_timed:
+        inputs.machine.measured["seconds_per_case"] = (time.perf_counter() - started) / len(queries)
+    if isinstance(model, OwnClass):
+        inputs.machine.measured["parameters"] = inputs.get(model.recommender).n_parameters
     return checked(answers_table(answers).drop("trial"), answers, max_failed)
 
 

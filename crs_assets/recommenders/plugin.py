@@ -28,6 +28,7 @@ from crs_assets.recommenders.cases_at_once import ConcurrentCaller
 from crs_assets.recommenders.class_answers import ClassAnswer, listed_out, read_answer
 from crs_assets.recommenders.dry_run import DryRun
 from crs_assets.recommenders.offers import Arguments, Offers, constructed, load_pretrained
+from crs_assets.recommenders.parameters import count_parameters
 from crs_assets.recommenders.trace import TracedStep
 from crs_assets.study.components.assets import CATALOG
 from crs_assets.study.components.queries import Query
@@ -205,6 +206,10 @@ class PluginRecommender(Retriever):
 
     def _wrong(self, query: Query, what: str) -> InputError:
         return InputError(f"For dialogue {query.name}, {self._plugin} returned {what}.")
+
+    @property
+    def n_parameters(self) -> int | None:
+        return count_parameters(self._instance)
 
 
 def _unfitted(

@@ -36,6 +36,15 @@ class Slow:
     def rank(self, request):
         time.sleep(0.005)
         return ["horror1"]
+
+class Twice:
+    def __init__(self, llm, search):
+        self.llm, self.search = llm, search
+
+    def rank(self, request):
+        for step in ("first", "second"):
+            self.llm.ask(f"{step} {request['dialogue_id']}", step=step)
+        return self.search.search(liked=request["liked"])
 """
 QUOTED = {"=Re & FICR": {"Recall@10": 0.999, "parameters": 7e9, "cite": "yang_2024"}}
 
@@ -54,6 +63,11 @@ def lab(tmp_path_factory):
             "ours": {"backend": "python", "class": "slow:Slow", "label": LABEL},
             "gpt": gpt,
             "vote": gpt | {"temperature": 1, "consensus": {"samples": 3}},
+            "twice": {
+                "backend": "python",
+                "class": "slow:Twice",
+                "uses": {"llm": "gpt", "search": "ease"},
+            },
             "both": {"backend": "fusion", "of": ["gpt", "ours"]},
         }
         study_of(workspace, label="Shop: A & B", models=models, quoted=QUOTED)
@@ -75,6 +89,7 @@ def test_tokens_and_cost_add_up_every_call_and_are_unknown_without_calls(lab):
     tokens, cost = column(lab, "tokens"), column(lab, "cost")
     # The three samples come in one request, for which the gateway counts 99 tokens in all.
     assert [tokens[key] for key in ("gpt", "vote", "both", "pop", "ours")] == [99] * 3 + [None] * 2
+    assert (tokens["twice"], cost["twice"]) == (2 * 99, pytest.approx(2 * cost["gpt"]))
     assert column(lab, "completion_tokens")["vote"] == 9
     assert cost["gpt"] == cost["vote"] == pytest.approx(1000 * (90 + 10 * 9) / 1e6)
     assert (cost["pop"], cost["ours"]) == (0, None)
@@ -83,6 +98,7 @@ def test_tokens_and_cost_add_up_every_call_and_are_unknown_without_calls(lab):
 def test_baselines_and_classes_have_latency_parameters_and_training_time(lab):
     latency, trained = column(lab, "latency"), column(lab, "training_time")
     assert min(latency["gpt"], latency["vote"]) >= 1000 * DELAY
+    assert latency["twice"] >= 2000 * DELAY and trained["twice"] is None
     assert latency["ours"] >= 5 and latency["ease"] > 0
     assert latency["both"] == pytest.approx(latency["gpt"] + latency["ours"])
     assert trained["ours"] >= 0.05 and trained["ease"] > 0 and trained["gpt"] is None
