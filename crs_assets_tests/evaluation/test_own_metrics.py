@@ -63,8 +63,7 @@ def test_slices_have_the_leaderboard_of_their_cases(shop):
         "SELECT * EXCLUDE slice FROM shop.slice_leaderboard WHERE slice = 'all' ORDER BY ALL"
     ) == shop.sql("FROM shop.leaderboard ORDER BY ALL")
     own = "model = 'learner' AND scoring = 'strict'"
-    joined = "shop.scores"
-        joined += " JOIN shop.cases USING (case_index)"
+    joined = "shop.scores JOIN shop.cases USING (case_index)"
     expected = f"SELECT count(*), avg(ndcg_10) FROM {joined} WHERE {own} AND len(messages) > 4"
     found = f"SELECT n_cases, ndcg_10 FROM shop.slice_leaderboard WHERE {own} AND slice = 'long'"
     assert shop.column(found) == pytest.approx(shop.column(expected))
@@ -115,6 +114,7 @@ def test_a_metric_can_read_the_conversation_and_the_answer(shop):
     study_of(shop, models=models, metrics={"n": "mine:length", "letters": "mine:letters"})
     shop.run("--select", "scores")
     for prefix, model in (("", "pop"), ("seed_", "learner")):
-        joined = f"shop.{prefix}scores NATURAL JOIN shop.{prefix}responses JOIN shop.cases USING (case_index)"
+        joined = f"shop.{prefix}scores NATURAL JOIN shop.{prefix}responses"
+        joined += " JOIN shop.cases USING (case_index)"
         right = "bool_and(n = len(messages) AND letters = len(text))"
         assert shop.value(f"SELECT {right} FROM {joined} WHERE model = '{model}'")

@@ -20,7 +20,7 @@ Measurements = dict[Quantity, float | None]
 
 def keep_measurements(home: Home, stamp: Stamp, measured: Mapping[Quantity, float | None]) -> None:
     if known := {name: value for name, value in measured.items() if value is not None}:
-        record = {"digest": stamp.digest, **known}
+        record = {"digest": stamp.digest} | {str(name): value for name, value in known.items()}
         write_atomically(_path(home, stamp), json.dumps(record).encode(), sync=False)
 
 
