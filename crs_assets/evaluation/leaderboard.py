@@ -330,9 +330,8 @@ class _StoredRun(Need[SeededRun]):
 
 
 ThisRun = Annotated[SeededRun, _run]
-Exposed = Annotated[
-    Exposure, Derived(Exposure, CATALOG, INTERACTIONS, METADATA, setting("coverage"))
-]
+EXPOSURE = Derived(Exposure, CATALOG, INTERACTIONS, METADATA, setting("coverage"))
+Exposed = Annotated[Exposure, EXPOSURE]
 
 
 @step_with_metrics(lambda columns: by_seed(leaderboard_schema(columns)), has_seeds)

@@ -59,7 +59,8 @@ def _scoring(study: Study) -> Need[Scoring]:
     return Derived(Scoring, EXAMPLES, CATALOG, columns, *facts)
 
 
-StudysScoring = Annotated[Scoring, FromSetup(_scoring)]
+STUDYS_SCORING = FromSetup(_scoring)
+StudysScoring = Annotated[Scoring, STUDYS_SCORING]
 
 
 def _for_own_metrics(asset: str) -> Pick:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import polars as pl
@@ -14,11 +14,13 @@ import polars as pl
 from crs_assets.core.builder import Builder
 from crs_assets.core.checks import Finding
 from crs_assets.core.executor import Watcher
+from crs_assets.core.machine import Machine
 from crs_assets.core.part_inputs import missing, rows_of
 from crs_assets.core.plan import Plan
 from crs_assets.core.preview import ReadOnly
 from crs_assets.core.printing import console
 from crs_assets.core.step import Node
+from crs_assets.core.storage.home import Home
 from crs_assets.errors import CrsError, RunFailed, exit_status_of
 from crs_assets.evaluation.leaderboard import leaderboard
 from crs_assets.library.progress_bar import ProgressBar
@@ -140,15 +142,25 @@ def _run(
     rerun: Collection[Node] = (),
     accepts_upgrade: bool = False,
 ) -> tuple[Outcome, Counts]:
+    notebook_machine(builder.home).release()
     progress = ProgressBar(console(stderr=True), builder)
     execute = partial(execute_in_dagster, reference)
-    with progress.bar, _event_loop_set_aside():
+    with progress.bar, event_loop_set_aside():
         outcome = bring_up_to_date(builder, wanted, progress, execute, rerun, accepts_upgrade)
     return outcome, dict(progress.built)
 
 
+@cache
+def notebook_machine(home: Home) -> Machine:
+    """The machine of all handles that a notebook holds.
+
+    It is one, and a run first unloads its model, or this process would wait for its own GPU lock.
+    """
+    return Machine(home)
+
+
 @contextmanager
-def _event_loop_set_aside() -> Iterator[None]:
+def event_loop_set_aside() -> Iterator[None]:
     """Let hosted calls run an event loop of their own while a notebook's loop waits for the cell.
 
     Another thread would do too, but then an interrupt could not stop the paid calls.

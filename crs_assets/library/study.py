@@ -1,7 +1,7 @@
 """A study as a Python object. Each method loads only the code that it needs."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
@@ -25,6 +25,8 @@ from crs_assets.study.loading import find_study, load_study
 if TYPE_CHECKING:
     from crs_assets.library.bundle import Bundle
     from crs_assets.library.comparison import Comparison
+    from crs_assets.library.edit_loop import EditLoop
+    from crs_assets.library.evaluation import Evaluation
     from crs_assets.library.figure import PaperFigure
     from crs_assets.library.planning import CostEstimate, Prompts
     from crs_assets.library.systems_table import SystemsTable
@@ -85,6 +87,61 @@ class OpenStudy:
             result = RunResult.printed(self.path, builder, outcome, built, report)
             conclude(outcome)
         return result
+
+    @system_errors_explained()
+    def examples(self, split: str = "train") -> list[dict[str, Any]]:
+        """List the examples of "train" or "validation", as `fit` gets them, or the "test" cases.
+
+        Each is a request with its `targets`. The data is made first if it is missing.
+        """
+        return self._edit_loop().examples(split)
+
+    def evaluate(
+        self,
+        system: Any,
+        limit: int | None = None,
+        pool: str | None = None,
+        *,
+        options: Mapping[str, Any] | None = None,
+        uses: Mapping[str, str] | None = None,
+    ) -> "Evaluation":
+        """Score a recommender in this process, one case at a time, and store nothing.
+
+        Args:
+            system: an object with `rank`, or a class, which is constructed and fitted as in a run.
+            limit: the most cases to score, which are chosen as by the study's own `limit`.
+            pool: the key of the pool. By default there are no candidates, if the study allows that.
+            options: further arguments of a class's constructor.
+            uses: the key of a model or a pool for each argument that takes a handle.
+
+        Example:
+            >>> study.evaluate(MyRanker, limit=5).metrics["ndcg_10"]
+        """
+        return self._edit_loop().evaluate(system, limit, pool, options, uses)
+
+    def construct(
+        self,
+        cls: type[Any],
+        *,
+        options: Mapping[str, Any] | None = None,
+        uses: Mapping[str, str] | None = None,
+    ) -> Any:
+        """Make an object of a class, with all that a run would give its constructor. No `fit`."""
+        return self._edit_loop().construct(cls, options, uses)
+
+    @system_errors_explained()
+    def handle(self, key: str) -> Any:
+        """Give the handle on a model or a pool that `uses` would give a class.
+
+        A live model's calls go through the ledger and the study's budget.
+        """
+        return self._edit_loop().handle(key)
+
+    def _edit_loop(self) -> "EditLoop":
+        from crs_assets.library.edit_loop import EditLoop
+        from crs_assets.library.workbench import open_workbench
+
+        return EditLoop(open_workbench(self.path))
 
     def plan(
         self, models: Names = (), pools: Names = (), *, temperatures: Sequence[float] = ()

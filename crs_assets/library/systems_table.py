@@ -99,6 +99,16 @@ class TableRequest:
         return open_all(self.studies)
 
     @cached_property
+    def _models(self) -> list[str]:
+        """The chosen rows, with a sweep's variants in place of its key."""
+        studies = [builder.study for builder in self._builders]
+        chosen = []
+        for name in self.models:
+            keys = (key for study in studies for key in study.models_named([name]))
+            chosen += [key for key in keys if any(key in s.models for s in studies)] or [name]
+        return list(dict.fromkeys(chosen))
+
+    @cached_property
     def _known(self) -> dict[str, TableMetric]:
         """The metrics of all the studies, by name."""
         return {n: m for each in self._builders for n, m in table_metrics(each.study).items()}
@@ -130,7 +140,7 @@ class TableRequest:
         runs = [FinishedRun(each, *part) for each in self._builders for part in finished_runs(each)]
         runs = runs if self._shows_runs else []
         others = [*self._pipelines, *self._quotes]
-        for kind, chosen, more in (("model", self.models, others), ("pool", self.pools, [])):
+        for kind, chosen, more in (("model", self._models, others), ("pool", self.pools, [])):
             known = dict.fromkeys([*(getattr(run, kind) for run in runs), *more])
             for name in (name for name in chosen if name not in known):
                 raise InputError(f"--{kind}: '{name}' has no result. {suggestion(name, known)}")
@@ -182,8 +192,8 @@ class TableRequest:
             *((run.model, self._row_of_run(run)) for run in self._runs),
             *((key, self._row_of_pipeline(key)) for key in self._pipelines),
         ]
-        if self.models:
-            rows = [row for chosen in self.models for row in rows if row[0] == chosen]
+        if self._models:
+            rows = [row for chosen in self._models for row in rows if row[0] == chosen]
         return list(dict.fromkeys(system for _, system in rows))
 
     @cached_property
@@ -246,7 +256,7 @@ class TableRequest:
                 ":".join(part)
                 for part in run_scores(builder, None).missing
                 if self._shows_runs
-                and part[0] in (self.models or study.models)
+                and part[0] in (self._models or study.models)
                 and part[1] in (self.pools or study.pools)
             ]
             missing = [f"Missing or stale: {', '.join(absent)}."] if absent else []

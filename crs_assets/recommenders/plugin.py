@@ -72,6 +72,14 @@ class PluginRecommender(Retriever):
         self._progress: Progress = silent
         self._original: PluginRecommender | None = None
 
+    @property
+    def instance(self) -> Any:
+        return self._instance
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._catalog
+
     def for_run(
         self, journal: Path | None, cases_at_once: int, calls_a_model: bool, progress: Progress
     ) -> "PluginRecommender":

@@ -96,7 +96,7 @@ def atomic_files(
     return build_atomic_files(family, data, dialogues, has_order)
 
 
-def data_for(model: Learner, study: Study) -> Need[TrainingData]:
+def data_for(model: Learner | type[Learner], study: Study) -> Need[TrainingData]:
     if not model.reads_text:
         return ROWS_ALONE
     if model.examples_need_likes or study.dataset.cases_need_likes:

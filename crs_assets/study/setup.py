@@ -1,10 +1,18 @@
 """What a study and a saved pipeline both have: models, pools, baselines and a protocol."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, PlainValidator, ValidationError, ValidationInfo, model_validator
+from pydantic import (
+    Field,
+    PlainValidator,
+    PrivateAttr,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from crs_assets.core.needs import Need, Requirements
 from crs_assets.core.settings.fields import Amount, Key, Section, invalid_at
@@ -59,6 +67,7 @@ class Setup(Section):
         default={"none": NoCandidates()}
     )
     models: dict[Key, ModelEntry] = Field(default={})
+    _further_needs: tuple[Need[Any], ...] = PrivateAttr(())
 
     @model_validator(mode="after")
     def _classes_find_what_they_use(self) -> Self:
@@ -116,7 +125,13 @@ class Setup(Section):
     @property
     def other_needs(self) -> list[Need[Any]]:
         """What a subject's sections need, besides what the models and the pools need."""
-        return []
+        return list(self._further_needs)
+
+    def also_needing(self, needs: Sequence[Need[Any]]) -> Self:
+        """Return a copy whose assets have the parts for these needs too."""
+        copy = self.model_copy()
+        copy._further_needs = (*self._further_needs, *needs)
+        return copy
 
     def own_adapter(self, model: RankerSpec) -> str | None:
         """The key of the model's adapter, if the study trains or unpacks that adapter."""

@@ -169,7 +169,8 @@ def test_the_table_and_the_figure_show_each_variants_row_of_the_leaderboard(shop
     (panel,) = panels_of(draw(TOPIC, [builder.get], "mrr_10").specification)
     assert panel["layer"][0]["encoding"]["x"]["scale"]["type"] == "log"
     assert values_of(panel, "series") == ["EASE", "EASE (no leave_out_named)"]
-    assert len(points := next(n["data"]["values"] for n in nodes(panel) if "data" in n)) == 6
+    points = next(node["data"]["values"] for node in nodes(panel) if "data" in node)
+    assert len(points) == 6
     drawn = [points[3][name] for name in ("number", "mrr_10", "mrr_10_high")]
     assert drawn == [0.1, run["mrr_10"], run["mrr_10_high"]]
     row = builder.get(table_needs()["sweeps"]).rows[9]

@@ -92,13 +92,13 @@ class PluginTrainable(Trainable):
             return data.interactions
 
         self.plugin.load()  # So that the libraries which it imports are there to be seeded.
-        _seed_libraries(self.seed)
+        seed_libraries(self.seed)
         log = EpochLog(inputs.progress)
         instance = self._instance(inputs, interactions, log)
         log.begin(lambda: self._validation_ndcg(instance, data))
         started = time.monotonic()
         with self._blamed("could not be fitted"):
-            instance.fit(_as_plain_data(data.train), _as_plain_data(data.validation))
+            instance.fit(as_plain_data(data.train), as_plain_data(data.validation))
         with self._blamed("could not be saved"):
             arrays |= when_there_is_room(lambda: _saved(instance), started, inputs.progress)
         if not any(name.startswith(_SAVED) for name in arrays):
@@ -190,11 +190,12 @@ def says_it_is_deterministic(plugin: Plugin) -> bool:
         return False  # Its own cells report this, and the others can run.
 
 
-def _as_plain_data(examples: Sequence[Example]) -> list[dict[str, Any]]:
+def as_plain_data(examples: Sequence[Example]) -> list[dict[str, Any]]:
+    """Write examples as `fit` gets them: each is a request, with its `targets`."""
     return [request_of(e, None, e.depth) | {"targets": list(e.targets)} for e in examples]
 
 
-def _seed_libraries(seed: int) -> None:
+def seed_libraries(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed)
     if torch := sys.modules.get("torch"):
