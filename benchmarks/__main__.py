@@ -29,6 +29,7 @@ BENCHMARKS = {
         scale.scale,
         scale.ease,
         live.gateway,
+        live.system,
         live.trials,
         live.cases,
         chat.chat,

@@ -35,6 +35,28 @@ models:
   hosted: {{backend: {backend}, model: gpt-5.4-mini, api_base: "{url}", concurrency: {concurrency}}}
 stability: {{pool: none, cases: 100, trials: {trials}, temperatures: [0]}}
 """
+_SYSTEM = """
+name: system
+extends: redial_turns
+limit: {n_cases}
+budget: 100
+models:
+  hybrid: null
+  gpt: {{backend: litellm, model: gpt-5.4-mini, api_base: "{url}", concurrency: {concurrency},
+        pools: []}}
+  ours: {{backend: python, class: "three_steps:Ours", uses: {{llm: gpt, search: ease}}}}
+"""
+_THREE_STEPS = """
+class Ours:
+    def __init__(self, llm, search):
+        self.llm, self.search = llm, search
+
+    def rank(self, request):
+        wish = self.llm.ask(request["messages"] + [{"role": "user", "content": "What then?"}]).text
+        found = self.search.search(wish, liked=request["liked"])
+        choice = self.llm.ask(f"{wish} Choose from {found}.").text
+        return {"item_ids": found, "text": self.llm.ask(f"Explain {choice}.").text}
+"""
 
 
 def gateway(folder: Path) -> Iterator[Figure]:
@@ -43,6 +65,23 @@ def gateway(folder: Path) -> Iterator[Figure]:
     yield Figure(name, rate, "calls/s", at_least=58)
     n_calls, rate = _call_rate(folder / "vllm", "vllm", 0, 64, 40)
     yield Figure(f"{n_calls:,} calls of `vllm` to an instant server", rate, "calls/s", at_least=200)
+
+
+def system(folder: Path) -> Iterator[Figure]:
+    """Time a class that asks three times in turn, with a search between, on ReDial's next turns."""
+    (folder / "three_steps.py").write_text(_THREE_STEPS)
+    for concurrency, n_cases in ((8, 100), (32, 1000)):
+        with scripted_gateway() as server:
+            server.script, server.delay = lambda seen: answer(f"No. {seen.number}"), _DELAY
+            study = _SYSTEM.format(url=server.url, concurrency=concurrency, n_cases=n_cases)
+            (file := folder / "system.yaml").write_text(study)
+            command = [str(CRS), "run", str(file), "--select", "responses", "--model", "ours"]
+            environment = os.environ | {"CRS_HOME": str(folder)}
+            subprocess.run(command, env=environment, check=True, capture_output=True)
+        seconds = server.seen[-1].time + _DELAY - server.seen[0].time
+        share = len(server.seen) / seconds / (concurrency / _DELAY)
+        name = f"{len(server.seen):,} calls of 500 ms in three steps, at concurrency {concurrency}"
+        yield Figure(name, 100 * share, "% of the most", at_least=90)
 
 
 def _call_rate(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from inspect import Parameter, signature
-from typing import Any
+from typing import Any, cast
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.core.needs import Derived, FromSetup, Given, Need
@@ -31,7 +31,10 @@ def handles_for(uses: Mapping[str, str], seeds: Sequence[int] | None) -> dict[st
 
 def handle_on(setup: Setup, key: str, argument: str = "", seeds: Sequence[int] = ()) -> Need[Any]:
     """The need for the handle on one of a study's models or pools."""
-    entry: Any = setup.entries[key]
+    if (entry := cast(Any, setup.entries.get(key))) is None:
+        raise InputError(
+            f"'{key}' is not among the models or pools. {suggestion(key, setup.entries)}"
+        )
     if isinstance(entry, LanguageModel):
         settings = {k: v for k, v in entry.chosen_settings.items() if k not in _ONLY_FOR_RANKING}
         # Unless it is written out, the default temperature may be left to the model.

@@ -7,6 +7,7 @@ from zipfile import ZipFile
 import pytest
 
 from crs_assets_tests.recommenders.systems.conftest import HEAD, THREE_STEPS, said
+from crs_assets_tests.support.batch_server import batch_server
 from crs_assets_tests.support.gateway import answer, error
 from crs_assets_tests.support.workspace import wait_until
 
@@ -159,6 +160,33 @@ class Mine:
     workspace.run(*ANSWERS)
     assert workspace.column(TEXTS) == [f"<<t{n}><True>>" for n in range(3)]
     assert workspace.value("SELECT count(*) FROM ledger.calls") == len(gateway.seen) == 8
+
+
+def test_a_providers_batch_holds_one_step_of_every_case(system, monkeypatch):
+    monkeypatch.setattr("crs_assets.core.executor.time.sleep", lambda seconds: None)
+    with batch_server() as server:
+        server.script = lambda seen: answer(f"<{said(seen)}>")
+        workspace = system(llm=server.model(), mine={"cases_at_once": 2}, limit=8, sample="first")
+        workspace.run(*ANSWERS)
+    assert (server.sizes, server.direct) == ([5, 3, 8, 8], [])
+    assert workspace.column(TEXTS) == [f"<word <check <wish t{n}>>>" for n in range(8)]
+
+
+def test_a_key_that_a_server_quotes_reaches_neither_the_class_nor_a_table(system, gateway):
+    gateway.script = lambda seen: error(400, f"Bad header {seen.headers['authorization']}")
+    body = """
+        try:
+            llm.ask(name)
+        except Exception as error:
+            print(error)
+    """
+    workspace = system(body, llm={"api_key_env": "MY_KEY"}, limit=1, max_failed=1)
+    workspace.variables["MY_KEY"] = key = "sk-0123456789abcdef"
+    result = workspace.run(*ANSWERS)
+    stored = workspace.value("SELECT error FROM s.responses")
+    assert "Bad header" in stored
+    assert "Bad header" in result.out
+    assert key not in stored + result.out + result.err
 
 
 def test_a_bundle_replays_a_system_without_its_server(system, gateway, tmp_path):
