@@ -19,7 +19,7 @@ from crs_assets.core.storage.views import EMPTY, declared_views
 from crs_assets.errors import CrsError, InputError, suggestion
 from crs_assets.runs.graph import STEPS
 from crs_assets.study.loading import BUILT_IN, SAMPLE, load_study
-from crs_assets.study.study import schema_name
+from crs_assets.study.sections import schema_name
 
 
 def list_command(style: str) -> None:

@@ -14,7 +14,7 @@ from crs_assets.evaluation.leaderboard import leaderboard
 from crs_assets.evaluation.pool_quality import pool_quality
 from crs_assets.evaluation.stability import stability
 from crs_assets.study.components.assets import MainScoring
-from crs_assets.study.study import PublishedFigures, PublishedSpec
+from crs_assets.study.sections import PublishedFigures, PublishedSpec
 
 AGREEMENT = Table(
     "agreement",

@@ -13,7 +13,8 @@ from crs_assets.evaluation.quoted import QuoteEntry, problems_of_quotes
 from crs_assets.study.components.metric import metric_columns
 from crs_assets.study.components.ranker import Problems
 from crs_assets.study.inheritance import as_mapping
-from crs_assets.study.study import Data, PublishedFigures, Study
+from crs_assets.study.sections import PublishedFigures
+from crs_assets.study.study import Data, Study
 
 _OF_THE_TASK = ("protocol", "evaluate_on", "requests")
 

@@ -21,7 +21,7 @@ from crs_assets.core.storage.formats import Table
 from crs_assets.errors import InputError
 from crs_assets.llm.schemas import is_strict
 from crs_assets.study.components.queries import Query
-from crs_assets.study.study import ArchivedPrompts
+from crs_assets.study.sections import ArchivedPrompts
 
 Messages = list[dict[str, Any]]
 """Messages in OpenAI's layout. One that only calls tools has None for its content."""

@@ -31,7 +31,8 @@ from crs_assets.study.components.retriever import Retriever, RetrieverSpec
 from crs_assets.study.components.trainable import fitted_model
 from crs_assets.study.components.training_data import Scorer
 from crs_assets.study.partitionings import BY_POOL, as_needed
-from crs_assets.study.study import ArchivedPrompts, Study
+from crs_assets.study.sections import ArchivedPrompts
+from crs_assets.study.study import Study
 
 
 def _is_alike(study: Study, part: Part) -> Need[bool]:

@@ -1,6 +1,5 @@
 """A whole study, as validated from its file."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from inspect import get_annotations
@@ -9,11 +8,9 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import polars as pl
 from pydantic import (
     AfterValidator,
-    Discriminator,
     Field,
     ModelWrapValidatorHandler,
     PrivateAttr,
-    Tag,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -25,13 +22,9 @@ from crs_assets.core.settings.fields import (
     Amount,
     Count,
     Directory,
-    File,
     Index,
     Key,
-    Keys,
     Label,
-    RepeatCount,
-    Section,
     SourceFile,
     distinct,
     invalid_at,
@@ -46,6 +39,13 @@ from crs_assets.study.components.queries import CaseWording
 from crs_assets.study.components.ranker import Problems
 from crs_assets.study.components.retriever import RetrieverSpec
 from crs_assets.study.components.trainable import Trainable
+from crs_assets.study.sections import (
+    ArchivedPrompts,
+    PublishedSpec,
+    SchemaName,
+    SignificanceSpec,
+    StabilitySpec,
+)
 from crs_assets.study.setup import Setup
 from crs_assets.study.slices import Slices
 from crs_assets.study.variants import Variant
@@ -54,74 +54,10 @@ from crs_assets.study.weights import with_weights_named
 Data = dict[str, Any]
 """A study file's content before it is validated."""
 _ON_VALIDATION = "Scored on validation cases, not on test cases."
-_TAKEN_SCHEMAS = {"information_schema", "ledger", "main", "pg_catalog", "system", "temp"}
-_SQL_WORDS = {"all", "check", "default", "group", "limit", "order", "select", "table", "union"}
-
-
-def schema_name(name: str) -> str:
-    if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name):
-        raise ValueError(
-            "the name is also an SQL schema, so start with a letter and use only lower-case "
-            "letters, digits and underscores, as in 'my_study'"
-        )
-    if name in _TAKEN_SCHEMAS | _SQL_WORDS | {"warehouse"}:
-        raise ValueError(f"DuckDB has its own use for '{name}'. Choose another name")
-    return name
-
-
-SchemaName = Annotated[str, AfterValidator(schema_name)]
 
 
 def temperature_key(temperature: float) -> str:
     return repr(float(temperature)).removesuffix(".0")
-
-
-class StabilitySpec(Section):
-    """The section `stability`: which models answer which cases repeatedly."""
-
-    pool: Key
-    models: Keys | None = None
-    cases: Annotated[
-        Annotated[Count, Tag("count")]
-        | Annotated[list[Index], AfterValidator(distinct), Tag("list")],
-        Discriminator(lambda value: "list" if isinstance(value, list) else "count"),
-    ] = 30
-    trials: Annotated[RepeatCount, Field(ge=2)] = 20
-    temperatures: Annotated[list[Amount], Field(min_length=1), AfterValidator(distinct)] = Field(
-        default=[0.0, 0.5, 1.0, 2.0]
-    )
-
-
-class SignificanceSpec(Section):
-    """The section `significance`: the run against which the others are tested."""
-
-    baseline: Key
-    pool: Key
-    test: Literal["t", "wilcoxon"] = "t"
-
-
-class PublishedFigures(Section):
-    """Figures from a paper. A row has the keys of a table's row, and then the `metrics`."""
-
-    table: Literal["leaderboard", "pool_quality", "stability"]
-    metrics: list[str]
-    tolerance: Amount
-    rows: list[list[float | str]]
-
-    @property
-    def key_columns(self) -> list[str]:
-        return {
-            "leaderboard": ["model", "pool"],
-            "pool_quality": ["pool"],
-            "stability": ["model", "temperature"],
-        }[self.table]
-
-
-class PublishedSpec(Section):
-    """The section `published`: a paper's figures, to be compared with the study's."""
-
-    cases: Count
-    figures: list[PublishedFigures]
 
 
 @dataclass(frozen=True)
@@ -135,14 +71,6 @@ class GeneratedCases:
     dialogues: Need[pl.DataFrame]
     users: Need[Mapping[str, str]]
     """The user behind each dialogue, by the dialogue's id."""
-
-
-class ArchivedPrompts(Section):
-    """The section `prompts`: files that hold a ready prompt for each dialogue."""
-
-    with_pool: File
-    zero_shot: File
-    zero_shot_messages: File
 
 
 class Study(Setup):

@@ -5,7 +5,7 @@ import pytest
 from crs_assets.errors import InputError
 from crs_assets.llm.prompts import archived_prompts, render
 from crs_assets.study.components.queries import Query
-from crs_assets.study.study import ArchivedPrompts
+from crs_assets.study.sections import ArchivedPrompts
 from crs_assets_tests.support import films
 
 

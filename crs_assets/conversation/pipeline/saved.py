@@ -37,7 +37,7 @@ from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.backend import Watch
 from crs_assets.llm.language_model import LanguageModel, Live
 from crs_assets.recommenders.pools import Pool
-from crs_assets.study.study import SchemaName
+from crs_assets.study.sections import SchemaName
 from crs_assets.study.subjects import with_shorthands_expanded
 
 SETTINGS, CARD = "/pipeline.yaml", "/README.md"

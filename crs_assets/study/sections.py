@@ -1,0 +1,96 @@
+"""A study's name, and the small sections of its file, such as `stability`."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import (
+    AfterValidator,
+    Discriminator,
+    Field,
+    Tag,
+)
+
+from crs_assets.core.settings.fields import (
+    Amount,
+    Count,
+    File,
+    Index,
+    Key,
+    Keys,
+    RepeatCount,
+    Section,
+    distinct,
+)
+
+_TAKEN_SCHEMAS = {"information_schema", "ledger", "main", "pg_catalog", "system", "temp"}
+_SQL_WORDS = {"all", "check", "default", "group", "limit", "order", "select", "table", "union"}
+
+
+def schema_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name):
+        raise ValueError(
+            "the name is also an SQL schema, so start with a letter and use only lower-case "
+            "letters, digits and underscores, as in 'my_study'"
+        )
+    if name in _TAKEN_SCHEMAS | _SQL_WORDS | {"warehouse"}:
+        raise ValueError(f"DuckDB has its own use for '{name}'. Choose another name")
+    return name
+
+
+SchemaName = Annotated[str, AfterValidator(schema_name)]
+
+
+class StabilitySpec(Section):
+    """The section `stability`: which models answer which cases repeatedly."""
+
+    pool: Key
+    models: Keys | None = None
+    cases: Annotated[
+        Annotated[Count, Tag("count")]
+        | Annotated[list[Index], AfterValidator(distinct), Tag("list")],
+        Discriminator(lambda value: "list" if isinstance(value, list) else "count"),
+    ] = 30
+    trials: Annotated[RepeatCount, Field(ge=2)] = 20
+    temperatures: Annotated[list[Amount], Field(min_length=1), AfterValidator(distinct)] = Field(
+        default=[0.0, 0.5, 1.0, 2.0]
+    )
+
+
+class SignificanceSpec(Section):
+    """The section `significance`: the run against which the others are tested."""
+
+    baseline: Key
+    pool: Key
+    test: Literal["t", "wilcoxon"] = "t"
+
+
+class PublishedFigures(Section):
+    """Figures from a paper. A row has the keys of a table's row, and then the `metrics`."""
+
+    table: Literal["leaderboard", "pool_quality", "stability"]
+    metrics: list[str]
+    tolerance: Amount
+    rows: list[list[float | str]]
+
+    @property
+    def key_columns(self) -> list[str]:
+        return {
+            "leaderboard": ["model", "pool"],
+            "pool_quality": ["pool"],
+            "stability": ["model", "temperature"],
+        }[self.table]
+
+
+class PublishedSpec(Section):
+    """The section `published`: a paper's figures, to be compared with the study's."""
+
+    cases: Count
+    figures: list[PublishedFigures]
+
+
+class ArchivedPrompts(Section):
+    """The section `prompts`: files that hold a ready prompt for each dialogue."""
+
+    with_pool: File
+    zero_shot: File
+    zero_shot_messages: File
