@@ -163,7 +163,7 @@ class Mine:
 
 
 def test_a_providers_batch_holds_one_step_of_every_case(system, monkeypatch):
-    monkeypatch.setattr("crs_assets.core.executor.time.sleep", lambda seconds: None)
+    monkeypatch.setattr("crs_assets.core.executor._FIRST_PAUSE", 0)
     with batch_server() as server:
         server.script = lambda seen: answer(f"<{said(seen)}>")
         workspace = system(llm=server.model(), mine={"cases_at_once": 2}, limit=8, sample="first")
