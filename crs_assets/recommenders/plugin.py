@@ -51,6 +51,10 @@ class Asked(NamedTuple):
     n_candidates: int | None = None
 
     @property
+    def key(self) -> str:
+        return hash_of([self.query.index, self.request, self.trial])
+
+    @property
     def request(self) -> dict[str, Any]:
         candidates = self.candidates(self.query) if self.candidates else None
         return request_of(self.query, candidates, self.size, self.n_candidates)
@@ -95,7 +99,7 @@ class PluginRecommender(Retriever):
         """Have the class answer each request. One on which it fails gets an `error`."""
         if case := enclosing_case():  # Another class is searching with this one.
             return [self._answer(each, case, is_nested=True) for each in asked]
-        keys = [self._journal and hash_of([a.query.index, a.request, a.trial]) for a in asked]
+        keys = [each.key if self._journal else None for each in asked]
         kept = self._kept()
         missing = [at for at, key in enumerate(keys) if key not in kept]
         is_concurrent = self._calls_a_model and not all(a.query.is_live for a in asked)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 from pydantic import Field, PrivateAttr
 
@@ -20,25 +20,25 @@ class UsesOthers(Component):
 
     uses: dict[str, Key] = Field(default={})
     """For some arguments of the constructor, the key of the model or pool that each one gets."""
-    _live_models: tuple[RankerSpec, ...] = PrivateAttr(())
+    _used: tuple[Component, ...] = PrivateAttr(())
+    """The entries that the class uses, also through another class."""
 
     @property
     def live_models(self) -> tuple[RankerSpec, ...]:
-        """The language models that the class may call, also through another class."""
-        return self._live_models
+        """The language models that the class may call."""
+        return tuple(filter(is_live_model, self._used))
 
     @abstractmethod
     def problems_with_uses(self, study: AnyStudy) -> Problems:
         """Yield what is wrong with `uses`, each with its place within the entry."""
 
     def with_uses_found(self, entries: Entries) -> Self:
-        used = (entries[key] for key in keys_used_by(self, entries))
         copy = self.model_copy()
-        copy._live_models = tuple(entry for entry in used if is_live_model(entry))
+        copy._used = tuple(entries[key] for key in keys_used_by(self, entries))
         return copy
 
 
-def is_live_model(entry: Any) -> bool:
+def is_live_model(entry: Any) -> TypeGuard[RankerSpec]:
     """Whether an entry is a language model itself, and not a class that asks one."""
     return (
         isinstance(entry, RankerSpec) and not isinstance(entry, UsesOthers) and entry.calls_a_model

@@ -12,7 +12,7 @@ from crs_assets.recommenders.dry_run import DryRun
 from crs_assets.recommenders.own_class import OwnClass
 from crs_assets.recommenders.plugin import Asked, PluginRecommender
 from crs_assets.recommenders.pools import Pool, candidates
-from crs_assets.recommenders.rankers.baseline import PoolOrderSpec
+from crs_assets.recommenders.rankers.baseline import BaselineSpec, PoolOrderSpec
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.ranker import Answer, Cell, RankerSpec, Repeats
 from crs_assets.study.study import Study
@@ -23,7 +23,7 @@ _N_CANDIDATES = Precomputed[int | None](
 )
 
 
-class PythonSpec(OwnClass, RankerSpec):
+class PythonSpec(OwnClass, RankerSpec):  # type: ignore[override]
     """The backend `python`, which asks a class. It is run as the live models that it uses are."""
 
     version = "2"
@@ -64,7 +64,8 @@ class PythonSpec(OwnClass, RankerSpec):
 
     @property
     def preview_ranker(self) -> RankerSpec | None:
-        return PoolOrderSpec(backend="pool") if self.live_models else None
+        baselines = (entry for entry in self._used if isinstance(entry, BaselineSpec))
+        return next(baselines, PoolOrderSpec(backend="pool")) if self.live_models else None
 
 
 _NEEDS_CANDIDATES = "The class ranks candidates, and this pool has none."

@@ -92,7 +92,7 @@ class FileRetriever(Retriever):
         return [self.catalog.positions(items[:size]) for items in found]
 
 
-class FromPlugin(OwnClass, RetrieverSpec):
+class FromPlugin(OwnClass, RetrieverSpec):  # type: ignore[override]
     """The retriever `python`, which asks a user's class."""
 
     operational: ClassVar[set[str]] = RetrieverSpec.operational | {"fit", "cases_at_once"}

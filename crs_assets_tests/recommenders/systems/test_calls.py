@@ -168,7 +168,8 @@ def test_a_providers_batch_holds_one_step_of_every_case(system, monkeypatch):
         server.script = lambda seen: answer(f"<{said(seen)}>")
         workspace = system(llm=server.model(), mine={"cases_at_once": 2}, limit=8, sample="first")
         workspace.run(*ANSWERS)
-    assert (server.sizes, server.direct) == ([5, 3, 8, 8], [])
+    # Five calls are tried before the rest, and their cases stay one batch ahead.
+    assert (server.sizes, server.direct) == ([5, 3] * 3, [])
     assert workspace.column(TEXTS) == [f"<word <check <wish t{n}>>>" for n in range(8)]
 
 
