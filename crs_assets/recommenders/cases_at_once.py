@@ -121,7 +121,6 @@ class ConcurrentCaller(Caller):
         if not reply.done():
             if question.goes_in_a_batch:
                 raise Postponed
-            self._n_calls += 1
             thread.awaits = question.queue
             reply.add_done_callback(lambda _: self._answered.put(thread))
             thread.pause()
@@ -136,6 +135,7 @@ class ConcurrentCaller(Caller):
             elif not self._answered.empty() or (sending and self._n_awaiting[sending]):
                 thread = self._answered.get()
                 self._n_awaiting[thread.awaits] -= 1
+                self._n_calls += 1
             else:
                 return
             thread.take_turn()
@@ -160,6 +160,8 @@ class ConcurrentCaller(Caller):
         if current_thread() is not self._thread or now - self._reported < _SECONDS_BETWEEN_REPORTS:
             return
         self._reported = now
-        spent = next(iter(self._queues.values())).model.budget.described if self._n_calls else ""
-        calls = f", {self._n_calls:,} calls, {spent} spent" if self._n_calls else ""
+        calls = ""
+        if n_answered := self._n_calls + self._answered.qsize():
+            budget = next(iter(self._queues.values())).model.budget
+            calls = f", {n_answered:,} calls made, {budget.described} spent"
         self.progress(len(self._results), len(self._work), f"cases{calls}")

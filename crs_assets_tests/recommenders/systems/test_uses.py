@@ -1,9 +1,12 @@
 """What `uses` may name, what a recommender's handle finds, and what `rank` may return."""
 
 import json
+import os
+from unittest.mock import patch
 
 import pytest
 
+from crs_assets.pipelines import load_pipeline
 from crs_assets.recommenders.class_answers import read_answer
 from crs_assets.recommenders.trace import ASK, TracedStep, with_trace
 from crs_assets.study.loading import load_study
@@ -82,6 +85,19 @@ def test_a_system_on_a_randomly_trained_recommender_needs_seeds_and_passes_them_
         study = load_study(str(system(models=sasrec, mine={"seeds": seeds}).folder / "study.yaml"))
         assert seeds_of_model(study, study.any_cell("mine")) == n_seeds
     assert {"sasrec.seed-1", "sasrec.seed-2"} <= set(study.baseline_names)
+
+
+def test_a_saved_pipeline_holds_what_its_class_uses(system, gateway):
+    pools = {"none": {}, "words": {"retriever": "lexical", "size": 3}}
+    body = 'llm.ask("hello"); return search.search("wizards", k=30)'
+    mine = {"uses": {"llm": "gpt", "search": "words"}}
+    workspace = system(body, mine=mine, pools=pools, pipelines={"bot": {"recommender": "mine"}})
+    workspace.run("--select", "pipelines")
+    folder = workspace.home.root / "models/s/pipelines/bot"
+    with patch.dict(os.environ, workspace.environment):
+        offered = load_pipeline(folder).reply(f"I liked {films.title(0)}").items
+    assert tastes.overview(offered[0].item_id) == "A story about wizards."
+    assert workspace.column("SELECT purpose FROM ledger.calls") == ["chat"]
 
 
 def test_a_batch_is_ranked_at_once_and_one_bad_case_fails_alone(system):
