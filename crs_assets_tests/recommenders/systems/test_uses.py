@@ -95,7 +95,7 @@ def test_a_saved_pipeline_holds_what_its_class_uses(system, gateway):
     workspace.run("--select", "pipelines")
     folder = workspace.home.root / "models/s/pipelines/bot"
     with patch.dict(os.environ, workspace.environment):
-        offered = load_pipeline(folder).reply(f"I liked {films.title(0)}").items
+        offered = load_pipeline(folder).reply(f"I liked {films.title(0)}").recommendations
     assert tastes.overview(offered[0].item_id) == "A story about wizards."
     assert workspace.column("SELECT purpose FROM ledger.calls") == ["chat"]
 
