@@ -46,7 +46,7 @@ from crs_assets.study.study import Study
 
 
 def _dataset_for(table: str) -> Pick:
-    return lambda study, part: Given("dataset", study.dataset, study.dataset.settings_for(table))
+    return lambda study, part: study.dataset.as_need(study.dataset.settings_for(table))
 
 
 @step(CATALOG, "data")
@@ -140,7 +140,8 @@ def _dataset_for_graph(study: Study, part: Part) -> Need[DatasetSpec]:
     dataset = study.dataset
     edges = dataset.graph_of_relations
     catalog = dataset.settings_for("catalog") if dataset.has_facts_in_its_catalog else None
-    return Given("dataset", dataset, [catalog, dataset.relations, edges])
+    own = [dataset.settings_for("knowledge_graph")] if dataset.defined_by else []  # `read_facts`
+    return dataset.as_need([catalog, dataset.relations, edges, *own])
 
 
 @step(KNOWLEDGE_GRAPH, "data")

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import polars as pl
 
 from crs_assets.core.checks import Finding, check
-from crs_assets.core.needs import Given, Inputs, Need, Requirements
+from crs_assets.core.needs import Inputs, Need, Requirements
 from crs_assets.core.part_inputs import Gathered, Parts, rows_of
 from crs_assets.core.storage.store import Part
 from crs_assets.data.entity_graphs import EntityGraph, entity_edges, graph_of
@@ -64,7 +64,7 @@ def repeated_dialogues(dialogues: pl.DataFrame) -> Finding:
 
 
 def _dataset(study: Study, part: Part) -> Need[DatasetSpec]:
-    return Given("dataset", study.dataset, study.dataset.settings_for("dialogues"))
+    return study.dataset.as_need(study.dataset.settings_for("dialogues"))
 
 
 @check(dialogues)

@@ -5,17 +5,18 @@ Each distinct choice becomes an entry of `baselines` that is named after what it
 """
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from pydantic import ValidationError
 
 from crs_assets.core.settings.document import Location
-from crs_assets.core.settings.fields import Key, SourceFile, invalid_at, without_defaults
+from crs_assets.core.settings.fields import SourceFile, invalid_at, without_defaults
 from crs_assets.core.storage.files import hash_of, hash_of_file
 from crs_assets.errors import suggestion
 from crs_assets.study.components.component import Component
-from crs_assets.study.components.kinds import trainable_named
+from crs_assets.study.components.kinds import TRAINABLES, trainable_named
 from crs_assets.study.components.trainable import Trainable
 from crs_assets.study.variants import shortened, word_for
 
@@ -30,7 +31,7 @@ class UsesBaseline(Component):
 
     settings: dict[str, Any] | None = None
     """What to change in the study's `baselines` entry. Loading turns this into `weights`."""
-    weights: Key | None = None
+    weights: str | None = None
     """The name of the weights that are fitted with `settings`. The study fills this in."""
 
     @property
@@ -40,7 +41,16 @@ class UsesBaseline(Component):
 
     @property
     def weights_name(self) -> str:
-        return self.weights or self.baseline
+        return self.weights or str(self.baseline)
+
+    def with_weights(
+        self, key: str, earlier: Sequence[Component], baselines: dict[str, Trainable]
+    ) -> Self:
+        """Add a user's trainable to `baselines`, since its name alone does not say where it is."""
+        is_known = self.baseline in TRAINABLES or self.baseline in baselines
+        if not (is_known or self.weights or self.settings):
+            baselines[str(self.baseline)] = trainable_named(self.baseline)
+        return self
 
     def with_settings_applied(
         self, written: dict[str, Any], baselines: dict[str, Trainable], context: Any
@@ -56,6 +66,8 @@ class UsesBaseline(Component):
         usual = baselines.get(self.baseline) or trainable_named(self.baseline)
         changed = _Changed(usual, written.get(self.baseline) or {}, self.settings, context)
         if (name := changed.name) == self.baseline:
+            if usual.defined_by:
+                baselines[name] = usual
             return self.model_copy(update={"settings": None})
         baselines[name] = changed.trainable.stored_as(name)
         return self.model_copy(update={"settings": None, "weights": name})

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from crs_assets.core.needs import Need, Requirements
-from crs_assets.core.settings.fields import Amount, Key, Section, invalid_at
+from crs_assets.core.settings.fields import Amount, Key, Section, folder_of, invalid_at, written_in
 from crs_assets.errors import suggestion
 from crs_assets.study.components.component import Component, split_seed
 from crs_assets.study.components.kinds import (
@@ -26,6 +26,7 @@ from crs_assets.study.components.kinds import (
     class_marked_by_key,
     trainable_named,
 )
+from crs_assets.study.components.outside import is_import_path, kind_of
 from crs_assets.study.components.queries import EvaluationProtocol
 from crs_assets.study.components.ranker import Cell, RankerSpec, Repeats
 from crs_assets.study.components.retriever import NoCandidates
@@ -39,10 +40,7 @@ def _baselines(written: Any, info: ValidationInfo) -> dict[str, Trainable]:
     baselines = {}
     for name, settings in written.items():
         # A saved pipeline also has the entries that `settings` made, such as ease.regularization5.
-        kind = name if class_marked_by_key(settings) else name.partition(".")[0]
-        if kind not in TRAINABLES and not class_marked_by_key(settings):
-            hint = suggestion(name.lower(), TRAINABLES)
-            raise invalid_at((name,), f"no baseline with settings has this name. {hint}")
+        kind = name if class_marked_by_key(settings) else _known_kind(name)
         try:
             trainable = trainable_named(kind, settings, info.context)
             baselines[name] = trainable if name == kind else trainable.stored_as(name)
@@ -50,6 +48,17 @@ def _baselines(written: Any, info: ValidationInfo) -> dict[str, Trainable]:
             first = invalid.errors()[0]
             raise invalid_at((name, *first["loc"]), first["msg"]) from None
     return baselines
+
+
+def _known_kind(name: str) -> str:
+    kind = written_in(folder_of(name), kind_of(name))
+    if not (is_import_path(kind) or kind in TRAINABLES or kind in TRAINABLES.installed_names):
+        hint = suggestion(name.lower(), [*TRAINABLES, *TRAINABLES.installed_names])
+        raise invalid_at((name,), f"no baseline with settings has this name. {hint}")
+    try:
+        return TRAINABLES.known_name(kind)
+    except ValueError as error:
+        raise invalid_at((name,), str(error)) from None
 
 
 class Setup(Section):

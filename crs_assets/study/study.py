@@ -1,6 +1,7 @@
 """A whole study, as validated from its file."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from inspect import get_annotations
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -33,7 +34,13 @@ from crs_assets.core.settings.fields import (
 from crs_assets.core.settings.options import AssetModules
 from crs_assets.study.components.component import split_seed
 from crs_assets.study.components.dataset import DatasetSpec
-from crs_assets.study.components.kinds import DATASETS, ModelEntry, chosen_by, pool_spec
+from crs_assets.study.components.kinds import (
+    DATASETS,
+    ModelEntry,
+    chosen_by,
+    class_named_by,
+    pool_spec,
+)
 from crs_assets.study.components.metric import Columns, Metrics, columns_of
 from crs_assets.study.components.queries import CaseWording
 from crs_assets.study.components.ranker import Problems
@@ -141,9 +148,9 @@ class Study(Setup):
     @classmethod
     def _a_dataset_may_choose_the_protocol(cls, data: Any) -> Any:
         dataset = data.get("dataset") if isinstance(data, dict) else None
-        name = str(dataset.get("format")) if isinstance(dataset, dict) else ""
-        if name in DATASETS and (only := DATASETS[name].only_protocol):
-            return data | {"protocol": data.get("protocol") or only[0]}
+        with suppress(ValueError):  # The key's own validator reports this.
+            if only := class_named_by(dataset, "format", DATASETS).only_protocol:
+                return data | {"protocol": data.get("protocol") or only[0]}
         return data
 
     @model_validator(mode="before")

@@ -27,6 +27,7 @@ from crs_assets.core.needs import Inputs, Need, Ref
 from crs_assets.core.readers.files import parquet_columns
 from crs_assets.core.settings.document import read_document, validated
 from crs_assets.core.settings.fields import SourceFile, plain, plugins_in
+from crs_assets.core.settings.plugins import Untrusted, importing_only_if
 from crs_assets.core.storage import versions
 from crs_assets.core.storage.files import hash_of
 from crs_assets.core.storage.formats import Arrays, Encoded
@@ -41,6 +42,7 @@ from crs_assets.study.sections import SchemaName
 from crs_assets.study.subjects import with_shorthands_expanded
 
 SETTINGS, CARD = "/pipeline.yaml", "/README.md"
+_RUNS_CODE = "runs code of its own"
 _CARD = """---
 library_name: crs-assets
 ---
@@ -126,19 +128,27 @@ def read_manifest(folder: Path, is_trusted: bool) -> Manifest:
         raise InputError(f"{folder} is not a saved pipeline: it has no {path.name}.")
     document = read_document(path)
     versions.refuse_newer(document.data.get("version"), versions.PIPELINE, path)
-    manifest = validated(Manifest, with_shorthands_expanded(document))
+    try:
+        with importing_only_if(is_trusted):
+            manifest = validated(Manifest, with_shorthands_expanded(document))
+    except Untrusted:
+        raise _untrusted(_RUNS_CODE, path) from None
     for name in manifest.files:
         if ".." in PurePosixPath(name).parts or not (folder / name.lstrip("/")).is_file():
             raise InputError(f"{folder} lacks {name.lstrip('/')}. Copy the whole folder.")
     if not is_trusted and (risk := _risk(manifest)):
-        raise InputError(f"This pipeline {risk}. Read {path}, and then pass `trusted=True`.")
+        raise _untrusted(risk, path)
     return manifest
+
+
+def _untrusted(risk: str, path: Path) -> InputError:
+    return InputError(f"This pipeline {risk}. Read {path}, and then pass `trusted=True`.")
 
 
 def _risk(manifest: Manifest) -> str | None:
     entries: list[Any] = [*manifest.models.values(), *manifest.pools.values()]
     if any(entry.runs_users_code for entry in entries) or any(plugins_in(manifest.baselines)):
-        return "runs code of its own"
+        return _RUNS_CODE
     if any(model.calls_a_server for model in manifest.models.values()):
         return "sends conversations, and perhaps a key of yours, to a server"
     return None

@@ -8,7 +8,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from crs_assets.core.settings.fields import Written
+from crs_assets.core.settings.fields import written_in
 from crs_assets.errors import InputError
 
 Location = tuple[str | int, ...]
@@ -96,9 +96,7 @@ def _convert(node: yaml.Node, location: Location, document: Document) -> Any:
     if isinstance(node, yaml.SequenceNode):
         return [_child(item, item, (*location, n), document) for n, item in enumerate(node.value)]
     if node.tag.endswith((":str", ":timestamp")):
-        written = Written(node.value)
-        written.folder = document.path.resolve().parent
-        return written
+        return written_in(document.path.resolve().parent, node.value)
     try:
         return yaml.constructor.SafeConstructor().construct_object(node)
     except (ValueError, KeyError):
@@ -110,6 +108,8 @@ def _convert_mapping(node: yaml.MappingNode, location: Location, document: Docum
     own: dict[str, Any] = {}
     for key, value in node.value:
         name = str(key.value)  # As written, so that `no` and `4.10` stay names.
+        if ":" in name:  # An import path, such as a key of `baselines`.
+            name = written_in(document.path.resolve().parent, name)
         if name == "<<":
             for other in value.value[::-1] if isinstance(value, yaml.SequenceNode) else [value]:
                 if not isinstance(other, yaml.MappingNode):

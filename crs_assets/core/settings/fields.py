@@ -41,6 +41,8 @@ class Section(BaseModel):
     """The error message for each key that users write in this section but belongs elsewhere."""
     filled_in: ClassVar[set[str]] = set()
     """The keys that only the package itself writes, and that no message suggests."""
+    defined_by: ClassVar[Plugin | None] = None
+    """The user's or the installed code that the section's class comes from, if it is not ours."""
 
     @classmethod
     def known_keys(cls) -> list[str]:
@@ -138,6 +140,12 @@ class Weights:
         if self.known_as:
             return self.known_as
         return f"sha256:{hash_of_folder(self.folder)}" if self.folder else self.name
+
+
+def written_in(folder: Path, text: str) -> Written:
+    written = Written(text)
+    written.folder = folder
+    return written
 
 
 def folder_of(written: object) -> Path:
@@ -271,7 +279,8 @@ def _found_in(value: Any, kind: type[Any]) -> Iterator[Any]:
     if isinstance(value, kind):
         yield value
     elif isinstance(value, BaseModel | dict):
-        yield from _found_in(list(dict(value).values()), kind)
+        code = value.defined_by if isinstance(value, Section) else None
+        yield from _found_in([code, *dict(value).values()], kind)
     elif isinstance(value, list | tuple):
         for inner in value:
             yield from _found_in(inner, kind)

@@ -5,8 +5,9 @@ import importlib
 import re
 import sys
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from importlib.machinery import PathFinder
@@ -20,13 +21,27 @@ from crs_assets.core.storage.files import hash_of, hash_of_file
 from crs_assets.core.tracebacks import keep_traceback
 from crs_assets.errors import InputError, suggestion
 
-_OWN_PACKAGE = __name__.partition(".")[0]
+OWN_PACKAGE = __name__.partition(".")[0]
 FAILURES = (Exception, SystemExit)
 """The exceptions to catch from a user's code. Its `sys.exit` must not end the run as a success."""
 _ABOUT_SCRIPTS = '. Put its `sys.exit` or `argparse` under `if __name__ == "__main__":`.'
 _LIKE_A_PATH = re.compile(r"/?[\w.][\w./ -]{0,200}")
 _loaded: dict[str, str] = {}
 _tried: set[tuple[object, ...]] = set()
+_may_import = ContextVar("may_import", default=True)
+
+
+class Untrusted(Exception):
+    """Raised in place of running a user's code, while an untrusted file is validated."""
+
+
+@contextmanager
+def importing_only_if(is_trusted: bool) -> Iterator[None]:
+    token = _may_import.set(is_trusted)
+    try:
+        yield
+    finally:
+        _may_import.reset(token)
 
 
 def source_of(module: str, folder: Path) -> Path:
@@ -123,7 +138,11 @@ class UserModule:
     @property
     def identity(self) -> str:
         """The plugin's name with a hash of its code, so that an edit makes its results stale."""
-        return f"{self}@{self._hash_of_code}"
+        return f"{self}@{self.code_version}"
+
+    @property
+    def code_version(self) -> str:
+        return self._hash_of_code
 
     @property
     def _hash_of_code(self) -> str:
@@ -136,11 +155,11 @@ class UserModule:
     @property
     def _sources(self) -> list[Path]:
         sources, folder = [self.source], self.source.parent
-        for source in sources if not self.is_installed else ():  # It grows as it is read.
+        for source in sources if not _is_library(self.source) else ():  # It grows as it is read.
             found = [_imports(path, hash_of_file(path)) for path in _files_of(source)]
             added = (source.parent / text for each in found for text in each.folders)
             places = [folder, *(place.resolve() for place in added if place.is_dir())]
-            for name in sorted({name for each in found for name in each.names} - {_OWN_PACKAGE}):
+            for name in sorted({name for each in found for name in each.names} - {OWN_PACKAGE}):
                 near = [p for at in places for p in (at / f"{name}.py", at / name) if p.exists()]
                 new = [p for p in near if not _is_library(p)] or _working_copies(name)
                 sources += [p for p in dict.fromkeys(new) if p not in sources]
@@ -148,6 +167,8 @@ class UserModule:
 
     def imported(self) -> ModuleType:
         """Import the module, afresh if its code has changed since this process last did."""
+        if not _may_import.get():
+            raise Untrusted
         top, version = self.module.partition(".")[0], self._version
         if _loaded.get(top) != version and (top in _loaded or self._may_be_loaded_stale):
             tops = self._top_level_names
@@ -248,6 +269,9 @@ class Plugin(UserModule):
 
     def load_function(self) -> Any:
         return self._defined(callable, f"function '{self.name}'")
+
+    def load_defined(self, fits: Callable[[Any], bool], what: str) -> Any:
+        return self._defined(fits, f"{what} '{self.name}'")
 
     def _defined(self, fits: Callable[[Any], bool], described: str) -> Any:
         module = self.imported()

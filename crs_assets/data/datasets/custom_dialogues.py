@@ -1,10 +1,12 @@
 """Reads and checks the dialogues of the format `custom`, in the usual layouts of chat logs."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import title_key
@@ -13,6 +15,7 @@ from crs_assets.core.readers.records import Record, read_records
 from crs_assets.data.datasets.case_rows import CONTEXT, DIALOGUE_ID, CaseReader, in_order
 from crs_assets.data.datasets.dialogue_files import labels_from_turns, whole_mentions
 from crs_assets.errors import InputError, suggestion
+from crs_assets.study.components.dataset import dialogues_table
 from crs_assets.study.components.queries import LABELS
 from crs_assets.text.mention_detection import MentionDetector
 
@@ -73,6 +76,23 @@ def read_custom_dialogues(
             f"{files['test']}: no message has a field `{name}`, which `columns` names."
         )
     yield from in_order(cases)
+
+
+def dialogues_from(records: Iterable[Mapping[str, Any]], catalog: Catalog) -> pl.DataFrame:
+    """Make the table `dialogues` from mappings that have the fields of a `custom` dataset's file.
+
+    Each needs `dialogue_id`, `split` and `messages`, and may have the labels, such as `targets`.
+    """
+    detector, rows = MentionDetector(catalog, {}), dict[str, dict[str, Any]]()
+    for number, written in enumerate(records, 1):
+        record = Record.of(f"The dataset's dialogue number {number}", written)
+        if (dialogue_id := record.id(*DIALOGUE_ID)) in rows:
+            raise record.error(f"an earlier one has the id {dialogue_id} too.")
+        if not record.has("split"):
+            raise record.error("add its `split`: train, valid or test.")
+        place = {"dialogue_id": dialogue_id, "split": _choice(record, ("split",), _SPLITS, "test")}
+        rows[dialogue_id] = place | _dialogue(record, record.records(*_MESSAGES), catalog, detector)
+    return dialogues_table(list(rows.values()))
 
 
 def unlabelled(files: Mapping[str, Path], columns: Columns) -> Iterator[str]:

@@ -13,6 +13,7 @@ from crs_assets.recommenders.retrievers.graph import GRAPH_RETRIEVER
 from crs_assets.study.baseline_settings import UsesBaseline
 from crs_assets.study.components.component import seeded
 from crs_assets.study.components.kinds import TRAINABLES
+from crs_assets.study.components.outside import as_name
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.ranker import Cell, Problems, Ranker, RankerSpec
 from crs_assets.study.components.retriever import Retriever
@@ -25,7 +26,7 @@ class BaselineSpec(UsesBaseline, RankerSpec):
     version = "2"
     works_like_a_retriever = True
 
-    model: Annotated[str, PlainValidator(lambda name: TRAINABLES.known_name(str(name).lower()))]
+    model: Annotated[str, PlainValidator(lambda name: TRAINABLES.known_name(as_name(name)))]
     leave_out_named: bool = False
 
     @property

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
+
+from pydantic import PlainValidator
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.core.needs import Inputs, Need
@@ -14,6 +16,7 @@ from crs_assets.recommenders.ranks import ScoringRetriever, ranks_by, searcher_o
 from crs_assets.study.baseline_settings import UsesBaseline
 from crs_assets.study.components.assets import CATALOG, METADATA
 from crs_assets.study.components.component import seeded
+from crs_assets.study.components.kinds import TRAINABLES
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.retriever import NoCandidates, Retriever, RetrieverSpec
 from crs_assets.text.bm25 import Bm25
@@ -30,6 +33,7 @@ class WholeCatalog(NoCandidates):
 class Trained(UsesBaseline, RetrieverSpec):
     """Any trainable recommender as a retriever."""
 
+    retriever: Annotated[str, PlainValidator(TRAINABLES.known_name)]
     leave_out_named: bool = False
 
     @property

@@ -11,12 +11,11 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.core.storage.formats import NamedArrays
 from crs_assets.recommenders.trainable.kbrd import Kbrd
 from crs_assets.recommenders.trainable.networks.entity_graph import Entities, RelationalGraph
-from crs_assets.recommenders.trainable.networks.layers import AttentionPooling, EntityEncoder
+from crs_assets.recommenders.trainable.networks.layers import AttentionPooling
 from crs_assets.recommenders.trainable.networks.tensors import (
     Bags,
     arrays_of,
     as_array,
-    cross_entropy,
     with_arrays,
 )
 from crs_assets.recommenders.trainable.networks.trainer import Stage, Trainer
@@ -28,9 +27,9 @@ from crs_assets.study.components.training_data import Scores, TrainingData
 class KbrdHead(nn.Module):
     """Scores every entity for each conversation, given the entities' vectors."""
 
-    def __init__(self, n_entities: int, width: int) -> None:
+    def __init__(self, n_entities: int, user_encoder: nn.Module) -> None:
         super().__init__()
-        self.pooling = AttentionPooling(width)
+        self.pooling = user_encoder
         self.bias = nn.Parameter(torch.zeros(n_entities))
 
     def forward(self, vectors: Tensor, contexts: Bags) -> Tensor:
@@ -46,8 +45,12 @@ class KbrdScorer:
     head: KbrdHead
 
     @classmethod
-    def from_arrays(cls, arrays: NamedArrays, catalog: Catalog) -> Self:
-        head = with_arrays(KbrdHead(*arrays["entity_vectors"].shape), arrays, "head")
+    def from_arrays(
+        cls, arrays: NamedArrays, catalog: Catalog, user_encoder: nn.Module | None = None
+    ) -> Self:
+        if user_encoder is None:
+            user_encoder = AttentionPooling(arrays["entity_vectors"].shape[1])
+        head = with_arrays(KbrdHead(len(arrays["entity_vectors"]), user_encoder), arrays, "head")
         vectors = torch.tensor(arrays["entity_vectors"])
         return cls(Entities.from_arrays(arrays, catalog), vectors, head)
 
@@ -62,14 +65,14 @@ class KbrdScorer:
 
 
 def train(spec: Kbrd, trainer: Trainer, data: TrainingData, graph: RelationalGraph) -> NamedArrays:
-    encoder = EntityEncoder(graph, spec.width, spec.bases)
-    head = KbrdHead(len(graph.entities), spec.width)
+    encoder = spec.entity_encoder(graph)
+    head = KbrdHead(len(graph.entities), spec.user_encoder())
     contexts = [graph.entities.of_query(example) for example in data.train]
     targets = [data.catalog.positions(example.targets) for example in data.train]
 
     def loss(batch: list[int]) -> Tensor:
         logits = head(encoder(), Bags.of([contexts[n] for n in batch]))
-        return cross_entropy(logits, Bags.of([targets[n] for n in batch]))
+        return spec.loss(logits, Bags.of([targets[n] for n in batch]))
 
     def scorer() -> KbrdScorer:
         return KbrdScorer(graph.entities, encoder(), head)

@@ -98,7 +98,7 @@ def places_in_bundle(study: Study, folder: Path) -> dict[Path, str]:
 def with_places(value: Any, places: dict[Path, str]) -> Any:
     """Copy a study's settings as plain data, with the bundle's paths."""
     if isinstance(value, dict):
-        return {key: with_places(inner, places) for key, inner in value.items()}
+        return {str(key): with_places(inner, places) for key, inner in value.items()}
     if isinstance(value, list):
         return [with_places(inner, places) for inner in value]
     if not isinstance(value, Written):

@@ -49,6 +49,9 @@ class Registry(Mapping[str, Entry]):
             raise ValueError(f"'{written}' is not known. {suggestion(str(written), self)}")
         return str(written)
 
+    def named(self, written: object) -> Entry:
+        return self[self.known_name(written)]
+
 
 AnyStudy = Any
 """A stand-in type for `Study`, which imports the components. Subclasses annotate with `Study`."""

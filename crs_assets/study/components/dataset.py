@@ -15,7 +15,8 @@ from crs_assets.catalog.interactions import (
     given_validation,
     interactions_from_labels,
 )
-from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.items import Catalog, metadata_table
+from crs_assets.core.needs import Given, Need
 from crs_assets.core.settings.fields import (
     Address,
     Amount,
@@ -127,8 +128,9 @@ class DatasetSpec(Component):
     @abstractmethod
     def read_catalog(self, locate: Locate) -> pl.DataFrame: ...
 
-    @abstractmethod
-    def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame: ...
+    def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
+        """Read the items' genres, people and overviews. By default, nothing is known of them."""
+        return metadata_table(catalog, {})
 
     @abstractmethod
     def read_dialogues(self, locate: Locate, catalog: Catalog) -> pl.DataFrame: ...
@@ -181,6 +183,10 @@ class DatasetSpec(Component):
     def settings_for(self, table: str) -> Any:
         """The settings and files on which one of the tables depends. By default, all."""
         return self
+
+    def as_need(self, fact: Any) -> Need[Self]:
+        """The need for the dataset, for a table that is stale when `fact` or a user's code is."""
+        return Given("dataset", self, [fact, self.version] if self.defined_by else fact)
 
     def atomic_files(self, family: str) -> tuple[SourceFile, ...]:
         """RecBole's training, validation and test file, if the study brings its own."""

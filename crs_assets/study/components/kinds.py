@@ -1,6 +1,6 @@
 """The registries of the components that a study file can name, and the look-ups in them.
 
-A new component is one file, and one line here.
+A new built-in component is one file, and one line here. `outside.py` finds those of users.
 """
 
 from pkgutil import resolve_name
@@ -11,12 +11,13 @@ from pydantic import PlainValidator, ValidationInfo
 from crs_assets.core.settings.fields import invalid_at
 from crs_assets.study.components.component import Component, Registry
 from crs_assets.study.components.dataset import DatasetSpec
+from crs_assets.study.components.outside import OpenRegistry, as_name
 from crs_assets.study.components.queries import EvaluationProtocol
 from crs_assets.study.components.ranker import RankerSpec
 from crs_assets.study.components.retriever import NoCandidates, RetrieverSpec
 from crs_assets.study.components.trainable import Trainable
 
-DATASETS: Registry[type[DatasetSpec]] = Registry(
+DATASETS = OpenRegistry[DatasetSpec](
     {
         "redial": "data.datasets.redial:Redial",
         "movielens-demo": "data.datasets.movielens:MovieLensDemo",
@@ -24,7 +25,8 @@ DATASETS: Registry[type[DatasetSpec]] = Registry(
         "inspired": "data.datasets.inspired:Inspired",
         "opendialkg": "data.datasets.opendialkg:OpenDialKG",
         "book-crossing": "data.datasets.books:BookCrossing",
-    }
+    },
+    outside={"datasets": DatasetSpec},
 )
 """The datasets, by the value of `dataset.format`."""
 
@@ -39,7 +41,7 @@ def _recbole_models() -> dict[str, str]:
     return dict.fromkeys(names, "recommenders.trainable.recbole.trainable:RecBole")
 
 
-TRAINABLES: Registry[type[Trainable]] = Registry(
+TRAINABLES = OpenRegistry[Trainable](
     {
         "ease": "recommenders.trainable.linear:Ease",
         "popularity": "recommenders.trainable.linear:Popularity",
@@ -51,6 +53,7 @@ TRAINABLES: Registry[type[Trainable]] = Registry(
         "neural": "recommenders.trainable.neural:Neural",
     },
     more=_recbole_models,
+    outside={"trainables": Trainable},
 )
 """The trainable recommenders, by a key of `baselines`, a `retriever` or a baseline's `model`."""
 
@@ -59,7 +62,8 @@ OWN_TRAINABLES: Registry[type[Trainable]] = Registry(
 )
 """The trainable recommenders that may have any name, by the key that marks their entry."""
 
-RETRIEVERS: Registry[type[RetrieverSpec]] = Registry(
+_TRAINED = "recommenders.retrievers.basic:Trained"
+RETRIEVERS = OpenRegistry[RetrieverSpec](
     {
         "catalog": "recommenders.retrievers.basic:WholeCatalog",
         "semantic": "recommenders.retrievers.semantic:Semantic",
@@ -69,7 +73,8 @@ RETRIEVERS: Registry[type[RetrieverSpec]] = Registry(
         "file": "recommenders.retrievers.basic:FromFile",
         "python": "recommenders.retrievers.basic:FromPlugin",
     },
-    more=lambda: dict.fromkeys(TRAINABLES, "recommenders.retrievers.basic:Trained"),
+    more=lambda: dict.fromkeys(TRAINABLES, _TRAINED),
+    outside={"retrievers": RetrieverSpec, "trainables": Trainable},
 )
 """The retrievers, by a pool's `retriever`."""
 
@@ -101,7 +106,7 @@ def class_named_by(data: Any, key: str, registry: Registry[type[Chosen]]) -> typ
     if data.get(key) is None:
         raise ValueError(f"add the key `{key}`")
     try:
-        return registry[registry.known_name(data[key])]
+        return registry.named(data[key])
     except ValueError as error:
         raise invalid_at((key,), str(error)) from None
 
@@ -128,8 +133,10 @@ def pool_spec(data: Any, info: ValidationInfo | None = None) -> RetrieverSpec:
     if not isinstance(data, dict):
         raise ValueError("must be a mapping of keys to values")
     if name := data.get("retriever"):
-        data = data | {"retriever": str(name).lower()}
+        data = data | {"retriever": as_name(name)}
         chosen = class_named_by(data, "retriever", RETRIEVERS)
+        if issubclass(chosen, Trainable):
+            chosen = resolve_name(f"crs_assets.{_TRAINED}")
     for key in sorted(data.keys() - chosen.known_keys()):
         if any(key in other.known_keys() for other in RETRIEVERS.values()):
             if data[key] is not None:
@@ -145,7 +152,7 @@ PoolEntry = Annotated[RetrieverSpec, PlainValidator(lambda data, info: pool_spec
 def trainable_named(name: str, settings: Any = None, context: Any = None) -> Trainable:
     """Validate an entry of `baselines` with the class that its name or its keys choose."""
     context = (context or {}) | {"name": name}
-    chosen = class_marked_by_key(settings) or TRAINABLES[name]
+    chosen = class_marked_by_key(settings) or (TRAINABLES.get(name) or TRAINABLES.named(name))
     return chosen.model_validate({} if settings is None else settings, context=context)
 
 

@@ -16,6 +16,7 @@ from pydantic import AfterValidator, BeforeValidator, PlainValidator, model_vali
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.columns import CUTOFFS, LIST_LENGTH
+from crs_assets.core.settings.entry_points import installed, installed_names
 from crs_assets.core.settings.fields import Section, named_after_themselves, plugin_named
 from crs_assets.core.settings.plugins import FAILURES, Plugin
 from crs_assets.errors import InputError
@@ -173,9 +174,10 @@ def metric_columns(cutoffs: tuple[int, ...] = ()) -> Columns:
 def _function(written: Any) -> str | Plugin:
     if isinstance(written, str) and re.search("[:.]", written):
         return plugin_named(written)
-    if isinstance(written, str) and written in OPTIONAL_METRICS:
-        return str(written)
-    known = " or ".join(OPTIONAL_METRICS)
+    is_built_in = (name := str(written)) in OPTIONAL_METRICS
+    if (offered := installed(name, ["metrics"], is_built_in)) or is_built_in:
+        return offered or name
+    known = " or ".join([*OPTIONAL_METRICS, *installed_names(["metrics"])])
     raise ValueError(f"must be {known}, or an import path such as my_metrics:surprise")
 
 

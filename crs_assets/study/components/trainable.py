@@ -98,7 +98,7 @@ class Trainable(Learner):
     @property
     def weights_name(self) -> str:
         """The name of its weights, without a seed. It is `kind`, unless a model has `settings`."""
-        return self._stored_as or self.kind
+        return self._stored_as or str(self.kind)
 
     def stored_as(self, weights_name: str) -> Self:
         copy = self.model_copy()
