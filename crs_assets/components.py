@@ -27,8 +27,6 @@ if TYPE_CHECKING:
     from crs_assets.recommenders.trainable.kbrd import Kbrd
     from crs_assets.recommenders.trainable.networks.entity_graph import RelationalGraph
     from crs_assets.recommenders.trainable.networks.tensors import Bags
-    from crs_assets.recommenders.trainable.networks.trainable import NetworkTrainable
-    from crs_assets.recommenders.trainable.networks.trainer import Stage, Trainer
     from crs_assets.study.components.assets import (
         CATALOG,
         ENTITIES,
@@ -79,8 +77,6 @@ _NAMES_BY_MODULE = {
     "recommenders.offered": ("Embeddings", "LinkedEntities"),
     "recommenders.epoch_log": ("EpochLog",),
     "recommenders.trainable.kbrd": ("Kbrd",),
-    "recommenders.trainable.networks.trainable": ("NetworkTrainable",),
-    "recommenders.trainable.networks.trainer": ("Stage", "Trainer"),
     "recommenders.trainable.networks.tensors": ("Bags",),
     "recommenders.trainable.networks.entity_graph": ("RelationalGraph",),
 }
@@ -112,7 +108,6 @@ __all__ = [
     "LinkedEntities",
     "Locate",
     "Need",
-    "NetworkTrainable",
     "Positive",
     "Pretrained",
     "Query",
@@ -122,10 +117,8 @@ __all__ = [
     "Scorer",
     "ScoringRetriever",
     "Seed",
-    "Stage",
     "Titles",
     "Trainable",
-    "Trainer",
     "TrainingData",
     "WrongSettings",
     "catalog_table",

@@ -1,16 +1,23 @@
-"""The pages on extending, followed to the letter on a copy of the package."""
+"""The pages on extending, followed to the letter. Edits are made in a copy of the package."""
 
 import json
+import os
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import polars as pl
 import pytest
 import yaml
 
+import crs_assets
+from crs_assets_tests.support.guides import save_files_of, write_diary
 from crs_assets_tests.support.package import copy_package, run_with
-from crs_assets_tests.support.workspace import SMALL_STUDY
+from crs_assets_tests.support.workspace import SMALL_STUDY, Workspace
 
 pytestmark = pytest.mark.system
 
@@ -37,9 +44,9 @@ def edited_copy(folder, edits):
 
 @pytest.fixture(scope="module")
 def package(tmp_path_factory):
-    edits = edits_in("extending.md", "extending-results.md")
-    assert [edit[0] for edit in edits[::2]] == [""] * 4
-    assert [edit[0] for edit in edits[1::2]] == ["RETRIEVERS", "TRAINABLES", "METRICS", "SUBJECT"]
+    edits = edits_in("extending-results.md")
+    assert [edit[0] for edit in edits[::2]] == [""] * 2
+    assert [edit[0] for edit in edits[1::2]] == ["METRICS", "SUBJECT"]
     return edited_copy(tmp_path_factory.mktemp("code"), edits[:-2])
 
 
@@ -49,20 +56,37 @@ def write_two_models(workspace):
     workspace.write("study.yaml", name="small", dataset=small["dataset"], models=models)
 
 
-def test_the_retriever_and_the_trainable_are_tuned_scored_and_talked_to(workspace, package):
-    (study,) = re.findall(r"```yaml\n(.*?)```", (DOCS / "extending.md").read_text(), re.DOTALL)
-    (workspace.folder / "mine.yaml").write_text(study)
-    run_with(
-        package, workspace, "run", "mine.yaml", "--select", "leaderboard,pool_quality,pipelines"
-    )
+def test_the_components_are_tuned_scored_talked_to_and_bundled(workspace, tmp_path_factory):
+    save_files_of("extending.md", workspace.folder)
+    package = Path(crs_assets.__file__).parent
+    run_with(package, workspace, "run", "mine.yaml")
 
     assert workspace.value("SELECT count(DISTINCT validation_ndcg_10) FROM mine.tuning_trials") == 3
-    assert workspace.value("SELECT mean_size FROM mine.pool_quality") == 20
-    board = "SELECT ndcg_10 FROM mine.leaderboard WHERE scoring = 'strict' AND model = 'words'"
-    assert workspace.value(f"{board} AND pool = 'none'") > 0.02  # Chance is about 0.003.
+    assert workspace.value("SELECT mean_size FROM mine.pool_quality WHERE pool = 'facts-20'") == 20
+    board = "FROM mine.leaderboard WHERE scoring = 'strict' AND pool = 'none'"
+    assert workspace.value(f"SELECT ndcg_10 {board} AND model = 'words'") > 0.02  # Chance: 0.003.
+    assert workspace.value(f"SELECT n_seeds {board} AND model = 'mean'") == 2
+    with np.load(next(workspace.home.models.glob("mine/baselines/mean_kbrd*.npz"))) as weights:
+        assert [name for name in weights if name.startswith("head.")] == ["head.bias"]
     saved = "home/models/mine/pipelines/talk"
     said = run_with(package, workspace, "recommend", saved, "I loved Toy Story", "--format", "json")
     assert all("Comedy" in each["genres"] for each in json.loads(said.stdout) or [{"genres": []}])
+
+    run_with(package, workspace, "bundle", "mine.yaml", "--out", "mine.zip")
+    elsewhere = Workspace(tmp_path_factory.mktemp("elsewhere"))
+    shutil.unpack_archive(workspace.folder / "mine.zip", elsewhere.folder)
+    run_with(package, elsewhere, "run", "study.yaml", "--select", "leaderboard")
+    query = f"SELECT ndcg_10 {board} ORDER BY model"
+    assert elsewhere.column(query) == workspace.column(query)
+
+
+def test_the_components_pass_the_contract_tests_in_a_users_file(tmp_path):
+    save_files_of("extending.md", tmp_path)
+    write_diary(tmp_path)
+    path = {"PYTHONPATH": str(Path(crs_assets.__file__).parents[1])}
+    command = [sys.executable, "-m", "pytest", "-q", "test_mine.py"]
+    done = subprocess.run(command, cwd=tmp_path, env=os.environ | path, capture_output=True)
+    assert done.returncode == 0, done.stdout.decode()
 
 
 def test_the_metric_gives_columns_and_a_comparison(workspace, package):

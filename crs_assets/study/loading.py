@@ -51,7 +51,11 @@ def reference_of(name: str) -> str | None:
 
 def load_study(reference: str) -> Study:
     """Read, merge and validate a study, given a built-in study's name or a path."""
-    document = _with_ancestors(find_study(reference), [])
+    return study_in(_with_ancestors(find_study(reference), []))
+
+
+def study_in(document: Document) -> Study:
+    """Validate a study's settings, which must include all that it inherits."""
     document, variants = expand_sweeps(with_shorthands_expanded(document))
     study = validated(WholeStudy, document, variants=variants)
     for location, problem in problems_of(study):

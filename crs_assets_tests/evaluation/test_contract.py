@@ -14,9 +14,11 @@ from crs_assets.recommenders.accuracy import score
 from crs_assets.recommenders.answers import answers_table
 from crs_assets.recommenders.rankings import RANKINGS
 from crs_assets.study.components import metric
-from crs_assets.study.components.metric import METRICS, metric_columns
+from crs_assets.study.components.metric import METRICS, OPTIONAL_METRICS, metric_columns
 from crs_assets.study.components.ranker import Answer
+from crs_assets.testing import MetricContract
 from crs_assets_tests.support import films
+from crs_assets_tests.support.contracts import for_each
 from crs_assets_tests.support.metrics import examples
 
 CATALOG = films.catalog({str(n): f"Film {n} ({1940 + n})" for n in range(80)})
@@ -63,22 +65,14 @@ def run(request):
     return cases, scores, row
 
 
+for_each(globals(), MetricContract, {name: {} for name in [*metric_columns(), *OPTIONAL_METRICS]})
+
+
 @each_column
-def test_it_is_a_described_column_of_finite_numbers_that_tell_lists_apart(name):
+def test_it_is_a_described_column(name):
     values, declared = scored(LISTS)[name], scores_schema().columns[name]
     assert 1 <= metric_columns()[name].k <= LONGEST_LIST
     assert name.isidentifier() and declared.comment and values.dtype == declared.dtype
-    assert values.drop_nulls().is_finite().all()
-    assert values.drop_nulls().n_unique() > 1
-
-
-@each_column
-def test_a_list_is_scored_by_itself_and_only_down_to_the_cutoff(name):
-    expected = scored(LISTS)[name].to_list()
-    cut = scored([items[: metric_columns()[name].k] for items in LISTS])
-    assert cut[name].to_list() == pytest.approx(expected)
-    some = score(rankings(LISTS)[::-3], TURNS, CATALOG)
-    assert some[name].to_list() == pytest.approx(expected[::-3])
 
 
 @each_column

@@ -9,6 +9,7 @@ from crs_assets.errors import InputError
 from crs_assets.evaluation.leaderboard_topics import BASELINE_LOSS
 from crs_assets.pipelines import load_pipeline
 from crs_assets_tests.support.building import build, builder_in
+from crs_assets_tests.support.guides import save_files_of
 from crs_assets_tests.support.shop import study_of
 from crs_assets_tests.support.workspace import MINILM
 
@@ -198,3 +199,11 @@ def test_keys_that_cannot_work_are_refused(shop, notes, name, keys, message):
     with_class(shop, name, **keys)
     with pytest.raises(InputError, match=message):
         builder_in(shop)
+
+
+def test_the_class_of_the_guide_learns(shop):
+    save_files_of("own-models.md", shop.folder)
+    study_of(shop, models={"mine": {"backend": "python", "class": "linked:Linked"}})
+    build(shop, "baseline_fits,responses")
+    (first, *_, last) = builder_in(shop).get(Ref("baseline_fits", ("mine",)))["stages"][0]
+    assert last["loss"] < first["loss"] and last["validation_ndcg_10"] > 0.3

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint, distributions
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -86,4 +86,11 @@ def _state_of_the_path() -> frozenset[tuple[str, int]]:
 
 @lru_cache(maxsize=1)
 def _ours(state: object) -> list[EntryPoint]:
-    return [point for point in entry_points() if point.group.startswith(GROUP.format(""))]
+    """Find the entry points in our groups. Those of other packages are not even parsed."""
+    by_package: dict[str, Sequence[EntryPoint]] = {}
+    for package in distributions():
+        if GROUP.format("") in (package.read_text("entry_points.txt") or ""):
+            by_package.setdefault(
+                package.name, list(package.entry_points)
+            )  # The first is imported.
+    return [point for points in by_package.values() for point in points]

@@ -236,7 +236,7 @@ class Plugin(UserModule):
     def find(cls, written: str, folder: Path) -> "Plugin":
         if not (parts := re.fullmatch(r"(\w+(?:\.\w+)*?)(?:\.py)?[:.](\w+)", written)):
             raise ValueError("must be an import path, such as my_module:MyRanker")
-        if parts[1].startswith(f"{_OWN_PACKAGE}."):
+        if parts[1].startswith(f"{OWN_PACKAGE}."):
             return BuiltInPlugin.named(parts[1], parts[2])
         return cls(parts[1], source_of(parts[1], folder), parts[2])
 

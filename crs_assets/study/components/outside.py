@@ -5,7 +5,7 @@ import sys
 from functools import cache
 from inspect import isabstract, isclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from crs_assets.core.settings.entry_points import installed, installed_names
 from crs_assets.core.settings.fields import plugin_named
@@ -52,7 +52,7 @@ class OpenRegistry(Registry[type[Kind]], Generic[Kind]):
         else:
             plugin = installed(name, groups, is_built_in=name in self)
         if plugin:
-            return _loaded(plugin, tuple(self._outside.values()))
+            return cast(type[Kind], _loaded(plugin, tuple(self._outside.values())))
         if name not in self:
             hint = suggestion(name, [*self, *self.installed_names])
             raise ValueError(f"'{name}' is not known. {hint}")
