@@ -1,5 +1,7 @@
 """The contract tests pass sound components of a user's, and fail those with a fault."""
 
+from functools import wraps
+
 import pytest
 
 from crs_assets import testing
@@ -106,8 +108,13 @@ def faulty(contract, name, test, settings=None):
     made = globals()[f"Test_{name}"]
     for other in (other for other in dir(made) if other.startswith("test_") and other != test):
         setattr(made, other, None)
-    assert hasattr(contract, test)
-    made.pytestmark = pytest.mark.xfail(raises=AssertionError, strict=True, reason="it is faulty")
+
+    @wraps(original := getattr(contract, test))
+    def fails(*arguments, **fixtures):
+        with pytest.raises(AssertionError):
+            original(*arguments, **fixtures)
+
+    setattr(made, test, fails)
 
 
 sound(testing.RetrieverContract, "facts", "facts:SharedFacts")
