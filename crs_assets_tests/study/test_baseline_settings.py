@@ -3,7 +3,9 @@
 from zipfile import ZipFile
 
 import pytest
+from dagster import AssetKey
 
+from crs_assets.definitions import definitions_of
 from crs_assets.errors import InputError
 from crs_assets.pipelines import load_pipeline
 from crs_assets_tests.support.building import build, builder_in
@@ -90,6 +92,14 @@ def test_a_model_with_settings_answers_as_a_study_with_those_settings(shop):
     build(shop, "responses")
     assert lists("low").equals(wanted)
     assert not lists("ease").equals(wanted)
+
+
+def test_dagster_has_a_partition_for_each_set_of_weights(shop, monkeypatch):
+    monkeypatch.setenv("CRS_HOME", str(shop.home.root))
+    study_of(shop, models={"e": EASE | {"sweep": {"regularization": [0.5, 100]}}})
+    graph = definitions_of(str(shop.folder / "study.yaml")).resolve_asset_graph()
+    partitions = graph.get(AssetKey(["shop", "baselines"])).partitions_def
+    assert sorted(partitions.get_partition_keys()) == ["ease", "ease.regularization0.5"]
 
 
 @pytest.mark.system

@@ -14,12 +14,21 @@ from crs_assets.report.vega_lite import nodes, panels_of, values_of
 from crs_assets.study.loading import load_study
 from crs_assets.study.variants import SweptValue, Variant, with_suffixes
 from crs_assets_tests.support.building import build, builder_in
+from crs_assets_tests.support.gateway import answer
 from crs_assets_tests.support.shop import LEARNER, study_of
 from crs_assets_tests.support.workspace import Workspace
 
 HEAD = "name: s\ndataset: {format: custom, catalog: catalog.csv, dialogues: dialogues.jsonl}\n"
 CLASS = '{backend: python, class: "my_model:BagOfWords"'
 LIVE = "{backend: litellm, model: openai/m, api_base: 'http://127.0.0.1:9/v1'"
+ASKS = """
+class Asks:
+    def __init__(self, llm, end):
+        self.llm, self.end = llm, end
+
+    def rank(self, request):
+        return f"{self.llm.ask('Hello').text}{self.end}"
+"""
 PROMPT = "messages: [{role: user, content: 'Recommend. {{ conversation }}'}]\n"
 
 
@@ -134,10 +143,11 @@ def test_a_further_value_makes_nothing_stale_and_equal_models_share_their_weight
     assert rows.rows() == [(f"wide-width{n}", "wide", "width", n) for n in "324"]
 
 
+@pytest.mark.system
 def test_a_sweeps_key_selects_its_variants_and_a_bundle_keeps_their_keys(shop, gateway, tmp_path):
     (tmp_path / "far.yaml").write_text(PROMPT)
     (shop.folder / "near.yaml").write_text(PROMPT)
-    gateway.script = lambda seen: (200, {"choices": [{"message": {"content": "x"}}]}, {})
+    gateway.script = lambda seen: answer("x")
     swept = gateway.model(sweep={"prompt": ["near.yaml", str(tmp_path / "far.yaml")]})
     study_of(shop, limit=2, models={"g": swept, "other": LEARNER})
     assert shop.run("--model", "g", "--select", "responses").built["responses"] == 2
@@ -177,3 +187,18 @@ def test_the_table_and_the_figure_show_each_variants_row_of_the_leaderboard(shop
     assert row[:3] == ["EASE", "regularization = 0.1, no leave_out_named", "none"]
     assert row[3].startswith(f"{run['ndcg_10']:.3f} [")
     assert builder.study.label_of("model", "e-regularization10") == "EASE (regularization = 10)"
+
+
+def test_a_sweep_swaps_what_a_class_uses(shop, gateway):
+    (shop.folder / "asks.py").write_text(ASKS)
+    gateway.script = lambda seen: answer(seen.body["model"])
+    models = {size: gateway.model(model=f"openai/{size}", pools=[]) for size in ("small", "large")}
+    ours = {"backend": "python", "class": "asks:Asks", "uses": {"llm": "small"}}
+    sweep = {"llm": ["small", "large"], "end": [1, 2]}
+    study_of(shop, limit=1, models=models | {"ours": ours | {"sweep": sweep}})
+    build(shop, "responses")
+    builder = builder_in(shop)
+    assert dict(builder.gather(builder.graph.step("responses"))["model", "text"].rows()) == {
+        f"ours-llm-{size}-end{end}": f"{size}{end}" for size in models for end in (1, 2)
+    }
+    assert len(gateway.seen) == 2
