@@ -104,13 +104,13 @@ def _call_rate(
 
 def trials(folder: Path) -> Iterator[Figure]:
     backend = _backend(folder)
-    longer = (_prompts(1, size)[0] for size in range(40, 200))
+    longer = (case_prompts(1, size)[0] for size in range(40, 200))
     prompt = next(each for each in longer if backend.count_tokens(each) >= 1000)
     yield from _compare("20 trials of one prompt", backend, [prompt], 20, 1.0, at_least=8)
 
 
 def cases(folder: Path) -> Iterator[Figure]:
-    yield from _compare("32 cases", _backend(folder), _prompts(32, 15), 1, 0.0, at_least=2.5)
+    yield from _compare("32 cases", _backend(folder), case_prompts(32, 15), 1, 0.0, at_least=2.5)
 
 
 def _backend(folder: Path) -> TransformersBackend:
@@ -120,7 +120,7 @@ def _backend(folder: Path) -> TransformersBackend:
     return TransformersBackend(spec, Machine(Home(folder)))
 
 
-def _prompts(n_cases: int, pool_size: int) -> list[Messages]:
+def case_prompts(n_cases: int, pool_size: int) -> list[Messages]:
     dataset = MovieLensDemo(format="movielens-demo")
     catalog = Catalog(dataset.read_catalog(_no_file))
     table = WholeDialogue().cases_table(

@@ -17,6 +17,7 @@ from crs_assets.core.settings.fields import Weights
 from crs_assets.core.storage.measurements import Quantity, measurement_of
 from crs_assets.core.storage.store import Part
 from crs_assets.evaluation.table_metrics import MetricFamily, Results, TableMetric, Values
+from crs_assets.llm.hosted.gguf_files import Gguf
 from crs_assets.llm.ledger import stored_calls
 from crs_assets.llm.local.loading import count_weights
 from crs_assets.recommenders.own_class import OwnClass
@@ -50,6 +51,8 @@ class Efficiency:
             return _total(map(self.parameters, members))
         model, weights = self._study.models[run[0]], self._weights(run)
         if model.is_local and isinstance(name := getattr(model, "model", None), Weights):
+            if isinstance(name, Gguf):
+                return name.count_weights()
             with loading(name):
                 return count_weights(name, getattr(model, "revision", None)) or None
         places = ("responses", run), ("baselines", weights), ("item_ranks", weights)

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, JsonValue
 
 from crs_assets.catalog.hub import loading
 from crs_assets.core.settings.fields import Weights
 from crs_assets.errors import InputError
-from crs_assets.llm.prompts import Messages, Tools, object_schema
-from crs_assets.llm.spelling import with_decoded_arguments
+from crs_assets.llm.prompts import Messages, Tools
+from crs_assets.llm.spelling import example_with_tools, with_decoded_arguments
 
 _OWN_ARGUMENTS = {"tokenize", "add_generation_prompt", "conversation", "messages", "truncation"}
 
@@ -28,8 +28,6 @@ _PROBE = [{"role": "system", "content": "0a1b2c"}, {"role": "user", "content": "
 
 @dataclass(frozen=True)
 class ChatTemplate:
-    EXAMPLE_TOOL: ClassVar[str] = "example_tool"
-
     weights: Weights
     revision: str | None
     arguments: TemplateArguments = field(default_factory=dict)
@@ -88,21 +86,10 @@ class ChatTemplate:
         """A chat with a tool, its call and its result, or None if the template leaves one out."""
         from jinja2 import TemplateError
 
-        about, argument, result = marks = ("0a1b2c", "3d4e5f", "6a7b8c")
-        parameters = object_schema(text={"type": "string", "description": "Any text"})
-        tool = {"name": self.EXAMPLE_TOOL, "description": about, "parameters": parameters}
-        called = {"name": self.EXAMPLE_TOOL, "arguments": f'{{"text": "{argument}"}}'}
-        call = {"id": "123456789", "type": "function", "function": called}
-        messages: Messages = [
-            {"role": "user", "content": "Hello"},
-            {"role": "assistant", "content": None, "tool_calls": [call]},
-            {"role": "tool", "content": result, "tool_call_id": call["id"]},
-        ]
         try:
-            text = self._write(messages, [{"type": "function", "function": tool}])
+            return example_with_tools(self._write)
         except (TemplateError, TypeError):
             return None
-        return text if all(mark in text for mark in marks) else None
 
     @cached_property
     def has_system_role(self) -> bool:

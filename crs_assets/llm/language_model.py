@@ -74,6 +74,7 @@ class LanguageModel(RankerSpec):
     """A model that is called. A backend subclasses this with its own keys, and `open`."""
 
     is_language_model = calls_a_model = True
+    gives_likelihoods: ClassVar[bool] = False
     # The backend's identity covers the adapter, without its card.
     operational: ClassVar[set[str]] = RankerSpec.operational | {"adapter"}
 
@@ -191,8 +192,8 @@ class LanguageModel(RankerSpec):
     def _ways_of_asking_go_together(self) -> Self:
         if self.temperature == "default" and not self.calls_a_server:
             raise ValueError("a local model has no default temperature. Give it a number")
-        if self.decoding == "likelihood" and self.calls_a_server:
-            raise ValueError("`decoding: likelihood` needs `backend: transformers`")
+        if self.decoding == "likelihood" and not self.gives_likelihoods:
+            raise ValueError("`decoding: likelihood` needs `backend: transformers` or `llamacpp`")
         if self.decoding == "likelihood" and self.consensus:
             raise ValueError("likelihoods are the same every time, so remove `consensus`")
         return self

@@ -134,6 +134,8 @@ def allowance_for(length: int, catalog: Catalog) -> int:
 CONSTRAINED, LIKELIHOOD, STRUCTURED = "constrained", "likelihood", "structured"
 TOOLS, SCHEMA = "tools", "schema"
 """The roles of the turns that carry the tools and the schema of a user's class."""
+ANY_TITLES = [{"role": "user", "content": "Write a numbered list of titles."}]
+"""The neutral prompt with which `decoding: likelihood` compares a case's prompt."""
 _JSON_STRING = re.compile(r'("(?:[^"\\]|\\.)*")|".*', re.DOTALL)  # Or one that is cut off.
 _NUMBERED_LINE = re.compile(r"^\d+\. (.*)$", re.MULTILINE)
 

@@ -37,6 +37,7 @@ Reply with one JSON object. To call functions, write \
 To answer, write {"answer": <value>}, with a value that fits this JSON Schema:
 """
 _ANSWER = "Reply with JSON that fits this JSON Schema:\n"
+EXAMPLE_TOOL = "example_tool"
 _TAGGED = re.compile(r"<tool_call>\s*")
 _CLOSING_TAG = re.compile(r"\s*(</tool_call>|\Z)")
 
@@ -75,6 +76,22 @@ class Spelling:
         if _schema_of(prompt) is not None:
             return _read_call_or_answer(text)
         return (text, []) if self.has_own_tools() else read_tagged_calls(text)
+
+
+def example_with_tools(write: Callable[[Messages, Tools], str]) -> str | None:
+    """Have a template write a tool, its call and its result. Returns None if it leaves one out."""
+    about, argument, result = marks = ("0a1b2c", "3d4e5f", "6a7b8c")
+    parameters = object_schema(text={"type": "string", "description": "Any text"})
+    tool = {"name": EXAMPLE_TOOL, "description": about, "parameters": parameters}
+    called = {"name": EXAMPLE_TOOL, "arguments": _json({"text": argument})}
+    call = {"id": "123456789", "type": "function", "function": called}
+    messages: Messages = [
+        {"role": "user", "content": "Hello"},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "content": result, "tool_call_id": call["id"]},
+    ]
+    text = write(messages, [{"type": "function", "function": tool}])
+    return text if all(mark in text for mark in marks) else None
 
 
 def read_tagged_calls(text: str) -> tuple[str, list[StoredToolCall]]:

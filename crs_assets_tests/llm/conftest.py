@@ -1,4 +1,6 @@
+import json
 import os
+import sys
 from dataclasses import replace
 from unittest.mock import patch
 
@@ -9,9 +11,12 @@ from crs_assets.core.machine import Machine
 from crs_assets.errors import Waiting
 from crs_assets.llm.budget import Budget
 from crs_assets.llm.forms import prompt_of, read_reply
+from crs_assets.llm.hosted.server_process import ServerProcess
 from crs_assets.study.components.kinds import ModelEntry
 from crs_assets_tests.support import films
 from crs_assets_tests.support.batch_server import batch_server
+from crs_assets_tests.support.llama_cpp import real_program, smollm_gguf
+from crs_assets_tests.support.stand_in_server import SERVER
 
 
 @pytest.fixture
@@ -80,3 +85,34 @@ def ask_forms(machine):
         return [read_reply(r, *form[1:]) for (_, r), form in zip(answered, asked, strict=True)]
 
     return ask_forms
+
+
+@pytest.fixture
+def events(tmp_path, monkeypatch):
+    """Put stand-ins for servers on the PATH, and get a function that lists what they noted."""
+    log = tmp_path / "events.jsonl"
+    scripts = {
+        "vllm": (server := SERVER.format(python=sys.executable, events=str(log))),
+        "llama-server": server,
+        "nvidia-smi": "#!/bin/sh\necho 'GPU 0: Test'\n",
+    }
+    (tmp_path / "bin").mkdir()
+    for name, text in scripts.items():
+        (tmp_path / "bin" / name).write_text(text)
+        (tmp_path / "bin" / name).chmod(0o755)
+    log.touch()
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    return lambda kind: [
+        e[kind] for e in map(json.loads, log.read_text().splitlines()) if kind in e
+    ]
+
+
+@pytest.fixture(scope="session")
+def llama_server(tmp_path_factory):
+    """Settings that attach to a real llama-server, which runs SmolLM2."""
+    model = smollm_gguf()
+    command = [str(real_program()), "--model", str(model), "--threads", "1"]
+    log = tmp_path_factory.mktemp("llama") / "log"
+    with ServerProcess("llama-server", command, os.environ, log, 120).running() as address:
+        yield {"backend": "llamacpp", "model": model.name, "api_base": address}

@@ -15,6 +15,8 @@ def model(request):
     settings = {"backend": request.param, "model": SMOLLM, "max_tokens": 12}
     if not RANKERS[request.param].calls_a_server:
         return settings
+    if request.param == "llamacpp":
+        return settings | request.getfixturevalue("llama_server")
     name = f"openai/{SMOLLM}" if request.param == "litellm" else SMOLLM
     return settings | {"model": name, "api_base": request.getfixturevalue("real_server")}
 

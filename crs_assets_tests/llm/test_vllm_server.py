@@ -1,8 +1,6 @@
 """vLLM needs a GPU, so here a script stands in for `vllm serve` and for the driver's tool."""
 
 import json
-import os
-import sys
 from pathlib import Path
 
 import psutil
@@ -18,53 +16,6 @@ from crs_assets_tests.support.tools import CHAT, SEARCH, template_named
 from crs_assets_tests.support.workspace import SMOLLM, wait_until
 
 MODEL = {"backend": "vllm", "model": "org/model"}
-SERVER = """#!{python}
-import json, os, sys, time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
-def note(**event):
-    with open({events!r}, "a") as file:
-        print(json.dumps(event), file=file)
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(200)
-        self.end_headers()
-
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        note(request=body)
-        time.sleep(float(os.environ.get("SLOW", 0)))
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        choice = {{"message": {{"role": "assistant", "content": "Heat"}}, "finish_reason": "stop"}}
-        self.wfile.write(json.dumps({{"choices": [choice] * body.get("n", 1)}}).encode())
-
-note(started=sys.argv[1:], pid=os.getpid())
-if "org/broken" in sys.argv:
-    sys.exit("CUDA out of memory")
-ThreadingHTTPServer(("127.0.0.1", int(sys.argv[-1])), Handler).serve_forever()
-"""
-
-
-@pytest.fixture
-def events(tmp_path, monkeypatch):
-    log = tmp_path / "events.jsonl"
-    scripts = {
-        "vllm": SERVER.format(python=sys.executable, events=str(log)),
-        "nvidia-smi": "#!/bin/sh\necho 'GPU 0: Test'\n",
-    }
-    (tmp_path / "bin").mkdir()
-    for name, text in scripts.items():
-        (tmp_path / "bin" / name).write_text(text)
-        (tmp_path / "bin" / name).chmod(0o755)
-    log.touch()
-    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    return lambda kind: [
-        e[kind] for e in map(json.loads, log.read_text().splitlines()) if kind in e
-    ]
 
 
 def adapter(folder, **config):

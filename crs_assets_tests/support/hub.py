@@ -2,12 +2,17 @@
 
 import hashlib
 import json
+import re
 from contextlib import contextmanager
 from urllib.parse import unquote, urlsplit
 
 from crs_assets_tests.support.servers import QuietHandler, serving
 
 _COMMIT = "0" * 40
+
+
+def _large_file(content):
+    return {"oid": hashlib.sha256(content).hexdigest(), "size": len(content), "pointerSize": 1}
 
 
 @contextmanager
@@ -22,6 +27,7 @@ def serving_folder(folder, name):
             "size": len(content),
             "oid": hashlib.sha1(content).hexdigest(),
         }
+        | ({"lfs": _large_file(content)} if path.endswith(".gguf") else {})
         for path, content in files.items()
     ]
 
@@ -29,7 +35,8 @@ def serving_folder(folder, name):
         def do_HEAD(self):
             path = unquote(urlsplit(self.path).path)
             listing = json.dumps(tree if "/tree/" in path else info).encode()
-            content = files.get(path.partition(f"/resolve/{_COMMIT}/")[2], listing)
+            content = files.get(re.sub(f".*/resolve/({_COMMIT}|main)/", "", path), listing)
+            content = content if name in path else b"{}"
             self.send_response(200 if name in path else 404)
             self.send_header("X-Repo-Commit", _COMMIT)
             self.send_header("ETag", hashlib.sha1(content).hexdigest())

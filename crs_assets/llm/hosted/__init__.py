@@ -1,1 +1,1 @@
-"""Language models behind a server: through LiteLLM, or on vLLM."""
+"""Language models behind a server: through LiteLLM, on vLLM, or on llama.cpp."""

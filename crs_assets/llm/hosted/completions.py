@@ -4,7 +4,8 @@ import copy
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import filterfalse
@@ -43,6 +44,11 @@ class Form(NamedTuple):
     seeds_each_trial: bool = False
 
 
+Transport = Callable[[Messages, list[Call], Form], Awaitable[Any]]
+"""Sends a prompt for these calls, and gives the completion as JSON in OpenAI's layout."""
+OpenTransport = Callable[["Completions"], AbstractAsyncContextManager[Transport]]
+
+
 @dataclass
 class Completions:
     route: Route
@@ -52,6 +58,8 @@ class Completions:
     """A function that gives a backend's extra fields for a request, from its first call's key."""
     spelling: Spelling | None = None
     """For an open model's server, what writes the tools and schemas that it would not show."""
+    own_transport: OpenTransport | None = None
+    """A backend's way to get a completion, if that is not one request for a chat completion."""
     _mapped: dict[tuple[str, int], dict[str, Any]] = field(default_factory=dict)
 
     @cached_property

@@ -23,12 +23,12 @@ from crs_assets.core.network import Limits
 from crs_assets.errors import CrsError
 from crs_assets.llm.backend import FollowUps, PendingCalls, Request
 from crs_assets.llm.budget import Reservation
-from crs_assets.llm.hosted.completions import Completions, Form, cost_of
+from crs_assets.llm.hosted.completions import Completions, Form, Transport, cost_of
 from crs_assets.llm.hosted.fault_handling import FaultHandler
 from crs_assets.llm.hosted.faults import Fault, FaultKind, fault_of
 from crs_assets.llm.hosted.routes import estimate_tokens, litellm
 from crs_assets.llm.hosted.settings import ServedModel
-from crs_assets.llm.hosted.transports import Transport, open_transport
+from crs_assets.llm.hosted.transports import open_transport
 from crs_assets.llm.prompts import Messages, split_choices
 from crs_assets.llm.replies import Reply
 

@@ -10,7 +10,7 @@ from crs_assets.core.network import Limits
 from crs_assets.core.storage.files import hash_of
 from crs_assets.errors import InputError
 from crs_assets.llm.backend import Backend, FollowUps, PendingCalls, Request, Unusable, too_long
-from crs_assets.llm.hosted.completions import Completions, Form
+from crs_assets.llm.hosted.completions import Completions, Form, OpenTransport
 from crs_assets.llm.hosted.fault_handling import FaultHandler
 from crs_assets.llm.hosted.pricing import BATCH, Pricing, definitions_in
 from crs_assets.llm.hosted.routes import Route, estimate_tokens, key_in
@@ -40,6 +40,11 @@ class ServedBackend(Backend):
         """What writes tools and schemas into a prompt's text, unless the server shows them."""
         return None
 
+    @property
+    def own_transport(self) -> OpenTransport | None:
+        """What gets the completions, unless each is one request in OpenAI's protocol."""
+        return None
+
     def count_tokens(self, messages: Messages) -> int:
         definitions = definitions_in(self.spec.request_fields)
         extra = estimate_tokens([{"role": "system", "content": definitions}]) if definitions else 0
@@ -64,6 +69,9 @@ class ServedBackend(Backend):
                     "Remove that option."
                 )
 
+    def name_in_errors(self, route: Route) -> str:
+        return route.model
+
     def key_advice(self, route: Route) -> str:
         if route.key_variable:
             return f"Check {route.key_variable}."
@@ -74,17 +82,17 @@ class ServedBackend(Backend):
         access = hash_of([self.identity, self.spec.api_key_env, sampling.most_tokens])
         if error := self.machine.unusable_models.get(access):
             raise error
-        for request in pending.requests:
-            self.check_forms(request.messages())
         fitting = [request for request in pending.requests if self._fits(request, pending)]
         route = self.connect()
         is_seeded = seed_in(route.options) is not None
         # A request has one seed. At temperature 0 it would give its trials one computation too.
         is_one_by_one = is_seeded or sampling.temperature == 0
         form = Form(1 if is_one_by_one else self.spec.max_choices, seeds_each_trial=is_seeded)
-        completions = Completions(route, sampling, self.pricing, self.fields_for, self.spelling)
+        completions = Completions(
+            route, sampling, self.pricing, self.fields_for, self.spelling, self.own_transport
+        )
         completions.bound.recall(pending.stored)
-        handler = FaultHandler(route.model, self.key_advice(route), form)
+        handler = FaultHandler(self.name_in_errors(route), self.key_advice(route), form)
         try:
             sent = replace(pending, requests=fitting, follow_ups=self._fitting_follow_ups(pending))
             self.send(sent, completions, handler)
@@ -111,9 +119,10 @@ class ServedBackend(Backend):
 
     def _fits(self, request: Request, pending: PendingCalls) -> bool:
         """Tell whether a prompt fits the context that the study gives. If not, it fails at once."""
-        if not (limit := self.spec.context_length):
+        self.check_forms(prompt := request.messages())
+        if not (limit := self.spec.known_context):
             return True
-        problem = too_long(estimate_tokens(request.messages()), pending.sampling.most_tokens, limit)
+        problem = too_long(estimate_tokens(prompt), pending.sampling.most_tokens, limit)
         if problem:
-            pending.deliver_to_all(request, Reply(error=problem))
+            pending.deliver_to_all(request, Reply(error=f"{problem} Or raise `context_length`."))
         return not problem

@@ -76,6 +76,11 @@ class ServedModel(LanguageModel):
         extra = self.options.get("extra_body")
         return self.options | (extra if isinstance(extra, dict) else {})
 
+    @property
+    def known_context(self) -> int | None:
+        """The context length against which prompts are checked before they are sent."""
+        return self.context_length
+
     def option(self, name: str) -> Any:
         return self.request_fields.get(name)
 

@@ -9,7 +9,7 @@ import aiohttp
 
 from crs_assets.core.network import keep_loopback_direct, proxy_for
 from crs_assets.llm.backend import Watch
-from crs_assets.llm.hosted.completions import Completions, Form
+from crs_assets.llm.hosted.completions import Completions, Form, Transport
 from crs_assets.llm.hosted.faults import fault_of_reply
 from crs_assets.llm.hosted.pricing import CHARGES
 from crs_assets.llm.hosted.routes import Route, litellm
@@ -17,8 +17,8 @@ from crs_assets.llm.ledger import Call
 from crs_assets.llm.prompts import Messages
 from crs_assets.llm.replies import split_thinking
 
-Transport = Callable[[Messages, list[Call], Form], Awaitable[Any]]
-"""Sends a prompt for these calls, and gives the completion as JSON in OpenAI's layout."""
+Post = Callable[[str, dict[str, Any]], Awaitable[Any]]
+"""Posts JSON to an address, and gives the reply as JSON or raises Fault."""
 # A gateway's own cache would answer one trial with another, and hide instability.
 _HEADERS = {"Cache-Control": "no-cache"}
 _SECONDS_TO_CONNECT = 30
@@ -29,6 +29,8 @@ def open_transport(
 ) -> AbstractAsyncContextManager[Transport]:
     """Open a transport: plain HTTP where possible, as LiteLLM is slow per call, or else LiteLLM."""
     keep_loopback_direct(completions.route.api_base)
+    if completions.own_transport:
+        return completions.own_transport(completions)
     takes_chats = completions.pricing.listed.get("mode") != "responses"
     if not watch and _is_plain(completions.route) and takes_chats:
         return _over_http(completions)
@@ -44,18 +46,23 @@ def _is_plain(route: Route) -> bool:
 
 @asynccontextmanager
 async def _over_http(completions: Completions) -> AsyncIterator[Transport]:
+    url = f"{completions.route.api_base}/chat/completions"
+    async with posting(completions.route) as post:
+        yield lambda prompt, calls, form: post(url, completions.body(prompt, calls, form))
+
+
+@asynccontextmanager
+async def posting(route: Route, seconds_to_read: float | None = None) -> AsyncIterator[Post]:
     from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
 
-    route = completions.route
-    url = f"{route.api_base}/chat/completions"
     async with aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0, ssl=get_ssl_configuration()),
         headers=_HEADERS | {"Authorization": f"Bearer {route.arguments['api_key']}"},
-        timeout=aiohttp.ClientTimeout(sock_connect=_SECONDS_TO_CONNECT),
+        timeout=aiohttp.ClientTimeout(sock_connect=_SECONDS_TO_CONNECT, sock_read=seconds_to_read),
     ) as session:
 
-        async def send(prompt: Messages, calls: list[Call], form: Form) -> Any:
-            async with session.post(url, json=completions.body(prompt, calls, form)) as response:
+        async def post(url: str, request: dict[str, Any]) -> Any:
+            async with session.post(url, json=request) as response:
                 body = _parsed(await response.read())
             status = response.status
             # Some gateways answer 200, and put the status of a late error into the body.
@@ -66,7 +73,7 @@ async def _over_http(completions: Completions) -> AsyncIterator[Transport]:
                 raise fault_of_reply(status, body, headers, route)
             return body
 
-        yield send
+        yield post
 
 
 def _parsed(content: bytes) -> Any:

@@ -7,7 +7,7 @@ from functools import cached_property
 from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.prompts import Tools
 from crs_assets.llm.replies import StoredToolCall, split_thinking
-from crs_assets.llm.spelling import read_tagged_calls, stored_call
+from crs_assets.llm.spelling import EXAMPLE_TOOL, read_tagged_calls, stored_call
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class CallReader:
             return False
         # The last one, since the instructions may show a call too.
         names = [call["name"] for call in read_tagged_calls(example)[1]]
-        return self._has_response_template or names[-1:] == [ChatTemplate.EXAMPLE_TOOL]
+        return self._has_response_template or names[-1:] == [EXAMPLE_TOOL]
 
     def read(
         self, written: list[int], prompt: list[int], tools: Tools

@@ -29,6 +29,7 @@ from crs_assets.llm.local.constraints import (
 from crs_assets.llm.local.loading import device_named, loaded_model, memory_explained
 from crs_assets.llm.local.tool_calls import CallReader
 from crs_assets.llm.prompts import (
+    ANY_TITLES,
     LIKELIHOOD,
     Choices,
     Messages,
@@ -44,8 +45,6 @@ if TYPE_CHECKING:
 
 _TOKENS_PER_BATCH = 48_000  # Bounds the memory of the attention cache when prompts are long.
 
-_ANY_TITLES = [{"role": "user", "content": "Write a numbered list of titles."}]
-
 
 class Tokenized(NamedTuple):
     tokens: list[int]
@@ -54,6 +53,7 @@ class Tokenized(NamedTuple):
 
 
 class TransformersSpec(LanguageModel):
+    gives_likelihoods = True
     operational: ClassVar[set[str]] = LanguageModel.operational | {"device", "batch_size"}
 
     model: Pretrained
@@ -153,7 +153,7 @@ class TransformersBackend(Backend):
             found = log_likelihoods(loaded.runner, prefill, lines, self.spec.batch_size)
             return dict(zip(titles, found, strict=True))
 
-        neutral = loaded.runner.prefill(self.template.tokens(_ANY_TITLES))
+        neutral = loaded.runner.prefill(self.template.tokens(ANY_TITLES))
         usual: dict[str, float] = {}
         for tokens, call_keys, choices in prompts:
             started, titles = time.monotonic(), choices.titles if choices else []

@@ -91,6 +91,7 @@ RANKERS: Registry[type[RankerSpec]] = Registry(
         "transformers": "llm.local.transformers_backend:TransformersSpec",
         "litellm": "llm.hosted.litellm_backend:LitellmSpec",
         "vllm": "llm.hosted.vllm_backend:VllmSpec",
+        "llamacpp": "llm.hosted.llamacpp_backend:LlamacppSpec",
     }
 )
 """The rankers, by a model's `backend`."""

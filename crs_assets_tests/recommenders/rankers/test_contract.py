@@ -27,6 +27,7 @@ KEYS = {
     "transformers": {"model": "./tiny", "max_tokens": 3},
     "litellm": {"model": "openai/my-model"},
     "vllm": {"model": "my-model"},
+    "llamacpp": {"model": "my-model"},
 }
 """What a ranker needs besides its name."""
 
