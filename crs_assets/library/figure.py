@@ -57,10 +57,14 @@ class FigureRequest:
         out = out or Path(f"{name}.pdf")
         if (suffix := out.suffix.lower()) not in _SUFFIXES or out.is_dir():
             raise InputError(f"--out: name a file that ends in {' or '.join(_SUFFIXES)}.")
+        source = out.with_suffix(".vl.json")
+        if out.exists() and not source.exists():
+            raise InputError(
+                f"{out} is no figure that crs wrote. Remove it, or give another --out."
+            )
         charts = self._charts(name, self._metric(name))
         specification, svg = laid_out(_panels(charts), points)
         write_atomically(out, as_file(svg, suffix))
-        source = out.with_suffix(".vl.json")
         write_atomically(source, json.dumps(specification, indent=1, ensure_ascii=False).encode())
         return PaperFigure(out, source, self._caption(name, charts), points, svg)
 

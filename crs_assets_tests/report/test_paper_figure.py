@@ -76,7 +76,9 @@ def test_the_command_writes_a_panel_for_each_study_and_prints_the_caption(finish
     assert [panel["title"] for panel in source["concat"]][1:] == ["Films & more"]
     assert "hit_10" in {encoding["field"] for encoding in encodings(source)}
 
+    (finished.folder / "paper.pdf").touch()
     for arguments, message in {
+        ("rq1_models", "--out=paper.pdf"): "is no figure that crs wrote",
         (): "Name a figure. These can be drawn from the results:\n  rq1_models",
         ("rq1_model",): "Did you mean 'rq1_models'?",
         ("adapter_loss",): "No adapter has been trained.",
