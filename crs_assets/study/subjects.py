@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from crs_assets.core.settings.document import Document
+if TYPE_CHECKING:  # `crs --help` loads this module, and must stay quick.
+    from crs_assets.core.settings.document import Document
 
 Kind = TypeVar("Kind")
 
@@ -67,7 +68,7 @@ def shorthand_keys() -> list[str]:
     return [key for _, subject in _subjects() for key in subject.shorthands]
 
 
-def with_shorthands_expanded(document: Document) -> Document:
+def with_shorthands_expanded(document: "Document") -> "Document":
     for name, subject in _subjects():
         for path in subject.shorthands.values():
             document = resolve_name(f"crs_assets.{name}.{path}")(document)
