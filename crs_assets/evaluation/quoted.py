@@ -1,6 +1,7 @@
 """The key `quoted`: results that other papers report, which `crs table` shows beside a study's."""
 
 import re
+from contextlib import suppress
 from math import isfinite
 from typing import Annotated, Any
 
@@ -23,6 +24,13 @@ class Quote(Section):
     """The values by metric, with each metric's name as the study file has it."""
 
 
+def _number(name: str, written: Any) -> float:
+    with suppress(TypeError, ValueError, OverflowError):
+        if not isinstance(written, bool) and isfinite(number := float(written)):
+            return number  # YAML reads a number such as 7e9 as text.
+    raise invalid_at((name,), "must be a number. Leave out what the paper does not report")
+
+
 def _quote(written: Any) -> Quote:
     if not isinstance(written, dict):
         raise ValueError("must be a mapping such as {recall_10: 0.305, cite: yang2024}")
@@ -31,12 +39,9 @@ def _quote(written: Any) -> Quote:
         raise ValueError("add `cite`, the key of its paper in your bibliography")
     if not (isinstance(cite, str) and _CITATION_KEY.fullmatch(cite)):
         raise invalid_at(("cite",), "must be one key of your bibliography, such as yang2024")
-    for name, value in values.items():
-        if isinstance(value, bool) or not isinstance(value, int | float) or not isfinite(value):
-            raise invalid_at((name,), "must be a number. Leave out what the paper does not report")
     if not values:
         raise ValueError("it quotes no result. Add a metric, as in `recall_10: 0.305`")
-    return Quote(cite=cite, values={name: float(value) for name, value in values.items()})
+    return Quote(cite=cite, values={name: _number(name, value) for name, value in values.items()})
 
 
 QuoteEntry = Annotated[Quote, PlainValidator(_quote)]

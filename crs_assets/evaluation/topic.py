@@ -81,12 +81,6 @@ class Topic:
     section: ReportSection | None = None
     """The topic's section of the HTML report. Without one, the report shows only its figure."""
     place: int = LAST
-    joins_studies: bool = False
-    """Whether the figure draws several studies at once. If not, `crs figure` gives each a panel.
-
-    Each table that its function reads then has the rows of all the studies, with the further
-    column `study`. Its other parameters get the first study's values.
-    """
 
 
 CHOSEN_METRIC: Need[str] = setting("main_metric")

@@ -89,22 +89,19 @@ class FigureRequest:
     def _has_figure(self, name: str) -> bool:
         try:
             return bool(self._charts(name, None))
-        except (Skipped, CrsError):
+        except CrsError:
             return False
 
     def _charts(self, name: str, metric: str | None) -> dict[str, Chart]:
-        """Draw the topic's chart for each study by its label, or else one for all of them."""
-        topic = topics()[name]
+        """Draw the topic's chart for each study, by the study's label."""
         charts = {}
-        for group in [self._builders] if topic.joins_studies else [[b] for b in self._builders]:
-            studies = ", ".join(builder.study.name for builder in group)
-            for builder in group:
-                _require_inputs(builder, name)
+        for builder in self._builders:
+            study = builder.study
+            _require_inputs(builder, name)
             try:
-                chart = draw(topic, [builder.get for builder in group], metric)
+                charts[study.label or study.name] = draw(topics()[name], builder.get, metric)
             except Skipped as reason:
-                raise InputError(f"{studies} has no figure '{name}'. {reason}") from None
-            charts[group[0].study.label or studies] = chart
+                raise InputError(f"{study.name} has no figure '{name}'. {reason}") from None
         return charts
 
     def _metric(self, name: str) -> str | None:
@@ -144,7 +141,7 @@ def _require_inputs(builder: Builder, name: str) -> None:
 
 
 def _panels(charts: dict[str, Chart]) -> list[Spec]:
-    """List the charts' panels. If there is a chart for each study, each panel names its study."""
+    """List the charts' panels. If there are several studies, each panel names its study."""
     panels = []
     for study, chart in charts.items():
         for panel in panels_of(chart.specification):

@@ -6,9 +6,7 @@ from functools import cache
 from textwrap import wrap
 from typing import Annotated, Any, NamedTuple
 
-import polars as pl
-
-from crs_assets.core.needs import Derived, Given, Inputs, Need, setting
+from crs_assets.core.needs import Derived, Given, Inputs, Need
 from crs_assets.core.step import Partitioning, step
 from crs_assets.core.storage.formats import Documents, Encoded
 from crs_assets.evaluation.cells import TopicNotes
@@ -20,7 +18,6 @@ from crs_assets.report.typesetting import typeset
 from crs_assets.report.vega_lite import renamed
 from crs_assets.study.subjects import defined_by_subjects
 
-_STUDY_NAME = setting("name")
 _STYLE = {
     "font": "Liberation Sans, Arial, sans-serif",
     "view": {"stroke": None},
@@ -75,35 +72,22 @@ class _Drawn(Need[Chart]):
 
     def needs(self) -> list[Need[Any]]:
         assert self.topic.figure
-        name = [_STUDY_NAME] if self.topic.joins_studies else []
-        return [ResultOf(self.topic.figure), LABELS, *name]
+        return [ResultOf(self.topic.figure), LABELS]
 
     def build(self, inputs: Inputs) -> Chart:
-        return draw(self.topic, [inputs.get])
+        return draw(self.topic, inputs.get)
 
 
-Get = Callable[[Need[Any]], Any]
-"""Gives the value of a need in one study."""
-
-
-def draw(topic: Topic, studies: Sequence[Get], metric: str | None = None) -> Chart:
-    """Draw a topic's figure with labels, for one study or for all that the topic joins."""
+def draw(topic: Topic, get: Callable[[Need[Any]], Any], metric: str | None = None) -> Chart:
+    """Draw a topic's figure with a study's labels. `get` gives the value of a need in the study."""
     from altair.utils.schemapi import debug_mode
 
-    def argument(need: Need[Any]) -> Any:
-        if metric and need == CHOSEN_METRIC:
-            return metric
-        value = studies[0](need)
-        if not (topic.joins_studies and isinstance(value, pl.DataFrame)):
-            return value
-        tables = (get(need).with_columns(study=pl.lit(get(_STUDY_NAME))) for get in studies)
-        return pl.concat(tables, how="diagonal_relaxed")
-
     assert topic.figure
+    needs = ResultOf(topic.figure).needs()
+    arguments = [metric if metric and need == CHOSEN_METRIC else get(need) for need in needs]
     with debug_mode(False):  # Checking each piece against the schema takes most of the time.
-        chart, method = topic.figure(*map(argument, ResultOf(topic.figure).needs()))
-    labels = Labels.joined([get(LABELS) for get in studies])
-    specification = renamed(chart.to_dict(validate=False), labels.of)
+        chart, method = topic.figure(*arguments)
+    specification = renamed(chart.to_dict(validate=False), get(LABELS).of)
     return Chart(dict(specification, config=_STYLE), topic.title, method)
 
 

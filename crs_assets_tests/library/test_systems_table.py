@@ -46,7 +46,7 @@ class Twice:
             self.llm.ask(f"{step} {request['dialogue_id']}", step=step)
         return self.search.search(liked=request["liked"])
 """
-QUOTED = {"=Re & FICR": {"Recall@10": 0.999, "parameters": 7e9, "cite": "yang_2024"}}
+QUOTED = {"=Re & FICR": {"Recall@10": 0.999, "parameters": "7e9", "cite": "yang_2024"}}
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from crs_assets.evaluation.paper_table import PaperTable
 from crs_assets.report.topics import chart_needs, table_needs
 from crs_assets.report.typesetting import typeset
 
-TOPICS = ("crag", "linking", "request", "reply", "preferences", "strategy", "simulation")
+TOPICS = ("sweeps", "crag", "linking", "request", "reply", "preferences", "strategy", "simulation")
 OF_OTHER_STUDIES = {name for name in table_needs() if name.startswith(TOPICS)}
 
 

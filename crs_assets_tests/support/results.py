@@ -13,6 +13,7 @@ from crs_assets.evaluation.run_scores import OUTLINE
 from crs_assets.evaluation.standings import LEADERBOARD
 from crs_assets.evaluation.topic import table_named
 from crs_assets.study.components.metric import metric_columns
+from crs_assets.study.variants import SweptValue, Variant
 
 _POOLS = {"none": (None, None), "a-5": ("a", 5), "a-9": ("a", 9), "b-5": ("b", 5)}
 _MODELS = {"talker": "archive", "pop": "baseline"}
@@ -29,7 +30,13 @@ _STUDY = SimpleNamespace(
     },
     significance=SimpleNamespace(baseline="pop", pool="a-5"),
     notice=None,
-    name="invented",
+    protocol="next-turn",
+    evaluation=SimpleNamespace(usual_metrics=("recall_10", "ndcg_10")),
+    label_of=lambda kind, key: key,
+    variants={
+        key: Variant("swept", (SweptValue("width", ("width",), 8 * place, place),))
+        for place, key in enumerate(_MODELS, 1)
+    },
     labels={"model": {"talker": "Ours (w/o text) & 50%"}, "pool": {"a-9": "Nine"}},
     scoring="resolved",
     simulation=SimpleNamespace(user="attributes"),
