@@ -5,7 +5,6 @@ Each distinct choice becomes an entry of `baselines` that is named after what it
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -43,15 +42,6 @@ class UsesBaseline(Component):
     def weights_name(self) -> str:
         return self.weights or str(self.baseline)
 
-    def with_weights(
-        self, key: str, earlier: Sequence[Component], baselines: dict[str, Trainable]
-    ) -> Self:
-        """Add a user's trainable to `baselines`, since its name alone does not say where it is."""
-        is_known = self.baseline in TRAINABLES or self.baseline in baselines
-        if not (is_known or self.weights or self.settings):
-            baselines[str(self.baseline)] = trainable_named(self.baseline)
-        return self
-
     def with_settings_applied(
         self, written: dict[str, Any], baselines: dict[str, Trainable], context: Any
     ) -> Self:
@@ -59,6 +49,9 @@ class UsesBaseline(Component):
 
         `written` is the study's section `baselines` before validation.
         """
+        if self.baseline not in TRAINABLES and self.baseline not in baselines:
+            # A user's trainable gets an entry, since its name alone does not say where it is.
+            baselines[str(self.baseline)] = self._at_its_defaults()
         if self.settings is None:
             return self
         if "seed" in self.settings and getattr(self, "seeds", None):
@@ -66,11 +59,18 @@ class UsesBaseline(Component):
         usual = baselines.get(self.baseline) or trainable_named(self.baseline)
         changed = _Changed(usual, written.get(self.baseline) or {}, self.settings, context)
         if (name := changed.name) == self.baseline:
-            if usual.defined_by:
-                baselines[name] = usual
             return self.model_copy(update={"settings": None})
         baselines[name] = changed.trainable.stored_as(name)
         return self.model_copy(update={"settings": None, "weights": name})
+
+    def _at_its_defaults(self) -> Trainable:
+        try:
+            return trainable_named(self.baseline)
+        except ValidationError as invalid:
+            first = invalid.errors()[0]
+            problem = ": ".join([self.baseline, *map(str, first["loc"]), first["msg"].lower()])
+            cure = f'Give it a default, or set it in `baselines` under "{self.baseline}"'
+            raise invalid_at((), f"{problem}. {cure}") from None
 
 
 @dataclass(frozen=True)

@@ -184,6 +184,20 @@ def test_released_weights_are_loaded_without_fitting(shop, notes):
     assert notes("fit") == []
 
 
+def test_released_weights_come_from_the_hub_at_their_revision(shop, notes, monkeypatch, tmp_path):
+    (tmp_path / "order").write_text("comedy3")
+    folders = {("someone/net", "v2"): tmp_path}
+    monkeypatch.setattr(
+        "huggingface_hub.snapshot_download", lambda n, revision: folders[n, revision]
+    )
+    with_class(shop, "Net", pretrained="someone/net@v2")
+    build(shop, "rankings")
+    assert first_items(shop) == {"comedy3"}
+    with_class(shop, "Net", pretrained="someone/net@v3")
+    with pytest.raises(InputError, match="cannot be had from the hub"):
+        build(shop, "rankings")
+
+
 @pytest.mark.parametrize(
     ("name", "keys", "message"),
     [

@@ -11,6 +11,7 @@ import pytest
 
 from crs_assets.conversation.pipeline.saved import read_manifest
 from crs_assets.core.needs import Ref
+from crs_assets.definitions import definitions_of
 from crs_assets.errors import InputError
 from crs_assets.pipelines import load_pipeline
 from crs_assets_tests.support.building import build, builder_in
@@ -59,6 +60,24 @@ def test_a_declared_version_does_not_hide_that_of_a_built_in_base(mine, monkeypa
     assert builder_in(mine).study.trainable("own:Own").version != before
 
 
+def test_a_loaded_study_keeps_the_version_of_the_code_that_it_has_loaded(mine):
+    study_of(mine, models={"words": WORDS})
+    study = builder_in(mine).study
+    before = study.trainable("words:Words").version
+    append(mine.folder / "words.py", "# An edit during a run.\n")
+    assert study.trainable("words:Words").version == before
+    assert builder_in(mine).study.trainable("words:Words").version != before
+
+
+def test_a_key_without_a_default_is_asked_for(mine):
+    mine.edit("penalty: Positive = 1.0", "penalty: Positive", "words.py")
+    study_of(mine, models={"words": WORDS})
+    with pytest.raises(InputError, match=r"penalty: field required\. Give it a default, or set it"):
+        builder_in(mine)
+    study_of(mine, models={"words": WORDS}, baselines={"words:Words": {"penalty": 3}})
+    assert builder_in(mine).study.trainable("words:Words").penalty == 3
+
+
 def test_an_edited_dataset_is_read_again(mine):
     study_of(mine, dataset={"format": "diary:Diary", "path": "diary.txt"}, models={"pop": POP})
     build(mine, "cases")
@@ -87,13 +106,21 @@ def test_a_saved_pipeline_holds_the_modules_and_runs_none_unless_trusted(mine, t
 
 def test_a_study_reaches_a_process_that_has_not_imported_its_modules(mine):
     study_of(mine, models={"words": WORDS | {"settings": {"penalty": 2}}})
-    (spec,) = (study := builder_in(mine).study).baselines.values()
-    code = "import pickle, sys; (s,) = pickle.load(sys.stdin.buffer).baselines.values()"
+    *_, spec = (study := builder_in(mine).study).baselines.values()
+    code = "import pickle, sys; *_, s = pickle.load(sys.stdin.buffer).baselines.values()"
     code += "; print(s.penalty, s.version, s.weights_name)"
     done = subprocess.run(
         [sys.executable, "-c", code], input=pickle.dumps(study), capture_output=True, check=True
     )
     assert done.stdout.decode().strip() == f"2.0 {spec.version} words:Words.penalty2"
+
+
+def test_the_uis_job_trains_it_as_a_partition(mine, monkeypatch):
+    study_of(mine, models={"words": WORDS})
+    monkeypatch.setenv("CRS_HOME", str(mine.home.root))
+    job = definitions_of(str(mine.folder / "study.yaml")).resolve_job_def("train")
+    assert job.execute_in_process(partition_key="words:Words").success
+    assert "baselines" not in build(mine, "responses")
 
 
 @pytest.mark.parametrize(
