@@ -1,6 +1,9 @@
 """A Hugging Face model's own way of writing out messages, and its context length."""
 
+import json
+import re
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -23,6 +26,9 @@ def _not_our_own(arguments: dict[str, JsonValue]) -> dict[str, JsonValue]:
 
 TemplateArguments = Annotated[dict[str, JsonValue], AfterValidator(_not_our_own)]
 """Variables for a model's chat template, such as `enable_thinking`."""
+_TODAY = datetime(2026, 1, 1)
+"""The date for templates that write today's, so that a stored call stands for one prompt."""
+_DATE_IN_A_TEMPLATE = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _PROBE = [{"role": "system", "content": "0a1b2c"}, {"role": "user", "content": "Hello"}]
 
 
@@ -77,7 +83,8 @@ class ChatTemplate:
         return self.tokenize([whole[whole.rindex(answer) :].rstrip()])[0]
 
     def _write(self, messages: Messages, tools: Tools | None = None) -> str:
-        arguments = self.arguments | ({"tools": tools} if tools else {})
+        arguments: dict[str, Any] = {"strftime_now": _today, **self.arguments}
+        arguments |= {"tools": tools} if tools else {}
         turns, write = list(map(_for_a_template, messages)), self.tokenizer.apply_chat_template
         return str(write(turns, tokenize=False, add_generation_prompt=True, **arguments))
 
@@ -92,6 +99,11 @@ class ChatTemplate:
             return None
 
     @cached_property
+    def opens_thinking(self) -> bool:
+        """Whether the prompt ends in `<think>`, so that the model writes no such mark itself."""
+        return self._write(_PROBE[1:]).rstrip().endswith("<think>")
+
+    @cached_property
     def has_system_role(self) -> bool:
         from jinja2 import TemplateError
 
@@ -99,6 +111,15 @@ class ChatTemplate:
             return _PROBE[0]["content"] in self._write(_PROBE)
         except TemplateError:
             return False
+
+
+def with_fixed_date(template: str) -> str:
+    """Rewrite a template's text so that it writes the same date every day."""
+    return _DATE_IN_A_TEMPLATE.sub(lambda call: json.dumps(_today(call[2])), template)
+
+
+def _today(layout: str) -> str:
+    return _TODAY.strftime(layout)
 
 
 def _for_a_template(message: dict[str, Any]) -> dict[str, Any]:

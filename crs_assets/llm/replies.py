@@ -86,13 +86,14 @@ def own_words(reply: Reply) -> str:
     return text.removesuffix(arguments).removesuffix("\n\n") if arguments else text
 
 
-def split_thinking(text: str) -> tuple[str | None, str]:
+def split_thinking(text: str, begins_as_thinking: bool = False) -> tuple[str | None, str]:
     """Split a model's text into its thinking, if any, and its answer.
 
     Some chat templates write the opening mark themselves, and a cut-off text lacks the closing one.
+    So a text with neither is all thinking if it `begins_as_thinking`.
     """
     thinking, mark, answer = text.rpartition("</think>")
-    if not mark and not text.lstrip().startswith("<think>"):
+    if not (mark or begins_as_thinking or text.lstrip().startswith("<think>")):
         return None, text
     thinking, answer = (thinking, answer.lstrip()) if mark else (text, "")
     return thinking.strip().removeprefix("<think>").strip() or None, answer

@@ -20,7 +20,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
-        choice = {{"message": {{"role": "assistant", "content": "Heat"}}, "finish_reason": "stop"}}
+        choice = {{"message": {{"role": "assistant", "content": "Heat"}}}}
+        choice["finish_reason"] = "length" if body["max_tokens"] == 1 else "stop"
         self.wfile.write(json.dumps({{"choices": [choice] * body.get("n", 1)}}).encode())
 
 note(started=sys.argv[1:], pid=os.getpid())

@@ -60,6 +60,8 @@ class Completions:
     """For an open model's server, what writes the tools and schemas that it would not show."""
     own_transport: OpenTransport | None = None
     """A backend's way to get a completion, if that is not one request for a chat completion."""
+    opens_thinking: Callable[[], bool] = lambda: False
+    """Whether the server's template writes `<think>`, and the server does not tell that apart."""
     _mapped: dict[tuple[str, int], dict[str, Any]] = field(default_factory=dict)
 
     @cached_property
@@ -144,6 +146,8 @@ class Completions:
         message, (_, tools, choices) = choice["message"], split_prompt(prompt)
         thinking, text = _thinking_and_answer(message)
         reason = "content_filter" if message.get("refusal") else choice.get("finish_reason")
+        if reason == "length" and not (thinking or choices) and self.opens_thinking():
+            thinking, text = split_thinking(text, begins_as_thinking=True)
         tool_calls = tool_calls_in(message)
         if self.spelling and not tool_calls:
             text, tool_calls = self.spelling.read(prompt, text)

@@ -12,6 +12,7 @@ from crs_assets.core.storage.files import hash_of, hash_of_file
 from crs_assets.errors import InputError
 
 _MAGIC = b"GGUF"
+_BYTES_OF_METADATA = 64 << 20
 _HUB_NAME = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(:(?P<tag>[\w.-]+)|/(?P<file>.+\.gguf))?")
 _SHARD = re.compile(r"-(\d{5})-of-(\d{5})\.gguf$")
 _SHA256 = re.compile("[0-9a-f]{64}")
@@ -73,6 +74,16 @@ class Gguf(Weights):
         with _hub_explained(self.name):
             paths = [Path(hf_hub_download(repo, name)) for name in hashes]
         return paths[0]
+
+    def dated_template(self) -> str | None:
+        """Read the model's chat template, if it writes today's date."""
+        with (path := self.file()).open("rb") as file:
+            if b"strftime_now" not in file.read(_BYTES_OF_METADATA):
+                return None  # The reader below takes seconds.
+        from gguf import GGUFReader
+
+        template = GGUFReader(path).get_field("tokenizer.chat_template")
+        return str(template.contents()) if template else None
 
     def count_weights(self) -> int:
         from gguf import GGUFReader

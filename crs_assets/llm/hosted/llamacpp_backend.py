@@ -10,8 +10,10 @@ from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 from crs_assets.core.machine import Machine
 from crs_assets.core.network import keep_loopback_direct
 from crs_assets.core.settings.fields import Count, Index
+from crs_assets.core.storage.files import hash_of, write_atomically
 from crs_assets.errors import CrsError, InputError
 from crs_assets.llm.backend import Backend
+from crs_assets.llm.chat_template import with_fixed_date
 from crs_assets.llm.hosted.completions import OpenTransport
 from crs_assets.llm.hosted.gguf_files import Gguf
 from crs_assets.llm.hosted.likelihoods import Likelihoods
@@ -104,11 +106,16 @@ class LlamacppBackend(OwnServerBackend):
 
     def process(self) -> ServerProcess:
         spec = self.spec
-        command = [str(find_program(_PROGRAM)), "--model", str(spec.model.file()), *self.arguments]
+        command = [str(find_program(_PROGRAM)), "--model", str(spec.model.file())]
+        log = self.log_of("llamacpp")
+        if template := spec.model.dated_template():
+            undated = log.with_name(f"{hash_of(template)[:16]}.jinja")
+            write_atomically(undated, with_fixed_date(template).encode())
+            command += ["--chat-template-file", str(undated)]
+        command += self.arguments  # Last, so that a template among the `flags` is the one used.
         # These variables would change answers unseen, or make the server demand a key of us.
         unwanted = ("LLAMA_ARG_", "LLAMA_API_KEY", "LLAMA_CHAT_TEMPLATE_KWARGS")
         environment = {k: v for k, v in os.environ.items() if not k.startswith(unwanted)}
-        log = self.log_of("llamacpp")
         return ServerProcess(_PROGRAM, command, environment, log, spec.startup_timeout)
 
     def check_ready(self) -> None:

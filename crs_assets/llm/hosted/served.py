@@ -45,6 +45,10 @@ class ServedBackend(Backend):
         """What gets the completions, unless each is one request in OpenAI's protocol."""
         return None
 
+    def opens_thinking(self) -> bool:
+        """Tell whether a reply is known to begin as thinking, though nothing in it says so."""
+        return False
+
     def count_tokens(self, messages: Messages) -> int:
         definitions = definitions_in(self.spec.request_fields)
         extra = estimate_tokens([{"role": "system", "content": definitions}]) if definitions else 0
@@ -89,7 +93,13 @@ class ServedBackend(Backend):
         is_one_by_one = is_seeded or sampling.temperature == 0
         form = Form(1 if is_one_by_one else self.spec.max_choices, seeds_each_trial=is_seeded)
         completions = Completions(
-            route, sampling, self.pricing, self.fields_for, self.spelling, self.own_transport
+            route,
+            sampling,
+            self.pricing,
+            self.fields_for,
+            self.spelling,
+            self.own_transport,
+            self.opens_thinking,
         )
         completions.bound.recall(pending.stored)
         handler = FaultHandler(self.name_in_errors(route), self.key_advice(route), form)

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -81,11 +82,22 @@ class VllmBackend(OwnServerBackend):
         spec = self.spec
         if spec.api_base or not spec.tool_parser:
             return bool(spec.api_base)
+        # vLLM writes the prompts of some models without a template.
+        return self._template is None or self._template.example_with_tools is not None
+
+    def opens_thinking(self) -> bool:
+        has_parser = any(flag.startswith("--reasoning") for flag in self.spec.flags)
+        return not has_parser and self._template is not None and self._template.opens_thinking
+
+    @cached_property
+    def _template(self) -> ChatTemplate | None:
+        """The template of a server that is started here, if the model has one."""
+        spec = self.spec
+        template = ChatTemplate(spec.model, spec.revision, spec.template_arguments)
         try:
-            template = ChatTemplate(spec.model, spec.revision, spec.template_arguments)
-            return template.example_with_tools is not None
+            return template if not spec.api_base and template.tokenizer else None
         except InputError:
-            return True  # vLLM writes the prompts of some models without a template.
+            return None
 
     def check_ready(self) -> None:
         super().check_ready()

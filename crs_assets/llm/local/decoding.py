@@ -41,6 +41,8 @@ class Runner(Protocol):
     """Runs a model over a prompt, and starts batches that continue from prompts."""
 
     most_rows: int
+    longest_in_a_batch: int
+    """The most tokens that a row can have without changing the others of its batch."""
 
     def prefill(self, tokens: list[int]) -> Prefill: ...
 

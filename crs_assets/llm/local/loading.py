@@ -92,6 +92,12 @@ def _with_adapter(model: Any, adapter: Weights) -> Any:
 
         warnings.filterwarnings("error", ".*missing adapter keys")
         try:
-            return PeftModel.from_pretrained(model, adapter.location).merge_and_unload()
+            adapted = PeftModel.from_pretrained(model, adapter.location)
+            if adapted.active_peft_config.is_prompt_learning:
+                raise InputError(
+                    f"The adapter '{adapter.name}' is a learned prompt, which cannot be merged "
+                    "into the weights. Use a LoRA adapter."
+                )
+            return adapted.merge_and_unload()
         except (RuntimeError, UserWarning):
             raise InputError(f"The adapter '{adapter.name}' was made for another model.") from None

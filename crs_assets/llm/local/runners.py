@@ -52,9 +52,11 @@ class PromptMemory:
     """Keeps each layer's keys and values while one prompt is read."""
 
     layers: dict[Any, tuple[Tensor, Tensor]] = field(default_factory=dict)
+    has_window: bool = False
 
     def attend(self, layer: Any, query: Tensor, key: Tensor, value: Tensor, rules: Rules) -> Tensor:
         self.layers[layer] = key[0], value[0]
+        self.has_window |= rules.window is not None
         n_sharing, length = query.shape[1] // key.shape[1], key.shape[2]
         key, value = (states.repeat_interleave(n_sharing, dim=1) for states in (key, value))
         if not rules.softcap and length <= (rules.window or length):
@@ -178,11 +180,27 @@ def runner_for(model: Any) -> Runner:
         model.set_attn_implementation(_SHARED_ATTENTION)
         error = (_probe(SharedRunner(model)) - expected).norm() / expected.norm()
         if error < max(1e-4, 8 * torch.finfo(model.dtype).eps):
-            return SharedRunner(model)
+            return SharedRunner(model, longest_in_a_batch=_unscaled_length(model))
     except (KeyError, RuntimeError, TypeError, ValueError):
         pass  # Its attention is of another kind.
     model.set_attn_implementation(stock_attention)
     return own
+
+
+def _unscaled_length(model: Any) -> int:
+    """Find the length past which LongRoPE rescales the positions of a whole batch."""
+    rope = getattr(model.config.get_text_config(), "rope_parameters", None) or {}
+    kinds = [rope, *(of_layers for of_layers in rope.values() if isinstance(of_layers, dict))]
+    scaled = (kind for kind in kinds if kind.get("rope_type") == "longrope")
+    return min((kind["original_max_position_embeddings"] for kind in scaled), default=sys.maxsize)
+
+
+def _needs_a_window(model: Any) -> bool:
+    """Whether some layer sees only the last tokens, at a length that the model can take."""
+    config = model.config.get_text_config()
+    layers = getattr(config, "layer_types", None) or ["sliding_attention"]
+    window = getattr(config, "sliding_window", None) if "sliding_attention" in layers else None
+    return bool(window and window < getattr(config, "max_position_embeddings", sys.maxsize))
 
 
 def cache_argument(model: Any) -> str:
@@ -197,6 +215,7 @@ class SharedRunner:
 
     model: Any
     most_rows: int = sys.maxsize
+    longest_in_a_batch: int = sys.maxsize
 
     @torch.inference_mode()
     def prefill(self, tokens: list[int]) -> Prefill:
@@ -205,6 +224,8 @@ class SharedRunner:
         output = self.model(prompt, use_cache=False, logits_to_keep=1, memory=memory)
         if not memory.layers:
             raise ValueError("The model does not use transformers' attention interface.")
+        if _needs_a_window(self.model) and not memory.has_window:
+            raise ValueError("The model applies its window only through a mask.")
         return Prefill(len(tokens), memory.layers, output.logits[0, -1])
 
     def start(self, prefills: Sequence[Prefill], room: int) -> SharedBatch:
@@ -215,13 +236,17 @@ class OwnCacheRunner:
     """Runs any architecture, such as a recurrent one, with its own cache and one row at a time."""
 
     most_rows = 1
+    longest_in_a_batch = sys.maxsize
 
     def __init__(self, model: Any) -> None:
         self._model, self._cache, self._cache_name = model, None, cache_argument(model)
 
     @torch.inference_mode()
     def prefill(self, tokens: list[int]) -> Prefill:
-        output = self._model(torch.tensor([tokens], device=self._model.device), use_cache=True)
+        # Logits for every token of a long prompt would take more memory than the model.
+        can_skip = "logits_to_keep" in inspect.signature(self._model.forward).parameters
+        prompt = torch.tensor([tokens], device=self._model.device)
+        output = self._model(prompt, use_cache=True, **({"logits_to_keep": 1} if can_skip else {}))
         return Prefill(len(tokens), getattr(output, self._cache_name), output.logits[0, -1].clone())
 
     def start(self, prefills: Sequence[Prefill], room: int) -> "OwnCacheRunner":

@@ -26,7 +26,7 @@ class CallReader:
         return self._has_response_template or names[-1:] == [EXAMPLE_TOOL]
 
     def read(
-        self, written: list[int], prompt: list[int], tools: Tools
+        self, written: list[int], prompt: list[int], tools: Tools, is_thinking: bool = False
     ) -> tuple[str | None, str, list[StoredToolCall]]:
         """Split the tokens that follow a prompt into thinking, words and calls."""
         tokenizer = self.template.tokenizer
@@ -38,7 +38,7 @@ class CallReader:
             thinking = message.get("reasoning_content") or message.get("thinking") or thinking
             calls = (stored_call(call["function"]) for call in message.get("tool_calls") or ())
             return thinking, words.strip(), list(filter(None, calls))
-        thinking, text = split_thinking(self.template.text_with_tags(written))
+        thinking, text = split_thinking(self.template.text_with_tags(written), is_thinking)
         return thinking, *read_tagged_calls(text)
 
     @cached_property

@@ -140,7 +140,8 @@ class TransformersBackend(Backend):
         return None
 
     def _show(self, watch: Watch, tokens: list[int]) -> None:
-        watch(split_thinking(self.template.tokenizer.decode(tokens, skip_special_tokens=True))[1])
+        text = self.template.tokenizer.decode(tokens, skip_special_tokens=True)
+        watch(split_thinking(text, self.template.opens_thinking)[1])
 
     def _rank_by_likelihood(
         self, loaded: Any, prompts: Iterable[Tokenized], pending: PendingCalls
@@ -202,6 +203,9 @@ class TransformersBackend(Backend):
             prefill = None
             # Trials share their prompt's memory, so the more of them, the more rows fit.
             room = _TOKENS_PER_BATCH // (len(tokens) // len(call_keys) + sampling.most_tokens)
+            # Prompts come by length, so all that follow such a one go alone too.
+            if len(tokens) + sampling.most_tokens > runner.longest_in_a_batch:
+                room = 1
             for key in call_keys:
                 if len(rows) >= max(1, min(room, runner.most_rows, self.spec.batch_size)):
                     yield rows
@@ -220,16 +224,17 @@ class TransformersBackend(Backend):
         """Split what a row has written into thinking, words and tool calls."""
         if isinstance(row.constraint, TitleConstraint):
             return None, numbered(row.constraint.chosen), []
+        is_thinking = row.finish_reason == "length" and self.template.opens_thinking
         if split_prompt(prompt).tools and not row.constraint:
             if self._calls.knows_the_format:
                 prefix, tools = self._read_by_the_model(prompt)[0], split_prompt(prompt).tools
-                return self._calls.read(row.tokens, prefix, tools)
-            thinking, text = split_thinking(self.template.text_with_tags(row.tokens))
+                return self._calls.read(row.tokens, prefix, tools, is_thinking)
+            thinking, text = split_thinking(self.template.text_with_tags(row.tokens), is_thinking)
             return thinking, *self._spelling.read(prompt, text)
         has_stop_token = row.finish_reason == "stop" and not row.constraint
         written = row.tokens[:-1] if has_stop_token else row.tokens
         decoded = self.template.tokenizer.decode(written, skip_special_tokens=True)
-        thinking, text = (None, decoded) if row.constraint else split_thinking(decoded)
+        thinking, text = (None, decoded) if row.constraint else split_thinking(decoded, is_thinking)
         return thinking, *self._spelling.read(prompt, text)
 
     def _reply(self, row: "Row", prompt: Messages, started: float) -> Reply:
