@@ -83,8 +83,9 @@ class ChatTemplate:
         return self.tokenize([whole[whole.rindex(answer) :].rstrip()])[0]
 
     def _write(self, messages: Messages, tools: Tools | None = None) -> str:
-        arguments: dict[str, Any] = {"strftime_now": _today, **self.arguments}
-        arguments |= {"tools": tools} if tools else {}
+        arguments: dict[str, Any] = self.arguments | ({"tools": tools} if tools else {})
+        chosen = (arguments.get("chat_template"), arguments.get("tools"))
+        arguments["chat_template"] = with_fixed_date(self.tokenizer.get_chat_template(*chosen))
         turns, write = list(map(_for_a_template, messages)), self.tokenizer.apply_chat_template
         return str(write(turns, tokenize=False, add_generation_prompt=True, **arguments))
 
@@ -115,11 +116,7 @@ class ChatTemplate:
 
 def with_fixed_date(template: str) -> str:
     """Rewrite a template's text so that it writes the same date every day."""
-    return _DATE_IN_A_TEMPLATE.sub(lambda call: json.dumps(_today(call[2])), template)
-
-
-def _today(layout: str) -> str:
-    return _TODAY.strftime(layout)
+    return _DATE_IN_A_TEMPLATE.sub(lambda call: json.dumps(_TODAY.strftime(call[2])), template)
 
 
 def _for_a_template(message: dict[str, Any]) -> dict[str, Any]:
