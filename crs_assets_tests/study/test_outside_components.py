@@ -174,6 +174,7 @@ def release(shop, tmp_path, monkeypatch):
     return lambda version: install("tiny", version, modules, points, target)
 
 
+@pytest.mark.system
 def test_a_package_adds_all_four_kinds_and_a_new_release_makes_them_stale(shop, release):
     release("1.0")
     study_of(
@@ -194,6 +195,7 @@ def test_a_package_adds_all_four_kinds_and_a_new_release_makes_them_stale(shop, 
     assert build(shop, "leaderboard").keys() >= {"dialogues", "baselines", "pools", "scores"}
 
 
+@pytest.mark.system
 def test_a_broken_or_clashing_entry_point_breaks_only_studies_that_name_it(shop, release, tmp_path):
     release("1.0")
     (broken := tmp_path / "broken.py").write_text("import a_library_that_is_missing\n")

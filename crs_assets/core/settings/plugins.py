@@ -178,7 +178,7 @@ class UserModule:
         is_new = self.module not in sys.modules
         # Cached bytecode would miss an edit that keeps the size, within one second.
         sys.dont_write_bytecode, wrote_bytecode = True, sys.dont_write_bytecode
-        sys.path.insert(0, str(self.source.parent))
+        sys.path.insert(0, folder := str(self.source.parent))
         try:
             module = importlib.import_module(self.module)
         except FAILURES as error:
@@ -189,7 +189,9 @@ class UserModule:
             if is_new and _loaded[top]:
                 _loaded[top] = self._version
             sys.dont_write_bytecode = wrote_bytecode
-            sys.path.append(sys.path.pop(sys.path.index(str(self.source.parent))))
+            sys.path.remove(folder)
+            if folder not in sys.path:  # Its functions may import its neighbours later.
+                sys.path.append(folder)
         if not Path(module.__file__ or self.source).is_relative_to(self.source):
             raise InputError(f"Another module is already called '{self.module}'. Rename yours.")
         return module
