@@ -60,7 +60,9 @@ def test_every_step_to_an_llm_systems_page_works(tmp_path):
     here, _ = follow("llm-system.md", shop(tmp_path), folder=".", limit=3)
     taken = "SELECT DISTINCT step FROM steps.traces WHERE model = 'ours' AND outcome = 'ok'"
     assert {"likes", "words", "pick"} <= set(here.column(taken))
-    assert "Ours (w/o wish)" in (here.folder / "ablation.tex").read_text()
+    table = (here.folder / "ablation.tex").read_text()
+    assert "Ours (w/o wish)" in table
+    assert r"\shortstack[r]{Recall@10\\without repeats}" in table
     log = (here.folder / "paper.log").read_text(errors="replace")
     assert "(1 page" in log
     assert "Overfull" not in log

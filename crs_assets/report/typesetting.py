@@ -91,12 +91,18 @@ def _markdown(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.splitlines()))
 
 
+_LONG_HEADING = re.compile(r"(\w+@\d+) (without repeats)")
+
+
 def as_latex(name: str, table: PaperTable, caption: str, one_column: bool = False) -> str:
     """Write a table that spans the page, or one of two columns. If it is wider, it shrinks."""
     kind, width = ("table", r"\columnwidth") if one_column else ("table*", r"\textwidth")
     lines = _laid_out(table, "latex_raw", _latex_name, _latex_cell).splitlines()
     if table.has_groups:
         lines[2:3] = _grouped_headings(table)
+    if one_column:  # A heading on two lines leaves room for another metric.
+        last = 4 if table.has_groups else 2
+        lines[last] = _LONG_HEADING.sub(r"\\shortstack[r]{\1\\\\\2}", lines[last])
     rules = iter([r"\toprule", r"\midrule", r"\bottomrule"])
     body = "\n".join(next(rules) if line == r"\hline" else line for line in lines)
     return rf"""% Needs \usepackage{{booktabs,adjustbox}}.

@@ -38,7 +38,7 @@ function step(taken, titles, targets) {
     taken.nItems && `${taken.nItems} ${taken.nItems === 1 ? "item" : "items"}`,
     taken.tokens && `${taken.tokens[0]} + ${taken.tokens[1]} tokens`, taken.cost && `$${taken.cost.toPrecision(2)}`];
   const texts = { Input: taken.input, Output: taken.output, Notes: taken.notes };
-  const items = taken.items && titleList(taken.items, titles, targets);
+  const items = taken.items ? titleList(taken.items, titles, targets) : null;
   taken.values?.forEach((value, at) => value === null || items.children[at].append(`: ${value}`));
   return element("li", "", element("details", "",
     element("summary", "", element("b", "", taken.step), " ", element("small", "quiet", facts.filter(Boolean).join(", "))),
