@@ -123,9 +123,8 @@ def _backend(folder: Path) -> TransformersBackend:
 def case_prompts(n_cases: int, pool_size: int) -> list[Messages]:
     dataset = MovieLensDemo(format="movielens-demo")
     catalog = Catalog(dataset.read_catalog(_no_file))
-    table = WholeDialogue().cases_table(
-        dataset.read_dialogues(_no_file, catalog).filter(split="test"), catalog, limit=n_cases
-    )
+    dialogues = dataset.read_dialogues(_no_file, catalog).filter(split="test")
+    table = WholeDialogue().cases_table(dialogues, catalog).head(n_cases)
     wording, cases = FileWording.built_in("default", catalog), read_examples(table, WholeDialogue())
     return [wording.messages(c, catalog.titles[20 * n :][:pool_size]) for n, c in enumerate(cases)]
 
