@@ -80,7 +80,8 @@ def _values(measure: Callable[[Builder], _Measurement], name: str, results: Resu
     found = builder.remember(measure, lambda: measure(builder))
     if found.rows.is_empty():
         return Values({})
-    about = f"{found.cases} {about_stand_ins(found.rows)}".rstrip()
+    labelled = found.rows.with_columns(pl.col("pipeline").replace(builder.study.labels["pipeline"]))
+    about = f"{found.cases} {about_stand_ins(labelled)}".rstrip()
     if name not in next(iter(found.measures.values())):
         return Values({(key,): v for key, v in found.rows["pipeline", name].rows()}, about=about)
     parts = {key: random_parts_of_pipeline(builder.study, key) for key in found.pipelines}
@@ -106,6 +107,10 @@ _OF_SIMULATION: dict[str, tuple[str, Better]] = {
     "rounds_to_success": ("Rounds, if successful", "lower"),
     "cost": ("Cost of simulation ($)", "lower"),
 }
+_SHARES = (
+    *("success_rate", "recall_10", "recall_50"),
+    *("recommends_when_due", "recommends_otherwise", "names_ranked"),
+)
 
 
 def _metrics(
@@ -125,7 +130,7 @@ def _metrics(
             "significant" if name == "cost" else form,
             of_pipelines=True,
             has_slices=False,
-            most=1.0 if name in ("success_rate", "recall_10", "recall_50") else None,
+            most=1.0 if name in _SHARES else None,
         )
     return metrics
 

@@ -12,7 +12,6 @@ import polars as pl
 
 from crs_assets.catalog.hub import loading
 from crs_assets.core.builder import Builder
-from crs_assets.core.needs import Requirements
 from crs_assets.core.settings.fields import Weights
 from crs_assets.core.storage.measurements import Quantity, measurement_of
 from crs_assets.core.storage.store import Part
@@ -95,18 +94,9 @@ class Efficiency:
         return [(cell.model_key, cell.pool_key) for cell in cells]
 
     def _weights(self, run: Part) -> Part | None:
-        """The part of `baselines` that is the model itself, and not something that it uses."""
+        """The part of `baselines` that has the model's own weights, from its first seed."""
         model = self._study.models[run[0]]
-        if isinstance(model, OwnClass):
-            return (
-                (seeded(model.weights, self._study.models[run[0]].seeds),)
-                if model.weights
-                else None
-            )
-        if model.backend != "baseline":
-            return None
-        refs = Requirements(self._study).add(self._study.cell(*run)).refs
-        return next(ref.part for ref in refs if ref.asset == "item_ranks")
+        return (seeded(model.own_weights, model.seeds),) if model.own_weights else None
 
     def _stored(self, asset: str, part: Part | None) -> Any:
         step = self._builder.graph.step(asset) if part else None

@@ -1,10 +1,11 @@
 """The tables and figures of the leaderboard's accuracy, scorings, exposure, cost and baselines."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import polars as pl
 
 from crs_assets.columns import SCORINGS, TURN_CUTOFFS
+from crs_assets.core.needs import FromSetup, Given, Need, Resource
 from crs_assets.errors import Skipped
 from crs_assets.evaluation.figures import (
     Figure,
@@ -36,8 +37,10 @@ from crs_assets.evaluation.topic import (
     measured_in,
     require,
 )
+from crs_assets.study.components.component import seeded
 from crs_assets.study.components.learner import RECOMMEND
 from crs_assets.study.components.metric import metric_columns
+from crs_assets.study.study import Study
 
 
 def _accuracy(standings: Standings) -> PaperTable:
@@ -202,10 +205,23 @@ def _epochs(fits: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(epoch=pl.int_range(1, pl.len() + 1).over("baseline", "stage"))
 
 
-def _loss_figure(baseline_fits: pl.DataFrame) -> Figure:
+def _labels_of_weights(study: Study) -> Need[dict[str, str]]:
+    """The need for a label of each entry of `baselines` that is a labelled model's own."""
+    labels: dict[str, str] = {}
+    for key, label in study.labels["model"].items():
+        if not (weights := (model := study.models[key]).own_weights):
+            continue
+        by_seed = {seeded(weights, [seed]): f"{label}, seed {seed}" for seed in model.seeds or ()}
+        labels = (by_seed or {weights: label}) | labels
+    return Given("labels of weights", labels) if labels else Resource(lambda _: {})
+
+
+def _loss_figure(
+    baseline_fits: pl.DataFrame, labels: Annotated[dict[str, str], FromSetup(_labels_of_weights)]
+) -> Figure:
     import altair as alt
 
-    rows = _epochs(baseline_fits)
+    rows = _epochs(baseline_fits).with_columns(pl.col("baseline").replace(labels))
     legend = legend_of(rows, "baseline")
 
     def panel(shown: pl.DataFrame, column: str, axis: str, title: str) -> Any:

@@ -118,6 +118,8 @@ _OF_ALL_LISTS: dict[str, tuple[str, Better]] = {
     "n_empty": ("Empty", None),
     "n_truncated": ("Cut off", None),
 }
+_SHARES = ("coverage_", "genre_coverage", "gini", "ndcg_")
+"""How the names of other columns begin that lie between 0 and 1."""
 
 
 def _of_leaderboard(study: Study) -> dict[str, TableMetric]:
@@ -133,7 +135,8 @@ def _of_leaderboard(study: Study) -> dict[str, TableMetric]:
     for name, form in plain_columns(leaderboard_schema(study.metric_columns)).items():
         if name not in (*metrics, "cost"):  # Efficiency has the cost for a thousand cases.
             heading, better = _OF_ALL_LISTS.get(name, (name, None))
-            metrics[name] = TableMetric(heading, partial(_summed_up, name), better, form)
+            most = 1.0 if name.startswith(_SHARES) or name.endswith("_share") else None
+            metrics[name] = TableMetric(heading, partial(_summed_up, name), better, form, most=most)
     return metrics
 
 

@@ -43,6 +43,8 @@ def entry_for(
     made: type[Any], options: Mapping[str, Any] | None, uses: Mapping[str, str] | None, study: Study
 ) -> PythonSpec:
     """Make and check the entry that a study's file would have for a class."""
+    if made is str:
+        raise InputError("Give the class or an object, and not a name. `run` scores a study's own.")
     if not (hasattr(made, "rank") or hasattr(made, "rank_batch")):
         raise InputError(f"A recommender needs a method `rank`, and {made.__name__} has none.")
     plugin = LiveClass(made.__module__, Path(), made.__name__, made)

@@ -82,6 +82,9 @@ class TableRequest:
         for name in self._named if self.slice_name else ():
             if not self._known[name].has_slices:
                 raise InputError(f"--slice: {name} is measured only over all cases.")
+        for option, given in {"--pool": self.pools, "--scoring": self.scoring}.items():
+            if given and not self._shows_runs:
+                raise InputError(f"{option} is for runs, and these metrics are of pipelines.")
         columns = [
             self._column(builder, name)
             for builder in self._builders
@@ -169,11 +172,16 @@ class TableRequest:
         return Labels.joined([Labels(builder.study.labels) for builder in self._builders])
 
     def _row_of_run(self, run: FinishedRun) -> System:
-        model, pool = self._labels.of("model", run.model), self._labels.of("pool", run.pool)
-        if len({each.pool for each in self._runs}) == 1:
-            return System(run.model, model)
-        has_label = (model, pool) != run.part
-        return System(str(run), f"{model}, {pool}" if has_label else str(run))
+        model, pool = self._labels_of_run(run)
+        if len({each.pool for each in self._runs}) > 1:
+            has_labels = any(self._labels_of_run(each) != each.part for each in self._runs)
+            return System(str(run), f"{model} × {pool}" if has_labels else str(run))
+        if model == run.model and run.model in self._pipelines:  # They share this row.
+            model = self._labels.of("pipeline", run.model)
+        return System(run.model, model)
+
+    def _labels_of_run(self, run: FinishedRun) -> tuple[str, str]:
+        return self._labels.of("model", run.model), self._labels.of("pool", run.pool)
 
     def _row_of_pipeline(self, key: str) -> System:
         """A pipeline shares the row of a model with the same key."""

@@ -68,6 +68,15 @@ def _is_named(item: Any) -> bool:
     return isinstance(item, dict) and item.keys() == {"name", "value"}
 
 
+def _key_that_replaces(path: tuple[str, ...], entry: Data) -> str | None:
+    """Name the key of an entry that has the last word on one of its class's options, if any."""
+    if path[0] != "options" or len(path) == 1:
+        return None
+    if path[1] in as_mapping(as_mapping(entry.get("tune")).get("search")):
+        return "tune"
+    return "seeds" if path[1] == "seed" and entry.get("seeds") else None
+
+
 @dataclass(frozen=True)
 class _Sweep:
     """The sweep of one entry of `models`."""
@@ -110,6 +119,9 @@ class _Sweep:
                 if not isinstance(section := section[name], dict):
                     raise self.error((swept.setting,), f"`{name}` is not a mapping of keys.")
             section[swept.path[-1]] = deepcopy(swept.value)
+        for swept in variant.values:
+            if key := _key_that_replaces(swept.path, entry):
+                raise self.error((swept.setting,), f"`{key}` would replace its values. Keep one.")
         return entry | {"label": variant.label} if variant.parent_label else entry
 
     def places_of(self, variant: Variant) -> dict[Location, str]:

@@ -145,6 +145,7 @@ def test_a_class_that_a_run_would_not_fit_says_so(opened, capsys):
     [
         (lambda study: study.examples("valid"), "Did you mean 'validation'"),
         (lambda study: study.evaluate(print), "needs a method `rank`"),
+        (lambda study: study.evaluate("pop"), "and not a name"),
         (lambda study: study.evaluate(First, limit=0), "`limit` must be"),
         (lambda study: study.evaluate(First, pool="nine"), "Did you mean 'none'"),
         (lambda study: study.evaluate(Asks(1, 2), options={"a": 1}), "are for a class"),

@@ -143,6 +143,16 @@ def test_a_label_stays_text_in_csv_and_markdown(lab):
     assert r"\*Ours (w/o text) \& 50% --λ\_{1} \<b>\|\\x: y" in table.markdown()
 
 
+def test_rows_on_several_pools_are_all_named_in_one_way(shop):
+    pools = {"none": {}, "few": {"retriever": "lexical", "size": 5}}
+    for label, names in ((None, ["pop:none", "pop:few"]), ("Few", ["pop × none", "pop × Few"])):
+        pools["few"]["label"] = label
+        study_of(shop, models={"pop": POP}, pools=pools)
+        build(shop, "leaderboard")
+        rows = table_of(shop, "ndcg_10").markdown().splitlines()[2:4]
+        assert [row.split("|")[1].strip() for row in rows] == names
+
+
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdflatex and pdftotext on PATH")
 def test_it_fits_one_of_two_columns_with_its_labels_as_text(lab, tmp_path):
     body = table_of(lab, "recall_10", "latency", "cost", baseline="ours").latex(one_column=True)
@@ -161,6 +171,8 @@ def test_it_fits_one_of_two_columns_with_its_labels_as_text(lab, tmp_path):
         ({"recall_10": 0.3}, r"quoted\.X: add `cite`"),
         ({"recal_10": 0.3, "cite": "a"}, r"quoted\.X\.recal_10: no metric .* 'recall_10'"),
         ({"recall_10": 30.5, "cite": "a"}, "Write a percentage as a share"),
+        ({"coverage_10": 30.5, "cite": "a"}, "Write a percentage as a share"),
+        ({"recommends_when_due": 80, "cite": "a"}, "Write a percentage as a share"),
         ({"recall_10": "high", "cite": "a"}, "must be a number"),
         ({"recall_10": 0.3, "Recall@10": 0.4, "cite": "a"}, "quoted twice"),
         ({"recall_10": 0.3, "cite": r"a}\evil{"}, "one key of your bibliography"),
@@ -185,7 +197,7 @@ def test_quotes_are_not_inherited_under_another_protocol(shop):
 def test_pipelines_are_rows_with_the_values_and_tests_of_their_tables(tmp_path):
     workspace = Workspace(tmp_path)
     pipelines = {"pop": {"recommender": "pop"}, "one": {"recommender": "pop", "size": 1}}
-    pipelines["one"]["label"] = "One title"
+    pipelines["one"]["label"], pipelines["pop"]["label"] = "One title", "Popular"
     small_talk.write_study(
         workspace,
         pipelines=pipelines,
@@ -196,6 +208,9 @@ def test_pipelines_are_rows_with_the_values_and_tests_of_their_tables(tmp_path):
     metrics = "recall_10", "BLEU-4", "distinct_2", "success_rate", "simulation.recall_10"
     other, shared, one = table_of(workspace, *metrics, baseline="pop").frame.to_dicts()
     assert (other["cinema:replies.bleu_4"], one["label"]) == (2.5, "One title")
+    assert shared["label"] == "Popular"
+    with pytest.raises(InputError, match="--scoring is for runs"):
+        table_of(workspace, "bleu_4", scoring="strict")
     assert shared["cinema:recall_10"] is not None and one["cinema:recall_10"] is None
     names = "replies.bleu_4", "replies.distinct_2", "simulation.recall_10"
     assert [one[f"cinema:{name}"] for name in names] == pytest.approx(

@@ -8,6 +8,7 @@ from crs_assets.core.needs import Ref
 from crs_assets.errors import InputError
 from crs_assets.evaluation.leaderboard_topics import BASELINE_LOSS
 from crs_assets.pipelines import load_pipeline
+from crs_assets.report.topics import draw
 from crs_assets_tests.support.building import build, builder_in
 from crs_assets_tests.support.guides import save_files_of
 from crs_assets_tests.support.shop import study_of
@@ -150,14 +151,14 @@ def test_a_missing_word_graph_is_named(shop, notes):
 
 
 def test_logged_epochs_reach_the_table_and_the_figure(shop, notes):
-    with_class(shop, "Net")
+    with_class(shop, "Net", label="Ours")
     build(shop, "baseline_fits")
     fits = builder_in(shop).get(Ref("baseline_fits", ("mine",)))
     ((nothing, ndcg),) = notes("fit")
     logged = [(e["stage"], e["loss"], e["validation_ndcg_10"]) for e in fits["stages"][0]]
     assert logged == [("warm", 3, nothing), ("recommend", 2, ndcg)] and 0 < ndcg < 1
     assert fits["n_epochs"].item() == 1
-    assert "mine: warm" in BASELINE_LOSS.figure(fits)[0].to_json()
+    assert "Ours: warm" in json.dumps(draw(BASELINE_LOSS, builder_in(shop).get).specification)
 
 
 def test_a_version_keeps_the_weights_through_an_edit_but_not_the_answers(shop, notes):
@@ -170,6 +171,15 @@ def test_a_version_keeps_the_weights_through_an_edit_but_not_the_answers(shop, n
     assert first_items(shop).isdisjoint(before) and len(notes("fit")) == 1
     (shop.folder / "spy.py").write_text(edited.replace("version = 1", "version = 2"))
     assert "baselines" in build(shop, "rankings")
+
+
+def test_a_version_of_anothers_base_class_keeps_no_weights(shop, notes):
+    source = "from spy import Net\nclass Variant(Net):\n    depth = 1\n"
+    (shop.folder / "variant.py").write_text(source)
+    study_of(shop, models={"mine": {"backend": "python", "class": "variant:Variant"}})
+    build(shop, "baselines")
+    (shop.folder / "variant.py").write_text(source.replace("1", "2"))
+    assert build(shop, "baselines") == {"baselines": 1}
 
 
 def test_released_weights_are_loaded_without_fitting(shop, notes):

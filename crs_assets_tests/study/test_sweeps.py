@@ -119,6 +119,19 @@ def test_a_mistake_is_reported_at_its_line(load, sweep, message):
         load(f"m-max_tokens7: {LIVE}}}\n  m: {LIVE},\n     sweep: {sweep}}}")
 
 
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("sweep: {width: [8, 16]}, tune: {search: {width: [4, 5]}}", "sweep.width: `tune` would"),
+        ("sweep: {seed: [8, 16]}, seeds: [1, 2]", "sweep.seed: `seeds` would"),
+    ],
+)
+def test_an_option_that_another_key_would_replace_cannot_be_swept(load, keys, message):
+    with pytest.raises(InputError, match=message):
+        load(f"m: {CLASS}, {keys}}}")
+    assert len(load(f"m: {CLASS}, {keys.replace('sweep: {', 'sweep: {other_')}}}").models) == 2
+
+
 def test_a_study_that_extends_another_changes_or_removes_its_sweep(load):
     load(f"m: {CLASS}, sweep: {{width: [8, 16]}}}}\n  n: {CLASS}}}")
 

@@ -291,9 +291,17 @@ class FittedClass(Plugin):
     @property
     def identity(self) -> str:
         with suppress(InputError):  # Its own cells report this.
-            if isinstance(version := getattr(self.load(), "version", None), str | int | float):
+            if isinstance(version := self._own_version, str | int | float):
                 return f"{self}@version {version}"
         return super().identity
+
+    @property
+    def _own_version(self) -> object:
+        """The declared `version`. One from another's base class does not speak for this code."""
+        made = self.load()
+        top = made.__module__.partition(".")[0]
+        own = (base for base in made.__mro__ if base.__module__.partition(".")[0] == top)
+        return next((vars(base)["version"] for base in own if "version" in vars(base)), None)
 
 
 class BuiltInPlugin(Plugin):

@@ -33,6 +33,10 @@ class BaselineSpec(UsesBaseline, RankerSpec):
     def baseline(self) -> str:
         return self.model
 
+    @property
+    def own_weights(self) -> str:
+        return self.weights_name
+
     def needs(self, cell: Cell) -> list[Need[Any]]:
         return [self._ranks, candidates(cell)]
 

@@ -29,6 +29,10 @@ class PythonSpec(OwnClass, RankerSpec):  # type: ignore[override]
     version = "2"
     operational: ClassVar[set[str]] = RankerSpec.operational | {"fit", "cases_at_once"}
 
+    @property
+    def own_weights(self) -> str | None:
+        return self.weights
+
     def needs(self, cell: Cell) -> list[Need[Any]]:
         return [self.recommender, candidates(cell)]
 

@@ -98,6 +98,11 @@ class RankerSpec(Component, Labelled):
     @abstractmethod
     def build(self, inputs: Inputs, cell: "Cell") -> Ranker: ...
 
+    @property
+    def own_weights(self) -> str | None:
+        """The entry of `baselines` that is the model itself, and not something that it uses."""
+        return None
+
     def searcher(self, seeds: Sequence[int] | None) -> Need[Retriever] | None:
         """The need for the model as a retriever of any query, for `uses`, if it can be one.
 
