@@ -54,6 +54,9 @@ def scored(
         batch = list(queries[start : start + BATCH_SIZE])
         padding = batch[-1:] * (BATCH_SIZE - len(batch)) if pads and not batch[-1].is_live else []
         rows = scorer.scores(batch + padding)
+        if not hasattr(rows, "shape"):
+            name, kind = type(scorer).__name__, type(rows).__name__
+            raise CrsError(f"{name}.scores returned {kind}. Return a NumPy array.")
         if rows.shape != (shape := (len(batch) + len(padding), n_items)):
             raise CrsError(
                 f"{type(scorer).__name__}.scores gives the shape {rows.shape}, and not {shape}: "

@@ -12,7 +12,7 @@ import pytest
 from crs_assets.conversation.pipeline.saved import read_manifest
 from crs_assets.core.needs import Ref
 from crs_assets.definitions import definitions_of
-from crs_assets.errors import InputError
+from crs_assets.errors import CrsError, InputError
 from crs_assets.pipelines import load_pipeline
 from crs_assets_tests.support.building import build, builder_in
 from crs_assets_tests.support.guides import GUIDES, save_files_of, write_diary
@@ -76,6 +76,20 @@ def test_a_key_without_a_default_is_asked_for(mine):
         builder_in(mine)
     study_of(mine, models={"words": WORDS}, baselines={"words:Words": {"penalty": 3}})
     assert builder_in(mine).study.trainable("words:Words").penalty == 3
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("return Fitted(", "return dict(", "fit returned dict. Return `Fitted"),
+        ("self.weights, np.float32)", "self.weights).tolist()", "scores returned list. Return a"),
+    ],
+)
+def test_a_return_value_of_the_wrong_type_is_explained(mine, right, wrong, message):
+    mine.edit(right, wrong, "words.py")
+    study_of(mine, models={"words": WORDS})
+    with pytest.raises(CrsError, match=message):
+        build(mine, "responses")
 
 
 def test_an_edited_dataset_is_read_again(mine):

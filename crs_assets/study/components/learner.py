@@ -192,6 +192,9 @@ class Learner(Component, Need[Any]):
     def train(self, data: TrainingData, inputs: Inputs) -> Checkpoint:
         """Fit the model, and return it as a checkpoint."""
         card, fitted = self.card(data, inputs), self.fit(data, inputs)
+        if not isinstance(fitted, Fitted):
+            returned = type(fitted).__name__
+            raise CrsError(f"{self.kind}.fit returned {returned}. Return `Fitted(arrays)`.")
         for name, array in fitted.arrays.items():
             if np.asarray(array).dtype == object:
                 problem = "which is no array of numbers or text"
