@@ -54,8 +54,9 @@ CASES = Table(
         "turn": integer("Under the next-turn protocol, the number of earlier messages"),
         "position": integer("In a sample, the case's index in the study without `limit`"),
         "user_id": text("Of a request, the user who asks. Intervals and tests count users"),
+        "archived_index": integer("With `archived_cases`, the case's place in that file, from 0"),
     },
-    optional=("position", "user_id"),
+    optional=("position", "user_id", "archived_index"),
 )
 OPINIONS = Table(
     "opinions",

@@ -13,6 +13,7 @@ from filelock import FileLock
 from crs_assets.columns import integer, text
 from crs_assets.core.needs import Given, Observed
 from crs_assets.core.progress import Progress, silent
+from crs_assets.core.readers.files import json_lines
 from crs_assets.core.settings.fields import SourceFile, files_in
 from crs_assets.core.settings.pins import PINS, Pin
 from crs_assets.core.step import step
@@ -127,8 +128,8 @@ class Sources:
 def is_pinned_file(path: Path, pin: Pin) -> bool:
     if pin.parses_to:
         return parsed_hash(path) == pin.parses_to
-    if pin.n_dialogues:
-        return sum(1 for _ in read_dialogues(path, "train")) == pin.n_dialogues
+    if pin.n_records:
+        return has_records(path, pin.n_records)
     return is_pinned_download(path, pin)
 
 
@@ -136,7 +137,17 @@ def is_pinned_download(path: Path, pin: Pin) -> bool:
     if pin.git_blob:
         content = path.read_bytes()
         return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest() == pin.git_blob
+    if pin.n_records and not pin.sha256:
+        return has_records(path, pin.n_records)
     return pin.is_piece or hash_of_file(path) == pin.sha256
+
+
+def has_records(path: Path, n_records: int) -> bool:
+    """Whether a file is whole JSON lines, and has this many."""
+    try:
+        return sum(1 for _ in json_lines(path)) == n_records
+    except InputError:
+        return False
 
 
 def parsed_hash(path: Path) -> str:

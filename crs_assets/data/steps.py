@@ -24,9 +24,10 @@ from crs_assets.catalog.interactions import (
     without_dialogues,
 )
 from crs_assets.catalog.items import CATALOG, METADATA
-from crs_assets.core.needs import Given, Need, setting
+from crs_assets.core.needs import LOCATE, Derived, Given, Need, setting
 from crs_assets.core.step import Pick, step
 from crs_assets.core.storage.store import Part
+from crs_assets.data.archived_cases import ArchivedCase, read_archived_cases, shared_cases
 from crs_assets.data.datasets.dialogue_files import require_bounded_length
 from crs_assets.data.datasets.relations import whole_graph
 from crs_assets.data.tmdb import fetched_metadata, tmdb_settings
@@ -162,6 +163,12 @@ def _generated_users(study: Study, part: Part) -> Need[Mapping[str, str]] | None
     return study.generated_cases.users if study.generated_cases else None
 
 
+def _archived(study: Study, part: Part) -> Need[list[ArchivedCase]] | None:
+    if study.archived_cases is None:
+        return None
+    return Derived(read_archived_cases, setting("archived_cases"), LOCATE)
+
+
 @step(CASES, "data")
 def cases(
     dialogues: Annotated[pl.DataFrame, SCORED_DIALOGUES],
@@ -170,12 +177,16 @@ def cases(
     limit: Annotated[int | None, setting("limit")],
     seed: Annotated[int | None, setting("sampling_seed")],
     users: Annotated[Mapping[str, str] | None, _generated_users],
+    archived: Annotated[list[ArchivedCase] | None, _archived],
     items: Items,
 ) -> pl.DataFrame:
-    table = protocol.cases_table(dialogues.filter(split="test"), items, needs_likes)
+    table = protocol.cases_table(tests := dialogues.filter(split="test"), items, needs_likes)
     if table.is_empty():
         wanted = protocol.what_makes_a_case(needs_likes)
         raise InputError(f"No test dialogue has {wanted}, so none is a case.")
+    if archived is not None:
+        dialogue_ids = tests["dialogue_id"].unique(maintain_order=True).to_list()
+        table = shared_cases(table, archived, dialogue_ids, items)
     if users is not None:
         table = table.with_columns(user_id=pl.col("dialogue_id").replace_strict(users))
     if limit is None:

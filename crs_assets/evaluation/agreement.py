@@ -52,6 +52,7 @@ def agreement(
 
 
 def _compare(figures: PublishedFigures, table: pl.DataFrame, scoring: str) -> list[dict[str, Any]]:
+    scoring, named = figures.scoring or scoring, f", {figures.scoring}" if figures.scoring else ""
     scored = table.filter(scoring=scoring) if "scoring" in table.columns else table
     found = {tuple(row[key] for key in figures.key_columns): row for row in scored.to_dicts()}
     rows = []
@@ -63,7 +64,7 @@ def _compare(figures: PublishedFigures, table: pl.DataFrame, scoring: str) -> li
             rows.append(
                 {
                     "table_name": figures.table,
-                    "row_key": " × ".join(map(str, key)),
+                    "row_key": " × ".join(map(str, key)) + named,
                     "metric": metric,
                     "published": value,
                     "computed": computed,

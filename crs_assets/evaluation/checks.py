@@ -258,5 +258,9 @@ def reading_problems(
         yield f"{n_unread / len(links):.0%} of its lines name no item of the catalogue"
     ndcg = dict(leaderboard["scoring", "ndcg_10"].rows())
     used, resolved = ndcg[scoring], ndcg["resolved"]
-    if used < _LEAST_SHARE_OF_RESOLVED * resolved and resolved - used >= _LEAST_GAP:
+    if (
+        resolved is not None
+        and used < _LEAST_SHARE_OF_RESOLVED * resolved
+        and resolved - used >= _LEAST_GAP
+    ):
         yield f"its NDCG@10 is {used:.3f} under {scoring} scoring, but {resolved:.3f} if resolved"

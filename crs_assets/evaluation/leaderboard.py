@@ -181,6 +181,8 @@ def leaderboard_rows(
                 **exposure.measure(lists["item_ids"]),
                 **_validity(lists),
             }
+        if run.rankings["ranks_to"].count():  # The lists' other items are not known.
+            of_lists |= dict.fromkeys([*_OF_ALL_LISTS, *_validity(lists)])
         rows.append({"scoring": scoring, **of_answers, **of_cases, **of_lists, **of_seeds})
         last = measured
     # With so many columns, this takes an eighth of the time of `schema.frame`.

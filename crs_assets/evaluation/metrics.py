@@ -31,16 +31,19 @@ HIT = Metric(
     "Whether a target is among the first {k}",
     lambda lists, k: np.minimum(lists.n_found(k), 1.0),
     perfect=_one,
+    needs_only_ranks=True,
 )
 MRR = Metric(
     "Reciprocal rank of the first target among the first {k}",
     lambda lists, k: (lists.is_target[:, :k] / _RANKS[:k]).max(axis=1),
     perfect=_one,
+    needs_only_ranks=True,
 )
 PRECISION = Metric(
     "Targets among the first {k}, over {k}",
     lambda lists, k: lists.n_found(k) / k,
     perfect=lambda k: 1 / k,
+    needs_only_ranks=True,
 )
 RECALL = Metric(
     "Share of the targets that are among the first {k}",
@@ -48,13 +51,20 @@ RECALL = Metric(
     cutoffs=(*CUTOFFS, LONGEST_LIST),
     weighted_by="n_targets",
     perfect=_one,
+    needs_only_ranks=True,
 )
 F1 = Metric(
     "Harmonic mean of precision and recall at {k}",
     lambda lists, k: 2 * lists.n_found(k) / (k + lists.n_targets),
     perfect=lambda k: 2 / (k + 1),
+    needs_only_ranks=True,
 )
-NDCG = Metric("Binary normalised discounted cumulative gain at {k}", _ndcg, perfect=_one)
+NDCG = Metric(
+    "Binary normalised discounted cumulative gain at {k}",
+    _ndcg,
+    perfect=_one,
+    needs_only_ranks=True,
+)
 RECALL_WITHOUT_REPEATS = Metric(
     "Recall at {k} once the items that earlier turns name have left the list and the targets; "
     "null unless next-turn and a target is left",
@@ -63,6 +73,7 @@ RECALL_WITHOUT_REPEATS = Metric(
     next_turn_only=True,
     weighted_by="n_new_targets",
     perfect=_one,
+    needs_only_ranks=True,
 )
 
 

@@ -23,7 +23,13 @@ from crs_assets.recommenders.answers import (
 )
 from crs_assets.recommenders.own_class import OwnClass
 from crs_assets.recommenders.pools import Pool, candidates
-from crs_assets.recommenders.rankings import RANKING_COLUMNS, RANKINGS, rankings_table
+from crs_assets.recommenders.rankings import (
+    NEAREST_NAMES,
+    OPTIONAL_RANKING_COLUMNS,
+    RANKING_COLUMNS,
+    RANKINGS,
+    rankings_table,
+)
 from crs_assets.study.components.assets import QUERIES, OwnInputs, Queries
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.ranker import Answer, Cell, Ranker, RankerSpec
@@ -36,10 +42,12 @@ from crs_assets.study.partitionings import (
     why_absent,
 )
 from crs_assets.study.study import Study
+from crs_assets.text.nearest_names import NearestNames
 
 CellAt = Callable[[Study, Part], Cell]
 MaxFailed = Annotated[float, setting("max_failed")]
 KeepsSeen = Annotated[bool, setting("keeps_seen_items")]
+Names = Annotated[NearestNames | None, NEAREST_NAMES]
 RESPONSES = Table(
     "responses",
     "Each model's answer to each case.",
@@ -89,8 +97,9 @@ def rankings(
     responses: pl.DataFrame,
     pool: Annotated[Pool, if_present(run_cell, candidates)],
     keeps_seen: KeepsSeen,
+    names: Names,
 ) -> pl.DataFrame:
-    return rankings_table(responses, pool, keeps_seen)
+    return rankings_table(responses, pool, keeps_seen, names)
 
 
 def has_seeds(study: Study) -> bool:
@@ -102,7 +111,7 @@ def by_seed(table: Table) -> Table:
     seed = {"seed": integer("The seed with which the model was trained")}
     description = f"`{table.name}` for each seed of the models that have `seeds`."
     columns = {**MODEL, **POOL, **seed, **table.columns}
-    optional = tuple(name for name in table.optional if name in OPTIONAL_ANSWER_COLUMNS)
+    optional = tuple(name for name in table.optional if name != "new_item_ids")
     return Table(f"seed_{table.name}", description, columns, optional)
 
 
@@ -148,10 +157,11 @@ def seed_rankings(
     seed_responses: pl.DataFrame,
     pool: Annotated[Pool, if_present(run_cell, candidates)],
     keeps_seen: KeepsSeen,
+    names: Names,
 ) -> pl.DataFrame:
     if seed_responses.is_empty():
         return by_seed(RANKINGS).frame([])
-    return for_each_seed(seed_responses, lambda rows: rankings_table(rows, pool, keeps_seen))
+    return for_each_seed(seed_responses, lambda rows: rankings_table(rows, pool, keeps_seen, names))
 
 
 STABILITY_RESPONSES = Table(
@@ -164,7 +174,7 @@ STABILITY_RANKINGS = Table(
     "stability_rankings",
     "The repeated answers, parsed into ranked lists under each scoring.",
     {**MODEL, **POOL, **TEMPERATURE, **SCORING, **CASE, **TRIAL, **RANKING_COLUMNS},
-    optional=("new_item_ids",),
+    optional=OPTIONAL_RANKING_COLUMNS,
 )
 
 
@@ -196,6 +206,7 @@ def stability_rankings(
     stability_responses: pl.DataFrame,
     pool: Annotated[Pool, if_present(repeat_cell, candidates)],
     keeps_seen: KeepsSeen,
+    names: Names,
 ) -> pl.DataFrame:
-    lists = rankings_table(stability_responses, pool, keeps_seen)
+    lists = rankings_table(stability_responses, pool, keeps_seen, names)
     return lists.with_columns(pool=pl.lit(stability_responses["pool"][0]))

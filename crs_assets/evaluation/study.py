@@ -72,6 +72,8 @@ def _problems_of_figures(figures: PublishedFigures, study: Study) -> Problems:
     known = {table.name: table.columns for table in tables}[figures.table]
     for metric in set(figures.metrics) - set(known):
         yield ("metrics",), f"no column '{metric}'. {suggestion(metric, known)}"
+    if figures.scoring and "scoring" not in known:
+        yield ("scoring",), f"{figures.table} is the same under every scoring. Remove this key."
     columns = figures.key_columns + figures.metrics
     for number, row in enumerate(figures.rows):
         values = row[len(figures.key_columns) :]

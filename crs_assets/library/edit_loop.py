@@ -25,7 +25,7 @@ from crs_assets.recommenders.offers import Arguments, constructed
 from crs_assets.recommenders.plugin import PluginRecommender, request_of
 from crs_assets.recommenders.pools import stored_pool
 from crs_assets.recommenders.rankers.python import PluginRanker, PythonSpec
-from crs_assets.recommenders.rankings import rankings_table
+from crs_assets.recommenders.rankings import NEAREST_NAMES, rankings_table
 from crs_assets.recommenders.trainable.plugin import (
     DEFAULT_SEED,
     PluginTrainable,
@@ -78,7 +78,8 @@ class EditLoop:
         entry = entry_for(system if is_class else type(system), options, uses, study)
         pool_key = self._pool_for(entry, pool_key)
         needs = stored_pool(pool_key, study.pools[pool_key]), STUDYS_SCORING, EXPOSURE
-        inputs = bench.inputs_for(*needs)
+        inputs = bench.inputs_for(*needs, NEAREST_NAMES)
+        names = inputs.get(NEAREST_NAMES)
         pool, scoring, exposure = inputs.get(needs[0]), inputs.get(needs[1]), inputs.get(needs[2])
         cases = self._sample(scoring.cases, limit)
         if is_class:
@@ -90,7 +91,7 @@ class EditLoop:
             if failure := failure_of(answers, study.max_failed):
                 raise CrsError(failure)
             responses = answers_table(answers).drop("trial")
-            rankings = rankings_table(responses, pool, study.keeps_seen_items)
+            rankings = rankings_table(responses, pool, study.keeps_seen_items, names)
             run = RunTables(responses, rankings, scoring.scores(with_answers(rankings, responses)))
         rows = leaderboard_rows(run, exposure, cases, scoring.columns)
         return Evaluation(study, pool_key, cases, run, rows, recommender)

@@ -59,9 +59,14 @@ def score(
     lists, is_by_turn = ranked_lists(rankings, cases, catalog, facts), cases[0].turn is not None
     columns = columns or metric_columns()
     values = dict.fromkeys(columns, np.full(rankings.height, np.nan))
+    has_only_ranks = "ranks_to" in rankings.columns and rankings["ranks_to"].count() > 0
     for name, column in columns.items():
+        if has_only_ranks and not column.metric.needs_only_ranks:
+            continue
         if is_by_turn or not column.next_turn_only:
             values[name] = np.asarray(column.metric.measure(lists, column.k), np.float64)
+        if has_only_ranks:
+            values[name] = np.where(rankings["ranks_to"] >= column.k, values[name], np.nan)
     counts = {"n_targets": lists.n_targets, "n_new_targets": lists.n_new_targets}
     measured = [pl.Series(name, v, nan_to_null=True) for name, v in (values | counts).items()]
     return rankings["scoring", "case_index"].hstack(measured)
@@ -69,7 +74,7 @@ def score(
 
 def mean_over_unnamed(values: Numbers, cases: Sequence[Example]) -> float | None:
     """Average one value for each case over the cases whose text does not name a target."""
-    kept = values[[not case.names_target for case in cases]]
+    kept = values[np.array([not case.names_target for case in cases]) & ~np.isnan(values)]
     return float(kept.mean()) if len(kept) else None
 
 

@@ -7,7 +7,7 @@ from typing import ClassVar
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.columns import CASE, TRIAL, number, text, texts
+from crs_assets.columns import CASE, TRIAL, integer, number, text, texts
 from crs_assets.core.settings.fields import Count
 from crs_assets.core.storage.formats import Column, Table
 from crs_assets.llm.asking import LiveModel
@@ -20,6 +20,12 @@ def _list_of(fields: Mapping[str, Column]) -> pl.List:
     return pl.List(pl.Struct({name: column.dtype for name, column in fields.items()}))
 
 
+_TARGET_RANK = {
+    "scoring": text("raw or strict"),
+    "item_id": text("The target"),
+    "rank": integer("Its rank; null if it is not among the first 20"),
+    "new_rank": integer("The same, in the list without the items that earlier turns name"),
+}
 ANSWER_COLUMNS = {
     "text": text("The answer as it was given; null if the call failed"),
     "item_ids": texts("The ranked ids, from a system that answers with ids"),
@@ -29,8 +35,11 @@ ANSWER_COLUMNS = {
     "call_key": text("The key of a live call in ledger.calls"),
     "steps": Column(_list_of(SUMMARY), "Of a class: each step that it took, as in `traces`"),
     "step_details": Column(_list_of(DETAILS), "For each of `steps`, the other columns of `traces`"),
+    "target_ranks": Column(
+        _list_of(_TARGET_RANK), "From an archive without lists: each target's rank, by scoring"
+    ),
 }
-OPTIONAL_ANSWER_COLUMNS = ("step_details",)
+OPTIONAL_ANSWER_COLUMNS = ("step_details", "target_ranks")
 _ANSWERS = Table("answers", "A ranker's answers.", {**CASE, **TRIAL, **ANSWER_COLUMNS})
 
 

@@ -9,18 +9,26 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain, count
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import title_key
 from crs_assets.columns import CASE, MODEL, POOL, SCORING, integer, texts
-from crs_assets.core.needs import Given
+from crs_assets.core.needs import LOCATE, Derived, Given, setting
+from crs_assets.core.settings.fields import Locate
 from crs_assets.core.storage.formats import Column, Table, as_lists
+from crs_assets.data.datasets.entity_files import entity_names
+from crs_assets.recommenders.placed_lists import list_of_ranks, matched_list
 from crs_assets.recommenders.pools import Pool
+from crs_assets.study.components.assets import CATALOG
+from crs_assets.study.sections import Matching
 from crs_assets.text.answer_lines import Line
 from crs_assets.text.linking import Link
+from crs_assets.text.nearest_names import NearestNames
 from crs_assets.text.resolving import listed_titles, resolver_of
 
 PARSER = Given("parser version", "2")
@@ -37,27 +45,74 @@ RANKING_COLUMNS = {
         "Under resolved, each title of a text with its item and how it was linked (exact, respelt, "
         "no year, near year, only candidate) or why not (ambiguous, unknown, placeholder)",
     ),
+    "ranks_to": integer("If only the targets' ranks are known, the last rank that is; else null"),
 }
+OPTIONAL_RANKING_COLUMNS = ("new_item_ids", "ranks_to")
 RANKINGS = Table(
     "rankings",
     "The answers, parsed into ranked lists under each scoring.",
     {**MODEL, **POOL, **SCORING, **CASE, **RANKING_COLUMNS},
-    optional=("new_item_ids",),
+    optional=OPTIONAL_RANKING_COLUMNS,
 )
 _NO_KEY = -1
 """The key of an entry that is mere punctuation."""
 
 
-def rankings_table(responses: pl.DataFrame, pool: Pool, keeps_seen: bool = False) -> pl.DataFrame:
+def _nearest_names(
+    matching: Matching | None, catalog: Catalog, locate: Locate
+) -> NearestNames | None:
+    if matching is None:
+        return None
+    names = entity_names(locate(matching.entities)).values()
+    return NearestNames(catalog, names, matching.max_distance)
+
+
+NEAREST_NAMES = Derived[NearestNames | None](_nearest_names, setting("matching"), CATALOG, LOCATE)
+"""The need for what the study's `matching` reads texts with, if it has that key."""
+
+
+def rankings_table(
+    responses: pl.DataFrame, pool: Pool, keeps_seen: bool = False, names: NearestNames | None = None
+) -> pl.DataFrame:
     """A row for each answer and scoring. A failed call gives an empty list.
 
     Unless `keeps_seen` is set, the items that the seeker has seen leave all but the raw lists.
+    Given `names`, the raw and the strict list of a text are read with those.
     """
     by_scoring = exact_rankings(responses, pool, keeps_seen)
     has_text = (responses["item_ids"].is_null() & responses["text"].is_not_null()).any()
     resolved = resolved_rankings(responses, pool, keeps_seen) if has_text else by_scoring["strict"]
     by_scoring["resolved"] = resolved
-    return pl.concat(rows.with_columns(scoring=pl.lit(name)) for name, rows in by_scoring.items())
+    return pl.concat(
+        _with_rows(rows, _placed(responses, pool, names, name)).with_columns(scoring=pl.lit(name))
+        for name, rows in by_scoring.items()
+    )
+
+
+def _placed(
+    responses: pl.DataFrame, pool: Pool, names: NearestNames | None, scoring: str
+) -> dict[int, dict[str, Any]]:
+    """Make the lists that come from archived ranks or from nearest names, by their rows."""
+    if responses["target_ranks"].count():
+        ranks = responses["target_ranks"].to_list()
+        return {at: list_of_ranks(row, pool.catalog, scoring) for at, row in enumerate(ranks)}
+    if names is None or scoring == "resolved":
+        return {}
+    queries = {query.index: query for query in pool.queries}
+    texts = responses.with_row_index().filter(pl.col("item_ids").is_null())
+    return {
+        at: matched_list(text or "", queries[case_index], names, pool, scoring)
+        for at, case_index, text in texts["index", "case_index", "text"].rows()
+    }
+
+
+def _with_rows(lists: pl.DataFrame, rows: dict[int, dict[str, Any]]) -> pl.DataFrame:
+    if not rows:
+        return lists
+    schema = {name: RANKINGS.schema[name] for name in next(iter(rows.values()))}
+    new = pl.from_dicts(list(rows.values()), schema=schema)
+    new = new.with_columns(index=pl.Series(list(rows), dtype=pl.get_index_type()))
+    return lists.with_row_index().update(new, "index", include_nulls=True).drop("index")
 
 
 def exact_rankings(
@@ -157,6 +212,7 @@ def _ranked(
         "item_ids": entries.item_ids(kept),
         "n_in_pool": pl.Series(dtype=pl.Int64).clear(responses.height),
         "new_item_ids": pl.Series(dtype=pl.List(pl.String)).clear(responses.height),
+        "ranks_to": pl.Series(dtype=pl.Int64).clear(responses.height),
     }
     if not pool.is_open:
         columns["n_in_pool"] = pl.Series(entries.counts(kept[entries.is_in_pool[kept]]))

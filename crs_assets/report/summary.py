@@ -129,7 +129,7 @@ def _print_recalls(out: Console, builder: Builder, runs: pl.DataFrame) -> None:
 
     for row in runs.sort(main, descending=True, nulls_last=True, maintain_order=True).to_dicts():
         recalls = (" / ".join(written(name, row) for name in names) for names in groups.values())
-        table.add_row(row["model"], row["pool"], *recalls, f"{row['mean_length']:.0f}")
+        table.add_row(row["model"], row["pool"], *recalls, number_cell("mean_length", 0)(row))
     out.print(table)
 
 

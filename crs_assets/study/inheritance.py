@@ -6,7 +6,7 @@ from typing import Any
 
 from crs_assets.core.settings.document import Document, Location
 from crs_assets.errors import suggestion
-from crs_assets.study.study import Data, Study
+from crs_assets.study.study import FOR_TEST_CASES, Data, Study
 from crs_assets.study.subjects import shorthand_keys
 
 _NOT_INHERITED = ("name", "label", "bundle")
@@ -47,9 +47,9 @@ def _drop_archived_data(inherited: Data, changes: Data) -> set[str]:
         before.pop("split", None)
     if not _turns_to_validation(inherited, changes):
         return set()
-    for key in ("prompts", "published"):
+    for key in FOR_TEST_CASES:
         inherited.pop(key, None)
-    return drop_dependents(inherited, changes, "models", "backend", {"archive"})
+    return drop_dependents(inherited, changes, "models", "backend", {"archive", "he2023"})
 
 
 def _ranks(model: Data) -> bool:

@@ -4,7 +4,7 @@ from crs_assets.core.needs import Requirements
 from crs_assets.core.settings.document import Location
 from crs_assets.errors import suggestion
 from crs_assets.study.components.ranker import Problems
-from crs_assets.study.study import Study
+from crs_assets.study.study import FOR_TEST_CASES, Study
 from crs_assets.study.uses import UsesOthers
 
 
@@ -68,18 +68,29 @@ def _broken_uses(study: Study) -> Problems:
 
 
 def _broken_protocol(study: Study) -> Problems:
-    for_test_cases = [key for key in ("prompts", "published") if getattr(study, key)]
+    for_test_cases = [key for key in FOR_TEST_CASES if getattr(study, key)]
     if study.evaluate_on == "validation":
         if getattr(study.dataset, "split", None):
             yield ("dataset", "split"), "its rows hold validation targets. Remove this key."
         for key in for_test_cases:
             yield (key,), "it is for test cases, and not for `evaluate_on: validation`. Remove it."
-    for key in for_test_cases:
-        yield from needs_whole_dialogues(f"`{key}` is for", study)
+    if study.prompts:
+        yield from needs_whole_dialogues("`prompts` is for", study)
+    if study.published and study.published.protocol == "whole-dialogue":
+        yield from needs_whole_dialogues("`published` is for", study)
+    for key in _for_turns(study) if study.generated_cases or not study.is_by_turn else ():
+        yield (key,), "it is for a dataset's own cases under `protocol: next-turn`. Remove it."
     if not study.fits_on_test_users:
         yield from _unable_to_serve_new_users(study)
     if (only := study.dataset.only_protocol) and only[0] != study.protocol:
         yield ("protocol",), f"{only[1]}, so it needs `{only[0]}`."
+
+
+def _for_turns(study: Study) -> list[str]:
+    """List the study's keys that have a meaning only for next turns."""
+    keys = [key for key in ("archived_cases", "matching") if getattr(study, key)]
+    is_of_turns = study.published and study.published.protocol == "next-turn"
+    return [*keys, "published"] if is_of_turns else keys
 
 
 def _unable_to_serve_new_users(study: Study) -> Problems:

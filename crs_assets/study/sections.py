@@ -10,9 +10,11 @@ from pydantic import (
     Tag,
 )
 
+from crs_assets.columns import ScoringName
 from crs_assets.core.settings.fields import (
     Amount,
     Count,
+    DataFile,
     File,
     Index,
     Key,
@@ -69,6 +71,8 @@ class PublishedFigures(Section):
 
     table: Literal["leaderboard", "pool_quality", "stability"]
     metrics: list[str]
+    scoring: ScoringName | None = None
+    """The scoring under which they are compared. By default, the study's."""
     tolerance: Amount
     rows: list[list[float | str]]
 
@@ -84,8 +88,27 @@ class PublishedFigures(Section):
 class PublishedSpec(Section):
     """The section `published`: a paper's figures, to be compared with the study's."""
 
+    protocol: Literal["whole-dialogue", "next-turn"] = "whole-dialogue"
     cases: Count
     figures: list[PublishedFigures]
+
+
+class ArchivedCases(Section):
+    """The section `archived_cases`: only the cases that a file of He et al. has too are scored."""
+
+    file: DataFile
+    entities: DataFile | None = None
+    """The names of the file's entities. With them, a case must also have the same targets."""
+    first: Count | None = None
+    """How many of the file's cases count, for a model whose results end early."""
+
+
+class Matching(Section):
+    """The section `matching`: `raw` and `strict` read each line as the name nearest to it."""
+
+    entities: DataFile
+    max_distance: Index
+    """The Levenshtein distance beyond which `strict` drops a line."""
 
 
 class ArchivedPrompts(Section):

@@ -47,7 +47,9 @@ from crs_assets.study.components.ranker import Problems
 from crs_assets.study.components.retriever import RetrieverSpec
 from crs_assets.study.components.trainable import Trainable
 from crs_assets.study.sections import (
+    ArchivedCases,
     ArchivedPrompts,
+    Matching,
     PublishedSpec,
     SchemaName,
     SignificanceSpec,
@@ -60,7 +62,11 @@ from crs_assets.study.weights import with_weights_named
 
 Data = dict[str, Any]
 """A study file's content before it is validated."""
+FOR_TEST_CASES = ("prompts", "published", "archived_cases")
+"""The keys that hold only for a dataset's test cases."""
 _ON_VALIDATION = "Scored on validation cases, not on test cases."
+_ONLY_ARCHIVED = "Only the cases that He et al.'s archive has are scored."
+_MATCHED_BY_NAME = "Raw and strict scoring take each line of a text for the name nearest to it."
 
 
 def temperature_key(temperature: float) -> str:
@@ -98,6 +104,8 @@ class Study(Setup):
     sample: Literal["random", "first"] = "random"
     sample_seed: Index = 0
     scoring: ScoringName = "resolved"
+    matching: Matching | None = None
+    archived_cases: ArchivedCases | None = None
     seen_items: Literal["dropped", "kept"] = "dropped"
     coverage: Literal["all", "trained"] = "all"
     max_failed: Annotated[Amount, Field(le=1)] = 0.0
@@ -260,8 +268,9 @@ class Study(Setup):
         """The sentences about the data and the protocol that every output must carry."""
         split = _ON_VALIDATION if self.evaluate_on == "validation" else None
         of_cases = self.generated_cases.notice if self.generated_cases else None
-        notices = split, self._about_limit, self.dataset.notice, of_cases, self.evaluation.notice
-        return list(filter(None, notices))
+        of_archive = (self.archived_cases and _ONLY_ARCHIVED, self.matching and _MATCHED_BY_NAME)
+        notices = split, self._about_limit, self.dataset.notice, of_cases, *of_archive
+        return list(filter(None, [*notices, self.evaluation.notice]))
 
     @property
     def _about_limit(self) -> str | None:

@@ -3,6 +3,8 @@
 import os
 from dataclasses import dataclass
 
+from crs_assets.core.settings import he2023_sums
+
 _GITHUB = "https://raw.githubusercontent.com"
 
 
@@ -17,8 +19,8 @@ class Pin:
     """The file's name inside the download, if that is a zip file."""
     parses_to: str | None = None
     """A hash of the parsed content, for a file whose copies differ in their bytes."""
-    n_dialogues: int = 0
-    """The number of dialogues in the file, which is checked if `parses_to` is not set."""
+    n_records: int = 0
+    """The number of JSON records in the file, which is checked where no checksum of it is known."""
     is_piece: bool = False
     """Whether the file is one piece of an archive, whose checksum covers only the whole."""
 
@@ -31,10 +33,10 @@ class Pin:
         return f"{(os.environ.get('CRS_MIRROR') or _GITHUB).rstrip('/')}/{self.remote}"
 
 
-def _in_redial_zip(member: str, parses_to: str | None = None, n_dialogues: int = 0) -> Pin:
+def _in_redial_zip(member: str, parses_to: str | None = None, n_records: int = 0) -> Pin:
     remote = "ReDialData/website/27ae7ac0c212af62ca6b873cd5f08a469eda411e/redial_dataset.zip"
     blob = "ea92d9c739ea95537fa6a193ae863ac86df62f63"
-    return Pin(remote, git_blob=blob, member=member, parses_to=parses_to, n_dialogues=n_dialogues)
+    return Pin(remote, git_blob=blob, member=member, parses_to=parses_to, n_records=n_records)
 
 
 _INSPIRED = "sweetpeach/Inspired/782d7c1845d11f75d2542809c7f2a51b63ef0304/data/dialog_data"
@@ -124,7 +126,7 @@ PINS = {
     "redial/test_data.jsonl": _in_redial_zip(
         "test_data.jsonl", "112caa50632f3589489c555fd9a6f39b3eeb810d5a805a56f69746fcab8ef8e6"
     ),
-    "redial/train_data.jsonl": _in_redial_zip("train_data.jsonl", n_dialogues=10_006),
+    "redial/train_data.jsonl": _in_redial_zip("train_data.jsonl", n_records=10_006),
     "redial-train-sample/train_sample.jsonl": Pin(
         "Lancelot39/KGSF/a10c02cf31dd70d55e972c9ad046df16886f88e1/data/valid_data.jsonl",
         "037d2be6bd375e1869dda26375523067c7e997b4aa9826825793ad7e4978a88c",
@@ -200,6 +202,18 @@ PINS = {
     "inspired/train.tsv": Pin(
         f"{_INSPIRED}/train.tsv", git_blob="e6044150da12d630d9cd5d40ca2ec36c498f20a6"
     ),
+    "inspired-train/train_data_dbpedia.jsonl": Pin(
+        "BitbanChou/LLMKB/d9250756a46e3cd46883cf49b192d1a63e539a17/"
+        "data/inspired/train_data_dbpedia.jsonl",
+        "f185878d61f4cf95036711612befbec2e587b42fcb7bf855fba3af08016e7743",
+    ),
+    "he2023/data/reddit/test.jsonl": Pin(
+        f"{he2023_sums.REPOSITORY}/data/reddit/test.jsonl", n_records=9_410
+    ),
+    **{
+        f"he2023/{path}": Pin(f"{he2023_sums.REPOSITORY}/{path}", sha256)
+        for path, sha256 in he2023_sums.SUMS.items()
+    },
     **{
         f"crs-performance/{piece}": Pin(f"{_ARCHIVE}/{piece}", is_piece=True)
         for piece in (f"models/Qwen2.5-7B-Instruct-FT.tar.gz.part-{n:02}" for n in range(2))

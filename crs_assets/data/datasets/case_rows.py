@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
@@ -40,16 +40,16 @@ def in_order(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
 class CaseReader:
     """Makes a row of `dialogues` from a record. An item is named by its id or by its title."""
 
+    earlier_entities: ClassVar[str] = "entity"
+    """The field that lists what the context names."""
+
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
 
     def row(self, record: Record) -> dict[str, Any]:
         if not record.has(*_TARGETS):
             raise record.error("the record lacks the field `rec`, with the targets. Add it.")
-        said = _utterances(record)
-        # The recommender is about to speak, so the last utterance is the seeker's.
-        roles = [("user", "assistant")[n % 2] for n in reversed(range(len(said)))]
-        messages = [{"role": r, "content": t} for r, t in zip(roles, said, strict=True) if t]
+        messages = context_messages(record)
         dialogue = {"messages": messages, "message_items": self._named(record, messages)}
         return {
             "dialogue_id": record.id(*DIALOGUE_ID),
@@ -68,11 +68,12 @@ class CaseReader:
     def _named(self, record: Record, messages: list[dict[str, str]]) -> list[list[str]]:
         """List each message's items by searching its text, as `entity` names no message."""
         texts = [message["content"] for message in messages]
-        if not record.has("entity"):
+        if not record.has(self.earlier_entities):
             return [[found.items[0] for found in self._detector.mentions(text)] for text in texts]
         named: list[list[str]] = [[] for _ in texts]
         keys, at = list(map(title_key, texts)), 0
-        for item in dict.fromkeys(filter(None, map(self._item, record.ids("entity")))):
+        entities = record.ids(self.earlier_entities)
+        for item in dict.fromkeys(filter(None, map(self._item, entities))):
             name = title_key(split_year(self._catalog.title(item))[0])
             at = next((n for n, key in enumerate(keys) if name in key), at)
             if named:
@@ -92,6 +93,13 @@ class CaseReader:
     @cached_property
     def _detector(self) -> MentionDetector:
         return MentionDetector(self._catalog, {})
+
+
+def context_messages(record: Record) -> list[dict[str, str]]:
+    said = _utterances(record)
+    # The recommender is about to speak, so the last utterance is the seeker's.
+    roles = [("user", "assistant")[n % 2] for n in reversed(range(len(said)))]
+    return [{"role": r, "content": t} for r, t in zip(roles, said, strict=True) if t]
 
 
 def _utterances(record: Record) -> list[str]:

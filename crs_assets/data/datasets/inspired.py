@@ -1,4 +1,4 @@
-"""INSPIRED (Hayati et al., EMNLP 2020), with its titles joined to ReDial's catalogue."""
+"""INSPIRED (Hayati et al., EMNLP 2020), on ReDial's catalogue or on the field's own."""
 
 import re
 from collections.abc import Iterator
@@ -10,10 +10,12 @@ import polars as pl
 
 from crs_assets.catalog.items import Catalog, catalog_table
 from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
-from crs_assets.core.readers.files import Row, csv_rows
+from crs_assets.core.readers.files import Row, csv_rows, json_rows, read_text, suffix_of
+from crs_assets.core.readers.records import Record
 from crs_assets.core.settings.fields import DataFile, Locate, SourceFile
 from crs_assets.core.storage.files import hash_of
 from crs_assets.data.datasets.dialogue_files import labels_from_turns
+from crs_assets.data.datasets.entity_files import film_titles
 from crs_assets.data.datasets.redial import OnRedialCatalog, read_titles
 from crs_assets.errors import InputError
 from crs_assets.study.components.dataset import dialogues_table
@@ -21,27 +23,37 @@ from crs_assets.text.linking import TitleLinker
 
 _COLUMNS = ["dialog_id", "speaker", "text", "movies", "expert_label", "second_label", "fine_label"]
 _ROLES = {"SEEKER": "user", "RECOMMENDER": "assistant"}
+_ON_REDIALS = (
+    "INSPIRED's titles are joined to ReDial's catalogue, so these results are not comparable "
+    "with published ones."
+)
+_ON_ITS_OWN = "The catalogue has only INSPIRED's own films, which raises recall."
 
 
 class Inspired(OnRedialCatalog):
-    caveat = (
-        "INSPIRED's titles are joined to ReDial's catalogue, so these results are not comparable "
-        "with published ones."
-    )
     may_have_strategies = True
     only_protocol = "next-turn", "INSPIRED has no labels for its films"
 
     dialogues: DataFile = SourceFile("inspired/test.tsv")
+    items: DataFile | None = None
+    """The ids of the films, if `catalog` is a file of entities. No other film is added to them."""
+
+    @property
+    def caveat(self) -> str:  # type: ignore[override]
+        return _ON_ITS_OWN if self.items else _ON_REDIALS
 
     def _settings_by_table(self) -> dict[str, Any]:
         titles = self.catalog, self.dialogues, self.train_dialogues, self.valid_dialogues
-        return super()._settings_by_table() | {"catalog": titles}
+        catalog = (self.catalog, self.items) if self.items else titles
+        return super()._settings_by_table() | {"catalog": catalog}
 
     def read_catalog(self, locate: Locate) -> pl.DataFrame:
+        if self.items:
+            return catalog_table(film_titles(locate(self.catalog), locate(self.items)))
         titles = read_titles(locate(self.catalog))
         linker = TitleLinker(Catalog(catalog_table(titles)))
-        paths = self.dialogue_paths(locate).values()
-        named = {t for path in paths for _, row in csv_rows(path, _COLUMNS) for t in _titles(row)}
+        files = self.dialogue_paths(locate).items()
+        named = {t for split, path in files for _, row in _rows(path, split) for t in _titles(row)}
         new = {_own_id(title): title for title in sorted(named) if not _linked(title, linker)}
         return catalog_table(titles | new)
 
@@ -52,14 +64,37 @@ class Inspired(OnRedialCatalog):
         rows = [
             {"split": split, **_dialogue(said, path, catalog, linker)}
             for split, path in self.dialogue_paths(locate).items()
-            for said in _by_dialogue(path)
+            for said in _by_dialogue(path, split)
         ]
         return dialogues_table(rows)
 
 
-def _by_dialogue(path: Path) -> Iterator[list[Row]]:
+def _rows(path: Path, split: str) -> Iterator[Row]:
+    """Read a row for each message, from INSPIRED's own file or from a copy in JSON lines."""
+    return _copied_rows(path, split) if suffix_of(path) == ".jsonl" else csv_rows(path, _COLUMNS)
+
+
+def _copied_rows(path: Path, split: str) -> Iterator[Row]:
+    """Read the copy in which a line is a list of whole turns. It has no ids and no labels."""
+    for line, text in enumerate(read_text(path).split("\n"), 1):
+        if text.strip() and not text.lstrip().startswith("["):
+            raise InputError(f"{path}:{line}: a line must be a dialogue, as a list of its turns.")
+        for _, written in json_rows("\n" * (line - 1) + text, path):  # Errors name the right line.
+            turn = Record.of(f"{path}:{line}", written)
+            if not all(map(turn.has, ("role", "text", "movie"))):
+                raise turn.error("each turn needs `role`, `text` and `movie`, a list of titles.")
+            row = {
+                "dialog_id": f"{split}-{line}",
+                "speaker": turn.text("role") or "",
+                "text": turn.text("text") or "",
+                "movies": ";".join(turn.texts("movie")),
+            }
+            yield line, dict.fromkeys(_COLUMNS, "") | row
+
+
+def _by_dialogue(path: Path, split: str) -> Iterator[list[Row]]:
     seen = set()
-    for dialogue_id, group in groupby(csv_rows(path, _COLUMNS), lambda row: row[1]["dialog_id"]):
+    for dialogue_id, group in groupby(_rows(path, split), lambda row: row[1]["dialog_id"]):
         rows = list(group)
         if dialogue_id in seen:
             raise InputError(f"{path}:{rows[0][0]}: {dialogue_id} began earlier. Sort the rows.")

@@ -110,6 +110,8 @@ class FusionSpec(RankerSpec):
             yield from unknown_key(place, member.pool, "pools", study)
             if study.models[member.model].members:
                 yield place, "a fusion cannot be a member. List its members instead."
+            if study.models[member.model].has_only_ranks:
+                yield place, f"only the targets' ranks are known of '{member.model}'. Take it out."
 
     def _answers(self, cell: Cell) -> Need[Sequence[pl.DataFrame]]:
         stored = (Ref[Any]("responses", (m.model, m.pool or cell.pool_key)) for m in self.of)

@@ -23,6 +23,7 @@ DATASETS = OpenRegistry[DatasetSpec](
         "movielens-demo": "data.datasets.movielens:MovieLensDemo",
         "custom": "data.datasets.custom:Custom",
         "inspired": "data.datasets.inspired:Inspired",
+        "he2023": "data.datasets.he2023:He2023",
         "opendialkg": "data.datasets.opendialkg:OpenDialKG",
         "book-crossing": "data.datasets.books:BookCrossing",
     },
@@ -85,6 +86,7 @@ RANKERS: Registry[type[RankerSpec]] = Registry(
         "file": "recommenders.rankers.external:FileSpec",
         "fusion": "recommenders.rankers.fusion:FusionSpec",
         "graph": "recommenders.rankers.baseline:GraphSpec",
+        "he2023": "recommenders.rankers.he2023:He2023Spec",
         "pool": "recommenders.rankers.baseline:PoolOrderSpec",
         "python": "recommenders.rankers.python:PythonSpec",
         # Each language-model backend is a ranker too.

@@ -106,6 +106,8 @@ class Metric:
     Intervals and tests allow for one more perfect case than was seen. If this is None, they use
     the range of the observed values.
     """
+    needs_only_ranks: bool = False
+    """Whether the ranks of the targets decide it, so that a model without lists can have it."""
 
 
 def is_among(items: Positions, others: Positions) -> Flags:

@@ -79,7 +79,7 @@ class EvaluationProtocol(ABC):
     ) -> pl.DataFrame:
         rows = dialogues.iter_rows(named=True)
         cases = (case for dialogue in rows for case in self.cases(dialogue, catalog, needs_likes))
-        unset = {"position": None, "user_id": None}
+        unset = dict.fromkeys(CASES.optional)
         return CASES.frame([{"case_index": n, **case, **unset} for n, case in enumerate(cases)])
 
 

@@ -49,6 +49,8 @@ class Answer(NamedTuple):
     call_key: str | None = None
     steps: list[dict[str, Any]] | None = None
     step_details: list[dict[str, Any]] | None = None
+    target_ranks: list[dict[str, Any]] | None = None
+    """In place of a text or ids, from an archive that has kept only where the targets were."""
 
 
 class Ranker(Protocol):
@@ -143,6 +145,11 @@ class RankerSpec(Component, Labelled):
     @property
     def members(self) -> Sequence[Member]:
         return ()
+
+    @property
+    def has_only_ranks(self) -> bool:
+        """Whether the model's lists are lost, and only the ranks of the targets are known."""
+        return False
 
     @property
     def uses_batches(self) -> bool:

@@ -153,7 +153,7 @@ def train(
 ) -> NamedArrays:
     strategies = _strategies_in(learnt) if spec.strategies else []
     writer = InspiredWriter.pretrained(spec, strategies, inputs)
-    classifying = _classifying(writer, learnt, held)
+    classifying = classifying_stage(spec, writer.classifier, writer.names, learnt, held)
     trainer.run(_generating(writer, learnt, held))
     trainer.run(classifying)
     return writer.arrays
@@ -207,24 +207,30 @@ def _windows(writer: InspiredWriter, dialogues: Dialogues) -> list[list[Token]]:
     return [window for window in windows if any(token.use for token in window[1:])]
 
 
-def _classifying(writer: InspiredWriter, dialogues: Dialogues, held_dialogues: Dialogues) -> Stage:
-    learnt, held = (labelled_replies(split, writer.names) for split in (dialogues, held_dialogues))
+def classifying_stage(
+    spec: InspiredReplies,
+    classifier: RecommendationClassifier,
+    names: Names,
+    dialogues: Dialogues,
+    held_dialogues: Dialogues,
+) -> Stage:
+    learnt, held = (labelled_replies(split, names) for split in (dialogues, held_dialogues))
     if not learnt:
         raise InputError("No reply in the training dialogues has a title written out.")
 
     def loss(examples: list[tuple[ClassifierInput, bool]], batch: list[int]) -> Tensor:
         readings, labels = zip(*(examples[n] for n in batch), strict=True)
-        return nn.functional.cross_entropy(writer.classifier(readings), torch.tensor(labels).long())
+        return nn.functional.cross_entropy(classifier(readings), torch.tensor(labels).long())
 
     validation_loss = partial(mean_loss, partial(loss, held), len(held), _REPLIES_IN_A_BATCH)
     return Stage(
         name="classify",
-        network=writer.classifier,
+        network=classifier,
         loss=partial(loss, learnt),
         n_examples=len(learnt),
-        epochs=writer.spec.classifier_epochs,
+        epochs=spec.classifier_epochs,
         batch_size=_REPLIES_IN_A_BATCH,
-        learning_rate=writer.spec.classifier_learning_rate,
+        learning_rate=spec.classifier_learning_rate,
         weight_decay=_WEIGHT_DECAY,
         warmup_share=0.1,
         validation_loss=validation_loss if held else None,
