@@ -47,3 +47,9 @@ def test_kbrd_on_dbpedia_beats_popularity_from_a_sample_of_redial(real):
     rows = real.sql("FROM sample.leaderboard WHERE scoring = 'strict' ORDER BY model")
     kbrd, pop = (row["recall_50_no_repeats"] for row in rows)
     assert kbrd > pop + 0.03
+
+
+@pytest.mark.parametrize(("study", "n_figures"), [("he2023", 64), ("he2023_redial_baize", 16)])
+def test_he_et_al_are_reproduced(real, study, n_figures):
+    real.run("--select", "agreement", study=study)
+    assert real.column(f"SELECT agrees FROM {study}.agreement") == [True] * n_figures

@@ -117,5 +117,7 @@ def _trec_files(builder: Builder, scoring: str) -> Iterator[tuple[str, str]]:
     cases, ranked = builder.get(EXAMPLES), builder.get(Gathered(rankings))
     yield "qrels.txt", trec_qrels(cases, builder.get(CATALOG))
     for part in finished_runs(builder):
+        if builder.study.models[part[0]].has_only_ranks:
+            continue  # Its lists hold nothing but targets, and would pass for whole ones.
         name, lists = "+".join(part), ranked[part].filter(scoring=scoring)
         yield f"{name}.trec", trec_run(lists, cases, f"{name}+{scoring}")

@@ -105,6 +105,17 @@ def test_files_of_one_zip_come_from_one_download(host, home, workspace, monkeypa
     assert len(host.ranges) == 1
 
 
+def test_a_file_without_a_known_checksum_must_have_its_number_of_whole_records(
+    host, home, monkeypatch
+):
+    monkeypatch.setitem(PINS, FILE.name, Pin("o/r/c/file.bin", n_records=2))
+    for host.content in (b'{"a": 1}\n', b'{"a": 1}\n{"a"', b"<html>"):
+        with pytest.raises(CrsError, match="could not be downloaded"):
+            Sources(home).obtain(FILE)
+    host.content = b'{"a": 1}\n{"a": 2}\n'
+    assert Sources(home).obtain(FILE)["bytes"] == len(host.content)
+
+
 def test_redial_is_checked_by_what_it_says(real_sources, tmp_path):
     name = "redial/test_data.jsonl"
     lines = (real_sources / name).read_text().split("\n")

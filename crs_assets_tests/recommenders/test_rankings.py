@@ -118,7 +118,7 @@ def test_a_table_of_answers_is_ranked_as_each_would_be_by_itself(kind, is_by_tur
             expected.append(
                 {"scoring": scoring, "case_index": case.index, "trial": answer.trial}
                 | plain_row(entries, case, pool, scoring == "raw", keeps_seen)
-                | {"links": fields or None}
+                | {"links": fields or None, "ranks_to": None}
             )
     assert rankings_table(answers_table(answers), pool, keeps_seen).to_dicts() == expected
 

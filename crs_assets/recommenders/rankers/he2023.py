@@ -6,10 +6,10 @@ That is either its whole answers, or only the rank at which it listed each targe
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import polars as pl
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.core.needs import Inputs, Need, Ref, setting
@@ -46,12 +46,16 @@ class Ranks(Section):
 
 class He2023Spec(StoredAnswers):
     answers: File | None = None
+    stop: Annotated[str, Field(min_length=1)] | None = None
+    """The mark at which each answer is cut, for a model that went on to write the next turns."""
     ranks: Ranks | None = None
 
     @model_validator(mode="after")
     def _has_answers_or_ranks(self) -> Self:
         if bool(self.answers) == bool(self.ranks):
             raise ValueError("give either `answers` or `ranks`")
+        if self.stop and self.ranks:
+            raise ValueError("`stop` cuts `answers`, and ranks have no text. Remove it")
         return self
 
     @property
@@ -68,7 +72,8 @@ class He2023Spec(StoredAnswers):
             answers = _rank_answers(self.ranks, archived, catalog, inputs.locate)
             return ArchivedAnswers(answers, cases, inputs.locate(self.ranks.raw.with_repeats))
         assert self.answers
-        return ArchivedAnswers(_text_answers(path := inputs.locate(self.answers)), cases, path)
+        path = inputs.locate(self.answers)
+        return ArchivedAnswers(_text_answers(path, self.stop), cases, path)
 
     def unsupported(self, cell: Cell, study: Study) -> str | None:
         if cell.repeats:
@@ -110,7 +115,7 @@ class ArchivedAnswers:
         ]
 
 
-def _text_answers(path: Path) -> dict[int, Answer]:
+def _text_answers(path: Path, stop: str | None) -> dict[int, Answer]:
     """Read the text of each answer in `extracted.jsonl`, and none of the archive's own lists."""
     answers = {}
     for line, record in json_lines(path):
@@ -118,6 +123,7 @@ def _text_answers(path: Path) -> dict[int, Answer]:
             index, text = int(record["index"]), record["resp"]["choices"][0]["message"]["content"]
             if index in answers or not isinstance(text, str):
                 raise ValueError("each `index` must have one answer, which is text")
+            text = text.partition(stop)[0] if stop else text
             answers[index] = Answer(index, 0, Reply(text).status, text)
     return answers
 

@@ -25,3 +25,4 @@ models:
     backend: he2023
     label: Baize-v2-13B
     answers: pinned:he2023/src/baize/general/intermediate/inspired/extracted.jsonl
+    stop: "[|Human|]"   # after its answer it writes further turns, often with further lists

@@ -16,7 +16,8 @@ from crs_assets_tests.support.workspace import Workspace
 EXAMPLES = {
     "redial": ["small", "paper"],
     "custom": [SAMPLE / "study.yaml"],
-    "inspired": ["inspired"],
+    "inspired": ["inspired", "inspired_1123"],
+    "he2023": ["he2023"],
     "opendialkg": ["opendialkg"],
     "book-crossing": ["requests_books"],
 }

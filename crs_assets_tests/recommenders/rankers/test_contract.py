@@ -30,6 +30,8 @@ KEYS = {
     "llamacpp": {"model": "my-model"},
 }
 """What a ranker needs besides its name."""
+OF_ANY_CASES = [name for name in RANKERS if name != "he2023"]
+"""`he2023` answers only its archive's next turns, and has no trials. See test_he2023.py."""
 
 
 @pytest.fixture(scope="module")
@@ -44,8 +46,8 @@ def builder(tmp_path_factory):
     with scripted_gateway() as gateway:
         models = {
             name: {"backend": name, **KEYS.get(name, {})}
-            | ({"api_base": gateway.url} if spec.calls_a_server else {})
-            for name, spec in RANKERS.items()
+            | ({"api_base": gateway.url} if RANKERS[name].calls_a_server else {})
+            for name in OF_ANY_CASES
         }
         builder = builder_in(
             workspace, workspace.write(name="rankers", extends="study.yaml", models=models)
@@ -54,7 +56,7 @@ def builder(tmp_path_factory):
         builder.machine.release()
 
 
-@pytest.fixture(params=RANKERS)
+@pytest.fixture(params=OF_ANY_CASES)
 def cell(request, builder):
     cells = (builder.study.cell(request.param, pool) for pool in ("catalog", "ease-5"))
     cell = next(cell for cell in cells if not cell.model.unsupported(cell, builder.study))
