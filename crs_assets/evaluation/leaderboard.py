@@ -22,6 +22,7 @@ from crs_assets.evaluation.estimates import Measured, Spread, Units, entropy, gi
 from crs_assets.evaluation.responses import by_seed, has_seeds, with_seed
 from crs_assets.evaluation.scores import StudysScoring, step_with_metrics
 from crs_assets.recommenders.accuracy import mean_over_unnamed
+from crs_assets.recommenders.rankings import has_only_ranks
 from crs_assets.study.components.assets import CATALOG, INTERACTIONS, METADATA
 from crs_assets.study.components.metric import Columns, MetricColumn, metric_columns
 from crs_assets.study.components.queries import Example
@@ -181,7 +182,7 @@ def leaderboard_rows(
                 **exposure.measure(lists["item_ids"]),
                 **_validity(lists),
             }
-        if run.rankings["ranks_to"].count():  # The lists' other items are not known.
+        if has_only_ranks(run.rankings):  # The lists' other items are not known.
             of_lists |= dict.fromkeys([*_OF_ALL_LISTS, *_validity(lists)])
         rows.append({"scoring": scoring, **of_answers, **of_cases, **of_lists, **of_seeds})
         last = measured

@@ -9,7 +9,7 @@ import polars as pl
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.columns import LIST_LENGTH
-from crs_assets.recommenders.rankings import RANKINGS
+from crs_assets.recommenders.rankings import RANKINGS, has_only_ranks
 from crs_assets.recommenders.ranks import ScoringRetriever
 from crs_assets.study.components.metric import (
     NO_TARGET,
@@ -59,13 +59,13 @@ def score(
     lists, is_by_turn = ranked_lists(rankings, cases, catalog, facts), cases[0].turn is not None
     columns = columns or metric_columns()
     values = dict.fromkeys(columns, np.full(rankings.height, np.nan))
-    has_only_ranks = "ranks_to" in rankings.columns and rankings["ranks_to"].count() > 0
+    is_of_ranks = has_only_ranks(rankings)
     for name, column in columns.items():
-        if has_only_ranks and not column.metric.needs_only_ranks:
+        if is_of_ranks and not column.metric.needs_only_ranks:
             continue
         if is_by_turn or not column.next_turn_only:
             values[name] = np.asarray(column.metric.measure(lists, column.k), np.float64)
-        if has_only_ranks:
+        if is_of_ranks:
             values[name] = np.where(rankings["ranks_to"] >= column.k, values[name], np.nan)
     counts = {"n_targets": lists.n_targets, "n_new_targets": lists.n_new_targets}
     measured = [pl.Series(name, v, nan_to_null=True) for name, v in (values | counts).items()]

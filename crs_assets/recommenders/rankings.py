@@ -115,6 +115,11 @@ def _with_rows(lists: pl.DataFrame, rows: dict[int, dict[str, Any]]) -> pl.DataF
     return lists.with_row_index().update(new, "index", include_nulls=True).drop("index")
 
 
+def has_only_ranks(rankings: pl.DataFrame) -> bool:
+    """Whether a run's lists were made from archived ranks, and so hold nothing but targets."""
+    return "ranks_to" in rankings.columns and rankings["ranks_to"].count() > 0
+
+
 def exact_rankings(
     responses: pl.DataFrame, pool: Pool, keeps_seen: bool = False
 ) -> dict[str, pl.DataFrame]:

@@ -268,8 +268,9 @@ class Study(Setup):
         """The sentences about the data and the protocol that every output must carry."""
         split = _ON_VALIDATION if self.evaluate_on == "validation" else None
         of_cases = self.generated_cases.notice if self.generated_cases else None
-        of_archive = (self.archived_cases and _ONLY_ARCHIVED, self.matching and _MATCHED_BY_NAME)
-        notices = split, self._about_limit, self.dataset.notice, of_cases, *of_archive
+        shared = _ONLY_ARCHIVED if self.archived_cases else None
+        matched = _MATCHED_BY_NAME if self.matching else None
+        notices = split, self._about_limit, self.dataset.notice, of_cases, shared, matched
         return list(filter(None, [*notices, self.evaluation.notice]))
 
     @property

@@ -21,7 +21,7 @@ CASES = [
 ]
 ANSWERS = [
     "1. Alien\n2. Zzzzzzzzzzzz\n3. Jaws (1975)",
-    "1. Jaws\nHuman: more\n1. Up",
+    "1. Jaws. Human: more\n1. Up",
     "Fargo, Up",
     "1. Fargo\n2. Heat (1995)",
 ]

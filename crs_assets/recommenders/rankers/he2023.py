@@ -70,10 +70,9 @@ class He2023Spec(StoredAnswers):
         if self.ranks:
             archived = read_archived_cases(archive, inputs.locate)
             answers = _rank_answers(self.ranks, archived, catalog, inputs.locate)
-            return ArchivedAnswers(answers, cases, inputs.locate(self.ranks.raw.with_repeats))
+            return ArchivedAnswers(answers, cases)
         assert self.answers
-        path = inputs.locate(self.answers)
-        return ArchivedAnswers(_text_answers(path, self.stop), cases, path)
+        return ArchivedAnswers(_text_answers(inputs.locate(self.answers), self.stop), cases)
 
     def unsupported(self, cell: Cell, study: Study) -> str | None:
         if cell.repeats:
@@ -98,7 +97,6 @@ class He2023Spec(StoredAnswers):
 class ArchivedAnswers:
     by_archived_index: Mapping[int, Answer]
     cases: pl.DataFrame
-    path: Path
 
     def rank(self, queries: Sequence[Query], repeats: Repeats | None = None) -> list[Answer]:
         if repeats:
@@ -106,8 +104,8 @@ class ArchivedAnswers:
         indexes = self.cases["archived_index"].gather([query.index for query in queries]).to_list()
         if missing := set(indexes) - self.by_archived_index.keys():
             raise InputError(
-                f"{self.path} lacks case {min(missing)}, and every model must have every case. If "
-                "the file ends there, set `archived_cases.first` to that number."
+                f"The model's archive lacks case {min(missing)}, and every model must have every "
+                "case. If it ends there, set `archived_cases.first` to that number."
             )
         return [
             self.by_archived_index[index]._replace(case_index=query.index)

@@ -41,7 +41,7 @@ def row_of(workspace, model, scoring):
 def test_each_case_gets_its_own_answer_though_the_cases_are_regrouped(done):
     assert done.column("SELECT archived_index FROM he.cases ORDER BY case_index") == [0, 2, 1, 3]
     texts = done.column("SELECT text FROM he.responses WHERE model = 'text' ORDER BY case_index")
-    assert texts == [he2023.ANSWERS[0], he2023.ANSWERS[2], "1. Jaws\n", he2023.ANSWERS[3]]
+    assert texts == [he2023.ANSWERS[0], he2023.ANSWERS[2], "1. Jaws. ", he2023.ANSWERS[3]]
 
 
 def test_strict_drops_the_far_lines_that_raw_keeps(done):
@@ -81,7 +81,7 @@ def test_a_model_whose_archive_ends_early_is_refused(tmp_path):
     workspace = workspace_in(tmp_path)
     workspace.edit("3,rec,1.0\n", "", file="no_repeats.csv")
     workspace.write("study.yaml", **he2023.STUDY)
-    result = workspace.run("--model", "ranks", "--select", "responses", status=1)
+    result = workspace.run("--model", "ranks", "--select", "responses", status=2)
     assert "lacks case 3" in " ".join((result.out + result.err).split())
 
 
