@@ -86,7 +86,8 @@ class DatasetContract(Contract):
         users = read.spec.read_validation(read.locate, read.catalog, dialogues, rows)
         VALIDATION.encode(users)
         if (given := dialogues.filter(split="valid")).height:
-            assert set(users["dialogue_id"]) == set(given["dialogue_id"])
+            with_targets = given.filter(pl.col("targets").list.len() > 0)
+            assert set(users["dialogue_id"]) == set(with_targets["dialogue_id"])
             return
         kept = without_validation(rows, users)
         n_trained = sum(map(all, histories(kept)["liked", "targets"].rows()))
