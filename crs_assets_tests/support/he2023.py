@@ -51,6 +51,8 @@ def write_archive(folder):
     (folder / "entities.json").write_text(json.dumps(dict(zip(TITLES, FILMS, strict=True))))
     (folder / "items.json").write_text(json.dumps(FILMS))
     write_lines(folder / "cases.jsonl", CASES)
+    training = [case(f"t3_{n}", ["", f"Up, {n} times"], [JAWS], [UP]) for n in range(10)]
+    write_lines(folder / "training.jsonl", training)
     replies = ({"choices": [{"message": {"content": text}}]} for text in ANSWERS)
     write_lines(folder / "answers.jsonl", [{"index": n, "resp": r} for n, r in enumerate(replies)])
     for name, ranks in RANKS.items():

@@ -10,6 +10,7 @@ from crs_assets.study.components.kinds import DATASETS
 from crs_assets.study.loading import BUILT_IN, SAMPLE, load_study
 from crs_assets.testing import DatasetContract
 from crs_assets.testing.datasets import ReadDataset
+from crs_assets_tests.support import he2023
 from crs_assets_tests.support.contracts import for_each
 from crs_assets_tests.support.workspace import Workspace
 
@@ -17,7 +18,7 @@ EXAMPLES = {
     "redial": ["small", "paper"],
     "custom": [SAMPLE / "study.yaml"],
     "inspired": ["inspired", "inspired_1123"],
-    "he2023": ["he2023"],
+    "he2023": ["reddit"],
     "opendialkg": ["opendialkg"],
     "book-crossing": ["requests_books"],
 }
@@ -31,6 +32,10 @@ class BuiltIn(DatasetContract):
         name, study = cls.component, cls.study
         workspace = Workspace.with_small_study(tmp_path_factory.mktemp(name))
         folder = request.getfixturevalue("real_sources") if study in BUILT_IN else None
+        if study == "reddit":
+            he2023.write_archive(workspace.folder)
+            dataset = he2023.DATASET | {"train_dialogues": "training.jsonl"}
+            study = workspace.folder / workspace.write(**he2023.STUDY | {"dataset": dataset})
         study = workspace.folder / "study.yaml" if study == "small" else study
         spec = load_study(str(study)).dataset if study else DATASETS[name](format=name)
         return ReadDataset(spec, lambda file: file.path or folder / file.name)
