@@ -5,15 +5,16 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from crs_assets.core.progress import Progress, silent
-from crs_assets.errors import InputError
+from crs_assets.errors import CallFailed, InputError
 from crs_assets.llm.asking import CallQueue, LiveModel
 from crs_assets.llm.ledger import Call
 from crs_assets.llm.prompts import Messages
 from crs_assets.llm.replies import Reply
 from crs_assets.recommenders.answers import as_asked
+from crs_assets.recommenders.case_state import CaseState
 from crs_assets.recommenders.trace import TracedStep
 from crs_assets.study.components.ranker import Repeats
 
@@ -37,7 +38,11 @@ class Question(NamedTuple):
 
 
 class Postponed(BaseException):
-    """Ends the work on a case for now. It is no `Exception`, so that a class cannot catch it."""
+    """Ends the work on a case for now. It is no `Exception`, which a class might well catch."""
+
+
+class Abandoned(BaseException):
+    """Ends a class's loop of retries, once its case has a `failure` or a `fatal` error."""
 
 
 @dataclass(eq=False)
@@ -53,8 +58,15 @@ class Case:
     """The objects of the user's classes that are at work on the case."""
     failure: str | None = None
     """Why a call failed. That fails the case, even if the class catches the error."""
-    fatal: Exception | None = None
-    """An error that ends the whole cell, such as a spent budget, even if the class catches it."""
+    fatal: BaseException | None = None
+    """What leaves the case without an answer, such as a spent budget, even if it is caught."""
+    n_refused: int = 0
+    """How often the class has asked again after a `failure` or a `fatal` error."""
+
+    def stop(self, reason: BaseException) -> NoReturn:
+        """Raise an error so that it counts even if the class has a bare `except:`."""
+        self.fatal = self.fatal or reason
+        raise reason
 
 
 _CURRENT = ContextVar[Case | None]("case", default=None)
@@ -95,15 +107,16 @@ def working_on(case: Case) -> Iterator[None]:
 @contextmanager
 def stepping_aside(case: Case) -> Iterator[None]:
     """Let other cases work, and then give the class back the attributes that this case left."""
-    states = [getattr(instance, "__dict__", {}) for instance in case.instances]
-    before = list(map(dict, states))
+    states = list(map(CaseState, case.instances))
     _at_work.remove(case)
     try:
         yield
     finally:
         _at_work.append(case)
-        for state, attributes in zip(states, before, strict=True):
-            state.update(attributes)
+        for state in states:
+            state.restore()
+    for state in states:
+        state.check_lists()
 
 
 class Caller:
@@ -144,8 +157,11 @@ class Caller:
 
     def done(self, work: Work[Result], case: Case) -> Result:
         """Do the work on one case."""
-        with working_on(case):
-            result = work(case)
+        try:
+            with working_on(case):
+                result = work(case)
+        except Abandoned:
+            raise case.fatal or CallFailed(case.failure) from None
         if case.fatal:
             raise case.fatal
         return result

@@ -67,7 +67,7 @@ class _CaseThread(Thread):
                 self._turn_ended.release()
                 self._turn.acquire()
         if self._is_dropped:
-            raise Postponed
+            self.case.stop(Postponed())
 
     def drop(self) -> None:
         """End the case at the call that it awaits, or else at its next one."""
@@ -120,7 +120,7 @@ class ConcurrentCaller(Caller):
         reply = question.queue.add(question.prompt.copy, question.call)
         if not reply.done():
             if question.goes_in_a_batch:
-                raise Postponed
+                case.stop(Postponed())
             thread.awaits = question.queue
             reply.add_done_callback(lambda _: self._answered.put(thread))
             thread.pause()

@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from random import Random
@@ -52,6 +53,8 @@ class DryRun(Caller):
         self._examples: dict[tuple[str, str], list[Reply]] = {}
         """For each model and step, the stored replies of one case."""
         self._may_guess, self._is_ranking, self._is_countable = True, False, True
+        self._is_postponed = False
+        """Whether the present case lacks a reply, and so is counted in the second round."""
 
     def constructed(self, construct: Callable[[], Any]) -> Any:
         """Construct a class, and count the calls that its constructor makes."""
@@ -101,10 +104,11 @@ class DryRun(Caller):
             if len(examples := self._examples.setdefault(step, [])) == n_earlier:
                 examples.append(stored)
             return stored
-        if not self._may_guess:
+        if not (self._may_guess or self._is_postponed):
+            self._is_postponed = True  # A class that catches this and asks again gets guesses.
             raise Postponed
         if len(self._guessed) >= _MOST_MADE_UP:
-            raise _Endless
+            case.stop(_Endless())
         # Two prompts that are alike only because of a guess are not one call.
         key = hash_of([call.key, *self._guessed[-1:]]) if self._guessed else call.key
         self._asked.append(question._replace(call=replace(call, key=key)))
@@ -114,22 +118,21 @@ class DryRun(Caller):
         return made_up_reply(question, self._titles)
 
     def _finishes(self, work: Work[str | None]) -> bool:
-        try:
+        with suppress(Postponed, _Endless):
             self._error_of(work)
-        except Postponed:
-            return False
-        return True
+        return not self._is_postponed
 
     def _error_of(self, work: Work[str | None]) -> str | None:
-        self._asked, self._guessed = [], []
+        self._asked, self._guessed, self._is_postponed = [], [], False
         case = Case(self)
         try:
             error = self.done(work, case)
         except InputError as wrong:  # A guess may well lead to an id that does not exist.
-            if case.fatal or not self._guessed:
+            if case.fatal or not (self._guessed or self._is_postponed):
                 raise
             error = str(wrong)
-        self.questions += self._asked
+        if not self._is_postponed:
+            self.questions += self._asked
         return error
 
     def _give_up(self, reason: str) -> None:
@@ -144,9 +147,10 @@ def _refuse_connections() -> None:
     def check(event: str, arguments: tuple[Any, ...]) -> None:
         if event != "socket.connect" or arguments[0].family == socket.AF_UNIX:
             return
-        caller = (case := current_case()) and case.caller
-        if isinstance(caller, DryRun) and caller._is_ranking and not _is_download():
-            raise _CallsOut
+        case = current_case()
+        is_rehearsed = case and isinstance(case.caller, DryRun) and case.caller._is_ranking
+        if case and is_rehearsed and not _is_download():
+            case.stop(_CallsOut())
 
     sys.addaudithook(check)
 

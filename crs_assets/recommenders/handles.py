@@ -1,8 +1,10 @@
 """The handles that `uses` gives a class: on a live model, and on a recommender."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,15 @@ from crs_assets.llm.forms import ModelReply, prompt_of, read_reply
 from crs_assets.llm.ledger import Call, prompt_hash
 from crs_assets.llm.prompts import Messages
 from crs_assets.llm.replies import Reply
-from crs_assets.recommenders.cases import Caller, Case, Question, current_case, on_behalf_of
+from crs_assets.recommenders.cases import (
+    Abandoned,
+    Caller,
+    Case,
+    Question,
+    current_case,
+    enclosing_case,
+    on_behalf_of,
+)
 from crs_assets.recommenders.ranks import ScoringRetriever, all_but, best
 from crs_assets.recommenders.trace import ASK, SEARCH, TracedStep, as_json
 from crs_assets.study.components.queries import Query
@@ -24,6 +34,13 @@ MOST_CALLS = 2000
 """The number of calls after which a case is taken to be in an endless loop."""
 _MOST_TRIALS = 1000
 """The limit of `stability.trials`. A case's further draws are numbered beyond all trials."""
+_REFUSALS_OF_A_LOOP = 20
+_CATCHES_EVERYTHING = (
+    "A class keeps asking after its case has ended, and so may never stop. Its loop of retries "
+    "catches everything: write `except Exception:` in place of `except:`."
+)
+_unanswered: list[dict[str, BaseException]] = []
+"""For each open `requiring_replies`, the errors of the prompts that still lack a reply."""
 
 
 class _Handle:
@@ -49,6 +66,7 @@ class LanguageModelHandle(_Handle):
         self.key, self._model, self._batch = key, model, uses_batches
         self._outside: Case | None = None
         """What stands for a case while none is being ranked, as during `fit`."""
+        self._outside_lock = Lock()
 
     def ask(
         self,
@@ -82,14 +100,29 @@ class LanguageModelHandle(_Handle):
             case.steps.append(self._traced(step, messages, call, reply))
             if reply.error is not None:
                 case.failure = f"{step}: {reply.error}"
+                raise CallFailed(case.failure)
         else:
+            reply = self._outside_a_case(asked_in, step, prompt_hash(prompt))
+        return read_reply(reply, tools, schema)
+
+    def _outside_a_case(
+        self, asked_in: Callable[[Case], tuple[Call, Reply]], step: str, prompt_key: str
+    ) -> Reply:
+        """Make a call of a constructor or of `fit`, whose threads take turns."""
+        with self._outside_lock:
             # After an error the next call starts afresh, since a queue remembers what failed.
             case, self._outside = self._outside or Case(Caller()), None
-            _, reply = asked_in(case)
-            self._outside = case if reply.error is None else None
-        if reply.error is not None:
-            raise CallFailed(f"{step}: {reply.error}")
-        return read_reply(reply, tools, schema)
+            errors = _unanswered[-1] if _unanswered else {}
+            try:
+                _, reply = asked_in(case)
+                if reply.error is not None:
+                    raise CallFailed(f"{step}: {reply.error}")
+            except BaseException as error:
+                errors[prompt_key] = error
+                raise
+            errors.pop(prompt_key, None)
+            self._outside = case
+            return reply
 
     def _traced(self, step: str, messages: Any, call: Call, reply: Reply) -> TracedStep:
         last = messages if isinstance(messages, str) else list(messages)[-1].get("content")
@@ -111,19 +144,38 @@ class LanguageModelHandle(_Handle):
 
 
 @contextmanager
-def _guarding(case: Case, step: str) -> Iterator[None]:
-    """Refuse a call of a case that has failed, and note any error that ends the whole cell."""
-    if case.fatal:
-        raise case.fatal
-    if not case.failure and case.times_asked.total() >= MOST_CALLS:
-        case.failure = f"{step}: the case has made {MOST_CALLS:,} calls. Limit the class's loop."
-    if case.failure:
-        raise CallFailed(case.failure)
+def requiring_replies() -> Iterator[None]:
+    """Fail a constructor or `fit` that catches a call's error, and goes on without the reply."""
+    _unanswered.append(errors := {})
     try:
         yield
-    except Exception as error:
-        case.fatal = error
-        raise
+    finally:
+        _unanswered.pop()
+    for error in errors.values():
+        if not isinstance(error, CallFailed):
+            raise error
+    if first := next(iter(errors.values()), None):
+        raise CallFailed(
+            f"A class went on without the replies to {len(errors):,} calls, so its work is not "
+            f"kept. The next run asks for those again. The first error: {first}"
+        )
+
+
+@contextmanager
+def _guarding(case: Case, step: str) -> Iterator[None]:
+    """Refuse a call of a case that has failed, and note any error that ends the whole cell."""
+    if not case.failure and case.times_asked.total() >= MOST_CALLS:
+        case.failure = f"{step}: the case has made {MOST_CALLS:,} calls. Limit the class's loop."
+    if case.failure or case.fatal:
+        if enclosing_case() is case:  # The tasks of a class's own threads are no loop.
+            case.n_refused += 1
+            if case.n_refused == _REFUSALS_OF_A_LOOP:
+                print(_CATCHES_EVERYTHING, file=sys.stderr, flush=True)
+        raise Abandoned
+    try:
+        yield
+    except (Exception, KeyboardInterrupt) as error:
+        case.stop(error)
 
 
 def _next_call(case: Case, queue: CallQueue, prompt: Messages) -> Call:

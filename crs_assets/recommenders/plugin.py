@@ -23,10 +23,11 @@ from crs_assets.core.settings.plugins import FAILURES, Plugin
 from crs_assets.core.storage.files import hash_of
 from crs_assets.core.storage.journal import Journal
 from crs_assets.errors import CrsError, InputError
-from crs_assets.recommenders.cases import Caller, Case, enclosing_case
+from crs_assets.recommenders.cases import Abandoned, Caller, Case, enclosing_case
 from crs_assets.recommenders.cases_at_once import ConcurrentCaller
 from crs_assets.recommenders.class_answers import ClassAnswer, listed_out, read_answer
 from crs_assets.recommenders.dry_run import DryRun
+from crs_assets.recommenders.handles import requiring_replies
 from crs_assets.recommenders.offers import Arguments, Offers, constructed, load_pretrained
 from crs_assets.recommenders.parameters import count_parameters
 from crs_assets.recommenders.trace import TracedStep
@@ -158,9 +159,9 @@ class PluginRecommender(Retriever):
         """Answer a batch. If it fails, or takes steps that belong to one case, go case by case."""
         if len(asked) == 1:
             return [self._answer(asked[0], case)]
-        with suppress(*FAILURES):
+        with suppress(Abandoned, *FAILURES):
             returned = list(self._instance.rank_batch([each.request for each in asked]))
-            if not case.steps and len(returned) == len(asked):
+            if not (case.steps or case.fatal) and len(returned) == len(asked):
                 return [self._read(*pair, []) for pair in zip(asked, returned, strict=True)]
         return [case.caller.done(partial(self._answer, each), Case(case.caller)) for each in asked]
 
@@ -171,6 +172,9 @@ class PluginRecommender(Retriever):
         case.instances.append(self._instance)
         try:
             returned = self._ranked(asked.request)
+        except Abandoned:
+            if is_nested:
+                raise
         except FAILURES as error:
             failure = case.failure or f"{self._plugin} failed. {self._plugin.describe(error)}"
             return ClassAnswer(steps=case.steps[first_step:], error=failure)
@@ -232,9 +236,10 @@ def _unfitted(
     offered: Mapping[str, Any],
     pretrained: Weights | None = None,
 ) -> PluginRecommender:
-    instance = constructed(plugin, {**offered, **with_paths(options, locate)})
-    if pretrained:
-        load_pretrained(plugin, instance, pretrained)
+    with requiring_replies():
+        instance = constructed(plugin, {**offered, **with_paths(options, locate)})
+        if pretrained:
+            load_pretrained(plugin, instance, pretrained)
     return PluginRecommender(plugin, instance, catalog)
 
 

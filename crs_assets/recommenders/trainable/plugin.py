@@ -27,6 +27,7 @@ from crs_assets.core.settings.plugins import FAILURES, FittedClass, Plugin
 from crs_assets.core.storage.formats import NamedArrays
 from crs_assets.errors import InputError, WrongSettings, suggestion
 from crs_assets.recommenders.epoch_log import EpochLog
+from crs_assets.recommenders.handles import requiring_replies
 from crs_assets.recommenders.offers import OFFERS, Arguments, constructed, with_encoder
 from crs_assets.recommenders.plugin import PluginRecommender, request_of
 from crs_assets.recommenders.uses import handles_for
@@ -97,7 +98,7 @@ class PluginTrainable(Trainable):
         instance = self._instance(inputs, interactions, log)
         log.begin(lambda: self._validation_ndcg(instance, data))
         started = time.monotonic()
-        with self._blamed("could not be fitted"):
+        with requiring_replies(), self._blamed("could not be fitted"):
             instance.fit(as_plain_data(data.train), as_plain_data(data.validation))
         with self._blamed("could not be saved"):
             arrays |= when_there_is_room(lambda: _saved(instance), started, inputs.progress)
@@ -155,7 +156,8 @@ class PluginTrainable(Trainable):
         self, inputs: Inputs, interactions: Callable[[], pl.DataFrame], log: EpochLog | None = None
     ) -> Any:
         offered = inputs.get(self._arguments(interactions, log))
-        return constructed(self.plugin, offered | with_paths(self.options, inputs.locate))
+        with requiring_replies():
+            return constructed(self.plugin, offered | with_paths(self.options, inputs.locate))
 
     @contextmanager
     def _blamed(self, failure: str) -> Iterator[None]:
