@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from threading import Lock, RLock
 from typing import Any
+
+from filelock import Timeout
 
 from crs_assets.core.machine import Machine
 from crs_assets.core.progress import Progress, silent
@@ -204,24 +206,37 @@ class CallQueue:
             reply.add_done_callback(partial(_note_cost, costs))
         return reply
 
-    def wait_for(self, prompt: Prompt, call: Call) -> Reply:
-        """Make one call now. It can be used inside an event loop, as in a notebook."""
+    def wait_for(self, prompt: Prompt, call: Call, during: "CallQueue | None" = None) -> Reply:
+        """Make one call now. It can be used inside an event loop, as in a notebook.
+
+        `during` is a queue whose `send` cannot end before this call does.
+        """
         reply = self.add(prompt, call)
         if call.key in self._unsent:
-            self.send(silent, meanwhile=lambda: None)
+            # Locks are awaited only in the order of their keys, or two runs could block each other.
+            may_wait = during is None or during.series.key < self.series.key
+            self.send(silent, lambda: None, may_wait)
         return reply.result()
 
-    def send(self, progress: Progress, meanwhile: Callable[[], None] | None = None) -> None:
+    def send(
+        self, progress: Progress, meanwhile: Callable[[], None] | None = None, may_wait: bool = True
+    ) -> None:
         """Make the calls that were added, and return when all have their replies.
 
         If the model is on a server, `meanwhile` runs during that, and the calls that it adds go
-        out at once. Otherwise it is not called.
+        out at once. Otherwise it is not called. Without `may_wait`, the calls are made even while
+        another run holds the ledger's lock.
         """
         with self._sending:
             if not self._unsent:
                 return self._trial(has_more=False).check()
             try:
-                with self._machine.holding(self.series.lock()):
+                with ExitStack() as locks:
+                    if may_wait:
+                        locks.enter_context(self._machine.holding(self.series.lock()))
+                    else:
+                        with suppress(Timeout):
+                            locks.enter_context(self.series.lock().acquire(blocking=False))
                     self._send(progress, meanwhile)
             except BaseException as error:
                 self._end(error)

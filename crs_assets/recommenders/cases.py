@@ -125,6 +125,8 @@ class Caller:
     def __init__(self, repeats: Repeats | None = None, progress: Progress = silent) -> None:
         self.repeats, self.progress = repeats, progress
         self._queues: dict[Hashable, CallQueue] = {}
+        self._sending: CallQueue | None = None
+        """The queue that holds its ledger's lock while cases take their turns."""
 
     def run(self, work: Sequence[Work[Result]]) -> list[Result]:
         """Do the work on each case, and return the results in the same order."""
@@ -144,7 +146,7 @@ class Caller:
                 f"'{question.used}' has `batch: true`, so only `rank` can ask it, from its own "
                 "thread and in a run. Use a model without batches here."
             )
-        return queue.wait_for(question.prompt.copy, call)
+        return queue.wait_for(question.prompt.copy, call, during=self._sending)
 
     def queue_of(self, model: LiveModel) -> CallQueue:
         """Give a model's queue. Handles of equal models share one, so no call is made twice."""

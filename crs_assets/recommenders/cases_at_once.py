@@ -128,6 +128,7 @@ class ConcurrentCaller(Caller):
 
     def _give_turns(self, sending: CallQueue | None = None) -> None:
         """Run every case that can go on, and wait for those whose calls are being sent."""
+        self._sending = sending
         while True:
             if self._unstarted and len(self._open) < self._most_cases:
                 number = self._unstarted.popleft()

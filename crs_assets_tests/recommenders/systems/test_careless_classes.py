@@ -131,3 +131,21 @@ def test_slots_are_restored_and_the_list_of_a_helper_may_only_grow():
     agent.memory.turns = ["c"]
     with pytest.raises(InputError, match=r"`self\.memory\.turns`"):
         state.check_lists()
+
+
+def test_a_classs_own_thread_waits_for_no_lock_that_its_run_holds(system, gateway):
+    """Both models share a lock. Two runs that held each other's locks would wait likewise."""
+    body = """
+        llm.ask(name)
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(search.ask, f"<{name}>").result(60).text
+    """
+    workspace = system(
+        body,
+        head="from concurrent.futures import ThreadPoolExecutor\n" + HEAD,
+        models={"thinks": gateway.model(pools=[], thinking_tokens=100)},
+        mine={"uses": {"llm": "gpt", "search": "thinks"}},
+        **FEW,
+    )
+    workspace.run(*ANSWERS)
+    assert workspace.column(TEXTS) == RIGHT
