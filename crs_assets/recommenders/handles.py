@@ -146,7 +146,8 @@ class LanguageModelHandle(_Handle):
 @contextmanager
 def requiring_replies() -> Iterator[None]:
     """Fail a constructor or `fit` that catches a call's error, and goes on without the reply."""
-    _unanswered.append(errors := {})
+    errors: dict[str, BaseException] = {}
+    _unanswered.append(errors)
     try:
         yield
     finally:
