@@ -56,7 +56,9 @@ def _recommender_handle(
     key: str, retriever: Retriever, catalog: Catalog, protocol: EvaluationProtocol
 ) -> RecommenderHandle:
     turn = 0 if protocol.is_by_turn else None
-    blank = Query(0, "search", turn=turn, depth=protocol.depth)
+    blank = Query(
+        0, "search", turn=turn, depth=protocol.depth, allows_repeats=protocol.allows_repeats
+    )
     return RecommenderHandle(key, retriever, catalog, blank)
 
 

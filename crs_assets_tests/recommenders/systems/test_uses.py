@@ -49,6 +49,16 @@ def test_a_pools_handle_searches_the_text_that_it_is_given(system):
     assert {tastes.overview(film) for film in found} == {"A story about wizards."}
 
 
+@pytest.mark.system
+def test_a_recommender_that_reads_text_gives_its_handle_its_own_lists_under_next_turn(system):
+    body = 'return search.search(request["messages"], request["liked"], k=10)'
+    hybrid = {"ease": {"backend": "baseline", "model": "hybrid", "leave_out_named": True}}
+    workspace = system(body, models=hybrid, protocol="next-turn", limit=5)
+    workspace.run("--select", "responses")
+    own = [items[:10] for items in workspace.column(LISTS.format("ease"))]
+    assert workspace.column(LISTS.format("mine")) == own != []
+
+
 def test_a_class_can_search_with_a_class_that_asks_a_model(system, gateway):
     head = (
         HEAD
