@@ -204,7 +204,7 @@ def _with_inputs_on_demand(builder: Builder, nodes: list[Node]) -> set[Node]:
                 found |= {(s, key) for s in graph.steps if s.shares_partitions_with(needed)}
         if step.stage == "report":
             needed_nodes = graph.with_inputs(builder.gaps(step, part))
-            free = (n for n in needed_nodes if is_free(builder.study, n) and not n[0].is_trained)
+            free = (n for n in needed_nodes if is_free(builder.graph, n) and not n[0].is_trained)
             found |= {node for node in free if not builder.fresh(*node)}
         waiting += found - wanted
         wanted |= found

@@ -189,7 +189,7 @@ def test_the_table_and_the_figure_show_each_variants_row_of_the_leaderboard(shop
     run = board.filter(model="e-regularization0.1-no-leave_out_named", pool="none").row(
         0, named=True
     )
-    (panel,) = panels_of(draw(TOPIC, [builder.get], "mrr_10").specification)
+    (panel,) = panels_of(draw(TOPIC, builder.get, "mrr_10").specification)
     assert panel["layer"][0]["encoding"]["x"]["scale"]["type"] == "log"
     assert values_of(panel, "series") == ["EASE", "EASE (no leave_out_named)"]
     points = next(node["data"]["values"] for node in nodes(panel) if "data" in node)
