@@ -14,6 +14,8 @@ _SECONDS_TO_STOP = 30
 
 
 def supervise(command: list[str]) -> None:
+    # A run in the background may ignore this signal, and the server would inherit that.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     server = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
     while server.poll() is None and not select.select([sys.stdin], [], [], 0.2)[0]:
         pass
