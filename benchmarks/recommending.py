@@ -20,7 +20,8 @@ from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH
 from crs_assets.study.loading import load_study
 
 _STUDY = "inspired_801"
-_CLASSIFIER = Weights("sentence-transformers/all-MiniLM-L6-v2")
+_CLASSIFIER = Weights("google/bert_uncased_L-2_H-128_A-2")
+"""The smallest BERT, which trains in minutes on one core."""
 
 
 def recommending(folder: Path) -> Iterator[Figure]:
@@ -40,7 +41,7 @@ def recommending(folder: Path) -> Iterator[Figure]:
     learnt, held, tested = (
         read_dialogues(table.filter(split=split), catalog) for split in ("train", "valid", "test")
     )
-    spec = InspiredReplies(model="inspired")
+    spec = InspiredReplies(model="inspired", classifier_epochs=5, classifier_learning_rate=3e-4)
     torch.manual_seed(spec.seed)
     classifier = networks.RecommendationClassifier(_CLASSIFIER)
     stage = writer.classifying_stage(spec, classifier, names, learnt, held)

@@ -157,9 +157,17 @@ def _read_ranks(path: Path, archived: Sequence[ArchivedCase]) -> dict[int, list[
             if 0 <= index < len(archived):
                 ranks.setdefault(index, []).append(round(1 / reciprocal) if reciprocal else None)
     for index, found in ranks.items():
-        if len(found) != (n_targets := len(archived[index].targets)):
+        if problem := _misfit(found, archived[index].targets):
             raise InputError(
-                f"{path}: case {index} has {len(found)} rows, but {n_targets} targets in "
-                "`archived_cases.file`. Name the file of the cases that these ranks are for."
+                f"{path}: case {index} has {problem} in `archived_cases.file`. Name the file of "
+                "the cases that these ranks are for."
             )
     return ranks
+
+
+def _misfit(ranks: Sequence[int | None], targets: Sequence[str]) -> str | None:
+    """Say why these cannot be the ranks of these targets, of which one may be given twice."""
+    if len(ranks) != len(targets):
+        return f"{len(ranks)} rows, but {len(targets)} targets"
+    hits = {(rank, target) for rank, target in zip(ranks, targets, strict=True) if rank}
+    return "one rank for two different targets" if len(dict(hits)) < len(hits) else None

@@ -87,12 +87,16 @@ def test_a_model_whose_archive_ends_early_is_refused(tmp_path):
 
 @pytest.mark.parametrize(
     ("rows", "problem"),
-    [("0,0.5\n0,0\n", "case 0 has 2 rows, but 1 targets"), ("0,3\n", "must be 0, or one over")],
+    [
+        ("0,0.5\n", "case 0 has 1 rows, but 3 targets"),
+        ("0,3\n", "must be 0, or one over"),
+        ("0,0.5\n0,0.5\n0,0\n", "one rank for two different targets"),
+    ],
 )
 def test_ranks_of_other_cases_are_refused(tmp_path, rows, problem):
     (path := tmp_path / "all.csv").write_text("idx,mrr@20\n" + rows)
     with pytest.raises(InputError, match=problem):
-        _read_ranks(path, [ArchivedCase("d", [], ["up"], frozenset())])
+        _read_ranks(path, [ArchivedCase("d", [], ["up", "it", "up"], frozenset())])
 
 
 @pytest.mark.parametrize(
