@@ -22,6 +22,7 @@ from crs_assets.study.loading import load_study
 _STUDY = "inspired_801"
 _CLASSIFIER = Weights("google/bert_uncased_L-2_H-128_A-2")
 """The smallest BERT, which trains in minutes on one core."""
+_SPEC = InspiredReplies(model="inspired", classifier_epochs=5, classifier_learning_rate=3e-4)
 
 
 def recommending(folder: Path) -> Iterator[Figure]:
@@ -41,22 +42,28 @@ def recommending(folder: Path) -> Iterator[Figure]:
     learnt, held, tested = (
         read_dialogues(table.filter(split=split), catalog) for split in ("train", "valid", "test")
     )
-    spec = InspiredReplies(model="inspired", classifier_epochs=5, classifier_learning_rate=3e-4)
-    torch.manual_seed(spec.seed)
-    classifier = networks.RecommendationClassifier(_CLASSIFIER)
-    stage = writer.classifying_stage(spec, classifier, names, learnt, held)
-    Trainer(folder, spec.seed, silent).run(stage)
     readings, labels = zip(*writer.labelled_replies(tested, names), strict=True)
-    with torch.no_grad():
-        found = list(map(classifier.recommends, readings))
-    yield Figure("replies with a title to learn from", stage.n_examples, "")
     yield Figure("replies with a title in the test dialogues", len(labels), "")
     yield Figure("  of which recommend", sum(labels), "")
-    for name, guesses in (("classifier", found), ("majority class", [True] * len(labels))):
-        of_classes = [_f1(guesses, labels, kind) for kind in (True, False)]
-        yield Figure(f"{name}: F1 of replies that recommend", 100 * of_classes[0], "%")
-        yield Figure(f"{name}: F1 of the other replies", 100 * of_classes[1], "%")
-        yield Figure(f"{name}: macro F1", 50 * sum(of_classes), "%")
+    yield from _scores("majority class", [True] * len(labels), labels)
+    for name, is_balanced in (("balanced", True), ("unbalanced", False)):
+        spec = _SPEC.model_copy(update={"classifier_balanced": is_balanced})
+        torch.manual_seed(spec.seed)
+        classifier = networks.RecommendationClassifier(_CLASSIFIER)
+        stage = writer.classifying_stage(spec, classifier, names, learnt, held)
+        Trainer(folder / name, spec.seed, silent).run(stage)
+        with torch.no_grad():
+            found = list(map(classifier.recommends, readings))
+        yield from _scores(f"{name}, from {stage.n_examples:,} replies", found, labels)
+
+
+def _scores(name: str, guesses: Sequence[bool], labels: Sequence[bool]) -> Iterator[Figure]:
+    of_classes = [_f1(guesses, labels, kind) for kind in (True, False)]
+    n_right = sum(guess == label for guess, label in zip(guesses, labels, strict=True))
+    yield Figure(f"{name}: F1 of replies that recommend", 100 * of_classes[0], "%")
+    yield Figure(f"{name}: F1 of the other replies", 100 * of_classes[1], "%")
+    yield Figure(f"{name}: macro F1", 50 * sum(of_classes), "%")
+    yield Figure(f"{name}: accuracy", 100 * n_right / len(labels), "%")
 
 
 def _f1(guesses: Sequence[bool], labels: Sequence[bool], kind: bool) -> float:

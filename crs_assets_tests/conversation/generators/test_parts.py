@@ -16,7 +16,7 @@ from crs_assets.conversation.generators.inspired.networks import (
     Script,
     Speakers,
 )
-from crs_assets.conversation.generators.inspired.writer import repeated_bigrams
+from crs_assets.conversation.generators.inspired.writer import class_weights, repeated_bigrams
 from crs_assets.conversation.generators.slots.conditioning import Switch
 from crs_assets.conversation.generators.slots.tokens import END, SLOT, Tokens
 from crs_assets.core.settings.fields import Weights
@@ -87,6 +87,10 @@ def test_one_pass_equals_two_models_that_take_turns_on_one_cache(tmp_path):
     turns = zip(["seeker", "recommender"] * 2, ids.split(3, 1), strict=True)
     expected = torch.cat([models[name](own, **cache).last_hidden_state for name, own in turns], 1)
     assert torch.allclose(speakers.states(ids, ([False] * 3 + [True] * 3) * 2), expected, atol=1e-4)
+
+
+def test_balanced_classes_weigh_the_same_in_all():
+    assert class_weights([True, True, False, True]).tolist() == pytest.approx([2, 2 / 3])
 
 
 def test_repeated_bigrams_are_counted_in_words():

@@ -34,6 +34,8 @@ class InspiredReplies(NetworkGenerator):
     classifier: Pretrained = Weights("google-bert/bert-base-uncased")
     classifier_epochs: Count = 3
     classifier_learning_rate: Positive = 5e-5
+    classifier_balanced: bool = False
+    """Whether the rarer class weighs as much in the classifier's loss as the other."""
 
     candidates: RepeatCount = 3
     choice: Literal["random", "longest"] = "random"

@@ -217,10 +217,12 @@ def classifying_stage(
     learnt, held = (labelled_replies(split, names) for split in (dialogues, held_dialogues))
     if not learnt:
         raise InputError("No reply in the training dialogues has a title written out.")
+    weights = class_weights([label for _, label in learnt]) if spec.classifier_balanced else None
 
     def loss(examples: list[tuple[ClassifierInput, bool]], batch: list[int]) -> Tensor:
         readings, labels = zip(*(examples[n] for n in batch), strict=True)
-        return nn.functional.cross_entropy(classifier(readings), torch.tensor(labels).long())
+        classes = torch.tensor(labels).long()
+        return nn.functional.cross_entropy(classifier(readings), classes, weights)
 
     validation_loss = partial(mean_loss, partial(loss, held), len(held), _REPLIES_IN_A_BATCH)
     return Stage(
@@ -235,6 +237,11 @@ def classifying_stage(
         warmup_share=0.1,
         validation_loss=validation_loss if held else None,
     )
+
+
+def class_weights(labels: list[bool]) -> Tensor:
+    """Weigh the classes False and True so that each has half of the loss."""
+    return torch.tensor([len(labels) / (2 * max(labels.count(kind), 1)) for kind in (False, True)])
 
 
 def labelled_replies(dialogues: Dialogues, names: Names) -> list[tuple[ClassifierInput, bool]]:
