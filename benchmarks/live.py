@@ -36,7 +36,7 @@ models:
 stability: {{pool: none, cases: 100, trials: {trials}, temperatures: [0]}}
 """
 _SYSTEM = """
-name: system
+name: steps
 extends: redial_turns
 limit: {n_cases}
 budget: 100
