@@ -23,7 +23,9 @@ _REPEATS = {"model": ["talker"], "temperature": [0.0, 1.0]}
 _ONE_RUN = {"model": ["talker"], "pool": ["a-5"]}
 _EPOCH = {"loss": 2.0, "validation_ndcg_10": 0.1, "seconds": 1.0}
 _STUDY = SimpleNamespace(
-    models={key: SimpleNamespace(backend=backend) for key, backend in _MODELS.items()},
+    models={
+        key: SimpleNamespace(backend=backend, own_weights=None) for key, backend in _MODELS.items()
+    },
     pools={
         key: SimpleNamespace(retriever=retriever, size=size, is_shortlist=bool(size))
         for key, (retriever, size) in _POOLS.items()
