@@ -114,7 +114,7 @@ def test_the_model_favours_the_top_of_the_list(demo):
 def test_every_output_says_that_the_dialogues_are_simulated(demo):
     workspace, output = demo
     files = [*workspace.home.reports.glob("demo/tables/*"), *workspace.home.reports.rglob("*.html")]
-    absent = {"next_turn", "quality_cost", "linking", "own_metrics", "slices", "seeds"}
+    absent = {"next_turn", "quality_cost", "linking", "own_metrics", "slices", "seeds", "sweeps"}
     absent |= {"baseline_loss", "generator_loss", "adapter_reward"}  # It has no such training.
     absent |= {"reply_comparison"}  # Only one of its pipelines calls no language model.
     of_others = ("crag", "request", "preferences", "strategy", "simulation")
