@@ -2,6 +2,7 @@
 
 import pytest
 
+from crs_assets.llm.language_model import LanguageModel
 from crs_assets.llm.replies import Reply
 from crs_assets.study.components.kinds import RANKERS
 from crs_assets_tests.support.workspace import SMOLLM
@@ -10,7 +11,7 @@ pytestmark = pytest.mark.system
 QUESTIONS = ["What is the capital of France?", "Finish the row of numbers: 1, 2, 3, 4, 5, 6,"]
 
 
-@pytest.fixture(params=[name for name, spec in RANKERS.items() if spec.calls_a_model])
+@pytest.fixture(params=[name for name, spec in RANKERS.items() if issubclass(spec, LanguageModel)])
 def model(request):
     settings = {"backend": request.param, "model": SMOLLM, "max_tokens": 12}
     if not RANKERS[request.param].calls_a_server:

@@ -10,7 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crs_assets.core.settings.plugins import Plugin
 from crs_assets.crag import system
+from crs_assets.errors import InputError
 from crs_assets.systems import QueryRewriting, SlidingWindow
 from crs_assets.systems.sliding_window import read_order
 from crs_assets_tests.support import tastes
@@ -64,6 +66,12 @@ def test_no_reply_gives_a_place_twice_or_outside_the_window(text, n_shown):
 def test_the_rewritten_query_is_searched_for_and_nothing_stands_in_for_it(reply, found):
     search = SimpleNamespace(search=lambda text, **others: [text])
     assert QueryRewriting(model(lambda _: reply), search).rank(REQUEST)["item_ids"] == found
+
+
+def test_only_a_system_of_the_package_can_be_named_as_a_class(tmp_path):
+    assert Plugin.find("crs_assets.systems:SlidingWindow", tmp_path).load() is SlidingWindow
+    with pytest.raises(InputError, match="no built-in system 'LiveRanker'"):
+        Plugin.find("crs_assets.recommenders.rankers.llm:LiveRanker", tmp_path).load()
 
 
 def test_crag_imports_nothing_of_the_package_but_what_is_public():

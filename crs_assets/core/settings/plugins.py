@@ -332,3 +332,10 @@ class BuiltInPlugin(Plugin):
 
     def imported(self) -> ModuleType:
         return importlib.import_module(self.module)
+
+    def load(self) -> Any:
+        # An untrusted pipeline may name a built-in system, and so no other class of the package.
+        def is_a_system(value: Any) -> bool:
+            return all(hasattr(value, name) for name in ("rank", "version", "takes_candidates"))
+
+        return self._defined(is_a_system, f"built-in system '{self.name}'")
