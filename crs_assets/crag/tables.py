@@ -1,7 +1,7 @@
 """CRAG's tables: accuracy by number of hints, how each step went, and the quality of linking."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeGuard
 
 import polars as pl
 from rich.console import Console
@@ -29,6 +29,7 @@ from crs_assets.recommenders.rankers.python import PythonSpec
 from crs_assets.study.components.assets import SCORED_DIALOGUES, Examples, Items, MainScoring
 from crs_assets.study.components.metric import MetricColumn
 from crs_assets.study.components.queries import Example
+from crs_assets.study.components.ranker import RankerSpec
 from crs_assets.study.partitionings import only_if
 from crs_assets.study.study import Study
 from crs_assets.text.mention_detection import DETECTOR, MentionDetector
@@ -91,10 +92,14 @@ class CragModel(NamedTuple):
         return 0 if "retrieve" in self.off else self.k
 
 
+def _runs_crag(model: RankerSpec) -> TypeGuard[PythonSpec]:
+    return isinstance(model, PythonSpec) and str(model.plugin) == CLASS
+
+
 def crag_models(study: Study) -> dict[str, CragModel]:
     found = {}
     for key, model in study.models.items():
-        if isinstance(model, PythonSpec) and str(model.plugin) == CLASS:
+        if _runs_crag(model):
             variant = study.variants.get(key)
             off = [step for step in STEPS if not model.options.get(step, True)]
             # Variants that differ in anything else, such as their model, stay apart.
@@ -104,7 +109,7 @@ def crag_models(study: Study) -> dict[str, CragModel]:
 
 
 def _is_crag(study: Study, cell: Part) -> bool:
-    return cell[0] in crag_models(study)
+    return _runs_crag(study.models[cell[0]])
 
 
 def _variants(study: Study, part: Part) -> Need[dict[str, CragModel]]:

@@ -276,10 +276,7 @@ def make_bundle(reference: str, out: Path | None) -> Bundle:
         notes.append(f"{len(pinned)} published files are named and not packed. A run fetches them.")
     if folders := sorted({path.name for path in folders_in(study) if path.is_dir()}):
         notes.append(f"Options name these folders, which are not packed: {', '.join(folders)}")
-    if installed := dict.fromkeys(
-        m.module
-        for m in modules_of(study)
-        if m.is_installed and not getattr(m, "is_built_in", False)
-    ):
+    modules = (module for module in modules_of(study) if not module.is_built_in)
+    if installed := dict.fromkeys(m.module for m in modules if m.is_installed):
         notes.append(f"These modules are installed, and not packed: {', '.join(installed)}")
     return Bundle(target, notes)

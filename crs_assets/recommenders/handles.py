@@ -126,9 +126,9 @@ class LanguageModelHandle(_Handle):
 
     def _traced(self, step: str, messages: Any, call: Call, reply: Reply) -> TracedStep:
         last = messages if isinstance(messages, str) else list(messages)[-1].get("content")
-        said = read_reply(reply) if reply.tool_calls else None
         output = reply.text
-        if said:
+        if reply.tool_calls:
+            said = read_reply(reply)
             calls = (f"{c.name}({c['function']['arguments']})" for c in said.tool_calls)
             output = "\n".join(filter(None, [said.text, *calls]))
         return TracedStep(

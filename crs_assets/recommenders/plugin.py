@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
-from dataclasses import asdict
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -160,7 +159,8 @@ class PluginRecommender(Retriever):
         if len(asked) == 1:
             return [self._answer(asked[0], case)]
         with suppress(Abandoned, *FAILURES):
-            returned = list(self._instance.rank_batch([each.request for each in asked]))
+            requests = [each.request for each in asked]
+            returned = list(map(listed_out, self._instance.rank_batch(requests)))
             if not (case.steps or case.fatal) and len(returned) == len(asked):
                 return [self._read(*pair, []) for pair in zip(asked, returned, strict=True)]
         return [case.caller.done(partial(self._answer, each), Case(case.caller)) for each in asked]
@@ -195,7 +195,7 @@ class PluginRecommender(Retriever):
 
     def _read(self, asked: Asked, returned: Any, steps: list[TracedStep]) -> ClassAnswer:
         try:
-            return read_answer(listed_out(returned), steps, self._catalog)
+            return read_answer(returned, steps, self._catalog)
         except ValueError as what:
             raise self._wrong(asked.query, str(what)) from None
 
@@ -209,7 +209,8 @@ class PluginRecommender(Retriever):
         # A list of the whole catalogue, made in no time, is cheaper to make than to keep.
         is_worth_it = is_slow or len(answer.item_ids or ()) <= _LONG_LIST
         if self._journal and is_worth_it and answer.error is None:
-            self._journal.append({"key": key, "answer": asdict(answer)}, sync=False)
+            fields = vars(answer) | {"steps": list(map(vars, answer.steps))}
+            self._journal.append({"key": key, "answer": fields}, sync=False)
 
     def _unseen(self, query: Query, answer: ClassAnswer) -> list[int]:
         if answer.error is not None:

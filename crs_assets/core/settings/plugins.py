@@ -136,6 +136,10 @@ class UserModule:
         return _is_library(self.source)
 
     @property
+    def is_built_in(self) -> bool:
+        return False
+
+    @property
     def identity(self) -> str:
         """The plugin's name with a hash of its code, so that an edit makes its results stale."""
         return f"{self}@{self.code_version}"
@@ -242,10 +246,6 @@ class Plugin(UserModule):
             return BuiltInPlugin.named(parts[1], parts[2])
         return cls(parts[1], source_of(parts[1], folder), parts[2])
 
-    @property
-    def is_built_in(self) -> bool:
-        return False
-
     def __str__(self) -> str:
         return f"{self.module}:{self.name}"
 
@@ -326,7 +326,7 @@ class BuiltInPlugin(Plugin):
     def identity(self) -> str:
         """The class's name with its declared `version`, as for any other built-in component."""
         try:
-            return f"{self}@{getattr(self.load(), 'version', 1)}"
+            return f"{self}@{self.load().version}"
         except InputError:
             return str(self)
 
