@@ -108,7 +108,7 @@ class LanguageModel(RankerSpec):
     @property
     def calls_at_once(self) -> int:
         """How many calls the backend can work on together."""
-        return int(getattr(self, "concurrency", getattr(self, "batch_size", 1)))
+        return 1
 
     @property
     def _as_ranker(self) -> Any:

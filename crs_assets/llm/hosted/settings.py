@@ -71,6 +71,10 @@ class ServedModel(LanguageModel):
     max_choices: Count = 20
 
     @property
+    def calls_at_once(self) -> int:
+        return self.concurrency
+
+    @property
     def request_fields(self) -> dict[str, Any]:
         """The request fields that are set in `options` or in `options.extra_body`."""
         extra = self.options.get("extra_body")

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from crs_assets.llm.local.room import CacheLayer
 from crs_assets.llm.replies import Sampling
 
 _DROP_FINISHED_AT = 0.1  # Dropping rows copies their state, so wait until this share has finished.
@@ -21,13 +22,19 @@ _TOKENS_PER_STEP = 64  # Up to about here, a step's time goes to reading the wei
 PADDING = -1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Prefill:
     """The model's state after a prompt."""
 
     n_tokens: int
-    state: Any
+    state: dict[Any, Any]
     logits: torch.Tensor
+    is_needed_again: bool = True
+    """Whether another batch may follow the next one. If not, that batch takes the state over."""
+
+    def take(self, part: Any) -> Any:
+        """Get a part of the state for a batch, which is then its only holder if it is the last."""
+        return self.state[part] if self.is_needed_again else self.state.pop(part)
 
 
 class Batch(Protocol):
@@ -43,6 +50,8 @@ class Runner(Protocol):
     most_rows: int
     longest_in_a_batch: int
     """The most tokens that a row can have without changing the others of its batch."""
+    cache_layers: list[CacheLayer]
+    """What each layer keeps of a text. It is known once a prompt has been read."""
 
     def prefill(self, tokens: list[int]) -> Prefill: ...
 

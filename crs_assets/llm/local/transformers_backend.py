@@ -27,6 +27,7 @@ from crs_assets.llm.local.constraints import (
     why_not_enforceable,
 )
 from crs_assets.llm.local.loading import device_named, loaded_model, memory_explained
+from crs_assets.llm.local.room import Room
 from crs_assets.llm.local.tool_calls import CallReader
 from crs_assets.llm.prompts import (
     ANY_TITLES,
@@ -68,6 +69,10 @@ class TransformersSpec(LanguageModel):
     @property
     def is_local(self) -> bool:
         return True
+
+    @property
+    def calls_at_once(self) -> int:
+        return self.batch_size
 
     @property
     def adapter_weights(self) -> Weights | None:
@@ -122,14 +127,15 @@ class TransformersBackend(Backend):
         from crs_assets.llm.local.decoding import decode
 
         loaded = self.machine.load(hash_of([self.identity, self.spec.device]), self._loaded)
-        started = time.monotonic()
+        room, started = Room(loaded.runner.cache_layers), time.monotonic()
+        room.require(self.spec.model.name, fitting[-1][0], pending.sampling.most_tokens)
         # Tokenized again as each one's turn comes, since all of them may not fit in memory.
         prompts = (self._tokenized(request) for _, request in fitting)
         _, choices = split_choices(fitting[0][1].messages())
         if choices and choices.decoding == LIKELIHOOD:
             return self._rank_by_likelihood(loaded, prompts, pending)
         requests = {key: request for _, request in fitting for key in request.call_keys}
-        for rows in self._batches(loaded.runner, prompts, pending.sampling):
+        for rows in self._batches(loaded.runner, prompts, pending.sampling, room):
             for row in rows:
                 row.watch = partial(self._show, pending.watch) if pending.watch else None
             for row in decode(loaded.runner, rows, pending.sampling, loaded.stops):
@@ -194,7 +200,7 @@ class TransformersBackend(Backend):
                 yield len(tokens), request
 
     def _batches(
-        self, runner: "Runner", prompts: Iterable[Tokenized], sampling: Sampling
+        self, runner: "Runner", prompts: Iterable[Tokenized], sampling: Sampling, room: Room
     ) -> Iterator[list["Row"]]:
         from crs_assets.llm.local.decoding import Row
 
@@ -202,15 +208,19 @@ class TransformersBackend(Backend):
         for tokens, call_keys, choices in prompts:
             prefill = None
             # Trials share their prompt's memory, so the more of them, the more rows fit.
-            room = _TOKENS_PER_BATCH // (len(tokens) // len(call_keys) + sampling.most_tokens)
+            most = _TOKENS_PER_BATCH // (len(tokens) // len(call_keys) + sampling.most_tokens)
             # Prompts come by length, so all that follow such a one go alone too.
             if len(tokens) + sampling.most_tokens > runner.longest_in_a_batch:
-                room = 1
+                most = 1
+            most = min(most, runner.most_rows, self.spec.batch_size)
             for key in call_keys:
-                if len(rows) >= max(1, min(room, runner.most_rows, self.spec.batch_size)):
+                n_prompts = len({prefill, *(row.prefill for row in rows)})
+                fits = room.fits(n_prompts, len(tokens), (len(rows) + 1) * sampling.most_tokens)
+                if rows and (len(rows) >= most or not fits):
                     yield rows
                     rows.clear()
                 prefill = prefill or runner.prefill(tokens)
+                prefill.is_needed_again = key != call_keys[-1]
                 # The key covers the seed, the prompt and the trial.
                 rows.append(Row(key, prefill, Random(key), choices and self._constraint(choices)))
         yield rows
@@ -274,4 +284,11 @@ class TransformersBackend(Backend):
         model = loaded_model(spec.model, spec.revision, spec.dtype, spec.device, spec.adapter)
         from crs_assets.llm.local.runners import runner_for
 
-        return SimpleNamespace(runner=runner_for(model), stops=self._stop_tokens(model))
+        runner = runner_for(model)
+        note = (
+            f"'{spec.model.name}' writes one answer at a time, since its layers are not all of "
+            "plain attention. `backend: vllm` or `llamacpp` can write several at once."
+        )
+        if runner.most_rows == 1 < spec.batch_size and note not in self.machine.notes:
+            self.machine.notes.append(note)
+        return SimpleNamespace(runner=runner, stops=self._stop_tokens(model))
