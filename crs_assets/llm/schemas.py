@@ -83,7 +83,7 @@ def misfit(value: Any, schema: Mapping[str, Any]) -> str | None:
 
 def is_strict(schema: dict[str, Any]) -> bool:
     """Whether OpenAI's strict mode takes this schema. It refuses a request with any other."""
-    return schema.get("type") == "object" and all(map(_is_strict_part, _parts(schema)))
+    return schema.get("type") == "object" and all(map(_is_strict_part, parts_of(schema)))
 
 
 def moved_to(schema: dict[str, Any], pointer: str) -> dict[str, Any]:
@@ -91,7 +91,7 @@ def moved_to(schema: dict[str, Any], pointer: str) -> dict[str, Any]:
     moved = copy.deepcopy(schema)
     for keyword in ("$id", "$schema"):
         moved.pop(keyword, None)
-    for part in _parts(moved):
+    for part in parts_of(moved):
         if (reference := part.get("$ref", "")) == "#" or reference.startswith("#/"):
             part["$ref"] = pointer + reference[1:]
     return moved
@@ -116,7 +116,7 @@ def _text_of_model(model: type[BaseModel]) -> str:
         schema = model.model_json_schema()
     except PydanticUserError as error:
         raise InputError(f"{model.__name__} has no JSON Schema: {error.message}") from None
-    for part in _parts(schema):
+    for part in parts_of(schema):
         part.pop("default", None)
         if "properties" in part:
             part["required"] = list(part["properties"])
@@ -141,7 +141,7 @@ def _schema_problem(text: str) -> str | None:
         return f"'{next(iter(schema))}' is no keyword that limits a value. {_FIELDS}"
     # This registry is empty, so a reference to another file is refused, and never fetched.
     resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
-    for reference in (part["$ref"] for part in _parts(schema) if "$ref" in part):
+    for reference in (part["$ref"] for part in parts_of(schema) if "$ref" in part):
         try:
             resolver.lookup(reference)
         except Unresolvable:
@@ -156,7 +156,7 @@ def _validator_class(schema: Mapping[str, Any]) -> Any:
     return validators.validator_for(schema if names_a_draft else {}, Draft202012Validator)
 
 
-def _parts(schema: object) -> Iterator[dict[str, Any]]:
+def parts_of(schema: object) -> Iterator[dict[str, Any]]:
     """Yield a schema and every schema inside it."""
     if not isinstance(schema, dict):
         return
@@ -165,7 +165,7 @@ def _parts(schema: object) -> Iterator[dict[str, Any]]:
     inner += [part for keyword in _LISTED_PARTS for part in schema.get(keyword, ())]
     inner += [part for keyword in _NAMED_PARTS for part in schema.get(keyword, {}).values()]
     for part in inner:
-        yield from _parts(part)
+        yield from parts_of(part)
 
 
 def _refuse_constant(name: str) -> None:

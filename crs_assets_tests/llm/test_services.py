@@ -218,6 +218,23 @@ def test_a_provider_that_cannot_work_as_written_says_what_to_do(
         ask(hosted | {"model": name})
 
 
+def test_ollama_gets_the_context_length_and_its_calls_keep_their_keys(ask, hosted, gateway):
+    os.environ["OLLAMA_API_BASE"] = gateway.url  # Where LiteLLM may ask about the model.
+    reply = {"model": "m", "message": {"role": "assistant", "content": "Heat"}, "done": True}
+    gateway.script = lambda seen: (200, reply | {"prompt_eval_count": 9, "eval_count": 1}, {})
+    ollama = hosted | {"model": "ollama_chat/qwen3", "price": {"input": 0, "output": 0}}
+    assert ask(ollama | {"context_length": 9000})[0].text == ask(ollama)[0].text == "Heat"
+    (chat,) = (seen for seen in gateway.seen if seen.path.endswith("/api/chat"))
+    assert chat.body["options"]["num_ctx"] == 9000
+
+
+@pytest.mark.parametrize("name", ["openai/gpt-5-pro", "openai/responses/my-model"])
+def test_a_model_of_the_responses_api_is_not_put_into_a_batch(ask, hosted, gateway, name):
+    with pytest.raises(InputError, match=r"Responses API.*Remove `batch`"):
+        ask(hosted | {"model": name, "batch": True})
+    assert not gateway.seen
+
+
 def test_vllm_gets_the_arguments_of_the_chat_template(ask, hosted, gateway):
     ask(hosted | {"backend": "vllm", "template_arguments": {"enable_thinking": False}})
     assert gateway.seen[0].body["chat_template_kwargs"] == {"enable_thinking": False}

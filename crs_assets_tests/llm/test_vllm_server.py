@@ -36,6 +36,14 @@ def test_each_setting_has_its_flag():
     )
 
 
+def test_further_flags_reach_the_server_and_the_calls_key(ask, events):
+    ask(MODEL)
+    ask(MODEL | {"flags": ["--reasoning-parser", "qwen3", "--max-num-seqs", 8]})
+    plain, flagged = map(" ".join, events("started"))
+    assert "--reasoning-parser qwen3 --max-num-seqs 8" in flagged
+    assert ("--reasoning-parser" in plain, len(events("request"))) == (False, 2)
+
+
 @pytest.mark.parametrize(
     ("config", "limit"),
     [({"r": 64}, "64"), ({"r": 24}, "32"), ({"r": 8, "rank_pattern": {"q_proj": 100}}, "128")],

@@ -15,8 +15,16 @@ from crs_assets.llm.chat_template import without_system_role
 from crs_assets.llm.hosted.faults import Fault, FaultKind
 from crs_assets.llm.hosted.pricing import CostBound, Pricing, Usage, reported_cost
 from crs_assets.llm.hosted.routes import Route, known_secrets, redacted
+from crs_assets.llm.hosted.stand_ins import StandIns, with_stand_ins
 from crs_assets.llm.ledger import Call
-from crs_assets.llm.prompts import SCHEMA, Messages, keeps_to, response_format, split_prompt
+from crs_assets.llm.prompts import (
+    SCHEMA,
+    Choices,
+    Messages,
+    keeps_to,
+    response_format,
+    split_prompt,
+)
 from crs_assets.llm.replies import (
     Reply,
     Sampling,
@@ -106,7 +114,18 @@ class Completions:
         if (seed := self._seed(first, form)) is not None:
             fields = with_seed(fields, seed)
         prompt = self.spelling.prompt(prompt) if self.spelling else prompt
-        return self.fields_for(first.key) | fields | _asking(prompt, form)
+        return self.fields_for(first.key) | fields | self._asking(prompt, form)
+
+    def _asking(self, prompt: Messages, form: Form) -> dict[str, Any]:
+        messages, tools, choices = split_prompt(prompt)
+        messages = without_system_role(messages) if form.merges_system else messages
+        fields: dict[str, Any] = {"messages": messages}
+        fields |= {"response_format": self._sent_schema(choices).response_format} if choices else {}
+        return fields | ({"tools": tools} if tools else {})
+
+    def _sent_schema(self, choices: Choices) -> StandIns:
+        asked = response_format(choices)
+        return with_stand_ins(asked) if self.route.may_reach_openai else StandIns(asked, {})
 
     def _seed(self, call: Call, form: Form) -> int | None:
         seed = seed_in(self.route.options) if form.seeds_each_trial else None
@@ -155,6 +174,8 @@ class Completions:
         # A reply that misses a class's own schema is kept, and the class is told why it does.
         allowed = choices if choices and choices.decoding != SCHEMA else None
         text = (allowed and as_answer(tool_calls)) or with_arguments(self.cleaned(text), tool_calls)
+        if choices and (allowed or not tool_calls):
+            text = self._sent_schema(choices).restored(text)
         # A free answer must not pass for a constrained one. Its text and cost stay on record.
         is_free = allowed and not keeps_to(allowed, text, reason == "length")
         return Reply(
@@ -182,13 +203,6 @@ class Completions:
 def cost_of(replies: list[Reply], worst: float) -> float:
     """Return a request's cost, or its highest possible cost if it reports no usage."""
     return worst if replies[0].cost is None else math.fsum(reply.cost or 0 for reply in replies)
-
-
-def _asking(prompt: Messages, form: Form) -> dict[str, Any]:
-    messages, tools, choices = split_prompt(prompt)
-    fields: dict[str, Any] = {"response_format": response_format(choices)} if choices else {}
-    fields |= {"tools": tools} if tools else {}
-    return {"messages": without_system_role(messages) if form.merges_system else messages} | fields
 
 
 def _thinking_and_answer(message: dict[str, Any]) -> tuple[str | None, str]:

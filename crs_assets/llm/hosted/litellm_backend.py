@@ -104,6 +104,11 @@ class LitellmBackend(ServedBackend):
             raise InputError(f"'{self.spec.model}' needs another package: pip install {package}")
         if self.spec.batch:
             BatchService(self.route).check_offered()
+            if self._listing.get("mode") == "responses" or name.startswith("responses/"):
+                raise InputError(
+                    f"'{self.spec.model}' is called through the Responses API, and a batch holds "
+                    "only chat completions. Remove `batch`, or use another model."
+                )
         if self.route.is_openai_style or self.route.key:
             return
         # Other providers have ways to sign in besides a key, which only a call can try.
@@ -167,11 +172,18 @@ def litellm_route(spec: LitellmSpec) -> Route:
     gateway = _gateway()
     address = spec.api_base or gateway
     if not address or ("/" in spec.model and not spec.model.startswith(_OPENAI_STYLE)):
-        return Route(spec.model, spec.api_base, spec.api_key_env, options=spec.options)
+        return Route(spec.model, spec.api_base, spec.api_key_env, options=_sent_options(spec))
     address, name = with_version(address), spec.model.split("/", 1)[-1]
     # The gateway's key goes to no other server.
     variable = spec.api_key_env or (_GATEWAY_KEY if gateway in (None, address) else None)
     return Route(f"openai/{name}", address, variable, True, spec.options)
+
+
+def _sent_options(spec: LitellmSpec) -> dict[str, Any]:
+    """Add the context for Ollama, which would otherwise cut prompts to its own, shorter one."""
+    if spec.context_length and spec.model.startswith("ollama_chat/"):
+        return {"num_ctx": spec.context_length, **spec.options}
+    return spec.options
 
 
 def _gateway() -> str | None:

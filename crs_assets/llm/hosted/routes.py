@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from crs_assets.core.network import has_socks_proxy, keep_loopback_direct
@@ -92,6 +92,13 @@ class Route:
         return dict(
             litellm().get_optional_params(model=name, custom_llm_provider=provider, **fields)
         )
+
+    @cached_property
+    def may_reach_openai(self) -> bool:
+        """Whether OpenAI's rules for a request may apply. A gateway can hide it under any name."""
+        name, provider = self.name_and_provider
+        is_resold = provider != "hosted_vllm" and name.startswith("openai/")
+        return is_resold or provider in ("openai", "azure", "litellm_proxy")
 
     @property
     def name_and_provider(self) -> tuple[str, str]:
