@@ -76,6 +76,7 @@ def check(
     is_error: bool = False,
     blocks: bool = False,
     descriptions: Mapping[str, str] | None = None,
+    exists_in: Callable[[Any], object] | None = None,
 ) -> Callable[[Callable[..., Any]], Check]:
     """Make a check of a function, whose parameters say what it reads, as those of a step do.
 
@@ -96,7 +97,7 @@ def check(
             FINDINGS,
             asset.stage,
             UNDIVIDED,
-            exists_in=asset.parts,
+            exists_in=exists_in or asset.parts,
             is_asset=False,
             after=(Gathered(asset),),
             blocks=blocks,

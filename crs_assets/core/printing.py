@@ -11,7 +11,7 @@ from rich.segment import Segment
 from rich.table import Column, Table
 from rich.text import Text
 
-from crs_assets.core.terminal import escaped, unguarded
+from crs_assets.core.terminal import escaped, legible, unguarded
 
 _WIDTH_OF_A_LOG = 200
 
@@ -26,7 +26,8 @@ class _EscapingConsole(Console):
     def render(self, *arguments: Any, **options: Any) -> Iterable[Segment]:
         # Under a progress bar, Rich turns a link in what other code prints into a style.
         for segment in Segment.strip_links(super().render(*arguments, **options)):
-            yield segment if segment.control else Segment(escaped(segment.text), segment.style)
+            text = legible(escaped(segment.text), self.encoding)
+            yield segment if segment.control else Segment(text, segment.style)
 
 
 def console(stderr: bool = False) -> Console:

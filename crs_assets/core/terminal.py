@@ -1,5 +1,11 @@
-"""Keeps text from files and servers from steering the terminal, whatever prints it."""
+"""Keeps text from files and servers from steering the terminal, whatever prints it.
 
+It also lets a terminal that is not UTF-8 print all text.
+"""
+
+import codecs
+import io
+import json
 import re
 import sys
 from collections.abc import Iterable
@@ -9,6 +15,24 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _OF_A_PROGRESS_BAR = re.compile(r"\r|(\x1b\[A)+\Z")
 """Matches the cursor moves with which tqdm, the progress bar of many libraries, starts a write."""
+_PLAIN_MARKS = dict(zip("✓×±–—−…·’“”→", '+x~---.-\'"">', strict=True))
+"""A stand-in for each mark that crs itself prints. It is as wide, so that tables stay aligned."""
+
+
+def _as_json_escapes(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    return json.dumps(error.object[error.start : error.end])[1:-1], error.end
+
+
+codecs.register_error("crs_json_escapes", _as_json_escapes)
+
+
+def legible(text: str, encoding: str) -> str:
+    """Replace the marks that an encoding lacks by plain ones."""
+    if text.isascii():
+        return text
+    lacking = (mark for mark in _PLAIN_MARKS if not mark.encode(encoding, "ignore"))
+    return text.translate({ord(mark): _PLAIN_MARKS[mark] for mark in lacking})
 
 
 def escaped(text: str) -> str:
@@ -40,7 +64,13 @@ class _Guarded:
 
 
 def guard_output() -> None:
-    """Escape all that this process prints from here on, also in tracebacks and libraries' logs."""
+    """Escape all that this process prints from here on, also in tracebacks and libraries' logs.
+
+    A character that the stream's encoding lacks is escaped too, as JSON does.
+    """
+    for stream in map(unguarded, (sys.stdout, sys.stderr)):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="crs_json_escapes")
     sys.stdout = cast(TextIO, _Guarded(unguarded(sys.stdout), is_log=False))
     sys.stderr = cast(TextIO, _Guarded(unguarded(sys.stderr), is_log=True))
 
@@ -51,5 +81,9 @@ def unguarded(stream: TextIO) -> TextIO:
 
 
 def data_output() -> TextIO:
-    """Return the standard output for CSV data, which is escaped only if it goes to a terminal."""
-    return sys.stdout if sys.stdout.isatty() else unguarded(sys.stdout)
+    """Return the standard output for CSV data. Unless that is a terminal, it takes exact UTF-8."""
+    if sys.stdout.isatty():
+        return sys.stdout
+    if isinstance(stream := unguarded(sys.stdout), io.TextIOWrapper):
+        stream.reconfigure(encoding="utf-8", errors=stream.errors)
+    return stream

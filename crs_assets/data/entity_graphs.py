@@ -1,8 +1,8 @@
 """The tables of the graphs of entities and of words that trained recommenders read."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import unquote
@@ -19,7 +19,7 @@ from crs_assets.core.settings.fields import Locate, SourceFile
 from crs_assets.core.step import step
 from crs_assets.core.storage.formats import Table
 from crs_assets.core.storage.store import WHOLE, Part
-from crs_assets.errors import InputError
+from crs_assets.errors import InputError, suggestion
 from crs_assets.study.components import assets
 from crs_assets.study.components.assets import Items, Locator
 from crs_assets.study.components.dataset import GraphFiles
@@ -27,7 +27,8 @@ from crs_assets.study.partitionings import is_learnt_from, only_if
 from crs_assets.study.study import Study
 
 Edge = tuple[str, str, str]
-_COLUMNS = [["head"], ["relation"], ["tail"]]
+_COLUMNS = [("head", "head_id"), ("relation", "relation_id"), ("tail", "tail_id")]
+_ITEM_ENDS = {"head": (0,), "tail": (2,), "both": (0, 2), "neither": ()}
 _DBPEDIA = re.compile(r"<?https?://dbpedia\.org/resource/(.+?)>?")
 _UNNAMED = re.compile(r"<?https?://.*|.*__\d+>?")
 ENTITIES = Table(
@@ -65,6 +66,8 @@ class EntityGraph:
 
     edges: list[Edge]
     items: dict[str, str]
+    between_titles: dict[str, Edge] = field(default_factory=dict)
+    """An edge of each relation that may run either way, since a title leads to another item."""
 
     def edges_table(self) -> pl.DataFrame:
         distinct = dict.fromkeys(edge for edge in self.edges if edge[0] != edge[2])
@@ -95,9 +98,15 @@ def graph_of_metadata(facts: pl.DataFrame) -> EntityGraph:
 
 def read_entity_graph(files: GraphFiles, catalog: Catalog, locate: Locate) -> EntityGraph:
     path = locate(files.edges)
-    graph = _numbered(files, catalog, locate) if files.entities else _named(path, catalog)
+    if files.entities:
+        graph = _numbered(files, catalog, locate)
+    elif files.items:
+        graph = EntityGraph(_table_of_edges(path), _linked_items(locate(files.items), catalog))
+    else:
+        graph = _named(path, catalog, files.item_at)
     if not any(head in graph.items or tail in graph.items for head, _, tail in graph.edges):
-        raise InputError(f"{path}: no edge starts or ends at an item of the catalogue.")
+        cure = "" if files.items else " If a file links items to entities, name it as `items`."
+        raise InputError(f"{path}: no edge starts or ends at an item of the catalogue.{cure}")
     return graph
 
 
@@ -121,22 +130,86 @@ def _conceptnet_rows(path: Path) -> Iterator[Edge]:
             )
 
 
-def _named(path: Path, catalog: Catalog) -> EntityGraph:
-    """Read a table of edges, in which an item is given by its id or its title."""
+def _table_of_edges(path: Path) -> list[Edge]:
     if path.suffix.lower() == ".json" and isinstance(json_file(path), dict):
         raise InputError(f"{path}: this is no list of edges. For a numbered graph, add `entities`.")
-    edges = list(_rows_of_edges(path))
-    dated = zip(catalog.ids, catalog.titles, catalog.years, strict=True)
-    by_title = {title_key(f"{title} ({year})"): id for id, title, year in dated} | catalog.id_of_key
-    ends = dict.fromkeys(end for edge in edges for end in edge[::2])
-    found = {end: end if end in catalog.position else by_title.get(title_key(end)) for end in ends}
-    return EntityGraph(edges, {end: item for end, item in found.items() if item})
+    return list(_rows_of_edges(path))
 
 
 def _rows_of_edges(path: Path) -> Iterator[Edge]:
     for record in read_records(path, _COLUMNS):
-        head, relation, tail = (collapse_whitespace(record.id(name)) for (name,) in _COLUMNS)
+        head, relation, tail = (collapse_whitespace(record.id(*names)) for names in _COLUMNS)
         yield head, relation, tail
+
+
+def _linked_items(path: Path, catalog: Catalog) -> dict[str, str]:
+    """Read the item of each entity from a table such as RecBole's `.link`."""
+    records = read_records(path, [["item_id"], ["entity_id"]])
+    links = ((collapse_whitespace(each.id("entity_id")), each.id("item_id")) for each in records)
+    return {entity: item for entity, item in links if item in catalog.position}
+
+
+def _named(path: Path, catalog: Catalog, item_at: Mapping[str, str]) -> EntityGraph:
+    """Read a table of edges, in which an item is given by its id or its title."""
+    edges = _table_of_edges(path)
+    relations = sorted({edge[1] for edge in edges})
+    for name in (name for name in item_at if name not in relations):
+        hint = suggestion(name, relations)
+        raise InputError(f"{path}: no edge has the relation '{name}' of `item_at`. {hint}")
+    dated = zip(catalog.ids, catalog.titles, catalog.years, strict=True)
+    by_title = {title_key(f"{title} ({year})"): id for id, title, year in dated} | catalog.id_of_key
+    ends = dict.fromkeys(end for edge in edges for end in edge[::2])
+    found = {end: end if end in catalog.position else by_title.get(title_key(end)) for end in ends}
+    items = {end: item for end, item in found.items() if item}
+
+    stated = [(edge, _ITEM_ENDS[item_at[edge[1]]]) for edge in edges if edge[1] in item_at]
+    others = {edge[end] for edge, item_ends in stated for end in (0, 2) if end not in item_ends}
+    namesakes = others & items.keys()
+    unstated = [edge for edge in edges if edge[1] not in item_at]
+    if doubtful := _doubtful_edges(unstated, items, namesakes, catalog):
+        raise ambiguity(doubtful, path)
+
+    def entity(edge: Edge, end: int) -> str:
+        """Give an item another entity than the person or thing that shares its name."""
+        is_item = edge[end] in namesakes and end in _ITEM_ENDS[item_at[edge[1]]]
+        return _entity_of(items[edge[end]]) if is_item else edge[end]
+
+    return EntityGraph(
+        [(entity(edge, 0), edge[1], entity(edge, 2)) for edge in edges],
+        {_entity_of(item) if end in namesakes else end: item for end, item in items.items()},
+        {
+            relation: (head, relation, tail)
+            for head, relation, tail in reversed(unstated)
+            if head in items and tail in items and head not in catalog.position
+        },
+    )
+
+
+def _doubtful_edges(
+    edges: list[Edge], items: Mapping[str, str], namesakes: set[str], catalog: Catalog
+) -> dict[str, Edge]:
+    """Find an edge of each relation in which a title may be the name of something else.
+
+    It may if it is joined to an item, and its end of that relation also has names of no item.
+    """
+    mixed = {(edge[1], end) for edge in edges for end in (0, 2) if edge[end] not in items}
+
+    def is_doubtful(edge: Edge, end: int) -> bool:
+        is_title = edge[end] in items and edge[end] not in catalog.position
+        is_out_of_place = is_title and edge[2 - end] in items and (edge[1], end) in mixed
+        return is_out_of_place or edge[end] in namesakes
+
+    return {e[1]: e for e in reversed(edges) if is_doubtful(e, 0) or is_doubtful(e, 2)}
+
+
+def ambiguity(edges: Mapping[str, Edge], place: Path | str = "`dataset.graph`") -> InputError:
+    """Make the error for relations whose items are in doubt, given an edge of each."""
+    example, keys = ",".join(next(iter(edges.values()))), ", ".join(f"{r!r}: END" for r in edges)
+    return InputError(
+        f"{place}: in the edge `{example}`, a title may also be the name of something else, such "
+        f"as a person. Say at which end the items are: add `item_at: {{{keys}}}` to `graph`, where "
+        "END is head, tail, both or neither."
+    )
 
 
 def _numbered(files: GraphFiles, catalog: Catalog, locate: Locate) -> EntityGraph:

@@ -20,8 +20,10 @@ from crs_assets.core.step import step
 from crs_assets.core.storage.files import (
     hash_of,
     hash_of_file,
+    hash_of_folder,
     keep_aside,
     report_damage,
+    visible_files,
     write_atomically,
 )
 from crs_assets.core.storage.formats import Table
@@ -58,6 +60,8 @@ class Sources:
 
     def checksum(self, file: SourceFile) -> str | None:
         path = self.locate(file)
+        if path.is_dir():
+            return hash_of_folder(path)
         return hash_of_file(path) if path.is_file() else None
 
     def obtain(self, file: SourceFile, progress: Progress = silent) -> dict[str, Any]:
@@ -66,11 +70,12 @@ class Sources:
         if pin:
             with FileLock(self.home.locks / "sources.lock"):
                 self._obtain_pinned(file, pin, progress)
+        files = visible_files(path) if (path := self.locate(file)).is_dir() else [path]
         return {
             "name": file.name,
             "url": pin.url if pin else None,
             "sha256": self.checksum(file),
-            "bytes": self.locate(file).stat().st_size,
+            "bytes": sum(each.stat().st_size for each in files),
         }
 
     def _obtain_pinned(self, file: SourceFile, pin: Pin, progress: Progress) -> None:

@@ -46,20 +46,20 @@ from crs_assets.study.partitionings import is_learnt_from, only_if
 from crs_assets.study.study import Study
 
 
-def _dataset_for(table: str) -> Pick:
+def dataset_for(table: str) -> Pick:
     return lambda study, part: study.dataset.as_need(study.dataset.settings_for(table))
 
 
 @step(CATALOG, "data")
 def catalog(
-    dataset: Annotated[DatasetSpec, _dataset_for("catalog")], locate: Locator
+    dataset: Annotated[DatasetSpec, dataset_for("catalog")], locate: Locator
 ) -> pl.DataFrame:
     return dataset.read_catalog(locate)
 
 
 @step(METADATA, "data")
 def metadata(
-    dataset: Annotated[DatasetSpec, _dataset_for("metadata")],
+    dataset: Annotated[DatasetSpec, dataset_for("metadata")],
     spec: Annotated[TmdbSpec | None, tmdb_settings],
     tmdb_matches: pl.DataFrame,
     items: Items,
@@ -81,7 +81,7 @@ def _share_to_score(study: Study, part: Part) -> Need[tuple[float, HeldOut]] | N
 
 @step(DIALOGUES, "data")
 def dialogues(
-    dataset: Annotated[DatasetSpec, _dataset_for("dialogues")],
+    dataset: Annotated[DatasetSpec, dataset_for("dialogues")],
     share: Annotated[tuple[float, HeldOut] | None, _share_to_score],
     is_by_turn: Annotated[bool, setting("is_by_turn")],
     items: Items,
@@ -99,7 +99,7 @@ LearnsFromTurns = Annotated[bool, setting("learns_from_turns")]
 
 @step(INTERACTIONS, "data")
 def interactions(
-    dataset: Annotated[DatasetSpec, _dataset_for("interactions")],
+    dataset: Annotated[DatasetSpec, dataset_for("interactions")],
     with_test_users: Annotated[bool, setting("fits_on_test_users")],
     from_turns: LearnsFromTurns,
     items: Items,
@@ -115,7 +115,7 @@ def interactions(
 
 @step(VALIDATION, "data")
 def validation(
-    dataset: Annotated[DatasetSpec, _dataset_for("validation")],
+    dataset: Annotated[DatasetSpec, dataset_for("validation")],
     from_turns: LearnsFromTurns,
     items: Items,
     dialogues: pl.DataFrame,
@@ -128,7 +128,7 @@ def validation(
 
 @step(OPINIONS, "data", only_if(lambda study: is_learnt_from(study, assets.OPINIONS)))
 def opinions(
-    dataset: Annotated[DatasetSpec, _dataset_for("dialogues")],
+    dataset: Annotated[DatasetSpec, dataset_for("dialogues")],
     items: Items,
     dialogues: pl.DataFrame,
     locate: Locator,

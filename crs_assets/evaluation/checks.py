@@ -11,9 +11,8 @@ import polars as pl
 from crs_assets.core.checks import Finding, check
 from crs_assets.core.needs import Inputs, Need, Requirements
 from crs_assets.core.part_inputs import Gathered, Parts, rows_of
-from crs_assets.core.storage.store import Part
 from crs_assets.data.entity_graphs import EntityGraph, entity_edges, graph_of
-from crs_assets.data.steps import dialogues, interactions
+from crs_assets.data.steps import catalog, dataset_for, dialogues, interactions
 from crs_assets.data.tmdb import tmdb_matches
 from crs_assets.errors import CrsError
 from crs_assets.evaluation.agreement import agreement
@@ -33,6 +32,17 @@ from crs_assets.study.study import Study
 
 _MOST_UNREAD = 0.5
 _LEAST_SHARE_OF_RESOLVED, _LEAST_GAP = 0.75, 0.02
+
+
+@check(catalog, exists_in=lambda study: study.dataset.may_pass_over)
+def catalog_rows(
+    dataset: Annotated[DatasetSpec, dataset_for("catalog")], locate: Locator
+) -> Finding:
+    """Nothing in the catalogue's file is passed over."""
+    places = dataset.passed_over(locate)
+    counts = "; ".join(f"{kind}: {len(found):,}" for kind, found in places.items())
+    summary = f"Passed over in the catalogue: {counts}." if places else "Every row was read."
+    return Finding(summary, list(dict.fromkeys(at for found in places.values() for at in found)))
 
 
 @check(dialogues)
@@ -63,12 +73,10 @@ def repeated_dialogues(dialogues: pl.DataFrame) -> Finding:
     return Finding(summary, [f"dialogue {id}" for id in dict.fromkeys([*copied, *unused])])
 
 
-def _dataset(study: Study, part: Part) -> Need[DatasetSpec]:
-    return study.dataset.as_need(study.dataset.settings_for("dialogues"))
-
-
 @check(dialogues)
-def given_labels(dataset: Annotated[DatasetSpec, _dataset], locate: Locator) -> Finding:
+def given_labels(
+    dataset: Annotated[DatasetSpec, dataset_for("dialogues")], locate: Locator
+) -> Finding:
     """The dialogues come with their labels, so that none is guessed from the text."""
     places = dataset.without_labels(locate)
     summary = f"{len(places):,} dialogues have no labels."

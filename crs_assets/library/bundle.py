@@ -14,7 +14,6 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import polars as pl
-import yaml
 from rich.console import Console
 from rich.filesize import decimal
 
@@ -24,6 +23,7 @@ from crs_assets.conversation.simulation import simulated_turns
 from crs_assets.core.builder import Builder
 from crs_assets.core.printing import Printable
 from crs_assets.core.settings.fields import files_in, folders_in
+from crs_assets.core.settings.numbers import yaml_text
 from crs_assets.core.settings.pins import PINS
 from crs_assets.core.step import Node, Step
 from crs_assets.core.storage.formats import Encoded
@@ -116,7 +116,7 @@ class Bundler:
                 entry |= {"api_base": address} if address else {}
         settings = self.scrubber.settings(settings) | {"bundle": FOLDER}
         settings["models"] = with_keys_kept(settings["models"], self._study.variants)
-        return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True).encode()
+        return yaml_text(settings, allow_unicode=True).encode()
 
     @cached_property
     def _expensive_parts(self) -> list[Node]:

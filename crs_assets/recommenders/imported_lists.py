@@ -12,7 +12,9 @@ from pydantic import Field
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.core.needs import LOCATE, Derived, Given, Need
-from crs_assets.core.readers.records import Record, read_records, run_rows
+from crs_assets.core.readers.layouts import run_rows
+from crs_assets.core.readers.records import Record, read_records
+from crs_assets.core.settings.encodings import NamesTextFiles
 from crs_assets.core.settings.fields import DataFile, Locate, SourceFile, keys_among
 from crs_assets.data.datasets.custom_dialogues import known_ids
 from crs_assets.errors import InputError, suggestion
@@ -81,7 +83,7 @@ class ImportedLists:
         )
 
 
-class ListsFile(Component):
+class ListsFile(Component, NamesTextFiles):
     """The settings with which a model or a pool names a file of lists."""
 
     path: DataFile

@@ -3,7 +3,6 @@
 Entries are expanded while they are still plain data, so each variant is validated like any model.
 """
 
-import re
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from math import prod
 from typing import Any
 
 from crs_assets.core.settings.document import Document, Location
+from crs_assets.core.settings.numbers import with_numbers
 from crs_assets.errors import InputError, suggestion
 from crs_assets.study.components.kinds import RANKERS
 from crs_assets.study.inheritance import as_mapping
@@ -162,9 +162,7 @@ class _Sweep:
                 name, value = item["name"], item["value"]
                 if not isinstance(name, str) or not name:
                     raise self.error((setting, position, "name"), "must be text, such as 'short'.")
-            if isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d*)?[eE][-+]?\d{1,2}", value):
-                value = float(value)  # YAML reads 1e-3 as text.
-            yield SweptValue(setting, path, value, position, name and str(name))
+            yield SweptValue(setting, path, with_numbers(value), position, name and str(name))
 
     def _path_of(self, setting: str) -> tuple[str, ...]:
         """Find where a setting goes: where the entry has it, or else where its backend takes it."""

@@ -38,7 +38,7 @@ def box() -> str:
 
 
 def script(name: str) -> str:
-    return (TEMPLATES / f"{name}.js").read_text()
+    return (TEMPLATES / f"{name}.js").read_text("utf-8")
 
 
 def conversation(

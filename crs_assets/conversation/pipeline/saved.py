@@ -16,7 +16,6 @@ from typing import Any, Literal, Self, TypeVar
 from zipfile import BadZipFile
 
 import polars as pl
-import yaml
 from pydantic import model_validator
 
 from crs_assets.conversation.generators.interface import WithGenerators
@@ -27,6 +26,7 @@ from crs_assets.core.needs import Inputs, Need, Ref
 from crs_assets.core.readers.files import parquet_columns
 from crs_assets.core.settings.document import read_document, validated
 from crs_assets.core.settings.fields import SourceFile, plain, plugins_in
+from crs_assets.core.settings.numbers import yaml_text
 from crs_assets.core.settings.plugins import Untrusted, importing_only_if
 from crs_assets.core.storage import versions
 from crs_assets.core.storage.files import hash_of
@@ -120,7 +120,7 @@ def with_settings(files: Encoded, settings: dict[str, Any]) -> Encoded:
     facts = dict(PipelineSpec(**settings["pipeline"])) | {"study": settings["study"]}
     files = files | {CARD: _CARD.format(**facts, notice=settings["notice"] or "").encode()}
     whole = {"version": versions.PIPELINE, **settings, "files": sorted(files.keys() - {SETTINGS})}
-    return files | {SETTINGS: yaml.safe_dump(whole, sort_keys=False).encode()}
+    return files | {SETTINGS: yaml_text(whole).encode()}
 
 
 def read_manifest(folder: Path, is_trusted: bool) -> Manifest:

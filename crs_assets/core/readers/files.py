@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 import json
-import math
 import re
 import zlib
 from collections import Counter
@@ -12,20 +11,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PosixPath
 from typing import Any
 
 import polars as pl
-from charset_normalizer import from_bytes
 
 from crs_assets.errors import InputError
 
 MOST_BYTES, MOST_ROWS, MOST_LEVELS, LONGEST_FIELD = 2**30, 20_000_000, 32, 2**20
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_A_HEADER = 20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_MOST_CHAOS = 1.0
-"""The limit on charset-normalizer's score of chaos, above which text is not Windows-1252."""
+_RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
@@ -33,13 +29,34 @@ Row = tuple[int, dict[str, Any]]
 """A line number, and the fields that begin there."""
 
 
+class EncodedPath(PosixPath):
+    """The path of a file whose text is in the `encoding` that a study names for it."""
+
+    encoding = "utf-8"
+
+    @classmethod
+    def of(cls, path: Path, encoding: str) -> "EncodedPath":
+        (encoded := cls(path)).encoding = encoding
+        return encoded
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.of, (Path(self), self.encoding)
+
+
+class Tokens(str):
+    """A cell of one of RecBole's `token_seq` columns. As a list, it is separated by spaces."""
+
+
 def require_readable_size(path: Path) -> None:
-    if path.stat().st_size > MOST_BYTES:
+    files = path.rglob("*.arrow") if path.is_dir() else [path]
+    if sum(file.stat().st_size for file in files) > MOST_BYTES:
         raise InputError(f"{path} is larger than 1 GB, which is the limit. Take a part of it.")
 
 
 def read_bytes(path: Path) -> bytes:
     """Read a file, and unpack it if it is gzipped."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, but this format has files of its own. Name one.")
     require_readable_size(path)
     if not (content := path.read_bytes()).startswith(b"\x1f\x8b"):
         return content
@@ -57,12 +74,18 @@ def read_text(path: Path) -> str:
 
 
 def as_text(content: bytes, path: Path) -> str:
-    """Decode UTF-8, UTF-16 with its mark, or Windows-1252, in that order of preference."""
-    readings = from_bytes(content, threshold=math.inf, cp_isolation=_ENCODINGS)
-    reading = min(readings, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
-    if reading is None or (reading.encoding == "cp1252" and reading.chaos > _MOST_CHAOS):
-        raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.")
-    return str(reading)
+    """Decode a file's bytes as UTF-8, or in the encoding that the study names. None is guessed."""
+    encoding = path.encoding if isinstance(path, EncodedPath) else "utf-8"
+    try:
+        return content.decode(encoding).removeprefix("\ufeff")
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        key = "{KEY: gbk}" if suffix_of(path) in (".json", ".jsonl") else "gbk"
+        raise InputError(
+            f"{path}:{line}: this is not {encoding.upper()} text. Save it as UTF-8. Or, beside the "
+            f"study's key that names it, give its encoding, as in `encoding: {key}`. Excel writes "
+            "cp1252 in Western Europe and America, and its Unicode text is utf-16."
+        ) from None
 
 
 def suffix_of(path: Path) -> str:
@@ -72,7 +95,7 @@ def suffix_of(path: Path) -> str:
 @lru_cache(maxsize=1024)
 def field_name(written: str) -> str:
     """Normalise a field's name, so that 'Dialogue ID', 'dialogueId' and 'dialogue_id' are one."""
-    return re.sub(r"[\s_\-\ufeff]", "", written).lower()
+    return re.sub(r"[\s_\-\ufeff]", "", _RECBOLE_TYPE.sub("", written.strip().lower()))
 
 
 @contextmanager
@@ -181,7 +204,9 @@ def table_rows(
     if (found := find_header(text, required)) is None:
         listed = ", ".join(names[0] for names in required)
         raise InputError(f"{path}:1: the header must name each of {listed}.{cure}")
-    delimiter, first_line, header = found
+    delimiter, first_line, written = found
+    header = list(map(field_name, written))
+    of_tokens = [field_name(name) for name in written if _is_of_tokens(name)]
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"{path}:{first_line}: the header has '{repeated[0]}' twice. Keep one.")
     for line, row in _all_rows(text, path, delimiter):
@@ -192,11 +217,16 @@ def table_rows(
                 f"{path}:{line}: {len(row)} fields, but the header has {len(header)}. Put quotes "
                 f"around a field that holds {delimiter!r}."
             )
-        yield line, dict(zip(header, row, strict=False))
+        cells = dict(zip(header, row, strict=False))
+        yield line, cells | {name: Tokens(cells[name]) for name in of_tokens}
+
+
+def _is_of_tokens(column: str) -> bool:
+    return column.strip().lower().endswith((":token_seq", ":float_seq"))
 
 
 def find_header(text: str, required: Sequence[Sequence[str]]) -> tuple[str, int, list[str]] | None:
-    """Find the header, and return its delimiter, its line number and its names."""
+    """Find the header, and return its delimiter, its line number and its names as written."""
     groups = [set(map(field_name, names)) for names in required]
     lines = islice(io.StringIO(text[:LONGEST_FIELD], newline=""), _ROWS_ABOVE_A_HEADER + 1)
     for number, line in enumerate(lines, 1):
@@ -204,7 +234,7 @@ def find_header(text: str, required: Sequence[Sequence[str]]) -> tuple[str, int,
         for delimiter in sorted(splits, key=lambda each: -len(splits[each])):
             names = list(map(field_name, splits[delimiter]))
             if all(group.intersection(names) for group in groups):
-                return delimiter, number, names
+                return delimiter, number, splits[delimiter]
     return None
 
 

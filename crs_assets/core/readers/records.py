@@ -1,128 +1,26 @@
-"""Reads a user's own table: CSV, TSV, JSON, Parquet, a MovieLens catalogue or a run.
+"""Reads a user's own table, in any of the usual formats, into records."""
 
-The readers of the last two, which have no header, return None for a text in another layout.
-"""
-
-import ast
-import json
 import math
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from crs_assets.core.readers import files as reading
-from crs_assets.core.readers.files import LONGEST_FIELD, Row, field_name, json_rows, suffix_of
+from crs_assets.core.readers.files import LONGEST_FIELD, Row, Tokens, field_name
+from crs_assets.core.readers.layouts import Layout
+from crs_assets.core.readers.printed_lists import Shortened, printed_list
 from crs_assets.core.readers.spreadsheets import unguarded
+from crs_assets.core.readers.typed_tables import Rounded, parquet_rows, saved_dataset_rows
 from crs_assets.errors import InputError
 
-Layout = Callable[[str, Path], list[Row] | None]
-
-_GENRES_OF_100K = (
-    *("Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama"),
-    *("Fantasy", "Film-Noir", "Horror", "Musical", "Mystery", "Romance", "Sci-Fi", "Thriller"),
-    *("War", "Western"),
-)
-_TREC_FIELDS = ("dialogue_id", "q0", "item_id", "rank", "score", "tag")
-_SHORT_RUN = re.compile(r"\s*\S+[ \t]+\S+([ \t]+-?[\d.]+(e[-+]?\d+)?){1,2}[ \t]*(\r|\n|$)")
-
-
-def movielens_rows(text: str, path: Path) -> list[Row] | None:
-    """Read `movies.dat` of MovieLens-1M and -10M, or `u.item` of MovieLens-100K."""
-    if re.match(r"\s*\d+::", text):
-        rows = _split(text, path, "::", 3, "a line of movies.dat is `id::title::genres`")
-        return [
-            (n, {"id": id, "title": title, "genres": genres}) for n, (id, title, genres) in rows
-        ]
-    if re.match(r"\s*\d+\|.*(\|[01]){19}\s", text + "\n"):
-        return [
-            (n, {"id": row[0], "title": row[1], "year": row[2], "genres": _flagged(row[6:])})
-            for n, row in _split(text, path, "|", 24, "a line of u.item has 24 fields")
-        ]
-    return None
-
-
-def run_rows(text: str, path: Path) -> list[Row] | None:
-    """Read a run as TREC, MS MARCO or ranx writes one, with a row for each item."""
-    if re.match(r'\s*\{\s*"[^"]*"\s*:\s*[{\[]', text):
-        return _nested_rows(text, path)
-    if re.match(r"\s*\S+\s+[Qq]0\s", text) or re.match(r"\s*\S+\s+0([ \t]+\S+){4}", text):
-        return _trec_rows(text, path)
-    if start := _SHORT_RUN.match(text):
-        return _short_rows(text, path, len(start[0].split()))
-    return _trec_rows(text, path) if suffix_of(path) in (".trec", ".run", ".res") else None
-
-
-def _flagged(flags: list[str]) -> list[str]:
-    return [genre for genre, flag in zip(_GENRES_OF_100K, flags, strict=True) if flag == "1"]
-
-
-def _split(
-    text: str, path: Path, separator: str | None, n_fields: int, rule: str
-) -> Iterator[tuple[int, list[str]]]:
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        if line.strip():
-            if len(fields := line.strip().split(separator)) != n_fields:
-                raise InputError(f"{path}:{number}: {rule}.")
-            yield number, fields
-
-
-def _trec_rows(text: str, path: Path) -> list[Row]:
-    rule = "a TREC line is `case Q0 item rank score name`"
-    rows = _split(text, path, None, len(_TREC_FIELDS), rule)
-    return [(number, dict(zip(_TREC_FIELDS, fields, strict=True))) for number, fields in rows]
-
-
-def _short_rows(text: str, path: Path, n_fields: int) -> list[Row]:
-    names = ["dialogue_id", "item_id", "rank", "score"][:n_fields]
-    rule = f"each line must be like the first, `{' '.join(names)}`"
-    rows = list(_split(text, path, None, n_fields, rule))
-    if not _are_ranks([fields for _, fields in rows]):
-        raise InputError(
-            f"{path}:1: the third field does not look like a rank. Add a first line that names "
-            "the columns, with tabs between them: dialogue_id, item_id, and rank or score."
-        )
-    return [(number, dict(zip(names, fields, strict=True))) for number, fields in rows]
-
-
-def _are_ranks(rows: list[list[str]]) -> bool:
-    """Whether the third column holds ranks, which count up from 0 or 1, and not scores."""
-    ranks: dict[str, list[int]] = defaultdict(list)
-    for case, _, rank, *_ in rows:
-        ranks[case].append(int(rank) if rank.isdecimal() else -1)
-    counts_up = all(
-        min(own) in (0, 1) and sorted(own) == list(range(min(own), min(own) + len(own)))
-        for own in ranks.values()
-    )
-    steps = [later - earlier for own in ranks.values() for earlier, later in pairwise(own)]
-    return counts_up and max(steps, default=1) > 0
-
-
-def _nested_rows(text: str, path: Path) -> list[Row] | None:
-    """Read `{case: {item: score}}` or `{case: [item, …]}`. Any other shape gives None."""
-    objects = list(json_rows(text, path))
-    line, run = objects[0]
-    if len(objects) > 1 or not all(isinstance(items, dict | list) for items in run.values()):
-        return None
-    rows: list[Row] = []
-    for case, items in run.items():
-        if isinstance(items, list) or not items:
-            rows.append((line, {"dialogue_id": case, "item_ids": list(items)}))
-        else:
-            scored = ({"item_id": item, "score": score} for item, score in items.items())
-            rows += [(line, {"dialogue_id": case, **each}) for each in scored]
-    return rows
-
-
 _WHOLE_WITH_DECIMALS = re.compile(r"(\d+)[.,]0+")
-_ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d([.,]\d+)?[Ee]\+\d+")
+_ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d([.,]\d*)?[Ee]\+\d+")
 _WITH_THOUSANDS = re.compile(r"[1-9]\d{0,2}((,\d{3})+|\.000)")
-_AS_NUMPY_PRINTS = re.compile(r"\[\s*(?:(?:'[^',]*'|[\d.]+)\s+)+(?:'[^',]*'|[\d.]+)\s*\]")
+_LIST_OF_TEXTS = re.compile(r"""\s*\[\s*['"\]]""")
 NO_VALUE = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"}
 _LARGEST_EXACT_FLOAT = 2**53
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf", b"PAR1", b"\xfd7zXZ", b"BZh9", b"\x04\x22\x4d\x18")
@@ -182,6 +80,16 @@ class Record:
             raise self.error(f"`{names[0]}` must be text.")
         return None if value is None else str(value).replace("\r\n", "\n")
 
+    def joined(self, name: str, separator: str) -> str:
+        """Read a field that holds text or a list of texts, such as paragraphs, as one text."""
+        value = self.value(name)
+        # Text such as "[1984]" or "[...]" only looks like a list.
+        may_be_printed = isinstance(value, str) and _LIST_OF_TEXTS.match(value)
+        entries = self._printed(value, name) if may_be_printed else value
+        if isinstance(entries, list):
+            return separator.join(self.texts(name))
+        return (self.text(name) or "").strip()
+
     def id(self, *names: str) -> str:
         if not (found := self._as_id(self.value(*names), names[0])):
             raise self.error(f"`{names[0]}` is missing. Add it.")
@@ -231,19 +139,25 @@ class Record:
         return [Record.of(self.place, entry) for entry in entries]
 
     def _entries(self, names: Sequence[str]) -> list[Any]:
-        """Read a field as a list: in JSON or Python syntax, or split at "|", ";" or ","."""
+        """Read a field as a list: as a program prints one, or split at "|", ";" or ","."""
         value = self.value(*names)
         if not isinstance(value, str):
             return [] if value is None else value if isinstance(value, list) else [value]
-        if not (value := value.strip()).startswith("["):
-            mark = next((mark for mark in "|;," if mark in value), "|")
-            return value.split(mark) if value else []
-        if _AS_NUMPY_PRINTS.fullmatch(value):
-            return [quoted or number for quoted, number in re.findall(r"'([^']*)'|([\d.]+)", value)]
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return list(parse(value))
-        raise self.error(f'`{names[0]}` is not a whole list. Write it as ["a", "b"] or as a|b.')
+        if not (cell := value.strip()).startswith("["):
+            by_default = None if isinstance(value, Tokens) else "|"
+            return cell.split(next((m for m in "|;," if m in cell), by_default)) if cell else []
+        if (entries := self._printed(cell, names[0])) is None:
+            raise self.error(f'`{names[0]}` is not a whole list. Write it as ["a", "b"] or as a|b.')
+        return entries
+
+    def _printed(self, cell: str, name: str) -> list[Any] | None:
+        try:
+            return printed_list(cell)
+        except Shortened:
+            raise self.error(
+                f"`{name}` has `...` in place of some entries, as NumPy prints a long list. Save "
+                "the table again as JSON Lines or Parquet."
+            ) from None
 
     def _as_id(self, value: Any, name: str) -> str:
         """Normalise an id: 7, 7.0 and "7" are one id, but "007" is another."""
@@ -251,7 +165,7 @@ class Record:
             raise self.error(f"`{name}` has {str(value)[:40]}, but an id is a number or text.")
         written = "" if value is None else str(value).strip()
         is_inexact = isinstance(value, float) and abs(value) >= _LARGEST_EXACT_FLOAT
-        if is_inexact or _ROUNDED_BY_A_SPREADSHEET.fullmatch(written):
+        if is_inexact or isinstance(value, Rounded) or _ROUNDED_BY_A_SPREADSHEET.fullmatch(written):
             raise self.error(f"the id {written} has lost its last digits. Save ids as text.")
         if isinstance(value, str) and _WITH_THOUSANDS.fullmatch(written):
             raise self.error(f"the id {written} can be read in two ways. Write it without a mark.")
@@ -263,34 +177,64 @@ def read_records(
     required: Sequence[Sequence[str]],
     columns: Mapping[str, str] | None = None,
     layout: Layout | None = None,
+    id_names: Sequence[str] = (),
+    may_lack: Sequence[str] = (),
 ) -> Iterator[Record]:
     """Read a file's records, in the format that its content shows.
 
-    `columns` gives the file's own names for some fields, where a study can set those. `layout`
-    reads the file if it has no header. In a Parquet file, the row stands for the line.
+    `required` has the names that each necessary field may have. Some records, but not all, may lack
+    the one whose names are `may_lack`. `columns` gives the file's own names for some fields, where
+    a study can set those. `layout` reads the file if it has no header. With `id_names`, the file
+    may be a JSON object whose keys are the ids. In a table with types, the row stands for the line.
     """
     cure = "" if columns is None else " `columns` in the study can map other names to ours."
     columns = columns or {}
     in_header = [[*(columns[n] for n in names if n in columns), *names] for names in required]
-    unseen = dict(columns)
+    unseen, has_lacked, has_had = dict(columns), None, False
     for line, fields in _rows(path, in_header, layout, cure):
-        record = Record.of(f"{path}:{line}", fields)
-        unseen = {ours: theirs for ours, theirs in unseen.items() if not record.has(theirs)}
-        record = record.renamed(columns)
-        for names in (names for names in required if not record.has(*names)):
-            name = columns.get(names[0], names[0])
-            raise record.error(f"the record lacks the field `{name}`. Add it.{cure}")
-        yield record
+        for written in _records_in(f"{path}:{line}", fields, in_header, id_names):
+            unseen = {ours: theirs for ours, theirs in unseen.items() if not written.has(theirs)}
+            record = written.renamed(columns)
+            for names in (names for names in required if not record.has(*names)):
+                name = columns.get(names[0], names[0])
+                lack = record.error(f"the record lacks the field `{name}`. Add it.{cure}")
+                if names != may_lack:
+                    raise lack
+                has_lacked = has_lacked or lack
+            has_had = has_had or record.has(*may_lack)
+            yield record
+    if has_lacked and not has_had:
+        raise has_lacked
     for ours, theirs in unseen.items():
         raise InputError(f"{path}: it has no field `{theirs}`, which `columns` gives for `{ours}`.")
+
+
+def _records_in(
+    place: str, fields: dict[str, Any], required: Sequence[Sequence[str]], id_names: Sequence[str]
+) -> Iterator[Record]:
+    """Yield a row as one record or, if it is a JSON object of objects, each record in it."""
+    if not (id_names and fields and all(isinstance(each, dict) for each in fields.values())):
+        yield Record.of(place, fields)
+        return
+    keys = set(map(field_name, fields))
+    if all(keys.intersection(map(field_name, names)) for names in required):
+        # As pandas writes a table by default: {column: {row: value}}.
+        rows = dict.fromkeys(row for column in fields.values() for row in column)
+        fields = {row: {name: cells.get(row) for name, cells in fields.items()} for row in rows}
+    name = "id" if "id" in id_names else id_names[0]
+    for key, entry in fields.items():
+        record = Record.of(f"{place}, at '{key[:80]}'", entry)
+        yield record if record.has(*id_names) else Record.of(record.place, {name: key} | entry)
 
 
 def _rows(
     path: Path, required: Sequence[Sequence[str]], layout: Layout | None, cure: str
 ) -> Iterable[Row]:
+    if path.is_dir():
+        return saved_dataset_rows(path)
     with path.open("rb") as file:
         if file.read(4) == b"PAR1":
-            return enumerate(reading.parquet_columns(path).iter_rows(named=True), 1)
+            return parquet_rows(path)
     content = reading.read_bytes(path)
     if content.startswith(_PACKED) or content[257:262] == b"ustar":
         raise InputError(f"{path} is a workbook or an archive. Save it as CSV, or unpack it.")

@@ -9,6 +9,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from crs_assets.core.settings.fields import written_in
+from crs_assets.core.settings.numbers import looks_like_a_number
+from crs_assets.core.settings.yaml_slips import slip_in, syntax_error
 from crs_assets.errors import InputError
 
 Location = tuple[str | int, ...]
@@ -40,8 +42,7 @@ def read_document(path: Path) -> Document:
             raise InputError(f"{path}: it must be a mapping, such as `key: value`.")
         document.data = _convert(root, (), document)
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}:{line}: this is not valid YAML: {error.problem}.") from None
+        raise syntax_error(path, error) from None
     except yaml.YAMLError:
         raise InputError(f"{path}: this is not readable text. Save it as UTF-8.") from None
     except RecursionError:
@@ -71,7 +72,7 @@ def bounded_yaml(path: Path) -> bytes:
             values, characters = anchored.get(event.anchor, (0, 0))
             n_values, n_characters = n_values + values, n_characters + characters
         elif isinstance(event, yaml.ScalarEvent):
-            anchored[event.anchor] = 1, len(event.value)
+            anchored[event.anchor], problem = (1, len(event.value)), slip_in(event)
             n_values, n_characters = n_values + 1, n_characters + len(event.value)
         elif isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, n_values, n_characters))
@@ -96,7 +97,8 @@ def _convert(node: yaml.Node, location: Location, document: Document) -> Any:
     if isinstance(node, yaml.SequenceNode):
         return [_child(item, item, (*location, n), document) for n, item in enumerate(node.value)]
     if node.tag.endswith((":str", ":timestamp")):
-        return written_in(document.path.resolve().parent, node.value)
+        is_number = not getattr(node, "style", None) and looks_like_a_number(node.value)
+        return written_in(document.path.resolve().parent, node.value, is_number)
     try:
         return yaml.constructor.SafeConstructor().construct_object(node)
     except (ValueError, KeyError):

@@ -23,6 +23,8 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from crs_assets.core.readers.files import require_readable_size
+from crs_assets.core.readers.typed_tables import is_saved_dataset
+from crs_assets.core.settings.numbers import WrittenNumber, keys_for_numbers, with_numbers
 from crs_assets.core.settings.pins import PINS
 from crs_assets.core.settings.plugins import Plugin
 from crs_assets.core.storage.files import hash_of_folder
@@ -58,7 +60,9 @@ class Section(BaseModel):
             offered = [name for name in known if name not in cls.filled_in]
             hint = cls.misplaced.get(key) or suggestion(str(key), offered)
             raise invalid_at((key,), f"unknown key. {hint}")
-        return {key: value for key, value in data.items() if value is not None}
+        numeric = keys_for_numbers(cls)
+        given = {key: value for key, value in data.items() if value is not None}
+        return {k: with_numbers(value) if k in numeric else value for k, value in given.items()}
 
 
 def _label(value: Any) -> str:
@@ -105,6 +109,10 @@ class Written(str):
     folder: Path
 
 
+class _NumberOrText(Written, WrittenNumber):
+    """A value such as 1e3, which is a path or a name if its key takes one."""
+
+
 class PossibleFolder(str):
     """The text of an option that may name a folder. It does if a folder exists at `path`."""
 
@@ -119,6 +127,8 @@ class SourceFile:
     path: Path | None = None
     written: str = field(default="", compare=False, repr=False)
     """The file's path as it is written in the study file."""
+    encoding: str | None = field(default=None, repr=False)
+    """The encoding that the study names for its text. Readers find it on `path` too."""
 
 
 @dataclass(frozen=True)
@@ -142,8 +152,8 @@ class Weights:
         return f"sha256:{hash_of_folder(self.folder)}" if self.folder else self.name
 
 
-def written_in(folder: Path, text: str) -> Written:
-    written = Written(text)
+def written_in(folder: Path, text: str, is_number: bool = False) -> Written:
+    written = _NumberOrText(text) if is_number else Written(text)
     written.folder = folder
     return written
 
@@ -158,7 +168,7 @@ def beside_study(written: str) -> Path:
     return (folder_of(written) / os.path.expanduser(written)).resolve()  # noqa: PTH111
 
 
-def source_file(value: Any, info: ValidationInfo) -> SourceFile:
+def source_file(value: Any, info: ValidationInfo, is_table: bool = False) -> SourceFile:
     if not isinstance(value, str):
         raise ValueError("must be the path of a file")
     if value.startswith(PINNED):
@@ -167,7 +177,9 @@ def source_file(value: Any, info: ValidationInfo) -> SourceFile:
             raise ValueError(f"'{name}' is not a pinned file. {suggestion(name, PINS)}")
         return SourceFile(name)
     path = beside_study(value)
-    if not path.is_file():
+    if is_table and path.is_dir() and not is_saved_dataset(path):
+        raise ValueError(f"{path} is a folder, and not one that `save_to_disk` wrote. Name a file")
+    if not (path.is_file() or (is_table and path.is_dir())):
         raise ValueError(f"there is no file {path}. Paths are relative to the study file")
     name = "./" + os.path.relpath(path, (info.context or {}).get("folder", "."))
     return SourceFile(name, path, str(value))
@@ -175,7 +187,7 @@ def source_file(value: Any, info: ValidationInfo) -> SourceFile:
 
 def _file_to_parse(value: Any, info: ValidationInfo) -> SourceFile:
     """Validate the path of a data file, and refuse a huge one before it is even hashed."""
-    if (file := source_file(value, info)).path:
+    if (file := source_file(value, info, is_table=True)).path:
         try:
             require_readable_size(file.path)
         except InputError as error:
@@ -238,7 +250,7 @@ def named_after_themselves(written: Any) -> Any:
     return {name: name for name in written} if is_list else written
 
 
-File = Annotated[SourceFile, PlainValidator(source_file)]
+File = Annotated[SourceFile, PlainValidator(lambda value, info: source_file(value, info))]
 Directory = Annotated[
     Path, PlainValidator(lambda value: beside_study(value if isinstance(value, str) else ""))
 ]
@@ -308,7 +320,7 @@ def as_written(value: Any, name_of: Callable[[SourceFile], str] = lambda file: f
 def plain(value: Any) -> Any:
     """Settings as JSON data, with nothing in them that depends on where files lie."""
     if isinstance(value, SourceFile):
-        return value.name
+        return f"{value.name} in {value.encoding}" if value.encoding else value.name
     if isinstance(value, Weights | Plugin):
         return value.identity
     if isinstance(value, BaseModel):

@@ -29,7 +29,7 @@ def refuse_newer(found: object, known: int, source: Path | str) -> None:
 
 _PACKAGE = Path(__file__).parents[2]
 LIBRARIES = (
-    *("altair", "bm25s", "charset-normalizer", "duckdb", "jinja2", "numpy", "pandas", "polars"),
+    *("altair", "bm25s", "duckdb", "jinja2", "numpy", "pandas", "polars"),
     *("pystemmer", "rapidfuzz", "sacrebleu", "scikit-learn", "scipy", "statsmodels", "tabulate"),
     *("vl-convert-python", "wordfreq"),
 )

@@ -15,6 +15,7 @@ from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
 from crs_assets.catalog.titles import collapse_whitespace
 from crs_assets.core.readers.files import as_text
 from crs_assets.core.readers.records import read_records
+from crs_assets.core.settings.encodings import NamesTextFiles
 from crs_assets.core.settings.fields import DataFile, File, Index, Locate, SourceFile
 from crs_assets.errors import InputError
 from crs_assets.study.components.dataset import DatasetSpec, ItemWord, dialogues_table
@@ -57,7 +58,7 @@ class _Book(NamedTuple):
         return f"{title} ({self.year})" if self.year else title
 
 
-class BookCrossing(DatasetSpec):
+class BookCrossing(DatasetSpec, NamesTextFiles):
     caveat = "A reader's history counts as their likes, and there are no dialogues."
     item_word: ItemWord = "book"
     only_protocol = "whole-dialogue", "its readers have histories, and no turns"

@@ -27,10 +27,11 @@ _OF_A_MESSAGE = ("role", "content", "items", "strategy")
 FIELDS = (*_OF_A_DIALOGUE, *_OF_A_MESSAGE)
 _NO_SPEAKER = "nobody"
 _ROLES = {
-    **dict.fromkeys(("user", "seeker", "human"), "user"),
+    **dict.fromkeys(("user", "seeker", "human", "customer", "client"), "user"),
     **dict.fromkeys(
         ("assistant", "recommender", "gpt", "chatgpt", "model", "bing", "bard"), "assistant"
     ),
+    **dict.fromkeys(("agent", "bot", "chatbot", "ai"), "assistant"),
     **dict.fromkeys(("system", "developer", "tool", "function"), _NO_SPEAKER),
     **dict.fromkeys(("function_call", "observation"), _NO_SPEAKER),
 }
@@ -104,7 +105,10 @@ def unlabelled(files: Mapping[str, Path], columns: Columns) -> Iterator[str]:
 def known_ids(record: Record, catalog: Catalog, *names: str, may_repeat: bool = False) -> list[str]:
     items = record.ids(*names)
     for item in (item for item in items if item not in catalog.position):
-        raise record.error(f"`{names[0]}` has the id {item[:80]}, which is not in the catalogue.")
+        raise record.error(
+            f"`{names[0]}` has the id {item[:80]}, which is not in the catalogue, or has no title "
+            "there."
+        )
     if not may_repeat and (repeated := first_repeat(items)):
         raise record.error(f"`{names[0]}` has the id {repeated} twice. Keep one.")
     return items
@@ -125,7 +129,7 @@ def _id_of(record: Record, by_place: str) -> str:
 
 def _records(path: Path, columns: Columns) -> Iterator[Record]:
     renamed = {ours: theirs for ours, theirs in columns.items() if ours in _OF_A_DIALOGUE}
-    return read_records(path, [(*_MESSAGES, CONTEXT)], renamed)
+    return read_records(path, [(*_MESSAGES, CONTEXT)], renamed, id_names=DIALOGUE_ID)
 
 
 def _dialogue(

@@ -7,12 +7,13 @@ from typing import Any
 
 import polars as pl
 
+from crs_assets.core.settings.encodings import NamesTextFiles
 from crs_assets.core.settings.fields import DataFile, Locate
 from crs_assets.errors import InputError
 from crs_assets.study.components.dataset import DatasetSpec
 
 
-class DialogueFiles(DatasetSpec):
+class DialogueFiles(DatasetSpec, NamesTextFiles):
     """A dataset that is read from a catalogue file and a file of dialogues for each split."""
 
     catalog: DataFile

@@ -9,10 +9,10 @@ import polars as pl
 from crs_assets.catalog.graph import Edge, graph_table
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import collapse_whitespace
-from crs_assets.core.readers.files import suffix_of
+from crs_assets.core.readers.files import Tokens
 from crs_assets.core.readers.records import NO_VALUE, Record, read_records
 from crs_assets.core.settings.fields import Locate
-from crs_assets.data.entity_graphs import EntityGraph, name_of_entity, read_entity_graph
+from crs_assets.data.entity_graphs import EntityGraph, ambiguity, name_of_entity, read_entity_graph
 from crs_assets.errors import InputError, suggestion
 from crs_assets.study.components.dataset import DatasetSpec
 from crs_assets.text.title_names import spelling_key
@@ -80,7 +80,7 @@ def _in_column(
 def _values(record: Record, column: str, has_bars: bool) -> list[str]:
     """Split a cell at its bars or, if the column has none, at commas, but not before "Inc"."""
     cell = record.value(column)
-    if not isinstance(cell, str) or cell.lstrip().startswith("["):
+    if not isinstance(cell, str) or isinstance(cell, Tokens) or cell.lstrip().startswith("["):
         return record.texts(column)
     return cell.split("|") if has_bars else _BETWEEN_VALUES.split(cell)
 
@@ -88,12 +88,8 @@ def _values(record: Record, column: str, has_bars: bool) -> list[str]:
 def _by_id(path: Path, id_column: str | None) -> Iterator[tuple[str, Record]]:
     """Read a table with a column of ids, or a JSON object whose keys are ids, as iEvaLM's is."""
     needed, names = ([id_column], [id_column]) if id_column else (ID_COLUMNS, IDS_BY_PRIORITY)
-    for record in read_records(path, [] if suffix_of(path) == ".json" else [needed]):
-        entries = {record.written_names[key]: value for key, value in record.fields.items()}
-        if all(isinstance(entry, dict) for entry in entries.values()):
-            yield from ((id, Record.of(record.place, entry)) for id, entry in entries.items())
-        else:
-            yield record.id(*names), record
+    for record in read_records(path, [needed], id_names=names):
+        yield record.id(*names), record
 
 
 def _at_edges(graph: EntityGraph, relation: str) -> list[tuple[str, str]]:
@@ -101,6 +97,8 @@ def _at_edges(graph: EntityGraph, relation: str) -> list[tuple[str, str]]:
     if relation not in (relations := {edge[1] for edge in graph.edges}):
         hint = suggestion(relation, sorted(relations))
         raise InputError(f"`dataset.graph` has no edge of the relation '{relation}'. {hint}")
+    if edge := graph.between_titles.get(relation):
+        raise ambiguity({relation: edge})
     ends = (
         (head, tail) if head in graph.items else (tail, head)
         for head, kind, tail in graph.edges

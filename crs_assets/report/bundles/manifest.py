@@ -105,7 +105,7 @@ def with_places(value: Any, places: dict[Path, str]) -> Any:
         return value
     is_path = "\0" not in value and "\n" not in value and len(value) < 1000
     place = places.get(beside_study(value)) if is_path else None
-    return f"./{place}" if place and place != value else str(value)
+    return f"./{place}" if place and place != value else value
 
 
 def named_files(places: dict[Path, str]) -> dict[str, Path]:

@@ -3,7 +3,7 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import polars as pl
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -17,6 +17,7 @@ from crs_assets.catalog.interactions import (
 )
 from crs_assets.catalog.items import Catalog, metadata_table
 from crs_assets.core.needs import Given, Need
+from crs_assets.core.settings.encodings import NamesTextFiles
 from crs_assets.core.settings.fields import (
     Address,
     Amount,
@@ -54,22 +55,27 @@ class TmdbSpec(Section):
         return self.api_base, self.language, self.snapshot, self.ids
 
 
-class GraphFiles(Section):
+class GraphFiles(NamesTextFiles):
     """A knowledge graph's files: a table of edges, or the numbered form that KBRD introduced."""
 
     edges: DataFile
     entities: DataFile | None = None
     relations: DataFile | None = None
     items: DataFile | None = None
+    """Each item's entity: a JSON object for a numbered graph, or else a table such as a `.link`."""
+    item_at: dict[str, Literal["head", "tail", "both", "neither"]] = Field(default={})
+    """For some relations, the end at which an id or a title stands for an item."""
 
     @model_validator(mode="after")
-    def _numbers_come_with_their_entities(self) -> Self:
-        if (self.relations or self.items) and not self.entities:
-            raise ValueError("`relations` and `items` are for a numbered graph. Add `entities`")
+    def _keys_fit_the_form(self) -> Self:
+        if self.relations and not self.entities:
+            raise ValueError("`relations` is for a numbered graph. Add `entities`")
+        if self.item_at and (self.entities or self.items):
+            raise invalid_at(("item_at",), "`entities` or `items` says what is an item. Remove it")
         return self
 
 
-class RelationSource(Section):
+class RelationSource(NamesTextFiles):
     """Where a relation's values are: in a column, among the edges of `dataset.graph`, or both."""
 
     column: _Text | None = None
@@ -112,6 +118,8 @@ class DatasetSpec(Component):
     cases_need_likes: ClassVar[bool] = True
     may_have_strategies: ClassVar[bool] = False
     """Whether the dataset's dialogues can have labels for strategies and outcomes."""
+    may_pass_over: ClassVar[bool] = False
+    """Whether it reads a catalogue that has faulty rows, and lists those in `passed_over`."""
     only_protocol: ClassVar[tuple[str, str] | None] = None
     """The name of the only protocol that the dataset allows, if any, and the reason."""
 
@@ -169,6 +177,10 @@ class DatasetSpec(Component):
     def without_labels(self, locate: Locate) -> list[str]:
         """List where the files have dialogues without labels, which are then guessed from text."""
         return []
+
+    def passed_over(self, locate: Locate) -> dict[str, list[str]]:
+        """List where the catalogue's file has something that is not read, by the kind of fault."""
+        return {}
 
     @property
     def held_out(self) -> tuple[float, HeldOut]:

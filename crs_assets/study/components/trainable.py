@@ -30,8 +30,6 @@ def _plain_value(value: JsonValue) -> JsonValue:
     """Allow only numbers, bare words and lists of them, since RecBole evaluates text as Python."""
     if isinstance(value, list):
         return [_plain_value(inner) for inner in value]
-    if isinstance(value, str) and re.fullmatch(r"\d+(\.\d*)?[eE][-+]?\d+", value):
-        return float(value)  # YAML reads 1e-3 as text.
     is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", value)
     if not (is_word or isinstance(value, int | float)):
         raise ValueError("must be a number, a single word, true, false or a list of those")
