@@ -24,6 +24,16 @@ def loading(weights: Weights) -> Iterator[None]:
         ) from None
 
 
+def file_on_disk(weights: Weights, name: str) -> Path | None:
+    """Find one of a model's files in its folder or the hub's cache, without a connection."""
+    if weights.folder:
+        return path if (path := weights.folder / name).is_file() else None
+    from huggingface_hub import try_to_load_from_cache
+
+    found = try_to_load_from_cache(weights.name, name)
+    return Path(found) if isinstance(found, str) else None
+
+
 def downloaded(name: str) -> Path:
     """Download a repository from the hub, named as OWNER/NAME or OWNER/NAME@REVISION."""
     from huggingface_hub import snapshot_download

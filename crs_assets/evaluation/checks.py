@@ -12,7 +12,8 @@ from crs_assets.core.checks import Finding, check
 from crs_assets.core.needs import Inputs, Need, Requirements
 from crs_assets.core.part_inputs import Gathered, Parts, rows_of
 from crs_assets.data.entity_graphs import EntityGraph, entity_edges, graph_of
-from crs_assets.data.steps import catalog, dataset_for, dialogues, interactions
+from crs_assets.data.steps import catalog as catalog_step
+from crs_assets.data.steps import dataset_for, dialogues, interactions
 from crs_assets.data.tmdb import tmdb_matches
 from crs_assets.errors import CrsError
 from crs_assets.evaluation.agreement import agreement
@@ -34,7 +35,7 @@ _MOST_UNREAD = 0.5
 _LEAST_SHARE_OF_RESOLVED, _LEAST_GAP = 0.75, 0.02
 
 
-@check(catalog, exists_in=lambda study: study.dataset.may_pass_over)
+@check(catalog_step, exists_in=lambda study: study.dataset.may_pass_over)
 def catalog_rows(
     dataset: Annotated[DatasetSpec, dataset_for("catalog")], locate: Locator
 ) -> Finding:

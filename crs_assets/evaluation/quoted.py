@@ -27,7 +27,7 @@ class Quote(Section):
 def _number(name: str, written: Any) -> float:
     with suppress(TypeError, ValueError, OverflowError):
         if not isinstance(written, bool) and isfinite(number := float(written)):
-            return number  # YAML reads a number such as 7e9 as text.
+            return number
     raise invalid_at((name,), "must be a number. Leave out what the paper does not report")
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from crs_assets.catalog.embeddings import Encoder
+from crs_assets.catalog.embeddings import Encoder, Prompts, prompts_on_disk
 from crs_assets.core.builder import Builder
 from crs_assets.core.executor import Result, Watcher
 from crs_assets.core.step import Node
@@ -82,5 +82,6 @@ class ProgressBar(Watcher):
         if step.name != "embeddings":
             return False
         texts = builder.gather(builder.graph.step("metadata"))["text"].to_list()
-        encoder = Encoder(builder.study.parts_needed("embeddings")[part[0]])
+        weights = builder.study.parts_needed("embeddings")[part[0]]
+        encoder = Encoder(weights, prompt=(prompts_on_disk(weights) or Prompts()).document)
         return len(encoder.missing(texts)) >= _TEXTS_THAT_TAKE_MINUTES

@@ -8,6 +8,7 @@ import polars as pl
 
 from crs_assets.catalog.embeddings import Encoder, Vectors
 from crs_assets.core.needs import Given
+from crs_assets.core.progress import Progress
 from crs_assets.core.settings.fields import Weights
 from crs_assets.core.step import Pick, step
 from crs_assets.core.storage.formats import Arrays, NamedArrays
@@ -49,8 +50,7 @@ def embeddings(
     progress: Reporter,
 ) -> NamedArrays:
     """A unit vector for each distinct title, from each encoder that a semantic pool names."""
-    vectors = Encoder(encoder, progress).embed(metadata["text"].to_list())
-    return {"item_ids": np.array(metadata["item_id"].to_list()), "vectors": vectors}
+    return _embedded_items(metadata, metadata["text"].to_list(), encoder, progress)
 
 
 @step(Arrays(), "content", as_needed("encoder", "overview_embeddings"), version="1")
@@ -60,5 +60,14 @@ def overview_embeddings(
     progress: Reporter,
 ) -> NamedArrays:
     """A unit vector for each title with its overview, for the dense retriever and the hybrid."""
-    vectors = Encoder(encoder, progress).embed(item_documents(metadata))
-    return {"item_ids": np.array(metadata["item_id"].to_list()), "vectors": vectors}
+    return _embedded_items(metadata, item_documents(metadata), encoder, progress)
+
+
+def _embedded_items(
+    metadata: pl.DataFrame, texts: list[str], weights: Weights, progress: Progress
+) -> NamedArrays:
+    """Embed items as documents. The prompts are stored too, so that queries get the fitting one."""
+    prompts = Encoder(weights).declared_prompts()
+    vectors = Encoder(weights, progress, prompt=prompts.document).embed(texts)
+    ids = np.array(metadata["item_id"].to_list())
+    return {"item_ids": ids, "vectors": vectors, **prompts.arrays}

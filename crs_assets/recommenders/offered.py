@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from crs_assets.catalog.embeddings import Encoder, Vectors
+from crs_assets.catalog.embeddings import Encoder, Prompts, Vectors
 from crs_assets.catalog.graph import GENRE, KnowledgeGraph
 from crs_assets.catalog.items import Catalog
 from crs_assets.core.needs import Derived, Given, Need
@@ -71,8 +71,9 @@ class Embeddings:
 
     def __init__(self, weights: Weights, stored: NamedArrays) -> None:
         self._vectors: Vectors = stored["vectors"]
+        self._prompts = Prompts.of(stored)
         # The cache on disk would get a file for each call, and would keep what a chat's user wrote.
-        self._encoder = Encoder(weights, uses_cache=False)
+        self._encoders = {p: Encoder(weights, uses_cache=False, prompt=p) for p in self._prompts}
         self._lock = Lock()  # Cases run at once, and a tokenizer serves one thread at a time.
 
     @property
@@ -82,14 +83,18 @@ class Embeddings:
         shared.flags.writeable = False
         return shared
 
-    def encode(self, texts: str | Sequence[str]) -> Vectors:
-        """Give the unit vector of one text, or a row for each text of a list."""
+    def encode(self, texts: str | Sequence[str], as_documents: bool = False) -> Vectors:
+        """Give the unit vector of one text, or a row for each text of a list.
+
+        If the encoder declares prompts, the texts get that of a query, or that of a document.
+        """
         if isinstance(texts, str):
-            return np.asarray(self.encode([texts])[0])
+            return np.asarray(self.encode([texts], as_documents)[0])
         if not len(texts):
             return self._vectors[:0].copy()
+        prompt = self._prompts.document if as_documents else self._prompts.query
         with self._lock:
-            return self._encoder.embed(list(texts))
+            return self._encoders[prompt].embed(list(texts))
 
 
 def embeddings_by(encoder: Weights) -> Need[Embeddings]:

@@ -59,7 +59,7 @@ def with_keys_kept(models: Data, variants: Mapping[str, Variant]) -> Data:
         for swept in variant.values:
             values = models[variant.parent]["sweep"][swept.setting]
             item = values[swept.position]
-            if swept.number is None and not _is_named(item) and item != swept.value:
+            if swept.number is None and not _is_named(item) and with_numbers(item) != swept.value:
                 values[swept.position] = {"name": word_for(swept.value), "value": item}
     return models
 

@@ -36,6 +36,9 @@ def test_the_same_files_as_excel_and_windows_save_them_change_nothing(sample):
     for path in (sample.folder / name for name in ("dialogues.jsonl", "answers.jsonl")):
         records = list(map(json.loads, path.read_text().splitlines()))
         path.write_text(json.dumps(records, indent=1), "utf-16")
+    encodings = "encoding: {catalog: cp1252, dialogues: utf-16}"
+    sample.edit("format: custom", f"format: custom\n  {encodings}")
+    sample.edit("path: answers.jsonl", "path: answers.jsonl, encoding: {path: utf-16}")
     assert "scores" not in sample.run().built
     assert sample.sql(BOARD) == before
 

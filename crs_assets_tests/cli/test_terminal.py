@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rich.text import Text
 
 from crs_assets.core.printing import console, plain_table
-from crs_assets.core.terminal import escaped, guard_output
+from crs_assets.core.terminal import data_output, escaped, guard_output
 from crs_assets_tests.support.gateway import error
 from crs_assets_tests.support.shop import study_of
 
@@ -43,6 +43,17 @@ def test_a_console_keeps_only_its_own_colours(monkeypatch):
     assert is_harmless(screen.getvalue())
     console().print(CODES, style="red")
     assert screen.getvalue().endswith(f"\x1b[31m{escaped(CODES)}\x1b[0m\n")
+
+
+def test_a_terminal_that_is_not_utf_8_prints_everything(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", screen := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    monkeypatch.setattr(sys, "stderr", screen)
+    guard_output()
+    console().print("✓ a × b 长")
+    print(json.dumps("é长👍×", ensure_ascii=False))
+    print("长", file=data_output(), flush=True)
+    for_people, as_json, as_data = screen.buffer.getvalue().decode().splitlines()
+    assert (for_people, json.loads(as_json), as_data) == ("+ a x b \\u957f", "é长👍×", "长")
 
 
 def test_a_servers_error_and_a_key(shop, gateway):

@@ -14,7 +14,7 @@ _ODD_SPACE_CURE = (
     "in its place, or put the text in quotes"
 )
 _SLIPS = {
-    re.compile(r"^\s*(```|~~~)"): "this line is Markdown's code fence, and not YAML. Delete it",
+    re.compile(r"^(```|~~~)"): "this line is Markdown's code fence, and not YAML. Delete it",
     re.compile(r"^[ -]*\t"): "this line is indented with a tab. Use spaces",
     _ODD_SPACE_AS_SYNTAX: _ODD_SPACE_CURE,
 }

@@ -205,8 +205,8 @@ class Dense(RetrieverSpec):
         return [CATALOG, overview_embeddings(self.encoder)]
 
     def build(self, inputs: Inputs) -> Retriever:
-        vectors = inputs.get(overview_embeddings(self.encoder))["vectors"]
-        encoder = text_encoder(self.encoder, inputs)
+        embedded = inputs.get(overview_embeddings(self.encoder))
+        vectors, encoder = embedded["vectors"], text_encoder(self.encoder, inputs, embedded)
 
         def embed(queries: Sequence[Query]) -> Vectors:
             return np.stack(list(map(direction, passage_vectors(queries, encoder))))

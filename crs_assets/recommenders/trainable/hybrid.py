@@ -55,7 +55,7 @@ class Hybrid(MayLearnValidation):
 
     def _content(self, inputs: Inputs, common_words: list[str]) -> ContentSignals:
         catalog, metadata, embedded = map(inputs.get, self.needs())
-        encoder = text_encoder(self.encoder, inputs)
+        encoder = text_encoder(self.encoder, inputs, embedded)
         return ContentSignals(catalog, metadata, embedded["vectors"], encoder, common_words)
 
 

@@ -158,7 +158,7 @@ _PENALTY = 2.0
 
 def train(spec: Neural, trainer: Trainer, data: TrainingData, inputs: Inputs) -> NamedArrays:
     catalog, metadata, embedded = map(inputs.get, spec.needs())
-    encoder, n_items = text_encoder(spec.encoder, inputs), len(catalog.ids)
+    encoder, n_items = text_encoder(spec.encoder, inputs, embedded), len(catalog.ids)
     facts, words = shared_facts(data.graph, catalog), common_words_of(data.train, catalog)
     training = NeuralTraining(spec, trainer, data, _features(embedded, facts), encoder)
 
@@ -186,7 +186,10 @@ def train(spec: Neural, trainer: Trainer, data: TrainingData, inputs: Inputs) ->
 
 def load(spec: Neural, arrays: NamedArrays, inputs: Inputs) -> WeightedSum:
     catalog, metadata, embedded = map(inputs.get, spec.needs())
-    encoder, items = text_encoder(spec.encoder, inputs), _features(embedded, arrays["facts"])
+    encoder, items = (
+        text_encoder(spec.encoder, inputs, embedded),
+        _features(embedded, arrays["facts"]),
+    )
     settings = spec.width, spec.dropout, bool(arrays["reads_ahead"])
     networks = [
         with_arrays(ConversationNetwork(items, *settings), arrays, name)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import polars as pl
 
-from crs_assets.catalog.embeddings import Encoder
+from crs_assets.catalog.embeddings import Encoder, Prompts
 from crs_assets.catalog.graph import KnowledgeGraph
 from crs_assets.catalog.interactions import popularity_of, without_validation
 from crs_assets.catalog.items import Catalog, described_items
@@ -80,9 +80,13 @@ def overview_embeddings(encoder: Weights) -> Need[NamedArrays]:
     return Ref("overview_embeddings", (encoder.name,), encoder)
 
 
-def text_encoder(weights: Weights, inputs: Inputs) -> Encoder:
-    """Make an encoder of conversations. In a chat it has no disk cache, for the user's privacy."""
-    return Encoder(weights, inputs.progress, uses_cache=not inputs.in_chat)
+def text_encoder(weights: Weights, inputs: Inputs, items: NamedArrays | None = None) -> Encoder:
+    """Make an encoder of conversations. In a chat it has no disk cache, for the user's privacy.
+
+    Given the embeddings of the `items` that are searched, it uses the query's prompt for those.
+    """
+    prompt = Prompts.of(items or {}).query
+    return Encoder(weights, inputs.progress, uses_cache=not inputs.in_chat, prompt=prompt)
 
 
 def _scored_dialogues(study: Any) -> Need[pl.DataFrame]:

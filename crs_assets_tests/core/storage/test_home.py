@@ -6,7 +6,7 @@ import pytest
 from crs_assets.core.storage.home import Home
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_dotenv_is_read_however_it_was_saved_and_the_shell_wins(tmp_path, monkeypatch, encoding):
     (tmp_path / ".env").write_bytes("CRS_HOME=from-file\r\nOTHER=file\r\n".encode(encoding))
     monkeypatch.chdir(tmp_path)

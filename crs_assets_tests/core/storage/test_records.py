@@ -4,13 +4,16 @@ import csv
 import gzip
 import io
 import json
+import pickle
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from crs_assets.core.readers import files as reading
+from crs_assets.core.readers.printed_lists import printed_list
 from crs_assets.core.readers.records import Record, read_records
 from crs_assets.core.readers.spreadsheets import guarded, spreadsheet_csv, unguarded
 from crs_assets.errors import InputError
@@ -26,9 +29,10 @@ SAVED = {
     "plain": COMMAS.encode(),
     "gzipped": gzip.compress(COMMAS.encode()),
     "byte-order mark": COMMAS.encode("utf-8-sig"),
-    "Windows": COMMAS.replace("\n", "\r\n").encode("cp1252"),
+    "Windows": COMMAS.replace("\n", "\r\n").encode(),
     "old Mac line ends": COMMAS.replace("\n", "\r").encode(),
-    "Excel's Unicode text": COMMAS.replace(",", "\t").encode("utf-16"),
+    "tabs": COMMAS.replace(",", "\t").encode(),
+    "RecBole": "item_id:token\ttitle:token_seq\tgenres:token_seq\n7\tLéon; the “Pro”\ta b\n007\t1984\t".encode(),  # noqa: E501
     "semicolons": 'sep=;\nitem_id;title;genres\n7,0;"Léon; the “Pro”";a,b\n007;1984;\n'.encode(),
     "header": COMMAS.replace("item_id,title", " Item ID , TITLE ").encode(),
     "title and blank rows": f"My items,,\n\n{COMMAS},,\n\n".encode(),
@@ -55,6 +59,69 @@ def test_parquet_reads_as_the_clean_file(tmp_path):
     content = io.BytesIO()
     pl.DataFrame(CLEAN, ["Item ID", "Title", "Genres"], orient="row").write_parquet(content)
     assert read(tmp_path, content.getvalue()) == CLEAN
+
+
+@pytest.mark.parametrize(("encoding", "delimiter"), [("cp1252", ","), ("utf-16", "\t")])
+def test_another_encoding_is_read_only_if_it_is_named(tmp_path, encoding, delimiter):
+    with pytest.raises(InputError, match=r"items:\d: this is not UTF-8 text.*`encoding: gbk`"):
+        read(tmp_path, COMMAS.replace(",", delimiter).encode(encoding))
+    path = pickle.loads(pickle.dumps(reading.EncodedPath.of(tmp_path / "items", encoding)))
+    assert [each.text("title") for each in read_records(path, REQUIRED)] == [CLEAN[0][1], "1984"]
+
+
+@given(st.lists(st.text(max_size=40).filter(lambda text: "\0" not in text), max_size=6))
+def test_texts_are_read_as_numpy_prints_them(texts):
+    messages = [{"content": text, "items": np.array([text, "7"], object)} for text in texts]
+    assert printed_list(str(np.array(texts, object))) == texts
+    assert printed_list(str(np.array(texts, str))) == texts
+    assert printed_list(str(list(np.array(texts, str)))) == texts
+    assert printed_list(str(np.array(messages))) == [
+        {"content": text, "items": [text, "7"]} for text in texts
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cell", "entries"),
+    [
+        ("['Hi, I loved X.' 'Try Y.'\r\n 'Seen...']", ["Hi, I loved X.", "Try Y.", "Seen..."]),
+        ("[  7 -12 007]", ["7", "-12", "007"]),
+        ("[ 1.  2. nan]", ["1", "2"]),
+        ("[np.int64(7), np.int64(8)]", ["7", "8"]),
+    ],
+)
+def test_a_printed_list_keeps_its_entries_apart(cell, entries):
+    assert Record.of("here", {"rec": cell}).ids("rec") == entries
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        (str(np.arange(2000)), r"has `\.\.\.` in place of some entries"),
+        ("['a', 'b', ...]", r"has `\.\.\.` in place of some entries"),
+        (str(np.array([1.0, 200000001.0])), "has lost its last digits"),
+        ("['a' 'b", "is not a whole list"),
+    ],
+)
+def test_a_printed_list_that_has_lost_something_is_refused(cell, message):
+    with pytest.raises(InputError, match=message):
+        Record.of("here", {"rec": cell}).ids("rec")
+
+
+@pytest.mark.parametrize("field", ["one", "many", "inner"])
+def test_an_id_that_float32_has_rounded_is_refused(tmp_path, field):
+    ids = pl.Series("one", [2**24 - 1, 20000001], pl.Float32)
+    table = ids.to_frame().with_columns(
+        many=pl.concat_list("one"), inner=pl.concat_list(pl.struct("one"))
+    )
+    table.write_parquet(tmp_path / "items")
+
+    def ids_of(record):
+        return record.records(field)[0].ids("one") if field == "inner" else record.ids(field)
+
+    exact, rounded = read_records(tmp_path / "items", [])
+    assert (ids_of(exact), rounded.number("one")) == (["16777215"], 20000000)
+    with pytest.raises(InputError, match=r"items:2: the id 20000000\.0 has lost its last digits"):
+        ids_of(rounded)
 
 
 @pytest.mark.parametrize(

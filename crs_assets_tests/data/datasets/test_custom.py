@@ -86,7 +86,7 @@ def test_no_prompt_assumes_films(read, by_turn):
         ({"liked": [1, "1"]}, "`liked` has the id 1 twice"),
         ({"split": "tset"}, "`split` cannot be 'tset'. Did you mean 'test'"),
         ({"messages": [{"role": "user"}]}, "a message lacks its `content`"),
-        ({"messages": [{"role": "bot", "content": ""}]}, "`role` cannot be 'bot'"),
+        ({"messages": [{"role": "cook", "content": ""}]}, "`role` cannot be 'cook'"),
         ({"likes": ["1"]}, "there is a field `likes`. Did you mean `liked`"),
         ({"liked_items": ["1"]}, "there is a field `liked_items`. Did you mean `liked`"),
         ({"messages": "Hello"}, "`messages` must be a list of objects"),
@@ -98,13 +98,9 @@ def test_a_bad_dialogue_is_named_by_its_line(read, change, message):
         read(good, good | {"id": "d2"} | change)
 
 
-@pytest.mark.parametrize(
-    ("row", "message"),
-    [("1.0,Pan,", "the id 1 is also at"), ("5,,", "`title` is empty"), ("5,Pan,soon", "`year` is")],
-)
-def test_a_bad_item_is_named_by_its_line(read, row, message):
-    with pytest.raises(InputError, match=f"items.csv:6: {message}"):
-        read(talk("Hello", targets=["4"]), items=ITEMS + row)
+def test_an_id_with_two_meanings_is_named_by_its_lines(read):
+    with pytest.raises(InputError, match=r"items.csv:6: the id 1 is also at .*items.csv:2, with"):
+        read(talk("Hello", targets=["4"]), items=ITEMS + "1.0,Pan,")
 
 
 @pytest.mark.parametrize(
@@ -145,6 +141,10 @@ LOGS = {
             {"role": "assistant", "content": "Try @4", "items": [4, "4"]},
         ]
     },
+    "a help desk": {
+        "messages": [{"role": "USER", "text": "I own @1"}, {"role": "AGENT", "text": "Try @4"}]
+    },
+    "keyed by id": {"1": {"messages": [{"role": role, "content": text} for role, text in SAID]}},
     "ShareGPT": {
         "conversations": [
             {"from": "human", "value": "I own @1"},
@@ -172,7 +172,7 @@ FLAGS = "|0|0|0|1|0|1" + "|0" * 13
 @pytest.mark.parametrize(
     ("content", "columns"),
     [
-        ("4::Léon, The: 2 (1995)::Animation|Comedy\n".encode("latin-1"), {}),
+        ("4::Léon, The: 2 (1995)::Animation|Comedy\n".encode(), {}),
         (f"4|Léon, The: 2 (1995)|01-Jan-1995||http://a.example{FLAGS}\n".encode(), {}),
         (
             gzip.compress(

@@ -7,6 +7,7 @@ import pytest
 from crs_assets.catalog.items import Catalog, catalog_table
 from crs_assets.core.checks import Finding
 from crs_assets.core.settings.fields import SourceFile
+from crs_assets.data.datasets.relations import _at_edges
 from crs_assets.data.entity_graphs import read_entity_graph, read_word_graph
 from crs_assets.errors import InputError
 from crs_assets.evaluation.checks import items_in_graph
@@ -89,3 +90,48 @@ def test_both_forms_of_a_word_graph_give_the_same_table(tmp_path):
     (tmp_path / "a.txt").write_text("IsA comedy film\nIsA comedy\n")
     with pytest.raises(InputError, match=r"a\.txt:2: a line must be a relation and two words"):
         read_word_graph(tmp_path / "a.txt")
+
+
+BOOKS = Catalog(catalog_table({"1": "Glass Harbour", "2": "Ada Finch", "3": "Slow River"}))
+WROTE = "Ada Finch,wrote,Glass Harbour\n"
+
+
+def graph_of_books(folder, rows, **item_at):
+    (path := folder / "e.csv").write_text("head,relation,tail\n" + rows)
+    files = GraphFiles(edges=str(path), item_at=item_at)
+    return read_entity_graph(files, BOOKS, lambda file: file.path)
+
+
+@pytest.mark.parametrize("more", ["", "Tom Reed,wrote,Ada Finch\n"])
+def test_an_author_who_shares_a_books_title_is_in_doubt_until_the_end_is_stated(tmp_path, more):
+    with pytest.raises(InputError, match=r"`Ada Finch,wrote,Glass Harbour`.*\{'wrote': END\}"):
+        _at_edges(graph_of_books(tmp_path, WROTE + more), "wrote")
+    graph = graph_of_books(tmp_path, WROTE + more, wrote="tail")
+    expected = [("1", "Ada Finch"), ("2", "Tom Reed")] if more else [("1", "Ada Finch")]
+    assert _at_edges(graph, "wrote") == expected
+    assert set(graph.entities_table(BOOKS).filter(name="Ada Finch")["item_id"]) == {"2", None}
+
+
+def test_a_name_that_is_known_to_have_two_meanings_is_in_doubt_in_other_relations(tmp_path):
+    rows = WROTE + "Ada Finch,born in,Leeds\n"
+    with pytest.raises(InputError, match="'born in': END"):
+        graph_of_books(tmp_path, rows, wrote="tail")
+    graph = graph_of_books(tmp_path, rows, wrote="tail", **{"born in": "neither"})
+    assert graph.items_without_edges(BOOKS) == ["2", "3"]
+    with pytest.raises(InputError, match=r"relation 'wrot' of `item_at`\. Did you mean 'wrote'"):
+        graph_of_books(tmp_path, rows, wrot="tail")
+
+
+def test_a_relation_between_items_alone_needs_no_word(tmp_path):
+    graph = graph_of_books(tmp_path, "Slow River,sequel of,Glass Harbour\n")
+    assert graph.items == {"Slow River": "3", "Glass Harbour": "1"}
+
+
+def test_recboles_graph_takes_its_items_from_the_links_alone(tmp_path):
+    entities, edges = read(
+        tmp_path,
+        edges="head_id:token\trelation_id:token\ttail_id:token\nm.01\tfilm.actor\t101\n",
+        items="item_id:token\tentity_id:token\n100\tm.01\n999\tm.02\n",
+    )
+    items = dict(entities["entity_id", "item_id"].rows())
+    assert [(items[head], items[tail]) for head, _, tail in edges.rows()] == [("100", None)]

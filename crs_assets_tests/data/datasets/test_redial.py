@@ -1,5 +1,6 @@
 import pytest
 
+from crs_assets.core.readers.files import EncodedPath
 from crs_assets.data.datasets.redial import label, read_dialogues, read_titles
 from crs_assets.data.protocols import WholeDialogue
 from crs_assets.errors import InputError
@@ -69,7 +70,9 @@ def test_a_bad_record_is_named_by_its_line(tmp_path, change, message):
 def test_catalogue_is_the_same_however_it_was_saved(tmp_path, encoding):
     text = 'MovieID , movieName\r\n\r\n1,"Léon,  Again"\r\n,\r\n'
     (tmp_path / "m.csv").write_bytes(text.encode(encoding))
-    assert read_titles(tmp_path / "m.csv") == {"1": "Léon, Again"}
+    path = tmp_path / "m.csv"
+    named = path if encoding.startswith("utf-8") else EncodedPath.of(path, encoding)
+    assert read_titles(named) == {"1": "Léon, Again"}
 
 
 @pytest.mark.parametrize(
@@ -78,7 +81,7 @@ def test_catalogue_is_the_same_however_it_was_saved(tmp_path, encoding):
         (b"movieId,movieName\n1,A\n1,B\n", r":3: each row needs"),
         (b"movieId,movieName\n1,A,B\n", r":2: 3 fields"),
         (b"id,name\n1,A\n", r":1: the header must name"),
-        (("movieId,movieName" + "\n1,Солярис" * 9).encode("cp1251"), r": this is not UTF-8"),
+        (("movieId,movieName" + "\n1,Солярис" * 9).encode("cp1251"), r":2: this is not UTF-8"),
     ],
 )
 def test_a_bad_catalogue_is_named_by_its_line(tmp_path, content, message):

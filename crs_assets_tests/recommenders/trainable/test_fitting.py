@@ -43,6 +43,15 @@ def test_itemknn_from_its_weights_equals_recboles():
     assert CORPUS.scores(ours) == pytest.approx(theirs.scores(CASES), abs=1e-5)
 
 
+def test_itemknn_has_recboles_exact_weights_and_scores_no_training_user(monkeypatch):
+    theirs, built, build = recboles_own("itemknn", k=3, shrink=2.0), [], RecBoleNetwork.build
+    monkeypatch.setattr(RecBoleNetwork, "build", lambda *a: built.append(build(*a)) or built[0])
+    fit("itemknn", k=3, shrink=2.0)
+    assert np.array_equal(built[0].model.w.toarray(), theirs.model.w.toarray())
+    assert hasattr(theirs.model, "pred_mat")
+    assert not hasattr(built[0].model, "pred_mat")
+
+
 def test_a_catalogue_too_large_for_ease_is_refused_before_anything_is_allocated():
     with pytest.raises(InputError, match=r"every pair of 2,000,000 items.*48,000.0 GB.*bpr"):
         fit_ease(sparse.eye_array(2_000_000, format="csr"), 100.0)

@@ -45,7 +45,8 @@ class RecBoleNetwork:
     model: Any
 
     @classmethod
-    def build(cls, card: Card, data: Split) -> "RecBoleNetwork":
+    def build(cls, card: Card, data: Split, model_class: Any = None) -> "RecBoleNetwork":
+        """Build the card's model, with RecBole's class for it unless another is given."""
         from recbole.data.transform import construct_transform
         from recbole.utils import init_seed
 
@@ -53,7 +54,7 @@ class RecBoleNetwork:
         dataset = training_set(config, data.atomic_files)
         construct_transform(config)  # It adds the names of fields that some models then read.
         init_seed(card.seed, reproducibility=True)
-        model = config.model_class(config, dataset).to(config["device"])
+        model = (model_class or config.model_class)(config, dataset).to(config["device"])
         return cls(card.baseline, data, config, dataset, model)
 
     @property

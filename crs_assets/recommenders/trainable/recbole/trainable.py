@@ -80,7 +80,7 @@ class RecBole(Trainable):
             raise InputError(f"{name} has no row to learn from. Add training dialogues.")
         require_dense_room(name, len(data.catalog.ids), _BYTES_FOR_A_PAIR_OF_ITEMS.get(name, 0))
         with using_recbole(name):
-            network = RecBoleNetwork.build(self.card(data, inputs), split)
+            network = RecBoleNetwork.build(self.card(data, inputs), split, _own_class(name))
             training = RecBoleTraining(network, data, self.minutes, inputs.progress)
             training.run()
             arrays = _in_linear_form(network) or network.id_mapping | training.best_weights
@@ -161,6 +161,15 @@ def _from_state_dict(path: Path, card: Card, data: Split) -> Checkpoint:
                 raise checkpoint_mismatch(path, difference)
         network.model.load_state_dict(state)
         return Checkpoint(card, network.id_mapping | network.weights())
+
+
+def _own_class(name: str) -> Any:
+    """Give the class that is fitted in place of RecBole's own, if there is one."""
+    if name != "itemknn":
+        return None
+    from crs_assets.recommenders.trainable.recbole.item_neighbours import ItemNeighbours
+
+    return ItemNeighbours
 
 
 def _in_linear_form(network: RecBoleNetwork) -> NamedArrays | None:
