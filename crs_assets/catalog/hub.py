@@ -16,6 +16,9 @@ def loading(weights: Weights) -> Iterator[None]:
     logging.set_verbosity_error()
     try:
         yield
+    except ImportError as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"The model '{weights.name}' needs another package. {cause}") from None
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(

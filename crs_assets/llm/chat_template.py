@@ -11,7 +11,10 @@ from pydantic import AfterValidator, JsonValue
 
 from crs_assets.catalog.hub import loading
 from crs_assets.core.settings.fields import Weights
+from crs_assets.core.storage.files import hash_of, write_atomically
+from crs_assets.core.storage.home import Home
 from crs_assets.errors import InputError
+from crs_assets.llm.adapter_tokenizer import TokenizerFiles, tokenizer_files
 from crs_assets.llm.prompts import Messages, Tools
 from crs_assets.llm.spelling import example_with_tools, with_decoded_arguments
 
@@ -37,13 +40,13 @@ class ChatTemplate:
     weights: Weights
     revision: str | None
     arguments: TemplateArguments = field(default_factory=dict)
+    adapter: Weights | None = None
+    """An adapter, whose own template and tokens replace the model's if it has any."""
 
     @cached_property
     def tokenizer(self) -> Any:
-        with loading(self.weights):
-            from transformers import AutoTokenizer
-
-            tokenizer = AutoTokenizer.from_pretrained(self.weights.location, revision=self.revision)
+        own = self.adapters_tokenizer
+        tokenizer = self._models_tokenizer if own is None else own
         if not tokenizer.chat_template:
             raise InputError(
                 f"The model '{self.weights.name}' has no chat template. Use its instruct version."
@@ -51,12 +54,47 @@ class ChatTemplate:
         return tokenizer
 
     @cached_property
-    def context_length(self) -> int | None:
+    def adapters_files(self) -> TokenizerFiles | None:
+        return tokenizer_files(self.adapter) if self.adapter else None
+
+    @cached_property
+    def adapters_tokenizer(self) -> Any:
+        """The adapter's tokenizer, or None if it has no template or tokens of its own."""
+        files = self.adapters_files
+        return files.own_tokenizer(self._models_tokenizer) if files else None
+
+    def adapters_identity(self, home: Home) -> dict[str, str]:
+        """Give what an adapter's own template and tokens add to the identity of its calls.
+
+        Comparing two tokenizers takes seconds, so the outcome is kept beside the ledger.
+        """
+        if not (files := self.adapters_files):
+            return {}
+        compared = hash_of([self.weights.identity, self.revision, files.digest])
+        record = home.ledger / "adapters" / compared
+        if not record.exists():
+            write_atomically(record, b"same" if self.adapters_tokenizer is None else b"own")
+        return {} if record.read_bytes() == b"same" else {"adapter_tokenizer": files.digest}
+
+    @cached_property
+    def _models_tokenizer(self) -> Any:
+        with loading(self.weights):
+            from transformers import AutoTokenizer
+
+            return AutoTokenizer.from_pretrained(self.weights.location, revision=self.revision)
+
+    @cached_property
+    def config(self) -> Any:
+        """The model's configuration, or that of its part for text."""
         with loading(self.weights):
             from transformers import AutoConfig
 
             config = AutoConfig.from_pretrained(self.weights.location, revision=self.revision)
-        return getattr(config.get_text_config(), "max_position_embeddings", None)
+        return config.get_text_config()
+
+    @property
+    def context_length(self) -> int | None:
+        return getattr(self.config, "max_position_embeddings", None)
 
     def adapt(self, messages: Messages) -> Messages:
         """Move the system text into the first user turn, if the template has no system role."""
@@ -98,6 +136,11 @@ class ChatTemplate:
             return example_with_tools(self._write)
         except (TemplateError, TypeError):
             return None
+
+    @property
+    def highest_own_token(self) -> int:
+        """The highest token that the template itself writes around a chat's messages."""
+        return max(self.tokens(_PROBE))
 
     @cached_property
     def opens_thinking(self) -> bool:

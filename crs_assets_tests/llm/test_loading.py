@@ -14,6 +14,7 @@ from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.local import loading
 from crs_assets.llm.local.transformers_backend import TransformersSpec
 from crs_assets.recommenders.retrievers import semantic as vector_index
+from crs_assets_tests.support.tiny_model import random_model
 from crs_assets_tests.support.workspace import SMOLLM
 
 
@@ -22,6 +23,15 @@ def test_a_model_that_is_too_large_is_refused_before_its_weights_are_read(tmp_pa
     monkeypatch.setattr(loading, "free_memory", lambda: 16e9)
     with pytest.raises(InputError, match=r"needs 27.0 GB in float32.*`dtype: bfloat16`"):
         loading.loaded_model(Weights("big", tmp_path), None, "float32", "cpu", None)
+
+
+@pytest.mark.parametrize("method", ["awq", "gptq"])
+def test_a_quantised_checkpoint_says_what_it_needs(tmp_path, method):
+    model = random_model()
+    model.config.quantization_config = {"quant_method": method, "bits": 4}
+    model.save_pretrained(tmp_path)
+    with pytest.raises(InputError, match=rf"quantised by {method}.*pip install.*`backend: vllm`"):
+        loading.loaded_model(Weights("small", tmp_path), None, "float32", "cpu", None)
 
 
 def test_running_out_of_memory_names_the_cure():

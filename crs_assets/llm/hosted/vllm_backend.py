@@ -15,9 +15,11 @@ from crs_assets.catalog.hub import loading
 from crs_assets.core.machine import Machine
 from crs_assets.core.readers.files import json_file, record_at
 from crs_assets.core.settings.fields import Count, Positive, Pretrained, Weights, plain
+from crs_assets.core.storage.files import hash_of, write_atomically
 from crs_assets.errors import InputError
+from crs_assets.llm.adapter_tokenizer import saved_vocabulary_size
 from crs_assets.llm.backend import Backend
-from crs_assets.llm.chat_template import ChatTemplate
+from crs_assets.llm.chat_template import ChatTemplate, with_fixed_date
 from crs_assets.llm.hosted.own_server import BASE_NAME, OwnServerBackend, OwnServerModel
 from crs_assets.llm.hosted.server_process import ServerProcess, find_program
 from crs_assets.llm.language_model import Dtype
@@ -67,6 +69,7 @@ class VllmBackend(OwnServerBackend):
             names = ("model", "revision", "adapter", "quantization", "dtype")
             model = {name: plain(getattr(spec, name)) for name in names}
             model |= {"tool_parser": spec.tool_parser} if spec.tool_parser else {}
+            model |= self._chat.adapters_identity(self.machine.home)
         return {"backend": "vllm", **model, **self.shared_identity}
 
     @property
@@ -74,7 +77,7 @@ class VllmBackend(OwnServerBackend):
         if self.spec.context_length or self.spec.api_base:
             return self.spec.context_length
         try:
-            return ChatTemplate(self.spec.model, self.spec.revision).context_length
+            return self._chat.context_length
         except InputError:
             return None  # A plan is often made where a gated model cannot be had.
 
@@ -90,12 +93,15 @@ class VllmBackend(OwnServerBackend):
         return not has_parser and self._template is not None and self._template.opens_thinking
 
     @cached_property
+    def _chat(self) -> ChatTemplate:
+        spec = self.spec
+        return ChatTemplate(spec.model, spec.revision, spec.template_arguments, spec.adapter)
+
+    @cached_property
     def _template(self) -> ChatTemplate | None:
         """The template of a server that is started here, if the model has one."""
-        spec = self.spec
-        template = ChatTemplate(spec.model, spec.revision, spec.template_arguments)
         try:
-            return template if not spec.api_base and template.tokenizer else None
+            return self._chat if not self.spec.api_base and self._chat.tokenizer else None
         except InputError:
             return None
 
@@ -115,11 +121,32 @@ class VllmBackend(OwnServerBackend):
         return arguments(self.spec)
 
     def process(self) -> ServerProcess:
-        command = [str(find_program("vllm")), "serve", *self.arguments]
+        model, *flags = self.arguments  # The flags go last, so that a template among them is used.
+        command = [str(find_program("vllm")), "serve", model, *self._adapters_tokenizer(), *flags]
         environment = {"VLLM_NO_USAGE_STATS": "1", **os.environ}
         environment.pop("VLLM_API_KEY", None)  # The server would demand it of us.
         log = self.log_of("vllm")
         return ServerProcess("vLLM", command, environment, log, self.spec.startup_timeout)
+
+    def _adapters_tokenizer(self) -> list[str]:
+        """Give the flags for an adapter's own template and tokens, which vLLM would ignore."""
+        chat = self._chat
+        if not (files := chat.adapters_files) or chat.adapters_tokenizer is None:
+            return []
+        n_rows = chat.config.vocab_size
+        if chat.highest_own_token >= n_rows or (
+            len(chat.tokenizer) > n_rows and (saved_vocabulary_size(files.adapter) or 0) > n_rows
+        ):
+            raise InputError(
+                f"The adapter '{files.adapter.name}' adds tokens to the model's, which vLLM cannot "
+                "serve. Write `backend: transformers`, or merge it into the model with PEFT's "
+                "`merge_and_unload` and name that folder as `model`."
+            )
+        text = with_fixed_date(chat.tokenizer.get_chat_template())
+        path = self.log_of("vllm").with_name(f"{hash_of(text)[:16]}.jinja")
+        write_atomically(path, text.encode())
+        vocabulary = ["--tokenizer", str(files.folder)] if files.has_vocabulary else []
+        return ["--chat-template", str(path), *vocabulary]
 
 
 ADAPTER_NAME = "adapter"

@@ -1,7 +1,6 @@
 """Loading a local model straight onto its device, or saying why it does not fit."""
 
 import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +9,8 @@ from crs_assets.catalog.hub import loading
 from crs_assets.core.hardware import free_memory
 from crs_assets.core.settings.fields import Weights
 from crs_assets.errors import CrsError, InputError
+from crs_assets.llm.chat_template import ChatTemplate
+from crs_assets.llm.local.adapters import with_merged_adapter
 
 ALL_GPUS = "auto"
 _SMALLER = "a smaller model, or `backend: vllm` with `quantization`"
@@ -23,10 +24,13 @@ def loaded_model(
         from transformers import AutoModelForCausalLM
 
         _require_room(weights, revision, dtype, device)
-        model = AutoModelForCausalLM.from_pretrained(
-            weights.location, revision=revision, dtype=dtype, device_map=device
-        )
-    return (_with_adapter(model, adapter) if adapter else model).eval()
+        with _quantization_explained(weights, revision):
+            model = AutoModelForCausalLM.from_pretrained(
+                weights.location, revision=revision, dtype=dtype, device_map=device
+            )
+    if adapter:
+        model = with_merged_adapter(model, adapter, ChatTemplate(weights, revision, {}, adapter))
+    return model.eval()
 
 
 def device_named(chosen: str | None) -> str:
@@ -67,6 +71,26 @@ def memory_explained(weights: Weights) -> Iterator[None]:
         ) from None
 
 
+@contextmanager
+def _quantization_explained(weights: Weights, revision: str | None) -> Iterator[None]:
+    """Explain why a quantised checkpoint cannot be loaded: it needs a package, or a GPU."""
+    from transformers import AutoConfig
+
+    try:
+        yield
+    except (ImportError, RuntimeError) as error:
+        config = AutoConfig.from_pretrained(weights.location, revision=revision)
+        quantization = getattr(config, "quantization_config", None)
+        if not quantization or "out of memory" in str(error):
+            raise
+        method = quantization.get("quant_method", "bitsandbytes")
+        raise InputError(
+            f"'{weights.name}' is quantised by {method}, which transformers cannot load here: "
+            f"{' '.join(str(error).split()).rstrip('.')}. Or write `backend: vllm`, or use a GGUF "
+            "file of the model with `backend: llamacpp`."
+        ) from None
+
+
 def _require_room(weights: Weights, revision: str | None, dtype: str, device: str) -> None:
     import torch
 
@@ -83,21 +107,3 @@ def _require_room(weights: Weights, revision: str | None, dtype: str, device: st
             f"'{weights.name}' needs {needed / 1e9:,.1f} GB in {dtype}, and {device} has "
             f"{free / 1e9:,.1f} GB free. Use {half}{spread}{_SMALLER}."
         )
-
-
-def _with_adapter(model: Any, adapter: Weights) -> Any:
-    """Merge an adapter into the weights. Refuse one that lacks layers, where PEFT only warns."""
-    with loading(adapter), warnings.catch_warnings():
-        from peft import PeftModel
-
-        warnings.filterwarnings("error", ".*missing adapter keys")
-        try:
-            adapted = PeftModel.from_pretrained(model, adapter.location)
-            if adapted.active_peft_config.is_prompt_learning:
-                raise InputError(
-                    f"The adapter '{adapter.name}' is a learned prompt, which cannot be merged "
-                    "into the weights. Use a LoRA adapter."
-                )
-            return adapted.merge_and_unload()
-        except (RuntimeError, UserWarning):
-            raise InputError(f"The adapter '{adapter.name}' was made for another model.") from None

@@ -85,7 +85,9 @@ class TransformersSpec(LanguageModel):
 class TransformersBackend(Backend):
     def __init__(self, spec: TransformersSpec, machine: Machine) -> None:
         self.spec, self.machine = spec, machine
-        self.template = ChatTemplate(spec.model, spec.revision, spec.template_arguments)
+        self.template = ChatTemplate(
+            spec.model, spec.revision, spec.template_arguments, spec.adapter
+        )
         self._calls = CallReader(self.template)
         self._spelling = Spelling(lambda: self._calls.knows_the_format)
 
@@ -94,6 +96,7 @@ class TransformersBackend(Backend):
         optional = {
             "adapter": self.spec.adapter and self.spec.adapter.identity,
             "template_arguments": self.spec.template_arguments,
+            **self.template.adapters_identity(self.machine.home),
         }
         return {
             "backend": "transformers",
