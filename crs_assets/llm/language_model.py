@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pkgutil import resolve_name
-from typing import Annotated, Any, ClassVar, Literal, Protocol, Self, cast
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
 
 from pydantic import Field, PlainValidator, TypeAdapter, model_validator
 
@@ -70,6 +70,22 @@ class PlannedRanker(Ranker, Protocol):
     ) -> CallEstimate: ...
 
 
+class RankingRole(Protocol):
+    """The parts of a live model's entry that make it a ranker, whatever its backend."""
+
+    @property
+    def model(self) -> Need[LiveModel]: ...
+
+    @property
+    def preview_ranker(self) -> RankerSpec: ...
+
+    def needs(self, cell: Cell) -> list[Need[Any]]: ...
+
+    def build(self, inputs: Inputs, cell: Cell) -> PlannedRanker: ...
+
+    def unsupported(self, pool: RetrieverSpec) -> str | None: ...
+
+
 class LanguageModel(RankerSpec):
     """A model that is called. A backend subclasses this with its own keys, and `open`."""
 
@@ -111,13 +127,14 @@ class LanguageModel(RankerSpec):
         return 1
 
     @property
-    def _as_ranker(self) -> Any:
+    def _as_ranker(self) -> RankingRole:
         # Rankers lie a layer above, and import this module.
-        return resolve_name("crs_assets.recommenders.rankers.llm:ListPrompting")(self)
+        role: RankingRole = resolve_name("crs_assets.recommenders.rankers.llm:ListPrompting")(self)
+        return role
 
     @property
     def preview_ranker(self) -> RankerSpec:
-        return cast(RankerSpec, self._as_ranker.preview_ranker)
+        return self._as_ranker.preview_ranker
 
     @property
     def shuffles_pool(self) -> bool:
@@ -131,12 +148,12 @@ class LanguageModel(RankerSpec):
         return [self._as_ranker.model, *fixed, *self._as_ranker.needs(cell)]
 
     def build(self, inputs: Inputs, cell: Cell) -> PlannedRanker:
-        return cast(PlannedRanker, self._as_ranker.build(inputs, cell))
+        return self._as_ranker.build(inputs, cell)
 
     def unsupported(self, cell: Cell, study: Study) -> str | None:
         if (file := self._prompt_file) and not file.fits(OF_A_RANKER):
             return "The model's prompt is that of a simulated user, or of a generator."
-        return cast(str | None, self._as_ranker.unsupported(cell.pool))
+        return self._as_ranker.unsupported(cell.pool)
 
     def has_prompt_for(self, role: Variables, is_recommender: bool = False) -> bool:
         """Whether the model's `prompt` is for this role: a simulated user, or a generator.

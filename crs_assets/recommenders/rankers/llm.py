@@ -11,7 +11,7 @@ from crs_assets.columns import LIST_LENGTH
 from crs_assets.core.needs import Derived, FromSetup, Given, Inputs, Need, Precomputed, Ref, setting
 from crs_assets.core.progress import Progress, silent
 from crs_assets.llm.asking import CallEstimate, LiveModel, Plan, Prompt
-from crs_assets.llm.language_model import Consensus, LanguageModel, Live
+from crs_assets.llm.language_model import Consensus, LanguageModel, Live, RankingRole
 from crs_assets.llm.ledger import Call
 from crs_assets.llm.prompt_files import PromptFile
 from crs_assets.llm.prompts import (
@@ -50,8 +50,8 @@ _LENGTH = Precomputed[int](setting("list_length"), TEN_TITLES)
 
 
 @dataclass(frozen=True)
-class ListPrompting:
-    """The parts of a live model's entry that make it a ranker, whatever its backend."""
+class ListPrompting(RankingRole):
+    """Makes a live model a ranker, by one prompt that asks for the whole list."""
 
     spec: LanguageModel
 
