@@ -42,6 +42,8 @@ class ChatTemplate:
     arguments: TemplateArguments = field(default_factory=dict)
     adapter: Weights | None = None
     """An adapter, whose own template and tokens replace the model's if it has any."""
+    _unavailable: list[InputError] = field(default_factory=list, compare=False)
+    """Why the adapter could not be compared with the model. It then rules out every call."""
 
     @cached_property
     def tokenizer(self) -> Any:
@@ -60,6 +62,8 @@ class ChatTemplate:
     @cached_property
     def adapters_tokenizer(self) -> Any:
         """The adapter's tokenizer, or None if it has no template or tokens of its own."""
+        if self._unavailable:
+            raise self._unavailable[0]
         files = self.adapters_files
         return files.own_tokenizer(self._models_tokenizer) if files else None
 
@@ -68,11 +72,17 @@ class ChatTemplate:
 
         Comparing two tokenizers takes seconds, so the outcome is kept beside the ledger.
         """
-        if not (files := self.adapters_files):
+        try:
+            if self._unavailable or not (files := self.adapters_files):
+                return {}
+            compared = hash_of([self.weights.identity, self.revision, files.digest])
+            record = home.ledger / "adapters" / compared
+            of_model = None if record.exists() else self._models_tokenizer
+        except InputError as error:
+            # Plans are made and bundles are read where the hub, or a gated model, cannot be had.
+            self._unavailable.append(error)
             return {}
-        compared = hash_of([self.weights.identity, self.revision, files.digest])
-        record = home.ledger / "adapters" / compared
-        if not record.exists():
+        if of_model is not None:
             write_atomically(record, b"same" if self.adapters_tokenizer is None else b"own")
         return {} if record.read_bytes() == b"same" else {"adapter_tokenizer": files.digest}
 

@@ -118,6 +118,21 @@ def test_an_adapter_on_the_hub_brings_its_template_too(tmp_path, monkeypatch):
     assert chat.tokenizer.chat_template == OWN
 
 
+def test_an_adapter_that_cannot_be_had_has_an_identity_and_makes_no_call(
+    tmp_path, home, monkeypatch
+):
+    def offline(*arguments, **options):
+        raise OSError("No connection.")
+
+    tokenizer_with(PLAIN).save_pretrained(tmp_path)
+    chat = ChatTemplate(Weights("m", tmp_path), None, {}, Weights("org/out-of-reach"))
+    monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
+    assert chat.adapters_identity(home) == {}
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: tmp_path)
+    with pytest.raises(InputError, match="No connection"):
+        chat.tokens(ASKED)
+
+
 @pytest.mark.parametrize("backend", ["transformers", "vllm"])
 def test_only_an_own_template_or_own_tokens_make_new_calls(trained, machine, backend):
     settings, _ = trained()

@@ -131,7 +131,7 @@ class VllmBackend(OwnServerBackend):
     def _adapters_tokenizer(self) -> list[str]:
         """Give the flags for an adapter's own template and tokens, which vLLM would ignore."""
         chat = self._chat
-        if not (files := chat.adapters_files) or chat.adapters_tokenizer is None:
+        if chat.adapters_tokenizer is None or not (files := chat.adapters_files):
             return []
         n_rows = chat.config.vocab_size
         if chat.highest_own_token >= n_rows or (
