@@ -289,8 +289,8 @@ class TransformersBackend(Backend):
 
         runner = runner_for(model)
         note = (
-            f"'{spec.model.name}' writes one answer at a time, since its layers are not all of "
-            "plain attention. `backend: vllm` or `llamacpp` can write several at once."
+            f"'{spec.model.name}' writes one answer at a time, since this backend cannot batch "
+            "its architecture. `backend: vllm` or `llamacpp` can write several at once."
         )
         if runner.most_rows == 1 < spec.batch_size and note not in self.machine.notes:
             self.machine.notes.append(note)
