@@ -42,7 +42,7 @@ class Crag:
     recommend: bool = True
     rerank: bool = True
 
-    version = "1"
+    version = "2"
     takes_candidates = False
 
     def __post_init__(self) -> None:

@@ -10,6 +10,9 @@ RATING_SCALE = "a whole number from -2 ({}) to 2 ({})"
 LEADING_NUMBER = re.compile(r"\W*(\d{1,3})\b[.):-]?")
 _MARKER = re.compile(r"\s*(?:[-*•]\s|\d+[.)]\s)?\s*")
 _WITH_ATTITUDE = re.compile(r"(.*?\S)\s*(?:[|:,;=\t]|\s[-–—]\s)\s*\(?([-+]?[0-2])\b(?![.,]?\d).*")
+_ECHO = re.compile(r"\W*(?:none|title)\W*|[-:\s]+", re.IGNORECASE)
+"""What a model writes in a title's place: the prompt's own words, or the rule of a table."""
+_NONE = re.compile(r"\W*none\W*\d?\W*", re.IGNORECASE)
 
 
 def link_titles(llm: Any, titles: Any, conversation: Messages, trace: Trace) -> dict[str, int]:
@@ -19,11 +22,10 @@ def link_titles(llm: Any, titles: Any, conversation: Messages, trace: Trace) -> 
     model choose. Each step adds its entry to `trace`.
     """
     reply = llm.ask(link_prompt(conversation), step="link")
-    names_none = re.fullmatch(r"\W*none\W*", reply.text, re.IGNORECASE)
     # A line without an attitude may be any remark, unless it is plainly a title.
     mentions = {
         written: attitude
-        for written, attitude in dict([] if names_none else read_mentions(reply.text)).items()
+        for written, attitude in dict(read_mentions(reply.text)).items()
         if attitude is not None or titles.link(written)
     }
     attitudes, disputes = {}, []
@@ -33,6 +35,7 @@ def link_titles(llm: Any, titles: Any, conversation: Messages, trace: Trace) -> 
             attitudes[options[0]] = attitude or 0
         elif options:
             disputes.append((written, options, attitude or 0))
+    names_none = not mentions and says_none(reply.text)
     is_whole = reply.status == "ok" and None not in mentions.values()
     outcome = outcome_of(len(mentions), len(mentions) + (not is_whole) or 1)
     trace.append(judged("link", "ok" if names_none else outcome, attitudes))
@@ -69,9 +72,15 @@ def read_mentions(text: str) -> list[tuple[str, int | None]]:
     """Parse a reply into titles, each with its attitude if the line has one."""
     lines = (_MARKER.sub("", line, 1).strip("| ") for line in plain_lines(text))
     matches = ((line, _WITH_ATTITUDE.fullmatch(line)) for line in lines if line)
-    return [
+    mentions = (
         (m[1], int(m[2])) if m else (line.partition("|")[0].strip(), None) for line, m in matches
-    ]
+    )
+    return [(title, attitude) for title, attitude in mentions if not _ECHO.fullmatch(title)]
+
+
+def says_none(text: str) -> bool:
+    """Whether a line of a reply is NONE, which a model may follow with an attitude."""
+    return any(map(_NONE.fullmatch, plain_lines(text)))
 
 
 def read_choice(text: str, n_options: int) -> int | None:
