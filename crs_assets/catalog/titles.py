@@ -1,9 +1,10 @@
 """Tidies titles, and gives the key by which two titles are compared."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+
+from crs_assets.catalog.scripts import without_accents
 
 TOKEN = r"\w+|[^\w\s]"
 """The pattern of a word or punctuation mark, by which lengths are counted alike for all models."""
@@ -11,8 +12,6 @@ _WHITESPACE = re.compile(r"\s+")
 ARTICLE = re.compile(r"^(the|an?) ")
 _APOSTROPHE = re.compile("['\u2019]")
 _TRAILING_ARTICLE = re.compile(r"^([^(]*), (The|An?|Les?|La|Il|Das|Der|Die)(?= \(|$)")
-_CHARACTERS_SEEN: set[str] = set()
-_ACCENTS_SEEN: set[str] = set()
 
 
 def collapse_whitespace(text: str) -> str:
@@ -23,23 +22,11 @@ def collapse_whitespace(text: str) -> str:
 def title_key(title: str) -> str:
     """Normalise a title for exact matching. The steps' order is part of the paper's protocol."""
     if not title.isascii():
-        title = _without_accents(title.replace("–", "-").replace("—", "-"))
+        title = without_accents(title.replace("–", "-").replace("—", "-"))
     title = title.strip().strip('"').strip("'").rstrip(".,:;!?").lower()
     if "  " in title or not title.isprintable():  # No whitespace is printable but the space.
         title = _WHITESPACE.sub(" ", title)
     return title.replace("&", "and")
-
-
-def _without_accents(text: str) -> str:
-    """Remove all non-spacing marks. Each character's category is looked up only once."""
-    text = unicodedata.normalize("NFD", text)
-    if not _CHARACTERS_SEEN.issuperset(characters := set(text)):
-        new = characters - _CHARACTERS_SEEN
-        _ACCENTS_SEEN.update(letter for letter in new if unicodedata.category(letter) == "Mn")
-        _CHARACTERS_SEEN.update(new)
-    for accent in characters & _ACCENTS_SEEN:
-        text = text.replace(accent, "")
-    return text
 
 
 def split_year(title: str) -> tuple[str, int | None]:

@@ -132,9 +132,9 @@ class PromptFile:
         """Return the text after the last `answer_after` marker, or "" if the reply lacks it."""
         if self.answer_after is None:
             return reply
-        marker = self.answer_after.strip()
+        marker = self.answer_after.strip().replace("\uff1a", ":")  # The full-width colon.
         # Models set such a marker in bold, with its colon inside or outside.
-        colon = r"[*_]*:" if marker.endswith(":") else ""
+        colon = r"[*_]*[:\uff1a]" if marker.endswith(":") else ""
         pattern = re.escape(marker.removesuffix(":")) + colon + r"(?:(?:\*\*|__)(?=\s|$))?"
         for place in (r"^[ \t#*_]*", ""):  # Inside a sentence it may be mere words.
             _, *after = re.split(place + pattern, reply, flags=re.IGNORECASE | re.MULTILINE)

@@ -31,7 +31,7 @@ from crs_assets.text.linking import Link
 from crs_assets.text.nearest_names import NearestNames
 from crs_assets.text.resolving import listed_titles, resolver_of
 
-PARSER = Given("parser version", "2")
+PARSER = Given("parser version", "3")
 """The parser's version, needed by rankers that parse answers. Raise it when parsing changes."""
 
 RANKING_COLUMNS = {
@@ -232,7 +232,7 @@ def _exact_entries(responses: pl.DataFrame, pool: Pool) -> _Entries:
     n_wanted = {query.index: query.n_wanted for query in pool.queries}
     has_ids = ranked_ids.is_not_null().to_numpy()
     texts = responses["case_index", "text"].filter(~has_ids).rows()
-    listed = [listed_titles(text or "", n_wanted[case_index]) for case_index, text in texts]
+    listed = [listed_titles(text or "", catalog.id_of_key, n_wanted[case]) for case, text in texts]
     lengths = ranked_ids.list.len().fill_null(0).to_numpy().astype(np.intp)
     ids = catalog.position_array(ranked_ids.explode(empty_as_null=False, keep_nulls=False))
     lengths[~has_ids] = list(map(len, listed))

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from crs_assets.catalog.scripts import in_usual_width
 from crs_assets.catalog.titles import collapse_whitespace
 from crs_assets.text.linking import OTHER_PART, UNKNOWN, Link, TitleLinker
 
@@ -24,6 +25,9 @@ _LABEL = re.compile(
     r"^((movie |book )?title|movie|film|book|name|answer)\W{0,2}:\s+", re.IGNORECASE
 )
 _ENCLOSED = re.compile(r"[\[<《«]([^][<>/]+)[]>》»]$")
+_IN_TITLE_MARKS = re.compile(
+    r"[《「『]([^《》「」『』]+)[》」』]\s*(?:\((\d{4})年?\))?(?=\s*($|[^\w\s]))"
+)
 _OPENING_MARKS = re.compile("[*_`\"“'\u2018]{1,5}")
 _CLOSING = str.maketrans("“\u2018", "”\u2019")
 _DETAIL = re.compile(
@@ -87,6 +91,8 @@ def read_line(line: str, linker: TitleLinker) -> Line:
         style, number = ("numbered", int(marker[1])) if marker[1] else ("bullet", None)
         text = marker.string[marker.end() :].removeprefix("** ")  # As in "**1.** Alien".
         exact = linker.exact(text)
+    if not exact and (narrow := in_usual_width(line)) != line:
+        return read_line(narrow, linker)
     style = "indented" if line[:2].isspace() and style != "numbered" else style
     is_heading = text.startswith("#") and style == "bare"
     marked = text.lstrip("# ") if is_heading else text
@@ -130,6 +136,10 @@ def _link(text: str, linker: TitleLinker, style: str = "bare") -> Link:
     plain = _unmarked(text)
     if exact := linker.exact(plain):
         return exact
+    if (marked := _IN_TITLE_MARKS.match(plain)) and not marked[2]:
+        return _link(marked[1], linker)
+    if marked:
+        return linker.link(marked[1], marked[2])
     if mask := PLACEHOLDER.match(plain):
         named = re.match(r"\s*[:=–—-]\s*(.+)", plain[mask.end() :])
         link = _link(named[1], linker) if named and not PLACEHOLDER.search(named[1]) else UNKNOWN
@@ -156,7 +166,10 @@ def _link(text: str, linker: TitleLinker, style: str = "bare") -> Link:
     name = _before_comment(_unlinked(text), plain, style)
     if name and re.match(r"\W*by ", plain.partition(name)[2]):
         return linker.link(name)  # An author speaks for one of several namesakes, but for which?
-    return (linker.exact(name) or linker.link(name)) if name else UNKNOWN
+    if not name:
+        return UNKNOWN
+    link, comment = linker.exact(name) or linker.link(name), plain.partition(name)[2].lstrip()
+    return linker.unless_another_variant(link, comment) if comment.startswith("(") else link
 
 
 def _before_comment(marked: str, plain: str, style: str) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from crs_assets.catalog.scripts import search_terms
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.training_data import Scores
 
@@ -11,13 +12,18 @@ Terms = list[str]
 
 
 def terms_of(texts: Sequence[str]) -> list[Terms]:
-    """Split each text into English stems, without stop words."""
+    """Split each text into terms. English words are stemmed, and its stop words left out."""
     import bm25s
     import Stemmer
 
     stemmer = Stemmer.Stemmer("english")
     terms = bm25s.tokenize(
-        list(texts), stopwords="en_plus", stemmer=stemmer, return_ids=False, show_progress=False
+        [" ".join(search_terms(text)) for text in texts],
+        token_pattern=r"\S+",
+        stopwords="en_plus",
+        stemmer=stemmer,
+        return_ids=False,
+        show_progress=False,
     )
     return [list(filter(None, stems)) for stems in terms]
 

@@ -24,6 +24,7 @@ from crs_assets.text.title_names import (
     pieces_of,
     spelling_key,
     split_brackets,
+    with_maker_joined,
     without_author,
 )
 
@@ -33,6 +34,9 @@ _OTHER_WORK = re.compile(rf"\d|{OTHER_PART}|\b(ii+|iv|series|tv|show|game|not)\b
 _IS_A_LABEL = re.compile(r"(.* [a-z]+|[Rr]eason|[Ww]hy|[Ll]iked?|[Aa]void|[Ss]een): ")
 _FIRST_PART = re.compile(r"(.+?)[\s:,]+(?:(?:Part|Vol\.?|Volume|Chapter) )?(?:1|I|One)")
 _A_NOVEL = re.compile(r"(?i)(.+?)(?::| -) a (?:novel|memoir)")
+_BRACKETS = re.compile(r"[(\[]([^][()]+)[)\]]")
+_DESCRIBES = re.compile(r"(?!(?:a\.?k\.?a|by|dir\w*)\b|\d{4}\b)[a-z\d]")
+_MOST_WORDS_OF_A_VARIANT = 3
 _CLOSE_YEARS = 3
 _ALIKE_FROM = 0.85
 _NEAREST_FROM = 80
@@ -160,8 +164,26 @@ class TitleLinker:
         """Link a title without its year. `year` may be only the first digits of one."""
         for title in self._readings(written, has_year=len(year) == 4):
             if (link := self._by_whole_name(name_of(title), year)).items:
-                return link
-        return self._within_its_year(written, int(year)) if len(year) == 4 else UNKNOWN
+                return link if title == written else self.unless_another_variant(link, written)
+        if len(year) < 4:
+            return UNKNOWN
+        return self.unless_another_variant(self._within_its_year(written, int(year)), written)
+
+    def unless_another_variant(self, link: Link, written: str) -> Link:
+        """Refuse a link if the brackets describe the item otherwise than its own title's do.
+
+        "Gel Pens (single pen)" is not "Gel Pens (pack of twelve)". Capitalised words in brackets
+        are rather a second name or a person, and a long remark is rather a reason.
+        """
+        described = list(filter(_DESCRIBES.match, _BRACKETS.findall(written)))
+        if not described or not link.item_id:
+            return link
+        brackets = split_brackets(split_year(self._catalog.title(link.item_id))[0])[1]
+        own = [inner for inner in brackets if not IN_A_SERIES.fullmatch(inner)]
+        if not own or {*map(spelling_key, own)} & {*map(spelling_key, described)}:
+            return link
+        is_brief = len(described[0].split()) <= _MOST_WORDS_OF_A_VARIANT
+        return UNKNOWN if is_brief or any(map(_DESCRIBES.match, own)) else link
 
     def begins_another(self, written: str) -> bool:
         start = f"{name_of(written)} "
@@ -196,8 +218,9 @@ class TitleLinker:
         return link if other.item_id else Link("ambiguous", link.items)
 
     def _readings(self, written: str, has_year: bool) -> Iterator[str]:
-        """Yield the title as written, then without its author, then without bracketed additions."""
+        """Yield the title as written, with its maker moved, without that, and without brackets."""
         yield written
+        yield from with_maker_joined(written)
         if (bare := without_author(written)) != written:
             yield bare
         if novel := _A_NOVEL.fullmatch(bare):

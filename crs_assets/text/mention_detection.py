@@ -5,14 +5,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+import regex
+
 from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.scripts import SPACED, UNSPACED
 from crs_assets.catalog.titles import ARTICLE, split_year
 from crs_assets.core.needs import Derived
 from crs_assets.study.components.assets import CATALOG, POPULARITY
 from crs_assets.text.linking import linker_of
 from crs_assets.text.title_names import Kind, joined_initials, name_of
 
-WORD = re.compile(r"\w+(?:['\u2019%]\w+|(?<=\d)[./]\d\w*)*|&")
+WORD: re.Pattern[str] = regex.compile(
+    rf"(?V1){SPACED}+(?:['\u2019%]{SPACED}+|(?<=\d)[./]\d{SPACED}*)*|{UNSPACED}+|&"
+)
 _YEAR = re.compile(r"[^\w(]{0,3}\((\d{4})\)")
 _GOES_ON = re.compile(r":? (\d{1,2}\b|[IVX]{2,}\b|(?!I\b)[A-Z][a-z])")
 _IN_A_NAME = re.compile(r"[^\s.!?] +(?!I )[A-Z][a-z]+ $")

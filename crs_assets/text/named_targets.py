@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+import regex
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.titles import ARTICLE, title_key
+from crs_assets.catalog.scripts import has_unspaced, in_usual_width
+from crs_assets.catalog.titles import ARTICLE, split_year, title_key
 from crs_assets.text.linking import linker_of
 from crs_assets.text.mention_detection import (
     WORD,
@@ -20,6 +22,7 @@ from crs_assets.text.mention_detection import (
 )
 from crs_assets.text.title_names import Kind, name_of
 
+_NO_LETTER = regex.compile(r"[^\p{L}\p{M}\p{N}_]")
 _LETTERS_FOR_A_SLIP, _LETTERS_FOR_TWO = 8, 14
 _LETTERS_OF_A_RARE_WORD = 5
 _ALIKE_FROM = 85
@@ -54,6 +57,8 @@ def names_any(items: Iterable[str], texts: Iterable[str], catalog: Catalog) -> b
 
 def _names(item: str, text: str, catalog: Catalog) -> bool:
     detector, names = _detector_of(catalog), _telling_names(item, catalog)
+    if any(_stands_in(name, text, catalog) for name in names if has_unspaced(name)):
+        return True
     mentions, year = detector.mentions(text), catalog.years[catalog.position[item]]
 
     def is_meant(start: int, end: int) -> bool:
@@ -71,6 +76,33 @@ def _names(item: str, text: str, catalog: Catalog) -> bool:
         for name, start, end in _places_of_any(names, text)
         if not any(mention.start <= start and end <= mention.end for mention in mentions)
     ) or _has_its_rare_word(item, text, catalog, mentions)
+
+
+def _stands_in(name: str, text: str, catalog: Catalog) -> bool:
+    """Whether a name in a script without spaces is in a text, and not just in a longer title.
+
+    Neither spaces nor capitals tell it from everyday words, so those count as naming it, unless
+    the name is one letter. That counts only as a word by itself, as between quotation marks.
+    """
+    wanted, letters = _letters(name), _letters(text)
+    if len(wanted) == 1:
+        return name in map(name_of, WORD.findall(text))
+    for longer in _names_that_contain(wanted, catalog):
+        letters = letters.replace(longer, " ")
+    return wanted in letters
+
+
+@lru_cache(maxsize=2**12)
+def _names_that_contain(wanted: str, catalog: Catalog) -> list[str]:
+    """List the letters of the longer titles that have these letters in them, the longest first."""
+    longer = (name for name in _unspaced_names(catalog) if wanted in name and wanted != name)
+    return sorted(longer, key=len, reverse=True)
+
+
+@lru_cache(maxsize=2)
+def _unspaced_names(catalog: Catalog) -> list[str]:
+    titles = filter(has_unspaced, catalog.titles)
+    return [_letters(name_of(split_year(title)[0])) for title in titles]
 
 
 def _may_name(item: str, text: str, catalog: Catalog) -> bool:
@@ -92,7 +124,7 @@ def _clues(item: str, catalog: Catalog) -> set[str]:
 
 @lru_cache(maxsize=2**12)
 def _letters(text: str) -> str:
-    return re.sub(r"\W", "", title_key.__wrapped__(text))
+    return str(_NO_LETTER.sub("", title_key.__wrapped__(in_usual_width(text))))
 
 
 def _telling_names(item: str, catalog: Catalog) -> list[str]:

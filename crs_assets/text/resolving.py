@@ -5,11 +5,12 @@ Nothing here is given a target.
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import lru_cache, partial
 from itertools import islice, takewhile
 
 from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.titles import title_key
 from crs_assets.columns import LIST_LENGTH
 from crs_assets.text import answer_layouts as layouts
 from crs_assets.text.answer_layouts import opens_an_aside, without_asides
@@ -21,15 +22,23 @@ _BULLETS = " \t-*•"
 _SHORTEST, _LONGEST = 2, 120
 
 
-def listed_titles(text: str, depth: int = LIST_LENGTH) -> list[str]:
-    """Take the first `depth` lines that could be titles, as the paper does. Repeats are kept."""
-    return list(islice(filter(None, map(_title_on, text.strip().splitlines())), depth))
+def listed_titles(text: str, title_keys: Container[str], depth: int = LIST_LENGTH) -> list[str]:
+    """Take the first `depth` lines that could be titles, as the paper does. Repeats are kept.
+
+    A very short or very long line counts only if it is a title of the catalogue.
+    """
+    lines = filter(None, map(_title_on, text.strip().splitlines()))
+    titles = (
+        line
+        for line in lines
+        if _SHORTEST <= len(line) <= _LONGEST or title_key(line) in title_keys
+    )
+    return list(islice(titles, depth))
 
 
 @lru_cache(maxsize=200_000)
-def _title_on(line: str) -> str | None:
-    title = _NUMBERING.sub("", line).strip(_BULLETS)
-    return title if _SHORTEST <= len(title) <= _LONGEST else None
+def _title_on(line: str) -> str:
+    return _NUMBERING.sub("", line).strip(_BULLETS)
 
 
 _THINKING = r"(?:seed:|mm:)?(?:think|thinking|reasoning|thoughts?|analysis|scratchpad|reflection)"

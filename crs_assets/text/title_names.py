@@ -1,5 +1,6 @@
 """The names by which an item is known, and normal forms in which two spellings of one are equal."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -7,6 +8,9 @@ from enum import Enum, auto
 from functools import lru_cache
 from urllib.parse import unquote
 
+import regex
+
+from crs_assets.catalog.scripts import SPACED, UNSPACED
 from crs_assets.catalog.titles import ARTICLE, split_year, title_key, with_article_first
 
 NAME_WORD = r"(?!(?:The|An?|In|Into|Of|On|To) )[A-ZÀ-Þ][\w.'\u2019-]*"
@@ -43,7 +47,10 @@ IN_A_SERIES = re.compile(
 )
 """Matches the series and the volume number in the brackets after a book's title."""
 
-_WORD = re.compile(r"(?:(?<= )-(?=\d))?[\w+#$%]+(?:(?<=\d)[./](?=\d)[\w+#$%]+)*")
+_IN_A_WORD = rf"[{SPACED}\u0306+#$%]"  # The breve is that of й, once it is decomposed.
+_WORD = regex.compile(
+    rf"(?V1)(?:(?<= )-(?=\d))?{_IN_A_WORD}+(?:(?<=\d)[./](?=\d){_IN_A_WORD}+)*|{UNSPACED}+"
+)
 _APOSTROPHES = re.compile("['\u2018\u2019`]")
 _FOREIGN_ARTICLE = re.compile(r"(.*), (El|L[oa]s|L'|Une?|De[nt]?|Het|En|O|I)")
 _LAST_BRACKETS = re.compile(r"(.*\S)\s*[(\[]((?:[^()\[\]]|\([^()]*\))+)[)\]]")
@@ -51,6 +58,7 @@ _ALSO_KNOWN_AS = re.compile(r"^a\.?k\.?a\.? ", re.IGNORECASE)
 _BY_AN_AUTHOR = re.compile(
     rf"(.+?)[\s,–—-]+(?:written |directed )?[Bb]y:? ({FULL_NAME}|{NAME_WORD})"
 )
+_BY_ANYONE = re.compile(r"(.+) by (.+)")
 _BEFORE_A_SUBTITLE = re.compile(r"\s*: |\s[-–—]+ |[,;] or,? |(?<=\.[A-Z]\.) (?=the )")
 _OWNER = re.compile(rf"{FULL_NAME}(?:['\u2019]s|(?<=s)['\u2019]| and(?= the )) (.+)")
 _DESCRIBES = re.compile(
@@ -89,8 +97,8 @@ class Kind(Enum):
 
 @lru_cache(maxsize=64)  # Linking one title asks several times.
 def name_of(title: str) -> str:
-    """Normalise a title to its words. Some of ReDial's titles have their marks percent-encoded."""
-    plain = with_article_first(unquote(title).strip())
+    """Normalise a title to its words. Its marks may be encoded as in an address, or in HTML."""
+    plain = with_article_first(unquote(html.unescape(title) if ";" in title else title).strip())
     if ", " in plain and (foreign := _FOREIGN_ARTICLE.fullmatch(plain)):
         plain = f"{foreign[2]} {foreign[1]}"
     key = title_key.__wrapped__(unicodedata.normalize("NFKC", plain).replace("&", " & "))
@@ -137,6 +145,12 @@ def without_author(title: str) -> str:
     """Remove an author from a title, as in "Emma by Jane Austen", but keep "Death by Chocolate"."""
     by = _BY_AN_AUTHOR.fullmatch(title) if " by" in title.lower() else None
     return by[1] if by and (" " in by[1] or " " in by[2]) else title
+
+
+def with_maker_joined(title: str) -> list[str]:
+    """Rewrite "Emma by Jane Austen" as catalogues do that put the maker before or after a dash."""
+    by = _BY_ANYONE.fullmatch(title) if " by " in title else None
+    return [f"{by[2]} - {by[1]}", f"{by[1]} - {by[2]}"] if by else []
 
 
 def pieces_of(title: str) -> Iterator[tuple[str, Kind]]:

@@ -1,9 +1,13 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from crs_assets.crag.system import read_ratings, read_verdicts
-from crs_assets.systems.linking import read_choice, read_mentions
+from crs_assets.systems.linking import link_titles, read_choice, read_mentions
+from crs_assets.text.catalog_titles import Titles
+from crs_assets_tests.support import films
 
 TITLES = ["Rocky 2", "Dr. No (1962)", "Rocky", "1917 (2019)"]
 
@@ -14,6 +18,30 @@ def test_mentions_are_read_in_the_forms_that_models_use():
         *(("Alien (1979)", 2), ("Heat", -1), ("Rocky 2", 1), ("Up", 0)),
         *(("Rocky 2", None), ("X", None)),
     ]
+
+
+@pytest.mark.parametrize(
+    ("reply", "linked", "outcome"),
+    [
+        ("\nNONE | 0", {}, "ok"),
+        ("NONE | 0\ntitle | 0", {}, "ok"),
+        ("**None.**\n\nThe seeker has named no film.", {}, "ok"),
+        ("title | attitude\nRocky | 2\nNONE", {"Rocky": 2}, "ok"),
+        ("| Title | Attitude |\n|---|---|\n| Rocky | -1 |", {"Rocky": -1}, "ok"),
+        ("title | attitude", {}, "malformed"),
+        ("None of them is easy to judge.", {}, "malformed"),
+    ],
+)
+def test_the_prompts_own_words_are_no_titles(reply, linked, outcome):
+    asked, trace = [], []
+
+    def ask(prompt, step):
+        asked.append(step)
+        return SimpleNamespace(text=reply, status="ok")
+
+    catalog = films.catalog({title: title for title in (*TITLES, "And Then There Were None")})
+    assert link_titles(SimpleNamespace(ask=ask), Titles(catalog, {}), [], trace) == linked
+    assert (asked, trace[0]["outcome"]) == (["link"], outcome)
 
 
 @pytest.mark.parametrize("read", [read_ratings, read_verdicts])

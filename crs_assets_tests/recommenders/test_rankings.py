@@ -59,7 +59,7 @@ def exact_entries(answer, case):
     """A title, an item and a key for each entry."""
     if answer.item_ids is not None:
         return [(CATALOG.title(i), *[CATALOG.scored_as[i]] * 2) for i in answer.item_ids]
-    titles = listed_titles(answer.text or "", case.n_wanted)
+    titles = listed_titles(answer.text or "", CATALOG.id_of_key, case.n_wanted)
     return [(title, CATALOG.id_of_key.get(title_key(title)), title_key(title)) for title in titles]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from crs_assets.catalog.scripts import has_unspaced, unspaced_edges
 from crs_assets.core.settings.encodings import NamesTextFiles
 from crs_assets.core.settings.fields import DataFile, Locate
 from crs_assets.errors import InputError
@@ -64,15 +65,24 @@ def whole_mentions(text: str, known: Container[str]) -> list[str]:
 
     Unlike in ReDial, "@7pm" does not name the item 7, and an e-mail address names no item.
     """
-    found = (
-        mention for mention in _ANY_ID.finditer(text) if not text[: mention.start()][-1:].isalnum()
-    )
-    ids = ((mention[1], _leading_id(mention[1], known) or "") for mention in found)
-    return [id if id and not whole[len(id) :][:1].isalnum() else whole for whole, id in ids]
+    found = []
+    for mention in _ANY_ID.finditer(text):
+        before, item = text[: mention.start()][-1:], _leading_id(mention[1], known)
+        if item and not _joins(before) and not _joins(mention[1][len(item) :][:1]):
+            found.append(item)
+        elif not before.isalnum():
+            found.append(mention[1])
+    return found
+
+
+def _joins(character: str) -> bool:
+    """Whether a character beside a mention makes one word with it. In Chinese, none does."""
+    return character.isalnum() and not has_unspaced(character)
 
 
 def _leading_id(written: str, known: Container[str]) -> str | None:
-    ends = [mark.start() for mark in re.finditer(r"[-.:/]|$", written)][::-1]
+    marks = (mark.start() for mark in re.finditer(r"[-.:/]|$", written))
+    ends = sorted({*marks, *unspaced_edges(written)} - {0}, reverse=True)
     ends += [digits.end()] if (digits := re.match(r"\d+", written)) else []
     return next((written[:end] for end in ends if written[:end] in known), None)
 

@@ -53,6 +53,7 @@ class Trained(UsesBaseline, RetrieverSpec):
 class Lexical(RetrieverSpec):
     """Retrieves by BM25 between the conversation and each item's description."""
 
+    version = "2"
     is_unsupervised = True
 
     def needs(self) -> list[Need[Any]]:
