@@ -84,6 +84,11 @@ class Catalog:
         return {item: year for item, year in zip(self.ids, self.years, strict=True) if year}
 
     @cached_property
+    def titles_have_years(self) -> bool:
+        """Whether most titles end in a year in brackets."""
+        return 2 * sum(bool(split_year(title)[1]) for title in self.titles) > len(self.titles)
+
+    @cached_property
     def sorted_years(self) -> list[int]:
         return sorted(self.year_of.values())
 

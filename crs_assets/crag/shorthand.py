@@ -62,6 +62,8 @@ def expand(document: Document) -> Document:
         values = _values(document, key, section, entry, as_mapping(system.get("sweep")))
         system |= {"backend": "python", "class": CLASS, "uses": {"llm": llm, "search": ease}}
         system["options"] = {name: given[0] for name, given in values.items() if len(given) == 1}
+        if data.get("wording") == "plain":
+            system["options"]["wording"] = "plain"
         if swept := {name: given for name, given in values.items() if len(given) > 1}:
             system["sweep"] = swept | as_mapping(system.get("sweep"))
         models[key], models[llm] = system, entry | {"pools": []}

@@ -19,6 +19,7 @@ from crs_assets.systems import (
 Messages = list[dict[str, str]]
 Trace = list[dict[str, Any]]
 N_RECOMMENDED = 20
+_ONLY_RATINGS = " Write no title and no reason, only: number | rating"
 _RATING = re.compile(r"(?<![\w.+-])[-+]?[0-2](?![\w/]|\.\d)")
 _VERDICT = re.compile(r"\b(yes|no)\b")
 _YEAR = re.compile(r"\s*\(\d{4}\)$")
@@ -29,7 +30,8 @@ class Crag:
     """Links a conversation's titles, retrieves hints for them, and has a model recommend.
 
     `search` gives the hints, and must have scores, as EASE does. `k` is their number, and each of
-    the other options turns one step on or off.
+    the steps has an option that turns it on or off. The `wording` "plain" leaves out the sentences
+    that keep a model from commenting on each title.
     """
 
     llm: Any
@@ -41,6 +43,7 @@ class Crag:
     reflect: bool = True
     recommend: bool = True
     rerank: bool = True
+    wording: str = "default"
 
     version = "2"
     takes_candidates = False
@@ -48,6 +51,8 @@ class Crag:
     def __post_init__(self) -> None:
         if not self.recommend and not (self.retrieve and self.k):
             raise ValueError("without `recommend`, the list is what is retrieved. Keep that on")
+        if self.wording not in ("default", "plain"):
+            raise ValueError(f"`wording` is default or plain, and not {self.wording!r}")
 
     def rank(self, request: dict[str, Any]) -> dict[str, Any]:
         messages, trace, is_cut_off = request["messages"], Trace(), False
@@ -83,7 +88,7 @@ class Crag:
         self, messages: Messages, hints: list[str], known: set[str], trace: Trace
     ) -> tuple[list[str], bool]:
         """Give the new items that the model lists, and whether its list was cut off."""
-        prompt = recommend_prompt(messages, list(map(self.titles.title, hints)))
+        prompt = recommend_prompt(messages, list(map(self.titles.title, hints)), self._list_task)
         reply = self.llm.ask(prompt, step="recommend")
         is_cut_off = reply.status == "truncated"
         lines = self.titles.listed(reply.text, is_cut_off)
@@ -93,10 +98,23 @@ class Crag:
         trace.append({"step": "recommend", "outcome": outcome, "item_ids": items})
         return items, is_cut_off
 
+    @property
+    def _list_task(self) -> str:
+        start = f"Write a numbered list of the {N_RECOMMENDED} best"
+        if self.wording == "plain":
+            return f"{start} new titles for the seeker."
+        # Asked for new titles, a model takes that to mean recent ones.
+        year = " with its year in brackets" if self.titles.have_years else ""
+        return (
+            f"{start} titles for the seeker, other than those named in the conversation. "
+            f"Each line has one title{year}, and no comment. Repeat no title."
+        )
+
     def _reranked(self, messages: Messages, items: list[str], trace: Trace) -> list[str]:
         """Order the items by the model's ratings. Ties keep their order."""
         titles = list(map(self.titles.title, items))
-        reply = self.llm.ask(rerank_prompt(messages, titles), step="rerank")
+        form = "" if self.wording == "plain" else _ONLY_RATINGS
+        reply = self.llm.ask(rerank_prompt(messages, titles, form), step="rerank")
         ratings = read_ratings(reply.text, titles)
         trace.append(_by_item("rerank", ratings, items))
         return [items[at] for at in sorted(range(len(items)), key=lambda at: -ratings.get(at, 0))]
@@ -115,17 +133,17 @@ def reflect_prompt(conversation: Messages, titles: Sequence[str]) -> Messages:
     )
 
 
-def recommend_prompt(conversation: Messages, hints: Sequence[str]) -> Messages:
+def recommend_prompt(conversation: Messages, hints: Sequence[str], task: str) -> Messages:
     others = "People with this taste also liked these. Use those that fit, and add your own:"
-    task = f"Write a numbered list of the {N_RECOMMENDED} best new titles for the seeker."
     return task_prompt(conversation, "\n".join([others, *hints, "", task]) if hints else task)
 
 
-def rerank_prompt(conversation: Messages, titles: Sequence[str]) -> Messages:
+def rerank_prompt(conversation: Messages, titles: Sequence[str], form: str) -> Messages:
+    scale = RATING_SCALE.format("not at all", "perfectly")
     return task_prompt(
         conversation,
         f"Candidates:\n{numbered(titles)}\n\nFor each candidate write a line with its number, and "
-        f"then how well it suits the seeker, as {RATING_SCALE.format('not at all', 'perfectly')}.",
+        f"then how well it suits the seeker, as {scale}.{form}",
     )
 
 

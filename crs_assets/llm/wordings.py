@@ -87,11 +87,10 @@ class FileWording:
 
     @cached_property
     def _of_the_catalog(self) -> dict[str, Any]:
-        dated = [title for title in self.catalog.titles if split_year(title)[1]]
-        have_years = 2 * len(dated) > len(self.catalog.titles)
+        titles, have_years = self.catalog.titles, self.catalog.titles_have_years
         # Chosen by hash, so that they tell nothing of the targets, and a new item seldom changes
         # them: that would change every prompt.
-        usual = dated if have_years else self.catalog.titles
+        usual = [title for title in titles if split_year(title)[1] or not have_years]
         return {
             "item_kind": self.item_kind,
             "sample_titles": nsmallest(_N_SAMPLE_TITLES, usual, lambda t: crc32(t.encode())),

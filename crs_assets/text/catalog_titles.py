@@ -21,6 +21,11 @@ class Titles:
     def __init__(self, catalog: Catalog, popularity: Mapping[str, int]) -> None:
         self._catalog, self._popularity = catalog, popularity
 
+    @property
+    def have_years(self) -> bool:
+        """Whether most titles end in a year in brackets, so that a prompt should ask for it."""
+        return self._catalog.titles_have_years
+
     def title(self, item_id: str) -> str:
         """Give an item's title, as prompts show it."""
         return self._catalog.title(item_id)

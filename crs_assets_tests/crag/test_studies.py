@@ -83,6 +83,17 @@ def test_all_five_steps_shape_the_list_and_are_paid_for_once(crag, gateway):
     assert len(gateway.seen) == workspace.value("SELECT count(*) FROM ledger.calls") == 4
 
 
+@pytest.mark.parametrize("wording", ["default", "plain"])
+def test_only_the_plain_wording_lets_the_model_comment(crag, gateway, wording):
+    crag(study={"wording": wording}).run("--select", "responses")
+    asked = {step_of(seen): prompt_of(seen) for seen in gateway.seen}
+    forbids = [
+        "year in brackets, and no comment" in asked["recommend"],
+        "no reason" in asked["rerank"],
+    ]
+    assert forbids == [wording == "default"] * 2
+
+
 def test_a_sweep_shares_its_calls_and_is_planned_drawn_and_measured(crag, gateway):
     workspace = crag(k=[0, 3], reflect=[True, False], rerank=[True, False])
     planned = json.loads(workspace.crs("plan", "study.yaml", "--format", "json").out)
