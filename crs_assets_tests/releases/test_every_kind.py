@@ -66,11 +66,12 @@ def test_with_the_old_defaults_an_upgrade_trains_nothing_and_asks_nothing(old, m
     assert stamp_versions(old, ["adapters", "tuning_trials"]) == {1}, "a plan overwrites nothing"
     n_calls = old.value("SELECT count(*) FROM ledger.calls")
     before, built = answers(old), build(old, ASSETS)
-    # The plan has given the hybrid's weights their new form. Two pools are read again: the
-    # imported one and the graph's.
+    # The plan has given the hybrid's weights their new form. Three pools are read again: the
+    # imported one, the graph's and the lexical one, of which the adapter's examples are made.
     assert {name: built[name] for name in built.keys() & DEAR} == {
-        "pools": 2,
-        "retriever_recall": 2,
+        "pools": 3,
+        "retriever_recall": 3,
+        "training_examples": 1,
     }
     # Lists that cost nothing are made again, and so are those whose calls are in the ledger.
     again = {path.name.split("+")[0] for path, at in answers(old).items() if at != before[path]}
