@@ -15,7 +15,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _OF_A_PROGRESS_BAR = re.compile(r"\r|(\x1b\[A)+\Z")
 """Matches the cursor moves with which tqdm, the progress bar of many libraries, starts a write."""
-_PLAIN_MARKS = dict(zip("✓×±–—−…·“”→", '+x~---.-"">', strict=True))
+_PLAIN_MARKS = dict(zip("✓✗×±–—−…·“”→", '+xx~---.-"">', strict=True))
 """A stand-in for each mark that crs itself prints. It is as wide, so that tables stay aligned."""
 
 

@@ -166,7 +166,8 @@ class _Sweep:
 
     def _path_of(self, setting: str) -> tuple[str, ...]:
         """Find where a setting goes: where the entry has it, or else where its backend takes it."""
-        own_keys = RANKERS[self.entry["backend"]].known_keys()
+        backend = RANKERS[self.entry["backend"]]
+        own_keys = [key for key in backend.known_keys() if key not in backend.filled_in]
         path = tuple(setting.split("."))
         if not all(path):
             raise self.error((setting,), "this is not the name of a setting.")

@@ -59,6 +59,11 @@ def test_each_combination_of_values_has_a_key(load, sweep, suffixes):
     assert list(load(f"m: {CLASS}, sweep: {sweep}}}").models) == [f"m{end}" for end in suffixes]
 
 
+def test_a_swept_option_may_have_the_name_of_a_key_that_the_study_fills_in(load):
+    model = load(f"m: {CLASS}, sweep: {{weights: [2]}}}}").models["m-weights2"]
+    assert model.options == {"weights": 2}
+
+
 _SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 _ALIKE = st.sampled_from(["a b", "a-b", "a/b", "A-B", "1", 1, -1, "null", "a-b.yaml"])
 _VALUES = _ALIKE | _SCALARS | st.lists(_SCALARS) | st.dictionaries(st.text(), _SCALARS)
