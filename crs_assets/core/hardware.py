@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from crs_assets.core.progress import Progress
-from crs_assets.errors import CrsError, InputError
+from crs_assets.errors import CrsError, InputError, WrongSettings
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -81,6 +81,9 @@ _NO_MEMORY = re.compile(
     "|can't start new thread|failed to map segment|Out of Memory Error",
     re.MULTILINE,
 )
+_NO_GPU_MEMORY = re.compile(
+    "CUDA out of memory|CUDA error: out of memory|(CUBLAS|CUDNN|CUSPARSE)_STATUS_ALLOC_FAILED"
+)
 
 
 class OutOfRoom(CrsError):
@@ -101,6 +104,32 @@ def when_there_is_room(write: Callable[[], Value], started: float, progress: Pro
             left = f"The trained model waits for {seconds_left / 60:.0f} more minutes"
             progress(0, 1, f"saved, as the disk is full ({error}). Free some space. {left}")
         time.sleep(min(_SECONDS_BETWEEN_TRIES, seconds_left))
+
+
+def with_gpu_memory_explained(train: Callable[[], Value], name: str, cure: str) -> Value:
+    """Call `train`, and turn a lack of GPU memory into an error that gives the cure.
+
+    A run keeps its errors, and a traceback would keep the model on the GPU. So the new error is
+    raised outside `except`, which a context manager could not do.
+    """
+    try:
+        return train()
+    except Exception as error:
+        if not _is_for_lack_of_gpu_memory(error):
+            if isinstance(error, CrsError):  # Its frames are never shown.
+                traceback.clear_frames(error.__traceback__)
+            raise
+    raise WrongSettings(
+        f"The GPU ran out of memory while training {name}. {cure} To train on the CPU, start "
+        'the command with CUDA_VISIBLE_DEVICES="".'
+    )
+
+
+def _is_for_lack_of_gpu_memory(error: BaseException | None) -> bool:
+    """Look through the chain of errors, since a library's error may have been wrapped."""
+    while error and not _NO_GPU_MEMORY.search(str(error)):
+        error = error.__context__
+    return error is not None
 
 
 @contextmanager

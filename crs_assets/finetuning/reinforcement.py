@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from random import Random
+from statistics import median_low
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.errors import InputError
+from crs_assets.finetuning.pieces import in_pieces, is_left_whole, rows_in_a_piece
 from crs_assets.finetuning.study import CONDITION_MATCH, Grpo, TrainedAdapter
 from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.prompts import numbered
@@ -70,9 +72,17 @@ def grpo_trainer(
     def well_formed(completions: list[Any], number: list[int], **_: Any) -> list[float]:
         return [float(judgement.is_well_formed) for judgement in judged(completions, number)]
 
+    lengths = [row["prompt_tokens"] for row in rows]
+    trainer_class, answers_in_a_pass = GRPOTrainer, spec.batch_size * spec.grpo.samples
+    if not is_left_whole(model, answers_in_a_pass * median_low(lengths), spec.accumulation):
+        longest = max(lengths) + spec.grpo.max_tokens
+        trainer_class = in_pieces(GRPOTrainer, rows_in_a_piece(answers_in_a_pass, longest))
+        # The loss is a mean over all of a step's tokens, so more and smaller passes sum to it too.
+        answers_in_a_pass = spec.batch_size
+        shared = shared | {"gradient_accumulation_steps": spec.accumulation * spec.grpo.samples}
     arguments = GRPOConfig(
         **shared,
-        per_device_train_batch_size=spec.batch_size * spec.grpo.samples,
+        per_device_train_batch_size=answers_in_a_pass,
         num_generations=spec.grpo.samples,
         max_completion_length=spec.grpo.max_tokens,
         temperature=spec.grpo.temperature,
@@ -84,7 +94,7 @@ def grpo_trainer(
     prompts = [
         {"prompt": template.adapt(row["messages"]), "number": n} for n, row in enumerate(rows)
     ]
-    return GRPOTrainer(
+    return trainer_class(
         model,
         reward_funcs=[metric, well_formed],
         args=arguments,

@@ -14,7 +14,7 @@ import polars as pl
 from filelock import FileLock
 
 from crs_assets.catalog.hub import loading
-from crs_assets.core.hardware import free_gpu_memory, require_memory
+from crs_assets.core.hardware import free_gpu_memory, require_memory, with_gpu_memory_explained
 from crs_assets.core.progress import Progress
 from crs_assets.core.settings.fields import plain
 from crs_assets.core.storage.files import hash_of
@@ -50,23 +50,38 @@ def train_adapter(
         )
     precision = precision_for(spec)
     folder = checkpoints / hash_of([plain(spec), precision, examples.to_dicts(), inputs_hash])[:16]
+
+    def train() -> Encoded:
+        """Train in a function of its own, so that nothing refers to the model once it returns."""
+        model, shared = _model(spec, precision, start), _arguments(spec, precision, folder)
+        if judge:
+            trainer = grpo_trainer(model, spec, examples, shared, judge)
+        else:
+            trainer = supervised_trainer(model, spec, examples, shared)
+        trainer.add_callback(_reporting_to(progress))
+        is_resumed, started = any(folder.glob("checkpoint-*")), time.perf_counter()
+        files = _trained_files(trainer, folder)
+        if measured is not None and not is_resumed:
+            measured["training_seconds"] = time.perf_counter() - started
+        return files
+
     with FileLock(folder.with_suffix(".lock")), redirect_stdout(io.StringIO()):
         try:
-            model, shared = _model(spec, precision, start), _arguments(spec, precision, folder)
-            if judge:
-                trainer = grpo_trainer(model, spec, examples, shared, judge)
-            else:
-                trainer = supervised_trainer(model, spec, examples, shared)
-            trainer.add_callback(_reporting_to(progress))
-            is_resumed, started = any(folder.glob("checkpoint-*")), time.perf_counter()
-            files = _trained_files(trainer, folder)
-            if measured is not None and not is_resumed:
-                measured["training_seconds"] = time.perf_counter() - started
+            name = f"an adapter of '{spec.base.name}'"
+            files = with_gpu_memory_explained(train, name, _cure_for_gpu_memory(precision))
         finally:
             free_gpu_memory()
         shutil.rmtree(folder)
     files[CONFIG] = _portable(files[CONFIG], spec)
     return with_card(files, spec, examples, precision)
+
+
+def _cure_for_gpu_memory(precision: str) -> str:
+    four_bit = "`four_bit: true`, " if precision == "bfloat16" else ""
+    return (
+        "Lower `batch_size`, and raise `accumulation` by the same factor. Or use "
+        f"{four_bit}a smaller pool or a smaller `base`."
+    )
 
 
 def _model(spec: TrainedAdapter, precision: str, start: Encoded | None) -> Any:

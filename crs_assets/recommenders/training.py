@@ -112,7 +112,7 @@ def _trials(study: Study, part: Part) -> Need[pl.DataFrame] | None:
 
 
 def _machine_for(model: Learner, machine: Machine) -> AbstractContextManager[None]:
-    return machine.reserved() if model.uses_gpu else nullcontext()
+    return machine.reserved() if model.reserves_the_machine else nullcontext()
 
 
 def weights_of(model: Learner, data: TrainingData, inputs: Inputs) -> NamedArrays:

@@ -1,11 +1,9 @@
 """Real GRPO through TRL, of a model with random weights that knows only four titles."""
 
 import json
-from itertools import product
 from math import log2
 
 import pytest
-import torch
 
 from crs_assets.data.protocols import WholeDialogue
 from crs_assets.errors import InputError
@@ -16,62 +14,10 @@ from crs_assets.study.components.metric import metric_columns
 from crs_assets.study.loading import load_study
 from crs_assets_tests.support import credits, films
 from crs_assets_tests.support.building import build, builder_in
+from crs_assets_tests.support.four_titles import ADAPTER, GRPO, MODEL, write_model, write_study
 from crs_assets_tests.support.workspace import Workspace
 
-WORDS = ("Amber", "Birch", "Coral", "Dune")
-ADAPTER = {"base": "./tiny", "pool": "all", "batch_size": 2, "accumulation": 1, "dropout": 0}
-ADAPTER |= {"learning_rate": 0.02, "max_steps": 12, "checkpoint_steps": 8, "rank": 4}
-GRPO = {"reward": "recall_10", "samples": 8, "max_tokens": 1}
-MODEL = {"backend": "transformers", "model": "./tiny", "max_tokens": 1}
 REWARDS = "SELECT metric FROM toy.training_reward WHERE adapter = '{}' ORDER BY step"
-
-
-def write_model(folder):
-    from tokenizers import Tokenizer, models, pre_tokenizers
-    from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
-
-    in_any_case = (
-        "".join(w) for word in WORDS for w in product(*((c.lower(), c.upper()) for c in word))
-    )
-    vocabulary = {word: n for n, word in enumerate(["<end>", "?", *in_any_case])}
-    words = Tokenizer(models.WordLevel(vocabulary, unk_token="?"))
-    words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-    tokenizer = PreTrainedTokenizerFast(
-        tokenizer_object=words, eos_token="<end>", pad_token="<end>"
-    )
-    tokenizer.chat_template = "{% for m in messages %}{{ m.content }} {% endfor %}"
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
-    sizes |= {"num_attention_heads": 2, "vocab_size": len(vocabulary), "initializer_range": 0.2}
-    torch.manual_seed(0)
-    model = LlamaForCausalLM(LlamaConfig(**sizes, eos_token_id=0, bos_token_id=None))
-    # Each title has a dimension of its own, which starts empty: all tokens are equally likely.
-    layer, of_titles = model.model.layers[0], slice(len(WORDS))
-    model.lm_head.weight.data = 2.0 * torch.tensor(
-        [[token.title() == title for title in (*WORDS, *[None] * 12)] for token in vocabulary]
-    )
-    model.model.embed_tokens.weight.data[:, of_titles] = 0
-    layer.self_attn.o_proj.weight.data[of_titles] = layer.mlp.down_proj.weight.data[of_titles] = 0
-    for part in (model, tokenizer):
-        part.save_pretrained(folder / "tiny")
-
-
-def write_study(workspace, **adapters):
-    """Everyone accepts Coral, which a model can find out from its rewards alone."""
-    (workspace.folder / "items.csv").write_text("id,title\n" + "".join(f"{w},{w}\n" for w in WORDS))
-    talks = [
-        {"id": n, "split": "train" if n else "test", "liked": ["Amber"], "targets": ["Coral"]}
-        | {"messages": [{"role": "user", "content": f"hello {n}"}]}
-        for n in range(20)
-    ]
-    films.write_lines(workspace.folder / "talks.jsonl", talks)
-    return workspace.write(
-        "study.yaml",
-        name="toy",
-        dataset={"format": "custom", "catalog": "items.csv", "dialogues": "talks.jsonl"},
-        pools={"all": {"retriever": "lexical", "size": 3}},
-        adapters=adapters,
-        models={"base": MODEL} | {key: MODEL | {"adapter": key} for key in list(adapters)[-1:]},
-    )
 
 
 @pytest.fixture(scope="module")

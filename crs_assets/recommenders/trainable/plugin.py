@@ -81,7 +81,7 @@ class PluginTrainable(Trainable):
     def train(self, data: TrainingData, inputs: Inputs) -> Checkpoint:
         if not data.train:
             raise InputError(f"{self.plugin} needs training dialogues, and none gives an example.")
-        card, fitted = self.card(data, inputs), self.fit(data, inputs)
+        card, fitted = self.card(data, inputs), self._fit_and_free_the_gpu(data, inputs)
         return Checkpoint(card.model_copy(update={"stages": fitted.stages}), fitted.arrays)
 
     def fit(self, data: TrainingData, inputs: Inputs) -> Fitted:

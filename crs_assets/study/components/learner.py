@@ -6,6 +6,7 @@ A checkpoint is one `.npz` file, with the weights, the items' ids and a card in 
 import json
 from abc import abstractmethod
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 from zipfile import BadZipFile
@@ -13,6 +14,7 @@ from zipfile import BadZipFile
 import numpy as np
 from pydantic import BaseModel, Field, JsonValue
 
+from crs_assets.core.hardware import free_gpu_memory, with_gpu_memory_explained
 from crs_assets.core.needs import Inputs, Need, Requirements
 from crs_assets.core.settings.fields import File, plain
 from crs_assets.core.storage import versions
@@ -156,11 +158,18 @@ class Learner(Component, Need[Any]):
     uses_gpu: ClassVar[bool] = False
     """Whether fitting reserves the whole machine, and on a cluster goes to the GPU queue."""
     origin: ClassVar[Origin] = "trained"
+    cure_for_gpu_memory: ClassVar[str] = "Use smaller batches, or a smaller model."
+    """What the user is told to do if fitting runs out of memory on the GPU."""
 
     checkpoint: File | None = None
 
     @abstractmethod
     def fit(self, data: TrainingData, inputs: Inputs) -> Fitted: ...
+
+    @property
+    def reserves_the_machine(self) -> bool:
+        """Whether fitting takes the lock of this machine's GPUs, and frees them afterwards."""
+        return self.uses_gpu
 
     def training_needs(self) -> list[Need[Any]]:
         """What `fit` needs beyond `needs`. A saved pipeline does not hold these."""
@@ -191,7 +200,7 @@ class Learner(Component, Need[Any]):
 
     def train(self, data: TrainingData, inputs: Inputs) -> Checkpoint:
         """Fit the model, and return it as a checkpoint."""
-        card, fitted = self.card(data, inputs), self.fit(data, inputs)
+        card, fitted = self.card(data, inputs), self._fit_and_free_the_gpu(data, inputs)
         if not isinstance(fitted, Fitted):
             returned = type(fitted).__name__
             raise CrsError(f"{self.kind}.fit returned {returned}. Return `Fitted(arrays)`.")
@@ -213,6 +222,14 @@ class Learner(Component, Need[Any]):
 
     def build(self, inputs: Inputs) -> Self:
         return self
+
+    def _fit_and_free_the_gpu(self, data: TrainingData, inputs: Inputs) -> Fitted:
+        try:
+            fit = partial(self.fit, data, inputs)
+            return with_gpu_memory_explained(fit, self.kind, self.cure_for_gpu_memory)
+        finally:
+            if self.reserves_the_machine:
+                free_gpu_memory()
 
     @property
     def _model_settings(self) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from filelock import FileLock
 
-from crs_assets.core.hardware import free_gpu_memory
 from crs_assets.core.needs import Inputs, Need
 from crs_assets.core.part_inputs import PartInputs
 from crs_assets.core.settings.fields import Count, Positive, Seed, plain
@@ -30,6 +29,7 @@ class NetworkLearner(Learner):
 
     uses_gpu: ClassVar[bool] = True
     examples_need_likes: ClassVar[bool] = False
+    cure_for_gpu_memory: ClassVar[str] = "Lower its `batch_size`, or make the network smaller."
 
     seed: Seed = 42
     epochs: Count
@@ -54,11 +54,8 @@ class NetworkLearner(Learner):
         folder = inputs.home.checkpoints / self._training_name(data, inputs)
         trainer = Trainer(folder, self.seed, inputs.progress)
         with FileLock(inputs.home.locks / ".trainings" / f"{folder.name}.lock"):
-            try:
-                with seeded(self.seed):
-                    arrays = self.train_stages(trainer, data, inputs)
-            finally:
-                free_gpu_memory()
+            with seeded(self.seed):
+                arrays = self.train_stages(trainer, data, inputs)
             rmtree(folder)
         inputs.machine.measured["parameters"] = trainer.n_parameters
         return Fitted(arrays, trainer.epochs, trainer.stopped_by, trainer.curve)

@@ -40,6 +40,7 @@ _COUNTS = ("epochs", "stopping_step", "train_batch_size")
 
 class RecBole(Trainable):
     reads_text = False
+    cure_for_gpu_memory = "Lower `train_batch_size` in its `settings`, or make the model smaller."
 
     settings: dict[str, Setting] = Field(default={})
     minutes: Positive | None = None
@@ -48,6 +49,13 @@ class RecBole(Trainable):
     @property
     def entry(self) -> RecBoleModel:
         return recbole_models()[self.kind]
+
+    @property
+    def reserves_the_machine(self) -> bool:
+        """Whether there is a GPU, which RecBole then takes. On CPUs, fits run side by side."""
+        import torch
+
+        return torch.cuda.is_available()
 
     @property
     def serves_new_users(self) -> bool:
