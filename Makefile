@@ -8,7 +8,7 @@ INSTALLED := .venv/.installed
 # Tests and benchmarks on the real data run if CRS_SOURCES names it, or if it lies beside the checkout.
 test test-system bench: export CRS_SOURCES ?= $(abspath $(wildcard ../shared/data))
 
-.PHONY: install demo test test-system wheel lint installs bench lock
+.PHONY: install demo test test-system test-gpu wheel lint installs bench lock
 
 install: $(INSTALLED)
 
@@ -27,6 +27,9 @@ test: $(INSTALLED)
 
 test-system: $(INSTALLED)
 	$(PYTEST) -m system
+
+test-gpu: $(INSTALLED)
+	HF_HUB_OFFLINE=1 $(BIN)/pytest crs_assets_tests/gpu
 
 wheel: $(INSTALLED)
 	$(BIN)/python -m build --quiet

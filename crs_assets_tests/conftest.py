@@ -25,6 +25,8 @@ os.environ["NUMBA_DISABLE_JIT"] = "1"  # Compiling ranx would take a minute.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+collect_ignore = ["gpu"]  # `make test-gpu` asks for it by name.
+
 _REAL_SOURCES = os.environ.get("CRS_SOURCES")
 _USUAL_CACHE = cache_folder()
 _SLOWEST_FILES = [

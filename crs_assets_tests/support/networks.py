@@ -7,7 +7,7 @@ from crs_assets.study.components.learner import Checkpoint
 from crs_assets.study.components.trainable import fitted_model
 from crs_assets_tests.support import tastes
 from crs_assets_tests.support.building import builder_in, make
-from crs_assets_tests.support.workspace import MINILM
+from crs_assets_tests.support.tokenizers import word_pieces
 
 DATASET = tastes.DATASET | {"word_graph": "words.csv"}
 _QUICKLY = {"epochs": 10, "batch_size": 32, "learning_rate": 0.02}
@@ -23,18 +23,27 @@ SETTINGS = {
         **_QUICKLY | {"learning_rate": 0.01},
     },
 }
+_NARROW = {
+    "sasrec": {"hidden_size": 16, "inner_size": 16, "n_layers": 1},
+    "gru4rec": {"embedding_size": 16, "hidden_size": 16},
+    "narm": {"embedding_size": 16, "hidden_size": 16},
+    "srgnn": {"embedding_size": 16},
+}
+
+
+def recbole_settings(name):
+    return {"epochs": 6, "learning_rate": 0.01, "train_batch_size": 128} | _NARROW.get(name, {})
 
 
 def write_corpus(folder):
     """The dialogues with tastes, a graph of words, and two models with random weights."""
-    from transformers import AutoTokenizer, BertConfig, BertModel, GPT2Config, GPT2LMHeadModel
+    from transformers import BertConfig, BertModel, GPT2Config, GPT2LMHeadModel
 
     tastes.write_corpus(folder)
     edges = "".join(f"{subject},RelatedTo,{subject[:-1]}\n" for subject in tastes.SUBJECTS)
     (folder / "words.csv").write_text("head,relation,tail\nloved,RelatedTo,love\n" + edges)
     talk = [message["text"] for each in tastes.records("r", 20) for message in each["messages"]]
-    tokenizer = AutoTokenizer.from_pretrained(MINILM, eos_token="[SEP]")
-    tokenizer = tokenizer.train_new_from_iterator([*talk, "User: System: @"], 200)
+    tokenizer = word_pieces([*talk, "User: System: @"], 200, eos_token="[SEP]")
     size = {"vocab_size": len(tokenizer), "hidden_size": 32, "num_hidden_layers": 1}
     size |= {"num_attention_heads": 2, "eos_token_id": tokenizer.eos_token_id}
     torch.manual_seed(0)

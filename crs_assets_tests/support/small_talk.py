@@ -5,7 +5,7 @@ from random import Random
 import torch
 
 from crs_assets_tests.support import cinema, films, networks
-from crs_assets_tests.support.workspace import MINILM
+from crs_assets_tests.support.tokenizers import byte_pairs, word_pieces
 
 ASKING, OFFERING, RECALLING = "what do you like?", "you should try", "i also loved"
 _SLOTS = {"width": 32, "layers": 1, "epochs": 8, "batch_size": 16, "learning_rate": 0.01}
@@ -67,15 +67,15 @@ def write_study_of_generators(workspace):
 
 def write_pretrained(folder):
     """A GPT-2 and a BERT with random weights, and tokenizers of the real kinds."""
-    from transformers import AutoTokenizer, BertConfig, BertModel, GPT2Config, GPT2Model
+    from transformers import BertConfig, BertModel, GPT2Config, GPT2Model
 
     talk = [message["content"] for each in dialogues() for message in each["messages"]]
     size = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
     torch.manual_seed(0)
-    for name, like, model_of in (
-        ("talk-gpt2", "distilbert/distilgpt2", lambda **s: GPT2Model(GPT2Config(**s))),
-        ("talk-bert", MINILM, lambda **s: BertModel(BertConfig(**s, intermediate_size=32))),
+    for name, learnt_from, model_of in (
+        ("talk-gpt2", byte_pairs, lambda **s: GPT2Model(GPT2Config(**s))),
+        ("talk-bert", word_pieces, lambda **s: BertModel(BertConfig(**s, intermediate_size=32))),
     ):
-        tokenizer = AutoTokenizer.from_pretrained(like).train_new_from_iterator(talk, 320)
+        tokenizer = learnt_from(talk, 320)
         tokenizer.save_pretrained(folder / name)
         model_of(**size, vocab_size=len(tokenizer)).save_pretrained(folder / name)

@@ -18,13 +18,6 @@ OF_RECBOLE = ["pop", "random", "itemknn", "bpr", "lightgcn", "neumf", "fpmc"]
 OF_RECBOLE += ["sasrec", "gru4rec", "narm", "srgnn"]
 NAMES = [*(name for name, spec in TRAINABLES.items() if spec is not RecBole), *OF_RECBOLE]
 BY_USER_ID = {"bpr", "lightgcn", "neumf", "fpmc"}
-QUICKLY = {"epochs": 6, "learning_rate": 0.01, "train_batch_size": 128}
-NARROW = {
-    "sasrec": {"hidden_size": 16, "inner_size": 16, "n_layers": 1},
-    "gru4rec": {"embedding_size": 16, "hidden_size": 16},
-    "narm": {"embedding_size": 16, "hidden_size": 16},
-    "srgnn": {"embedding_size": 16},
-}
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +60,7 @@ class BuiltIn(TrainableContract):
 
 
 def settings_of(name):
-    of_recbole = {"settings": QUICKLY | NARROW.get(name, {})} if name in OF_RECBOLE else {}
+    of_recbole = {"settings": networks.recbole_settings(name)} if name in OF_RECBOLE else {}
     return of_recbole | networks.SETTINGS.get(name, {})
 
 
