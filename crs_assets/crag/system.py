@@ -19,7 +19,6 @@ from crs_assets.systems import (
 Messages = list[dict[str, str]]
 Trace = list[dict[str, Any]]
 N_RECOMMENDED = 20
-_ONLY_RATINGS = " Write no title and no reason, only: number | rating"
 _RATING = re.compile(r"(?<![\w.+-])[-+]?[0-2](?![\w/]|\.\d)")
 _VERDICT = re.compile(r"\b(yes|no)\b")
 _YEAR = re.compile(r"\s*\(\d{4}\)$")
@@ -79,7 +78,8 @@ class Crag:
     def _reflected(self, messages: Messages, hints: list[str], trace: Trace) -> list[str]:
         """Drop the hints that the model says do not fit."""
         titles = list(map(self.titles.title, hints))
-        reply = self.llm.ask(reflect_prompt(messages, titles), step="reflect")
+        prompt = reflect_prompt(messages, titles, self._form("yes or no"))
+        reply = self.llm.ask(prompt, step="reflect")
         verdicts = read_verdicts(reply.text, titles)
         trace.append(_by_item("reflect", verdicts, hints))
         return [item for at, item in enumerate(hints) if verdicts.get(at, 1)]
@@ -98,6 +98,11 @@ class Crag:
         trace.append({"step": "recommend", "outcome": outcome, "item_ids": items})
         return items, is_cut_off
 
+    def _form(self, verdict: str) -> str:
+        """Give the sentence that keeps a line of a reply to a number and a verdict."""
+        form = f" Write no title and no reason, only: number | {verdict}"
+        return "" if self.wording == "plain" else form
+
     @property
     def _list_task(self) -> str:
         start = f"Write a numbered list of the {N_RECOMMENDED} best"
@@ -113,8 +118,7 @@ class Crag:
     def _reranked(self, messages: Messages, items: list[str], trace: Trace) -> list[str]:
         """Order the items by the model's ratings. Ties keep their order."""
         titles = list(map(self.titles.title, items))
-        form = "" if self.wording == "plain" else _ONLY_RATINGS
-        reply = self.llm.ask(rerank_prompt(messages, titles, form), step="rerank")
+        reply = self.llm.ask(rerank_prompt(messages, titles, self._form("rating")), step="rerank")
         ratings = read_ratings(reply.text, titles)
         trace.append(_by_item("rerank", ratings, items))
         return [items[at] for at in sorted(range(len(items)), key=lambda at: -ratings.get(at, 0))]
@@ -125,11 +129,11 @@ def _by_item(step: str, values: dict[int, int], items: list[str]) -> dict[str, A
     return judged(step, outcome_of(len(values), len(items)), by_item)
 
 
-def reflect_prompt(conversation: Messages, titles: Sequence[str]) -> Messages:
+def reflect_prompt(conversation: Messages, titles: Sequence[str], form: str) -> Messages:
     return task_prompt(
         conversation,
         f"Candidates:\n{numbered(titles)}\n\nFor each candidate write a line with its number, and "
-        "then yes if it suits what the seeker wants, or no if it does not.",
+        f"then yes if it suits what the seeker wants, or no if it does not.{form}",
     )
 
 

@@ -89,9 +89,9 @@ def test_only_the_plain_wording_lets_the_model_comment(crag, gateway, wording):
     asked = {step_of(seen): prompt_of(seen) for seen in gateway.seen}
     forbids = [
         "year in brackets, and no comment" in asked["recommend"],
-        "no reason" in asked["rerank"],
+        *("no reason" in asked[step] for step in ("reflect", "rerank")),
     ]
-    assert forbids == [wording == "default"] * 2
+    assert forbids == [wording == "default"] * 3
 
 
 def test_a_sweep_shares_its_calls_and_is_planned_drawn_and_measured(crag, gateway):
