@@ -1,12 +1,13 @@
-"""The knowledge graph: each item's director, cast, genres and decade, and any other relations."""
+"""The knowledge graph: each item's decade, its describing attributes, and any other relations."""
 
-import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
 import polars as pl
 
+from crs_assets.catalog.attributes import AttributeColumn, attributes_of, column_of, in_words
 from crs_assets.catalog.items import Catalog
 from crs_assets.columns import integer, text
 from crs_assets.core.storage.formats import Table
@@ -16,14 +17,14 @@ AUTHOR = "author"
 OF_THE_METADATA = DIRECTOR, CAST, GENRE, DECADE
 Edge = tuple[str, str, str]
 """An item's id, a relation and a value."""
-_BETWEEN_DIRECTORS = re.compile(r", (?![JS]r\b)")
+_N_BANDS, _MOST_SINGLE_NUMBERS = 4, 8
 KNOWLEDGE_GRAPH = Table(
     "knowledge_graph",
     "One edge for each item and each of its attributes.",
     {
         "item_id": text("The item"),
-        "relation": text("director, cast, genre, decade, or one of the dataset's `relations`"),
-        "value": text("The person, the genre, or a decade such as 1990s"),
+        "relation": text("decade, an attribute such as genre, or one of the dataset's `relations`"),
+        "value": text("A name, a range of numbers, or a decade such as 1990s"),
         "place": integer("Its place among the item's values, from 1. Cast 1 is the lead"),
     },
 )
@@ -37,11 +38,25 @@ class Fact(NamedTuple):
 
 
 def graph_table(
-    catalog: Catalog, metadata: pl.DataFrame, further: Iterable[Edge] = ()
+    catalog: Catalog,
+    metadata: pl.DataFrame,
+    further: Iterable[Edge] = (),
+    left_out: Collection[str] = (),
 ) -> pl.DataFrame:
-    """Make the table `knowledge_graph` from the metadata, followed by any further edges."""
-    items = zip(catalog.ids, catalog.years, metadata.to_dicts(), strict=True)
-    facts = {item: dict(_values(known, year)) for item, year, known in items}
+    """Make the table `knowledge_graph` from the metadata, followed by any further edges.
+
+    The attributes whose names are `left_out` give no edges.
+    """
+    # The order of an item's relations numbers the entities of trained networks.
+    facts: dict[str, dict[str, list[str]]] = {
+        item: {relation: [] for relation in OF_THE_METADATA} for item in catalog.ids
+    }
+    for item, year in catalog.year_of.items():
+        facts[item][DECADE].append(f"{year // 10}0s")
+    for attribute in attributes_of(metadata):
+        if attribute.is_a_relation and attribute.name not in left_out:
+            for item, names in _names_by_item(column_of(metadata, attribute)).items():
+                facts[item].setdefault(attribute.relation, []).extend(names)
     for item, relation, value in further:
         facts[catalog.ids[catalog.position[item]]].setdefault(relation, []).append(value)
     rows = [
@@ -53,11 +68,21 @@ def graph_table(
     return KNOWLEDGE_GRAPH.frame(rows)
 
 
-def _values(known: dict[str, Any], year: int | None) -> Iterator[tuple[str, list[str]]]:
-    yield DIRECTOR, _BETWEEN_DIRECTORS.split(known["director"] or "")
-    yield CAST, known["cast"]
-    yield GENRE, known["genres"]
-    yield DECADE, [f"{year // 10}0s"] if year else []
+def _names_by_item(column: AttributeColumn) -> dict[str, list[str]]:
+    values = _in_bands(column.values) if column.attribute.type == "number" else column.values
+    return {item: column.attribute.names_in(value) for item, value in values.items()}
+
+
+def _in_bands(numbers: Mapping[str, float]) -> dict[str, str]:
+    """Name each number by the range of its quarter, such as "10 to 25", so that items share it."""
+    if len(set(ordered := sorted(numbers.values()))) <= _MOST_SINGLE_NUMBERS:
+        return {item: in_words(number) for item, number in numbers.items()}
+    highs = sorted({ordered[len(ordered) * n // _N_BANDS - 1] for n in range(1, _N_BANDS + 1)})
+    lows = [ordered[0], *(ordered[bisect_right(ordered, high)] for high in highs[:-1])]
+    names = [
+        " to ".join(dict.fromkeys(map(in_words, ends))) for ends in zip(lows, highs, strict=True)
+    ]
+    return {item: names[bisect_left(highs, number)] for item, number in numbers.items()}
 
 
 class KnowledgeGraph:

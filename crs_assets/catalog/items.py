@@ -1,5 +1,6 @@
 """The catalogue of items: its tables `catalog` and `metadata`, and look-ups by id and title."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from crs_assets.catalog.attribute_cells import attribute_name, read_column
+from crs_assets.catalog.attributes import (
+    FILM_ATTRIBUTES,
+    FILM_COLUMNS,
+    TYPES_COLUMN,
+    AttributeColumn,
+    item_text,
+    types_as_json,
+)
+from crs_assets.catalog.namesakes import told_apart, with_years
 from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
 from crs_assets.columns import LIST_LENGTH, integer, text, texts
 from crs_assets.core.storage.formats import Table
@@ -21,29 +32,34 @@ CATALOG = Table(
         "title": text("The title as models see it, with its year"),
         "year": integer("Release year, if known"),
         "title_key": text("The form in which titles are compared"),
-        "canonical_id": text("The first id with this title, which stands for all of them"),
+        "canonical_id": text("Its own id, or the first with its title if namesakes are merged"),
         "aliases": texts("Other names by which the item is known"),
     },
     optional=("aliases",),
+    is_open=True,
 )
+PLAIN_TITLE = "plain_title"
+"""The column of `catalog` with the file's own titles. It is absent if they gain at most a year."""
 METADATA = Table(
     "metadata",
-    "What is known of each distinct title, and the text that is embedded.",
+    "The attributes of each item, and the text that is embedded.",
     {
         **ITEM,
         "genres": texts("Genres"),
         "director": text("Director"),
         "cast": texts("Leading cast members"),
         "overview": text("Plot summary"),
-        "text": text("Title, genres, director and cast in one line, for the encoder"),
+        "text": text("The title and the attributes that describe it in one line, for the encoder"),
     },
+    is_open=True,
 )
 
 
 class Catalog:
     """The items that can be recommended, with look-ups by id, title and position.
 
-    Ids that share a title are one candidate: the first of them. Arrays follow `ids`.
+    Arrays follow `ids`. Where a dataset merges namesakes, the ids that share a title are one
+    candidate: the first of them.
     """
 
     def __init__(self, table: pl.DataFrame) -> None:
@@ -57,6 +73,11 @@ class Catalog:
         if "aliases" in table.columns:  # A saved pipeline's file lacks it if there are none.
             for item_id, names in table.select("canonical_id", "aliases").drop_nulls().rows():
                 self.aliases.setdefault(item_id, []).extend(names)
+        self.plain_titles: dict[str, str] = {}
+        """The title alone of each item that is written with more, such as its artist."""
+        if PLAIN_TITLE in table.columns:
+            titles = distinct["item_id", "title", PLAIN_TITLE].rows()
+            self.plain_titles = {id: plain for id, title, plain in titles if _adds_to(plain, title)}
         order = {item_id: position for position, item_id in enumerate(self.ids)}
         self.position: dict[str, int] = {
             item_id: order[canonical]
@@ -94,6 +115,17 @@ class Catalog:
 
     def title(self, item_id: str) -> str:
         return self.title_of[item_id]
+
+    def plain_title(self, item_id: str) -> str:
+        """Give an item's title without what the catalogue adds to it, such as its artist."""
+        return self.plain_titles.get(item_id) or self.title_of[item_id]
+
+    @cached_property
+    def id_of_any_key(self) -> dict[str, str]:
+        """Like `id_of_key`, but also with each plain title that only one item has."""
+        keys = {item: title_key(title) for item, title in self.plain_titles.items()}
+        counts = Counter(keys.values())
+        return {key: item for item, key in keys.items() if counts[key] == 1} | self.id_of_key
 
     def positions(self, item_ids: Iterable[str]) -> list[int]:
         return [self.position[item_id] for item_id in item_ids]
@@ -146,41 +178,78 @@ def catalog_table(
     titles_by_id: Mapping[str, str],
     years: Mapping[str, int | None] | None = None,
     aliases: Mapping[str, list[str]] | None = None,
+    *,
+    merges_namesakes: bool = False,
+    written: Mapping[str, str] | None = None,
+    telling: Sequence[AttributeColumn] = (),
 ) -> pl.DataFrame:
+    """Make the table `catalog`. `written` has the form in which each item is shown, if another.
+
+    Each id is an item with a title of its own: namesakes get their year, else their value in one of
+    the `telling` columns, else their id. With `merges_namesakes`, they are one item instead.
+    """
+    plain = {item_id: collapse_whitespace(title) for item_id, title in titles_by_id.items()}
+    known_years = {id: split_year(title)[1] or (years or {}).get(id) for id, title in plain.items()}
+    titles = written or plain
+    if not merges_namesakes:
+        titles = told_apart(with_years(titles, known_years), telling)
     first_with_title: dict[str, str] = {}
-    rows = []
-    for item_id, written in titles_by_id.items():
-        title = collapse_whitespace(written)
-        rows.append(
-            {
-                "item_id": item_id,
-                "title": title,
-                "year": split_year(title)[1] or (years or {}).get(item_id),
-                "title_key": title_key(title),
-                "canonical_id": first_with_title.setdefault(title, item_id),
-                "aliases": (aliases or {}).get(item_id) or None,
-            }
-        )
-    return CATALOG.frame(rows)
+    rows = [
+        {
+            "item_id": item_id,
+            "title": title,
+            "year": known_years[item_id],
+            "title_key": title_key(title),
+            "canonical_id": first_with_title.setdefault(title, item_id),
+            "aliases": (aliases or {}).get(item_id) or None,
+        }
+        for item_id, title in titles.items()
+    ]
+    if not any(_adds_to(plain[item_id], title) for item_id, title in titles.items()):
+        return CATALOG.frame(rows)
+    return CATALOG.frame(rows).with_columns(pl.Series(PLAIN_TITLE, [plain[id] for id in titles]))
 
 
-def metadata_table(catalog: Catalog, facts_by_id: Mapping[str, dict[str, Any]]) -> pl.DataFrame:
-    """Make the table `metadata`, with a row for each distinct title, even an undescribed one."""
-    unknown: dict[str, Any] = {"genres": [], "director": None, "cast": [], "overview": None}
+def _adds_to(plain: str, title: str) -> bool:
+    """Whether a title has more than the file's own title and a year."""
+    return plain != title and plain != split_year(title)[0]
+
+
+def metadata_table(
+    catalog: Catalog,
+    facts_by_id: Mapping[str, Mapping[str, Any]],
+    further: Sequence[AttributeColumn] = (),
+) -> pl.DataFrame:
+    """Make the table `metadata`, with a row for each item, even an undescribed one.
+
+    A fact may have any name, and its type is inferred. `further` are columns with known types.
+    """
+    named = dict.fromkeys(name for facts in facts_by_id.values() for name in facts)
+    inferred = (
+        read_column(attribute_name(name), {id: of.get(name) for id, of in facts_by_id.items()})
+        for name in named
+        if name not in FILM_COLUMNS
+    )
+    columns = {column.attribute.name: column for column in (*inferred, *further)}
+    attributes = [column.attribute for column in columns.values()]
+    in_text = [each for each in (*FILM_ATTRIBUTES, *attributes) if each.is_a_relation]
+    unknown = {each.name: list[str]() if each.type == "list" else None for each in FILM_ATTRIBUTES}
     rows = []
     for item_id, title in zip(catalog.ids, catalog.titles, strict=True):
-        facts = unknown | facts_by_id.get(item_id, {})
-        text = item_text(title, facts["genres"], facts["director"], facts["cast"])
-        rows.append({"item_id": item_id, **facts, "text": text})
-    return METADATA.frame(rows)
+        given = facts_by_id.get(item_id, {})
+        facts = {name: given.get(name, empty) for name, empty in unknown.items()}
+        values = facts | {name: column.values.get(item_id) for name, column in columns.items()}
+        rows.append({"item_id": item_id, **facts, "text": item_text(title, values, in_text)})
+    if not columns:
+        return METADATA.frame(rows)
+    types = pl.lit(types_as_json(attributes)).alias(TYPES_COLUMN)
+    return METADATA.frame(rows).with_columns(
+        *(column.series(catalog.ids) for column in columns.values()), types
+    )
 
 
 def described_items(catalog: pl.DataFrame, metadata: pl.DataFrame) -> pl.DataFrame:
-    """Join each distinct title and its year with its metadata."""
-    titles = catalog.select("item_id", "title", "year")
-    return titles.join(metadata, "item_id", maintain_order="left")
-
-
-def item_text(title: str, genres: Sequence[str], director: str | None, cast: Sequence[str]) -> str:
-    facts = {"Genres": ", ".join(genres), "Director": director, "Cast": ", ".join(cast)}
-    return " | ".join([title, *(f"{name}: {fact}" for name, fact in facts.items() if fact)])
+    """Join each item's title and year with its attributes."""
+    plain = [PLAIN_TITLE] if PLAIN_TITLE in catalog.columns else []
+    titles = catalog.select("item_id", "title", "year", *plain)
+    return titles.join(metadata.drop(TYPES_COLUMN, strict=False), "item_id", maintain_order="left")

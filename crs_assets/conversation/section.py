@@ -1,9 +1,12 @@
 """The study file's sections `pipelines`, `replies`, `simulation` and `success`."""
 
-from typing import Annotated, Any, Literal, Self, get_args
+from collections.abc import Collection, Iterable
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
+from crs_assets.catalog.attributes import FILM_ATTRIBUTES, relation_named
+from crs_assets.catalog.graph import CAST, DECADE, DIRECTOR, GENRE
 from crs_assets.columns import LIST_LENGTH
 from crs_assets.core.settings.fields import (
     Amount,
@@ -32,10 +35,29 @@ Strategy = Literal[
     "experience_inquiry",
 ]
 """INSPIRED's social strategies, by its own labels."""
-Attribute = Literal["genre", "decade", "cast", "director"]
-"""The relations of the knowledge graph about which a pipeline can ask."""
-ATTRIBUTES: tuple[Attribute, ...] = get_args(Attribute)
-Attributes = Annotated[list[Attribute], AfterValidator(distinct)]
+
+
+def _relation(written: str) -> str:
+    name = relation_named(written)
+    if name in ("title", "plain title", "id", "item id") or not name:
+        raise ValueError("must be an attribute of the items, such as genre, and no title or id")
+    singulars = {each.name: each.relation for each in FILM_ATTRIBUTES}
+    return singulars.get(name, name)
+
+
+ATTRIBUTES = (GENRE, DECADE, CAST, DIRECTOR)
+"""What a simulated user knows by default. Another attribute may give its target away."""
+Attributes = Annotated[list[Annotated[str, AfterValidator(_relation)]], AfterValidator(distinct)]
+"""Relations of the knowledge graph."""
+
+
+def require_in_graph(key: str, names: Iterable[str], relations: Collection[str]) -> None:
+    """Refuse a name of `asks` or `knows` that is no relation. The default ones may be absent."""
+    for name in (name for name in names if name not in (*relations, *ATTRIBUTES)):
+        raise InputError(
+            f"{key}: the knowledge graph has no '{name}'. {suggestion(name, relations)} A column "
+            "is in the graph if it is no text, and `dataset.attributes` says `describes: true`."
+        )
 
 
 class Arguments(Section):

@@ -19,7 +19,7 @@ from crs_assets.conversation.measuring import (
     rows_of_each,
 )
 from crs_assets.conversation.pipeline.interfaces import Conversation
-from crs_assets.conversation.section import ATTRIBUTE_USER, SimulationSpec
+from crs_assets.conversation.section import ATTRIBUTE_USER, SimulationSpec, require_in_graph
 from crs_assets.conversation.study import BY_SIMULATED, ConversationStudy
 from crs_assets.conversation.users import (
     AttributeUser,
@@ -183,6 +183,7 @@ def simulated_turns(
     graph: Annotated[KnowledgeGraph, KNOWLEDGE_GRAPH],
     inputs: OwnInputs,
 ) -> pl.DataFrame:
+    require_in_graph("simulation.knows", spec.knows, graph.relations)
     talk = Simulation(spec, user, subject.respond, items, graph).talk
     kept = inputs.unfinished_work()
     rows = rows_of_each(starts, talk, _CONVERSATIONS_AT_ONCE, kept, inputs.progress)

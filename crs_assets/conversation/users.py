@@ -30,6 +30,7 @@ _ANSWERS = {
     CAST: "I would like something with {}.",
     DIRECTOR: "I would like something by {}.",
 }
+_ANY_ANSWER = "I would like something whose {relation} is {}."
 _ASKED_ABOUT = {
     GENRE: re.compile(r"\b(genres?|(kinds?|types?|sorts?) of|mood)\b"),
     DECADE: re.compile(r"\b(decades?|years?|era|period)\b"),
@@ -97,23 +98,31 @@ class AttributeUser:
         offered = reply.get("items") or ()
         said = " ".join(message["content"] for message in messages if message["role"] == "user")
         answers = [
-            _ANSWERS[relation].format(wish[relation]) if relation in wish else NO_PREFERENCE
-            for relation in self._asked_about(reply["content"], offered)
+            _ANSWERS.get(relation, _ANY_ANSWER).format(wish[relation], relation=relation)
+            if relation in wish
+            else NO_PREFERENCE
+            for relation in self._asked_about(reply["content"], offered, wish)
         ]
         new = [answer for answer in answers if answer != NO_PREFERENCE and answer not in said]
         answer = [*new, *answers, REQUEST][0]
         return f"{REFUSAL} {answer}" if offered else answer
 
-    def _asked_about(self, reply: str, offered: Sequence[str]) -> list[str]:
+    def _asked_about(self, reply: str, offered: Sequence[str], wish: Wish) -> list[str]:
         """List the relations that a reply asks about, in order, ignoring words in titles."""
         for title in map(self.catalog.title, offered):
             reply = reply.replace(title, "")
         asked = " ".join(q for q in _QUESTION.findall(reply) if not _HAS_A_TITLE.search(q)).lower()
-        found = {relation: words.search(asked) for relation, words in _ASKED_ABOUT.items()}
+        cues = _ASKED_ABOUT | {name: _cue_for(name) for name in wish if name not in _ASKED_ABOUT}
+        found = {relation: words.search(asked) for relation, words in cues.items()}
         places = {relation: match.start() for relation, match in found.items() if match}
         if genres_named(asked, self._genres):
             places.setdefault(GENRE, len(asked))
         return sorted(places, key=places.__getitem__)
+
+
+def _cue_for(relation: str) -> re.Pattern[str]:
+    """Match an attribute's own name, in the singular or the plural."""
+    return re.compile(rf"(?<![a-z]){re.escape(relation.removesuffix('s'))}s?(?![a-z])")
 
 
 @dataclass(frozen=True)

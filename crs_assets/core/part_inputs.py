@@ -125,7 +125,7 @@ class Parts(Mapping[Part, Any]):
     def rows(self) -> pl.DataFrame:
         table = self._task.graph.format(self._step)
         assert isinstance(table, Table)
-        return pl.concat([table.frame([]), *self.values()])
+        return table.joined(self.values())
 
 
 @dataclass(frozen=True)

@@ -157,7 +157,8 @@ def _named(path: Path, catalog: Catalog, item_at: Mapping[str, str]) -> EntityGr
         hint = suggestion(name, relations)
         raise InputError(f"{path}: no edge has the relation '{name}' of `item_at`. {hint}")
     dated = zip(catalog.ids, catalog.titles, catalog.years, strict=True)
-    by_title = {title_key(f"{title} ({year})"): id for id, title, year in dated} | catalog.id_of_key
+    by_title = {title_key(f"{title} ({year})"): id for id, title, year in dated}
+    by_title |= catalog.id_of_any_key
     ends = dict.fromkeys(end for edge in edges for end in edge[::2])
     found = {end: end if end in catalog.position else by_title.get(title_key(end)) for end in ends}
     items = {end: item for end, item in found.items() if item}

@@ -65,13 +65,14 @@ def metadata(
     items: Items,
     inputs: OwnInputs,
 ) -> pl.DataFrame:
+    own = dataset.read_metadata(inputs.locate, items)
     if spec is None:
-        return dataset.read_metadata(inputs.locate, items)
+        return own
 
     from crs_assets.data.tmdb_client import open_tmdb
 
     with open_tmdb(spec, inputs.home) as tmdb:
-        return fetched_metadata(items, tmdb_matches, tmdb, inputs.progress)
+        return fetched_metadata(items, tmdb_matches, tmdb, inputs.progress, own)
 
 
 def _share_to_score(study: Study, part: Part) -> Need[tuple[float, HeldOut]] | None:

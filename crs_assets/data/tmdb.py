@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import polars as pl
 
+from crs_assets.catalog.attributes import column_of, further_attributes
 from crs_assets.catalog.items import ITEM, Catalog, metadata_table
 from crs_assets.catalog.titles import split_year, title_key
 from crs_assets.columns import integer, number, text
@@ -51,7 +52,7 @@ def match_catalog(catalog: Catalog, tmdb: "Tmdb", progress: Progress) -> pl.Data
     chosen = {catalog.canonical([item])[0]: film for item, film in tmdb.spec.ids.items()}
 
     def match(item_id: str) -> dict[str, Any]:
-        title = catalog.title(item_id)
+        title = catalog.plain_title(item_id)
         found = _chosen(chosen[item_id], tmdb) if item_id in chosen else _searched(title, tmdb)
         return {"item_id": item_id, "title": title, **found}
 
@@ -59,14 +60,16 @@ def match_catalog(catalog: Catalog, tmdb: "Tmdb", progress: Progress) -> pl.Data
 
 
 def fetched_metadata(
-    catalog: Catalog, matches: pl.DataFrame, tmdb: "Tmdb", progress: Progress
+    catalog: Catalog, matches: pl.DataFrame, tmdb: "Tmdb", progress: Progress, own: pl.DataFrame
 ) -> pl.DataFrame:
+    """Make `metadata` from TMDB's facts, and the further attributes of the dataset's `own`."""
     used = matches.filter(pl.col("status") != "missing")
     if used.is_empty():
         raise InputError("TMDB has none of the catalogue's titles. See the table `tmdb_matches`.")
     fetched = tmdb.for_each(tmdb.film, list(used["tmdb_id"]), progress)
     films = zip(used["item_id"], fetched, strict=True)
-    return metadata_table(catalog, {item_id: film["facts"] for item_id, film in films if film})
+    facts = {item_id: film["facts"] for item_id, film in films if film}
+    return metadata_table(catalog, facts, [column_of(own, a) for a in further_attributes(own)])
 
 
 def match_score(name: str, year: int | None, film: "Reply") -> float:

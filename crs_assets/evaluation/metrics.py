@@ -1,10 +1,13 @@
 """The built-in metrics of a ranked list: its accuracy, and its items' novelty and diversity."""
 
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
+from crs_assets.catalog.attribute_cells import attribute_name
 from crs_assets.columns import CUTOFFS, LIST_LENGTH, LONGEST_LIST, TURN_CUTOFFS
+from crs_assets.errors import InputError, suggestion
 from crs_assets.study.components.metric import Flags, Metric, Numbers, RankedLists
 
 _RANKS = np.arange(1, LONGEST_LIST + 1)
@@ -84,13 +87,18 @@ def _novelty(lists: RankedLists, k: int) -> Numbers:
     return _mean_where(surprise[lists.items[:, :k]], lists.is_item[:, :k])
 
 
-def _diversity(lists: RankedLists, k: int) -> Numbers:
+def _diversity(attribute: str, lists: RankedLists, k: int) -> Numbers:
     assert lists.facts is not None
-    genres = [*map(set, lists.facts["genres"].to_list()), set()]
+    name = attribute if attribute in lists.facts.columns else attribute_name(attribute)
+    if name not in lists.facts.columns:
+        hint = suggestion(attribute, lists.facts.columns)
+        raise InputError(f"metrics: the catalogue has no attribute `{attribute}`. {hint}")
+    cells = [*lists.facts[name].to_list(), None]
+    values = [set(cell if isinstance(cell, list) else [cell]) - {None} for cell in cells]
     distances = np.zeros((len(lists.items), k * (k - 1) // 2))
     is_known = np.zeros(distances.shape, bool)
     for row, items in enumerate(lists.items[:, :k].tolist()):
-        for column, (a, b) in enumerate(combinations(map(genres.__getitem__, items), 2)):
+        for column, (a, b) in enumerate(combinations(map(values.__getitem__, items), 2)):
             if a and b:
                 distances[row, column], is_known[row, column] = 1 - len(a & b) / len(a | b), True
     return _mean_where(distances, is_known)
@@ -108,9 +116,17 @@ NOVELTY = Metric(
     perfect=lambda k: 20.0,  # An item with one row in a million.
     cutoffs=(LIST_LENGTH,),
 )
-DIVERSITY = Metric(
-    "Intra-list diversity: mean Jaccard distance of the genres of two of the first {k} items",
-    _diversity,
-    perfect=lambda k: 1.0,
-    cutoffs=(LIST_LENGTH,),
-)
+
+
+def _diversity_of(attribute: str) -> Metric:
+    return Metric(
+        f"Intra-list diversity: mean Jaccard distance of the {attribute} of two of the first {{k}} "
+        "items",
+        partial(_diversity, attribute),
+        perfect=lambda k: 1.0,
+        cutoffs=(LIST_LENGTH,),
+        for_attribute=_diversity_of,
+    )
+
+
+DIVERSITY = _diversity_of("genres")

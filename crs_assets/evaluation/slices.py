@@ -20,7 +20,7 @@ from crs_assets.evaluation.paper_table import (
 from crs_assets.evaluation.run_scores import Outline
 from crs_assets.evaluation.scores import StudysScoring, step_with_metrics
 from crs_assets.evaluation.topic import ReportSection, Topic, require
-from crs_assets.study.components.assets import POPULARITY
+from crs_assets.study.components.assets import ITEM_FACTS
 from crs_assets.study.partitionings import only_if
 from crs_assets.study.slices import cases_by_slice
 
@@ -37,9 +37,9 @@ def by_slice(leaderboard: Table) -> Table:
 def slices(
     conditions: Annotated[dict[str, str], setting("slices")],
     cases: pl.DataFrame,
-    popularity: Annotated[dict[str, int], POPULARITY],
+    items: Annotated[pl.DataFrame, ITEM_FACTS],
 ) -> pl.DataFrame:
-    found = cases_by_slice(conditions, cases, popularity).items()
+    found = cases_by_slice(conditions, cases, items).items()
     return pl.concat(
         SLICES.from_columns({"slice": [name] * len(indexes), "case_index": indexes})
         for name, indexes in found

@@ -83,7 +83,7 @@ class TableIOManager(StoreIOManager):
     def joined(self, step: Step, values: dict[str, Any]) -> pl.DataFrame:
         table = self.builder.graph.format(step)
         assert isinstance(table, Table)
-        return pl.concat([table.frame([]), *values.values()])
+        return table.joined(values.values())
 
 
 class ArraysIOManager(StoreIOManager):

@@ -42,6 +42,7 @@ OF_A_RANKER = Variables(
     {
         **{"n": 10, "is_next_turn": False, "has_hidden_targets": False},
         **{"item_kind": "film", "sample_titles": _TITLES, "titles_have_years": True},
+        "catalog": {title: {"title": title} for title in _TITLES},
     },
 )
 OF_A_GENERATOR = Variables(_TALK | {"candidates": _TITLES, "task": "Suggest it."}, {"n": 1})

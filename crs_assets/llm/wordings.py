@@ -18,7 +18,7 @@ from crs_assets.core.settings.fields import Locate, SourceFile
 from crs_assets.core.storage.files import hash_of_file
 from crs_assets.llm.prompt_files import PromptFile
 from crs_assets.llm.prompts import PROMPTS, Messages, prompt_row, render, spoken_lines
-from crs_assets.study.components.assets import CATALOG
+from crs_assets.study.components.assets import CATALOG, ITEMS
 from crs_assets.study.components.queries import MASK, Query
 from crs_assets.study.setup import Setup
 
@@ -26,6 +26,7 @@ Writer = Callable[[list[str] | None], Messages]
 """A function that writes one query's prompt, given the candidates' titles or None."""
 BUILT_IN_PROMPTS = Path(__file__).parents[1] / "study" / "builtin" / "prompts"
 TEN_TITLES = Given("list_length", LIST_LENGTH)
+_UNUSED = Derived(lambda: None)
 _N_SAMPLE_TITLES = 3
 _CANDIDATES = "<candidates>"
 
@@ -56,6 +57,8 @@ class FileWording:
     catalog: Catalog
     length: int = LIST_LENGTH
     item_kind: str | None = None
+    items: pl.DataFrame | None = None
+    """The items with their attributes, in the catalogue's order, if the file uses them."""
 
     @classmethod
     def built_in(
@@ -83,7 +86,16 @@ class FileWording:
             "is_next_turn": query.turn is not None,
             "has_hidden_targets": bool(MASK.search(conversation)),
         }
+        if self.items is not None:
+            named = [*query.liked, *query.disliked, *query.rejected]
+            titles = [*map(self.catalog.title, named), *(candidates or ())]
+            values["catalog"] = {title: self._rows_by_title[title] for title in titles}
         return self.file.messages(values | self._of_the_catalog, f"dialogue {query.name}")
+
+    @cached_property
+    def _rows_by_title(self) -> dict[str, dict[str, Any]]:
+        assert self.items is not None
+        return {row["title"]: row for row in self.items.iter_rows(named=True)}
 
     @cached_property
     def _of_the_catalog(self) -> dict[str, Any]:
@@ -122,15 +134,22 @@ def _name_of_wording(setup: Setup) -> Need[str]:
 
 def file_wording(prompt: SourceFile, length: Need[int]) -> Need[FileWording]:
     """The need for the wording in a file of the user's own."""
-    uses_kind = not prompt.path or "item_kind" in PromptFile.read(prompt.path).variables
-    kind = [setting("item_kind")] if uses_kind else []
-    return Derived(_from_file, Given("prompt", prompt), LOCATE, CATALOG, length, *kind)
+    # Only what the file uses may make its answers stale.
+    used = PromptFile.read(prompt.path).variables if prompt.path else {"item_kind"}
+    offered = {"item_kind": setting("item_kind"), "catalog": ITEMS}
+    optional = [need if name in used else _UNUSED for name, need in offered.items()]
+    return Derived(_from_file, Given("prompt", prompt), LOCATE, CATALOG, length, *optional)
 
 
 def _from_file(
-    file: SourceFile, locate: Locate, catalog: Catalog, length: int, item_kind: str | None = None
+    file: SourceFile,
+    locate: Locate,
+    catalog: Catalog,
+    length: int,
+    item_kind: str | None,
+    items: pl.DataFrame | None,
 ) -> FileWording:
-    return FileWording(PromptFile.read(locate(file)), catalog, length, item_kind)
+    return FileWording(PromptFile.read(locate(file)), catalog, length, item_kind, items)
 
 
 PLAIN_WORDING = Derived(partial(FileWording.built_in, "plain"), CATALOG)

@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 import polars as pl
 
+from crs_assets.catalog.attributes import long_text_columns
 from crs_assets.catalog.embeddings import Encoder, Vectors
 from crs_assets.core.needs import Given
 from crs_assets.core.progress import Progress
@@ -22,7 +23,9 @@ _WORDS_IN_A_PASSAGE = 80
 
 
 def item_documents(metadata: pl.DataFrame) -> list[str]:
-    described = pl.concat_str("text", "overview", separator=" | ", ignore_nulls=True)
+    """Give each item's line of text, followed by its running texts, such as an overview."""
+    texts = long_text_columns(metadata)
+    described = pl.concat_str("text", *texts, separator=" | ", ignore_nulls=True)
     return metadata.select(described).to_series().to_list()
 
 

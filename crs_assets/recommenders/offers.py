@@ -8,7 +8,6 @@ from typing import Any, NoReturn
 import polars as pl
 
 from crs_assets.catalog.hub import downloaded
-from crs_assets.catalog.items import described_items
 from crs_assets.core.needs import Derived, FromSetup, Inputs, Need, Ref, Resource
 from crs_assets.core.settings.fields import Weights
 from crs_assets.core.settings.plugins import FAILURES, Plugin
@@ -17,10 +16,9 @@ from crs_assets.recommenders.embeddings import PASSAGE_ENCODER
 from crs_assets.recommenders.epoch_log import EpochLog
 from crs_assets.recommenders.offered import LINKED_ENTITIES, embeddings_by
 from crs_assets.study.components.assets import (
-    CATALOG_TABLE,
     ENTITIES,
     ENTITY_EDGES,
-    METADATA,
+    ITEMS,
     TRAINING_ROWS,
     WORD_EDGES,
 )
@@ -28,14 +26,6 @@ from crs_assets.text.catalog_titles import TITLES
 
 Offers = Mapping[str, Need[Any]]
 """The need behind each name that a constructor's parameter may have."""
-
-
-def _items(catalog: pl.DataFrame, metadata: pl.DataFrame) -> pl.DataFrame:
-    return described_items(catalog, metadata.drop("popularity", strict=False))
-
-
-ITEMS = Derived(_items, CATALOG_TABLE, METADATA)
-"""The table that a constructor gets as `catalog`."""
 
 
 def _word_edges(setup: Any) -> Need[pl.DataFrame]:

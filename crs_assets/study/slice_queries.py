@@ -17,11 +17,12 @@ import duckdb
 _SECONDS_BETWEEN_LOOKS = 0.02
 
 
-def connection_to(cases: str) -> duckdb.DuckDBPyConnection:
-    """A database with this Parquet file as `cases`, which can read and write no other file."""
+def connection_to(tables: dict[str, str]) -> duckdb.DuckDBPyConnection:
+    """A database with these Parquet files as its tables, which can read and write no other file."""
     connection = duckdb.connect(config={"threads": 1, "temp_directory": ""})
     connection.execute("SET enable_progress_bar = false")
-    connection.execute("CREATE TABLE cases AS FROM read_parquet(?)", [cases])
+    for name, path in tables.items():
+        connection.execute(f"CREATE TABLE {name} AS FROM read_parquet(?)", [path])
     connection.execute("SET enable_external_access = false")
     return connection
 
@@ -30,10 +31,12 @@ def cause_of(error: duckdb.Error) -> str:
     return " ".join(str(error).split("\n\nLINE")[0].split())
 
 
-def _answer(cases: str, conditions: list[str], seconds: float, gigabytes: float) -> None:
+def _answer(
+    tables: dict[str, str], conditions: list[str], seconds: float, gigabytes: float
+) -> None:
     import psutil
 
-    table, process = connection_to(cases).table("cases"), psutil.Process()
+    table, process = connection_to(tables).table("cases"), psutil.Process()
     most_bytes, started = process.memory_info().rss + gigabytes * 1e9, time.process_time()
     cure = "Use a condition without a join or recursion."
 

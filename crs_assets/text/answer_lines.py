@@ -165,7 +165,7 @@ def _link(text: str, linker: TitleLinker, style: str = "bare") -> Link:
         return link if has_ended and not may_be_another else UNKNOWN
     name = _before_comment(_unlinked(text), plain, style)
     if name and re.match(r"\W*by ", plain.partition(name)[2]):
-        return linker.link(name)  # An author speaks for one of several namesakes, but for which?
+        return linker.agreeing(linker.link(name), plain)
     if not name:
         return UNKNOWN
     link, comment = linker.exact(name) or linker.link(name), plain.partition(name)[2].lstrip()

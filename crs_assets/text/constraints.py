@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median_low
 from typing import NamedTuple, Self
 
-from crs_assets.catalog.graph import DECADE, GENRE, Fact, KnowledgeGraph
+from crs_assets.catalog.graph import AUTHOR, CAST, DECADE, DIRECTOR, GENRE, Fact, KnowledgeGraph
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import listed
 from crs_assets.text.sentiment import TITLE
@@ -141,6 +141,15 @@ def family_of(fact: Fact) -> str:
     return _FAMILIES.get(fact.relation, PEOPLE)
 
 
+def _topic_of(fact: Fact) -> str:
+    """Like `family_of`, but each further attribute is a topic, so a colour replaces no brand."""
+    return (
+        PEOPLE
+        if fact.relation in (AUTHOR, CAST, DIRECTOR)
+        else _FAMILIES.get(fact.relation, fact.relation)
+    )
+
+
 def fact_of(period: Period) -> Fact:
     return Fact(DECADE, period.decade) if period.decade else Fact(YEARS, str(period))
 
@@ -160,10 +169,10 @@ class Constraints:
         return frozenset[Fact]().union(*self.wanted)
 
     def overruled_by(self, later: "Constraints") -> "Constraints":
-        """Add a later message's constraints. A new genre, period or person replaces the old."""
-        replaced = set(map(family_of, later.wanted_facts))
+        """Add a later message's constraints. A new wish replaces the old one on its topic."""
+        replaced = set(map(_topic_of, later.wanted_facts))
         kept = (group - later.refused for group in self.wanted)
-        earlier = [group for group in kept if group and family_of(min(group)) not in replaced]
+        earlier = [group for group in kept if group and _topic_of(min(group)) not in replaced]
         refused = self.refused - later.wanted_facts | later.refused
         return Constraints((*earlier, *later.wanted), refused)
 

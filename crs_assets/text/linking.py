@@ -14,13 +14,13 @@ from rapidfuzz.distance import OSA
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import ARTICLE, split_year, title_key
 from crs_assets.text.bm25 import Bm25, terms_of
+from crs_assets.text.item_names import agrees_with, names_of_item
 from crs_assets.text.title_names import (
     IN_A_SERIES,
     Kind,
     is_surely_a_person,
     letters_of,
     name_of,
-    names_of,
     pieces_of,
     spelling_key,
     split_brackets,
@@ -144,10 +144,7 @@ class TitleLinker:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self.names = {
-            item: list(names_of(title, catalog.aliases.get(item, ())))
-            for item, title in zip(catalog.ids, catalog.titles, strict=True)
-        }
+        self.names = {item: list(names_of_item(item, catalog)) for item in catalog.ids}
         self._own, self._other, self._pieces = _Names(), _Names(), _Names()
         indexes = {Kind.OWN: self._own, Kind.OTHER: self._other}
         for item, year in zip(catalog.ids, catalog.years, strict=True):
@@ -164,10 +161,21 @@ class TitleLinker:
         """Link a title without its year. `year` may be only the first digits of one."""
         for title in self._readings(written, has_year=len(year) == 4):
             if (link := self._by_whole_name(name_of(title), year)).items:
-                return link if title == written else self.unless_another_variant(link, written)
+                if title == written:
+                    return link
+                return self.unless_another_variant(self.agreeing(link, written), written)
         if len(year) < 4:
             return UNKNOWN
-        return self.unless_another_variant(self._within_its_year(written, int(year)), written)
+        link = self.agreeing(self._within_its_year(written, int(year)), written)
+        return self.unless_another_variant(link, written)
+
+    def agreeing(self, link: Link, written: str) -> Link:
+        """Keep the items whose artist, or other addition to their title, is the written one."""
+        if self._catalog.plain_titles.keys().isdisjoint(link.items):
+            return link
+        items = [item for item in link.items if agrees_with(written, item, self._catalog)]
+        outcome = "other name" if link.outcome == "ambiguous" else link.outcome
+        return link if len(items) == len(link.items) else _one_of(outcome, items)
 
     def unless_another_variant(self, link: Link, written: str) -> Link:
         """Refuse a link if the brackets describe the item otherwise than its own title's do.

@@ -138,7 +138,7 @@ def _telling_names(item: str, catalog: Catalog) -> list[str]:
 
 def _rare_words(item: str, catalog: Catalog) -> list[str]:
     """List the long words of an item's title that no other title has, such as "Totoro"."""
-    counts, words = _titles_with_each_word(catalog), name_of(catalog.title(item)).split()
+    counts, words = _titles_with_each_word(catalog), name_of(catalog.plain_title(item)).split()
     return [word for word in words if counts[word] == 1 and len(word) >= _LETTERS_OF_A_RARE_WORD]
 
 

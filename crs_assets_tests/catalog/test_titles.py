@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crs_assets.catalog.items import catalog_table, item_text
+from crs_assets.catalog.items import catalog_table, metadata_table
 from crs_assets.catalog.titles import is_any_named, title_key
 from crs_assets_tests.support import films
 
@@ -30,15 +30,16 @@ def test_key_ignores_case_and_spacing(title):
 
 def test_first_id_stands_for_a_shared_title():
     titles = {"7": "Twin  (2009)", "8": "Other", "9": "Twin (2009)"}
-    table = catalog_table(titles)
+    table = catalog_table(titles, merges_namesakes=True)
     assert table["canonical_id"].to_list() == ["7", "8", "7"]
     assert table["year"].to_list() == [2009, None, 2009]
     assert films.catalog(titles).canonical(["9", "8", "7"]) == ["7", "8"]
 
 
 def test_item_text_leaves_out_what_is_unknown():
-    assert item_text("A", [], None, []) == "A"
-    assert item_text("A", ["x", "y"], None, ["p"]) == "A | Genres: x, y | Cast: p"
+    facts = {"2": {"genres": ["x", "y"], "director": None, "cast": ["p"]}}
+    texts = metadata_table(films.catalog({"1": "B", "2": "A"}), facts)["text"]
+    assert texts.to_list() == ["B", "A | Genres: x, y | Cast: p"]
 
 
 @pytest.mark.parametrize(

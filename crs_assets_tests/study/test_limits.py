@@ -55,8 +55,9 @@ def test_a_slice_without_end(monkeypatch, condition):
     monkeypatch.setattr("crs_assets.study.slices._MOST_SECONDS", 0.3)
     monkeypatch.setattr("crs_assets.study.slices._MOST_GIGABYTES", 0.1)
     cases = pl.DataFrame({"case_index": range(1000), "targets": [["a"]] * 1000})
+    items = pl.DataFrame({"item_id": ["a"], "popularity": [1]})
     with pytest.raises(InputError, match=r"slices\.endless: it takes over .* the limit"):
-        cases_by_slice({"fine": "case_index < 3", "endless": condition}, cases, {"a": 1})
+        cases_by_slice({"fine": "case_index < 3", "endless": condition}, cases, items)
 
 
 def test_a_dialogue_of_too_many_messages(shop):

@@ -88,7 +88,7 @@ def _write_trials(path):
 
 
 def catalog(titles=TITLES):
-    return Catalog(catalog_table(titles))
+    return Catalog(catalog_table(titles, merges_namesakes=True))
 
 
 def case(index=0, liked=("100",), disliked=(), targets=("110",)):

@@ -79,7 +79,9 @@ class Corpus(Inputs):
         self.data = TrainingData(validation_ndcg, films.catalog(), rows, users)
 
     def read(self, ref):
-        return catalog_table(films.TITLES) if ref.asset == "catalog" else self.files(*ref.part)
+        if ref.asset == "catalog":
+            return catalog_table(films.TITLES, merges_namesakes=True)
+        return self.files(*ref.part)
 
     def remember(self, need, make):
         return make()

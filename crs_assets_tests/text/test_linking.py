@@ -66,7 +66,8 @@ OTHER = {
 
 def catalog_of(titles):
     aliases = {"Spirited Away (2001)": ["Sen to Chihiro"]}
-    return Catalog(catalog_table({title: title for title in titles}, aliases=aliases))
+    by_id = {title: title for title in titles}
+    return Catalog(catalog_table(by_id, aliases=aliases, merges_namesakes=True))
 
 
 LINKER = TitleLinker(catalog_of(SAME))

@@ -29,6 +29,8 @@ class Recommendation:
     director: str | None = None
     cast: Sequence[str] = ()
     overview: str | None = None
+    attributes: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """The catalogue's further columns, such as brand and price."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 from typing import Any
 
+from crs_assets.catalog.attributes import FILM_COLUMNS, further_attributes, long_text_columns
 from crs_assets.catalog.graph import KnowledgeGraph, graph_table
 from crs_assets.catalog.items import Catalog
 from crs_assets.conversation.pipeline.interfaces import (
@@ -50,8 +51,12 @@ class Knowledge:
 
     @cached_property
     def facts(self) -> dict[str, dict[str, Any]]:
-        columns = "item_id", "genres", "director", "cast", "overview"
-        return {row["item_id"]: row for row in self._inputs.get(METADATA)[columns].to_dicts()}
+        metadata = self._inputs.get(METADATA)
+        facts = {row["item_id"]: row for row in metadata["item_id", *FILM_COLUMNS].to_dicts()}
+        if names := [each.name for each in further_attributes(metadata)]:
+            for row, further in zip(facts.values(), metadata[names].to_dicts(), strict=True):
+                row["attributes"] = further
+        return facts
 
     @cached_property
     def by_popularity(self) -> list[str]:
@@ -74,10 +79,11 @@ class Knowledge:
 
     @cached_property
     def terms(self) -> set[str]:
-        """The stems of the words that describe the items, or none if there are no overviews."""
-        if not self.has_any("overview"):
+        """The stems of the words that describe the items, or none without running text."""
+        metadata = self._inputs.get(METADATA)
+        if not any(any(metadata[name]) for name in long_text_columns(metadata)):
             return set()
-        return set[str]().union(*terms_of(item_documents(self._inputs.get(METADATA))))
+        return set[str]().union(*terms_of(item_documents(metadata)))
 
     def has_any(self, column: str) -> bool:
         """Whether some item has a value in this column of the metadata."""

@@ -19,6 +19,10 @@ QUESTIONS = {
 }
 
 
+def question_about(relation: str) -> str:
+    return QUESTIONS.get(relation, f"Which {relation} would you like?")
+
+
 class Questions(NamedTuple):
     """The next question that the pipeline would ask, and whether its last reply asked one."""
 
@@ -34,13 +38,13 @@ def questions_in(
     wanted = {fact.relation for fact in state.constraints.wanted_facts}
     told = {DECADE if relation == YEARS else relation for relation in wanted}
     still_open = (
-        QUESTIONS[relation]
+        question_about(relation)
         for relation in asks
         if relation not in told
         and relation in knowledge.graph.relations
-        and not any(reply.endswith(QUESTIONS[relation]) for reply in replies)
+        and not any(reply.endswith(question_about(relation)) for reply in replies)
     )
-    askable = tuple(QUESTIONS[relation] for relation in asks)
+    askable = tuple(question_about(relation) for relation in asks)
     return Questions(next(still_open, None), any(reply.endswith(askable) for reply in replies[-1:]))
 
 
@@ -182,7 +186,7 @@ def _lacks(state: State, knowledge: Knowledge) -> Iterator[str]:
 
 
 def _why_not_searched(knowledge: Knowledge) -> str:
-    if knowledge.has_any("overview"):
+    if knowledge.terms:
         return "Some of your words are in none of the catalogue's summaries."
     if knowledge.has_any("cast"):
         return "The catalogue has no summaries, so I cannot search by subject."

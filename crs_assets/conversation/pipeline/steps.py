@@ -13,6 +13,7 @@ from crs_assets.conversation.pipeline.saved import (
     source_file,
     with_settings,
 )
+from crs_assets.conversation.section import require_in_graph
 from crs_assets.conversation.study import (
     BY_PIPELINE,
     ConversationStudy,
@@ -44,6 +45,9 @@ class _Contents(Need[Encoded]):
     def build(self, inputs: Inputs) -> Encoded:
         settings, entries, in_chat = self._plan(inputs.setup)
         values = {ref: inputs.get(ref) for ref in in_chat.refs if ref.asset != SOURCES}
+        if asks := inputs.setup.pipelines[self.key].asks:
+            relations = inputs.get(KNOWLEDGE_GRAPH).relations
+            require_in_graph(f"pipelines.{self.key}.asks", asks, relations)
         counts = map(inputs.get(POPULARITY).__getitem__, values[METADATA]["item_id"])
         values[METADATA] = values[METADATA].with_columns(popularity=pl.Series(list(counts)))
         files: Encoded = {}

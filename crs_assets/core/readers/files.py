@@ -190,13 +190,14 @@ def csv_rows(path: Path, columns: Sequence[str]) -> Iterator[Row]:
     """Read these columns from each row of a CSV file that is not blank."""
     names = {column: field_name(column) for column in columns}
     for line, row in table_rows(read_text(path), path, [[column] for column in columns]):
-        yield line, {column: row[name].strip() for column, name in names.items()}
+        cells = {field_name(written): cell for written, cell in row.items()}
+        yield line, {column: cells[name].strip() for column, name in names.items()}
 
 
 def table_rows(
     text: str, path: Path, required: Sequence[Sequence[str]], cure: str = ""
 ) -> Iterator[Row]:
-    """Parse delimited text into rows, keyed by `field_name`.
+    """Parse delimited text into rows, keyed by the header's names as they are written.
 
     The header is the first row that has one name of each `required` group.
     """
@@ -206,7 +207,8 @@ def table_rows(
         raise InputError(f"{path}:1: the header must name each of {listed}.{cure}")
     delimiter, first_line, written = found
     header = list(map(field_name, written))
-    of_tokens = [field_name(name) for name in written if _is_of_tokens(name)]
+    keys = [name if field_name(name) else "" for name in written]
+    of_tokens = [name for name in keys if _is_of_tokens(name)]
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise InputError(f"{path}:{first_line}: the header has '{repeated[0]}' twice. Keep one.")
     for line, row in _all_rows(text, path, delimiter):
@@ -217,7 +219,7 @@ def table_rows(
                 f"{path}:{line}: {len(row)} fields, but the header has {len(header)}. Put quotes "
                 f"around a field that holds {delimiter!r}."
             )
-        cells = dict(zip(header, row, strict=False))
+        cells = dict(zip(keys, row, strict=False))
         yield line, cells | {name: Tokens(cells[name]) for name in of_tokens}
 
 

@@ -58,6 +58,8 @@ class Table:
     columns: Mapping[str, Column]
     optional: tuple[str, ...] = ()
     """Columns that a file lacks while they are all null, so that adding one changes no file."""
+    is_open: bool = False
+    """Whether a dataset may add columns of its own, after the declared ones."""
     suffixes = (".parquet",)
     editable = ()
 
@@ -91,13 +93,14 @@ class Table:
         """Check a frame against the schema, and return what reading it back would give."""
         if value.schema == self.schema:
             return value.rechunk()
-        declared, found = set(self.schema.items()), set(value.schema.items())
+        further = [name for name in value.columns if self.is_open and name not in self.schema]
+        declared, found = set(self.schema.items()), set(value.drop(further).schema.items())
         if declared != found:
             raise SchemaError(
                 f"Table {self.name} lacks {sorted(map(str, declared - found))} "
                 f"and should not have {sorted(map(str, found - declared))}."
             )
-        return value[self.schema.names()].rechunk()
+        return value[[*self.schema.names(), *further]].rechunk()
 
     def encode(self, value: pl.DataFrame) -> Encoded:
         buffer, table = io.BytesIO(), self.as_stored(value)
@@ -110,7 +113,12 @@ class Table:
         if not (absent := [name for name in self.optional if name not in table.columns]):
             return table
         filled = table.with_columns(**{name: pl.lit(None, self.schema[name]) for name in absent})
-        return filled.select(name for name in self.columns if name in filled.columns)
+        further = [name for name in table.columns if self.is_open and name not in self.columns]
+        return filled[[name for name in self.columns if name in filled.columns] + further]
+
+    def joined(self, parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+        """Put the rows of some parts into one frame, which has the columns even if it is empty."""
+        return pl.concat([self.frame([]), *parts], how="diagonal" if self.is_open else "vertical")
 
 
 def footer_of(table: Path) -> dict[str, str] | None:

@@ -54,7 +54,7 @@ def declare_table(home: Home, study: str, table: Table, notice: str | None) -> N
     # Also gives files written with fewer columns the newer ones, as nulls.
     write_if_changed(folder / EMPTY, _empty_file(table))
     files = literal(f"/{folder.relative_to(home.data).as_posix()}/*.parquet")
-    columns = ", ".join(map(identifier, table.columns))
+    columns = "*" if table.is_open else ", ".join(map(identifier, table.columns))
     View(
         study,
         table.name,

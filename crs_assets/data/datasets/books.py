@@ -72,7 +72,8 @@ class BookCrossing(DatasetSpec, NamesTextFiles):
 
     def read_catalog(self, locate: Locate) -> pl.DataFrame:
         books = self._books(locate).items()
-        return catalog_table({id: book.written(self.authors_in_titles) for id, book in books})
+        titles = {id: book.written(self.authors_in_titles) for id, book in books}
+        return catalog_table(titles, merges_namesakes=True)
 
     def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
         records = read_records(locate(self.genres), [["book_id"], ["genres"]])

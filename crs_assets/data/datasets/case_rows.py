@@ -74,7 +74,7 @@ class CaseReader:
         keys, at = list(map(title_key, texts)), 0
         entities = record.ids(self.earlier_entities)
         for item in dict.fromkeys(filter(None, map(self._item, entities))):
-            name = title_key(split_year(self._catalog.title(item))[0])
+            name = title_key(split_year(self._catalog.plain_title(item))[0])
             at = next((n for n, key in enumerate(keys) if name in key), at)
             if named:
                 named[at].append(item)
@@ -84,7 +84,7 @@ class CaseReader:
         if written in self._catalog.position:
             return written
         exact = self._id_of_title.get(collapse_whitespace(written))
-        return exact or self._catalog.id_of_key.get(title_key(written))
+        return exact or self._catalog.id_of_any_key.get(title_key(written))
 
     @cached_property
     def _id_of_title(self) -> dict[str, str]:

@@ -3,17 +3,24 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from crs_assets.catalog.attributes import FILM_ATTRIBUTES, FILM_COLUMNS, AttributeColumn, in_words
 from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
-from crs_assets.core.readers.files import Row, json_rows
+from crs_assets.core.readers.files import Row, field_name, json_rows
 from crs_assets.core.readers.layouts import movielens_rows
 from crs_assets.core.readers.records import Record, read_records
+from crs_assets.data.datasets.custom_attributes import Declaration, read_further_columns
 from crs_assets.data.datasets.relations import ID_COLUMNS, IDS_BY_PRIORITY
-from crs_assets.errors import InputError
+from crs_assets.data.datasets.written_as import fields_in, filled_in
+from crs_assets.errors import InputError, suggestion
 
-ITEM_FIELDS = ("id", "title", "year", "genres", "director", "cast", "overview", "aliases")
+ITEM_FIELDS = ("id", "title", "year", *FILM_COLUMNS, "aliases")
+_STANDARD = {*ITEM_FIELDS, "genre"} - {"id"}
+_ROW_NUMBERS = re.compile(r"|unnamed:\d+|indexlevel\d+")
+"""Matches the names under which pandas writes a table's index."""
 _AS_RECBOLE_NAMES = {"title": "movie_title", "year": "release_year", "genres": "class"}
 _TITLES = ("title", _AS_RECBOLE_NAMES["title"])
 _NO_TITLE, _REPEAT, _JUNK_YEAR = "rows without a title", "repeated rows", "unreadable years"
@@ -25,6 +32,22 @@ class Item:
     title: str
     year: int | None
     aliases: list[str]
+    id_field: str = field(compare=False)
+
+    @property
+    def further(self) -> dict[str, Any]:
+        """The cells of the columns that are no standard field, by their normal names."""
+        return {
+            name: self.record.fields[name]
+            for name in self.record.written_names
+            if name not in _STANDARD and name != self.id_field and not _ROW_NUMBERS.fullmatch(name)
+        }
+
+    @property
+    def values(self) -> list[Any]:
+        """All that a repeated row must agree in. Another id beside the item's numbers the rows."""
+        further = {name: str(cell) for name, cell in self.further.items() if name != "id"}
+        return [self, self.facts, further]
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -39,16 +62,24 @@ class Item:
 
 @dataclass
 class CatalogFile:
+    path: Path
+    declared: Mapping[str, Declaration]
     items: dict[str, Item] = field(default_factory=dict)
     passed_over: dict[str, list[str]] = field(default_factory=dict)
     """The places of what was not read, by its kind, such as "repeated rows"."""
 
     @classmethod
-    def read(cls, path: Path, columns: Mapping[str, str]) -> "CatalogFile":
-        file, id_names = cls(), ("id",) if "id" in columns else IDS_BY_PRIORITY
+    def read(
+        cls, path: Path, columns: Mapping[str, str], declared: Mapping[str, Declaration]
+    ) -> "CatalogFile":
+        file, id_names = cls(path, declared), ("id",) if "id" in columns else IDS_BY_PRIORITY
         required = [ID_COLUMNS, _TITLES]
         for record in read_records(path, required, columns, _headerless, ID_COLUMNS, _TITLES):
-            file._add(record.id(*id_names), _with_our_names(record))
+            item_id = record.id(*id_names)
+            id_field = next(
+                name for name in id_names if record.fields.get(field_name(name)) is not None
+            )
+            file._add(item_id, field_name(id_field), _with_our_names(record))
         untitled = file.passed_over.get(_NO_TITLE, [])
         if len(untitled) > len(file.items):
             raise InputError(
@@ -59,14 +90,74 @@ class CatalogFile:
             raise InputError(f"{path}:1: it lists no items.")
         return file
 
-    def _add(self, item_id: str, record: Record) -> None:
+    @cached_property
+    def further_columns(self) -> list[AttributeColumn]:
+        """Every column that is no standard field, in the file's order."""
+        cells: dict[str, dict[str, Any]] = {}
+        written_names: dict[str, str] = {}
+        for item_id, item in self.items.items():
+            for name, cell in item.further.items():
+                written = written_names.setdefault(name, item.record.written_names[name])
+                cells.setdefault(written, {})[item_id] = cell
+        return read_further_columns(self.path, cells, self.declared)
+
+    def all_passed_over(self) -> dict[str, list[str]]:
+        """The places of what was not read, with the cells that do not fit their column's type."""
+        return self.passed_over | {
+            f"unreadable numbers in `{column.attribute.name}`": [
+                self.items[item].record.place for item in column.unread
+            ]
+            for column in self.further_columns
+            if column.unread
+        }
+
+    def telling_columns(self) -> list[AttributeColumn]:
+        """The columns that may tell namesakes apart: the further ones in the file's order first."""
+        of_films = sorted(self._film_columns(), key=lambda column: column.attribute.type == "list")
+        return [each for each in (*self.further_columns, *of_films) if each.attribute.is_a_relation]
+
+    def written_as(self, form: str) -> dict[str, str]:
+        """Write each item in a form such as "{artist} - {title}"."""
+        fields, titles = fields_in(form), {id: item.title for id, item in self.items.items()}
+        if "year" in fields:  # A title may end in its year already.
+            titles = {item_id: split_year(title)[0] or title for item_id, title in titles.items()}
+        columns: dict[str, Mapping[str, Any]] = {
+            "id": {item_id: item_id for item_id in self.items},
+            "title": titles,
+            "year": {item_id: item.year for item_id, item in self.items.items()},
+        }
+        columns |= {
+            c.attribute.name: c.values for c in (*self._film_columns(), *self.further_columns)
+        }
+        filled = {
+            name: cells for name, cells in columns.items() if any(map(in_words, cells.values()))
+        }
+        by_field = {field_name(name): filled[name] for name in filled}
+        for unknown in (fields[name] for name in fields if name not in by_field):
+            raise InputError(
+                f"`dataset.written_as` has {{{unknown}}}, but {self.path} has no such column with "
+                f"values. {suggestion(unknown, filled)}"
+            )
+        return {
+            item: filled_in(form, {name: in_words(by_field[name].get(item)) for name in fields})
+            for item in self.items
+        }
+
+    def _film_columns(self) -> list[AttributeColumn]:
+        facts = {item_id: item.facts for item_id, item in self.items.items()}
+        return [
+            AttributeColumn(each, {item: facts[item][each.name] for item in facts})
+            for each in FILM_ATTRIBUTES
+        ]
+
+    def _add(self, item_id: str, id_field: str, record: Record) -> None:
         if not title_key(title := collapse_whitespace(record.text("title") or "")):
             self._pass_over(_NO_TITLE, record)
             return
-        item = Item(record, title, self._year(record, title), _aliases(record))
+        item = Item(record, title, self._year(record, title), _aliases(record), id_field)
         if (first := self.items.setdefault(item_id, item)) is item:
             return
-        if (first, first.facts) != (item, item.facts):
+        if first.values != item.values:
             raise record.error(
                 f"the id {item_id} is also at {first.record.place}, with other values. Keep one."
             )

@@ -183,7 +183,7 @@ def _may_hold_items(value: Any, catalog: Catalog) -> bool:
     if isinstance(value, list) or str(value).startswith("["):
         return True
     written = re.split("[|;,]", str(value))[0].strip()
-    return written in catalog.position or title_key(str(value)) in catalog.id_of_key
+    return written in catalog.position or title_key(str(value)) in catalog.id_of_any_key
 
 
 def _message(turn: Record) -> dict[str, str] | None:

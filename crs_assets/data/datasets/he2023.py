@@ -35,7 +35,8 @@ class He2023(DialogueFiles):
 
     def read_catalog(self, locate: Locate) -> pl.DataFrame:
         files = locate(self.catalog), locate(self.items)
-        return catalog_table(film_titles(*files, merges_namesakes=self.namesakes == "merged"))
+        titles = film_titles(*files, merges_namesakes=self.namesakes == "merged")
+        return catalog_table(titles, merges_namesakes=True)  # Equal in their year too.
 
     def read_dialogues(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
         items = {film: film for film in catalog.position}

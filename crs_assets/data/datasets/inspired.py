@@ -49,18 +49,18 @@ class Inspired(OnRedialCatalog):
 
     def read_catalog(self, locate: Locate) -> pl.DataFrame:
         if self.items:
-            return catalog_table(film_titles(locate(self.catalog), locate(self.items)))
+            return _merged(film_titles(locate(self.catalog), locate(self.items)))
         titles = read_titles(locate(self.catalog))
-        linker = TitleLinker(Catalog(catalog_table(titles)))
+        linker = TitleLinker(Catalog(_merged(titles)))
         files = self.dialogue_paths(locate).items()
         named = {t for split, path in files for _, row in _rows(path, split) for t in _titles(row)}
         new = {_own_id(title): title for title in sorted(named) if not _linked(title, linker)}
-        return catalog_table(titles | new)
+        return _merged(titles | new)
 
     def read_dialogues(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
         # As for the catalogue: among INSPIRED's own titles, a link could turn ambiguous.
         titles = zip(catalog.ids, catalog.titles, strict=True)
-        linker = TitleLinker(Catalog(catalog_table({i: t for i, t in titles if i != _own_id(t)})))
+        linker = TitleLinker(Catalog(_merged({i: t for i, t in titles if i != _own_id(t)})))
         rows = [
             {"split": split, **_dialogue(said, path, catalog, linker)}
             for split, path in self.dialogue_paths(locate).items()
@@ -143,3 +143,8 @@ def _linked(title: str, linker: TitleLinker) -> str | None:
 
 def _own_id(title: str) -> str:
     return f"inspired-{hash_of(title_key(title))[:8]}"
+
+
+def _merged(titles: dict[str, str]) -> pl.DataFrame:
+    """Make a catalogue in which a film that is listed twice, as some of ReDial's are, is one."""
+    return catalog_table(titles, merges_namesakes=True)

@@ -32,7 +32,8 @@ class MovieLensDemo(DatasetSpec):
 
     def read_catalog(self, locate: Locate) -> pl.DataFrame:
         films = _films().select("item_id", "movie_title", "release_year").rows()
-        return catalog_table({item_id: _title(name, year) for item_id, name, year in films})
+        titles = {item_id: _title(name, year) for item_id, name, year in films}
+        return catalog_table(titles, merges_namesakes=True)  # It lists some films twice.
 
     def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
         return metadata_table(catalog, {id: {"genres": names} for id, names in _genres().items()})

@@ -35,7 +35,7 @@ class OpenDialKG(DialogueFiles):
     def read_catalog(self, locate: Locate) -> pl.DataFrame:
         items = _items(locate(self.catalog))
         titles, years = ({id: item[key] for id, item in items.items()} for key in ("title", "year"))
-        return catalog_table(titles, years)
+        return catalog_table(titles, years, merges_namesakes=True)  # Its rows name items by title.
 
     def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
         items = _items(locate(self.catalog))

@@ -171,7 +171,8 @@ class Redial(OnRedialCatalog):
         return self
 
     def read_catalog(self, locate: Locate) -> pl.DataFrame:
-        return catalog_table(read_titles(locate(self.catalog)))
+        # ReDial lists some films under several ids.
+        return catalog_table(read_titles(locate(self.catalog)), merges_namesakes=True)
 
     def read_dialogues(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
         files = self.dialogue_paths(locate).items()

@@ -1,11 +1,12 @@
 """Reads the further relations of the knowledge graph, from columns and from files of edges."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 
+from crs_assets.catalog.attribute_cells import BETWEEN_VALUES, attribute_name
+from crs_assets.catalog.attributes import FILM_COLUMNS
 from crs_assets.catalog.graph import Edge, graph_table
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import collapse_whitespace
@@ -20,21 +21,26 @@ from crs_assets.text.title_names import spelling_key
 ID_COLUMNS = ("id", "item_id", "movie_id", "book_id")
 IDS_BY_PRIORITY = ("item_id", *ID_COLUMNS)
 """The id columns by preference. `item_id` is first, since an `id` beside it only numbers rows."""
-_BETWEEN_VALUES = re.compile(r"(?i);|,(?! *(?:inc|ltd|llc|co|jr|sr)\.? *(?:[,;]|$))")
 
 
 def whole_graph(
     dataset: DatasetSpec, catalog: Catalog, metadata: pl.DataFrame, locate: Locate
 ) -> pl.DataFrame:
     """Make the table `knowledge_graph`. A name with several spellings keeps its first one."""
-    table, further = graph_table(catalog, metadata), list(_further_edges(dataset, catalog, locate))
-    if not further:
+    # A column that `relations` reads has its edges once, under the name that is given there.
+    taken = {
+        attribute_name(source.column or name)
+        for name, source in dataset.relations.items()
+        if source.is_in_a_column and not source.file
+    }.difference(FILM_COLUMNS)
+    table = graph_table(catalog, metadata, left_out=taken)
+    if not (further := list(_further_edges(dataset, catalog, locate))):
         return table
     spellings: dict[str, str] = {}
     for value in (*table["value"], *(value for *_, value in further)):
         spellings.setdefault(_key(value), value)
     edges = ((item, relation, spellings[_key(value)]) for item, relation, value in further)
-    return graph_table(catalog, metadata, edges)
+    return graph_table(catalog, metadata, edges, taken)
 
 
 def _key(value: str) -> str:
@@ -82,7 +88,7 @@ def _values(record: Record, column: str, has_bars: bool) -> list[str]:
     cell = record.value(column)
     if not isinstance(cell, str) or isinstance(cell, Tokens) or cell.lstrip().startswith("["):
         return record.texts(column)
-    return cell.split("|") if has_bars else _BETWEEN_VALUES.split(cell)
+    return cell.split("|") if has_bars else BETWEEN_VALUES.split(cell)
 
 
 def _by_id(path: Path, id_column: str | None) -> Iterator[tuple[str, Record]]:

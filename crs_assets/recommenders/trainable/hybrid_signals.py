@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from crs_assets.catalog.attributes import further_attributes, in_words, long_text_columns
 from crs_assets.catalog.embeddings import Encoder, Vectors
 from crs_assets.catalog.interactions import item_rows
 from crs_assets.catalog.items import Catalog
@@ -108,10 +109,11 @@ class ContentSignals:
         names = [split_year(title)[0] for title in catalog.titles]
         self._years = np.array(catalog.years, np.float32)
         self._genres = _genre_vectors(metadata["genres"].to_list())
-        people = [" ".join([*cast, by or ""]) for cast, by in metadata["cast", "director"].rows()]
+        further = [each.name for each in further_attributes(metadata) if each.is_a_relation]
+        people = _joined(metadata["cast", "director", *further])
         self._title_words, self._people = Bm25(names), Bm25(people)
         self._genre_words = Bm25(metadata["genres"].list.join(" ").to_list())
-        self._overviews = Bm25(metadata["overview"].fill_null("").to_list())
+        self._overviews = Bm25(_joined(metadata[long_text_columns(metadata)]))
         self._common_words = set(common_words)
 
     def of(self, queries: Sequence[Query]) -> Signals:
@@ -175,6 +177,10 @@ def _free_terms(queries: Sequence[Query], catalog: Catalog) -> list[Terms]:
             text = text.replace(title, " ")
         texts.append(text)
     return terms_of(texts)
+
+
+def _joined(columns: pl.DataFrame) -> list[str]:
+    return [" ".join(map(in_words, row)) for row in columns.rows()]
 
 
 def _genre_vectors(genres: list[list[str]]) -> Vectors:

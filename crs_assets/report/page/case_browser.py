@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from crs_assets.catalog.attributes import attributes_of, item_text
 from crs_assets.catalog.items import Catalog
 from crs_assets.evaluation.audit import WEAK_POINTS
 from crs_assets.evaluation.traces import traces_table
@@ -20,6 +21,7 @@ class CaseBrowser:
     """The tables from which the HTML report shows single cases."""
 
     catalog: Catalog
+    metadata: pl.DataFrame
     cases: Sequence[Example]
     pools: pl.DataFrame
     responses: pl.DataFrame
@@ -58,10 +60,18 @@ class CaseBrowser:
         return {
             "titles": self.catalog.titles,
             "cases": cases,
+            "attributes": self._attributes_of_targets(),
             "flags": _flagged(self.case_flags) | {"clean": is_clean},
             "flagTitles": {name: point.title for name, point in WEAK_POINTS.items()},
             "slices": dict(slices.rows()),
         }
+
+    def _attributes_of_targets(self) -> dict[int, str]:
+        """Write each target's attributes in one line, by its position. Running text is left out."""
+        shown = [each for each in attributes_of(self.metadata) if each.type != "text"]
+        targets = sorted({at for case in self.cases for at in self._positions(case.targets)})
+        rows = zip(targets, self.metadata[targets].iter_rows(named=True), strict=True)
+        return {at: item_text("", row, shown).removeprefix(" | ") for at, row in rows}
 
     def _pool(self, pool: str, models: list[str], metrics: Sequence[str]) -> Any:
         listed = self.pools.filter(pool=pool)["size", "item_ids"].rows()

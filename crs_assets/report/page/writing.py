@@ -13,6 +13,7 @@ import polars as pl
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from crs_assets.catalog.attributes import Attribute, attributes_of, column_of
 from crs_assets.columns import SCORINGS
 from crs_assets.core.builder import Builder
 from crs_assets.core.settings.fields import as_written
@@ -39,7 +40,7 @@ from crs_assets.report.page.findings import findings
 from crs_assets.report.page.runs import Runs
 from crs_assets.report.page.sections import sections
 from crs_assets.report.page.weak_points import Audit
-from crs_assets.study.components.assets import CATALOG, EXAMPLES
+from crs_assets.study.components.assets import CATALOG, EXAMPLES, METADATA
 
 _LIBRARIES = ("crs-assets", "dagster", "polars", "numpy", "scipy", "torch", "transformers")
 
@@ -60,6 +61,7 @@ def report_page(builder: Builder) -> str:
         study=study,
         scope=standings.runs.row(0, named=True),
         n_items=len(cases.catalog.ids),
+        attributes=_attributes(cases.metadata),
         notes=notes(study.notice, builder.gather(cells)),
         findings=findings(builder, runs),
         runs=runs,
@@ -91,10 +93,16 @@ def _templates(widgets: list[Widget]) -> Environment:
     return pages
 
 
+def _attributes(metadata: pl.DataFrame) -> list[tuple[Attribute, int]]:
+    """List the attributes that some item has, each with the number of such items."""
+    counts = ((each, len(column_of(metadata, each).values)) for each in attributes_of(metadata))
+    return [(attribute, count) for attribute, count in counts if count]
+
+
 def _case_browser(builder: Builder) -> CaseBrowser:
     of_runs = pools, responses, rankings, scores, seed_scores
     tables = map(builder.gather, (*of_runs, case_flags, answer_flags, misses, slices))
-    return CaseBrowser(builder.get(CATALOG), builder.get(EXAMPLES), *tables)
+    return CaseBrowser(builder.get(CATALOG), builder.get(METADATA), builder.get(EXAMPLES), *tables)
 
 
 def _leaderboard(runs: Runs, clean: pl.DataFrame) -> list[dict[str, Any]]:

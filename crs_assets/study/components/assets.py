@@ -71,7 +71,7 @@ QUERIES: Need[list[Query]] = Derived(lambda cases: [case.query for case in cases
 
 
 def title_embeddings(encoder: Weights) -> Need[NamedArrays]:
-    """The need for `vectors` with a row for each title, made from its name, genres and people."""
+    """The need for `vectors` with a row for each title, made from its line of `text`."""
     return Ref("embeddings", (encoder.name,), encoder)
 
 
@@ -95,6 +95,14 @@ def _scored_dialogues(study: Any) -> Need[pl.DataFrame]:
 
 SCORED_DIALOGUES = FromSetup(_scored_dialogues)
 """The dialogues from which a study's cases come: the dataset's, or else generated ones."""
+
+
+def _items(catalog: pl.DataFrame, metadata: pl.DataFrame) -> pl.DataFrame:
+    return described_items(catalog, metadata.drop("popularity", strict=False))
+
+
+ITEMS = Derived(_items, CATALOG_TABLE, METADATA)
+"""The table of items with their attributes, which classes and prompts get as `catalog`."""
 
 
 def _facts(table: pl.DataFrame, metadata: pl.DataFrame, popularity: dict[str, int]) -> pl.DataFrame:

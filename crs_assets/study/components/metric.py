@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from inspect import signature
 from numbers import Real
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,12 @@ from pydantic import AfterValidator, BeforeValidator, PlainValidator, model_vali
 from crs_assets.catalog.items import Catalog
 from crs_assets.columns import CUTOFFS, LIST_LENGTH
 from crs_assets.core.settings.entry_points import installed, installed_names
-from crs_assets.core.settings.fields import Section, named_after_themselves, plugin_named
+from crs_assets.core.settings.fields import (
+    Section,
+    invalid_at,
+    named_after_themselves,
+    plugin_named,
+)
 from crs_assets.core.settings.plugins import FAILURES, Plugin
 from crs_assets.errors import InputError
 from crs_assets.study.components.component import Registry
@@ -108,6 +113,8 @@ class Metric:
     """
     needs_only_ranks: bool = False
     """Whether the ranks of the targets decide it, so that a model without lists can have it."""
+    for_attribute: Callable[[str], "Metric"] | None = None
+    """Gives the same metric for another column of the catalogue, if it measures one."""
 
 
 def is_among(items: Positions, others: Positions) -> Flags:
@@ -194,11 +201,20 @@ class MetricSpec(Section):
 
     function: Annotated[str | Plugin, PlainValidator(_function)]
     lower_is_better: bool = False
+    attribute: str | None = None
+    """The catalogue's column that a built-in metric measures, in place of its usual one."""
 
     @model_validator(mode="before")
     @classmethod
     def _from_its_function(cls, data: Any) -> Any:
         return data if isinstance(data, dict) else {"function": data}
+
+    @model_validator(mode="after")
+    def _measures_an_attribute(self) -> Self:
+        name = self.function
+        if self.attribute and not (isinstance(name, str) and OPTIONAL_METRICS[name].for_attribute):
+            raise invalid_at(("attribute",), f"{name} takes no attribute. Remove this key")
+        return self
 
     @property
     def reads_conversation(self) -> bool:
@@ -209,6 +225,8 @@ class MetricSpec(Section):
     def column(self) -> MetricColumn:
         if isinstance(self.function, str):
             metric = OPTIONAL_METRICS[self.function]
+            if self.attribute and metric.for_attribute:
+                metric = metric.for_attribute(self.attribute)
         else:
             metric = Metric(f"The value of {self.function}", partial(_values, self.function))
         return MetricColumn(replace(metric, lower_is_better=self.lower_is_better), LIST_LENGTH)

@@ -1,9 +1,11 @@
-# The dialogues, answers and candidates here are invented. Replace them with your own.
+# The prices, dialogues, answers and candidates here are invented. Replace them with your own.
 name: books
 dataset:
   format: custom
-  catalog: catalog.csv        # id, title; optional year, genres, director, cast, overview
+  catalog: catalog.csv        # id, title, and any other columns: the items' attributes
   dialogues: dialogues.jsonl  # @id in a message stands for an item
+  attributes: {author: category, price: number}  # optional: other columns' types are inferred
+  # written_as: "{title} by {author}"            # how prompts and reports write an item
 
 pools:
   none: {}
@@ -17,5 +19,8 @@ models:
   pop: {backend: baseline, model: popularity}
   ease: {backend: baseline, model: ease}
   # local: {backend: transformers, model: HuggingFaceTB/SmolLM2-135M-Instruct, pools: [words-5]}
+
+# metrics: {authors: {function: diversity, attribute: author}}
+# slices: {cheap: {target: price < 6}}
 
 significance: {baseline: pop, pool: none}

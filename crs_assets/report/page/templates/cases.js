@@ -6,7 +6,7 @@ function titleList(entries, titles, targets) {
   }));
 }
 
-function conversation(index, { cases, titles, flags, flagTitles }) {
+function conversation(index, { cases, titles, attributes, flags, flagTitles }) {
   const shown = cases[index];
   const own = Object.keys(flags).filter((flag) => flagTitles[flag] && flags[flag].includes(index));
   const isTurn = document.body.dataset.protocol === "next-turn";
@@ -17,6 +17,7 @@ function conversation(index, { cases, titles, flags, flagTitles }) {
     ...shown.messages.map(([role, text]) => element("p", "message " + role, element("small", "", speakers[role]), text)),
     ...Object.entries(labels).filter(([key]) => shown[key].length).map(([key, label]) =>
       element("p", "", element("b", "", label + ": "), shown[key].map((item) => titles[item]).join("; "))),
+    ...shown.targets.filter((item) => attributes[item]).map((item) => element("p", "quiet", `${titles[item]} | ${attributes[item]}`)),
     ...own.map((flag) => element("p", "note", link("#audit-" + flag, flagTitles[flag]))),
   ];
 }
