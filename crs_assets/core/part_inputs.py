@@ -63,6 +63,14 @@ class PartInputs(Inputs):
         if need not in self._declared:
             raise _undeclared(need)
 
+    def behind(self, ref: Ref[Any]) -> "PartInputs":
+        """Give the inputs from which one of this part's inputs was made.
+
+        They are not in this part's fingerprint, so that input's content must hold a hash of them.
+        """
+        self._stamp(ref)
+        return PartInputs(self._builder, self.graph.requirements_of(*self.graph.node(ref)))
+
     def digest_of(self, *needs: Need[Any]) -> str:
         """A hash of the stored parts behind these needs."""
         return hash_of(self._digests(*needs))

@@ -68,7 +68,7 @@ def measure_pool(pool: ScoredPool) -> dict[str, Any]:
     best_in_pool, best = (IDEAL_GAINS[np.minimum(n, 10)] for n in (found, n_targets))
     return {
         "n_cases": len(cases),
-        "mean_size": float(np.mean([len(pool.members(case)) for case in cases])),
+        "mean_size": float(np.mean([pool.n_members(case) for case in cases])),
         "recall": float(np.mean(found / n_targets)),
         "hit": float(np.mean(found > 0)),
         "oracle_ndcg_10": float(np.mean(best_in_pool / best)),

@@ -11,7 +11,7 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.columns import CASE, POOL, integer, number, texts
 from crs_assets.core.needs import Derived, Given, Need, Precomputed, Ref, Resource
 from crs_assets.core.storage.formats import Table
-from crs_assets.recommenders.ranks import all_but
+from crs_assets.recommenders.ranks import all_but, n_all_but
 from crs_assets.study.components.assets import CATALOG, QUERIES
 from crs_assets.study.components.queries import Example, Query
 from crs_assets.study.components.ranker import Cell
@@ -39,7 +39,7 @@ def pool_table(
     """Make one pool's rows of `pools`. A pool of the whole catalogue stores no ids."""
     recalls: list[float | None] = [None] * len(queries)
     if retriever is None:
-        sizes = [len(all_but(catalog, query.seen)) if spec.retriever else 0 for query in queries]
+        sizes = [n_all_but(catalog, query.seen) if spec.retriever else 0 for query in queries]
         item_ids: list[list[str] | None] = [None] * len(queries)
     else:
         found = retriever.retrieve(queries, spec.size or len(catalog.ids))
@@ -83,6 +83,11 @@ class Pool:
         if self.spec.is_shortlist:
             return self._shortlists[query.index]
         return all_but(self.catalog, query.seen)
+
+    def n_members(self, query: Query) -> int:
+        if self.spec.is_shortlist:
+            return len(self._shortlists[query.index])
+        return n_all_but(self.catalog, query.seen)
 
     def shown(self, query: Query, order: int = 0) -> list[int]:
         """Return a query's candidates in the order shown. An `order` above 0 reshuffles them."""

@@ -1,4 +1,4 @@
-"""Ranks the catalogue by a scorer's scores, or by the order that was stored for each case."""
+"""Ranks the catalogue by a scorer's scores."""
 
 import time
 from abc import abstractmethod
@@ -12,10 +12,7 @@ from numpy.typing import NDArray
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.columns import LIST_LENGTH
-from crs_assets.core.hardware import require_memory
-from crs_assets.core.needs import Derived, Need, Precomputed, Ref
-from crs_assets.core.progress import Progress, silent
-from crs_assets.core.storage.formats import NamedArrays
+from crs_assets.core.needs import Derived, Need
 from crs_assets.errors import CrsError, WrongSettings
 from crs_assets.study.components.assets import CATALOG
 from crs_assets.study.components.queries import Query
@@ -24,7 +21,6 @@ from crs_assets.study.components.trainable import fitted_model
 from crs_assets.study.components.training_data import Scorer, Scores
 
 BATCH_SIZE = 64
-_COPIES_WHILE_STORING = 3
 _MOST_TIMED, _SECONDS_OF_TIMING = 100, 0.5
 
 
@@ -35,11 +31,18 @@ def all_but(catalog: Catalog, item_ids: Sequence[str]) -> NDArray[np.intp]:
     return is_other.nonzero()[0]
 
 
+def n_all_but(catalog: Catalog, item_ids: Sequence[str]) -> int:
+    return len(catalog.ids) - len(set(catalog.positions(item_ids)))
+
+
 def best(scores: NDArray[Any], candidates: NDArray[np.intp], size: int) -> list[int]:
     """Return the `size` candidates with the highest scores. Ties go by catalogue order."""
     if len(candidates) > size:
-        contenders = scores >= np.partition(scores, -size)[-size]
-        candidates, scores = candidates[contenders], scores[contenders]
+        # A sparse model gives most items one score, so those that tie for the last place are many.
+        last = np.partition(scores, -size)[-size]
+        above, tied = (scores > last).nonzero()[0], candidates[scores == last]
+        tied = np.sort(tied, kind="stable")[: size - len(above)]
+        return [*best(scores[above], candidates[above], size), *tied.tolist()]
     return list(candidates[np.lexsort((candidates, -scores))][:size].tolist())
 
 
@@ -100,24 +103,6 @@ class ScoringRetriever(Ranks):
         return lists
 
 
-def rank_items(
-    scorer: Scorer, queries: Sequence[Query], n_items: int, progress: Progress = silent
-) -> NDArray[Any]:
-    """Rank the whole catalogue for each query, and return each item's place, from 0."""
-    places = np.arange(n_items, dtype=np.min_scalar_type(n_items))
-    require_memory(
-        len(queries) * places.nbytes * _COPIES_WHILE_STORING,
-        f"Ranking {n_items:,} items for each of {len(queries):,} cases",
-        "Set `limit`, or use a semantic, dense or lexical pool, which scores no such table.",
-    )
-    ranks = np.empty((len(queries), n_items), places.dtype)
-    for number, (_, row) in enumerate(scored(scorer, queries, n_items)):
-        ranks[number, np.argsort(-row, kind="stable")] = places
-        if number % BATCH_SIZE == 0:
-            progress(number, len(queries), "cases")
-    return ranks
-
-
 def seconds_for_a_case(scorer: Scorer, queries: Sequence[Query], n_items: int) -> float:
     """Time a scorer's best ten for single queries, spread over these, for about half a second."""
     everything, step = np.arange(n_items), ceil(len(queries) / _MOST_TIMED)
@@ -129,34 +114,6 @@ def seconds_for_a_case(scorer: Scorer, queries: Sequence[Query], n_items: int) -
         if (seconds := time.perf_counter() - started) > _SECONDS_OF_TIMING:
             break
     return seconds / n_timed
-
-
-@dataclass(frozen=True)
-class StoredRanks(Ranks):
-    """A model's stored order of the catalogue for each case, which spares loading the model."""
-
-    catalog: Catalog
-    ranks: NDArray[Any]
-    """Each item's rank from 0, in a row for each case index, or in one row shared by all cases."""
-
-    def best(self, query: Query, candidates: NDArray[np.intp], size: int) -> list[int]:
-        # A stable sort of 16-bit numbers is a radix sort, which is faster than a partition.
-        order = self._row(query).take(candidates).argsort(kind="stable")
-        best: list[int] = candidates[order[:size]].tolist()
-        return best
-
-    def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
-        lists = []
-        for query in queries:
-            known = set(self.catalog.positions(query.known))
-            (contenders,) = (self._row(query) < size + len(known)).nonzero()
-            ordered = self.best(query, contenders, len(contenders))
-            lists.append([item for item in ordered if item not in known][:size])
-        return lists
-
-    def _row(self, query: Query) -> NDArray[Any]:
-        row: NDArray[Any] = self.ranks[query.index if len(self.ranks) > 1 else 0]
-        return row
 
 
 @dataclass(frozen=True)
@@ -175,19 +132,6 @@ class WithoutNamed(Ranks):
         return self.ranks.retrieve(narrowed, size)
 
 
-def ranks_by(name: str, leave_out_named: bool = False) -> Need[Ranks]:
-    """The need for a trainable recommender's order of the catalogue."""
-    ranks = Precomputed[Ranks](
-        in_study=Derived(_stored, CATALOG, Ref("item_ranks", (name,))),
-        in_chat=Derived(ScoringRetriever, CATALOG, fitted_model(name)),
-    )
-    return Derived(WithoutNamed, CATALOG, ranks) if leave_out_named else ranks
-
-
 def searcher_of(name: str) -> Need[Retriever]:
     """The need for a trainable recommender that can score any query, and not only the cases."""
     return Derived(ScoringRetriever, CATALOG, fitted_model(name))
-
-
-def _stored(catalog: Catalog, arrays: NamedArrays) -> StoredRanks:
-    return StoredRanks(catalog, arrays["ranks"])

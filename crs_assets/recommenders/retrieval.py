@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 import polars as pl
 
-from crs_assets.core.machine import Machine
-from crs_assets.core.needs import MACHINE, Derived, FromSetup, Given, Inputs, Need, setting
+from crs_assets.core.needs import Derived, FromSetup, Given, Inputs, Need, setting
 from crs_assets.core.part_inputs import Gathered
 from crs_assets.core.step import step
 from crs_assets.core.storage.formats import Arrays, NamedArrays
@@ -16,15 +15,16 @@ from crs_assets.llm.prompts import PROMPTS, archived_prompts
 from crs_assets.llm.wordings import FileWording, built_in_wording, prompts_table
 from crs_assets.recommenders.parameters import count_parameters
 from crs_assets.recommenders.pools import POOLS, ScoredPool, pool_table, stored_pool
-from crs_assets.recommenders.ranks import rank_items, seconds_for_a_case
+from crs_assets.recommenders.ranks import seconds_for_a_case
+from crs_assets.recommenders.stored_ranks import order_to_store
 from crs_assets.study.components.assets import (
     CATALOG,
     EXAMPLES,
     QUERIES,
     Items,
     Locator,
+    OwnInputs,
     Queries,
-    Reporter,
 )
 from crs_assets.study.components.queries import with_users
 from crs_assets.study.components.retriever import Retriever, RetrieverSpec
@@ -46,15 +46,15 @@ def item_ranks(
     queries: Queries,
     interactions: pl.DataFrame,
     items: Items,
-    progress: Reporter,
-    machine: Annotated[Machine, MACHINE],
+    inputs: OwnInputs,
 ) -> NamedArrays:
-    """The place that each baseline gives every title for every case, for pools and rankers."""
+    """The order in which each baseline puts the titles for every case, for pools and rankers."""
     queries = with_users(queries[:1] if is_alike else queries, interactions)
-    ranks = rank_items(scorer, queries, len(items.ids), progress)
-    machine.measured["seconds_per_case"] = seconds_for_a_case(scorer, queries, len(items.ids))
-    machine.measured["parameters"] = count_parameters(scorer)
-    return {"item_ids": np.array(items.ids), "ranks": ranks}
+    order = order_to_store(scorer, queries, len(items.ids), inputs.fingerprint, inputs.progress)
+    measured = inputs.machine.measured
+    measured["seconds_per_case"] = seconds_for_a_case(scorer, queries, len(items.ids))
+    measured["parameters"] = count_parameters(scorer)
+    return {"item_ids": np.array(items.ids), **order}
 
 
 def _pool(study: Study, part: Part) -> Need[RetrieverSpec]:

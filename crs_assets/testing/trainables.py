@@ -14,7 +14,8 @@ from crs_assets.core.needs import Ref
 from crs_assets.core.part_inputs import PartInputs
 from crs_assets.core.settings.fields import plugins_in
 from crs_assets.errors import InputError
-from crs_assets.recommenders.ranks import ScoringRetriever, rank_items, ranks_by
+from crs_assets.recommenders.ranks import ScoringRetriever
+from crs_assets.recommenders.stored_ranks import rank_items, ranks_by
 from crs_assets.recommenders.training import data_for
 from crs_assets.study.components.assets import CATALOG, INTERACTIONS, QUERIES
 from crs_assets.study.components.learner import Checkpoint

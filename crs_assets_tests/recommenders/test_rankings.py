@@ -10,7 +10,8 @@ import pytest
 from crs_assets.catalog.titles import title_key
 from crs_assets.recommenders.answers import answers_table
 from crs_assets.recommenders.rankings import rankings_table
-from crs_assets.recommenders.ranks import StoredRanks, all_but, best
+from crs_assets.recommenders.ranks import all_but, best
+from crs_assets.recommenders.stored_ranks import StoredRanks
 from crs_assets.study.components.ranker import Answer
 from crs_assets.text.resolving import listed_titles, resolver_of
 from crs_assets_tests.support import films

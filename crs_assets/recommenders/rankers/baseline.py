@@ -8,8 +8,9 @@ from pydantic import PlainValidator
 from crs_assets.core.needs import Inputs, Need
 from crs_assets.recommenders.answers import ListRanker, n_listed
 from crs_assets.recommenders.pools import candidates
-from crs_assets.recommenders.ranks import Ranks, ranks_by, searcher_of
+from crs_assets.recommenders.ranks import Ranks, searcher_of
 from crs_assets.recommenders.retrievers.graph import GRAPH_RETRIEVER
+from crs_assets.recommenders.stored_ranks import ranks_by
 from crs_assets.study.baseline_settings import UsesBaseline
 from crs_assets.study.components.component import seeded
 from crs_assets.study.components.kinds import TRAINABLES

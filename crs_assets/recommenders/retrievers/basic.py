@@ -12,7 +12,8 @@ from crs_assets.errors import InputError
 from crs_assets.recommenders.embeddings import item_documents
 from crs_assets.recommenders.imported_lists import ImportedLists, Key, ListsFile
 from crs_assets.recommenders.own_class import OwnClass
-from crs_assets.recommenders.ranks import ScoringRetriever, ranks_by, searcher_of
+from crs_assets.recommenders.ranks import ScoringRetriever, searcher_of
+from crs_assets.recommenders.stored_ranks import ranks_by
 from crs_assets.study.baseline_settings import UsesBaseline
 from crs_assets.study.components.assets import CATALOG, METADATA
 from crs_assets.study.components.component import seeded

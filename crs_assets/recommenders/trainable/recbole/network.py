@@ -66,6 +66,11 @@ class RecBoleNetwork:
         return recbole_models()[self.name].knows_users_by_id
 
     @property
+    def draws_its_scores(self) -> bool:
+        """Whether a query gets other scores each time, so that all its ranks must be stored."""
+        return self.name == "random"
+
+    @property
     def id_mapping(self) -> NamedArrays:
         """The item id and the user id behind each row of the model's embeddings."""
         return {f"{field}s": self.dataset.field2id_token[field] for field in ("item_id", "user_id")}
