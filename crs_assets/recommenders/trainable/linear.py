@@ -32,8 +32,17 @@ class Linear:
         for row, query in zip(scores, queries, strict=True):
             liked = self.catalog.positions(query.liked)
             known = [self._rows[item] for item in liked if item in self._rows]
-            row[self.arrays["items"]] += self._weights[known].sum(axis=0)
+            if "columns" in self.arrays:
+                self._add_sparse_rows(row, known)
+            else:
+                row[self.arrays["items"]] += self.arrays["weights"][known].sum(axis=0)
         return scores
+
+    def _add_sparse_rows(self, scores: Scores, rows: list[int]) -> None:
+        weights, columns, starts = (self.arrays[n] for n in ("weights", "columns", "row_starts"))
+        for row in rows:
+            span = slice(starts[row], starts[row + 1])
+            scores[columns[span]] += weights[span]
 
     @property
     def n_parameters(self) -> int:
@@ -43,15 +52,6 @@ class Linear:
     @cached_property
     def _rows(self) -> dict[int, int]:
         return {item: row for row, item in enumerate(self.arrays["items"].tolist())}
-
-    @cached_property
-    def _weights(self) -> Any:
-        if "columns" not in self.arrays:
-            return self.arrays["weights"]
-        from scipy import sparse
-
-        stored = tuple(self.arrays[name] for name in ("weights", "columns", "row_starts"))
-        return sparse.csr_array(stored, shape=(len(self._rows), len(self._rows)))
 
 
 def with_bias(bias: Any) -> NamedArrays:
@@ -102,7 +102,7 @@ def require_dense_room(model: str, n_items: int, bytes_for_a_pair: int) -> None:
     require_memory(
         n_items**2 * bytes_for_a_pair,
         f"{model} has a weight for every pair of {n_items:,} items, and so",
-        "Use a model that grows with the items alone, such as bpr, lightgcn or sasrec.",
+        "Use a model that grows with the items alone, such as sparse_ease, bpr or sasrec.",
     )
 
 

@@ -45,6 +45,7 @@ def _recbole_models() -> dict[str, str]:
 TRAINABLES = OpenRegistry[Trainable](
     {
         "ease": "recommenders.trainable.linear:Ease",
+        "sparse_ease": "recommenders.trainable.sparse_ease:SparseEase",
         "popularity": "recommenders.trainable.linear:Popularity",
         "hybrid": "recommenders.trainable.hybrid:Hybrid",
         "autorec": "recommenders.trainable.autorec:AutoRec",
