@@ -13,7 +13,7 @@ extended in three ways, which docs/guides/verdicts.md explains and the calibrati
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 from math import exp, hypot, inf, log, log1p, sqrt
 from typing import Any, NamedTuple
@@ -204,9 +204,14 @@ def _margin(errors: Iterable[_Error], alpha: float) -> float:
 
     Pooled degrees of freedom would give too many false wins with two or three seeds.
     """
+    return hypot(*(size * _quantile(freedom, alpha / 2) for size, freedom in errors))
+
+
+@lru_cache(maxsize=256)
+def _quantile(freedom: int, share: float) -> float:
     from scipy.special import stdtrit
 
-    return hypot(*(size * stdtrit(freedom, alpha / 2) for size, freedom in errors))
+    return float(stdtrit(freedom, share))
 
 
 def _p_value(distance: float, errors: list[_Error]) -> float:

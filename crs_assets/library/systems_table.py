@@ -173,12 +173,19 @@ class TableRequest:
 
     def _row_of_run(self, run: FinishedRun) -> System:
         model, pool = self._labels_of_run(run)
-        if len({each.pool for each in self._runs}) > 1:
-            has_labels = any(self._labels_of_run(each) != each.part for each in self._runs)
-            return System(str(run), f"{model} × {pool}" if has_labels else str(run))
+        if self._has_several_pools:
+            return System(str(run), f"{model} × {pool}" if self._has_labels else str(run))
         if model == run.model and run.model in self._pipelines:  # They share this row.
             model = self._labels.of("pipeline", run.model)
         return System(run.model, model)
+
+    @cached_property
+    def _has_several_pools(self) -> bool:
+        return len({run.pool for run in self._runs}) > 1
+
+    @cached_property
+    def _has_labels(self) -> bool:
+        return any(self._labels_of_run(run) != run.part for run in self._runs)
 
     def _labels_of_run(self, run: FinishedRun) -> tuple[str, str]:
         return self._labels.of("model", run.model), self._labels.of("pool", run.pool)
@@ -230,7 +237,8 @@ class TableRequest:
             parts = {self._row_of_pipeline(key): (key,) for key in self._pipelines}
         else:
             parts = {self._row_of_run(r): r.part for r in self._runs if r.builder is builder}
-        parts = {system: part for system, part in parts.items() if system in self._systems}
+        shown = set(self._systems)
+        parts = {system: part for system, part in parts.items() if system in shown}
         quoted = {
             self._row_of_quote(system): value
             for system, quotes in self._quotes.items()

@@ -90,11 +90,15 @@ class MetricOfStudy:
         written += self._mark(system)
         if system not in self.means or not self.metric.better:
             return written
-        shown = sorted({self._rounded(self._merit(s)) for s in self.means}, reverse=True)
-        place = shown.index(self._rounded(self._merit(system)))
-        if place > 1 or len(shown) == 1:
+        top, own = self._two_best, self._rounded(self._merit(system))
+        if len(top) == 1 or own not in top:
             return written
-        return emphasised(written, "underlined" if place else "bold")
+        return emphasised(written, "bold" if own == top[0] else "underlined")
+
+    @cached_property
+    def _two_best(self) -> list[float]:
+        """The two best of the distinct values as they are printed."""
+        return sorted({self._rounded(self._merit(s)) for s in self.means}, reverse=True)[:2]
 
     def _places(self, value: float) -> int:
         """How many digits follow the point. Significant digits never round a small value to 0."""

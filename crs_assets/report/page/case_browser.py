@@ -1,13 +1,16 @@
 """The data of the HTML report's case browser: every case with its pools and answers."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import polars as pl
 
 from crs_assets.catalog.attributes import attributes_of, item_text
 from crs_assets.catalog.items import Catalog
+from crs_assets.core.storage.store import Part
 from crs_assets.evaluation.audit import WEAK_POINTS
 from crs_assets.evaluation.traces import traces_table
 from crs_assets.study.components.queries import LABELS, Example
@@ -24,24 +27,23 @@ class CaseBrowser:
     metadata: pl.DataFrame
     cases: Sequence[Example]
     pools: pl.DataFrame
-    responses: pl.DataFrame
-    rankings: pl.DataFrame
-    scores: pl.DataFrame
+    responses: Mapping[Part, pl.DataFrame]
+    rankings: Mapping[Part, pl.DataFrame]
+    scores: Mapping[Part, pl.DataFrame]
     seed_scores: pl.DataFrame
     case_flags: pl.DataFrame
     answer_flags: pl.DataFrame
     misses: pl.DataFrame
     slices: pl.DataFrame
 
-    def pieces(self, runs: pl.DataFrame, metrics: Sequence[str]) -> dict[str, Any]:
-        """Make a piece of data for the cases, and one for each pool, by the pieces' names.
+    def pieces(self, runs: pl.DataFrame, metrics: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Yield the name and the JSON of a piece of data for the cases, and of one for each pool.
 
         The page filters by hits in any of the `metrics`, and shows the scores of the first.
         """
-        pieces = {"cases": self._cases()}
+        yield "cases", as_json(self._cases())
         for (pool,), on_pool in runs.group_by("pool", maintain_order=True):
-            pieces[f"pool:{pool}"] = self._pool(str(pool), on_pool["model"].to_list(), metrics)
-        return pieces
+            yield f"pool:{pool}", self._pool(str(pool), on_pool["model"].to_list(), metrics)
 
     def _positions(self, item_ids: Sequence[str]) -> list[int]:
         return self.catalog.positions(self.catalog.scored_as[item] for item in item_ids)
@@ -73,17 +75,19 @@ class CaseBrowser:
         rows = zip(targets, self.metadata[targets].iter_rows(named=True), strict=True)
         return {at: item_text("", row, shown).removeprefix(" | ") for at, row in rows}
 
-    def _pool(self, pool: str, models: list[str], metrics: Sequence[str]) -> Any:
-        listed = self.pools.filter(pool=pool)["size", "item_ids"].rows()
-        tables = self.responses, self.rankings, self.scores, self.seed_scores, self.misses
-        on_pool = [table.filter(pool=pool) for table in (*tables, self.answer_flags)]
-        runs = [
-            {"model": model, **self._run(metrics, *(rows.filter(model=model) for rows in on_pool))}
-            for model in models
-        ]
-        return {"candidates": list(map(self._candidates, self.cases, listed)), "runs": runs}
+    def _pool(self, pool: str, models: list[str], metrics: Sequence[str]) -> str:
+        """Write a pool's piece one run at a time, since text takes far less memory than lists."""
+        listed = self.pools.filter(pool=pool)["size", "item_ids"].iter_rows()
+        candidates = as_json(list(map(self._candidates, self.cases, listed)))
+        of_all = [t.filter(pool=pool) for t in (self.seed_scores, self.misses, self.answer_flags)]
+        runs = []
+        for model in models:
+            tables = [parts[model, pool] for parts in (self.responses, self.rankings, self.scores)]
+            tables += [rows.filter(model=model) for rows in of_all]
+            runs.append(as_json({"model": model, **self._run(metrics, *tables)}))
+        return f'{{"candidates":{candidates},"runs":[{",".join(runs)}]}}'
 
-    def _candidates(self, case: Example, listed: tuple[int, list[str] | None]) -> Any:
+    def _candidates(self, case: Example, listed: tuple[Any, ...]) -> Any:
         """Describe a case's pool by its first candidates and by the places of its targets."""
         size, items = listed[0], self._positions(listed[1] or [])
         places = [items.index(at) + 1 if at in items else 0 for at in self._positions(case.targets)]
@@ -96,8 +100,9 @@ class CaseBrowser:
             scores = by_seed.filter(seed=by_seed["seed"][0])
         lists: dict[str, list[Any]] = {}
         earlier: list[Any] = [None] * responses.height
-        for (scoring,), rows in rankings.group_by("scoring", maintain_order=True):
-            entries = [self._entries(*row) for row in rows["titles", "item_ids"].rows()]
+        listed = rankings["scoring", "titles", "item_ids"]
+        for (scoring,), rows in listed.group_by("scoring", maintain_order=True):
+            entries = self._entries(rows["titles"], rows["item_ids"])
             lists[str(scoring)] = [
                 0 if a == b else a for a, b in zip(entries, earlier, strict=True)
             ]
@@ -109,7 +114,11 @@ class CaseBrowser:
         if responses["step_details"].count():
             is_own_text |= pl.col("text") != pl.col("item_ids").list.eval(titles).list.join("\n")
         text = pl.when(is_own_text).then(pl.coalesce("text", "error"))
-        causes = misses.group_by("case_index").agg("item_id", "cause").rows()
+        causes: dict[int, list[tuple[int, str]]] = {}
+        missed = misses.sort("case_index", maintain_order=True)
+        items = self._positions(missed["item_id"].to_list())
+        for item, (case, cause) in zip(items, missed["case_index", "cause"].rows(), strict=True):
+            causes.setdefault(case, []).append((item, cause))
         return {
             "texts": responses.select(text).to_series().to_list(),
             "steps": self._steps(responses),
@@ -123,10 +132,7 @@ class CaseBrowser:
                 for name in metrics
                 for s in lists
             },
-            "misses": {
-                case: list(zip(self._positions(items), why, strict=True))
-                for case, items, why in sorted(causes)
-            },
+            "misses": causes,
         }
 
     def _steps(self, responses: pl.DataFrame) -> dict[int, list[dict[str, Any]]]:
@@ -146,9 +152,17 @@ class CaseBrowser:
             steps.append({name: value for name, value in shown.items() if value})
         return by_case
 
-    def _entries(self, titles: list[str], item_ids: list[str | None]) -> list[int | str]:
-        position = self.catalog.position
-        return [position[id] if id else title for title, id in zip(titles, item_ids, strict=True)]
+    def _entries(self, titles: pl.Series, item_ids: pl.Series) -> list[list[int | str]]:
+        """Write each list with its items' positions, and the titles that name no item."""
+        written, ids = (lists.explode(empty_as_null=False) for lists in (titles, item_ids))
+        entries = self.catalog.position_array(ids).astype(object)
+        entries[ids.is_null().to_numpy()] = written.filter(ids.is_null()).to_list()
+        flat, ends = entries.tolist(), item_ids.list.len().cum_sum().to_list()
+        return [flat[start:end] for start, end in pairwise([0, *ends])]
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
 def _clipped(text: str | None) -> str | None:

@@ -13,6 +13,8 @@ from crs_assets.study.components.metric import metric_columns
 
 _MOST_COMPARISONS = 20_000
 """The limit on pairwise comparisons of runs in the page, which offers fewer metrics to meet it."""
+_N_LEADERS = 15
+"""If one metric's pairs are beyond that limit, each run is compared only with about so many."""
 
 
 def address(section: str, **choices: object) -> str:
@@ -63,9 +65,13 @@ class Runs:
     @property
     def compared_metrics(self) -> list[str]:
         added = [name for name in self._study.metric_columns if name not in metric_columns()]
-        n_per_metric = len(SCORINGS) * len(self.all) * (len(self.all) - 1) // 2
         names = list(dict.fromkeys([self.metric, *added, *self.board_metrics]))
-        return names[: max(1, _MOST_COMPARISONS // max(n_per_metric, 1))]
+        return names[: max(1, _MOST_COMPARISONS // max(self._n_for_a_metric, 1))]
+
+    @property
+    def _n_for_a_metric(self) -> int:
+        """The number of comparisons that all pairs of runs make, under all scorings."""
+        return len(SCORINGS) * len(self.all) * (len(self.all) - 1) // 2
 
     @property
     def metrics_with_hits(self) -> list[str]:
@@ -97,20 +103,42 @@ class Runs:
         return comparison
 
     def pieces(self) -> dict[str, Any]:
-        """Compare all pairs of runs, in a piece of data for each metric and scoring."""
+        """Compare the pairs of runs, in a piece of data for each metric and scoring."""
         return {
-            f"pairs:{metric}:{scoring}": self._all_pairs(metric, scoring)
+            f"pairs:{metric}:{scoring}": self._pairs(metric, scoring)
             for metric in self.compared_metrics
             for scoring in SCORINGS
         }
 
-    def _all_pairs(self, metric: str, scoring: str) -> Any:
-        """Compare all pairs, in the order of `combinations`, as a list for each field."""
-        verdicts = self._scores.verdicts(metric, scoring)
-        found = (verdicts.compare(a.part, b.part) for a, b in combinations(self.all, 2))
+    def _pairs(self, metric: str, scoring: str) -> Any:
+        """Compare pairs, in the order of `combinations`, as a list for each field.
+
+        If some pairs are left out, the field `place` has each one's place in that order.
+        """
+        verdicts, leaders = self._scores.verdicts(metric, scoring), self._leaders(scoring)
+        pairs = {
+            place: (a, b)
+            for place, (a, b) in enumerate(combinations(self.all, 2))
+            if a in leaders or b in leaders
+        }
+        found = (verdicts.compare(a.part, b.part) for a, b in pairs.values())
         rows = [vars(comparison) if comparison else {} for comparison in found]
         fields = dict.fromkeys(name for row in rows for name in row)
-        return {name: [_rounded(name, row.get(name)) for row in rows] for name in fields}
+        piece = {name: [_rounded(name, row.get(name)) for row in rows] for name in fields}
+        return piece if len(leaders) == len(self.all) else piece | {"place": list(pairs)}
+
+    def _leaders(self, scoring: str) -> set[Run]:
+        """Choose the runs that are compared with every other: all, unless there are very many.
+
+        Then they are the best, the best on each pool, and the baseline of `significance`.
+        """
+        if self._n_for_a_metric <= _MOST_COMPARISONS:
+            return set(self.all)
+        best_first = sorted(self.all, key=lambda run: -self.score(run, scoring))
+        best_of_pool = {run.pool: run for run in reversed(best_first)}
+        test = self._study.significance
+        tested = (run for run in self.all if test and run.part == (test.baseline, test.pool))
+        return {*best_first[:_N_LEADERS], *best_of_pool.values(), *tested}
 
 
 def _rounded(name: str, value: Any) -> Any:

@@ -1,11 +1,11 @@
 """Writes the HTML report from its template and a study's results."""
 
 import gzip
-import json
 import platform
 from base64 import b64encode
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from crs_assets.catalog.attributes import Attribute, attributes_of, column_of
 from crs_assets.columns import SCORINGS
 from crs_assets.core.builder import Builder
+from crs_assets.core.part_inputs import Gathered
 from crs_assets.core.settings.fields import as_written
 from crs_assets.data.sources import sources
 from crs_assets.evaluation.audit import audit
@@ -35,7 +36,7 @@ from crs_assets.evaluation.standings import STANDINGS
 from crs_assets.evaluation.topic import Widget
 from crs_assets.evaluation.verdicts import TEST, VERDICTS
 from crs_assets.recommenders.retrieval import pools
-from crs_assets.report.page.case_browser import CaseBrowser
+from crs_assets.report.page.case_browser import CaseBrowser, as_json
 from crs_assets.report.page.findings import findings
 from crs_assets.report.page.runs import Runs
 from crs_assets.report.page.sections import sections
@@ -54,8 +55,11 @@ def report_page(builder: Builder) -> str:
     audited = builder.gather(audit), builder.gather(stability), cases.case_flags, cases.answer_flags
     filled = sections(builder)
     widgets = [section.widget for section in filled if section.widget]
-    pieces = cases.pieces(standings.runs, runs.metrics_with_hits) | runs.pieces()
-    pieces |= {name: piece for widget in widgets for name, piece in widget.data.items()}
+    others = runs.pieces() | {name: piece for w in widgets for name, piece in w.data.items()}
+    pieces = chain(
+        cases.pieces(standings.runs, runs.metrics_with_hits),
+        ((name, as_json(piece)) for name, piece in others.items()),
+    )
     template = _templates(widgets).get_template("report.html")
     return template.render(
         study=study,
@@ -77,7 +81,7 @@ def report_page(builder: Builder) -> str:
         sections=filled,
         slices=distinct(cases.slices, "slice"),
         scripts=[widget.script.name for widget in widgets],
-        packed={name: _packed(piece) for name, piece in pieces.items()},
+        packed={name: _packed(piece) for name, piece in pieces},
         sources=builder.gather(sources).to_dicts(),
         settings=yaml.safe_dump(settings, sort_keys=False),
         versions={"Python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
@@ -100,9 +104,10 @@ def _attributes(metadata: pl.DataFrame) -> list[tuple[Attribute, int]]:
 
 
 def _case_browser(builder: Builder) -> CaseBrowser:
-    of_runs = pools, responses, rankings, scores, seed_scores
-    tables = map(builder.gather, (*of_runs, case_flags, answer_flags, misses, slices))
-    return CaseBrowser(builder.get(CATALOG), builder.get(METADATA), builder.get(EXAMPLES), *tables)
+    answers, lists, scored = (builder.get(Gathered(s)) for s in (responses, rankings, scores))
+    tables = map(builder.gather, (seed_scores, case_flags, answer_flags, misses, slices))
+    about = builder.get(CATALOG), builder.get(METADATA), builder.get(EXAMPLES)
+    return CaseBrowser(*about, builder.gather(pools), answers, lists, scored, *tables)
 
 
 def _leaderboard(runs: Runs, clean: pl.DataFrame) -> list[dict[str, Any]]:
@@ -125,7 +130,6 @@ def _further_columns(board: list[dict[str, Any]]) -> list[tuple[str, str, str]]:
     return [column for column in columns if any(row[column[0]] for row in board)]
 
 
-def _packed(value: Any) -> str:
+def _packed(text: str) -> str:
     """Compress a piece of data for the page, whose script unpacks it only when it is shown."""
-    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
     return b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()

@@ -1,12 +1,18 @@
-// The leaderboard and the comparison of two runs. Every pair was tested when the page was written.
+// The leaderboard and the comparison of two runs. The pairs were tested when the page was written.
 const nameOfRun = (index) => byId("compare-a").options[index].text;
 
 const negated = (value) => (value === null ? null : -value);
 
 // The pairs are stored with the better-placed run as A, in the order 0-1, 0-2, …, 1-2, …
-function comparisonOf(pairs, a, b) {
+// With very many runs only some are, and the others give -1.
+function indexOfPair(pairs, a, b) {
   const [first, second] = [Math.min(a, b), Math.max(a, b)];
-  const at = first * RUNS.length - (first * (first + 1)) / 2 + second - first - 1;
+  const place = first * RUNS.length - (first * (first + 1)) / 2 + second - first - 1;
+  return pairs.place ? pairs.place.indexOf(place) : place;
+}
+
+function comparisonOf(pairs, a, b) {
+  const at = indexOfPair(pairs, a, b);
   const found = Object.fromEntries(Object.entries(pairs).map(([name, values]) => [name, values[at]]));
   if (!found.conclusion) return null;
   return a < b ? found : {
@@ -85,7 +91,9 @@ async function showComparison() {
   if (address("compare", choices) !== address("compare", choicesIn("compare"))) return;
   const [a, b] = [RUNS.indexOf(choices.a), RUNS.indexOf(choices.b)];
   const found = a === b ? null : comparisonOf(pairs, a, b);
-  const problem = a === b ? "Choose two different runs." : "No case has this metric in both runs.";
+  const problem = a === b ? "Choose two different runs."
+    : indexOfPair(pairs, a, b) < 0 ? "With so many runs, this page compares each only with the best ones. `crs compare` tests any pair."
+    : "No case has this metric in both runs.";
   byId("comparison").replaceChildren(...(found ? describe(found, a, b, choices) : [element("p", "note", problem)]));
   byId("comparison").dataset.showing = Object.values(choices).join(" ");
 }
