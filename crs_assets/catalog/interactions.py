@@ -111,15 +111,17 @@ def drawn_validation(
     Like a test user, a drawn user keeps only the likes that their dialogue states. Users without a
     liked item are drawn only if no user has one.
     """
-    said = dict(dialogues.filter(split="train").select("dialogue_id", "liked").rows())
-    with_targets = [user for user in histories(interactions).to_dicts() if user["targets"]]
-    users = [
-        user | {"liked": said.get(user["dialogue_id"], user["liked"])}
-        for user in with_targets
-        if user["liked"]
-    ] or with_targets
-    chosen = held_out([user["user_id"] for user in users], share, which)
-    return VALIDATION.frame([user for user in users if user["user_id"] in chosen])
+    with_targets = histories(interactions).filter(pl.col("targets").list.len() > 0)
+    with_likes = with_targets.filter(pl.col("liked").list.len() > 0)
+    users = with_likes if with_likes.height else with_targets
+    chosen = held_out(users["user_id"].to_list(), share, which)
+    drawn = users.filter(pl.col("user_id").is_in(list(chosen))).to_dicts()
+    their_ids = [user["dialogue_id"] for user in drawn if user["liked"] and user["dialogue_id"]]
+    theirs = dialogues.filter(pl.col("dialogue_id").is_in(their_ids), split="train")
+    said = dict(theirs["dialogue_id", "liked"].rows())
+    return VALIDATION.frame(
+        [user | {"liked": said.get(user["dialogue_id"], user["liked"])} for user in drawn]
+    )
 
 
 def given_validation(dialogues: pl.DataFrame) -> pl.DataFrame:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import polars as pl
 
+from crs_assets.catalog.interactions import ids_of_tests
 from crs_assets.core.checks import Finding, check
 from crs_assets.core.needs import Inputs, Need, Requirements
 from crs_assets.core.part_inputs import Gathered, Parts, rows_of
@@ -49,20 +50,24 @@ def catalog_rows(
 @check(dialogues)
 def known_items(dialogues: pl.DataFrame) -> Finding:
     """Every item that a dialogue names is in the catalogue."""
-    rows = dialogues.select("dialogue_id", "oddities").rows()
+    rows = dialogues["dialogue_id", "oddities"].filter(pl.col("oddities").list.len() > 0).rows()
     unknown = [
         f"dialogue {dialogue_id}"
         for dialogue_id, oddities in rows
         if any(oddity.startswith("unknown id") for oddity in oddities)
     ]
-    summary = f"{len(unknown)} of {len(rows)} dialogues name an item that the catalogue lacks."
-    return Finding(summary, unknown)
+    share = f"{len(unknown)} of {dialogues.height}"
+    return Finding(f"{share} dialogues name an item that the catalogue lacks.", unknown)
 
 
 @check(dialogues)
 def repeated_dialogues(dialogues: pl.DataFrame) -> Finding:
     """No other split has a test dialogue's text, or rows with its id."""
-    rows = dialogues.select("split", "dialogue_id", "messages", "targets").rows()
+    texts = pl.col("messages").list.eval(pl.element().struct.field("content"))
+    hashes = dialogues.select(texts.list.join("\n").hash()).to_series()
+    is_like_a_test = hashes.is_in(hashes.filter(dialogues["split"] == "test").implode())
+    suspects = dialogues.filter(is_like_a_test | (dialogues["split"] == "unused"))
+    rows = suspects.select("split", "dialogue_id", "messages", "targets").rows()
     tests = {repr(said): id for split, id, *said in rows if split == "test" and said[0]}
     used = (repr(said) for split, _, *said in rows if split in ("train", "valid"))
     copied = list(dict.fromkeys(tests[text] for text in used if text in tests))
@@ -90,7 +95,8 @@ def given_labels(
 def split_overlap(dialogues: pl.DataFrame, interactions: pl.DataFrame, catalog: Items) -> Finding:
     """No test dialogue, and none of a test user's targets, is in the training data."""
     training = set(dialogues.filter(split="train")["dialogue_id"])
-    rows = interactions.drop_nulls("dialogue_id").select("dialogue_id", "item_id").rows()
+    is_of_a_test = pl.col("dialogue_id").is_in(ids_of_tests(dialogues))
+    rows = interactions.filter(is_of_a_test).select("dialogue_id", "item_id").rows()
     fitted = {(dialogue_id, catalog.position[item_id]) for dialogue_id, item_id in rows}
     tests = dialogues.filter(split="test").select("dialogue_id", "liked", "targets").rows()
     leaked = [

@@ -158,7 +158,8 @@ def _json_object(text: str, start: int, place: str, path: Path) -> tuple[dict[st
         raise InputError(too_deep) from None
     if not isinstance(value, dict):
         raise InputError(f"{place}: expected one JSON object, in braces.")
-    if _is_too_deep(value):
+    n_brackets = text.count("{", start, end) + text.count("[", start, end)
+    if n_brackets > MOST_LEVELS and _is_too_deep(value):
         raise InputError(too_deep)
     return value, end
 

@@ -65,11 +65,13 @@ class Record:
         return InputError(f"{self.place}: {problem}")
 
     def has(self, *names: str) -> bool:
-        return any(field_name(name) in self.fields for name in names)
+        return not self.fields.keys().isdisjoint(map(field_name, names))
 
     def value(self, *names: str) -> Any:
-        given = (self.fields.get(name) for name in map(field_name, names))
-        value = next((each for each in given if each is not None), None)
+        value = None
+        for name in names:
+            if (value := self.fields.get(field_name(name))) is not None:
+                break
         if isinstance(value, str) and len(value) > LONGEST_FIELD:
             raise self.error(f"`{names[0]}` is longer than 1 MB, which is the limit.")
         return None if isinstance(value, float) and math.isnan(value) else value
@@ -161,6 +163,8 @@ class Record:
 
     def _as_id(self, value: Any, name: str) -> str:
         """Normalise an id: 7, 7.0 and "7" are one id, but "007" is another."""
+        if type(value) is str and value.isalnum():  # Most ids, and none that needs a check.
+            return value
         if isinstance(value, bool) or not isinstance(value, str | int | float | Decimal | None):
             raise self.error(f"`{name}` has {str(value)[:40]}, but an id is a number or text.")
         written = "" if value is None else str(value).strip()

@@ -86,7 +86,7 @@ class Table:
 
     def from_columns(self, columns: Mapping[str, Any]) -> pl.DataFrame:
         schema = {name: self.schema[name] for name in columns}
-        built = {n: _lists(v) if schema[n] == pl.List(pl.String) else v for n, v in columns.items()}
+        built = {n: _lists(v, schema[n]) if schema[n] in _LISTS else v for n, v in columns.items()}
         return pl.DataFrame(built, schema=schema)
 
     def as_stored(self, value: pl.DataFrame) -> pl.DataFrame:
@@ -148,9 +148,20 @@ def as_lists(
     return lists[places if is_null is None else np.where(is_null, 0, places)]
 
 
-def _lists(rows: Any) -> pl.Series:
-    """Build a series of lists of text, many times faster than Polars would row by row."""
-    entries = pl.Series([entry for row in rows for entry in row or ()], dtype=pl.String)
+_MESSAGE = pl.Struct({"role": pl.String, "content": pl.String})
+_LISTS = pl.List(pl.String), pl.List(pl.List(pl.String)), pl.List(_MESSAGE)
+
+
+def _lists(rows: Any, dtype: Any) -> pl.Series:
+    """Build a series of one of the types `_LISTS`, many times faster than Polars would by row."""
+    flat = [entry for row in rows for entry in row or ()]
+    if dtype.inner == _MESSAGE:
+        fields = {name: [message[name] for message in flat] for name in _MESSAGE.to_schema()}
+        entries = pl.DataFrame(fields, schema=_MESSAGE.to_schema()).to_struct()
+    elif dtype.inner == pl.String:
+        entries = pl.Series(flat, dtype=pl.String)
+    else:
+        entries = _lists(flat, dtype.inner)
     lengths = np.array([len(row or ()) for row in rows], np.intp)
     return as_lists(entries, lengths, np.array([row is None for row in rows], bool))
 

@@ -53,11 +53,11 @@ class Custom(DialogueFiles):
 
     def read_dialogues(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
         files, columns = self.dialogue_paths(locate), self._columns_among(FIELDS)
-        rows = list(read_custom_dialogues(files, catalog, columns))
-        if not any(any(row.get("strategies") or ()) for row in rows):
-            # Without strategies, a field named `outcome` may mean anything.
-            rows = [row | {"strategies": None, "outcome": None} for row in rows]
-        return dialogues_table(rows)
+        table = dialogues_table(read_custom_dialogues(files, catalog, columns))
+        if table["strategies"].explode().explode().count():
+            return table
+        # Without strategies, a field named `outcome` may mean anything.
+        return table.with_columns(table[n].clear(table.height) for n in ("strategies", "outcome"))
 
     def without_labels(self, locate: Locate) -> list[str]:
         return list(unlabelled(self.dialogue_paths(locate), self._columns_among(FIELDS)))

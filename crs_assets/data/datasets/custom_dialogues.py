@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -166,17 +167,23 @@ def _labels(value: Any) -> list[str]:
 
 def _refuse_misnamed_labels(record: Record, catalog: Catalog) -> None:
     """Refuse a field whose name or content suggests a label that the record lacks."""
-    absent = [label for label in LABELS if not record.has(label)]
+    absent = tuple(label for label in LABELS if not record.has(label))
     for name in sorted(record.written_names.keys() - {*LABELS}):
-        meant = get_close_matches(name, absent, n=1, cutoff=0.8)
-        if _may_hold_items(record.fields[name], catalog):
-            meant += [label for label in absent if _LIKE_A_LABEL[label].search(name)]
+        meant = [*_spelt_like(name, absent)]
+        alike = [label for label in absent if _LIKE_A_LABEL[label].search(name)]
+        if alike and _may_hold_items(record.fields[name], catalog):
+            meant += alike
         if meant and not _A_COUNT.search(name):
             written = record.written_names[name]
             raise record.error(
                 f"there is a field `{written}`. Did you mean `{meant[0]}`? Then add `columns: "
                 f"{{{meant[0]}: {written}}}` to the dataset. If not, rename the field."
             )
+
+
+@lru_cache(maxsize=1024)
+def _spelt_like(name: str, labels: tuple[str, ...]) -> Sequence[str]:
+    return get_close_matches(name, labels, n=1, cutoff=0.8)
 
 
 def _may_hold_items(value: Any, catalog: Catalog) -> bool:

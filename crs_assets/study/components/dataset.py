@@ -3,6 +3,7 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterable
+from itertools import islice
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import polars as pl
@@ -37,6 +38,7 @@ TMDB_NOTICE = "This product uses the TMDB API but is not endorsed or certified b
 ANY_ITEM = "title"
 """The `item_word` of a catalogue whose items may be anything."""
 ItemWord = Annotated[str, Field(pattern=r"^[^\W\d][\w -]{0,29}$")]
+_DIALOGUES_AT_ONCE = 5000
 _Text = Annotated[str, BeforeValidator(str)]
 
 
@@ -233,7 +235,10 @@ class DatasetSpec(Component):
         return " ".join(filter(None, [self.caveat, TMDB_NOTICE if self.tmdb else None])) or None
 
 
-def dialogues_table(rows: list[dict[str, Any]]) -> pl.DataFrame:
+def dialogues_table(rows: Iterable[dict[str, Any]]) -> pl.DataFrame:
     """The table of these dialogues. Columns that only some datasets have may be left out."""
     optional = {"oddities": list[str](), **dict.fromkeys(("strategies", "outcome", "is_one_case"))}
-    return DIALOGUES.frame([optional | row for row in rows])
+    filled = (optional | row for row in rows)
+    # In batches, since a row takes ten times the memory in Python that it takes in a table.
+    batches = iter(lambda: list(islice(filled, _DIALOGUES_AT_ONCE)), [])
+    return pl.concat([*map(DIALOGUES.frame, batches)] or [DIALOGUES.frame([])], how="diagonal")
