@@ -6,6 +6,7 @@ from benchmarks import (
     calibration,
     chat,
     growth,
+    large_studies,
     live,
     llama_cpp,
     neural,
@@ -28,7 +29,10 @@ BENCHMARKS = {
         calibration.calibration,
         growth.growth,
         studies.demo,
-        scale.scale,
+        large_studies.scale_tenth,
+        large_studies.scale_cells,
+        large_studies.scale_whole,
+        scale.scale_index,
         scale.ease,
         live.gateway,
         live.system,
@@ -46,11 +50,16 @@ BENCHMARKS = {
 }
 
 
+def _named(name: str) -> list[str]:
+    """List the benchmarks that a name chooses: `scale` stands for all that begin with `scale_`."""
+    return [each for each in BENCHMARKS if each == name or each.startswith(f"{name}_")]
+
+
 def main(names: list[str]) -> int:
-    if set(names) - set(BENCHMARKS):
+    if not all(map(_named, names)):
         raise SystemExit(f"Choose from: {', '.join(BENCHMARKS)}")
     missed = False
-    for name in names or BENCHMARKS:
+    for name in [each for given in names for each in _named(given)] or BENCHMARKS:
         with TemporaryDirectory() as folder:
             for figure in BENCHMARKS[name](Path(folder)):
                 print(figure, flush=True)

@@ -1,6 +1,7 @@
 """Timing a command, and reporting a figure against its target."""
 
 import os
+import resource
 import subprocess
 import sys
 import tarfile
@@ -43,6 +44,7 @@ class Figure:
 class Usage:
     seconds: float
     gigabytes: float
+    cpu_seconds: float
 
 
 def crs(*arguments: str, repeats: int = 1, **variables: str) -> Usage:
@@ -50,8 +52,12 @@ def crs(*arguments: str, repeats: int = 1, **variables: str) -> Usage:
 
 
 def typical(runs: list[Usage]) -> Usage:
-    """The median time and the highest peak of memory."""
-    return Usage(median(run.seconds for run in runs), max(run.gigabytes for run in runs))
+    """The median times and the highest peak of memory."""
+    return Usage(
+        median(run.seconds for run in runs),
+        max(run.gigabytes for run in runs),
+        median(run.cpu_seconds for run in runs),
+    )
 
 
 def last_release(folder: Path) -> dict[str, str]:
@@ -69,7 +75,7 @@ def median_seconds(work: Callable[[], object], repeats: int = 3) -> float:
 
 def _run_once(arguments: tuple[str, ...], variables: dict[str, str]) -> Usage:
     with TemporaryFile("w+") as output:
-        started = time.perf_counter()
+        started, cpu_before = time.perf_counter(), _cpu_of_children()
         process = psutil.Popen(
             [CRS, *arguments], env=os.environ | variables, stdout=output, stderr=output
         )
@@ -81,7 +87,13 @@ def _run_once(arguments: tuple[str, ...], variables: dict[str, str]) -> Usage:
         if process.returncode:
             output.seek(0)
             raise SystemExit(f"crs {' '.join(arguments)} failed:\n{output.read()}")
-    return Usage(time.perf_counter() - started, peak / 1e9)
+    return Usage(time.perf_counter() - started, peak / 1e9, _cpu_of_children() - cpu_before)
+
+
+def _cpu_of_children() -> float:
+    """The processor time of all child processes that have ended, and of theirs."""
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
 
 
 def _memory_with_children(process: psutil.Process) -> int:

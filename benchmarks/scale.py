@@ -27,7 +27,7 @@ from crs_assets.study.components.queries import Example
 N_ITEMS, N_CASES, WIDTH, N_TOPICS = 200_000, 10_000, 768, 1_000
 
 
-def scale(folder: Path) -> Iterator[Figure]:
+def scale_index(folder: Path) -> Iterator[Figure]:
     kinds: list[IndexKind] = ["auto", "exact"]
     for kind in kinds:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
