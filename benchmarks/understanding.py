@@ -110,7 +110,7 @@ def _items_for(title: Label, knowledge: Knowledge) -> set[str]:
     """The items that a labelled title may be: for a series, any whose name holds the series'."""
     linker, catalog = linker_of(knowledge.catalog), knowledge.catalog
     items = linker.link(title["title"], str(title.get("year") or "")).items
-    found = set(items).union(*(knowledge.detector.duplicates_of(catalog.title(i)) for i in items))
+    found = set(items).union(*(knowledge.finder.duplicates_of(catalog.title(i)) for i in items))
     if title.get("series"):
         series = letters_of(name_of(title["title"].partition(":")[0]))
         found |= {i for i, own in linker.names.items() if own and series in letters_of(own[0][0])}

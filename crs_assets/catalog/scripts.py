@@ -15,6 +15,7 @@ _ACCENT = regex.compile(
     r"(?V1)(?!(?<=[иИ])\u0306)[[\p{Mn}&&[\p{Inherited}\p{Hebrew}\p{Arabic}]]--[\u3099\u309a]]"
 )
 _UNSPACED_RUN = regex.compile(rf"(?V1){UNSPACED}+")
+_UNSPACED_LETTER = regex.compile(rf"(?V1)(?={UNSPACED})\X")
 _TERM = regex.compile(rf"(?V1)({UNSPACED}+)|{SPACED}{{2,}}")
 _USUAL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _WITH_ITS_SPACE = {0xFF08: " (", 0xFF0C: ", ", 0xFF1A: ": "}
@@ -33,6 +34,16 @@ def has_unspaced(text: str) -> bool:
 def unspaced_edges(text: str) -> list[int]:
     """List the places in a text where a script without spaces begins or ends."""
     return [edge for run in _UNSPACED_RUN.finditer(text) for edge in run.span()]
+
+
+def spaced_out(name: str) -> str:
+    """Put a space between the letters of a script without spaces, so that each is a word."""
+    return name if name.isascii() else " ".join(_UNSPACED_LETTER.sub(r" \g<0> ", name).split())
+
+
+def narrowed(text: str) -> str:
+    """Write full-width characters as their ASCII forms, and keep every offset."""
+    return text if text.isascii() else text.translate(_USUAL_WIDTH)
 
 
 def in_usual_width(text: str) -> str:

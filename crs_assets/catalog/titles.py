@@ -1,7 +1,7 @@
 """Tidies titles, and gives the key by which two titles are compared."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from crs_assets.catalog.scripts import without_accents
@@ -10,7 +10,6 @@ TOKEN = r"\w+|[^\w\s]"
 """The pattern of a word or punctuation mark, by which lengths are counted alike for all models."""
 _WHITESPACE = re.compile(r"\s+")
 ARTICLE = re.compile(r"^(the|an?) ")
-_APOSTROPHE = re.compile("['\u2019]")
 _TRAILING_ARTICLE = re.compile(r"^([^(]*), (The|An?|Les?|La|Il|Das|Der|Die)(?= \(|$)")
 
 
@@ -43,17 +42,3 @@ def with_article_first(title: str) -> str:
 def listed(names: Sequence[str], word: str = "and") -> str:
     *others, last = names
     return f"{', '.join(others)} {word} {last}" if others else last
-
-
-def is_any_named(titles: Iterable[str], text: str) -> bool:
-    """Whether the text holds one of the titles as whole words, ignoring its year and article.
-
-    The test is loose: the title "It" is found in most texts.
-    """
-    words = f" {_words(text)} "
-    names = (ARTICLE.sub("", _words(split_year(title)[0])) for title in titles)
-    return any(f" {name} " in words for name in names if name)
-
-
-def _words(text: str) -> str:
-    return " ".join(re.findall(r"\w+", _APOSTROPHE.sub("", title_key.__wrapped__(text))))

@@ -129,7 +129,7 @@ def reply_row(subject: MeasuredPipeline, case: ReplyCase) -> dict[str, Any]:
     knowledge = subject.saved.knowledge
     messages = [{"role": m.role, "content": m.text, "strategy": m.strategy} for m in case.context]
     turn, _, cost, _ = subject.respond(messages)
-    *context, reply = with_namings([*messages, turn.message], knowledge.detector)
+    *context, reply = with_namings([*messages, turn.message], knowledge.finder)
     earlier = knowledge.known(item for said in (*case.context, *context) for item in said.items)
     loss = subject.writer and subject.writer.loss(case.context, case.reference)
     return {

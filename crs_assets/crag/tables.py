@@ -32,8 +32,8 @@ from crs_assets.study.components.queries import Example
 from crs_assets.study.components.ranker import RankerSpec
 from crs_assets.study.partitionings import only_if
 from crs_assets.study.study import Study
-from crs_assets.text.mention_detection import DETECTOR, MentionDetector
 from crs_assets.text.sentiment import Attitudes, attitudes_in
+from crs_assets.text.title_finder import FINDER, TitleFinder
 
 STEPS = ("link", "retrieve", "reflect", "recommend", "rerank")
 CRAG_CUTOFFS = (5, 10, 15, 20)
@@ -243,7 +243,7 @@ def linking(
     specs: Variants,
     answers: Answers,
     dialogues: Annotated[pl.DataFrame, SCORED_DIALOGUES],
-    detector: Annotated[MentionDetector, DETECTOR],
+    finder: Annotated[TitleFinder, FINDER],
     cases: Examples,
     catalog: Items,
 ) -> pl.DataFrame:
@@ -251,8 +251,8 @@ def linking(
     cells = {specs[cell[0]].parent: cell for cell in answers if "link" not in specs[cell[0]].off}
     last = list({case.dialogue_id: case for case in cases}.values())
     linked = {
-        ("rules", "as given"): [attitudes_in(case.messages, detector) for case in last],
-        ("rules", "as typed"): [attitudes_in(_as_typed(case, catalog), detector) for case in last],
+        ("rules", "as given"): [attitudes_in(case.messages, finder) for case in last],
+        ("rules", "as typed"): [attitudes_in(_as_typed(case, catalog), finder) for case in last],
         **{(name, "as given"): _linked_by(answers[cell], last) for name, cell in cells.items()},
     }
     truth = list(_true_attitudes(last, dialogues, catalog))

@@ -25,7 +25,7 @@ from crs_assets.library.running import build_parts
 from crs_assets.report.exports import trec_qrels, trec_run, write_export
 from crs_assets.report.page.writing import report_page
 from crs_assets.study.components.assets import CATALOG, CATALOG_TABLE, EXAMPLES, METADATA
-from crs_assets.text.mention_detection import DETECTOR
+from crs_assets.text.title_finder import FINDER
 
 
 def make_report(reference: str, out: Path | None) -> Path:
@@ -108,9 +108,9 @@ def _files(builder: Builder, styles: Collection[str], scoring: str) -> Iterator[
 
 
 def _chat_files(builder: Builder) -> Iterator[tuple[str, str]]:
-    name, items, detector = builder.study.name, builder.get(CATALOG), builder.get(DETECTOR)
+    name, items, finder = builder.study.name, builder.get(CATALOG), builder.get(FINDER)
     described = described_items(builder.get(CATALOG_TABLE), builder.get(METADATA))
-    return dataset_files(name, stored_conversations(builder.home, name), described, items, detector)
+    return dataset_files(name, stored_conversations(builder.home, name), described, items, finder)
 
 
 def _trec_files(builder: Builder, scoring: str) -> Iterator[tuple[str, str]]:

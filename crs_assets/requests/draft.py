@@ -12,7 +12,7 @@ import polars as pl
 
 from crs_assets.catalog.graph import CAST, DECADE, GENRE, Fact, KnowledgeGraph
 from crs_assets.catalog.items import Catalog
-from crs_assets.text.mention_detection import MentionDetector
+from crs_assets.text.title_finder import TitleFinder
 
 LEAD, SHARED = "lead", "shared"
 
@@ -110,7 +110,7 @@ class GraphRequests:
             if not (hop := self._hop(kind, user, facts, random)):
                 return None
             conditions = [hop, *(other for other in conditions if other.fact != hop.fact)]
-        duplicates = map(self._detector.duplicates_of, map(self.catalog.title, conditions[0].via))
+        duplicates = map(self._finder.duplicates_of, map(self.catalog.title, conditions[0].via))
         answers = sorted(matching.difference(conditions[0].via, *duplicates))
         return RequestDraft(kind, user, tuple(conditions), answers, answers) if answers else None
 
@@ -149,8 +149,8 @@ class GraphRequests:
                 yield Condition(fact, pair)
 
     @cached_property
-    def _detector(self) -> MentionDetector:
-        return MentionDetector(self.catalog, {})
+    def _finder(self) -> TitleFinder:
+        return TitleFinder(self.catalog)
 
     @cached_property
     def _well_known(self) -> dict[str, list[str]]:

@@ -15,7 +15,6 @@ import polars as pl
 
 from crs_assets.catalog.graph import OF_THE_METADATA, Fact, KnowledgeGraph
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.titles import is_any_named
 from crs_assets.columns import integer, text, texts
 from crs_assets.core.machine import Machine
 from crs_assets.core.needs import Derived, FromSetup, Given, Need, Observed, Ref, setting
@@ -58,6 +57,7 @@ from crs_assets.study.components.queries import Example, read_examples
 from crs_assets.study.components.training_data import TrainingData
 from crs_assets.study.study import Study
 from crs_assets.text.condition_reader import ConditionReader
+from crs_assets.text.words import has_words_of
 
 PERSON = {
     "gender": text("The user's gender, where it is known"),
@@ -340,4 +340,4 @@ def faults(request: dict[str, Any], reply: Reply, reader: ConditionReader) -> It
 
 
 def _is_only_in(text: str, other: str, names: Iterable[str]) -> bool:
-    return any(is_any_named([name], text) and not is_any_named([name], other) for name in names)
+    return any(has_words_of(name, text) and not has_words_of(name, other) for name in names)

@@ -8,9 +8,9 @@ from crs_assets.core.needs import Derived
 from crs_assets.study.components.assets import CATALOG, POPULARITY
 from crs_assets.text.answer_lines import read_line
 from crs_assets.text.linking import linker_of
-from crs_assets.text.mention_detection import MentionDetector
 from crs_assets.text.resolving import resolver_of
 from crs_assets.text.sentiment import attitudes_in
+from crs_assets.text.title_finder import TitleFinder
 
 _MOST_OPTIONS = 5
 
@@ -55,11 +55,11 @@ class Titles:
 
         It is found by rules for English, and the item that was named last comes last.
         """
-        return attitudes_in(messages, self._detector)
+        return attitudes_in(messages, self._finder)
 
     @cached_property
-    def _detector(self) -> MentionDetector:
-        return MentionDetector(self._catalog, self._popularity)
+    def _finder(self) -> TitleFinder:
+        return TitleFinder(self._catalog, self._popularity)
 
 
 TITLES = Derived(Titles, CATALOG, POPULARITY)

@@ -9,11 +9,12 @@ from crs_assets.catalog.graph import AUTHOR, CAST, DECADE, DIRECTOR, GENRE, Know
 from crs_assets.catalog.items import Catalog
 from crs_assets.text.constraints import YEARS, periods_in
 from crs_assets.text.genres import genre_mentions
-from crs_assets.text.mention_detection import WORD, MentionDetector, is_everyday
 from crs_assets.text.sentiment import TITLE, refusals, without_titles
 from crs_assets.text.spelling import Spellings, rarity, slips_allowed
+from crs_assets.text.title_finder import TitleFinder
 from crs_assets.text.title_names import is_surely_a_person, name_of
-from crs_assets.text.typed_titles import ENDS_A_TITLE, TitleFinder, takes_a_title
+from crs_assets.text.typed_titles import ENDS_A_TITLE, takes_a_title
+from crs_assets.text.words import WORD, is_everyday
 
 PERSON, FILM, UNKNOWN_TITLE = "person", "film", "unknown title"
 _WORD = re.compile(r"\w+(?:['\u2019](?!s\b)\w+)*")
@@ -61,7 +62,6 @@ class EntityFinder:
     def __init__(
         self, graph: KnowledgeGraph, catalog: Catalog, popularity: Mapping[str, int]
     ) -> None:
-        self._detector = MentionDetector(catalog, popularity)
         self._titles, self._genres = TitleFinder(catalog, popularity), graph.all_values(GENRE)
         self._catalog, self._credits = catalog, Counter[str]()
         for fact, items in graph.items.items():
@@ -76,7 +76,7 @@ class EntityFinder:
 
     def with_duplicates(self, items: list[str]) -> frozenset[str]:
         titles = map(self._catalog.title, items)
-        return frozenset(items).union(*map(self._detector.duplicates_of, titles))
+        return frozenset(items).union(*map(self._titles.duplicates_of, titles))
 
     def of(self, text: str, offered: Collection[str] = ()) -> Mentions:
         """Find a text's mentions. Of two that overlap, the longer wins.
@@ -110,9 +110,9 @@ class EntityFinder:
         return Mentions(sorted(marked), rest)
 
     def _films_in(self, text: str, offered: Collection[str]) -> Iterator[Mention]:
-        found = self._titles.mentions(text, offered)
+        found = self._titles.mentions(text, offered, lenient=True)
         if _POSSESSIVE.search(text):  # "The Terminator's lead" does not name "The Terminators".
-            owners = self._titles.mentions(_POSSESSIVE.sub(", ", text), offered)
+            owners = self._titles.mentions(_POSSESSIVE.sub(", ", text), offered, lenient=True)
             owned = {(film.start, film.end + 2) for film in owners}
             found = [film for film in found if film[:2] not in owned] + owners
         return (Mention(start, end, FILM, items[0]) for start, end, items in found)

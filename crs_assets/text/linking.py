@@ -14,7 +14,8 @@ from rapidfuzz.distance import OSA
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import ARTICLE, split_year, title_key
 from crs_assets.text.bm25 import Bm25, terms_of
-from crs_assets.text.item_names import agrees_with, names_of_item
+from crs_assets.text.item_names import agrees_with
+from crs_assets.text.title_index import index_of
 from crs_assets.text.title_names import (
     IN_A_SERIES,
     Kind,
@@ -144,7 +145,7 @@ class TitleLinker:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self.names = {item: list(names_of_item(item, catalog)) for item in catalog.ids}
+        self.names = index_of(catalog).names
         self._own, self._other, self._pieces = _Names(), _Names(), _Names()
         indexes = {Kind.OWN: self._own, Kind.OTHER: self._other}
         for item, year in zip(catalog.ids, catalog.years, strict=True):

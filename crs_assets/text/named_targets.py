@@ -1,7 +1,7 @@
 """Finds out whether a conversation gives one of its targets away by typing out the title."""
 
 import re
-from collections import Counter
+import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
@@ -10,17 +10,14 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.scripts import has_unspaced, in_usual_width
-from crs_assets.catalog.titles import ARTICLE, split_year, title_key
-from crs_assets.text.linking import linker_of
-from crs_assets.text.mention_detection import (
-    WORD,
-    MentionDetector,
-    TitleMention,
-    is_everyday,
-    is_part_of_a_name,
-)
+from crs_assets.catalog.scripts import has_unspaced, spaced_out
+from crs_assets.catalog.titles import ARTICLE, title_key
+from crs_assets.text.languages import Language, language_of
+from crs_assets.text.title_finder import TitleFinder, TitleMention
+from crs_assets.text.title_index import index_of
 from crs_assets.text.title_names import Kind, name_of
+from crs_assets.text.title_spans import is_part_of_a_name
+from crs_assets.text.words import WORD, is_everyday
 
 _NO_LETTER = regex.compile(r"[^\p{L}\p{M}\p{N}_]")
 _LETTERS_FOR_A_SLIP, _LETTERS_FOR_TWO = 8, 14
@@ -55,11 +52,21 @@ def names_any(items: Iterable[str], texts: Iterable[str], catalog: Catalog) -> b
     )
 
 
+def can_judge(items: Iterable[str], texts: Iterable[str], catalog: Catalog) -> bool:
+    """Whether `names_any` would notice these items in a conversation, given its language.
+
+    It would in English, and in a script without spaces if each item has a name in such a script.
+    Other languages may bend or translate a title, or join words to it.
+    """
+    if (language := language_of(texts)) is not Language.UNSPACED:
+        return language is Language.ENGLISH
+    known = (index_of(catalog).names[item] for item in catalog.canonical(items))
+    return all(any(has_unspaced(name) for name, _ in names) for names in known)
+
+
 def _names(item: str, text: str, catalog: Catalog) -> bool:
-    detector, names = _detector_of(catalog), _telling_names(item, catalog)
-    if any(_stands_in(name, text, catalog) for name in names if has_unspaced(name)):
-        return True
-    mentions, year = detector.mentions(text), catalog.years[catalog.position[item]]
+    finder, names = _finder_of(catalog), _telling_names(item, catalog)
+    mentions, year = finder.mentions(text, [item]), catalog.years[catalog.position[item]]
 
     def is_meant(start: int, end: int) -> bool:
         return _is_meant(text, start, end) and not _has_another_year(text, start, end, year)
@@ -67,42 +74,16 @@ def _names(item: str, text: str, catalog: Catalog) -> bool:
     for start, end, items in mentions:
         # What several parts of a series begin with names none of them.
         is_its_own = len(items) == 1 or any(_places_of_any(names, text[start:end]))
-        is_listed = item in items or item in detector.duplicates_of(catalog.title(items[0]))
+        is_listed = item in items or item in finder.duplicates_of(catalog.title(items[0]))
         if is_listed and is_its_own and is_meant(start, end):
             return True
-    # The detector must rule out a whole catalogue. Less shows that an expected title is meant.
+    # The finder must rule out a whole catalogue. Less shows that an expected title is meant.
     return any(
         is_meant(start, end) and _is_likely(text, start, end, name)
         for name, start, end in _places_of_any(names, text)
-        if not any(mention.start <= start and end <= mention.end for mention in mentions)
+        if not has_unspaced(name)
+        and not any(mention.start <= start and end <= mention.end for mention in mentions)
     ) or _has_its_rare_word(item, text, catalog, mentions)
-
-
-def _stands_in(name: str, text: str, catalog: Catalog) -> bool:
-    """Whether a name in a script without spaces is in a text, and not just in a longer title.
-
-    Neither spaces nor capitals tell it from everyday words, so those count as naming it, unless
-    the name is one letter. That counts only as a word by itself, as between quotation marks.
-    """
-    wanted, letters = _letters(name), _letters(text)
-    if len(wanted) == 1:
-        return name in map(name_of, WORD.findall(text))
-    for longer in _names_that_contain(wanted, catalog):
-        letters = letters.replace(longer, " ")
-    return wanted in letters
-
-
-@lru_cache(maxsize=2**12)
-def _names_that_contain(wanted: str, catalog: Catalog) -> list[str]:
-    """List the letters of the longer titles that have these letters in them, the longest first."""
-    longer = (name for name in _unspaced_names(catalog) if wanted in name and wanted != name)
-    return sorted(longer, key=len, reverse=True)
-
-
-@lru_cache(maxsize=2)
-def _unspaced_names(catalog: Catalog) -> list[str]:
-    titles = filter(has_unspaced, catalog.titles)
-    return [_letters(name_of(split_year(title)[0])) for title in titles]
 
 
 def _may_name(item: str, text: str, catalog: Catalog) -> bool:
@@ -117,19 +98,19 @@ def _may_name(item: str, text: str, catalog: Catalog) -> bool:
 
 @lru_cache(maxsize=2**12)
 def _clues(item: str, catalog: Catalog) -> set[str]:
-    names = [name for name, kind in linker_of(catalog).names[item] if kind is not Kind.END]
+    names = [name for name, kind in index_of(catalog).names[item] if kind is not Kind.END]
     names += [*_telling_names(item, catalog), *_rare_words(item, catalog)]
     return {_letters(ARTICLE.sub("", name)) for name in names} - {""}
 
 
 @lru_cache(maxsize=2**12)
 def _letters(text: str) -> str:
-    return str(_NO_LETTER.sub("", title_key.__wrapped__(in_usual_width(text))))
+    return str(_NO_LETTER.sub("", title_key.__wrapped__(unicodedata.normalize("NFKC", text))))
 
 
 def _telling_names(item: str, catalog: Catalog) -> list[str]:
     """List an item's whole names, its subtitles of several words, and the end of a long title."""
-    names = linker_of(catalog).names[item]
+    names = index_of(catalog).names[item]
     whole = [name for name, kind in names if kind in (Kind.OWN, Kind.OTHER)]
     pieces = [name for name, kind in names if kind is Kind.END]
     pieces += [" ".join(name.split()[-3:]) for name in whole[:1] if name.count(" ") > 3]
@@ -138,7 +119,7 @@ def _telling_names(item: str, catalog: Catalog) -> list[str]:
 
 def _rare_words(item: str, catalog: Catalog) -> list[str]:
     """List the long words of an item's title that no other title has, such as "Totoro"."""
-    counts, words = _titles_with_each_word(catalog), name_of(catalog.plain_title(item)).split()
+    counts, words = index_of(catalog).n_titles_with, name_of(catalog.plain_title(item)).split()
     return [word for word in words if counts[word] == 1 and len(word) >= _LETTERS_OF_A_RARE_WORD]
 
 
@@ -167,7 +148,7 @@ def _places_of(name: str, text: str) -> Iterator[tuple[int, int]]:
     words, wanted = list(WORD.finditer(text)), _letters(ARTICLE.sub("", name))
     slips = (len(wanted) >= _LETTERS_FOR_A_SLIP) + (len(wanted) >= _LETTERS_FOR_TWO)
     for first, word in enumerate(words):
-        for last in words[first : first + name.count(" ") + 2]:
+        for last in words[first : first + spaced_out(name).count(" ") + 2]:
             written = _letters(text[word.start() : last.end()])
             has_its_numbers = re.findall(r"\d", written) == re.findall(r"\d", wanted)
             is_near = written[:1] == wanted[:1] and OSA.distance(written, wanted) <= slips
@@ -215,10 +196,5 @@ def _is_likely(text: str, start: int, end: int, name: str) -> bool:
 
 
 @lru_cache(maxsize=2)
-def _titles_with_each_word(catalog: Catalog) -> Counter[str]:
-    return Counter(word for title in catalog.titles for word in set(name_of(title).split()))
-
-
-@lru_cache(maxsize=2)
-def _detector_of(catalog: Catalog) -> MentionDetector:
-    return MentionDetector(catalog, {})
+def _finder_of(catalog: Catalog) -> TitleFinder:
+    return TitleFinder(catalog)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
-from crs_assets.text.mention_detection import WORD, is_everyday
+from crs_assets.text.words import WORD, is_everyday
 
 _ORDINALS = "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth"
 _NUMBERS = "one|two|three|four|five|six|seven|eight|nine|ten"

@@ -12,10 +12,10 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import split_year
 from crs_assets.text.entities import FILM, PERSON, UNKNOWN_TITLE, Mention
 from crs_assets.text.linking import linker_of
-from crs_assets.text.mention_detection import is_everyday
 from crs_assets.text.sentiment import TITLE, without_titles
 from crs_assets.text.spelling import rarity
 from crs_assets.text.title_names import name_of
+from crs_assets.text.words import is_everyday
 
 _WORD = (
     r"(?:(?:[A-Z]\.)+|(?:Jr|Sr|St|Dr|Mrs?|Vol)\."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from crs_assets.text.mention_detection import MentionDetector, TitleMention
+from crs_assets.text.title_finder import TitleFinder, TitleMention
 
 Attitudes = dict[str, int]
 """An attitude from -2 (hates it) to 2 (loves it) by item id, with the latest mention last."""
@@ -37,7 +37,7 @@ _JUDGES_THE_LATEST = re.compile(
 
 
 def attitudes_in(
-    messages: Sequence[Mapping[str, str]], detector: MentionDetector, unstated: int = 1
+    messages: Sequence[Mapping[str, str]], finder: TitleFinder, unstated: int = 1
 ) -> Attitudes:
     """Find the seeker's attitude to each item that the messages name.
 
@@ -47,7 +47,7 @@ def attitudes_in(
     latest: list[str] = []
     for message in messages:
         is_seeker, text = message["role"] == "user", message["content"]
-        for sentence, named in _sentences(text, detector.mentions(text)):
+        for sentence, named in _sentences(text, finder.mentions(text)):
             for mention in named:
                 stated = opinion_of(sentence, *mention[:2]) if is_seeker else None
                 earlier = found.pop(mention.items[0], unstated if is_seeker else 0)

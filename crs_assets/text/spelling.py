@@ -7,7 +7,7 @@ from functools import lru_cache
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-_ZIPF_OF_A_COMMON_WORD = 6.0
+ZIPF_OF_A_COMMON_WORD = 6.0
 _RARITY_OF_A_TYPO = 3.9
 
 
@@ -19,7 +19,7 @@ def rarity(word: str) -> float:
     """
     from wordfreq import zipf_frequency
 
-    return max(0.0, _ZIPF_OF_A_COMMON_WORD - zipf_frequency(word, "en"))
+    return max(0.0, ZIPF_OF_A_COMMON_WORD - zipf_frequency(word, "en"))
 
 
 def may_be_a_typo(word: str) -> bool:

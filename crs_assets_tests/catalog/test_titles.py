@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crs_assets.catalog.items import catalog_table, metadata_table
-from crs_assets.catalog.titles import is_any_named, title_key
+from crs_assets.catalog.titles import title_key
+from crs_assets.text.words import has_words_of
 from crs_assets_tests.support import films
 
 
@@ -50,8 +51,9 @@ def test_item_text_leaves_out_what_is_unknown():
         ("Léon: The Professional (1994)", "Leon - the professional", True),
         ("Alien (1979)", "I like aliens", False),
         ("Toy Story 2 (1999)", "Toy Story (1995)", False),
+        ("长夜列车 (2011)", "我推荐长夜列车这部电影", True),
         ("(1999)", "any text", False),
     ],
 )
 def test_a_title_is_named_in_whole_words(title, text, is_named):
-    assert is_any_named([title], text) == is_named
+    assert has_words_of(title, text) == is_named

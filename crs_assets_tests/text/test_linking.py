@@ -6,7 +6,7 @@ from crs_assets.catalog.items import Catalog, catalog_table
 from crs_assets.data.datasets.movielens import MovieLensDemo
 from crs_assets.text.answer_lines import read_line
 from crs_assets.text.linking import TitleLinker
-from crs_assets.text.mention_detection import MentionDetector
+from crs_assets.text.title_finder import TitleFinder
 
 SAME = {
     "Seven (Se7en) (1995)": ["Seven (1995)", "Se7en", "Se7en (Seven) (1995)"],
@@ -116,5 +116,5 @@ def test_movielens_titles_with_a_second_name_are_found_by_their_first():
 
 
 def test_an_alias_is_found_in_running_text_too():
-    (mention,) = MentionDetector(catalog_of(SAME), {}).mentions("I loved Sen to Chihiro.")
+    (mention,) = TitleFinder(catalog_of(SAME), {}).mentions("I loved Sen to Chihiro.")
     assert mention.items == ("Spirited Away (2001)",)

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crs_assets.text.mention_detection import MentionDetector
 from crs_assets.text.sentiment import attitudes_in
+from crs_assets.text.title_finder import TitleFinder
 from crs_assets_tests.support import films
 
 TITLES = {
@@ -24,13 +24,13 @@ TITLES = {
     "orange": "A Clockwork Orange (1971)",
     "mr": "Mr. Nobody (2009)",
 }
-DETECTOR = MentionDetector(films.catalog(TITLES), {"dune": 5})
+FINDER = TitleFinder(films.catalog(TITLES), {"dune": 5})
 
 
 def linked(*texts):
     roles = ("user", "assistant") * len(texts)
     said = zip(roles, texts, strict=False)
-    return attitudes_in([{"role": role, "content": text} for role, text in said], DETECTOR)
+    return attitudes_in([{"role": role, "content": text} for role, text in said], FINDER)
 
 
 @pytest.mark.parametrize(
@@ -72,8 +72,8 @@ def test_everyday_words_and_other_films_are_not_titles(text):
 
 
 def test_an_undated_namesake_is_a_twin_and_a_remake_is_not():
-    detector = MentionDetector(films.catalog(TITLES | {"bare": "Alien"}), {})
-    assert [detector.duplicates_of(TITLES[item]) for item in ("alien", "dune")] == [{"bare"}, set()]
+    finder = TitleFinder(films.catalog(TITLES | {"bare": "Alien"}), {})
+    assert [finder.duplicates_of(TITLES[item]) for item in ("alien", "dune")] == [{"bare"}, set()]
 
 
 def test_a_suggestion_is_neutral_until_the_seeker_judges_it():

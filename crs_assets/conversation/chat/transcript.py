@@ -22,7 +22,7 @@ from crs_assets.core.storage.journal import Journal
 from crs_assets.core.storage.views import declare_records
 from crs_assets.data.datasets.dialogue_files import mentioned_ids
 from crs_assets.errors import InputError
-from crs_assets.text.mention_detection import MentionDetector
+from crs_assets.text.title_finder import TitleFinder
 
 Record = dict[str, Any]
 _WRITING = Lock()
@@ -249,16 +249,16 @@ def dataset_files(
     conversations: Iterable[tuple[list[Record], list[Record]]],
     items: pl.DataFrame,
     catalog: Catalog,
-    detector: MentionDetector,
+    finder: TitleFinder,
 ) -> Iterator[tuple[str, str]]:
-    dialogues = (_dialogue(*conversation, catalog, detector) for conversation in conversations)
+    dialogues = (_dialogue(*conversation, catalog, finder) for conversation in conversations)
     yield "dialogues.jsonl", "".join(json.dumps(d, ensure_ascii=False) + "\n" for d in dialogues)
     yield "catalog.jsonl", items.drop("text").write_ndjson()
     yield "study.yaml", _STUDY.format(name=name[:50])
 
 
 def _dialogue(
-    messages: list[Record], ratings: list[Record], catalog: Catalog, detector: MentionDetector
+    messages: list[Record], ratings: list[Record], catalog: Catalog, finder: TitleFinder
 ) -> Record:
     rated = {rating["item_id"]: rating["rating"] for rating in ratings if rating["item_id"]}
     last = next((message for message in reversed(messages) if "liked" in message), {})
@@ -268,16 +268,16 @@ def _dialogue(
     labels["targets"] = [item for item, rating in rated.items() if rating > 0]
     return {
         "id": messages[0]["conversation_id"],
-        "messages": [_message(said, catalog, detector) for said in messages if said["content"]],
+        "messages": [_message(said, catalog, finder) for said in messages if said["content"]],
         **{name: [i for i in items if i in catalog.position] for name, items in labels.items()},
     }
 
 
-def _message(message: Record, catalog: Catalog, detector: MentionDetector) -> Record:
+def _message(message: Record, catalog: Catalog, finder: TitleFinder) -> Record:
     """Export one message. Titles become @ids, so that the targets can be masked."""
     text, named = message["content"], []
     offered = [item for item in message.get("items", []) if item in catalog.position]
-    for start, end, items in reversed(detector.mentions(text)):
+    for start, end, items in reversed(finder.mentions(text)):
         named.append(item := next((item for item in items if item in offered), items[0]))
         if mentioned_ids(f"@{item}", [item]):
             text = f"{text[:start]}@{item}{text[end:]}"

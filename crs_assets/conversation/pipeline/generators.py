@@ -230,7 +230,7 @@ class ReplyWriter:
 
     def _checked(self, items: Sequence[Recommendation], is_whole: bool) -> GroundedText:
         liked = {item for item, attitude in (self.turn.attitudes or {}).items() if attitude > 0}
-        check = GroundingCheck(self.messages, items, liked, self.knowledge.detector)
+        check = GroundingCheck(self.messages, items, liked, self.knowledge.finder)
         return check.of(filled(self._draft, items), is_whole)
 
     def _finished(self, module: str, start: float, grounded: GroundedText, added: str) -> Turn:

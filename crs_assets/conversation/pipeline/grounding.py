@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from crs_assets.conversation.pipeline.interfaces import SLOT, Conversation, Recommendation
-from crs_assets.text.mention_detection import MentionDetector, TitleMention
 from crs_assets.text.sentiment import TITLE, without_titles
+from crs_assets.text.title_finder import TitleFinder, TitleMention
 
 _SLOT = re.compile(re.escape(SLOT), re.IGNORECASE)
 _SENTENCE = re.compile(r"\s*(?:\d+[.)] )?[^\n]*?(?:[.!?]+[\"”)*]*(?=\s|$)|(?=\n)|$)")
@@ -55,7 +55,7 @@ class GroundingCheck:
     messages: Conversation
     offered: Sequence[Recommendation]
     liked: Set[str]
-    detector: MentionDetector
+    finder: TitleFinder
 
     def of(self, text: str, is_whole: bool) -> GroundedText:
         """Check a reply. Of an unfinished sentence, only the words before any name are kept."""
@@ -102,7 +102,7 @@ class GroundingCheck:
             for item in sorted(self.offered, key=lambda item: -len(item.title))
             for found in re.finditer(rf"(?<!\w){re.escape(item.title)}(?!\w)", text)
         ]
-        detected = self.detector.mentions(text)
+        detected = self.finder.mentions(text)
         return exact + [
             s for s in detected if not any(e.start <= s.start and s.end <= e.end for e in exact)
         ]
@@ -114,7 +114,7 @@ class GroundingCheck:
     @cached_property
     def _known_words(self) -> set[str]:
         said = [message["content"] for message in self.messages if message["role"] == "user"]
-        texts = [without_titles(text, self.detector.mentions(text)) for text in said]
+        texts = [without_titles(text, self.finder.mentions(text)) for text in said]
         for item in self.offered:
             texts += [item.title, item.director or "", item.overview or ""]
             texts += [*item.genres, *item.cast]

@@ -20,7 +20,7 @@ from crs_assets.recommenders.trainable.networks.dialogues import Message, Naming
 from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH, METADATA, POPULARITY
 from crs_assets.text.bm25 import terms_of
 from crs_assets.text.condition_reader import ConditionReader
-from crs_assets.text.mention_detection import DETECTOR, MentionDetector
+from crs_assets.text.title_finder import FINDER, TitleFinder
 
 _MOST_READINGS = 10_000
 
@@ -64,8 +64,8 @@ class Knowledge:
         return sorted(self.catalog.ids, key=lambda item: -popularity.get(item, 0))
 
     @cached_property
-    def detector(self) -> MentionDetector:
-        return self._inputs.get(DETECTOR)
+    def finder(self) -> TitleFinder:
+        return self._inputs.get(FINDER)
 
     @cached_property
     def graph(self) -> KnowledgeGraph:
@@ -90,14 +90,14 @@ class Knowledge:
         return any(facts[column] for facts in self.facts.values())
 
 
-def with_namings(messages: Conversation, detector: MentionDetector) -> list[Message]:
+def with_namings(messages: Conversation, finder: TitleFinder) -> list[Message]:
     """Mark the titles in each message. Among namesakes, prefer an item that the message offered."""
     marked = []
     for message in messages:
         offered, text = message.get("items") or (), message["content"]
         namings = tuple(
             Naming(start, end, next((item for item in items if item in offered), items[0]))
-            for start, end, items in detector.mentions(text)
+            for start, end, items in finder.mentions(text)
         )
         marked.append(Message(message["role"], text, namings, message.get("strategy")))
     return marked

@@ -115,7 +115,7 @@ class StudyRecommender:
 
     def _written_out(self, text: str) -> str:
         """Replace each title that a text mentions by its full form, as the datasets have it."""
-        for start, end, items in reversed(self.saved.knowledge.detector.mentions(text)):
+        for start, end, items in reversed(self.saved.knowledge.finder.mentions(text)):
             text = text[:start] + self._catalog.title(items[0]) + text[end:]
         return text
 
@@ -185,7 +185,7 @@ class Exclusions(NamedTuple):
 def exclusions(messages: Conversation, state: State, knowledge: Knowledge, size: int) -> Exclusions:
     named = knowledge.known([*_already_named(messages, knowledge), *state.attitudes, *state.seen])
     titles = map(knowledge.catalog.title, named)
-    excluded = set(named).union(*map(knowledge.detector.duplicates_of, titles))
+    excluded = set(named).union(*map(knowledge.finder.duplicates_of, titles))
     if not state.constraints:
         return Exclusions(excluded, is_loosened=False)
     meeting = knowledge.reader.matcher.meeting
@@ -200,8 +200,8 @@ def _already_named(messages: Conversation, knowledge: Knowledge) -> set[str]:
     named: set[str] = set()
     for message in messages:
         named.update(message.get("items") or ())
-        mentions = knowledge.detector.mentions(message["content"])
+        mentions = knowledge.finder.mentions(message["content"])
         named.update(item for mention in mentions for item in mention.items)
         if message["role"] == "user":
-            named.update(knowledge.detector.items_in_the_words_of(message["content"]))
+            named.update(knowledge.finder.items_in_the_words_of(message["content"]))
     return named

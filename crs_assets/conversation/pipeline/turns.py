@@ -124,9 +124,7 @@ class TurnTaker:
             raise InputError(f"The generator '{key}' knows no strategies. Leave that out.")
         style = ReplyStyle(self.spec.strategy, self.spec.temperature or None)
         writer = self.saved.get(trained_generator(key))
-        draft = writer.write(
-            with_namings(self.messages, self.knowledge.detector), found.items, style
-        )
+        draft = writer.write(with_namings(self.messages, self.knowledge.finder), found.items, style)
         self.timeline.note("generator", start, [item.title for item in ranked], draft._asdict())
         if draft.recommends:
             turn = self._turn(draft.text, found, Action.RECOMMEND)
@@ -214,7 +212,7 @@ class TurnTaker:
     def _new_among(self, items: Iterable[str], size: int) -> list[str]:
         taken, knowledge, found = set(self._exclusions.items), self.knowledge, []
         for item in islice((item for item in items if item not in taken), size):
-            taken |= knowledge.detector.duplicates_of(knowledge.catalog.title(item))
+            taken |= knowledge.finder.duplicates_of(knowledge.catalog.title(item))
             found.append(item)
         return found
 

@@ -10,7 +10,7 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
 from crs_assets.core.readers.records import Record, read_records
 from crs_assets.data.datasets.dialogue_files import labels_from_turns
-from crs_assets.text.mention_detection import MentionDetector
+from crs_assets.text.title_finder import TitleFinder
 
 DIALOGUE_ID = ("dialogue_id", "dialog_id", "conv_id", "id", "conversation_id", "session_id")
 CONTEXT = "context"
@@ -69,7 +69,7 @@ class CaseReader:
         """List each message's items by searching its text, as `entity` names no message."""
         texts = [message["content"] for message in messages]
         if not record.has(self.earlier_entities):
-            return [[found.items[0] for found in self._detector.mentions(text)] for text in texts]
+            return [[found.items[0] for found in self._finder.mentions(text)] for text in texts]
         named: list[list[str]] = [[] for _ in texts]
         keys, at = list(map(title_key, texts)), 0
         entities = record.ids(self.earlier_entities)
@@ -91,8 +91,8 @@ class CaseReader:
         return dict(zip(self._catalog.titles, self._catalog.ids, strict=True))
 
     @cached_property
-    def _detector(self) -> MentionDetector:
-        return MentionDetector(self._catalog, {})
+    def _finder(self) -> TitleFinder:
+        return TitleFinder(self._catalog)
 
 
 def context_messages(record: Record) -> list[dict[str, str]]:

@@ -18,7 +18,7 @@ from crs_assets.data.datasets.dialogue_files import labels_from_turns, whole_men
 from crs_assets.errors import InputError, suggestion
 from crs_assets.study.components.dataset import dialogues_table
 from crs_assets.study.components.queries import LABELS
-from crs_assets.text.mention_detection import MentionDetector
+from crs_assets.text.title_finder import TitleFinder
 
 _MESSAGES = ("messages", "conversations", "conversation")
 _CONTENT = ("content", "text", "value", "refusal")
@@ -55,7 +55,7 @@ def read_custom_dialogues(
 ) -> Iterator[dict[str, Any]]:
     """Read the dialogues. Each key of `files` is the default split of that file's dialogues."""
     places: dict[str, str] = {}
-    detector, reader, cases = MentionDetector(catalog, {}), CaseReader(catalog), []
+    finder, reader, cases = TitleFinder(catalog), CaseReader(catalog), []
     of_a_message = {k: v for k, v in (columns or {}).items() if k in _OF_A_MESSAGE}
     unseen = set(of_a_message.values())
     for split, path in files.items():
@@ -71,7 +71,7 @@ def read_custom_dialogues(
             written = record.records(*_MESSAGES)
             unseen -= {name for name in unseen if any(turn.has(name) for turn in written)}
             turns = [turn.renamed(of_a_message) for turn in written]
-            dialogue = _dialogue(record, turns, catalog, detector)
+            dialogue = _dialogue(record, turns, catalog, finder)
             yield {"dialogue_id": dialogue_id, **own_split, **dialogue}
     for name in sorted(unseen):
         raise InputError(
@@ -85,7 +85,7 @@ def dialogues_from(records: Iterable[Mapping[str, Any]], catalog: Catalog) -> pl
 
     Each needs `dialogue_id`, `split` and `messages`, and may have the labels, such as `targets`.
     """
-    detector, rows = MentionDetector(catalog, {}), dict[str, dict[str, Any]]()
+    finder, rows = TitleFinder(catalog), dict[str, dict[str, Any]]()
     for number, written in enumerate(records, 1):
         record = Record.of(f"The dataset's dialogue number {number}", written)
         if (dialogue_id := record.id(*DIALOGUE_ID)) in rows:
@@ -93,7 +93,7 @@ def dialogues_from(records: Iterable[Mapping[str, Any]], catalog: Catalog) -> pl
         if not record.has("split"):
             raise record.error("add its `split`: train, valid or test.")
         place = {"dialogue_id": dialogue_id, "split": _choice(record, ("split",), _SPLITS, "test")}
-        rows[dialogue_id] = place | _dialogue(record, record.records(*_MESSAGES), catalog, detector)
+        rows[dialogue_id] = place | _dialogue(record, record.records(*_MESSAGES), catalog, finder)
     return dialogues_table(list(rows.values()))
 
 
@@ -134,7 +134,7 @@ def _records(path: Path, columns: Columns) -> Iterator[Record]:
 
 
 def _dialogue(
-    record: Record, turns: list[Record], catalog: Catalog, detector: MentionDetector
+    record: Record, turns: list[Record], catalog: Catalog, finder: TitleFinder
 ) -> dict[str, Any]:
     _refuse_misnamed_labels(record, catalog)
     labels = {name: known_ids(record, catalog, name) for name in LABELS}
@@ -142,7 +142,7 @@ def _dialogue(
     messages = [message for _, message in said]
     marked = [whole_mentions(message["content"], catalog.position) for message in messages]
     named = [
-        _named(turn, message["content"], ids, catalog, detector)
+        _named(turn, message["content"], ids, catalog, finder)
         for (turn, message), ids in zip(said, marked, strict=True)
     ]
     unknown = [f"unknown id {id}" for ids in marked for id in ids if id not in catalog.position]
@@ -208,11 +208,11 @@ def _message(turn: Record) -> dict[str, str] | None:
 
 
 def _named(
-    turn: Record, text: str, marked: list[str], catalog: Catalog, detector: MentionDetector
+    turn: Record, text: str, marked: list[str], catalog: Catalog, finder: TitleFinder
 ) -> list[str]:
     """List a message's items: its @ids, and its field `items` or else the titles in its text."""
     if turn.value("items") is None:
-        others = [mention.items[0] for mention in detector.mentions(text)]
+        others = [mention.items[0] for mention in finder.mentions(text)]
     else:
         others = known_ids(turn, catalog, "items", may_repeat=True)
     return [item for item in dict.fromkeys([*marked, *others]) if item in catalog.position]

@@ -93,7 +93,7 @@ class Tracker:
     def _note_reply(self, state: State, message: Mapping[str, Any]) -> None:
         listed = message.get("items")
         if listed is None:  # A reply from elsewhere offers the titles in its text.
-            mentions = self.knowledge.detector.mentions(message["content"])
+            mentions = self.knowledge.finder.mentions(message["content"])
             listed = [mention.items[0] for mention in mentions]
         offered = self.knowledge.known(listed)
         state.was_asked = not offered and "?" in message["content"]

@@ -24,8 +24,8 @@ from crs_assets.study.components.assets import ENTITIES, ENTITY_EDGES
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.training_data import TrainingData
 from crs_assets.text.genres import genres_named
-from crs_assets.text.mention_detection import is_everyday
 from crs_assets.text.title_names import name_of
+from crs_assets.text.words import is_everyday
 
 _WORD = re.compile(r"\w+(?:['\u2019](?!s\b)\w+)*")
 _INSIDE_A_SENTENCE = re.compile(r"[\w,] +$")

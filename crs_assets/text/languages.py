@@ -1,0 +1,80 @@
+"""Tells a text's language, and how rare words are in other scripts than Latin."""
+
+import unicodedata
+from collections.abc import Iterable
+from enum import Enum, auto
+from functools import lru_cache
+from itertools import accumulate
+from math import log10
+
+import regex
+from icu4py.breakers import WordBreaker
+
+from crs_assets.catalog.scripts import has_unspaced
+from crs_assets.text.spelling import ZIPF_OF_A_COMMON_WORD, rarity
+from crs_assets.text.words import WORD
+
+OTHER_SCRIPT = regex.compile(r"(?V1)[\p{L}--[\p{Latin}\p{Common}]]")
+"""A letter of any script but Latin."""
+_WORD_LISTS = {
+    regex.compile(rf"\p{{{script}}}"): languages.split()
+    for script, languages in {
+        **{"Han": "zh ja", "Hiragana": "ja", "Katakana": "ja", "Hangul": "ko"},
+        **{"Cyrillic": "ru uk bg", "Greek": "el", "Arabic": "ar fa ur", "Hebrew": "he"},
+        **{"Devanagari": "hi", "Bengali": "bn", "Tamil": "ta"},
+    }.items()
+}
+"""The languages of wordfreq's lists, by their script."""
+_RARITY_IF_UNLISTED = 3.0
+"""wordfreq's short lists end at one word in a million."""
+_RARITY_WITHOUT_A_LIST = 1.5
+_RARITY_OF_FOREIGN_WORDS = 2.0
+"""On average, the words of an English text are less rare in English than this, and others more."""
+_DOUBT = 4.0
+"""How much rarer than that a text's words must be in sum, so that one typo proves nothing."""
+
+
+class Language(Enum):
+    """What the rules that read a text need to know about its language."""
+
+    ENGLISH = auto()
+    UNSPACED = auto()
+    """One that is written without spaces, such as Chinese, Japanese or Thai."""
+    OTHER = auto()
+
+
+def language_of(texts: Iterable[str]) -> Language:
+    """Tell the language of a conversation. A few words that show none are taken for English."""
+    # Names say nothing about the language around them.
+    words = [word for text in texts for word in WORD.findall(text) if not word[0].isupper()]
+    words = [word for word in words if word[0].isalpha()]
+    if 2 * sum(map(has_unspaced, words)) > len(words):
+        return Language.UNSPACED
+    excess = sum(rarity(word) - _RARITY_OF_FOREIGN_WORDS for word in words)
+    return Language.OTHER if excess > _DOUBT else Language.ENGLISH
+
+
+def are_whole_words(before: str, written: str, after: str) -> bool:
+    """Whether ICU, which has dictionaries of scripts without spaces, ends a word at both ends."""
+    edges = {0, *accumulate(map(len, WordBreaker(before + written + after, "und")))}
+    return {len(before), len(before + written)} <= edges
+
+
+@lru_cache(maxsize=2**16)
+def rarity_in_its_script(written: str) -> float:
+    """Sum the rarity of some words, each in the language of its script that uses it most."""
+    words = WordBreaker(unicodedata.normalize("NFKC", written).casefold(), "und")
+    return sum(_rarity_of(word) for word in words if word[0].isalpha())
+
+
+def _rarity_of(word: str) -> float:
+    from wordfreq import get_frequency_dict
+
+    if not OTHER_SCRIPT.search(word):
+        return rarity(word)
+    lists = [name for script, names in _WORD_LISTS.items() if script.match(word) for name in names]
+    if not lists:
+        return _RARITY_WITHOUT_A_LIST
+    # wordfreq's own look-up would need a further segmenter for each language.
+    share = max(get_frequency_dict(name, "small").get(word, 0.0) for name in lists)
+    return max(0.0, ZIPF_OF_A_COMMON_WORD - log10(share * 1e9)) if share else _RARITY_IF_UNLISTED

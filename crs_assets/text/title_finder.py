@@ -1,0 +1,152 @@
+"""Finds the catalogue's titles in running text, in any script and with no language model."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.scripts import narrowed
+from crs_assets.core.needs import Derived
+from crs_assets.study.components.assets import CATALOG, POPULARITY
+from crs_assets.text.languages import OTHER_SCRIPT
+from crs_assets.text.title_index import LONGEST_GUESS, TitleIndex, index_of
+from crs_assets.text.title_names import letters_of
+from crs_assets.text.title_spans import Span, is_rare_enough, reads_as_a_title
+from crs_assets.text.typed_titles import TypedTitles
+from crs_assets.text.words import WORD, plain
+
+_YEAR = re.compile(r"[^\w(]{0,3}\((\d{4})\)|,? (?:from )?((?:19|20)\d\d)\b(?!['\u2019]?s)")
+_IN_A_LIST = re.compile(r"\s*,?\s*(and|or|,)\s*")
+_IN_A_TYPED_LIST = re.compile(r"\s*(?:,|,? *(?:and|or|nor|&))\s*")
+_LONGEST_TITLE = 20
+_LEAST_RARITY = {"strict": 2.6, "lenient": 2.0, "offered": 1.0}
+"""How rare a title's words must be in sum, in another script than Latin."""
+
+
+class TitleMention(NamedTuple):
+    """A span of a text that names a title of the catalogue."""
+
+    start: int
+    end: int
+    items: tuple[str, ...]
+    """All items that the title could be, the most popular first."""
+
+
+class TitleFinder:
+    """Finds the titles that a text names, strictly or leniently.
+
+    Strictly, a title has its own words, and capitals, a year or the context must set it off from
+    everyday words. That suits a dataset's dialogues. Leniently, it may also be shortened or
+    misspelt, as in a message to a recommender. In other scripts than Latin, a title is always
+    spelt out, and counts if it is quoted or its words are rare.
+    """
+
+    def __init__(self, catalog: Catalog, popularity: Mapping[str, int] | None = None) -> None:
+        self._catalog, self._popularity = catalog, popularity or {}
+
+    def mentions(
+        self, text: str, offered: Collection[str] = (), *, lenient: bool = False
+    ) -> list[TitleMention]:
+        """Find a text's titles from left to right, taking the longest at each word.
+
+        The `offered` items are expected: they come first among namesakes, and need fewer signs.
+        """
+        text, found = narrowed(text), list[TitleMention]()
+        places = list(WORD.finditer(text))
+        words = [plain(place[0]) for place in places]
+        in_a_list, first_words = (
+            _IN_A_TYPED_LIST if lenient else _IN_A_LIST,
+            self._index.first_words,
+        )
+        for first, word in enumerate(words):
+            if not (lenient or word in first_words or " " in word):
+                continue
+            if (start := places[first].start()) < (found[-1].end if found else 0):
+                continue
+            is_listed = bool(found and in_a_list.fullmatch(text, found[-1].end, start))
+            exact = dict(self._index.names_at(words, first))
+            lasts = {*exact, *self._guessed_ends(words, first)} if lenient else exact
+            for last in sorted(lasts, reverse=True):
+                span = Span(text, start, places[last].end(), words[first : last + 1], is_listed)
+                if mention := self._mention(span, exact.get(last, []), offered, lenient):
+                    found.append(mention)
+                    break
+        return found
+
+    def items_in_the_words_of(self, text: str) -> set[str]:
+        """Find the items whose titles occur in the text, even if not meant as titles."""
+        words = list(map(plain, WORD.findall(narrowed(text))))
+        found = (each for at in range(len(words)) for each in self._index.names_at(words, at))
+        return {item for _, items in found for item in items}
+
+    def duplicates_of(self, title: str) -> set[str]:
+        """Find the items that have this title, which may be listed with and without a year."""
+        return self._index.duplicates_of(title)
+
+    def _guessed_ends(self, words: list[str], first: int) -> Iterator[int]:
+        start = letters_of(" ".join(words[first : first + LONGEST_GUESS]))
+        most = _LONGEST_TITLE if start in self._index.long_starts else LONGEST_GUESS
+        for last in range(first, min(first + most, len(words))):
+            if OTHER_SCRIPT.search(words[last]):
+                return
+            yield last
+
+    def _mention(
+        self, span: Span, exact: list[str], offered: Collection[str], lenient: bool
+    ) -> TitleMention | None:
+        is_latin = span.text.isascii() or not OTHER_SCRIPT.search(span.written)
+        name = self._typed.name_for(span) if lenient and is_latin else ""
+        if name is None:
+            return None
+        items = (
+            self._typed.items_of(name, span) if name else sorted(exact, key=self._rank.__getitem__)
+        )
+        items = sorted(dict.fromkeys(items), key=lambda item: item not in offered)
+        if not items:
+            return None
+        end = span.end
+        if (dated := _YEAR.match(span.text, end)) and (dated[1] or name):
+            # With its year, a name may stand for a longer title.
+            rivals = [*items, *self._typed.shortened_to(name)] if name else items
+            if of_year := self._of_year(rivals, int(dated[1] or dated[2])):
+                items, end = of_year, dated.end()
+            if dated[1]:
+                return TitleMention(span.start, end, tuple(items)) if of_year else None
+        is_offered = items[0] in offered
+        if not is_latin:
+            setting = "offered" if is_offered else "lenient" if lenient else "strict"
+            is_meant = is_rare_enough(span, _LEAST_RARITY[setting])
+        elif name:
+            has_year = end > span.end
+            is_meant = span.is_quoted or self._typed.is_meant(
+                span, name, items[0], is_offered, has_year
+            )
+        else:
+            is_meant = reads_as_a_title(span)
+        is_meant = is_meant or (is_latin and span.is_among_another_script)
+        return TitleMention(span.start, end, tuple(items)) if is_meant else None
+
+    def _of_year(self, items: Iterable[str], year: int) -> list[str]:
+        """Keep the items of a year or, failing that, those of the next years or of none."""
+        years = self._catalog.year_of
+        gaps = {item: abs(years[item] - year) if item in years else 1 for item in items}
+        least = min(1, *gaps.values())
+        return [item for item, gap in gaps.items() if gap == least]
+
+    @cached_property
+    def _index(self) -> TitleIndex:
+        return index_of(self._catalog)
+
+    @cached_property
+    def _rank(self) -> dict[str, int]:
+        ranked = sorted(self._catalog.ids, key=lambda item: -self._popularity.get(item, 0))
+        return {item: place for place, item in enumerate(ranked)}
+
+    @cached_property
+    def _typed(self) -> TypedTitles:
+        return TypedTitles(self._index, self._rank)
+
+
+FINDER = Derived(TitleFinder, CATALOG, POPULARITY)
+"""The need for a finder of the study's titles."""
