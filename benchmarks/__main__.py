@@ -17,6 +17,7 @@ from benchmarks import (
     scoring,
     simulation,
     studies,
+    titles,
     understanding,
 )
 
@@ -40,6 +41,7 @@ BENCHMARKS = {
         live.cases,
         llama_cpp.llamacpp,
         chat.chat,
+        titles.titles,
         understanding.understanding,
         recommending.recommending,
         neural.neural,
