@@ -50,7 +50,7 @@ CASES = Table(
         **_LABELS,
         "messages": messages("The turns, with titles written out and the targets masked"),
         "mentioned": texts("Ids of the items whose titles are written out in the turns"),
-        "names_target": flag("Whether a target's title is in the turns although it is masked"),
+        "names_target": flag("Whether a target's title is in the turns, or that cannot be judged"),
         "turn": integer("Under the next-turn protocol, the number of earlier messages"),
         "position": integer("In a sample, the case's index in the study without `limit`"),
         "user_id": text("Of a request, the user who asks. Intervals and tests count users"),

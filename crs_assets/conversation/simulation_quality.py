@@ -52,6 +52,7 @@ from crs_assets.evaluation.topic import (
 from crs_assets.llm.replies import total_cost
 from crs_assets.study.components.assets import Items
 from crs_assets.study.partitionings import only_if
+from crs_assets.text.languages import Language, language_of
 
 _CUTOFFS = (10, 50)
 _LACK = "It takes a `simulation`."
@@ -276,4 +277,6 @@ def simulated_leaks(turns: Annotated[pl.DataFrame, rows_of(simulated_turns)]) ->
     places = said.filter("names_target")["pipeline", "case_index", "round"].rows()
     offenders = [f"{pipeline}, case {case}, round {round}" for pipeline, case, round in places]
     summary = f"{len(offenders):,} of the simulated user's {said.height:,} messages name a target."
+    if language_of(said["content"]) is Language.OTHER:
+        offenders.insert(0, "the messages are in a language that this check cannot judge")
     return Finding(summary, offenders)

@@ -32,6 +32,7 @@ from crs_assets.study.components.queries import Example
 from crs_assets.study.components.ranker import RankerSpec
 from crs_assets.study.partitionings import only_if
 from crs_assets.study.study import Study
+from crs_assets.text.languages import Language, language_of
 from crs_assets.text.sentiment import Attitudes, attitudes_in
 from crs_assets.text.title_finder import FINDER, TitleFinder
 
@@ -260,6 +261,9 @@ def linking(
         {"linker": linker, "text": form, **_linking_metrics(found, truth, catalog)}
         for (linker, form), found in linked.items()
     ]
+    if language_of(text for case in last for text in case.turns) is not Language.ENGLISH:
+        for row in rows[:2]:  # The rules cannot read attitudes in this language.
+            row |= {"liked_recall": None, "disliked_recall": None}
     return LINKING.frame(rows)
 
 

@@ -14,7 +14,7 @@ from crs_assets.study.components.queries import (
     MetricWording,
     Row,
 )
-from crs_assets.text import named_targets
+from crs_assets.text.named_targets import can_judge, names_any
 
 
 def written_messages(
@@ -32,9 +32,12 @@ def written_messages(
     ]
 
 
-def names_any(items: list[str], messages: list[Row], catalog: Catalog) -> bool:
-    texts = (MASK.sub("…", message["content"]) for message in messages)
-    return named_targets.names_any(items, texts, catalog)
+def may_name_any(items: list[str], messages: list[Row], catalog: Catalog) -> bool:
+    """Whether the messages name one of these items, or are in a language that hides it if so."""
+    texts = [MASK.sub("…", message["content"]) for message in messages]
+    return bool(items) and (
+        names_any(items, texts, catalog) or not can_judge(items, texts, catalog)
+    )
 
 
 class WholeDialogue(EvaluationProtocol):
@@ -77,7 +80,7 @@ def _whole(dialogue: Row, catalog: Catalog) -> Row:
         **labels,
         "messages": messages,
         "mentioned": [item for item in named if item not in masks],
-        "names_target": names_any(hidden, messages, catalog),
+        "names_target": may_name_any(hidden, messages, catalog),
     }
 
 
@@ -148,5 +151,5 @@ def _before(dialogue: Row, turn: int, targets: list[str], catalog: Catalog) -> R
         **{"liked": history, "disliked": [], "rejected": [], "targets": targets},
         "messages": messages,
         "mentioned": history,
-        "names_target": names_any([t for t in targets if t not in history], messages, catalog),
+        "names_target": may_name_any([t for t in targets if t not in history], messages, catalog),
     }

@@ -54,12 +54,22 @@ class Extent(NamedTuple):
     n_total: int
     unit: str
     where: list[str]
+    caveat: str = ""
+    """What the finding's sentence must add, if some units are flagged for lack of a verdict."""
 
 
 def _flagged_cases(flag: str, evidence: Evidence) -> Extent:
     flagged = evidence.case_flags.filter(flag)["case_index"]
     named = [f"case {index}" for index in flagged[: _MOST_NAMED + 1]]
     return Extent(len(flagged), evidence.case_flags.height, "cases", named)
+
+
+def _named_targets(evidence: Evidence) -> Extent:
+    extent = _flagged_cases("names_target", evidence)
+    if n_unjudged := evidence.case_flags["is_unjudged"].sum():
+        caveat = f", or are in a language that this check cannot judge, as {n_unjudged:,} are"
+        return extent._replace(caveat=caveat)
+    return extent
 
 
 def _flagged_answers(flag: str, evidence: Evidence) -> Extent:
@@ -138,7 +148,7 @@ WEAK_POINTS = {
         "system that reads text can copy it, and one that sees only items cannot.",
         "have a target's title typed out in the conversation",
         f"{_CLEAN}.",
-        partial(_flagged_cases, "names_target"),
+        _named_targets,
     ),
     "repeats_target": WeakPoint(
         "The answer is among the given items",
@@ -266,8 +276,9 @@ def audit(
     counts = ((name, point, point.measure(evidence)) for name, point in WEAK_POINTS.items())
     rows = [
         {"weak_point": name, "n_flagged": n_flagged, "n_total": n_total, "unit": unit}
-        | {"finding": point.finding, "remedy": point.remedy, "where_found": first_few(where)}
-        for name, point, (n_flagged, n_total, unit, where) in counts
+        | {"finding": point.finding + caveat, "remedy": point.remedy}
+        | {"where_found": first_few(where)}
+        for name, point, (n_flagged, n_total, unit, where, caveat) in counts
     ]
     return AUDIT.frame(rows)
 

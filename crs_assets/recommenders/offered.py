@@ -55,7 +55,7 @@ class LinkedEntities:
         query = Query(
             index=0,
             dialogue_id="",
-            mentioned=list(dict.fromkeys([*labelled, *self._titles.attitudes(messages)])),
+            mentioned=list(dict.fromkeys([*labelled, *self._titles.named(messages)])),
             turns=[message["content"] for message in messages],
             roles=[message["role"] for message in messages],
         )

@@ -1,7 +1,7 @@
 """The catalogue's titles as a user's class works with them: writing them, and finding them."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.core.needs import Derived
@@ -9,17 +9,21 @@ from crs_assets.study.components.assets import CATALOG, POPULARITY
 from crs_assets.text.answer_lines import read_line
 from crs_assets.text.linking import linker_of
 from crs_assets.text.resolving import resolver_of
-from crs_assets.text.sentiment import attitudes_in
+from crs_assets.text.sentiment import attitudes_in, is_in_english
 from crs_assets.text.title_finder import TitleFinder
 
 _MOST_OPTIONS = 5
+_ONLY_ENGLISH = (
+    "The rules read attitudes only in English, so in other conversations every item gets 0. "
+    "Have a language model read them, as `link_titles` does."
+)
 
 
 class Titles:
     """Turns ids into titles, and titles in text into ids. A constructor gets it as `titles`."""
 
     def __init__(self, catalog: Catalog, popularity: Mapping[str, int]) -> None:
-        self._catalog, self._popularity = catalog, popularity
+        self._catalog, self._finder = catalog, TitleFinder(catalog, popularity)
 
     @property
     def have_years(self) -> bool:
@@ -50,16 +54,19 @@ class Titles:
         """
         return [line.link.item_id for line in resolver_of(self._catalog).titles(text, is_cut_off)]
 
+    def named(self, messages: Sequence[Mapping[str, str]]) -> list[str]:
+        """Give the items that the messages name, in any language. The latest comes last."""
+        return list(attitudes_in(messages, self._finder))
+
     def attitudes(self, messages: Sequence[Mapping[str, str]]) -> dict[str, int]:
         """Give the seeker's attitude, from -2 to 2, to each item that the messages name.
 
-        It is found by rules for English, and the item that was named last comes last.
+        It is found by rules for English, and the item that was named last comes last. In another
+        language every attitude is 0, and a warning says so.
         """
+        if not is_in_english(messages):
+            warnings.warn(_ONLY_ENGLISH, stacklevel=1)
         return attitudes_in(messages, self._finder)
-
-    @cached_property
-    def _finder(self) -> TitleFinder:
-        return TitleFinder(self._catalog, self._popularity)
 
 
 TITLES = Derived(Titles, CATALOG, POPULARITY)

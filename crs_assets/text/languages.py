@@ -11,7 +11,7 @@ import regex
 from icu4py.breakers import WordBreaker
 
 from crs_assets.catalog.scripts import has_unspaced
-from crs_assets.text.spelling import ZIPF_OF_A_COMMON_WORD, rarity
+from crs_assets.text.spelling import ZIPF_OF_A_COMMON_WORD
 from crs_assets.text.words import WORD
 
 OTHER_SCRIPT = regex.compile(r"(?V1)[\p{L}--[\p{Latin}\p{Common}]]")
@@ -28,7 +28,8 @@ _WORD_LISTS = {
 _RARITY_IF_UNLISTED = 3.0
 """wordfreq's short lists end at one word in a million."""
 _RARITY_WITHOUT_A_LIST = 1.5
-_RARITY_OF_FOREIGN_WORDS = 2.0
+_RARITY_IF_NOT_ENGLISH = 4.0
+_RARITY_OF_FOREIGN_WORDS = 1.8
 """On average, the words of an English text are less rare in English than this, and others more."""
 _DOUBT = 4.0
 """How much rarer than that a text's words must be in sum, so that one typo proves nothing."""
@@ -45,13 +46,26 @@ class Language(Enum):
 
 def language_of(texts: Iterable[str]) -> Language:
     """Tell the language of a conversation. A few words that show none are taken for English."""
-    # Names say nothing about the language around them.
-    words = [word for text in texts for word in WORD.findall(text) if not word[0].isupper()]
-    words = [word for word in words if word[0].isalpha()]
-    if 2 * sum(map(has_unspaced, words)) > len(words):
+    n_words, n_unspaced, excess = map(sum, zip((0, 0, 0), *map(_tally, texts), strict=True))
+    if 2 * n_unspaced > n_words:
         return Language.UNSPACED
-    excess = sum(rarity(word) - _RARITY_OF_FOREIGN_WORDS for word in words)
     return Language.OTHER if excess > _DOUBT else Language.ENGLISH
+
+
+@lru_cache(maxsize=2**12)  # Each turn's case repeats the messages before it.
+def _tally(text: str) -> tuple[int, int, float]:
+    """Count a text's words and its letters without spaces, and sum their excess of rarity."""
+    # Names say nothing about the language around them.
+    words = [word for word in WORD.findall(text) if word[0].isalpha() and not word.istitle()]
+    rarities = map(_rarity_in_english, words)
+    excess = sum(rarities) - len(words) * _RARITY_OF_FOREIGN_WORDS
+    return len(words), 0 if text.isascii() else sum(map(has_unspaced, words)), excess
+
+
+@lru_cache(maxsize=2**16)
+def _rarity_in_english(word: str) -> float:
+    listed = _listed_rarity(word.casefold().replace("\u2019", "'"), ["en"])
+    return _RARITY_IF_NOT_ENGLISH if listed is None else listed
 
 
 def are_whole_words(before: str, written: str, after: str) -> bool:
@@ -68,13 +82,18 @@ def rarity_in_its_script(written: str) -> float:
 
 
 def _rarity_of(word: str) -> float:
-    from wordfreq import get_frequency_dict
-
     if not OTHER_SCRIPT.search(word):
-        return rarity(word)
+        return _rarity_in_english(word)
     lists = [name for script, names in _WORD_LISTS.items() if script.match(word) for name in names]
     if not lists:
         return _RARITY_WITHOUT_A_LIST
+    listed = _listed_rarity(word, lists)
+    return _RARITY_IF_UNLISTED if listed is None else listed
+
+
+def _listed_rarity(word: str, languages: list[str]) -> float | None:
+    from wordfreq import get_frequency_dict
+
     # wordfreq's own look-up would need a further segmenter for each language.
-    share = max(get_frequency_dict(name, "small").get(word, 0.0) for name in lists)
-    return max(0.0, ZIPF_OF_A_COMMON_WORD - log10(share * 1e9)) if share else _RARITY_IF_UNLISTED
+    share = max(get_frequency_dict(name, "small").get(word, 0.0) for name in languages)
+    return max(0.0, ZIPF_OF_A_COMMON_WORD - log10(share * 1e9)) if share else None

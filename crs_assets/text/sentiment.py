@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from crs_assets.text.languages import Language, language_of
 from crs_assets.text.title_finder import TitleFinder, TitleMention
 
 Attitudes = dict[str, int]
@@ -41,7 +42,8 @@ def attitudes_in(
 ) -> Attitudes:
     """Find the seeker's attitude to each item that the messages name.
 
-    Where no opinion is given, the seeker's own items get `unstated`, and the recommender's 0.
+    Where no opinion is given, the seeker's own items get `unstated`, and the recommender's 0. In
+    another language than English no opinion can be read, so every item gets 0.
     """
     found: Attitudes = {}
     latest: list[str] = []
@@ -57,7 +59,11 @@ def attitudes_in(
                 latest = [] if is_judged else [mention.items[0] for mention in named]
             elif is_seeker and _JUDGES_THE_LATEST.search(sentence):
                 found |= {item: value for value in _opinions(sentence)[:1] for item in latest}
-    return found
+    return found if is_in_english(messages) else dict.fromkeys(found, 0)
+
+
+def is_in_english(messages: Sequence[Mapping[str, str]]) -> bool:
+    return language_of(message["content"] for message in messages) is Language.ENGLISH
 
 
 def without_titles(text: str, mentions: Sequence[tuple[Any, ...]]) -> str:
