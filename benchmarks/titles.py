@@ -2,7 +2,7 @@
 
 ReDial's mentions were marked by its speakers. The chat's messages are model-labelled. In DuRecDial
 2.0 (Liu et al., 2021), a message is taken to name the titles that it holds and that its dialogue's
-goals or knowledge have too. The thresholds were chosen on that corpus's even dialogues.
+goals, profile or knowledge have too. The thresholds were chosen on that corpus's even dialogues.
 """
 
 import json
@@ -13,6 +13,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -71,23 +72,24 @@ def titles(folder: Path) -> Iterator[Figure]:
     yield from speed(Path(sources))
 
 
-def labelled_sets(sources: Path) -> dict[str, LabelledSet]:
-    given, typed = redial(sources)
+def labelled_sets(sources: Path, most: int | None = None) -> dict[str, LabelledSet]:
+    """Read each set, with at `most` so many dialogues of ReDial and DuRecDial."""
+    given, typed = redial(sources, most)
     return {
         "ReDial as given": given,
         "ReDial as typed": typed,
         "chat": given._replace(messages=list(_chat_messages(sources, given.catalog))),
-        "DuRecDial in Chinese": durecdial(sources, "zh"),
-        "DuRecDial in English": durecdial(sources, "en"),
+        "DuRecDial in Chinese": durecdial(sources, "zh", most),
+        "DuRecDial in English": durecdial(sources, "en", most),
     }
 
 
-def redial(sources: Path) -> tuple[LabelledSet, LabelledSet]:
+def redial(sources: Path, most: int | None = None) -> tuple[LabelledSet, LabelledSet]:
     """ReDial's test messages with their titles in full, and in lower case without years."""
     catalog = Catalog(catalog_table(read_titles(sources / "redial/movies_with_mentions.csv")))
 
     def messages(file: str) -> Iterator[tuple[str, list[str]]]:
-        for dialogue in read_dialogues(sources / file, "test", catalog.position):
+        for dialogue in islice(read_dialogues(sources / file, "test", catalog.position), most):
             texts = (message["content"] for message in dialogue["messages"])
             yield from zip(texts, dialogue["message_items"], strict=True)
 
@@ -103,12 +105,12 @@ def redial(sources: Path) -> tuple[LabelledSet, LabelledSet]:
 
 
 def _chat_messages(sources: Path, catalog: Catalog) -> Iterator[Message]:
-    """The chat's held-out messages, but for those about a series, which has no one right item."""
+    """The chat's labelled messages, but for those about a series, which has no one right item."""
     talks = json.loads((sources / "crsarena-dial/crs_arena_dial_open.json").read_bytes())
     lines = Path(__file__).with_name("understanding_labels.jsonl").read_text().splitlines()
     for label in map(json.loads, lines):
         named = label.get("titles", [])
-        if label["part"] == "test" and not any(title.get("series") for title in named):
+        if not any(title.get("series") for title in named):
             items: dict[bool, set[str]] = {False: set(), True: set()}
             for title in named:
                 link = linker_of(catalog).link(title["title"], str(title.get("year") or ""))
@@ -118,8 +120,8 @@ def _chat_messages(sources: Path, catalog: Catalog) -> Iterator[Message]:
             yield Message(text, items[False], frozenset(items[True]))
 
 
-def durecdial(sources: Path, language: str, first: int = 1) -> LabelledSet:
-    """Every second dialogue of DuRecDial. Its Chinese loses all spaces and marks around titles."""
+def durecdial(sources: Path, language: str, most: int | None) -> LabelledSet:
+    """DuRecDial's odd dialogues. Its Chinese loses all spaces and marks around titles."""
 
     def tidy(text: str) -> str:
         text = re.sub(r"^\[\d+\] ?", "", text)
@@ -129,9 +131,13 @@ def durecdial(sources: Path, language: str, first: int = 1) -> LabelledSet:
     dialogues = list(map(json.loads, lines))
     names = sorted({tidy(title) for dialogue in dialogues for title in _titles_of(dialogue)})
     catalog, messages = Catalog(catalog_table({name: name for name in names})), []
-    for dialogue in dialogues[first::2]:
-        facts = tidy(str([dialogue["goal_topic_list"], dialogue["knowledge"]])).lower()
-        known = [name for name in catalog.ids if _bare(name).lower() in facts]
+    bare_names = {name: _bare(name).lower() for name in catalog.ids}
+    for dialogue in dialogues[1::2][:most]:
+        own = [*_titles_of(dialogue), *_texts_in(dialogue["knowledge"])]
+        topics = set(dialogue["goal_topic_list"]) - set(dialogue["goal_type_list"])
+        facts = {_bare(tidy(fact)).lower() for fact in [*own, *topics]}
+        # A title of one letter, such as 我 ("I"), is in most messages of its dialogue.
+        known = [name for name, bare in bare_names.items() if len(bare) > 1 and bare in facts]
         for text in map(tidy, dialogue["conversation"]):
             held = [name for name in known if has_words_of(_bare(name), text)]
             outer = {a for a in held if not any(_is_inside(a, b) for b in held)}
@@ -145,6 +151,11 @@ def _titles_of(dialogue: dict[str, Any]) -> Iterator[str]:
     for key, value in dialogue["user_profile"].items():
         if _TITLES_IN_A_PROFILE.search(key):
             yield from [value] if isinstance(value, str) else value
+
+
+def _texts_in(nested: Any) -> Iterator[str]:
+    for each in nested:
+        yield from [each] if isinstance(each, str) else _texts_in(each)
 
 
 def _bare(title: str) -> str:

@@ -67,7 +67,7 @@ def _flagged_cases(flag: str, evidence: Evidence) -> Extent:
 def _named_targets(evidence: Evidence) -> Extent:
     extent = _flagged_cases("names_target", evidence)
     if n_unjudged := evidence.case_flags["is_unjudged"].sum():
-        caveat = f", or are in a language that this check cannot judge, as {n_unjudged:,} are"
+        caveat = f", or are in a language that this check cannot judge ({n_unjudged:,} of them)"
         return extent._replace(caveat=caveat)
     return extent
 
@@ -145,7 +145,8 @@ WEAK_POINTS = {
     "names_target": WeakPoint(
         "The answer is typed out in the conversation",
         "A title that the system is meant to find is written in the text that it reads. A "
-        "system that reads text can copy it, and one that sees only items cannot.",
+        "system that reads text can copy it, and one that sees only items cannot. A "
+        "conversation in a language that the check cannot judge counts too.",
         "have a target's title typed out in the conversation",
         f"{_CLEAN}.",
         _named_targets,

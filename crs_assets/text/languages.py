@@ -28,6 +28,8 @@ _WORD_LISTS = {
 _RARITY_IF_UNLISTED = 3.0
 """wordfreq's short lists end at one word in a million."""
 _RARITY_WITHOUT_A_LIST = 1.5
+_BONUS_FOR_A_FURTHER_WORD = 0.8
+"""Even common words seldom follow each other by chance as they do in a title."""
 _RARITY_IF_NOT_ENGLISH = 4.0
 _RARITY_OF_FOREIGN_WORDS = 1.8
 """On average, the words of an English text are less rare in English than this, and others more."""
@@ -46,20 +48,25 @@ class Language(Enum):
 
 def language_of(texts: Iterable[str]) -> Language:
     """Tell the language of a conversation. A few words that show none are taken for English."""
-    n_words, n_unspaced, excess = map(sum, zip((0, 0, 0), *map(_tally, texts), strict=True))
-    if 2 * n_unspaced > n_words:
-        return Language.UNSPACED
+    tallies = zip((0, 0, 0, 0), *map(_tally, texts), strict=True)
+    n_latin, n_unspaced, n_other, excess = map(sum, tallies)
+    if n_unspaced + n_other > n_latin:
+        return Language.UNSPACED if n_unspaced > n_other else Language.OTHER
     return Language.OTHER if excess > _DOUBT else Language.ENGLISH
 
 
 @lru_cache(maxsize=2**12)  # Each turn's case repeats the messages before it.
-def _tally(text: str) -> tuple[int, int, float]:
-    """Count a text's words and its letters without spaces, and sum their excess of rarity."""
+def _tally(text: str) -> tuple[int, int, int, float]:
+    """Count a text's Latin, unspaced and other words, and sum the Latin ones' excess of rarity."""
+    latin = words = [word for word in WORD.findall(text) if word[0].isalpha()]
+    n_unspaced = 0
+    if not text.isascii():
+        latin = [word for word in words if not OTHER_SCRIPT.match(word)]
+        n_unspaced = sum(map(has_unspaced, words))
     # Names say nothing about the language around them.
-    words = [word for word in WORD.findall(text) if word[0].isalpha() and not word.istitle()]
-    rarities = map(_rarity_in_english, words)
-    excess = sum(rarities) - len(words) * _RARITY_OF_FOREIGN_WORDS
-    return len(words), 0 if text.isascii() else sum(map(has_unspaced, words)), excess
+    telling = (word for word in latin if not word.istitle())
+    excess = sum(_rarity_in_english(word) - _RARITY_OF_FOREIGN_WORDS for word in telling)
+    return len(latin), n_unspaced, len(words) - len(latin) - n_unspaced, excess
 
 
 @lru_cache(maxsize=2**16)
@@ -78,7 +85,10 @@ def are_whole_words(before: str, written: str, after: str) -> bool:
 def rarity_in_its_script(written: str) -> float:
     """Sum the rarity of some words, each in the language of its script that uses it most."""
     words = WordBreaker(unicodedata.normalize("NFKC", written).casefold(), "und")
-    return sum(_rarity_of(word) for word in words if word[0].isalpha())
+    rarities = [
+        _rarity_of(word) if word[0].isalpha() else 0.0 for word in words if word[0].isalnum()
+    ]
+    return sum(rarities) + _BONUS_FOR_A_FURTHER_WORD * (len(rarities) - 1)
 
 
 def _rarity_of(word: str) -> float:

@@ -20,7 +20,7 @@ _YEAR = re.compile(r"[^\w(]{0,3}\((\d{4})\)|,? (?:from )?((?:19|20)\d\d)\b(?!['\
 _IN_A_LIST = re.compile(r"\s*,?\s*(and|or|,)\s*")
 _IN_A_TYPED_LIST = re.compile(r"\s*(?:,|,? *(?:and|or|nor|&))\s*")
 _LONGEST_TITLE = 20
-_LEAST_RARITY = {"strict": 2.6, "lenient": 2.0, "offered": 1.0}
+_LEAST_RARITY = {"strict": 2.0, "lenient": 1.6, "offered": 0.5}
 """How rare a title's words must be in sum, in another script than Latin."""
 
 
@@ -55,17 +55,13 @@ class TitleFinder:
         text, found = narrowed(text), list[TitleMention]()
         places = list(WORD.finditer(text))
         words = [plain(place[0]) for place in places]
-        in_a_list, first_words = (
-            _IN_A_TYPED_LIST if lenient else _IN_A_LIST,
-            self._index.first_words,
-        )
-        for first, word in enumerate(words):
-            if not (lenient or word in first_words or " " in word):
-                continue
+        in_a_list = _IN_A_TYPED_LIST if lenient else _IN_A_LIST
+        named = self._index.names_in(words)
+        for first in range(len(words)) if lenient else named:
             if (start := places[first].start()) < (found[-1].end if found else 0):
                 continue
             is_listed = bool(found and in_a_list.fullmatch(text, found[-1].end, start))
-            exact = dict(self._index.names_at(words, first))
+            exact = named.get(first, {})
             lasts = {*exact, *self._guessed_ends(words, first)} if lenient else exact
             for last in sorted(lasts, reverse=True):
                 span = Span(text, start, places[last].end(), words[first : last + 1], is_listed)
@@ -77,8 +73,8 @@ class TitleFinder:
     def items_in_the_words_of(self, text: str) -> set[str]:
         """Find the items whose titles occur in the text, even if not meant as titles."""
         words = list(map(plain, WORD.findall(narrowed(text))))
-        found = (each for at in range(len(words)) for each in self._index.names_at(words, at))
-        return {item for _, items in found for item in items}
+        named = self._index.names_in(words).values()
+        return {item for by_end in named for items in by_end.values() for item in items}
 
     def duplicates_of(self, title: str) -> set[str]:
         """Find the items that have this title, which may be listed with and without a year."""

@@ -1,7 +1,7 @@
 """The index of a catalogue's names, which is built once for all that find or link titles."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 from crs_assets.catalog.items import Catalog
@@ -26,25 +26,25 @@ class TitleIndex:
         }
         """Each item's names, its own title first."""
 
-    def names_at(self, words: Sequence[str], first: int) -> Iterator[tuple[int, list[str]]]:
-        """Yield the last word and the items of each name that starts at a word, shortest first."""
-        name = words[first]
-        for last in range(first, len(words)):
-            if items := self._by_words.get(name):
-                yield last, items
-            if name not in self._starts or last + 1 == len(words):
-                return
-            name = f"{name} {words[last + 1]}"
+    def names_in(self, words: Sequence[str]) -> dict[int, dict[int, list[str]]]:
+        """Find the items of each name that some words spell out, by its first and last word."""
+        found: dict[int, dict[int, list[str]]] = {}
+        by_words, starts = self._by_words, self._starts
+        for first, name in enumerate(words):
+            last = first
+            while True:
+                if name in by_words:
+                    found.setdefault(first, {})[last] = by_words[name]
+                if name not in starts or (last := last + 1) == len(words):
+                    break
+                name = f"{name} {words[last]}"
+        return found
 
     def duplicates_of(self, title: str) -> set[str]:
         """Find the items that have this title, which may be listed with and without a year."""
         bare, year = split_year(title)
         namesakes = self._by_title.get(spaced_out(name_of(bare)), ())
         return {item for item in namesakes if None in (year, self._catalog.year_of.get(item))}
-
-    @cached_property
-    def first_words(self) -> set[str]:
-        return {name.partition(" ")[0] for name in self._by_words}
 
     @cached_property
     def by_letters(self) -> tuple[Items, Items]:

@@ -23,6 +23,7 @@ _IS_JUDGED = re.compile(r" +(was|is)(n.?t)?\b")
 _NO_TITLE_BY_CAPITALS = re.compile(r"\w|LOL|OK|LOVED?|Loved?")
 _HAS_NO_CAPITAL = re.compile(r"of|the|in|on|at|for|to|an?|and|or|by|with|from|vs")
 _BONUS_FOR_SEVERAL_WORDS = 0.8
+_RARITY_TO_OVERRULE_THE_SEGMENTER = 4.5
 
 # Beyond ASCII, brackets are quotation marks, as in 《…》 and 「…」.
 _OPENING, _CLOSING = r"[\p{Ps}--\p{ASCII}]", r"[\p{Pe}--\p{ASCII}]"
@@ -56,7 +57,7 @@ class Span(NamedTuple):
 
     @property
     def is_quoted(self) -> bool:
-        return bool(_OPENS.search(self.before) and _CLOSES.match(self.after))
+        return bool(_CLOSES.match(self.text, self.end) and _OPENS.search(self.before))
 
     @property
     def is_capitalised(self) -> bool:
@@ -89,9 +90,11 @@ def is_part_of_a_name(before: str, after: str) -> bool:
 
 def reads_as_a_title(span: Span) -> bool:
     """Whether capitals or the context show that Latin words are a title, and not everyday ones."""
-    before, written, after = span.before[-40:], span.written, span.after
-    if span.is_quoted and not after.startswith(tuple("!?.")):
+    if span.is_quoted and not span.after.startswith(tuple("!?.")):
         return True
+    if (written := span.written).islower() and is_everyday(written):  # Most spans are such.
+        return False
+    before, after = span.before[-40:], span.after
     if is_part_of_a_name(before, after):
         return False
     words = [word for word in WORD.findall(written) if not MINOR.fullmatch(word.lower())]
@@ -115,12 +118,11 @@ def is_rare_enough(span: Span, least: float) -> bool:
         return True
     if _IN_A_QUOTE.search(before) or _NUMBERS_A_PART.match(after):
         return False
-    if has_unspaced(written):
-        if len(span.words) == 1 or not are_whole_words(before[-12:], written, after[:12]):
-            return False
-    elif written[0].isupper() and not STARTS_A_SENTENCE.search(before):
-        return True
-    return (
-        rarity_in_its_script("".join(written.split()) if has_unspaced(written) else written)
-        >= least
-    )
+    if not has_unspaced(written):
+        is_capitalised = written[0].isupper() and not STARTS_A_SENTENCE.search(before)
+        return is_capitalised or rarity_in_its_script(written) >= least
+    if len(span.words) == 1:
+        return False
+    is_apart = are_whole_words(before[-12:], written, after[:12])
+    least = least if is_apart else _RARITY_TO_OVERRULE_THE_SEGMENTER
+    return rarity_in_its_script("".join(written.split())) >= least

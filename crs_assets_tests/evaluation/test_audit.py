@@ -99,3 +99,18 @@ def test_empty_lists_do_not_count_as_agreeing_among_the_valid_ones(flawed):
     columns = "jaccard_distance, jaccard_distance_valid, valid_share"
     measured = workspace.column(f"SELECT {columns} FROM flawed.stability WHERE scoring = 'strict'")
     assert measured == pytest.approx([5 / 6, 1, 0.5])
+
+
+def test_a_case_in_a_language_that_cannot_be_judged_is_not_clean(tmp_path):
+    workspace = Workspace.with_small_study(tmp_path)
+    talks = [films.dialogue(f"t{n}", str(100 + n), str(110 + n)) for n in range(8)]
+    for message in talks[3]["messages"]:
+        message["text"] += " Hallo, ich suche einen guten Film für heute Abend, nichts Trauriges."
+    films.write_lines(workspace.folder / "test.jsonl", talks)
+    workspace.run()
+    unjudged = "SELECT case_index FROM small.case_flags WHERE is_unjudged AND NOT is_clean"
+    assert workspace.column(unjudged) == [3]
+    found = "SELECT n_flagged, finding FROM small.audit WHERE weak_point = 'names_target'"
+    n_flagged, finding = workspace.column(found)
+    assert n_flagged == 1
+    assert finding.endswith("a language that this check cannot judge (1 of them)")

@@ -74,6 +74,7 @@ class CaseReader:
         keys, at = list(map(title_key, texts)), 0
         entities = record.ids(self.earlier_entities)
         for item in dict.fromkeys(filter(None, map(self._item, entities))):
+            # The item is known to be named, so any trace of its title shows in which message.
             name = title_key(split_year(self._catalog.plain_title(item))[0])
             at = next((n for n, key in enumerate(keys) if name in key), at)
             if named:
