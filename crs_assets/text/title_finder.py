@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.scripts import narrowed
+from crs_assets.catalog.scripts import has_unspaced, narrowed
 from crs_assets.core.needs import Derived
 from crs_assets.study.components.assets import CATALOG, POPULARITY
 from crs_assets.text.languages import OTHER_SCRIPT
@@ -67,6 +67,8 @@ class TitleFinder:
                 span = Span(text, start, places[last].end(), words[first : last + 1], is_listed)
                 if mention := self._mention(span, exact.get(last, []), offered, lenient):
                     found.append(mention)
+                # Without spaces, nothing shows that the start of a longer name is a title itself.
+                if mention or has_unspaced(span.written):
                     break
         return found
 
