@@ -86,7 +86,7 @@ def labelled_sets(sources: Path, most: int | None = None) -> dict[str, LabelledS
 
 def redial(sources: Path, most: int | None = None) -> tuple[LabelledSet, LabelledSet]:
     """ReDial's test messages with their titles in full, and in lower case without years."""
-    catalog = Catalog(catalog_table(read_titles(sources / "redial/movies_with_mentions.csv")))
+    catalog = _catalog_of(read_titles(sources / "redial/movies_with_mentions.csv"))
 
     def messages(file: str) -> Iterator[tuple[str, list[str]]]:
         for dialogue in islice(read_dialogues(sources / file, "test", catalog.position), most):
@@ -130,7 +130,7 @@ def durecdial(sources: Path, language: str, most: int | None) -> LabelledSet:
     lines = (sources / f"durecdial2/{language}_dev.txt").read_text("utf-8").splitlines()
     dialogues = list(map(json.loads, lines))
     names = sorted({tidy(title) for dialogue in dialogues for title in _titles_of(dialogue)})
-    catalog, messages = Catalog(catalog_table({name: name for name in names})), []
+    catalog, messages = _catalog_of({name: name for name in names}), []
     bare_names = {name: _bare(name).lower() for name in catalog.ids}
     for dialogue in dialogues[1::2][:most]:
         own = [*_titles_of(dialogue), *_texts_in(dialogue["knowledge"])]
@@ -143,6 +143,10 @@ def durecdial(sources: Path, language: str, most: int | None) -> LabelledSet:
             outer = {a for a in held if not any(_is_inside(a, b) for b in held)}
             messages.append(Message(text, outer))
     return LabelledSet(catalog, Counter(), messages)
+
+
+def _catalog_of(titles: dict[str, str]) -> Catalog:
+    return Catalog(catalog_table(titles, merges_namesakes=True))
 
 
 def _titles_of(dialogue: dict[str, Any]) -> Iterator[str]:
@@ -173,7 +177,7 @@ def speed(sources: Path, n_titles: int = 200_000) -> Iterator[Figure]:
     words = [word for title in typed.catalog.titles for word in split_year(title)[0].split()]
     while len(names) < n_titles:
         names.add(" ".join(draw.choices(words, k=draw.randint(2, 5))))
-    finder = TitleFinder(Catalog(catalog_table({name: name for name in sorted(names)})))
+    finder = TitleFinder(_catalog_of({name: name for name in sorted(names)}))
     started = time.process_time()
     finder.mentions("I loved Toy Story 2.")
     yield Figure(f"indexing {n_titles:,} titles", time.process_time() - started, "s", at_most=20)

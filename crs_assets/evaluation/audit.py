@@ -17,7 +17,9 @@ from crs_assets.evaluation.paper_table import PaperTable, text_cell
 from crs_assets.evaluation.significance import significance
 from crs_assets.evaluation.stability import stability_scores
 from crs_assets.evaluation.topic import Topic
+from crs_assets.study.components.assets import Examples, Items
 from crs_assets.study.study import Study
+from crs_assets.text.named_targets import can_judge
 
 _MOST_NAMED = 4
 _CLEAN = "See clean_leaderboard"
@@ -45,6 +47,8 @@ class Evidence:
     answer_flags: pl.DataFrame
     significance: pl.DataFrame
     stability_scores: pl.DataFrame
+    n_unjudged: int
+    """The number of cases in a language in which a typed target may go unnoticed."""
 
 
 class Extent(NamedTuple):
@@ -66,7 +70,7 @@ def _flagged_cases(flag: str, evidence: Evidence) -> Extent:
 
 def _named_targets(evidence: Evidence) -> Extent:
     extent = _flagged_cases("names_target", evidence)
-    if n_unjudged := evidence.case_flags["is_unjudged"].sum():
+    if n_unjudged := evidence.n_unjudged:
         caveat = f", or are in a language that this check cannot judge ({n_unjudged:,} of them)"
         return extent._replace(caveat=caveat)
     return extent
@@ -272,8 +276,12 @@ def audit(
     answer_flags: pl.DataFrame,
     tests: Annotated[pl.DataFrame, rows_of(significance, is_required=True)],
     repeats: Annotated[pl.DataFrame, rows_of(stability_scores)],
+    cases: Examples,
+    catalog: Items,
 ) -> pl.DataFrame:
-    evidence = Evidence(study, case_flags, answer_flags, tests, repeats)
+    flagged = (case for case in cases if case.names_target)
+    n_unjudged = sum(not can_judge(case.targets, case.turns, catalog) for case in flagged)
+    evidence = Evidence(study, case_flags, answer_flags, tests, repeats, n_unjudged)
     counts = ((name, point, point.measure(evidence)) for name, point in WEAK_POINTS.items())
     rows = [
         {"weak_point": name, "n_flagged": n_flagged, "n_total": n_total, "unit": unit}

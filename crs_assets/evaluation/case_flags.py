@@ -28,13 +28,12 @@ from crs_assets.study.components.assets import SCORED_DIALOGUES, Examples, Items
 from crs_assets.study.components.metric import metric_columns
 from crs_assets.study.components.queries import Example
 from crs_assets.study.study import Study
-from crs_assets.text.named_targets import can_judge
 
 _RAW_ID = re.compile(r"(?<![A-Za-z]@)(?<=@)\d{2,}")
 _MASK = re.compile(r"\[HIDDEN (\d+)\]|MASK_ACCEPTED_(\d+)")
 _TURNS = re.compile(r"^(?:seeker|recommender): ", re.IGNORECASE | re.MULTILINE)
 FLAGS_OF_A_CASE = {
-    "names_target": "A target's title is typed out in the conversation",
+    "names_target": "A target's title is typed out in the conversation, or that cannot be judged",
     "repeats_target": "A target is among the items that the system is given",
     "sees_future": "A liked item is first mentioned after the first target",
     "raw_ids": "The prompt holds an @id that was not written out",
@@ -46,11 +45,9 @@ CASE_FLAGS = Table(
     {
         **CASE,
         **{name: flag(comment) for name, comment in FLAGS_OF_A_CASE.items()},
-        "is_unjudged": flag("True if `names_target` cannot judge the language, and so holds"),
         "is_clean": flag("Whether none of those holds"),
         "history_out_of_order": flag("A sequential baseline gets the likes in another order"),
     },
-    optional=("is_unjudged",),
 )
 
 
@@ -78,9 +75,7 @@ def case_flags(
     for case in cases:
         order = catalog.canonical(item for items in named[case.dialogue_id] for item in items)
         history = catalog.canonical(histories.get(case.dialogue_id, []))
-        flags = _dialogue_flags(case, order, history) | _prompt_flags(wording[case.index])
-        is_unjudged = case.names_target and not can_judge(case.targets, case.turns, catalog)
-        rows.append(flags | {"is_unjudged": is_unjudged or None})
+        rows.append(_dialogue_flags(case, order, history) | _prompt_flags(wording[case.index]))
     return CASE_FLAGS.frame(rows).with_columns(is_clean=~pl.any_horizontal(*FLAGS_OF_A_CASE))
 
 

@@ -323,7 +323,7 @@ def reworded(
 def faults(request: dict[str, Any], reply: Reply, reader: ConditionReader) -> Iterator[str]:
     """Yield what a rewording got wrong. It compares the names in the two texts, not the meaning."""
     old, new = (re.sub(r"['\u2019]s\b", " ", text) for text in (request["text"], reply.text or ""))
-    title, conditions = reader.catalog.title, request["conditions"]
+    title, conditions = reader.catalog.plain_title, request["conditions"]
     before, after = reader.attributes_in(old), reader.attributes_in(new)
     if reply.status != "ok":
         yield f"the reply is {reply.status}"

@@ -7,7 +7,8 @@ from functools import cached_property, lru_cache
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.scripts import spaced_out
 from crs_assets.catalog.titles import ARTICLE, split_year
-from crs_assets.text.title_names import Kind, joined_initials, letters_of, name_of, names_of
+from crs_assets.text.item_names import names_of_item
+from crs_assets.text.title_names import Kind, joined_initials, letters_of, name_of
 
 LONGEST_GUESS = 5
 """The most words tried freely as a title. A longer span must begin exactly as some title does."""
@@ -20,10 +21,7 @@ class TitleIndex:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self.names = {
-            item: list(names_of(title, catalog.aliases.get(item, ())))
-            for item, title in zip(catalog.ids, catalog.titles, strict=True)
-        }
+        self.names = {item: list(names_of_item(item, catalog)) for item in catalog.ids}
         """Each item's names, its own title first."""
 
     def names_in(self, words: Sequence[str]) -> dict[int, dict[int, list[str]]]:
@@ -44,7 +42,9 @@ class TitleIndex:
         """Find the items that have this title, which may be listed with and without a year."""
         bare, year = split_year(title)
         namesakes = self._by_title.get(spaced_out(name_of(bare)), ())
-        return {item for item in namesakes if None in (year, self._catalog.year_of.get(item))}
+        # A namesake that is written with more, such as its artist, is another item.
+        alike = (item for item in namesakes if item not in self._catalog.plain_titles)
+        return {item for item in alike if None in (year, self._catalog.year_of.get(item))}
 
     @cached_property
     def by_letters(self) -> tuple[Items, Items]:

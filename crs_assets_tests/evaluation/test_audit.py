@@ -108,7 +108,7 @@ def test_a_case_in_a_language_that_cannot_be_judged_is_not_clean(tmp_path):
         message["text"] += " Hallo, ich suche einen guten Film für heute Abend, nichts Trauriges."
     films.write_lines(workspace.folder / "test.jsonl", talks)
     workspace.run()
-    unjudged = "SELECT case_index FROM small.case_flags WHERE is_unjudged AND NOT is_clean"
+    unjudged = "SELECT case_index FROM small.case_flags WHERE names_target AND NOT is_clean"
     assert workspace.column(unjudged) == [3]
     found = "SELECT n_flagged, finding FROM small.audit WHERE weak_point = 'names_target'"
     n_flagged, finding = workspace.column(found)

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.titles import labelled_sets
+from crs_assets.catalog.items import Catalog, catalog_table
 from crs_assets.data.protocols import may_name_any
 from crs_assets.text.catalog_titles import Titles
 from crs_assets.text.languages import Language, language_of
@@ -69,6 +70,16 @@ def test_a_title_is_told_from_everyday_words_in_any_script(text, expected, lenie
 def test_an_offered_title_needs_fewer_signs_and_goes_before_its_namesake():
     assert found("她主演的手机很好看", ["手机"]) == {"手机": "手机"}
     assert found("I loved Dune", ["Dune (1984)"]) == {"Dune": "Dune (1984)"}
+
+
+def test_an_artist_tells_namesakes_apart():
+    written = {"1": "Winter Road (Mara Quill)", "2": "Winter Road (The Tin Owls)"}
+    catalog = Catalog(catalog_table(dict.fromkeys(written, "Winter Road"), written=written))
+    finder = TitleFinder(catalog)
+    assert [m.items for m in finder.mentions("Play Winter Road")] == [("1", "2")]
+    assert [m.items for m in finder.mentions("Play Winter Road by The Tin Owls")] == [("2",)]
+    assert finder.mentions("Play Mara Quill") == []
+    assert finder.duplicates_of("Winter Road") == set()
 
 
 @given(st.lists(st.sampled_from([*TITLES, *' 《》"，(']) | st.text(max_size=3)), st.booleans())
