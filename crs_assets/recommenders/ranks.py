@@ -38,12 +38,21 @@ def n_all_but(catalog: Catalog, item_ids: Sequence[str]) -> int:
 def best(scores: NDArray[Any], candidates: NDArray[np.intp], size: int) -> list[int]:
     """Return the `size` candidates with the highest scores. Ties go by catalogue order."""
     if len(candidates) > size:
-        # A sparse model gives most items one score, so those that tie for the last place are many.
-        last = np.partition(scores, -size)[-size]
+        last = _nth_highest(scores, size)
         above, tied = (scores > last).nonzero()[0], candidates[scores == last]
         tied = np.sort(tied, kind="stable")[: size - len(above)]
         return [*best(scores[above], candidates[above], size), *tied.tolist()]
     return list(candidates[np.lexsort((candidates, -scores))][:size].tolist())
+
+
+def _nth_highest(scores: NDArray[Any], n: int) -> Any:
+    # A sparse model gives most items one score, and so many ties make a partition very slow.
+    sample = np.sort(scores[:: len(scores) // 16 + 1])
+    if np.count_nonzero(scores == (usual := sample[len(sample) // 2])) >= n:
+        scores = scores[scores > usual]
+        if len(scores) < n:
+            return usual
+    return np.partition(scores, -n)[-n]
 
 
 def scored(
