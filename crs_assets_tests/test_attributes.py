@@ -1,0 +1,122 @@
+"""A shop with namesakes and columns of its own, from its files to each place that uses them."""
+
+import json
+from itertools import product
+
+import pytest
+import yaml
+
+from crs_assets.conversation.pipeline.policy import question_about
+from crs_assets.conversation.section import require_in_graph
+from crs_assets.conversation.users import AttributeUser, wish_for
+from crs_assets.errors import InputError
+from crs_assets.runs.graph import builder_of
+from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH
+from crs_assets.study.loading import load_study
+from crs_assets.text.condition_reader import ConditionReader
+from crs_assets_tests.support.workspace import Workspace
+
+ITEMS = list(product(("Mug", "Kettle", "Lamp"), ("Tavo", "Norr"), ("crimson", "teal")))
+"""The item with the id n costs 10 n."""
+OWN_CODE = """
+class Dearest:
+    def __init__(self, catalog):
+        self.ids = catalog.sort("price", descending=True)["item_id"].to_list()
+
+    def rank(self, request):
+        return self.ids
+
+
+def first_price(ranked, targets, catalog):
+    return catalog.filter(item_id=ranked[0])["price"][0]
+"""
+PROMPT = "{% for title in liked %}{{ title }} costs {{ catalog[title].price }}.{% endfor %}"
+STUDY = {
+    "name": "shop",
+    "dataset": {"format": "custom", "catalog": "items.csv", "dialogues": "talks.jsonl"},
+    "models": {
+        "twin": {"backend": "file", "path": "twins.jsonl"},
+        "dearest": {"backend": "python", "class": "own:Dearest"},
+    },
+    "metrics": {
+        "brands": {"function": "diversity", "attribute": "Brand"},
+        "first_price": "own:first_price",
+    },
+    "slices": {"cheap": {"target": "price < 45 AND brand = 'Tavo'"}},
+}
+
+
+def write_lines(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    workspace = Workspace(folder := tmp_path_factory.mktemp("attributes"))
+    rows = (f"{n},{','.join(item)},{10 * n}\n" for n, item in enumerate(ITEMS))
+    (folder / "items.csv").write_text("".join(["id,title,brand,colour,price\n", *rows]))
+    (folder / "own.py").write_text(OWN_CODE)
+    talks, twins = [], []
+    for n in range(6):
+        said = [("user", "I liked @11."), ("assistant", f"Try @{n}, and not @{n ^ 1}.")]
+        messages = [{"role": role, "content": text} for role, text in said]
+        talks.append({"id": n, "messages": messages, "liked": [11], "targets": [n]})
+        twins.append({"dialogue_id": n, "item_ids": [n ^ 1, n ^ 2]})
+    write_lines(folder / "talks.jsonl", talks)
+    write_lines(folder / "twins.jsonl", twins)
+    workspace.write("study.yaml", **STUDY)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Workspace, "uses_dagster", False)
+        workspace.run()
+    return workspace
+
+
+def test_a_namesake_of_the_target_is_a_miss_and_is_not_masked(shop):
+    assert shop.value("SELECT max(ndcg_10) FROM shop.leaderboard WHERE model = 'twin'") == 0
+    said = shop.value("SELECT messages[2].content FROM shop.cases WHERE case_index = 0")
+    assert said == "Try [HIDDEN 1], and not Mug (Tavo, teal)."
+
+
+def test_classes_metrics_slices_and_sql_have_the_attributes(shop):
+    board = "SELECT brands, first_price FROM shop.leaderboard WHERE scoring = 'raw' ORDER BY model"
+    dearest, twin = shop.sql(board)
+    assert (dearest["first_price"], twin["brands"]) == (110, 1)
+    assert shop.column("SELECT case_index FROM shop.slices") == [0, 1, 4]
+    assert shop.value("SELECT avg(price) FROM shop.metadata WHERE brand = 'Norr'") == 65
+
+
+def test_a_prompt_has_the_attributes_of_its_titles(shop):
+    messages = [{"role": "user", "content": PROMPT}]
+    (shop.folder / "prompt.yaml").write_text(yaml.safe_dump({"messages": messages}))
+    live = {"backend": "litellm", "model": "openai/m", "api_base": "http://127.0.0.1:9/v1"}
+    live |= {"prompt": "prompt.yaml", "price": {"input": 1, "output": 1}}
+    file = shop.write(name="asking", dataset=STUDY["dataset"], models={"live": live})
+    result = shop.crs("plan", file, "--show-prompt")
+    assert "Lamp (Norr, teal) costs 110." in result.out, result.err
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"slices": {"s": {"targets": "price < 5"}}}, "have the form"),
+        ({"slices": {"s": {"target": "price <"}}}, "syntax error"),
+        ({"metrics": {"m": {"function": "novelty", "attribute": "brand"}}}, "takes no attribute"),
+    ],
+)
+def test_a_wrong_use_of_an_attribute_is_refused(shop, keys, message):
+    with pytest.raises(InputError, match=message):
+        load_study(str(shop.folder / shop.write(**STUDY | keys)))
+
+
+def test_a_simulated_users_answers_on_any_attribute_are_understood_and_add_up(shop):
+    builder = builder_of(load_study(str(shop.folder / "study.yaml")), shop.home)
+    catalog, graph = builder.get(CATALOG), builder.get(KNOWLEDGE_GRAPH)
+    wish, user = wish_for(["2"], graph, ["brand", "colour"]), AttributeUser(catalog, graph)
+    questions = [[{"role": "assistant", "content": question_about(name)}] for name in wish]
+    answers = [said.text for said in user.say([(wish, asked) for asked in questions])]
+    assert answers[0] == "I would like something whose brand is Norr."
+    reader = ConditionReader(graph, catalog, {})
+    brand, colour = (reader.read(answer).constraints for answer in answers)
+    assert reader.matcher.meeting(brand.overruled_by(colour)) == {"2", "6", "10"}
+    with pytest.raises(InputError, match=r"knows: the knowledge graph has no 'price'.*describes"):
+        require_in_graph("knows", ["genre", "brand", "price"], graph.relations)
