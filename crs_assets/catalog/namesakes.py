@@ -40,6 +40,11 @@ def told_apart(titles: Mapping[str, str], columns: Sequence[AttributeColumn]) ->
     return apart
 
 
+def without_id(title: str, item: str) -> str:
+    """Take the id out of a title that is told apart by it, since nobody would say it."""
+    return title.replace(f" (id {item})", "").replace(f", id {item})", ")")
+
+
 def _marks(ids: list[str], columns: Sequence[AttributeColumn]) -> Iterator[tuple[str, list[str]]]:
     """Yield each of several namesakes with the words that set it apart from the others."""
     for at, column in enumerate(columns):

@@ -75,7 +75,7 @@ class FileWording:
 
     def messages(self, query: Query, candidates: list[str] | None) -> Messages:
         conversation = "\n".join(spoken_lines(query.messages))
-        values = {
+        values: dict[str, Any] = {
             "conversation": conversation,
             "messages": query.messages,
             "liked": list(map(self.catalog.title, query.liked)),

@@ -12,6 +12,7 @@ import polars as pl
 
 from crs_assets.catalog.graph import CAST, DECADE, GENRE, Fact, KnowledgeGraph
 from crs_assets.catalog.items import Catalog
+from crs_assets.text.item_names import shows
 from crs_assets.text.title_finder import TitleFinder
 
 LEAD, SHARED = "lead", "shared"
@@ -140,6 +141,8 @@ class GraphRequests:
             return
         values = {i: self.graph.values_of(i, fact.relation) for i in user.liked}
         having = [item for item, of_item in values.items() if fact.value in of_item]
+        # "The same brand as Mug (Tavo)" would state the value that it should only imply.
+        having = [item for item in having if not shows(item, fact.value, self.catalog)]
         for item in having:
             if values[item][: 1 if fact.relation == CAST else None] == [fact.value]:
                 yield Condition(fact, (item,))

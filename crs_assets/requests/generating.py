@@ -95,6 +95,7 @@ REQUESTS = Table(
 )
 
 
+_ONLY_OF_FILMS = " For attributes other than those of films, add `templates: natural`."
 Seed = tuple[UserHistory, tuple[Fact, ...]]
 
 
@@ -173,6 +174,7 @@ def _require_enough(spec: RequestsSpec, drawn: list[RequestDraft]) -> None:
         raise InputError(
             f"No {kind} request can be made from this dataset's {needs}. Take it out of "
             "`requests.kinds`, or raise `most_answers`."
+            + ("" if spec.templates == NATURAL else _ONLY_OF_FILMS)
         )
     if len(drawn) < spec.count:
         raise TooFewRequests(len(drawn))

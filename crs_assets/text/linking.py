@@ -14,7 +14,7 @@ from rapidfuzz.distance import OSA
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import ARTICLE, split_year, title_key
 from crs_assets.text.bm25 import Bm25, terms_of
-from crs_assets.text.item_names import agrees_with
+from crs_assets.text.item_names import agreement
 from crs_assets.text.title_index import index_of
 from crs_assets.text.title_names import (
     IN_A_SERIES,
@@ -174,9 +174,11 @@ class TitleLinker:
         """Keep the items whose artist, or other addition to their title, is the written one."""
         if self._catalog.plain_titles.keys().isdisjoint(link.items):
             return link
-        items = [item for item in link.items if agrees_with(written, item, self._catalog)]
-        outcome = "other name" if link.outcome == "ambiguous" else link.outcome
-        return link if len(items) == len(link.items) else _one_of(outcome, items)
+        agreements = {item: agreement(written, item, self._catalog) for item in link.items}
+        if agreeing := [item for item, agrees in agreements.items() if agrees]:
+            return link if link.item_id else _one_of("other name", agreeing)
+        possible = tuple(item for item, agrees in agreements.items() if agrees is None)
+        return link._replace(items=possible) if possible else UNKNOWN
 
     def unless_another_variant(self, link: Link, written: str) -> Link:
         """Refuse a link if the brackets describe the item otherwise than its own title's do.

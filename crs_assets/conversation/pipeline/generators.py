@@ -158,6 +158,7 @@ def _facts_of(item: Recommendation) -> str:
         "Genres": ", ".join(item.genres),
         "By": item.director,
         "Cast": ", ".join(item.cast),
+        **item.details,
         "Summary": item.overview,
         "Why it was suggested": item.reason,
     }
@@ -170,8 +171,13 @@ def _task(offered: Sequence[Recommendation]) -> str:
             f"Suggest up to {len(offered)} titles, but name none: write {SLOT} in place of each, "
             f"as in: You might like {SLOT}."
         )
-    lines = (" ".join([f"- {e.title}:", e.reason, e.overview or ""]).strip() for e in offered)
+    lines = map(_line_on, offered)
     return "\n".join(["Suggest these titles, and no others:", *lines, "Say why they fit."])
+
+
+def _line_on(item: Recommendation) -> str:
+    details = (f"| {label}: {words}" for label, words in item.details.items())
+    return " ".join([f"- {item.title}:", item.reason, item.overview or "", *details]).strip()
 
 
 def _alternating(messages: Conversation) -> Messages:

@@ -117,5 +117,5 @@ class GroundingCheck:
         texts = [without_titles(text, self.finder.mentions(text)) for text in said]
         for item in self.offered:
             texts += [item.title, item.director or "", item.overview or ""]
-            texts += [*item.genres, *item.cast]
+            texts += [*item.genres, *item.cast, *item.details, *item.details.values()]
         return set(re.findall(r"[\w-]+", " ".join(texts).lower()))

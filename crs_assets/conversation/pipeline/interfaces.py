@@ -31,6 +31,8 @@ class Recommendation:
     overview: str | None = None
     attributes: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """The catalogue's further columns, such as brand and price."""
+    details: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """Those of them that describe the item, in words and by their labels, for a reply or a card."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,12 @@ from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 from typing import Any
 
-from crs_assets.catalog.attributes import FILM_COLUMNS, further_attributes, long_text_columns
+from crs_assets.catalog.attributes import (
+    FILM_COLUMNS,
+    further_attributes,
+    in_words,
+    long_text_columns,
+)
 from crs_assets.catalog.graph import KnowledgeGraph, graph_table
 from crs_assets.catalog.items import Catalog
 from crs_assets.conversation.pipeline.interfaces import (
@@ -53,9 +58,11 @@ class Knowledge:
     def facts(self) -> dict[str, dict[str, Any]]:
         metadata = self._inputs.get(METADATA)
         facts = {row["item_id"]: row for row in metadata["item_id", *FILM_COLUMNS].to_dicts()}
-        if names := [each.name for each in further_attributes(metadata)]:
-            for row, further in zip(facts.values(), metadata[names].to_dicts(), strict=True):
-                row["attributes"] = further
+        if further := further_attributes(metadata):
+            for known, row in zip(facts.values(), metadata.iter_rows(named=True), strict=True):
+                said = {each.label: in_words(row[each.name]) for each in further if each.describes}
+                known["attributes"] = {each.name: row[each.name] for each in further}
+                known["details"] = {label: words for label, words in said.items() if words}
         return facts
 
     @cached_property

@@ -9,7 +9,7 @@ import pytest
 from pydantic import ValidationError
 
 from crs_assets.catalog.attribute_cells import read_column
-from crs_assets.catalog.graph import KnowledgeGraph
+from crs_assets.catalog.graph import Fact, KnowledgeGraph
 from crs_assets.catalog.items import (
     CATALOG,
     METADATA,
@@ -22,6 +22,7 @@ from crs_assets.data.datasets.custom import Custom
 from crs_assets.data.datasets.relations import whole_graph
 from crs_assets.errors import InputError
 from crs_assets.recommenders.embeddings import item_documents
+from crs_assets.requests.draft import GraphRequests, UserHistory
 from crs_assets.text.answer_lines import read_line
 from crs_assets.text.linking import TitleLinker
 from crs_assets.text.named_targets import names_any
@@ -254,6 +255,14 @@ def test_an_answer_names_the_namesake_whose_artist_it_gives(read, keys):
     assert {line: songs.link(line) for line in expected} == expected
 
 
+@pytest.mark.parametrize("keys", [{}, {"written_as": "{artist} - {title}"}])
+def test_what_only_an_id_tells_apart_is_ambiguous_without_it(read, keys):
+    songs = read(SONGS + "4,Winter Road,Ada Finch,Frost\n", **keys)
+    assert songs.link("Ada Finch - Winter Road") == "ambiguous"
+    assert songs.link("Winter Road by Ada Finch") == "ambiguous"
+    assert songs.link(songs.catalog.title("4")) == "4"
+
+
 def test_the_wrong_artist_is_a_miss_where_items_are_written_with_theirs(read):
     songs = read(SONGS, written_as="{artist} - {title}")
     assert songs.link("Slow River by The Tin Owls") == "3"
@@ -282,3 +291,11 @@ def test_a_form_leaves_out_an_empty_field_and_fills_in_no_value(read, form, whol
     rows += [{"id": 2, "title": "Sol", "year": 2001}]
     songs = read(json.dumps(rows), written_as=form, attributes={"artist": "category"})
     assert songs.items["title", "plain_title"].rows() == [(whole, "Kim"), (lacking, "Sol")]
+
+
+def test_a_request_implies_no_value_that_the_cited_title_shows(read):
+    songs = read(SONGS)
+    requests = GraphRequests(songs.graph, songs.catalog, 10, pairs_any_relation=True)
+    band = [Fact("artist", "The Tin Owls")]
+    assert not requests.draft("implicit", UserHistory("u", ["1"], {}), band, Random(0))
+    assert requests.draft("implicit", UserHistory("u", ["3"], {}), band, Random(0)).answers == ["1"]
