@@ -1,4 +1,4 @@
-"""How well and how fast titles are found in text, on four labelled sets.
+"""How well and how fast titles are found in text, on labelled sets.
 
 ReDial's mentions were marked by its speakers. The chat's messages are model-labelled. In DuRecDial
 2.0 (Liu et al., 2021), a message is taken to name the titles that it holds and that its dialogue's
@@ -27,6 +27,8 @@ from crs_assets.text.title_finder import TitleFinder, TitleMention
 from crs_assets.text.title_names import spelling_key, split_brackets
 from crs_assets.text.words import has_words_of
 
+_LEAST_RATE = 3150
+"""At this many messages a second, 630,000 dialogues of three messages take ten minutes."""
 _TITLES_IN_A_PROFILE = re.compile("movie|music|电影|音乐", re.IGNORECASE)
 _GOALS_WITH_A_TITLE = ("Movie recommendation", "Music recommendation", "电影 推荐", "音乐 推荐")
 
@@ -185,4 +187,4 @@ def speed(sources: Path, n_titles: int = 200_000) -> Iterator[Figure]:
     for message in typed.messages:
         finder.mentions(message.text)
     rate = len(typed.messages) / (time.process_time() - started)
-    yield Figure("  messages searched strictly", rate, "a second", at_least=10_000)
+    yield Figure("  messages searched strictly", rate, "a second", at_least=_LEAST_RATE)

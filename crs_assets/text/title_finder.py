@@ -16,7 +16,8 @@ from crs_assets.text.title_spans import Span, is_rare_enough, reads_as_a_title
 from crs_assets.text.typed_titles import TypedTitles
 from crs_assets.text.words import WORD, plain
 
-_YEAR = re.compile(r"[^\w(]{0,3}\((\d{4})\)|,? (?:from )?((?:19|20)\d\d)\b(?!['\u2019]?s)")
+_YEAR_IN_BRACKETS = re.compile(r"[^\w(]{0,3}\((\d{4})\)")
+_BARE_YEAR = re.compile(r",? (?:from )?((?:19|20)\d\d)\b(?!['\u2019]?s)")
 _IN_A_LIST = re.compile(r"\s*,?\s*(and|or|,)\s*")
 _IN_A_TYPED_LIST = re.compile(r"\s*(?:,|,? *(?:and|or|nor|&))\s*")
 _LONGEST_TITLE = 20
@@ -65,7 +66,11 @@ class TitleFinder:
             lasts = {*exact, *self._guessed_ends(words, first)} if lenient else exact
             for last in sorted(lasts, reverse=True):
                 span = Span(text, start, places[last].end(), words[first : last + 1], is_listed)
-                if mention := self._mention(span, exact.get(last, []), offered, lenient):
+                if lenient and span.is_latin:
+                    mention = self._as_typed(span, offered)
+                else:
+                    mention = self._spelt_out(span, exact.get(last, []), offered, lenient)
+                if mention:
                     found.append(mention)
                 # Without spaces, nothing shows that the start of a longer name is a title itself.
                 if mention or has_unspaced(span.written):
@@ -90,46 +95,49 @@ class TitleFinder:
                 return
             yield last
 
-    def _mention(
-        self, span: Span, exact: list[str], offered: Collection[str], lenient: bool
+    def _spelt_out(
+        self, span: Span, items: list[str], offered: Collection[str], lenient: bool
     ) -> TitleMention | None:
-        is_latin = span.text.isascii() or not OTHER_SCRIPT.search(span.written)
-        name = self._typed.name_for(span) if lenient and is_latin else ""
-        if name is None:
-            return None
-        items = (
-            self._typed.items_of(name, span) if name else sorted(exact, key=self._rank.__getitem__)
-        )
-        items = sorted(dict.fromkeys(items), key=lambda item: item not in offered)
-        if not items:
-            return None
-        end = span.end
-        if (dated := _YEAR.match(span.text, end)) and (dated[1] or name):
-            # With its year, a name may stand for a longer title.
-            rivals = [*items, *self._typed.shortened_to(name)] if name else items
-            if of_year := self._of_year(rivals, int(dated[1] or dated[2])):
-                items, end = of_year, dated.end()
-            if dated[1]:
-                return TitleMention(span.start, end, tuple(items)) if of_year else None
-        is_offered = items[0] in offered
-        if not is_latin:
-            setting = "offered" if is_offered else "lenient" if lenient else "strict"
-            is_meant = is_rare_enough(span, _LEAST_RARITY[setting])
-        elif name:
-            has_year = end > span.end
-            is_meant = span.is_quoted or self._typed.is_meant(
-                span, name, items[0], is_offered, has_year
-            )
+        """Judge a span that has exactly the words of these items' name."""
+        dated = _YEAR_IN_BRACKETS.match(span.text, span.end)
+        if dated:
+            items = self._of_year(items, int(dated[1]))
+        elif span.is_latin:
+            if not (reads_as_a_title(span) or span.is_among_another_script):
+                return None
         else:
-            is_meant = reads_as_a_title(span)
-        is_meant = is_meant or (is_latin and span.is_among_another_script)
-        return TitleMention(span.start, end, tuple(items)) if is_meant else None
+            is_offered = any(item in offered for item in items)
+            setting = "offered" if is_offered else "lenient" if lenient else "strict"
+            if not is_rare_enough(span, _LEAST_RARITY[setting]):
+                return None
+        ranked = tuple(sorted(items, key=lambda item: (item not in offered, self._rank[item])))
+        return (
+            TitleMention(span.start, dated.end() if dated else span.end, ranked) if items else None
+        )
+
+    def _as_typed(self, span: Span, offered: Collection[str]) -> TitleMention | None:
+        """Judge a span of Latin words that may be a shortened or misspelt name."""
+        typed, end = self._typed, span.end
+        if not (name := typed.name_for(span)) or not (items := typed.items_of(name, span)):
+            return None
+        items = sorted(dict.fromkeys(items), key=lambda item: item not in offered)
+        in_brackets = _YEAR_IN_BRACKETS.match(span.text, end)
+        if dated := in_brackets or _BARE_YEAR.match(span.text, end):
+            # With its year, a name may stand for a longer title.
+            if of_year := self._of_year([*items, *typed.shortened_to(name)], int(dated[1])):
+                items, end = of_year, dated.end()
+            elif in_brackets:
+                return None
+        is_marked = in_brackets or span.is_quoted or span.is_among_another_script
+        if is_marked or typed.is_meant(span, name, items[0], items[0] in offered, end > span.end):
+            return TitleMention(span.start, end, tuple(items))
+        return None
 
     def _of_year(self, items: Iterable[str], year: int) -> list[str]:
         """Keep the items of a year or, failing that, those of the next years or of none."""
         years = self._catalog.year_of
         gaps = {item: abs(years[item] - year) if item in years else 1 for item in items}
-        least = min(1, *gaps.values())
+        least = min([1, *gaps.values()])
         return [item for item, gap in gaps.items() if gap == least]
 
     @cached_property

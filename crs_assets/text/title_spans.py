@@ -56,6 +56,10 @@ class Span(NamedTuple):
         return self.text[self.end : self.end + 40]
 
     @property
+    def is_latin(self) -> bool:
+        return self.text.isascii() or not OTHER_SCRIPT.search(self.written)
+
+    @property
     def is_quoted(self) -> bool:
         return bool(_CLOSES.match(self.text, self.end) and _OPENS.search(self.before))
 

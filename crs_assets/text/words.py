@@ -30,6 +30,7 @@ def plain(word: str) -> str:
     return spaced_out(name_of(word))
 
 
+@lru_cache(maxsize=2**16)
 def is_everyday(word: str) -> bool:
     """Whether a lower-case word is so common in talk about films that it cannot show a name."""
     return bool(EVERYDAY.fullmatch(word) or MINOR.fullmatch(word))
