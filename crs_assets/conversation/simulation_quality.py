@@ -278,5 +278,6 @@ def simulated_leaks(turns: Annotated[pl.DataFrame, rows_of(simulated_turns)]) ->
     offenders = [f"{pipeline}, case {case}, round {round}" for pipeline, case, round in places]
     summary = f"{len(offenders):,} of the simulated user's {said.height:,} messages name a target."
     if language_of(said["content"]) is Language.OTHER:
-        offenders.insert(0, "the messages are in a language that this check cannot judge")
+        summary += " More may, since they are in a language that this check cannot judge."
+        offenders = offenders or ["the language of the messages"]
     return Finding(summary, offenders)

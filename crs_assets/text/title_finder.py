@@ -14,12 +14,13 @@ from crs_assets.text.title_index import LONGEST_GUESS, TitleIndex, index_of
 from crs_assets.text.title_names import letters_of
 from crs_assets.text.title_spans import Span, is_rare_enough, reads_as_a_title
 from crs_assets.text.typed_titles import TypedTitles
-from crs_assets.text.words import WORD, plain
+from crs_assets.text.words import WORD, is_everyday, plain
 
 _YEAR_IN_BRACKETS = re.compile(r"[^\w(]{0,3}\((\d{4})\)")
 _BARE_YEAR = re.compile(r",? (?:from )?((?:19|20)\d\d)\b(?!['\u2019]?s)")
 _IN_A_LIST = re.compile(r"\s*,?\s*(and|or|,)\s*")
 _IN_A_TYPED_LIST = re.compile(r"\s*(?:,|,? *(?:and|or|nor|&))\s*")
+_MARK = re.compile('["*(]')
 _LONGEST_TITLE = 20
 _LEAST_RARITY = {"strict": 2.0, "lenient": 1.6, "offered": 0.5}
 """How rare a title's words must be in sum, in another script than Latin."""
@@ -58,11 +59,15 @@ class TitleFinder:
         words = [plain(place[0]) for place in places]
         in_a_list = _IN_A_TYPED_LIST if lenient else _IN_A_LIST
         named = self._index.names_in(words)
+        # Half of all spans are such words. Only quotes, a year or another script could mark them.
+        skips_everyday_words = not lenient and text.isascii() and not _MARK.search(text)
         for first in range(len(words)) if lenient else named:
             if (start := places[first].start()) < (found[-1].end if found else 0):
                 continue
-            is_listed = bool(found and in_a_list.fullmatch(text, found[-1].end, start))
             exact = named.get(first, {})
+            if skips_everyday_words and max(exact) == first and is_everyday(places[first][0]):
+                continue
+            is_listed = bool(found and in_a_list.fullmatch(text, found[-1].end, start))
             lasts = {*exact, *self._guessed_ends(words, first)} if lenient else exact
             for last in sorted(lasts, reverse=True):
                 span = Span(text, start, places[last].end(), words[first : last + 1], is_listed)

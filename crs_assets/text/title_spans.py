@@ -96,9 +96,7 @@ def reads_as_a_title(span: Span) -> bool:
     """Whether capitals or the context show that Latin words are a title, and not everyday ones."""
     if span.is_quoted and not span.after.startswith(tuple("!?.")):
         return True
-    if (written := span.written).islower() and is_everyday(written):  # Most spans are such.
-        return False
-    before, after = span.before[-40:], span.after
+    before, written, after = span.before[-40:], span.written, span.after
     if is_part_of_a_name(before, after):
         return False
     words = [word for word in WORD.findall(written) if not MINOR.fullmatch(word.lower())]

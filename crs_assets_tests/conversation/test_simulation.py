@@ -257,6 +257,12 @@ def test_a_message_that_names_a_target_is_counted(copy, gateway):
     assert last["n_naming_target"] == last["n_user_turns"] > 0 and "! simulated_leaks" in out
 
 
+def test_the_check_of_leaks_does_not_pass_a_language_that_it_cannot_judge(copy, gateway):
+    with_model_as_user(copy, gateway, lambda seen: answer("Нет, хочу что-нибудь другое"))
+    assert "! simulated_leaks" in copy.run().out
+    assert copy.value("SELECT max(n_naming_target) FROM cinema.simulation") == 0
+
+
 def test_a_silent_user_is_a_failure_and_a_failing_one_an_error(copy, gateway):
     with_model_as_user(copy, gateway, lambda seen: error(400, "Not today."))
     assert "Not today." in copy.run(status=1).err

@@ -31,7 +31,7 @@ _PACKAGE = Path(__file__).parents[2]
 LIBRARIES = (
     *("altair", "bm25s", "duckdb", "jinja2", "numpy", "pandas", "polars"),
     *("pystemmer", "rapidfuzz", "sacrebleu", "scikit-learn", "scipy", "statsmodels", "tabulate"),
-    *("vl-convert-python", "wordfreq"),
+    *("vl-convert-python", "wordfreq", "icu4py"),
 )
 """The libraries that can decide a cheap result. Those that run models count under no version."""
 _SUFFIXES = {".py", ".yaml", ".html", ".css", ".js"}
