@@ -14,6 +14,7 @@ from crs_assets.catalog.attributes import (
     AttributeType,
     in_words,
 )
+from crs_assets.catalog.scripts import in_usual_width
 from crs_assets.catalog.titles import collapse_whitespace
 from crs_assets.core.readers.files import Tokens
 from crs_assets.core.readers.printed_lists import Shortened, printed_list
@@ -60,9 +61,12 @@ def read_column(
     cells = {item: cell for item, value in written.items() if (cell := _cell(value))}
     may_be_numbers = type == "number" or (type is None and not _IDENTIFIES.search(name))
     numbers = _numbers(cells) if may_be_numbers else {}
-    if type == "number" or (numbers and len(numbers) >= _SHARE_OF_NUMBERS * len(cells)):
-        unread = [item for item in cells if item not in numbers]
-        return AttributeColumn(Attribute(name, "number", bool(describes)), numbers, unread)
+    others = [item for item in cells if item not in numbers]
+    n_doubtful = sum(bool(_IN_TWO_WAYS.fullmatch(str(cells[item]))) for item in others)
+    are_numbers = numbers and len(numbers) >= _SHARE_OF_NUMBERS * len(cells) and not n_doubtful
+    if type == "number" or are_numbers:
+        return AttributeColumn(Attribute(name, "number", bool(describes)), numbers, others)
+    is_nearly = may_be_numbers and 2 * (len(numbers) + n_doubtful) > len(cells)
     type = type or _type_of(name, cells.values())
     values: Mapping[str, Cell]
     if type == "list":
@@ -75,7 +79,7 @@ def read_column(
         values = {item: collapse_whitespace(in_words(cell)) for item, cell in cells.items()}
     if describes is None:
         describes = _describes(name, values.values(), written.keys())
-    return AttributeColumn(Attribute(name, type, describes), values)
+    return AttributeColumn(Attribute(name, type, describes), values, others if is_nearly else ())
 
 
 def _cell(value: Any) -> Cell:
@@ -147,6 +151,7 @@ _CURRENCY = re.compile(r"[$€£¥₹]")
 _WITH_A_POINT = re.compile(r"[-+]?((0|[1-9]\d{0,14}|[1-9]\d{0,2}(,\d{3}){1,4})(\.\d*)?|\.\d+)")
 _WITH_A_COMMA = re.compile(r"[-+]?(0|[1-9]\d{0,14}|[1-9]\d{0,2}(\.\d{3}){1,4})(,\d+)?")
 _WITH_AN_EXPONENT = re.compile(r"[-+]?\d(\.\d+)?[eE][-+]\d+")
+_IN_TWO_WAYS = re.compile(r"\D?[1-9]\d{0,2},\d{3} ?\D?")
 _SPACE_IN_A_NUMBER = re.compile(r"(?<=\d)[ \xa0\u202f'](?=\d{3}(?!\d))")
 
 
@@ -160,7 +165,9 @@ def _numbers(cells: Mapping[str, Cell]) -> dict[str, float]:
     sign = signs.pop() if len(signs) == 1 else ""  # Amounts in two currencies cannot be compared.
     by_point, by_comma = {}, {}
     for item, written in texts.items():
-        text = _SPACE_IN_A_NUMBER.sub("", written.replace(sign, "").strip().replace("\u2212", "-"))
+        text = _SPACE_IN_A_NUMBER.sub(
+            "", in_usual_width(written).replace(sign, "").strip().replace("\u2212", "-")
+        )
         if _WITH_A_POINT.fullmatch(text) or _WITH_AN_EXPONENT.fullmatch(text):
             by_point[item] = float(text.replace(",", ""))
         if _WITH_A_COMMA.fullmatch(text):

@@ -70,7 +70,7 @@ class AttributeColumn:
     values: Mapping[str, Any]
     """The value of each item that has one, by id."""
     unread: Sequence[str] = field(default=(), compare=False)
-    """The ids of the items whose cell does not fit the attribute's type."""
+    """The ids of the items whose cell is no number, in a column that has mostly numbers."""
 
     def series(self, item_ids: Sequence[str]) -> pl.Series:
         name, values = self.attribute.name, [self.values.get(item) for item in item_ids]

@@ -103,13 +103,13 @@ class CatalogFile:
 
     def all_passed_over(self) -> dict[str, list[str]]:
         """The places of what was not read, with the cells that do not fit their column's type."""
-        return self.passed_over | {
-            f"unreadable numbers in `{column.attribute.name}`": [
-                self.items[item].record.place for item in column.unread
-            ]
-            for column in self.further_columns
-            if column.unread
-        }
+        places = dict(self.passed_over)
+        for column in (column for column in self.further_columns if column.unread):
+            kind = f"unreadable numbers in `{column.attribute.name}`"
+            if column.attribute.type != "number":
+                kind += f", which is read as a {column.attribute.type}"
+            places[kind] = [self.items[item].record.place for item in column.unread]
+        return places
 
     def telling_columns(self) -> list[AttributeColumn]:
         """The columns that may tell namesakes apart: the further ones in the file's order first."""

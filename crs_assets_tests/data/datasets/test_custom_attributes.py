@@ -112,6 +112,7 @@ def test_a_column_of_relations_has_its_edges_once(read):
     ("name", "cells", "type", "describes", "first"),
     [
         ("size", ["12,5", "1.200", "3"], "number", False, 12.5),
+        ("size", ["\uff14\uff0e\uff15", "3"], "number", False, 4.5),
         ("size", ["1,250", "12.5"], "number", False, 1250),
         ("size", ["1,250", "2,500"], "category", False, "1,250"),
         ("size", ["1 250,5", "3"], "number", False, 1250.5),
@@ -171,6 +172,16 @@ def test_a_few_cells_that_are_no_numbers_are_counted(read):
     assert shop.items["price"].to_list()[:2] == [None, 1]
     ((kind, places),) = shop.dataset.passed_over(LOCATE).items()
     assert (kind, places[0][-11:]) == ("unreadable numbers in `price`", "items.csv:2")
+
+
+@pytest.mark.parametrize("odd", ["1,500", "about 4"])
+def test_a_column_that_is_nearly_numbers_is_reported_until_it_is_declared(read, odd):
+    rows = f'id,title,stock\n1,Mug,12\n2,Tray,"{odd}"\n3,Lamp,0'
+    shop = read(rows)
+    assert shop.items["stock"].to_list() == ["12", odd, "0"]
+    ((kind, places),) = shop.dataset.passed_over(LOCATE).items()
+    assert (kind[-21:], places[0][-2:]) == ("is read as a category", ":3")
+    assert not read(rows, attributes={"stock": "category"}).dataset.passed_over(LOCATE)
 
 
 @pytest.mark.parametrize(
