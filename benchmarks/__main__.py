@@ -33,6 +33,7 @@ BENCHMARKS = {
         large_studies.scale_tenth,
         large_studies.scale_cells,
         large_studies.scale_whole,
+        large_studies.scale_at_once,
         scale.scale_index,
         scale.ease,
         live.gateway,

@@ -54,17 +54,22 @@ def scale_whole(folder: Path) -> Iterator[Figure]:
         yield from by_stage(folder / str(size.items), size)
 
 
+def scale_at_once(folder: Path) -> Iterator[Figure]:
+    """Run the larger study in one command, whose caches make it take more memory than any stage."""
+    study = write_study(folder / "shop", SHOP)
+    yield from _in_all(f"{SHOP}, in one run", [_crs(study, "run"), _crs(study, "report")])
+
+
 def scale_cells(folder: Path) -> Iterator[Figure]:
     """Compare the commands that read every cell on 30 cells and on 300, on three pools."""
     seconds: dict[str, list[float]] = {"table": [], "report": []}
     for n_models in (10, 100):
-        study = write_many_cells(folder / str(n_models), Size(1_000, 2_000, 500), n_models)
-        _crs(study, "run", "--select", "leaderboard")
+        study = write_many_cells(folder / str(n_models), Size(1_000, 2_000, 200), n_models)
         _crs(study, "run")
         for command, times in seconds.items():
             usage = _crs(study, command)
             times.append(usage.cpu_seconds)
-            yield from _figures(f"crs {command}, {3 * n_models} cells of 500 cases", usage)
+            yield from _figures(f"crs {command}, {3 * n_models} cells of 200 cases", usage)
     for command, (few, many) in seconds.items():
         yield Figure(f"crs {command}, ten times the cells", many / few, "times", at_most=10)
 
@@ -76,10 +81,7 @@ def by_stage(folder: Path, size: Size) -> Iterator[Figure]:
     for name, command in _STAGES.items():
         stages.append(_crs(study, *command))
         yield from _figures(name, stages[-1])
-    whole, peak = sum(stage.seconds for stage in stages), max(stage.gigabytes for stage in stages)
-    yield Figure("from files to the report", whole, "s", at_most=_MOST_SECONDS)
-    yield Figure("  processor time", sum(stage.cpu_seconds for stage in stages), "s")
-    yield Figure("  peak memory", peak, "GB", at_most=_MOST_GIGABYTES)
+    yield from _in_all("from files to the report", stages)
     for name, command in _AFTERWARDS.items():
         yield from _figures(name, _crs(study, *command))
 
@@ -99,6 +101,13 @@ def write_many_cells(folder: Path, size: Size, n_models: int) -> Path:
 def _crs(study: Path, command: str, *options: str) -> Usage:
     out = ["--out", str(study.with_name("report.html"))] if command == "report" else []
     return crs(command, str(study), *options, *out, CRS_HOME=str(study.parent))
+
+
+def _in_all(name: str, stages: list[Usage]) -> Iterator[Figure]:
+    whole, peak = sum(stage.seconds for stage in stages), max(stage.gigabytes for stage in stages)
+    yield Figure(name, whole, "s", at_most=_MOST_SECONDS)
+    yield Figure("  processor time", sum(stage.cpu_seconds for stage in stages), "s")
+    yield Figure("  peak memory", peak, "GB", at_most=_MOST_GIGABYTES)
 
 
 def _figures(name: str, usage: Usage) -> Iterator[Figure]:
