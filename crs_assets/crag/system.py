@@ -88,7 +88,8 @@ class Crag:
         self, messages: Messages, hints: list[str], known: set[str], trace: Trace
     ) -> tuple[list[str], bool]:
         """Give the new items that the model lists, and whether its list was cut off."""
-        prompt = recommend_prompt(messages, list(map(self.titles.title, hints)), self._list_task)
+        titles, task = list(map(self.titles.title, hints)), self._list_task(bool(hints))
+        prompt = recommend_prompt(messages, titles, task)
         reply = self.llm.ask(prompt, step="recommend")
         is_cut_off = reply.status == "truncated"
         lines = self.titles.listed(reply.text, is_cut_off)
@@ -103,15 +104,15 @@ class Crag:
         form = f" Write no title and no reason, only: number | {verdict}"
         return "" if self.wording == "plain" else form
 
-    @property
-    def _list_task(self) -> str:
+    def _list_task(self, has_hints: bool) -> str:
         start = f"Write a numbered list of the {N_RECOMMENDED} best"
         if self.wording == "plain":
             return f"{start} new titles for the seeker."
         # Asked for new titles, a model takes that to mean recent ones.
         year = " with its year in brackets" if self.titles.have_years else ""
+        use = "Start with the titles from that list that fit. " if has_hints else ""
         return (
-            f"{start} titles for the seeker, other than those named in the conversation. "
+            f"{start} titles for the seeker, other than those named in the conversation. {use}"
             f"Each line has one title{year}, and no comment. Repeat no title."
         )
 
