@@ -253,7 +253,7 @@ def dataset_files(
 ) -> Iterator[tuple[str, str]]:
     dialogues = (_dialogue(*conversation, catalog, finder) for conversation in conversations)
     yield "dialogues.jsonl", "".join(json.dumps(d, ensure_ascii=False) + "\n" for d in dialogues)
-    yield "catalog.jsonl", items.drop("text").write_ndjson()
+    yield "catalog.jsonl", items.drop("text", "plain_title", strict=False).write_ndjson()
     yield "study.yaml", _STUDY.format(name=name[:50])
 
 

@@ -19,8 +19,8 @@ from crs_assets.errors import InputError, suggestion
 
 ITEM_FIELDS = ("id", "title", "year", *FILM_COLUMNS, "aliases")
 _STANDARD = {*ITEM_FIELDS, "genre"} - {"id"}
-_ROW_NUMBERS = re.compile(r"|unnamed:\d+|indexlevel\d+")
-"""Matches the names under which pandas writes a table's index."""
+_ROW_NUMBERS = re.compile(r"|id|unnamed:\d+|indexlevel\d+")
+"""Matches the names of a table's index, as pandas writes it, and an `id` beside the item's own."""
 _AS_RECBOLE_NAMES = {"title": "movie_title", "year": "release_year", "genres": "class"}
 _TITLES = ("title", _AS_RECBOLE_NAMES["title"])
 _NO_TITLE, _REPEAT, _JUNK_YEAR = "rows without a title", "repeated rows", "unreadable years"
@@ -45,9 +45,8 @@ class Item:
 
     @property
     def values(self) -> list[Any]:
-        """All that a repeated row must agree in. Another id beside the item's numbers the rows."""
-        further = {name: str(cell) for name, cell in self.further.items() if name != "id"}
-        return [self, self.facts, further]
+        """All that a repeated row must agree in."""
+        return [self, self.facts, {name: str(cell) for name, cell in self.further.items()}]
 
     @property
     def facts(self) -> dict[str, Any]:

@@ -210,7 +210,7 @@ def test_a_repeated_id_must_agree_in_every_column(read):
 
 
 def test_the_standard_columns_and_an_index_add_nothing_to_the_tables(read):
-    books = read(",id,title,year,genre,Unnamed: 0\n0,1,Emma,1815,comedy,0\n1,2,Emma,1996,,1")
+    books = read(",id,item_id,title,year,genre,Unnamed: 0\n0,0,1,Kim,1901,spy,0\n1,1,2,Kim,1950,,1")
     assert (books.table.schema, books.metadata.schema) == (CATALOG.schema, METADATA.schema)
 
 
