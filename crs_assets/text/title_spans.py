@@ -116,7 +116,9 @@ def reads_as_a_title(span: Span) -> bool:
 def is_rare_enough(span: Span, least: float) -> bool:
     """Whether words in another script than Latin are a title, by their rarity and not by cues."""
     before, written, after = span.before, span.written, span.after
-    if span.is_quoted:
+    # A span ends with its last word, and so before the bracket of 《夜车(现场版)》.
+    has_open_bracket = "(" in written and after.startswith(")")
+    if span.is_quoted or (has_open_bracket and span._replace(end=span.end + 1).is_quoted):
         return True
     if _IN_A_QUOTE.search(before) or _NUMBERS_A_PART.match(after):
         return False

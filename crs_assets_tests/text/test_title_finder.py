@@ -67,6 +67,12 @@ def test_a_title_is_told_from_everyday_words_in_any_script(text, expected, lenie
     assert found(text, lenient=lenient) == expected
 
 
+def test_a_quoted_title_that_ends_in_a_bracket_is_found_and_gives_its_target_away():
+    catalog, text = films.catalog({"1": "长夜(现场版)"}), "你可以听听《长夜（现场版）》。"
+    assert [mention.items for mention in TitleFinder(catalog).mentions(text)] == [("1",)]
+    assert may_name_any(["1"], [{"content": text}], catalog)
+
+
 def test_an_offered_title_needs_fewer_signs_and_goes_before_its_namesake():
     assert found("她主演的手机很好看", ["手机"]) == {"手机": "手机"}
     assert found("I loved Dune", ["Dune (1984)"]) == {"Dune": "Dune (1984)"}
