@@ -62,6 +62,7 @@ def missing_extra(what: str, extra: str) -> InputError:
 def suggestion(wrong: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists them all."""
     names = list(known)
-    if nearest := get_close_matches(wrong, names, n=1):
-        return f"Did you mean '{nearest[0]}'?"
+    as_written = {name.lower(): name for name in names}
+    if nearest := get_close_matches(wrong.lower(), as_written, n=1):
+        return f"Did you mean '{as_written[nearest[0]]}'?"
     return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."

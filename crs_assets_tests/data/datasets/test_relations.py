@@ -66,7 +66,7 @@ def test_cells_are_split_as_their_column_is_and_joined_by_the_items_own_id(tmp_p
 @pytest.mark.parametrize(
     ("dataset", "message"),
     [
-        ({"relations": ["made in"]}, "no column `made in`. Did you mean 'madeat'"),
+        ({"relations": ["made in"]}, "no column `made in`. Did you mean 'Made at'"),
         (GRAPH | {"relations": {"crew": {"edge": "shot"}}}, "no edge of the relation 'shot'"),
     ],
 )

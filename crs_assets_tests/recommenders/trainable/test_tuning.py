@@ -3,12 +3,13 @@ from dataclasses import replace
 
 import pytest
 
+from crs_assets.core.settings.numbers import WrittenNumber
 from crs_assets.errors import InputError
 from crs_assets.recommenders.trainable.tuning import Search, best_choice
 from crs_assets.study.components.kinds import trainable_named
 from crs_assets_tests.support import tastes
 
-WIDE = {"regularization": {"low": "1e-1", "high": 1000, "log": True}}
+WIDE = {"regularization": {"low": WrittenNumber("1e-1"), "high": 1000, "log": True}}
 
 
 def search(folder, name, tune, stop_after=None, **settings):
