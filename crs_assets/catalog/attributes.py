@@ -14,6 +14,8 @@ TYPES_COLUMN = "attribute_types"
 
 It is in the table, so that a saved pipeline has it too. Without further columns it is absent.
 """
+_MAKER = re.compile(r"(^|_)(artist|singer|performer|brand)s?(_names?)?$")
+"""Matches the name of a column without whose value a title could be anyone's song or product."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Attribute:
     def is_a_relation(self) -> bool:
         """Whether its values go into the graph, and into the item's one line of text."""
         return self.describes and self.type != "text"
+
+    @property
+    def is_a_maker(self) -> bool:
+        return self.is_a_relation and bool(_MAKER.search(self.name))
 
     def names_in(self, value: Any) -> list[str]:
         """Split an item's value into the names that it holds."""

@@ -40,6 +40,8 @@ CATALOG = Table(
 )
 PLAIN_TITLE = "plain_title"
 """The column of `catalog` with the file's own titles. It is absent if they gain at most a year."""
+MAKERS = "makers"
+"""The column of `catalog` with each item's artists or brand, if items are written without them."""
 METADATA = Table(
     "metadata",
     "The attributes of each item, and the text that is embedded.",
@@ -78,6 +80,10 @@ class Catalog:
         if PLAIN_TITLE in table.columns:
             titles = distinct["item_id", "title", PLAIN_TITLE].rows()
             self.plain_titles = {id: plain for id, title, plain in titles if _adds_to(plain, title)}
+        self.makers: dict[str, list[str]] = {}
+        """The artists or the brand of each item that has any, for answers that name them."""
+        if MAKERS in table.columns:
+            self.makers = {id: names for id, names in distinct["item_id", MAKERS].rows() if names}
         order = {item_id: position for position, item_id in enumerate(self.ids)}
         self.position: dict[str, int] = {
             item_id: order[canonical]
@@ -208,6 +214,17 @@ def catalog_table(
     if not any(_adds_to(plain[item_id], title) for item_id, title in titles.items()):
         return CATALOG.frame(rows)
     return CATALOG.frame(rows).with_columns(pl.Series(PLAIN_TITLE, [plain[id] for id in titles]))
+
+
+def with_makers(table: pl.DataFrame, columns: Iterable[AttributeColumn]) -> pl.DataFrame:
+    """Add each item's artists or brand to the table `catalog`, if some of `columns` have them."""
+    if not (of_makers := [column for column in columns if column.attribute.is_a_maker]):
+        return table
+    makers = [
+        [name for each in of_makers for name in each.attribute.names_in(each.values.get(item))]
+        for item in table["item_id"]
+    ]
+    return table.with_columns(pl.Series(MAKERS, makers, pl.List(pl.String)))
 
 
 def _adds_to(plain: str, title: str) -> bool:

@@ -136,10 +136,9 @@ def _link(text: str, linker: TitleLinker, style: str = "bare") -> Link:
     plain = _unmarked(text)
     if exact := linker.exact(plain):
         return exact
-    if (marked := _IN_TITLE_MARKS.match(plain)) and not marked[2]:
-        return _link(marked[1], linker)
-    if marked:
-        return linker.link(marked[1], marked[2])
+    if marked := _IN_TITLE_MARKS.match(plain):
+        link = linker.link(marked[1], marked[2]) if marked[2] else _link(marked[1], linker)
+        return linker.with_its_maker(link, marked[1], plain[marked.end() :])
     if mask := PLACEHOLDER.match(plain):
         named = re.match(r"\s*[:=–—-]\s*(.+)", plain[mask.end() :])
         link = _link(named[1], linker) if named and not PLACEHOLDER.search(named[1]) else UNKNOWN
@@ -162,10 +161,11 @@ def _link(text: str, linker: TitleLinker, style: str = "bare") -> Link:
         may_be_another = link.outcome != "respelt" and re.search(OTHER_PART, comment.lower())
         is_entry = style != "bare" and _GOES_ON_AS_A_SENTENCE.match(comment)
         has_ended = is_entry or _STARTS_A_COMMENT.match(comment)
-        return link if has_ended and not may_be_another else UNKNOWN
+        is_linked = has_ended and not may_be_another
+        return linker.with_its_maker(link, title, comment) if is_linked else UNKNOWN
     name = _before_comment(_unlinked(text), plain, style)
-    if name and re.match(r"\W*by ", plain.partition(name)[2]):
-        return linker.agreeing(linker.link(name), plain)
+    if name and re.match(r"\W*by ", comment := plain.partition(name)[2]):
+        return linker.with_its_maker(linker.link(name), name, comment)
     if not name:
         return UNKNOWN
     link, comment = linker.exact(name) or linker.link(name), plain.partition(name)[2].lstrip()

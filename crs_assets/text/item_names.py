@@ -6,10 +6,13 @@ from collections.abc import Iterator
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.namesakes import without_id
-from crs_assets.catalog.titles import split_year
-from crs_assets.text.title_names import Kind, name_of, names_of
+from crs_assets.catalog.scripts import spaced_out
+from crs_assets.catalog.titles import ARTICLE, listed, split_year
+from crs_assets.text.title_names import Kind, is_surely_a_person, name_of, names_of, split_brackets
 
 _JOINING = {"by", "from", "the", "a", "an", "and"}
+_BETWEEN_MAKERS = re.compile(r"(?i)[;,、]| (?:feat|ft)\.? | featuring ")
+_POSSESSIVE = re.compile(r"['\u2019]s\b")
 _LAST_BRACKETS = re.compile(r"(.+) \([^()]*\)")
 
 
@@ -19,12 +22,11 @@ def names_of_item(item: str, catalog: Catalog) -> Iterator[tuple[str, Kind]]:
     So "The Tin Owls" is no name of "Winter Road (The Tin Owls)", but "Winter Road" is one.
     """
     yield from names_of(catalog.plain_title(item), catalog.aliases.get(item, ()))
-    if item not in catalog.plain_titles:
+    if not has_additions(item, catalog):
         return
-    whole = split_year(catalog.title(item))[0]
-    plain, added = _parts(item, catalog)
+    whole, plain = split_year(catalog.title(item))[0], _parts(item, catalog)[0]
     forms = [name_of(whole), name_of(without_id(whole, item))]
-    if added:
+    for added in additions_of(item, catalog):
         forms += [f"{plain} {added}", f"{added} {plain}", f"{plain} by {added}"]
     # The last brackets may be those that tell it apart, as in "Tavo Mug (red)".
     if (marked := _LAST_BRACKETS.fullmatch(whole)) and catalog.plain_title(item) in marked[1]:
@@ -32,17 +34,48 @@ def names_of_item(item: str, catalog: Catalog) -> Iterator[tuple[str, Kind]]:
     yield from ((name, Kind.OWN) for name in dict.fromkeys(forms) if name not in ("", plain))
 
 
+def has_additions(item: str, catalog: Catalog) -> bool:
+    """Whether an item is known by more than its title and its year."""
+    return item in catalog.plain_titles or item in catalog.makers
+
+
+def additions_of(item: str, catalog: Catalog) -> list[str]:
+    """List the normal forms of what is added to an item's title, and of the makers that are not."""
+    if not has_additions(item, catalog):
+        return []
+    makers = [name for name in catalog.makers.get(item, ()) if not shows(item, name, catalog)]
+    alone = [name for maker in makers for name in _BETWEEN_MAKERS.split(maker)]
+    together = [" ".join(makers), listed(alone)] if makers else []
+    names = [_parts(item, catalog)[1], *map(name_of, [*together, *makers, *alone])]
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def has_its_addition(text: str, item: str, catalog: Catalog) -> bool:
+    """Whether a text has an item's artist, or what else is added to its title, in any place."""
+    if not (additions := additions_of(item, catalog)):
+        return False
+    words = f" {spaced_out(name_of(_POSSESSIVE.sub('', text)))} "
+    return any(f" {spaced_out(ARTICLE.sub('', added))} " in words for added in additions)
+
+
 def agreement(written: str, item: str, catalog: Catalog) -> bool | None:
     """Whether what a text says beside an item's title fits what the catalogue adds to it.
 
     It is None if either has nothing beside the title.
     """
-    if item not in catalog.plain_titles:
+    if not has_additions(item, catalog):
         return None
-    plain, added = _parts(item, catalog)
-    said = {*(Counter(name_of(written).split()) - Counter(plain.split()))} - _JOINING
-    known = {*added.split()} - _JOINING
-    return (said <= known or known <= said) if said and known else None
+    plain, shown = _parts(item, catalog)
+    beside = {*(Counter(name_of(written).split()) - Counter(plain.split()))}
+    additions = additions_of(item, catalog)
+    known = [words for added in additions if (words := {*added.split()} - _JOINING)]
+    if not known or not (said := beside - _JOINING):
+        return None
+    if any(said <= words or words <= said for words in known):
+        return True
+    # Beside a bare title, other words may be a remark or a subtitle, and so name no other maker.
+    names_a_maker = "by" in beside or any(map(is_surely_a_person, split_brackets(written)[1]))
+    return False if shown or names_a_maker else None
 
 
 def shows(item: str, value: str, catalog: Catalog) -> bool:

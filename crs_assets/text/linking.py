@@ -14,7 +14,7 @@ from rapidfuzz.distance import OSA
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import ARTICLE, split_year, title_key
 from crs_assets.text.bm25 import Bm25, terms_of
-from crs_assets.text.item_names import agreement
+from crs_assets.text.item_names import additions_of, agreement, has_additions
 from crs_assets.text.title_index import index_of
 from crs_assets.text.title_names import (
     IN_A_SERIES,
@@ -37,6 +37,9 @@ _FIRST_PART = re.compile(r"(.+?)[\s:,]+(?:(?:Part|Vol\.?|Volume|Chapter) )?(?:1|
 _A_NOVEL = re.compile(r"(?i)(.+?)(?::| -) a (?:novel|memoir)")
 _BRACKETS = re.compile(r"[(\[]([^][()]+)[)\]]")
 _DESCRIBES = re.compile(r"(?!(?:a\.?k\.?a|by|dir\w*)\b|\d{4}\b)[a-z\d]")
+_BEFORE_A_MAKER = ' -–—|:,([*_"”'
+_ENDS_A_MAKER = re.compile(r"\s[-–—|]+\s|—|: |, (?![A-Z\d])")
+_ENDS_A_BRACKET = re.compile(r"[][()]")
 _MOST_WORDS_OF_A_VARIANT = 3
 _CLOSE_YEARS = 3
 _ALIKE_FROM = 0.85
@@ -172,13 +175,23 @@ class TitleLinker:
 
     def agreeing(self, link: Link, written: str) -> Link:
         """Keep the items whose artist, or other addition to their title, is the written one."""
-        if self._catalog.plain_titles.keys().isdisjoint(link.items):
+        if not any(has_additions(item, self._catalog) for item in link.items):
             return link
         agreements = {item: agreement(written, item, self._catalog) for item in link.items}
         if agreeing := [item for item, agrees in agreements.items() if agrees]:
             return link if link.item_id else _one_of("other name", agreeing)
         possible = tuple(item for item, agrees in agreements.items() if agrees is None)
         return link._replace(items=possible) if possible else UNKNOWN
+
+    def with_its_maker(self, link: Link, title: str, comment: str) -> Link:
+        """Check a link against a comment that begins with "by", or with some item's artist."""
+        if not self._additions:
+            return link
+        said = _ENDS_A_MAKER.split(comment.lstrip(_BEFORE_A_MAKER))[0]
+        names = said, _ENDS_A_BRACKET.split(said)[0]
+        if not said.startswith("by ") and self._additions.isdisjoint(map(name_of, names)):
+            return link
+        return self.agreeing(link, f"{title} by {said}")
 
     def unless_another_variant(self, link: Link, written: str) -> Link:
         """Refuse a link if the brackets describe the item otherwise than its own title's do.
@@ -292,6 +305,11 @@ class TitleLinker:
             rest = title.replace(piece, "")
             if not _OTHER_WORK.search(rest) and not _IS_A_LABEL.fullmatch(rest):
                 yield name_of(piece)
+
+    @cached_property
+    def _additions(self) -> set[str]:
+        catalog = self._catalog
+        return {added for item in catalog.ids for added in additions_of(item, catalog)}
 
     @cached_property
     def _titles(self) -> list[str]:

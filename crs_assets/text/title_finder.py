@@ -9,6 +9,7 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.scripts import has_unspaced, narrowed
 from crs_assets.core.needs import Derived
 from crs_assets.study.components.assets import CATALOG, POPULARITY
+from crs_assets.text.item_names import has_its_addition
 from crs_assets.text.languages import OTHER_SCRIPT
 from crs_assets.text.title_index import LONGEST_GUESS, TitleIndex, index_of
 from crs_assets.text.title_names import letters_of
@@ -32,7 +33,7 @@ class TitleMention(NamedTuple):
     start: int
     end: int
     items: tuple[str, ...]
-    """All items that the title could be, the most popular first."""
+    """All items that the title could be: by their artist if it is named, else by popularity."""
 
 
 class TitleFinder:
@@ -115,7 +116,9 @@ class TitleFinder:
             setting = "offered" if is_offered else "lenient" if lenient else "strict"
             if not is_rare_enough(span, _LEAST_RARITY[setting]):
                 return None
-        ranked = tuple(sorted(items, key=lambda item: (item not in offered, self._rank[item])))
+        ranked = tuple(
+            self._likeliest_first(sorted(items, key=self._rank.__getitem__), span, offered)
+        )
         return (
             TitleMention(span.start, dated.end() if dated else span.end, ranked) if items else None
         )
@@ -125,7 +128,7 @@ class TitleFinder:
         typed, end = self._typed, span.end
         if not (name := typed.name_for(span)) or not (items := typed.items_of(name, span)):
             return None
-        items = sorted(dict.fromkeys(items), key=lambda item: item not in offered)
+        items = self._likeliest_first(list(dict.fromkeys(items)), span, offered)
         in_brackets = _YEAR_IN_BRACKETS.match(span.text, end)
         if dated := in_brackets or _BARE_YEAR.match(span.text, end):
             # With its year, a name may stand for a longer title.
@@ -137,6 +140,16 @@ class TitleFinder:
         if is_marked or typed.is_meant(span, name, items[0], items[0] in offered, end > span.end):
             return TitleMention(span.start, end, tuple(items))
         return None
+
+    def _likeliest_first(self, items: list[str], span: Span, offered: Collection[str]) -> list[str]:
+        """Put first the namesakes whose artist stands near the title, and then those offered."""
+        if len(items) < 2:
+            return items
+        near = f"{span.before} {span.after}"
+        return sorted(
+            items,
+            key=lambda item: (not has_its_addition(near, item, self._catalog), item not in offered),
+        )
 
     def _of_year(self, items: Iterable[str], year: int) -> list[str]:
         """Keep the items of a year or, failing that, those of the next years or of none."""

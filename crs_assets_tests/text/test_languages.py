@@ -112,6 +112,7 @@ def test_a_target_that_is_given_away_is_noticed_without_spaces(text, target, is_
 def test_an_id_needs_no_spaces_around_it_where_words_have_none():
     text, known = "我推荐@2。还有@b7这部，写信给张三@example.org或ann@2", {"2", "b7"}
     assert whole_mentions(text, known) == ["2", "b7"]
+    assert whole_mentions("我推荐@99这部。写信给张三@163.com", known) == ["99"]
     assert written_out("我推荐@b7这部", known, "[{}]".format) == "我推荐[b7]这部"
 
 

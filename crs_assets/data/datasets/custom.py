@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import polars as pl
 from pydantic import Field
 
-from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
+from crs_assets.catalog.items import Catalog, catalog_table, metadata_table, with_makers
 from crs_assets.catalog.namesakes import namesakes_in, with_years
 from crs_assets.core.settings.fields import Locate, keys_among
 from crs_assets.data.datasets.custom_attributes import Declarations
@@ -41,7 +41,8 @@ class Custom(DialogueFiles):
             dated = with_years(written, years)
             return catalog_table(titles, years, aliases, merges_namesakes=True, written=dated)
         telling = file.telling_columns() if namesakes_in(written) else []
-        return catalog_table(titles, years, aliases, written=written, telling=telling)
+        table = catalog_table(titles, years, aliases, written=written, telling=telling)
+        return table if self.written_as else with_makers(table, file.further_columns)
 
     def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
         file = self._catalog_file(locate)

@@ -21,6 +21,7 @@ ITEM_FIELDS = ("id", "title", "year", *FILM_COLUMNS, "aliases")
 _STANDARD = {*ITEM_FIELDS, "genre"} - {"id"}
 _ROW_NUMBERS = re.compile(r"|id|unnamed:\d+|indexlevel\d+")
 """Matches the names of a table's index, as pandas writes it, and an `id` beside the item's own."""
+_AUTHOR = re.compile(r"(^|_)authors?(_names?)?$")
 _AS_RECBOLE_NAMES = {"title": "movie_title", "year": "release_year", "genres": "class"}
 _TITLES = ("title", _AS_RECBOLE_NAMES["title"])
 _NO_TITLE, _REPEAT, _JUNK_YEAR = "rows without a title", "repeated rows", "unreadable years"
@@ -111,9 +112,13 @@ class CatalogFile:
         return places
 
     def telling_columns(self) -> list[AttributeColumn]:
-        """The columns that may tell namesakes apart: the further ones in the file's order first."""
+        """The columns that may tell namesakes apart, first those that an answer would name."""
+        further = sorted(
+            self.further_columns,
+            key=lambda each: not (each.attribute.is_a_maker or _AUTHOR.search(each.attribute.name)),
+        )
         of_films = sorted(self._film_columns(), key=lambda column: column.attribute.type == "list")
-        return [each for each in (*self.further_columns, *of_films) if each.attribute.is_a_relation]
+        return [each for each in (*further, *of_films) if each.attribute.is_a_relation]
 
     def written_as(self, form: str) -> dict[str, str]:
         """Write each item in a form such as "{artist} - {title}"."""

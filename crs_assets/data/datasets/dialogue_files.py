@@ -43,6 +43,8 @@ class DialogueFiles(DatasetSpec, NamesTextFiles):
 MENTION = re.compile(r"@(\d+)")
 """A mention in ReDial's form, which letters may follow without a space."""
 _ANY_ID = re.compile(r"@(\w+(?:[-.:/]\w+)*)")
+_A_NUMBER = re.compile(r"(?a)\d+(?![\w.])")
+"""Matches an id that is a number, but not the start of an address such as 163.com."""
 
 
 def written_out(text: str, known: Container[str], shown_as: Callable[[str], str]) -> str:
@@ -72,6 +74,8 @@ def whole_mentions(text: str, known: Container[str]) -> list[str]:
             found.append(item)
         elif not before.isalnum():
             found.append(mention[1])
+        elif not _joins(before) and (number := _A_NUMBER.match(mention[1])):
+            found.append(number[0])
     return found
 
 

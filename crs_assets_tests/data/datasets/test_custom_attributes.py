@@ -26,6 +26,7 @@ from crs_assets.requests.draft import GraphRequests, UserHistory
 from crs_assets.text.answer_lines import read_line
 from crs_assets.text.linking import TitleLinker
 from crs_assets.text.named_targets import names_any
+from crs_assets.text.title_finder import TitleFinder
 
 LOCATE = attrgetter("path")
 SHOP = """\
@@ -274,11 +275,75 @@ def test_what_only_an_id_tells_apart_is_ambiguous_without_it(read, keys):
     assert songs.link(songs.catalog.title("4")) == "4"
 
 
-def test_the_wrong_artist_is_a_miss_where_items_are_written_with_theirs(read):
-    songs = read(SONGS, written_as="{artist} - {title}")
-    assert songs.link("Slow River by The Tin Owls") == "3"
-    for line in ("Slow River by Ada Finch", '"Slow River" by Ada Finch', "Ada Finch - Slow River"):
-        assert songs.link(line) == "unknown"
+@pytest.mark.parametrize("keys", [{}, {"written_as": "{artist} - {title}"}])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Slow River by {}",
+        '"Slow River" by {}',
+        "{} - Slow River",
+        "1. Slow River (2001) by {}",
+        "1. Slow River (2001) - {}: a calm song",
+        '1. "Slow River" by {} - calmer than the other Tin Owls songs',
+        "1. 《Slow River》- {}",
+    ],
+)
+def test_the_wrong_artist_is_a_miss_even_if_the_title_is_unique(read, keys, form):
+    songs = read(SONGS, **keys)
+    assert songs.link(form.format("The Tin Owls")) == "3"
+    assert songs.link(form.format("Ada Finch")) == "unknown"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "1. Slow River - a calm and slow song",
+        "1. Slow River (Acoustic) (2001)",
+        "1. Slow River (2001) - Calm and slow",
+        "1. Slow River by Bo Lind",
+        '1. "Slow River" by Ada Finch - a lovely duet',
+        "1. Ada Finch & Bo Lind - Slow River",
+    ],
+)
+def test_a_remark_or_one_of_several_artists_is_no_wrong_artist(read, line):
+    assert read('id,title,artists\n1,Slow River,"Ada Finch, Bo Lind"').link(line) == "1"
+
+
+@pytest.mark.parametrize(
+    ("column", "keys"),
+    [("director", {}), ("author", {}), ("artist", {"written_as": "{title}"})],
+)
+def test_other_people_are_not_checked_and_add_no_column(read, column, keys):
+    items = read(f"id,title,{column}\n1,Slow River,Bo Lind", **keys)
+    assert items.link("Slow River by Ada Finch") == "1"
+    assert items.table.schema == CATALOG.schema
+
+
+@pytest.mark.parametrize("column", ["artist", "author", "brand"])
+def test_namesakes_are_told_apart_by_their_maker_wherever_its_column_is(read, column):
+    items = read(f"id,title,shelf,{column}\n1,Sol,top,Ada Finch\n2,Sol,low,Bo Lind")
+    assert items.catalog.titles == ["Sol (Ada Finch)", "Sol (Bo Lind)"]
+
+
+def test_the_artist_after_chinese_title_marks_tells_namesakes_apart(read):
+    songs = read("id,title,歌手\n1,晴天,周杰伦\n2,晴天,孙燕姿")
+    lines = "1. 《晴天》- 孙燕姿", "1. 《晴天》(孙燕姿): 好听", "1. 《晴天》: 好听"
+    assert list(map(songs.link, lines)) == ["2", "2", "ambiguous"]
+
+
+@pytest.mark.parametrize("lenient", [False, True])
+@pytest.mark.parametrize("keys", [{}, {"written_as": "{artist} - {title}"}])
+def test_a_message_names_the_namesake_whose_artist_is_near(read, keys, lenient):
+    songs = read(SONGS + "4,晴天,周杰伦,Frost\n5,晴天,孙燕姿,Frost", **keys)
+    expected = {
+        "I loved Ada Finch's Winter Road.": "2",
+        "I loved Winter Road, which Ada Finch sings.": "2",
+        "I loved Winter Road.": "1",
+        "听听孙燕姿的《晴天》": "5",
+    }
+    finder = TitleFinder(songs.catalog)
+    found = {text: finder.mentions(text, lenient=lenient)[0].items[0] for text in expected}
+    assert found == expected
 
 
 @pytest.mark.parametrize("keys", [{}, {"written_as": "{artist} - {title}"}])
