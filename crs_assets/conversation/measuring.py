@@ -84,7 +84,7 @@ class MeasuredPipeline:
         return self.saved.get(trained_generator(key)) if is_trained else None
 
 
-TURN_VERSION = "2"
+TURN_VERSION = "3"
 """The version of the pipelines' code. Raise it when the same messages get another reply."""
 
 
