@@ -42,6 +42,7 @@ def _in_redial_zip(member: str, parses_to: str | None = None, n_records: int = 0
 _INSPIRED = "sweetpeach/Inspired/782d7c1845d11f75d2542809c7f2a51b63ef0304/data/dialog_data"
 _IEVALM = "RUCAIBox/iEvaLM-CRS/162e2f442fb0799550af587dce0285a2d5ca897f/data"
 _DBPEDIA = "zxd-octopus/VRICR/c7f7cc5dcda884c463140d5c1a928f332b563620/data/Redial_c2"
+_FACE = "informagi/face/cd4b3f7bcf0c99020e0f4ebc1a3d331220a8953d/dataset"
 _ARCHIVE = "infobip/crs-performance/4e97d1f17e16a5341c8217be495eb88f952752c0"
 _ARCHIVE_SUMS = {
     "data/output/evaluation_results_20260226_131313.parquet": (
@@ -206,6 +207,14 @@ PINS = {
         "BitbanChou/LLMKB/d9250756a46e3cd46883cf49b192d1a63e539a17/"
         "data/inspired/train_data_dbpedia.jsonl",
         "f185878d61f4cf95036711612befbec2e587b42fcb7bf855fba3af08016e7743",
+    ),
+    "face/crs_arena_eval.json": Pin(
+        f"{_FACE}/crs_arena_eval.json",
+        "c4432965afc6654b1f1b73431cd567f5d9dd44d0e43f680f1652053f104e74e5",
+    ),
+    "face/face_run.json": Pin(
+        f"{_FACE}/run/face_run.json",
+        "29e896b4b0aeefa732ba5010afb749adfc6b98f2518a71fc890066ff8dd518a1",
     ),
     "he2023/data/reddit/test.jsonl": Pin(
         f"{he2023_sums.REPOSITORY}/data/reddit/test.jsonl", n_records=9_410
