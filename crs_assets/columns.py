@@ -63,7 +63,9 @@ def with_intervals(comments: Mapping[str, str], prefix: str = "") -> dict[str, C
 MODEL = {"model": text("The model's key in the study")}
 POOL = {"pool": text("The pool's key in the study")}
 TEMPERATURE = {"temperature": number("Sampling temperature")}
+PIPELINE = {"pipeline": text("The pipeline's key in the study")}
 CASE = {"case_index": integer("The case's position among the test cases, from 0")}
+REPEAT = {"repeat": integer("Which repeat of the case's conversation, from 0")}
 TRIAL = {"trial": integer("Which repeat of the same request, from 0")}
 SCORING = {
     "scoring": text(

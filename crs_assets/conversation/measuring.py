@@ -15,6 +15,7 @@ import polars as pl
 from pydantic import BaseModel
 from rich.console import Console
 
+from crs_assets.columns import PIPELINE as PIPELINE
 from crs_assets.columns import flag, integer, number, text, with_interval
 from crs_assets.conversation.generators.interface import Writer, trained_generator
 from crs_assets.conversation.pipeline.interfaces import Conversation, Turn, checked
@@ -142,7 +143,6 @@ def rows_of_each(
 
 
 FAMILY = "all pairs of the study's pipelines"
-PIPELINE = {"pipeline": text("The pipeline's key in the study")}
 COST = number("What the calls behind it cost in US dollars; null if a price is unknown")
 PAIR = {"a": text("One pipeline's key"), "b": text("The other's")}
 COMPARISON = {

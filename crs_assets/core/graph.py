@@ -6,7 +6,7 @@ from typing import Any
 
 from crs_assets.core.needs import Need, Ref, Requirements
 from crs_assets.core.step import AnyStudy, Node, Step
-from crs_assets.core.storage.formats import Format
+from crs_assets.core.storage.formats import Format, Table
 from crs_assets.core.storage.store import WHOLE, Part
 
 
@@ -60,6 +60,13 @@ class Graph:
 
     def step(self, name: str) -> Step:
         return self._by_name[name]
+
+    def guests_of(self, step: Step) -> list[Step]:
+        """The study's assets whose rows also show in this step's table."""
+        tables = ((s, s.format) for s in self.all_steps if isinstance(s.format, Table))
+        return [
+            other for other, table in tables if table.also_in == step.name and self.parts(other)
+        ]
 
     def node(self, ref: Ref[Any]) -> Node:
         return self.step(ref.asset), ref.part

@@ -170,10 +170,13 @@ class OpenStudy:
         builder = builder_of(load_study(self.path), Home.from_environment())
         study = builder.study.name
         steps = {step.name: step for step in builder.graph.steps if isinstance(step.format, Table)}
-        if step := steps.get(name):
-            if not any(builder.fresh(step, part) for part in builder.graph.parts(step)):
+        named = [step for step in builder.graph.all_steps if step.name == name]
+        guests = [guest for step in named for guest in builder.graph.guests_of(step)]
+        if name in steps or guests:
+            shown = [*named, *guests]
+            if not any(builder.fresh(s, part) for s in shown for part in builder.graph.parts(s)):
                 raise InputError(f"{study}.{name} is missing or stale. Call `run` first.")
-            return builder.gather(step)
+            return pl.concat(map(builder.gather, shown), how="diagonal")
         stored = [view.name for view in declared_views(builder.home) if view.schema == study]
         if name not in stored:
             raise InputError(f"There is no table '{name}'. {suggestion(name, {*steps, *stored})}")

@@ -38,7 +38,7 @@ class CaseState:
                 raise InputError(
                     f"While one case of {type(self._instance).__name__} awaited a reply, another "
                     f"rewrote the list `self.{name}`, which all cases share. Keep it in a local "
-                    "variable of `rank`, or give the model `cases_at_once: 1`."
+                    "variable, or give the class's entry `cases_at_once: 1`."
                 )
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -130,6 +131,8 @@ class Caller:
 
     def run(self, work: Sequence[Work[Result]]) -> list[Result]:
         """Do the work on each case, and return the results in the same order."""
+        if case := enclosing_case():  # A second caller could wait for a lock that the first holds.
+            return [each(case) for each in work]
         results = []
         for each in work:
             results.append(self.done(each, Case(self)))
@@ -147,6 +150,10 @@ class Caller:
                 "thread and in a run. Use a model without batches here."
             )
         return queue.wait_for(question.prompt.copy, call, during=self._sending)
+
+    def outcome(self, case: Case, future: Future[Result]) -> Result:
+        """Wait for work that is no call of a model, such as a request to a service."""
+        return future.result()
 
     def queue_of(self, model: LiveModel) -> CallQueue:
         """Give a model's queue. Handles of equal models share one, so no call is made twice."""

@@ -7,6 +7,7 @@ next one does. So a class that was written for one case needs no locks.
 import time
 from collections import Counter, deque
 from collections.abc import Sequence
+from concurrent.futures import Future
 from contextvars import copy_context
 from functools import partial
 from queue import SimpleQueue
@@ -37,6 +38,7 @@ class _CaseThread(Thread):
         super().__init__(name=f"case {number}", daemon=True)
         self.number, self.case = number, Case(caller)
         self.awaits: CallQueue | None = None
+        """The queue of the call that the case awaits, or None if it awaits other work."""
         self.result: Any = None
         self.error: BaseException | None = None
         self.is_paused = self.has_ended = self._is_dropped = False
@@ -121,22 +123,30 @@ class ConcurrentCaller(Caller):
         if not reply.done():
             if question.goes_in_a_batch:
                 case.stop(Postponed())
-            thread.awaits = question.queue
-            reply.add_done_callback(lambda _: self._answered.put(thread))
-            thread.pause()
+            self._pause_for(reply, thread, question.queue)
         return reply.result()
 
+    def outcome(self, case: Case, future: Future[Result]) -> Result:
+        if isinstance(thread := current_thread(), _CaseThread) and thread.case is case:
+            self._pause_for(future, thread, None)
+        return future.result()
+
+    def _pause_for(self, future: Future[Any], thread: _CaseThread, queue: CallQueue | None) -> None:
+        thread.awaits = queue
+        future.add_done_callback(lambda _: self._answered.put(thread))
+        thread.pause()
+
     def _give_turns(self, sending: CallQueue | None = None) -> None:
-        """Run every case that can go on, and wait for those whose calls are being sent."""
+        """Run every case that can go on, and wait for all but those whose calls are unsent."""
         self._sending = sending
         while True:
             if self._unstarted and len(self._open) < self._most_cases:
                 number = self._unstarted.popleft()
                 self._open.add(thread := _CaseThread(self, number, self._work[number]))
-            elif not self._answered.empty() or (sending and self._n_awaiting[sending]):
+            elif not self._answered.empty() or self._n_awaiting[sending] or self._n_awaiting[None]:
                 thread = self._answered.get()
                 self._n_awaiting[thread.awaits] -= 1
-                self._n_calls += 1
+                self._n_calls += thread.awaits is not None
             else:
                 return
             thread.take_turn()
@@ -162,7 +172,7 @@ class ConcurrentCaller(Caller):
             return
         self._reported = now
         calls = ""
-        if n_answered := self._n_calls + self._answered.qsize():
+        if self._queues and (n_answered := self._n_calls + self._answered.qsize()):
             budget = next(iter(self._queues.values())).model.budget
             calls = f", {n_answered:,} calls made, {budget.described} spent"
         self.progress(len(self._results), len(self._work), f"cases{calls}")

@@ -1,6 +1,7 @@
 """The needs behind `uses`, and the checks that a class can use what it names."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from inspect import Parameter, signature
 from typing import Any, cast
 
@@ -21,16 +22,28 @@ _ONLY_FOR_RANKING = ("prompt", "decoding", "consensus")
 """The keys of a live model that its handle does not apply."""
 
 
-def handles_for(uses: Mapping[str, str], seeds: Sequence[int] | None) -> dict[str, Need[Any]]:
+def handles_for(
+    uses: Mapping[str, str], seeds: Sequence[int] | None, purpose: str | None = None
+) -> dict[str, Need[Any]]:
     """Give the need for each handle, by its argument. A class's seed is its recommenders' too."""
     first = tuple(seeds[:1]) if seeds else ()
     return {
-        argument: FromSetup(handle_on, (key, argument, first)) for argument, key in uses.items()
+        argument: FromSetup(handle_on, (key, argument, first, purpose))
+        for argument, key in uses.items()
     }
 
 
-def handle_on(setup: Setup, key: str, argument: str = "", seeds: Sequence[int] = ()) -> Need[Any]:
-    """The need for the handle on one of a study's models or pools."""
+def handle_on(
+    setup: Setup,
+    key: str,
+    argument: str = "",
+    seeds: Sequence[int] = (),
+    purpose: str | None = None,
+) -> Need[Any]:
+    """The need for the handle on one of a study's models or pools.
+
+    A `purpose` replaces the one under which the ledger keeps a live model's calls.
+    """
     if (entry := cast(Any, setup.entries.get(key))) is None:
         raise InputError(
             f"'{key}' is not among the models or pools. {suggestion(key, setup.entries)}"
@@ -39,16 +52,20 @@ def handle_on(setup: Setup, key: str, argument: str = "", seeds: Sequence[int] =
         settings = {k: v for k, v in entry.chosen_settings.items() if k not in _ONLY_FOR_RANKING}
         # Unless it is written out, the default temperature may be left to the model.
         fact = [key, entry.version, settings, "temperature" in entry.model_fields_set]
-        return Derived(_model_handle, Given(f"uses.{argument}", (key, entry), fact), Live(entry))
+        given = Given(f"uses.{argument}", (key, entry, purpose), fact)
+        return Derived(_model_handle, given, Live(entry))
     is_seeded = seeds and not entry.why_deterministic(setup)
     if not (retriever := entry.searcher(seeds if is_seeded else None)):
         raise InputError(_cannot_search(key))
-    given = Given(f"uses.{argument}", key, [key, entry.version])
-    return Derived(_recommender_handle, given, retriever, CATALOG, PROTOCOL)
+    named = Given(f"uses.{argument}", key, [key, entry.version])
+    return Derived(_recommender_handle, named, retriever, CATALOG, PROTOCOL)
 
 
-def _model_handle(used: tuple[str, LanguageModel], model: LiveModel) -> LanguageModelHandle:
-    key, spec = used
+def _model_handle(
+    used: tuple[str, LanguageModel, str | None], model: LiveModel
+) -> LanguageModelHandle:
+    key, spec, purpose = used
+    model = replace(model, purpose=purpose or model.purpose)
     return LanguageModelHandle(key, model, spec.uses_batches)
 
 

@@ -1,5 +1,7 @@
 """Keeping a home in step with a study's file: what it stores, and what the warehouse shows."""
 
+from typing import cast
+
 from crs_assets.conversation.chat.transcript import declare_chat
 from crs_assets.core.builder import Builder
 from crs_assets.core.readers.files import parquet_columns
@@ -33,10 +35,12 @@ def prune(builder: Builder) -> None:
 def publish(builder: Builder) -> list[str]:
     """Make the warehouse show the study's tables. Returns notes for the user."""
     declared_views(builder.home)  # Refuses a home that is too new, before anything is written.
-    for step in builder.graph.all_steps:
-        is_shown = builder.graph.parts(step) or builder.store(step).folder.exists()
-        if is_shown and isinstance(table := builder.graph.format(step), Table):
-            declare_table(builder.home, builder.study.name, table, builder.study.notice)
+    graph = builder.graph
+    for step in graph.all_steps:
+        guests = [cast(Table, graph.format(guest)) for guest in graph.guests_of(step)]
+        is_shown = graph.parts(step) or guests or builder.store(step).folder.exists()
+        if is_shown and isinstance(table := graph.format(step), Table):
+            declare_table(builder.home, builder.study.name, table, builder.study.notice, guests)
     declare_ledger(builder.home)
     if builder.home.chats.exists():
         declare_chat(builder.home)

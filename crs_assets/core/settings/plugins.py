@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
@@ -237,6 +237,8 @@ class Plugin(UserModule):
     """A class or a function of the user's own, named by its import path."""
 
     name: str
+    method: str = field(default="rank", kw_only=True)
+    """The method that the class must have."""
 
     @classmethod
     def find(cls, written: str, folder: Path) -> "Plugin":
@@ -259,8 +261,9 @@ class Plugin(UserModule):
         return super().files
 
     def load(self) -> Any:
-        lack = f"class '{self.name}' with a method `rank`"
-        return self._defined(lambda v: hasattr(v, "rank") or hasattr(v, "rank_batch"), lack)
+        names = ("rank", "rank_batch") if self.method == "rank" else (self.method,)
+        lack = f"class '{self.name}' with a method `{self.method}`"
+        return self._defined(lambda value: any(hasattr(value, name) for name in names), lack)
 
     def takes(self, parameter: str) -> bool:
         """Whether the constructor has this parameter. True if the class cannot be loaded."""
@@ -336,6 +339,7 @@ class BuiltInPlugin(Plugin):
     def load(self) -> Any:
         # An untrusted pipeline may name a built-in system, and so no other class of the package.
         def is_a_system(value: Any) -> bool:
-            return all(hasattr(value, name) for name in ("rank", "version", "takes_candidates"))
+            marks = ("version", "takes_candidates") if self.method == "rank" else ("version",)
+            return all(hasattr(value, name) for name in (self.method, *marks))
 
         return self._defined(is_a_system, f"built-in system '{self.name}'")

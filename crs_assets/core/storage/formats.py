@@ -60,6 +60,8 @@ class Table:
     """Columns that a file lacks while they are all null, so that adding one changes no file."""
     is_open: bool = False
     """Whether a dataset may add columns of its own, after the declared ones."""
+    also_in: str | None = None
+    """The name of another table, whose readers get this table's rows too."""
     suffixes = (".parquet",)
     editable = ()
 

@@ -5,6 +5,7 @@ folders alone, without knowing any study.
 """
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -48,20 +49,28 @@ class View:
         write_if_changed(folder / _DESCRIPTION, json.dumps(vars(self)).encode())
 
 
-def declare_table(home: Home, study: str, table: Table, notice: str | None) -> None:
-    """Make a table queryable, with no rows until some are stored."""
+def declare_table(
+    home: Home, study: str, table: Table, notice: str | None, guests: Sequence[Table] = ()
+) -> None:
+    """Make a table queryable, with no rows until some are stored.
+
+    It also shows the rows and the columns of `guests`, which must be declared too.
+    """
     folder = table.folder(home, study, table.name)
     # Also gives files written with fewer columns the newer ones, as nulls.
     write_if_changed(folder / EMPTY, _empty_file(table))
-    files = literal(f"/{folder.relative_to(home.data).as_posix()}/*.parquet")
-    columns = "*" if table.is_open else ", ".join(map(identifier, table.columns))
+    folders = (each.folder(home, study, each.name) for each in (table, *guests))
+    patterns = (literal(f"/{each.relative_to(home.data).as_posix()}/*.parquet") for each in folders)
+    files = ", ".join(f"{DATA_FOLDER} || {pattern}" for pattern in patterns)
+    shown = {name: column for each in (table, *guests) for name, column in each.columns.items()}
+    columns = "*" if table.is_open else ", ".join(map(identifier, shown))
     View(
         study,
         table.name,
-        f"SELECT {columns} FROM read_parquet({DATA_FOLDER} || {files}, "
+        f"SELECT {columns} FROM read_parquet({f'[{files}]' if guests else files}, "
         "union_by_name = true, hive_partitioning = false)",
         " ".join(filter(None, [table.description, notice])),
-        {name: column.comment for name, column in table.columns.items()},
+        {name: column.comment for name, column in shown.items()},
         versions.TABLE,
     ).declare(folder)
 
