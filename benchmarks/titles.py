@@ -15,12 +15,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from benchmarks.measuring import Figure
 from crs_assets.catalog.items import Catalog, catalog_table
 from crs_assets.catalog.titles import split_year
 from crs_assets.data.datasets.dialogue_files import written_out
+from crs_assets.data.datasets.durecdial_files import Conversation, Language, read_conversations
 from crs_assets.data.datasets.redial import read_dialogues, read_titles
 from crs_assets.text.linking import linker_of
 from crs_assets.text.title_finder import TitleFinder, TitleMention
@@ -30,7 +31,7 @@ from crs_assets.text.words import has_words_of
 _LEAST_RATE = 3150
 """At this many messages a second, 630,000 dialogues of three messages take ten minutes."""
 _TITLES_IN_A_PROFILE = re.compile("movie|music|电影|音乐", re.IGNORECASE)
-_GOALS_WITH_A_TITLE = ("Movie recommendation", "Music recommendation", "电影 推荐", "音乐 推荐")
+_GOALS_WITH_A_TITLE = ("Movie recommendation", "Music recommendation", "电影推荐", "音乐推荐")
 
 
 class Message(NamedTuple):
@@ -122,25 +123,23 @@ def _chat_messages(sources: Path, catalog: Catalog) -> Iterator[Message]:
             yield Message(text, items[False], frozenset(items[True]))
 
 
-def durecdial(sources: Path, language: str, most: int | None) -> LabelledSet:
+def durecdial(sources: Path, language: Language, most: int | None) -> LabelledSet:
     """DuRecDial's odd dialogues. Its Chinese loses all spaces and marks around titles."""
 
     def tidy(text: str) -> str:
-        text = re.sub(r"^\[\d+\] ?", "", text)
         return re.sub(r"[\s《》『』]", "", text) if language == "zh" else text
 
-    lines = (sources / f"durecdial2/{language}_dev.txt").read_text("utf-8").splitlines()
-    dialogues = list(map(json.loads, lines))
+    dialogues = read_conversations(sources / f"durecdial2/{language}_dev.txt", language)
     names = sorted({tidy(title) for dialogue in dialogues for title in _titles_of(dialogue)})
     catalog, messages = _catalog_of({name: name for name in names}), []
     bare_names = {name: _bare(name).lower() for name in catalog.ids}
     for dialogue in dialogues[1::2][:most]:
-        own = [*_titles_of(dialogue), *_texts_in(dialogue["knowledge"])]
-        topics = set(dialogue["goal_topic_list"]) - set(dialogue["goal_type_list"])
-        facts = {_bare(tidy(fact)).lower() for fact in [*own, *topics]}
+        knowledge = [part for said in dialogue.utterances for fact in said.facts for part in fact]
+        topics = [said.topic for said in dialogue.utterances]
+        facts = {_bare(tidy(fact)).lower() for fact in [*_titles_of(dialogue), *knowledge, *topics]}
         # A title of one letter, such as 我 ("I"), is in most messages of its dialogue.
         known = [name for name, bare in bare_names.items() if len(bare) > 1 and bare in facts]
-        for text in map(tidy, dialogue["conversation"]):
+        for text in (tidy(said.text) for said in dialogue.utterances):
             held = [name for name in known if has_words_of(_bare(name), text)]
             outer = {a for a in held if not any(_is_inside(a, b) for b in held)}
             messages.append(Message(text, outer))
@@ -151,17 +150,13 @@ def _catalog_of(titles: dict[str, str]) -> Catalog:
     return Catalog(catalog_table(titles, merges_namesakes=True))
 
 
-def _titles_of(dialogue: dict[str, Any]) -> Iterator[str]:
-    goals = zip(dialogue["goal_type_list"], dialogue["goal_topic_list"], strict=True)
-    yield from (topic for goal, topic in goals if goal in _GOALS_WITH_A_TITLE and topic != goal)
-    for key, value in dialogue["user_profile"].items():
+def _titles_of(dialogue: Conversation) -> Iterator[str]:
+    for said in dialogue.utterances:
+        if said.goal in _GOALS_WITH_A_TITLE and said.topic:
+            yield said.topic
+    for key, titles in dialogue.profile.items():
         if _TITLES_IN_A_PROFILE.search(key):
-            yield from [value] if isinstance(value, str) else value
-
-
-def _texts_in(nested: Any) -> Iterator[str]:
-    for each in nested:
-        yield from [each] if isinstance(each, str) else _texts_in(each)
+            yield from titles
 
 
 def _bare(title: str) -> str:

@@ -43,6 +43,8 @@ _INSPIRED = "sweetpeach/Inspired/782d7c1845d11f75d2542809c7f2a51b63ef0304/data/d
 _IEVALM = "RUCAIBox/iEvaLM-CRS/162e2f442fb0799550af587dce0285a2d5ca897f/data"
 _DBPEDIA = "zxd-octopus/VRICR/c7f7cc5dcda884c463140d5c1a928f332b563620/data/Redial_c2"
 _FACE = "informagi/face/cd4b3f7bcf0c99020e0f4ebc1a3d331220a8953d/dataset"
+_DURECDIAL = "huyquangdao/RTCP/8ac92060fab0d779f66c17b5822146ef02e84c79/data/DuRecDial/data"
+_CPCD = "google-research-datasets/cpcd/db633b012aa9607598cd635db9e7f7623e812767/data"
 _ARCHIVE = "infobip/crs-performance/4e97d1f17e16a5341c8217be495eb88f952752c0"
 _ARCHIVE_SUMS = {
     "data/output/evaluation_results_20260226_131313.parquet": (
@@ -215,6 +217,18 @@ PINS = {
     "face/face_run.json": Pin(
         f"{_FACE}/run/face_run.json",
         "29e896b4b0aeefa732ba5010afb749adfc6b98f2518a71fc890066ff8dd518a1",
+    ),
+    "durecdial2/zh_dev.txt": Pin(
+        f"{_DURECDIAL}/zh_dev.txt",
+        "b6a6a6094ec60d11f25635759d927145323b660d077d25f3f881d54e7f0cd306",
+    ),
+    "durecdial2/en_dev.txt": Pin(
+        f"{_DURECDIAL}/en_dev.txt",
+        "d908f824210fbb477979dc7052c040473aebe3fb1d9004bc18290b3e6ab2e373",
+    ),
+    "cpcd/cpcd_v1.dialogs.dev.val.jsonl": Pin(
+        f"{_CPCD}/cpcd_v1.dialogs.dev.val.jsonl",
+        "68010bed4fcfc97302f97bfca418e1d0175a67e418e9ab9568717e9a755dec4c",
     ),
     "he2023/data/reddit/test.jsonl": Pin(
         f"{he2023_sums.REPOSITORY}/data/reddit/test.jsonl", n_records=9_410

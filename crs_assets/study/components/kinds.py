@@ -25,6 +25,8 @@ DATASETS = OpenRegistry[DatasetSpec](
         "inspired": "data.datasets.inspired:Inspired",
         "he2023": "data.datasets.he2023:He2023",
         "opendialkg": "data.datasets.opendialkg:OpenDialKG",
+        "durecdial": "data.datasets.durecdial:DuRecDial",
+        "cpcd": "data.datasets.cpcd:Cpcd",
         "book-crossing": "data.datasets.books:BookCrossing",
     },
     outside={"datasets": DatasetSpec},
