@@ -10,7 +10,7 @@ from crs_assets.study.components.kinds import DATASETS
 from crs_assets.study.loading import BUILT_IN, SAMPLE, load_study
 from crs_assets.testing import DatasetContract
 from crs_assets.testing.datasets import ReadDataset
-from crs_assets_tests.support import he2023
+from crs_assets_tests.support import corpora, he2023
 from crs_assets_tests.support.contracts import for_each
 from crs_assets_tests.support.workspace import Workspace
 
@@ -21,6 +21,8 @@ EXAMPLES = {
     "he2023": ["reddit"],
     "opendialkg": ["opendialkg"],
     "book-crossing": ["requests_books"],
+    "durecdial": ["invented"],
+    "cpcd": ["invented"],
 }
 """Studies with each format's files. A format that is not here must work with no further keys."""
 
@@ -36,6 +38,9 @@ class BuiltIn(DatasetContract):
             he2023.write_archive(workspace.folder)
             dataset = he2023.DATASET | {"train_dialogues": "training.jsonl"}
             study = workspace.folder / workspace.write(**he2023.STUDY | {"dataset": dataset})
+        if study == "invented":
+            write = {"durecdial": corpora.write_durecdial, "cpcd": corpora.write_cpcd}[name]
+            study = corpora.write_study(workspace, write(workspace.folder))
         study = workspace.folder / "study.yaml" if study == "small" else study
         spec = load_study(str(study)).dataset if study else DATASETS[name](format=name)
         return ReadDataset(spec, lambda file: file.path or folder / file.name)
