@@ -118,17 +118,19 @@ def read_songs(paths: Iterable[Path]) -> dict[str, Song]:
 
 def _tracks(path: Path) -> Iterator[tuple[str, tuple[str, Song]]]:
     """Yield each track's id, with its cluster and its description."""
-    for line, dialogue in json_lines(path):
+    if not (dialogues := list(json_lines(path))):
+        raise InputError(f"{path}:1: it has no dialogues.")
+    for line, dialogue in dialogues:
         with record_at(path, line):
             for track_id, track in dialogue["tracks"].items():
                 place = f"{path}:{line}, at the track '{track_id[:80]}'"
-                if not (title := collapse_whitespace(track["track_titles"])):
+                if not (title := collapse_whitespace(track["track_titles"] or "")):
                     raise InputError(f"{place}: `track_titles` is empty. Add the title.")
                 if not re.fullmatch(r"(?a)\w+", cluster := track["track_cluster_ids"]):
                     raise InputError(f"{place}: `track_cluster_ids` must be letters and digits.")
                 if not isinstance(artists := track["track_artists"], list):
                     raise InputError(f"{place}: `track_artists` must be a list of names.")
-                album = collapse_whitespace(track["track_release_titles"])
+                album = collapse_whitespace(track["track_release_titles"] or "")
                 names = list(filter(None, map(collapse_whitespace, artists)))
                 yield track_id, (cluster, Song(title, names, album, []))
 

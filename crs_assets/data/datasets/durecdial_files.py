@@ -89,6 +89,8 @@ def _utterances(record: dict[str, Any], language: Language) -> Iterator[Utteranc
     lists = [record[name] for name in _LISTS]
     if not all(isinstance(each, list) and len(each) == len(lists[0]) > 0 for each in lists):
         raise ValueError(f"{', '.join(_LISTS)} must be lists with an entry for each message")
+    if not all(isinstance(text, str) for text in (record["goal"], *lists[0], *lists[1], *lists[2])):
+        raise ValueError("`goal`, and each message with its goal and its topic, must be text")
     planned = filter(None, map(_PLANNED_GOAL.fullmatch, record["goal"].split("-->")))
     plan, goal_number = {goal[1]: _tidy(goal[2], language) for goal in planned}, ""
     # The file names no speakers. They take turns, and the recommender opens only with a greeting.

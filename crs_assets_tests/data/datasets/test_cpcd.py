@@ -70,6 +70,11 @@ def test_a_faulty_dialogue_is_refused_with_its_line(read, damage, message):
         read(dialogue)
 
 
+def test_an_empty_file_is_refused(read, workspace):
+    with pytest.raises(InputError, match=r"empty\.jsonl:1: it has no dialogues"):
+        read(train_dialogues=write_lines(workspace.folder / "empty.jsonl", []))
+
+
 def test_a_repeated_id_is_refused(read):
     with pytest.raises(InputError, match=r"cpcd\.jsonl:2: the id x is also on line 1"):
         read(cpcd_dialogue(), cpcd_dialogue())

@@ -98,7 +98,7 @@ def changed(**fields):
         (changed()[1:], "has 39 dialogues, and .* has 40"),
         ([durecdial_dialogue("zh")] * 40, "en.txt:1: .* Check that this is the English file"),
         (changed(knowledge=[]), "en.txt:1: .* an entry for each message"),
-        (changed(conversation=[None] * 5), "en.txt:1: the record cannot be read"),
+        (changed(conversation=[None] * 5), "en.txt:1: .* must be text"),
         (
             changed(
                 conversation=["a"], goal_type_list=["b"], goal_topic_list=["b"], knowledge=[[]]
