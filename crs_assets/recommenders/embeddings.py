@@ -1,5 +1,6 @@
 """The steps that embed each title, and helpers that prepare items and conversations to embed."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import polars as pl
 
 from crs_assets.catalog.attributes import long_text_columns
 from crs_assets.catalog.embeddings import Encoder, Vectors
+from crs_assets.catalog.scripts import has_unspaced
 from crs_assets.core.needs import Given
 from crs_assets.core.progress import Progress
 from crs_assets.core.settings.fields import Weights
@@ -16,10 +18,13 @@ from crs_assets.core.storage.formats import Arrays, NamedArrays
 from crs_assets.study.components.assets import Reporter
 from crs_assets.study.components.queries import Query
 from crs_assets.study.partitionings import as_needed
+from crs_assets.text.languages import Language, language_of
 
 PASSAGE_ENCODER = Weights("sentence-transformers/all-MiniLM-L6-v2")
 """The default encoder of overviews and conversations. It is a fast one, as such texts are long."""
 _WORDS_IN_A_PASSAGE = 80
+_LETTERS_IN_A_PASSAGE = 120
+"""The length of a passage in a language without spaces, such as Chinese."""
 
 
 def item_documents(metadata: pl.DataFrame) -> list[str]:
@@ -37,6 +42,8 @@ def passage_vectors(queries: Sequence[Query], encoder: Encoder) -> list[Vectors]
 
 
 def _passages(text: str) -> list[str]:
+    if has_unspaced(text) and language_of([text]) is Language.UNSPACED:
+        return textwrap.wrap(text, _LETTERS_IN_A_PASSAGE)
     words = text.split() or [""]
     starts = range(0, len(words), _WORDS_IN_A_PASSAGE)
     return [" ".join(words[start : start + _WORDS_IN_A_PASSAGE]) for start in starts]
