@@ -133,6 +133,12 @@ def test_both_languages_have_the_same_new_targets_and_none_is_given_away(both):
 
     assert placed(chinese) == placed(english)
     assert (len(placed(chinese)), len(chinese), len(english)) == (422, 508, 491)
+    by_turn = {(case["dialogue_id"], case["turn"]): case["targets"] for case in chinese}
+    shared = [(by_turn.get((c["dialogue_id"], c["turn"])), c["targets"]) for c in english]
+    assert sum(ours is not None for ours, _ in shared) == 487
+    assert sum(ours == theirs for ours, theirs in shared) == 480
+    repeating = [sum(new_targets(c) != c["targets"] for c in of) for of in (chinese, english)]
+    assert repeating == [100, 79]
     assert not any(case["names_target"] for case in english)
     # Only a target without a Chinese name is flagged, because the audit cannot judge it.
     flagged = [case for case in chinese if case["names_target"]]
@@ -144,6 +150,7 @@ def test_both_languages_have_the_same_new_targets_and_none_is_given_away(both):
 def test_both_languages_mask_the_same_targets_unless_the_translation_has_another_title(both):
     chinese, english = map(partial(cases_of, protocol=WholeDialogue()), both)
     assert [case["targets"] for case in chinese] == [case["targets"] for case in english]
+    assert len(chinese) == 279
     in_chinese, in_english = (
         {(case["dialogue_id"], mask) for case in of for mask in MASK.findall(str(texts_of(case)))}
         for of in (chinese, english)
