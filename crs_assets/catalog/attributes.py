@@ -4,9 +4,13 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Literal
 
+import numpy as np
 import polars as pl
+
+from crs_assets.catalog.roles import kind_among, names_makers
 
 AttributeType = Literal["number", "category", "list", "text"]
 TYPES_COLUMN = "attribute_types"
@@ -14,8 +18,6 @@ TYPES_COLUMN = "attribute_types"
 
 It is in the table, so that a saved pipeline has it too. Without further columns it is absent.
 """
-_MAKER = re.compile(r"(^|_)(artist|singer|performer|brand)s?(_names?)?$")
-"""Matches the name of a column without whose value a title could be anyone's song or product."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Attribute:
 
     @property
     def is_a_maker(self) -> bool:
-        return self.is_a_relation and bool(_MAKER.search(self.name))
+        return self.is_a_relation and names_makers(self.name)
 
     def names_in(self, value: Any) -> list[str]:
         """Split an item's value into the names that it holds."""
@@ -120,6 +122,41 @@ def attributes_of(metadata: pl.DataFrame) -> list[Attribute]:
 def column_of(metadata: pl.DataFrame, attribute: Attribute) -> AttributeColumn:
     rows = metadata["item_id", attribute.name].rows()
     return AttributeColumn(attribute, {item: value for item, value in rows if in_words(value)})
+
+
+def relations_with_values(metadata: pl.DataFrame) -> dict[str, Attribute]:
+    """Give the attributes that are in the graph and that some item has, by their columns' names."""
+    relations = (each for each in attributes_of(metadata) if each.is_a_relation)
+    return {each.name: each for each in relations if has_values(metadata[each.name])}
+
+
+def has_values(column: pl.Series) -> bool:
+    return bool(column.list.len().sum() if column.dtype == pl.List else column.count())
+
+
+class Kinds:
+    """The kinds into which the items fall, such as their genres or a shop's categories."""
+
+    def __init__(self, metadata: pl.DataFrame) -> None:
+        relations = relations_with_values(metadata)
+        self.column = kind_among(relations)
+        """The attribute that holds them. None if the catalogue has no such attribute."""
+        self.of_items: list[list[str]] = [[] for _ in range(metadata.height)]
+        if self.column:
+            self.of_items = list(
+                map(relations[self.column].names_in, metadata[self.column].to_list())
+            )
+
+    def matrix(self) -> Any:
+        """Make a sparse matrix with a row for each item, and a 1 for each of its kinds."""
+        from scipy import sparse
+
+        names = sorted({name for of_item in self.of_items for name in of_item})
+        numbers = {name: number for number, name in enumerate(names)}
+        rows = [sorted({numbers[name] for name in of_item}) for of_item in self.of_items]
+        columns, ends = np.fromiter(chain(*rows), np.intp), np.cumsum([0, *map(len, rows)])
+        ones = np.ones(len(columns), np.float32)
+        return sparse.csr_array((ones, columns, ends), shape=(len(rows), len(names)))
 
 
 def long_text_columns(metadata: pl.DataFrame) -> list[str]:

@@ -9,6 +9,7 @@ import polars as pl
 
 from crs_assets.catalog.attributes import AttributeColumn, attributes_of, column_of, in_words
 from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.roles import kind_among
 from crs_assets.columns import integer, text
 from crs_assets.core.storage.formats import Table
 
@@ -96,6 +97,8 @@ class KnowledgeGraph:
             items[Fact(relation, value)].add(item)
         self._facts, self.items = dict(facts), dict(items)
         self.relations = list(dict.fromkeys(fact.relation for fact in items))
+        self.kind = kind_among(self.relations)
+        """The relation that sorts the items into kinds, such as genre or category, if any does."""
 
     def facts_of(self, item: str) -> list[Fact]:
         return self._facts.get(item, [])
@@ -106,6 +109,9 @@ class KnowledgeGraph:
 
     def all_values(self, relation: str) -> list[str]:
         return [fact.value for fact in self.items if fact.relation == relation]
+
+    def all_kinds(self) -> list[str]:
+        return self.all_values(self.kind) if self.kind else []
 
     def items_matching(self, conditions: Iterable[Fact]) -> set[str]:
         """Return the items that meet every condition, or none if there are no conditions."""

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from crs_assets.catalog.attributes import Kinds
 from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import TOKEN
 from crs_assets.columns import CUTOFFS, MODEL, POOL, SCORING, integer, number, text, with_intervals
@@ -56,9 +57,7 @@ class Exposure:
         counted = titles[self._is_counted[titles]]
         by_popularity = counted[np.argsort(self._popularity[counted], kind="stable")]
         self._tail = by_popularity[: int(len(counted) * _TAIL)]
-        genres = metadata["genres"].to_list()
-        names = sorted({name for item in genres for name in item})
-        self._genres = np.array([[name in item for name in names] for item in genres], np.float64)
+        self._kinds = Kinds(metadata).matrix()
 
     def measure(self, lists: pl.Series) -> dict[str, float | None]:
         positions = self._catalog.position_grid(lists)
@@ -68,13 +67,13 @@ class Exposure:
             metrics[f"coverage_{k}"] = ratio(n_listed, self._n_items)
             metrics[f"popularity_{k}"] = self._mean_popularity(positions[:, :k])
         counts = self._times_listed(positions)
-        genre_counts = counts @ self._genres
+        kind_counts = counts @ self._kinds
         return metrics | {
             "gini": gini(counts[counts > 0], self._n_items),
             "item_entropy": entropy(counts),
             "tail_share": ratio(counts[self._tail].sum(), counts.sum()),
-            "genre_coverage": ratio(np.count_nonzero(genre_counts), len(genre_counts)),
-            "genre_entropy": entropy(genre_counts),
+            "genre_coverage": ratio(np.count_nonzero(kind_counts), len(kind_counts)),
+            "genre_entropy": entropy(kind_counts),
         }
 
     def _times_listed(self, positions: NDArray[np.intp]) -> NDArray[np.intp]:
@@ -100,8 +99,8 @@ _OF_ALL_LISTS = {
     "gini": number("Gini index of how often items are listed, over the whole catalogue"),
     "item_entropy": number("Entropy of how often items are listed, in nats"),
     "tail_share": number("Share of listed items that are in the least popular tenth"),
-    "genre_coverage": number("Share of the catalogue's genres that are listed"),
-    "genre_entropy": number("Entropy of the listed items' genres, in nats"),
+    "genre_coverage": number("Share of the catalogue's genres, or other kinds, that are listed"),
+    "genre_entropy": number("Entropy of the listed items' genres, or other kinds, in nats"),
 }
 
 

@@ -6,6 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from crs_assets.catalog.attribute_cells import attribute_name
+from crs_assets.catalog.attributes import has_values
+from crs_assets.catalog.roles import kind_among
 from crs_assets.columns import CUTOFFS, LIST_LENGTH, LONGEST_LIST, TURN_CUTOFFS
 from crs_assets.errors import InputError, suggestion
 from crs_assets.study.components.metric import Flags, Metric, Numbers, RankedLists
@@ -87,8 +89,11 @@ def _novelty(lists: RankedLists, k: int) -> Numbers:
     return _mean_where(surprise[lists.items[:, :k]], lists.is_item[:, :k])
 
 
-def _diversity(attribute: str, lists: RankedLists, k: int) -> Numbers:
+def _diversity(attribute: str | None, lists: RankedLists, k: int) -> Numbers:
     assert lists.facts is not None
+    attribute = attribute or kind_among(each.name for each in lists.facts if has_values(each))
+    if attribute is None:
+        return np.full(len(lists.items), np.nan)
     name = attribute if attribute in lists.facts.columns else attribute_name(attribute)
     if name not in lists.facts.columns:
         hint = suggestion(attribute, lists.facts.columns)
@@ -118,10 +123,10 @@ NOVELTY = Metric(
 )
 
 
-def _diversity_of(attribute: str) -> Metric:
+def _diversity_of(attribute: str | None) -> Metric:
     return Metric(
-        f"Intra-list diversity: mean Jaccard distance of the {attribute} of two of the first {{k}} "
-        "items",
+        f"Intra-list diversity: mean Jaccard distance of the {attribute or 'kinds'} of two of the "
+        "first {k} items",
         partial(_diversity, attribute),
         perfect=lambda k: 1.0,
         cutoffs=(LIST_LENGTH,),
@@ -129,4 +134,4 @@ def _diversity_of(attribute: str) -> Metric:
     )
 
 
-DIVERSITY = _diversity_of("genres")
+DIVERSITY = _diversity_of(None)

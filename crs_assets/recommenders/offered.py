@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from crs_assets.catalog.embeddings import Encoder, Prompts, Vectors
-from crs_assets.catalog.graph import GENRE, KnowledgeGraph
+from crs_assets.catalog.graph import KnowledgeGraph
 from crs_assets.catalog.items import Catalog
 from crs_assets.core.needs import Derived, Given, Need
 from crs_assets.core.settings.fields import Weights
@@ -40,9 +40,7 @@ class LinkedEntities:
         of_item = dict(entities.drop_nulls("item_id")["item_id", "entity_id"].rows())
         others = best_connected_first(entities.filter(pl.col("item_id").is_null()), edges)
         self._ids = [*map(of_item.get, catalog.ids), *others["entity_id"]]
-        self._entities = Entities(
-            catalog, others["name"].to_list(), sorted(graph.all_values(GENRE))
-        )
+        self._entities = Entities(catalog, others["name"].to_list(), sorted(graph.all_kinds()))
         self._catalog, self._titles = catalog, titles
 
     def __call__(self, request: Mapping[str, Any]) -> list[str]:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from crs_assets.catalog.graph import CAST, DECADE, GENRE, Fact, KnowledgeGraph
+from crs_assets.catalog.graph import DECADE, Fact, KnowledgeGraph
 from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.roles import has_a_lead
 from crs_assets.text.item_names import shows
 from crs_assets.text.title_finder import TitleFinder
 
@@ -29,7 +30,7 @@ class Condition(NamedTuple):
 
     @property
     def hop(self) -> str:
-        if self.fact.relation != "cast":
+        if not has_a_lead(self.fact.relation):
             return self.fact.relation
         return LEAD if len(self.via) == 1 else SHARED
 
@@ -137,17 +138,18 @@ class GraphRequests:
 
     def _ways_to(self, fact: Fact, user: UserHistory) -> Iterator[Condition]:
         """Yield the ways to give a fact through liked items that leave no doubt of its value."""
-        if fact.relation == GENRE:
+        if fact.relation == self.graph.kind:
             return
         values = {i: self.graph.values_of(i, fact.relation) for i in user.liked}
         having = [item for item, of_item in values.items() if fact.value in of_item]
         # "The same brand as Mug (Tavo)" would state the value that it should only imply.
         having = [item for item in having if not shows(item, fact.value, self.catalog)]
+        is_billed = has_a_lead(fact.relation)
         for item in having:
-            if values[item][: 1 if fact.relation == CAST else None] == [fact.value]:
+            if values[item][: 1 if is_billed else None] == [fact.value]:
                 yield Condition(fact, (item,))
         others = pairwise(having) if self.pairs_any_relation else ()
-        for pair in combinations(having, 2) if fact.relation == CAST else others:
+        for pair in combinations(having, 2) if is_billed else others:
             if len({*values[pair[0]]} & {*values[pair[1]]}) == 1:
                 yield Condition(fact, pair)
 
@@ -181,7 +183,7 @@ class GroupRequests:
     _favoured: dict[tuple[Fact, ...], list[str]] = field(default_factory=dict)
 
     def draft(self, kind: str, user: UserHistory, facts: tuple[Fact, ...]) -> RequestDraft | None:
-        if kind == "interest" and any(fact.relation != GENRE for fact in facts):
+        if kind == "interest" and any(fact.relation != self.graph.kind for fact in facts):
             return None
         if facts not in self._favoured:
             self._favoured[facts] = self._favoured_by(self._members(kind, facts))

@@ -11,8 +11,9 @@ from urllib.parse import unquote
 
 import yaml
 
-from crs_assets.catalog.graph import DECADE, GENRE
+from crs_assets.catalog.graph import DECADE
 from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.roles import kind_among
 from crs_assets.catalog.titles import listed, split_year
 from crs_assets.requests.draft import Condition, RequestDraft
 from crs_assets.text.title_names import name_of
@@ -102,7 +103,7 @@ def templates_file(name: str) -> Path:
 
 def stated(condition: Condition) -> str:
     relation, value = condition.fact
-    return value.lower() if relation == GENRE else value
+    return value.lower() if kind_among([relation]) else value
 
 
 def described_person(conditions: Iterable[Condition]) -> str:

@@ -43,10 +43,13 @@ def test_a_metric_and_a_cut_off_get_columns_intervals_tests_and_latex(shop):
     assert ("scores" in built, "responses" in built) == (True, False)
 
 
-def test_novelty_and_diversity_by_hand():
+@pytest.mark.parametrize("kind", ["genres", "categories"])
+def test_novelty_and_diversity_by_hand(kind):
     catalog = films.catalog({"1": "A", "2": "B", "3": "C"})
     a, b, c = catalog.ids
-    facts = pl.DataFrame({"popularity": [4, 1, 0], "genres": [["x", "y"], ["y"], []]})
+    facts = pl.DataFrame(
+        {"popularity": [4, 1, 0], "genres": [[]] * 3} | {kind: [["x", "y"], ["y"], []]}
+    )
     rankings = RANKINGS.from_columns(
         {"case_index": [0] * 3, "item_ids": [[a, b, c], [c, None], []]}
     )

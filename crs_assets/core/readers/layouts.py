@@ -14,6 +14,8 @@ from crs_assets.errors import InputError
 
 Layout = Callable[[str, Path], list[Row] | None]
 
+MOVIELENS_BLANK = "(no genres listed)"
+"""What MovieLens writes for an empty list."""
 _GENRES_OF_100K = (
     *("Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama"),
     *("Fantasy", "Film-Noir", "Horror", "Musical", "Mystery", "Romance", "Sci-Fi", "Thriller"),

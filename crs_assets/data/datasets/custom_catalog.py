@@ -7,10 +7,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from crs_assets.catalog.attributes import FILM_ATTRIBUTES, FILM_COLUMNS, AttributeColumn, in_words
+from crs_assets.catalog.attributes import (
+    FILM_ATTRIBUTES,
+    FILM_COLUMNS,
+    Attribute,
+    AttributeColumn,
+    in_words,
+)
+from crs_assets.catalog.roles import names_authors
 from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
 from crs_assets.core.readers.files import Row, field_name, json_rows
-from crs_assets.core.readers.layouts import movielens_rows
+from crs_assets.core.readers.layouts import MOVIELENS_BLANK, movielens_rows
 from crs_assets.core.readers.records import Record, read_records
 from crs_assets.data.datasets.custom_attributes import Declaration, read_further_columns
 from crs_assets.data.datasets.relations import ID_COLUMNS, IDS_BY_PRIORITY
@@ -18,10 +25,9 @@ from crs_assets.data.datasets.written_as import fields_in, filled_in
 from crs_assets.errors import InputError, suggestion
 
 ITEM_FIELDS = ("id", "title", "year", *FILM_COLUMNS, "aliases")
-_STANDARD = {*ITEM_FIELDS, "genre"} - {"id"}
+_STANDARD = {*ITEM_FIELDS, *(each.relation for each in FILM_ATTRIBUTES)} - {"id"}
 _ROW_NUMBERS = re.compile(r"|id|unnamed:\d+|indexlevel\d+")
 """Matches the names of a table's index, as pandas writes it, and an `id` beside the item's own."""
-_AUTHOR = re.compile(r"(^|_)authors?(_names?)?$")
 _AS_RECBOLE_NAMES = {"title": "movie_title", "year": "release_year", "genres": "class"}
 _TITLES = ("title", _AS_RECBOLE_NAMES["title"])
 _NO_TITLE, _REPEAT, _JUNK_YEAR = "rows without a title", "repeated rows", "unreadable years"
@@ -51,13 +57,14 @@ class Item:
 
     @property
     def facts(self) -> dict[str, Any]:
-        genres = self.record.texts("genres", "genre")
-        return {
-            "genres": [name for name in genres if name != "(no genres listed)"],
-            "director": self.record.joined("director", ", ") or None,
-            "cast": self.record.texts("cast"),
-            "overview": self.record.joined("overview", " ") or None,
-        }
+        """The values of the attributes that every catalogue has, whose types are fixed."""
+        return {each.name: self._value_of(each) for each in FILM_ATTRIBUTES}
+
+    def _value_of(self, attribute: Attribute) -> list[str] | str | None:
+        if attribute.type == "list":
+            names = self.record.texts(attribute.name, attribute.relation)
+            return [name for name in names if name != MOVIELENS_BLANK]
+        return self.record.joined(attribute.name, " " if attribute.type == "text" else ", ") or None
 
 
 @dataclass
@@ -115,7 +122,7 @@ class CatalogFile:
         """The columns that may tell namesakes apart, first those that an answer would name."""
         further = sorted(
             self.further_columns,
-            key=lambda each: not (each.attribute.is_a_maker or _AUTHOR.search(each.attribute.name)),
+            key=lambda each: not (each.attribute.is_a_maker or names_authors(each.attribute.name)),
         )
         of_films = sorted(self._film_columns(), key=lambda column: column.attribute.type == "list")
         return [each for each in (*further, *of_films) if each.attribute.is_a_relation]

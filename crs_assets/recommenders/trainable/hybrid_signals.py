@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from crs_assets.catalog.attributes import further_attributes, in_words, long_text_columns
+from crs_assets.catalog.attributes import Kinds, attributes_of, in_words, long_text_columns
 from crs_assets.catalog.embeddings import Encoder, Vectors
 from crs_assets.catalog.interactions import item_rows
 from crs_assets.catalog.items import Catalog
@@ -95,7 +95,11 @@ _USUAL_YEARS_APART = 9
 
 
 class ContentSignals:
-    """The signals from the items' descriptions, given a conversation's words and items."""
+    """The signals from the items' descriptions, given a conversation's words and items.
+
+    Stored weights go by the signals' names. In those, "genres" are the items' kinds, and "people"
+    are all their other attributes.
+    """
 
     def __init__(
         self,
@@ -108,11 +112,12 @@ class ContentSignals:
         self._catalog, self._vectors, self._encoder = catalog, vectors, encoder
         names = [split_year(title)[0] for title in catalog.titles]
         self._years = np.array(catalog.years, np.float32)
-        self._genres = _genre_vectors(metadata["genres"].to_list())
-        further = [each.name for each in further_attributes(metadata) if each.is_a_relation]
-        people = _joined(metadata["cast", "director", *further])
-        self._title_words, self._people = Bm25(names), Bm25(people)
-        self._genre_words = Bm25(metadata["genres"].list.join(" ").to_list())
+        kinds = Kinds(metadata)
+        self._kinds = unit_rows(kinds.matrix().toarray())
+        self._kind_words = Bm25([" ".join(of_item) for of_item in kinds.of_items])
+        relations = (each.name for each in attributes_of(metadata) if each.is_a_relation)
+        others = metadata[[name for name in relations if name != kinds.column]]
+        self._title_words, self._other_words = Bm25(names), Bm25(_joined(others))
         self._overviews = Bm25(_joined(metadata[long_text_columns(metadata)]))
         self._common_words = set(common_words)
 
@@ -129,7 +134,7 @@ class ContentSignals:
         newest = np.nan_to_num(self._years).max()
         return {
             "semantic likeness": closeness(liked, self._vectors),
-            "shared genres": closeness(item_rows(named, self._catalog), self._genres),
+            "shared genres": closeness(item_rows(named, self._catalog), self._kinds),
             "years apart": np.stack([self._years_apart(items) for items in named]),
             "age": np.nan_to_num(np.log1p(newest - self._years))[None],
             "has no year": np.isnan(self._years).astype(np.float32)[None],
@@ -141,8 +146,8 @@ class ContentSignals:
         return {
             "words of its title": self._title_words.scores(queries),
             "rare words of its title": self._title_words.match(rare),
-            "names of its people": self._people.match(rare),
-            "names of its genres": self._genre_words.match(free),
+            "names of its people": self._other_words.match(rare),
+            "names of its genres": self._kind_words.match(free),
             "words of its overview": self._overviews.match(rare),
         }
 
@@ -181,9 +186,3 @@ def _free_terms(queries: Sequence[Query], catalog: Catalog) -> list[Terms]:
 
 def _joined(columns: pl.DataFrame) -> list[str]:
     return [" ".join(map(in_words, row)) for row in columns.rows()]
-
-
-def _genre_vectors(genres: list[list[str]]) -> Vectors:
-    names = sorted({name for of_item in genres for name in of_item})
-    has_genre = np.array([[name in of_item for name in names] for of_item in genres], np.float32)
-    return np.asarray(unit_rows(has_genre))

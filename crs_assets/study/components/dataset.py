@@ -139,7 +139,7 @@ class DatasetSpec(Component):
     def read_catalog(self, locate: Locate) -> pl.DataFrame: ...
 
     def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
-        """Read the items' genres, people and overviews. By default, nothing is known of them."""
+        """Read the items' attributes. By default, nothing is known of them."""
         return metadata_table(catalog, {})
 
     @abstractmethod

@@ -135,7 +135,7 @@ class TrainingData:
 
     @property
     def graph(self) -> KnowledgeGraph:
-        """The knowledge graph: each item's director, cast, genres and decade."""
+        """The knowledge graph: each item's decade and describing attributes."""
         if self.knowledge_graph is None:
             raise _without_text()
         return self.knowledge_graph

@@ -48,6 +48,17 @@ def after_a_message():
     return placeholders, placeholders.hide(said)
 
 
+def test_a_shops_categories_and_brands_become_placeholders_and_fill_them():
+    facts = [("100", "category", "Kitchen"), ("100", "brand", "Next")]
+    facts += [("101", "category", "Garden"), ("101", "brand", "Norr & Sons")]
+    graph = KnowledgeGraph(pl.DataFrame(facts, ["item_id", "relation", "value"], orient="row"))
+    placeholders = Placeholders(Names(CATALOG, graph))
+    said = Message("user", "A kitchen thing from Next, for next week")
+    assert placeholders.hide(said)[0] == "A <genre>0 thing from <person>0, for next week"
+    reply = placeholders.fill("<person>1 makes <genre>1 tools", ["101"])
+    assert reply == "Norr & Sons makes garden tools"
+
+
 def test_names_become_numbered_placeholders():
     assert after_a_message()[1] == (
         "I love <genre>0, like <title>0 with <person>0",

@@ -1,11 +1,11 @@
 """INSPIRED's networks, and the tokens that they read.
 
-There is a GPT-2 for each speaker, and a classifier that spots recommendations. Titles, genres and
-people are replaced by numbered placeholders.
+There is a GPT-2 for each speaker, and a classifier that spots recommendations. Titles, kinds of
+items, and people or makers are replaced by numbered placeholders.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -22,9 +22,10 @@ from transformers import (
     AutoTokenizer,
 )
 
-from crs_assets.catalog.graph import CAST, DIRECTOR, GENRE, KnowledgeGraph
+from crs_assets.catalog.graph import KnowledgeGraph
 from crs_assets.catalog.hub import loading
 from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.roles import has_a_lead, names_makers, names_people
 from crs_assets.catalog.titles import collapse_whitespace
 from crs_assets.core.settings.fields import Weights
 from crs_assets.errors import InputError
@@ -36,19 +37,29 @@ _PLACEHOLDER = re.compile(rf"\s*({'|'.join(KINDS)})(\d*)")
 _BEFORE_PUNCTUATION = re.compile(rf"({_PLACEHOLDER.pattern}) (?=[.,!?;:)]|'s\b)")
 _TWO_WORDS = re.compile(r"\b(?=(\w+ \w+)\b)")
 _OPENING_MARK = re.compile(r"(^|\s)[\"'(]$")
-_RELATIONS = {GENRE_NAME: GENRE, PERSON: CAST}
 _IF_UNKNOWN = {TITLE: "it", GENRE_NAME: "good", PERSON: "someone"}
 
 
 class Names:
-    """Finds a catalogue's titles, genres and people in a message."""
+    """Finds a catalogue's titles, kinds of items, people and makers in a message.
+
+    A kind is a `<genre>`. A person is found by two words in any case. A maker, such as a band or a
+    brand, is a `<person>` too, and is found as the catalogue writes it, since it may be one word.
+    """
 
     def __init__(self, catalog: Catalog, graph: KnowledgeGraph) -> None:
         self.catalog, self.graph = catalog, graph
-        people = (*graph.all_values(CAST), *graph.all_values(DIRECTOR))
-        self._people = {name.lower(): name for name in people}
-        genres = sorted(map(re.escape, graph.all_values(GENRE)), key=len, reverse=True)
-        self._genres = re.compile(rf"(?<!\w)({'|'.join(genres) or '(?!)'})(?!\w)", re.IGNORECASE)
+        of_people = sorted(filter(names_people, graph.relations), key=has_a_lead, reverse=True)
+        of_makers = list(filter(names_makers, graph.relations))
+        self._people = {name.lower(): name for r in of_people for name in graph.all_values(r)}
+        self._makers = _any_of(name for r in of_makers for name in graph.all_values(r))
+        self._kinds = _any_of(graph.all_kinds(), re.IGNORECASE)
+        self._relations = {GENRE_NAME: graph.kind, PERSON: next(iter(of_people + of_makers), None)}
+
+    def of_item(self, item: str, placeholder: str) -> list[str]:
+        """List an item's names that a reply may put in the place of `<genre>` or `<person>`."""
+        relation = self._relations[placeholder]
+        return self.graph.values_of(item, relation) if relation else []
 
     def found_in(self, message: Message) -> Iterator[tuple[int, int, str, str]]:
         """Yield the start, end, kind and value of each name, from left to right."""
@@ -58,14 +69,18 @@ class Names:
             for words in _TWO_WORDS.finditer(message.text)
             if words[1].lower() in self._people
         ]
-        found += [
-            (*g.span(), GENRE_NAME, g[0].lower()) for g in self._genres.finditer(message.text)
-        ]
+        found += [(*m.span(), PERSON, m[0]) for m in self._makers.finditer(message.text)]
+        found += [(*m.span(), GENRE_NAME, m[0].lower()) for m in self._kinds.finditer(message.text)]
         end = 0
         for name in sorted(found, key=lambda name: (name[0], -name[1])):
             if name[0] >= end:
                 end = name[1]
                 yield name
+
+
+def _any_of(names: Iterable[str], flags: int = 0) -> re.Pattern[str]:
+    longest_first = sorted(map(re.escape, names), key=len, reverse=True)
+    return re.compile(rf"(?<!\w)({'|'.join(longest_first) or '(?!)'})(?!\w)", flags)
 
 
 @dataclass
@@ -116,7 +131,7 @@ class Placeholders:
             if kind == TITLE:
                 yield item
             else:
-                yield from self.names.graph.values_of(item, _RELATIONS[kind])
+                yield from self.names.of_item(item, kind)
         yield from reversed(self.values[kind])
 
     def _written(self, kind: str, value: str) -> str:

@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from crs_assets.catalog.graph import GENRE
 from crs_assets.catalog.items import Catalog
 from crs_assets.core.needs import Inputs
 from crs_assets.core.storage.formats import NamedArrays
@@ -33,20 +32,20 @@ _MOST_TEXTS_KEPT = 2**18
 
 
 class EntityLinker:
-    """Finds entities in a text: names of several words, capitalised single words, and genres.
+    """Finds entities in a text: names of several words, capitalised single words, and items' kinds.
 
     An entity's number is its place in `names`. Of several with the same name, the first is taken.
     """
 
-    def __init__(self, names: Sequence[str], genres: Iterable[str]) -> None:
+    def __init__(self, names: Sequence[str], kinds: Iterable[str]) -> None:
         self._entities: dict[tuple[str, ...], int] = {}
         for number, name in enumerate(names):
             self._entities.setdefault(_words_of(name), number)
         self._starts = {words[:n] for words in self._entities for n in range(1, len(words) + 1)}
-        self._genres = {
-            genre: self._entities[words]
-            for genre in genres
-            for words in (_words_of(genre), _words_of(f"{genre} film"))
+        self._kinds = {
+            kind: self._entities[words]
+            for kind in kinds
+            for words in (_words_of(kind), _words_of(f"{kind} film"))  # As DBpedia names a genre.
             if words in self._entities
         }
         self.entities_in = lru_cache(_MOST_TEXTS_KEPT)(self._entities_in)
@@ -56,7 +55,7 @@ class EntityLinker:
         for start, end, entity in self._names_in(text):
             found.append(entity)
             rest = rest[:start] + " " * (end - start) + rest[end:]
-        found += sorted(self._genres[genre] for genre in genres_named(rest, self._genres))
+        found += sorted(self._kinds[kind] for kind in genres_named(rest, self._kinds))
         return tuple(dict.fromkeys(found))
 
     def _names_in(self, text: str) -> Iterator[tuple[int, int, int]]:
@@ -80,7 +79,7 @@ class EntityLinker:
             return keys[0] not in ("a", "an", "the") or len(keys) > 2 or first[0].istitle()
         is_inside = _INSIDE_A_SENTENCE.search(text, 0, first.start())
         is_capitalised = is_inside and first[0][0].isupper()
-        return bool(is_capitalised and not genres_named(first[0], self._genres))
+        return bool(is_capitalised and not genres_named(first[0], self._kinds))
 
 
 def _words_of(name: str) -> tuple[str, ...]:
@@ -103,7 +102,8 @@ class Entities:
     catalog: Catalog
     names: list[str]
     """The names of the entities that follow the catalogue's items."""
-    genres: list[str]
+    kinds: list[str]
+    """The kinds of items, such as genres or categories. Checkpoints store them as `genres`."""
 
     @classmethod
     def from_arrays(cls, arrays: NamedArrays, catalog: Catalog) -> Self:
@@ -111,7 +111,7 @@ class Entities:
 
     @property
     def arrays(self) -> NamedArrays:
-        return {"entity_names": np.array(self.names, str), "genres": np.array(self.genres, str)}
+        return {"entity_names": np.array(self.names, str), "genres": np.array(self.kinds, str)}
 
     @property
     def n_items(self) -> int:
@@ -135,7 +135,7 @@ class Entities:
 
     @cached_property
     def _linker(self) -> EntityLinker:
-        return EntityLinker(self.names, self.genres)
+        return EntityLinker(self.names, self.kinds)
 
 
 @dataclass(frozen=True)
@@ -157,18 +157,18 @@ def training_graph(data: TrainingData, inputs: Inputs, prune: bool) -> Relationa
     Pruning keeps entities that join two items or are named in training.
     """
     table, edge_table = map(inputs.get, GRAPH_TABLES)
-    catalog, genres = data.catalog, sorted(data.graph.all_values(GENRE))
+    catalog, kinds = data.catalog, sorted(data.graph.all_kinds())
     items = table.drop_nulls("item_id")
     others = best_connected_first(table.filter(pl.col("item_id").is_null()), edge_table)
     numbers = dict(zip(items["entity_id"], catalog.positions(items["item_id"]), strict=True))
     if prune:
         joining = _joining_items(edge_table, numbers)
-        named = _named(Entities(catalog, others["name"].to_list(), genres), data)
+        named = _named(Entities(catalog, others["name"].to_list(), kinds), data)
         others = others.filter(
             [id in joining or n in named for n, id in enumerate(others["entity_id"])]
         )
     numbers |= {id: number for number, id in enumerate(others["entity_id"], len(catalog.ids))}
-    entities = Entities(catalog, others["name"].to_list(), genres)
+    entities = Entities(catalog, others["name"].to_list(), kinds)
     return RelationalGraph(entities, _numbered_edges(edge_table, numbers, len(entities)))
 
 
