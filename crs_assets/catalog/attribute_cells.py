@@ -3,8 +3,11 @@
 import json
 import math
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from crs_assets.catalog.attributes import (
@@ -37,6 +40,8 @@ Another title is among them, since it would give a target away as a hint.
 _IS_RUNNING_TEXT = re.compile(r"(^|_)(description|summary|synopsis|plot|abstract|text|lyrics)$")
 _ADDRESS_OR_FLAG = re.compile(r"(?i)(https?://|www\.|/)\S+|true|false|yes|no|[\[{].*[]}]")
 _CODE = re.compile(r"(?a)(?=\S*\d)[\w.:/+-]{5,}")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE_IN_WORDS = re.compile(rf"(?i)(\d\d? {_MONTH}|{_MONTH}( \d\d?)?),? \d{{4}}")
 _RECBOLE_TYPE = re.compile(r"(?i):(token|float)(_seq)?$")
 _BYTES_OF_A_NAME = 50
 _SHARE_WITH_BARS, _SHARE_OF_NUMBERS = 0.05, 0.9
@@ -77,9 +82,38 @@ def read_column(
         }
     else:
         values = {item: collapse_whitespace(in_words(cell)) for item, cell in cells.items()}
+        if all(str(cell).lower() in ("true", "false") for cell in values.values()):
+            values = {item: str(cell).lower() for item, cell in values.items()}
     if describes is None:
         describes = _describes(name, values.values(), written.keys())
-    return AttributeColumn(Attribute(name, type, describes), values, others if is_nearly else ())
+    attribute = Attribute(name, type, describes)
+    return in_one_spelling(AttributeColumn(attribute, values, others if is_nearly else ()))
+
+
+def in_one_spelling(column: AttributeColumn) -> AttributeColumn:
+    """Give names that differ only in case or in Unicode's form their commonest spelling.
+
+    Otherwise "Tavo" and "TAVO" would be two brands. What is not in the graph stays as it is.
+    """
+    if not column.attribute.is_a_relation:
+        return column
+    cells = (cell if isinstance(cell, list) else [cell] for cell in column.values.values())
+    counts = Counter(name for names in cells for name in names if name)
+    commonest: dict[str, str] = {}
+    usual = {name: commonest.setdefault(_folded(name), name) for name, _ in counts.most_common()}
+    if len(commonest) == len(usual):
+        return column
+
+    def respelt(cell: Any) -> Any:
+        if isinstance(cell, list):
+            return list(dict.fromkeys(map(respelt, cell)))
+        return usual.get(cell, cell)
+
+    return replace(column, values={item: respelt(cell) for item, cell in column.values.items()})
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().replace("\u2019", "'")
 
 
 def _cell(value: Any) -> Cell:
@@ -140,7 +174,8 @@ def _describes(name: str, values: Collection[Cell], item_ids: Collection[str]) -
 
 def _is_a_code(text: str) -> bool:
     """Whether a text is a number, a date or an id, and so no word."""
-    return not any(map(str.isalpha, text)) or bool(_CODE.fullmatch(text))
+    has_letters = any(map(str.isalpha, text))
+    return not has_letters or bool(_CODE.fullmatch(text) or _DATE_IN_WORDS.fullmatch(text))
 
 
 def _are_most(test: Callable[[str], bool], names: Collection[str]) -> bool:

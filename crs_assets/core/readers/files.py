@@ -121,6 +121,7 @@ def json_file(path: Path) -> dict[str, Any]:
 
 def json_rows(text: str, path: Path) -> Iterator[Row]:
     """Parse JSON objects that follow one another, or are in one array."""
+    _refuse_a_code_fence(text, path)
     text = re.sub("\r(?!\n)", "\n", text).rstrip()
     at, line, counted = _next_value(text, 0), 1, 0
     if is_array := text.startswith("[", at):
@@ -133,6 +134,11 @@ def json_rows(text: str, path: Path) -> Iterator[Row]:
         at = _next_value(text, at + 1) if text.startswith(",", at) else at
     if is_array and at == len(text):
         raise InputError(f"{path}:{line}: the array has no closing bracket. Is the file whole?")
+
+
+def _refuse_a_code_fence(text: str, path: Path) -> None:
+    if text.startswith("```"):
+        raise InputError(f"{path}:1: this line is Markdown's code fence. Remove it, and its pair.")
 
 
 def _next_value(text: str, at: int) -> int:
@@ -203,6 +209,7 @@ def table_rows(
     The header is the first row that has one name of each `required` group.
     """
     csv.field_size_limit(LONGEST_FIELD)
+    _refuse_a_code_fence(text, path)
     if (found := find_header(text, required)) is None:
         listed = ", ".join(names[0] for names in required)
         raise InputError(f"{path}:1: the header must name each of {listed}.{cure}")

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from crs_assets.catalog.interactions import INTERACTIONS, VALIDATION, histories
 from crs_assets.catalog.items import Catalog
 from crs_assets.core.readers.files import csv_rows, json_file, record_at
+from crs_assets.core.readers.records import Record
 from crs_assets.errors import InputError
 
 _MOST_GIVEN_AWAY = 0.02
@@ -18,7 +20,9 @@ def read_interactions(rows_path: Path, users_path: Path, catalog: Catalog) -> pl
     dialogue_of = {user: dialogue for dialogue, user in read_test_users(users_path).items()}
     with record_at(users_path, 1):
         listed = json_file(users_path).get("train_targets", {})
-        targets = {(user, str(item)) for user, items in listed.items() for item in items}
+        targets = {
+            _ids(f"{users_path}:1", user, item) for user, items in listed.items() for item in items
+        }
     rows = [
         {"user_id": user, "item_id": item, "dialogue_id": dialogue_of.get(user)}
         | {"is_target": (user, item) in targets}
@@ -48,9 +52,15 @@ def read_validation(path: Path, interactions: pl.DataFrame, catalog: Catalog) ->
 
 def _pairs(path: Path, catalog: Catalog) -> Iterator[tuple[str, str, str]]:
     for line, row in csv_rows(path, ["user_id:token", "item_id:token"]):
-        user, item = row.values()
-        check_row(user, item, catalog, place := f"{path}:{line}")
+        user, item = _ids(place := f"{path}:{line}", *row.values())
+        check_row(user, item, catalog, place)
         yield place, user, item
+
+
+def _ids(place: str, user: Any, item: Any) -> tuple[str, str]:
+    """Normalise a row's ids, so that the user 7.0 of one file is the user 7 of another."""
+    record = Record(place, {"user": user, "item": item})
+    return (record.id("user"), record.id("item")) if "" not in (user, item) else ("", "")
 
 
 def check_row(user: str, item: str, catalog: Catalog, place: str) -> None:
@@ -64,4 +74,5 @@ def read_test_users(path: Path) -> dict[str, str]:
     """Read the archive's user id for each test dialogue, in the order of the archive's cases."""
     with record_at(path, 1):
         users = json_file(path)["test_dialogue_to_user"]
-        return {dialogue: str(user) for dialogue, user in users.items()}
+        place = f"{path}:1"
+        return {id: Record(place, {"user": user}).id("user") for id, user in users.items()}

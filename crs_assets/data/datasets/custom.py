@@ -46,8 +46,7 @@ class Custom(DialogueFiles):
 
     def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
         file = self._catalog_file(locate)
-        facts = {item_id: item.facts for item_id, item in file.items.items()}
-        return metadata_table(catalog, facts, file.further_columns)
+        return metadata_table(catalog, file.facts(), file.further_columns)
 
     def passed_over(self, locate: Locate) -> dict[str, list[str]]:
         return self._catalog_file(locate).all_passed_over()

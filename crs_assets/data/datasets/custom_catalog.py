@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from crs_assets.catalog.attribute_cells import in_one_spelling
 from crs_assets.catalog.attributes import (
     FILM_ATTRIBUTES,
     FILM_COLUMNS,
@@ -154,10 +155,15 @@ class CatalogFile:
             for item in self.items
         }
 
+    def facts(self) -> dict[str, dict[str, Any]]:
+        """Give each item's values of the attributes that every catalogue has."""
+        columns = self._film_columns()
+        return {item: {c.attribute.name: c.values[item] for c in columns} for item in self.items}
+
     def _film_columns(self) -> list[AttributeColumn]:
         facts = {item_id: item.facts for item_id, item in self.items.items()}
         return [
-            AttributeColumn(each, {item: facts[item][each.name] for item in facts})
+            in_one_spelling(AttributeColumn(each, {item: facts[item][each.name] for item in facts}))
             for each in FILM_ATTRIBUTES
         ]
 

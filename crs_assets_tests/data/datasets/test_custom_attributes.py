@@ -138,6 +138,26 @@ def test_a_type_is_inferred(name, cells, type, describes, first):
     assert first is None or column.values["i0"] == first
 
 
+def test_a_name_in_several_spellings_is_one_value(read):
+    spellings = ["ZOË", "Zoë", "Zoë", "Zoe\u0308", "\uff3aoë", "Zoe"]
+    rows = (f"{n},Mug {n},{name},{name}|Gift,{name}" for n, name in enumerate(spellings))
+    items = read("\n".join(["id,title,brand,genres,url", *rows])).items
+    assert items["brand"].to_list() == ["Zoë"] * 5 + ["Zoe"]
+    assert items["genres"].list.first().equals(items["brand"])
+    assert items["url"].to_list() == spellings
+
+
+def test_a_spreadsheets_flags_and_dates_are_read_as_such(read):
+    shop = read('id,title,new,out\n1,Mug,TRUE,15 Jan 2020\n2,Tray,FALSE,"March 2, 2021"\n')
+    assert (shop.items["new"].to_list(), shop.graph.relations) == (["true", "false"], [])
+
+
+@pytest.mark.parametrize("content", ["id,title\n1,Mug", '{"id": 1, "title": "Mug"}'])
+def test_a_code_fence_is_named(read, content):
+    with pytest.raises(InputError, match=r"items\.csv:1: this line is Markdown's code fence"):
+        read(f"```\n{content}\n```\n")
+
+
 def test_any_cells_make_a_column_of_any_type():
     random = Random(0)
     pieces = [
