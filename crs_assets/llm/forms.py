@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from crs_assets.core.storage.files import hash_of
+from crs_assets.errors import InputError
 from crs_assets.llm.messages import checked_messages, checked_tools
-from crs_assets.llm.prompts import SCHEMA, TOOLS, Messages, Tools
+from crs_assets.llm.prompts import PROBABILITIES, SCHEMA, TOOLS, Messages, Tools
 from crs_assets.llm.replies import CALL_ID_LENGTH, Reply, own_words
 from crs_assets.llm.schemas import Schema, misfit, parse, schema_text
 
@@ -55,6 +56,8 @@ class ModelReply:
     """Why `parsed` is None, or why the call failed."""
     status: str = "ok"
     """One of ok, empty, truncated, filtered, cut_prompt and failed."""
+    probabilities: dict[str, float] | None = None
+    """The likeliest first tokens of `text`, if they were asked for and the backend has them."""
 
     @property
     def message(self) -> dict[str, Any]:
@@ -66,13 +69,20 @@ class ModelReply:
 
 
 def prompt_of(
-    messages: GivenMessages, tools: GivenTools | None = None, schema: Schema | None = None
+    messages: GivenMessages,
+    tools: GivenTools | None = None,
+    schema: Schema | None = None,
+    probabilities: bool = False,
 ) -> Messages:
     """Check what a user's class asks, and copy it into one prompt. Raises InputError.
 
     The tools and the schema become turns that no model reads, so that the call's key covers them.
     """
     prompt = checked_messages(messages)
+    if probabilities and (tools or schema is not None):
+        raise InputError("`probabilities` is for a plain answer. Remove `tools` and `schema`.")
+    if probabilities:
+        prompt.append(dict(PROBABILITIES))
     if offered := _offered(tools):
         prompt.append({"role": TOOLS, "content": json.dumps(offered, ensure_ascii=False)})
     if schema is not None:
@@ -94,7 +104,8 @@ def read_reply(
             parsed = parse(text, schema)
         except ValueError as error:
             problem = _why_no_answer(reply) or str(error)
-    return ModelReply(text, calls, parsed, problem, reply.status)
+    probabilities = dict(reply.probabilities) if reply.probabilities else None
+    return ModelReply(text, calls, parsed, problem, reply.status, probabilities)
 
 
 def _offered(tools: GivenTools | None) -> Tools:

@@ -252,6 +252,7 @@ _CALLS = {
         "The tools that the model called; their arguments are in text too",
     ),
     "seed": ("BIGINT", "The trial's seed, if the model's options give one"),
+    "probabilities": ("JSON", "How likely each first token was, if that was asked for and given"),
 }
 _PROMPTS = {
     "prompt_hash": ("VARCHAR", "Hash of the messages"),

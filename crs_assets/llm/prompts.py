@@ -134,6 +134,8 @@ def allowance_for(length: int, catalog: Catalog) -> int:
 CONSTRAINED, LIKELIHOOD, STRUCTURED = "constrained", "likelihood", "structured"
 TOOLS, SCHEMA = "tools", "schema"
 """The roles of the turns that carry the tools and the schema of a user's class."""
+PROBABILITIES = {"role": "probabilities", "content": "of the first token"}
+"""The turn that no model reads, by which a prompt asks how likely each first token was."""
 ANY_TITLES = [{"role": "user", "content": "Write a numbered list of titles."}]
 """The neutral prompt with which `decoding: likelihood` compares a case's prompt."""
 _JSON_STRING = re.compile(r'("(?:[^"\\]|\\.)*")|".*', re.DOTALL)  # Or one that is cut off.
@@ -174,8 +176,14 @@ def split_prompt(prompt: Messages) -> PromptParts:
     return PromptParts(messages[:-1], json.loads(messages[-1]["content"]), choices)
 
 
+def wants_probabilities(prompt: Messages) -> bool:
+    return prompt[-1] == PROBABILITIES
+
+
 def split_choices(messages: Messages) -> tuple[Messages, Choices | None]:
     *turns, last = messages
+    if wants_probabilities(messages):
+        return turns, None
     if last["role"] in (STRUCTURED, SCHEMA):
         return turns, Choices(last["role"], [], json.loads(last["content"]))
     if last["role"] not in (CONSTRAINED, LIKELIHOOD):

@@ -53,6 +53,8 @@ class Reply:
     """The tools that the model called. Their arguments are in `text` too, as its answer."""
     seed: int | None = None
     """The trial's seed, if the model's options give one."""
+    probabilities: dict[str, float] | None = None
+    """The likeliest first tokens of the answer, if they were asked for and the backend has them."""
 
     @property
     def status(self) -> str:

@@ -11,7 +11,15 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from crs_assets.llm.prompts import SCHEMA, TOOLS, Messages, Tools, object_schema, split_prompt
+from crs_assets.llm.prompts import (
+    SCHEMA,
+    TOOLS,
+    Messages,
+    Tools,
+    object_schema,
+    split_prompt,
+    wants_probabilities,
+)
 from crs_assets.llm.replies import StoredToolCall
 from crs_assets.llm.schemas import moved_to
 
@@ -54,6 +62,8 @@ class Spelling:
         messages, tools, _ = split_prompt(prompt)
         schema = _schema_of(prompt)
         has_calls = any("tool_calls" in message for message in messages)
+        if wants_probabilities(prompt):
+            return [*self.prompt(messages), prompt[-1]]
         if not (tools or has_calls or schema is not None):
             return prompt
         if tools and schema is not None:

@@ -74,6 +74,8 @@ class LanguageModelHandle(_Handle):
         step: str | None = None,
         tools: Sequence[Mapping[str, Any]] | None = None,
         schema: Any = None,
+        *,
+        probabilities: bool = False,
     ) -> ModelReply:
         """Ask the model, and wait for its reply. A stored reply is not bought again.
 
@@ -82,11 +84,12 @@ class LanguageModelHandle(_Handle):
             step: the step's name in the table `traces`.
             tools: the tools that the model may call, in OpenAI's layout.
             schema: a JSON Schema or a pydantic class, which the reply's `parsed` fits.
+            probabilities: whether to ask how likely each first token of the answer was.
 
         Raises:
             CallFailed: the call failed after all retries. That fails the case.
         """
-        prompt, step = prompt_of(messages, tools, schema), str(step or ASK)
+        prompt, step = prompt_of(messages, tools, schema, probabilities), str(step or ASK)
 
         def asked_in(case: Case) -> tuple[Call, Reply]:
             queue = case.caller.queue_of(self._model)

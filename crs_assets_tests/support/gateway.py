@@ -1,6 +1,7 @@
 """An OpenAI-protocol server that does what a test tells it, for the faults of real ones."""
 
 import json
+import math
 import threading
 import time
 from contextlib import contextmanager
@@ -39,6 +40,14 @@ def answer(*texts, finish_reason="stop", usage=(100, 10)):
         counts = {"prompt_tokens": usage[0], "completion_tokens": usage[1]}
         body["usage"] = counts | {"total_tokens": sum(usage)}
     return 200, body, {}
+
+
+def with_logprobs(reply, probabilities):
+    """Give an answer of one token the probabilities of its rivals."""
+    (choice,) = reply[1]["choices"]
+    top = [{"token": token, "logprob": math.log(p)} for token, p in probabilities.items()]
+    choice["logprobs"] = {"content": [{"token": choice["message"]["content"], "top_logprobs": top}]}
+    return reply
 
 
 def with_fields(reply, **fields):

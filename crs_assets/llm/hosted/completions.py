@@ -17,6 +17,7 @@ from crs_assets.llm.hosted.pricing import CostBound, Pricing, Usage, reported_co
 from crs_assets.llm.hosted.routes import Route, known_secrets, redacted
 from crs_assets.llm.hosted.stand_ins import StandIns, with_stand_ins
 from crs_assets.llm.ledger import Call
+from crs_assets.llm.probabilities import N_LIKELIEST, opening_probabilities, tokens_in
 from crs_assets.llm.prompts import (
     SCHEMA,
     Choices,
@@ -24,6 +25,7 @@ from crs_assets.llm.prompts import (
     keeps_to,
     response_format,
     split_prompt,
+    wants_probabilities,
 )
 from crs_assets.llm.replies import (
     Reply,
@@ -50,6 +52,7 @@ class Form(NamedTuple):
     merges_system: bool = False
     token_field: str = "max_tokens"
     seeds_each_trial: bool = False
+    takes_logprobs: bool = True
 
 
 Transport = Callable[[Messages, list[Call], Form], Awaitable[Any]]
@@ -121,6 +124,8 @@ class Completions:
         messages = without_system_role(messages) if form.merges_system else messages
         fields: dict[str, Any] = {"messages": messages}
         fields |= {"response_format": self._sent_schema(choices).response_format} if choices else {}
+        if form.takes_logprobs and wants_probabilities(prompt):
+            fields |= {"logprobs": True, "top_logprobs": N_LIKELIEST}
         return fields | ({"tools": tools} if tools else {})
 
     def _sent_schema(self, choices: Choices) -> StandIns:
@@ -178,12 +183,14 @@ class Completions:
             text = self._sent_schema(choices).restored(text)
         # A free answer must not pass for a constrained one. Its text and cost stay on record.
         is_free = allowed and not keeps_to(allowed, text, reason == "length")
+        tokens = tokens_in(choice) if wants_probabilities(prompt) else []
         return Reply(
             self.cleaned(text),
             reason,
             thinking=thinking and self.cleaned(thinking),
             error=IGNORED_SCHEMA if is_free else None,
             tool_calls=tool_calls or None,
+            probabilities=opening_probabilities(tokens, text),
         )
 
     def _cleaned_call(self, call: StoredToolCall, was_offered: bool) -> StoredToolCall:

@@ -7,9 +7,10 @@ from crs_assets.errors import CrsError, Skipped
 from crs_assets.llm.backend import TRIAL_CALLS, PendingCalls, Request, Unusable
 from crs_assets.llm.hosted.completions import IGNORED_SCHEMA, Form
 from crs_assets.llm.hosted.faults import Fault, FaultKind
-from crs_assets.llm.prompts import split_choices
+from crs_assets.llm.prompts import split_choices, wants_probabilities
 from crs_assets.llm.replies import Reply
 
+_LOGPROBS = re.compile(r"log[ _]?prob", re.IGNORECASE)
 _OUTAGE = 20
 """The number of prompts in a row that must use up their retries for the server to count as down."""
 _ALIKE = 10
@@ -47,6 +48,10 @@ class FaultHandler:
         if fault.kind is FaultKind.CREDENTIALS:
             # The server's own words often quote part of the key.
             raise Unusable(f"The key for '{self.model}' was refused (HTTP 401). {self.key_advice}")
+        is_about_logprobs = _LOGPROBS.search(fault.message) and not fault.is_passing
+        if is_about_logprobs and sent.takes_logprobs and wants_probabilities(request.messages()):
+            self.form = self.form._replace(takes_logprobs=False)  # Its replies show the lack.
+            return True
         if fault.kind is FaultKind.FATAL:
             raise Unusable(f"'{self.model}' cannot be used: {fault.message}")
         temperature = pending.sampling.temperature

@@ -15,6 +15,7 @@ import torch
 from numpy.typing import NDArray
 
 from crs_assets.llm.local.room import CacheLayer
+from crs_assets.llm.probabilities import N_LIKELIEST
 from crs_assets.llm.replies import Sampling
 
 _DROP_FINISHED_AT = 0.1  # Dropping rows copies their state, so wait until this share has finished.
@@ -84,6 +85,8 @@ class Row:
     watch: Callable[[list[int]], None] | None = None
     n_read: int = 0
     """How many of the row's tokens the model has been given."""
+    likeliest: list[list[tuple[int, float]]] | None = None
+    """If it is a list, it gains the likeliest tokens of each place, and their log-probabilities."""
 
     @property
     def needs_a_choice(self) -> bool:
@@ -122,7 +125,12 @@ def decode(runner: Runner, rows: list[Row], sampling: Sampling, stops: set[int])
         indexes = [index for index, row in enumerate(rows) if row.needs_a_choice]
         choosing = [rows[index] for index in indexes]
         chosen = _choose(_constrained(logits[indexes], choosing), choosing, sampling.temperature)
-        for row, token in zip(choosing, chosen.tolist(), strict=True):
+        for index, row, token in zip(indexes, choosing, chosen.tolist(), strict=True):
+            if row.likeliest is not None:
+                best = logits[index].float().log_softmax(-1).topk(N_LIKELIEST)
+                row.likeliest.append(
+                    [*zip(best.indices.tolist(), best.values.tolist(), strict=True)]
+                )
             row.write(token, sampling.most_tokens, stops)
             if row.finish_reason:
                 yield row

@@ -29,6 +29,7 @@ from crs_assets.llm.local.constraints import (
 from crs_assets.llm.local.loading import device_named, loaded_model, memory_explained
 from crs_assets.llm.local.room import Room
 from crs_assets.llm.local.tool_calls import CallReader
+from crs_assets.llm.probabilities import WrittenToken, opening_probabilities
 from crs_assets.llm.prompts import (
     ANY_TITLES,
     LIKELIHOOD,
@@ -37,6 +38,7 @@ from crs_assets.llm.prompts import (
     numbered,
     split_choices,
     split_prompt,
+    wants_probabilities,
 )
 from crs_assets.llm.replies import Reply, Sampling, StoredToolCall, split_thinking, with_arguments
 from crs_assets.llm.spelling import Spelling
@@ -141,6 +143,9 @@ class TransformersBackend(Backend):
         for rows in self._batches(loaded.runner, prompts, pending.sampling, room):
             for row in rows:
                 row.watch = partial(self._show, pending.watch) if pending.watch else None
+                row.likeliest = (
+                    [] if wants_probabilities(requests[row.call_key].messages()) else None
+                )
             for row in decode(loaded.runner, rows, pending.sampling, loaded.stops):
                 prompt = requests[row.call_key].messages()
                 pending.deliver(row.call_key, self._reply(row, prompt, started))
@@ -255,11 +260,20 @@ class TransformersBackend(Backend):
         n_read, n_written = row.prefill.n_tokens, len(row.tokens)
         text = with_arguments(words, calls)
         reply = self._reply_of(text, row.finish_reason, n_read, n_written, started)
-        reply = replace(reply, tool_calls=calls or None)
+        probabilities = opening_probabilities(self._written(row), words)
+        reply = replace(reply, tool_calls=calls or None, probabilities=probabilities)
         if not thinking:
             return reply
         n_thought = len(self.template.tokenize([thinking])[0])
         return replace(reply, thinking=thinking, thinking_tokens=n_thought)
+
+    def _written(self, row: "Row") -> list[WrittenToken]:
+        """List a row's tokens with their rivals, if the row has kept those."""
+        spelled = self.template.tokenizer.decode
+        return [
+            WrittenToken(spelled([token]), [(spelled([rival]), score) for rival, score in rivals])
+            for token, rivals in zip(row.tokens, row.likeliest or (), strict=False)
+        ]
 
     def _reply_of(
         self, text: str, finish_reason: str | None, n_read: int, n_written: int, started: float
