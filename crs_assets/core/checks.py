@@ -98,6 +98,7 @@ def check(
             asset.stage,
             UNDIVIDED,
             exists_in=exists_in or asset.parts,
+            needs_cases=asset.needs_cases,
             is_asset=False,
             after=(Gathered(asset),),
             blocks=blocks,

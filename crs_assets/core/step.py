@@ -13,7 +13,7 @@ from crs_assets.core.storage.store import WHOLE, Part
 from crs_assets.core.storage.versions import source_version
 
 AnyStudy = Any
-"""A study. The engine reads only its `name`, and hands it to the functions of the steps."""
+"""A study. The engine reads only `name` and `has_cases`, and hands it to the steps' functions."""
 Node = tuple["Step", Part]
 """One part of one asset."""
 Pick = Callable[[AnyStudy, Part], Need[Any] | None]
@@ -27,6 +27,7 @@ Stage = Literal[
     "generate",
     "pipelines",
     "converse",
+    "judge",
     "evaluate",
     "stability",
     "report",
@@ -77,6 +78,8 @@ class Step:
     """Whether a part stays on disk when the study file no longer names it."""
     exists_in: Callable[[AnyStudy], object] | None = None
     """A function that tells whether a study has the asset. By default, every study has it."""
+    needs_cases: bool = True
+    """False for a step that also serves a study in which nothing is ranked."""
     table_in: Callable[[AnyStudy], Table] | None = None
     """A function that gives the asset's table in a study, if studies add columns to `format`."""
     is_asset: bool = True
@@ -117,6 +120,8 @@ class Step:
         }
 
     def parts(self, study: AnyStudy) -> list[Part]:
+        if self.needs_cases and not getattr(study, "has_cases", True):
+            return []
         exists = self.exists_in is None or self.exists_in(study)
         return self.partitioning.parts(study) if exists else []
 

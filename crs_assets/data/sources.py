@@ -214,7 +214,7 @@ def _checksum(study: Study, home: Home, part: Part) -> str | None:
     return Sources(home).checksum(_file(study, part))
 
 
-@step(SOURCES, "data", BY_FILE)
+@step(SOURCES, "data", BY_FILE, needs_cases=False)
 def sources(
     file: Annotated[SourceFile, lambda study, part: Given("file", _file(study, part), fact=None)],
     checksum: Annotated[str | None, lambda study, part: Observed("checksum", _checksum, (part,))],

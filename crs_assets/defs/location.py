@@ -27,6 +27,7 @@ _JOBS = {
     "generate": "Train the chosen generators.",
     "reply": "Compare the chosen pipelines' replies with people's.",
     "simulate": "Let the chosen pipelines talk to the simulated user.",
+    "judge": "Have the judges score the replies and conversations that have been made.",
     "evaluate": "Run and score the chosen model × pool cells.",
     "stability": "Repeat and compare the chosen model × temperature cells.",
     "report": "Refresh the tables and figures from the cells that have run.",

@@ -3,11 +3,13 @@
 The tables are imported only for a study with these keys, so that others load sooner.
 """
 
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from pydantic import Field
 
 from crs_assets.core.settings.fields import Label
+from crs_assets.core.step import Step
+from crs_assets.core.storage.formats import Table
 from crs_assets.errors import suggestion
 from crs_assets.evaluation.quoted import QuoteEntry, problems_of_quotes
 from crs_assets.study.components.metric import metric_columns
@@ -15,6 +17,7 @@ from crs_assets.study.components.ranker import Problems
 from crs_assets.study.inheritance import as_mapping
 from crs_assets.study.sections import PublishedFigures
 from crs_assets.study.study import Data, Study
+from crs_assets.study.subjects import defined_by_subjects
 
 _OF_THE_TASK = ("protocol", "evaluate_on", "requests")
 
@@ -64,12 +67,8 @@ def _problems_of_metrics(study: Study) -> Problems:
 
 
 def _problems_of_figures(figures: PublishedFigures, study: Study) -> Problems:
-    from crs_assets.evaluation.leaderboard import leaderboard_schema
-    from crs_assets.evaluation.pool_quality import POOL_QUALITY
-    from crs_assets.evaluation.stability import STABILITY
-
-    tables = leaderboard_schema(study.metric_columns), STABILITY, POOL_QUALITY
-    known = {table.name: table.columns for table in tables}[figures.table]
+    step = next(step for step in defined_by_subjects(Step) if step.name == figures.table)
+    known = cast(Table, step.table_in(study) if step.table_in else step.format).columns
     for metric in set(figures.metrics) - set(known):
         yield ("metrics",), f"no column '{metric}'. {suggestion(metric, known)}"
     if figures.scoring and "scoring" not in known:

@@ -49,6 +49,8 @@ class ReportSection:
     heading: str
     place: int = LAST
     widget: Callable[..., Widget | None] | None = None
+    needs_cases: bool = True
+    """False for a section that also serves a study in which nothing is ranked."""
 
     @property
     def address(self) -> str:
@@ -81,6 +83,9 @@ class Topic:
     section: ReportSection | None = None
     """The topic's section of the HTML report. Without one, the report shows only its figure."""
     place: int = LAST
+
+    def applies_to(self, study: Any) -> bool:
+        return bool(study.has_cases or (self.section and not self.section.needs_cases))
 
 
 CHOSEN_METRIC: Need[str] = setting("main_metric")

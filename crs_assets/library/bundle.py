@@ -57,7 +57,10 @@ from crs_assets.study.sweeps import with_keys_kept
 
 _ANSWERS = (responses, seed_responses, stability_responses)
 _CONVERSATIONS = (replies, simulated_turns)
-_ALWAYS_PACKED = {"tuning_trials", "training_examples", "requests", "tmdb_matches"}
+_ALWAYS_PACKED = {
+    *("tuning_trials", "training_examples", "requests", "tmdb_matches"),
+    *("trained_judges", "judgements"),
+}
 
 
 class Bundler:
@@ -107,7 +110,7 @@ class Bundler:
             )
 
     def _study_file(self) -> bytes:
-        settings = with_places(settings_of(self._reference), self._places)
+        settings = with_places({"models": {}} | settings_of(self._reference), self._places)
         for key, model in self._study.models.items():
             variant = self._study.variants.get(key)
             entry = settings["models"].get(variant.parent if variant else key)
@@ -170,6 +173,10 @@ class Bundler:
         if step.name == "adapters":  # They name their base model as the study file does.
             texts = {name: files[name].decode() for name in (CONFIG, CARD) if name in files}
             return files | {n: self.scrubber.without_folders(t).encode() for n, t in texts.items()}
+        if step.name == "judgements":
+            return step.format.encode(
+                value.with_columns(pl.col("call_key").replace(self._new_keys))
+            )
         if not (isinstance(value, pl.DataFrame) and "error" in value.columns):
             return files
         errors = [error and self.scrubber.message(error) for error in value["error"]]

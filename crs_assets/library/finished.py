@@ -31,12 +31,18 @@ def open_builder(reference: str) -> Builder:
 def open_finished(reference: str) -> Builder:
     builder = open_builder(reference)
     declared_views(builder.home)  # Or a later release's results would only seem stale.
-    if not any(finished_runs(builder)):
+    if not _has_results(builder):
         raise InputError(
             f"'{builder.study.name}' has no results that are up to date in {builder.home.root}. "
             f"Start with `crs run {reference}`, or set CRS_HOME."
         )
     return builder
+
+
+def _has_results(builder: Builder) -> bool:
+    if builder.study.has_cases:
+        return any(finished_runs(builder))
+    return any(builder.fresh(*node) for node in builder.graph.nodes() if node[0].stage == "judge")
 
 
 def open_all(references: Sequence[str]) -> list[Builder]:

@@ -20,6 +20,7 @@ from crs_assets.core.upgrade_gate import HOW_TO_AGREE
 from crs_assets.errors import InputError
 from crs_assets.evaluation.responses import responses
 from crs_assets.finetuning.steps import adapters
+from crs_assets.judges.plans import ABOUT_STAND_INS, PlannedJudge, planned_judges, prompts_of_judges
 from crs_assets.llm.asking import CallEstimate, Plan
 from crs_assets.llm.budget import Budget, dollars
 from crs_assets.llm.hosted.batch_collection import about_open_batches
@@ -67,14 +68,16 @@ class CostEstimate(Printable):
     _cells: list[PlannedCell]
     _simulations: list[PlannedSimulation]
     _wanted: set[Node]
+    _judges: list[PlannedJudge]
 
     @property
     def rows(self) -> list[dict[str, object]]:
-        """A row for each cell that is still to run, and for each simulation."""
-        return [*map(_as_row, self._cells), *map(_simulation_row, self._simulations)]
+        """A row for each cell that is still to run, and for each simulation and judge."""
+        rows = [*map(_as_row, self._cells), *map(_simulation_row, self._simulations)]
+        return [*rows, *map(_judge_row, self._judges)]
 
     def print(self, out: Console) -> None:
-        _print_plan(out, self._builder, self._cells, self._simulations, self._wanted)
+        _print_plan(out, self._builder, self._cells, self._simulations, self._wanted, self._judges)
         for warning in self.warnings:
             out.print(f"! {warning}", style="yellow")
 
@@ -111,18 +114,20 @@ def estimate_cost(reference: str, selection: Selection) -> CostEstimate:
     cells = cells_to_run(builder, wanted)
     shown = {"console": log, "transient": True, "disable": not log.is_terminal}
     planned = list(track(estimates(builder, cells), "counting tokens", len(cells), **shown))  # type: ignore[arg-type]
+    judges = list(planned_judges(builder, wanted))
     simulations = list(planned_simulations(builder, wanted))
     warnings = [
         *_retraining(builder),
         *_upgrade(builder, wanted),
         *_too_long(planned),
         *dict.fromkeys(f"{each.cell.model_key}: {w}" for each in planned for w in each.warnings),
+        *dict.fromkeys(f"{each.judge}: {w}" for each in judges for w in each.warnings),
         *uncounted_calls(builder, wanted),
         *_of_pools_and_training(builder, wanted),
         *_calling_out(builder, wanted),
         *obstacles(builder, [*cells.values(), *conversing_cells(builder, wanted)]),
     ]
-    return CostEstimate(warnings, builder, planned, simulations, wanted)
+    return CostEstimate(warnings, builder, planned, simulations, wanted, judges)
 
 
 def _print_plan(
@@ -131,12 +136,14 @@ def _print_plan(
     planned: list[PlannedCell],
     simulations: list[PlannedSimulation],
     wanted: Collection[Node],
+    judges: list[PlannedJudge],
 ) -> None:
     users_code = list(dict.fromkeys(key for key, _ in _code_to_run(builder, wanted)))
     uncounted = any(_of_pools_and_training(builder, wanted))
     live = [each for each in planned if each.cell.model.calls_a_model]
     rows = [(each.cell.model_key, _where(each), each.estimate) for each in live]
     rows += [(each.user, f"user of {each.pipeline}", each.estimate) for each in simulations]
+    rows += [(each.models, f"{each.judge} on {each.pipeline}", each.estimate) for each in judges]
     total = CallEstimate.total([estimate or CallEstimate(cost=None) for *_, estimate in rows])
     if rows:
         table = plain_table("model", "cell", *_HEADINGS)
@@ -164,6 +171,8 @@ def _print_plan(
         out.print(
             "A simulated user is counted as if no conversation ended early, and none were stored."
         )
+    if any(each.has_stand_ins for each in judges):
+        out.print(ABOUT_STAND_INS)
     if batched := dict.fromkeys(e.cell.model_key for e in live if e.cell.model.uses_batches):
         out.print(f"These go through batches, at the batch price: {', '.join(batched)}.")
     if untrained := [
@@ -272,6 +281,11 @@ def _simulation_row(planned: PlannedSimulation) -> dict[str, object]:
     return keys | asdict(planned.estimate)
 
 
+def _judge_row(planned: PlannedJudge) -> dict[str, object]:
+    keys = {"model": planned.models, "pool": None, "temperature": None}
+    return keys | {"pipeline": planned.pipeline, "judge": planned.judge} | asdict(planned.estimate)
+
+
 class Prompts(Printable, list[dict[str, Any]]):
     """What each language model would be sent for one case: its `model`, `pool` and `messages`."""
 
@@ -286,7 +300,8 @@ class Prompts(Printable, list[dict[str, Any]]):
 
 
 def prompts_for(reference: str, selection: Selection, case: int) -> Prompts:
-    if not (prompts := Prompts(_prompts(*open_preview(reference, selection), case))):
+    opened = *open_preview(reference, selection), case
+    if not (prompts := Prompts([*_prompts(*opened), *prompts_of_judges(*opened)])):
         raise InputError("--show-prompt: no chosen cell calls a live model.")
     return prompts
 

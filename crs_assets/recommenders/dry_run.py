@@ -42,11 +42,18 @@ class _CallsOut(BaseException):
 class DryRun(Caller):
     """Runs a class on its cases without buying a reply, and keeps the calls that it asks for."""
 
-    def __init__(self, plan: Plan, repeats: Repeats | None, titles: Sequence[str]) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        repeats: Repeats | None,
+        titles: Sequence[str],
+        made_up_text: str | None = None,
+    ) -> None:
+        """Set up the run. A made-up reply in words is `made_up_text`, or else some `titles`."""
         super().__init__(repeats)
         self.questions: list[Question] = []
         """Every call of every case. One that follows a guess has a key of its own."""
-        self._plan, self._titles = plan, titles
+        self._plan, self._titles, self._text = plan, titles, made_up_text
         self._asked: list[Question] = []
         self._guessed: list[str] = []
         """The keys of the present case's calls whose replies were guessed."""
@@ -115,6 +122,8 @@ class DryRun(Caller):
         self._guessed.append(key)
         if examples := self._examples.get(step, []):
             return examples[min(n_earlier, len(examples) - 1)]
+        if self._text is not None and not (question.tools or question.schema):
+            return Reply(self._text, "stop")
         return made_up_reply(question, self._titles)
 
     def _finishes(self, work: Work[str | None]) -> bool:

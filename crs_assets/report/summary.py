@@ -52,7 +52,8 @@ def print_short_summary(
 ) -> None:
     """Print a summary of one screen, for a run whose HTML report has the details."""
     runs, repeats = print_results(out, builder), _stability_rows(builder)
-    out.print(builder.study.evaluation.metric_wording.in_summary)
+    if builder.study.has_cases:
+        out.print(builder.study.evaluation.metric_wording.in_summary)
     for (model,), rows in repeats.group_by("model", maintain_order=True):
         steps = (f"{d:.2f} at {t:g}" for t, d in rows["temperature", "jaccard_distance"].rows())
         out.print(
@@ -63,7 +64,8 @@ def print_short_summary(
     _print_failures_and_spending(out, builder, runs, repeats)
     failed = {name: finding for name, finding in findings.items() if not finding.passed}
     _print_findings(out, {k: v for k, v in failed.items() if k not in WEAK_POINTS})
-    out.print(f"The report has every case, the figures and the audit:\n  {report}", soft_wrap=True)
+    content = "every case, the figures and the audit" if builder.study.has_cases else "the details"
+    out.print(f"The report has {content}:\n  {report}", soft_wrap=True)
     out.print(f"Try next: {'; '.join(_other_commands(builder, reference))}")
 
 
@@ -80,7 +82,8 @@ def print_summary(
         distances = repeats.select("model", "temperature", shown=rounded)
         out.print(grid(distances.with_columns(column=pl.col("temperature").cast(pl.String))))
         out.print("Lists are cut to the pool, and two empty ones count as agreeing.")
-    if builder.study.notice and (runs.height or repeats.height):
+    has_results = runs.height or repeats.height or not builder.study.has_cases
+    if builder.study.notice and has_results:
         out.print(f"\n{builder.study.notice}", style="yellow")
     _print_training(out, builder)
     _print_failures_and_spending(out, builder, runs, repeats)
@@ -88,7 +91,7 @@ def print_summary(
     _print_skipped(out, builder.gather(cells).filter(status="skipped"))
     _print_findings(out, {k: v for k, v in findings.items() if k not in WEAK_POINTS})
     _print_audit(out, {k: v for k, v in findings.items() if k in WEAK_POINTS})
-    if runs.height or repeats.height:
+    if has_results:
         _print_next_steps(out, builder, reference)
 
 
@@ -197,7 +200,8 @@ def _print_next_steps(out: Console, builder: Builder, reference: str) -> None:
     out.print(f"Warehouse:          {builder.home.warehouse}")
     out.print("\nTry next")
     columns = f"model, pool, scoring, {builder.study.main_metric}, hit_10"
-    out.print(f'  crs sql "SELECT {columns} FROM {name}.leaderboard"')
+    if builder.study.has_cases:
+        out.print(f'  crs sql "SELECT {columns} FROM {name}.leaderboard"')
     out.print(f"  crs report {shlex.quote(reference)}")
     for command in _other_commands(builder, reference):
         out.print(f"  {command}")

@@ -1,6 +1,6 @@
 """The assets `tables` and `figures`, which have a part for each topic that a subject defines."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from textwrap import wrap
@@ -95,17 +95,23 @@ Name = Annotated[str, lambda study, part: Given("name", part[0])]
 Notes = Annotated[list[str], lambda study, part: TopicNotes(topics()[part[0]])]
 ThisTable = Annotated[PaperTable, lambda study, part: table_needs()[part[0]]]
 ThisChart = Annotated[Chart, lambda study, part: chart_needs()[part[0]]]
-_BY_TABLE = Partitioning({"table": lambda study: list(table_needs())})
-_BY_FIGURE = Partitioning({"figure": lambda study: list(chart_needs())})
 
 
-@step(Documents((".csv", ".md", ".tex")), "report", _BY_TABLE)
+def _applying(study: Any, names: Iterable[str]) -> list[str]:
+    return [name for name in names if topics()[name].applies_to(study)]
+
+
+_BY_TABLE = Partitioning({"table": lambda study: _applying(study, table_needs())})
+_BY_FIGURE = Partitioning({"figure": lambda study: _applying(study, chart_needs())})
+
+
+@step(Documents((".csv", ".md", ".tex")), "report", _BY_TABLE, needs_cases=False)
 def tables(name: Name, table: ThisTable, notes: Notes) -> Encoded:
     """The tables of the four research questions and more, as CSV, Markdown and LaTeX."""
     return typeset(name, table, notes)
 
 
-@step(Documents((".html", ".png", ".pdf")), "report", _BY_FIGURE)
+@step(Documents((".html", ".png", ".pdf")), "report", _BY_FIGURE, needs_cases=False)
 def figures(chart: ThisChart, notes: Notes) -> Encoded:
     """Figures of the research questions and more, as HTML, PNG and PDF."""
     return render_chart(chart.with_heading(notes))

@@ -17,6 +17,7 @@ from crs_assets.core.step import Node
 from crs_assets.errors import InputError, Skipped
 from crs_assets.evaluation.responses import REPEATED_QUERIES, responses, stability_responses
 from crs_assets.finetuning.steps import adapters
+from crs_assets.judges.plans import models_of_judges
 from crs_assets.llm.asking import CallEstimate, LiveModel, Plan
 from crs_assets.llm.language_model import LanguageModel, Live, PlannedRanker
 from crs_assets.recommenders.answers import as_asked
@@ -68,10 +69,11 @@ def check_models(builder: Builder, wanted: Collection[Node]) -> None:
 
 
 def conversing_cells(builder: Builder, wanted: Collection[Node]) -> list[Cell]:
-    """A cell of each language model that missing replies or simulations will call."""
+    """A cell of each language model that missing replies, simulations or judgements will call."""
     study, keys = builder.study, dict[str, None]()
     for step, (key,) in conversations_to_hold(builder, wanted):
         keys |= dict.fromkeys(models_called(study, step, key))
+    keys |= dict.fromkeys(models_of_judges(builder, wanted))
     return list(map(study.any_cell, keys))
 
 

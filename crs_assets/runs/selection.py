@@ -17,6 +17,7 @@ from crs_assets.study.study import Study, temperature_key
 class UserOp(Step):
     """A step that runs one Dagster op of the user's. Its value is the findings of its checks."""
 
+    needs_cases: bool = False
     op_name: str
     makes: tuple[str, ...]
     """The names of the op's assets."""

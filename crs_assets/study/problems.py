@@ -10,6 +10,12 @@ from crs_assets.study.uses import UsesOthers
 
 def problems_of(study: Study) -> Problems:
     """Yield a study's problems. Only the first is reported, so a check may rely on earlier ones."""
+    if study.has_cases and not study.models:
+        is_written = "models" in study.model_fields_set
+        yield (
+            ("models",),
+            "needs at least one entry." if is_written else "this key is required. Add it.",
+        )
     yield from _broken_references(study)
     if study.list_length > study.evaluation.depth:
         yield ("list_length",), "only `protocol: next-turn` scores more than ten titles."

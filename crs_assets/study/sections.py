@@ -69,7 +69,7 @@ class SignificanceSpec(Section):
 class PublishedFigures(Section):
     """Figures from a paper. A row has the keys of a table's row, and then the `metrics`."""
 
-    table: Literal["leaderboard", "pool_quality", "stability"]
+    table: Literal["leaderboard", "pool_quality", "stability", "judge_agreement"]
     metrics: list[str]
     scoring: ScoringName | None = None
     """The scoring under which they are compared. By default, the study's."""
@@ -82,6 +82,7 @@ class PublishedFigures(Section):
             "leaderboard": ["model", "pool"],
             "pool_quality": ["pool"],
             "stability": ["model", "temperature"],
+            "judge_agreement": ["judge", "subset"],
         }[self.table]
 
 

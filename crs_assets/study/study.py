@@ -110,7 +110,7 @@ class Study(Setup):
     coverage: Literal["all", "trained"] = "all"
     max_failed: Annotated[Amount, Field(le=1)] = 0.0
     prompts: ArchivedPrompts | None = None
-    models: Annotated[dict[Key, ModelEntry], Field(min_length=1)]
+    models: dict[Key, ModelEntry] = Field(default={})
     cutoffs: Annotated[list[Annotated[Count, Field(le=LONGEST_LIST)]], AfterValidator(distinct)] = (
         Field(default=[])
     )
@@ -224,6 +224,10 @@ class Study(Setup):
     def label_of(self, kind: str, key: str) -> str:
         """What a paper calls a "study", "model", "pool" or "pipeline": its label, or its key."""
         return self.labels[kind].get(key, key)
+
+    @property
+    def has_cases(self) -> bool:
+        return self.dataset.has_cases
 
     @property
     def item_kind(self) -> str | None:

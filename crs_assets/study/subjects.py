@@ -20,6 +20,7 @@ SUBJECTS = (
     "requests",
     "finetuning",
     "conversation",
+    "judges",
     "report",
 )
 """The packages that add to a study. The `__init__.py` of each defines its `SUBJECT`."""

@@ -49,7 +49,7 @@ def copy_without(folder, *subjects):
 
 @pytest.mark.system
 def test_a_study_and_its_steps_load_without_any_optional_subject(tmp_path):
-    copy_without(tmp_path, "crag", "requests", "finetuning", "conversation")
+    copy_without(tmp_path, "crag", "requests", "finetuning", "conversation", "judges")
     program = (
         "from crs_assets.core.step import Step\n"
         "from crs_assets.study.loading import load_study\n"

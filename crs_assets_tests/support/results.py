@@ -67,6 +67,7 @@ _KEYS = {
     "request_breakdown": _RUNS | {"dimension": ["history", "n_conditions", "age"]},
     "generator_fits": {"epoch": [1, 2]},
     "simulation": {"pipeline": ["a", "b"], "round": [1, 2]},
+    "judge_agreement": {"subset": ["all"]},
     "training_reward": {"step": [1, 2]},
 }
 """The values of each table's key columns. A table that is not listed gets one row."""

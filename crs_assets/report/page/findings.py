@@ -33,13 +33,15 @@ def findings(builder: Builder, runs: Runs) -> list[KeyFinding]:
         *_on_the_main_pool(runs),
         *_against_baselines(runs),
         *_on_clean_cases(runs, builder.gather(clean_leaderboard)),
-        *_of_subjects(builder),
+        *headlines(builder),
     ]
 
 
-def _of_subjects(builder: Builder) -> Iterator[KeyFinding]:
+def headlines(builder: Builder) -> Iterator[KeyFinding]:
+    """Yield the findings that subjects add to those on the leaderboard."""
     for headline in sorted(defined_by_subjects(Headline), key=lambda headline: headline.place):
-        if sentence := builder.get(ResultOf(headline.write)):
+        applies = builder.study.has_cases or not headline.section.needs_cases
+        if applies and (sentence := builder.get(ResultOf(headline.write))):
             yield KeyFinding(sentence, headline.section.address)
 
 

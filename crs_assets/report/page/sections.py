@@ -38,8 +38,8 @@ class FilledSection(NamedTuple):
 
 def sections(builder: Builder) -> list[FilledSection]:
     """Fill the section "Figures", for the topics that name no section, and then all others."""
-    named = dict.fromkeys(topic.section for topic in topics().values() if topic.section)
-    in_order = None, *sorted(named, key=lambda section: section.place)
+    shown = dict.fromkeys(t.section for t in topics().values() if t.applies_to(builder.study))
+    in_order = sorted(shown, key=lambda section: section.place if section else -1)
     return [filled for section in in_order if (filled := _filled(section, builder))]
 
 

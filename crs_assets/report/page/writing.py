@@ -37,7 +37,7 @@ from crs_assets.evaluation.topic import Widget
 from crs_assets.evaluation.verdicts import TEST, VERDICTS
 from crs_assets.recommenders.retrieval import pools
 from crs_assets.report.page.case_browser import CaseBrowser, as_json
-from crs_assets.report.page.findings import findings
+from crs_assets.report.page.findings import findings, headlines
 from crs_assets.report.page.runs import Runs
 from crs_assets.report.page.sections import sections
 from crs_assets.report.page.weak_points import Audit
@@ -48,9 +48,10 @@ _LIBRARIES = ("crs-assets", "dagster", "polars", "numpy", "scipy", "torch", "tra
 
 def report_page(builder: Builder) -> str:
     """Write a study's HTML report, from the results that are up to date."""
+    if not builder.study.has_cases:
+        return _page_without_cases(builder)
     standings, cases = builder.get(STANDINGS), _case_browser(builder)
     study, runs = standings.study, Runs(standings, builder.get(RUN_SCORES))
-    settings = {key: value for key, value in as_written(study).items() if key != "published"}
     board = _leaderboard(runs, builder.gather(clean_leaderboard))
     audited = builder.gather(audit), builder.gather(stability), cases.case_flags, cases.answer_flags
     filled = sections(builder)
@@ -82,11 +83,25 @@ def report_page(builder: Builder) -> str:
         slices=distinct(cases.slices, "slice"),
         scripts=[widget.script.name for widget in widgets],
         packed={name: _packed(piece) for name, piece in pieces},
-        sources=builder.gather(sources).to_dicts(),
-        settings=yaml.safe_dump(settings, sort_keys=False),
-        versions={"Python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
-        written=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        **_provenance(builder),
     )
+
+
+def _page_without_cases(builder: Builder) -> str:
+    """Write the report of a study that ranks nothing, and so has only its subjects' sections."""
+    template = _templates([]).get_template("without_cases.html")
+    shown = {"findings": list(headlines(builder)), "sections": sections(builder)}
+    return template.render(study=builder.study, **shown, **_provenance(builder))
+
+
+def _provenance(builder: Builder) -> dict[str, Any]:
+    settings = {k: value for k, value in as_written(builder.study).items() if k != "published"}
+    return {
+        "sources": builder.gather(sources).to_dicts(),
+        "settings": yaml.safe_dump(settings, sort_keys=False),
+        "versions": {"Python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+        "written": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+    }
 
 
 def _templates(widgets: list[Widget]) -> Environment:

@@ -117,6 +117,8 @@ class DatasetSpec(Component):
     caveat: ClassVar[str | None] = None
     has_order: ClassVar[bool] = False
     """Whether a user's rows are in the order of time."""
+    has_cases: ClassVar[bool] = True
+    """False for conversations that come without a catalogue, so that nothing can be ranked."""
     cases_need_likes: ClassVar[bool] = True
     may_have_strategies: ClassVar[bool] = False
     """Whether the dataset's dialogues can have labels for strategies and outcomes."""

@@ -27,6 +27,7 @@ DATASETS = OpenRegistry[DatasetSpec](
         "opendialkg": "data.datasets.opendialkg:OpenDialKG",
         "durecdial": "data.datasets.durecdial:DuRecDial",
         "cpcd": "data.datasets.cpcd:Cpcd",
+        "crsarena": "judges.arena:CrsArena",
         "book-crossing": "data.datasets.books:BookCrossing",
     },
     outside={"datasets": DatasetSpec},

@@ -49,6 +49,7 @@ class BuiltIn(DatasetContract):
 STUDIES = {
     f"{name}_{Path(study or 'plain').stem}": {"component": name, "study": study}
     for name in DATASETS
+    if DATASETS[name].has_cases
     for study in EXAMPLES.get(name, [None])
 }
 for_each(globals(), BuiltIn, STUDIES)
