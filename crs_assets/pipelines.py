@@ -34,8 +34,8 @@ def load_pipeline(source: str | os.PathLike[str], *, trusted: bool = False) -> "
     from crs_assets.catalog.hub import downloaded
     from crs_assets.conversation.pipeline.pipeline import Pipeline
     from crs_assets.conversation.pipeline.saved import SavedPipeline, model_thread, read_manifest
+    from crs_assets.conversation.pipeline.version_1 import Version1Pipeline
     from crs_assets.core.storage.home import Home
-    from crs_assets.migrations.pipelines_v1 import Version1Pipeline
 
     is_local = Path(source).expanduser().is_dir()
     folder = Path(source).expanduser().resolve() if is_local else downloaded(str(source))

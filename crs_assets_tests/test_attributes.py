@@ -8,11 +8,14 @@ import yaml
 
 from crs_assets.conversation.pipeline.policy import question_about
 from crs_assets.conversation.section import require_in_graph
-from crs_assets.conversation.users import AttributeUser, wish_for
+from crs_assets.conversation.starts import Wishes
+from crs_assets.conversation.users import AttributeUser
+from crs_assets.core.needs import Ref
 from crs_assets.errors import InputError
 from crs_assets.runs.graph import builder_of
-from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH
+from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH, METADATA
 from crs_assets.study.loading import load_study
+from crs_assets.text.catalog_titles import TITLES
 from crs_assets.text.condition_reader import ConditionReader
 from crs_assets_tests.support.workspace import Workspace
 
@@ -111,12 +114,17 @@ def test_a_wrong_use_of_an_attribute_is_refused(shop, keys, message):
 def test_a_simulated_users_answers_on_any_attribute_are_understood_and_add_up(shop):
     builder = builder_of(load_study(str(shop.folder / "study.yaml")), shop.home)
     catalog, graph = builder.get(CATALOG), builder.get(KNOWLEDGE_GRAPH)
-    wish, user = wish_for(["2"], graph, ["brand", "colour"]), AttributeUser(catalog, graph)
-    questions = [[{"role": "assistant", "content": question_about(name)}] for name in wish]
-    answers = [said.text for said in user.say([(wish, asked) for asked in questions])]
+    edges = builder.get(Ref("knowledge_graph"))
+    tables = catalog, builder.get(METADATA), edges
+    wish, user = Wishes(*tables, None).wish_for(["2"]), AttributeUser(builder.get(TITLES), edges)
+    assert Wishes(*tables, ["price"]).wish_for(["2"]) == {"price": "110"} and "price" not in wish
+    with pytest.raises(InputError, match=r"no attribute 'prize'.*price"):
+        Wishes(*tables, ["prize"])
+    questions = [[{"role": "assistant", "content": question_about(n)}] for n in ("brand", "colour")]
+    answers = [user.say(asked, wish) for asked in questions]
     assert answers[0] == "I would like something whose brand is Norr."
     reader = ConditionReader(graph, catalog, {})
     brand, colour = (reader.read(answer).constraints for answer in answers)
     assert reader.matcher.meeting(brand.overruled_by(colour)) == {"2", "6", "10"}
-    with pytest.raises(InputError, match=r"knows: the knowledge graph has no 'price'.*describes"):
-        require_in_graph("knows", ["genre", "brand", "price"], graph.relations)
+    with pytest.raises(InputError, match=r"asks: the knowledge graph has no 'price'.*describes"):
+        require_in_graph("asks", ["genre", "brand", "price"], graph.relations)

@@ -38,13 +38,15 @@ def recommend_command(
     turn = next(turns)  # A list needs no generator's words.
     if not (offered := turn.recommendations):
         *_, turn = turn, *turns
-        offered = pipeline.recommend(message) if turn.action == Action.TALK else []
+        has_a_ranking = turn.action == Action.TALK and pipeline.arguments
+        offered = pipeline.recommend(message) if has_a_ranking else []
     if style == "json":
         rows = [{"rank": rank, **asdict(each)} for rank, each in enumerate(offered, 1)]
         print(json.dumps(rows, ensure_ascii=False))
     for rank, each in enumerate(offered if style == "table" else (), 1):
         console().print(f"{rank:>2}. {printable(each.title)}", style="bold")
-        console().print(f"    {printable(each.reason)}")
+        if each.reason:
+            console().print(f"    {printable(each.reason)}")
     for note in filter(None, [*turn.text.splitlines(), pipeline.notice]):
         console(stderr=True).print(printable(note), style="yellow")
 

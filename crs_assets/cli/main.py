@@ -288,7 +288,7 @@ def clean(**given: Any) -> None:
 @click.option("--cases", default=5, show_default=True, type=click.IntRange(0))
 @_table_or_json
 def compare(study: str, style: str, **given: Any) -> None:
-    """Test the difference between two runs. A and B are each MODEL or MODEL:POOL."""
+    """Test the difference between two runs, each MODEL or MODEL:POOL, or two pipelines."""
     _print(_open(study).compare(**given), style)
 
 

@@ -9,6 +9,7 @@ SUBJECT = Subject(
         "replies",
         "simulation",
         "simulation_quality",
+        "likeness",
         "judgements",
         "table_metrics",
     ),

@@ -4,7 +4,8 @@
 distinct n-grams and perplexity.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from random import Random
 from typing import Annotated, Any, NamedTuple
 
@@ -13,18 +14,15 @@ import polars as pl
 from rich.console import Console
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.columns import flag, integer, number, text, texts, with_interval
+from crs_assets.columns import PIPELINE, flag, integer, number, text, texts, with_interval
 from crs_assets.conversation.measuring import (
     COMPARISON,
     COST,
     IF_SEVERAL_PIPELINES,
-    PIPELINE,
     REPLIES_SECTION,
     STAND_IN_CELLS,
     STAND_IN_COUNTS,
     STAND_IN_FLAGS,
-    MeasuredPipeline,
-    PipelineOfPart,
     about_stand_ins,
     differences_table,
     lead_of_the_best,
@@ -32,11 +30,17 @@ from crs_assets.conversation.measuring import (
     paired_rows,
     print_table,
     print_verdicts,
-    rows_of_each,
     stand_in_counts,
 )
 from crs_assets.conversation.pipeline.knowledge import with_namings
-from crs_assets.conversation.study import BY_REPLYING, ConversationStudy, RandomParts, random_parts
+from crs_assets.conversation.study import (
+    BY_REPLYING,
+    ConversationStudy,
+    RandomParts,
+    may_take_steps,
+    random_parts,
+)
+from crs_assets.conversation.systems import Hold, Holding, MeasuredPipeline, Opened
 from crs_assets.core.builder import Builder
 from crs_assets.core.needs import Derived, FromSetup, Given, Need, Ref
 from crs_assets.core.part_inputs import Gathered, Parts
@@ -47,13 +51,20 @@ from crs_assets.errors import Skipped
 from crs_assets.evaluation.estimates import Measured, ratio, units_of, weighted_mean
 from crs_assets.evaluation.paper_table import PaperTable, estimate_cell, number_cell, text_cell
 from crs_assets.evaluation.topic import Headline, SummaryLines, Topic, require
+from crs_assets.evaluation.traces import (
+    STEPS_OF_A_MESSAGE,
+    conversation_traces,
+    steps_by_message,
+    unnested_steps,
+)
 from crs_assets.llm.replies import total_cost
+from crs_assets.recommenders.conversations import Conversation
 from crs_assets.recommenders.trainable.networks.dialogues import (
     Message,
     names_a_new_item,
     read_dialogues,
 )
-from crs_assets.study.components.assets import CATALOG, OwnInputs
+from crs_assets.study.components.assets import CATALOG
 from crs_assets.study.components.metric import Numbers
 
 _ANY_TITLE = " TITLE "
@@ -79,9 +90,11 @@ REPLIES = Table(
         "strategy_loss": number("The same of the reference's strategies, if it knows any"),
         "cost": COST,
         **STAND_IN_FLAGS,
+        **STEPS_OF_A_MESSAGE,
     },
-    optional=tuple(STAND_IN_FLAGS),
+    optional=(*STAND_IN_FLAGS, *STEPS_OF_A_MESSAGE),
 )
+REPLY_TRACES = conversation_traces("reply_traces")
 
 
 class ReplyCase(NamedTuple):
@@ -116,41 +129,53 @@ REPLY_CASES = FromSetup(_cases)
 
 @step(REPLIES, "converse", BY_REPLYING, version="1")
 def replies(
-    cases: Annotated[list[ReplyCase], REPLY_CASES], subject: PipelineOfPart, inputs: OwnInputs
+    cases: Annotated[list[ReplyCase], REPLY_CASES],
+    subject: Annotated[MeasuredPipeline, lambda study, part: Opened(part[0])],
+    hold: Annotated[Hold, lambda study, part: Holding(part[0])],
 ) -> pl.DataFrame:
-    def work(some: Any) -> list[list[dict[str, Any]]]:
-        return [[reply_row(subject, case)] for case in some]
-
-    return REPLIES.frame(rows_of_each(cases, work, 1, inputs.unfinished_work(), inputs.progress))
+    held = hold(partial(reply_row, subject, cases), range(len(cases)))
+    return REPLIES.frame([each.result | {"steps": steps_by_message(each)[-1]} for each in held])
 
 
-def reply_row(subject: MeasuredPipeline, case: ReplyCase) -> dict[str, Any]:
+@step(REPLY_TRACES, "converse", BY_REPLYING, exists_in=may_take_steps)
+def reply_traces(replies: pl.DataFrame) -> pl.DataFrame:
+    """A reply's `case_index` is the place of its row among the pipeline's `replies`."""
+    places = {"case_index": pl.int_range(pl.len()), "repeat": pl.lit(0, pl.Int64)}
+    messages = replies.with_columns(**places, message_index="turn", role=pl.lit("assistant"))
+    return unnested_steps(REPLY_TRACES, messages)
+
+
+def reply_row(
+    subject: MeasuredPipeline, cases: Sequence[ReplyCase], talk: Conversation
+) -> dict[str, Any]:
     """Make one row of `replies`. The pipeline sees the earlier messages and their strategies."""
-    knowledge = subject.saved.knowledge
-    messages = [{"role": m.role, "content": m.text, "strategy": m.strategy} for m in case.context]
-    turn, _, cost, _ = subject.respond(messages)
-    *context, reply = with_namings([*messages, turn.message], knowledge.finder)
-    earlier = knowledge.known(item for said in (*case.context, *context) for item in said.items)
+    case, same = cases[talk.case_index], subject.catalog.scored_as
+    for said in case.context:
+        talk.add(said.role, said.text, **({"strategy": said.strategy} if said.strategy else {}))
+    response, message = subject.reply_in(talk), talk.messages[-1]
+    *context, reply = with_namings(talk.messages, subject.finder)
+    earlier = {same.get(item) for said in (*case.context, *context) for item in said.items}
+    named = dict.fromkeys(same[item] for item in reply.items)
     loss = subject.writer and subject.writer.loss(case.context, case.reference)
     return {
         "dialogue_id": case.dialogue_id,
         "turn": len(case.context),
         "last_message": case.context[-1].text,
-        "reply": turn.text,
+        "reply": message["content"],
         "reference": " ".join(message.text for message in case.reference),
         "masked_reply": _masked([reply]),
         "masked_reference": _masked(case.reference),
-        "action": turn.action,
-        "strategy": turn.strategy,
+        "action": response.action,
+        "strategy": message.get("strategy"),
         "reference_recommends": names_a_new_item(case.context, case.reference),
-        "ranked": turn.message["items"],
-        "named": [item for item in knowledge.known(reply.items) if item not in earlier],
+        "ranked": message["items"],
+        "named": [item for item in named if item not in earlier],
         "token_loss": loss and loss.of_tokens,
         "n_tokens": loss and loss.n_tokens,
         "strategy_loss": loss and loss.of_strategies,
-        "cost": cost,
-        "has_stand_in_items": turn.has_stand_in_items,
-        "has_stand_in_text": turn.has_stand_in_text,
+        "cost": message["cost"],
+        "has_stand_in_items": response.has_stand_in_items,
+        "has_stand_in_text": response.has_stand_in_text,
     }
 
 

@@ -1,46 +1,47 @@
 """The table `simulated_turns`: each pipeline talks to a simulated user."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Annotated, Any
 
 import polars as pl
 
-from crs_assets.catalog.graph import KnowledgeGraph
 from crs_assets.catalog.items import Catalog
-from crs_assets.columns import CASE, LONGEST_LIST, flag, integer, text, texts
-from crs_assets.conversation.measuring import (
-    COST,
-    PIPELINE,
-    STAND_IN_FLAGS,
-    PipelineOfPart,
-    Response,
-    Rows,
-    rows_of_each,
+from crs_assets.columns import CASE, LONGEST_LIST, PIPELINE, REPEAT, flag, integer, text, texts
+from crs_assets.conversation import users
+from crs_assets.conversation.measuring import COST, STAND_IN_FLAGS
+from crs_assets.conversation.section import ATTRIBUTE_USER, ClassUser, SimulationSpec
+from crs_assets.conversation.starts import Persona, Start, Wishes, read_personas, starts_of
+from crs_assets.conversation.study import (
+    BY_SIMULATED,
+    ConversationStudy,
+    may_take_steps,
+    prompt_of_the_user,
 )
-from crs_assets.conversation.pipeline.interfaces import Conversation
-from crs_assets.conversation.section import ATTRIBUTE_USER, SimulationSpec, require_in_graph
-from crs_assets.conversation.study import BY_SIMULATED, ConversationStudy
-from crs_assets.conversation.users import (
-    AttributeUser,
-    ModelUser,
-    SimulatedUser,
-    Start,
-    Wish,
-    starts_of,
-    wish_for,
-)
-from crs_assets.core.needs import LOCATE, Derived, FromSetup, Given, Need
+from crs_assets.conversation.systems import Hold, Holding, MeasuredPipeline, Opened
+from crs_assets.core.needs import LOCATE, Derived, FromSetup, Given, Need, Ref
 from crs_assets.core.settings.fields import Locate, SourceFile
+from crs_assets.core.settings.plugins import Plugin
 from crs_assets.core.step import step
 from crs_assets.core.storage.formats import Table
-from crs_assets.llm.asking import LiveModel
-from crs_assets.llm.language_model import LanguageModel, Live
-from crs_assets.llm.prompt_files import OF_A_USER, PromptFile
-from crs_assets.study.components.assets import CATALOG, EXAMPLES, KNOWLEDGE_GRAPH, Items, OwnInputs
+from crs_assets.evaluation.traces import (
+    STEPS_OF_A_MESSAGE,
+    conversation_traces,
+    steps_by_message,
+    unnested_steps,
+)
+from crs_assets.recommenders.conversations import USER, Conversation, Held, Speaker
+from crs_assets.study.components.assets import CATALOG, EXAMPLES, METADATA
 from crs_assets.text.named_targets import names_any
 
-_CONVERSATIONS_AT_ONCE = 32
+_ADDED_LATER = {
+    **STAND_IN_FLAGS,
+    **REPEAT,
+    "persona": integer("Which of the user's `personas` it plays, from 0"),
+    "n_listed": integer("Of a class's or a service's reply: its items, of which ten are offered"),
+    **STEPS_OF_A_MESSAGE,
+}
 SIMULATED_TURNS = Table(
     "simulated_turns",
     "Every message of every simulated conversation.",
@@ -50,86 +51,78 @@ SIMULATED_TURNS = Table(
         "message_index": integer("The message's place in its conversation, from 0"),
         "round": integer("The round, from 1. The real messages from which it starts have 0"),
         "role": text("user or assistant"),
-        "content": text("The text. It is empty if a language model, as the user, said nothing"),
+        "content": text("The text. It is empty if the simulated user said nothing"),
         "action": text("Of a reply: recommend, ask, answer, explain, close or talk"),
         "items": texts("Of a reply: the ids that were offered"),
-        "ranking": texts("Of a reply: the pipeline's 50 best, whether or not it offered any"),
+        "ranking": texts(
+            "Of a reply: the pipeline's 50 best, whether or not it offered any. For a class or a "
+            "service, the latest list that it has offered"
+        ),
         "is_success": flag("Of a reply: whether it offers a target"),
         "names_target": flag("Of a simulated user's message: whether it names a target"),
         "cost": COST,
-        **STAND_IN_FLAGS,
+        **_ADDED_LATER,
     },
-    optional=tuple(STAND_IN_FLAGS),
+    optional=tuple(_ADDED_LATER),
 )
-_BLANK = dict.fromkeys(SIMULATED_TURNS.columns.keys() - {"pipeline"}) | {"cost": 0.0}
-
-
-@dataclass
-class _Talk:
-    start: Start
-    wish: Wish
-    messages: list[dict[str, Any]] = field(default_factory=list)
-    """The conversation so far, which is all that the pipeline and the simulated user see of it."""
-    rows: Rows = field(default_factory=list)
-    is_over: bool = False
-
-    def add(self, message: dict[str, Any], round: int, **facts: Any) -> None:
-        place = {"case_index": self.start.case_index, "message_index": len(self.rows)}
-        shown = {key: message.get(key) for key in ("role", "content", "items")}
-        self.rows.append(_BLANK | place | shown | {"round": round, **facts})
-        self.messages.append(message)
-
-    @property
-    def is_users_turn(self) -> bool:
-        return not self.is_over and (not self.messages or self.messages[-1]["role"] != "user")
+SIMULATION_TRACES = conversation_traces("simulation_traces")
+_BLANK = dict.fromkeys(SIMULATED_TURNS.columns.keys() - {"pipeline"})
 
 
 @dataclass(frozen=True)
 class Simulation:
     """Lets a simulated user talk to a pipeline. Only this class knows the targets' ids."""
 
-    spec: SimulationSpec
-    user: SimulatedUser
-    respond: Callable[[Conversation, int], Response]
+    rounds: int
+    starts: Mapping[int, Start]
+    user: Speaker
+    wishes: Wishes
+    personas: Sequence[Persona]
     catalog: Catalog
-    graph: KnowledgeGraph
 
-    def talk(self, starts: Sequence[Start]) -> list[Rows]:
-        """Hold some conversations round by round, so that a model can answer them all at once."""
-        talks = [_Talk(s, wish_for(s.targets, self.graph, self.spec.knows)) for s in starts]
-        for talk in talks:
-            for message in talk.start.context:
-                talk.add(dict(message), 0)
-        for round in range(1, self.spec.rounds + 1):
-            self._let_the_user_speak([talk for talk in talks if talk.is_users_turn], round)
-            for talk in (talk for talk in talks if not talk.is_over):
-                self._let_the_pipeline_reply(talk, round)
-        return [talk.rows for talk in talks]
+    def script(
+        self, subject: MeasuredPipeline, talk: Conversation, may_succeed: bool = True
+    ) -> list[dict[str, Any]]:
+        """Hold one conversation, and return the columns of each message that it does not show."""
+        start, offered = self.starts[talk.case_index], list[str]()
+        wanted, persona = self.wishes.wish_for(start.targets), self._persona_of(start)
+        offers = {} if persona is None else {"persona": Persona(self.personas[persona])}
+        for message in start.context:
+            talk.add(message["role"], message["content"])
+        facts: list[dict[str, Any]] = [{"round": 0} for _ in start.context]
+        for round in range(1, self.rounds + 1):
+            if not talk.messages or talk.messages[-1]["role"] != USER:
+                said = talk.user_says(self.user, wanted, **offers)
+                said["content"] = words = said["content"].strip()
+                leaks = names_any(start.targets, [words], self.catalog)
+                facts.append({"round": round, "names_target": leaks})
+                if not words:
+                    break
+            response, items = subject.reply_in(talk), talk.messages[-1]["items"]
+            offered, is_success = items or offered, not set(start.targets).isdisjoint(items)
+            ranking = offered if response.ranking is None else response.ranking
+            outcome = {"round": round, "ranking": ranking, "is_success": is_success}
+            facts.append(response._asdict() | outcome)
+            if is_success and may_succeed:
+                break
+        return facts
 
-    def _let_the_user_speak(self, talks: list[_Talk], round: int) -> None:
-        said = self.user.say([(talk.wish, talk.messages) for talk in talks]) if talks else []
-        for talk, (words, cost) in zip(talks, said, strict=True):
-            leaks = names_any(talk.start.targets, [words], self.catalog)
-            talk.add({"role": "user", "content": words}, round, names_target=leaks, cost=cost)
-            talk.is_over = not words
+    def rows_of(self, held: Held) -> Iterator[dict[str, Any]]:
+        persona = self._persona_of(self.starts[held.case_index])
+        place = {"case_index": held.case_index, "repeat": held.repeat, "persona": persona}
+        parts = zip(held.messages, held.result, steps_by_message(held), strict=True)
+        for index, (message, facts, steps) in enumerate(parts):
+            shown = {key: message.get(key) for key in ("role", "content", "items", "cost")}
+            yield _BLANK | place | shown | facts | {"message_index": index, "steps": steps}
 
-    def _let_the_pipeline_reply(self, talk: _Talk, round: int) -> None:
-        turn, ranking, cost, has_stand_in_ranking = self.respond(list(talk.messages), LONGEST_LIST)
-        talk.is_over = not set(talk.start.targets).isdisjoint(turn.message["items"])
-        facts = {
-            "action": turn.action,
-            "ranking": ranking,
-            "is_success": talk.is_over,
-            "cost": cost,
-            "has_stand_in_items": turn.has_stand_in_items or has_stand_in_ranking,
-            "has_stand_in_text": turn.has_stand_in_text,
-        }
-        talk.add(turn.message, round, **facts)
+    def _persona_of(self, start: Start) -> int | None:
+        return start.drawn_as % len(self.personas) if self.personas else None
 
 
 def _spec(study: ConversationStudy) -> Need[SimulationSpec]:
     assert study.simulation
-    return Given("simulation", study.simulation.model_copy(update={"pipelines": None}))
+    elsewhere = {"pipelines": None, "people": None, "user": ATTRIBUTE_USER}
+    return Given("simulation", study.simulation.model_copy(update=elsewhere))
 
 
 def _starts(study: ConversationStudy) -> Need[list[Start]]:
@@ -139,52 +132,60 @@ def _starts(study: ConversationStudy) -> Need[list[Start]]:
     return Derived(starts_of, EXAMPLES, CATALOG, *drawn)
 
 
-def user_model(study: ConversationStudy) -> LanguageModel | None:
-    """The language model that plays the user, if one does."""
-    key = study.simulation.user if study.simulation else ATTRIBUTE_USER
-    model = None if key == ATTRIBUTE_USER else study.models[key]
-    return model if isinstance(model, LanguageModel) else None
+def user_class(study: ConversationStudy) -> ClassUser:
+    """Give the simulated user's settings as those of a class, also for a built-in user."""
+    spec = study.simulation
+    assert spec
+    if isinstance(spec.user, ClassUser):
+        return spec.user
+    settings: dict[str, Any] = {"options": {"unsure": spec.unsure}}
+    if played := spec.user_model:
+        settings = {"uses": {"llm": played.model}, "personas": played.personas}
+        settings["options"] = {"prompt": prompt_of_the_user(study)}
+    kind = users.ModelUser if played else users.AttributeUser
+    plugin = Plugin.find(f"{kind.__module__}:{kind.__name__}", Path())
+    return ClassUser.model_construct(plugin=replace(plugin, method="say"), **settings)
 
 
-def _user(study: ConversationStudy) -> Need[SimulatedUser]:
+def _personas(file: SourceFile | None, locate: Locate) -> list[Persona]:
+    return read_personas(locate(file)) if file else []
+
+
+def _simulation(study: ConversationStudy) -> Need[Simulation]:
     assert study.simulation
-    if not (model := user_model(study)):
-        return Derived(AttributeUser, CATALOG, KNOWLEDGE_GRAPH)
-    sampling = Given("user", [model.temperature, model.max_tokens, model.thinking_tokens])
-    prompt = [Given("prompt", model.prompt), LOCATE] if model.has_prompt_for(OF_A_USER) else []
-    key = Given("key", study.simulation.user)
-    return Derived(_model_user, key, Live(model), CATALOG, sampling, *prompt)
+    user, knows = user_class(study), Given("simulation.knows", study.simulation.knows)
+    wishes = Derived(Wishes, CATALOG, METADATA, Ref("knowledge_graph"), knows)
+    personas = Derived(_personas, Given("personas", user.personas), LOCATE)
+    name = Given("simulation.user", study.simulation.user_name)
+    return Derived(_set_up, SPEC, STARTS, user.speaker(), name, wishes, personas, CATALOG)
 
 
-def _model_user(
-    key: str,
-    model: LiveModel,
-    catalog: Catalog,
-    sampling: object,
-    prompt: SourceFile | None = None,
-    locate: Locate | None = None,
-) -> SimulatedUser:
-    file = PromptFile.read(locate(prompt)) if prompt and locate else None
-    return ModelUser(key, replace(model, purpose="simulation"), catalog, file)
+def _set_up(
+    spec: SimulationSpec, starts: Sequence[Start], user: Speaker, name: str, *others: Any
+) -> Simulation:
+    by_case = {start.case_index: start for start in starts}
+    return Simulation(spec.rounds, by_case, replace(user, name=f"the user '{name}'"), *others)
 
 
-STARTS, USER = FromSetup(_starts), FromSetup(_user)
-Spec = Annotated[SimulationSpec, FromSetup(_spec)]
+SPEC, STARTS, SIMULATOR = FromSetup(_spec), FromSetup(_starts), FromSetup(_simulation)
+Spec = Annotated[SimulationSpec, SPEC]
 Starts = Annotated[list[Start], STARTS]
 
 
-@step(SIMULATED_TURNS, "converse", BY_SIMULATED, version="1")
+@step(SIMULATED_TURNS, "converse", BY_SIMULATED, version="2")
 def simulated_turns(
     spec: Spec,
-    starts: Starts,
-    user: Annotated[SimulatedUser, USER],
-    subject: PipelineOfPart,
-    items: Items,
-    graph: Annotated[KnowledgeGraph, KNOWLEDGE_GRAPH],
-    inputs: OwnInputs,
+    simulator: Annotated[Simulation, SIMULATOR],
+    subject: Annotated[MeasuredPipeline, lambda study, part: Opened(part[0], LONGEST_LIST)],
+    hold: Annotated[Hold, lambda study, part: Holding(part[0], has_a_user=True)],
 ) -> pl.DataFrame:
-    require_in_graph("simulation.knows", spec.knows, graph.relations)
-    talk = Simulation(spec, user, subject.respond, items, graph).talk
-    kept = inputs.unfinished_work()
-    rows = rows_of_each(starts, talk, _CONVERSATIONS_AT_ONCE, kept, inputs.progress)
-    return SIMULATED_TURNS.frame(rows)
+    def script(talk: Conversation) -> list[dict[str, Any]]:
+        return simulator.script(subject, talk)
+
+    held = hold(script, simulator.starts, repeats=spec.repeats, seed=spec.seed)
+    return SIMULATED_TURNS.frame([row for each in held for row in simulator.rows_of(each)])
+
+
+@step(SIMULATION_TRACES, "converse", BY_SIMULATED, exists_in=may_take_steps)
+def simulation_traces(simulated_turns: pl.DataFrame) -> pl.DataFrame:
+    return unnested_steps(SIMULATION_TRACES, simulated_turns)

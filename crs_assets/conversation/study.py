@@ -1,25 +1,38 @@
 """A study with `pipelines`: the models and pools that they use, and checks that these can chat."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
 from crs_assets.conversation.generators.interface import GENERATORS, WithGenerators
+from crs_assets.conversation.pipeline.saved import Manifest, read_manifest
 from crs_assets.conversation.section import (
     ATTRIBUTE_USER,
     CLASSIFIER,
+    PIPELINE_KINDS,
     RULES,
     TEMPLATE,
+    USER_KINDS,
+    ClassPipeline,
+    ClassUser,
+    FolderPipeline,
+    PipelineEntry,
     PipelineSpec,
     RepliesSpec,
+    ServicePipeline,
     SimulationSpec,
     SuccessSpec,
 )
 from crs_assets.core.needs import Given, Need
-from crs_assets.core.settings.fields import Key, told_apart
+from crs_assets.core.settings.fields import Key, SourceFile, told_apart
 from crs_assets.core.step import Partitioning
 from crs_assets.errors import InputError, suggestion
+from crs_assets.llm.language_model import LanguageModel
+from crs_assets.llm.prompt_files import OF_A_USER, PromptFile
+from crs_assets.recommenders.speakers import OwnSpeaker
 from crs_assets.study.components.ranker import Cell, Problems
 from crs_assets.study.inheritance import as_mapping, drop_listed, removed_keys
 from crs_assets.study.partitionings import seeds_of_model, seeds_of_pool
@@ -34,7 +47,7 @@ _ROLES = ("understanding", "linker", "recommender", "generator")
 class ConversationStudy(Study, WithGenerators):
     """A study with pipelines, and with the sections that measure their conversations."""
 
-    pipelines: dict[Key, PipelineSpec] = Field(default={})
+    pipelines: dict[Key, PipelineEntry] = Field(default={})
     replies: RepliesSpec = RepliesSpec()
     simulation: SimulationSpec | None = None
     success: SuccessSpec = SuccessSpec()
@@ -45,8 +58,27 @@ class ConversationStudy(Study, WithGenerators):
         return super().labels | {"pipeline": given}
 
     @property
+    def modular_pipelines(self) -> dict[str, PipelineSpec]:
+        """The pipelines that are made of the study's models and of built-in modules."""
+        return {k: spec for k, spec in self.pipelines.items() if isinstance(spec, PipelineSpec)}
+
+    @property
+    def own_speakers(self) -> dict[tuple[str, str], OwnSpeaker]:
+        """The pipelines and the simulated user that are classes, by their places in the study."""
+        entries: dict[tuple[str, str], Any]
+        entries = {("pipelines", key): spec for key, spec in self.pipelines.items()}
+        entries["simulation", "user"] = self.simulation and self.simulation.user
+        return {place: spec for place, spec in entries.items() if isinstance(spec, OwnSpeaker)}
+
+    @cached_property
+    def manifests(self) -> dict[str, Manifest]:
+        """The settings of each pipeline that is a saved folder."""
+        folders = {k: s.folder for k, s in self.pipelines.items() if isinstance(s, FolderPipeline)}
+        return {key: read_manifest(Path(each.location), True) for key, each in folders.items()}
+
+    @property
     def generators_in_use(self) -> list[str]:
-        named = dict.fromkeys(spec.generator for spec in self.pipelines.values())
+        named = dict.fromkeys(spec.generator for spec in self.modular_pipelines.values())
         return list(filter(self.is_trained_generator, named))
 
     @property
@@ -62,14 +94,23 @@ class ConversationStudy(Study, WithGenerators):
 
     @property
     def other_needs(self) -> list[Need[Any]]:
-        return [*super().other_needs, *map(self.generator, self.generators_in_use)]
+        sound = (spec for spec in self.own_speakers.values() if not any(spec.problems(self)))
+        generators = map(self.generator, self.generators_in_use)
+        return [*super().other_needs, *generators, *(spec.speaker() for spec in sound)]
+
+    @property
+    def keys_in_use(self) -> list[str]:
+        named = (key for spec in self.own_speakers.values() for key in spec.uses.values())
+        keys = [key for key in named if key in self.entries]
+        further = self.keys_used_by(*(self.entries[key] for key in keys))
+        return list(dict.fromkeys([*super().keys_in_use, *keys, *further]))
 
     def roles_of(self, model_key: str) -> set[str]:
         roles = super().roles_of(model_key)
-        for spec in self.pipelines.values():
+        for spec in self.modular_pipelines.values():
             roles.update(role for role in _ROLES if getattr(spec, role) == model_key)
-        if self.simulation and self.simulation.user == model_key:
-            roles.add("user")
+        if self.simulation and (user := self.simulation.user_model) and user.model == model_key:
+            roles.add("used" if user.prompt else "user")
         return roles
 
     def problems_after_models(self) -> Problems:
@@ -86,17 +127,19 @@ class ConversationStudy(Study, WithGenerators):
         lost = lost_models | lost_pools | removed_keys(child, "generators")
         lost |= _models_with_another_backend(parent, child)
         pipelines = as_mapping(parent.get("pipelines"))
-        broken = {
-            key
-            for key, spec in pipelines.items()
-            if any(str(as_mapping(spec).get(role)) in lost for role in (*_ROLES, "pool"))
-        }
+        _drop_replaced_kinds(pipelines, as_mapping(child.get("pipelines")), PIPELINE_KINDS)
+        broken = {key for key, spec in pipelines.items() if _names_any(spec, lost)}
         for key in broken:
             del pipelines[key]
         broken |= removed_keys(child, "pipelines")
         for section in ("replies", "simulation"):
             drop_listed(as_mapping(parent.get(section)), "pipelines", broken)
-        if str(as_mapping(parent.get("simulation")).get("user")) in lost_models:
+        simulation = as_mapping(parent.get("simulation"))
+        _drop_replaced_kinds(simulation, as_mapping(child.get("simulation")), USER_KINDS)
+        if as_mapping(child.get("simulation")).get("user") not in (None, ATTRIBUTE_USER):
+            simulation.pop("unsure", None)
+        user = simulation.get("user")
+        if str(user) in lost_models or _names_any(user, lost_models | lost_pools):
             del parent["simulation"]
         _drop_settings_of_replaced_generators(parent, child)
 
@@ -137,18 +180,50 @@ def pools_of(setup: Setup, spec: PipelineSpec) -> list[str]:
     return [cell.pool_key for cell in cells_of(setup, spec)] or [spec.recommender]
 
 
-def keys_used_in(setup: Setup, spec: PipelineSpec) -> list[str]:
+def keys_used_in(setup: Setup, spec: PipelineEntry) -> list[str]:
     """The keys of the models and pools that the classes of a pipeline use."""
+    if not isinstance(spec, PipelineSpec):
+        return spec.keys_used(setup) if isinstance(spec, ClassPipeline) else []
     pools = (setup.pools[key] for key in pools_of(setup, spec))
     return setup.keys_used_by(*(cell.model for cell in cells_of(setup, spec)), *pools)
 
 
 def live_models_of(study: ConversationStudy, key: str) -> list[str]:
-    """The keys of the language models that one of a study's pipelines calls."""
-    spec = with_pool(study, study.pipelines[key])
-    used = {spec.understanding, spec.linker, spec.generator}
-    used |= {*(cell.model_key for cell in cells_of(study, spec)), *keys_used_in(study, spec)}
-    return [model for model in study.live_models if model in used]
+    """The keys of the study's language models that one of its pipelines calls."""
+    used = set()
+    if isinstance(spec := study.pipelines[key], PipelineSpec):
+        spec = with_pool(study, spec)
+        used = {spec.understanding, spec.linker, spec.generator}
+        used |= {cell.model_key for cell in cells_of(study, spec)}
+    return [model for model in study.live_models if model in {*used, *keys_used_in(study, spec)}]
+
+
+def language_models_of(study: ConversationStudy, key: str) -> dict[str, LanguageModel]:
+    """The language models that a pipeline calls, by their keys in the study or in its folder."""
+    setup: Setup = study.manifests.get(key, study)
+    keys = live_models_of(study, key) if setup is study else setup.live_models
+    return {k: model for k in keys if isinstance(model := setup.models[k], LanguageModel)}
+
+
+def is_a_service(study: ConversationStudy, key: str) -> bool:
+    spec = study.manifests[key].pipeline if key in study.manifests else study.pipelines[key]
+    return isinstance(spec, ServicePipeline)
+
+
+def user_models(study: ConversationStudy) -> list[str]:
+    """The keys of the language models that the simulated user calls."""
+    if not (spec := study.simulation):
+        return []
+    if isinstance(spec.user, ClassUser):
+        return spec.user.live_models(study)
+    return [spec.user_model.model] if spec.user_model else []
+
+
+def may_take_steps(study: ConversationStudy) -> bool:
+    """Whether a pipeline or the simulated user may take steps, which `traces` then shows."""
+    has_a_model = any(language_models_of(study, key) for key in study.pipelines)
+    has_others = len(study.modular_pipelines) < len(study.pipelines)
+    return has_a_model or has_others or bool(study.own_speakers or user_models(study))
 
 
 def has_scored_replies(study: ConversationStudy, key: str) -> bool:
@@ -157,7 +232,7 @@ def has_scored_replies(study: ConversationStudy, key: str) -> bool:
     A pipeline that calls a language model must be listed in `replies`, since calls cost money.
     """
     listed = study.replies.pipelines
-    return not live_models_of(study, key) if listed is None else key in listed
+    return not language_models_of(study, key) if listed is None else key in listed
 
 
 def with_pipeline_of(study: ConversationStudy, recommender: str | None) -> ConversationStudy:
@@ -179,8 +254,16 @@ def with_pipeline_of(study: ConversationStudy, recommender: str | None) -> Conve
 def _problems_of_pipelines(study: ConversationStudy) -> Problems:
     for key in (key for key in study.generators if key in (TEMPLATE, *study.live_models)):
         yield ("generators", key), "a pipeline could mean two things by this key. Choose another."
-    for key, spec in study.pipelines.items():
+    for key, spec in study.modular_pipelines.items():
         yield from ((("pipelines", key, field), text) for field, text in _problems(study, spec))
+    for place, speaker in study.own_speakers.items():
+        yield from (((*place, *within), text) for within, text in speaker.problems(study))
+    for key, entry in study.pipelines.items():
+        try:
+            if isinstance(entry, FolderPipeline):
+                read_manifest(Path(entry.folder.location), True)
+        except InputError as error:
+            yield ("pipelines", key, "folder"), str(error)
 
 
 def _best_first(study: ConversationStudy) -> list[str]:
@@ -243,6 +326,19 @@ def _unable(study: ConversationStudy, spec: PipelineSpec) -> Iterator[str]:
 def random_parts_of_pipeline(study: ConversationStudy, key: str) -> frozenset[str]:
     """Name a pipeline's randomly trained components. A pipeline always uses only one seed."""
     spec, parts = study.pipelines[key], set()
+    if isinstance(spec, FolderPipeline):
+        saved = study.manifests[key]
+        is_random = any(each.is_trained_at_random for each in saved.baselines.values())
+        return frozenset(
+            [f"folder {spec.folder.identity}"] if is_random or saved.generators else []
+        )
+    if not isinstance(spec, PipelineSpec):
+        used: dict[str, Any] = {name: study.entries[name] for name in keys_used_in(study, spec)}
+        return frozenset(
+            f"{'recommender' if name in study.models else 'pool'} {name}"
+            for name, entry in used.items()
+            if not entry.why_deterministic(study)
+        )
     for role, name in (("recommender", spec.recommender), ("generator", spec.generator)):
         if name in study.models and seeds_of_model(study, study.any_cell(name)):
             parts.add(f"{role} {name}")
@@ -271,10 +367,57 @@ def _problems_of_measurements(study: ConversationStudy) -> Problems:
         return
     if not study.pipelines:
         yield ("simulation",), "there is nothing to talk to. Add `pipelines`."
-    if (user := study.simulation.user) not in (users := [ATTRIBUTE_USER, *study.live_models]):
-        yield ("simulation", "user"), f"'{user}' cannot be the user. {suggestion(user, users)}"
-    if user in study.live_models and study.models[user].uses_batches:
-        yield ("simulation", "user"), "each round would wait for a batch. Choose another model."
+    yield from _problems_of_the_user(study, study.simulation)
+
+
+def _problems_of_the_user(study: ConversationStudy, spec: SimulationSpec) -> Problems:
+    place, played = ("simulation", "user"), spec.user_model
+    if spec.user != ATTRIBUTE_USER and "unsure" in spec.model_fields_set:
+        yield ("simulation", "unsure"), f"it is for the user `{ATTRIBUTE_USER}`. Remove this key."
+    if played and played.model not in study.live_models:
+        hint = suggestion(played.model, [ATTRIBUTE_USER, *study.live_models])
+        yield place, f"'{played.model}' cannot be the user. {hint}"
+        return
+    if isinstance(spec.user, ClassUser):
+        if any(spec.user.problems(study)):
+            return
+        if spec.user.personas and not spec.user.plugin.method_takes("persona"):
+            yield (*place, "personas"), "the class's `say` has no parameter `persona`. Add it."
+    if any(study.models[key].uses_batches for key in user_models(study)):
+        yield place, "each round would wait for a batch. Choose another model."
+    if played and (file := prompt_of_the_user(study)) and file.path:
+        has_persona = "persona" in PromptFile.read(file.path, OF_A_USER).variables
+        if played.personas and not has_persona:
+            yield (*place, "personas"), "the prompt does not show them. Add {{ persona }} to it."
+        if has_persona and not played.personas:
+            yield place, "its prompt has the variable `persona`. Add `personas`."
+
+
+def prompt_of_the_user(study: ConversationStudy) -> SourceFile | None:
+    """The prompt file of the model that plays the user: that of `user`, or else the model's own."""
+    played = study.simulation and study.simulation.user_model
+    assert played
+    model = study.models[played.model]
+    assert isinstance(model, LanguageModel)
+    return played.prompt or (model.prompt if model.has_prompt_for(OF_A_USER) else None)
+
+
+def _names_any(entry: Any, keys: set[str]) -> bool:
+    """Whether a pipeline or a user, as plain data, names one of these models or pools."""
+    written = as_mapping(entry)
+    named = [
+        *map(written.get, (*_ROLES, "pool", "model")),
+        *as_mapping(written.get("uses")).values(),
+    ]
+    return any(str(name) in keys for name in named if name is not None)
+
+
+def _drop_replaced_kinds(inherited: Data, changes: Data, kinds: Iterable[str]) -> None:
+    """Empty each inherited entry that the child makes one of another kind, such as a class."""
+    for key in inherited.keys() & changes.keys():
+        new = as_mapping(changes[key]).keys() & kinds
+        if new and new.isdisjoint(as_mapping(inherited[key])):
+            inherited[key] = {}
 
 
 def _models_with_another_backend(parent: Data, child: Data) -> set[str]:

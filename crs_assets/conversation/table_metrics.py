@@ -6,6 +6,7 @@ from functools import partial
 
 import polars as pl
 
+from crs_assets.conversation.likeness import PEOPLE, user_likeness
 from crs_assets.conversation.measuring import about_stand_ins, pipelines_in
 from crs_assets.conversation.replies import (
     NGRAM_LENGTHS,
@@ -14,12 +15,17 @@ from crs_assets.conversation.replies import (
     reply_measures,
     reply_quality,
 )
+from crs_assets.conversation.section import MOST_REPEATS
 from crs_assets.conversation.simulation import STARTS, simulated_turns
 from crs_assets.conversation.simulation_quality import (
     SIMULATION,
+    about_own_systems,
+    described_user,
     last_round,
     simulation,
     simulation_measures,
+    simulation_table,
+    size_of,
 )
 from crs_assets.conversation.study import ConversationStudy, random_parts_of_pipeline
 from crs_assets.core.builder import Builder
@@ -52,6 +58,8 @@ class _Measurement:
     pipelines: list[str]
     """All the pipelines whose pairs Holm's correction covers."""
     cases: str
+    remarks: Callable[[pl.DataFrame], str] = about_stand_ins
+    """Writes the caption's sentences on single pipelines, given their rows."""
 
 
 def _of_replies(builder: Builder) -> _Measurement:
@@ -67,12 +75,13 @@ def _of_simulation(builder: Builder) -> _Measurement:
     if not study.simulation or (rows := last_round(builder.gather(simulation))).is_empty():
         return _Measurement(SIMULATION.frame([]), {}, [], "")
     turns, starts = builder.get(Gathered(simulated_turns)), builder.get(STARTS)
-    measures = {key: simulation_measures(turns[key,], starts) for key in rows["pipeline"]}
+    spec = study.simulation
+    measures = {k: simulation_measures(turns[k,], starts, spec.repeats) for k in rows["pipeline"]}
     cases = (
-        f"Simulation results are after round {rows['round'][0]} of {rows['n_cases'][0]:,} "
-        "conversations."
+        f"Simulation results are after round {rows['round'][0]} of {size_of(rows)}, with "
+        f"{described_user(spec)}."
     )
-    return _Measurement(rows, measures, study.simulated_pipelines, cases)
+    return _Measurement(rows, measures, study.simulated_pipelines, cases, about_own_systems)
 
 
 def _values(measure: Callable[[Builder], _Measurement], name: str, results: Results) -> Values:
@@ -81,7 +90,7 @@ def _values(measure: Callable[[Builder], _Measurement], name: str, results: Resu
     if found.rows.is_empty():
         return Values({})
     labelled = found.rows.with_columns(pl.col("pipeline").replace(builder.study.labels["pipeline"]))
-    about = f"{found.cases} {about_stand_ins(labelled)}".rstrip()
+    about = f"{found.cases} {found.remarks(labelled)}".rstrip()
     if name not in next(iter(found.measures.values())):
         return Values({(key,): v for key, v in found.rows["pipeline", name].rows()}, about=about)
     parts = {key: random_parts_of_pipeline(builder.study, key) for key in found.pipelines}
@@ -102,6 +111,7 @@ _OF_REPLIES: dict[str, tuple[str, Better]] = {
 }
 _OF_SIMULATION: dict[str, tuple[str, Better]] = {
     "success_rate": ("Success", "higher"),
+    **{f"pass_{k}": (f"pass^{k}", "higher") for k in range(1, MOST_REPEATS + 1)},
     "recall_10": ("Simulated Recall@10", "higher"),
     "recall_50": ("Simulated Recall@50", "higher"),
     "rounds_to_success": ("Rounds, if successful", "lower"),
@@ -130,12 +140,42 @@ def _metrics(
             "significant" if name == "cost" else form,
             of_pipelines=True,
             has_slices=False,
-            most=1.0 if name in _SHARES else None,
+            most=1.0 if name in _SHARES or name.startswith("pass_") else None,
         )
     return metrics
 
 
 OF_REPLIES = MetricFamily(partial(_metrics, "replies", REPLY_QUALITY, _of_replies, _OF_REPLIES))
 OF_SIMULATION = MetricFamily(
-    partial(_metrics, "simulation", SIMULATION, _of_simulation, _OF_SIMULATION)
+    lambda study: _metrics(
+        "simulation", simulation_table(study), _of_simulation, _OF_SIMULATION, study
+    )
+)
+
+
+def _of_likeness(name: str, results: Results) -> Values:
+    if (rows := results.builder.gather(user_likeness)).is_empty():
+        return Values({})
+    of_people = rows.filter(writer=PEOPLE)[name][0]
+    about = "" if of_people is None else f"For people, {_OF_USERS[name]} is {of_people:.2f}."
+    simulated = rows.drop_nulls("pipeline")["pipeline", name]
+    return Values({(key,): value for key, value in simulated.rows()}, about=about)
+
+
+_OF_USERS = {
+    "mean_words": "User's words",
+    "distinct_2": "User's Distinct-2",
+    "asks": "User asks",
+    "refuses": "User refuses",
+    "names_no_genre": "User names no genre",
+    "told_apart": "User told apart",
+}
+OF_USERS = MetricFamily(
+    lambda study: {
+        # The prefix keeps `distinct_2` and `mean_words` for the pipelines' own replies.
+        f"likeness.user_{name}": TableMetric(
+            heading, partial(_of_likeness, name), None, of_pipelines=True, has_slices=False
+        )
+        for name, heading in _OF_USERS.items()
+    }
 )

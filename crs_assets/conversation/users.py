@@ -1,30 +1,25 @@
-"""The simulated users, and the real contexts from which their conversations start."""
+"""The built-in simulated users. Each is written as a user's own class would be."""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice, takewhile
+from pathlib import Path
 from random import Random
-from typing import NamedTuple, Protocol
+from typing import Any
 
-from crs_assets.catalog.graph import CAST, DECADE, DIRECTOR, GENRE, KnowledgeGraph
-from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.titles import listed
+import polars as pl
+
+from crs_assets.catalog.graph import CAST, DECADE, DIRECTOR, GENRE
+from crs_assets.catalog.roles import kind_among
 from crs_assets.conversation.pipeline.interfaces import Conversation, plain_messages
-from crs_assets.core.progress import silent
-from crs_assets.errors import CrsError, Skipped
-from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.prompt_files import PromptFile
 from crs_assets.llm.prompts import Messages
-from crs_assets.study.components.queries import MASK, Example
+from crs_assets.recommenders.handles import LanguageModelHandle
+from crs_assets.text.catalog_titles import Titles
 from crs_assets.text.genres import genres_named
-from crs_assets.text.named_targets import names_any
 
 Wish = Mapping[str, str]
-"""What a simulated user wants: a description in words for each relation of the knowledge graph."""
-_MOST_ACTORS = 3
-_ANSWERS = {
+"""What a simulated user wants: a description in words for each attribute that it knows."""
+ANSWERS = {
     GENRE: "I would like {}.",
     DECADE: "I would like something from the {}.",
     CAST: "I would like something with {}.",
@@ -41,83 +36,69 @@ _QUESTION = re.compile(r"[^.!?]*\?|(?<=\? )Tell me [^.!?]*")
 _HAS_A_TITLE = re.compile(r"\(\d{4}\)")
 REFUSAL, REQUEST = "No, not those.", "Please suggest something."
 NO_PREFERENCE = "I have no preference."
+UNSURE = ("I don't know.", "I am not sure.", "Anything, really.", "Just something good.")
 _ROLE = (
     "You play a person who is chatting with a recommender to find one particular item. You have "
     "forgotten its title, and know only this of it:\n{facts}\nNothing that was offered so far is "
     "that item. Answer what you are asked, or turn down the offer and give one hint. Name no title."
 )
+_PERSONA = "\nThis is who you are, so write as they would:\n{persona}"
 _TASK = "Write only the person's next message, in one or two short sentences."
 _SPEAKERS = {"user": "Person", "assistant": "Recommender"}
 
 
-def wish_for(targets: Sequence[str], graph: KnowledgeGraph, relations: Sequence[str]) -> Wish:
-    """Describe the targets by their attributes.
-
-    Genres that all targets share are joined by "and". Other values are joined by "or".
-    """
-    wish = {}
-    for relation in relations:
-        most = _MOST_ACTORS if relation == CAST else None
-        by_target = [graph.values_of(item, relation)[:most] for item in targets]
-        values = list(dict.fromkeys(value for of_target in by_target for value in of_target))
-        shared = [value for value in values if all(value in of_target for of_target in by_target)]
-        if values:
-            is_shared = relation == GENRE and shared
-            wish[relation] = listed(shared) if is_shared else listed(values, "or")
-    return wish
-
-
-class UserMessage(NamedTuple):
-    text: str
-    cost: float | None = 0.0
-
-
-class SimulatedUser(Protocol):
-    """Plays the seeker. It is told its targets' attributes, and never their titles."""
-
-    def say(self, talks: Sequence[tuple[Wish, Conversation]]) -> list[UserMessage]:
-        """Write the next message for each pair of a wish and an unfinished conversation."""
-
-
-@dataclass(frozen=True)
 class AttributeUser:
     """A rule-based user, who answers one question at a time and turns down every offer."""
 
-    catalog: Catalog
-    graph: KnowledgeGraph
+    version = "2"
 
-    @cached_property
-    def _genres(self) -> list[str]:
-        return self.graph.all_values(GENRE)
+    def __init__(self, titles: Titles, knowledge_graph: pl.DataFrame, unsure: float = 0.0) -> None:
+        """`unsure` is the chance, for each attribute, that the user cannot give its value."""
+        self._titles, self._unsure = titles, unsure
+        self._kind = kind_among(knowledge_graph["relation"].unique().sort()) or GENRE
+        self._kinds = knowledge_graph.filter(relation=self._kind)["value"].unique().to_list()
 
-    def say(self, talks: Sequence[tuple[Wish, Conversation]]) -> list[UserMessage]:
-        return [UserMessage(self._message(wish, messages)) for wish, messages in talks]
-
-    def _message(self, wish: Wish, messages: Conversation) -> str:
+    def say(self, messages: Conversation, wanted: Wish, seed: int = 0) -> str:
         reply = messages[-1] if messages else {"content": ""}
         offered = reply.get("items") or ()
         said = " ".join(message["content"] for message in messages if message["role"] == "user")
-        answers = [
-            _ANSWERS.get(relation, _ANY_ANSWER).format(wish[relation], relation=relation)
-            if relation in wish
-            else NO_PREFERENCE
-            for relation in self._asked_about(reply["content"], offered, wish)
+        asked = self._asked_about(reply["content"], offered, wanted)
+        answers = [self._answer(relation, wanted, seed) for relation in asked]
+        new = [
+            each for each in answers if each not in (NO_PREFERENCE, *UNSURE) and each not in said
         ]
-        new = [answer for answer in answers if answer != NO_PREFERENCE and answer not in said]
         answer = [*new, *answers, REQUEST][0]
         return f"{REFUSAL} {answer}" if offered else answer
 
+    def _answer(self, relation: str, wanted: Wish, seed: int) -> str:
+        if relation not in wanted:
+            return NO_PREFERENCE
+        # So that asking again does not help, and every pipeline meets the same user.
+        random = Random(f"{seed} {relation}")
+        if random.random() < self._unsure:
+            return random.choice(UNSURE)
+        return ANSWERS.get(relation, _ANY_ANSWER).format(wanted[relation], relation=relation)
+
     def _asked_about(self, reply: str, offered: Sequence[str], wish: Wish) -> list[str]:
         """List the relations that a reply asks about, in order, ignoring words in titles."""
-        for title in map(self.catalog.title, offered):
+        for title in map(self._titles.title, offered):
             reply = reply.replace(title, "")
-        asked = " ".join(q for q in _QUESTION.findall(reply) if not _HAS_A_TITLE.search(q)).lower()
-        cues = _ASKED_ABOUT | {name: _cue_for(name) for name in wish if name not in _ASKED_ABOUT}
+        asked = _questions_in(reply)
+        cues = {name: _cue_for(name) for name in wish if name not in _ASKED_ABOUT} | _ASKED_ABOUT
         found = {relation: words.search(asked) for relation, words in cues.items()}
         places = {relation: match.start() for relation, match in found.items() if match}
-        if genres_named(asked, self._genres):
-            places.setdefault(GENRE, len(asked))
+        if (place := places.pop(GENRE, None)) is not None or genres_named(asked, self._kinds):
+            places.setdefault(self._kind, len(asked) if place is None else place)
         return sorted(places, key=places.__getitem__)
+
+
+def _questions_in(reply: str) -> str:
+    return " ".join(q for q in _QUESTION.findall(reply) if not _HAS_A_TITLE.search(q)).lower()
+
+
+def asks_for_a_genre(reply: str) -> bool:
+    """Whether a reply asks which genre, kind or type of item the person would like."""
+    return bool(_ASKED_ABOUT[GENRE].search(_questions_in(reply)))
 
 
 def _cue_for(relation: str) -> re.Pattern[str]:
@@ -125,79 +106,34 @@ def _cue_for(relation: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z]){re.escape(relation.removesuffix('s'))}s?(?![a-z])")
 
 
-@dataclass(frozen=True)
 class ModelUser:
-    """A language model that plays the user, through the ledger."""
+    """A language model that plays the user."""
 
-    key: str
-    model: LiveModel
-    catalog: Catalog
-    file: PromptFile | None = None
-    """The prompt file from the model's entry, in place of the built-in prompt."""
+    version = "1"
 
-    def say(self, talks: Sequence[tuple[Wish, Conversation]]) -> list[UserMessage]:
-        prompts = [self.prompt(*talk).copy for talk in talks]
-        replies = [reply for _, reply in self.model.ask(prompts, 1, silent)]
-        for reply in (reply for reply in replies if reply.error):
-            raise CrsError(f"'{self.key}' failed as the user. {reply.error}")
-        answer_in = self.file.answer_in if self.file else str
-        return [UserMessage(answer_in(reply.text or "").strip(), reply.cost) for reply in replies]
+    def __init__(self, llm: LanguageModelHandle, titles: Titles, prompt: str | None = None) -> None:
+        """`prompt` is the path of a prompt file, in place of the built-in prompt."""
+        self._llm, self._titles = llm, titles
+        self._file = PromptFile.read(Path(prompt)) if prompt else None
 
-    def prompt(self, wish: Wish, messages: Conversation) -> Messages:
-        facts = "\n".join(f"- {relation}: {words}" for relation, words in wish.items())
+    def say(self, messages: Conversation, wanted: Wish, persona: Any = None) -> str:
+        text = self._llm.ask(self._prompt(messages, wanted, persona), step="say").text
+        return (self._file.answer_in(text) if self._file else text).strip()
+
+    def _prompt(self, messages: Conversation, wanted: Wish, persona: Any) -> Messages:
+        facts = "\n".join(f"- {relation}: {words}" for relation, words in wanted.items())
         facts = facts or "- nothing"
         lines = []
         for message in messages:
             lines.append(f"{_SPEAKERS[message['role']]}: {message['content']}")
             if offered := message.get("items"):
-                lines.append(f"(Offered: {'; '.join(map(self.catalog.title, offered))})")
-        if self.file:
-            said = plain_messages(messages)
-            values = {"conversation": "\n".join(lines), "messages": said}
-            return self.file.messages(values | {"wanted": dict(wish), "facts": facts}, "the user")
+                lines.append(f"(Offered: {'; '.join(map(self._titles.title, offered))})")
+        if self._file:
+            values = {"conversation": "\n".join(lines), "messages": plain_messages(messages)}
+            values |= {"wanted": dict(wanted), "facts": facts, "persona": persona or ""}
+            return self._file.messages(values, "the user")
+        role = _ROLE.format(facts=facts) + (_PERSONA.format(persona=persona) if persona else "")
         return [
-            {"role": "system", "content": _ROLE.format(facts=facts)},
+            {"role": "system", "content": role},
             {"role": "user", "content": "\n".join([*lines, "", _TASK]).strip()},
         ]
-
-
-_MOST_LIKES_TOLD = 5
-
-
-@dataclass(frozen=True)
-class Start:
-    """The opening of one simulated conversation: a real context, and the targets to find."""
-
-    case_index: int
-    dialogue_id: str
-    context: Messages
-    targets: list[str]
-    """The case's targets that the context does not name, by the ids that are scored."""
-    asked_by: str | None = None
-
-    @property
-    def unit(self) -> str:
-        """The group within which cases are not independent: the user, or else the dialogue."""
-        return self.asked_by or self.dialogue_id
-
-
-def starts_of(cases: Sequence[Example], catalog: Catalog, count: int, seed: int) -> list[Start]:
-    """Draw up to `count` cases that have a target which their context does not name."""
-    starts = (_start(case, catalog) for case in Random(seed).sample(cases, len(cases)))
-    if not (drawn := list(islice((start for start in starts if start.targets), count))):
-        raise Skipped("Every case names its targets already, so there is nothing to find.")
-    return sorted(drawn, key=lambda start: start.case_index)
-
-
-def _start(case: Example, catalog: Catalog) -> Start:
-    """Cut a dialogue before its first target. A dialogue without text opens with its likes."""
-    context = list(takewhile(lambda message: not MASK.search(message["content"]), case.messages))
-    context = [message for message in context if message["content"].strip()]
-    if not context and case.liked:
-        titles = [catalog.title(item) for item in case.liked[-_MOST_LIKES_TOLD:]]
-        context = [{"role": "user", "content": f"I liked {listed(titles)}."}]
-    texts, known = [message["content"] for message in context], catalog.scored_as
-    named = {known[item] for item in case.mentioned}
-    unnamed = dict.fromkeys(known[item] for item in case.targets if known[item] not in named)
-    hidden = [item for item in unnamed if not names_any([item], texts, catalog)]
-    return Start(case.index, case.dialogue_id, context, hidden, case.asked_by)

@@ -30,8 +30,6 @@ class Machine:
         """A cache in which components keep state between the parts and attempts of this run."""
         self.replayed: set[str] | None = None
         """If set, models answer from the ledger alone, and the keys of their calls go here."""
-        self.costs: list[float | None] | None = None
-        """If set, the cost of each answer goes here, whether it is bought now or was stored."""
         self.measured: Measurements = {}
         """What has been measured of the part that is being made. It is in no fingerprint."""
         self.before_buying: Callable[[int, str], None] | None = None

@@ -85,7 +85,7 @@ def table_metrics(study: Study) -> dict[str, TableMetric]:
 
 def metric_named(written: str, known: Sequence[str]) -> str | None:
     """Find the metric that a user means, also by a name such as NDCG@10 or BLEU-4."""
-    name = written.lower().replace("@", "_").replace("-", "_")
+    name = written.lower().replace("@", "_").replace("-", "_").replace("^", "_")
     in_families = [full for full in dict.fromkeys(known) if full.partition(".")[2] == name]
     return name if name in known else in_families[0] if len(in_families) == 1 else None
 

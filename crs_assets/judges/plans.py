@@ -120,7 +120,7 @@ def _stand_ins(builder: Builder, study: JudgedStudy, part: Part) -> list[JudgedT
     for start in builder.get(STARTS):
         context = [message(said["role"], said["content"], True) for said in start.context]
         texts.append(JudgedText(part[1], start.unit, start.case_index, [*context, *rounds]))
-    return texts * getattr(study.simulation, "repeats", 1)
+    return texts * study.simulation.repeats
 
 
 def _made_distinct(text: JudgedText, number: int) -> JudgedText:

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from crs_assets.conversation.replies import ReplyCase
-from crs_assets.conversation.users import Start
+from crs_assets.conversation.starts import Start
 from crs_assets.llm.prompts import Messages, spoken_lines
 
 
@@ -76,7 +76,7 @@ def conversations_to_judge(
 ) -> list[JudgedText]:
     """Gather a pipeline's rows of `simulated_turns` into conversations."""
     units, texts = {start.case_index: start.unit for start in starts}, []
-    repeats = pl.col("repeat").fill_null(0) if "repeat" in turns.columns else pl.lit(0)
+    repeats = pl.col("repeat").fill_null(0)
     rows = turns.with_columns(repeat=repeats).sort("case_index", "repeat", "message_index")
     for (index, repeat), own in rows.group_by("case_index", "repeat", maintain_order=True):
         messages = [

@@ -5,6 +5,7 @@ import json
 import platform
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import distributions
@@ -17,9 +18,10 @@ import polars as pl
 from rich.console import Console
 from rich.filesize import decimal
 
-from crs_assets.conversation.plans import models_called
+from crs_assets.conversation.plans import is_beyond_the_study
 from crs_assets.conversation.replies import replies
 from crs_assets.conversation.simulation import simulated_turns
+from crs_assets.conversation.study import is_a_service
 from crs_assets.core.builder import Builder
 from crs_assets.core.printing import Printable
 from crs_assets.core.settings.fields import files_in, folders_in
@@ -35,6 +37,7 @@ from crs_assets.finetuning.files import CARD, CONFIG
 from crs_assets.library.finished import open_finished
 from crs_assets.llm.hosted.litellm_backend import LitellmSpec
 from crs_assets.llm.ledger import series_of, stored_calls, stored_prompt
+from crs_assets.recommenders.conversations import TurnFailed
 from crs_assets.report.bundles.leaks import require_nothing_private
 from crs_assets.report.bundles.manifest import (
     FOLDER,
@@ -135,7 +138,7 @@ class Bundler:
             is_made = step.partitioning.is_made_by_default(study, part) or self._builder.fresh(
                 step, part
             )
-            return bool(is_made and models_called(study, step, part[0]))
+            return bool(is_made and is_beyond_the_study(study, step, part[0]))
         match step.name:
             case "generators":
                 return not study.generator(part[0]).checkpoint
@@ -177,13 +180,15 @@ class Bundler:
             return step.format.encode(
                 value.with_columns(pl.col("call_key").replace(self._new_keys))
             )
+        key = pl.field("call_key").replace(self._new_keys)
+        steps = pl.col("steps").list.eval(pl.element().struct.with_fields(key))
+        if step in _CONVERSATIONS:
+            return step.format.encode(value.with_columns(steps))
         if not (isinstance(value, pl.DataFrame) and "error" in value.columns):
             return files
         errors = [error and self.scrubber.message(error) for error in value["error"]]
         value = value.with_columns(error=pl.Series(errors, dtype=pl.String))
         if step in _ANSWERS:
-            key = pl.field("call_key").replace(self._new_keys)
-            steps = pl.col("steps").list.eval(pl.element().struct.with_fields(key))
             value = value.with_columns(pl.col("call_key").replace(self._new_keys), steps)
         return step.format.encode(value)
 
@@ -212,9 +217,11 @@ class Bundler:
             stamp = builder.fresh(step, part)
             if not stamp or stamp.skipped or step.is_trained or step.name == "tuning_trials":
                 continue
-            if step in _CONVERSATIONS or may_call_a_model(builder.graph, (step, part)):
-                builder.compute(step, part)
-            if step in _ANSWERS:  # A class may not ask the same again.
+            is_served = step in _CONVERSATIONS and is_a_service(builder.study, part[0])
+            if may_call_a_model(builder.graph, (step, part)) and not is_served:
+                with suppress(*([TurnFailed] if step in _CONVERSATIONS else [])):
+                    builder.compute(step, part)
+            if step in (*_ANSWERS, *_CONVERSATIONS):  # A class may not ask the same again.
                 steps = builder.read(step, part, stamp)["steps"].explode().drop_nulls()
                 keys.update(steps.struct.field("call_key").drop_nulls())
         return [

@@ -1,4 +1,4 @@
-"""The comparison of two runs, which `crs compare` prints."""
+"""The comparison of two runs or two pipelines, which `crs compare` prints."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from rich.console import Console
 
+from crs_assets.conversation.study import ConversationStudy
 from crs_assets.core.builder import Builder
 from crs_assets.core.printing import Printable, plain_table, printable
 from crs_assets.errors import InputError, suggestion
@@ -15,6 +16,7 @@ from crs_assets.evaluation.estimates import POWER
 from crs_assets.evaluation.responses import rankings
 from crs_assets.evaluation.run_scores import FAMILY
 from crs_assets.evaluation.standings import pools_by_priority
+from crs_assets.evaluation.table_metrics import Results, metric_named, table_metrics
 from crs_assets.evaluation.verdicts import TEST, Verdicts
 from crs_assets.library.finished import (
     FinishedRun,
@@ -64,6 +66,8 @@ class ComparisonRequest:
 
     def result(self) -> Comparison:
         builder = open_finished(self.study)
+        if self._names_pipelines(builder):
+            return Comparison(self._of_pipelines(builder))
         other = open_finished(self.other) if self.other else builder
         _require_same_cases(*(cases_of(each, self.slice_name) for each in (builder, other)))
         written = self.metric or builder.study.main_metric
@@ -74,6 +78,51 @@ class ComparisonRequest:
             )
         scoring = self.scoring or builder.study.scoring
         return Comparison(self._result(*self._runs(builder, other), metric, scoring))
+
+    def _names_pipelines(self, builder: Builder) -> bool:
+        """Whether A and B are pipelines. A key that a model has too needs a metric of pipelines."""
+        study, names = ConversationStudy.of(builder.study), {self.a, self.b}
+        if names & study.pipelines.keys() - study.models.keys():
+            return True
+        known = table_metrics(study)
+        name = self.metric and metric_named(self.metric, list(known))
+        return bool(name and known[name].of_pipelines)
+
+    def _of_pipelines(self, builder: Builder) -> dict[str, Any]:
+        study = builder.study
+        given = {"--pool": self.pool, "--scoring": self.scoring, "--slice": self.slice_name}
+        for option in (key for key, value in (given | {"--b-from": self.other}).items() if value):
+            raise InputError(f"{option} is for runs, and not for pipelines. Leave it out.")
+        known = {name: m for name, m in table_metrics(study).items() if m.of_pipelines}
+        usual = "simulation.success_rate" if study.simulation else "replies.bleu_4"
+        if not (name := metric_named(self.metric or usual, list(known))):
+            hint = suggestion(str(self.metric), known)
+            raise InputError(f"--metric: '{self.metric}' is no metric of pipelines. {hint}")
+        values = known[name].values(Results(builder, run_scores(builder, None), study.scoring))
+        for key in (key for key in (self.a, self.b) if (key,) not in values.means):
+            if key not in study.pipelines:
+                raise InputError(f"'{key}' is no pipeline. {suggestion(key, study.pipelines)}")
+            raise InputError(f"'{key}' has no up-to-date value of {name}. Run the study first.")
+        if not values.verdicts:
+            raise InputError(f"--metric: {name} has no test. `crs table` shows its values.")
+        if self.a == self.b:
+            raise InputError("Name two different pipelines.")
+        if not (found := values.verdicts.compare((self.a,), (self.b,))):
+            raise InputError(
+                f"{name} does not mean the same for these two, so there is no fair test. Choose "
+                f"another --metric. {values.about}"
+            )
+        return {
+            **{"a": self.a, "b": self.b, "metric": name, "scoring": None, "slice": None},
+            **{
+                "lower_is_better": known[name].better == "lower",
+                "unit": unit_of(cases_of(builder, None)),
+            },
+            **{key: value for key, value in asdict(found).items() if key != "named"},
+            **{"verdict": found.verdict(self.a, self.b), "family": values.family},
+            **{"cases": [], "too_short": [], "warnings": []},
+            "notice": " ".join(filter(None, [values.about, study.notice])) or None,
+        }
 
     def _runs(self, builder: Builder, other: Builder) -> tuple[FinishedRun, FinishedRun]:
         """Choose the two runs, on the pool of highest priority that both models have results on."""
@@ -166,9 +215,8 @@ def _require_same_cases(ours: Sequence[Example], theirs: Sequence[Example]) -> N
 def _lines(result: dict[str, Any]) -> Iterator[str]:
     """The figures of a comparison, as templates for its fields."""
     scope = " in the slice {slice}" if result["slice"] else ""
-    yield (
-        "{metric}, {scoring} scoring, over {n_cases} cases of {n_dialogues} {unit}s" + scope + "\n"
-    )
+    scoring = " {scoring} scoring," if result["scoring"] else ""
+    yield "{metric}," + scoring + " over {n_cases} cases of {n_dialogues} {unit}s" + scope + "\n"
     for side in "ab":
         seeds = f", the mean of {n} seeds" if (n := result[f"n_seeds_{side}"]) > 1 else ""
         yield f"  {side.upper()}  {result[f'mean_{side}']:.4f}  {{{side}}}{seeds}"
@@ -179,7 +227,8 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
         return
     over = "{unit}s and seeds" if max(result["n_seeds_a"], result["n_seeds_b"]) > 1 else "{unit}s"
     yield f"p-value     {{p_value:.3g}} ({TEST} over {over})"
-    yield f"Corrected   {{p_holm:.3g}} (Holm's method, for {FAMILY}: {{n_tests}})"
+    family = "{family}" if "family" in result else FAMILY
+    yield f"Corrected   {{p_holm:.3g}} (Holm's method, for {family}: {{n_tests}})"
     if result["detectable"] is None:
         yield "Detectable  none, with so few {unit}s or seeds"
     else:

@@ -8,7 +8,14 @@ from typing import Any
 from rich.console import Console
 from rich.progress import track
 
-from crs_assets.conversation.plans import PlannedSimulation, planned_simulations, uncounted_calls
+from crs_assets.conversation.plans import (
+    PlannedTalk,
+    conversations_to_hold,
+    planned_talks,
+    uncounted_calls,
+)
+from crs_assets.conversation.simulation import simulated_turns
+from crs_assets.conversation.study import ConversationStudy
 from crs_assets.core.builder import Builder
 from crs_assets.core.preview import Preview
 from crs_assets.core.printing import Printable, console, plain_table, printable
@@ -66,7 +73,7 @@ class CostEstimate(Printable):
     warnings: list[str]
     _builder: Builder
     _cells: list[PlannedCell]
-    _simulations: list[PlannedSimulation]
+    _simulations: list[PlannedTalk]
     _wanted: set[Node]
     _judges: list[PlannedJudge]
 
@@ -114,13 +121,14 @@ def estimate_cost(reference: str, selection: Selection) -> CostEstimate:
     cells = cells_to_run(builder, wanted)
     shown = {"console": log, "transient": True, "disable": not log.is_terminal}
     planned = list(track(estimates(builder, cells), "counting tokens", len(cells), **shown))  # type: ignore[arg-type]
+    simulations = list(planned_talks(builder, wanted))
     judges = list(planned_judges(builder, wanted))
-    simulations = list(planned_simulations(builder, wanted))
     warnings = [
         *_retraining(builder),
         *_upgrade(builder, wanted),
         *_too_long(planned),
         *dict.fromkeys(f"{each.cell.model_key}: {w}" for each in planned for w in each.warnings),
+        *dict.fromkeys(f"{each.place}: {w}" for each in simulations for w in each.warnings),
         *dict.fromkeys(f"{each.judge}: {w}" for each in judges for w in each.warnings),
         *uncounted_calls(builder, wanted),
         *_of_pools_and_training(builder, wanted),
@@ -134,7 +142,7 @@ def _print_plan(
     out: Console,
     builder: Builder,
     planned: list[PlannedCell],
-    simulations: list[PlannedSimulation],
+    simulations: list[PlannedTalk],
     wanted: Collection[Node],
     judges: list[PlannedJudge],
 ) -> None:
@@ -142,7 +150,7 @@ def _print_plan(
     uncounted = any(_of_pools_and_training(builder, wanted))
     live = [each for each in planned if each.cell.model.calls_a_model]
     rows = [(each.cell.model_key, _where(each), each.estimate) for each in live]
-    rows += [(each.user, f"user of {each.pipeline}", each.estimate) for each in simulations]
+    rows += [(each.model, each.place, each.estimate) for each in simulations]
     rows += [(each.models, f"{each.judge} on {each.pipeline}", each.estimate) for each in judges]
     total = CallEstimate.total([estimate or CallEstimate(cost=None) for *_, estimate in rows])
     if rows:
@@ -169,7 +177,8 @@ def _print_plan(
         )
     if simulations:
         out.print(
-            "A simulated user is counted as if no conversation ended early, and none were stored."
+            "Replies and simulations are counted on made-up answers, as if no conversation ended "
+            "early and no call were stored."
         )
     if any(each.has_stand_ins for each in judges):
         out.print(ABOUT_STAND_INS)
@@ -201,6 +210,11 @@ def _code_to_run(builder: Builder, wanted: Collection[Node]) -> Iterator[tuple[s
     for key, entry in entries:
         if isinstance(entry, OwnClass) and entry.runs_users_code:
             yield key, entry.plugin
+    speakers = ConversationStudy.of(study).own_speakers
+    for step, (key,) in conversations_to_hold(builder, wanted):
+        user = [("simulation", "user")] if step is simulated_turns else []
+        for place in speakers.keys() & {("pipelines", key), *user}:
+            yield ".".join(place), speakers[place].plugin
 
 
 def _calling_out(builder: Builder, wanted: Collection[Node]) -> Iterator[str]:
@@ -276,9 +290,11 @@ def _as_row(planned: PlannedCell) -> dict[str, object]:
     return keys | figures
 
 
-def _simulation_row(planned: PlannedSimulation) -> dict[str, object]:
-    keys = {"model": planned.user, "pool": None, "temperature": None, "pipeline": planned.pipeline}
-    return keys | asdict(planned.estimate)
+def _simulation_row(planned: PlannedTalk) -> dict[str, object]:
+    keys = {"model": planned.model, "pool": None, "temperature": None}
+    return (
+        keys | {"pipeline": planned.pipeline, "calls_of": planned.place} | asdict(planned.estimate)
+    )
 
 
 def _judge_row(planned: PlannedJudge) -> dict[str, object]:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
-from functools import partial
 from threading import Lock, RLock
 from typing import Any
 
@@ -202,8 +201,6 @@ class CallQueue:
             if (reply := self._replies.get(call.key)) is None:
                 reply = self._replies[call.key] = Future()
                 self._place(prompt, call)
-        if (costs := self._machine.costs) is not None:
-            reply.add_done_callback(partial(_note_cost, costs))
         return reply
 
     def wait_for(self, prompt: Prompt, call: Call, during: "CallQueue | None" = None) -> Reply:
@@ -356,11 +353,6 @@ class CallQueue:
             for reply in self._replies.values() if error else ():
                 if not reply.done():
                     reply.set_exception(error)
-
-
-def _note_cost(costs: list[float | None], reply: Future[Reply]) -> None:
-    if not reply.exception():
-        costs.append(reply.result().cost)
 
 
 def _calls(series: Series, prompts: Sequence[Prompt], trials: int) -> list[tuple[Prompt, Call]]:

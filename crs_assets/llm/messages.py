@@ -9,6 +9,8 @@ from crs_assets.errors import InputError
 from crs_assets.llm.prompts import Messages, Tools
 from crs_assets.llm.schemas import as_json, schema_text
 
+_OF_A_CONVERSATION = ("items", "strategy")
+"""The keys that a pipeline's messages have besides, and that no model reads."""
 _KEYS_BY_ROLE = {
     "system": ("name",),
     "user": ("name",),
@@ -59,6 +61,7 @@ def _message(message: object, place: str) -> dict[str, Any]:
         raise InputError(f"{place} has the role {role!r}. Use system, user, assistant or tool.")
     # OpenAI's client writes out the fields that a reply does not use, as None or [].
     given = {key: value for key, value in message.items() if not _is_unset(value)}
+    given = {key: value for key, value in given.items() if key not in _OF_A_CONVERSATION}
     _check_keys(given, ("role", "content", *_KEYS_BY_ROLE[role]), place)
     may_be_silent = "tool_calls" in given and "content" not in given
     content = None if may_be_silent else _content(given.get("content"), place)

@@ -46,7 +46,8 @@ OF_A_RANKER = Variables(
     },
 )
 OF_A_GENERATOR = Variables(_TALK | {"candidates": _TITLES, "task": "Suggest it."}, {"n": 1})
-OF_A_USER = Variables(_TALK | {"wanted": {"genre": "Crime"}, "facts": "- genre: Crime"}, {})
+_WISH = {"wanted": {"genre": "Crime"}, "facts": "- genre: Crime"}
+OF_A_USER = Variables(_TALK | _WISH | {"persona": {"name": "Ann"}}, {})
 OF_ANY_ROLE = Variables(
     {**OF_A_RANKER.of_the_case, **OF_A_GENERATOR.of_the_case, **OF_A_USER.of_the_case},
     OF_A_RANKER.constant,

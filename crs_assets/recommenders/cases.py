@@ -126,6 +126,8 @@ class Caller:
     def __init__(self, repeats: Repeats | None = None, progress: Progress = silent) -> None:
         self.repeats, self.progress = repeats, progress
         self._queues: dict[Hashable, CallQueue] = {}
+        self._known: dict[int, tuple[LiveModel, CallQueue]] = {}
+        """Each model's queue by the model's id, which is not given anew while the model is kept."""
         self._sending: CallQueue | None = None
         """The queue that holds its ledger's lock while cases take their turns."""
 
@@ -157,12 +159,12 @@ class Caller:
 
     def queue_of(self, model: LiveModel) -> CallQueue:
         """Give a model's queue. Handles of equal models share one, so no call is made twice."""
-        if id(model) not in self._queues:
+        if id(model) not in self._known:
             asked = as_asked(model, self.repeats)
             if (key := (asked.series.key, asked.sampling)) not in self._queues:
                 self._queues[key] = CallQueue(asked)
-            self._queues[id(model)] = self._queues[key]
-        return self._queues[id(model)]
+            self._known[id(model)] = model, self._queues[key]
+        return self._known[id(model)][1]
 
     def done(self, work: Work[Result], case: Case) -> Result:
         """Do the work on one case."""
@@ -176,5 +178,5 @@ class Caller:
         return result
 
     def _close(self) -> None:
-        for queue in dict.fromkeys(self._queues.values()):
+        for queue in self._queues.values():
             queue.close()

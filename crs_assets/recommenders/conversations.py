@@ -38,6 +38,14 @@ _SEEN_BY_BOTH = ("role", "content", "items")
 class TurnFailed(CrsError):
     """A speaker's class has raised an error or broken its contract, or one of its calls failed."""
 
+    is_a_wrong_return = False
+
+    @classmethod
+    def by_returning(cls, speaker: str, what: str) -> "TurnFailed":
+        failure = cls(f"{speaker} returned {what}.")
+        failure.is_a_wrong_return = True
+        return failure
+
 
 def _described(error: BaseException) -> str:
     return str(error) if isinstance(error, CrsError) else f"{type(error).__name__}: {error}"
@@ -152,7 +160,7 @@ class Conversation:
             fields = fields_returned(returned)
             steps[first:] = with_trace(steps[first:], fields.pop("trace", None))
         except ValueError as what:
-            raise TurnFailed(f"{speaker.name} returned {what}.") from None
+            raise TurnFailed.by_returning(speaker.name, str(what)) from None
         return self.add(role, fields.pop("text"), **fields)
 
 
@@ -208,7 +216,7 @@ def hold(
 
     A repeat is the ledger's trial, so it shares no reply with another. The `journal` keeps each
     conversation that ends, and those are not held again. After a `TurnFailed` that the script does
-    not catch, the open conversations are finished, and then this raises `CrsError`.
+    not catch, the open conversations are finished, and then this raises one too.
     """
     wanted, kept = list(product(cases, range(repeats))), journal and Journal(journal, Held)
     records = map(Held.model_validate, kept.new_records()) if kept else ()
@@ -234,7 +242,7 @@ def hold(
     ConcurrentCaller(at_once, None, report).run(left)
     if failures:
         rest = f"{len(done):,} of {len(wanted):,} conversations are kept for the next run."
-        raise CrsError(f"{failures[0]} {rest}" if kept and done else failures[0])
+        raise TurnFailed(f"{failures[0]} {rest}" if kept and done else failures[0])
     return [done[pair] for pair in wanted]
 
 

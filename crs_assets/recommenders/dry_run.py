@@ -94,10 +94,13 @@ class DryRun(Caller):
                 )
         self._is_ranking = False
 
-    def estimate(self) -> CallEstimate:
-        """Add up the calls. Their cost is unknown if the class could not be run to its end."""
+    def estimate(self, used: str | None = None) -> CallEstimate:
+        """Add up the calls, or those to the model with the key `used`.
+
+        Their cost is unknown if the class could not be run to its end.
+        """
         wanted: dict[CallQueue, list[tuple[Prompt, Call]]] = defaultdict(list)
-        for question in self.questions:
+        for question in (each for each in self.questions if used in (None, each.used)):
             wanted[question.queue].append((question.prompt.copy, question.call))
         parts = [queue.model.estimate_calls(calls, self._plan) for queue, calls in wanted.items()]
         total = CallEstimate.total([CallEstimate(), *parts])

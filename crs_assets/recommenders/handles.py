@@ -3,15 +3,17 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import product
 from threading import Lock
 from typing import Any
 
 import numpy as np
 
 from crs_assets.catalog.items import Catalog
+from crs_assets.core.progress import Progress
 from crs_assets.errors import CallFailed, InputError
-from crs_assets.llm.asking import CallQueue, LiveModel
+from crs_assets.llm.asking import CallQueue, LiveModel, Prompt
 from crs_assets.llm.forms import ModelReply, prompt_of, read_reply
 from crs_assets.llm.ledger import Call, prompt_hash
 from crs_assets.llm.prompts import Messages
@@ -188,6 +190,30 @@ def _next_call(case: Case, queue: CallQueue, prompt: Messages) -> Call:
     draw = 0 if queue.model.sampling.temperature == 0 else case.times_asked[queue, hashed]
     case.times_asked[queue, hashed] += 1
     return queue.series.call(hashed, case.trial + draw * _MOST_TRIALS)
+
+
+@dataclass(frozen=True)
+class ModelInCases(LiveModel):
+    """A live model for code that has no handle. Its calls are those of the current case."""
+
+    key: str = ""
+
+    def ask(
+        self, prompts: Sequence[Prompt], trials: int, progress: Progress
+    ) -> list[tuple[Call, Reply]]:
+        if not (case := current_case()):
+            return super().ask(prompts, trials, progress)
+        # Nobody watches a measured reply grow, and a streamed call would go out alone.
+        queue, found = case.caller.queue_of(replace(self, watch=None)), []
+        for prompt, trial in product((prompt() for prompt in prompts), range(trials)):
+            call = queue.series.call(prompt_hash(prompt), case.trial * trials + trial)
+            question = Question(self.key, ASK, queue, prompt, call, False, None, None)
+            with _guarding(case, ASK):
+                reply = case.caller.reply(case, question)
+            said = [message for message in prompt if message["role"] == "user"]
+            case.steps.append(LanguageModelHandle(self.key, self)._traced(ASK, said, call, reply))
+            found.append((call, reply))
+        return found
 
 
 class RecommenderHandle(_Handle):

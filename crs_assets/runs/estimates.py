@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
-from crs_assets.conversation.plans import conversations_to_hold, models_called
+from crs_assets.conversation.plans import conversations_to_hold, models_called, needs_of_a_plan
 from crs_assets.conversation.replies import replies
-from crs_assets.conversation.simulation import STARTS, simulated_turns, user_model
+from crs_assets.conversation.simulation import simulated_turns
 from crs_assets.core.builder import Builder
 from crs_assets.core.graph import Graph
 from crs_assets.core.preview import Preview
@@ -23,7 +23,7 @@ from crs_assets.llm.language_model import LanguageModel, Live, PlannedRanker
 from crs_assets.recommenders.answers import as_asked
 from crs_assets.recommenders.dry_run import DryRun
 from crs_assets.recommenders.rankers.python import PluginRanker
-from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH, QUERIES
+from crs_assets.study.components.assets import CATALOG, QUERIES
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.ranker import Cell
 from crs_assets.study.partitionings import repeat_cell, run_cell, why_absent
@@ -114,8 +114,8 @@ def prepare(preview: Preview, wanted: Collection[Node], progress: Progress) -> N
     live = [
         node for node, cell in cells_to_run(preview, wanted).items() if cell.model.calls_a_model
     ]
-    if user_model(preview.study) and any(step is simulated_turns for step, _ in nodes):
-        for ref in graph.requirements(STARTS, KNOWLEDGE_GRAPH).refs:
+    for step, (key,) in conversations_to_hold(preview, wanted):
+        for ref in graph.requirements(*needs_of_a_plan(preview.study, step, key)).refs:
             preview.prepare(graph.node(ref), may_make, progress)
     for step, part in nodes:
         is_expensive = step.is_trained or step in _MAY_CALL_A_MODEL

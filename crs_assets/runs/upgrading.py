@@ -6,8 +6,8 @@ the refusals before a run starts, so that the user can decide on the whole.
 
 from collections.abc import Collection, Iterator
 
-from crs_assets.conversation.plans import planned_simulations
-from crs_assets.conversation.study import live_models_of
+from crs_assets.conversation.plans import is_rehearsed, planned_talks
+from crs_assets.conversation.study import language_models_of
 from crs_assets.core.builder import Builder
 from crs_assets.core.executor import Executor, Watcher
 from crs_assets.core.plan import plan_of, stale_parts
@@ -98,9 +98,10 @@ def _estimates(builder: Builder, refused: Collection[Node]) -> dict[Node, CallEs
         if planned.estimate:
             found[node_of[id(planned.cell)]] = planned.estimate
     for node in refused:
-        for simulation in planned_simulations(builder, [node]):
-            if not live_models_of(builder.study, simulation.pipeline):  # Or it lacks their calls.
-                found[node] = simulation.estimate
+        if talks := list(planned_talks(builder, [node])):
+            study, key = builder.study, talks[0].pipeline
+            if is_rehearsed(study, key) or not language_models_of(study, key):  # Or it lacks some.
+                found[node] = CallEstimate.total([talk.estimate for talk in talks])
     return found
 
 

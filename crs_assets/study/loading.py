@@ -103,4 +103,7 @@ def _with_defaults_of_its_bundle(document: Document) -> Document:
         document.data = _DEFAULTS_OF_VERSION_1 | data
         if isinstance(tested := data.get("significance"), dict):
             document.data["significance"] = {"test": "wilcoxon"} | tested
+        simulation = data.get("simulation")
+        if isinstance(simulation, dict) and simulation.get("user") in (None, "attributes"):
+            document.data["simulation"] = {"unsure": 0} | simulation
     return document

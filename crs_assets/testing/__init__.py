@@ -11,12 +11,23 @@ import pytest
 
 # So that a failed `assert` shows its values.
 pytest.register_assert_rewrite(
-    *(f"{__name__}.{module}" for module in ("datasets", "metrics", "retrievers", "trainables"))
+    *(
+        f"{__name__}.{module}"
+        for module in ("conversations", "datasets", "metrics", "retrievers", "trainables")
+    )
 )
 
+from crs_assets.testing.conversations import SystemContract, UserContract  # noqa: E402
 from crs_assets.testing.datasets import DatasetContract  # noqa: E402
 from crs_assets.testing.metrics import MetricContract  # noqa: E402
 from crs_assets.testing.retrievers import RetrieverContract  # noqa: E402
 from crs_assets.testing.trainables import TrainableContract  # noqa: E402
 
-__all__ = ["DatasetContract", "MetricContract", "RetrieverContract", "TrainableContract"]
+__all__ = [
+    "DatasetContract",
+    "MetricContract",
+    "RetrieverContract",
+    "SystemContract",
+    "TrainableContract",
+    "UserContract",
+]

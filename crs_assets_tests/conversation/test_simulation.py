@@ -4,23 +4,17 @@ from dataclasses import replace
 
 import pytest
 
-from crs_assets.conversation.measuring import MeasuredPipeline, Response
-from crs_assets.conversation.pipeline.pipeline import knowledge_of
 from crs_assets.conversation.pipeline.policy import QUESTIONS
-from crs_assets.conversation.section import ATTRIBUTES, SimulationSpec
-from crs_assets.conversation.simulation import Simulation
-from crs_assets.conversation.users import (
-    NO_PREFERENCE,
-    REFUSAL,
-    REQUEST,
-    AttributeUser,
-    Start,
-    starts_of,
-    wish_for,
-)
+from crs_assets.conversation.starts import Wishes, starts_of
+from crs_assets.conversation.systems import MeasuredPipeline
+from crs_assets.conversation.users import NO_PREFERENCE, REFUSAL, REQUEST, UNSURE, AttributeUser
+from crs_assets.core.needs import Ref
 from crs_assets.errors import InputError, Skipped
-from crs_assets.pipelines import Recommendation, Turn, load_pipeline
+from crs_assets.pipelines import load_pipeline
+from crs_assets.runs.graph import builder_of
+from crs_assets.study.components.assets import CATALOG, METADATA
 from crs_assets.study.loading import load_study
+from crs_assets.text.catalog_titles import TITLES
 from crs_assets_tests.support import cinema, films, small_talk
 from crs_assets_tests.support.gateway import answer, error
 from crs_assets_tests.support.workspace import Workspace
@@ -40,7 +34,7 @@ def study(workspace, models=None, **simulation):
         models=pop | (models or {}),
         pipelines=PIPELINES,
         replies={"pipelines": []},
-        simulation={"user": "attributes", "rounds": 4} | simulation,
+        simulation={"rounds": 4} | ({} if "user" in simulation else {"unsure": 0}) | simulation,
     )
 
 
@@ -61,8 +55,17 @@ def curious(simulated):
 
 
 @pytest.fixture(scope="module")
-def knowledge(curious):
-    return knowledge_of(curious)
+def builder(simulated):
+    return builder_of(load_study(str(simulated[0].folder / "study.yaml")), simulated[0].home)
+
+
+def wish_for(builder, titles, knows=None):
+    tables = map(builder.get, (CATALOG, METADATA, Ref("knowledge_graph")))
+    return Wishes(*tables, knows).wish_for([ID[title] for title in titles])
+
+
+def attribute_user(builder, unsure=0.0):
+    return AttributeUser(builder.get(TITLES), builder.get(Ref("knowledge_graph")), unsure)
 
 
 def test_the_table_follows_from_the_transcripts_and_asking_helps(simulated):
@@ -92,32 +95,6 @@ def test_the_table_follows_from_the_transcripts_and_asking_helps(simulated):
     assert "✓ simulated_leaks: 0 of" in result.out and "Simulated users after round 4" in result.out
 
 
-def test_a_pipeline_is_given_nothing_but_the_messages(knowledge):
-    """Two targets with the same attributes cannot be told apart by anything that it receives."""
-
-    def given_for(target):
-        calls = []
-
-        def respond(*arguments):
-            calls.append(json.dumps(arguments))  # Plain data, with no way back to the case.
-            offered = [Recommendation(ID["Big"], "Big")] * (len(calls) % 2)
-            return Response(Turn(list(QUESTIONS.values())[len(calls) - 1], offered), [], 0.0)
-
-        spec, user = SimulationSpec(rounds=4), AttributeUser(knowledge.catalog, knowledge.graph)
-        start = Start(int(target), target, [{"role": "user", "content": "hi"}], [target])
-        Simulation(spec, user, respond, knowledge.catalog, knowledge.graph).talk([start])
-        return calls
-
-    calls = given_for(ID["Toy Story"])
-    assert calls == given_for(ID["Toy Story 2"]) != given_for(ID["Alien"])
-    assert "Tom Hanks" in calls[-1] and "Toy" not in calls[-1]
-    assert {key for message in json.loads(calls[-1])[0] for key in message} == {
-        "role",
-        "content",
-        "items",
-    }
-
-
 @pytest.mark.parametrize(
     ("reply", "items", "expected"),
     [
@@ -139,18 +116,40 @@ def test_a_pipeline_is_given_nothing_but_the_messages(knowledge):
         ("Enjoy, and goodbye!", [], REQUEST),
     ],
 )
-def test_the_attribute_user_answers_only_what_is_asked(knowledge, reply, items, expected):
-    wish = wish_for([ID["Alien"]], knowledge.graph, ["genre", "decade", "cast"])
+def test_the_attribute_user_answers_only_what_is_asked(builder, reply, items, expected):
+    wish = wish_for(builder, ["Alien"], ["genre", "decade", "cast"])
     messages = [{"role": "assistant", "content": reply, "items": items}]
-    assert (
-        AttributeUser(knowledge.catalog, knowledge.graph).say([(wish, messages)])[0].text
-        == expected
+    assert attribute_user(builder).say(messages, wish) == expected
+
+
+def test_the_attribute_user_is_unsure_as_often_as_it_is_set_to_and_stays_so(builder):
+    user, wish = attribute_user(builder, unsure=0.3), wish_for(builder, ["Alien"])
+
+    def answers(relation, earlier=()):
+        asked = [*earlier, {"role": "assistant", "content": QUESTIONS[relation]}]
+        return [user.say(asked, wish, seed) for seed in range(1000)]
+
+    genres, decades = answers("genre"), answers("decade")
+    assert set(genres) == {*UNSURE, "I would like Horror and Science Fiction."}
+    assert sum(each in UNSURE for each in genres) == pytest.approx(300, abs=45)
+    both = sum(a in UNSURE and b in UNSURE for a, b in zip(genres, decades, strict=True))
+    assert both == pytest.approx(90, abs=30)
+    assert answers("genre", [{"role": "user", "content": "Hello."}]) == genres
+
+
+@pytest.mark.parametrize("unsure", UNSURE)
+def test_an_unsure_answer_sets_no_condition_and_the_pipeline_goes_on(curious, unsure):
+    turns = cinema.talk(curious, "i loved Alien", unsure, unsure)
+    assert [turn.action for turn in turns] == ["ask", "ask", "recommend"]
+    assert cinema.titles(turns[2]) == cinema.titles(
+        cinema.talk(curious, "i loved Alien", "no", "no")[2]
     )
 
 
-def test_a_wish_for_several_targets_fits_each(knowledge):
-    wish = wish_for([ID["Alien"], ID["Scream"]], knowledge.graph, ATTRIBUTES)
+def test_a_wish_for_several_targets_fits_each(builder):
+    wish = wish_for(builder, ["Alien", "Scream"])
     assert (wish["genre"], wish["decade"]) == ("Horror", "1970s or 1990s")
+    assert list(wish) == ["genre", "decade", "cast", "director"]  # As in the stored prompts.
 
 
 def test_a_pipeline_asks_only_what_is_open_and_takes_no_for_an_answer(curious):
@@ -176,7 +175,7 @@ def test_a_start_hides_its_targets():
 
 
 def test_it_goes_on_where_it_was_stopped(copy, monkeypatch):
-    whole, respond, calls = copy.sql(TURNS), MeasuredPipeline.respond, []
+    whole, respond, calls = copy.sql(TURNS), MeasuredPipeline.reply_in, []
     study(copy, seed=7)
 
     def stopping(*arguments):
@@ -187,8 +186,7 @@ def test_it_goes_on_where_it_was_stopped(copy, monkeypatch):
 
     n_replies = sum(row["action"] is not None for row in whole)
     n_before_the_stop = n_replies - 1
-    monkeypatch.setattr("crs_assets.conversation.simulation._CONVERSATIONS_AT_ONCE", 1)
-    monkeypatch.setattr(MeasuredPipeline, "respond", stopping)
+    monkeypatch.setattr(MeasuredPipeline, "reply_in", stopping)
     copy.run(status=1)
     copy.run()
     assert copy.sql(TURNS) == whole and n_replies < len(calls) <= n_replies + 4
@@ -285,7 +283,12 @@ def test_a_bundle_brings_the_conversations_and_their_calls(copy, gateway, tmp_pa
     assert copy.crs("bundle", "study.yaml", "-o", "b.zip").status == 0
     zipfile.ZipFile(copy.folder / "b.zip").extractall(reviewer.folder)
     reviewer.run()
-    assert reviewer.sql(TURNS) == copy.sql(TURNS) and len(gateway.seen) == n_calls
+    turns = f"SELECT * EXCLUDE steps {TURNS}"  # A call's key covers the server's scrubbed address.
+    assert reviewer.sql(turns) == copy.sql(turns) and len(gateway.seen) == n_calls
+    assert (
+        reviewer.value("SELECT count(*) FROM cinema.traces JOIN ledger.calls USING (call_key)")
+        == n_calls
+    )
     assert reviewer.value("SELECT count(*) FROM ledger.calls") == n_calls
 
 

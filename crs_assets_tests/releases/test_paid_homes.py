@@ -50,6 +50,16 @@ def test_its_bundle_replays_without_training_or_a_call(paid_home, gateway, tmp_p
     assert review.column(f"{board} ORDER BY ALL") == old.column(f"{board} ORDER BY ALL")
 
 
+@pytest.mark.system
+def test_its_simulation_is_held_again_without_buying_a_call(paid_home, gateway):
+    old = paid_home("0.2.0")
+    said = "SELECT content FROM shop.simulated_turns ORDER BY case_index, message_index"
+    before = old.column(said)
+    old.run("--accept-upgrade", "--select", "simulation")
+    assert old.value("SELECT count(*) FROM shop.traces WHERE role = 'user'") > 0
+    assert old.column(said) == before and not gateway.seen
+
+
 def test_its_bundle_keeps_the_defaults_of_its_release(paid_home, tmp_path):
     shutil.unpack_archive(paid_home("0.2.0").folder / "shop.zip", tmp_path / "review")
     study = load_study(str(tmp_path / "review/study.yaml"))

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 
+from crs_assets.conversation.section import SimulationSpec
 from crs_assets.core.needs import Derived, Inputs
 from crs_assets.core.part_inputs import Gathered
 from crs_assets.evaluation.misses import CAUSES
@@ -41,7 +42,7 @@ _STUDY = SimpleNamespace(
     },
     labels={"model": {"talker": "Ours (w/o text) & 50%"}, "pool": {"a-9": "Nine"}},
     scoring="resolved",
-    simulation=SimpleNamespace(user="attributes"),
+    simulation=SimulationSpec(repeats=2),
     is_by_turn=True,
     slices={},
     main_metric="recall_10",
@@ -66,7 +67,7 @@ _KEYS = {
     "request_summary": _RUNS,
     "request_breakdown": _RUNS | {"dimension": ["history", "n_conditions", "age"]},
     "generator_fits": {"epoch": [1, 2]},
-    "simulation": {"pipeline": ["a", "b"], "round": [1, 2]},
+    "simulation": {"pipeline": ["a", "b"], "round": [1, 2], "n_repeats": [2]},
     "judge_agreement": {"subset": ["all"]},
     "training_reward": {"step": [1, 2]},
 }

@@ -19,4 +19,4 @@ pipelines:
   kbrd-asks: {recommender: kbrd, size: 10, asks: [genre, decade]}
 
 replies: {pipelines: []}
-simulation: {user: attributes, rounds: 5, cases: 500}
+simulation: {user: attributes, rounds: 5, cases: 500, people: pinned:face/crs_arena_eval.json}

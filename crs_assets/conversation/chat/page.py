@@ -98,7 +98,8 @@ class ChatPage(_Page):
             gr.Markdown(f"<small>Messages and ratings are stored. {first.notice or ''}</small>")
             with gr.Column(visible=self.starts_in_debug) as inspector:
                 timeline = gr.HTML(fragments.timeline(Turn()), elem_id="timeline", js_on_load=None)
-                fields = argument_fields(values_of(first))
+                with gr.Column(visible=bool(first.arguments)) as form:
+                    fields = argument_fields(values_of(first))
             shown, settings = [said, timeline], [id, chosen, *fields]
             stored = f"sessionStorage['{self.study}']"
             answering = gr.on(
@@ -108,12 +109,13 @@ class ChatPage(_Page):
             start = {"js": f"() => {stored} = {RANDOM_ID}", "cancels": answering}
             anew.click(self._open, id, [id, *shown], **start, **QUIET)
             said.click(self._rate, id, **EVERY_TIME)
-            chosen.change(self._values_of, chosen, fields, **QUIET)
+            chosen.change(self._values_of, chosen, [form, *fields], **QUIET)
             debug.change(lambda is_on: gr.update(visible=is_on), debug, inspector, **QUIET)
         return page
 
     def _values_of(self, key: str) -> list[Any]:
-        return list(values_of(self.pipelines[key]).values())
+        pipeline = self.pipelines[key]
+        return [gr.update(visible=bool(pipeline.arguments)), *values_of(pipeline).values()]
 
     def _open(self, id: str) -> Iterator[tuple[str, str, str]]:
         transcript, no_modules = Transcript(self.home, self.study, id), fragments.timeline(Turn())
@@ -139,14 +141,14 @@ _UNSET = {"candidates": 0, "strategy": _NO_STRATEGY}
 
 
 def values_of(pipeline: Pipeline) -> dict[str, Any]:
-    arguments = pipeline.arguments
+    arguments = pipeline.arguments or dict(Arguments())
     return arguments | {name: value for name, value in _UNSET.items() if arguments[name] is None}
 
 
 def with_values(pipeline: Pipeline, values: Sequence[Any]) -> Pipeline:
     given = dict(zip(Arguments.model_fields, values, strict=True))
     given |= {name: None for name, value in _UNSET.items() if given[name] == value}
-    return pipeline.with_arguments(**given)
+    return pipeline.with_arguments(**given) if pipeline.arguments else pipeline
 
 
 def argument_fields(values: dict[str, Any]) -> list[Any]:

@@ -20,6 +20,7 @@ from crs_assets.conversation.generators.interface import (
 from crs_assets.core.needs import Inputs
 from crs_assets.core.storage.formats import NamedArrays
 from crs_assets.errors import InputError
+from crs_assets.recommenders.cases import current_case
 from crs_assets.recommenders.trainable.networks.dialogues import Dialogue, Message, read_dialogues
 from crs_assets.recommenders.trainable.networks.trainable import NetworkLearner
 from crs_assets.study.components.learner import Checkpoint
@@ -57,7 +58,10 @@ def _with_replies(table: pl.DataFrame, catalog: Catalog) -> list[Dialogue]:
 
 @dataclass(frozen=True)
 class _SeededWriter:
-    """Wraps a writer so that the same conversation gets the same reply, even a sampled one."""
+    """Wraps a writer so that the same conversation gets the same reply, even a sampled one.
+
+    Each repeat of a simulation is a new sample.
+    """
 
     writer: Writer
     seed: int
@@ -65,7 +69,9 @@ class _SeededWriter:
     def write(
         self, context: Sequence[Message], ranked: Sequence[str], style: ReplyStyle
     ) -> DraftReply:
-        with _inference(crc32(repr([self.seed, *(message.text for message in context)]).encode())):
+        repeat = [case.trial] if (case := current_case()) and case.trial else []
+        said = [message.text for message in context]
+        with _inference(crc32(repr([self.seed, *said, *repeat]).encode())):
             return self.writer.write(context, ranked, style)
 
     def loss(self, context: Sequence[Message], reply: Sequence[Message]) -> ReplyLoss:

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from crs_assets.conversation.generators.interface import trained_generator
 from crs_assets.conversation.pipeline.interfaces import (
     Conversation,
@@ -20,14 +18,16 @@ from crs_assets.conversation.pipeline.interfaces import (
     checked,
 )
 from crs_assets.conversation.pipeline.knowledge import Knowledge
+from crs_assets.conversation.pipeline.outside import OutsideTurn
 from crs_assets.conversation.pipeline.saved import (
     SETTINGS,
     SavedPipeline,
     read_manifest,
+    stored_files,
     with_settings,
 )
 from crs_assets.conversation.pipeline.turns import TurnTaker
-from crs_assets.conversation.section import Arguments, PipelineSpec
+from crs_assets.conversation.section import Arguments, PipelineSpec, SavedSpec
 from crs_assets.core.settings.fields import as_written
 from crs_assets.core.storage.files import write_atomically
 from crs_assets.errors import InputError
@@ -38,12 +38,14 @@ class Pipeline:
     """A conversational recommender. It keeps no conversation, so it can serve many at once."""
 
     _saved: SavedPipeline
-    _spec: PipelineSpec
+    _spec: SavedSpec
     _modules: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return {name: getattr(self._spec, name) for name in Arguments.model_fields}
+        """The settings that `with_arguments` can change. A class or a service has none."""
+        names = Arguments.model_fields if isinstance(self._spec, PipelineSpec) else ()
+        return {name: getattr(self._spec, name) for name in names}
 
     @property
     def notice(self) -> str | None:
@@ -51,7 +53,7 @@ class Pipeline:
         return self._saved.manifest.notice
 
     def with_arguments(self, **arguments: Any) -> "Pipeline":
-        return replace(self, _spec=self._spec.with_arguments(arguments))
+        return replace(self, _spec=self._modular.with_arguments(arguments))
 
     def with_modules(
         self,
@@ -61,7 +63,8 @@ class Pipeline:
         generator: Generator | None = None,
     ) -> "Pipeline":
         given = {"linker": linker, "recommender": recommender, "generator": generator}
-        return replace(self, _modules={**self._modules, **{k: v for k, v in given.items() if v}})
+        modules = {**self._modules, **{role: each for role, each in given.items() if each}}
+        return replace(self, _spec=self._modular, _modules=modules)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         if self._modules:
@@ -82,12 +85,22 @@ class Pipeline:
     def warm_up(self) -> None:
         """Load what the first recommendations need, except for language models."""
         title = self._saved.knowledge.catalog.titles[0]
-        self._taker(f'I liked "{title}". Something about love, please.').preview()
-        if self._saved.manifest.is_trained_generator(self._spec.generator):
-            self._saved.get(trained_generator(self._spec.generator))
+        taker = self._taker(f'I liked "{title}". Something about love, please.')
+        if isinstance(taker, TurnTaker):
+            taker.preview()
+            if self._saved.manifest.is_trained_generator(taker.spec.generator):
+                self._saved.get(trained_generator(taker.spec.generator))
 
-    def _taker(self, messages: str | Conversation) -> TurnTaker:
-        return TurnTaker(self._saved, self._spec, self._modules, checked(messages))
+    @property
+    def _modular(self) -> PipelineSpec:
+        if not isinstance(self._spec, PipelineSpec):
+            raise InputError("This pipeline is a class or a service, with no arguments or modules.")
+        return self._spec
+
+    def _taker(self, messages: str | Conversation) -> TurnTaker | OutsideTurn:
+        if isinstance(self._spec, PipelineSpec):
+            return TurnTaker(self._saved, self._spec, self._modules, checked(messages))
+        return OutsideTurn(self._saved, self._spec, checked(messages))
 
 
 def knowledge_of(pipeline: Pipeline) -> Knowledge:
@@ -95,13 +108,14 @@ def knowledge_of(pipeline: Pipeline) -> Knowledge:
     return pipeline._saved.knowledge
 
 
-def copy(saved: SavedPipeline, spec: PipelineSpec, target: Path) -> None:
+def copy(saved: SavedPipeline, spec: SavedSpec, target: Path) -> None:
     """Copy a saved pipeline to another folder, with the arguments in `spec`."""
     is_taken = target.is_file() or (target.exists() and any(target.iterdir()))
     if is_taken and not (target / SETTINGS[1:]).is_file():
         raise InputError(f"{target} holds something else. Name a new or an empty folder.")
-    settings = yaml.safe_load((saved.folder / SETTINGS[1:]).read_bytes())
-    files = {name: (saved.folder / name.lstrip("/")).read_bytes() for name in settings["files"]}
+    settings, files = stored_files(saved.folder)
+    if isinstance(spec, PipelineSpec):
+        settings["pipeline"] = as_written(spec)
     earlier = set(read_manifest(target, True).files if is_taken else ())
     for name in sorted(files.keys() - earlier):
         if (path := target / name.lstrip("/")).exists():
@@ -110,5 +124,5 @@ def copy(saved: SavedPipeline, spec: PipelineSpec, target: Path) -> None:
     for name in earlier - files.keys():
         (target / name.lstrip("/")).unlink()
     # The settings come last, so a copy that was cut short is not taken for a pipeline.
-    for name, content in with_settings(files, settings | {"pipeline": as_written(spec)}).items():
+    for name, content in with_settings(files, settings).items():
         write_atomically(target / name.lstrip("/"), content)

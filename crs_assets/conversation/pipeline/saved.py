@@ -16,11 +16,12 @@ from typing import Any, Literal, Self, TypeVar
 from zipfile import BadZipFile
 
 import polars as pl
+import yaml
 from pydantic import model_validator
 
 from crs_assets.conversation.generators.interface import WithGenerators
 from crs_assets.conversation.pipeline.knowledge import Knowledge
-from crs_assets.conversation.section import PipelineSpec
+from crs_assets.conversation.section import ClassPipeline, PipelineSpec, SavedSpec, ServicePipeline
 from crs_assets.core.machine import Machine
 from crs_assets.core.needs import Inputs, Need, Ref
 from crs_assets.core.readers.files import parquet_columns
@@ -49,7 +50,7 @@ library_name: crs-assets
 
 # A conversational recommender
 
-From the study `{study}`: the {kind} pipeline of `{linker}`, `{recommender}` and `{generator}`.
+From the study `{study}`: {what}.
 The terms of that study's data and models apply to it. {notice}
 
 ```python
@@ -71,7 +72,7 @@ class Manifest(WithGenerators):
     wording: Literal["default", "plain"] = "plain"
     """The built-in prompt to use. A manifest without this key was saved with the plain prompt."""
     item_kind: str | None = None
-    pipeline: PipelineSpec
+    pipeline: SavedSpec
     files: list[str]
 
     @model_validator(mode="before")
@@ -117,10 +118,23 @@ def encoded(ref: Ref[Any], value: pl.DataFrame | dict[str, Any]) -> Encoded:
 
 
 def with_settings(files: Encoded, settings: dict[str, Any]) -> Encoded:
-    facts = dict(PipelineSpec(**settings["pipeline"])) | {"study": settings["study"]}
-    files = files | {CARD: _CARD.format(**facts, notice=settings["notice"] or "").encode()}
+    facts = {"study": settings["study"], "notice": settings.get("notice") or ""}
+    files = files | {CARD: _CARD.format(**facts, what=_described(settings["pipeline"])).encode()}
     whole = {"version": versions.PIPELINE, **settings, "files": sorted(files.keys() - {SETTINGS})}
     return files | {SETTINGS: yaml_text(whole).encode()}
+
+
+def _described(written: dict[str, Any]) -> str:
+    if "recommender" not in written:
+        return f"the class `{written['class']}`" if "class" in written else "a service's address"
+    modules = "the {kind} pipeline of `{linker}`, `{recommender}` and `{generator}`"
+    return modules.format(**dict(PipelineSpec(**written)))
+
+
+def stored_files(folder: Path) -> tuple[dict[str, Any], Encoded]:
+    """Read a saved pipeline's settings as plain data, and all its other files."""
+    settings = yaml.safe_load((folder / SETTINGS[1:]).read_bytes())
+    return settings, {name: (folder / name.lstrip("/")).read_bytes() for name in settings["files"]}
 
 
 def read_manifest(folder: Path, is_trusted: bool) -> Manifest:
@@ -149,7 +163,10 @@ def _risk(manifest: Manifest) -> str | None:
     entries: list[Any] = [*manifest.models.values(), *manifest.pools.values()]
     if any(entry.runs_users_code for entry in entries) or any(plugins_in(manifest.baselines)):
         return _RUNS_CODE
-    if any(model.calls_a_server for model in manifest.models.values()):
+    if isinstance(manifest.pipeline, ClassPipeline):
+        return _RUNS_CODE
+    is_a_service = isinstance(manifest.pipeline, ServicePipeline)
+    if is_a_service or any(model.calls_a_server for model in manifest.models.values()):
         return "sends conversations, and perhaps a key of yours, to a server"
     return None
 

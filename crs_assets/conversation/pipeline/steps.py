@@ -1,7 +1,8 @@
 """The asset `pipelines`: each pipeline as a folder that can converse without its study."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, cast
 
 import polars as pl
 
@@ -11,9 +12,15 @@ from crs_assets.conversation.pipeline.saved import (
     SETTINGS,
     encoded,
     source_file,
+    stored_files,
     with_settings,
 )
-from crs_assets.conversation.section import require_in_graph
+from crs_assets.conversation.section import (
+    ClassPipeline,
+    FolderPipeline,
+    PipelineSpec,
+    require_in_graph,
+)
 from crs_assets.conversation.study import (
     BY_PIPELINE,
     ConversationStudy,
@@ -23,10 +30,12 @@ from crs_assets.conversation.study import (
     pools_of,
     with_pool,
 )
-from crs_assets.core.needs import SOURCES, Inputs, Need, Ref, Requirements
-from crs_assets.core.settings.fields import as_written, files_in, folders_in, plugins_in
+from crs_assets.core.needs import SOURCES, Derived, Given, Inputs, Need, Ref, Requirements
+from crs_assets.core.settings.fields import Weights, as_written, files_in, folders_in, plugins_in
+from crs_assets.core.settings.options import with_paths
 from crs_assets.core.step import step
 from crs_assets.core.storage.formats import Encoded, Folder
+from crs_assets.core.storage.store import Part
 from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH, METADATA, POPULARITY
 
 
@@ -45,7 +54,7 @@ class _Contents(Need[Encoded]):
     def build(self, inputs: Inputs) -> Encoded:
         settings, entries, in_chat = self._plan(inputs.setup)
         values = {ref: inputs.get(ref) for ref in in_chat.refs if ref.asset != SOURCES}
-        if asks := inputs.setup.pipelines[self.key].asks:
+        if isinstance(spec := entries["pipeline"], PipelineSpec) and (asks := spec.asks):
             relations = inputs.get(KNOWLEDGE_GRAPH).relations
             require_in_graph(f"pipelines.{self.key}.asks", asks, relations)
         counts = map(inputs.get(POPULARITY).__getitem__, values[METADATA]["item_id"])
@@ -63,13 +72,14 @@ class _Contents(Need[Encoded]):
         self, study: ConversationStudy
     ) -> tuple[dict[str, Any], dict[str, Any], Requirements]:
         """Return the content of `pipeline.yaml`, the study entries it uses, and their needs."""
-        spec = with_pool(study, study.pipelines[self.key])
-        cells = cells_of(study, spec)
+        spec = study.pipelines[self.key]
+        cells, pool_keys, trained = [], [], []
+        if isinstance(spec, PipelineSpec):
+            spec = with_pool(study, spec)
+            cells, pool_keys = cells_of(study, spec), pools_of(study, spec)
+            trained = [spec.generator] if study.is_trained_generator(spec.generator) else []
         by_classes = keys_used_in(study, spec)
-        pool_keys = [
-            *pools_of(study, spec),
-            *(key for key in by_classes if key not in study.models),
-        ]
+        pool_keys += [key for key in by_classes if key not in study.models]
         pools = {key: study.pools[key] for key in pool_keys}
         used = {*live_models_of(study, self.key), *(cell.model_key for cell in cells), *by_classes}
         models = {key: model for key, model in study.models.items() if key in used}
@@ -77,14 +87,15 @@ class _Contents(Need[Encoded]):
             key: name for key, model in models.items() if (name := study.own_adapter(model))
         }
         needs = [*cells, *pools.values(), *(Ref[Any]("adapters", (a,)) for a in adapters.values())]
-        trained = [spec.generator] if study.is_trained_generator(spec.generator) else []
         needs += map(trained_generator, trained)
+        needs += [spec.speaker()] if isinstance(spec, ClassPipeline) else []
         fitted = {"tune": None, "checkpoint": None}
         baselines = {
             trainable.weights_name: trainable.model_copy(update=fitted)
             for trainable in study.trainables_of(*needs)
         }
         entries: dict[str, Any] = {"models": models, "pools": pools, "baselines": baselines}
+        entries["pipeline"] = spec
         for key in trained:
             generator = study.generator(key).model_copy(update={"checkpoint": None})
             entries["generators"] = {key: generator}
@@ -99,6 +110,10 @@ class _Contents(Need[Encoded]):
             *settings["pools"].values(),
         ):
             entry.pop("label", None)  # A new label must not have the conversations held again.
+        if not pools:
+            del settings["pools"]
+        if isinstance(spec, ClassPipeline) and spec.options:
+            settings["pipeline"]["options"] = _with_whole_paths(spec.options)
         if rankers := {cell.model_key for cell in cells if cell.model.calls_a_model}:
             is_trained = any(study.trains_adapter_of(models[key]) for key in rankers)
             wording = "plain" if is_trained else study.wording
@@ -109,10 +124,28 @@ class _Contents(Need[Encoded]):
         return settings, entries, in_chat
 
 
+def _with_whole_paths(options: dict[str, Any]) -> Any:
+    """Write a class's options for its folder. A folder of data is named, and not copied."""
+    return with_paths(options, lambda file: cast(Path, f"./{source_file(file)}"))
+
+
+def _copied(folder: Weights, study: str, budget: float | None) -> Encoded:
+    """Copy a saved pipeline into a study, whose budget then pays for its calls."""
+    settings, files = stored_files(Path(folder.location))
+    return with_settings(files, settings | {"study": study, "budget": budget})
+
+
+def _contents(study: ConversationStudy, part: Part) -> Need[Encoded]:
+    if not isinstance(spec := study.pipelines[part[0]], FolderPipeline):
+        return _Contents(part[0])
+    paid_by = Given("study", study.name), Given("budget", study.budget)
+    return Derived(_copied, Given("folder", spec.folder), *paid_by)
+
+
 PIPELINE_FOLDER = Folder((SETTINGS, CARD), "models")
 
 
 @step(PIPELINE_FOLDER, "pipelines", BY_PIPELINE, outlives_its_entry=True)
-def pipelines(files: Annotated[Encoded, lambda study, part: _Contents(part[0])]) -> Encoded:
+def pipelines(files: Annotated[Encoded, _contents]) -> Encoded:
     """Each pipeline as a folder that `load_pipeline` opens, with no study and no Dagster."""
     return files

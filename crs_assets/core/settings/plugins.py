@@ -272,6 +272,13 @@ class Plugin(UserModule):
         except InputError:
             return True
 
+    def method_takes(self, parameter: str) -> bool:
+        """Whether the class's method has this parameter. True if the class cannot be loaded."""
+        try:
+            return parameter in signature(getattr(self.load(), self.method)).parameters
+        except InputError:
+            return True
+
     def load_function(self) -> Any:
         return self._defined(callable, f"function '{self.name}'")
 

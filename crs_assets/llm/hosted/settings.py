@@ -32,7 +32,7 @@ class Price(Section):
     """The share of these prices that a call in a batch costs."""
 
 
-def _variable_name(name: str) -> str:
+def variable_name(name: str) -> str:
     if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
         raise ValueError("must be the name of a variable, such as MY_API_KEY, and not a key")
     return name
@@ -59,7 +59,7 @@ class ServedModel(LanguageModel):
     }
 
     api_base: Address | None = None
-    api_key_env: Annotated[str, AfterValidator(_variable_name)] | None = None
+    api_key_env: Annotated[str, AfterValidator(variable_name)] | None = None
     options: Annotated[dict[str, JsonValue], AfterValidator(_safe_options)] = Field(default={})
     context_length: Count | None = None
     price: Price | None = None

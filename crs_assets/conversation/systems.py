@@ -1,0 +1,200 @@
+"""Opens a study's pipeline, of whichever kind, as the system of the conversations that measure it.
+
+A stand-in is a built-in substitute that took the place of a pipeline's own module in one reply.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from contextlib import nullcontext
+from copy import copy
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeVar
+
+from crs_assets.catalog.items import Catalog
+from crs_assets.conversation.generators.interface import Writer, trained_generator
+from crs_assets.conversation.pipeline import interfaces
+from crs_assets.conversation.pipeline.outside import own_reply, service_at, speaker_in
+from crs_assets.conversation.pipeline.saved import ModelCaller, SavedPipeline, read_manifest
+from crs_assets.conversation.pipeline.steps import PIPELINE_FOLDER, pipelines
+from crs_assets.conversation.pipeline.version_1 import Version1Pipeline
+from crs_assets.conversation.section import ClassPipeline, PipelineSpec, ServicePipeline
+from crs_assets.conversation.study import language_models_of, user_models
+from crs_assets.core.needs import Inputs, Need, Ref, Requirements
+from crs_assets.core.storage.store import Store
+from crs_assets.errors import InputError
+from crs_assets.llm.asking import LiveModel
+from crs_assets.llm.language_model import Live
+from crs_assets.recommenders.conversations import USUALLY_AT_ONCE, Conversation, Held, Speaker, hold
+from crs_assets.recommenders.handles import ModelInCases
+from crs_assets.study.components.assets import CATALOG
+from crs_assets.text.title_finder import FINDER, TitleFinder
+
+TURN_VERSION = "3"
+"""The version of the pipelines' code. Raise it when the same messages get another reply."""
+_OPEN_FOR_EACH_CALL = 4
+Value = TypeVar("Value")
+
+
+class Response(NamedTuple):
+    """What is known of a pipeline's reply, besides its message."""
+
+    action: str
+    ranking: list[str] | None = None
+    """The best items, offered or not. None for a class or a service, which has no such list."""
+    n_listed: int | None = None
+    """How many items a class or a service listed."""
+    has_stand_in_items: bool = False
+    has_stand_in_text: bool = False
+
+
+class ModularSystem:
+    """A saved pipeline of built-in modules, as a system with `reply(messages)`."""
+
+    def __init__(self, saved: SavedPipeline, spec: PipelineSpec, depth: int) -> None:
+        """Set up the system. Each reply comes with a ranking of `depth` items."""
+        from crs_assets.conversation.pipeline.turns import TurnTaker
+
+        self.saved, self.spec, self._depth = saved, spec, depth
+        # In Python 3.11 all instances share a lock, which a turn would hold during a call.
+        for member in vars(TurnTaker).values():
+            if isinstance(member, cached_property):
+                vars(member)["lock"] = nullcontext()
+
+    def reply(self, messages: interfaces.Conversation) -> dict[str, Any]:
+        from crs_assets.conversation.pipeline.turns import Ranking, TurnTaker
+
+        # A model's readings are cached for each saved pipeline, and repeats must not share them.
+        saved = copy(self.saved)
+        saved.knowledge = self.saved.knowledge
+        taker = TurnTaker(saved, self.spec, {}, interfaces.checked(messages))
+        turn = deque(taker.final_turns(), maxlen=1)[0]
+        best = taker.ranking(self._depth) if self._depth else Ranking([])
+        response = Response(
+            turn.action,
+            list(dict.fromkeys([*turn.message["items"], *best.items]))[: self._depth],
+            has_stand_in_items=turn.has_stand_in_items or best.is_stand_in,
+            has_stand_in_text=turn.has_stand_in_text,
+        )
+        return {**turn.message, "text": turn.text, "response": response}
+
+
+@dataclass(frozen=True)
+class MeasuredPipeline:
+    """A pipeline that a study measures. It is given messages, and never a target."""
+
+    speaker: Speaker
+    catalog: Catalog
+    finder: TitleFinder
+
+    def reply_in(self, talk: Conversation) -> Response:
+        """Add the pipeline's reply to a conversation, with the `items` that it offers."""
+        if isinstance(self.speaker.instance, ModularSystem):
+            response: Response = talk.system_replies(self.speaker).pop("response")
+            return response
+        said = own_reply(talk, self.speaker, self.catalog, self.finder)
+        return Response(said.action, n_listed=said.n_listed)
+
+    @property
+    def writer(self) -> Writer | None:
+        """The pipeline's trained generator, or None if it has none."""
+        if not isinstance(system := self.speaker.instance, ModularSystem):
+            return None
+        is_trained = system.saved.manifest.is_trained_generator(key := system.spec.generator)
+        return system.saved.get(trained_generator(key)) if is_trained else None
+
+
+class _InCases(SavedPipeline):
+    """A saved pipeline whose modules ask their models through the current case's caller."""
+
+    def get(self, need: Need[Value]) -> Value:
+        value: Any = super().get(need)
+        if isinstance(need, Live):
+            keys = (key for key, model in self.manifest.models.items() if model == need.spec)
+            settings = {field.name: getattr(value, field.name) for field in fields(LiveModel)}
+            value = ModelInCases(**settings, key=next(keys, ""))
+        found: Value = value
+        return found
+
+
+class _Version1InCases(_InCases, Version1Pipeline):
+    """The same for a folder that release 0.1.0 saved."""
+
+
+@dataclass(frozen=True)
+class Opened(Need[MeasuredPipeline]):
+    """The need for one of the study's pipelines, ready to reply."""
+
+    key: str
+    depth: int = 0
+    """The length of the ranking that a pipeline of built-in modules gives with each reply."""
+
+    def declare(self, requirements: Requirements) -> None:
+        study = requirements.setup
+        requirements.add_setting("pipeline", [self.key, TURN_VERSION])
+        requirements.add(CATALOG, FINDER)
+        if isinstance(spec := study.pipelines[self.key], ClassPipeline):
+            requirements.add(spec.speaker())
+        elif isinstance(spec, ServicePipeline):
+            requirements.add_setting("service", [spec.url, spec.version])
+        else:
+            models = language_models_of(study, self.key).values()
+            requirements.add(Ref(pipelines.name, (self.key,)), *map(Live, models))
+
+    def build(self, inputs: Inputs) -> MeasuredPipeline:
+        if isinstance(spec := inputs.setup.pipelines[self.key], ClassPipeline):
+            speaker = inputs.get(spec.speaker())
+        elif isinstance(spec, ServicePipeline):
+            kept = inputs.unfinished_work()
+            speaker = service_at(spec, kept and kept.with_suffix(".service.jsonl"))
+        else:
+            speaker = self._saved(inputs)
+        return MeasuredPipeline(speaker, inputs.get(CATALOG), inputs.get(FINDER))
+
+    def _saved(self, inputs: Inputs) -> Speaker:
+        """Open the pipeline's folder on the run's machine, so that one local model is loaded."""
+        store = Store(inputs.home, inputs.setup.name, pipelines.name, PIPELINE_FOLDER)
+        manifest = read_manifest(folder := store.path((self.key,), ""), True)
+        reader = _Version1InCases if manifest.version == 1 else _InCases
+        saved = reader(folder, manifest, ModelCaller(inputs.machine))
+        _require_same_items(self.key, saved.knowledge.catalog, inputs.get(CATALOG))
+        if not isinstance(spec := manifest.pipeline, PipelineSpec):
+            return speaker_in(saved, spec)
+        return Speaker(ModularSystem(saved, spec, self.depth), f"the pipeline '{self.key}'")
+
+
+def _require_same_items(key: str, own: Catalog, of_the_study: Catalog) -> None:
+    """Refuse a folder whose ids mean other items. A few titles may be written differently."""
+    others = [item for item in own.ids if of_the_study.title_of.get(item) != own.title(item)]
+    unknown = [item for item in others if item not in of_the_study.title_of]
+    if unknown or 2 * len(others) > len(own.ids):
+        item = (unknown or others)[0]
+        raise InputError(
+            f"pipelines.{key}: it was saved with another catalogue. There the id {item} is "
+            f"'{own.title(item)}', and in this study it is not."
+        )
+
+
+Hold = Callable[..., list[Held]]
+"""`hold`, with the journal, the progress and the number of open conversations of one part."""
+
+
+@dataclass(frozen=True)
+class Holding(Need[Hold]):
+    """The need for a function that holds the conversations of one pipeline."""
+
+    key: str
+    has_a_user: bool = False
+
+    def build(self, inputs: Inputs) -> Hold:
+        study = inputs.setup
+        models, entries = language_models_of(study, self.key), [study.pipelines[self.key]]
+        if self.has_a_user:
+            models |= {key: study.models[key] for key in user_models(study)}
+            entries.append(study.simulation.user)
+        widest = max((model.calls_at_once for model in models.values()), default=0)
+        limits = filter(None, (getattr(entry, "cases_at_once", None) for entry in entries))
+        at_once = min(limits, default=max(USUALLY_AT_ONCE, _OPEN_FOR_EACH_CALL * widest))
+        # A replay is there to find the calls, so it must neither skip a case nor leave work behind.
+        journal = inputs.unfinished_work() if inputs.machine.replayed is None else None
+        return partial(hold, at_once=at_once, journal=journal, progress=inputs.progress)
