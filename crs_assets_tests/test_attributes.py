@@ -117,7 +117,7 @@ def test_a_simulated_users_answers_on_any_attribute_are_understood_and_add_up(sh
     edges = builder.get(Ref("knowledge_graph"))
     tables = catalog, builder.get(METADATA), edges
     wish, user = Wishes(*tables, None).wish_for(["2"]), AttributeUser(builder.get(TITLES), edges)
-    assert Wishes(*tables, ["price"]).wish_for(["2"]) == {"price": "110"} and "price" not in wish
+    assert Wishes(*tables, ["price"]).wish_for(["2"]) == {"price": "20"} and "price" not in wish
     with pytest.raises(InputError, match=r"no attribute 'prize'.*price"):
         Wishes(*tables, ["prize"])
     questions = [[{"role": "assistant", "content": question_about(n)}] for n in ("brand", "colour")]

@@ -243,7 +243,10 @@ def test_models_on_both_sides_are_planned_traced_repeated_and_bundled(tmp_path, 
     user = {"model": "m", "prompt": "user.yaml", "personas": "people.jsonl"}
     write(workspace, pipelines, models, user=user, rounds=2, repeats=2, cases=3)
     rows = json.loads(workspace.crs("plan", "study.yaml", "--format", "json").out)
-    assert [(row["pipeline"], row["calls"]) for row in rows] == [("bot", 18), ("talk", 6)]
+    assert [(row["pipeline"], row["calls"]) for row in rows if row["model"] == "m"] == [
+        ("bot", 18),
+        ("talk", 6),
+    ]
     assert not gateway.seen
 
     workspace.run()

@@ -39,7 +39,8 @@ def paid_home(unpacked, tmp_path, gateway, monkeypatch):
     def unpack(release):
         folder = tmp_path / release
         workspace = unpacked(Path(__file__).with_name("paid") / f"{release}.tar.xz", folder)
-        kept = {"api_base": json.loads((folder / "expected.json").read_text())["address"]}
+        address = json.loads((folder / "expected.json").read_text())["address"]
+        kept = {"api_base": f"{address}/v1"}  # As the ledger has it.
         identity = LitellmBackend.identity.fget
         monkeypatch.setattr(LitellmBackend, "identity", property(lambda b: identity(b) | kept))
         monkeypatch.setenv("LITELLM_ENDPOINT", gateway.url)

@@ -55,7 +55,7 @@ def test_its_simulation_is_held_again_without_buying_a_call(paid_home, gateway):
     old = paid_home("0.2.0")
     said = "SELECT content FROM shop.simulated_turns ORDER BY case_index, message_index"
     before = old.column(said)
-    old.run("--accept-upgrade", "--select", "simulation")
+    old.run("--accept-upgrade", "--select", "simulation_traces")
     assert old.value("SELECT count(*) FROM shop.traces WHERE role = 'user'") > 0
     assert old.column(said) == before and not gateway.seen
 
