@@ -6,6 +6,7 @@ from benchmarks import (
     calibration,
     chat,
     growth,
+    judges,
     large_studies,
     live,
     llama_cpp,
@@ -47,6 +48,7 @@ BENCHMARKS = {
         recommending.recommending,
         neural.neural,
         simulation.simulation,
+        judges.judges,
         requests.requests,
         real_requests.real_requests,
     )

@@ -10,7 +10,7 @@ SUBJECT = Subject(
         "simulation",
         "simulation_quality",
         "likeness",
-        "judgements",
+        "votes_and_strategies",
         "table_metrics",
     ),
     study="study:ConversationStudy",

@@ -26,7 +26,7 @@ from crs_assets.judges.correlations import Pairs, estimated
 from crs_assets.judges.labels import Labels, read_labels
 from crs_assets.judges.scoring import JUDGE, judgements
 from crs_assets.judges.section import JudgeSpec
-from crs_assets.judges.study import IF_JUDGED, JudgedStudy
+from crs_assets.judges.study import IF_JUDGED, JudgedStudy, class_of, is_trained
 from crs_assets.judges.texts import JudgedText
 from crs_assets.judges.training import labelled_conversations
 
@@ -55,12 +55,13 @@ JUDGE_AGREEMENT = Table(
             }
         ),
         "systems_pearson": number("Pearson's between the systems' means, given three or more"),
+        "caveat": text("For a judge that learns: how it was kept apart from these labels"),
     },
 )
 
 
 def _specs(study: JudgedStudy, part: Part) -> Need[Mapping[str, JudgeSpec]]:
-    facts = {key: [spec.human, spec.aspect, spec.scale] for key, spec in study.judges.items()}
+    facts = {key: [s.human, s.aspect, s.scale, s.plugin] for key, s in study.judges.items()}
     return Given("judges", study.judges, facts)
 
 
@@ -89,8 +90,16 @@ def judge_agreement(
             label=pl.Series(labels.values, dtype=pl.Float64),
         )
         named = {"judge": key, "aspect": spec.aspect, "n_unmatched": labels.n_unmatched}
+        named["caveat"] = _about_learning(spec) if arena else None
         rows += [named | row for row in _of_each_subset(own.drop_nulls("label"))]
     return JUDGE_AGREEMENT.frame(rows)
+
+
+def _about_learning(spec: JudgeSpec) -> str | None:
+    if not (spec.plugin and is_trained(spec)):
+        return None
+    own = getattr(class_of(spec.plugin), "caveat", "")
+    return f"A judge that learns is fitted without the system that it scores. {own}".rstrip()
 
 
 def _arena_labels(arena: Sequence[JudgedText], rows: pl.DataFrame, spec: JudgeSpec) -> Labels:
@@ -163,12 +172,10 @@ _COLUMNS = {
 }
 
 
-def _about_unmatched(rows: pl.DataFrame) -> str:
+def _notes(rows: pl.DataFrame) -> str:
     unmatched = rows.filter(pl.col("n_unmatched") > 0, subset=ALL)["judge", "n_unmatched"]
-    return " ".join(
-        f"{n:,} labels for {key} are about no text that it has judged."
-        for key, n in unmatched.rows()
-    )
+    lost = (f"{n:,} labels for {key} fit no text that it judged." for key, n in unmatched.rows())
+    return " ".join([*rows["caveat"].drop_nulls().unique(maintain_order=True), *lost])
 
 
 def _table(judge_agreement: pl.DataFrame) -> PaperTable:
@@ -176,7 +183,7 @@ def _table(judge_agreement: pl.DataFrame) -> PaperTable:
     caption = (
         "Agreement of each judge with people, on n texts. Kappa has quadratic weights. The "
         "controls are Pearson's correlation without each system's mean, and that of counting the "
-        f"words in a reply. Intervals are 95%, over conversations. {_about_unmatched(rows)}"
+        f"words in a reply. Intervals are 95%, over conversations. {_notes(rows)}"
     )
     return PaperTable(caption.rstrip(), rows, _COLUMNS, 2)
 
@@ -187,7 +194,7 @@ def _headline(judge_agreement: pl.DataFrame) -> str | None:
         rows = overall
     opening = "In overall quality: " if overall.height else ""
     sentences = [about_agreement(rows, key, key) for key in rows["judge"]]
-    return opening + " ".join(sentences) if sentences else None
+    return f"{opening}{' '.join(sentences)} {_notes(rows)}".rstrip() if sentences else None
 
 
 def _print(out: Console, builder: Builder) -> None:
@@ -204,8 +211,8 @@ def _print(out: Console, builder: Builder) -> None:
     }
     print_table(out, "Judges against people", rows.filter(subset=ALL), columns)
     out.print("Controls: Pearson's within each system, and that of counting a reply's words.")
-    if unmatched := _about_unmatched(rows):
-        out.print(unmatched, style="yellow")
+    if notes := _notes(rows):
+        out.print(notes, style="yellow")
 
 
 TOPIC = Topic("judge_agreement", _table, cells=False, section=JUDGES_SECTION, place=400)

@@ -39,7 +39,7 @@ JUDGEMENTS = Table(
     {
         **JUDGE,
         "pipeline": text("The pipeline's key in the study, or a system of CRSArena-Eval"),
-        "dialogue_id": text("The dialogue in which the text begins. Intervals count these"),
+        "dialogue_id": text("The dialogue, or a simulated request's user. Intervals count these"),
         "case_index": integer("The reply's place in `replies`, or the conversation's case"),
         "repeat": integer("Which repeat of a simulated conversation, from 0"),
         "turn": integer("Of a reply: the number of earlier messages"),

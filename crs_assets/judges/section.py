@@ -21,7 +21,7 @@ from crs_assets.judges.aspects import ASPECTS, Level, Scale, aspect_named, rubri
 
 _KEYS_BY_KIND = {
     "model": ("prompt", "probabilities", "cases_at_once"),
-    "class": ("uses", "options", "cases_at_once"),
+    "class": ("uses", "options", "cases_at_once", "learns_from"),
     "scores": (),
 }
 
@@ -49,6 +49,8 @@ class JudgeSpec(Labelled):
     uses: dict[str, Key] = Field(default={})
     options: Options = Field(default={})
     cases_at_once: Annotated[Count, Field(le=1024)] | None = None
+    learns_from: DataFile | None = None
+    """The labelled conversations for a class that has `fit`. The study fills in the default."""
     scores: DataFile | None = None
     aspect: Annotated[str, AfterValidator(_aspect)] | None = None
     """One of CRSArena-Eval's. It gives the level, the scale, a rubric and labels to learn from."""

@@ -1,9 +1,13 @@
-"""The signs by which the small judge tells a good reply: what it says, and how it is taken."""
+"""The signs by which the small judge tells a good reply: what it says, and how it is taken.
+
+Each sign is a number that is turned so that more should be better.
+"""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
 from math import log1p
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,120 +16,117 @@ from crs_assets.judges.texts import own_replies
 from crs_assets.llm.prompts import Messages
 from crs_assets.study.components.metric import Numbers
 
-REACTIONS = {
-    "thanks": ("Thank you!", "Great, thanks for your help.", "Perfect, that is what I wanted."),
-    "accepts": (
-        "That sounds good, I will watch it.",
-        "I will give that one a try.",
-        "Nice, I like it.",
+_GENRES = [
+    f"a {genre} movie"
+    for genre in (
+        *("action", "adventure", "animated", "comedy", "crime", "documentary", "drama", "family"),
+        *("fantasy", "historical", "horror", "musical", "mystery", "romance", "thriller", "war"),
+        *("western", "superhero", "christmas", "science fiction"),
+    )
+]
+_EXAMPLES = {
+    "is vague": (
+        *("Yes, it is a good one.", "I have not seen that one.", "I hope you enjoy it."),
+        *("I think you will like it.", "Have a nice day, bye."),
     ),
-    "is curious": (
-        "Tell me more about that one.",
-        "What is it about?",
-        "Who stars in the first one?",
+    "asks for tastes": (
+        *("What kind of movies do you like?", "Could you tell me more about your preferences?"),
     ),
-    "knows it": ("I have already seen that one.", "Yes, I loved it. Anything else like it?"),
-    "corrects": (
-        "That is not what I asked for.",
-        "No, that is not a comedy.",
-        "I said something else.",
+    "gives up": ("I am sorry, I do not know.", "I apologize for the confusion."),
+    "wants a title": (
+        *("Can you recommend a movie?", "Please suggest a book.", "I am looking for a comedy."),
+        "Something else, please.",
     ),
     "complains": (
-        "You keep repeating yourself.",
-        "You are not helping at all.",
+        *("You keep repeating yourself.", "You are not helping at all."),
         "You do not understand me.",
     ),
-    "is puzzled": ("What?", "That makes no sense.", "What do you mean?"),
-    "asks anew": (
-        "Can you recommend a movie?",
-        "Please suggest a book.",
-        "Give me a recommendation.",
-    ),
 }
-"""Ways of taking a reply, each with some examples. A message is measured by its nearest."""
-_WORD = re.compile(r"\w+")
-_TITLE = re.compile(r"""\(\d{4}\)|"[^"]+"|^\s*\d+[.:] """, re.MULTILINE)
+"""Kinds of message. A message is measured by its similarity to the nearest example."""
+_WORD = re.compile(r"[^\W\d]+")
+_TITLE = re.compile(r"""\(\d{4}\)|"[^"]+"|^\s*\d+[.:]? """, re.MULTILINE)
 _REFUSES = re.compile(r"\b(?:no|not|never|nope|wrong|but)\b|n['\u2019]t\b", re.IGNORECASE)
-_APPROVES = re.compile(
-    r"\b(?:thanks?|great|perfect|good|nice|cool|awesome|sounds)\b", re.IGNORECASE
-)
-_LONG_WORD = 4
-Embedded = Mapping[str, Vectors]
-"""The unit vector of each text."""
-
-
-class Signs(NamedTuple):
-    """A row for each reply: counts and similarities, and sentence vectors."""
-
-    measures: Numbers
-    vectors: Numbers
+_APPROVES = re.compile(r"\b(?:thanks?|great|perfect|good|nice|cool|awesome|sounds)\b", re.I)
+_SAME, _UNRELATED = 0.95, 0.5
+_RAREST, _COMMON = 1.5, 5.5  # On the Zipf scale of word frequencies.
 
 
 def texts_in(conversations: Iterable[Messages]) -> list[str]:
     """List every text whose vector the signs of these conversations need."""
     said = (message["content"] for messages in conversations for message in messages)
-    examples = (example for examples in REACTIONS.values() for example in examples)
-    return list(dict.fromkeys(["", *examples, *said]))
+    return list(dict.fromkeys(["", *_GENRES, *chain(*_EXAMPLES.values()), *said]))
 
 
-def signs_of(messages: Messages, embedded: Embedded, with_reactions: bool) -> Signs:
-    """Describe each reply that is being judged, and if asked, the person's next message too."""
-    measures, vectors = [], []
-    for place in own_replies(messages):
-        reply, earlier = messages[place]["content"], messages[:place]
-        asked, said = (
-            [m["content"] for m in earlier if m["role"] == r] for r in ("user", "assistant")
-        )
-        measures.append(list(_of_a_reply(reply, asked or [""], said, embedded)))
-        vectors.append([embedded[reply] / 2])  # Halved, since it also tells which system speaks.
-        if with_reactions:
-            following = [
-                m["content"] for m in messages[place + 1 : place + 2] if m["role"] == "user"
-            ]
-            reaction = "".join(following)
-            measures[-1] += _of_a_reaction(reaction, reply, asked, embedded)
-            vectors[-1].append(embedded[reaction] * bool(reaction))
-    return Signs(np.array(measures), np.array(list(map(np.concatenate, vectors)), np.float64))
+@dataclass(frozen=True)
+class Signs:
+    """Measures replies, given the unit vector of each text that `texts_in` lists."""
+
+    vectors: Mapping[str, Vectors]
+
+    def of(self, messages: Messages, with_reactions: bool) -> Numbers:
+        """Give a row for each reply that is being judged. A missing reaction's signs are NaN."""
+        rows = []
+        for place in own_replies(messages):
+            reply, asked = messages[place]["content"], _said_by("user", messages[:place]) or [""]
+            signs = self.of_a_reply(reply, asked, _said_by("assistant", messages[:place]))
+            if with_reactions:
+                reaction = "".join(_said_by("user", messages[place + 1 : place + 2]))
+                of_it = self.of_a_reaction(reaction, reply, asked)
+                signs |= of_it if reaction else dict.fromkeys(of_it, np.nan)
+            rows.append(list(signs.values()))
+        return np.array(rows, np.float64)
+
+    def of_a_reply(self, reply: str, asked: list[str], said: list[str]) -> dict[str, float]:
+        words, lists_titles = _words([reply]), bool(_TITLE.search(reply))
+        return {
+            "length": log1p(len(words)),
+            "new information": _information(set(words) - set(_words([*asked, *said]))),
+            "on the subject": self._nearest(reply, asked),
+            "in the genre": self._genre_fit(reply, asked),
+            "titles when wanted": lists_titles * self._is("wants a title", asked[-1]),
+            "asks for tastes": max(0, self._is("asks for tastes", reply) - _UNRELATED),
+            "no repeat": -float(self._nearest(reply, said) > _SAME),
+            "no stutter": -float(any(first == second for first, second in pairwise(words))),
+            "no fragment": -float(not reply.strip() or reply.strip()[0].islower()),
+            "not vague": -self._is("is vague", reply),
+            "does not give up": -self._is("gives up", reply),
+        }
+
+    def of_a_reaction(self, reaction: str, reply: str, asked: list[str]) -> dict[str, float]:
+        taken_up = set(_words([reaction])).intersection(_words([reply])) - set(_words(asked))
+        return {
+            "approves": float(bool(_APPROVES.search(reaction))),
+            "takes it up": _information(taken_up),
+            "does not refuse": -float(bool(_REFUSES.search(reaction))),
+            "does not complain": -self._is("complains", reaction),
+            "does not ask again": -self._nearest(reaction, asked),
+        }
+
+    def _is(self, kind: str, text: str) -> float:
+        return self._nearest(text, _EXAMPLES[kind])
+
+    def _nearest(self, text: str, others: Sequence[str]) -> float:
+        return max((float(self.vectors[text] @ self.vectors[each]) for each in others), default=0.0)
+
+    def _genre_fit(self, reply: str, asked: list[str]) -> float:
+        """The correlation of two leanings over genres: the reply's, and the person's so far."""
+        *earlier, last = (self.vectors[text] for text in asked)
+        wish = last + np.mean(earlier, axis=0) / 2 if earlier else last
+        genres = np.array([self.vectors[genre] for genre in _GENRES])
+        return float(np.corrcoef(genres @ wish, genres @ self.vectors[reply])[0, 1])
 
 
-def _of_a_reply(
-    reply: str, asked: Sequence[str], said: Sequence[str], embedded: Embedded
-) -> Iterator[float]:
-    words = _WORD.findall(reply.lower())
-    yield log1p(len(words))
-    yield len(set(words)) / len(words) if words else 0.0
-    yield "?" in reply
-    yield log1p(len(_TITLE.findall(reply)))
-    yield _nearest(reply, asked[-1:], embedded)
-    yield _nearest(reply, asked[:1], embedded)
-    yield _echoed(asked[-1], reply)
-    yield _nearest(reply, said, embedded)
-    yield _nearest(reply, said, embedded) > 0.95
-    yield log1p(len(said))
-    yield _nearest(asked[-1], asked[:-1], embedded)
+def _said_by(role: str, messages: Messages) -> list[str]:
+    return [message["content"] for message in messages if message["role"] == role]
 
 
-def _of_a_reaction(
-    reaction: str, reply: str, asked: Sequence[str], embedded: Embedded
-) -> list[float]:
-    measures = [
-        1.0,
-        log1p(len(reaction.split())),
-        "?" in reaction,
-        bool(_REFUSES.search(reaction)),
-        bool(_APPROVES.search(reaction)),
-        _nearest(reaction, [reply], embedded),
-        _nearest(reaction, asked, embedded),
-        *(_nearest(reaction, examples, embedded) for examples in REACTIONS.values()),
-    ]
-    return measures if reaction else [0.0] * len(measures)
+def _words(texts: Iterable[str]) -> list[str]:
+    return _WORD.findall(" ".join(texts).lower())
 
 
-def _nearest(text: str, others: Sequence[str], embedded: Embedded) -> float:
-    return max((float(embedded[text] @ embedded[other]) for other in others), default=0.0)
+def _information(words: set[str]) -> float:
+    """How much some words tell together. The rarer a word is in English, the more it counts."""
+    from wordfreq import zipf_frequency
 
-
-def _echoed(request: str, reply: str) -> float:
-    """The share of a request's longer words that the reply takes up."""
-    wanted = {word for word in _WORD.findall(request.lower()) if len(word) >= _LONG_WORD}
-    return len(wanted.intersection(_WORD.findall(reply.lower()))) / len(wanted) if wanted else 0.0
+    frequencies = (max(zipf_frequency(word, "en"), _RAREST) for word in sorted(words))
+    return log1p(sum(max(0, _COMMON - frequency) for frequency in frequencies))

@@ -1,8 +1,7 @@
-"""A judge that needs no language model: two ridge regressions on a small sentence encoder.
+"""A judge that needs no language model: a weighted sum of the signs in `signs.py`.
 
-The first grades each reply. For a whole conversation it also reads the person's reaction, and the
-second sums up its grades. The second learns only from grades that the first gave to systems which
-it had not seen, since a study's pipelines are such systems.
+It grades each reply, and a conversation gets the mean. It must serve systems that it has not seen,
+so it learns only from differences within each system, where no system's style can pass for quality.
 """
 
 from collections.abc import Sequence
@@ -15,79 +14,80 @@ import numpy as np
 
 from crs_assets.catalog.embeddings import Encoder
 from crs_assets.core.settings.fields import Weights
+from crs_assets.evaluation.estimates import Units, units_of
 from crs_assets.judges.aspects import Level, Scale
-from crs_assets.judges.signs import Signs, signs_of, texts_in
+from crs_assets.judges.signs import Signs, texts_in
 from crs_assets.judges.texts import own_replies
 from crs_assets.llm.prompts import Messages
 from crs_assets.study.components.metric import Numbers
+from crs_assets.text.languages import Language, language_of
 
-_PENALTY, _WEIGHT_OF_A_MEASURE = 5.0, 0.3
-_PENALTIES_OF_THE_SUM = (3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
-_WEIGHT_OF_A_GRADE = 3.0
+_PULL = 2.0
+"""How many times as much as the labels the belief counts that all signs weigh alike."""
 _FILE = "weights.npz"
 
 
 class SmallJudge:
     """Learns one aspect of CRSArena-Eval. It reads English."""
 
-    version = "1"
+    version = "2"
+    caveat = "The small judge's signs were chosen on half of these conversations."
 
     def __init__(
-        self, level: Level, scale: Scale, encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+        self,
+        level: Level,
+        scale: Scale,
+        reactions: bool = False,
+        encoder: str = "sentence-transformers/all-MiniLM-L6-v2",
     ) -> None:
+        """Set up the judge. `reactions` reads how each reply is taken, as only real people show."""
+        if reactions and level == "reply":
+            raise ValueError("a reply is judged without what follows it. Remove `reactions`")
+        self.reactions = reactions
         self.is_whole, self.scale, self.encoder = level == "conversation", scale, encoder
-        self.weights: dict[str, Numbers] = {}
-        """For "reply" and "sum", the coefficients and then the intercept."""
+        self.fitted: dict[str, Numbers] = {}
 
     def fit(self, examples: Sequence[dict[str, Any]]) -> None:
         examples = [example for example in examples if own_replies(example["messages"])]
         signs = self._signs([example["messages"] for example in examples])
-        grades = list(map(self._grades_of_replies, examples))
-        self.weights = {"reply": _fit_replies(signs, grades)}
-        if not self.is_whole:
-            return
-        systems = [example["system"] for example in examples]
-        without = {}
-        for system in set(systems):
-            others = [at for at, name in enumerate(systems) if name != system] or range(len(signs))
-            without[system] = _fit_replies(
-                [signs[at] for at in others], [grades[at] for at in others]
-            )
-        rows = [_summed_up(own, without[name]) for own, name in zip(signs, systems, strict=True)]
-        self.weights["sum"] = _fit_sums(np.array(rows), [example["label"] for example in examples])
+        labels = np.array([example["label"] for example in examples], np.float64)
+        sizes = [len(own) for own in signs]
+        systems = np.repeat(units_of(example["system"] for example in examples), sizes)
+        wanted = _standardised(np.repeat(labels, sizes))
+        if self.is_whole:  # The replies' own labels tell which of them earned the grade.
+            wanted += _standardised(np.concatenate(list(map(_labels_of_replies, examples))))
+        rows = np.vstack(signs)
+        usual = np.ma.masked_invalid(rows).mean(axis=0).filled(0)
+        weights = _weights(np.nan_to_num(rows - usual), wanted, systems)
+        self.fitted = {"usual": usual, "weights": weights}
+        self.fitted["line"] = np.polyfit(list(map(self._mean_grade, signs)), labels, 1)
 
-    def score(self, messages: Messages) -> float:
+    def score(self, messages: Messages) -> float | dict[str, Any]:
         return self.score_batch([messages])[0]
 
-    def score_batch(self, conversations: Sequence[Messages]) -> list[float]:
-        scores = []
-        for signs in self._signs(conversations):
-            if self.is_whole:
-                scores.append(
-                    _applied(self.weights["sum"], _summed_up(signs, self.weights["reply"]))
-                )
-            else:
-                scores.append(_applied(self.weights["reply"], np.hstack(signs))[-1])
-        return list(np.clip(scores, *self.scale).tolist())
+    def score_batch(self, conversations: Sequence[Messages]) -> list[float | dict[str, Any]]:
+        grades = list(map(self._mean_grade, self._signs(conversations)))
+        scores = np.clip(np.polyval(self.fitted["line"], grades), *self.scale).tolist()
+        return [
+            score if _is_english(messages) else {"score": None, "remark": "It is not in English."}
+            for score, messages in zip(scores, conversations, strict=True)
+        ]
 
     def save(self, folder: Path) -> None:
-        np.savez(folder / _FILE, allow_pickle=False, **self.weights)
+        np.savez(folder / _FILE, allow_pickle=False, **self.fitted)
 
     def load(self, folder: Path) -> None:
         with np.load(folder / _FILE, allow_pickle=False) as saved:
-            self.weights = dict(saved)
+            self.fitted = dict(saved)
 
-    def _signs(self, conversations: Sequence[Messages]) -> list[Signs]:
+    def _signs(self, conversations: Sequence[Messages]) -> list[Numbers]:
         texts = texts_in(conversations)
-        embedded = dict(zip(texts, _encoder(self.encoder).embed(texts), strict=True))
-        return [signs_of(messages, embedded, self.is_whole) for messages in conversations]
+        signs = Signs(dict(zip(texts, _encoder(self.encoder).embed(texts), strict=True)))
+        return [signs.of(messages, self.reactions) for messages in conversations]
 
-    def _grades_of_replies(self, example: dict[str, Any]) -> list[float]:
-        """The mean of each reply's own labels. One without any is left out, as NaN."""
-        if not self.is_whole:
-            return [example["label"]]
-        labels = (example["messages"][at].get("labels") for at in own_replies(example["messages"]))
-        return [fmean(given.values()) if given else np.nan for given in labels]
+    def _mean_grade(self, signs: Numbers) -> float:
+        rows = np.nan_to_num(signs - self.fitted["usual"])
+        return float((rows @ self.fitted["weights"]).mean())
 
 
 @cache
@@ -96,37 +96,34 @@ def _encoder(name: str) -> Encoder:
     return Encoder(Weights(name, Path(name) if Path(name).is_dir() else None), subfolder="judges")
 
 
-def _fit_replies(signs: Sequence[Signs], grades: Sequence[Sequence[float]]) -> Numbers:
-    from sklearn.linear_model import Ridge
-
-    measures, vectors = (np.vstack(column) for column in zip(*signs, strict=True))
-    if not (is_known := ~np.isnan(wanted := np.concatenate(grades))).any():
-        raise ValueError("none of the conversations has labels on its replies")
-    scales = np.r_[_WEIGHT_OF_A_MEASURE / _spread(measures), np.ones(vectors.shape[1])]
-    rows = np.hstack([measures, vectors])[is_known] * scales
-    fitted = Ridge(_PENALTY).fit(rows, wanted[is_known])
-    return np.asarray(np.r_[fitted.coef_ * scales, fitted.intercept_])
+def _is_english(messages: Messages) -> bool:
+    return language_of(message["content"] for message in messages) is Language.ENGLISH
 
 
-def _summed_up(signs: Signs, weights: Numbers) -> Numbers:
-    """Describe a conversation by its replies' grades, its length and its mean measures."""
-    grades = _applied(weights, np.hstack(signs))
-    of_grades = [grades.mean(), grades.max(), grades.min(), grades[0], grades[-1]]
-    return np.asarray(np.r_[of_grades, np.log(len(grades)), signs.measures.mean(axis=0)])
+def _labels_of_replies(example: dict[str, Any]) -> list[float]:
+    labels = (example["messages"][at].get("labels") for at in own_replies(example["messages"]))
+    return [fmean(given.values()) if given else np.nan for given in labels]
 
 
-def _fit_sums(rows: Numbers, labels: Sequence[float]) -> Numbers:
-    from sklearn.linear_model import RidgeCV
-
-    scales = 1 / _spread(rows)
-    scales[0] *= _WEIGHT_OF_A_GRADE
-    fitted = RidgeCV(_PENALTIES_OF_THE_SUM).fit(rows * scales, labels)
-    return np.asarray(np.r_[fitted.coef_ * scales, fitted.intercept_])
+def _standardised(values: Numbers) -> Numbers:
+    """Give the values a mean of 0 and a deviation of 1. One that is lacking gets the mean."""
+    known = np.ma.masked_invalid(values)
+    return np.asarray(((known - known.mean()) / known.std()).filled(0))
 
 
-def _spread(rows: Numbers) -> Numbers:
-    return np.asarray(np.where((deviations := rows.std(axis=0)) > 1e-9, deviations, np.inf))
+def _weights(rows: Numbers, wanted: Numbers, systems: Units) -> Numbers:
+    """Fit weights that are never negative, by a ridge regression toward equal ones."""
+    from scipy.optimize import nnls
+
+    spreads = rows.std(axis=0)
+    spreads[spreads < 1e-9] = np.inf  # A sign that never varies gets no weight.
+    rows, wanted = _within(rows, systems) / spreads, _within(wanted, systems)
+    equal = np.repeat(nnls(rows.sum(axis=1, keepdims=True), wanted)[0], len(spreads))
+    pull = np.sqrt(_PULL * len(rows))
+    weights = nnls(np.vstack([rows, pull * np.eye(len(equal))]), np.r_[wanted, pull * equal])[0]
+    return np.asarray(weights / spreads)
 
 
-def _applied(weights: Numbers, rows: Numbers) -> Numbers:
-    return np.asarray(rows @ weights[:-1] + weights[-1])
+def _within(values: Numbers, systems: Units) -> Numbers:
+    means = np.array([values[systems == system].mean(axis=0) for system in range(max(systems) + 1)])
+    return np.asarray(values - means[systems])

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from inspect import Parameter, signature
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from crs_assets.conversation.study import ConversationStudy
 from crs_assets.core.needs import Need
@@ -14,6 +14,7 @@ from crs_assets.core.settings.plugins import Plugin
 from crs_assets.core.step import Partitioning
 from crs_assets.core.storage.store import Part
 from crs_assets.errors import InputError, suggestion
+from crs_assets.judges.arena import PUBLISHED, CrsArena
 from crs_assets.judges.aspects import ASPECTS
 from crs_assets.judges.section import JudgeSpec
 from crs_assets.study.components.ranker import Problems
@@ -33,9 +34,20 @@ class JudgedStudy(ConversationStudy):
 
     judges: dict[Key, JudgeSpec] = Field(default={})
 
+    @model_validator(mode="after")
+    def _judges_get_their_examples(self) -> Self:
+        """Name each judge's training file in its entry, since only named files are fetched."""
+        usual = self.dataset.conversations if isinstance(self.dataset, CrsArena) else PUBLISHED
+        filled = {
+            key: spec.model_copy(update={"learns_from": usual})
+            for key, spec in self.judges.items()
+            if is_trained(spec) and not spec.learns_from
+        }
+        return self.model_copy(update={"judges": self.judges | filled}) if filled else self
+
     @property
     def tests_judges(self) -> bool:
-        return self.dataset.format == ARENA
+        return isinstance(self.dataset, CrsArena)
 
     @property
     def labels(self) -> dict[str, dict[str, str]]:
@@ -57,9 +69,12 @@ class JudgedStudy(ConversationStudy):
         used = {*named, *self.keys_used_by(*(self.entries[name] for name in named))}
         return [model for model in self.live_models if model in used]
 
-    def roles_of(self, model_key: str) -> set[str]:
-        is_used = any(model_key in spec.used_keys for spec in self.judges.values())
-        return super().roles_of(model_key) | ({"judge"} if is_used else set())
+    @property
+    def keys_in_use(self) -> list[str]:
+        named = (key for spec in self.judges.values() for key in spec.used_keys)
+        keys = [key for key in named if key in self.entries]
+        further = self.keys_used_by(*(self.entries[key] for key in keys))
+        return list(dict.fromkeys([*super().keys_in_use, *keys, *further]))
 
     @property
     def other_needs(self) -> list[Need[Any]]:
@@ -126,9 +141,9 @@ def class_of(plugin: Plugin) -> Any:
 
 def is_trained(spec: JudgeSpec) -> bool:
     try:
-        return bool(spec.plugin) and hasattr(class_of(spec.plugin), "fit")  # type: ignore[arg-type]
+        return spec.plugin is not None and hasattr(class_of(spec.plugin), "fit")
     except InputError:
-        return False  # Its own parts report this.
+        return False  # The study's checks report this.
 
 
 def _problems_of_a_test(study: JudgedStudy) -> Problems:
@@ -176,6 +191,8 @@ def _problems_of_a_class(spec: JudgeSpec, plugin: Plugin) -> Iterator[tuple[str,
     for name in spec.uses.keys() & spec.options.keys():
         yield "uses", f"`options` has `{name}` too. Keep one of them."
     if not is_trained(spec):
+        if spec.learns_from:
+            yield "learns_from", f"{plugin} has no `fit`. Remove this key."
         return
     for name in (name for name in ("save", "load") if not hasattr(made, name)):
         yield "class", f"it has `fit`, so it needs a method `{name}` too. Add it."

@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from crs_assets.conversation.replies import ReplyCase
-from crs_assets.conversation.starts import Start
 from crs_assets.llm.prompts import Messages, spoken_lines
+
+if TYPE_CHECKING:  # Every study loads this module, and most need no pipelines.
+    from crs_assets.conversation.replies import ReplyCase
+    from crs_assets.conversation.starts import Start
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def own_replies(messages: Messages) -> list[int]:
 
 
 def replies_to_judge(
-    pipeline: str, cases: Sequence[ReplyCase], written: Sequence[str]
+    pipeline: str, cases: Sequence["ReplyCase"], written: Sequence[str]
 ) -> list[JudgedText]:
     """Put each of a pipeline's replies after the messages that it answered."""
     texts = []
@@ -72,7 +74,7 @@ def replies_to_judge(
 
 
 def conversations_to_judge(
-    pipeline: str, starts: Sequence[Start], turns: pl.DataFrame
+    pipeline: str, starts: Sequence["Start"], turns: pl.DataFrame
 ) -> list[JudgedText]:
     """Gather a pipeline's rows of `simulated_turns` into conversations."""
     units, texts = {start.case_index: start.unit for start in starts}, []

@@ -11,10 +11,11 @@ import numpy as np
 
 from crs_assets.core.needs import LOCATE, Derived, Given, Need
 from crs_assets.core.progress import Progress, silent
+from crs_assets.core.settings.fields import SourceFile
 from crs_assets.core.step import Partitioning, step
 from crs_assets.core.storage.formats import Arrays, NamedArrays
 from crs_assets.errors import InputError
-from crs_assets.judges.arena import PUBLISHED, CrsArena, family_of, read_conversations, texts_at
+from crs_assets.judges.arena import CrsArena, family_of, read_conversations, texts_at
 from crs_assets.judges.aspects import ASPECTS
 from crs_assets.judges.classes import JudgeClass, Result, class_of_judge
 from crs_assets.judges.study import JudgedStudy, is_trained
@@ -23,14 +24,18 @@ from crs_assets.recommenders.handles import requiring_replies
 
 
 def labelled_conversations(study: JudgedStudy) -> Need[list[JudgedText]]:
-    """The need for all of CRSArena-Eval, or for the study's own file in its layout."""
-    file = study.dataset.conversations if isinstance(study.dataset, CrsArena) else PUBLISHED
+    """The need for all conversations of a study that tests judges."""
+    assert isinstance(study.dataset, CrsArena)
+    return _read(study.dataset.conversations)
+
+
+def _read(file: SourceFile | None) -> Need[list[JudgedText]]:
     return Derived(read_conversations, Given("labelled conversations", file), LOCATE)
 
 
 def examples_for(study: JudgedStudy, key: str) -> Need[list[dict[str, Any]]]:
-    aspect = Given("aspect", study.judges[key].aspect)
-    return Derived(examples_of, labelled_conversations(study), aspect)
+    spec = study.judges[key]
+    return Derived(examples_of, _read(spec.learns_from), Given("aspect", spec.aspect))
 
 
 def examples_of(conversations: Sequence[JudgedText], aspect: str) -> list[dict[str, Any]]:
@@ -81,7 +86,7 @@ def trained_judges(
     kind: Annotated[JudgeClass, lambda study, part: class_of_judge(part[0])],
     examples: Annotated[list[dict[str, Any]], lambda study, part: examples_for(study, part[0])],
 ) -> NamedArrays:
-    """The files that each judge has saved after learning from all of CRSArena-Eval's labels."""
+    """The files that each judge has saved after learning from people's labels."""
     judge = fitted(kind, examples)
     with TemporaryDirectory() as name, kind.blamed("could not be saved"):
         judge.save(folder := Path(name))

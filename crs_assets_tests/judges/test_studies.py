@@ -31,12 +31,20 @@ class Remembering:
         assert all(m.keys() == {"role", "content", "is_context"} for m in messages)
         return {"score": self.highest, "answer": self.known}
 
+class Bot:
+    def __init__(self, text):
+        self.text = text
+    def reply(self, messages):
+        return {"text": self.text, "items": []}
+
 class Wild:
     def score(self, messages):
         return 7
 """
 HELPFUL = {"model": "gpt", "prompt": "rubric.yaml", "level": "reply", "scale": [0, 2]}
 ASKING = {"class": "graders:Asking", "level": "conversation", "scale": [0, 1]}
+LEARNER = {"class": "graders:Remembering", "aspect": "overall", "learns_from": "arena.json"}
+JUDGES = {"helpful": HELPFUL, "Asks-back": ASKING, "learner": LEARNER}
 
 
 def with_files(folder):
@@ -50,11 +58,11 @@ def write_study(workspace, url="http://127.0.0.1:9", **changes):
     settings = {
         "models": {"pop": {"backend": "baseline", "model": "popularity"}, "gpt": gpt},
         "pipelines": {
-            "talk": {"recommender": "pop", "size": 1},
-            "curious": {"recommender": "pop", "size": 1, "asks": ["genre"]},
+            "talk": {"class": "graders:Bot", "options": {"text": "I see"}},
+            "curious": {"class": "graders:Bot", "options": {"text": "Which genre do you like?"}},
         },
         "replies": {"cases": 6},
-        "simulation": {"rounds": 2, "cases": 6},
+        "simulation": {"rounds": 2, "cases": 6, "repeats": 2},
         "judges": {"helpful": HELPFUL, "Asks-back": ASKING},
     }
     return small_talk.write_study(workspace, **settings | changes)
@@ -70,7 +78,7 @@ def judged(tmp_path_factory):
     workspace = with_files(tmp_path_factory.mktemp("judged"))
     with scripted_gateway() as gateway:
         gateway.script = grade
-        write_study(workspace, gateway.url)
+        write_study(write_arena(workspace), gateway.url, judges=JUDGES)
         plan = workspace.crs("plan", "study.yaml").out
         yield workspace, gateway, plan, workspace.run()
 
@@ -96,10 +104,7 @@ def test_a_judge_is_a_metric_whose_caption_gives_its_agreement_once_there_are_la
     (workspace.folder / "labels.csv").write_text(
         "\n".join(["pipeline,dialogue_id,turn,label", *lines])
     )
-    judges, n_calls = (
-        {"helpful": HELPFUL | {"human": "labels.csv"}, "Asks-back": ASKING},
-        len(gateway.seen),
-    )
+    judges, n_calls = JUDGES | {"helpful": HELPFUL | {"human": "labels.csv"}}, len(gateway.seen)
     write_study(workspace, gateway.url, judges=judges)
     assert "judgements" not in workspace.run().built
     assert len(gateway.seen) == n_calls
@@ -116,6 +121,21 @@ def test_a_class_grades_only_what_the_pipeline_said(judged):
     assert talk["score"] == 0 < curious["score"]
     query = "SELECT difference FROM cinema.judge_comparison WHERE metric = 'Asks-back'"
     assert judged[0].value(query) == pytest.approx(-curious["score"])
+
+
+def test_a_judge_has_the_same_verdict_in_compare(judged):
+    command = "compare", "study.yaml", "curious", "talk", "--metric", "Asks-back"
+    found = json.loads(judged[0].crs(*command, "--format", "json").out)
+    stored = judged[0].sql("FROM cinema.judge_comparison WHERE metric = 'Asks-back'")[0]
+    assert (found["p_holm"], found["conclusion"]) == (stored["p_holm"], stored["conclusion"])
+    assert "no measured agreement" in found["notice"]
+
+
+def test_a_judge_that_learns_is_trained_once_for_all_pipelines(judged):
+    workspace, *_, result = judged
+    assert result.built["trained_judges"] == 1
+    answers = workspace.column("SELECT answer FROM cinema.judgements WHERE judge = 'learner'")
+    assert answers == ["x y z"] * 24
 
 
 @pytest.mark.parametrize(

@@ -13,11 +13,13 @@ judges:
   # Each system is scored by a judge that has learnt only from the others.
   small-relevance: {class: &small "crs_assets.judges.small:SmallJudge", aspect: relevance}
   small-interestingness: {class: *small, aspect: interestingness}
-  small-understanding: {class: *small, aspect: understanding}
-  small-task_completion: {class: *small, aspect: task_completion}
-  small-efficiency: {class: *small, aspect: efficiency}
-  small-interest_arousal: {class: *small, aspect: interest_arousal}
-  small-overall: {class: *small, aspect: overall}
+  small-understanding: {class: *small, aspect: understanding, options: &real {reactions: true}}
+  small-task_completion: {class: *small, aspect: task_completion, options: *real}
+  small-efficiency: {class: *small, aspect: efficiency, options: *real}
+  small-interest_arousal: {class: *small, aspect: interest_arousal, options: *real}
+  small-overall: {class: *small, aspect: overall, options: *real}
+  # As it grades simulated conversations: by the replies alone.
+  small-overall-no-reactions: {class: *small, aspect: overall}
 
 # Joko and Hasibi (SIGIR 2026), as meta_eval_interface/baselines.json in their repository has them.
 published:

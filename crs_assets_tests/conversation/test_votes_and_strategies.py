@@ -9,8 +9,8 @@ import yaml
 
 from crs_assets.conversation.chat.replying import BlindPairs
 from crs_assets.conversation.chat.transcript import Transcript, stored_votes
-from crs_assets.conversation.judgements import preferences_table, strategy_effects_table
 from crs_assets.conversation.section import SuccessSpec
+from crs_assets.conversation.votes_and_strategies import preferences_table, strategy_effects_table
 from crs_assets.errors import InputError, Skipped
 from crs_assets.pipelines import Turn
 from crs_assets_tests.support import small_talk

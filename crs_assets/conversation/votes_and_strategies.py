@@ -1,4 +1,4 @@
-"""The tables of people's judgements: `preferences` and `strategy_effects`.
+"""The tables `preferences` and `strategy_effects`, which come from people's votes and outcomes.
 
 One sums up blind votes between pipelines. The other says which social strategies go with success.
 """
