@@ -19,6 +19,7 @@ class Sampling:
 
 
 CALL_ID_LENGTH = 9  # Mistral's templates refuse any other.
+_TOO_LONG = "too_long"
 
 
 class StoredToolCall(TypedDict):
@@ -55,6 +56,15 @@ class Reply:
     """The trial's seed, if the model's options give one."""
     probabilities: dict[str, float] | None = None
     """The likeliest first tokens of the answer, if they were asked for and the backend has them."""
+
+    @classmethod
+    def too_long(cls, error: str) -> "Reply":
+        """The failure of a call whose prompt does not fit the model's context."""
+        return cls(error=error, finish_reason=_TOO_LONG)
+
+    @property
+    def is_too_long(self) -> bool:
+        return self.error is not None and self.finish_reason == _TOO_LONG
 
     @property
     def status(self) -> str:

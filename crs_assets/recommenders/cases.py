@@ -59,6 +59,8 @@ class Case:
     """The objects of the user's classes that are at work on the case."""
     failure: str | None = None
     """Why a call failed. That fails the case, even if the class catches the error."""
+    is_too_long: bool = False
+    """Whether that call failed because its prompt does not fit the model's context."""
     fatal: BaseException | None = None
     """What leaves the case without an answer, such as a spent budget, even if it is caught."""
     n_refused: int = 0

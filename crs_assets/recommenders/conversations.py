@@ -47,6 +47,10 @@ class TurnFailed(CrsError):
         return failure
 
 
+class ContextOverflow(TurnFailed):
+    """A speaker's prompt has outgrown its model's context."""
+
+
 def _described(error: BaseException) -> str:
     return str(error) if isinstance(error, CrsError) else f"{type(error).__name__}: {error}"
 
@@ -133,8 +137,9 @@ class Conversation:
         if case.fatal:
             raise case.fatal
         if problem := case.failure or problem:
-            case.failure = None
-            raise TurnFailed(f"{speaker.name} failed. {problem}")
+            kind = ContextOverflow if case.is_too_long else TurnFailed
+            case.failure, case.is_too_long = None, False
+            raise kind(f"{speaker.name} failed. {problem}")
         return result
 
     def ended(self, result: Any) -> Held:

@@ -104,7 +104,7 @@ class LanguageModelHandle(_Handle):
                 call, reply = asked_in(case)
             case.steps.append(self._traced(step, messages, call, reply))
             if reply.error is not None:
-                case.failure = f"{step}: {reply.error}"
+                case.failure, case.is_too_long = f"{step}: {reply.error}", reply.is_too_long
                 raise CallFailed(case.failure)
         else:
             reply = self._outside_a_case(asked_in, step, prompt_hash(prompt))

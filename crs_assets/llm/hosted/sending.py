@@ -302,6 +302,8 @@ class Dispatcher:
         return self._put_back(request, len(replies))
 
     def _fail(self, request: Request, fault: Fault) -> None:
-        self._pending.deliver_to_all(request, Reply(error=fault.message))
+        is_too_long = fault.kind is FaultKind.TOO_LONG
+        failure = Reply.too_long(fault.message) if is_too_long else Reply(error=fault.message)
+        self._pending.deliver_to_all(request, failure)
         if self._waiting:  # Or there is nothing to save, and the failures speak for themselves.
             self._handler.note_failure(fault, request, self._pending)

@@ -134,5 +134,5 @@ class ServedBackend(Backend):
             return True
         problem = too_long(estimate_tokens(prompt), pending.sampling.most_tokens, limit)
         if problem:
-            pending.deliver_to_all(request, Reply(error=f"{problem} Or raise `context_length`."))
+            pending.deliver_to_all(request, Reply.too_long(f"{problem} Or raise `context_length`."))
         return not problem

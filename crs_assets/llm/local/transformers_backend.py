@@ -201,7 +201,7 @@ class TransformersBackend(Backend):
             if choices and choices.schema is not None:
                 problem = problem or why_not_enforceable(choices.schema)
             if problem:
-                pending.deliver_to_all(request, Reply(error=problem))
+                pending.deliver_to_all(request, Reply.too_long(problem))
             elif choices and not choices.titles and choices.schema is None:
                 pending.deliver_to_all(request, Reply("", "stop", cost=0.0))
             else:
