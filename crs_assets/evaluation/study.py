@@ -11,7 +11,7 @@ from crs_assets.core.settings.fields import Label
 from crs_assets.core.step import Step
 from crs_assets.core.storage.formats import Table
 from crs_assets.errors import suggestion
-from crs_assets.evaluation.quoted import QuoteEntry, problems_of_quotes
+from crs_assets.evaluation.quoted import Quote, QuoteEntry, problems_of_quotes
 from crs_assets.study.components.metric import metric_columns
 from crs_assets.study.components.ranker import Problems
 from crs_assets.study.inheritance import as_mapping
@@ -31,6 +31,11 @@ class EvaluationStudy(Study):
     keys_listed_before: ClassVar[str] = "report"
 
     quoted: dict[Label, QuoteEntry] = Field(default={})
+
+    @property
+    def quotes(self) -> dict[str, Quote]:
+        """The rows that `crs table` quotes: those of `quoted`, and any that a subject adds."""
+        return self.quoted
 
     @classmethod
     def drop_references(

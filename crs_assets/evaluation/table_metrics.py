@@ -12,6 +12,7 @@ from crs_assets.columns import CUTOFFS
 from crs_assets.core.builder import Builder
 from crs_assets.core.storage.formats import Table
 from crs_assets.core.storage.store import Part
+from crs_assets.errors import InputError
 from crs_assets.evaluation.leaderboard import leaderboard_schema
 from crs_assets.evaluation.paper_table import metric_heading
 from crs_assets.evaluation.run_scores import FAMILY, RunScores
@@ -27,8 +28,16 @@ class Results:
     """A study's stored results, and the cases and the scoring that a table is about."""
 
     builder: Builder
-    runs: RunScores
     scoring: str
+    slice_name: str | None
+    _runs: RunScores | None
+
+    @property
+    def runs(self) -> RunScores:
+        """The runs' scores on the chosen cases."""
+        if self._runs is None:
+            raise InputError(f"{self.builder.study.name} ranks nothing. Choose another --metric.")
+        return self._runs
 
 
 @dataclass(frozen=True)
@@ -80,7 +89,10 @@ class MetricFamily:
 
 def table_metrics(study: Study) -> dict[str, TableMetric]:
     families = defined_by_subjects(MetricFamily)
-    return {name: m for family in families for name, m in family.metrics(study).items()}
+    found = {name: m for family in families for name, m in family.metrics(study).items()}
+    if tasks := study.own_tasks:
+        return {name: m for name, m in found.items() if name.startswith(f"{tasks.family}.")}
+    return found
 
 
 def metric_named(written: str, known: Sequence[str]) -> str | None:

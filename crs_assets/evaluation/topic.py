@@ -51,6 +51,12 @@ class ReportSection:
     widget: Callable[..., Widget | None] | None = None
     needs_cases: bool = True
     """False for a section that also serves a study in which nothing is ranked."""
+    exists_in: Callable[[Any], object] | None = None
+    """A function that tells whether a study has the section. By default, every study may."""
+
+    def applies_to(self, study: Any) -> bool:
+        exists = self.exists_in is None or self.exists_in(study)
+        return bool(exists and (study.has_cases or not self.needs_cases))
 
     @property
     def address(self) -> str:
@@ -85,7 +91,7 @@ class Topic:
     place: int = LAST
 
     def applies_to(self, study: Any) -> bool:
-        return bool(study.has_cases or (self.section and not self.section.needs_cases))
+        return self.section.applies_to(study) if self.section else bool(study.has_cases)
 
 
 CHOSEN_METRIC: Need[str] = setting("main_metric")

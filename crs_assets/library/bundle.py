@@ -38,6 +38,7 @@ from crs_assets.library.finished import open_finished
 from crs_assets.llm.hosted.litellm_backend import LitellmSpec
 from crs_assets.llm.ledger import series_of, stored_calls, stored_prompt
 from crs_assets.recommenders.conversations import TurnFailed
+from crs_assets.recommenders.rehearsals import Rehearsal
 from crs_assets.report.bundles.leaks import require_nothing_private
 from crs_assets.report.bundles.manifest import (
     FOLDER,
@@ -56,10 +57,13 @@ from crs_assets.report.bundles.privacy import Scrubber
 from crs_assets.runs.estimates import may_call_a_model
 from crs_assets.study.components.learner import Checkpoint
 from crs_assets.study.loading import find_study, settings_of
+from crs_assets.study.subjects import defined_by_subjects
 from crs_assets.study.sweeps import with_keys_kept
 
 _ANSWERS = (responses, seed_responses, stability_responses)
 _CONVERSATIONS = (replies, simulated_turns)
+_REHEARSED = tuple(rehearsal.step for rehearsal in defined_by_subjects(Rehearsal))
+_WITH_STEPS = (*_CONVERSATIONS, *_REHEARSED)
 _ALWAYS_PACKED = {
     *("tuning_trials", "training_examples", "requests", "tmdb_matches"),
     *("trained_judges", "judgements"),
@@ -152,7 +156,7 @@ class Bundler:
                 return bool(study.retrievers[part[0]].runs_users_code)
             case "metadata":
                 return bool(study.dataset.tmdb)
-        return step.name in _ALWAYS_PACKED
+        return step.name in _ALWAYS_PACKED or step in _REHEARSED
 
     def _packed(self, node: Node, files: dict[str, bytes | Path]) -> StoredPart:
         """Add a part's files to `files`, and return its entry in the manifest."""
@@ -182,7 +186,7 @@ class Bundler:
             )
         key = pl.field("call_key").replace(self._new_keys)
         steps = pl.col("steps").list.eval(pl.element().struct.with_fields(key))
-        if step in _CONVERSATIONS:
+        if step in _WITH_STEPS:
             return step.format.encode(value.with_columns(steps))
         if not (isinstance(value, pl.DataFrame) and "error" in value.columns):
             return files
@@ -219,9 +223,9 @@ class Bundler:
                 continue
             is_served = step in _CONVERSATIONS and is_a_service(builder.study, part[0])
             if may_call_a_model(builder.graph, (step, part)) and not is_served:
-                with suppress(*([TurnFailed] if step in _CONVERSATIONS else [])):
+                with suppress(*([TurnFailed] if step in _WITH_STEPS else [])):
                     builder.compute(step, part)
-            if step in (*_ANSWERS, *_CONVERSATIONS):  # A class may not ask the same again.
+            if step in (*_ANSWERS, *_WITH_STEPS):  # A class may not ask the same again.
                 steps = builder.read(step, part, stamp)["steps"].explode().drop_nulls()
                 keys.update(steps.struct.field("call_key").drop_nulls())
         return [

@@ -16,7 +16,7 @@ from crs_assets.evaluation.estimates import POWER
 from crs_assets.evaluation.responses import rankings
 from crs_assets.evaluation.run_scores import FAMILY
 from crs_assets.evaluation.standings import pools_by_priority
-from crs_assets.evaluation.table_metrics import Results, metric_named, table_metrics
+from crs_assets.evaluation.table_metrics import metric_named, table_metrics
 from crs_assets.evaluation.verdicts import TEST, Verdicts
 from crs_assets.library.finished import (
     FinishedRun,
@@ -24,6 +24,7 @@ from crs_assets.library.finished import (
     column_named,
     finished_runs,
     open_finished,
+    results_of,
     run_scores,
     unit_of,
 )
@@ -82,26 +83,29 @@ class ComparisonRequest:
     def _names_pipelines(self, builder: Builder) -> bool:
         """Whether A and B are pipelines. A key that a model has too needs a metric of pipelines."""
         study, names = ConversationStudy.of(builder.study), {self.a, self.b}
-        if names & study.pipelines.keys() - study.models.keys():
+        if study.own_tasks or names & study.pipelines.keys() - study.models.keys():
             return True
         known = table_metrics(study)
         name = self.metric and metric_named(self.metric, list(known))
         return bool(name and known[name].of_pipelines)
 
     def _of_pipelines(self, builder: Builder) -> dict[str, Any]:
-        study = builder.study
-        given = {"--pool": self.pool, "--scoring": self.scoring, "--slice": self.slice_name}
+        study, tasks = builder.study, builder.study.own_tasks
+        given = {"--pool": self.pool, "--scoring": self.scoring}
+        given |= {} if tasks else {"--slice": self.slice_name}
         for option in (key for key, value in (given | {"--b-from": self.other}).items() if value):
             raise InputError(f"{option} is for runs, and not for pipelines. Leave it out.")
         known = {name: m for name, m in table_metrics(study).items() if m.of_pipelines}
         usual = "simulation.success_rate" if study.simulation else "replies.bleu_4"
+        usual, systems = (tasks.metrics[0], tasks.systems) if tasks else (usual, study.pipelines)
         if not (name := metric_named(self.metric or usual, list(known))):
             hint = suggestion(str(self.metric), known)
             raise InputError(f"--metric: '{self.metric}' is no metric of pipelines. {hint}")
-        values = known[name].values(Results(builder, run_scores(builder, None), study.scoring))
+        values = known[name].values(results_of(builder, self.slice_name, None))
         for key in (key for key in (self.a, self.b) if (key,) not in values.means):
-            if key not in study.pipelines:
-                raise InputError(f"'{key}' is no pipeline. {suggestion(key, study.pipelines)}")
+            if key not in systems:
+                kind = "agent" if tasks else "pipeline"
+                raise InputError(f"'{key}' is no {kind}. {suggestion(key, systems)}")
             raise InputError(f"'{key}' has no up-to-date value of {name}. Run the study first.")
         if not values.verdicts:
             raise InputError(f"--metric: {name} has no test. `crs table` shows its values.")
@@ -113,10 +117,10 @@ class ComparisonRequest:
                 f"another --metric. {values.about}"
             )
         return {
-            **{"a": self.a, "b": self.b, "metric": name, "scoring": None, "slice": None},
+            **{"a": self.a, "b": self.b, "metric": name, "scoring": None, "slice": self.slice_name},
             **{
                 "lower_is_better": known[name].better == "lower",
-                "unit": unit_of(cases_of(builder, None)),
+                "unit": "task" if tasks else unit_of(cases_of(builder, None)),
             },
             **{key: value for key, value in asdict(found).items() if key != "named"},
             **{"verdict": found.verdict(self.a, self.b), "family": values.family},

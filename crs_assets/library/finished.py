@@ -17,6 +17,7 @@ from crs_assets.evaluation.checks import reading_problems
 from crs_assets.evaluation.leaderboard import leaderboard
 from crs_assets.evaluation.run_scores import RUN_SCORES, RunScores
 from crs_assets.evaluation.slices import slice_leaderboard, slices
+from crs_assets.evaluation.table_metrics import Results
 from crs_assets.runs.graph import builder_of
 from crs_assets.study.components.assets import EXAMPLES
 from crs_assets.study.components.queries import Example
@@ -42,7 +43,8 @@ def open_finished(reference: str) -> Builder:
 def _has_results(builder: Builder) -> bool:
     if builder.study.has_cases:
         return any(finished_runs(builder))
-    return any(builder.fresh(*node) for node in builder.graph.nodes() if node[0].stage == "judge")
+    nodes = (node for node in builder.graph.nodes() if node[0].stage in ("converse", "judge"))
+    return any(builder.fresh(*node) for node in nodes)
 
 
 def open_all(references: Sequence[str]) -> list[Builder]:
@@ -111,6 +113,12 @@ def run_scores(builder: Builder, slice_name: str | None) -> RunScores:
     for run in runs.summaries.keys() - of_slices.keys():
         raise missing(slice_leaderboard, run)
     return runs.in_slice(cases, {run: of_slices[run].filter(slice=slice_name) for run in of_slices})
+
+
+def results_of(builder: Builder, slice_name: str | None, scoring: str | None) -> Results:
+    """What a table's metric is computed from, on all cases or tasks, or on those of one slice."""
+    runs = run_scores(builder, slice_name) if builder.study.has_cases else None
+    return Results(builder, scoring or builder.study.scoring, slice_name, runs)
 
 
 def size_of(cases: Sequence[Example]) -> str:

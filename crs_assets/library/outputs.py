@@ -94,7 +94,7 @@ def export(
 
 
 def _files(builder: Builder, styles: Collection[str], scoring: str) -> Iterator[tuple[str, bytes]]:
-    if "trec" in styles:
+    if "trec" in styles and builder.study.has_cases:
         yield from ((f"trec/{name}", text.encode()) for name, text in _trec_files(builder, scoring))
     if "chats" in styles:
         yield from ((f"chats/{name}", text.encode()) for name, text in _chat_files(builder))

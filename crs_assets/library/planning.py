@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass
+from itertools import chain
 from typing import Any
 
 from rich.console import Console
@@ -34,6 +35,7 @@ from crs_assets.llm.hosted.batch_collection import about_open_batches
 from crs_assets.recommenders.dry_run import METHOD
 from crs_assets.recommenders.own_class import OwnClass
 from crs_assets.recommenders.rankers.llm import LiveRanker
+from crs_assets.recommenders.rehearsals import parts_to_rehearse, rehearsed_parts
 from crs_assets.recommenders.retrieval import pools
 from crs_assets.requests.generating import requests, reworder_of
 from crs_assets.runs.estimates import (
@@ -45,6 +47,7 @@ from crs_assets.runs.estimates import (
     live_models,
     may_call_a_model,
     obstacles,
+    planned_rehearsals,
     prepare,
     rehearsed,
 )
@@ -122,6 +125,7 @@ def estimate_cost(reference: str, selection: Selection) -> CostEstimate:
     shown = {"console": log, "transient": True, "disable": not log.is_terminal}
     planned = list(track(estimates(builder, cells), "counting tokens", len(cells), **shown))  # type: ignore[arg-type]
     simulations = list(planned_talks(builder, wanted))
+    simulations += planned_rehearsals(builder, parts_to_rehearse(builder, wanted))
     judges = list(planned_judges(builder, wanted))
     warnings = [
         *_retraining(builder),
@@ -175,7 +179,10 @@ def _print_plan(
             f"These run your own code: {', '.join(users_code)}. Only the calls that it makes "
             "through `uses` are counted, stored and held to `budget`."
         )
-    if simulations:
+    methods = [each.rehearsal.method for each in parts_to_rehearse(builder, wanted) if each.models]
+    for method in dict.fromkeys(methods):
+        out.print(method)
+    if simulations and conversations_to_hold(builder, wanted):
         out.print(
             "Replies and simulations are counted on made-up answers, as if no conversation ended "
             "early and no call were stored."
@@ -210,6 +217,8 @@ def _code_to_run(builder: Builder, wanted: Collection[Node]) -> Iterator[tuple[s
     for key, entry in entries:
         if isinstance(entry, OwnClass) and entry.runs_users_code:
             yield key, entry.plugin
+    for each in parts_to_rehearse(builder, wanted):
+        yield from ((key, s.plugin) for key, s in each.speakers.items() if not s.plugin.is_built_in)
     speakers = ConversationStudy.of(study).own_speakers
     for step, (key,) in conversations_to_hold(builder, wanted):
         user = [("simulation", "user")] if step is simulated_turns else []
@@ -317,9 +326,25 @@ class Prompts(Printable, list[dict[str, Any]]):
 
 def prompts_for(reference: str, selection: Selection, case: int) -> Prompts:
     opened = *open_preview(reference, selection), case
-    if not (prompts := Prompts([*_prompts(*opened), *prompts_of_judges(*opened)])):
+    finders = _prompts, prompts_of_judges, _prompts_of_rehearsals
+    if not (prompts := Prompts(chain.from_iterable(find(*opened) for find in finders))):
         raise InputError("--show-prompt: no chosen cell calls a live model.")
     return prompts
+
+
+def _prompts_of_rehearsals(
+    builder: Preview, wanted: Collection[Node], case: int
+) -> Iterator[dict[str, Any]]:
+    """Yield the first prompt of each step in one case's conversations."""
+    for rehearsal, node, _, models in rehearsed_parts(builder, wanted):
+        if not models:
+            continue
+        builder.prepare(node, lambda each: is_free(builder.graph, each))
+        asked = rehearsal.rehearse(builder, node[1], Plan(set(), is_new=False), case).questions
+        for step in dict.fromkeys(each.step for each in asked):
+            first = next(each for each in asked if each.step == step)
+            keys = {"model": first.used, "pool": node[1][0], "case_index": case}
+            yield keys | {"step": step, "messages": first.prompt}
 
 
 def _prompts(builder: Preview, wanted: Collection[Node], case: int) -> Iterator[dict[str, Any]]:

@@ -14,7 +14,6 @@ from crs_assets.evaluation.paper_table import PaperTable
 from crs_assets.evaluation.quoted import Quote
 from crs_assets.evaluation.study import EvaluationStudy
 from crs_assets.evaluation.table_metrics import (
-    Results,
     TableMetric,
     Values,
     metric_named,
@@ -25,6 +24,7 @@ from crs_assets.library.finished import (
     cases_of,
     finished_runs,
     open_all,
+    results_of,
     run_scores,
     shared_sentences,
     size_of,
@@ -118,8 +118,8 @@ class TableRequest:
 
     @cached_property
     def _named(self) -> list[str]:
-        names = []
-        for written in self.metrics:
+        names, tasks = [], self._builders[0].study.own_tasks
+        for written in self.metrics or (tasks.metrics if tasks else ()):
             if (name := metric_named(written, list(self._known))) is None:
                 hint = suggestion(written.lower().replace("@", "_"), self._known)
                 raise InputError(
@@ -154,6 +154,8 @@ class TableRequest:
     def _pipelines(self) -> list[str]:
         """The studies' pipelines, if the table has a metric for them."""
         keys = [key for b in self._builders for key in ConversationStudy.of(b.study).pipelines]
+        tasks = filter(None, (builder.study.own_tasks for builder in self._builders))
+        keys += [key for each in tasks for key in each.systems]
         if self._shows_pipelines and not keys:
             raise InputError("--metric: replies and simulations need a study with `pipelines`.")
         return list(dict.fromkeys(keys)) if self._shows_pipelines else []
@@ -163,7 +165,7 @@ class TableRequest:
         """Each quoted system's results in each study. They say nothing about a slice."""
         quotes: dict[str, dict[Builder, Quote]] = {}
         for builder in [] if self.slice_name else self._builders:
-            for name, quote in EvaluationStudy.of(builder.study).quoted.items():
+            for name, quote in EvaluationStudy.of(builder.study).quotes.items():
                 quotes.setdefault(name, {})[builder] = quote
         return quotes
 
@@ -230,8 +232,7 @@ class TableRequest:
         study, own = builder.study, table_metrics(builder.study)
         metric, values = own.get(name, self._known[name]), Values({})
         if name in own:
-            scores = run_scores(builder, self.slice_name)
-            values = metric.values(Results(builder, scores, self.scoring or study.scoring))
+            values = metric.values(results_of(builder, self.slice_name, self.scoring))
         parts: dict[System, Part]
         if metric.of_pipelines:
             parts = {self._row_of_pipeline(key): (key,) for key in self._pipelines}
@@ -270,9 +271,8 @@ class TableRequest:
             study = builder.study
             absent = [
                 ":".join(part)
-                for part in run_scores(builder, None).missing
-                if self._shows_runs
-                and part[0] in (self._models or study.models)
+                for part in (run_scores(builder, None).missing if self._shows_runs else ())
+                if part[0] in (self._models or study.models)
                 and part[1] in (self.pools or study.pools)
             ]
             missing = [f"Missing or stale: {', '.join(absent)}."] if absent else []

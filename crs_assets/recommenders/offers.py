@@ -82,12 +82,17 @@ class Arguments(Need[dict[str, Any]]):
 
     def needs(self) -> list[Need[Any]]:
         # The items always count, because the class answers with their ids.
-        return [ITEMS, *(need for _, need in self.asked)]
+        return [FromSetup(_items_if_any), *(need for _, need in self.asked)]
 
     def build(self, inputs: Inputs) -> dict[str, Any]:
         values = {name: inputs.get(need) for name, need in self.asked}
         # A class may change its table in place, and others share it.
         return {k: v.clone() if isinstance(v, pl.DataFrame) else v for k, v in values.items()}
+
+
+def _items_if_any(setup: Any) -> Need[Any]:
+    has_items = getattr(setup, "has_cases", True)  # A saved pipeline always has them.
+    return ITEMS if has_items else Resource(lambda _: None)
 
 
 def _means_something_else(parameter: Parameter) -> bool:

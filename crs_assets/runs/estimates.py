@@ -6,7 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
-from crs_assets.conversation.plans import conversations_to_hold, models_called, needs_of_a_plan
+from crs_assets.conversation.plans import (
+    PlannedTalk,
+    conversations_to_hold,
+    models_called,
+    needs_of_a_plan,
+)
 from crs_assets.conversation.replies import replies
 from crs_assets.conversation.simulation import simulated_turns
 from crs_assets.core.builder import Builder
@@ -23,6 +28,7 @@ from crs_assets.llm.language_model import LanguageModel, Live, PlannedRanker
 from crs_assets.recommenders.answers import as_asked
 from crs_assets.recommenders.dry_run import DryRun
 from crs_assets.recommenders.rankers.python import PluginRanker
+from crs_assets.recommenders.rehearsals import RehearsedPart, parts_to_rehearse, rehearsed_parts
 from crs_assets.study.components.assets import CATALOG, QUERIES
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.ranker import Cell
@@ -74,6 +80,7 @@ def conversing_cells(builder: Builder, wanted: Collection[Node]) -> list[Cell]:
     for step, (key,) in conversations_to_hold(builder, wanted):
         keys |= dict.fromkeys(models_called(study, step, key))
     keys |= dict.fromkeys(models_of_judges(builder, wanted))
+    keys |= dict.fromkeys(key for each in parts_to_rehearse(builder, wanted) for key in each.models)
     return list(map(study.any_cell, keys))
 
 
@@ -117,6 +124,9 @@ def prepare(preview: Preview, wanted: Collection[Node], progress: Progress) -> N
     for step, (key,) in conversations_to_hold(preview, wanted):
         for ref in graph.requirements(*needs_of_a_plan(preview.study, step, key)).refs:
             preview.prepare(graph.node(ref), may_make, progress)
+    for each in rehearsed_parts(preview, wanted):
+        if each.models:
+            preview.prepare(each.node, may_make, progress)
     for step, part in nodes:
         is_expensive = step.is_trained or step in _MAY_CALL_A_MODEL
         if (step, part) in live or (is_expensive and preview.store(step).has(part)):
@@ -149,6 +159,16 @@ def estimates(builder: Builder, cells: dict[Node, Cell]) -> Iterator[PlannedCell
                 f"A run skips {'such repeats' if cell.repeats else 'it'}. {reason}"
             )
         yield PlannedCell(cell, estimate, awaits, plan.warnings)
+
+
+def planned_rehearsals(builder: Builder, parts: Sequence[RehearsedPart]) -> Iterator[PlannedTalk]:
+    """Count the calls to each model in these parts. A call that two of them make counts once."""
+    counted = set[str]()
+    for rehearsal, (step, part), _, models in (each for each in parts if each.models):
+        dry_run = rehearsal.rehearse(builder, part, plan := Plan(counted, is_new=False), None)
+        for model in models:
+            estimate = dry_run.estimate(model)
+            yield PlannedTalk(model, part[0], step.label(part), estimate, plan.warnings)
 
 
 def rehearsed(builder: Builder, cell: Cell, queries: Sequence[Query], plan: Plan) -> DryRun:

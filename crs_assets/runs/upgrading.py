@@ -19,7 +19,8 @@ from crs_assets.llm.budget import dollars
 from crs_assets.llm.hosted.batch_collection import about_open_batches
 from crs_assets.llm.hosted.litellm_backend import collect_leftover_batches
 from crs_assets.llm.language_model import Live
-from crs_assets.runs.estimates import cells_to_run, estimates
+from crs_assets.recommenders.rehearsals import parts_to_rehearse
+from crs_assets.runs.estimates import cells_to_run, estimates, planned_rehearsals
 from crs_assets.runs.graph import trains_long
 from crs_assets.runs.upkeep import refresh_cells
 
@@ -97,6 +98,9 @@ def _estimates(builder: Builder, refused: Collection[Node]) -> dict[Node, CallEs
     for planned in estimates(builder, cells):
         if planned.estimate:
             found[node_of[id(planned.cell)]] = planned.estimate
+    for part in parts_to_rehearse(builder, refused):
+        talks = list(planned_rehearsals(builder, [part]))
+        found[part.node] = CallEstimate.total([talk.estimate for talk in talks])
     for node in refused:
         if talks := list(planned_talks(builder, [node])):
             study, key = builder.study, talks[0].pipeline

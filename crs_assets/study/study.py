@@ -1,6 +1,6 @@
 """A whole study, as validated from its file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from inspect import get_annotations
@@ -84,6 +84,17 @@ class GeneratedCases:
     dialogues: Need[pl.DataFrame]
     users: Need[Mapping[str, str]]
     """The user behind each dialogue, by the dialogue's id."""
+
+
+@dataclass(frozen=True)
+class OwnTasks:
+    """A subject's tasks and systems, which tables and comparisons show in place of runs."""
+
+    family: str
+    """The prefix of the metrics' names."""
+    systems: Sequence[str]
+    metrics: Sequence[str]
+    """The metrics that a table shows by default, with the main one first."""
 
 
 class Study(Setup):
@@ -330,6 +341,11 @@ class Study(Setup):
     @property
     def generated_cases(self) -> GeneratedCases | None:
         """What is scored in place of the dataset's test dialogues, if anything is."""
+        return None
+
+    @property
+    def own_tasks(self) -> OwnTasks | None:
+        """What a study without cases compares, if it compares any systems."""
         return None
 
     def roles_of(self, model_key: str) -> set[str]:

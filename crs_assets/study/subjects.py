@@ -21,6 +21,7 @@ SUBJECTS = (
     "finetuning",
     "conversation",
     "judges",
+    "tau_rec",
     "report",
 )
 """The packages that add to a study. The `__init__.py` of each defines its `SUBJECT`."""

@@ -43,6 +43,7 @@ _STUDY = SimpleNamespace(
     labels={"model": {"talker": "Ours (w/o text) & 50%"}, "pool": {"a-9": "Nine"}},
     scoring="resolved",
     simulation=SimulationSpec(repeats=2),
+    about_the_person="The person is invented.",
     is_by_turn=True,
     slices={},
     main_metric="recall_10",
@@ -69,6 +70,7 @@ _KEYS = {
     "generator_fits": {"epoch": [1, 2]},
     "simulation": {"pipeline": ["a", "b"], "round": [1, 2], "n_repeats": [2]},
     "judge_agreement": {"subset": ["all"]},
+    "tau_scores": {"agent": ["a", "b"], "slice": ["all", "hidden"]},
     "training_reward": {"step": [1, 2]},
 }
 """The values of each table's key columns. A table that is not listed gets one row."""

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from crs_assets.core.settings import he2023_sums
+from crs_assets.core.settings import he2023_sums, tau_rec_sums
 
 _GITHUB = "https://raw.githubusercontent.com"
 
@@ -236,6 +236,10 @@ PINS = {
     **{
         f"he2023/{path}": Pin(f"{he2023_sums.REPOSITORY}/{path}", sha256)
         for path, sha256 in he2023_sums.SUMS.items()
+    },
+    **{
+        f"tau-rec/{path}": Pin(f"{tau_rec_sums.FOLDER}/{path}", sha256)
+        for path, sha256 in tau_rec_sums.SUMS.items()
     },
     **{
         f"crs-performance/{piece}": Pin(f"{_ARCHIVE}/{piece}", is_piece=True)

@@ -40,7 +40,7 @@ def findings(builder: Builder, runs: Runs) -> list[KeyFinding]:
 def headlines(builder: Builder) -> Iterator[KeyFinding]:
     """Yield the findings that subjects add to those on the leaderboard."""
     for headline in sorted(defined_by_subjects(Headline), key=lambda headline: headline.place):
-        applies = builder.study.has_cases or not headline.section.needs_cases
+        applies = headline.section.applies_to(builder.study)
         if applies and (sentence := builder.get(ResultOf(headline.write))):
             yield KeyFinding(sentence, headline.section.address)
 

@@ -89,9 +89,18 @@ def report_page(builder: Builder) -> str:
 
 def _page_without_cases(builder: Builder) -> str:
     """Write the report of a study that ranks nothing, and so has only its subjects' sections."""
-    template = _templates([]).get_template("without_cases.html")
-    shown = {"findings": list(headlines(builder)), "sections": sections(builder)}
-    return template.render(study=builder.study, **shown, **_provenance(builder))
+    filled = sections(builder)
+    widgets = [section.widget for section in filled if section.widget]
+    pieces = (each for widget in widgets for each in widget.data.items())
+    template = _templates(widgets).get_template("without_cases.html")
+    return template.render(
+        study=builder.study,
+        findings=list(headlines(builder)),
+        sections=filled,
+        scripts=[widget.script.name for widget in widgets],
+        packed={name: _packed(as_json(piece)) for name, piece in pieces},
+        **_provenance(builder),
+    )
 
 
 def _provenance(builder: Builder) -> dict[str, Any]:

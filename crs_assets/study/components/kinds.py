@@ -27,6 +27,7 @@ DATASETS = OpenRegistry[DatasetSpec](
         "opendialkg": "data.datasets.opendialkg:OpenDialKG",
         "durecdial": "data.datasets.durecdial:DuRecDial",
         "cpcd": "data.datasets.cpcd:Cpcd",
+        "tau-rec": "tau_rec.dataset:TauRec",
         "crsarena": "judges.arena:CrsArena",
         "book-crossing": "data.datasets.books:BookCrossing",
     },
