@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, NoReturn
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.core.readers.files import first_repeat, json_file, json_lines, read_text, record_at
@@ -80,9 +80,15 @@ class TauRec(DatasetSpec):
 
 def _read_task(file: SourceFile, films: Films, locate: Locate) -> Task:
     with record_at(path := locate(file), 1):
-        task = Task.of_record(json_file(path))
+        try:
+            task = Task.of_record(json_file(path))
+        except ValidationError as invalid:
+            first = invalid.errors()[0]
+            raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
         for condition in task.conditions:
-            condition.is_met_by(films.all[0])  # Fails for an unknown field, or a wrong type.
+            if not all(condition.field in film for film in films.all):
+                raise ValueError(f"not every film has the field '{condition.field}'")
+            condition.is_met_by(films.all[0])  # Fails for a value of the wrong type.
         if unknown := set(task.user_history[task.user_id].watched) - films.by_id.keys():
             raise ValueError(f"the watched film '{min(unknown)}' is not in the catalogue")
     return task

@@ -1,6 +1,6 @@
 """The study file's section `tau_rec`: the agents, the person, and the limits of a trial."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, cast
 
 from pydantic import Field, model_validator
 
@@ -24,6 +24,7 @@ from crs_assets.study.components.queries import sampled
 from crs_assets.study.components.ranker import Problems
 from crs_assets.study.inheritance import as_mapping
 from crs_assets.study.study import Data, OwnTasks
+from crs_assets.tau_rec.dataset import TauRec
 from crs_assets.tau_rec.published import CITE, LEADERBOARD, TRIES
 
 _PACKAGE = "crs_assets.tau_rec"
@@ -99,7 +100,7 @@ class TauRecStudy(EvaluationStudy):
     @property
     def task_indexes(self) -> list[int]:
         """The positions of the tasks that `limit` and `sample` choose."""
-        names = [str(at) for at in range(len(dict(self.dataset)["tasks"]))]
+        names = [str(at) for at in range(len(cast(TauRec, self.dataset).tasks))]
         return sampled(names, self.limit or len(names), self.sampling_seed)
 
     @property
@@ -132,9 +133,9 @@ class TauRecStudy(EvaluationStudy):
     def _departures(self) -> list[str]:
         """Say how the study's tasks and limits differ from the benchmark's."""
         assert self.tau_rec
-        n_chosen, n_tasks = len(self.task_indexes), len(dict(self.dataset)["tasks"])
-        which = "the first" if self.sample == "first" else "a seeded sample of"
-        sentences = [f"Only {which} {n_chosen} of the {n_tasks} tasks are run."]
+        n_chosen, n_tasks = len(self.task_indexes), len(cast(TauRec, self.dataset).tasks)
+        which = "the first ones" if self.sample == "first" else "a seeded sample"
+        sentences = [f"Only {n_chosen} of the {n_tasks} tasks are run, {which}."]
         limits = [
             f"{key} is {dict(self.tau_rec)[key]}"
             for key in ("max_steps", "max_tool_calls")
@@ -149,7 +150,7 @@ class TauRecStudy(EvaluationStudy):
     def quotes(self) -> dict[str, Quote]:
         """Add the leaderboard's rows, if a model plays the person in the whole benchmark."""
         has_a_model = self.tau_rec and str(self.tau_rec.person.plugin) == _MODEL
-        if not (has_a_model and self.dataset.is_published) or self._departures:  # type: ignore[attr-defined]
+        if not (has_a_model and cast(TauRec, self.dataset).is_published) or self._departures:
             return super().quotes
         names = [f"tau_rec.pass_{k}" for k in TRIES]
         published = {
@@ -169,8 +170,8 @@ class TauRecStudy(EvaluationStudy):
         """The agents and the person, by their places in the study file."""
         if not self.tau_rec:
             return {}
-        agents = {("tau_rec", "agents", key): spec for key, spec in self.agents.items()}
-        return {**agents, ("tau_rec", "person"): self.tau_rec.person}
+        found: dict[Location, OwnSpeaker] = {("tau_rec", "person"): self.tau_rec.person}
+        return found | {("tau_rec", "agents", key): spec for key, spec in self.agents.items()}
 
     def problems_before_models(self) -> Problems:
         yield from super().problems_before_models()

@@ -55,7 +55,7 @@ def _size(rows: pl.DataFrame) -> str:
 def _ceilings(tasks: pl.DataFrame) -> str:
     if tasks.is_empty():
         return ""
-    volunteered, asked = (tasks[name].mean() for name in ("chance_volunteer", "chance_on_ask"))
+    volunteered, asked = tasks.select("chance_volunteer", "chance_on_ask").mean().row(0)
     return (
         "By calculation, an agent that knows the catalogue and the person's services, keeps every "
         f"rule and learns nothing from refusals has a pass^1 of {volunteered:.3f} with the "

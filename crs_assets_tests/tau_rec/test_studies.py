@@ -168,6 +168,21 @@ def test_a_mistake_in_the_study_is_named(place, changes, message):
         loaded(place, **changes)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"<="', '"=<"', "conditions.1.op"),
+        ('"runtime"', '"length"', "not every film has the field 'length'"),
+        ('"hard"', '"easy"', "two tasks have the id 'easy'"),
+    ],
+)
+def test_a_faulty_task_is_named(place, old, new, message):
+    dataset = loaded(place, dataset=write_dataset(place.folder)).dataset
+    place.edit(old, new, "hard.json")
+    with pytest.raises(InputError, match=message):
+        dataset.read(lambda file: file.path)
+
+
 @pytest.mark.system
 @needs_chromium
 def test_the_built_in_study_shows_every_tool_call_in_its_report(place, real_sources):
