@@ -188,11 +188,13 @@ def _table(judge_agreement: pl.DataFrame) -> PaperTable:
     return PaperTable(caption.rstrip(), rows, _COLUMNS, 2)
 
 
-def _headline(judge_agreement: pl.DataFrame) -> str | None:
+def _headline(judge_agreement: pl.DataFrame, judge_scores: pl.DataFrame) -> str | None:
+    if judge_scores.height:
+        return None  # The finding on the pipelines gives each judge's agreement.
     rows = judge_agreement.filter(subset=ALL)
     if (overall := rows.filter(aspect="overall")).height:
         rows = overall
-    opening = "In overall quality: " if overall.height else ""
+    opening = "These judges grade overall quality. " if overall.height else ""
     sentences = [about_agreement(rows, key, key) for key in rows["judge"]]
     return f"{opening}{' '.join(sentences)} {_notes(rows)}".rstrip() if sentences else None
 

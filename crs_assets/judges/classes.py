@@ -160,15 +160,25 @@ def judge_class(study: JudgedStudy, key: str) -> Need[JudgeClass]:
         facts["version"] = class_of(plugin).version
     if spec.model and spec.rubric:
         facts["rubric"], uses = hash_of_file(spec.rubric), {"llm": spec.model}
-        if not PromptFile.read(spec.rubric, VARIABLES[spec.level]).answer_after:
-            brief = study.models[spec.model].model_copy(update={"max_tokens": SHORT_ANSWER})
-            study = study.model_copy(update={"models": study.models | {spec.model: brief}})
     live: list[Any] = [study.models[model] for model in models]
     widest = max((model.calls_at_once for model in live), default=0)
     at_once = widest and (spec.cases_at_once or max(_FEWEST_AT_ONCE, _CASES_FOR_A_CALL * widest))
     given = Given("judge", (spec, plugin, list(uses), at_once), facts)
-    handles = (handle_on(study, used, argument) for argument, used in uses.items())
+    handles = (
+        handle_on(as_asked_by(study, key), used, argument) for argument, used in uses.items()
+    )
     return Derived(_with_arguments, given, LOCATE, *handles)
+
+
+def as_asked_by(study: JudgedStudy, key: str) -> JudgedStudy:
+    """Copy a study with a judge's model held to a short answer, unless it is to give reasons."""
+    spec = study.judges[key]
+    if not (spec.model and spec.rubric):
+        return study
+    if PromptFile.read(spec.rubric, VARIABLES[spec.level]).answer_after:
+        return study
+    brief = study.models[spec.model].model_copy(update={"max_tokens": SHORT_ANSWER})
+    return study.model_copy(update={"models": study.models | {spec.model: brief}})
 
 
 def class_of_judge(key: str) -> Need[JudgeClass]:

@@ -17,11 +17,11 @@ from crs_assets.conversation.measuring import (
 )
 from crs_assets.conversation.study import RandomParts, random_parts_of_pipeline
 from crs_assets.core.builder import Builder
-from crs_assets.core.needs import Given, Need
+from crs_assets.core.needs import Given, Need, setting
 from crs_assets.core.part_inputs import rows_of
 from crs_assets.core.step import step
 from crs_assets.core.storage.formats import Table
-from crs_assets.core.storage.store import Part
+from crs_assets.core.storage.store import WHOLE, Part
 from crs_assets.evaluation.estimates import Measured, units_of
 from crs_assets.evaluation.paper_table import PaperTable, estimate_cell, text_cell
 from crs_assets.evaluation.topic import Headline, SummaryLines, Topic, require
@@ -119,13 +119,17 @@ def judge_comparison(
     return JUDGE_COMPARISON.frame(rows)
 
 
-def _about_judges(keys: pl.Series, agreement: pl.DataFrame) -> str:
-    return " ".join(
-        about_agreement(agreement, key, key) for key in keys.unique(maintain_order=True)
-    )
+AllLabels = Annotated[Mapping[str, Mapping[str, str]], setting("labels")]
 
 
-def _scores_table(judge_scores: pl.DataFrame, judge_agreement: pl.DataFrame) -> PaperTable:
+def _about_judges(keys: pl.Series, agreement: pl.DataFrame, names: Mapping[str, str]) -> str:
+    distinct = keys.unique(maintain_order=True)
+    return " ".join(about_agreement(agreement, key, names.get(key, key)) for key in distinct)
+
+
+def _scores_table(
+    judge_scores: pl.DataFrame, judge_agreement: pl.DataFrame, labels: AllLabels
+) -> PaperTable:
     rows = require(judge_scores, "No pipeline has been judged.")
     columns = {
         "Judge": text_cell("judge"),
@@ -137,14 +141,14 @@ def _scores_table(judge_scores: pl.DataFrame, judge_agreement: pl.DataFrame) -> 
         "By written grade": text_cell("n_by_text", ","),
         "Unscored": text_cell("n_unscored", ","),
     }
-    about = _about_judges(rows["judge"], judge_agreement)
+    about = _about_judges(rows["judge"], judge_agreement, labels.get("judge", {}))
     caption = f"Each judge's mean score. Intervals are 95%, over dialogues. {about}"
     return PaperTable(caption, rows, columns, 3)
 
 
 def _comparison_table(judge_comparison: pl.DataFrame, judge_agreement: pl.DataFrame) -> PaperTable:
     rows = require(judge_comparison, "It takes two pipelines that one judge has scored.")
-    about = _about_judges(rows["metric"], judge_agreement)
+    about = _about_judges(rows["metric"], judge_agreement, {})
     return differences_table(f"Differences between the pipelines' judged scores. {about}", rows)
 
 
@@ -169,7 +173,8 @@ def _print(out: Console, builder: Builder) -> None:
     columns = {name: text_cell(name) for name in ("judge", "pipeline", "scale")}
     columns |= {"score": estimate_cell("score", 2), "texts": text_cell("n_texts", ",")}
     print_table(out, "Judged scores", tables[0], columns | {"unscored": text_cell("n_unscored")})
-    out.print(_leads(*tables))
+    if builder.fresh(judge_agreement, WHOLE):  # Or new labels would seem to be none.
+        out.print(_leads(*tables))
 
 
 SCORES_TOPIC = Topic("judge_scores", _scores_table, cells=False, section=JUDGES_SECTION, place=380)

@@ -11,12 +11,13 @@ from crs_assets.core.preview import Preview
 from crs_assets.core.step import Node
 from crs_assets.core.storage.store import Part
 from crs_assets.errors import Skipped
-from crs_assets.judges.classes import class_of_judge
+from crs_assets.judges.classes import as_asked_by, class_of_judge
 from crs_assets.judges.scoring import judgements, texts_of
 from crs_assets.judges.study import JudgedStudy, is_trained
 from crs_assets.judges.texts import JudgedText, message, replies_to_judge
 from crs_assets.llm.asking import CallEstimate, Plan
 from crs_assets.recommenders.dry_run import DryRun
+from crs_assets.study.components.ranker import Cell
 
 ABOUT_STAND_INS = (
     "What a pipeline has not said yet is counted with stand-in texts, as if no conversation ended "
@@ -50,9 +51,13 @@ def judgements_to_make(builder: Builder, wanted: Collection[Node]) -> list[Part]
     ]
 
 
-def models_of_judges(builder: Builder, wanted: Collection[Node]) -> list[str]:
-    study, parts = JudgedStudy.of(builder.study), judgements_to_make(builder, wanted)
-    return list(dict.fromkeys(model for key, _ in parts for model in study.models_of_judge(key)))
+def cells_of_judges(builder: Builder, wanted: Collection[Node]) -> list[Cell]:
+    """A cell of each model that a judge will call, with the settings under which it does."""
+    study = JudgedStudy.of(builder.study)
+    keys = dict.fromkeys(key for key, _ in judgements_to_make(builder, wanted))
+    return [
+        as_asked_by(study, k).any_cell(model) for k in keys for model in study.models_of_judge(k)
+    ]
 
 
 def planned_judges(preview: Preview, wanted: Collection[Node]) -> Iterator[PlannedJudge]:

@@ -23,7 +23,7 @@ from crs_assets.library.finished import (
     cases_of,
     column_named,
     finished_runs,
-    open_finished,
+    open_ranked,
     results_of,
     run_scores,
     unit_of,
@@ -66,10 +66,10 @@ class ComparisonRequest:
     slice_name: str | None = None
 
     def result(self) -> Comparison:
-        builder = open_finished(self.study)
+        builder = open_ranked(self.study)
         if self._names_pipelines(builder):
             return Comparison(self._of_pipelines(builder))
-        other = open_finished(self.other) if self.other else builder
+        other = open_ranked(self.other) if self.other else builder
         _require_same_cases(*(cases_of(each, self.slice_name) for each in (builder, other)))
         written = self.metric or builder.study.main_metric
         (metric,) = {column_named(written, each) for each in (builder, other)}

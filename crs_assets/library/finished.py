@@ -47,9 +47,19 @@ def _has_results(builder: Builder) -> bool:
     return any(builder.fresh(*node) for node in nodes)
 
 
+def open_ranked(reference: str) -> Builder:
+    """Open a finished study for a command that compares its systems."""
+    if not (builder := open_finished(reference)).study.has_cases:
+        raise InputError(
+            f"'{builder.study.name}' has no systems of its own to compare. Its results are in "
+            f"`crs report {reference}`, and in the tables that `crs sql` reads."
+        )
+    return builder
+
+
 def open_all(references: Sequence[str]) -> list[Builder]:
     """Open the finished studies that one table or figure shows."""
-    builders = [open_finished(reference) for reference in dict.fromkeys(references)]
+    builders = [open_ranked(reference) for reference in dict.fromkeys(references)]
     if len({builder.study.name for builder in builders}) < len(builders):
         raise InputError("Two of these studies have one name. Give each its own.")
     if len({builder.study.label or builder.study.name for builder in builders}) < len(builders):

@@ -22,7 +22,7 @@ from crs_assets.core.step import Node
 from crs_assets.errors import InputError, Skipped
 from crs_assets.evaluation.responses import REPEATED_QUERIES, responses, stability_responses
 from crs_assets.finetuning.steps import adapters
-from crs_assets.judges.plans import models_of_judges
+from crs_assets.judges.plans import cells_of_judges
 from crs_assets.llm.asking import CallEstimate, LiveModel, Plan
 from crs_assets.llm.language_model import LanguageModel, Live, PlannedRanker
 from crs_assets.recommenders.answers import as_asked
@@ -79,9 +79,8 @@ def conversing_cells(builder: Builder, wanted: Collection[Node]) -> list[Cell]:
     study, keys = builder.study, dict[str, None]()
     for step, (key,) in conversations_to_hold(builder, wanted):
         keys |= dict.fromkeys(models_called(study, step, key))
-    keys |= dict.fromkeys(models_of_judges(builder, wanted))
     keys |= dict.fromkeys(key for each in parts_to_rehearse(builder, wanted) for key in each.models)
-    return list(map(study.any_cell, keys))
+    return [*map(study.any_cell, keys), *cells_of_judges(builder, wanted)]
 
 
 def obstacles(builder: Builder, cells: Collection[Cell]) -> list[str]:

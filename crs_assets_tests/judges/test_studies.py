@@ -202,6 +202,8 @@ def test_a_judge_that_learns_never_scores_a_system_that_it_has_seen_on_either_da
     }
     assert workspace.crs("report", "study.yaml").status == 0
     assert "Agreement of each judge" in workspace.home.report_page("arena").read_text()
+    assert workspace.crs("export", "study.yaml").status == 0
+    assert "no systems of its own" in " ".join(workspace.crs("table", "study.yaml").err.split())
 
 
 def test_a_server_without_probabilities_is_named_and_a_failed_call_is_asked_again(
@@ -225,6 +227,16 @@ def test_a_server_without_probabilities_is_named_and_a_failed_call_is_asked_agai
     assert "1 without a score" in printed
     row = workspace.sql("FROM arena.judge_agreement WHERE subset = 'all'")[0]
     assert (row["n"], row["n_unscored"], row["kappa"]) == (17, 1, pytest.approx(1))
+
+
+def test_stored_grades_need_no_key(tmp_path, gateway):
+    gateway.script, judges = grade, {"j": {"model": "gpt", "aspect": "overall"}}
+    models = {"gpt": gateway.model(api_key_env="MY_API_KEY")}
+    workspace = write_arena(with_files(tmp_path), models=models, judges=judges, limit=2)
+    assert "MY_API_KEY is not set" in workspace.run(status=2).err
+    Workspace(tmp_path, {"MY_API_KEY": "sk-for-this-test"}).run()
+    assert workspace.run("--rerun", "judgements").built["judgements"] == 1
+    assert len(gateway.seen) == 2
 
 
 def test_a_score_outside_the_scale_is_an_error(tmp_path):
