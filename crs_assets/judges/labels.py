@@ -1,5 +1,6 @@
 """Reads people's labels, and joins them to the rows of `judgements` that they are about."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +14,7 @@ from crs_assets.errors import InputError
 from crs_assets.judges.aspects import Scale
 
 _LABEL = ("label", "human", "grade", "rating")
+_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _NAMES = {
     "pipeline": ("pipeline", "system"),
     "dialogue_id": ("dialogue_id", "conv_id"),
@@ -85,8 +87,11 @@ def _keys(record: Record) -> dict[str, Any]:
 
 
 def _comparable(keys: dict[str, Any]) -> dict[str, Any]:
-    """Even out a text's spaces and line ends, which a spreadsheet may change."""
-    return keys | ({"text": " ".join(keys["text"].split())} if "text" in keys else {})
+    """Even out what a spreadsheet may change in a text: spaces, quotes, capitals and accents."""
+    if "text" not in keys:
+        return keys
+    text = unicodedata.normalize("NFKC", keys["text"]).casefold().translate(_STRAIGHT_QUOTES)
+    return keys | {"text": " ".join(text.split())}
 
 
 def _index(judged: Sequence[dict[str, Any]], names: Sequence[str]) -> dict[Any, list[int]]:

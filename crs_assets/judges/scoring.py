@@ -148,8 +148,7 @@ def about_readings(rows: pl.DataFrame) -> str:
         parts.append(f"{n_lacking:,} left out for want of a score")
     if not parts:
         return ""
-    *first, last = parts
-    return f"Of {rows.height:,} texts, it has {', '.join(first)}{' and ' * bool(first)}{last}."
+    return f"Of its {rows.height:,} texts: {'; '.join(parts)}."
 
 
 @check(judgements)

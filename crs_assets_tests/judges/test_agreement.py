@@ -89,7 +89,7 @@ def read(tmp_path):
     [
         "pipeline,dialogue_id,turn,label\nb,0,1,1\nb,0,1,2\na,1,1,0\na,0,1,\na,7,1,2\n",
         "\ufeffPipeline;Case Index;Helpful\r\nb;0.0;1,5\r\na;1;0\r\nc;1;2\r\n",
-        "reply,score\nb says 0,1.5\na  says 1,0\na said something else,2\n",
+        "reply,score\nb says 0,1.5\nA  says \uff11,0\na said something else,2\n",
         "judge,pipeline,case_index,score,label\nx,b,0,2,1.5\nx,a,1,2,0\nx,a,9,2,1\n",
     ],
 )
