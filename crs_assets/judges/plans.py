@@ -8,6 +8,7 @@ from crs_assets.conversation.replies import REPLY_CASES
 from crs_assets.conversation.simulation import STARTS
 from crs_assets.core.builder import Builder
 from crs_assets.core.preview import Preview
+from crs_assets.core.settings.plugins import Plugin
 from crs_assets.core.step import Node
 from crs_assets.core.storage.store import Part
 from crs_assets.errors import Skipped
@@ -49,6 +50,15 @@ def judgements_to_make(builder: Builder, wanted: Collection[Node]) -> list[Part]
         and not builder.fresh(judgements, part)
         and not builder.migration.has(judgements, part)
     ]
+
+
+def own_classes_to_run(builder: Builder, wanted: Collection[Node]) -> Iterator[tuple[str, Plugin]]:
+    """Yield the class of each of the user's own judges that a run would call, with its key."""
+    for part in builder.graph.parts(judgements):
+        plugin = JudgedStudy.of(builder.study).judges[part[0]].plugin
+        is_due = (judgements, part) in wanted and not builder.fresh(judgements, part)
+        if is_due and plugin and not plugin.is_built_in:
+            yield f"judges.{part[0]}", plugin
 
 
 def cells_of_judges(builder: Builder, wanted: Collection[Node]) -> list[Cell]:

@@ -28,7 +28,13 @@ from crs_assets.core.upgrade_gate import HOW_TO_AGREE
 from crs_assets.errors import InputError
 from crs_assets.evaluation.responses import responses
 from crs_assets.finetuning.steps import adapters
-from crs_assets.judges.plans import ABOUT_STAND_INS, PlannedJudge, planned_judges, prompts_of_judges
+from crs_assets.judges.plans import (
+    ABOUT_STAND_INS,
+    PlannedJudge,
+    own_classes_to_run,
+    planned_judges,
+    prompts_of_judges,
+)
 from crs_assets.llm.asking import CallEstimate, Plan
 from crs_assets.llm.budget import Budget, dollars
 from crs_assets.llm.hosted.batch_collection import about_open_batches
@@ -209,6 +215,7 @@ def _print_plan(
 
 def _code_to_run(builder: Builder, wanted: Collection[Node]) -> Iterator[tuple[str, Plugin]]:
     """Yield each class of the user's own that a run would call, with the key of its entry."""
+    yield from own_classes_to_run(builder, wanted)
     study = builder.study
     entries = [(c.model_key, c.model) for c in cells_to_run(builder, wanted).values()]
     stale = (key for key in study.pools if (pools, (key,)) in wanted)

@@ -86,6 +86,7 @@ def judged(tmp_path_factory):
 def test_each_text_costs_one_short_call_which_the_plan_has_counted(judged):
     workspace, gateway, plan, _ = judged
     assert re.findall(r"helpful on (\w+) +(\d+)", plan) == [("talk", "6"), ("curious", "6")]
+    assert "These run your own code: judges.Asks-back" in plan
     rows = workspace.sql("FROM cinema.judgements WHERE judge = 'helpful'")
     assert (len(rows), len({row["call_key"] for row in rows})) == (12, len(gateway.seen))
     assert {seen.body["max_tokens"] for seen in gateway.seen} == {8}
