@@ -97,7 +97,7 @@ def read_answers(path: Path) -> list[Answer]:
     for number_in_file, record in enumerate(read_records(path, [["dialogue", "messages"]])):
         messages = []
         for turn in record.records("dialogue", "messages"):
-            if not (role := _ROLES.get((turn.text("role") or "").lower())):
+            if not (role := _ROLES.get((turn.text("role") or "").strip().lower())):
                 raise turn.error("a message needs a `role`, which is user or assistant.")
             messages.append({"role": role, "content": turn.text("utterance", "content") or ""})
         answers += answers_in(str(number_in_file), messages)
@@ -115,7 +115,7 @@ def _people(study: ConversationStudy) -> Need[list[Answer]]:
     return Derived(_read, Given("simulation.people", study.simulation.people), LOCATE)
 
 
-@step(USER_LIKENESS, "converse", only_if(lambda s: s.simulated_pipelines and s.simulation.people))
+@step(USER_LIKENESS, "report", only_if(lambda s: s.simulated_pipelines and s.simulation.people))
 def user_likeness(
     people: Annotated[list[Answer], FromSetup(_people)],
     turns: Annotated[Parts, Gathered(simulated_turns)],

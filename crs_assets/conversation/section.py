@@ -19,7 +19,6 @@ from crs_assets.columns import LIST_LENGTH
 from crs_assets.core.settings.fields import (
     Amount,
     Count,
-    DataFile,
     File,
     Index,
     Key,
@@ -190,13 +189,13 @@ class ModelUserSpec(Section):
 
     model: Key
     prompt: File | None = None
-    personas: DataFile | None = None
+    personas: File | None = None
 
 
 class ClassUser(OwnUser):
     """A `simulation.user` that is a class with a method `say`."""
 
-    personas: DataFile | None = None
+    personas: File | None = None
     cases_at_once: _AtOnce | None = None
 
 

@@ -1,6 +1,6 @@
 """Where a simulated conversation starts: a real context, what the user wants, and who they are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from pathlib import Path
@@ -15,7 +15,7 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.roles import has_a_lead
 from crs_assets.catalog.titles import listed, split_year
 from crs_assets.conversation.users import ANSWERS, Wish
-from crs_assets.core.readers.records import read_records
+from crs_assets.core.readers.files import json_lines
 from crs_assets.errors import InputError, Skipped, suggestion
 from crs_assets.llm.prompts import Messages
 from crs_assets.study.components.queries import MASK, Example
@@ -112,8 +112,9 @@ class Persona(dict[str, Any]):
     """One record of a file of personas. As text, it is its only value, or a line for each field."""
 
     def __str__(self) -> str:
-        lines = [f"{name}: {_in_words(value)}" for name, value in self.items()]
-        return _in_words(*self.values()) if len(self) == 1 else "\n".join(lines)
+        said = {name: words for name, value in self.items() if (words := _in_words(value).strip())}
+        lines = (words if len(self) == 1 else f"{name}: {words}" for name, words in said.items())
+        return "\n".join(lines)
 
 
 def _in_words(value: Any) -> str:
@@ -121,9 +122,8 @@ def _in_words(value: Any) -> str:
 
 
 def read_personas(path: Path) -> list[Persona]:
-    """Read a persona from each record of a file, with whichever fields it has."""
-    records: list[Mapping[str, Any]] = [record.fields for record in read_records(path, [])]
-    filled = ({name: v for name, v in fields.items() if _in_words(v).strip()} for fields in records)
-    if not (personas := [Persona(fields) for fields in filled if fields]):
+    """Read a persona from each JSON object of a file, with whichever fields it has."""
+    records = (Persona(record) for _, record in json_lines(path))
+    if not (personas := list(filter(str, records))):
         raise InputError(f'{path} has no persona. Write one a line, as in {{"persona": "Curt."}}.')
     return personas

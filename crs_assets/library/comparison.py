@@ -66,7 +66,7 @@ class ComparisonRequest:
     slice_name: str | None = None
 
     def result(self) -> Comparison:
-        builder = open_ranked(self.study)
+        builder = open_ranked(self.study, needs_a_run=False)
         if self._names_pipelines(builder):
             return Comparison(self._of_pipelines(builder))
         other = open_ranked(self.other) if self.other else builder

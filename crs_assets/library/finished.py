@@ -29,10 +29,11 @@ def open_builder(reference: str) -> Builder:
     return ReadOnly(builder) if builder.home.is_read_only else builder
 
 
-def open_finished(reference: str) -> Builder:
+def open_finished(reference: str, needs_a_run: bool = True) -> Builder:
+    """Open a study that has results. Without `needs_a_run`, those of a pipeline will do."""
     builder = open_builder(reference)
     declared_views(builder.home)  # Or a later release's results would only seem stale.
-    if not _has_results(builder):
+    if not (_has_results(builder) or (not needs_a_run and _has_stage(builder, "converse"))):
         raise InputError(
             f"'{builder.study.name}' has no results that are up to date in {builder.home.root}. "
             f"Start with `crs run {reference}`, or set CRS_HOME."
@@ -43,13 +44,16 @@ def open_finished(reference: str) -> Builder:
 def _has_results(builder: Builder) -> bool:
     if builder.study.has_cases:
         return any(finished_runs(builder))
-    nodes = (node for node in builder.graph.nodes() if node[0].stage in ("converse", "judge"))
-    return any(builder.fresh(*node) for node in nodes)
+    return _has_stage(builder, "converse", "judge")
 
 
-def open_ranked(reference: str) -> Builder:
+def _has_stage(builder: Builder, *stages: str) -> bool:
+    return any(builder.fresh(*node) for node in builder.graph.nodes() if node[0].stage in stages)
+
+
+def open_ranked(reference: str, needs_a_run: bool = True) -> Builder:
     """Open a finished study for a command that compares its systems."""
-    if not (builder := open_finished(reference)).study.has_cases:
+    if not (builder := open_finished(reference, needs_a_run)).study.has_cases:
         raise InputError(
             f"'{builder.study.name}' has no systems of its own to compare. Its results are in "
             f"`crs report {reference}`, and in the tables that `crs sql` reads."
@@ -57,9 +61,9 @@ def open_ranked(reference: str) -> Builder:
     return builder
 
 
-def open_all(references: Sequence[str]) -> list[Builder]:
+def open_all(references: Sequence[str], needs_a_run: bool = True) -> list[Builder]:
     """Open the finished studies that one table or figure shows."""
-    builders = [open_ranked(reference) for reference in dict.fromkeys(references)]
+    builders = [open_ranked(each, needs_a_run) for each in dict.fromkeys(references)]
     if len({builder.study.name for builder in builders}) < len(builders):
         raise InputError("Two of these studies have one name. Give each its own.")
     if len({builder.study.label or builder.study.name for builder in builders}) < len(builders):

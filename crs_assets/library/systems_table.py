@@ -99,7 +99,7 @@ class TableRequest:
 
     @cached_property
     def _builders(self) -> list[Builder]:
-        return open_all(self.studies)
+        return open_all(self.studies, needs_a_run=not self.metrics)
 
     @cached_property
     def _models(self) -> list[str]:

@@ -195,7 +195,9 @@ def test_a_saved_folder_says_what_its_original_said(ran, tmp_path):
         shutil.copytree(ran.home.models / "cinema/pipelines" / key, tmp_path / key)
     user = {"class": "mine:User", "personas": "people.jsonl"}
     write(other, {key: {"folder": f"./{key}"} for key in ("bot", "talk")}, user=user, repeats=3)
-    other.run("--select", "simulated_turns")
+    other.run("--select", "simulation")
+    assert "Difference" in other.crs("compare", "study.yaml", "bot", "talk").out
+    assert "bot" in other.crs("table", "study.yaml", "--metric", "success_rate").out
     for only in ("AND pipeline = 'bot'", "AND pipeline = 'talk'"):
         assert other.sql(TURNS.format(only)) == ran.sql(TURNS.format(only))
     (tmp_path / "cinema.csv").write_text(

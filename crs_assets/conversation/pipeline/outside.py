@@ -130,6 +130,8 @@ def own_reply(talk: Conversation, system: Speaker, catalog: Catalog, finder: Tit
             system.instance.forget()
         raise
     kept = {key: message[key] for key in ("role", "content", "cost")}
+    if isinstance(system.instance, Service):
+        kept["cost"] = None  # What it spends is unknown.
     talk.messages[-1] = kept | {"items": listed[:LIST_LENGTH]}
     action = "recommend" if listed else "ask" if {"?", "\uff1f"} & set(kept["content"]) else "talk"
     return Said(listed[:LIST_LENGTH], len(listed), action)
