@@ -53,7 +53,8 @@ def _has_stage(builder: Builder, *stages: str) -> bool:
 
 def open_ranked(reference: str, needs_a_run: bool = True) -> Builder:
     """Open a finished study for a command that compares its systems."""
-    if not (builder := open_finished(reference, needs_a_run)).study.has_cases:
+    builder = open_finished(reference, needs_a_run)
+    if not (builder.study.has_cases or builder.study.own_tasks):
         raise InputError(
             f"'{builder.study.name}' has no systems of its own to compare. Its results are in "
             f"`crs report {reference}`, and in the tables that `crs sql` reads."

@@ -10,6 +10,7 @@ from math import comb
 import pytest
 
 from crs_assets import open_study, testing
+from crs_assets.conversation.chat.page import ChatPage, values_of, with_values
 from crs_assets.errors import InputError
 from crs_assets.pipelines import load_pipeline
 from crs_assets.study.loading import load_study
@@ -185,6 +186,9 @@ def test_a_class_and_a_service_serve_a_chat(ran, monkeypatch):
     assert first.text == "Try these." and not {*cinema.titles(first)} & {*cinema.titles(second)}
     with pytest.raises(InputError, match="no arguments"):
         bot.with_arguments(size=3)
+    talk = load_pipeline(ran.home.models / "cinema/pipelines/talk")
+    assert with_values(bot, list(values_of(talk).values())) is bot
+    assert ChatPage("cinema", {"bot": bot, "talk": talk}, ran.home, True).blocks()
     listed = ran.crs("recommend", "study.yaml", "hello", "--pipeline", "web", "--format", "json")
     assert [row["item_id"] for row in json.loads(listed.out)] == ALL_IDS[:10]
 
