@@ -251,8 +251,9 @@ class SimulationSpec(Section):
         """The model that plays the user, if that is neither a class nor the rule-based one."""
         if isinstance(self.user, ModelUserSpec):
             return self.user
-        is_a_key = isinstance(self.user, str) and self.user != ATTRIBUTE_USER
-        return ModelUserSpec.model_construct(model=self.user) if is_a_key else None
+        if isinstance(self.user, str) and self.user != ATTRIBUTE_USER:
+            return ModelUserSpec.model_construct(model=self.user)
+        return None
 
 
 class SuccessSpec(Section):

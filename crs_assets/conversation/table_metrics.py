@@ -78,7 +78,7 @@ def _of_simulation(builder: Builder) -> _Measurement:
     spec = study.simulation
     measures = {k: simulation_measures(turns[k,], starts, spec.repeats) for k in rows["pipeline"]}
     cases = (
-        f"Simulation results are after round {rows['round'][0]} of {size_of(rows)}, with "
+        f"Simulation results are after round {rows['round'][0]}, over {size_of(rows)} with "
         f"{described_user(spec)}."
     )
     return _Measurement(rows, measures, study.simulated_pipelines, cases, about_own_systems)

@@ -129,9 +129,9 @@ class ModelUser:
             if offered := message.get("items"):
                 lines.append(f"(Offered: {'; '.join(map(self._titles.title, offered))})")
         if self._file:
-            values = {"conversation": "\n".join(lines), "messages": plain_messages(messages)}
-            values |= {"wanted": dict(wanted), "facts": facts, "persona": persona or ""}
-            return self._file.messages(values, "the user")
+            said = {"conversation": "\n".join(lines), "messages": plain_messages(messages)}
+            own = {"wanted": dict(wanted), "facts": facts, "persona": persona or ""}
+            return self._file.messages({**said, **own}, "the user")
         role = _ROLE.format(facts=facts) + (_PERSONA.format(persona=persona) if persona else "")
         return [
             {"role": "system", "content": role},

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from inspect import signature
 from itertools import product
 from pathlib import Path
@@ -159,7 +159,7 @@ class Conversation:
     ) -> Message:
         method, steps = getattr(speaker.instance, name), self._case.steps
         offers, first = {"seed": self.seed, **offers}, len(steps)
-        named = {key: offers[key] for key in offers.keys() & _parameters(speaker, name)}
+        named = {key: offers[key] for key in offers.keys() & signature(method).parameters.keys()}
         returned = self.turn(speaker, partial(method, self.seen_by(role), *arguments, **named))
         try:
             fields = fields_returned(returned)
@@ -167,15 +167,6 @@ class Conversation:
         except ValueError as what:
             raise TurnFailed.by_returning(speaker.name, str(what)) from None
         return self.add(role, fields.pop("text"), **fields)
-
-
-def _parameters(speaker: Speaker, method: str) -> frozenset[str]:
-    return _parameters_of(type(speaker.instance), method)
-
-
-@cache
-def _parameters_of(kind: type, method: str) -> frozenset[str]:
-    return frozenset(signature(getattr(kind, method)).parameters)
 
 
 def fields_returned(returned: Any) -> dict[str, Any]:
@@ -225,7 +216,7 @@ def hold(
     """
     wanted, kept = list(product(cases, range(repeats))), journal and Journal(journal, Held)
     records = map(Held.model_validate, kept.new_records()) if kept else ()
-    done = {(held.case_index, held.repeat): held for held in records}
+    ended = {(held.case_index, held.repeat): held for held in records}
     failures: list[str] = []
 
     def hold_one(case_index: int, repeat: int, case: Case) -> None:
@@ -233,22 +224,22 @@ def hold(
             return
         talk = Conversation(case, case_index, repeat, seed)
         try:
-            done[case_index, repeat] = held = talk.ended(script(talk))
+            ended[case_index, repeat] = held = talk.ended(script(talk))
         except TurnFailed as failure:
             failures.append(f"In case {case_index}, {failure}")
         else:
             if kept:
                 kept.append(held.model_dump(), sync=False)
 
-    def report(done_now: int, total: int, detail: str = "") -> None:
-        progress(len(done), len(wanted), detail.replace("cases", "conversations"))
+    def report(done: int, total: int, detail: str = "") -> None:
+        progress(len(ended), len(wanted), detail.replace("cases", "conversations"))
 
-    left = [partial(hold_one, *pair) for pair in wanted if pair not in done]
+    left = [partial(hold_one, *pair) for pair in wanted if pair not in ended]
     ConcurrentCaller(at_once, None, report).run(left)
     if failures:
-        rest = f"{len(done):,} of {len(wanted):,} conversations are kept for the next run."
-        raise TurnFailed(f"{failures[0]} {rest}" if kept and done else failures[0])
-    return [done[pair] for pair in wanted]
+        rest = f"{len(ended):,} of {len(wanted):,} conversations are kept for the next run."
+        raise TurnFailed(f"{failures[0]} {rest}" if kept and ended else failures[0])
+    return [ended[pair] for pair in wanted]
 
 
 def rehearse(
