@@ -164,6 +164,9 @@ def read_ratings(text: str, titles: Sequence[str]) -> dict[int, int]:
 def _judged(text: str, titles: Sequence[str], verdict: re.Pattern[str]) -> dict[int, str]:
     """Read a verdict from each line, for the title that starts the line or else for its number."""
     forms = [(at, form.lower()) for at, t in enumerate(titles) for form in (t, _YEAR.sub("", t))]
+    # "9 | no" judges the ninth title, and not the film 9.
+    numbers = {str(number) for number in range(1, len(titles) + 1)}
+    forms = [(at, form) for at, form in forms if form not in numbers]
     found: dict[int, str] = {}
     for line in plain_lines(text.lower()):
         number = LEADING_NUMBER.match(line)

@@ -9,7 +9,10 @@ from crs_assets.systems.prompting import Messages, Trace, outcome_of, plain_line
 RATING_SCALE = "a whole number from -2 ({}) to 2 ({})"
 LEADING_NUMBER = re.compile(r"\W*(\d{1,3})\b[.):-]?")
 _MARKER = re.compile(r"\s*(?:[-*•]\s|\d+[.)]\s)?\s*")
-_WITH_ATTITUDE = re.compile(r"(.*?\S)\s*(?:[|:,;=\t]|\s[-–—]\s)\s*\(?([-+]?[0-2])\b(?![.,]?\d).*")
+_ATTITUDE = r"\s*\(?([-+]?[0-2])\b(?![.,]?\d).*"
+_AFTER_A_BAR = re.compile(rf"([^|]*?\S)\s*\|{_ATTITUDE}")
+"""The form that is asked for. It is tried first, since "Toy Story 1, 2 | -2" fits the next too."""
+_AFTER_A_MARK = re.compile(rf"(.*?\S)\s*(?:[|:,;=\t]|\s[-–—]\s){_ATTITUDE}")
 _ECHO = re.compile(r"\W*(?:none|title)\W*|[-:\s]+", re.IGNORECASE)
 """What a model writes in a title's place: the prompt's own words, or the rule of a table."""
 _NONE = re.compile(r"\W*none\W*\d?\W*", re.IGNORECASE)
@@ -71,7 +74,10 @@ def choice_prompt(conversation: Messages, written: str, titles: list[str]) -> Me
 def read_mentions(text: str) -> list[tuple[str, int | None]]:
     """Parse a reply into titles, each with its attitude if the line has one."""
     lines = (_MARKER.sub("", line, 1).strip("| ") for line in plain_lines(text))
-    matches = ((line, _WITH_ATTITUDE.fullmatch(line)) for line in lines if line)
+    matches = (
+        (line, _AFTER_A_BAR.fullmatch(line) or _AFTER_A_MARK.fullmatch(line))
+        for line in filter(None, lines)
+    )
     mentions = (
         (m[1], int(m[2])) if m else (line.partition("|")[0].strip(), None) for line, m in matches
     )

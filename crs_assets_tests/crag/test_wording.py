@@ -49,6 +49,17 @@ def test_a_copy_of_the_list_judges_nothing(read):
     assert read("\n".join(f"{n}. {title}" for n, title in enumerate(TITLES, 1)), TITLES) == {}
 
 
+def test_a_title_that_is_a_small_number_does_not_take_another_titles_line():
+    titles = ["3 (2010)", "Heat", "Up"]
+    assert read_verdicts("3 | no\n1 | yes", titles) == {2: 0, 0: 1}
+    assert read_ratings("3 (2010) | 2\n2 | -1", titles) == {0: 2, 1: -1}
+
+
+def test_a_number_in_a_title_is_no_attitude_where_one_follows_a_bar():
+    text = "Toy Story 1, 2 | -2\nKill Bill: 2 | 0\nHeat: 1 | a favourite"
+    assert read_mentions(text) == [("Toy Story 1, 2", -2), ("Kill Bill: 2", 0), ("Heat", 1)]
+
+
 def test_a_quoted_title_overrules_its_number_and_the_first_word_counts():
     assert read_verdicts("1. Dr. No (1962): yes\n2. no\n4) No.\n9. yes", TITLES) == {
         1: 1,
