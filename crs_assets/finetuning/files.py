@@ -13,9 +13,10 @@ import yaml
 
 from crs_assets.core.hardware import require_memory
 from crs_assets.core.settings.fields import plain
-from crs_assets.core.storage.formats import Documents, Encoded
+from crs_assets.core.storage.formats import Encoded, Folder
 from crs_assets.errors import InputError
 from crs_assets.finetuning.study import PackedAdapter, TrainedAdapter
+from crs_assets.llm.adapter_tokenizer import TOKENIZER_FILES
 
 _CARD = """---
 {header}---
@@ -59,7 +60,7 @@ _COPIES_WHILE_STORING = 3
 
 
 def unpack_adapter(spec: PackedAdapter, pieces: Sequence[Path]) -> Encoded:
-    """Read an adapter's two files into memory. No name in the archive is ever used as a path."""
+    """Read an adapter's two files and any tokenizer. No name in the archive leads elsewhere."""
     joined, names = b"".join(path.read_bytes() for path in pieces), ", ".join(map(str, pieces))
     if (found := hashlib.sha256(joined).hexdigest()) != spec.sha256:
         raise InputError(
@@ -91,15 +92,24 @@ def _outermost_adapter(archive: tarfile.TarFile) -> Encoded:
     ]
     files = {}
     for folder in sorted(folders, key=lambda folder: len(folder.parts))[:1]:
-        for name in (CONFIG, WEIGHTS):
-            member = members[folder / name[1:]]
+        for path, member in members.items():
+            if not any(_is_named(path, folder, name) for name in _UNPACKED):
+                continue
             require_memory(member.size * _COPIES_WHILE_STORING, "The adapter", "Free some.")
             content = archive.extractfile(member)
             assert content
-            files[name] = content.read()
+            files[f"/{path.relative_to(folder)}"] = content.read()
     return files
+
+
+def _is_named(path: PurePosixPath, folder: PurePosixPath, pattern: str) -> bool:
+    if not path.is_relative_to(folder):
+        return False
+    inner = path.relative_to(folder)
+    return len(inner.parts) == len(PurePosixPath(pattern).parts) and inner.match(pattern)
 
 
 CONFIG, WEIGHTS = "/adapter_config.json", "/adapter_model.safetensors"
 CARD, LOSSES = "/README.md", "/losses.json"
-FOLDER = Documents((CONFIG, WEIGHTS, CARD, LOSSES), "models", editable=(CARD,))
+_UNPACKED = (CONFIG[1:], WEIGHTS[1:], *TOKENIZER_FILES)
+FOLDER = Folder((CONFIG, WEIGHTS, CARD, LOSSES), "models", editable=(CARD,))

@@ -18,7 +18,7 @@ from crs_assets.core.storage.files import hash_of, hash_of_file
 
 _VOCABULARIES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt")
 _TEMPLATE, _SETTINGS = "chat_template.jinja", "tokenizer_config.json"
-_FILES = (
+TOKENIZER_FILES = (
     *(*_VOCABULARIES, _TEMPLATE, _SETTINGS, "merges.txt", "added_tokens.json"),
     *("special_tokens_map.json", "additional_chat_templates/*.jinja"),
 )
@@ -37,7 +37,7 @@ class TokenizerFiles:
 
     @property
     def paths(self) -> list[Path]:
-        return sorted(path for pattern in _FILES for path in self.folder.glob(pattern))
+        return sorted(path for pattern in TOKENIZER_FILES for path in self.folder.glob(pattern))
 
     @property
     def digest(self) -> str:
@@ -101,5 +101,7 @@ def _downloaded(adapter: Weights) -> Path:
         from huggingface_hub import snapshot_download
 
         return Path(
-            snapshot_download(adapter.name, allow_patterns=["adapter_config.json", *_FILES])
+            snapshot_download(
+                adapter.name, allow_patterns=["adapter_config.json", *TOKENIZER_FILES]
+            )
         )

@@ -20,8 +20,9 @@ from crs_assets.core.settings.fields import (
     Section,
     Weights,
 )
-from crs_assets.core.storage.files import hash_of, hash_of_file, write_atomically
+from crs_assets.core.storage.files import hash_of, hash_of_file, hash_of_folder, write_atomically
 from crs_assets.core.storage.home import Home
+from crs_assets.llm.adapter_tokenizer import tokenizer_files
 from crs_assets.llm.asking import CallEstimate, LiveModel, Plan
 from crs_assets.llm.backend import Backend
 from crs_assets.llm.budget import Budget
@@ -245,7 +246,9 @@ def with_adapter(spec: LanguageModel, setup: Setup, home: Home) -> LanguageModel
     if (adapter := spec.adapter_weights) is None:
         return spec
     if key := setup.own_adapter(spec):
-        adapter = Weights(key, home.adapter(setup.study_name, key))
+        adapter = Weights(key, folder := home.adapter(setup.study_name, key))
+        if tokenizer := tokenizer_files(adapter):  # It counts only if it differs from the model's.
+            adapter = replace(adapter, known_as=f"sha256:{hash_of_folder(folder, tokenizer.paths)}")
     return spec.model_copy(update={"adapter": known_by_weights(adapter, home)})
 
 

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 import uuid
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import count
@@ -84,8 +85,8 @@ def _hash_of_version(path: Path, *version: int) -> str:
     return digest.hexdigest()
 
 
-def hash_of_folder(folder: Path) -> str:
-    files = visible_files(folder)
+def hash_of_folder(folder: Path, without: Collection[Path] = ()) -> str:
+    files = [path for path in visible_files(folder) if path not in without]
     return hash_of({path.relative_to(folder).as_posix(): hash_of_file(path) for path in files})
 
 
