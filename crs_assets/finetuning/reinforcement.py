@@ -13,8 +13,9 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.errors import InputError
 from crs_assets.finetuning.pieces import in_pieces, is_left_whole, rows_in_a_piece
 from crs_assets.finetuning.study import CONDITION_MATCH, Grpo, TrainedAdapter
-from crs_assets.llm.chat_template import ChatTemplate
+from crs_assets.llm.chat_template import ChatTemplate, with_fixed_date
 from crs_assets.llm.prompts import numbered
+from crs_assets.llm.replies import split_thinking
 from crs_assets.recommenders.accuracy import score, with_answers
 from crs_assets.recommenders.answers import answers_table
 from crs_assets.recommenders.pools import POOLS, Pool
@@ -62,15 +63,15 @@ def grpo_trainer(
     def judge_once(numbers: tuple[int, ...], texts: tuple[str, ...]) -> list[Judgement]:
         return judge([rows[n] for n in numbers], texts)
 
-    def judged(completions: list[Any], numbers: list[int]) -> list[Judgement]:
-        texts = tuple(completion[0]["content"] for completion in completions)
+    def judged(written: list[list[int]], numbers: list[int]) -> list[Judgement]:
+        texts = tuple(_answer_in(tokens, template, judge.spec.max_tokens) for tokens in written)
         return judge_once(tuple(numbers), texts)
 
-    def metric(completions: list[Any], number: list[int], **_: Any) -> list[float]:
-        return [judgement.metric for judgement in judged(completions, number)]
+    def metric(completion_ids: list[list[int]], number: list[int], **_: Any) -> list[float]:
+        return [judgement.metric for judgement in judged(completion_ids, number)]
 
-    def well_formed(completions: list[Any], number: list[int], **_: Any) -> list[float]:
-        return [float(judgement.is_well_formed) for judgement in judged(completions, number)]
+    def well_formed(completion_ids: list[list[int]], number: list[int], **_: Any) -> list[float]:
+        return [float(judgement.is_well_formed) for judgement in judged(completion_ids, number)]
 
     lengths = [row["prompt_tokens"] for row in rows]
     trainer_class, answers_in_a_pass = GRPOTrainer, spec.batch_size * spec.grpo.samples
@@ -94,6 +95,8 @@ def grpo_trainer(
     prompts = [
         {"prompt": template.adapt(row["messages"]), "number": n} for n, row in enumerate(rows)
     ]
+    # TRL writes the prompts itself, and they must be those that the adapter gets later.
+    template.tokenizer.chat_template = with_fixed_date(template.tokenizer.get_chat_template())
     return trainer_class(
         model,
         reward_funcs=[metric, well_formed],
@@ -101,6 +104,12 @@ def grpo_trainer(
         train_dataset=Dataset.from_list(prompts),
         processing_class=template.tokenizer,
     )
+
+
+def _answer_in(tokens: list[int], template: ChatTemplate, most_tokens: int) -> str:
+    """Decode what a model wrote, without its thinking, which the leaderboard never scores."""
+    text = template.tokenizer.decode(tokens, skip_special_tokens=True)
+    return split_thinking(text, len(tokens) == most_tokens and template.opens_thinking)[1]
 
 
 def rewards_in(log: dict[str, Any]) -> dict[str, float | None]:

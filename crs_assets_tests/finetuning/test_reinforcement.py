@@ -4,6 +4,7 @@ import json
 from math import log2
 
 import pytest
+from transformers import AutoTokenizer, LlamaForCausalLM
 
 from crs_assets.data.protocols import WholeDialogue
 from crs_assets.errors import InputError
@@ -12,7 +13,7 @@ from crs_assets.finetuning.study import Grpo
 from crs_assets.study.components.kinds import pool_spec
 from crs_assets.study.components.metric import metric_columns
 from crs_assets.study.loading import load_study
-from crs_assets_tests.support import credits, films
+from crs_assets_tests.support import credits, films, four_titles
 from crs_assets_tests.support.building import build, builder_in
 from crs_assets_tests.support.four_titles import ADAPTER, GRPO, MODEL, write_model, write_study
 from crs_assets_tests.support.workspace import Workspace
@@ -121,3 +122,25 @@ def test_a_wrong_setting_is_named(tmp_path, second, message):
     file = write_study(Workspace(tmp_path), first=ADAPTER, second=ADAPTER | second)
     with pytest.raises(InputError, match=message):
         load_study(str(tmp_path / file))
+
+
+def test_thinking_earns_no_reward_and_the_prompts_have_the_fixed_date(tmp_path, monkeypatch):
+    """The model can write one token, so it never gets to the end of its thinking."""
+    write, generate, prompts = four_titles.write_model, LlamaForCausalLM.generate, []
+
+    def write_thinker(folder):
+        write(folder)
+        # Its tokenizer knows the titles alone, so the date shows as one of them.
+        date = "{{ 'Dune' if strftime_now('%Y-%j') == '2026-001' else 'Amber' }}"
+        with (folder / "tiny/chat_template.jinja").open("a") as template:
+            template.write(f"{date} <think>")
+
+    def noting(model, **inputs):
+        prompts.extend(inputs["input_ids"].tolist())
+        return generate(model, **inputs)
+
+    monkeypatch.setattr(four_titles, "write_model", write_thinker)
+    monkeypatch.setattr(LlamaForCausalLM, "generate", noting)
+    (step,) = four_titles.training_log(tmp_path, ADAPTER | {"grpo": GRPO, "max_steps": 1})
+    assert step["metric"] == 0
+    assert AutoTokenizer.from_pretrained(tmp_path / "tiny").decode(prompts[0][-2]) == "Dune"
