@@ -9,7 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from crs_assets.errors import InputError
-from crs_assets.llm.local import room
+from crs_assets.llm.local import room, runners
 from crs_assets.llm.local.runners import OwnCacheRunner, SharedRunner, runner_for
 from crs_assets.llm.local.shared_attention import SharedBatch
 from crs_assets_tests.llm.test_decoding import PROMPTS, small_model
@@ -116,3 +116,14 @@ def test_a_model_that_cannot_be_batched_says_so(ask, local, machine, monkeypatch
     monkeypatch.setattr("crs_assets.llm.local.runners._needs_a_window", lambda model: True)
     ask(local | {"seed": 1})
     assert "writes one answer at a time" in machine.notes[0]
+
+
+def test_the_weights_are_copied_for_speed_only_where_memory_is_ample(monkeypatch):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
+    monkeypatch.setattr(runners, "_PackedLinear", lambda layer: layer.forward)
+    size = sum(weights.nbytes for weights in small_model("mistral").parameters())
+    for free, is_copied in ((size, False), (2 * size, True)):
+        monkeypatch.setattr(runners, "free_memory", lambda free=free: free)
+        runner_for(model := small_model("mistral"))
+        assert ("forward" in vars(model.lm_head)) == is_copied

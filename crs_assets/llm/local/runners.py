@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from transformers import AttentionInterface
 
+from crs_assets.core.hardware import free_memory
 from crs_assets.llm.local.decoding import Prefill, Runner
 from crs_assets.llm.local.room import CacheLayer
 from crs_assets.llm.local.shared_attention import PromptMemory, SharedBatch, attend
@@ -17,6 +18,7 @@ from crs_assets.llm.local.shared_attention import PromptMemory, SharedBatch, att
 _SHARED_ATTENTION = "crs_shared_prompt"
 _PROBE = [5, 17, 3, 42, 8, 23, 11, 30]
 _PLAIN_LAYERS = {"full_attention", "sliding_attention"}
+_SHARE_FOR_A_COPY = 0.5  # Of the free memory. The rest is for the batches.
 
 
 def runner_for(model: Any) -> Runner:
@@ -149,13 +151,17 @@ def _probe(runner: Runner) -> torch.Tensor:
 
 
 def _pack_linear_layers(model: Any) -> None:
-    """Lay the weights out for oneDNN beforehand, which halves its time over a few rows."""
-    if not torch.backends.mkldnn.is_available():
-        return
-    if torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-        for layer in model.modules():
-            if type(layer) is torch.nn.Linear:
-                layer.forward = _PackedLinear(layer)  # type: ignore[method-assign]
+    """Lay the weights out for oneDNN beforehand, which halves its time over a few rows.
+
+    That is a second copy, since some models read a layer's `weight` without calling the layer.
+    So it is made only where memory is ample.
+    """
+    layers = [layer for layer in model.modules() if type(layer) is torch.nn.Linear]
+    fits = sum(layer.weight.nbytes for layer in layers) <= _SHARE_FOR_A_COPY * free_memory()
+    has_avx = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    if fits and has_avx and torch.backends.mkldnn.is_available():
+        for layer in layers:
+            layer.forward = _PackedLinear(layer)  # type: ignore[method-assign]
 
 
 class _PackedLinear:
