@@ -4,17 +4,21 @@ import asyncio
 import hashlib
 import os
 
+import httpx
 import psutil
 import pytest
 from huggingface_hub import constants
 from pydantic import ValidationError
 
 from crs_assets.errors import CrsError, InputError
+from crs_assets.llm.backend import Request
 from crs_assets.llm.hosted import gguf_files
 from crs_assets.llm.hosted.gguf_files import Gguf
 from crs_assets.llm.hosted.likelihoods import Scorer, line_tokens
 from crs_assets.llm.hosted.llamacpp_backend import LlamacppSpec
+from crs_assets.llm.hosted.order import SlotOrder
 from crs_assets.llm.hosted.routes import Route
+from crs_assets.llm.hosted.sending import Dispatcher
 from crs_assets.llm.hosted.transports import posting
 from crs_assets_tests.support.hub import serving_folder
 from crs_assets_tests.support.llama_cpp import real_program, smollm_gguf
@@ -48,6 +52,36 @@ def test_a_model_is_known_by_its_content(ask, events, tmp_path):
     assert len(events("request")) == 1
     ask(gguf(tmp_path / "first.gguf", "quantised again"))
     assert len(events("request")) == 2
+
+
+def test_a_slot_goes_on_with_its_own_dialogue(ask, events, tmp_path, monkeypatch):
+    sent, send = [], Dispatcher._ask
+
+    async def noting(dispatcher, transport, request):
+        others = (each.messages()[-1]["content"] for each in dispatcher._under_way.values())
+        sent.append((request.messages()[-1]["content"], sorted(text[0] for text in others)))
+        await send(dispatcher, transport, request)
+
+    monkeypatch.setattr(Dispatcher, "_ask", noting)
+    prompts = [f"{name} speaks." + " More." * turn for name in "AB" for turn in range(3)]
+    ask(gguf(tmp_path / "m.gguf") | {"concurrency": 2}, prompts=prompts)
+    assert sent[:2] == [(prompts[0], ["A", "B"]), (prompts[3], ["A", "B"])]
+    assert [names for _, names in sent[2:4]] == [["A", "B"]] * 2
+    assert sorted((text for text, _ in sent), key=lambda text: text[0]) == prompts
+
+
+def test_a_free_slot_takes_what_shares_most_with_its_last_prompt():
+    turns = [Request(lambda t=t: [{"content": t}], []) for t in ("B1", "C1", "A12", "A123", "B12")]
+    last = Request(lambda: [{"content": "A1"}], [])
+    assert SlotOrder(2).choose(turns[1:], last, turns[:1]) == 1
+
+
+def test_a_server_that_is_still_loading_is_not_taken_on_trust(ask, monkeypatch):
+    """Its calls would be tried again until they were answered, by whichever model it has."""
+    loading = httpx.Response(503, request=httpx.Request("GET", "http://127.0.0.1:9"))
+    monkeypatch.setattr(httpx, "request", lambda *arguments, **options: loading)
+    with pytest.raises(CrsError, match="is not ready"):
+        ask({"backend": "llamacpp", "model": "m", "api_base": "http://127.0.0.1:9", "retries": 0})
 
 
 def test_every_shard_counts(tmp_path):

@@ -7,10 +7,15 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
+from crs_assets.core.progress import silent
 from crs_assets.core.settings.fields import Weights
 from crs_assets.errors import InputError
+from crs_assets.llm.budget import Budget
 from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.local.runners import OwnCacheRunner, runner_for
+from crs_assets.llm.local.transformers_backend import TransformersSpec
+from crs_assets.llm.prompts import object_schema, with_schema
+from crs_assets_tests.llm.test_adapter_tokenizer import tokenizer_with
 from crs_assets_tests.support.tiny_model import random_model, write_tiny_model
 from crs_assets_tests.support.tools import template_named
 from crs_assets_tests.support.workspace import SMOLLM
@@ -41,6 +46,13 @@ def test_a_template_writes_the_same_date_every_day():
     template.tokenizer.chat_template = template_named("llama3_2")
     prompt = template.tokenizer.decode(template.tokens([{"role": "user", "content": "Hi"}]))
     assert "Today Date: 01 Jan 2026" in prompt
+
+
+def test_vllm_gets_a_template_with_that_date(ask, events, tmp_path):
+    tokenizer_with("{{ strftime_now('%Y') }}").save_pretrained(tmp_path / "model")
+    ask({"backend": "vllm", "model": str(tmp_path / "model")})
+    (words,) = events("started")
+    assert Path(words[words.index("--chat-template") + 1]).read_text() == '{{ "2026" }}'
 
 
 def test_llama_cpp_gets_a_template_with_that_date(ask, events, tmp_path):
@@ -88,3 +100,12 @@ def test_a_learned_prompt_is_refused_as_an_adapter(ask, thinker, tmp_path):
     get_peft_model(random_model(), config).save_pretrained(tmp_path / "tuned")
     with pytest.raises(InputError, match="is a learned prompt"):
         ask({"backend": "transformers", "model": thinker, "adapter": str(tmp_path / "tuned")})
+
+
+def test_a_schema_that_nothing_fits_is_no_full_context(machine, thinker):
+    spec = TransformersSpec(backend="transformers", model=thinker)
+    model = spec.live(spec.open(machine), machine, Budget(machine.home, "test", None), "main")
+    schema = object_schema(year={"type": "integer", "minimum": 2, "maximum": 1})
+    prompt = with_schema([{"role": "user", "content": "Hi"}], schema)
+    ((_, reply),) = model.ask([lambda: prompt], 1, silent)
+    assert ("cannot be held to the schema" in reply.error, reply.is_too_long) == (True, False)

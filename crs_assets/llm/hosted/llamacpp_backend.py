@@ -10,10 +10,8 @@ from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 from crs_assets.core.machine import Machine
 from crs_assets.core.network import keep_loopback_direct
 from crs_assets.core.settings.fields import Count, Index
-from crs_assets.core.storage.files import hash_of, write_atomically
 from crs_assets.errors import CrsError, InputError
 from crs_assets.llm.backend import Backend
-from crs_assets.llm.chat_template import with_fixed_date
 from crs_assets.llm.hosted.completions import OpenTransport
 from crs_assets.llm.hosted.gguf_files import Gguf
 from crs_assets.llm.hosted.likelihoods import Likelihoods
@@ -34,7 +32,7 @@ def _model(name: object, info: ValidationInfo) -> Gguf:
 
 
 class LlamacppSpec(OwnServerModel):
-    gives_likelihoods = True
+    gives_likelihoods = slots_keep_prompts = True
     operational: ClassVar[set[str]] = OwnServerModel.operational | {"threads", "gpu_layers"}
     reserved_flags: ClassVar[set[str]] = OwnServerModel.reserved_flags | {
         *("-m", "--model", "-mu", "--model-url", "-hf", "-hfr", "--hf-repo", "-hft"),
@@ -107,15 +105,13 @@ class LlamacppBackend(OwnServerBackend):
     def process(self) -> ServerProcess:
         spec = self.spec
         command = [str(find_program(_PROGRAM)), "--model", str(spec.model.file())]
-        log = self.log_of("llamacpp")
         if template := spec.model.dated_template():
-            undated = log.with_name(f"{hash_of(template)[:16]}.jinja")
-            write_atomically(undated, with_fixed_date(template).encode())
-            command += ["--chat-template-file", str(undated)]
+            command += ["--chat-template-file", str(self.undated_file(template))]
         command += self.arguments  # Last, so that a template among the `flags` is the one used.
         # These variables would change answers unseen, or make the server demand a key of us.
         unwanted = ("LLAMA_ARG_", "LLAMA_API_KEY", "LLAMA_CHAT_TEMPLATE_KWARGS")
         environment = {k: v for k, v in os.environ.items() if not k.startswith(unwanted)}
+        log = self.log_of("llamacpp")
         return ServerProcess(_PROGRAM, command, environment, log, spec.startup_timeout)
 
     def check_ready(self) -> None:
@@ -162,7 +158,7 @@ class LlamacppBackend(OwnServerBackend):
             )
 
     def _ask_server(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
-        """Ask about the server itself. An error gives {}: the first call will report its cause."""
+        """Ask about the server itself. A lasting error gives {}: the first call will report it."""
         import httpx
 
         assert self._route and self._route.api_base, "The backend has connected."
@@ -173,6 +169,12 @@ class LlamacppBackend(OwnServerBackend):
             reply = httpx.request(
                 "POST" if body else "GET", url, json=body, headers=headers, timeout=_SECONDS_TO_ASK
             )
+            # A call would be tried again until it got an answer, with this question left open.
+            if reply.status_code == httpx.codes.SERVICE_UNAVAILABLE:
+                raise CrsError(
+                    f"The server at {self._route.api_base} is not ready, as while it loads its "
+                    "model. Run this again once it is."
+                )
             found = reply.raise_for_status().json()
         except httpx.TransportError as error:
             raise CrsError(f"No server answers at {self._route.api_base}: {error}") from None

@@ -8,8 +8,8 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from crs_assets.core.settings.fields import Index, Positive, Pretrained
-from crs_assets.core.storage.files import hash_of
-from crs_assets.llm.chat_template import TemplateArguments
+from crs_assets.core.storage.files import hash_of, write_atomically
+from crs_assets.llm.chat_template import TemplateArguments, with_fixed_date
 from crs_assets.llm.hosted.pricing import Pricing
 from crs_assets.llm.hosted.routes import Route, with_version
 from crs_assets.llm.hosted.served import ServedBackend
@@ -119,6 +119,12 @@ class OwnServerBackend(ServedBackend):
 
     def log_of(self, kind: str) -> Path:
         return self.machine.home.data / "logs" / f"{kind}-{Path(self.spec.model.name).name}.log"
+
+    def undated_file(self, template: str) -> Path:
+        """Write a chat template for the server to read, with a fixed date in place of today's."""
+        path = self.machine.home.data / "logs" / f"{hash_of(template)[:16]}.jinja"
+        write_atomically(path, with_fixed_date(template).encode())
+        return path
 
     @cached_property
     def _leaves_tools_to_the_server(self) -> bool:

@@ -26,6 +26,7 @@ from crs_assets.llm.budget import Reservation
 from crs_assets.llm.hosted.completions import Completions, Form, Transport, cost_of
 from crs_assets.llm.hosted.fault_handling import FaultHandler
 from crs_assets.llm.hosted.faults import Fault, FaultKind, fault_of
+from crs_assets.llm.hosted.order import SlotOrder
 from crs_assets.llm.hosted.routes import estimate_tokens, litellm
 from crs_assets.llm.hosted.settings import ServedModel
 from crs_assets.llm.hosted.transports import open_transport
@@ -170,6 +171,9 @@ class Dispatcher:
         self._waiting = deque(self._pending.requests)
         self._is_constrained = any(split_choices(r.messages())[1] for r in [*self._waiting][:1])
         self._under_way: dict[asyncio.Task[None], Request] = {}
+        self._order = SlotOrder(sender.spec.concurrency) if sender.spec.slots_keep_prompts else None
+        self._last: Request | None = None
+        """The request that has just ended, until another takes its slot."""
         self._error: Exception | None = None
         self._loop = asyncio.new_event_loop()
         self._expects_more = self._pending.follow_ups is not None
@@ -238,7 +242,7 @@ class Dispatcher:
                     task.add_done_callback(self._events.put_nowait)
                     self._under_way[task] = request
                 if ended := await self._events.get():
-                    del self._under_way[ended]
+                    self._last = self._under_way.pop(ended)
                     self._is_cost_untried = False
                     ended.result()
 
@@ -253,7 +257,10 @@ class Dispatcher:
         return sum(len(request.call_keys) for request in self._under_way.values()) < room
 
     def _next(self) -> Request:
-        request, most = self._waiting.popleft(), self._handler.form.max_choices
+        last, self._last, under_way = self._last, None, self._under_way.values()
+        place = self._order.choose(self._waiting, last, under_way) if self._order else 0
+        request, most = self._waiting[place], self._handler.form.max_choices
+        del self._waiting[place]
         self._put_back(request, most)
         return replace(request, call_keys=request.call_keys[:most])
 

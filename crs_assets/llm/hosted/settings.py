@@ -53,6 +53,8 @@ class ServedModel(LanguageModel):
     calls_a_server = True
     seconds_in_queue: ClassVar[float] = 120.0
     """The part of the default timeout that does not depend on the length of the answer."""
+    slots_keep_prompts: ClassVar[bool] = False
+    """Whether the server reuses the start of a prompt only in the slot that has read it."""
     operational: ClassVar[set[str]] = LanguageModel.operational | {
         *("api_key_env", "concurrency", "requests_per_minute", "tokens_per_minute"),
         *("retries", "timeout", "max_choices", "price"),

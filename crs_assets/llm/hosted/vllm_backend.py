@@ -15,7 +15,6 @@ from crs_assets.catalog.hub import loading
 from crs_assets.core.machine import Machine
 from crs_assets.core.readers.files import json_file, record_at
 from crs_assets.core.settings.fields import Count, Positive, Pretrained, Weights, plain
-from crs_assets.core.storage.files import hash_of, write_atomically
 from crs_assets.errors import InputError
 from crs_assets.llm.adapter_tokenizer import saved_vocabulary_size
 from crs_assets.llm.backend import Backend
@@ -122,7 +121,8 @@ class VllmBackend(OwnServerBackend):
 
     def process(self) -> ServerProcess:
         model, *flags = self.arguments  # The flags go last, so that a template among them is used.
-        command = [str(find_program("vllm")), "serve", model, *self._adapters_tokenizer(), *flags]
+        template = self._adapters_tokenizer() or self._undated_template()
+        command = [str(find_program("vllm")), "serve", model, *template, *flags]
         environment = {"VLLM_NO_USAGE_STATS": "1", **os.environ}
         environment.pop("VLLM_API_KEY", None)  # The server would demand it of us.
         log = self.log_of("vllm")
@@ -142,11 +142,16 @@ class VllmBackend(OwnServerBackend):
                 "serve. Write `backend: transformers`, or merge it into the model with PEFT's "
                 "`merge_and_unload` and name that folder as `model`."
             )
-        text = with_fixed_date(chat.tokenizer.get_chat_template())
-        path = self.log_of("vllm").with_name(f"{hash_of(text)[:16]}.jinja")
-        write_atomically(path, text.encode())
         vocabulary = ["--tokenizer", str(files.folder)] if files.has_vocabulary else []
-        return ["--chat-template", str(path), *vocabulary]
+        template = self.undated_file(chat.tokenizer.get_chat_template())
+        return ["--chat-template", str(template), *vocabulary]
+
+    def _undated_template(self) -> list[str]:
+        """Give the flag for a fixed date, if the model's template writes today's."""
+        text = self._template.tokenizer.get_chat_template() if self._template else ""
+        if with_fixed_date(text) == text:
+            return []
+        return ["--chat-template", str(self.undated_file(text))]
 
 
 ADAPTER_NAME = "adapter"

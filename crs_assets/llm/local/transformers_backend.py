@@ -198,11 +198,12 @@ class TransformersBackend(Backend):
                 pending.deliver_to_all(request, Reply(error=refusal))
                 continue
             problem = too_long(len(tokens), pending.sampling.most_tokens, self.context_length)
-            if choices and choices.schema is not None:
-                problem = problem or why_not_enforceable(choices.schema)
+            schema = choices.schema if choices else None
             if problem:
                 pending.deliver_to_all(request, Reply.too_long(problem))
-            elif choices and not choices.titles and choices.schema is None:
+            elif schema is not None and (problem := why_not_enforceable(schema)):
+                pending.deliver_to_all(request, Reply(error=problem))
+            elif choices and not choices.titles and schema is None:
                 pending.deliver_to_all(request, Reply("", "stop", cost=0.0))
             else:
                 yield len(tokens), request
