@@ -257,7 +257,7 @@ def _table(simulation: pl.DataFrame, user: UserName) -> PaperTable:
     }
     about_passes = " pass^k is the chance that k of k repeats succeed." if passes else ""
     caption = (
-        f"After round {rows['round'][0]}. {_method(simulation, user)}{about_passes} A leak is a "
+        f"After round {rows['round'][0]}: {_method(simulation, user)}{about_passes} A leak is a "
         "message of the user's that names a target. Intervals are 95%."
     )
     return PaperTable(caption, rows, columns)
