@@ -13,7 +13,7 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import collapse_whitespace, title_key
 from crs_assets.columns import text
 from crs_assets.core.needs import LOCATE, Derived, Given, Need, Ref
-from crs_assets.core.readers.files import json_file, read_text, record_at
+from crs_assets.core.readers.files import first_repeat, json_file, read_text, record_at
 from crs_assets.core.readers.records import read_records
 from crs_assets.core.settings.fields import Locate, SourceFile
 from crs_assets.core.step import step
@@ -31,6 +31,7 @@ _COLUMNS = [("head", "head_id"), ("relation", "relation_id"), ("tail", "tail_id"
 _ITEM_ENDS = {"head": (0,), "tail": (2,), "both": (0, 2), "neither": ()}
 _DBPEDIA = re.compile(r"<?https?://dbpedia\.org/resource/(.+?)>?")
 _UNNAMED = re.compile(r"<?https?://.*|.*__\d+>?")
+_WHOLE = re.compile(r"(-?\d+)(\.0+)?")
 ENTITIES = Table(
     "entities",
     "The nodes of the entity graph: every item, and the people and things around them.",
@@ -220,12 +221,16 @@ def _numbered(files: GraphFiles, catalog: Catalog, locate: Locate) -> EntityGrap
     relations = _names_by_number(locate(files.relations)) if files.relations else {}
     with record_at(path := locate(files.edges), 1):
         numbered = [
-            (head, str(relation), str(tail))
+            (head, _relation(relation), _number(tail))
             for head, pairs in json_file(path).items()
             for relation, tail in pairs
         ]
     for number in (end for edge in numbered for end in edge[::2] if end not in entities):
         raise InputError(f"{path}: the entity {number} is not in {locate(files.entities)}.")
+    if files.relations:
+        known = {*relations, *relations.values()}
+        for number in (edge[1] for edge in numbered if edge[1] not in known):
+            raise InputError(f"{path}: the relation {number} is not in {locate(files.relations)}.")
     edges = [(entities[h], relations.get(r, r), entities[t]) for h, r, t in numbered]
     # Without a file of items, an item's id is its entity's number. With one, an item that has no
     # entity there is a node under its id.
@@ -236,7 +241,22 @@ def _numbered(files: GraphFiles, catalog: Catalog, locate: Locate) -> EntityGrap
 
 def _names_by_number(path: Path) -> dict[str, str]:
     with record_at(path, 1):
-        return {str(int(number)): name for name, number in json_file(path).items()}
+        names = [(_number(number), name) for name, number in json_file(path).items()]
+    if repeated := first_repeat(number for number, _ in names):
+        raise InputError(f"{path}: two names have the number {repeated}. Give each its own.")
+    return dict(names)
+
+
+def _relation(value: object) -> str:
+    """Read an edge's relation, which some files give by its name."""
+    return value if isinstance(value, str) else _number(value)
+
+
+def _number(value: object) -> str:
+    """Write the number of an entity or a relation in one way, so that 7.0 is 7."""
+    if not (whole := _WHOLE.fullmatch(str(value))):
+        raise ValueError(f"{str(value)[:40]} is not a whole number")
+    return whole[1]
 
 
 def _entity_of(item: str) -> str:

@@ -66,6 +66,14 @@ def test_a_numbered_graph_gets_names_and_loses_its_self_loops(tmp_path):
     ]
 
 
+def test_numbers_with_a_point_name_the_same_entities_and_relations(tmp_path):
+    files = NUMBERED | {"edges": {"0": [[5.0, 1.0]]}, "relations": {"director": 5}}
+    assert read(tmp_path, **files)[1].row(0)[1:] == (
+        "director",
+        RESOURCE("Zo%C3%AB_Voss_(director)"),
+    )
+
+
 @pytest.mark.parametrize(
     ("contents", "message"),
     [
@@ -73,6 +81,10 @@ def test_a_numbered_graph_gets_names_and_loses_its_self_loops(tmp_path):
         ({"edges": "head,relation,tail\n100,by,\n"}, r"edges:2: `tail` is missing"),
         (NUMBERED | {"edges": {"0": [[5, 7]]}}, "the entity 7 is not in"),
         (NUMBERED | {"edges": {"0": [5, 1]}}, "edges:1: the record cannot be read"),
+        (NUMBERED | {"edges": {"0": [[None, 1]]}}, "None is not a whole number"),
+        (NUMBERED | {"relations": {"director": 5}}, "the relation 87 is not in"),
+        (NUMBERED | {"relations": {"director": 5, "cast": 5}}, "two names have the number 5"),
+        (NUMBERED | {"entities": {"Kim": float("inf")}}, "entities:1: .* inf is not a whole"),
     ],
 )
 def test_a_graph_that_cannot_be_used_is_refused(tmp_path, contents, message):
