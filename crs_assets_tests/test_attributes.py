@@ -1,6 +1,7 @@
 """A shop with namesakes and columns of its own, from its files to each place that uses them."""
 
 import json
+import re
 from itertools import product
 
 import pytest
@@ -86,6 +87,12 @@ def test_classes_metrics_slices_and_sql_have_the_attributes(shop):
     assert (dearest["first_price"], twin["brands"]) == (110, 1)
     assert shop.column("SELECT case_index FROM shop.slices") == [0, 1, 4]
     assert shop.value("SELECT avg(price) FROM shop.metadata WHERE brand = 'Norr'") == 65
+
+
+def test_the_report_says_which_attribute_is_the_maker(shop):
+    assert shop.crs("report", "study.yaml", "-o", "page.html").status == 0
+    listed = re.findall(r"<li><b>(\w+)</b>: ([^<]*)</li>", (shop.folder / "page.html").read_text())
+    assert [name for name, said in listed if "It is the maker" in said] == ["brand"]
 
 
 def test_a_prompt_has_the_attributes_of_its_titles(shop):

@@ -10,6 +10,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import regex
+
 from crs_assets.catalog.attributes import (
     TYPES_COLUMN,
     Attribute,
@@ -17,7 +19,7 @@ from crs_assets.catalog.attributes import (
     AttributeType,
     in_words,
 )
-from crs_assets.catalog.scripts import in_usual_width
+from crs_assets.catalog.scripts import WIDE_COMMA, in_usual_width
 from crs_assets.catalog.titles import collapse_whitespace
 from crs_assets.core.readers.files import Tokens
 from crs_assets.core.readers.printed_lists import Shortened, printed_list
@@ -45,14 +47,14 @@ _DATE_IN_WORDS = re.compile(rf"(?i)(\d\d? {_MONTH}|{_MONTH}( \d\d?)?),? \d{{4}}"
 _RECBOLE_TYPE = re.compile(r"(?i):(token|float)(_seq)?$")
 _BYTES_OF_A_NAME = 50
 _SHARE_WITH_BARS, _SHARE_OF_NUMBERS = 0.05, 0.9
-BETWEEN_VALUES = re.compile(r"(?i);|,(?! *(?:inc|ltd|llc|co|jr|sr)\.? *(?:[,;]|$))")
+BETWEEN_VALUES = re.compile(rf"(?i);|{WIDE_COMMA}|,(?! *(?:inc|ltd|llc|co|jr|sr)\.? *(?:[,;]|$))")
 """What separates the values of a list in a column that has no bars."""
 
 
 def attribute_name(written: str) -> str:
-    """Turn a file's name for a column, such as "List Price" or "listPrice", into list_price."""
+    """Turn a file's name for a column, such as "List Price (€)" or "listPrice", into list_price."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _RECBOLE_TYPE.sub("", written.strip()))
-    name = "_".join(re.findall(r"(?:[^\s\x00-\x7f\ufeff]|[a-z\d])+", spaced.lower()))
+    name = "_".join(regex.findall(r"[\p{L}\p{M}\p{N}]+", spaced.lower()))
     return f"catalog_{name}" if name in (*_TAKEN, TYPES_COLUMN) else name
 
 
@@ -182,18 +184,19 @@ def _are_most(test: Callable[[str], bool], names: Collection[str]) -> bool:
     return 2 * sum(map(test, names)) > len(names)
 
 
-_CURRENCY = re.compile(r"[$€£¥₹]")
+_CURRENCY = re.compile(r"[$€£¥₹₩\uffe5円元원]")
 _WITH_A_POINT = re.compile(r"[-+]?((0|[1-9]\d{0,14}|[1-9]\d{0,2}(,\d{3}){1,4})(\.\d*)?|\.\d+)")
 _WITH_A_COMMA = re.compile(r"[-+]?(0|[1-9]\d{0,14}|[1-9]\d{0,2}(\.\d{3}){1,4})(,\d+)?")
 _WITH_AN_EXPONENT = re.compile(r"[-+]?\d(\.\d+)?[eE][-+]\d+")
-_IN_TWO_WAYS = re.compile(r"\D?[1-9]\d{0,2},\d{3} ?\D?")
+_IN_TWO_WAYS = re.compile(r"\D? ?[1-9]\d{0,2}[,.]\d{3} ?\D?")
 _SPACE_IN_A_NUMBER = re.compile(r"(?<=\d)[ \xa0\u202f'](?=\d{3}(?!\d))")
 
 
 def _numbers(cells: Mapping[str, Cell]) -> dict[str, float]:
     """Read the cells that are numbers, with the decimal mark that fits most of the column.
 
-    If the column does not settle whether "1,250" has a decimal comma, that cell is not read.
+    If the column does not settle whether "1,250" has a decimal comma, that cell is not read. A
+    currency settles it, except the euro, whose amounts are written in both ways.
     """
     texts = {item: cell for item, cell in cells.items() if isinstance(cell, str) and len(cell) < 40}
     signs = {sign for text in texts.values() for sign in _CURRENCY.findall(text)}
@@ -208,8 +211,10 @@ def _numbers(cells: Mapping[str, Cell]) -> dict[str, float]:
         if _WITH_A_COMMA.fullmatch(text):
             by_comma[item] = float(text.replace(".", "").replace(",", "."))
     found = by_comma if len(by_comma) > len(by_point) else by_point
-    if len(by_comma) == len(by_point):
+    if len(by_comma) == len(by_point) and not sign:
         found = {item: number for item, number in found.items() if "," not in texts[item]}
+    elif len(by_comma) == len(by_point) and sign == "€":
+        found = {item: number for item, number in found.items() if by_comma.get(item) == number}
     found = {item: number for item, number in found.items() if math.isfinite(number)}
     are_whole = all(number.is_integer() and abs(number) < 2**53 for number in found.values())
     return {item: int(number) for item, number in found.items()} if are_whole else found

@@ -32,6 +32,8 @@ class Attribute:
     """What one of its values is called, if not by the column's name."""
     between_names: re.Pattern[str] | None = None
     """What separates several names in one value of a category."""
+    maker: bool | None = None
+    """Whether it has the items' artist or brand, if the study says so. Else its name tells."""
 
     @property
     def relation(self) -> str:
@@ -49,6 +51,8 @@ class Attribute:
 
     @property
     def is_a_maker(self) -> bool:
+        if self.maker is not None:
+            return self.maker
         return self.is_a_relation and names_makers(self.name)
 
     def names_in(self, value: Any) -> list[str]:
@@ -105,6 +109,9 @@ def in_words(value: Any) -> str:
 
 def types_as_json(further: Sequence[Attribute]) -> str:
     types = {each.name: {"type": each.type, "describes": each.describes} for each in further}
+    for each in further:
+        if each.maker is not None:
+            types[each.name]["maker"] = each.maker
     return json.dumps(types, ensure_ascii=False)
 
 

@@ -1,6 +1,7 @@
 """The roles that some attributes play beyond describing an item, which their names tell.
 
-Each function takes a column's name or a relation's, so the metadata and the graph agree.
+Each function takes a column's name or a relation's, so the metadata and the graph agree. A study
+overrules the guess of a maker with `Attribute.maker`, and that of the kind by filling `genres`.
 """
 
 import re

@@ -9,6 +9,8 @@ UNSPACED = r"[[\p{lb=ID}\p{lb=SA}\p{lb=CJ}\p{lb=NS}\u3099\u309a]&&[\p{L}\p{M}]]"
 """A letter of a script that has no spaces between words, such as Chinese, Japanese or Thai."""
 SPACED = rf"[[\p{{L}}\p{{N}}_[\p{{M}}--\p{{Inherited}}]]--{UNSPACED}]"
 """Any other character of a word. The standard library's class lacks vowel signs, as in Hindi."""
+WIDE_COMMA = "[、\uff0c\uff1b]"
+"""A mark between the entries of a list in Chinese or Japanese."""
 
 _ACCENT = regex.compile(
     # The marks of other scripts are vowels, or make another letter, as in カ and ガ, or и and й.

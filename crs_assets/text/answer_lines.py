@@ -28,6 +28,7 @@ _ENCLOSED = re.compile(r"[\[<《«]([^][<>/]+)[]>》»]$")
 _IN_TITLE_MARKS = re.compile(
     r"[《「『]([^《》「」『』]+)[》」』]\s*(?:\((\d{4})年?\))?(?=\s*($|[^\w\s]))"
 )
+_AFTER_A_MAKER = re.compile(r"[的の] ?$")
 _OPENING_MARKS = re.compile("[*_`\"“'\u2018]{1,5}")
 _CLOSING = str.maketrans("“\u2018", "”\u2019")
 _DETAIL = re.compile(
@@ -139,6 +140,9 @@ def _link(text: str, linker: TitleLinker, style: str = "bare") -> Link:
     if marked := _IN_TITLE_MARKS.match(plain):
         link = linker.link(marked[1], marked[2]) if marked[2] else _link(marked[1], linker)
         return linker.with_its_maker(link, marked[1], plain[marked.end() :])
+    marked = _IN_TITLE_MARKS.search(plain)
+    if marked and linker.knows_maker(maker := _AFTER_A_MAKER.sub("", plain[: marked.start()])):
+        return linker.link(f"{maker} - {marked[1]}", marked[2] or "")
     if mask := PLACEHOLDER.match(plain):
         named = re.match(r"\s*[:=–—-]\s*(.+)", plain[mask.end() :])
         link = _link(named[1], linker) if named and not PLACEHOLDER.search(named[1]) else UNKNOWN
@@ -169,6 +173,8 @@ def _link(text: str, linker: TitleLinker, style: str = "bare") -> Link:
     if not name:
         return UNKNOWN
     link, comment = linker.exact(name) or linker.link(name), plain.partition(name)[2].lstrip()
+    if after_brackets := re.match(r"\([^()]*\) (by .+)", comment):
+        link = linker.with_its_maker(link, name, after_brackets[1])
     return linker.unless_another_variant(link, comment) if comment.startswith("(") else link
 
 

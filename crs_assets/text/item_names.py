@@ -28,6 +28,9 @@ def names_of_item(item: str, catalog: Catalog) -> Iterator[tuple[str, Kind]]:
     forms = [name_of(whole), name_of(without_id(whole, item))]
     for added in additions_of(item, catalog):
         forms += [f"{plain} {added}", f"{added} {plain}", f"{plain} by {added}"]
+    # Namesakes of one brand are told apart by another attribute, as in "Tavo Mug (red)".
+    if item in catalog.plain_titles:
+        forms += [f"{maker} {forms[1]}" for maker in _unshown_makers(item, catalog)]
     # The last brackets may be those that tell it apart, as in "Tavo Mug (red)".
     if (marked := _LAST_BRACKETS.fullmatch(whole)) and catalog.plain_title(item) in marked[1]:
         forms.append(name_of(marked[1]))
@@ -43,11 +46,16 @@ def additions_of(item: str, catalog: Catalog) -> list[str]:
     """List the normal forms of what is added to an item's title, and of the makers that are not."""
     if not has_additions(item, catalog):
         return []
+    names = [_parts(item, catalog)[1], *_unshown_makers(item, catalog)]
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _unshown_makers(item: str, catalog: Catalog) -> list[str]:
+    """List the normal forms of the makers that an item is written without, together and alone."""
     makers = [name for name in catalog.makers.get(item, ()) if not shows(item, name, catalog)]
     alone = [name for maker in makers for name in _BETWEEN_MAKERS.split(maker)]
     together = [" ".join(makers), listed(alone)] if makers else []
-    names = [_parts(item, catalog)[1], *map(name_of, [*together, *makers, *alone])]
-    return list(dict.fromkeys(filter(None, names)))
+    return list(dict.fromkeys(filter(None, map(name_of, [*together, *makers, *alone]))))
 
 
 def has_its_addition(text: str, item: str, catalog: Catalog) -> bool:
@@ -67,7 +75,11 @@ def agreement(written: str, item: str, catalog: Catalog) -> bool | None:
         return None
     plain, shown = _parts(item, catalog)
     beside = {*(Counter(name_of(written).split()) - Counter(plain.split()))}
-    additions = additions_of(item, catalog)
+    additions, makers = additions_of(item, catalog), catalog.makers.get(item, ())
+    after_by = beside - _JOINING - {*shown.split()} if "by" in beside else None
+    if after_by and makers and not any(shows(item, name, catalog) for name in makers):
+        # In "Mug (red) by Norr", the right colour does not make up for the wrong brand.
+        additions, beside = _unshown_makers(item, catalog), {*after_by, "by"}
     known = [words for added in additions if (words := {*added.split()} - _JOINING)]
     if not known or not (said := beside - _JOINING):
         return None

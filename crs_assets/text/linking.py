@@ -40,6 +40,7 @@ _DESCRIBES = re.compile(r"(?!(?:a\.?k\.?a|by|dir\w*)\b|\d{4}\b)[a-z\d]")
 _BEFORE_A_MAKER = ' -–—|:,([*_"”'
 _ENDS_A_MAKER = re.compile(r"\s[-–—|]+\s|—|: |, (?![A-Z\d])")
 _ENDS_A_BRACKET = re.compile(r"[][()]")
+_AFTER_AN_OWNER = re.compile(r"['\u2019]s |(?<=s)['\u2019] |[的の]")
 _MOST_WORDS_OF_A_VARIANT = 3
 _CLOSE_YEARS = 3
 _ALIKE_FROM = 0.85
@@ -163,6 +164,18 @@ class TitleLinker:
 
     def link(self, written: str, year: str = "") -> Link:
         """Link a title without its year. `year` may be only the first digits of one."""
+        if (link := self._as_written(written, year)).items or not self._additions:
+            return link
+        for mark in _AFTER_AN_OWNER.finditer(written):  # As in "Norr's Kettle" or "周杰伦的晴天".
+            if self.knows_maker(maker := written[: mark.start()]):
+                return self._as_written(f"{maker} - {written[mark.end() :]}", year)
+        return link
+
+    def knows_maker(self, written: str) -> bool:
+        """Whether this is some item's artist or brand, or another addition to its title."""
+        return name_of(written) in self._additions
+
+    def _as_written(self, written: str, year: str) -> Link:
         for title in self._readings(written, has_year=len(year) == 4):
             if (link := self._by_whole_name(name_of(title), year)).items:
                 if title == written:
@@ -189,7 +202,7 @@ class TitleLinker:
             return link
         said = _ENDS_A_MAKER.split(comment.lstrip(_BEFORE_A_MAKER))[0]
         names = said, _ENDS_A_BRACKET.split(said)[0]
-        if not said.startswith("by ") and self._additions.isdisjoint(map(name_of, names)):
+        if not said.startswith("by ") and not any(map(self.knows_maker, names)):
             return link
         return self.agreeing(link, f"{title} by {said}")
 

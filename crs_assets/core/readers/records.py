@@ -26,7 +26,7 @@ _LARGEST_EXACT_FLOAT = 2**53
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf", b"PAR1", b"\xfd7zXZ", b"BZh9", b"\x04\x22\x4d\x18")
 _A_DATE = re.compile(
     r"(?:(?:\w{1,2}|[A-Za-z]+)[-/., ]+){0,2}(\d{4})"
-    r"(?:(?:[-/.]\d\d?){0,2}|[01]\d[0-3]\d)(?:[ T]\d.*)?"
+    r"(?:(?:[-/.]\d\d?){0,2}|[01]\d[0-3]\d| ?[年년][\d 月日월일]*)(?:[ T]\d.*)?"
 )
 
 
@@ -130,7 +130,7 @@ class Record:
         return None if number is None else int(number)
 
     def year(self, *names: str) -> int | None:
-        """Read a year, or that of a date such as 1995-10-30 or 30 Oct 1995."""
+        """Read a year, or that of a date such as 1995-10-30, 30 Oct 1995 or 1995年10月."""
         date = _A_DATE.fullmatch((self.text(*names) or "").strip())
         return int(date[1]) if date else self.whole_number(*names)
 

@@ -1,14 +1,14 @@
 """The dataset format `custom`: a user's own catalogue and dialogues, of any kind of item."""
 
 from collections.abc import Collection
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import polars as pl
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from crs_assets.catalog.items import Catalog, catalog_table, metadata_table, with_makers
 from crs_assets.catalog.namesakes import namesakes_in, with_years
-from crs_assets.core.settings.fields import Locate, keys_among
+from crs_assets.core.settings.fields import Locate, invalid_at, keys_among
 from crs_assets.data.datasets.custom_attributes import Declarations
 from crs_assets.data.datasets.custom_catalog import ITEM_FIELDS, CatalogFile
 from crs_assets.data.datasets.custom_dialogues import FIELDS, read_custom_dialogues, unlabelled
@@ -31,6 +31,17 @@ class Custom(DialogueFiles):
     written_as: WrittenAs | None = None
     namesakes: Literal["apart", "merged"] = "apart"
 
+    @model_validator(mode="after")
+    def _a_maker_needs_namesakes_apart(self) -> Self:
+        if self.namesakes == "merged" and self._declares_a_maker:
+            problem = "merged namesakes are one item whoever made them, so no maker is checked"
+            raise invalid_at(("namesakes",), f"{problem}. Remove this, or `maker: true`")
+        return self
+
+    @property
+    def _declares_a_maker(self) -> bool:
+        return any(how.maker for how in self.attributes.values())
+
     def read_catalog(self, locate: Locate) -> pl.DataFrame:
         file = self._catalog_file(locate)
         titles = {item_id: item.title for item_id, item in file.items.items()}
@@ -42,7 +53,9 @@ class Custom(DialogueFiles):
             return catalog_table(titles, years, aliases, merges_namesakes=True, written=dated)
         telling = file.telling_columns() if namesakes_in(written) else []
         table = catalog_table(titles, years, aliases, written=written, telling=telling)
-        return table if self.written_as else with_makers(table, file.further_columns)
+        if self.written_as and not self._declares_a_maker:
+            return table  # The form says what an answer must agree with.
+        return with_makers(table, file.further_columns)
 
     def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
         file = self._catalog_file(locate)

@@ -1,6 +1,7 @@
 """The key `attributes`, by which a study declares how its catalogue's columns are read."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -18,6 +19,7 @@ class Declaration(Section):
 
     type: Literal["number", "category", "list", "text", "ignored"] | None = None
     describes: StrictBool | None = None
+    maker: StrictBool | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -28,6 +30,8 @@ class Declaration(Section):
     def _what_describes_is_kept(self) -> Self:
         if self.type == "ignored" and self.describes:
             raise ValueError("an ignored column cannot describe the items. Give it a type")
+        if self.maker and self.type in ("ignored", "number"):
+            raise ValueError("a maker is a name. Give the column the type category or list")
         return self
 
 
@@ -42,6 +46,8 @@ def _checked(declared: dict[str, Declaration]) -> dict[str, Declaration]:
         if name in fixed and (how.type not in (None, fixed[name]) or how.describes is False):
             problem = f"`{name}` is always a {fixed[name]} that describes the items"
             raise invalid_at((written,), f"{problem}. To read it otherwise, rename the column")
+        if name in fixed and how.maker:
+            raise invalid_at((written,), f"`{name}` cannot be the maker. Rename the column")
     return declared
 
 
@@ -64,7 +70,8 @@ def read_further_columns(
             continue
         while name in columns or name in FILM_COLUMNS:  # As with "Price ($)" and "Price (%)".
             name += "_2"
-        column = columns[name] = read_column(name, by_item, how.type, how.describes)
+        column = read_column(name, by_item, how.type, how.describes)
+        columns[name] = replace(column, attribute=replace(column.attribute, maker=how.maker))
         if len(column.unread) > len(column.values):
             item = column.unread[0]
             raise InputError(

@@ -16,6 +16,7 @@ from crs_assets.catalog.attributes import (
     in_words,
 )
 from crs_assets.catalog.roles import names_authors
+from crs_assets.catalog.scripts import WIDE_COMMA
 from crs_assets.catalog.titles import collapse_whitespace, split_year, title_key
 from crs_assets.core.readers.files import Row, field_name, json_rows
 from crs_assets.core.readers.layouts import MOVIELENS_BLANK, movielens_rows
@@ -63,8 +64,9 @@ class Item:
 
     def _value_of(self, attribute: Attribute) -> list[str] | str | None:
         if attribute.type == "list":
-            names = self.record.texts(attribute.name, attribute.relation)
-            return [name for name in names if name != MOVIELENS_BLANK]
+            entries = self.record.texts(attribute.name, attribute.relation)
+            names = (name.strip() for entry in entries for name in re.split(WIDE_COMMA, entry))
+            return [name for name in names if name not in ("", MOVIELENS_BLANK)]
         return self.record.joined(attribute.name, " " if attribute.type == "text" else ", ") or None
 
 
@@ -126,7 +128,8 @@ class CatalogFile:
             key=lambda each: not (each.attribute.is_a_maker or names_authors(each.attribute.name)),
         )
         of_films = sorted(self._film_columns(), key=lambda column: column.attribute.type == "list")
-        return [each for each in (*further, *of_films) if each.attribute.is_a_relation]
+        columns = *further, *of_films
+        return [each for each in columns if each.attribute.is_a_relation or each.attribute.maker]
 
     def written_as(self, form: str) -> dict[str, str]:
         """Write each item in a form such as "{artist} - {title}"."""

@@ -13,7 +13,7 @@ import polars as pl
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from crs_assets.catalog.attributes import Attribute, attributes_of, column_of
+from crs_assets.catalog.attributes import Attribute, Kinds, attributes_of, column_of
 from crs_assets.columns import SCORINGS
 from crs_assets.core.builder import Builder
 from crs_assets.core.part_inputs import Gathered
@@ -67,6 +67,8 @@ def report_page(builder: Builder) -> str:
         scope=standings.runs.row(0, named=True),
         n_items=len(cases.catalog.ids),
         attributes=_attributes(cases.metadata),
+        kind=Kinds(cases.metadata).column,
+        checks_makers=bool(cases.catalog.makers),
         notes=notes(study.notice, builder.gather(cells)),
         findings=findings(builder, runs),
         runs=runs,

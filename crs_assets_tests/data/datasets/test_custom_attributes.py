@@ -9,6 +9,7 @@ import pytest
 from pydantic import ValidationError
 
 from crs_assets.catalog.attribute_cells import read_column
+from crs_assets.catalog.attributes import Kinds, further_attributes
 from crs_assets.catalog.graph import Fact, KnowledgeGraph
 from crs_assets.catalog.items import (
     CATALOG,
@@ -117,6 +118,12 @@ def test_a_column_of_relations_has_its_edges_once(read):
         ("size", ["1,250", "12.5"], "number", False, 1250),
         ("size", ["1,250", "2,500"], "category", False, "1,250"),
         ("size", ["1 250,5", "3"], "number", False, 1250.5),
+        ("size", ["$1,250", "$980"], "number", False, 1250),
+        ("価格", ["1,250円", "980円"], "number", False, 1250),
+        ("价格", ["\uffe51,250", "\uffe5980"], "number", False, 1250),
+        ("size", ["1.249 €", *["89 €"] * 20], "category", False, "1.249 €"),
+        ("size", ["1.249 €", "8,90 €"], "number", False, 1249),
+        ("size", ["1.249", "89"], "number", False, 1.249),
         ("size", ["$5", "€5"], "category", False, "$5"),
         ("size", ["XL", "12", "S"], "category", True, "XL"),
         ("zip", ["01234", "99999"], "category", False, "01234"),
@@ -212,6 +219,9 @@ def test_a_column_that_is_nearly_numbers_is_reported_until_it_is_declared(read, 
         ({"attributes": {"brand": "number"}}, "'Tavo' of the item 1"),
         ({"attributes": {"brand": "date"}}, "'number', 'category'"),
         ({"attributes": {"cast": "text"}}, "always a list"),
+        ({"attributes": {"cast": {"maker": True}}}, "cannot be the maker"),
+        ({"attributes": {"brand": {"maker": True, "type": "ignored"}}}, "a maker is a name"),
+        ({"attributes": {"brand": {"maker": True}}, "namesakes": "merged"}, "no maker is checked"),
         ({"attributes": {"year": "text"}}, "standard field"),
         ({"written_as": "{title.__class__} {title}"}, r"has \{title.__class__\}, but"),
         ({"written_as": "{title} {director}"}, "no such column with values"),
@@ -395,3 +405,61 @@ def test_a_request_implies_no_value_that_the_cited_title_shows(read):
     band = [Fact("artist", "The Tin Owls")]
     assert not requests.draft("implicit", UserHistory("u", ["1"], {}), band, Random(0))
     assert requests.draft("implicit", UserHistory("u", ["3"], {}), band, Random(0)).answers == ["1"]
+
+
+JAPANESE = """\
+id,title,歌手,分類,気分,発売日,価格\uff08税込\uff09,Price (€)
+1,冬の道,佐藤花,ポップ、バラード,静か、夜,2011年3月5日,980円,"6,50"
+2,冬の道,青空バンド,ロック,朝,2011年,250円,2
+3,海辺の手紙,山田海斗,ジャズ,夜,2020年1月,250円,2
+"""
+
+
+def test_a_japanese_catalogue_has_its_years_lists_kinds_and_plain_column_names(read):
+    columns = {"year": "発売日", "genres": "分類"}
+    songs = read(JAPANESE, columns=columns, attributes={"気分": "list"})
+    assert songs.catalog.years == [2011, 2011, 2020]
+    assert Kinds(songs.metadata).of_items[0] == ["ポップ", "バラード"]
+    assert songs.items["気分", "価格_税込", "price"].row(0) == (["静か", "夜"], 980, 6.5)
+
+
+@pytest.mark.parametrize("form", [None, "{歌手} - {title}", "{title}"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "1. {} - 海辺の手紙",
+        "1. 「海辺の手紙」 - {}",
+        "1. {}の『海辺の手紙』",
+        "1. {}の海辺の手紙",
+        "1. {}的《海辺の手紙》\uff1a好听",
+        "1. {} - 《海辺の手紙》\uff1a好听",
+    ],
+)
+def test_a_study_says_which_column_has_the_maker(read, form, line):
+    songs = read(JAPANESE, attributes={"歌手": {"maker": True}}, written_as=form)
+    assert songs.link(line.format("山田海斗")) == "3"
+    assert songs.link(line.format("佐藤花")) == "unknown"
+
+
+def test_a_study_says_that_a_column_has_no_maker(read):
+    rows = "id,title,cover_artist\n1,Kim,Bo Lind"
+    assert read(rows).link("Kim by Rudyard Kipling") == "unknown"
+    books = read(rows, attributes={"cover_artist": {"maker": False}})
+    assert books.link("Kim by Rudyard Kipling") == "1"
+    assert not further_attributes(books.metadata)[0].is_a_maker
+
+
+def test_a_brand_is_read_before_the_title_and_beside_a_colour(read):
+    rows = "1,Kettle,Norr,red\n2,Lamp,Brix,black\n3,Lamp,Brix,white\n4,Norr's Tray,Tavo,red"
+    shop = read(f"id,title,brand,colour\n{rows}")
+    expected = {
+        "1. Norr's Kettle": "1",
+        "1. Brix's Kettle": "unknown",
+        "1. Norr's Tray": "4",
+        "1. Brix Lamp (black)": "2",
+        "1. Norr Lamp (black)": "unknown",
+        "1. Lamp (white) by Brix": "3",
+        "1. Lamp (white) by Norr": "unknown",
+        "1. Lamp by Brix": "ambiguous",
+    }
+    assert {line: shop.link(line) for line in expected} == expected
