@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from heapq import nsmallest
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import polars as pl
@@ -114,6 +116,14 @@ class Catalog:
     def titles_have_years(self) -> bool:
         """Whether most titles end in a year in brackets."""
         return 2 * sum(bool(split_year(title)[1]) for title in self.titles) > len(self.titles)
+
+    @cached_property
+    def sample_titles(self) -> list[str]:
+        """Three titles, which show a language model what kind of item the catalogue holds."""
+        # Chosen by hash, so that they tell nothing of the targets, and a new item seldom changes
+        # them: that would change every prompt.
+        usual = [t for t in self.titles if split_year(t)[1] or not self.titles_have_years]
+        return nsmallest(3, usual, lambda title: crc32(title.encode()))
 
     @cached_property
     def sorted_years(self) -> list[int]:

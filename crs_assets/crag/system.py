@@ -19,6 +19,7 @@ from crs_assets.systems import (
 Messages = list[dict[str, str]]
 Trace = list[dict[str, Any]]
 N_RECOMMENDED = 20
+_SAMPLES = "These are not suggestions, but show what kind of item to recommend:"
 _RATING = re.compile(r"(?<![\w.+-])[-+]?[0-2](?![\w/]|\.\d)")
 _VERDICT = re.compile(r"\b(yes|no)\b")
 _YEAR = re.compile(r"\s*\(\d{4}\)$")
@@ -89,6 +90,9 @@ class Crag:
     ) -> tuple[list[str], bool]:
         """Give the new items that the model lists, and whether its list was cut off."""
         titles, task = list(map(self.titles.title, hints)), self._list_task(bool(hints))
+        if not hints and not known and self.wording != "plain":
+            # After a mere greeting, nothing else says what to recommend, and a model lists books.
+            task = f"{_SAMPLES} {'; '.join(self.titles.samples)}\n\n{task}"
         prompt = recommend_prompt(messages, titles, task)
         reply = self.llm.ask(prompt, step="recommend")
         is_cut_off = reply.status == "truncated"

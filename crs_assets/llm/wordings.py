@@ -3,15 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from heapq import nsmallest
 from pathlib import Path
 from typing import Any, Protocol, Self
-from zlib import crc32
 
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.titles import split_year
 from crs_assets.columns import LIST_LENGTH
 from crs_assets.core.needs import LOCATE, Derived, FromSetup, Given, Need, setting
 from crs_assets.core.settings.fields import Locate, SourceFile
@@ -27,7 +24,6 @@ Writer = Callable[[list[str] | None], Messages]
 BUILT_IN_PROMPTS = Path(__file__).parents[1] / "study" / "builtin" / "prompts"
 TEN_TITLES = Given("list_length", LIST_LENGTH)
 _UNUSED = Derived(lambda: None)
-_N_SAMPLE_TITLES = 3
 _CANDIDATES = "<candidates>"
 
 
@@ -99,14 +95,10 @@ class FileWording:
 
     @cached_property
     def _of_the_catalog(self) -> dict[str, Any]:
-        titles, have_years = self.catalog.titles, self.catalog.titles_have_years
-        # Chosen by hash, so that they tell nothing of the targets, and a new item seldom changes
-        # them: that would change every prompt.
-        usual = [title for title in titles if split_year(title)[1] or not have_years]
         return {
             "item_kind": self.item_kind,
-            "sample_titles": nsmallest(_N_SAMPLE_TITLES, usual, lambda t: crc32(t.encode())),
-            "titles_have_years": have_years,
+            "sample_titles": self.catalog.sample_titles,
+            "titles_have_years": self.catalog.titles_have_years,
         }
 
 

@@ -30,6 +30,11 @@ class Titles:
         """Whether most titles end in a year in brackets, so that a prompt should ask for it."""
         return self._catalog.titles_have_years
 
+    @property
+    def samples(self) -> list[str]:
+        """Three titles, which show a language model what kind of item the catalogue holds."""
+        return list(self._catalog.sample_titles)
+
     def title(self, item_id: str) -> str:
         """Give an item's title, as prompts show it."""
         return self._catalog.title(item_id)

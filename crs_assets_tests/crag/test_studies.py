@@ -83,6 +83,18 @@ def test_all_five_steps_shape_the_list_and_are_paid_for_once(crag, gateway):
     assert len(gateway.seen) == workspace.value("SELECT count(*) FROM ledger.calls") == 4
 
 
+@pytest.mark.parametrize("names_a_title", [False, True])
+def test_the_kind_of_item_is_shown_where_no_title_shows_it(crag, gateway, names_a_title):
+    workspace = crag({"link": "NONE"})
+    record = films.dialogue("t0", "100", "129")
+    record["messages"][0]["text"] = "I loved @100" if names_a_title else "Hello"
+    films.write_lines(workspace.folder / "tastes-test.jsonl", [record])
+    workspace.run("--select", "responses")
+    prompt = next(prompt_of(seen) for seen in gateway.seen if step_of(seen) == "recommend")
+    samples = re.findall(r"kind of item to recommend: (.*)", prompt)
+    assert [len(line.split("; ")) for line in samples] == ([] if names_a_title else [3])
+
+
 @pytest.mark.parametrize("wording", ["default", "plain"])
 def test_only_the_plain_wording_lets_the_model_comment(crag, gateway, wording):
     crag(study={"wording": wording}).run("--select", "responses")
