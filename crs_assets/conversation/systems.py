@@ -195,6 +195,5 @@ class Holding(Need[Hold]):
         widest = max((model.calls_at_once for model in models.values()), default=0)
         limits = filter(None, (getattr(entry, "cases_at_once", None) for entry in entries))
         at_once = min(limits, default=max(USUALLY_AT_ONCE, _OPEN_FOR_EACH_CALL * widest))
-        # A replay is there to find the calls, so it must neither skip a case nor leave work behind.
-        journal = inputs.unfinished_work() if inputs.machine.replayed is None else None
+        journal = inputs.unfinished_work()
         return partial(hold, at_once=at_once, journal=journal, progress=inputs.progress)

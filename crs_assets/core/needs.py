@@ -225,7 +225,7 @@ class Inputs(ABC):
     def unfinished_work(self, *needs: Need[Any]) -> Path | None:
         """Return the path of a journal for work on these needs, kept until the part is made.
 
-        Return None outside a study.
+        Return None outside a study, and while stored calls are replayed.
         """
         return None
 

@@ -81,8 +81,11 @@ class PartInputs(Inputs):
         digests = [stamp and stamp.digest for stamp in self.stamps.values()]
         return hash_of([self._builder.facts_of(self._requirements), digests])
 
-    def unfinished_work(self, *needs: Need[Any]) -> Path:
+    def unfinished_work(self, *needs: Need[Any]) -> Path | None:
         """Give the journal for work on these needs, or by default on all of the part's inputs."""
+        # A replay is there to find the calls, so it must neither skip a case nor leave work behind.
+        if self.machine.replayed is not None:
+            return None
         if needs:
             facts = self._builder.facts_of(self.graph.requirements(*needs))
             made_from = hash_of([facts, self._digests(*needs)])

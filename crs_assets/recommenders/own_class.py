@@ -92,9 +92,7 @@ class OwnClass(UsesOthers):
         """Give the class's instance, set up to work on the cases of one part."""
         widest = max((cast(Any, model).calls_at_once for model in self.live_models), default=0)
         usual = max(_FEWEST_AT_ONCE, _CASES_FOR_A_CALL * widest) if widest else 1
-        # A replay is there to find the calls, so it must neither skip a case nor leave work behind.
-        is_replay = inputs.machine.replayed is not None
-        journal = None if is_replay else inputs.unfinished_work(self.recommender)
+        journal = inputs.unfinished_work(self.recommender)
         at_once = self.cases_at_once or usual
         return inputs.get(self.recommender).for_run(journal, at_once, bool(widest), inputs.progress)
 

@@ -81,6 +81,7 @@ def test_live_models_play_both_parts_within_the_plan_and_are_asked_once(place, g
     place.edit("repeats: 2", "repeats: 1")
     assert place.run().built["tau_messages"] == 1 and len(gateway.seen) == n_bought
     assert place.crs("bundle", "study.yaml", "--out", "toy.zip").status == 0
+    assert not list(place.home.checkpoints.glob("*.jsonl"))
     zipfile.ZipFile(place.folder / "toy.zip").extractall(place.folder / "other")
     (copy,) = (place.folder / "other").rglob("study.yaml")
     (reviewer := Workspace(copy.parent)).run()
