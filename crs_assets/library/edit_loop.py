@@ -52,6 +52,7 @@ class EditLoop:
     def examples(self, split: str) -> list[dict[str, Any]]:
         if split not in SPLITS:
             raise InputError(f"There is no split '{split}'. {suggestion(str(split), SPLITS)}")
+        self._require_cases("examples")
         if split == "test":
             return [_as_asked(case) for case in self.bench.get(EXAMPLES)]
         data = self.bench.get(data_for(PluginTrainable, self.bench.study))
@@ -72,6 +73,7 @@ class EditLoop:
     def evaluate(
         self, system: Any, limit: int | None, pool_key: str | None, options: Options, uses: Uses
     ) -> Evaluation:
+        self._require_cases("evaluate")
         bench, study, is_class = self.bench, self.bench.study, isinstance(system, type)
         if not is_class and (options or uses):
             raise InputError("`options` and `uses` are for a class. This object is constructed.")
@@ -95,6 +97,13 @@ class EditLoop:
             run = RunTables(responses, rankings, scoring.scores(with_answers(rankings, responses)))
         rows = leaderboard_rows(run, exposure, cases, scoring.columns)
         return Evaluation(study, pool_key, cases, run, rows, recommender)
+
+    def _require_cases(self, method: str) -> None:
+        if not self.bench.study.has_cases:
+            raise InputError(
+                f"`{method}` is for a study of recommenders, and '{self.bench.study.name}' has no "
+                "cases to rank. Call `run`, and read its results with `table`."
+            )
 
     def _pool_for(self, entry: PythonSpec, key: str | None) -> str:
         """Check the pool that is named. By default, take no pool if the class can do without."""

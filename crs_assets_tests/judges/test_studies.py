@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from crs_assets import open_study
 from crs_assets.errors import InputError
 from crs_assets.study.loading import load_study
 from crs_assets_tests.support import small_talk
@@ -238,6 +239,14 @@ def test_stored_grades_need_no_key(tmp_path, gateway):
     Workspace(tmp_path, {"MY_API_KEY": "sk-for-this-test"}).run()
     assert workspace.run("--rerun", "judgements").built["judgements"] == 1
     assert len(gateway.seen) == 2
+
+
+def test_a_study_without_cases_says_why_it_has_no_examples(tmp_path, monkeypatch):
+    monkeypatch.setenv("CRS_HOME", str(tmp_path))
+    study = open_study("crsarena")
+    for call in (study.examples, lambda: study.examples("test"), lambda: study.evaluate(object())):
+        with pytest.raises(InputError, match="'crsarena' has no cases to rank"):
+            call()
 
 
 def test_a_score_outside_the_scale_is_an_error(tmp_path):
