@@ -42,7 +42,8 @@ def read_labels(path: Path, rows: pl.DataFrame, key: str, scale: Scale) -> Label
     judged = [_comparable(row) for row in rows[list(_NAMES)].to_dicts()]
     indexes: dict[tuple[str, ...], dict[tuple[Any, ...], list[int]]] = {}
     given, n_unmatched = defaultdict[int, list[float]](list), 0
-    for record in read_records(path, [(*_LABEL, key, "score")]):
+    records = list(read_records(path, [(*_LABEL, key, "score")]))
+    for record in _meant_for(key, records):
         if (label := _label(record, key, scale)) is None:
             continue
         if not (keys := _keys(record)):
@@ -61,6 +62,14 @@ def read_labels(path: Path, rows: pl.DataFrame, key: str, scale: Scale) -> Label
         )
     values = [fmean(given[place]) if place in given else None for place in range(rows.height)]
     return Labels(values, n_unmatched)
+
+
+def _meant_for(key: str, records: list[Record]) -> list[Record]:
+    """Drop the rows of other judges, if the column `judge` also names this one."""
+    judges = [(record.text("judge") or "").strip() for record in records]
+    if key not in judges:
+        return records
+    return [record for record, judge in zip(records, judges, strict=True) if judge in (key, "")]
 
 
 def _label(record: Record, key: str, scale: Scale) -> float | None:

@@ -91,6 +91,7 @@ def read(tmp_path):
         "\ufeffPipeline;Case Index;Helpful\r\nb;0.0;1,5\r\na;1;0\r\nc;1;2\r\n",
         "reply,score\nb says 0,1.5\nA  says \uff11,0\na said something else,2\n",
         "judge,pipeline,case_index,score,label\nx,b,0,2,1.5\nx,a,1,2,0\nx,a,9,2,1\n",
+        "judge,pipeline,case_index,label\nhelpful,b,0,1.5\nbrief,b,0,0\n,a,1,0\nhelpful,a,9,1\n",
     ],
 )
 def test_labels_are_joined_by_the_columns_that_they_have(read, content):
