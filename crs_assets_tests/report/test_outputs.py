@@ -12,7 +12,8 @@ from crs_assets.report.topics import chart_needs, table_needs
 from crs_assets.report.typesetting import typeset
 
 TOPICS = ("sweeps", "crag", "linking", "request", "reply", "preferences", "strategy", "simulation")
-OF_OTHER_STUDIES = {name for name in table_needs() if name.startswith((*TOPICS, "tau_"))}
+TOPICS += ("user_likeness", "judge_", "tau_")
+OF_OTHER_STUDIES = {name for name in table_needs() if name.startswith(TOPICS)}
 
 
 def test_csv_holds_the_warehouses_figures_unrounded(finished):
