@@ -14,10 +14,10 @@ _TEMPLATES = Path(__file__).with_name("templates")
 _LONGEST_STEP = 300
 
 
-def transcripts(
-    simulation: pl.DataFrame, simulated_turns: pl.DataFrame, starts: Starts, catalog: Items
-) -> Widget:
+def transcripts(simulated_turns: pl.DataFrame, starts: Starts, catalog: Items) -> Widget | None:
     """Make the browser. Its data gives the items by their positions in the catalogue."""
+    if simulated_turns.is_empty():
+        return None
     targets = {start.case_index: start.targets for start in starts}
     has_repeats = bool(simulated_turns["repeat"].max())
 
@@ -41,7 +41,7 @@ def transcripts(
         ]
         for (pipeline,), turns in simulated_turns.group_by("pipeline", maintain_order=True)
     }
-    values = {"pipelines": distinct(simulation, "pipeline")}
+    values = {"pipelines": distinct(simulated_turns, "pipeline")}
     return Widget(_TEMPLATES / "transcripts.html", values, _TEMPLATES / "transcripts.js", data)
 
 

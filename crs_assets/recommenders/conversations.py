@@ -90,7 +90,7 @@ class Conversation:
         self._message_of_step: list[int] = []
         self._paid_for: set[str | None] = set()
 
-    def add(self, role: str, content: str, **more: Any) -> Message:
+    def add(self, role: str, content: str, /, **more: Any) -> Message:
         """Append a message. Its `cost` is that of the calls since the message before it."""
         steps = self._case.steps
         for at in range(first := len(self._message_of_step), len(steps)):

@@ -1,24 +1,31 @@
 """A pipeline that is a class, a service or a folder, and a user that is a class or a model."""
 
 import json
+import re
 import shutil
 import threading
 import zipfile
 from contextlib import contextmanager
 from math import comb
+from pathlib import Path
 
 import pytest
+import yaml
 
 from crs_assets import open_study, testing
 from crs_assets.conversation.chat.page import ChatPage, values_of, with_values
+from crs_assets.conversation.transcripts import transcripts
 from crs_assets.errors import InputError
+from crs_assets.evaluation.topic import ResultOf
 from crs_assets.pipelines import load_pipeline
+from crs_assets.runs.graph import builder_of
 from crs_assets.study.loading import load_study
 from crs_assets_tests.support import cinema, films, small_talk
 from crs_assets_tests.support.gateway import answer
 from crs_assets_tests.support.servers import QuietHandler, serving
 from crs_assets_tests.support.workspace import SMOLLM, Workspace, wait_until
 
+GUIDE = Path(__file__).parents[2] / "docs/guides/own-speakers.md"
 MINE = """
 import random
 
@@ -97,7 +104,7 @@ def service(respond):
 
 
 def everything(messages):
-    return {"text": "Any of these?", "items": [int(item) for item in ALL_IDS]}
+    return {"text": "Any of these?", "items": [int(item) for item in ALL_IDS], "self": "/chat"}
 
 
 @pytest.fixture(scope="module")
@@ -208,6 +215,20 @@ def test_a_saved_folder_says_what_its_original_said(ran, tmp_path):
         (tmp_path / "cinema.csv").read_text().replace(" (1", "x (1")
     )
     assert "saved with another catalogue" in other.run("--select", "simulated_turns", status=2).err
+
+
+def test_the_guides_first_example_runs_and_its_transcripts_need_no_scores(tmp_path):
+    code, study = re.findall(r"```(?:python|yaml)\n(.*?)```", GUIDE.read_text(), re.DOTALL)[:2]
+    settings, workspace = yaml.safe_load(study), Workspace(tmp_path)
+    models = {"ease": POP["pop"]}
+    write(workspace, {"bot": settings["pipelines"]["bot"]}, models, **settings["simulation"])
+    (tmp_path / "mine.py").write_text(code)
+    workspace.run("--select", "simulated_turns")
+    replies = workspace.sql(TURNS.format("AND role = 'assistant'"))
+    assert {len(row["items"]) for row in replies if row["round"] == 1} == {10}
+    builder = builder_of(load_study(str(tmp_path / "study.yaml")), workspace.home)
+    browser = builder.get(ResultOf(transcripts))
+    assert browser.values == {"pipelines": ["bot"]} and len(browser.data["simulation:bot"]) == 6
 
 
 def test_a_service_is_asked_for_many_conversations_at_once_and_its_faults_are_not_scored(tmp_path):
