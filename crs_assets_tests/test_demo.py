@@ -118,6 +118,7 @@ def test_every_output_says_that_the_dialogues_are_simulated(demo):
     absent |= {"baseline_loss", "generator_loss", "adapter_reward"}  # It has no such training.
     absent |= {"reply_comparison"}  # Only one of its pipelines calls no language model.
     of_others = ("crag", "request", "preferences", "strategy", "simulation", "tau_")
+    of_others += ("user_likeness", "judge_")
     absent |= {name for name in table_needs() if name.startswith(of_others)}
     tables, figures = table_needs().keys() - absent, chart_needs().keys() - absent
     assert {file.name for file in files} == {
