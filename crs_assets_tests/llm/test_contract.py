@@ -40,6 +40,8 @@ def test_trials_are_separate_draws_and_are_made_once(ask, model):
 
 def test_a_prompt_that_is_too_long_fails_alone_and_is_never_shortened(ask, model):
     long, short = ask(model, prompts=["word " * 9000, QUESTIONS[0]])
-    assert long == Reply(error=long.error)
+    # The other two reach `transformers serve`, whose error is not known as a full context.
+    knows_cause = model["backend"] in ("transformers", "llamacpp")
+    assert long == (Reply.too_long(long.error) if knows_cause else Reply(error=long.error))
     assert "8192" in long.error.replace(",", "")
     assert "Paris" in short.text
