@@ -185,6 +185,8 @@ def release(shop, tmp_path, monkeypatch):
     points = toml.replace("project.entry-points.", "").replace('"', "")
     monkeypatch.setattr(sys, "path", [str(target := tmp_path / "site-packages"), *sys.path])
     modules = [source / f"{name}.py" for name in ("facts", "words", "diary", "my_metrics")]
+    for module in modules:  # An earlier test's study may have had a module of the same name.
+        monkeypatch.delitem(sys.modules, module.stem, raising=False)
     return lambda version: install("tiny", version, modules, points, target)
 
 
