@@ -46,8 +46,9 @@ To answer, write {"answer": <value>}, with a value that fits this JSON Schema:
 """
 _ANSWER = "Reply with JSON that fits this JSON Schema:\n"
 EXAMPLE_TOOL = "example_tool"
-_TAGGED = re.compile(r"<tool_call>\s*")
-_CLOSING_TAG = re.compile(r"\s*(</tool_call>|\Z)")
+# In mid-reply, SmolLM3 puts its calls in the tags that held the tools' signatures.
+_TAGGED = re.compile(r"<(?P<name>tool_call|tools)>\s*")
+_CLOSING_TAG = re.compile(r"\s*(</(tool_call|tools)>|\Z)")
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def example_with_tools(write: Callable[[Messages, Tools], str]) -> str | None:
 
 
 def read_tagged_calls(text: str) -> tuple[str, list[StoredToolCall]]:
-    """Take the calls in `<tool_call>` tags out of a text. One that is malformed stays in it."""
+    """Take the tagged calls out of a text. One that is malformed stays in it."""
     words, calls, position = "", [], 0
     for tag in _TAGGED.finditer(text):
         if tag.start() < position:
@@ -114,6 +115,8 @@ def read_tagged_calls(text: str) -> tuple[str, list[StoredToolCall]]:
             written, end = json.JSONDecoder().raw_decode(text, tag.end())
         except (ValueError, RecursionError):
             continue
+        if tag["name"] == "tools" and not (isinstance(written, dict) and "arguments" in written):
+            continue  # The model only quotes a signature.
         if (call := stored_call(written)) and (closing := _CLOSING_TAG.match(text, end)):
             words, position = words + text[position : tag.start()], closing.end()
             calls.append(call)

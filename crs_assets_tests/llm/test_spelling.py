@@ -77,6 +77,13 @@ def test_tagged_calls_are_read_whatever_their_arguments_hold(values):
     assert (words, [json.loads(c["arguments"])["text"] for c in calls]) == ("Let me see.", values)
 
 
+def test_a_call_in_the_tags_of_the_signatures_is_read_and_a_quoted_signature_is_not():
+    call = TAGGED_CALL.replace("tool_call>", "tools>")
+    assert read_tagged_calls(f"Let me see.\n{call}") == ("Let me see.", [STORED])
+    quoted = '<tools>{"name": "search", "parameters": {"type": "object"}}</tools>'
+    assert read_tagged_calls(quoted) == (quoted, [])
+
+
 @pytest.mark.parametrize("broken", ['<tool_call>{"name": "se', "<tool_call>[1]</tool_call>"])
 def test_a_malformed_call_stays_in_the_text(broken):
     assert read_tagged_calls(f"{TAGGED_CALL}\n{broken}") == (broken, [STORED])
