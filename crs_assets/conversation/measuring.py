@@ -10,6 +10,7 @@ from rich.console import Console
 
 from crs_assets.columns import flag, integer, number, text, with_interval
 from crs_assets.core.printing import plain_table
+from crs_assets.core.storage.store import Part
 from crs_assets.evaluation.estimates import ALPHA, Measured
 from crs_assets.evaluation.paper_table import (
     CellWriter,
@@ -18,6 +19,7 @@ from crs_assets.evaluation.paper_table import (
     number_cell,
     text_cell,
 )
+from crs_assets.evaluation.table_metrics import Values
 from crs_assets.evaluation.topic import ReportSection
 from crs_assets.evaluation.verdicts import TEST, Gap, Verdicts
 from crs_assets.study.partitionings import only_if
@@ -100,6 +102,17 @@ def pipelines_in(
     }
 
 
+def tested_values(
+    metric: str,
+    measures: Mapping[str, Mapping[str, Measured]],
+    random_parts: Mapping[str, frozenset[str]],
+    about: str,
+) -> Values:
+    """Give one metric of the pipelines with its verdicts, for `crs table` and `crs compare`."""
+    systems = pipelines_in(metric, measures, random_parts)
+    return Values.tested(Verdicts[Part]({(key,): m for key, m in systems.items()}), FAMILY, about)
+
+
 def paired_rows(
     measures: Mapping[str, Mapping[str, Measured]], random_parts: Mapping[str, frozenset[str]]
 ) -> list[dict[str, Any]]:
@@ -149,10 +162,10 @@ def lead_of_the_best(rows: pl.DataFrame, pairs: pl.DataFrame, metric: str) -> Le
     names = ranked["pipeline"][:2].to_list()
     is_between_them = pl.all_horizontal(pl.col("a", "b").is_in(names))
     for pair in pairs.filter(is_between_them, metric=metric).to_dicts():
-        low, high = pair["difference_low"], pair["difference_high"]
-        if pair["a"] != names[0] and low is not None:
-            low, high = -high, -low
-        gap = Gap(pair["conclusion"], abs(pair["difference"]), low, high, pair["p_holm"])
+        lead, low, high = pair["difference"], pair["difference_low"], pair["difference_high"]
+        if pair["a"] != names[0]:
+            lead, (low, high) = -lead, (None, None) if low is None else (-high, -low)
+        gap = Gap(pair["conclusion"], lead, low, high, pair["p_holm"])
         return Lead(names[0], ranked[metric][0], gap.as_lead_over(f"the next, {names[1]},"))
     return None
 

@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from crs_assets.conversation.likeness import PEOPLE, user_likeness
-from crs_assets.conversation.measuring import about_stand_ins, pipelines_in
+from crs_assets.conversation.measuring import about_stand_ins, tested_values
 from crs_assets.conversation.replies import (
     NGRAM_LENGTHS,
     REPLY_QUALITY,
@@ -30,8 +30,6 @@ from crs_assets.conversation.simulation_quality import (
 from crs_assets.conversation.study import ConversationStudy, random_parts_of_pipeline
 from crs_assets.core.builder import Builder
 from crs_assets.core.part_inputs import Gathered
-from crs_assets.core.storage.formats import Table
-from crs_assets.core.storage.store import Part
 from crs_assets.evaluation.estimates import Measured
 from crs_assets.evaluation.table_metrics import (
     Better,
@@ -39,12 +37,9 @@ from crs_assets.evaluation.table_metrics import (
     Results,
     TableMetric,
     Values,
-    plain_columns,
+    metrics_of_columns,
 )
-from crs_assets.evaluation.verdicts import Verdicts
 from crs_assets.study.study import Study
-
-_FAMILY = "all pairs of the study's pipelines"
 
 
 @dataclass(frozen=True)
@@ -94,8 +89,7 @@ def _values(measure: Callable[[Builder], _Measurement], name: str, results: Resu
     if name not in next(iter(found.measures.values())):
         return Values({(key,): v for key, v in found.rows["pipeline", name].rows()}, about=about)
     parts = {key: random_parts_of_pipeline(builder.study, key) for key in found.pipelines}
-    systems = pipelines_in(name, found.measures, parts)
-    return Values.tested(Verdicts[Part]({(key,): m for key, m in systems.items()}), _FAMILY, about)
+    return tested_values(name, found.measures, parts, about)
 
 
 _OF_REPLIES: dict[str, tuple[str, Better]] = {
@@ -119,38 +113,22 @@ _OF_SIMULATION: dict[str, tuple[str, Better]] = {
 }
 _SHARES = (
     *("success_rate", "recall_10", "recall_50"),
+    *(f"pass_{k}" for k in range(1, MOST_REPEATS + 1)),
     *("recommends_when_due", "recommends_otherwise", "names_ranked"),
 )
 
 
-def _metrics(
-    family: str,
-    table: Table,
-    measure: Callable[[Builder], _Measurement],
-    described: Mapping[str, tuple[str, Better]],
-    study: Study,
-) -> dict[str, TableMetric]:
-    metrics = {}
-    for name, form in plain_columns(table).items():
-        heading, better = described.get(name, (f"{family}.{name}", None))
-        metrics[f"{family}.{name}"] = TableMetric(
-            heading,
-            partial(_values, measure, name),
-            better,
-            "significant" if name == "cost" else form,
-            of_pipelines=True,
-            has_slices=False,
-            most=1.0 if name in _SHARES or name.startswith("pass_") else None,
-        )
-    return metrics
+def _reply_metrics(study: Study) -> dict[str, TableMetric]:
+    values = partial(_values, _of_replies)
+    return metrics_of_columns("replies", REPLY_QUALITY, values, _OF_REPLIES, _SHARES)
 
 
-OF_REPLIES = MetricFamily(partial(_metrics, "replies", REPLY_QUALITY, _of_replies, _OF_REPLIES))
-OF_SIMULATION = MetricFamily(
-    lambda study: _metrics(
-        "simulation", simulation_table(study), _of_simulation, _OF_SIMULATION, study
-    )
-)
+def _simulation_metrics(study: Study) -> dict[str, TableMetric]:
+    table, values = simulation_table(study), partial(_values, _of_simulation)
+    return metrics_of_columns("simulation", table, values, _OF_SIMULATION, _SHARES)
+
+
+OF_REPLIES, OF_SIMULATION = MetricFamily(_reply_metrics), MetricFamily(_simulation_metrics)
 
 
 def _of_likeness(name: str, results: Results) -> Values:

@@ -12,7 +12,7 @@ extended in three ways, which docs/guides/verdicts.md explains and the calibrati
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import count
 from math import exp, hypot, inf, log, log1p, sqrt
@@ -115,6 +115,8 @@ class Estimate:
     spreads: tuple[Spread, ...] = ()
     limits: tuple[float, float] = (-inf, inf)
     """The lowest and the highest value that the metric can have. Intervals are cut to them."""
+    bounds: tuple["Estimate", ...] = ()
+    """The least and the most that unknown scores could make it. Interval and test cover both."""
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         """The paired difference of two estimates over the same units."""
@@ -139,15 +141,17 @@ class Estimate:
             return None
         (lower, below), (upper, above) = map(self._with_one_more, self.extremes)
         low, high = lower - _margin(below, ALPHA), upper + _margin(above, ALPHA)
-        return max(low, self.limits[0]), min(high, self.limits[1])
+        ends = [low, high, *(end for bound in self.bounds for end in bound.interval or ())]
+        return max(min(ends), self.limits[0]), min(max(ends), self.limits[1])
 
     @cached_property
     def p_value(self) -> float:
         """The two-sided p-value against zero. It is below 0.05 if the interval excludes 0."""
-        if not self._can_vary:
+        if not self._can_vary or any(bound.value * self.value <= 0 for bound in self.bounds):
             return 1.0
         mean, errors = self._with_one_more(self.extremes[0 if self.value > 0 else 1])
-        return _p_value(abs(mean), errors) if mean * self.value > 0 else 1.0
+        own = _p_value(abs(mean), errors) if mean * self.value > 0 else 1.0
+        return max([own, *(bound.p_value for bound in self.bounds)])
 
     def detectable(self, alpha: float) -> float | None:
         """A true difference that a test at this level finds with a chance of at least `POWER`.
@@ -266,6 +270,8 @@ class Measured:
     """Whether the system's lists end before the metric's cut-off."""
     scale: str = ""
     """A label that two systems must share to be comparable, such as a perplexity's tokenization."""
+    unknown_within: tuple[float, float] | None = None
+    """For a plain mean whose undefined cases have a score that is only unknown: its range."""
 
     @classmethod
     def mean(
@@ -300,6 +306,10 @@ class Measured:
             return Estimate(value, deviations, extremes, (self.spread,))
         highest = max(self.perfect, float(self.values[cases].max()))
         return Estimate(value, deviations, (0.0, highest), (self.spread,), (0.0, max(highest, 1.0)))
+
+    def filled(self, score: float) -> "Measured":
+        """Give each undefined case of a plain mean this score."""
+        return replace(self, counts=np.where(self.is_defined[:, None], self.counts, [score, 1.0]))
 
     def columns(self, name: str) -> dict[str, float | None]:
         """Return the estimate and its 95% interval as the columns NAME, NAME_low and NAME_high."""

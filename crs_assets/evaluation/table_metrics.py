@@ -3,7 +3,7 @@
 A subject offers metrics by defining a `MetricFamily`.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from typing import Literal
@@ -109,6 +109,33 @@ def plain_columns(table: Table) -> dict[str, Literal["count", "decimals"]]:
         for name, kind in table.schema.items()
         if kind.is_numeric() and not name.endswith(("_low", "_high", "_sd"))
     }
+
+
+def metrics_of_columns(
+    family: str,
+    table: Table,
+    values: Callable[[str, Results], Values],
+    described: Mapping[str, tuple[str, Better]],
+    shares: Collection[str],
+    has_slices: bool = False,
+) -> dict[str, TableMetric]:
+    """Make a metric of each numeric column of a table whose rows are pipelines or agents.
+
+    `described` has the columns' headings, and `shares` names those that are at most 1.
+    """
+    metrics = {}
+    for name, form in plain_columns(table).items():
+        heading, better = described.get(name, (f"{family}.{name}", None))
+        metrics[f"{family}.{name}"] = TableMetric(
+            heading,
+            partial(values, name),
+            better,
+            "significant" if name == "cost" else form,
+            of_pipelines=True,
+            has_slices=has_slices,
+            most=1.0 if name in shares else None,
+        )
+    return metrics
 
 
 _OF_ALL_LISTS: dict[str, tuple[str, Better]] = {

@@ -1,7 +1,7 @@
 """Decides whether two systems differ in a metric. Every command and table asks this module."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations
 from typing import Generic, Literal, NamedTuple, TypeVar
@@ -84,7 +84,7 @@ class Verdicts(Generic[System]):
         a, b = self.systems[first], self.systems[second]
         if not (a and b and (estimates := _paired(a, b))):
             return None
-        gap = estimates[0] - estimates[1]
+        gap = _gap(a, b, *estimates)
         family = self._family(frozenset(map(self._group_of, (first, second))))
         p_value = p_holm = interval = detectable = None
         if obstacle := _obstacle(a, b):
@@ -127,7 +127,7 @@ class Verdicts(Generic[System]):
             return 1.0
         if _obstacle(a, b) or not (estimates := _paired(a, b)):
             return None
-        return (estimates[0] - estimates[1]).p_value
+        return _gap(a, b, *estimates).p_value
 
 
 def _paired(a: Measured, b: Measured) -> tuple[Estimate, Estimate] | None:
@@ -139,6 +139,21 @@ def _paired(a: Measured, b: Measured) -> tuple[Estimate, Estimate] | None:
     else:
         of_a, of_b = a.estimate_on(b.is_defined), b.estimate_on(a.is_defined)
     return (of_a, of_b) if of_a and of_b else None
+
+
+def _gap(a: Measured, b: Measured, of_a: Estimate, of_b: Estimate) -> Estimate:
+    """Give the paired difference, which allows for any score that only one of the two lacks.
+
+    Or else a system could win by having no score where it does badly.
+    """
+    if not a.unknown_within or (a.is_defined == b.is_defined).all():
+        return of_a - of_b
+    either, ends, bounds = a.is_defined | b.is_defined, a.unknown_within, []
+    for for_a, for_b in (ends, ends[::-1]):
+        first, second = a.filled(for_a).estimate_on(either), b.filled(for_b).estimate_on(either)
+        assert first and second
+        bounds.append(first - second)
+    return replace(of_a - of_b, bounds=tuple(bounds))
 
 
 def _obstacle(a: Measured, b: Measured) -> tuple[str, Sides] | None:

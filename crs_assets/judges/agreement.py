@@ -39,7 +39,7 @@ JUDGE_AGREEMENT = Table(
         **JUDGE,
         "aspect": text("The aspect of CRSArena-Eval that it grades, if it names one"),
         "subset": text("all, or in CRSArena-Eval also each half: redial and opendialkg"),
-        "n": integer("The texts that have both a score and a label"),
+        "n": integer("The distinct texts that have both a score and a label"),
         "n_conversations": integer("The conversations or dialogues that they are from"),
         "n_systems": integer("The pipelines or systems that they are from"),
         "n_unscored": integer("Labelled texts that the judge gave no score, and that are left out"),

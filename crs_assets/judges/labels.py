@@ -27,7 +27,10 @@ _NAMES = {
 
 
 class Labels(NamedTuple):
-    """People's label for each of one judge's rows, on the judge's scale."""
+    """People's label for each of one judge's rows, on the judge's scale.
+
+    Of rows with the same messages in one dialogue, as repeats may be, only one has the label.
+    """
 
     values: list[float | None]
     n_unmatched: int = 0
@@ -42,6 +45,7 @@ def read_labels(path: Path, rows: pl.DataFrame, key: str, scale: Scale) -> Label
     judged = [_comparable(row) for row in rows[list(_NAMES)].to_dicts()]
     indexes: dict[tuple[str, ...], dict[tuple[Any, ...], list[int]]] = {}
     given, n_unmatched = defaultdict[int, list[float]](list), 0
+    counted_at: dict[tuple[str, str], int] = {}
     records = list(read_records(path, [(*_LABEL, key, "score")]))
     for record in _meant_for(key, records):
         if (label := _label(record, key, scale)) is None:
@@ -53,8 +57,9 @@ def read_labels(path: Path, rows: pl.DataFrame, key: str, scale: Scale) -> Label
         places = indexes[names].get(tuple(keys.values()), [])
         _require_one_text(record, rows, places, [judged[place] for place in places])
         n_unmatched += not places
-        for place in places:
-            given[place].append(label)
+        for place in places[:1]:  # Any others are the same text, and no further evidence.
+            same = rows["dialogue_id"][place], _messages_at(rows, place)
+            given[counted_at.setdefault(same, place)].append(label)
     if not given:
         raise InputError(
             f"{path} has no label for any text that '{key}' has judged. Its columns must have the "
@@ -110,10 +115,14 @@ def _index(judged: Sequence[dict[str, Any]], names: Sequence[str]) -> dict[Any, 
     return places
 
 
+def _messages_at(rows: pl.DataFrame, place: int) -> str:
+    return str(rows["messages"][place].to_list())
+
+
 def _require_one_text(
     record: Record, rows: pl.DataFrame, places: list[int], found: Sequence[dict[str, Any]]
 ) -> None:
     """Refuse a label that fits several texts, unless they are the same words in the same place."""
-    if len(places) > 1 and len({str(said) for said in rows["messages"][places].to_list()}) > 1:
+    if len(places) > 1 and len({_messages_at(rows, place) for place in places}) > 1:
         telling = [name for name in _NAMES if len({row[name] for row in found}) > 1]
         raise record.error(f"this label fits {len(places)} texts. Add the column `{telling[0]}`.")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import polars as pl
 from rich.console import Console
 
-from crs_assets.columns import integer, text, with_interval
+from crs_assets.columns import integer, number, text, with_interval
 from crs_assets.conversation.measuring import (
     COMPARISON,
     COST,
@@ -40,6 +40,8 @@ JUDGE_SCORES = Table(
         "pipeline": JUDGEMENTS.columns["pipeline"],
         "scale": text("The judge's lowest and highest grade"),
         **with_interval("score", "The mean over the texts that have a score"),
+        "score_at_least": number("The mean if each text without a score had the lowest grade"),
+        "score_at_most": number("And if each had the highest"),
         "n_texts": integer("The replies or conversations that the judge was given"),
         "n_by_probabilities": integer("Those scored by the probabilities of the grades"),
         "n_by_text": integer("Those scored by the grade that a model wrote"),
@@ -51,6 +53,10 @@ JUDGE_COMPARISON = Table(
     "judge_comparison", "Each two pipelines compared by each judge, which is `metric`.", COMPARISON
 )
 _IF_PIPELINES_ARE_JUDGED = only_if(lambda study: study.judges and study.pipelines)
+_LABELLED = ("judge", "pipeline")
+_ALLOWED = "A test of two pipelines allows for any grade where only one of them has a score."
+Labels = Mapping[str, Mapping[str, str]]
+AllLabels = Annotated[Labels, setting("labels")]
 Scored = Annotated[pl.DataFrame, rows_of(judgements)]
 Scales = Annotated[
     Mapping[str, Scale],
@@ -66,7 +72,9 @@ def measured_by(rows: pl.DataFrame, scale: Scale) -> dict[str, Measured]:
     measures = {}
     for (pipeline,), own in rows.group_by("pipeline", maintain_order=True):
         scores = cases.join(own, keys, "left", maintain_order="left")["score"]
-        measures[str(pipeline)] = Measured.mean(scores.to_numpy(), units, perfect=perfect)
+        measures[str(pipeline)] = Measured.mean(
+            scores.to_numpy(), units, perfect=perfect, unknown_within=scale
+        )
     return measures
 
 
@@ -84,13 +92,32 @@ def _random_parts(study: JudgedStudy, part: Part) -> Need[dict[str, RandomParts]
 
 @step(JUDGE_SCORES, "report", _IF_PIPELINES_ARE_JUDGED)
 def judge_scores(scored: Scored, scales: Scales) -> pl.DataFrame:
-    rows = []
-    for key, scale in scales.items():
-        for pipeline, measured in measured_by(scored.filter(judge=key), scale).items():
-            named = {"judge": key, "pipeline": pipeline, "scale": "{} to {}".format(*scale)}
-            own = scored.filter(judge=key, pipeline=pipeline)
-            rows.append(named | _within(measured.columns("score"), scale) | _counts(own))
+    rows = [row for key in scales for row in score_rows(scored.filter(judge=key), key, scales[key])]
     return JUDGE_SCORES.frame(rows)
+
+
+def score_rows(scored: pl.DataFrame, key: str, scale: Scale) -> list[dict[str, Any]]:
+    """Sum up one judge's rows of `judgements` for each pipeline."""
+    rows = []
+    for pipeline, measured in measured_by(scored, scale).items():
+        own = scored.filter(pipeline=pipeline)
+        named = {"judge": key, "pipeline": pipeline, "scale": "{} to {}".format(*scale)}
+        least, most = (own["score"].fill_null(grade).mean() for grade in scale)
+        bounds = {"score_at_least": least, "score_at_most": most}
+        rows.append(named | _within(measured.columns("score"), scale) | bounds | _counts(own))
+    return rows
+
+
+def about_unscored(scores: pl.DataFrame, labels: Labels) -> str:
+    """Write a sentence on each row of `judge_scores` whose mean lacks some texts."""
+    sentences = [
+        "{judge} gave no score to {n_unscored:,} of the {n_texts:,} texts of {pipeline}, whose "
+        "mean with them would be {score_at_least:.2f} to {score_at_most:.2f}.".format_map(
+            row | {name: labels.get(name, {}).get(row[name], row[name]) for name in _LABELLED}
+        )
+        for row in scores.filter(pl.col("n_unscored") > 0).to_dicts()
+    ]
+    return " ".join([*(f"The judge {each}" for each in sentences), _ALLOWED]) if sentences else ""
 
 
 def _within(values: Mapping[str, float | None], scale: Scale) -> dict[str, Any]:
@@ -119,9 +146,6 @@ def judge_comparison(
     return JUDGE_COMPARISON.frame(rows)
 
 
-AllLabels = Annotated[Mapping[str, Mapping[str, str]], setting("labels")]
-
-
 def _about_judges(keys: pl.Series, agreement: pl.DataFrame, names: Mapping[str, str]) -> str:
     distinct = keys.unique(maintain_order=True)
     return " ".join(about_agreement(agreement, key, names.get(key, key)) for key in distinct)
@@ -143,12 +167,18 @@ def _scores_table(
     }
     about = _about_judges(rows["judge"], judge_agreement, labels.get("judge", {}))
     caption = f"Each judge's mean score. Intervals are 95%, over dialogues. {about}"
-    return PaperTable(caption, rows, columns, 3)
+    return PaperTable(f"{caption} {about_unscored(rows, labels)}".rstrip(), rows, columns, 3)
 
 
-def _comparison_table(judge_comparison: pl.DataFrame, judge_agreement: pl.DataFrame) -> PaperTable:
+def _comparison_table(
+    judge_comparison: pl.DataFrame,
+    judge_scores: pl.DataFrame,
+    judge_agreement: pl.DataFrame,
+    labels: AllLabels,
+) -> PaperTable:
     rows = require(judge_comparison, "It takes two pipelines that one judge has scored.")
-    about = _about_judges(rows["metric"], judge_agreement, {})
+    about = _about_judges(rows["metric"], judge_agreement, labels.get("judge", {}))
+    about += f" {about_unscored(judge_scores, labels)}"
     return differences_table(f"Differences between the pipelines' judged scores. {about}", rows)
 
 
@@ -162,8 +192,9 @@ def _leads(
         pairs = judge_comparison.filter(metric=key).with_columns(metric=pl.lit("score"))
         if lead := lead_of_the_best(rows, pairs, "score"):
             sentences += [f"By {key}, {lead.best} scores highest, {lead.value:.2f}.", lead.sentence]
+        sentences.append(about_unscored(judge_scores.filter(judge=key), {}))
         sentences.append(about_agreement(judge_agreement, key, key))
-    return " ".join(sentences) or None
+    return " ".join(filter(None, sentences)) or None
 
 
 def _print(out: Console, builder: Builder) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from crs_assets.columns import LIST_LENGTH
 from crs_assets.conversation.replies import REPLY_CASES
 from crs_assets.conversation.simulation import STARTS
 from crs_assets.core.builder import Builder
@@ -25,7 +26,8 @@ ABOUT_STAND_INS = (
     "early and no two were alike."
 )
 _WISH = "No, not those. I would like something from another decade, and a little less dark."
-_OFFER = "You might enjoy one of these: " + ", ".join(["The Name of a Title (1999)"] * 5) + "."
+_TITLES = ["The Name of a Title (1999)"] * LIST_LENGTH
+_OFFER = f"You might enjoy one of these: {', '.join(_TITLES)}."
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from crs_assets.judges.arena import Place, read_run, sample_of, texts_at
 from crs_assets.judges.aspects import Scale
 from crs_assets.judges.classes import UNSCORED, JudgeClass, Result, class_of_judge
 from crs_assets.judges.study import BY_JUDGED, JudgedStudy, is_trained
-from crs_assets.judges.texts import JudgedText, conversations_to_judge, replies_to_judge
+from crs_assets.judges.texts import Cards, JudgedText, conversations_to_judge, replies_to_judge
 from crs_assets.judges.training import (
     examples_for,
     held_out_results,
@@ -30,7 +30,8 @@ from crs_assets.judges.training import (
     restored,
     trained_judges,
 )
-from crs_assets.study.components.assets import Reporter
+from crs_assets.study.components.assets import CATALOG, Reporter
+from crs_assets.text.title_finder import FINDER
 
 JUDGE = {"judge": text("The judge's key in the study")}
 JUDGEMENTS = Table(
@@ -50,7 +51,7 @@ JUDGEMENTS = Table(
         "probabilities": Column(pl.List(pl.Float64), "Each grade's, from the lowest, if given"),
         "answer": text("What the judge wrote"),
         "remark": text("Why there is no score, or why it was not got from probabilities"),
-        "text": text("The reply, or the whole conversation"),
+        "text": text("The reply, or the whole conversation, with the titles on its cards"),
         "messages": messages("All that the judge was shown"),
         "mean_words": number("The mean number of words in the replies that are judged"),
         "call_key": text("The last call behind the score, in ledger.calls"),
@@ -58,6 +59,7 @@ JUDGEMENTS = Table(
     },
 )
 _KEYS = ("pipeline", "dialogue_id", "case_index", "repeat", "turn", "subset")
+_CARDS = Derived(Cards, CATALOG, FINDER)
 
 
 def texts_of(study: JudgedStudy, part: Part) -> Need[list[JudgedText]]:
@@ -67,12 +69,16 @@ def texts_of(study: JudgedStudy, part: Part) -> Need[list[JudgedText]]:
         drawn = labelled_conversations(study), setting("limit"), setting("sampling_seed")
         return Derived(texts_at, Derived(sample_of, *drawn), Given("level", level))
     if level == "reply":
-        return Derived(_replies, pipeline, REPLY_CASES, Ref(replies.name, part[1:]))
-    return Derived(conversations_to_judge, pipeline, STARTS, Ref(simulated_turns.name, part[1:]))
+        return Derived(_replies, pipeline, REPLY_CASES, Ref(replies.name, part[1:]), _CARDS)
+    turns = Ref(simulated_turns.name, part[1:])
+    return Derived(conversations_to_judge, pipeline, STARTS, turns, _CARDS)
 
 
-def _replies(pipeline: str, cases: list[ReplyCase], rows: pl.DataFrame) -> list[JudgedText]:
-    return replies_to_judge(pipeline, cases, rows["reply"].fill_null("").to_list())
+def _replies(
+    pipeline: str, cases: list[ReplyCase], rows: pl.DataFrame, cards: Cards
+) -> list[JudgedText]:
+    seen = [cards.added_to(reply, items) for reply, items in rows["reply", "ranked"].rows()]
+    return replies_to_judge(pipeline, cases, seen)
 
 
 def _class(study: JudgedStudy, part: Part) -> Need[JudgeClass] | None:
@@ -140,15 +146,11 @@ def judgements_table(texts: Sequence[JudgedText], results: Sequence[Result]) -> 
 
 
 def about_readings(rows: pl.DataFrame) -> str:
-    """Say in a sentence or two how one judge's scores were got, and how many are lacking."""
+    """Say in a sentence how one judge's scores were got."""
     counts = Counter(rows.filter(status="scored")["method"])
     ways = {"probabilities": "from the grades' probabilities", "text": "from a written grade"}
     parts = [f"{counts[method]:,} scored {way}" for method, way in ways.items() if counts[method]]
-    if n_lacking := rows.height - counts.total():
-        parts.append(f"{n_lacking:,} left out for want of a score")
-    if not parts:
-        return ""
-    return f"Of its {rows.height:,} texts: {'; '.join(parts)}."
+    return f"Of its {rows.height:,} texts: {'; '.join(parts)}." if parts else ""
 
 
 @check(judgements)

@@ -2,12 +2,17 @@
 
 from functools import partial
 
-from crs_assets.conversation.measuring import FAMILY, pipelines_in
-from crs_assets.core.storage.store import WHOLE, Part
+from crs_assets.conversation.measuring import tested_values
+from crs_assets.core.storage.store import WHOLE
 from crs_assets.evaluation.table_metrics import MetricFamily, Results, TableMetric, Values
-from crs_assets.evaluation.verdicts import Verdicts
 from crs_assets.judges.agreement import about_agreement, judge_agreement
-from crs_assets.judges.means import measured_by, random_parts_of
+from crs_assets.judges.means import (
+    JUDGE_SCORES,
+    about_unscored,
+    measured_by,
+    random_parts_of,
+    score_rows,
+)
 from crs_assets.judges.scoring import about_readings, judgements
 from crs_assets.judges.study import JudgedStudy, metric_name
 from crs_assets.study.study import Study
@@ -26,12 +31,11 @@ def _values(key: str, results: Results) -> Values:
     about = [
         f"The judge {name} grades each {spec.level} from {spec.scale[0]} to {spec.scale[1]}.",
         about_readings(rows),
+        about_unscored(JUDGE_SCORES.frame(score_rows(rows, key, spec.scale)), study.labels),
         about_agreement(agreement, key, name),
     ]
     measures = {pipeline: {key: each} for pipeline, each in measured_by(rows, spec.scale).items()}
-    systems = pipelines_in(key, measures, random_parts_of(study, key))
-    verdicts = Verdicts[Part]({(pipeline,): each for pipeline, each in systems.items()})
-    return Values.tested(verdicts, FAMILY, " ".join(filter(None, about)))
+    return tested_values(key, measures, random_parts_of(study, key), " ".join(filter(None, about)))
 
 
 def _metrics(study: Study) -> dict[str, TableMetric]:

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from crs_assets.catalog.items import Catalog
 from crs_assets.llm.prompts import Messages, spoken_lines
 
 if TYPE_CHECKING:  # Every study loads this module, and most need no pipelines.
     from crs_assets.conversation.replies import ReplyCase
     from crs_assets.conversation.starts import Start
+    from crs_assets.text.title_finder import TitleFinder
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,22 @@ def own_replies(messages: Messages) -> list[int]:
     ]
 
 
+@dataclass(frozen=True)
+class Cards:
+    """Writes out the items that a reply offers beside its text, as a chat shows them on cards."""
+
+    catalog: Catalog
+    finder: "TitleFinder"
+
+    def added_to(self, content: str | None, items: Sequence[str] | None) -> str:
+        """Give a message as its reader saw it: the text, and the offered titles that it lacks."""
+        text, items = content or "", items or []
+        mentions = self.finder.mentions(text, items) if items else []
+        named = {self.catalog.scored_as[mention.items[0]] for mention in mentions}
+        titles = [self.catalog.title(item) for item in items if item not in named]
+        return f"{text}\n(Shown on cards: {'; '.join(titles)})".lstrip() if titles else text
+
+
 def replies_to_judge(
     pipeline: str, cases: Sequence["ReplyCase"], written: Sequence[str]
 ) -> list[JudgedText]:
@@ -74,7 +92,7 @@ def replies_to_judge(
 
 
 def conversations_to_judge(
-    pipeline: str, starts: Sequence["Start"], turns: pl.DataFrame
+    pipeline: str, starts: Sequence["Start"], turns: pl.DataFrame, cards: Cards
 ) -> list[JudgedText]:
     """Gather a pipeline's rows of `simulated_turns` into conversations."""
     units, texts = {start.case_index: start.unit for start in starts}, []
@@ -82,8 +100,8 @@ def conversations_to_judge(
     rows = turns.with_columns(repeat=repeats).sort("case_index", "repeat", "message_index")
     for (index, repeat), own in rows.group_by("case_index", "repeat", maintain_order=True):
         messages = [
-            message(role, content or "", is_context=round == 0)
-            for role, content, round in own["role", "content", "round"].rows()
+            message(role, cards.added_to(content, items), is_context=round == 0)
+            for role, content, items, round in own["role", "content", "items", "round"].rows()
             if content or role == "assistant"
         ]
         texts.append(JudgedText(pipeline, units[index], index, messages, repeat=repeat))

@@ -1,7 +1,5 @@
 """The agents' figures, as `crs table` and `crs compare` take them."""
 
-from functools import partial
-
 from crs_assets.core.part_inputs import Gathered
 from crs_assets.errors import InputError, suggestion
 from crs_assets.evaluation.table_metrics import (
@@ -10,7 +8,7 @@ from crs_assets.evaluation.table_metrics import (
     Results,
     TableMetric,
     Values,
-    plain_columns,
+    metrics_of_columns,
 )
 from crs_assets.study.study import Study
 from crs_assets.tau_rec.published import TRIES
@@ -62,18 +60,9 @@ def _values(name: str, results: Results) -> Values:
 
 
 def _metrics(study: Study) -> dict[str, TableMetric]:
-    forms = plain_columns(TAU_SCORES) if TauRecStudy.of(study).tau_rec else {}
-    return {
-        f"tau_rec.{name}": TableMetric(
-            _DESCRIBED[name][0],
-            partial(_values, name),
-            _DESCRIBED[name][1],
-            "significant" if name == "cost" else form,
-            of_pipelines=True,
-            most=1.0 if name in _SHARES else None,
-        )
-        for name, form in forms.items()
-    }
+    if not TauRecStudy.of(study).tau_rec:
+        return {}
+    return metrics_of_columns("tau_rec", TAU_SCORES, _values, _DESCRIBED, _SHARES, has_slices=True)
 
 
 OF_AGENTS = MetricFamily(_metrics)

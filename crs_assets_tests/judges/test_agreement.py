@@ -115,3 +115,18 @@ def test_labels_are_joined_by_the_columns_that_they_have(read, content):
 def test_labels_that_cannot_be_meant_so_are_refused(read, content, problem):
     with pytest.raises(InputError, match=problem):
         read(content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "dialogue_id,text,label\nd,Same,1\nd,Other,2\n",
+        "pipeline,repeat,label\na,0,0\na,1,2\nb,0,1\na,2,2\n",
+    ],
+)
+def test_a_text_that_repeats_or_pipelines_share_is_counted_once(tmp_path, content):
+    said = [("a", 0, "Same"), ("a", 1, "Same"), ("a", 2, "Other"), ("b", 0, "Same")]
+    texts = [JudgedText(key, "d", 0, [message("assistant", s)], 1, n) for key, n, s in said]
+    (path := tmp_path / "labels.csv").write_text(content)
+    rows = judgements_table(texts, [UNSCORED] * 4)
+    assert read_labels(path, rows, "helpful", (0, 2)) == ([1, None, 2, None], 0)

@@ -8,7 +8,7 @@ import pytest
 from crs_assets import open_study
 from crs_assets.errors import InputError
 from crs_assets.study.loading import load_study
-from crs_assets_tests.support import small_talk
+from crs_assets_tests.support import cinema, small_talk
 from crs_assets_tests.support.gateway import answer, error, scripted_gateway, with_logprobs
 from crs_assets_tests.support.workspace import Workspace
 
@@ -33,10 +33,14 @@ class Remembering:
         return {"score": self.highest, "answer": self.known}
 
 class Bot:
-    def __init__(self, text):
-        self.text = text
+    def __init__(self, text, items=()):
+        self.text, self.items = text, items
     def reply(self, messages):
-        return {"text": self.text, "items": []}
+        return {"text": self.text, "items": self.items}
+
+class Picky:
+    def score(self, messages):
+        return {"score": None if "I see" in str(messages) else 1, "answer": messages[-1]["content"]}
 
 class Wild:
     def score(self, messages):
@@ -131,6 +135,24 @@ def test_a_judge_has_the_same_verdict_in_compare(judged):
     stored = judged[0].sql("FROM cinema.judge_comparison WHERE metric = 'Asks-back'")[0]
     assert (found["p_holm"], found["conclusion"]) == (stored["p_holm"], stored["conclusion"])
     assert "no measured agreement" in found["notice"]
+
+
+def test_judges_see_the_offered_titles_that_the_text_lacks_and_say_what_they_left_out(
+    tmp_path, gateway
+):
+    gateway.script, (named, first, second) = grade, (film[0] for film in cinema.FILMS[:3])
+    bot = {"class": "graders:Bot", "options": {"text": f"Try {named}.", "items": [0, 1, 2]}}
+    pipelines = {"cards": bot, "talk": {"class": "graders:Bot", "options": {"text": "I see"}}}
+    judges = {"helpful": HELPFUL, "picky": ASKING | {"class": "graders:Picky"}}
+    write_study(workspace := with_files(tmp_path), gateway.url, pipelines=pipelines, judges=judges)
+    printed = workspace.run("--select", "judge_scores,judge_agreement").out
+    cards = f"(Shown on cards: {first}; {second})"
+    replies = {seen.body["messages"][0]["content"].splitlines()[-2] for seen in gateway.seen}
+    assert replies == {f'Bot: "Try {named}. {cards}"', 'Bot: "I see"'}
+    seen = "SELECT DISTINCT answer FROM cinema.judgements WHERE judge = 'picky' ORDER BY 1"
+    assert workspace.column(seen) == ["I see", f"Try {named}.\n{cards}"]
+    for shown in (printed, workspace.crs("table", "study.yaml", "--metric", "picky").out):
+        assert "picky gave no score to 12 of the 12 texts of talk" in " ".join(shown.split())
 
 
 def test_a_judge_that_learns_is_trained_once_for_all_pipelines(judged):
