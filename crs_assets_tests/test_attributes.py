@@ -16,7 +16,6 @@ from crs_assets.errors import InputError
 from crs_assets.runs.graph import builder_of
 from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH, METADATA
 from crs_assets.study.loading import load_study
-from crs_assets.text.catalog_titles import TITLES
 from crs_assets.text.condition_reader import ConditionReader
 from crs_assets_tests.support.workspace import Workspace
 
@@ -123,7 +122,7 @@ def test_a_simulated_users_answers_on_any_attribute_are_understood_and_add_up(sh
     catalog, graph = builder.get(CATALOG), builder.get(KNOWLEDGE_GRAPH)
     edges = builder.get(Ref("knowledge_graph"))
     tables = catalog, builder.get(METADATA), edges
-    wish, user = Wishes(*tables, None).wish_for(["2"]), AttributeUser(builder.get(TITLES), edges)
+    wish, user = Wishes(*tables, None).wish_for(["2"]), AttributeUser(edges)
     assert Wishes(*tables, ["price"]).wish_for(["2"]) == {"price": "20"} and "price" not in wish
     with pytest.raises(InputError, match=r"no attribute 'prize'.*price"):
         Wishes(*tables, ["prize"])

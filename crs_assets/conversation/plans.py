@@ -156,5 +156,6 @@ def uncounted_calls(builder: Builder, wanted: Collection[Node]) -> Iterator[str]
         if is_a_service(study, key):
             yield (
                 f"{label} sends up to {most:,} requests to a service. What that spends is outside "
-                "the ledger and `budget`."
+                "the ledger and `budget`. Its earlier answers are used again, so change its "
+                "`version` if it has changed."
             )

@@ -40,6 +40,7 @@ _ADDED_LATER = {
     **REPEAT,
     "persona": integer("Which of the user's `personas` it plays, from 0"),
     "n_listed": integer("Of a class's or a service's reply: its items, of which ten are offered"),
+    "heard": text("Of a reply that offers and asks: what the user got, without the questions"),
     **STEPS_OF_A_MESSAGE,
 }
 SIMULATED_TURNS = Table(
@@ -102,7 +103,7 @@ class Simulation:
             offered, is_success = items or offered, not set(start.targets).isdisjoint(items)
             ranking = offered if response.ranking is None else response.ranking
             outcome = {"round": round, "ranking": ranking, "is_success": is_success}
-            facts.append(response._asdict() | outcome)
+            facts.append(response._asdict() | outcome | {"heard": self._withhold_questions(talk)})
             if is_success and may_succeed:
                 break
         return facts
@@ -114,6 +115,18 @@ class Simulation:
         for index, (message, facts, steps) in enumerate(parts):
             shown = {key: message.get(key) for key in ("role", "content", "items", "cost")}
             yield _BLANK | place | shown | facts | {"message_index": index, "steps": steps}
+
+    def _withhold_questions(self, talk: Conversation) -> str | None:
+        """Keep an offer's questions from the user, so that asking costs every pipeline a round."""
+        reply = talk.messages[-1]
+        if not reply["items"]:
+            return None
+        titles = list(map(self.catalog.title, reply["items"]))
+        names = [*titles, *map(self.catalog.plain_title, reply["items"])]
+        if (kept := users.without_questions(reply["content"], names)) == reply["content"]:
+            return None
+        talk.heard_as[len(talk.messages) - 1] = heard = kept.strip() or "; ".join(titles)
+        return heard
 
     def _persona_of(self, start: Start) -> int | None:
         return start.drawn_as % len(self.personas) if self.personas else None
@@ -172,7 +185,7 @@ Spec = Annotated[SimulationSpec, SPEC]
 Starts = Annotated[list[Start], STARTS]
 
 
-@step(SIMULATED_TURNS, "converse", BY_SIMULATED, version="2")
+@step(SIMULATED_TURNS, "converse", BY_SIMULATED, version="3")
 def simulated_turns(
     spec: Spec,
     simulator: Annotated[Simulation, SIMULATOR],

@@ -79,6 +79,7 @@ _COLUMNS = {
     "n_naming_target": integer("How many of them name a target"),
     "n_broken_off": integer("Conversations in which the user said nothing. They are failures"),
     "n_cut_lists": integer("Replies that listed more than the ten items that are offered"),
+    "n_asking_offers": integer("Replies that offered items, and whose questions were withheld"),
     "cost": COST,
     **STAND_IN_COUNTS,
 }
@@ -178,6 +179,7 @@ def round_row(turns: pl.DataFrame, cases: Starts, n_repeats: int, round: int) ->
         "n_naming_target": users["names_target"].sum(),
         "n_broken_off": users.filter(content="").height,
         "n_cut_lists": (turns["n_listed"] > LIST_LENGTH).sum(),
+        "n_asking_offers": turns["heard"].count(),
         "cost": total_cost(turns["cost"].to_list()),
         **stand_in_counts(turns.filter(role="assistant")),
     }
@@ -216,6 +218,9 @@ def about_own_systems(rows: pl.DataFrame) -> str:
         )
     for name, count in rows.filter(pl.col("n_cut_lists") > 0)["pipeline", "n_cut_lists"].rows():
         sentences.append(f"{count:,} lists of {name} were cut to their first {LIST_LENGTH} items.")
+    for name, count in rows["pipeline", "n_asking_offers"].rows():
+        if count:
+            sentences.append(f"{count:,} offers of {name} had questions, which the user never got.")
     return " ".join(filter(None, [*sentences, about_stand_ins(rows)]))
 
 

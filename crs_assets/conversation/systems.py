@@ -21,6 +21,7 @@ from crs_assets.conversation.pipeline.version_1 import Version1Pipeline
 from crs_assets.conversation.section import ClassPipeline, PipelineSpec, ServicePipeline
 from crs_assets.conversation.study import language_models_of, user_models
 from crs_assets.core.needs import Inputs, Need, Ref, Requirements
+from crs_assets.core.storage.files import hash_of
 from crs_assets.core.storage.store import Store
 from crs_assets.errors import InputError
 from crs_assets.llm.asking import LiveModel
@@ -145,11 +146,14 @@ class Opened(Need[MeasuredPipeline]):
         if isinstance(spec := inputs.setup.pipelines[self.key], ClassPipeline):
             speaker = inputs.get(spec.speaker())
         elif isinstance(spec, ServicePipeline):
-            kept = inputs.unfinished_work()
-            speaker = service_at(spec, kept and kept.with_suffix(".service.jsonl"))
+            speaker = self._service(spec, inputs)
         else:
             speaker = self._saved(inputs)
         return MeasuredPipeline(speaker, inputs.get(CATALOG), inputs.get(FINDER))
+
+    def _service(self, spec: ServicePipeline, inputs: Inputs) -> Speaker:
+        name = hash_of([self.key, spec.url, spec.version])[:32]
+        return service_at(spec, inputs.home.journals / "services" / f"{name}.jsonl")
 
     def _saved(self, inputs: Inputs) -> Speaker:
         """Open the pipeline's folder on the run's machine, so that one local model is loaded."""
@@ -158,7 +162,9 @@ class Opened(Need[MeasuredPipeline]):
         reader = _Version1InCases if manifest.version == 1 else _InCases
         saved = reader(folder, manifest, ModelCaller(inputs.machine))
         _require_same_items(self.key, saved.knowledge.catalog, inputs.get(CATALOG))
-        if not isinstance(spec := manifest.pipeline, PipelineSpec):
+        if isinstance(spec := manifest.pipeline, ServicePipeline):
+            return self._service(spec, inputs)
+        if not isinstance(spec, PipelineSpec):
             return speaker_in(saved, spec)
         return Speaker(ModularSystem(saved, spec, self.depth), f"the pipeline '{self.key}'")
 

@@ -33,6 +33,9 @@ _ASKED_ABOUT = {
     DIRECTOR: re.compile(r"\b(directors?|authors?)\b"),
 }
 _QUESTION = re.compile(r"[^.!?]*\?|(?<=\? )Tell me [^.!?]*")
+_ENDS = ".!?\n\u3002\uff01\uff1f\u061f"
+_SENTENCE = re.compile(rf"[^{_ENDS}]*[{_ENDS}]*[\"'\u201d)*]*")
+_ASKS = re.compile(r"[?\uff1f\u061f]|^\W*(please,? )?(tell me|let me know)\b", re.IGNORECASE)
 _HAS_A_TITLE = re.compile(r"\(\d{4}\)")
 REFUSAL, REQUEST = "No, not those.", "Please suggest something."
 NO_PREFERENCE = "I have no preference."
@@ -52,23 +55,23 @@ class AttributeUser:
 
     version = "2"
 
-    def __init__(self, titles: Titles, knowledge_graph: pl.DataFrame, unsure: float = 0.0) -> None:
+    def __init__(self, knowledge_graph: pl.DataFrame, unsure: float = 0.0) -> None:
         """`unsure` is the chance, for each attribute, that the user cannot give its value."""
-        self._titles, self._unsure = titles, unsure
+        self._unsure = unsure
         self._kind = kind_among(knowledge_graph["relation"].unique().sort()) or GENRE
         self._kinds = knowledge_graph.filter(relation=self._kind)["value"].unique().to_list()
 
     def say(self, messages: Conversation, wanted: Wish, seed: int = 0) -> str:
         reply = messages[-1] if messages else {"content": ""}
-        offered = reply.get("items") or ()
+        if reply.get("items"):
+            return f"{REFUSAL} {REQUEST}"
         said = " ".join(message["content"] for message in messages if message["role"] == "user")
-        asked = self._asked_about(reply["content"], offered, wanted)
+        asked = self._asked_about(reply["content"], wanted)
         answers = [self._answer(relation, wanted, seed) for relation in asked]
         new = [
             each for each in answers if each not in (NO_PREFERENCE, *UNSURE) and each not in said
         ]
-        answer = [*new, *answers, REQUEST][0]
-        return f"{REFUSAL} {answer}" if offered else answer
+        return [*new, *answers, REQUEST][0]
 
     def _answer(self, relation: str, wanted: Wish, seed: int) -> str:
         if relation not in wanted:
@@ -79,10 +82,8 @@ class AttributeUser:
             return random.choice(UNSURE)
         return ANSWERS.get(relation, _ANY_ANSWER).format(wanted[relation], relation=relation)
 
-    def _asked_about(self, reply: str, offered: Sequence[str], wish: Wish) -> list[str]:
-        """List the relations that a reply asks about, in order, ignoring words in titles."""
-        for title in map(self._titles.title, offered):
-            reply = reply.replace(title, "")
+    def _asked_about(self, reply: str, wish: Wish) -> list[str]:
+        """List the relations that a reply asks about, in order."""
         asked = _questions_in(reply)
         cues = {name: _cue_for(name) for name in wish if name not in _ASKED_ABOUT} | _ASKED_ABOUT
         found = {relation: words.search(asked) for relation, words in cues.items()}
@@ -94,6 +95,16 @@ class AttributeUser:
 
 def _questions_in(reply: str) -> str:
     return " ".join(q for q in _QUESTION.findall(reply) if not _HAS_A_TITLE.search(q)).lower()
+
+
+def without_questions(reply: str, titles: Sequence[str]) -> str:
+    """Drop the sentences that ask something. A mark inside one of `titles` ends no sentence."""
+    masked = reply
+    for title in titles:
+        if any(map(str.isalnum, title)):
+            masked = masked.replace(title, re.sub(r"\W", "x", title))
+    kept = (found for found in _SENTENCE.finditer(masked) if not _ASKS.search(found[0]))
+    return "".join(reply[found.start() : found.end()] for found in kept)
 
 
 def asks_for_a_genre(reply: str) -> bool:

@@ -86,6 +86,8 @@ class Conversation:
         self.seed = int(hash_of([seed, case_index, repeat])[:8], 16)
         """A seed that differs by case and repeat, and is the same whichever system is tested."""
         self.messages: list[Message] = []
+        self.heard_as: dict[int, str] = {}
+        """For some messages, by their place, the text that the other side gets instead."""
         self._case, case.trial = case, repeat
         self._message_of_step: list[int] = []
         self._paid_for: set[str | None] = set()
@@ -113,7 +115,7 @@ class Conversation:
 
     def seen_by(self, role: str) -> list[Message]:
         """Copy the messages. Of the other side's, only the text and the items are shown."""
-        return [
+        seen = [
             {
                 key: deepcopy(value)
                 for key, value in message.items()
@@ -121,6 +123,10 @@ class Conversation:
             }
             for message in self.messages
         ]
+        for place, text in self.heard_as.items():
+            if seen[place]["role"] != role:
+                seen[place]["content"] = text
+        return seen
 
     def turn(self, speaker: Speaker, speak: Callable[[], Result]) -> Result:
         """Run a function as a speaker's turn. Raises `TurnFailed` if it, or a call, fails."""

@@ -56,6 +56,10 @@ class User:
     def say(self, messages, wanted, persona=None):
         return f"{persona}: no, {wanted['genre']} please"
 
+class Echo:
+    def say(self, messages, wanted):
+        return f"You said: {messages[-1]['content']}"
+
 class Counting:
     turns = 0
 
@@ -256,6 +260,48 @@ def test_a_service_is_asked_for_many_conversations_at_once_and_its_faults_are_no
     assert (
         workspace.column("SELECT action FROM cinema.simulated_turns WHERE round = 1") == ["ask"] * 6
     )
+
+
+def test_a_service_is_sent_only_new_requests_until_its_version_changes(tmp_path):
+    wrong = []
+
+    def respond(messages):
+        return wrong.pop() if wrong else {"text": f"Number {len(bodies)}.", "items": []}
+
+    def n_sent(status=0, version=1, **simulation):
+        before, web = len(bodies), {"url": url, "version": version}
+        write(workspace, {"web": web}, **simulation).run(
+            "--select", "simulated_turns", status=status
+        )
+        return len(bodies) - before
+
+    with service(respond) as (url, bodies):
+        workspace = Workspace(tmp_path)
+        assert n_sent(cases=2, rounds=1) == 2
+        first = workspace.column(f"SELECT content {TURNS.format('')}")
+        wrong.append({"text": "", "items": ["x"]})
+        n_until_the_fault = n_sent(status=1, cases=2, rounds=2)
+        assert n_until_the_fault + n_sent(cases=3, rounds=2, repeats=2) == 3 * 2 * 2 - 2 + 1
+        assert {*first} < {*workspace.column(f"SELECT content {TURNS.format('')}")}
+        assert n_sent(cases=2, rounds=1, version=2) == 2
+
+
+def test_no_user_gets_the_question_of_a_reply_that_offers_items(tmp_path):
+    def respond(messages):
+        has_replied = any("items" in message for message in messages)
+        return {"text": "Here. Which genre?", "items": [] if has_replied else ["16"]}
+
+    with service(respond) as (url, bodies):
+        workspace = write(Workspace(tmp_path), {"web": {"url": url}}, user={"class": "mine:Echo"})
+        printed = workspace.run("--select", "simulation").out
+    said = workspace.sql(TURNS.format("AND role = 'user' AND round > 1"))
+    assert {(row["round"], row["content"]) for row in said} == {
+        (2, "You said: Here."),
+        (3, "You said: Here. Which genre?"),
+    }
+    own = {m["content"] for body in bodies for m in body["messages"] if "items" in m}
+    assert own == {"Here. Which genre?"}
+    assert "6 offers of web had questions, which the user never got" in " ".join(printed.split())
 
 
 def test_models_on_both_sides_are_planned_traced_repeated_and_bundled(tmp_path, gateway):

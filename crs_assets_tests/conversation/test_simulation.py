@@ -7,14 +7,20 @@ import pytest
 from crs_assets.conversation.pipeline.policy import QUESTIONS
 from crs_assets.conversation.starts import Wishes, starts_of
 from crs_assets.conversation.systems import MeasuredPipeline
-from crs_assets.conversation.users import NO_PREFERENCE, REFUSAL, REQUEST, UNSURE, AttributeUser
+from crs_assets.conversation.users import (
+    NO_PREFERENCE,
+    REFUSAL,
+    REQUEST,
+    UNSURE,
+    AttributeUser,
+    without_questions,
+)
 from crs_assets.core.needs import Ref
 from crs_assets.errors import InputError, Skipped
 from crs_assets.pipelines import load_pipeline
 from crs_assets.runs.graph import builder_of
 from crs_assets.study.components.assets import CATALOG, METADATA
 from crs_assets.study.loading import load_study
-from crs_assets.text.catalog_titles import TITLES
 from crs_assets_tests.support import cinema, films, small_talk
 from crs_assets_tests.support.gateway import answer, error
 from crs_assets_tests.support.workspace import Workspace
@@ -65,7 +71,7 @@ def wish_for(builder, titles, knows=None):
 
 
 def attribute_user(builder, unsure=0.0):
-    return AttributeUser(builder.get(TITLES), builder.get(Ref("knowledge_graph")), unsure)
+    return AttributeUser(builder.get(Ref("knowledge_graph")), unsure)
 
 
 def test_the_table_follows_from_the_transcripts_and_asking_helps(simulated):
@@ -104,11 +110,7 @@ def test_the_table_follows_from_the_transcripts_and_asking_helps(simulated):
         ("Any favourite actors or directors?", [], "I would like something with Sigourney Weaver."),
         (QUESTIONS["director"], [], NO_PREFERENCE),
         ("It has a great cast. Seen it?", ["7"], f"{REFUSAL} {REQUEST}"),
-        (
-            "Try this. Which era do you like?",
-            ["7"],
-            f"{REFUSAL} I would like something from the 1970s.",
-        ),
+        ("Try this. Which era do you like?", ["7"], f"{REFUSAL} {REQUEST}"),
         ("Seen Big (1988)? It has my favourite actor.", [], REQUEST),
         ("Do you know Horror Year (1999)?", [], REQUEST),
         ("Do you like horror or comedy?", [], "I would like Horror and Science Fiction."),
@@ -120,6 +122,20 @@ def test_the_attribute_user_answers_only_what_is_asked(builder, reply, items, ex
     wish = wish_for(builder, ["Alien"], ["genre", "decade", "cast"])
     messages = [{"role": "assistant", "content": reply, "items": items}]
     assert attribute_user(builder).say(messages, wish) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "kept"),
+    [
+        *[(text, text) for text in ("", "Try Why Me? (1990) or Why Me?, too.\n\nEnjoy!  ")],
+        ("Which era? Try Why Me? (1990). **Seen it?!** Tell me a genre.", " Try Why Me? (1990)."),
+        ("1. Up\n2. Big\nWhich genre do you like?", "1. Up\n2. Big\n"),
+        ("How about Why Me? (1990), and which decade?", ""),
+        ("试试这些。你喜欢什么类型\uff1f", "试试这些。"),
+    ],
+)
+def test_an_offer_loses_its_questions_and_nothing_else(reply, kept):
+    assert without_questions(reply, ["Why Me? (1990)", "Why Me?", "?"]) == kept
 
 
 def test_the_attribute_user_is_unsure_as_often_as_it_is_set_to_and_stays_so(builder):

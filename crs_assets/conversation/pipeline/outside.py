@@ -3,11 +3,12 @@
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from filelock import FileLock
 from pydantic import BaseModel
 
 from crs_assets.catalog.items import Catalog
@@ -20,8 +21,14 @@ from crs_assets.core.network import keep_loopback_direct, retry_after
 from crs_assets.core.storage.files import hash_of
 from crs_assets.core.storage.journal import Journal
 from crs_assets.errors import CrsError, InputError
-from crs_assets.recommenders.cases import Caller, Case
-from crs_assets.recommenders.conversations import Conversation, Speaker, TurnFailed, awaited
+from crs_assets.recommenders.cases import Caller, Case, current_case
+from crs_assets.recommenders.conversations import (
+    ASSISTANT,
+    Conversation,
+    Speaker,
+    TurnFailed,
+    awaited,
+)
 from crs_assets.text.title_finder import TitleFinder
 
 _MEANT_AS_ITEMS = ("item_ids", "item", "ids", "recommendations")
@@ -31,13 +38,14 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
 class _Kept(BaseModel):
     key: str
     answer: Any
+    """None withdraws an earlier record, whose answer was wrong."""
 
 
 class Service:
     """A system at an address, which takes `{"messages": …}` and gives `{"text": …, "items": …}`."""
 
     def __init__(self, spec: ServicePipeline, journal: Path | None = None) -> None:
-        """Set up the client. The `journal` keeps each answer, for a run that is resumed."""
+        """Set up the client. The `journal` keeps each answer, so that none is asked for twice."""
         import httpx
 
         keep_loopback_direct(spec.url)
@@ -51,31 +59,35 @@ class Service:
         self._journal = Journal(journal, _Kept) if journal else None
         records = self._journal.new_records() if self._journal else ()
         self._kept = {record["key"]: record["answer"] for record in records}
+        self._asked: dict[str, Future[Any]] = {}
         self._failure: CrsError | None = None
 
-    def reply(self, messages: interfaces.Conversation, seed: int = 0) -> Any:
-        # With other answers, a resumed conversation would buy other messages of a simulated user.
-        if (key := hash_of([seed, messages])) in self._kept:
+    def reply(self, messages: interfaces.Conversation) -> Any:
+        if self._kept.get(key := _key_of(messages)) is not None:
             return self._kept[key]
-        answer = awaited(self._threads.submit(self._answer, messages))
-        if self._journal:
-            self._journal.append({"key": key, "answer": answer}, sync=False)
-        return answer
+        if key not in self._asked:  # Two answers to one request could not both be found again.
+            self._asked[key] = self._threads.submit(self._answer, key, messages)
+        return awaited(self._asked[key])
 
-    def forget(self) -> None:
-        """Drop the kept answers, after one that is wrong, since the service may be mended."""
-        if self._journal:
-            self._journal.path.unlink(missing_ok=True)
-            self._journal = None
+    def forget(self, messages: interfaces.Conversation) -> None:
+        """Have the next run send a request again whose answer was wrong."""
+        self._keep(_key_of(messages), None)
 
-    def _answer(self, messages: interfaces.Conversation) -> Any:
+    def _keep(self, key: str, answer: Any) -> None:
+        if self._journal:
+            with FileLock(self._journal.path.with_suffix(".lock")):
+                self._journal.append({"key": key, "answer": answer})
+
+    def _answer(self, key: str, messages: interfaces.Conversation) -> Any:
         if self._failure:  # Or each waiting conversation would go through all the retries.
             raise self._failure
         try:
-            return self._posted({"messages": messages})
+            answer = self._posted({"messages": messages})
         except CrsError as failure:
             self._failure = failure
             raise
+        self._keep(key, answer)
+        return answer
 
     def _posted(self, body: Mapping[str, Any]) -> Any:
         import httpx
@@ -104,6 +116,12 @@ class Service:
         raise CrsError(problem)
 
 
+def _key_of(messages: interfaces.Conversation) -> str:
+    """Identify a request as the ledger does a call: by its content, and by its repeat."""
+    case = current_case()
+    return hash_of([case.trial if case else 0, messages])
+
+
 def service_at(spec: ServicePipeline, journal: Path | None = None) -> Speaker:
     return Speaker(Service(spec, journal), f"the service at {spec.url}")
 
@@ -122,12 +140,13 @@ def own_reply(talk: Conversation, system: Speaker, catalog: Catalog, finder: Tit
 
     A reply without the key `items` offers the items that its text is the first to name.
     """
+    asked = talk.seen_by(ASSISTANT)
     try:
         message = talk.system_replies(system)
         listed = _listed(talk.messages, system.name, catalog, finder)
     except TurnFailed as failure:
         if isinstance(system.instance, Service) and failure.is_a_wrong_return:
-            system.instance.forget()
+            system.instance.forget(asked)
         raise
     kept = {key: message[key] for key in ("role", "content", "cost")}
     if isinstance(system.instance, Service):

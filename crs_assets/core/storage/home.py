@@ -113,7 +113,7 @@ class Home:
 
     @property
     def journals(self) -> Path:
-        """The folder of slow work that can be resumed: TMDB's replies, and tuning trials."""
+        """The folder of slow work that is done once: TMDB's and services' replies, and tuning."""
         return self.data / "journals"
 
     @property
