@@ -11,6 +11,7 @@ from packaging.requirements import Requirement
 
 from crs_assets.report.topics import chart_needs, table_needs
 from crs_assets_tests.support.browser import browser_page, needs_chromium, ui_of
+from crs_assets_tests.support.topics import topics_of_other_studies
 from crs_assets_tests.support.workspace import Workspace
 
 pytestmark = pytest.mark.system
@@ -114,12 +115,11 @@ def test_the_model_favours_the_top_of_the_list(demo):
 def test_every_output_says_that_the_dialogues_are_simulated(demo):
     workspace, output = demo
     files = [*workspace.home.reports.glob("demo/tables/*"), *workspace.home.reports.rglob("*.html")]
-    absent = {"next_turn", "quality_cost", "linking", "own_metrics", "slices", "seeds", "sweeps"}
-    absent |= {"baseline_loss", "generator_loss", "adapter_reward"}  # It has no such training.
+    absent = {"next_turn", "quality_cost", "own_metrics", "seeds", "sweeps"}
+    absent |= {"baseline_loss"}  # It has no such training.
     absent |= {"reply_comparison"}  # Only one of its pipelines calls no language model.
-    of_others = ("crag", "request", "preferences", "strategy", "simulation", "tau_")
-    of_others += ("user_likeness", "judge_")
-    absent |= {name for name in table_needs() if name.startswith(of_others)}
+    absent |= {"preferences"}  # Nobody has voted.
+    absent |= topics_of_other_studies(workspace, STUDY)
     tables, figures = table_needs().keys() - absent, chart_needs().keys() - absent
     assert {file.name for file in files} == {
         "report.html",

@@ -10,10 +10,7 @@ from markdown_it import MarkdownIt
 from crs_assets.evaluation.paper_table import PaperTable
 from crs_assets.report.topics import chart_needs, table_needs
 from crs_assets.report.typesetting import typeset
-
-TOPICS = ("sweeps", "crag", "linking", "request", "reply", "preferences", "strategy", "simulation")
-TOPICS += ("user_likeness", "judge_", "tau_")
-OF_OTHER_STUDIES = {name for name in table_needs() if name.startswith(TOPICS)}
+from crs_assets_tests.support.topics import topics_of_other_studies
 
 
 def test_csv_holds_the_warehouses_figures_unrounded(finished):
@@ -35,7 +32,8 @@ def test_a_question_that_the_study_cannot_answer_has_no_files(finished):
         "generator_loss",
         "baseline_loss",
         "quality_cost",
-        *OF_OTHER_STUDIES,
+        "sweeps",
+        *topics_of_other_studies(finished),
     }
     assert written == {f"{name}.{kind}" for name in answered for kind in ("html", "png", "pdf")}
 
@@ -56,7 +54,8 @@ def test_latex_compiles_with_the_figures(finished):
             "own_metrics",
             "slices",
             "seeds",
-            *OF_OTHER_STUDIES,
+            "sweeps",
+            *topics_of_other_studies(finished),
         }
     )
     opening = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}"
