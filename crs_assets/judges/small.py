@@ -49,8 +49,10 @@ class SmallJudge:
 
     def fit(self, examples: Sequence[dict[str, Any]]) -> None:
         examples = [example for example in examples if own_replies(example["messages"])]
-        signs = self._signs([example["messages"] for example in examples])
         labels = np.array([example["label"] for example in examples], np.float64)
+        if len(set(labels)) < 2:
+            raise ValueError("it needs replies with at least two different labels")
+        signs = self._signs([example["messages"] for example in examples])
         sizes = [len(own) for own in signs]
         systems = np.repeat(units_of(example["system"] for example in examples), sizes)
         wanted = _standardised(np.repeat(labels, sizes))
@@ -60,7 +62,11 @@ class SmallJudge:
         usual = np.ma.masked_invalid(rows).mean(axis=0).filled(0)
         weights = _weights(np.nan_to_num(rows - usual), wanted, systems)
         self.fitted = {"usual": usual, "weights": weights}
-        self.fitted["line"] = np.polyfit(list(map(self._mean_grade, signs)), labels, 1)
+        grades = np.array(list(map(self._mean_grade, signs)))
+        # Or the line would have no slope, or one that turns every sign into its opposite.
+        if grades @ (labels - labels.mean()) <= 1e-9:
+            raise ValueError("its signs do not rise with these labels. Give it more of them")
+        self.fitted["line"] = np.polyfit(grades, labels, 1)
 
     def score(self, messages: Messages) -> float | dict[str, Any]:
         return self.score_batch([messages])[0]

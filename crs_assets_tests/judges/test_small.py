@@ -1,5 +1,7 @@
 """The judge that needs no language model, on the real encoder."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
@@ -53,3 +55,22 @@ def test_it_learns_and_is_restored_and_reads_reactions_only_if_asked(tmp_path, r
     assert [restored.score(each["messages"]) for each in examples] == pytest.approx([3, 3, 1, 1])
     assert (restored.score(talk(WISH, GOOD, "No.")) < 2.99) == reactions
     assert restored.score(talk("推荐一部恐怖片", "你可以看看这部电影"))["score"] is None
+
+
+@pytest.mark.parametrize(
+    ("labels", "problem"),
+    [
+        ((2, 2, 2, 2), "two different labels"),
+        ((1, 3, 1, 3), "do not rise"),
+        ((1, 0, 4, 3), None),
+    ],
+)
+def test_labels_that_it_cannot_learn_from_are_refused(labels, problem):
+    said = [("a", GOOD), ("a", POOR), ("b", GOOD), ("b", POOR)]
+    examples = [
+        {"messages": talk(WISH, reply), "label": label, "system": system}
+        for (system, reply), label in zip(said, labels, strict=True)
+    ]
+    with pytest.raises(ValueError, match=problem) if problem else nullcontext():
+        (judge := SmallJudge("conversation", (0, 4))).fit(examples)
+        assert judge.score(talk(WISH, GOOD)) > judge.score(talk(WISH, POOR))
