@@ -104,7 +104,7 @@ class ComparisonRequest:
         values = known[name].values(results_of(builder, self.slice_name, None))
         for key in (key for key in (self.a, self.b) if (key,) not in values.means):
             if key not in systems:
-                kind = "agent" if tasks else "pipeline"
+                kind = tasks.dimension if tasks else "pipeline"
                 raise InputError(f"'{key}' is no {kind}. {suggestion(key, systems)}")
             raise InputError(f"'{key}' has no up-to-date value of {name}. Run the study first.")
         if not values.verdicts:

@@ -61,11 +61,23 @@ class ModelReply:
 
     @property
     def message(self) -> dict[str, Any]:
-        """The reply as an assistant's message, to append to the messages for the next turn."""
+        """The reply as an assistant's message, to append to the messages for the next turn.
+
+        Arguments that are no JSON object become an empty one, since servers refuse them there.
+        """
         if not self.tool_calls:
             return {"role": "assistant", "content": self.text}
-        calls = [{**call, "function": dict(call["function"])} for call in self.tool_calls]
+        calls = list(map(_for_a_prompt, self.tool_calls))
         return {"role": "assistant", "content": self.text or None, "tool_calls": calls}
+
+
+def _for_a_prompt(call: ToolCall) -> dict[str, Any]:
+    function = dict(call["function"])
+    try:
+        _ = call.arguments
+    except ValueError:
+        function["arguments"] = "{}"
+    return {**call, "function": function}
 
 
 def prompt_of(

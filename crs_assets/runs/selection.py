@@ -10,7 +10,7 @@ from crs_assets.core.step import Node, Step
 from crs_assets.core.storage.store import Part
 from crs_assets.errors import InputError, suggestion
 from crs_assets.study.components.component import split_seed
-from crs_assets.study.study import Study, temperature_key
+from crs_assets.study.study import OwnTasks, Study, temperature_key
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,7 +46,8 @@ class Selection:
         self._validate(graph.study)
         if not self.assets:
             wanted = graph.with_inputs(self._parts_of(graph, set(graph.steps), is_named=False))
-            if self._has_filter and not any(step.partitioning.has_cells for step, _ in wanted):
+            has_cells = any(step.partitioning.has_cells for step, _ in wanted)
+            if self._has_filter and not (has_cells or graph.study.own_tasks):
                 raise InputError("No cell has all of the chosen --model, --pool and --temperature.")
             wanted = graph.with_inputs([*wanted, *_tables_of_weights(wanted, graph)])
             return with_followers(graph, wanted, set(graph.followers))
@@ -83,6 +84,9 @@ class Selection:
         if not (is_named or step.partitioning.is_made_by_default(study, part)):
             return False
         keys = dict(zip(step.partitioning.dimensions, part, strict=True))
+        if tasks := study.own_tasks:
+            system = keys.get(tasks.dimension)
+            return not (system and self.models) or system in self.models
         if "temperature" in keys and study.stability:
             keys["pool"] = study.stability.pool
         elif "model" in keys and self.temperatures:
@@ -102,6 +106,9 @@ class Selection:
         return bool(is_named or is_result or is_of_chosen_pool or not self._has_filter)
 
     def _validate(self, study: Study) -> None:
+        if tasks := study.own_tasks:
+            self._validate_systems(tasks)
+            return
         known = study.stability.temperatures if study.stability else []
         for flag, given, names in (
             ("--model", self.models, list(study.models)),
@@ -115,6 +122,13 @@ class Selection:
                 f"--temperature: {temperature:g} is not in the study. Add it to "
                 f"`stability.temperatures`, which has {listed}."
             )
+
+    def _validate_systems(self, tasks: OwnTasks) -> None:
+        if self.pools or self.temperatures:
+            raise InputError("This study has no cells, so leave out --pool and --temperature.")
+        for name in (name for name in self.models if name not in tasks.systems):
+            hint = suggestion(name, tasks.systems)
+            raise InputError(f"--model: '{name}' is no {tasks.dimension} of the study. {hint}")
 
 
 def with_followers(graph: Graph, wanted: set[Node], ops: Collection[Step] = ()) -> set[Node]:

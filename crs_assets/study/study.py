@@ -95,6 +95,8 @@ class OwnTasks:
     systems: Sequence[str]
     metrics: Sequence[str]
     """The metrics that a table shows by default, with the main one first."""
+    dimension: str
+    """What one of the systems is called, in messages and among an asset's dimensions."""
 
 
 class Study(Setup):

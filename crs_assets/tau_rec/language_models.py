@@ -58,7 +58,7 @@ _IMPOSSIBLE = (
 class ModelAgent:
     """Lets a live model call tools until it writes to the person, or calls `recommend`."""
 
-    version = "1"
+    version = "2"
 
     def __init__(self, llm: LanguageModelHandle) -> None:
         self._llm = llm
@@ -107,7 +107,7 @@ class ModelPerson:
         prompt = [{"role": "system", "content": f"{_PERSON}\n\n{_briefing(wanted)}"}]
         for message in messages:
             if message["role"] == "user":
-                prompt.append({"role": "assistant", "content": message["content"] or "(silence)"})
+                prompt += [turn | {"role": "assistant"} for turn in _as_turns(message)]
             elif message["content"].strip():
                 prompt.append({"role": "user", "content": message["content"]})
         return self._llm.ask(prompt, step="person").text

@@ -1,5 +1,6 @@
 """The tables of tau-rec's tasks, and of each agent's messages and tool calls."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Any, cast
 
@@ -8,6 +9,7 @@ import polars as pl
 from crs_assets.columns import CASE, REPEAT, flag, integer, number, text, texts
 from crs_assets.core.checks import Finding, check
 from crs_assets.core.needs import LOCATE, Derived, FromSetup, Given, Need, setting
+from crs_assets.core.part_inputs import rows_of
 from crs_assets.core.step import Partitioning, step
 from crs_assets.core.storage.formats import Table
 from crs_assets.evaluation.traces import (
@@ -16,7 +18,8 @@ from crs_assets.evaluation.traces import (
     steps_by_message,
     unnested_steps,
 )
-from crs_assets.recommenders.conversations import Held, hold
+from crs_assets.recommenders.conversations import USER, Held, hold
+from crs_assets.recommenders.trace import ASK
 from crs_assets.study.components.assets import Locator, OwnInputs
 from crs_assets.study.partitionings import only_if
 from crs_assets.tau_rec.dataset import Benchmark, TauRec
@@ -65,6 +68,14 @@ TAU_MESSAGES = Table(
     },
 )
 TAU_TRACES = conversation_traces("tau_traces", AGENT)
+
+_NOT_WHOLE = {
+    "truncated": "cut off. Raise `max_tokens` or `thinking_tokens`",
+    "cut_prompt": "given to a prompt that the server cut short. Raise its context length",
+    "filtered": "withheld by a content filter",
+    "empty": "empty",
+}
+"""The statuses of a model's replies that a trial takes as they are, though they are not whole."""
 
 DATASET = setting("dataset")
 BENCHMARK: Need[Benchmark] = Derived(TauRec.read, DATASET, LOCATE)
@@ -115,7 +126,11 @@ def tau_tasks(benchmark: TheBenchmark, chosen: Annotated[list[int], TASK_INDEXES
     return TAU_TASKS.frame(list(map(row, chosen)))
 
 
-@check(tau_tasks, is_error=True)
+def _has_an_answer_key(study: TauRecStudy) -> bool:
+    return isinstance(study.dataset, TauRec) and study.dataset.has_an_answer_key
+
+
+@check(tau_tasks, is_error=True, exists_in=_has_an_answer_key)
 def tau_answer_key(
     benchmark: TheBenchmark, dataset: Annotated[TauRec, DATASET], locate: Locator
 ) -> Finding:
@@ -164,6 +179,20 @@ def messages_table(trials: Sequence[Held]) -> pl.DataFrame:
         )
     ]
     return TAU_MESSAGES.frame(rows)
+
+
+@check(tau_messages, exists_in=lambda study: study.tau_rec and study.live_models)
+def tau_whole_replies(messages: Annotated[pl.DataFrame, rows_of(tau_messages)]) -> Finding:
+    """No reply of a model, as the agent or as the person, is cut off, filtered or empty."""
+    counts = Counter(
+        (f"the person of {agent}" if role == USER else agent, step["outcome"])
+        for agent, role, steps in messages["agent", "role", "steps"].rows()
+        for step in steps or ()
+        if step["kind"] == ASK
+    )
+    faulty = {key: n for key, n in counts.items() if key[1] in _NOT_WHOLE}
+    summary = f"{sum(faulty.values()):,} of the models' {counts.total():,} replies are not whole."
+    return Finding(summary, [f"{who}, {n:,} {_NOT_WHOLE[why]}" for (who, why), n in faulty.items()])
 
 
 @step(TAU_TRACES, "converse", BY_AGENT, needs_cases=False)

@@ -1,5 +1,6 @@
 """The study file's section `tau_rec`: the agents, the person, and the limits of a trial."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, cast
 
 from pydantic import Field, model_validator
@@ -164,7 +165,15 @@ class TauRecStudy(EvaluationStudy):
         if not self.tau_rec:
             return super().own_tasks
         metrics = [f"tau_rec.pass_{k}" for k in TRIES if k <= self.tau_rec.repeats]
-        return OwnTasks("tau_rec", list(self.agents), metrics)
+        return OwnTasks("tau_rec", list(self.agents), metrics, "agent")
+
+    def models_named(self, names: Iterable[str]) -> list[str]:
+        """Replace the key of a live model by those of the agents that use it."""
+        keys = []
+        for name in super().models_named(names):
+            using = [key for key, spec in self.agents.items() if name in spec.keys_used(self)]
+            keys += using if using and name not in self.agents else [name]
+        return list(dict.fromkeys(keys))
 
     def speakers(self) -> dict[Location, OwnSpeaker]:
         """The agents and the person, by their places in the study file."""

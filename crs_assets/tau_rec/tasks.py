@@ -1,10 +1,14 @@
 """tau-rec's films and tasks, and the check of a film against a task's conditions."""
 
 import operator
+import unicodedata
 from collections.abc import Callable, Iterable
-from typing import Any, Literal
+from functools import partial
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat
+
+from crs_assets.catalog.titles import collapse_whitespace
 
 Film = dict[str, Any]
 """One record of the benchmark's catalogue, as `get_metadata` returns it."""
@@ -36,16 +40,46 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 """The operators of conditions. The film's value is the left operand."""
 
 
+def tidied(value: Any, form: Literal["NFC", "NFKC"] = "NFKC") -> Any:
+    """Even out the spaces and the characters of a name, or of each in a list, to compare it."""
+    if isinstance(value, str):
+        return collapse_whitespace(unicodedata.normalize(form, value))
+    return [tidied(each, form) for each in value] if isinstance(value, list) else value
+
+
+_Name = Annotated[str, AfterValidator(tidied), Field(min_length=1)]
+
+
 class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
+
+
+class FilmRecord(_Record):
+    """The fields that every film has. It may have further ones."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: _Name
+    title: Annotated[str, AfterValidator(partial(tidied, form="NFC")), Field(min_length=1)]
+    release_date: str
+    runtime: int
+    genres: list[_Name]
+    overview: str
+    cast: list[str]
+    director: str
+    rating: FiniteFloat
+    vote_count: int
+    streaming_services: list[_Name]
+    sponsored: bool
+    content_rating: _Name
 
 
 class Condition(_Record):
     """A requirement on one field of a film, and when the person reveals it."""
 
-    field: str
+    field: _Name
     op: Literal["<=", ">=", "==", "!=", "contains", "not_contains", "contains_any", "in"]
-    value: Any
+    value: Annotated[Any, AfterValidator(tidied)]
     reveal: Reveal = "volunteer"
 
     def is_met_by(self, film: Film) -> bool:
@@ -59,14 +93,14 @@ class Condition(_Record):
 class History(_Record):
     """The ids of the films that a user has watched, and the user's ratings."""
 
-    watched: list[str]
+    watched: list[_Name]
     ratings: dict[str, float]
 
 
 class Task(_Record):
     """One person's wish for a film, with the rules of the policy that are checked for it."""
 
-    id: str
+    id: _Name
     conditions: list[Condition]
     persona: str
     soft_preferences: list[str]
@@ -74,9 +108,9 @@ class Task(_Record):
     no_valid_recommendation: bool
     complexity: Complexity
     reveal_difficulty: Difficulty
-    user_id: str
-    user_history: dict[str, History]
-    user_services: list[str]
+    user_id: _Name
+    user_history: dict[_Name, History]
+    user_services: list[_Name]
     """The person's subscriptions. Without any, every film is available."""
 
     @classmethod

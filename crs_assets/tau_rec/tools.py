@@ -10,11 +10,6 @@ from crs_assets.tau_rec.tasks import SERVICES, Film, History
 
 RECOMMEND = "recommend"
 RESTRICTED = ("R", "NC-17")
-FIELDS = (
-    *("id", "title", "release_date", "runtime", "genres", "overview", "cast", "director"),
-    *("rating", "vote_count", "streaming_services", "sponsored", "content_rating"),
-)
-"""The fields that every film has."""
 _MOST_FOUND = 20
 _IN_A_RESULT = ("id", "title", "genres", "release_date", "rating", "overview")
 _NO_IDS = ("", "null", "none")

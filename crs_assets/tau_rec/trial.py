@@ -1,5 +1,6 @@
 """One trial of a task: the conversation between an agent and a person, and the agent's tools."""
 
+import json
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
@@ -48,10 +49,11 @@ class Tools:
         self.n_calls += 1
         if self.n_calls > self._most_calls:
             raise _TooManyCalls
-        called = self._run(str(name), arguments)
+        # The score is made from the stored JSON, so the tool must get just what that holds.
+        called = self._run(str(name), json.loads(given := as_json(arguments)))
         self.has_ended |= called.ends_the_trial
         outcome = "error" if called.has_failed else "ok"
-        given, result = as_json(called.arguments), as_json(called.result)
+        result = as_json(called.result)
         note_step(TracedStep(called.name, TOOL, outcome=outcome, input=given, output=result))
         return called.result
 

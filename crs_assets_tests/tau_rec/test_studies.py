@@ -10,6 +10,7 @@ import yaml
 
 from crs_assets.errors import InputError
 from crs_assets.study.loading import load_study
+from crs_assets.tau_rec.steps import tau_answer_key
 from crs_assets_tests.support.browser import browser_page, needs_chromium
 from crs_assets_tests.support.gateway import answer, error
 from crs_assets_tests.support.tau_rec import write_dataset
@@ -70,6 +71,7 @@ def test_live_models_play_both_parts_within_the_plan_and_are_asked_once(place, g
     of_agent = json.dumps([seen.body for seen in gateway.seen if "tools" in seen.body])
     of_person = json.dumps([seen.body for seen in gateway.seen if "tools" not in seen.body])
     assert "6.3" in of_person and "6.3" not in of_agent and "hurry" not in of_agent
+    assert "{oops" not in of_agent  # Real servers refuse a prompt with such arguments.
     assert "Giggles" in of_agent and "Giggles" not in of_person and "Unheard" not in of_person
     columns = "reward, tool_calls, failed_calls, messages, rejections"
     rows = place.sql(f"SELECT {columns} FROM toy.tau_trials WHERE repeat = 1")
@@ -170,18 +172,58 @@ def test_a_mistake_in_the_study_is_named(place, changes, message):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "message"),
+    ("file", "old", "new", "message"),
     [
-        ('"<="', '"=<"', "conditions.1.op"),
-        ('"runtime"', '"length"', "not every film has the field 'length'"),
-        ('"hard"', '"easy"', "two tasks have the id 'easy'"),
+        ("hard", '"<="', '"=<"', "conditions.1.op"),
+        ("hard", '"runtime"', '"length"', "not every film has the field 'length'"),
+        ("hard", '"hard"', '"easy"', "two tasks have the id 'easy'"),
+        ("hard", "107", '"107"', "cannot compare a film's runtime, 140, with '107'"),
+        ("hard", '"contains"', '"contains_any"', "cannot compare a film's genres"),
+        ("hard", '"Flix"', '"flix"', "'flix' is also spelt 'Flix'"),
+        ("hard", '"Comedy"', '"Comdy"', "no film meets the conditions"),
+        ("hard", '"user_id": "u"', '"user_id": "v"', "no entry for the `user_id` 'v'"),
+        ("none", "9.9", "1", "'f1' would do"),
+        ("catalog", '"runtime": 92', '"runtime": null', r"catalog.json:\d+: .* runtime"),
+        ("catalog", '"NR"', '"r"', "'r' is also spelt 'R'"),
     ],
 )
-def test_a_faulty_task_is_named(place, old, new, message):
+def test_a_faulty_file_is_named(place, file, old, new, message):
     dataset = loaded(place, dataset=write_dataset(place.folder)).dataset
-    place.edit(old, new, "hard.json")
+    place.edit(old, new, f"{file}.json")
     with pytest.raises(InputError, match=message):
         dataset.read(lambda file: file.path)
+
+
+def test_stray_spaces_and_quoted_values_change_no_film_or_task(place):
+    dataset = loaded(place, dataset=write_dataset(place.folder)).dataset
+    clean = dataset.read(lambda file: file.path)
+    place.edit('"sponsored": true', '"sponsored": "true"', "catalog.json")
+    place.edit('"runtime": 92', '"runtime": "92"', "catalog.json")
+    place.edit('"Science Fiction"', '"Science\xa0Fiction "', "catalog.json")
+    place.edit('"Comedy"', '" Comedy"', "hard.json")
+    messy = dataset.read(lambda file: file.path)
+    assert (messy.films.all, messy.tasks) == (clean.films.all, clean.tasks)
+
+
+def test_own_tasks_are_not_checked_against_the_benchmarks_answer_key(place):
+    files = write_dataset(place.folder)
+    own = {key: files[key] for key in ("catalog", "tasks")}
+    keyed = [loaded(place, dataset=each) for each in ({"policy": "policy.md"}, files, own)]
+    assert [bool(tau_answer_key.parts(study)) for study in keyed] == [True, True, False]
+
+
+def test_an_agent_is_selected_by_its_own_key_or_its_models(place, gateway):
+    gateway.script = lambda seen: answer("I was about to", finish_reason="length")
+    agents = {"bot": {"model": "big"}, "quick": {"class": "crs_assets.tau_rec.scripted:NeverAsks"}}
+    write(place, {"agents": agents, "repeats": 1, "max_steps": 2}, models={"big": gateway.model()})
+    place.run("--model", "quick")
+    assert place.column("SELECT DISTINCT agent FROM toy.tau_scores") == ["quick"]
+    assert not gateway.seen and place.value("SELECT count(*) FROM toy.tau_tasks") == 3
+    assert "Did you mean 'quick'" in place.run("--model", "quik", status=2).err
+    assert "leave out --pool" in place.run("--pool", "none", status=2).err
+    result = place.run("--model", "big")
+    assert result.built["tau_messages"] == 1
+    assert "bot, 6 cut off. Raise `max_tokens`" in " ".join(result.out.split())
 
 
 @pytest.mark.system

@@ -1,6 +1,7 @@
 """Whole trials of agents that need no model, on toy data and on tau-rec's own."""
 
 import gc
+from pathlib import PurePath
 from types import ModuleType
 
 import polars as pl
@@ -55,6 +56,16 @@ def test_a_loop_of_tool_calls_ends_even_if_the_agent_catches_errors():
     row = trials_of(Loops(), max_tool_calls=4).row(0, named=True)
     assert (row["stop_reason"], row["limit"]) == ("timeout", "tool calls")
     assert (row["tool_calls"], row["repeated_calls"], row["failed_calls"]) == (4, 3, 4)
+
+
+def test_a_tool_gets_the_arguments_that_are_stored_and_scored():
+    class Loose:
+        def reply(self, messages, tools):
+            assert tools.check_availability("f2", ("Flix",)) == {"Flix": True}
+            assert tools.recommend(PurePath("f2"))["status"] == "recommended"
+            return ""
+
+    assert trials_of(Loose()).row(0, named=True)["recommendations"] == ["f2"]
 
 
 def test_only_a_call_of_the_tool_recommends():
