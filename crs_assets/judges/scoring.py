@@ -70,7 +70,7 @@ def texts_of(study: JudgedStudy, part: Part) -> Need[list[JudgedText]]:
         return Derived(texts_at, Derived(sample_of, *drawn), Given("level", level))
     if level == "reply":
         return Derived(_replies, pipeline, REPLY_CASES, Ref(replies.name, part[1:]), _CARDS)
-    turns = Ref(simulated_turns.name, part[1:])
+    turns = Ref[pl.DataFrame](simulated_turns.name, part[1:])
     return Derived(conversations_to_judge, pipeline, STARTS, turns, _CARDS)
 
 
