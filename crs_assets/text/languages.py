@@ -8,7 +8,6 @@ from itertools import accumulate
 from math import log10
 
 import regex
-from icu4py.breakers import WordBreaker
 
 from crs_assets.catalog.scripts import has_unspaced
 from crs_assets.text.spelling import ZIPF_OF_A_COMMON_WORD
@@ -77,18 +76,25 @@ def _rarity_in_english(word: str) -> float:
 
 def are_whole_words(before: str, written: str, after: str) -> bool:
     """Whether ICU, which has dictionaries of scripts without spaces, ends a word at both ends."""
-    edges = {0, *accumulate(map(len, WordBreaker(before + written + after, "und")))}
+    edges = {0, *accumulate(map(len, _pieces(before + written + after)))}
     return {len(before), len(before + written)} <= edges
 
 
 @lru_cache(maxsize=2**16)
 def rarity_in_its_script(written: str) -> float:
     """Sum the rarity of some words, each in the language of its script that uses it most."""
-    words = WordBreaker(unicodedata.normalize("NFKC", written).casefold(), "und")
+    words = _pieces(unicodedata.normalize("NFKC", written).casefold())
     rarities = [
         _rarity_of(word) if word[0].isalpha() else 0.0 for word in words if word[0].isalnum()
     ]
     return sum(rarities) + _BONUS_FOR_A_FURTHER_WORD * (len(rarities) - 1)
+
+
+def _pieces(text: str) -> Iterable[str]:
+    """Split a text into its words and what lies between them."""
+    from icu4py.breakers import WordBreaker  # Its libraries take 40 MB, and Latin needs none.
+
+    return WordBreaker(text, "und")
 
 
 def _rarity_of(word: str) -> float:

@@ -9,8 +9,6 @@ import re
 from contextlib import contextmanager
 from functools import cache
 
-import duckdb
-
 from crs_assets.core.storage.views import declared_views, literal
 
 
@@ -28,6 +26,8 @@ def reading(home):
 
 @cache
 def _database():
+    import duckdb
+
     return duckdb.connect(config={"threads": 1, "enable_external_file_cache": False})
 
 
