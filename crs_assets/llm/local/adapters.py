@@ -24,7 +24,9 @@ def with_merged_adapter(model: Any, adapter: Weights, template: ChatTemplate) ->
             )
         _resize_embeddings(model, adapter, config, template)
         try:
-            merged = PeftModel.from_pretrained(model, adapter.location).merge_and_unload()
+            # PEFT would read the weights onto the first GPU, wherever the model is.
+            wrapped = PeftModel.from_pretrained(model, adapter.location, torch_device="cpu")
+            merged = wrapped.merge_and_unload()
         except (RuntimeError, UserWarning) as error:
             if "out of memory" in str(error):
                 raise
