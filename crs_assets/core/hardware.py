@@ -83,6 +83,7 @@ _NO_MEMORY = re.compile(
 )
 _NO_GPU_MEMORY = re.compile(
     "CUDA out of memory|CUDA error: out of memory|(CUBLAS|CUDNN|CUSPARSE)_STATUS_ALLOC_FAILED"
+    "|MPS backend out of memory"
 )
 
 
@@ -107,29 +108,36 @@ def when_there_is_room(write: Callable[[], Value], started: float, progress: Pro
 
 
 def with_gpu_memory_explained(train: Callable[[], Value], name: str, cure: str) -> Value:
-    """Call `train`, and turn a lack of GPU memory into an error that gives the cure.
+    """Call `train`, and turn a lack of GPU memory into an error that gives the cure."""
+    message = (
+        f"The GPU ran out of memory while training {name}. {cure} To train on the CPU, start "
+        'the command with CUDA_VISIBLE_DEVICES="".'
+    )
+    return unless_the_gpu_is_full(train, WrongSettings(message))
+
+
+def unless_the_gpu_is_full(work: Callable[[], Value], if_full: CrsError) -> Value:
+    """Call `work`, and raise `if_full` if the GPU's memory runs out.
 
     A run keeps its errors, and a traceback would keep the model on the GPU. So the new error is
     raised outside `except`, which a context manager could not do.
     """
     try:
-        return train()
+        return work()
     except Exception as error:
-        if not _is_for_lack_of_gpu_memory(error):
+        if not any(_NO_GPU_MEMORY.search(str(each)) for each in _chain_of(error)):
             if isinstance(error, CrsError):  # Its frames are never shown.
-                traceback.clear_frames(error.__traceback__)
+                for each in _chain_of(error):
+                    traceback.clear_frames(each.__traceback__)
             raise
-    raise WrongSettings(
-        f"The GPU ran out of memory while training {name}. {cure} To train on the CPU, start "
-        'the command with CUDA_VISIBLE_DEVICES="".'
-    )
+    raise if_full
 
 
-def _is_for_lack_of_gpu_memory(error: BaseException | None) -> bool:
-    """Look through the chain of errors, since a library's error may have been wrapped."""
-    while error and not _NO_GPU_MEMORY.search(str(error)):
+def _chain_of(error: BaseException | None) -> Iterator[BaseException]:
+    """Give an error and those that led to it, since a library's error may have been wrapped."""
+    while error:
+        yield error
         error = error.__context__
-    return error is not None
 
 
 @contextmanager

@@ -1,12 +1,14 @@
 """Local models on hardware that the tests do not have, of which torch is told."""
 
 import sys
+import weakref
 from types import SimpleNamespace
 
 import pytest
 import torch
 from transformers import AutoTokenizer, LlamaConfig
 
+from crs_assets.core.machine import Machine
 from crs_assets.core.settings.fields import Weights
 from crs_assets.errors import CrsError, InputError
 from crs_assets.finetuning.training import precision_for
@@ -14,6 +16,7 @@ from crs_assets.llm.chat_template import ChatTemplate
 from crs_assets.llm.local import loading
 from crs_assets.llm.local.transformers_backend import TransformersSpec
 from crs_assets.recommenders.retrievers import semantic as vector_index
+from crs_assets_tests.support.random_models import replies_of, write_random_model
 from crs_assets_tests.support.tiny_model import random_model
 from crs_assets_tests.support.workspace import SMOLLM
 
@@ -34,9 +37,31 @@ def test_a_quantised_checkpoint_says_what_it_needs(tmp_path, method):
         loading.loaded_model(Weights("small", tmp_path), None, "float32", "cpu", None)
 
 
-def test_running_out_of_memory_names_the_cure():
-    with pytest.raises(CrsError, match="`batch_size`"), loading.memory_explained(Weights("big")):
-        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB")
+@pytest.mark.parametrize(
+    ("function", "kind", "text", "message"),
+    [
+        ("runners._probe", torch.OutOfMemoryError, "CUDA out of memory.", "`batch_size`"),
+        ("decoding.decode", torch.OutOfMemoryError, "CUDA out of memory.", "`batch_size`"),
+        ("decoding.decode", RuntimeError, "MPS backend out of memory", "`batch_size`"),
+        ("runners._probe", InputError, "It is refused once it is loaded.", "refused"),
+    ],
+)
+def test_a_model_that_fails_says_why_and_its_error_does_not_hold_it(
+    tmp_path, home, monkeypatch, function, kind, text, message
+):
+    runners, held = [], []
+
+    def failing(runner, *arguments):
+        runners.append(weakref.ref(runner))
+        raise kind(text)
+
+    monkeypatch.setattr(f"crs_assets.llm.local.{function}", failing)
+    monkeypatch.setattr(torch.cuda, "empty_cache", lambda: held.append(runners[0]() is not None))
+    machine, model = Machine(home), str(write_random_model(tmp_path / "model"))
+    with pytest.raises(CrsError) as kept:
+        replies_of(machine, [[{"role": "user", "content": "Hi"}]], model=model, max_tokens=2)
+    machine.release()
+    assert held[-1:] == [False] and message in str(kept.value)
 
 
 def test_apples_gpu_is_used_where_there_is_no_other(monkeypatch):

@@ -1,12 +1,11 @@
 """Loading a local model straight onto its device, or saying why it does not fit."""
 
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from crs_assets.catalog.hub import loading
-from crs_assets.core.hardware import free_memory
+from crs_assets.core.hardware import free_gpu_memory, free_memory, unless_the_gpu_is_full
 from crs_assets.core.settings.fields import Weights
 from crs_assets.errors import CrsError, InputError
 from crs_assets.llm.chat_template import ChatTemplate
@@ -58,17 +57,17 @@ def count_weights(weights: Weights, revision: str | None) -> int:
         return int(AutoModelForCausalLM.from_config(config).num_parameters())
 
 
-@contextmanager
-def memory_explained(weights: Weights) -> Iterator[None]:
+def with_memory_explained(answer: Callable[[], None], weights: Weights) -> None:
+    """Call `answer`. If it fails, give back the GPU's memory that its work has taken."""
+    message = (
+        f"'{weights.name}' ran out of memory on the GPU. Its answers so far are kept. Use a "
+        f"lower `batch_size`, `dtype: bfloat16`, {_SMALLER}."
+    )
     try:
-        yield
-    except RuntimeError as error:
-        if "torch" not in sys.modules or "out of memory" not in str(error):
-            raise
-        raise CrsError(
-            f"'{weights.name}' ran out of memory on the GPU. Its answers so far are kept. Use a "
-            f"lower `batch_size`, `dtype: bfloat16`, {_SMALLER}."
-        ) from None
+        unless_the_gpu_is_full(answer, CrsError(message))
+    except CrsError:
+        free_gpu_memory()
+        raise
 
 
 @contextmanager

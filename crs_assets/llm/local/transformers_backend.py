@@ -26,7 +26,7 @@ from crs_assets.llm.local.constraints import (
     line_tokens,
     why_not_enforceable,
 )
-from crs_assets.llm.local.loading import device_named, loaded_model, memory_explained
+from crs_assets.llm.local.loading import device_named, loaded_model, with_memory_explained
 from crs_assets.llm.local.room import Room
 from crs_assets.llm.local.tool_calls import CallReader
 from crs_assets.llm.probabilities import WrittenToken, opening_probabilities
@@ -123,8 +123,7 @@ class TransformersBackend(Backend):
             device_named(self.spec.device)
 
     def answer(self, pending: PendingCalls) -> None:
-        with memory_explained(self.spec.model):
-            self._answer(pending)
+        with_memory_explained(partial(self._answer, pending), self.spec.model)
 
     def _answer(self, pending: PendingCalls) -> None:
         if not (fitting := sorted(self._that_fit(pending), key=itemgetter(0))):
