@@ -8,7 +8,7 @@ INSTALLED := .venv/.installed
 # Tests and benchmarks on the real data run if CRS_SOURCES names it, or if it lies beside the checkout.
 test test-system bench: export CRS_SOURCES ?= $(abspath $(wildcard ../shared/data))
 
-.PHONY: install demo test test-system test-gpu wheel lint installs bench lock
+.PHONY: install demo test test-system test-gpu wheel docs lint installs bench lock
 
 install: $(INSTALLED)
 
@@ -33,6 +33,9 @@ test-gpu: $(INSTALLED)
 
 wheel: $(INSTALLED)
 	$(BIN)/python -m build --quiet
+
+docs: $(INSTALLED)
+	$(BIN)/python -m scripts.manual
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

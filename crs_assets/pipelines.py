@@ -27,9 +27,17 @@ __all__ = [
 
 
 def load_pipeline(source: str | os.PathLike[str], *, trusted: bool = False) -> "Pipeline":
-    """Load a saved pipeline from a folder, or by its name on the Hugging Face hub.
+    """Load a saved pipeline.
 
-    One from the hub must be `trusted` if it runs code of its own or calls a server.
+    Args:
+        source: its folder, or its name on the Hugging Face hub.
+        trusted: lets a pipeline from the hub run code of its own, or call a server.
+
+    Example:
+        After `crs run demo`::
+
+            pipeline = load_pipeline("models/demo/pipelines/template")
+            print(pipeline.reply("I loved Alien").text)
     """
     from crs_assets.catalog.hub import downloaded
     from crs_assets.conversation.pipeline.pipeline import Pipeline

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from crs_assets import components, testing
+from crs_assets_tests.support.docstrings import failed_examples
 
 PAGE = (Path(__file__).parents[1] / "docs/reference/python.md").read_text()
 ROWS = [line.split(" | ") for line in PAGE.splitlines() if line.startswith("| `")]
@@ -36,3 +37,9 @@ def test_the_base_classes_load_no_heavy_library():
         "assert not {'torch', 'dagster', 'pytest'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_examples_in_their_docstrings_work():
+    names = {name: getattr(components, name) for name in components.__all__}
+    documented = [each for each in names.values() if ">>>" in (each.__doc__ or "")]
+    assert failed_examples(documented, names) == 0

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from scripts.manual.pages import CONTENTS, navigation
+
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [*sorted(CHECKOUT.glob("*.md")), *sorted(CHECKOUT.glob("docs/**/*.md"))]
 
@@ -18,3 +20,11 @@ def test_every_link_within_the_project_leads_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]*)(?:#([^)]*))?\)", prose)
     targets = [(page.parent / file if file else page, anchor) for file, anchor in links]
     assert [(t.name, a) for t, a in targets if not t.exists() or (a and a not in anchors(t))] == []
+
+
+def test_every_page_of_the_manual_is_in_its_contents():
+    listed = [
+        page for pages in navigation((CHECKOUT / CONTENTS).read_text()).values() for page in pages
+    ]
+    pages = {page.relative_to(CHECKOUT) for page in CHECKOUT.glob("docs/**/*.md")}
+    assert sorted(listed) == sorted(pages - {CONTENTS})

@@ -101,6 +101,7 @@ class KnowledgeGraph:
         """The relation that sorts the items into kinds, such as genre or category, if any does."""
 
     def facts_of(self, item: str) -> list[Fact]:
+        """Return the facts of the item with this id. Each has a `relation` and a `value`."""
         return self._facts.get(item, [])
 
     def values_of(self, item: str, relation: str) -> list[str]:

@@ -62,8 +62,16 @@ METADATA = Table(
 class Catalog:
     """The items that can be recommended, with look-ups by id, title and position.
 
-    Arrays follow `ids`. Where a dataset merges namesakes, the ids that share a title are one
-    candidate: the first of them.
+    The lists `ids`, `titles` and `years` are in the order of a row of scores. Where a dataset
+    merges namesakes, the ids that share a title are one candidate: the first of them.
+
+    Args:
+        table: the table that `catalog_table` makes.
+
+    Example:
+        >>> catalog = Catalog(catalog_table({"a": "Alien (1979)", "h": "Heat (1995)"}))
+        >>> catalog.positions(["h"]), catalog.title("h"), catalog.years
+        ([1], 'Heat (1995)', [1979, 1995])
     """
 
     def __init__(self, table: pl.DataFrame) -> None:
@@ -130,6 +138,7 @@ class Catalog:
         return sorted(self.year_of.values())
 
     def title(self, item_id: str) -> str:
+        """Give an item's title, as prompts show it."""
         return self.title_of[item_id]
 
     def plain_title(self, item_id: str) -> str:
@@ -144,6 +153,7 @@ class Catalog:
         return {key: item for item, key in keys.items() if counts[key] == 1} | self.id_of_key
 
     def positions(self, item_ids: Iterable[str]) -> list[int]:
+        """Give the column that each of these items has in a row of scores."""
         return [self.position[item_id] for item_id in item_ids]
 
     def position_array(self, item_ids: pl.Series) -> NDArray[np.intp]:
@@ -199,10 +209,22 @@ def catalog_table(
     written: Mapping[str, str] | None = None,
     telling: Sequence[AttributeColumn] = (),
 ) -> pl.DataFrame:
-    """Make the table `catalog`. `written` has the form in which each item is shown, if another.
+    """Make the table `catalog`, which a dataset's `read_catalog` returns.
 
     Each id is an item with a title of its own: namesakes get their year, else their value in one of
-    the `telling` columns, else their id. With `merges_namesakes`, they are one item instead.
+    the `telling` columns, else their id.
+
+    Args:
+        titles_by_id: each item's title, which may end in a year in brackets.
+        years: the year of each item whose title has none.
+        aliases: other titles by which an item is known.
+        merges_namesakes: make the ids that share a title one item instead.
+        written: the form in which each item is shown, if it is not the title.
+        telling: the attributes by which namesakes are told apart.
+
+    Example:
+        >>> catalog_table({"1": "Dune", "2": "Dune"}, {"1": 1984, "2": 2021})["title"].to_list()
+        ['Dune (1984)', 'Dune (2021)']
     """
     plain = {item_id: collapse_whitespace(title) for item_id, title in titles_by_id.items()}
     known_years = {id: split_year(title)[1] or (years or {}).get(id) for id, title in plain.items()}
@@ -249,7 +271,15 @@ def metadata_table(
 ) -> pl.DataFrame:
     """Make the table `metadata`, with a row for each item, even an undescribed one.
 
-    A fact may have any name, and its type is inferred. `further` are columns with known types.
+    Args:
+        catalog: the items.
+        facts_by_id: the facts of each item. A fact may have any name, and its type is inferred.
+        further: more columns, whose types are known.
+
+    Example:
+        >>> catalog = Catalog(catalog_table({"a": "Alien (1979)"}))
+        >>> metadata_table(catalog, {"a": {"genres": ["Horror"]}})["genres"].to_list()
+        [['Horror']]
     """
     named = dict.fromkeys(name for facts in facts_by_id.values() for name in facts)
     inferred = (

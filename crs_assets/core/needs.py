@@ -34,6 +34,7 @@ class Need(Generic[Value]):
     """A value that a step or component can ask for. A subclass lists `needs` and builds on them."""
 
     def needs(self) -> Sequence["Need[Any]"]:
+        """List all that this may get from `inputs`, such as `CATALOG`. By default, nothing."""
         return ()
 
     def declare(self, requirements: "Requirements") -> None:
@@ -216,10 +217,19 @@ class Inputs(ABC):
         self.setup, self.machine, self.home, self.progress = setup, machine, machine.home, progress
 
     def get(self, need: Need[Result]) -> Result:
+        """Give the value of a need.
+
+        Args:
+            need: one of those that the component's `needs` lists. Any other is an error.
+        """
         return need.build(self)
 
     def locate(self, file: SourceFile) -> Path:
-        """The path of a file that a setting names."""
+        """Give the local path of a file that a setting names.
+
+        Args:
+            file: the value of a key of the type `File`.
+        """
         return file.path or self.home.source(file.name)
 
     def unfinished_work(self, *needs: Need[Any]) -> Path | None:

@@ -35,7 +35,16 @@ _JOBS = {
 
 
 def definitions_of(reference: str) -> dg.Definitions:
-    """Define a study for Dagster, by the name of a built-in study or the path of a study file."""
+    """Define a study for Dagster: its assets, checks, jobs and sensor.
+
+    Args:
+        reference: the name of a built-in study, or the path of a study file.
+
+    Example:
+        In a Dagster project of your own::
+
+            defs = dagster.Definitions.merge(definitions_of("demo"), my_definitions)
+    """
     builder = builder_of(load_study(reference), Home.from_environment())
     graph, file = builder.graph, str(find_study(reference).absolute())
     jobs = {name: job for name in _JOBS if (job := _job(graph, name))}

@@ -43,7 +43,11 @@ def user_definitions(builder: Builder, built_in: dg.Definitions) -> dg.Definitio
 
 
 def partitions_of(asset: str) -> dg.PartitionsDefinition[str] | None:
-    """Give the partitions of a built-in asset, to a module that a study lists under `assets`."""
+    """Give the partitions of a built-in asset, to a module that a study lists under `assets`.
+
+    Args:
+        asset: the asset's name, such as "scores".
+    """
     if not (loading := _loading.get(None)):
         raise InputError(
             "`partitions_of` works only in a module that a study lists under `assets`."

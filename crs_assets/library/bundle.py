@@ -259,7 +259,9 @@ class Bundle(Printable):
     """A zip file with a finished study, and what its owner should know before passing it on."""
 
     path: Path
+    """The zip file."""
     notes: list[str]
+    """What to know before passing it on."""
 
     def print(self, out: Console) -> None:
         size, zipped = decimal(self.path.stat().st_size), shlex.quote(str(self.path))

@@ -24,6 +24,7 @@ class Evaluation(Printable):
 
     _study: Study
     pool: str
+    """The key of the pool on which the system was scored."""
     _cases: Sequence[Example]
     _run: RunTables
     _leaderboard: pl.DataFrame

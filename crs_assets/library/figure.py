@@ -25,13 +25,16 @@ class PaperFigure:
     """A figure that has been written for a paper, and the caption to set below it."""
 
     path: Path
+    """The figure's file."""
     source: Path
     """The file with the figure's Vega-Lite specification."""
     caption: str
+    """The caption, as plain text."""
     _width: float
     _svg: str
 
     def text(self) -> str:
+        """Say which files were written, and give the caption."""
         return f"Wrote {self.path} and {self.source}. Its caption:\n\n{self.caption}\n"
 
     def latex(self) -> str:

@@ -80,6 +80,7 @@ class CostEstimate(Printable):
     """The calls, tokens and cost of what a run still has to ask. It prints as `crs plan` does."""
 
     warnings: list[str]
+    """What may go wrong in the run, such as a missing key or a prompt that is too long."""
     _builder: Builder
     _cells: list[PlannedCell]
     _simulations: list[PlannedTalk]

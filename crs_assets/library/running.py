@@ -38,6 +38,7 @@ class RunResult:
     """What a run has made and found. It prints as the summary of `crs run`."""
 
     built: Counts
+    """How many parts of each asset the run has made."""
     findings: dict[str, Finding]
     """The result of each check, by its name."""
     report: Path | None

@@ -38,7 +38,22 @@ EXPORT_FORMATS = ("trec", "csv", "parquet", "chats")
 
 
 def open_study(study: File) -> "OpenStudy":
-    """Open a study file, or a built-in study by its name. Its results are in CRS_HOME."""
+    """Open a study, whose results are in the home that CRS_HOME names.
+
+    Args:
+        study: the path of a study file, or the name of a built-in study.
+
+    Raises:
+        InputError: there is no such study, or its file has a mistake.
+
+    Example:
+        After `crs init books`:
+
+        >>> from crs_assets import open_study
+        >>> study = open_study("books/study.yaml")
+        >>> study.name
+        'books'
+    """
     keep_loopback_direct()
     path = str(find_study(os.fspath(study)).resolve())
     load_study(path)  # So that a mistake in the file shows at once.
@@ -47,9 +62,10 @@ def open_study(study: File) -> "OpenStudy":
 
 @dataclass(frozen=True)
 class OpenStudy:
-    """A study whose file is read afresh for each call, so that edits count.
+    """A study, as `open_study` gives it. Its file is read afresh for each call, so edits count.
 
-    Its methods do what the commands of the same names do. A failure raises a `CrsError`.
+    Its methods do what the commands of the same names do. A failure raises a `CrsError`. Wherever
+    several names may be given, one string will do, and none means all.
     """
 
     path: str
@@ -57,6 +73,7 @@ class OpenStudy:
 
     @property
     def name(self) -> str:
+        """The study's `name`, under which its results are stored."""
         return load_study(self.path).name
 
     @system_errors_explained()
@@ -73,7 +90,20 @@ class OpenStudy:
     ) -> RunResult:
         """Make what is missing or stale, and print the progress and the summary.
 
-        With `traceback`, the whole traceback of each failure in your own code is printed too.
+        Args:
+            models: the keys of the models whose cells are made.
+            pools: the keys of the pools whose cells are made.
+            select: the assets to make, with what they need. "scores+" adds all that follows.
+            accept_upgrade: agree to the paid calls and the training that an upgrade needs.
+            temperatures: only the stability cells at these temperatures.
+            rerun: assets to compute again, with all that follows them. Stored calls are reused.
+            traceback: also print the whole traceback of each failure in your own code.
+
+        Raises:
+            RunFailed: some parts failed. The others have been made, and are kept.
+
+        Example:
+            >>> study.run(models=["pop"], pools=["none"]).leaderboard["model", "ndcg_10"]
         """
         with tracebacks_collected(are_shown=traceback):
             builder = builder_of(load_study(self.path), Home.from_environment())
@@ -90,9 +120,10 @@ class OpenStudy:
 
     @system_errors_explained()
     def examples(self, split: str = "train") -> list[dict[str, Any]]:
-        """List the examples of "train" or "validation", as `fit` gets them, or the "test" cases.
+        """List a split's examples, each a request with its `targets`. Missing data is made first.
 
-        Each is a request with its `targets`. The data is made first if it is missing.
+        Args:
+            split: "train" or "validation", as `fit` gets them, or "test" for the cases.
         """
         return self._edit_loop().examples(split)
 
@@ -115,7 +146,13 @@ class OpenStudy:
             uses: the key of a model or a pool for each argument that takes a handle.
 
         Example:
-            >>> study.evaluate(MyRanker, limit=5).metrics["ndcg_10"]
+            >>> class InCatalogOrder:
+            ...     def __init__(self, catalog):
+            ...         self.ids = catalog["item_id"].to_list()
+            ...
+            ...     def rank(self, request):
+            ...         return self.ids
+            >>> study.evaluate(InCatalogOrder, limit=5).metrics["ndcg_10"]
         """
         return self._edit_loop().evaluate(system, limit, pool, options, uses)
 
@@ -126,14 +163,23 @@ class OpenStudy:
         options: Mapping[str, Any] | None = None,
         uses: Mapping[str, str] | None = None,
     ) -> Any:
-        """Make an object of a class, with all that a run would give its constructor. No `fit`."""
+        """Make an object with all that a run would give its constructor, and do not call `fit`.
+
+        Args:
+            cls: the class.
+            options: further arguments of its constructor.
+            uses: the key of a model or a pool for each argument that takes a handle.
+        """
         return self._edit_loop().construct(cls, options, uses)
 
     @system_errors_explained()
     def handle(self, key: str) -> Any:
-        """Give the handle on a model or a pool that `uses` would give a class.
+        """Give the `LanguageModelHandle` or `RecommenderHandle` that `uses` would give a class.
 
         A live model's calls go through the ledger and the study's budget.
+
+        Args:
+            key: the key of a model or a pool.
         """
         return self._edit_loop().handle(key)
 
@@ -146,7 +192,13 @@ class OpenStudy:
     def plan(
         self, models: Names = (), pools: Names = (), *, temperatures: Sequence[float] = ()
     ) -> "CostEstimate":
-        """Count the calls, tokens and cost of a run, without calling a model."""
+        """Count the calls, tokens and cost of a run, without calling a model.
+
+        Args:
+            models: the keys of the models to count.
+            pools: the keys of the pools to count.
+            temperatures: only the stability cells at these temperatures.
+        """
         from crs_assets.library.planning import estimate_cost
 
         return estimate_cost(self.path, _selection(models, pools, temperatures))
@@ -159,14 +211,28 @@ class OpenStudy:
         *,
         temperatures: Sequence[float] = (),
     ) -> "Prompts":
-        """Give the finished prompt of each live model for one case."""
+        """Give the finished prompt of each live model for one case.
+
+        Args:
+            case: the case's index, from 0.
+            models: the keys of the models whose prompts are wanted.
+            pools: the keys of the pools.
+            temperatures: only the stability cells at these temperatures.
+        """
         from crs_assets.library.planning import prompts_for
 
         _require_between(0, inf, case=case)
         return prompts_for(self.path, _selection(models, pools, temperatures), case)
 
     def table(self, name: str) -> pl.DataFrame:
-        """Read a table: the rows of a built-in one that are up to date, or one of your own."""
+        """Read a table: the rows of a built-in one that are up to date, or one of your own.
+
+        Args:
+            name: the table's name in the warehouse, without the study's.
+
+        Example:
+            >>> study.table("scores").filter(model="pop", scoring="strict")
+        """
         builder = builder_of(load_study(self.path), Home.from_environment())
         study = builder.study.name
         steps = {step.name: step for step in builder.graph.steps if isinstance(step.format, Table)}
@@ -195,7 +261,21 @@ class OpenStudy:
         b_from: File | None = None,
         cases: int = 5,
     ) -> "Comparison":
-        """Test the difference between two runs, each named as MODEL or MODEL:POOL."""
+        """Test the difference between two runs, or between two pipelines.
+
+        Args:
+            a: a run, as MODEL or MODEL:POOL, or a pipeline.
+            b: the one that it is compared with.
+            metric: the column of `scores` to compare. By default, the study's main metric.
+            pool: the pool of a run that names none.
+            scoring: "raw", "strict" or "resolved". By default, the study's.
+            slice: the name of a slice, to compare only its cases.
+            b_from: another study of the same cases, from which `b` is taken.
+            cases: how many of the cases that differ most are shown for each side.
+
+        Example:
+            >>> study.compare("assistant", "pop")["conclusion"]
+        """
         from crs_assets.library.comparison import ComparisonRequest
 
         other, scoring = os.fspath(b_from) if b_from else None, _checked(scoring)
@@ -215,7 +295,21 @@ class OpenStudy:
         slice: str | None = None,
         decimals: int = 3,
     ) -> "SystemsTable":
-        """Make the table of `crs table`. `beside` names further studies for its columns."""
+        """Make the table for a paper, with a row for each system, as `crs table` does.
+
+        Args:
+            metrics: the columns. By default, the protocol's usual metrics.
+            models: the rows, in this order: models, pipelines and quoted systems.
+            pools: the keys of the pools whose runs are shown.
+            beside: further studies, which get columns of their own.
+            baseline: the row against which the others are tested.
+            scoring: "raw", "strict" or "resolved". By default, each study's.
+            slice: the name of a slice, to score only its cases.
+            decimals: the digits after the point, from 1 to 8.
+
+        Example:
+            >>> print(study.systems_table(["ndcg_10"], baseline="pop:none").latex())
+        """
         from crs_assets.library.systems_table import TableRequest
 
         studies = [self.path, *map(str, _listed(beside))]
@@ -233,7 +327,15 @@ class OpenStudy:
         *,
         beside: Sequence[File] = (),
     ) -> "PaperFigure":
-        """Write one figure at a paper's size. `beside` names further studies for it to show."""
+        """Write one figure at a paper's size, with its Vega-Lite source.
+
+        Args:
+            name: the figure's name. Without one, the error lists those that the results allow.
+            out: the file, whose suffix chooses the format. By default, NAME.pdf.
+            width: the figure's width, with its unit.
+            metric: the metric to draw, for a figure that can show several.
+            beside: further studies for it to show.
+        """
         from crs_assets.library.figure import FigureRequest
 
         request = FigureRequest([self.path, *map(str, _listed(beside))], name, metric)
@@ -241,7 +343,11 @@ class OpenStudy:
 
     @system_errors_explained()
     def report(self, out: File | None = None) -> Path:
-        """Write the HTML report, and return its path."""
+        """Write the HTML report, and return its path.
+
+        Args:
+            out: the file. By default, one in the home.
+        """
         from crs_assets.library.outputs import make_report
 
         return make_report(self.path, Path(out) if out else None)
@@ -250,7 +356,13 @@ class OpenStudy:
     def export(
         self, formats: Names = (), out: File | None = None, *, scoring: str | None = None
     ) -> list[Path]:
-        """Write the results for other tools, and return the files. By default, all but `chats`."""
+        """Write the results for other tools, and return the files.
+
+        Args:
+            formats: any of "trec", "csv", "parquet" and "chats". By default, the first three.
+            out: the folder. By default, one in the home.
+            scoring: the scoring whose lists go into the TREC files. By default, the study's.
+        """
         from crs_assets.library.outputs import export
 
         for name in set(formats := _listed(formats) or EXPORT_FORMATS[:3]) - set(EXPORT_FORMATS):
@@ -259,7 +371,11 @@ class OpenStudy:
 
     @system_errors_explained()
     def bundle(self, out: File | None = None) -> "Bundle":
-        """Pack the finished study into a zip file for a reviewer."""
+        """Pack the finished study into a zip file for a reviewer.
+
+        Args:
+            out: the file. By default, STUDY.zip in the current folder.
+        """
         from crs_assets.library.bundle import make_bundle
 
         return make_bundle(self.path, Path(out) if out else None)

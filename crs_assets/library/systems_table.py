@@ -47,10 +47,12 @@ class SystemsTable:
         return self._table.data
 
     def text(self) -> str:
+        """Write the table for a terminal."""
         caption = self._table.caption.replace("is bold, and", "is in brackets, and", 1)
         return as_text(replace(self._table, caption=caption))
 
     def markdown(self) -> str:
+        """Write the table and its caption as Markdown."""
         return typeset("systems", self._table, [])[".md"].decode()
 
     def latex(self, one_column: bool = False) -> str:

@@ -24,10 +24,12 @@ class ToolCall(dict[str, Any]):
 
     @property
     def id(self) -> str:
+        """The call's id, which the message with the tool's result repeats."""
         return str(self["id"])
 
     @property
     def name(self) -> str:
+        """The tool's name."""
         return str(self["function"]["name"])
 
     @property
@@ -50,6 +52,7 @@ class ModelReply:
     text: str
     """The model's own words, without its thinking and without the arguments of its tool calls."""
     tool_calls: list[ToolCall] = field(default_factory=list)
+    """The tools that the model wants to call, if it was given any."""
     parsed: Any = None
     """Given a schema, the checked value or the pydantic instance. None if it does not fit."""
     problem: str | None = None

@@ -31,7 +31,11 @@ class EpochLog:
     ) -> float | None:
         """Record that an epoch has ended.
 
-        With `validate`, call `rank` on the validation examples, and record and return its NDCG@10.
+        Args:
+            loss: the epoch's loss on the training data.
+            validation_loss: its loss on the validation data, if you have one.
+            validate: call `rank` on the validation examples, and record and return its NDCG@10.
+            stage: the name of the stage, for a model that is trained in several.
         """
         if self._validate is None:
             raise InputError("`log_epoch` can be called only during `fit`.")

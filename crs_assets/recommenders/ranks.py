@@ -88,7 +88,12 @@ class Ranks(Retriever):
 
 @dataclass(frozen=True)
 class ScoringRetriever(Ranks):
-    """Retrieves the items to which a scorer gives the highest scores."""
+    """Retrieves the items to which a scorer gives the highest scores.
+
+    Args:
+        catalog: the items, in the order of the scores.
+        scorer: any object with the method `scores` of a `Scorer`.
+    """
 
     catalog: Catalog
     scorer: Scorer
@@ -103,6 +108,7 @@ class ScoringRetriever(Ranks):
         return best(row[candidates], candidates, size)
 
     def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
+        """For each query, the catalogue positions of the best `size` items that are not `known`."""
         lists = []
         for query, row in scored(self.scorer, queries, len(self.catalog.ids)):
             candidates = all_but(self.catalog, query.known)

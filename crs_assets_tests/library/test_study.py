@@ -3,11 +3,13 @@
 import os
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
 from crs_assets import open_study
 from crs_assets.errors import CrsError, InputError, RunFailed
+from crs_assets_tests.support.docstrings import failed_examples
 from crs_assets_tests.support.workspace import unrecorded
 
 RANKER = """class Fixed:
@@ -85,3 +87,11 @@ def test_a_failed_part_is_an_exception_and_the_other_parts_are_kept(study, finis
 def test_a_wrong_argument_is_an_error_of_ours(study, call, error, message):
     with pytest.raises(error, match=message):
         call(study)
+
+
+def test_the_examples_in_the_docstrings_work(sample, monkeypatch):
+    monkeypatch.chdir(sample.folder.rename(sample.folder.with_name("books")).parent)
+    monkeypatch.setenv("CRS_HOME", str(Path("books/home").resolve()))
+    study = open_study("books/study.yaml")
+    with unrecorded({"figures"}):
+        assert failed_examples([open_study, type(study)], {"study": study}) == 0

@@ -53,6 +53,7 @@ class Pipeline:
         return self._saved.manifest.notice
 
     def with_arguments(self, **arguments: Any) -> "Pipeline":
+        """Make a copy in which some of `arguments` have other values, as in `size=3`."""
         return replace(self, _spec=self._modular.with_arguments(arguments))
 
     def with_modules(
@@ -62,11 +63,19 @@ class Pipeline:
         recommender: Recommender | None = None,
         generator: Generator | None = None,
     ) -> "Pipeline":
+        """Make a copy with modules of your own. It cannot be saved.
+
+        Args:
+            linker: finds the items in a conversation.
+            recommender: ranks the items.
+            generator: writes the replies that recommend.
+        """
         given = {"linker": linker, "recommender": recommender, "generator": generator}
         modules = {**self._modules, **{role: each for role, each in given.items() if each}}
         return replace(self, _spec=self._modular, _modules=modules)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the pipeline into a folder, from which `load_pipeline` opens it anywhere."""
         if self._modules:
             raise InputError("A module from `with_modules` cannot be saved. Add it after loading.")
         copy(self._saved, self._spec, Path(folder).expanduser())
@@ -76,6 +85,12 @@ class Pipeline:
         return self._taker(messages).recommended()
 
     def reply(self, messages: str | Conversation) -> Turn:
+        """Take one turn. To go on, append its `message` and the user's next one to the messages.
+
+        Args:
+            messages: the conversation so far, each message with its `role` and `content`, or the
+                text of a first message.
+        """
         return deque(self.stream(messages), maxlen=1)[0]
 
     def stream(self, messages: str | Conversation) -> Iterator[Turn]:

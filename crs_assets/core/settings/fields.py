@@ -251,22 +251,28 @@ def named_after_themselves(written: Any) -> Any:
 
 
 File = Annotated[SourceFile, PlainValidator(lambda value, info: source_file(value, info))]
+"""A path relative to the study file. An edit of the file makes results stale."""
 Directory = Annotated[
     Path, PlainValidator(lambda value: beside_study(value if isinstance(value, str) else ""))
 ]
 DataFile = Annotated[SourceFile, PlainValidator(_file_to_parse)]
 ImportPath = Annotated[Plugin, PlainValidator(plugin_named)]
 Pretrained = Annotated[Weights, PlainValidator(_weights)]
+"""A model's name on the Hugging Face hub, or a folder."""
 Address = Annotated[str, AfterValidator(server_address)]
 Key = Annotated[str, AfterValidator(_key)]
 Keys = Annotated[list[Key], AfterValidator(distinct)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
+"""A whole number from 1."""
 RepeatCount = Annotated[Count, Field(le=1000)]
 """A number of trials, samples or layers. It is capped, since all are set up at once."""
 Index = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
 Seed = Annotated[Index, Field(lt=2**32)]
+"""A whole number from 0, below 2³²."""
 Amount = Annotated[float, Field(ge=0), BeforeValidator(_not_boolean)]
+"""A number from 0."""
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
+"""A number above 0."""
 
 
 def files_in(value: Any) -> Iterator[SourceFile]:

@@ -81,9 +81,22 @@ def read_custom_dialogues(
 
 
 def dialogues_from(records: Iterable[Mapping[str, Any]], catalog: Catalog) -> pl.DataFrame:
-    """Make the table `dialogues` from mappings that have the fields of a `custom` dataset's file.
+    """Make the table `dialogues`, which a dataset's `read_dialogues` returns.
 
-    Each needs `dialogue_id`, `split` and `messages`, and may have the labels, such as `targets`.
+    Args:
+        records: mappings with the fields of a `custom` dataset's file. Each needs `dialogue_id`,
+            `split` and `messages`, and may have the labels, such as `liked` and `targets`.
+        catalog: the items, which a message may name as `@id`.
+
+    Example:
+        >>> catalog = Catalog(catalog_table({"1": "Alien (1979)", "2": "The Thing (1982)"}))
+        >>> messages = [
+        ...     {"role": "user", "content": "I loved @1"},
+        ...     {"role": "assistant", "content": "Try @2"},
+        ... ]
+        >>> dialogue = {"dialogue_id": "d", "split": "test", "messages": messages}
+        >>> dialogues_from([dialogue | {"liked": ["1"], "targets": ["2"]}], catalog).height
+        1
     """
     finder, rows = TitleFinder(catalog), dict[str, dict[str, Any]]()
     for number, written in enumerate(records, 1):

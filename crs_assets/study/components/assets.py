@@ -34,12 +34,16 @@ from crs_assets.study.components.queries import EvaluationProtocol, Example, Que
 
 CATALOG_TABLE = Ref[pl.DataFrame]("catalog")
 CATALOG = Derived(Catalog, CATALOG_TABLE)
+"""The need for the study's `Catalog`."""
 METADATA = Ref[pl.DataFrame]("metadata")
-"""A row for each title, in the catalogue's order."""
+"""The need for the table of the items' attributes, in the catalogue's order."""
 INTERACTIONS = Ref[pl.DataFrame]("interactions")
 KNOWLEDGE_GRAPH = Derived(KnowledgeGraph, Ref("knowledge_graph"))
+"""The need for the study's `KnowledgeGraph`."""
 ENTITIES = Ref[pl.DataFrame]("entities")
+"""The need for the table `entities`, the nodes of the graph of entities."""
 ENTITY_EDGES = Ref[pl.DataFrame]("entity_edges")
+"""The need for the table `entity_edges`, the edges of that graph."""
 WORD_EDGES = Ref[pl.DataFrame]("word_edges")
 OPINIONS = Ref[pl.DataFrame]("opinions")
 
@@ -51,14 +55,14 @@ def _training_rows(setup: Any) -> Need[pl.DataFrame]:
 
 
 TRAINING_ROWS = FromSetup(_training_rows)
-"""The rows that every model learns from: `INTERACTIONS` without the validation targets."""
+"""The need for the rows that models learn from: `interactions` without validation targets."""
 
 
 POPULARITY = Precomputed[dict[str, int]](
     in_study=Derived(popularity_of, INTERACTIONS, CATALOG),
     in_chat=Derived(lambda metadata: dict(metadata["item_id", "popularity"].rows()), METADATA),
 )
-"""How many training rows each item has. A saved pipeline holds these counts, and not the rows."""
+"""The need for each item's number of training rows. A saved pipeline holds only these counts."""
 
 
 PROTOCOL: Need[EvaluationProtocol] = FromSetup(
@@ -81,9 +85,14 @@ def overview_embeddings(encoder: Weights) -> Need[NamedArrays]:
 
 
 def text_encoder(weights: Weights, inputs: Inputs, items: NamedArrays | None = None) -> Encoder:
-    """Make an encoder of conversations. In a chat it has no disk cache, for the user's privacy.
+    """Make an encoder, whose `embed(texts)` embeds conversations.
 
-    Given the embeddings of the `items` that are searched, it uses the query's prompt for those.
+    In a chat it has no disk cache, for the user's privacy.
+
+    Args:
+        weights: the value of a key of the type `Pretrained`.
+        inputs: what `build`, `fit` or `load` was given.
+        items: the stored embeddings that are searched, so that queries get the prompt for those.
     """
     prompt = Prompts.of(items or {}).query
     return Encoder(weights, inputs.progress, uses_cache=not inputs.in_chat, prompt=prompt)

@@ -112,7 +112,10 @@ _Relations = Annotated[
 
 
 class DatasetSpec(Component):
-    """A study's `dataset` section. Each `read_` method returns the table of its name."""
+    """A study's `dataset` section. Each `read_` method returns the table of its name.
+
+    A subclass's fields are its keys in a study file, where it is named as the `format`.
+    """
 
     caveat: ClassVar[str | None] = None
     has_order: ClassVar[bool] = False
@@ -138,14 +141,30 @@ class DatasetSpec(Component):
     relations: _Relations = Field(default={})
 
     @abstractmethod
-    def read_catalog(self, locate: Locate) -> pl.DataFrame: ...
+    def read_catalog(self, locate: Locate) -> pl.DataFrame:
+        """Read the items, and return what `catalog_table` makes of them.
+
+        Args:
+            locate: gives the path of a key of the type `File`.
+        """
 
     def read_metadata(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
-        """Read the items' attributes. By default, nothing is known of them."""
+        """Read the items' attributes for `metadata_table`. By default, nothing is known of them.
+
+        Args:
+            locate: gives the path of a key of the type `File`.
+            catalog: the items that `read_catalog` has read.
+        """
         return metadata_table(catalog, {})
 
     @abstractmethod
-    def read_dialogues(self, locate: Locate, catalog: Catalog) -> pl.DataFrame: ...
+    def read_dialogues(self, locate: Locate, catalog: Catalog) -> pl.DataFrame:
+        """Read the dialogues of all splits, and return what `dialogues_from` makes of them.
+
+        Args:
+            locate: gives the path of a key of the type `File`.
+            catalog: the items that `read_catalog` has read.
+        """
 
     def read_interactions(
         self, locate: Locate, catalog: Catalog, dialogues: pl.DataFrame

@@ -33,8 +33,11 @@ class Epoch(BaseModel):
     """One pass over the training data."""
 
     loss: float
+    """The loss on the training data."""
     validation_ndcg_10: float
+    """What `TrainingData.judge` gave after the epoch."""
     seconds: float
+    """How long the epoch took."""
 
 
 class StageEpoch(BaseModel):
@@ -99,6 +102,7 @@ class Checkpoint:
 
     card: Card
     arrays: NamedArrays
+    """The arrays that `fit` returned, by their names."""
 
     @classmethod
     def from_stored(cls, stored: NamedArrays, source: Path | str = "A checkpoint") -> "Checkpoint":
@@ -143,7 +147,9 @@ class Fitted:
     """What fitting gives: named arrays, and for a model that is trained in epochs, each of them."""
 
     arrays: NamedArrays
+    """The weights, as NumPy arrays of numbers or text, by any names."""
     epochs: list[Epoch] = field(default_factory=list)
+    """The record of each epoch, for the training curve."""
     stopped_by: str | None = None
     stages: list[StageEpoch] = field(default_factory=list)
 
@@ -164,7 +170,16 @@ class Learner(Component, Need[Any]):
     checkpoint: File | None = None
 
     @abstractmethod
-    def fit(self, data: TrainingData, inputs: Inputs) -> Fitted: ...
+    def fit(self, data: TrainingData, inputs: Inputs) -> Fitted:
+        """Fit the model, and return its weights as named arrays.
+
+        Args:
+            data: all that the model may learn from.
+            inputs: gives the value of each need that `needs` or `training_needs` lists.
+
+        Raises:
+            WrongSettings: the settings cannot work. A tuning search goes on with others.
+        """
 
     @property
     def reserves_the_machine(self) -> bool:

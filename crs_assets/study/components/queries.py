@@ -94,9 +94,13 @@ class Query:
     index: int
     dialogue_id: str
     liked: Sequence[str] = ()
+    """The items that the seeker likes."""
     disliked: Sequence[str] = ()
+    """The items that the seeker dislikes."""
     rejected: Sequence[str] = ()
+    """The items that the seeker was offered, and turned down."""
     mentioned: Sequence[str] = ()
+    """The items that the messages name."""
     turns: Sequence[str] = ()
     """The text of each message, with the targets masked."""
     roles: Sequence[str] = ()
@@ -147,6 +151,7 @@ class Query:
 
     @property
     def messages(self) -> list[dict[str, str]]:
+        """The messages, each with its `role` and `content`."""
         said = zip(self.roles, self.turns, strict=True)
         return [{"role": role, "content": text} for role, text in said]
 
@@ -171,6 +176,7 @@ class Example(Query):
     """A query with the items that should be found. Only training and scoring see one."""
 
     targets: list[str]
+    """The ids of the items that should be found."""
     names_target: bool = False
     asked_by: str | None = None
     """The user behind a request."""

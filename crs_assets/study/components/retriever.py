@@ -28,7 +28,24 @@ class Retriever(ABC):
 
 
 class RetrieverSpec(Component, Labelled, Need[Retriever]):
-    """An entry of a study's `pools`. A subclass adds its keys, its `needs` and `build`."""
+    """An entry of a study's `pools`. A subclass adds its keys, its `needs` and `build`.
+
+    Example:
+        >>> import numpy as np
+        >>> class ByYear:
+        ...     def __init__(self, years):
+        ...         self.row = np.array([year or 0 for year in years], np.float32)
+        ...
+        ...     def scores(self, queries):
+        ...         return np.tile(self.row, (len(queries), 1))
+        >>> class Newest(RetrieverSpec):
+        ...     def needs(self):
+        ...         return [CATALOG]
+        ...
+        ...     def build(self, inputs):
+        ...         catalog = inputs.get(CATALOG)
+        ...         return ScoringRetriever(catalog, ByYear(catalog.years))
+    """
 
     operational: ClassVar[set[str]] = {"size", "order", "seed", "label"}
     is_shortlist: ClassVar[bool] = True
@@ -47,7 +64,12 @@ class RetrieverSpec(Component, Labelled, Need[Retriever]):
     seed: Index = 42
 
     @abstractmethod
-    def build(self, inputs: Inputs) -> Retriever: ...
+    def build(self, inputs: Inputs) -> Retriever:
+        """Make the retriever.
+
+        Args:
+            inputs: gives the value of each need that `needs` lists.
+        """
 
     def searcher(self, seeds: Sequence[int] | None) -> Need[Retriever] | None:
         """The need for the retriever of any query, for `uses`, if it can serve new ones.

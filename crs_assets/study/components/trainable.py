@@ -72,7 +72,26 @@ class Tuning(Section):
 
 
 class Trainable(Learner):
-    """An entry of a study's `baselines`. A subclass adds its keys, `fit` and `load`."""
+    """An entry of a study's `baselines`. A subclass adds its keys, `fit` and `load`.
+
+    Example:
+        >>> import numpy as np
+        >>> class SameForAll:
+        ...     def __init__(self, row):
+        ...         self.row = row
+        ...
+        ...     def scores(self, queries):
+        ...         return np.tile(self.row, (len(queries), 1))
+        >>> class OftenWanted(Trainable):
+        ...     def fit(self, data, inputs):
+        ...         counts = np.zeros(len(data.catalog.ids), np.float32)
+        ...         for example in data.examples:
+        ...             counts[data.catalog.positions(example.targets)] += 1
+        ...         return Fitted({"counts": counts})
+        ...
+        ...     def load(self, checkpoint, inputs):
+        ...         return SameForAll(checkpoint.arrays["counts"])
+    """
 
     added_settings: ClassVar[tuple[str, ...]] = ()
     """The settings added after the model's first release.
@@ -87,7 +106,12 @@ class Trainable(Learner):
 
     @abstractmethod
     def load(self, checkpoint: Checkpoint, inputs: Inputs) -> Scorer:
-        """Load the fitted model. `inputs` gives everything that `needs` lists."""
+        """Turn the stored arrays into the fitted model.
+
+        Args:
+            checkpoint: has the `arrays` that `fit` returned.
+            inputs: gives the value of each need that `needs` lists.
+        """
 
     @property
     def kind(self) -> str:
@@ -231,5 +255,9 @@ def _fitted_model(setup: Any, name: str) -> Need[Scorer]:
 
 
 def fitted_model(name: str) -> Need[Scorer]:
-    """The need for a trainable recommender once it is fitted."""
+    """The need for the `Scorer` of a trainable recommender, once it is fitted.
+
+    Args:
+        name: the recommender's name, such as "ease".
+    """
     return FromSetup(_fitted_model, (name,))

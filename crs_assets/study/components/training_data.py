@@ -69,6 +69,7 @@ class TrainingData:
 
     measure: Callable[[Scorer, Sequence[Example], Catalog], float]
     catalog: Catalog
+    """The items, in the order of a row of scores."""
     all_rows: pl.DataFrame
     """The whole table `interactions`, including the targets of users drawn for validation."""
     validation_users: pl.DataFrame

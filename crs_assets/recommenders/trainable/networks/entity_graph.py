@@ -143,11 +143,13 @@ class RelationalGraph:
     """A graph of numbered entities, with each edge both ways, and self-loops as relation 0."""
 
     entities: Entities
+    """The entities, whose length is their number. The items come first."""
     edges: NDArray[np.int64]
     """The edges, as a row of sources, a row of targets and a row of relations."""
 
     @property
     def n_relations(self) -> int:
+        """The number of relations, with the self-loop and each one's reverse."""
         return int(self.edges[2].max()) + 1
 
 

@@ -42,9 +42,11 @@ class Bags(NamedTuple):
     """Lists of numbers of any lengths, laid end to end in one tensor."""
 
     members: Tensor
+    """The numbers of all the lists."""
     rows: Tensor
     """The list that each member is in."""
     n_rows: int
+    """The number of lists, with the empty ones."""
 
     @classmethod
     def of(cls, lists: Sequence[Sequence[int]]) -> Self:
