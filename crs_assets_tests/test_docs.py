@@ -1,7 +1,9 @@
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
+import yaml
 
 from scripts.manual.pages import CONTENTS, navigation
 
@@ -28,3 +30,11 @@ def test_every_page_of_the_manual_is_in_its_contents():
     ]
     pages = {page.relative_to(CHECKOUT) for page in CHECKOUT.glob("docs/**/*.md")}
     assert sorted(listed) == sorted(pages - {CONTENTS})
+
+
+def test_the_citation_file_is_of_this_release():
+    cited = yaml.safe_load((CHECKOUT / "CITATION.cff").read_text())
+    package = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    assert [cited[key] for key in ("title", "version", "license")] == [
+        package[key] for key in ("name", "version", "license")
+    ]
