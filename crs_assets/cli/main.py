@@ -213,7 +213,7 @@ _slice = click.option("--slice", metavar="NAME", help="Only this slice's cases."
 @click.option(
     "--format",
     "style",
-    type=click.Choice(["text", "markdown", "latex", "csv"]),
+    type=click.Choice(["text", "markdown", "latex", "csv", "bibtex"]),
     default="text",
     show_default=True,
 )

@@ -185,7 +185,7 @@ Spec = Annotated[SimulationSpec, SPEC]
 Starts = Annotated[list[Start], STARTS]
 
 
-@step(SIMULATED_TURNS, "converse", BY_SIMULATED, version="3")
+@step(SIMULATED_TURNS, "converse", BY_SIMULATED, version="3", citations=("wang2023ievalm",))
 def simulated_turns(
     spec: Spec,
     simulator: Annotated[Simulation, SIMULATOR],

@@ -88,6 +88,8 @@ class Step:
     """Further inputs, which the function does not take as arguments."""
     blocks: bool = False
     """Whether a failure of the step stops the run."""
+    citations: Sequence[str] = ()
+    """The keys of the papers whose method the step follows."""
 
     def __repr__(self) -> str:
         return self.name

@@ -34,6 +34,8 @@ class Crag:
     that keep a model from commenting on each title.
     """
 
+    citations = ("zhu2025crag",)
+
     llm: Any
     search: Any
     titles: Any

@@ -43,6 +43,7 @@ def may_name_any(items: list[str], messages: list[Row], catalog: Catalog) -> boo
 class WholeDialogue(EvaluationProtocol):
     """The paper's protocol: each dialogue is one case, in which the accepted items are masked."""
 
+    citations = ("kapetanovic2026stability",)
     main_metric = "ndcg_10"
     usual_metrics = ("ndcg_10", "hit_10", "mrr_10")
     report_metrics = ("hit_10", "mrr_10", "recall_10")
@@ -91,6 +92,7 @@ _OF_ALL_TARGETS = tuple(f"recall_{k}" for k in TURN_CUTOFFS)
 class NextTurn(EvaluationProtocol):
     """The field's usual protocol: each turn in which the recommender names an item is a case."""
 
+    citations = ("he2023zeroshot",)
     main_metric = "recall_10_no_repeats"
     usual_metrics = _WITHOUT_REPEATS
     report_metrics = ("recall_1_no_repeats", "recall_50_no_repeats", *_OF_ALL_TARGETS, "ndcg_10")

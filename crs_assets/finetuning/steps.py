@@ -195,7 +195,15 @@ def _examples(study: FinetuningStudy, part: Part) -> Need[pl.DataFrame] | None:
     return Ref("training_examples", part) if part[0] in study.trained_adapters else None
 
 
-@step(FOLDER, "adapt", BY_ADAPTER, version="1", is_trained=True, outlives_its_entry=True)
+@step(
+    FOLDER,
+    "adapt",
+    BY_ADAPTER,
+    version="1",
+    is_trained=True,
+    outlives_its_entry=True,
+    citations=("hu2022lora",),
+)
 def adapters(
     spec: Annotated[AdapterSpec, lambda study, part: Given("adapter", study.adapter(part[0]))],
     examples: Annotated[pl.DataFrame, _examples],

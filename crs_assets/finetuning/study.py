@@ -32,6 +32,8 @@ Share = Annotated[Amount, Field(lt=1)]
 class Grpo(Section):
     """How an adapter is trained by group relative policy optimisation (Shao et al., 2024)."""
 
+    citations = ("shao2024grpo",)
+
     reward: str = "ndcg_10"
     """The metric to maximise: a column of `scores`, or for requests `condition_match_rate`."""
     scoring: Literal["raw", "strict", "resolved"] = "strict"

@@ -22,6 +22,7 @@ Place = tuple[str, int | None]
 class CrsArena(DatasetSpec):
     """Labelled conversations on which judges are tested. They have no catalogue."""
 
+    citations = ("joko2026face", "bernard2025arena")
     caveat = (
         "The conversations are from CRS Arena, and the labels are by the annotators of "
         "CRSArena-Eval (Joko and Hasibi, SIGIR 2026)."

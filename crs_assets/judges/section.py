@@ -88,6 +88,10 @@ class JudgeSpec(Labelled):
         return self
 
     @property
+    def citations(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("joko2026face",) if self.aspect else ()
+
+    @property
     def rubric(self) -> Path | None:
         if not self.model:
             return None

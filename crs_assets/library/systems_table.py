@@ -1,15 +1,18 @@
 """The table of systems by studies and metrics, which `crs table` prints."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import polars as pl
 
 from crs_assets.conversation.study import ConversationStudy
 from crs_assets.core.builder import Builder
+from crs_assets.core.step import Node
 from crs_assets.core.storage.store import Part
 from crs_assets.errors import InputError, suggestion
+from crs_assets.evaluation.leaderboard import leaderboard
 from crs_assets.evaluation.paper_table import PaperTable
 from crs_assets.evaluation.quoted import Quote
 from crs_assets.evaluation.study import EvaluationStudy
@@ -29,6 +32,7 @@ from crs_assets.library.finished import (
     shared_sentences,
     size_of,
 )
+from crs_assets.report.bibliography import bibtex, cited_by, finished_results
 from crs_assets.report.labels import Labels
 from crs_assets.report.systems_table import MetricOfStudy, System, systems_table
 from crs_assets.report.typesetting import as_latex, as_text, typeset
@@ -40,6 +44,7 @@ class SystemsTable:
 
     _table: PaperTable
     _notes: Sequence[str]
+    _bibtex: Callable[[], str]
 
     @property
     def frame(self) -> pl.DataFrame:
@@ -62,6 +67,10 @@ class SystemsTable:
     def csv(self) -> str:
         """Write the values with a column for the notes, which the other forms have in a caption."""
         return typeset("systems", self._table, self._notes)[".csv"].decode()
+
+    def bibtex(self) -> str:
+        """Write the BibTeX of the data and the methods that the rows were made from."""
+        return self._bibtex()
 
     __repr__ = text
     _repr_markdown_ = markdown
@@ -97,7 +106,22 @@ class TableRequest:
             for study in map(_label_of, self._builders)
         }
         scope = [*self._scope, *shared_sentences(about)]
-        return SystemsTable(systems_table(self._systems, columns, scope, self._notes), self._notes)
+        table = systems_table(self._systems, columns, scope, self._notes)
+        return SystemsTable(table, self._notes, self._bibtex)
+
+    def _bibtex(self) -> str:
+        entries = (cited_by(builder, self._results_shown(builder)) for builder in self._builders)
+        return bibtex(chain(*entries), (key for row in self._systems for key in row.cites))
+
+    def _results_shown(self, builder: Builder) -> list[Node]:
+        """List the parts of one study that hold the results of the table's rows."""
+        runs = [(leaderboard, run.part) for run in self._runs if run.builder is builder]
+        pipelines = {key for key in self._pipelines if self._row_of_pipeline(key) in self._systems}
+        others = finished_results(builder) if pipelines else []
+        talks = [
+            (s, part) for s, part in others if not s.partitioning.has_cells and pipelines & {*part}
+        ]
+        return [*runs, *talks]
 
     @cached_property
     def _builders(self) -> list[Builder]:

@@ -53,7 +53,13 @@ def _encoder_of(asset: str) -> Pick:
     return lambda study, part: Given("encoder", study.parts_needed(asset)[part[0]])
 
 
-@step(Arrays(), "content", as_needed("encoder", "embeddings"), version="1")
+@step(
+    Arrays(),
+    "content",
+    as_needed("encoder", "embeddings"),
+    version="1",
+    citations=("reimers2019sbert",),
+)
 def embeddings(
     encoder: Annotated[Weights, _encoder_of("embeddings")],
     metadata: pl.DataFrame,
@@ -63,7 +69,13 @@ def embeddings(
     return _embedded_items(metadata, metadata["text"].to_list(), encoder, progress)
 
 
-@step(Arrays(), "content", as_needed("encoder", "overview_embeddings"), version="1")
+@step(
+    Arrays(),
+    "content",
+    as_needed("encoder", "overview_embeddings"),
+    version="1",
+    citations=("reimers2019sbert",),
+)
 def overview_embeddings(
     encoder: Annotated[Weights, _encoder_of("overview_embeddings")],
     metadata: pl.DataFrame,

@@ -286,7 +286,7 @@ def wording_of_requests(study: RequestsStudy, home: Home) -> tuple[str, str | No
     return hash_of_file(templates_file(study.requests.templates)), series
 
 
-@step(REQUESTS, "data", IF_REQUESTS, version="1")
+@step(REQUESTS, "data", IF_REQUESTS, version="1", citations=("huang2026recbench",))
 def requests(
     drafts: Annotated[pl.DataFrame, FROM_TEMPLATES],
     model: Annotated[LiveModel | None, lambda study, part: (m := reworder_of(study)) and Live(m)],

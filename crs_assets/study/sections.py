@@ -107,6 +107,8 @@ class ArchivedCases(Section):
 class Matching(Section):
     """The section `matching`: `raw` and `strict` read each line as the name nearest to it."""
 
+    citations = ("he2023zeroshot",)
+
     entities: DataFile
     max_distance: Index
     """The Levenshtein distance beyond which `strict` drops a line."""

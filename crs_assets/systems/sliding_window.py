@@ -23,6 +23,7 @@ class SlidingWindow:
         stride: how far the window moves. The best `window - stride` are carried along.
     """
 
+    citations = ("sun2023reranking",)
     version = "1"
     takes_candidates = True
 

@@ -49,6 +49,7 @@ class Benchmark:
 class TauRec(DatasetSpec):
     """tau-rec's files (Narasimhan and Narasimhan, RecSys 2026), or others in their format."""
 
+    citations = ("narasimhan2026",)
     has_cases = False
 
     catalog: File = SourceFile("tau-rec/catalog.json")

@@ -80,6 +80,7 @@ def test_every_section_fits_the_screen(page, width):
     for image in page.locator("figure img").all():  # None is shrunk by more than a tenth.
         assert image.evaluate("image => image.width / image.naturalWidth") > 0.9
     assert "catalog.csv" in page.locator("#provenance").text_content()
+    assert "@inproceedings{steck2019ease," in page.locator("#bibtex").text_content()
 
 
 def follow(page, address):

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -45,6 +45,8 @@ class Section(BaseModel):
     """The keys that only the package itself writes, and that no message suggests."""
     defined_by: ClassVar[Plugin | None] = None
     """The user's or the installed code that the section's class comes from, if it is not ours."""
+    citations: ClassVar[Sequence[str]] = ()
+    """What a paper that uses this should cite: BibTeX entries, or the keys of built-in ones."""
 
     @classmethod
     def known_keys(cls) -> list[str]:

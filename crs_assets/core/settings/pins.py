@@ -23,6 +23,8 @@ class Pin:
     """The number of JSON records in the file, which is checked where no checksum of it is known."""
     is_piece: bool = False
     """Whether the file is one piece of an archive, whose checksum covers only the whole."""
+    citations: tuple[str, ...] = ()
+    """The keys of the papers that a study which reads the file should cite."""
 
     @property
     def url(self) -> str:
@@ -33,10 +35,28 @@ class Pin:
         return f"{(os.environ.get('CRS_MIRROR') or _GITHUB).rstrip('/')}/{self.remote}"
 
 
+_OF_REDIAL, _OF_INSPIRED = ("li2018redial",), ("hayati2020inspired",)
+_OF_OPENDIALKG = "moon2019opendialkg", "wang2023ievalm"
+_OF_THE_ARCHIVE = ("kapetanovic2026stability",)
+
+
+def _of_he2023(path: str) -> tuple[str, ...]:
+    """Cite He et al. for one of their files, and the dataset that it is made from."""
+    dataset = _OF_REDIAL if "redial" in path else _OF_INSPIRED if "inspired" in path else ()
+    return "he2023zeroshot", *dataset
+
+
 def _in_redial_zip(member: str, parses_to: str | None = None, n_records: int = 0) -> Pin:
     remote = "ReDialData/website/27ae7ac0c212af62ca6b873cd5f08a469eda411e/redial_dataset.zip"
     blob = "ea92d9c739ea95537fa6a193ae863ac86df62f63"
-    return Pin(remote, git_blob=blob, member=member, parses_to=parses_to, n_records=n_records)
+    return Pin(
+        remote,
+        git_blob=blob,
+        member=member,
+        parses_to=parses_to,
+        n_records=n_records,
+        citations=_OF_REDIAL,
+    )
 
 
 _INSPIRED = "sweetpeach/Inspired/782d7c1845d11f75d2542809c7f2a51b63ef0304/data/dialog_data"
@@ -133,120 +153,156 @@ PINS = {
     "redial-train-sample/train_sample.jsonl": Pin(
         "Lancelot39/KGSF/a10c02cf31dd70d55e972c9ad046df16886f88e1/data/valid_data.jsonl",
         "037d2be6bd375e1869dda26375523067c7e997b4aa9826825793ad7e4978a88c",
+        citations=_OF_REDIAL,
     ),
     "ievalm/opendialkg/id2info.json": Pin(
         f"{_IEVALM}/opendialkg/id2info.json",
         "a8ce8de8c957a1d339c80ff548e13eb32a66ee639243f67bc479ce09ad1c299e",
+        citations=_OF_OPENDIALKG,
     ),
     "ievalm/opendialkg_eval/test_data_processed.jsonl": Pin(
         f"{_IEVALM}/opendialkg_eval/test_data_processed.jsonl",
         "055eb9481823517099f0109929ea640662d58287af708e99983d9b97e2ce51a4",
+        citations=_OF_OPENDIALKG,
     ),
     "ievalm/opendialkg_eval/train_data_processed.jsonl": Pin(
         f"{_IEVALM}/opendialkg_eval/train_data_processed.jsonl",
         "472243b8c12c8e1eb44598d094e8b6e03a148ce13dc3f58ea9b323ba4ed27018",
+        citations=_OF_OPENDIALKG,
     ),
     "ievalm/opendialkg_eval/valid_data_processed.jsonl": Pin(
         f"{_IEVALM}/opendialkg_eval/valid_data_processed.jsonl",
         "21bbf814ad76f36f058678b1bf4e9a77ca01ca00766bd8eb39780d1163f74bd2",
+        citations=_OF_OPENDIALKG,
     ),
     "redial-graph/dbpedia_subkg.json": Pin(
         f"{_DBPEDIA}/dbpedia_subkg.json",
         "efe60b68c84ca516fa8b9f37b303e98dd216febc94a95c2e812c95dfafadc9bb",
+        citations=("auer2007dbpedia",),
     ),
     "redial-graph/entity2id.json": Pin(
         f"{_DBPEDIA}/entity2id.json",
         "6ac542fa3894cc95a200e9755145a33f839a73ea8aa4ab64e691fa8482a1dc79",
+        citations=("auer2007dbpedia",),
     ),
     "redial-graph/id2entity.jsonl": Pin(
         f"{_DBPEDIA}/id2entity.jsonl",
         "5ed966ade6c60fdac02396877d10f2c22e3b802032cc8b6e823de86880a92f42",
+        citations=("auer2007dbpedia",),
     ),
     "conceptnet/conceptnet_one_hop_edges.txt": Pin(
         "ShupeiLi/KGSF/bc706b4c908b3561018d1ed7775ccda778c5f35e/conceptnet_one_hop_edges.txt",
         "dfd5c8f9eb8cf05d6633edffc985f8215f8be1796cad3722cda53c5ac7058180",
+        citations=("speer2017conceptnet",),
     ),
     "ievalm/opendialkg/entity2id.json": Pin(
         f"{_IEVALM}/opendialkg/entity2id.json",
         "394e2e101463052c6b41f14d87b1420f936528c6f81ed50c22388c51fcda4e81",
+        citations=_OF_OPENDIALKG,
     ),
     "ievalm/opendialkg/kg.json": Pin(
         f"{_IEVALM}/opendialkg/kg.json",
         "7bb2ab8d4ba6906d2f1a15b26c7a74ddc9d4cc1ddeb02cfa29ec2f5977fecb4d",
+        citations=_OF_OPENDIALKG,
     ),
     "ievalm/opendialkg/relation2id.json": Pin(
         f"{_IEVALM}/opendialkg/relation2id.json",
         "0722a517e68359d28182b897282fdefd9ceced47da315ad934f8f298a41a76e1",
+        citations=_OF_OPENDIALKG,
     ),
     "ievalm/redial/id2info.json": Pin(
         f"{_IEVALM}/redial/id2info.json",
         "7bdfe9a9c7f1b4d59aa9a5aeba0029071fd5a7232b61c8257212a335ffe424f7",
+        citations=("wang2023ievalm",),
     ),
     "books/book_crossing.zip": Pin(
         "caserec/Datasets-for-Recommender-Systems/4180b4dc4103452c591a1718560d29bdf1f48540/"
         "Processed%20Datasets/BookCrossing/book_crossing.zip",
         "a796eb89e3200a91eb48161079a9abbba0a8e89e1df27bfbd63d8f6b2f7927d8",
+        citations=("ziegler2005bookcrossing",),
     ),
     "books/book_genres.csv": Pin(
         "Pradyumna-Chacham/goodbooks-recommender/7656743c1cd8085c4334c61016ba1b460970a7b2/"
         "data/book_genres.csv",
         "64494876b6ac4ffada40f38042a0564ef3491e9b84d35d5f00095c75ee5e483c",
+        citations=("zajac2017goodbooks",),
     ),
     "books/books.csv": Pin(
         "zygmuntz/goodbooks-10k/6dd165b555a7b47b2dd36743a425776e641ff50c/books.csv",
         "4d21d0e0433128657c752e3a3d0405ac0ec11675d6c70c64cb0abf4ab1acb76a",
+        citations=("zajac2017goodbooks",),
     ),
     "inspired/dev.tsv": Pin(
-        f"{_INSPIRED}/dev.tsv", "15a955be002222ba9e95f886802e06a91fb5e457f8a25deae3e7908d58faa947"
+        f"{_INSPIRED}/dev.tsv",
+        "15a955be002222ba9e95f886802e06a91fb5e457f8a25deae3e7908d58faa947",
+        citations=_OF_INSPIRED,
     ),
     "inspired/test.tsv": Pin(
-        f"{_INSPIRED}/test.tsv", "a10f63ff26045158460730d4829ffba74bee86fb744d9f48c1c1c511ef609993"
+        f"{_INSPIRED}/test.tsv",
+        "a10f63ff26045158460730d4829ffba74bee86fb744d9f48c1c1c511ef609993",
+        citations=_OF_INSPIRED,
     ),
     "inspired/train.tsv": Pin(
-        f"{_INSPIRED}/train.tsv", git_blob="e6044150da12d630d9cd5d40ca2ec36c498f20a6"
+        f"{_INSPIRED}/train.tsv",
+        git_blob="e6044150da12d630d9cd5d40ca2ec36c498f20a6",
+        citations=_OF_INSPIRED,
     ),
     "inspired-train/train_data_dbpedia.jsonl": Pin(
         "BitbanChou/LLMKB/d9250756a46e3cd46883cf49b192d1a63e539a17/"
         "data/inspired/train_data_dbpedia.jsonl",
         "f185878d61f4cf95036711612befbec2e587b42fcb7bf855fba3af08016e7743",
+        citations=_OF_INSPIRED,
     ),
     "face/crs_arena_eval.json": Pin(
         f"{_FACE}/crs_arena_eval.json",
         "c4432965afc6654b1f1b73431cd567f5d9dd44d0e43f680f1652053f104e74e5",
+        citations=("joko2026face", "bernard2025arena"),
     ),
     "face/face_run.json": Pin(
         f"{_FACE}/run/face_run.json",
         "29e896b4b0aeefa732ba5010afb749adfc6b98f2518a71fc890066ff8dd518a1",
+        citations=("joko2026face",),
     ),
     "durecdial2/zh_dev.txt": Pin(
         f"{_DURECDIAL}/zh_dev.txt",
         "b6a6a6094ec60d11f25635759d927145323b660d077d25f3f881d54e7f0cd306",
+        citations=("liu2021durecdial",),
     ),
     "durecdial2/en_dev.txt": Pin(
         f"{_DURECDIAL}/en_dev.txt",
         "d908f824210fbb477979dc7052c040473aebe3fb1d9004bc18290b3e6ab2e373",
+        citations=("liu2021durecdial",),
     ),
     "cpcd/cpcd_v1.dialogs.dev.val.jsonl": Pin(
         f"{_CPCD}/cpcd_v1.dialogs.dev.val.jsonl",
         "68010bed4fcfc97302f97bfca418e1d0175a67e418e9ab9568717e9a755dec4c",
+        citations=("chaganty2023cpcd",),
     ),
     "he2023/data/reddit/test.jsonl": Pin(
-        f"{he2023_sums.REPOSITORY}/data/reddit/test.jsonl", n_records=9_410
+        f"{he2023_sums.REPOSITORY}/data/reddit/test.jsonl",
+        n_records=9_410,
+        citations=("he2023zeroshot",),
     ),
     **{
-        f"he2023/{path}": Pin(f"{he2023_sums.REPOSITORY}/{path}", sha256)
+        f"he2023/{path}": Pin(
+            f"{he2023_sums.REPOSITORY}/{path}", sha256, citations=_of_he2023(path)
+        )
         for path, sha256 in he2023_sums.SUMS.items()
     },
     **{
-        f"tau-rec/{path}": Pin(f"{tau_rec_sums.FOLDER}/{path}", sha256)
+        f"tau-rec/{path}": Pin(
+            f"{tau_rec_sums.FOLDER}/{path}", sha256, citations=("narasimhan2026",)
+        )
         for path, sha256 in tau_rec_sums.SUMS.items()
     },
     **{
-        f"crs-performance/{piece}": Pin(f"{_ARCHIVE}/{piece}", is_piece=True)
+        f"crs-performance/{piece}": Pin(
+            f"{_ARCHIVE}/{piece}", is_piece=True, citations=_OF_THE_ARCHIVE
+        )
         for piece in (f"models/Qwen2.5-7B-Instruct-FT.tar.gz.part-{n:02}" for n in range(2))
     },
     **{
-        f"crs-performance/{path}": Pin(f"{_ARCHIVE}/{path}", sha256)
+        f"crs-performance/{path}": Pin(f"{_ARCHIVE}/{path}", sha256, citations=_OF_THE_ARCHIVE)
         for path, sha256 in _ARCHIVE_SUMS.items()
     },
 }

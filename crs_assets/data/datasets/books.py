@@ -59,6 +59,7 @@ class _Book(NamedTuple):
 
 
 class BookCrossing(DatasetSpec, NamesTextFiles):
+    citations = ("ziegler2005bookcrossing", "zajac2017goodbooks")
     caveat = "A reader's history counts as their likes, and there are no dialogues."
     item_word: ItemWord = "book"
     only_protocol = "whole-dialogue", "its readers have histories, and no turns"

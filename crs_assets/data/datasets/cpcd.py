@@ -43,6 +43,7 @@ class Song:
 class Cpcd(DatasetSpec, NamesTextFiles):
     """A turn's targets are the tracks that the recommender then showed and the seeker liked."""
 
+    citations = ("chaganty2023cpcd",)
     caveat = (
         "The catalogue has only the tracks that came up in these dialogues, so these results are "
         "not comparable with CPCD's published ones."

@@ -29,6 +29,7 @@ class DuRecDial(DatasetSpec, NamesTextFiles):
     Goals, profiles and knowledge name the targets, so no message shows them.
     """
 
+    citations = ("liu2021durecdial",)
     caveat = (
         "The catalogue has only the items of DuRecDial's own dialogues, which raises recall, and "
         "the split is not the published one."

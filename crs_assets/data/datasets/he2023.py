@@ -21,6 +21,7 @@ EARLIER = "prev_entity"
 class He2023(DialogueFiles):
     """The format `he2023`. Its `catalog` is a file of entities, of which `items` are the films."""
 
+    citations = ("he2023zeroshot",)
     only_protocol = "next-turn", "He et al.'s files have a row for each turn, and no labels"
     cases_need_likes = False
 

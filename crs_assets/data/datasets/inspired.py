@@ -31,6 +31,7 @@ _ON_ITS_OWN = "The catalogue has only INSPIRED's own films, which raises recall.
 
 
 class Inspired(OnRedialCatalog):
+    citations = ("hayati2020inspired",)
     may_have_strategies = True
     only_protocol = "next-turn", "INSPIRED has no labels for its films"
 

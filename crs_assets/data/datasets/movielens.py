@@ -21,6 +21,7 @@ _AGE_BANDS = {18: "under 18", 25: "18 to 24", 35: "25 to 34", 50: "35 to 49", 20
 
 
 class MovieLensDemo(DatasetSpec):
+    citations = ("harper2015movielens",)
     caveat = "The dialogues are simulated from MovieLens-100K ratings."
     has_order = True
 

@@ -18,6 +18,7 @@ def _cases(split: str) -> SourceFile:
 
 
 class OpenDialKG(DialogueFiles):
+    citations = ("moon2019opendialkg", "wang2023ievalm")
     caveat = "OpenDialKG's splits share dialogues, so no row of a scored dialogue is trained on."
     only_protocol = "next-turn", "OpenDialKG has a row for each turn, and no labels"
     cases_need_likes = False

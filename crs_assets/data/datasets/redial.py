@@ -157,6 +157,8 @@ class OnRedialCatalog(DialogueFiles):
 
 
 class Redial(OnRedialCatalog):
+    citations = ("li2018redial",)
+
     dialogues: DataFile = SourceFile("redial/test_data.jsonl")
     split: ArchivedSplit | None = None
 

@@ -81,6 +81,7 @@ def _as_answer(group: Sequence[Answer], item_ids: list[str], pool: Pool) -> Answ
 class FusionSpec(RankerSpec):
     """The backend `fusion`, which fuses the stored answers of other models of the study."""
 
+    citations = ("cormack2009fusion",)
     works_like_a_retriever = True
 
     of: Annotated[list[Member], Field(min_length=2)]

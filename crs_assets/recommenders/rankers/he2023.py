@@ -45,6 +45,8 @@ class Ranks(Section):
 
 
 class He2023Spec(StoredAnswers):
+    citations = ("he2023zeroshot",)
+
     answers: File | None = None
     stop: Annotated[str, Field(min_length=1)] | None = None
     """The mark at which each answer is cut, for a model that went on to write the next turns."""

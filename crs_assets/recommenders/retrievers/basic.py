@@ -54,6 +54,7 @@ class Trained(UsesBaseline, RetrieverSpec):
 class Lexical(RetrieverSpec):
     """Retrieves by BM25 between the conversation and each item's description."""
 
+    citations = ("robertson2009bm25",)
     version = "2"
     is_unsupervised = True
 

@@ -163,6 +163,7 @@ def _depth(queries: Sequence[Query], size: int) -> int:
 class Semantic(RetrieverSpec):
     """The paper's retriever: items near those that the seeker liked, and far from the disliked."""
 
+    citations = ("kapetanovic2026stability",)
     is_unsupervised = True
     shuffles_by_default = True  # As in the paper.
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class AutoRec(NetworkTrainable):
+    citations = ("li2018redial",)
+
     epochs: Count = 50
     patience: Count = 3
     batch_size: Count = 256

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 class Kbrd(NetworkTrainable):
     """KBRD. A subclass may replace `entity_encoder`, `user_encoder` or `loss`."""
 
+    citations = ("chen2019kbrd",)
+
     epochs: Count = 30
     patience: Count = 5
     batch_size: Count = 1024

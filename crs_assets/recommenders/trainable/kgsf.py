@@ -85,6 +85,8 @@ def _last_words(messages: Sequence[Message]) -> list[str]:
 
 
 class Kgsf(NetworkTrainable):
+    citations = ("zhou2020kgsf",)
+
     epochs: Count = 30
     patience: Count = 3
     batch_size: Count = 512

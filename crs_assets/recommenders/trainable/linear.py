@@ -112,6 +112,8 @@ _BYTES_FOR_A_PAIR = 12  # The matrix in float32, and two copies of it while it i
 class Ease(ClosedForm):
     """EASE (Steck, WWW 2019): a weight between each pair of items, in closed form."""
 
+    citations = ("steck2019ease",)
+
     regularization: Positive = 100.0
 
     def fit(self, data: TrainingData, inputs: Inputs) -> Fitted:

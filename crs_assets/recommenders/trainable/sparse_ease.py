@@ -27,6 +27,8 @@ class SparseEase(ClosedForm):
     `neighbours` of the items that share a user with it.
     """
 
+    citations = ("steck2019ease",)
+
     regularization: Positive = 100.0
     neighbours: Count = 100
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class UniCrs(NetworkTrainable):
+    citations = ("wang2022unicrs",)
+
     language_model: Pretrained = Weights("microsoft/DialoGPT-small")
     layers: RepeatCount | None = None
     encoder: Pretrained = Weights("FacebookAI/roberta-base")

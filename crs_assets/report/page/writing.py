@@ -36,6 +36,7 @@ from crs_assets.evaluation.standings import STANDINGS
 from crs_assets.evaluation.topic import Widget
 from crs_assets.evaluation.verdicts import TEST, VERDICTS
 from crs_assets.recommenders.retrieval import pools
+from crs_assets.report.bibliography import bibtex, cited_by, finished_results
 from crs_assets.report.page.case_browser import CaseBrowser, as_json
 from crs_assets.report.page.findings import findings, headlines
 from crs_assets.report.page.runs import Runs
@@ -108,6 +109,7 @@ def _page_without_cases(builder: Builder) -> str:
 def _provenance(builder: Builder) -> dict[str, Any]:
     settings = {k: value for k, value in as_written(builder.study).items() if k != "published"}
     return {
+        "bibtex": bibtex(cited_by(builder, finished_results(builder))),
         "sources": builder.gather(sources).to_dicts(),
         "settings": yaml.safe_dump(settings, sort_keys=False),
         "versions": {"Python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},

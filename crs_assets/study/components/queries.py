@@ -57,6 +57,8 @@ class EvaluationProtocol(ABC):
     metric_wording: ClassVar[MetricWording]
     notice: ClassVar[str | None] = None
     """A warning that every table, figure and summary repeats."""
+    citations: ClassVar[Sequence[str]] = ()
+    """The keys of the papers that define the protocol."""
     depth: ClassVar[int] = LIST_LENGTH
     """How many titles of an answer are scored."""
     is_by_turn: ClassVar[bool] = False

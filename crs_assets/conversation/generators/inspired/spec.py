@@ -21,6 +21,8 @@ class InspiredReplies(NetworkGenerator):
     """An entry of `generators` for INSPIRED's generator."""
 
     # A saved pipeline holds these, so they change its replies without a new training.
+    citations = ("hayati2020inspired",)
+
     operational: ClassVar[set[str]] = {"candidates", "choice", "top_k", "top_p", "reply_tokens"}
 
     strategies: bool = True

@@ -75,6 +75,8 @@ class SlotGenerator(NetworkGenerator):
 
 
 class RedialReplies(SlotGenerator):
+    citations = ("li2018redial",)
+
     def needs(self) -> list[Need[Any]]:
         return [CATALOG]
 
@@ -85,6 +87,8 @@ class RedialReplies(SlotGenerator):
 
 
 class KbrdReplies(SlotGenerator):
+    citations = ("chen2019kbrd",)
+
     def conditioning(self, tokens: "Tokens", inputs: Inputs) -> "Conditioning":
         from crs_assets.conversation.generators.slots.conditioning import VocabularyBias
         from crs_assets.recommenders.trainable.kbrd_network import KbrdScorer
@@ -94,6 +98,8 @@ class KbrdReplies(SlotGenerator):
 
 
 class KgsfReplies(SlotGenerator):
+    citations = ("zhou2020kgsf",)
+
     def conditioning(self, tokens: "Tokens", inputs: Inputs) -> "Conditioning":
         from crs_assets.conversation.generators.slots.conditioning import GraphAttention
         from crs_assets.recommenders.trainable.kgsf_network import KgsfScorer
@@ -103,6 +109,8 @@ class KgsfReplies(SlotGenerator):
 
 
 class UniCrsReplies(SlotGenerator):
+    citations = ("wang2022unicrs",)
+
     def conditioning(self, tokens: "Tokens", inputs: Inputs) -> "Conditioning":
         from crs_assets.conversation.generators.slots.conditioning import FusedPrompt
         from crs_assets.recommenders.trainable.networks.entity_graph import Entities

@@ -1,5 +1,6 @@
 """Lists RecBole's models and their settings from its files, since importing it takes seconds."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
@@ -18,6 +19,11 @@ _NEED_MORE_THAN_INTERACTIONS = {
     *("dien", "din", "fdsa", "gru4recf", "gru4reckg", "ksr", "s3rec", "sasrecf"),
     *("ldiffrec", "ract"),  # These start from the files of an earlier run.
 }
+_PAPER = re.compile(
+    r'Reference:\s+(?P<first_author>[^,*"]+?)(?:,|\*| et al)[^"]*"(?P<title>[^"]+?)\.?"'
+    r"\s*[Ii]n (?P<venue>[A-Za-z]+) (?P<year>\d{4})"
+)
+_JOURNALS = ("TKDE", "TOIS")
 
 
 @dataclass(frozen=True)
@@ -35,8 +41,29 @@ class RecBoleModel:
         """Whether the model's network reads user ids, and so cannot serve an unseen history."""
         if self.family == "general":
             return self.class_name != "Random"
-        source = package_file(f"model/sequential_recommender/{self.class_name.lower()}.py")
-        return b"USER_ID" in source.read_bytes()
+        return "USER_ID" in self._source
+
+    @property
+    def bibtex(self) -> str | None:
+        """The entry of the paper that the model's source names, if it does so in the usual form."""
+        if not (paper := _PAPER.search(self._source)):
+            return None
+        is_article = paper["venue"] in _JOURNALS
+        kind, venue = ("article", "journal") if is_article else ("inproceedings", "booktitle")
+        fields = {
+            "author": f"{paper['first_author']} and others",
+            "title": f"{{{' '.join(paper['title'].split())}}}",
+            venue: paper["venue"],
+            "year": paper["year"],
+        }
+        lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items())
+        comment = f"% {self.class_name}, as RecBole cites it"
+        return f"{comment}\n@{kind}{{recbole-{self.class_name.lower()},\n{lines}}}"
+
+    @property
+    def _source(self) -> str:
+        name = f"model/{self.family}_recommender/{self.class_name.lower()}.py"
+        return package_file(name).read_text(encoding="utf-8")
 
     @property
     def serves_new_users(self) -> bool:

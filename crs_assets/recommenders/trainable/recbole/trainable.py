@@ -51,6 +51,10 @@ class RecBole(Trainable):
         return recbole_models()[self.kind]
 
     @property
+    def citations(self) -> list[str]:  # type: ignore[override]
+        return ["zhao2021recbole", *filter(None, [self.entry.bibtex])]
+
+    @property
     def reserves_the_machine(self) -> bool:
         """Whether there is a GPU, which RecBole then takes. On CPUs, fits run side by side."""
         import torch
