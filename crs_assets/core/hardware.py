@@ -19,7 +19,7 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 
 def configure_libraries() -> None:
-    """Set the environment's defaults for NumPy, torch and FAISS.
+    """Set the environment's defaults for NumPy, torch, transformers and FAISS.
 
     Call it before they load. A variable that the user has set is left alone.
     """
@@ -28,6 +28,8 @@ def configure_libraries() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # On a GPU, transformers would download compiled code of no fixed revision, and fail offline.
+    os.environ.setdefault("USE_HUB_KERNELS", "NO")
     if (os.cpu_count() or 1) <= 2:
         # Tables here are small, so handing them between threads costs more than a second gains.
         os.environ.setdefault("POLARS_MAX_THREADS", "1")

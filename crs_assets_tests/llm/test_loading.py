@@ -64,6 +64,12 @@ def test_a_model_that_fails_says_why_and_its_error_does_not_hold_it(
     assert held[-1:] == [False] and message in str(kept.value)
 
 
+def test_a_model_asks_the_hub_for_no_kernels(tmp_path):
+    """On a GPU it would download them, and so could not be loaded offline."""
+    weights = Weights("tiny", write_random_model(tmp_path))
+    assert not loading.loaded_model(weights, None, "float32", "cpu", None).use_kernels
+
+
 def test_apples_gpu_is_used_where_there_is_no_other(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.mps, "is_available", lambda: True)
