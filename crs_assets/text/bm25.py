@@ -1,6 +1,9 @@
 """Scores documents against a conversation's words with BM25."""
 
+import sys
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -11,13 +14,30 @@ from crs_assets.study.components.training_data import Scores
 Terms = list[str]
 
 
+@cache
+def _bm25s() -> Any:
+    """Import bm25s without JAX, which it would start, and which takes 75% of a GPU's memory."""
+    users_own = sys.modules.get("jax.lax")
+    sys.modules["jax.lax"] = None  # type: ignore[assignment]
+    try:
+        import bm25s
+    finally:
+        sys.modules.pop("jax.lax", None)
+        if users_own:
+            sys.modules["jax.lax"] = users_own
+    return bm25s
+
+
+def english_stop_words() -> set[str]:
+    return set(_bm25s().stopwords.STOPWORDS_EN_PLUS)
+
+
 def terms_of(texts: Sequence[str]) -> list[Terms]:
     """Split each text into terms. English words are stemmed, and its stop words left out."""
-    import bm25s
     import Stemmer
 
     stemmer = Stemmer.Stemmer("english")
-    terms = bm25s.tokenize(
+    terms = _bm25s().tokenize(
         [" ".join(search_terms(text)) for text in texts],
         token_pattern=r"\S+",
         stopwords="en_plus",
@@ -32,10 +52,8 @@ class Bm25:
     """A BM25 index over some documents, such as one for each item."""
 
     def __init__(self, documents: Sequence[str]) -> None:
-        import bm25s
-
         self._n_documents, terms = len(documents), terms_of(documents)
-        self._index = bm25s.BM25() if any(terms) else None
+        self._index = _bm25s().BM25() if any(terms) else None
         if self._index:
             self._index.index(terms, show_progress=False)
 

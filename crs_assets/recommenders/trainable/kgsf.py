@@ -23,6 +23,7 @@ from crs_assets.study.components.assets import CATALOG, WORD_EDGES
 from crs_assets.study.components.dataset import DatasetSpec
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.training_data import Scorer, TrainingData
+from crs_assets.text.bm25 import english_stop_words
 
 if TYPE_CHECKING:
     from crs_assets.recommenders.trainable.networks.trainer import Trainer
@@ -60,9 +61,7 @@ class WordGraph:
 
 def word_graph(table: pl.DataFrame, data: TrainingData, prune: bool) -> WordGraph:
     """Index the word graph without stop words. `prune` keeps only the edges of training words."""
-    from bm25s.stopwords import STOPWORDS_EN_PLUS
-
-    stop_words = set(STOPWORDS_EN_PLUS)
+    stop_words = english_stop_words()
     said = {
         word for example in data.train for word in _last_words(messages_of(example, data.catalog))
     }
