@@ -27,6 +27,10 @@ def on_cpu():
         yield lambda *call: process.submit(run_without_a_gpu, *call).result()
 
 
+def pytest_markeval_namespace():
+    return {"torch": torch}
+
+
 def pytest_terminal_summary(terminalreporter):
     if torch.cuda.is_available():
         name = torch.cuda.get_device_name()

@@ -9,7 +9,7 @@ import torch
 from crs_assets.core.settings.fields import Weights
 from crs_assets.finetuning import training
 from crs_assets.llm.local.loading import loaded_model
-from crs_assets_tests.support.devices import assert_close
+from crs_assets_tests.support.devices import assert_close, needs_a_gpu, run_on
 from crs_assets_tests.support.four_titles import ADAPTER, GRPO, column, training_log
 from crs_assets_tests.support.workspace import Workspace
 
@@ -30,9 +30,9 @@ def trained(folder, adapter, precision, saves_memory):
         return training_log(folder, adapter)
 
 
-def logits(folder):
+def logits(folder, device=None):
     adapter = Weights("own", Workspace(folder).home.adapter("toy", "own"))
-    model = loaded_model(Weights("tiny", folder / "tiny"), None, "float32", None, adapter)
+    model = loaded_model(Weights("tiny", folder / "tiny"), None, "float32", device, adapter)
     return model(torch.tensor([[5, 40, 70, 1]], device=model.device)).logits.tolist()
 
 
@@ -68,6 +68,7 @@ def test_lora_in_a_lower_precision_stays_near(tmp_path, on_gpu, on_cpu, precisio
     theirs = on_cpu(trained, tmp_path / "cpu", SUPERVISED, "float32", False)
     assert ours[-1]["loss"] < 0.9 * ours[0]["loss"]
     assert_close(column(ours, "loss"), column(theirs, "loss"), tolerance)
+    assert_close(*(on(logits, tmp_path / "gpu") for on in (on_gpu, on_cpu)))
 
 
 @pytest.mark.parametrize("precision", ["bfloat16", "4-bit"])
@@ -76,3 +77,33 @@ def test_grpo_in_a_lower_precision_learns(tmp_path, on_gpu, precision):
     skip_unless_it_can(precision)
     log = on_gpu(trained, tmp_path, BY_GRPO | {"max_steps": 12}, precision, True)
     assert sum(column(log, "metric")[-3:]) / 3 > 0.7
+
+
+@needs_a_gpu
+def test_a_model_on_the_cpu_merges_its_adapter_without_the_gpu(tmp_path, on_gpu):
+    on_gpu(trained, tmp_path, SUPERVISED, "float32", True)
+    before = torch.cuda.memory_stats()["allocation.all.allocated"]
+    ours = run_on("cpu", logits, tmp_path, "cpu")
+    assert torch.cuda.memory_stats()["allocation.all.allocated"] == before
+    assert_close(on_gpu(logits, tmp_path), ours)
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16", "4-bit"])
+def test_an_interrupted_adapter_goes_on_to_the_same_losses(tmp_path, on_gpu, precision):
+    if precision != "float32":
+        skip_unless_it_can(precision)
+    adapter, steps = SUPERVISED | {"checkpoint_steps": 4}, []
+    whole = on_gpu(trained, tmp_path / "whole", adapter, precision, True)
+
+    def stop_once(step, *rest):
+        steps.append(step)
+        if len(steps) == 6:
+            raise KeyboardInterrupt
+
+    reporting_to = training._reporting_to
+    with patch.object(training, "_reporting_to", lambda progress: reporting_to(stop_once)):
+        with pytest.raises(KeyboardInterrupt):
+            trained(tmp_path / "cut", adapter, precision, True)
+        resumed = on_gpu(trained, tmp_path / "cut", adapter, precision, True)
+    assert steps == [1, 2, 3, 4, 5, 6, 5, 6, 7, 8]
+    assert_close(column(resumed, "loss"), column(whole, "loss"), AFTER_TRAINING)

@@ -4,25 +4,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
-import torch
-from pydantic import TypeAdapter
-from transformers import AutoConfig, AutoModelForCausalLM
 
 from crs_assets.core.machine import Machine
 from crs_assets.core.settings.fields import Weights
 from crs_assets.core.storage.home import Home
-from crs_assets.llm.budget import Budget
 from crs_assets.llm.local.decoding import log_likelihoods
 from crs_assets.llm.local.loading import loaded_model
 from crs_assets.llm.local.runners import runner_for
 from crs_assets.llm.prompts import object_schema, with_choices, with_schema
-from crs_assets.study.components.kinds import ModelEntry
 from crs_assets_tests.support import films
-from crs_assets_tests.support.devices import assert_close
-from crs_assets_tests.support.tokenizers import byte_pairs
+from crs_assets_tests.support.devices import assert_close, needs_a_gpu, run_on
+from crs_assets_tests.support.random_models import replies_of, write_random_model
 
-SIZES = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2}
-SIZES |= {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.3}
 ARCHITECTURES = {
     "llama": {},
     "gemma2": {"sliding_window": 9, "head_dim": 8, "attn_logit_softcapping": 2.0},
@@ -34,15 +27,9 @@ N_PROMPTS = 8
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
-    folder, tokenizer = tmp_path_factory.mktemp("models"), byte_pairs(TITLES, 320)
-    tokenizer.chat_template = "{% for m in messages %}{{ m.role }}: {{ m.content }} {% endfor %}"
-    of_tokens = {"vocab_size": len(tokenizer), "eos_token_id": tokenizer.eos_token_id}
+    folder = tmp_path_factory.mktemp("models")
     for kind, settings in ARCHITECTURES.items():
-        torch.manual_seed(0)
-        config = AutoConfig.for_model(kind, **SIZES | of_tokens | settings)
-        config.tie_word_embeddings = False  # Or it would only repeat the last token.
-        for part in (AutoModelForCausalLM.from_config(config), tokenizer):
-            part.save_pretrained(folder / kind)
+        write_random_model(folder / kind, kind, **settings)
     return folder
 
 
@@ -56,13 +43,10 @@ def prompt(number, decoding):
 
 def answers(model, decoding, temperature):
     settings = {"model": str(model), "temperature": temperature}
-    settings |= {"backend": "transformers", "max_tokens": 12 if decoding == "free" else 120}
-    spec = TypeAdapter(ModelEntry).validate_python(settings)
+    settings |= {"max_tokens": 12 if decoding == "free" else 120}
     with TemporaryDirectory() as folder:  # A new ledger, which has no answer yet.
         machine = Machine(Home(Path(folder)))
-        live = spec.live(spec.open(machine), machine, Budget(machine.home, "gpu", None), "main")
-        prompts = [lambda n=n: prompt(n, decoding) for n in range(N_PROMPTS)]
-        replies = [reply for _, reply in live.ask(prompts, 1, lambda *progress: None)]
+        replies = replies_of(machine, [prompt(n, decoding) for n in range(N_PROMPTS)], **settings)
         machine.release()
     assert [reply.error for reply in replies] == [None] * N_PROMPTS
     return [reply.text for reply in replies]
@@ -80,8 +64,8 @@ def test_the_answers_are_the_cpus(models, on_gpu, on_cpu, kind, decoding, temper
     assert sum(a != b for a, b in zip(ours, theirs, strict=True)) <= 1, (ours, theirs)
 
 
-def likelihoods(model, dtype):
-    runner = runner_for(loaded_model(Weights(model.name, model), None, dtype, None, None))
+def likelihoods(model, dtype, device=None):
+    runner = runner_for(loaded_model(Weights(model.name, model), None, dtype, device, None))
     texts = [[9, 8, 7], [5], [9, 2], [1, 2, 3, 4]]
     return type(runner), log_likelihoods(runner, runner.prefill(list(range(20, 35))), texts, 3)
 
@@ -97,3 +81,13 @@ def test_likelihoods_are_the_cpus_in_float32(models, on_gpu, on_cpu, kind, dtype
     cpus_runner, theirs = on_cpu(likelihoods, models / kind, "float32")
     assert runner is cpus_runner, "The batched runner has failed its self-test."
     assert_close(ours, theirs, tolerance)
+
+
+@needs_a_gpu
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+@pytest.mark.parametrize(("device", "used"), [("auto", "cuda"), ("cuda:0", "cuda"), ("cpu", "cpu")])
+def test_a_named_device_is_used(models, on_cpu, kind, device, used):
+    runner, ours = run_on(used, likelihoods, models / kind, "float32", device)
+    cpus_runner, theirs = on_cpu(likelihoods, models / kind, "float32")
+    assert runner is cpus_runner
+    assert_close(ours, theirs)

@@ -9,6 +9,7 @@ import pytest
 
 from crs_assets.catalog.embeddings import Encoder
 from crs_assets.core.settings.fields import Weights
+from crs_assets.recommenders.trainable.networks import trainer
 from crs_assets.study.components.assets import CATALOG, EXAMPLES, INTERACTIONS, QUERIES
 from crs_assets.study.components.queries import with_users
 from crs_assets.study.components.trainable import fitted_model
@@ -66,6 +67,27 @@ def test_it_learns_and_the_cpu_gives_the_same_scores(corpus, on_gpu, on_cpu, nam
         theirs = on_cpu(scores, corpus, study, name)
     assert not built
     assert_close(ours, theirs)
+
+
+def test_an_interrupted_network_goes_on_to_the_same_losses(corpus, on_gpu, monkeypatch):
+    def losses(study):
+        builder = networks.study_of(corpus, "kgsf", study, {"epochs": 3, "seed": 7})
+        return [epoch.loss for epoch in networks.fitted(builder, "kgsf")[0].card.stages]
+
+    def interrupted_once(run, progress):
+        epochs.append(run)
+        if len(epochs) == 3:
+            raise KeyboardInterrupt
+        train_epoch(run, progress)
+
+    whole, epochs, train_epoch = on_gpu(losses, "whole"), [], trainer._Run.train_epoch
+    monkeypatch.setattr(corpus, "home_folder", "another")  # It has no weights to copy.
+    monkeypatch.setattr(trainer, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(trainer._Run, "train_epoch", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        losses("cut")
+    assert_close(on_gpu(losses, "cut"), whole)
+    assert len(epochs) == 5
 
 
 def embeddings(folder):

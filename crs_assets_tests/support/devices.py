@@ -4,8 +4,12 @@ import os
 from contextlib import contextmanager
 from unittest.mock import patch
 
+import pytest
 import torch
 from torch.nn.modules.module import register_module_forward_pre_hook
+
+# As text it is evaluated only by pytest, so that importing this module looks for no GPU.
+needs_a_gpu = pytest.mark.skipif("not torch.cuda.is_available()", reason="needs a GPU")
 
 
 def hide_the_gpus():
