@@ -255,6 +255,58 @@ def bundle(study: str, out: Path | None) -> None:
     _print(_open(study).bundle(out))
 
 
+@crs.group()
+def leaderboard() -> None:
+    """Store a model's lists for others to test against, check such a result, or write the page."""
+
+
+@leaderboard.command()
+@click.argument("study")
+@click.argument("model")
+@click.option(
+    "--out", "-o", type=click.Path(path_type=Path), metavar="FILE", help="MODEL.jsonl.xz."
+)
+@click.option("--about", metavar="TEXT", help="One line on the system, such as where its code is.")
+@click.option(
+    "--trained-on",
+    multiple=True,
+    metavar="FILE",
+    help="What it learnt from, if not from the study's training files.",
+)
+@click.option(
+    "--reconstruction", is_flag=True, help="Its own training files stand in for published ones."
+)
+@click.option("--commit", metavar="ID", help="The commit of crs-assets that made the lists.")
+def store(study: str, **given: Any) -> None:
+    """Write the lists of a finished run, MODEL or MODEL:POOL, with their provenance."""
+    _print(_open(study).store_result(**given))
+
+
+@leaderboard.command()
+@click.argument("study")
+@click.argument("files", nargs=-1, type=click.Path(path_type=Path), metavar="[FILE]...")
+def check(study: str, files: tuple[Path, ...]) -> None:
+    """Score stored results again on a study's cases. By default, those that the study has."""
+    _print(_open(study).check_results(files))
+
+
+@leaderboard.command()
+@click.option(
+    "--out",
+    "-o",
+    type=click.Path(path_type=Path),
+    default="docs/results/leaderboard.md",
+    show_default=True,
+    metavar="FILE",
+)
+def page(out: Path) -> None:
+    """Score the package's stored results, and write the page of the leaderboard."""
+    from crs_assets.library.leaderboard import write_page
+
+    write_page(out)
+    print(f"Wrote {out}")
+
+
 @crs.command("list")
 @_table_or_json
 def list_(style: str) -> None:

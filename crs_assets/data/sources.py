@@ -20,7 +20,7 @@ from crs_assets.core.step import step
 from crs_assets.core.storage.files import (
     hash_of,
     hash_of_file,
-    hash_of_folder,
+    hash_of_path,
     keep_aside,
     report_damage,
     visible_files,
@@ -60,9 +60,7 @@ class Sources:
 
     def checksum(self, file: SourceFile) -> str | None:
         path = self.locate(file)
-        if path.is_dir():
-            return hash_of_folder(path)
-        return hash_of_file(path) if path.is_file() else None
+        return hash_of_path(path) if path.is_dir() or path.is_file() else None
 
     def obtain(self, file: SourceFile, progress: Progress = silent) -> dict[str, Any]:
         """Download and check a file if it is pinned, and return its row of `sources`."""

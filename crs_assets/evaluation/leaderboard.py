@@ -309,7 +309,7 @@ class SeededRun:
         return rows.with_columns(leaderboard_schema(columns).frame(with_seeds)[intervals])
 
 
-def _run(study: Study, part: Part) -> Need[SeededRun]:
+def stored_run(study: Study, part: Part) -> Need[SeededRun]:
     names = ["responses", "rankings", "scores"]
     names += [f"seed_{name}" for name in names] if has_seeds(study) else []
     return _StoredRun([Ref(name, part) for name in names])
@@ -331,7 +331,7 @@ class _StoredRun(Need[SeededRun]):
         return SeededRun(RunTables(answers, lists, scores), runs)
 
 
-ThisRun = Annotated[SeededRun, _run]
+ThisRun = Annotated[SeededRun, stored_run]
 EXPOSURE = Derived(Exposure, CATALOG, INTERACTIONS, METADATA, setting("coverage"))
 Exposed = Annotated[Exposure, EXPOSURE]
 

@@ -169,6 +169,7 @@ class ComparisonRequest:
             f"{run.builder.study.name}/{run}" if str(a) == str(b) else str(run) for run in (a, b)
         ]
         values = ours.values.tolist(), theirs.values.tolist()
+        notices = [*a.builder.study.notices, *b.builder.study.notices]
         return {
             **{"a": names[0], "b": names[1], "metric": metric, "scoring": scoring},
             **{"slice": self.slice_name, "lower_is_better": ours.lower_is_better},
@@ -180,7 +181,7 @@ class ComparisonRequest:
             "warnings": [
                 f"{run}: {problem}." for run in (a, b) for problem in run.reading_problems
             ],
-            "notice": a.builder.study.notice,
+            "notice": " ".join(dict.fromkeys(notices)) or None,
         }
 
     def _that_differ_most(

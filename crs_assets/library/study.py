@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from crs_assets.library.edit_loop import EditLoop
     from crs_assets.library.evaluation import Evaluation
     from crs_assets.library.figure import PaperFigure
+    from crs_assets.library.leaderboard import StoredResults
     from crs_assets.library.planning import CostEstimate, Prompts
     from crs_assets.library.systems_table import SystemsTable
 
@@ -379,6 +380,30 @@ class OpenStudy:
         from crs_assets.library.bundle import make_bundle
 
         return make_bundle(self.path, Path(out) if out else None)
+
+    @system_errors_explained()
+    def store_result(
+        self,
+        model: str,
+        out: File | None = None,
+        *,
+        about: str | None = None,
+        trained_on: Sequence[File] = (),
+        reconstruction: bool = False,
+        commit: str | None = None,
+    ) -> "StoredResults":
+        """Write a finished run's lists with their provenance, as `crs leaderboard store` does."""
+        from crs_assets.library.leaderboard import declared_of, store_result
+
+        declared = declared_of(about, list(map(str, _listed(trained_on))), reconstruction, commit)
+        return store_result(self.path, model, Path(out) if out else None, declared)
+
+    @system_errors_explained()
+    def check_results(self, files: Sequence[File] = ()) -> "StoredResults":
+        """Score stored results again on this study's cases, as `crs leaderboard check` does."""
+        from crs_assets.library.leaderboard import check_results
+
+        return check_results(self.path, list(map(Path, _listed(files))))
 
 
 def _selection(

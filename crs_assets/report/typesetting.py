@@ -38,12 +38,16 @@ _MARKDOWN = re.compile(r"[\\|*`<&~]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[])")
 def typeset(name: str, table: PaperTable, notes: Sequence[str]) -> Encoded:
     caption = " ".join([table.caption, *notes])
     data = table.data.with_columns(note=pl.lit(" ".join(notes))) if notes else table.data
-    body = _laid_out(table, "pipe", _markdown_name, _markdown_cell)
     return {
         ".csv": spreadsheet_csv(data, with_mark=False),
-        ".md": f"{body}\n\n{_markdown(caption)}\n".encode(),
+        ".md": f"{markdown_table(table)}\n\n{_markdown(caption)}\n".encode(),
         ".tex": as_latex(name, table, caption).encode(),
     }
+
+
+def markdown_table(table: PaperTable) -> str:
+    """Lay a table out in Markdown, without its caption."""
+    return _laid_out(table, "pipe", _markdown_name, _markdown_cell)
 
 
 def as_text(table: PaperTable) -> str:

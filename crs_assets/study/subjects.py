@@ -22,6 +22,7 @@ SUBJECTS = (
     "conversation",
     "judges",
     "tau_rec",
+    "leaderboard",
     "report",
 )
 """The packages that add to a study. The `__init__.py` of each defines its `SUBJECT`."""

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import lzma
 import re
 import zlib
 from collections import Counter
@@ -19,6 +20,7 @@ import polars as pl
 from crs_assets.errors import InputError
 
 MOST_BYTES, MOST_ROWS, MOST_LEVELS, LONGEST_FIELD = 2**30, 20_000_000, 32, 2**20
+_MARKS = {"gzip": b"\x1f\x8b", "xz": b"\xfd7zXZ\0"}
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_A_HEADER = 20
 _RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
@@ -54,16 +56,18 @@ def require_readable_size(path: Path) -> None:
 
 
 def read_bytes(path: Path) -> bytes:
-    """Read a file, and unpack it if it is gzipped."""
+    """Read a file, and unpack it if it is compressed with gzip or xz."""
     if path.is_dir():
         raise InputError(f"{path} is a folder, but this format has files of its own. Name one.")
     require_readable_size(path)
-    if not (content := path.read_bytes()).startswith(b"\x1f\x8b"):
+    content = path.read_bytes()
+    if not (kind := next((k for k, mark in _MARKS.items() if content.startswith(mark)), None)):
         return content
     try:
-        content = gzip.open(io.BytesIO(content)).read(MOST_BYTES + 1)  # noqa: SIM115
-    except (OSError, EOFError, zlib.error):
-        raise InputError(f"{path}: this is not a whole gzip file.") from None
+        with (gzip.open if kind == "gzip" else lzma.open)(io.BytesIO(content), "rb") as file:
+            content = file.read(MOST_BYTES + 1)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError):
+        raise InputError(f"{path}: this is not a whole {kind} file.") from None
     if len(content) > MOST_BYTES:
         raise InputError(f"{path} unpacks to more than 1 GB, which is the limit.")
     return content
@@ -89,7 +93,7 @@ def as_text(content: bytes, path: Path) -> str:
 
 
 def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    return Path(path.name.lower().removesuffix(".gz").removesuffix(".xz")).suffix
 
 
 @lru_cache(maxsize=1024)

@@ -90,6 +90,10 @@ def hash_of_folder(folder: Path, without: Collection[Path] = ()) -> str:
     return hash_of({path.relative_to(folder).as_posix(): hash_of_file(path) for path in files})
 
 
+def hash_of_path(path: Path) -> str:
+    return hash_of_folder(path) if path.is_dir() else hash_of_file(path)
+
+
 def visible_files(folder: Path) -> list[Path]:
     """All files below a folder, except hidden ones and those in hidden folders, such as `.git`."""
     return sorted(

@@ -6,6 +6,7 @@ Raising a format's version takes a migration from every earlier one.
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Final
 
 from crs_assets.core.storage.files import hash_of, hash_of_file
 from crs_assets.errors import InputError
@@ -17,6 +18,8 @@ RECORD = 1
 CHECKPOINT = 1
 PIPELINE = 2
 BUNDLE = 2
+RESULT: Final = 1
+"""The version of the leaderboard's stored results."""
 
 
 def refuse_newer(found: object, known: int, source: Path | str) -> None:

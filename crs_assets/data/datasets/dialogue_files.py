@@ -9,7 +9,7 @@ import polars as pl
 
 from crs_assets.catalog.scripts import has_unspaced, unspaced_edges
 from crs_assets.core.settings.encodings import NamesTextFiles
-from crs_assets.core.settings.fields import DataFile, Locate
+from crs_assets.core.settings.fields import DataFile, Locate, SourceFile
 from crs_assets.errors import InputError
 from crs_assets.study.components.dataset import DatasetSpec
 
@@ -27,6 +27,10 @@ class DialogueFiles(DatasetSpec, NamesTextFiles):
         files = self.dialogues, self.train_dialogues, self.valid_dialogues
         by_split = zip(("test", "train", "valid"), files, strict=True)
         return {split: locate(file) for split, file in by_split if file}
+
+    @property
+    def training_files(self) -> list[SourceFile]:
+        return [self.train_dialogues or self.dialogues]
 
     def settings_for(self, table: str) -> Any:
         return self.format, self._settings_by_table().get(table)

@@ -166,6 +166,11 @@ class Redial(OnRedialCatalog):
     def has_own_rows(self) -> bool:
         return self.split is not None
 
+    @property
+    def training_files(self) -> list[SourceFile]:
+        rows = self.split.interactions if self.split else None
+        return list(filter(None, [self.train_dialogues, rows]))
+
     @model_validator(mode="after")
     def _validation_has_one_source(self) -> Self:
         if self.split and self.valid_dialogues:

@@ -29,6 +29,7 @@ from crs_assets.core.settings.fields import (
     Positive,
     Section,
     SourceFile,
+    files_in,
     invalid_at,
     named_after_themselves,
 )
@@ -214,6 +215,11 @@ class DatasetSpec(Component):
     def has_own_rows(self) -> bool:
         """Whether the training interactions come from other files than the dialogues."""
         return False
+
+    @property
+    def training_files(self) -> list[SourceFile]:
+        """The files that hold what models learn from."""
+        return list(dict.fromkeys(files_in(self.settings_for("dialogues"))))
 
     def settings_for(self, table: str) -> Any:
         """The settings and files on which one of the tables depends. By default, all."""

@@ -94,6 +94,7 @@ RANKERS: Registry[type[RankerSpec]] = Registry(
         "he2023": "recommenders.rankers.he2023:He2023Spec",
         "pool": "recommenders.rankers.baseline:PoolOrderSpec",
         "python": "recommenders.rankers.python:PythonSpec",
+        "stored": "leaderboard.backend:StoredSpec",
         # Each language-model backend is a ranker too.
         "transformers": "llm.local.transformers_backend:TransformersSpec",
         "litellm": "llm.hosted.litellm_backend:LitellmSpec",

@@ -30,8 +30,8 @@ KEYS = {
     "llamacpp": {"model": "my-model"},
 }
 """What a ranker needs besides its name."""
-OF_ANY_CASES = [name for name in RANKERS if name != "he2023"]
-"""`he2023` answers only its archive's next turns, and has no trials. See test_he2023.py."""
+OF_ANY_CASES = [name for name in RANKERS if name not in ("he2023", "stored")]
+"""Those two answer only their own cases, without a pool or trials, and have tests of their own."""
 
 
 @pytest.fixture(scope="module")

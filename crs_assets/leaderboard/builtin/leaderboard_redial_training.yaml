@@ -1,0 +1,20 @@
+# Trains the systems whose results `leaderboard_redial` holds.
+name: leaderboard_redial_training
+extends: redial_models
+
+baselines:
+  itemknn:
+    settings: {k: 400, shrink: 1.0}
+
+models:
+  pop: {label: Popularity}
+  itemknn: {backend: baseline, model: itemknn, label: ItemKNN}
+  ease: {label: EASE}
+  hybrid: {label: Hybrid}
+  kbrd: {label: KBRD, seeds: [1, 2, 3]}
+  kgsf: {label: KGSF, seeds: [1, 2, 3]}
+  sasrec: null
+  autorec: null
+  unicrs-tiny: null
+  neural: null
+  neural-new: null
