@@ -68,6 +68,10 @@ class StoredSpec(RankerSpec):
     def card(self) -> Card:
         return read_card(self.file)
 
+    @property
+    def citations(self) -> list[str]:  # type: ignore[override]
+        return self.card.citations
+
     def needs(self, cell: Cell) -> list[Need[Any]]:
         file = Given("stored result", self.file, fact=hash_of_file(self.file))
         place = self.card.seeds.index(self.seeds[0]) if self.seeds else 0

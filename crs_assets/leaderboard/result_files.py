@@ -25,6 +25,7 @@ from crs_assets.core.settings.fields import Index, Label, Seed, distinct
 from crs_assets.core.storage import versions
 from crs_assets.core.storage.files import hash_of, hash_of_file
 from crs_assets.errors import InputError
+from crs_assets.report.bibliography import is_one_entry
 from crs_assets.study.components.queries import Query
 
 FOLDER, SUFFIX = Path(__file__).with_name("results"), ".jsonl.xz"
@@ -58,6 +59,12 @@ class TrainingFile(_Record):
         return self.name + remark if self.is_reconstruction else self.name
 
 
+def _citation(written: str) -> str:
+    if "@" in written and not is_one_entry(written):
+        raise ValueError("must be one whole BibTeX entry, or the key of a built-in one")
+    return written
+
+
 class Card(_Record):
     """The first record of a result: what made its lists, for which cases, and what they score."""
 
@@ -69,6 +76,8 @@ class Card(_Record):
     seeds: Annotated[list[Seed], AfterValidator(distinct)]
     """The seed of each list of a case. It is empty if there is one list, with no known seed."""
     training_files: list[TrainingFile]
+    citations: list[Annotated[str, AfterValidator(_citation)]] = Field(default=[])
+    """What a paper that shows the result should cite: BibTeX entries, or built-in keys."""
     release: Label
     commit: Label | None = None
     protocol: Label

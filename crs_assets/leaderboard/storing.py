@@ -34,6 +34,7 @@ from crs_assets.leaderboard.result_files import (
     key_of,
 )
 from crs_assets.leaderboard.study import name_of
+from crs_assets.report.bibliography import as_citations, cited_by
 from crs_assets.report.bundles.privacy import Scrubber
 from crs_assets.study.components.assets import CATALOG, EXAMPLES
 from crs_assets.study.components.ranker import Cell
@@ -77,6 +78,7 @@ class RunToStore:
             is_trained_at_random=bool(self._seeds or random_parts_of_run(study, self.run)),
             seeds=self._seeds,
             training_files=self._training_files,
+            citations=as_citations(cited_by(self.builder, [(responses, self.run)])),
             release=version("crs-assets"),
             commit=self.declared.commit or installed_commit(),
             protocol=study.protocol,

@@ -43,7 +43,7 @@ def entry_of(citation: Any, owner: str) -> tuple[str, str]:
             hint = suggestion(text, known)
             raise InputError(f"{owner}: `citations`: '{text[:60]}' is no built-in key. {hint}")
         return text, known[text]
-    if not ((found := _ENTRY.fullmatch(text)) and _closes_at_its_end(found["body"])):
+    if not ((found := _ENTRY.fullmatch(text)) and is_one_entry(text)):
         raise InputError(
             f"{owner}: `citations`: '{' '.join(text.split())[:60]}' is not one whole BibTeX entry, "
             "such as @misc{key, title = {…}}. Check its braces, and list each entry by itself."
@@ -51,7 +51,11 @@ def entry_of(citation: Any, owner: str) -> tuple[str, str]:
     return found["key"], text
 
 
-def _closes_at_its_end(body: str) -> bool:
+def is_one_entry(text: str) -> bool:
+    """Tell whether a text is one BibTeX entry, whose first brace closes at its very end."""
+    if not (found := _ENTRY.fullmatch(text.strip())):
+        return False
+    body = found["body"]
     *inside, last = accumulate((letter == "{") - (letter == "}") for letter in body)
     return all(inside) and not last
 
@@ -69,6 +73,12 @@ def cited_by(builder: Builder, results: Iterable[Node]) -> list[tuple[str, str]]
     needs = {need for node in nodes for need in builder.graph.requirements_of(*node).declared}
     owners = [*{step for step, _ in nodes}, *(each for need in needs for each in _owners(need))]
     return [entry for owner in {id(each): each for each in owners}.values() for entry in _of(owner)]
+
+
+def as_citations(entries: Iterable[tuple[str, str]]) -> list[str]:
+    """Turn entries back into `citations`, with just the key for each that is built in."""
+    known = built_in_entries()
+    return [key if known.get(key) == text else text for key, text in sorted(set(entries))]
 
 
 def bibtex(entries: Iterable[tuple[str, str]], quoted: Iterable[str] = ()) -> str:

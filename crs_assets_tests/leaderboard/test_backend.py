@@ -4,7 +4,7 @@ import pytest
 
 from crs_assets.errors import InputError
 from crs_assets.study.loading import load_study
-from crs_assets_tests.support.shop import DATASET, POP, study_of
+from crs_assets_tests.support.shop import DATASET, POP, study_of, write_lines
 
 
 def board(workspace, *keys, models=None, **settings):
@@ -37,6 +37,16 @@ def test_its_rows_and_verdicts_are_those_of_the_trained_model(stored):
 
     assert p_value(verdict(study, "words")) == p_value(verdict("study.yaml", "words"))
     assert "without more seeds" in verdict(study, "once")
+
+
+def test_it_cites_what_the_run_that_was_stored_cited(stored, records):
+    entry = "@misc{words,\n  title = {Words}\n}"
+    assert records[0]["citations"] == ["he2023zeroshot"]
+    records[0]["citations"] += ["chen2019kbrd", entry]
+    write_lines(stored.folder / "words.jsonl", records)
+    stored.run("--select", "leaderboard", study=(study := board(stored, "words")))
+    cited = stored.crs("table", study, "--format", "bibtex").out
+    assert (entry in cited, "{chen2019kbrd," in cited) == (True, True)
 
 
 def test_a_sample_of_the_cases_is_answered_and_every_output_marks_it(stored):

@@ -68,6 +68,7 @@ FAULTS = {
     "`is_trained_at_random` must be true": lambda r: r[0].update(is_trained_at_random=False),
     ":3: `messages`: extra inputs are not permitted": lambda r: r[2].update(messages=["Hello"]),
     ":1: `training_files`: field required": lambda r: r[0].pop("training_files"),
+    "must be one whole BibTeX entry": lambda r: r[0].update(citations=["@misc{a, title = {"]),
     "written by a newer crs-assets": lambda r: r[0].update(version=2),
     "begins with its card": lambda r: r.pop(0),
 }
