@@ -32,6 +32,7 @@ _USUAL_CACHE = cache_folder()
 _SLOWEST_FILES = [
     "defs/cluster/test_workers.py",
     "defs/test_ui.py",
+    "defs/cluster/test_hosts.py",
     "test_demo.py",
     "test_paper.py",
     "test_tutorial.py",

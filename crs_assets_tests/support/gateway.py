@@ -103,7 +103,7 @@ class Gateway:
 
 
 @contextmanager
-def scripted_gateway():
+def scripted_gateway(address="127.0.0.1"):
     gateway = Gateway()
 
     class Handler(QuietHandler):
@@ -122,5 +122,5 @@ def scripted_gateway():
             self.end_headers()
             self.wfile.write(content)
 
-    with serving(Handler) as gateway.url:
+    with serving(Handler, address) as gateway.url:
         yield gateway

@@ -28,11 +28,11 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def serving(handler):
-    server = _Server(("127.0.0.1", 0), handler)
+def serving(handler, address="127.0.0.1"):
+    server = _Server((address, 0), handler)
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     try:
-        yield f"http://127.0.0.1:{server.server_port}"
+        yield f"http://{address}:{server.server_port}"
     finally:
         server.shutdown()
         server.server_close()

@@ -1,5 +1,6 @@
 """The run launcher of a cluster, which sends each run to the Celery queue that fits its work."""
 
+import time
 import warnings
 from functools import cached_property
 from typing import Any
@@ -19,12 +20,18 @@ from crs_assets.study.loading import load_study, reference_of
 # The stock launcher declares its task anew for every run.
 warnings.filterwarnings("ignore", "Task name 'execute_job' is already registered")
 ATTEMPT, _SENT = "crs/attempt", "crs:sent"
+_SECONDS_TO_ANSWER, _SECONDS_TO_CLAIM = 10, 30
 _CELERY = {
     # A run that a dying worker took but did not claim is delivered again, and the claim keeps a
     # run that is under way from being started twice.
     "task_acks_late": True,
     "task_reject_on_worker_lost": True,
-    "broker_transport_options": {"visibility_timeout": 60, "max_retries": 3},
+    "broker_transport_options": {
+        "visibility_timeout": 60,
+        "max_retries": 3,
+        "socket_timeout": _SECONDS_TO_ANSWER,
+        "socket_connect_timeout": _SECONDS_TO_ANSWER,
+    },
     "broker_connection_max_retries": None,
     "worker_cancel_long_running_tasks_on_connection_loss": False,
     "worker_disable_prefetch": True,
@@ -70,10 +77,26 @@ class QueueLauncher(CeleryRunLauncher):  # type: ignore[misc]
     def enqueue(self, run: dg.DagsterRun) -> None:
         super().launch_run(LaunchContext(run, None))
         self._redis.sadd(_SENT, run.run_id)
+        ticket_of(Home.from_environment(), run.run_id).touch()
 
-    def known_to_the_broker(self) -> set[str]:
-        """List the runs that were sent. A Redis that has lost its queues has lost this list too."""
-        return set(self._redis.smembers(_SENT))
+    def require_broker(self) -> None:
+        self._redis.ping()
+
+    def lost_among(self, waiting: list[dg.DagsterRun]) -> list[dg.DagsterRun]:
+        """Find which of these unclaimed runs have no message that a worker could still take.
+
+        A Redis that has lost its queues has lost its list of the runs that were sent too. A message
+        that it hands to a worker whose link has just failed is gone, and leaves its queue empty.
+        """
+        home, sent = Home.from_environment(), self._redis.smembers(_SENT)
+        keys = list(self._redis.scan_iter())  # A queue has one for each priority that is waiting.
+
+        def has_vanished(run: dg.DagsterRun) -> bool:
+            if any(key.startswith(run.tags[DAGSTER_CELERY_QUEUE_TAG]) for key in keys):
+                return False
+            return time.time() - ticket_of(home, run.run_id).stat().st_mtime > _SECONDS_TO_CLAIM
+
+        return [run for run in waiting if run.run_id not in sent or has_vanished(run)]
 
     def forget(self, run_id: str) -> None:
         self._redis.srem(_SENT, run_id)
@@ -102,7 +125,7 @@ class QueueLauncher(CeleryRunLauncher):  # type: ignore[misc]
 
     @cached_property
     def _redis(self) -> Any:
-        return redis.from_url(self.broker, socket_timeout=10, decode_responses=True)
+        return redis.from_url(self.broker, socket_timeout=_SECONDS_TO_ANSWER, decode_responses=True)
 
 
 def launcher_of(instance: dg.DagsterInstance) -> QueueLauncher:

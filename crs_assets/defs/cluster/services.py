@@ -5,13 +5,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
+from urllib.parse import parse_qs, urlencode
 
 from crs_assets.core.storage.home import Home
 from crs_assets.errors import CrsError, InputError, missing_extra
 from crs_assets.study.cluster import Cluster
 
 _STORAGE_VARIABLE = "CRS_CLUSTER_STORAGE"
-_SECONDS_TO_CONNECT = 10
+_SECONDS_TO_CONNECT, _SECONDS_TO_PROBE = 10, 5
+_DRIVER = "postgresql+psycopg2://"
+# Without these, a connection over a link that has silently failed waits for hours.
+_TIME_LIMITS = {
+    "connect_timeout": _SECONDS_TO_CONNECT,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 4,
+    "tcp_user_timeout": 30_000,
+}
 _REPLACED = ("run_storage", "event_log_storage", "schedule_storage", "run_monitoring")
 
 
@@ -39,7 +49,7 @@ def instance_settings(home: Home, cluster: Cluster, own: dict[str, Any]) -> dict
     _require_packages(home)
     address = cluster.storage.partition("://")[2]
     _require_postgres(home, f"postgresql://{address}")
-    os.environ[_STORAGE_VARIABLE] = f"postgresql+psycopg2://{address}"
+    os.environ[_STORAGE_VARIABLE] = _DRIVER + with_time_limits(address)
     concurrency = own.get("concurrency") or {}
     # Runs wait in Celery. With a limit here, those that wait for a GPU would hold up all others.
     runs = (concurrency.get("runs") or {}) | {"max_concurrent_runs": -1}
@@ -48,6 +58,25 @@ def instance_settings(home: Home, cluster: Cluster, own: dict[str, Any]) -> dict
         "run_launcher": {"module": "crs_assets.defs.cluster.launcher", "class": "QueueLauncher"},
         "concurrency": concurrency | {"runs": runs},
     }
+
+
+def with_time_limits(address: str) -> str:
+    """Add to Postgres' address each time limit that it does not set itself."""
+    base, _, query = address.partition("?")
+    lacking = {key: value for key, value in _TIME_LIMITS.items() if key not in parse_qs(query)}
+    return f"{base}?{'&'.join(filter(None, [query, urlencode(lacking)]))}"
+
+
+def reaches_postgres() -> bool:
+    """Try for a few seconds to connect to the Postgres of the instance that is open."""
+    import psycopg2
+
+    address = os.environ[_STORAGE_VARIABLE].replace(_DRIVER, "postgresql://", 1)
+    try:
+        psycopg2.connect(address, connect_timeout=_SECONDS_TO_PROBE).close()
+    except psycopg2.OperationalError:
+        return False
+    return True
 
 
 def require_redis(home: Home, cluster: Cluster) -> None:

@@ -15,25 +15,31 @@ from crs_assets.defs.claims import (
     open_runs,
 )
 from crs_assets.defs.cluster.launcher import ATTEMPT, QueueLauncher, launcher_of
+from crs_assets.defs.cluster.reach import report_reach
 from crs_assets.errors import CrsError, InputError
 
 
 def sweep(home: Home, instance: dg.DagsterInstance) -> None:
+    launcher = launcher_of(instance)
+    # A machine that is cut off must find that out before it takes the lock that all others need.
+    report_reach(home)
+    launcher.require_broker()
     fail_abandoned_runs(home, instance)
     with claims_lock(home):
         idle = {run_id for run_id in open_runs(home) if not is_present(claim_of(home, run_id))}
         if not idle:
             return
-        launcher = launcher_of(instance)
-        known = launcher.known_to_the_broker()
+        waiting = []
         for run in instance.get_runs(dg.RunsFilter(run_ids=list(idle))):
             idle.remove(run.run_id)
             if _has_died(home, instance, run):
                 _send_again_or_give_up(home, instance, launcher, run)
             elif run.is_finished:
                 launcher.close(run.run_id)
-            elif run.run_id not in known:
-                launcher.enqueue(run)
+            else:
+                waiting.append(run)
+        for run in launcher.lost_among(waiting):
+            launcher.enqueue(run)
         for deleted in idle:
             launcher.close(deleted)
 

@@ -16,6 +16,7 @@ from crs_assets.core.storage.home import Home
 from crs_assets.dagster_internals import run_id_in, study_of
 from crs_assets.defs.claims import claiming, ticket_of
 from crs_assets.defs.cluster.launcher import QueueLauncher, launcher_of
+from crs_assets.defs.cluster.reach import ending_if_cut_off
 from crs_assets.defs.cluster.services import Outage, outages_named
 from crs_assets.defs.cluster.sweeping import sweep
 from crs_assets.errors import CrsError
@@ -32,6 +33,7 @@ class _ClaimedRun(Task):  # type: ignore[misc]
         try:
             with (
                 outages_named(),
+                ending_if_cut_off(home),
                 dg.DagsterInstance.get() as instance,
                 claiming(home, run_id) as is_mine,
             ):

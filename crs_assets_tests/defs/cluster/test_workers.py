@@ -1,5 +1,6 @@
 """Real Redis, Postgres and workers. The gateway is scripted, so that calls can be counted."""
 
+import os
 import re
 import signal
 import threading
@@ -9,10 +10,10 @@ import pytest
 import redis
 import yaml
 
-from crs_assets.defs.claims import open_runs
+from crs_assets.defs.claims import open_runs, ticket_of
 from crs_assets.defs.cluster.launcher import ATTEMPT
 from crs_assets_tests.support.browser import needs_chromium, ui_of
-from crs_assets_tests.support.cluster import PASSWORD, needs_services
+from crs_assets_tests.support.cluster import needs_services
 from crs_assets_tests.support.gateway import scripted_gateway
 from crs_assets_tests.support.workspace import SMALL_STUDY, Workspace, wait_until
 
@@ -77,20 +78,17 @@ def test_a_backfill_in_the_ui_outlives_one_of_two_workers(cluster, workspace, ga
     assert {run.tags[QUEUE] for run in taken} == {"cpu"}
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
-def test_the_shell_outlives_one_of_two_workers_with_no_daemon(cluster, workspace, gateway, stop):
+def test_the_shell_outlives_an_interrupted_worker_with_no_daemon(cluster, workspace, gateway):
     study = workspace.write_live(gateway.model(concurrency=1, max_choices=1), stability=REPEATS)
     stall = Stall(gateway)
     for _ in range(2):
         cluster.start_worker("--queue", "gateway")
     shell = workspace.start("run", study, "--temperature", "0", "--temperature", "1")
-    worker_of_the_cold_cell(cluster, stall).send(stop)
+    worker_of_the_cold_cell(cluster, stall).send(signal.SIGINT)
     time.sleep(2)
     stall.over.set()
     assert shell.wait(300) == 0, workspace.log
-    assert_nothing_lost_or_doubled(workspace, gateway, n_dropped=stop == signal.SIGKILL)
-    stored = [path.read_text() for path in workspace.home.dagster.rglob("*.yaml")]
-    assert not any(PASSWORD in text for text in [workspace.log, cluster.workers[0].log, *stored])
+    assert_nothing_lost_or_doubled(workspace, gateway, n_dropped=0)
 
 
 def test_each_kind_of_partition_goes_to_its_own_worker(cluster, workspace, gateway, tiny_model):
@@ -190,13 +188,18 @@ def test_stopping_the_shell_stops_a_run_that_has_two_messages(cluster, workspace
     assert workspace.value("SELECT count(*) FROM ledger.calls") == len(gateway.seen) == 6
 
 
-def test_the_shell_waits_out_a_restart_of_redis_that_loses_its_run(
+def test_a_run_is_sent_again_after_a_restart_of_redis_and_after_its_message_is_lost(
     services, cluster, workspace, gateway
 ):
     shell = workspace.start("run", workspace.write_live(gateway.model()), "--select", "responses")
     wait_until(lambda: "waiting for `crs worker --queue gateway`" in workspace.log)
     with services.without("redis"):
         wait_until(lambda: "Redis cannot be reached" in workspace.log)
+    with redis.from_url(cluster.addresses["broker"]) as broker:
+        wait_until(lambda: broker.scard("crs:sent"))
+        assert broker.rpop("gateway")  # As to a worker whose link has just failed.
+    (run_id,) = open_runs(workspace.home)
+    os.utime(ticket_of(workspace.home, run_id), (0, 0))  # Which spares the wait for a claim.
     cluster.start_worker("--queue", "gateway")
     assert shell.wait(300) == 0, workspace.log
     assert len(gateway.seen) == 8
