@@ -164,7 +164,7 @@ class RunToStore:
         files, sources = self.declared.trained_on, Sources(self.builder.home)
         inputs = self.builder.graph.with_inputs([(responses, self.run)])
         if not files and any(step.name in _LEARNT for step, _ in inputs):
-            files = [*self.builder.study.dataset.training_files, *files_in(self._trainables)]
+            files = [*self.builder.study.training_files, *files_in(self._trainables)]
         if self.declared.is_reconstruction and not any(file.path for file in files):
             raise InputError("--reconstruction: the model learnt from no file of your own.")
         return [

@@ -35,19 +35,21 @@ class LeaderboardStudy(Study):
             + (f"They learnt from {_listed(files)}." if files else "They name no training file.")
             for files, keys in learners.items()
         ]
-        runs_models = not all(model.is_stored for model in self.models.values())
-        if runs_models and not all(map(self._learns_from, filter(None, learners))):
-            own = _listed([name_of(file) for file in self.dataset.training_files])
+        others = [k for files in learners if self._are_other(files) for k in learners[files]]
+        if others and not all(model.is_stored for model in self.models.values()):
+            own = _listed(list(map(name_of, self.training_files))) or "none"
+            rivals = "the stored results" if others == [*self.stored_models] else ", ".join(others)
             notices.append(
-                f"This study's own models have other training data, {own}, so a difference from a "
-                "stored result may be due to the data."
+                f"This study's own models have other training data, {own}, so a difference from "
+                f"{rivals} may be due to the data."
             )
         return [*super().notices, *notices]
 
-    def _learns_from(self, theirs: Sequence[TrainingFile]) -> bool:
-        ours = self.dataset.training_files
+    def _are_other(self, theirs: Sequence[TrainingFile]) -> bool:
+        """Whether a result names training files, and those are not just the study's."""
+        ours = self.training_files
         are_among_ours = (any(_is_the_same(own, file) for own in ours) for file in theirs)
-        return len(ours) == len(theirs) and all(are_among_ours)
+        return bool(theirs) and not (len(ours) == len(theirs) and all(are_among_ours))
 
     @classmethod
     def drop_unusable_models(cls, parent: Data, child: Data, lost_pools: set[str]) -> set[str]:

@@ -302,6 +302,11 @@ class Study(Setup):
     def notice(self) -> str | None:
         return " ".join(self.notices) or None
 
+    @property
+    def training_files(self) -> list[SourceFile]:
+        """The files that hold what the study's trained models learn from."""
+        return self.dataset.training_files
+
     def atomic_files(self, family: str) -> tuple[SourceFile, ...]:
         """Return the split's RecBole files, or none if models must not be fitted on test users."""
         return self.dataset.atomic_files(family) if self.fits_on_test_users else ()

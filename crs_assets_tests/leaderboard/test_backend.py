@@ -76,6 +76,10 @@ def test_it_is_said_when_the_studys_own_models_learn_from_another_file(stored):
         (stored.folder / "other.jsonl").write_text(content)
         file = board(stored, "words", models=models, dataset=DATASET | {"dialogues": "other.jsonl"})
         assert (warning in loaded(stored, file).notice) == is_said
+    # `writer` names no training file, so nothing is said of it.
+    dataset = DATASET | {"dialogues": "other.jsonl"}
+    file = board(stored, "words", "writer", models={"mine": POP}, dataset=dataset)
+    assert "so a difference from words may be due to the data" in loaded(stored, file).notice
 
 
 @pytest.mark.parametrize(

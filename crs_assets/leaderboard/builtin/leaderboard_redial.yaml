@@ -20,3 +20,4 @@ models:
   pop: {backend: stored, result: redial/pop}
   itemknn: {backend: stored, result: redial/itemknn}
   ease: {backend: stored, result: redial/ease}
+  kbrd: {backend: stored, result: redial/kbrd}
