@@ -68,6 +68,9 @@ def free_gpu_memory() -> None:
     import torch
 
     gc.collect()
+    if torch.cuda.is_initialized():
+        # cuBLAS keeps its scratch space, and with it the whole block from which that was cut.
+        torch._C._cuda_clearCublasWorkspaces()
     torch.cuda.empty_cache()
 
 
