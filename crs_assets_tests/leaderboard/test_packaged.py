@@ -8,7 +8,7 @@ import pytest
 from crs_assets.leaderboard.page import BOARDS
 from crs_assets.leaderboard.result_files import packaged_results, read_card
 from crs_assets.study.loading import load_study
-from crs_assets_tests.support.guides import save_files_of
+from crs_assets_tests.support.guides import GUIDES, save_files_of
 from crs_assets_tests.support.workspace import Workspace
 
 PAGE = Path(__file__).parents[2] / "docs/results/leaderboard.md"
@@ -37,6 +37,12 @@ def test_the_page_has_the_figures_and_the_provenance_of_each_card(study):
         shown = [float(mean) for mean in re.findall(r"([\d.]+) \[", new + every)]
         assert shown == pytest.approx(list(model.card.figures.values()), abs=0.000501)
         assert all(file.sha256[:8] in provenance for file in model.card.training_files)
+
+
+def test_the_readmes_example_is_the_guides():
+    readme, guide = (PAGE.parents[2] / "README.md").read_text(), GUIDES / "leaderboard.md"
+    files = re.findall(r"```(?:python|yaml)\n.*?```", guide.read_text(), re.DOTALL)[:2]
+    assert [file in readme for file in files] == [True, True]
 
 
 @pytest.fixture(scope="module")

@@ -6,4 +6,4 @@ models:
   pop: {backend: stored, result: inspired/pop}
   itemknn: {backend: stored, result: inspired/itemknn}
   ease: {backend: stored, result: inspired/ease}
-  hybrid: null
+  hybrid: {backend: stored, result: inspired/hybrid}

@@ -21,3 +21,5 @@ models:
   itemknn: {backend: stored, result: redial/itemknn}
   ease: {backend: stored, result: redial/ease}
   kbrd: {backend: stored, result: redial/kbrd}
+  kgsf: {backend: stored, result: redial/kgsf}
+  hybrid: {backend: stored, result: redial/hybrid}

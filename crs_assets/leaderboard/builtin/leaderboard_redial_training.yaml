@@ -10,7 +10,7 @@ models:
   pop: {label: Popularity}
   itemknn: {backend: baseline, model: itemknn, label: ItemKNN}
   ease: {label: EASE}
-  hybrid: {label: Hybrid}
+  hybrid: {label: Hybrid, seeds: [1, 2, 3]}
   kbrd: {label: KBRD, seeds: [1, 2, 3]}
   kgsf: {label: KGSF, seeds: [1, 2, 3]}
   sasrec: null
