@@ -66,7 +66,7 @@ _REHEARSED = tuple(rehearsal.step for rehearsal in defined_by_subjects(Rehearsal
 _WITH_STEPS = (*_CONVERSATIONS, *_REHEARSED)
 _ALWAYS_PACKED = {
     *("tuning_trials", "training_examples", "requests", "tmdb_matches"),
-    *("trained_judges", "judgements"),
+    *("trained_judges", "judgements", "tagger"),
 }
 
 

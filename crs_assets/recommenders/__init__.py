@@ -2,4 +2,4 @@
 
 from crs_assets.study.subjects import Subject
 
-SUBJECT = Subject(("training", "embeddings", "retrieval"))
+SUBJECT = Subject(("training", "embeddings", "retrieval", "own_tagger"))

@@ -151,9 +151,10 @@ def with_followers(graph: Graph, wanted: set[Node], ops: Collection[Step] = ()) 
 
 def _tables_of_weights(wanted: set[Node], graph: Graph) -> list[Node]:
     """List the parts of the tables that describe the wanted weights, such as `baseline_fits`."""
+    tables = "baseline_fits", "hybrid_weights", "generator_fits", "tagger_fits"
     return [
         (step, part)
-        for step in map(graph.step, ("baseline_fits", "hybrid_weights", "generator_fits"))
+        for step in map(graph.step, tables)
         for part in graph.parts(step)
         if all(node in wanted for node in graph.inputs(step, part) if node[0].is_trained)
     ]

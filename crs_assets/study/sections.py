@@ -19,8 +19,10 @@ from crs_assets.core.settings.fields import (
     Index,
     Key,
     Keys,
+    Positive,
     RepeatCount,
     Section,
+    Seed,
     distinct,
 )
 
@@ -40,6 +42,20 @@ def schema_name(name: str) -> str:
 
 
 SchemaName = Annotated[str, AfterValidator(schema_name)]
+
+
+class TaggerSpec(Section):
+    """The section `tagger`: how the study trains a tagger of its own, from the shipped one."""
+
+    messages: Annotated[Count, Field(le=1_000_000)] = 3000
+    """How many messages are generated for each epoch."""
+    epochs: Annotated[Count, Field(le=1000)] = 2
+    learning_rate: Annotated[Positive, Field(le=0.01)] = 0.0003
+    seed: Seed = 0
+    examples: DataFile | None = None
+    """The user's own messages, one a line in the tagger's markup."""
+    crsarena: DataFile | None = None
+    recbench: DataFile | None = None
 
 
 class StabilitySpec(Section):

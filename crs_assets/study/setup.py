@@ -117,6 +117,11 @@ class Setup(Section):
         return True
 
     @property
+    def has_own_tagger(self) -> bool:
+        """Whether the asset `tagger` can be read. If not, the package's tagger serves."""
+        return False
+
+    @property
     def pool_keys(self) -> list[str]:
         return list(self.pools)
 

@@ -54,6 +54,7 @@ from crs_assets.study.sections import (
     SchemaName,
     SignificanceSpec,
     StabilitySpec,
+    TaggerSpec,
 )
 from crs_assets.study.setup import Setup
 from crs_assets.study.slices import Slices
@@ -129,6 +130,7 @@ class Study(Setup):
     )
     metrics: Metrics = Field(default={})
     slices: Slices = Field(default={})
+    tagger: TaggerSpec | None = None
     significance: SignificanceSpec | None = None
     stability: StabilitySpec | None = None
     published: PublishedSpec | None = None
@@ -241,6 +243,10 @@ class Study(Setup):
     @property
     def has_cases(self) -> bool:
         return self.dataset.has_cases
+
+    @property
+    def has_own_tagger(self) -> bool:
+        return self.tagger is not None
 
     @property
     def item_kind(self) -> str | None:

@@ -89,6 +89,12 @@ class TitleFinder:
         named = self._index.names_in(words).values()
         return {item for by_end in named for items in by_end.values() for item in items}
 
+    def places_with_a_title(self, text: str) -> Iterator[tuple[int, int]]:
+        """Yield the start and end of the longest title at each word, even if not meant as one."""
+        places = list(WORD.finditer(narrowed(text)))
+        for first, by_last in self._index.names_in([plain(place[0]) for place in places]).items():
+            yield places[first].start(), places[max(by_last)].end()
+
     def duplicates_of(self, title: str) -> set[str]:
         """Find the items that have this title, which may be listed with and without a year."""
         return self._index.duplicates_of(title)

@@ -94,6 +94,10 @@ class Manifest(WithGenerators):
         """Whether the folder has the table `validation`. Older releases trained on all rows."""
         return "/validation.parquet" in self.files
 
+    @property
+    def has_own_tagger(self) -> bool:
+        return "/tagger.npz" in self.files
+
 
 def stem_of(ref: Ref[Any]) -> str:
     """Return the path, without a suffix, of a stored part's files in a pipeline's folder."""

@@ -37,6 +37,7 @@ from crs_assets.core.step import step
 from crs_assets.core.storage.formats import Encoded, Folder
 from crs_assets.core.storage.store import Part
 from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH, METADATA, POPULARITY
+from crs_assets.text.wishes.tagger import TAGGER
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ class _Contents(Need[Encoded]):
         }
         needs = [*cells, *pools.values(), *(Ref[Any]("adapters", (a,)) for a in adapters.values())]
         needs += map(trained_generator, trained)
+        needs += [TAGGER] if isinstance(spec, PipelineSpec) else []
         needs += [spec.speaker()] if isinstance(spec, ClassPipeline) else []
         fitted = {"tune": None, "checkpoint": None}
         baselines = {

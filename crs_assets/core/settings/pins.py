@@ -253,6 +253,11 @@ PINS = {
         "f185878d61f4cf95036711612befbec2e587b42fcb7bf855fba3af08016e7743",
         citations=_OF_INSPIRED,
     ),
+    "crsarena-dial/crs_arena_dial_open.json": Pin(
+        "iai-group/crsarena-dial/dd7f4e7dd3bcb93673d0711632135de84d3b6d91/"
+        "data/crs_arena_dial_open.json",
+        "59afb9531a4b7c632c9366e5d169f33cfea655b4b4d1012da0a44374cc0891cf",
+    ),
     "face/crs_arena_eval.json": Pin(
         f"{_FACE}/crs_arena_eval.json",
         "c4432965afc6654b1f1b73431cd567f5d9dd44d0e43f680f1652053f104e74e5",

@@ -7,8 +7,8 @@ relation. In the text, a backslash escapes a square bracket or a backslash, and 
 """
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 from crs_assets.errors import InputError
 
@@ -47,6 +47,7 @@ RELATIONS = {
 }
 """The kinds of span that may have a relation, each with those that it can have."""
 
+_ACTS_BY_WEIGHT = ("request", "question", "leaving", "reaction", "other", "greeting")
 _PIECE = re.compile(r"\[((?:\\.|[^\[\]\\])+)\]\(([^()]*)\)|((?:\\.|[^\[\]\\])+)|(.)", re.DOTALL)
 _ESCAPES = {"[": r"\[", "]": r"\]", "\\": "\\\\", "\n": r"\n", "\r": r"\r"}
 _UNESCAPED = {escape: letter for letter, escape in _ESCAPES.items()}
@@ -136,6 +137,18 @@ class Tagged:
 
     def of_kind(self, *kinds: str) -> list[Span]:
         return [span for span in self.spans if span.kind in kinds]
+
+
+def joined(pieces: Sequence[Tagged], between: str = "") -> Tagged:
+    """Make one message of several. It has all their signals, and the act that asks for most."""
+    text, spans = "", list[Span]()
+    for piece in pieces:
+        text += between if text else ""
+        shift = len(text)
+        spans += [replace(s, start=s.start + shift, end=s.end + shift) for s in piece.spans]
+        text += piece.text
+    act = min((piece.act for piece in pieces), key=_ACTS_BY_WEIGHT.index)
+    return Tagged(text, act, frozenset().union(*(each.signals for each in pieces)), tuple(spans))
 
 
 def escaped(text: str) -> str:
