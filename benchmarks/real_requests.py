@@ -14,18 +14,18 @@ from statistics import mean
 from typing import Any, NamedTuple
 
 from benchmarks.measuring import Figure, crs
-from crs_assets.catalog.graph import Fact
+from crs_assets.catalog.graph import DECADE, Fact
 from crs_assets.catalog.titles import split_year
 from crs_assets.core.storage.home import Home
-from crs_assets.recommenders.retrievers.graph import GRAPH_RETRIEVER
 from crs_assets.runs.graph import builder_of
 from crs_assets.study.loading import load_study
-from crs_assets.text.condition_reader import ConditionReader
-from crs_assets.text.constraints import YEARS, family_of
 from crs_assets.text.linking import linker_of
 from crs_assets.text.title_names import spelling_key
+from crs_assets.text.wishes.conditions import YEAR
+from crs_assets.text.wishes.reader import READER, WishReader
 
 CORPUS = "recbench-plus/requests-sample.jsonl"
+LABELS = Path(__file__).with_name("real_request_labels.jsonl")
 STUDIES = {"movie": "requests_films", "book": "requests_books"}
 Label = dict[str, Any]
 Group = frozenset[tuple[str, str]]
@@ -73,48 +73,52 @@ def real_requests(folder: Path) -> Iterator[Figure]:
     )
 
 
-def readers_in(home: Home) -> dict[str, ConditionReader]:
+def readers_in(home: Home) -> dict[str, WishReader]:
     builders = {domain: builder_of(load_study(name), home) for domain, name in STUDIES.items()}
-    return {domain: builder.get(GRAPH_RETRIEVER).reader for domain, builder in builders.items()}
+    return {domain: builder.get(READER) for domain, builder in builders.items()}
 
 
-def labelled(corpus: Path, part: str) -> Iterator[tuple[str, Label]]:
+def labelled(corpus: Path, part: str, labels: Path = LABELS) -> Iterator[tuple[str, Label]]:
     rows = map(json.loads, corpus.read_text().splitlines())
     texts = {(row["domain"], row["kind"], row["id"]): row["text"] for row in rows}
-    for label in map(json.loads, Path(__file__).with_name("real_request_labels.jsonl").open()):
+    for label in map(json.loads, labels.read_text().splitlines()):
         if label["part"] == part:
             yield texts[label["domain"], label["kind"], label["id"]], label
 
 
-def judge(text: str, label: Label, readers: dict[str, ConditionReader]) -> Verdict:
+def judge(text: str, label: Label, readers: dict[str, WishReader]) -> Verdict:
     reader = readers[label["domain"]]
-    parsed, expected = reader.read(text), expectations(label, reader)
-    constraints = parsed.constraints
-    read = {group_of(group) for group in constraints.wanted if reader.matcher.with_any(group)}
+    reading, expected = reader.read(text), expectations(label, reader)
+    conditions = reading.conditions
+    wanted = [condition for condition in conditions if not condition.is_refused]
+    read = {group_of(each.options) for each in wanted if reader.index.meeting([each])}
     allowed = {group for each in expected for group in each.readings}
-    is_false = bool(read - allowed or constraints.refused)
+    refuses = len(wanted) < len(conditions) or any(wish.is_refused for wish in reading.unmet)
+    is_false = bool(read - allowed or refuses)
     needed = [each for each in expected if not each.is_optional]
     has_all = all(read.intersection(each.readings) for each in needed)
-    is_whole = not parsed.unread and len(read) == len(constraints.wanted)
+    is_whole = not any(wish.is_essential for wish in reading.unmet) and len(read) == len(wanted)
     return Verdict(
         is_answerable=bool(needed) and all(each.is_answerable for each in needed),
         is_right=has_all and is_whole and not is_false,
         is_false=is_false,
         believes=label["kind"] == "misinformed"
         and any(each.is_uncheckable and read.intersection(each.readings) for each in expected),
-        is_reported=not (is_whole and constraints),
+        is_reported=not (is_whole and conditions),
     )
 
 
 def group_of(facts: Any) -> Group:
     """Make facts comparable: names in any spelling, and any period as much as another."""
     return frozenset(
-        (YEARS, "") if family_of(fact) == YEARS else (fact.relation, spelling_key(fact.value))
+        (YEAR, "")
+        if fact.relation in (YEAR, "years", DECADE)
+        else (fact.relation, spelling_key(fact.value))
         for fact in facts
     )
 
 
-def expectations(label: Label, reader: ConditionReader) -> list[Expected]:
+def expectations(label: Label, reader: WishReader) -> list[Expected]:
     films = [_linked(title, reader) for title in label.get("titles", ())]
     known = _known(reader)
     return [
@@ -123,19 +127,19 @@ def expectations(label: Label, reader: ConditionReader) -> list[Expected]:
     ]
 
 
-def _linked(title: str, reader: ConditionReader) -> str | None:
+def _linked(title: str, reader: WishReader) -> str | None:
     """Link a title, without an edition or a second title in brackets."""
     name, year = split_year(re.sub(r" ?\((?!\d{4}\))[^()]*\)", "", title))
-    return next(iter(linker_of(reader.catalog).link(name, str(year or "")).items), None)
+    return next(iter(linker_of(reader.index.catalog).link(name, str(year or "")).items), None)
 
 
 @cache
-def _known(reader: ConditionReader) -> Group:
-    return group_of(reader.graph.items)
+def _known(reader: WishReader) -> Group:
+    return group_of(reader.index.graph.items)
 
 
 def _expected(
-    condition: Label, films: list[str | None], known: Group, reader: ConditionReader
+    condition: Label, films: list[str | None], known: Group, reader: WishReader
 ) -> Expected:
     relation = "producer" if condition["relation"] == "company" else condition["relation"]
     stated = group_of(Fact(relation, value) for value in condition.get("values", ()))
@@ -144,7 +148,7 @@ def _expected(
         return Expected([stated, stated & known], is_there)
 
     def values_of(items: list[str | None]) -> list[Group]:
-        lists = (reader.graph.values_of(item, relation) if item else [] for item in items)
+        lists = (reader.index.graph.values_of(item, relation) if item else [] for item in items)
         return [group_of(Fact(relation, value) for value in own) for own in lists]
 
     if any(stated & own for own in values_of(via)):

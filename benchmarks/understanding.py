@@ -6,7 +6,8 @@ file, and the message's place in that.
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from math import isfinite
 from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
@@ -15,27 +16,33 @@ from unittest.mock import patch
 from benchmarks.measuring import Figure
 from crs_assets import open_study
 from crs_assets.catalog.graph import GENRE
-from crs_assets.conversation.pipeline.interfaces import Reading
 from crs_assets.conversation.pipeline.knowledge import Knowledge
 from crs_assets.conversation.pipeline.pipeline import knowledge_of
-from crs_assets.conversation.pipeline.understanding.by_classifier import ClassifierUnderstanding
-from crs_assets.conversation.pipeline.understanding.state import Tracker
+from crs_assets.conversation.pipeline.understanding.state import TaggerUnderstanding, Tracker
 from crs_assets.conversation.section import Arguments
 from crs_assets.pipelines import load_pipeline
-from crs_assets.text.constraints import PEOPLE, YEARS, Period, family_of
 from crs_assets.text.linking import linker_of
 from crs_assets.text.title_names import letters_of, name_of
+from crs_assets.text.wishes.conditions import SUBJECT, YEAR, Range
+from crs_assets.text.wishes.reading import Reading
 
 CORPUS = "crsarena-dial/crs_arena_dial_open.json"
+LABELS = Path(__file__).with_name("understanding_labels.jsonl")
 _STUDY = "{name: quick, extends: redial_turns, pipelines: {talk: {recommender: pop}}}"
 _ROLES = {"USER": "user", "AGENT": "assistant"}
 Label = dict[str, Any]
+Talk = list[dict[str, str]]
 
 
 class Mistake(NamedTuple):
     what: str
     is_false: bool = False
     """Whether a title or a constraint was found that is not there, and not just missed."""
+    may_be_unlabelled: bool = False
+    """Whether it is a false wish of a kind for which the labels have no field, and so may be right.
+
+    Those are refused subjects, amounts, and names that the catalogue lacks, such as a studio's.
+    """
 
 
 def understanding(folder: Path) -> Iterator[Figure]:
@@ -46,7 +53,7 @@ def understanding(folder: Path) -> Iterator[Figure]:
     with patch.dict(os.environ, CRS_HOME=str(folder)):
         open_study(file).run(select=["pipelines"])
         knowledge = knowledge_of(load_pipeline(folder / "models/quick/pipelines/talk"))
-        found = [own for _, own in judged(corpus, "test", knowledge)]
+        found = [own for _, own in judged(talks_in(corpus), "test", knowledge)]
     right, false = (
         mean(not own for own in found),
         mean(any(m.is_false for m in own) for own in found),
@@ -54,30 +61,52 @@ def understanding(folder: Path) -> Iterator[Figure]:
     yield Figure(f"share of {len(found)} real messages read rightly", right, "", at_least=0.875)
     yield Figure("  against the aim", right, "", at_least=0.9)
     yield Figure("  with a false title or constraint", false, "", at_most=0.03)
+    surely = mean(any(m.is_false and not m.may_be_unlabelled for m in own) for own in found)
+    yield Figure("  of a kind that the labels cover", surely, "")
 
 
-def judged(corpus: Path, part: str, knowledge: Knowledge) -> Iterator[tuple[str, list[Mistake]]]:
+def talks_in(corpus: Path) -> list[Talk]:
+    """Read CRSArena-Dial's conversations as lists of messages with a `role` and `content`."""
+    return [
+        [
+            {"role": _ROLES[m["participant"]], "content": m["utterance"]}
+            for m in each["conversation"]
+        ]
+        for each in json.loads(corpus.read_bytes())
+    ]
+
+
+def judged(
+    talks: Sequence[Talk], part: str, knowledge: Knowledge, labels: Path = LABELS
+) -> Iterator[tuple[str, list[Mistake]]]:
     """Yield each message of one part of the labels, with the mistakes in its reading."""
-    talks = [each["conversation"] for each in json.loads(corpus.read_bytes())]
-    tracker = Tracker(ClassifierUnderstanding(knowledge), knowledge, Arguments())
-    lines = Path(__file__).with_name("understanding_labels.jsonl").read_text().splitlines()
-    for label in (label for label in map(json.loads, lines) if label["part"] == part):
-        talk, place = map(int, label["id"].split(":"))
-        said = talks[talk][: place + 1]
-        messages = [{"role": _ROLES[m["participant"]], "content": m["utterance"]} for m in said]
-        reading = tracker.state_after(messages).reading
-        mistakes = [*_of_the_act(reading, label), *_of_titles(reading, label, knowledge)]
-        yield (
-            said[-1]["utterance"],
-            [*mistakes, *_of_names(reading, label), *_of_years(reading, label)],
-        )
+    tracker = Tracker(TaggerUnderstanding(knowledge), knowledge, Arguments())
+    for label in map(json.loads, labels.read_text().splitlines()):
+        if label["part"] == part:
+            talk, place = map(int, label["id"].split(":"))
+            said = talks[talk][: place + 1]
+            yield (
+                said[-1]["content"],
+                mistakes_in(tracker.state_after(said).reading, label, knowledge),
+            )
+
+
+def mistakes_in(reading: Reading, label: Label, knowledge: Knowledge) -> list[Mistake]:
+    return [
+        *_of_the_act(reading, label),
+        *_of_titles(reading, label, knowledge),
+        *_of_names(reading, label),
+        *_of_years(reading, label),
+    ]
 
 
 def _of_the_act(reading: Reading, label: Label) -> Iterator[Mistake]:
+    # The labels have one topic for all that is none of the usual ones.
+    topics = [*reading.topics, *(["other"] if reading.asked or not reading.topics else [])]
     if reading.act not in label["acts"]:
         yield Mistake(f"{reading.act} for {label['acts']}")
-    elif reading.act == "question" and {*label.get("topic", ["other"])}.isdisjoint(reading.topics):
-        yield Mistake(f"asks {[*map(str, reading.topics)]} for {label.get('topic')}")
+    elif reading.act == "question" and {*label.get("topic", ["other"])}.isdisjoint(topics):
+        yield Mistake(f"asks {topics} for {label.get('topic')}")
 
 
 def _of_titles(reading: Reading, label: Label, knowledge: Knowledge) -> Iterator[Mistake]:
@@ -118,14 +147,19 @@ def _items_for(title: Label, knowledge: Knowledge) -> set[str]:
 
 
 def _of_names(reading: Reading, label: Label) -> Iterator[Mistake]:
-    signed = {"+": reading.constraints.wanted_facts, "-": reading.constraints.refused}
-    for family, key in ((GENRE, "genres"), (PEOPLE, "people")):
-        found = {
-            sign + name_of(fact.value)
-            for sign, facts in signed.items()
-            for fact in facts
-            if family_of(fact) == family
-        }
+    """Judge genres and people. The labels have nothing else, so any other condition is false."""
+    signed, others = {"genres": set[str](), "people": set[str]()}, set[str]()
+    for condition in reading.conditions:
+        for option in (option for option in condition.options if option.relation != YEAR):
+            name = "+-"[condition.is_refused] + name_of(option.value)
+            signed["genres" if option.relation == GENRE else "people"].add(name)
+            if isinstance(option, Range) or option.relation == SUBJECT:
+                others.add(name)
+    # A name counts as read even if the catalogue lacks it.
+    for wish in (wish for wish in reading.unmet if wish.kind == "name"):
+        signed["people"].add(name := "+-"[wish.is_refused] + name_of(wish.words))
+        others.add(name)
+    for key, found in signed.items():
         verbs = {"+": "want", "-": "refuse"}
         needed = {s + name_of(name) for s in verbs for name in label.get(f"{verbs[s]}_{key}", [])}
         optional = {
@@ -133,28 +167,32 @@ def _of_names(reading: Reading, label: Label) -> Iterator[Mistake]:
             for name in label.get(f"optional_{key}", [])
         }
         yield from (Mistake(f"missed {name}") for name in needed - found)
-        yield from (Mistake(f"false {name}", True) for name in found - needed - optional)
+        for name in found - needed - optional:
+            yield Mistake(f"false {name}", is_false=True, may_be_unlabelled=name in others)
 
 
 def _of_years(reading: Reading, label: Label) -> Iterator[Mistake]:
-    def periods(facts: Any) -> Iterator[Period]:
-        for fact in (fact for fact in facts if family_of(fact) == YEARS):
-            first = fact.value.removesuffix("s")
-            yield Period.parse(
-                fact.value if fact.relation == YEARS else f"{first}-{int(first) + 9}"
-            )
+    def periods(is_refused: bool) -> list[Range]:
+        conditions = (each for each in reading.conditions if each.is_refused == is_refused)
+        options = (option for each in conditions for option in each.options)
+        return [each for each in options if isinstance(each, Range) and each.relation == YEAR]
 
-    wanted, meant = list(periods(reading.constraints.wanted_facts)), label.get("years")
     # To refuse old ones is to ask for newer ones.
-    found = wanted or [Period(p.last, p.first) for p in periods(reading.constraints.refused)]
+    turned = [(_end(p.high, 0), _end(p.low, 9999)) for p in periods(is_refused=True)]
+    found = [(_end(p.low, 0), _end(p.high, 9999)) for p in periods(is_refused=False)] or turned
+    meant = label.get("years")
     if not found:
         yield from [Mistake(f"missed {meant}")] * bool(meant and not label.get("years_optional"))
     elif not meant or not _is_that_period(found, meant):
         yield Mistake(f"false {found} for {meant}", True)
 
 
-def _is_that_period(found: list[Period], meant: Any) -> bool:
-    first, last = min(p.first or 0 for p in found), max(p.last or 9999 for p in found)
+def _end(year: float, if_open: int) -> int:
+    return int(year) if isfinite(year) else if_open
+
+
+def _is_that_period(found: list[tuple[int, int]], meant: Any) -> bool:
+    first, last = min(first for first, _ in found), max(last for _, last in found)
     if isinstance(meant, str):
         return (first > 0, last < 9999) == (meant == "newer", meant == "older")
     return abs(first - (meant[0] or 0)) <= 1 and abs(last - (meant[1] or 9999)) <= 1

@@ -3,9 +3,8 @@
 They are drawn evenly over their kinds and sizes, and a language model may then reword them.
 """
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from itertools import count, islice, zip_longest
 from random import Random
@@ -29,8 +28,7 @@ from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.language_model import LanguageModel, Live, with_adapter
 from crs_assets.llm.ledger import Series
 from crs_assets.llm.prompts import Messages
-from crs_assets.llm.replies import Reply, Sampling
-from crs_assets.recommenders.retrievers.graph import GRAPH_RETRIEVER, GraphRetriever
+from crs_assets.llm.replies import Sampling
 from crs_assets.requests.draft import (
     MOST_CONDITIONS,
     GraphRequests,
@@ -42,6 +40,7 @@ from crs_assets.requests.draft import (
     shared_facts,
     users_of,
 )
+from crs_assets.requests.rewording import REWORDING_CHECK, RewordingCheck
 from crs_assets.requests.study import (
     IF_REQUESTS,
     NATURAL,
@@ -56,8 +55,6 @@ from crs_assets.study.components.dataset import DatasetSpec
 from crs_assets.study.components.queries import Example, read_examples
 from crs_assets.study.components.training_data import TrainingData
 from crs_assets.study.study import Study
-from crs_assets.text.condition_reader import ConditionReader
-from crs_assets.text.words import has_words_of
 
 PERSON = {
     "gender": text("The user's gender, where it is known"),
@@ -291,10 +288,10 @@ def requests(
     drafts: Annotated[pl.DataFrame, FROM_TEMPLATES],
     model: Annotated[LiveModel | None, lambda study, part: (m := reworder_of(study)) and Live(m)],
     wording: Annotated[Any, Observed("wording", wording_of_requests)],
-    retriever: Annotated[GraphRetriever, GRAPH_RETRIEVER],
+    check: Annotated[RewordingCheck, REWORDING_CHECK],
     progress: Reporter,
 ) -> pl.DataFrame:
-    return reworded(drafts, model, retriever.reader, progress) if model else drafts
+    return reworded(drafts, model, check, progress) if model else drafts
 
 
 _SYSTEM = (
@@ -309,37 +306,14 @@ def prompts_for(requests: pl.DataFrame) -> list[Messages]:
 
 
 def reworded(
-    requests: pl.DataFrame, model: LiveModel, reader: ConditionReader, progress: Progress
+    requests: pl.DataFrame, model: LiveModel, check: RewordingCheck, progress: Progress
 ) -> pl.DataFrame:
     replies = model.ask([prompt.copy for prompt in prompts_for(requests)], 1, progress)
     texts, notes = [], []
     for request, (_, reply) in zip(requests.to_dicts(), replies, strict=True):
         if reply.error:
             raise CrsError(f"Rewording {request['request_id']} failed: {reply.error}")
-        fault = next(faults(request, reply, reader), None)
+        fault = next(check.faults(request, reply), None)
         texts.append(request["text"] if fault else " ".join((reply.text or "").split()))
         notes.append(f"template kept: {fault}" if fault else "reworded")
     return requests.with_columns(text=pl.Series(texts), wording=pl.Series(notes))
-
-
-def faults(request: dict[str, Any], reply: Reply, reader: ConditionReader) -> Iterator[str]:
-    """Yield what a rewording got wrong. It compares the names in the two texts, not the meaning."""
-    old, new = (re.sub(r"['\u2019]s\b", " ", text) for text in (request["text"], reply.text or ""))
-    title, conditions = reader.catalog.plain_title, request["conditions"]
-    before, after = reader.attributes_in(old), reader.attributes_in(new)
-    if reply.status != "ok":
-        yield f"the reply is {reply.status}"
-    titles = (title(item) for condition in conditions for item in condition["via"])
-    if _is_only_in(old, new, titles):
-        yield "a title is lost"
-    if before - after:
-        yield "a condition is lost"
-    hidden = (condition["value"].split()[-1] for condition in conditions if condition["via"])
-    if _is_only_in(new, old, [*map(title, request["answers"]), *hidden]):
-        yield "an answer is leaked"
-    if after - before:
-        yield "an attribute is added"
-
-
-def _is_only_in(text: str, other: str, names: Iterable[str]) -> bool:
-    return any(has_words_of(name, text) and not has_words_of(name, other) for name in names)

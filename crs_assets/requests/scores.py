@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import polars as pl
 from rich.console import Console
 
+from crs_assets.catalog.graph import DECADE
 from crs_assets.columns import CASE, MODEL, POOL, flag, integer, number, text, texts, with_intervals
 from crs_assets.core.builder import Builder
 from crs_assets.core.part_inputs import rows_of
@@ -26,15 +27,15 @@ from crs_assets.evaluation.paper_table import (
 )
 from crs_assets.evaluation.responses import rankings
 from crs_assets.evaluation.topic import Headline, ReportSection, SummaryLines, Topic, grid, require
-from crs_assets.recommenders.retrievers.graph import GRAPH_RETRIEVER, GraphRetriever
+from crs_assets.recommenders.retrievers.graph import GRAPH_RETRIEVER, GraphRetriever, ParsedRequest
 from crs_assets.requests.generating import KIND, N_CONDITIONS, PERSON
 from crs_assets.requests.study import IF_REQUESTS
 from crs_assets.study.components.assets import Examples, Items, Queries
 from crs_assets.study.components.queries import WITH_HISTORY
 from crs_assets.study.partitionings import only_if
 from crs_assets.study.study import Study
-from crs_assets.text.condition_reader import ParsedRequest
-from crs_assets.text.constraints import Matcher
+from crs_assets.text.wishes.conditions import YEAR, Option, Range, described
+from crs_assets.text.wishes.items import ItemIndex
 
 _KEYS = ["model", "pool", "kind"]
 _COPIED_COLUMNS = ("request_id", "user_id", "kind", "n_conditions", *PERSON)
@@ -248,7 +249,7 @@ READINGS = Table(
     "What the graph retriever has read in each case, and what it could not read or meet.",
     {
         **CASE,
-        "outcome": text("met; unmet; unread, if a condition has no value; or no condition"),
+        "outcome": text("met; unmet; unread, if a wish gave no condition; or no condition"),
         "conditions": Column(
             pl.List(pl.List(pl.Struct({"relation": pl.String, "value": pl.String}))),
             "What is wanted. Of each inner list, one is enough",
@@ -273,17 +274,20 @@ def readings(
     rows = []
     for query in queries:
         parsed, n_matching = retriever.parsed(query), len(retriever.matches(query))
-        wanted, outcome = parsed.constraints.wanted, _outcome(parsed, n_matching)
-        problems = list(_problems(parsed, retriever.reader.matcher))
+        wanted = [condition for condition in parsed.conditions if not condition.is_refused]
+        outcome, problems = (
+            _outcome(parsed, n_matching),
+            [*_problems(parsed, retriever.reader.index)],
+        )
         if outcome == "unmet" and not problems:
             problems = ["No other item meets all of the conditions at once."]
         rows.append(
             {
                 "case_index": query.index,
                 "outcome": outcome,
-                "conditions": [[fact._asdict() for fact in sorted(group)] for group in wanted],
-                "described": parsed.constraints.described,
-                "corrected": list(parsed.corrected),
+                "conditions": [list(map(_as_a_fact, each.options)) for each in wanted],
+                "described": described(parsed.conditions),
+                "corrected": list(parsed.last.corrected),
                 "problems": problems,
                 "n_matching": n_matching,
             }
@@ -291,16 +295,25 @@ def readings(
     return READINGS.frame(rows)
 
 
+def _as_a_fact(option: Option) -> dict[str, str]:
+    """Write an option so that a decade can be compared with the graph's and the requests'."""
+    is_a_decade = isinstance(option, Range) and option.relation == YEAR and option.value[-1] == "s"
+    return {"relation": DECADE if is_a_decade else option.relation, "value": option.value}
+
+
 def _outcome(parsed: ParsedRequest, n_matching: int) -> str:
-    if parsed.unread:
+    if not parsed.is_whole:
         return "unread"
-    return "met" if n_matching else "unmet" if parsed.constraints else "no condition"
+    return "met" if n_matching else "unmet" if parsed.conditions else "no condition"
 
 
-def _problems(parsed: ParsedRequest, matcher: Matcher) -> Iterator[str]:
-    yield from (f"The catalogue {condition.reason}." for condition in parsed.unread)
-    for group in (group for group in parsed.constraints.wanted if not matcher.with_any(group)):
-        yield f"No item has {' or '.join(f'the {f.relation} {f.value}' for f in sorted(group))}."
+def _problems(parsed: ParsedRequest, index: ItemIndex) -> Iterator[str]:
+    for wish in (wish for wish in parsed.last.unmet if wish.kind != "title"):
+        yield f"“{wish.words}” is not met, since {wish.reason}."
+    for subject in parsed.last.subjects:
+        yield f"“{subject}” is not searched for, since it is no value of an attribute."
+    for condition in (each for each in parsed.conditions if not index.meeting([each])):
+        yield f"No item meets the condition: {condition.described}."
 
 
 def _print_outcomes(out: Console, builder: Builder) -> None:

@@ -48,6 +48,21 @@ _IN_A_REQUEST = {
     "politics": "political science",
     "comics": "comic(?= book)|graphic novels?",
 }
+# These mean a genre only in words that are known to ask for one.
+_AS_A_WISH = {
+    "comedy": "fun|humou?r|sitcoms?|slapstick|goofy|silly",
+    "romance": "love",
+    "thriller": "thrill(?:s|ing)?|tense",
+    "war": "military|word war.*",
+    "crime": "heists?|true crime",
+    "mystery": "detectives?|mysterious",
+    "western": "cowboys?|wild west",
+    "family": "kids?'?s?",
+    "children's": "kids?'?s?",
+    "fiction": "fictional|novels?",
+    "philosophy": "philosophical",
+    "religion": "religious",
+}
 _IS_NO_GENRE = re.compile(
     r"\b(?:my|his|her|our|your|their|whole|star|see [\w ]+ in|you['\u2019]re an?) $", re.IGNORECASE
 )
@@ -74,6 +89,12 @@ def genre_mentions(text: str, genres: Iterable[str]) -> Iterator[tuple[int, int,
                 name for name in by_name if _names_of(name, in_a_request=True).fullmatch(meant)
             )
             yield from ((*word.span(), by_name[name]) for name in fitting if meant != typed)
+
+
+def genres_meant(words: str, genres: Iterable[str]) -> list[str]:
+    """Find the genres that some words stand for, if those are known to ask for a genre."""
+    names = {genre: _AS_A_WISH.get(genre.lower()) for genre in genres}
+    return [genre for genre, name in names.items() if name and re.fullmatch(name, words.lower())]
 
 
 @cache

@@ -11,6 +11,7 @@ from crs_assets.core.needs import Derived
 from crs_assets.study.components.assets import CATALOG, POPULARITY
 from crs_assets.text.item_names import has_its_addition
 from crs_assets.text.languages import OTHER_SCRIPT
+from crs_assets.text.linking import linker_of
 from crs_assets.text.title_index import LONGEST_GUESS, TitleIndex, index_of
 from crs_assets.text.title_names import letters_of
 from crs_assets.text.title_spans import Span, is_rare_enough, reads_as_a_title
@@ -19,6 +20,8 @@ from crs_assets.text.words import WORD, is_everyday, plain
 
 _YEAR_IN_BRACKETS = re.compile(r"[^\w(]{0,3}\((\d{4})\)")
 _BARE_YEAR = re.compile(r",? (?:from )?((?:19|20)\d\d)\b(?!['\u2019]?s)")
+_YEAR_AT_THE_END = re.compile(r"(.+?)[\s,]*(?:from |\()?\b((?:1[5-9]|20)\d\d)\)?")
+_IN_BRACKETS = re.compile(r"(?:\.{3})? ?\((?!\d{4}\))[^()]*\)")
 _IN_A_LIST = re.compile(r"\s*,?\s*(and|or|,)\s*")
 _IN_A_TYPED_LIST = re.compile(r"\s*(?:,|,? *(?:and|or|nor|&))\s*")
 _MARK = re.compile('["*(]')
@@ -82,6 +85,28 @@ class TitleFinder:
                 if mention or has_unspaced(span.written):
                     break
         return found
+
+    def items_at(
+        self, text: str, start: int, end: int, offered: Collection[str] = ()
+    ) -> tuple[str, ...]:
+        """Find the items that a span can be, the likeliest first, given that it is a title.
+
+        It may be shortened or misspelt, and may end in a year or in an edition's name.
+        """
+        written = text[start:end]
+        bare = _IN_BRACKETS.sub("", written)
+        dated = _YEAR_AT_THE_END.fullmatch(bare)
+        readings = [(written, None), (dated[1], int(dated[2])) if dated else (bare, None)]
+        for name, year in readings:
+            span = Span(text, start, end, list(map(plain, WORD.findall(narrowed(name)))), True)
+            items, linked = list[str](), linker_of(self._catalog).link(name, str(year or "")).items
+            if span.words and span.is_latin and (spelt := self._typed.name_for(span)):
+                items = self._typed.items_of(spelt, span)
+                items += self._typed.shortened_to(spelt) if year else []
+            items = self._of_year(items, year) if year else items
+            if items := items or sorted(linked, key=self._rank.__getitem__):
+                return tuple(self._likeliest_first(list(dict.fromkeys(items)), span, offered))
+        return ()
 
     def items_in_the_words_of(self, text: str) -> set[str]:
         """Find the items whose titles occur in the text, even if not meant as titles."""

@@ -88,7 +88,7 @@ class PoolOrderSpec(RankerSpec):
 class GraphSpec(RankerSpec):
     """A ranker that lists only the items that meet every condition, and so may list none."""
 
-    version = "4"
+    version = "5"
     works_like_a_retriever = True
 
     def needs(self, cell: Cell) -> list[Need[Any]]:

@@ -1,41 +1,53 @@
 """The graph retriever, which finds the items that meet the conditions in the seeker's words."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from crs_assets.catalog.graph import KnowledgeGraph
-from crs_assets.catalog.items import Catalog
 from crs_assets.core.needs import Derived, Inputs, Need
-from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH, POPULARITY
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.retriever import Retriever, RetrieverSpec
-from crs_assets.text.condition_reader import ConditionReader, ParsedRequest
-from crs_assets.text.constraints import Constraints
+from crs_assets.text.wishes.conditions import Conditions, applied
+from crs_assets.text.wishes.reader import READER, WishReader
+from crs_assets.text.wishes.reading import Context, Reading
 
 _MOST_TEXTS = 10_000
+
+
+class ParsedRequest(NamedTuple):
+    """What the seeker's messages ask for."""
+
+    conditions: Conditions
+    named: frozenset[str]
+    """The items that they name, which they are therefore not asking for."""
+    last: Reading
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every wish that an answer depends on has become a condition."""
+        return not any(wish.is_essential for wish in self.last.unmet)
 
 
 class GraphRetriever(Retriever):
     """Retrieves from the knowledge graph by what the seeker wrote, without likes or labels."""
 
-    def __init__(
-        self, graph: KnowledgeGraph, catalog: Catalog, popularity: Mapping[str, int]
-    ) -> None:
-        self.reader, self._catalog = ConditionReader(graph, catalog, popularity), catalog
-        self._read = lru_cache(_MOST_TEXTS)(self.reader.read)
-        self._popular = sorted(catalog.ids, key=lambda item: -popularity.get(item, 0))
+    def __init__(self, reader: WishReader) -> None:
+        self.reader, self._index, self._catalog = reader, reader.index, reader.index.catalog
+        self._read, popularity = lru_cache(_MOST_TEXTS)(reader.read), reader.index.popularity
+        self._popular = sorted(self._catalog.ids, key=lambda item: -popularity.get(item, 0))
         self._place = {item: place for place, item in enumerate(self._popular)}
 
     def matches(self, query: Query) -> list[str]:
         """List the items that meet every condition, the most popular first.
 
-        The list is empty if the catalogue has no value for one of the conditions.
+        The list is empty if a wish could not be turned into a condition.
         """
-        constraints, named, unread, _ = self.parsed(query)
-        met = self.reader.matcher.meeting(constraints) if constraints and not unread else set()
-        found = met.difference(named, query.known)
+        parsed = self.parsed(query)
+        if not (parsed.conditions and parsed.is_whole):
+            return []
+        found = self._index.meeting(parsed.conditions).difference(parsed.named, query.known)
         return sorted(found, key=self._place.__getitem__)
 
     def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
@@ -43,30 +55,37 @@ class GraphRetriever(Retriever):
         return [self._catalog.positions(self._nearest(query)[:size]) for query in queries]
 
     def _nearest(self, query: Query) -> list[str]:
-        (constraints, named, *_), matcher = self.parsed(query), self.reader.matcher
-        met = Counter(item for group in constraints.wanted for item in matcher.with_any(group))
-        left_out = named.union(query.known, matcher.with_any(constraints.refused))
-        return sorted((i for i in self._popular if i not in left_out), key=lambda item: -met[item])
+        conditions, named, _ = self.parsed(query)
+        binding = [each for each in conditions if each.rules_out]
+        wanted = (each for each in conditions if each not in binding)
+        met = Counter(item for each in wanted for item in self._index.meeting([each]))
+        allowed = self._index.meeting(binding).difference(named, query.known)
+        return sorted((i for i in self._popular if i in allowed), key=lambda item: -met[item])
 
     def parsed(self, query: Query) -> ParsedRequest:
-        """Parse the seeker's messages into constraints. Later messages overrule earlier ones."""
-        constraints, named = Constraints(), frozenset[str]()
-        parsed = ParsedRequest(constraints, named)
+        """Read the seeker's messages. If nothing meets all wishes, the earlier ones give way."""
+        context, named, reading = Context(), frozenset[str](), Reading("other")
         for message in query.messages:
-            if message["role"] == "user":
-                parsed = self._read(message["content"])
-                constraints = constraints.overruled_by(parsed.constraints)
-                named |= parsed.named
-                if not self.reader.matcher.meeting(constraints) - named:
-                    constraints = parsed.constraints or constraints
-        return parsed._replace(constraints=constraints, named=named)
+            if message["role"] != "user":
+                offered = [
+                    each.items[0] for each in self.reader.finder.mentions(message["content"])
+                ]
+                context = replace(context, offered=tuple(offered), focus=()) if offered else context
+                continue
+            context = context.after(reading := self._read(message["content"], context))
+            titles = map(self._catalog.title, reading.named)
+            named = named.union(reading.named, *map(self.reader.finder.duplicates_of, titles))
+            if reading.conditions and not self._index.meeting(context.conditions) - named:
+                binding = (each for each in context.conditions if each.rules_out)
+                context = replace(context, conditions=applied(binding, reading.edits))
+        return ParsedRequest(context.conditions, named, reading)
 
 
-GRAPH_RETRIEVER = Derived(GraphRetriever, KNOWLEDGE_GRAPH, CATALOG, POPULARITY)
+GRAPH_RETRIEVER = Derived(GraphRetriever, READER)
 
 
 class ByGraph(RetrieverSpec):
-    version = "3"
+    version = "4"
     is_unsupervised = True
 
     def needs(self) -> list[Need[Any]]:

@@ -74,6 +74,11 @@ class Condition:
         return frozenset([AUDIENCE] if self.audience else relations)
 
     @property
+    def rules_out(self) -> bool:
+        """Whether an item that fails it must not be offered even as the next best."""
+        return self.is_refused or bool(self.audience)
+
+    @property
     def described(self) -> str:
         """The condition in words, such as "Comedy or Drama", "not JBL" or "price under 50"."""
         words = listed(list(dict.fromkeys(map(_words_for, self.options))), "or")

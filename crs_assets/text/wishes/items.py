@@ -72,10 +72,9 @@ class ItemIndex:
         return self.graph.values_of(item, relation)
 
     def meets(self, item: str, condition: Condition) -> bool:
-        """Test an item.
+        """Test an item. If its value is unknown, it meets no condition on it, not even a refusal.
 
-        Without a number or a description, it meets no condition on that, not even a refusal.
-        Without a name or a value, it meets only the refusals of those.
+        Where most items have no value, as with awards, a blank is taken to mean none.
         """
         if any(item in self._with(option) for option in condition.options):
             return not condition.is_refused
@@ -110,7 +109,17 @@ class ItemIndex:
     def _knows(self, item: str, option: Option) -> bool:
         if isinstance(option, Range):
             return item in self.numbers.get(option.relation, {})
-        return option.relation != SUBJECT or item in self._descriptions
+        if option.relation == SUBJECT:
+            return item in self._descriptions
+        known = self._with_a_value.get(option.relation, ())
+        return item in known or 2 * len(known) < len(self.catalog.ids)
+
+    @cached_property
+    def _with_a_value(self) -> dict[str, set[str]]:
+        found = defaultdict(set)
+        for fact, items in self.facts.items():
+            found[fact.relation] |= items
+        return dict(found)
 
     @cached_property
     def _descriptions(self) -> dict[str, str]:

@@ -6,9 +6,12 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
+from rapidfuzz.distance import OSA
+
 from crs_assets.catalog.graph import AUTHOR, CAST, DIRECTOR, GENRE, Fact
 from crs_assets.catalog.roles import names_people
-from crs_assets.text.genres import genre_mentions
+from crs_assets.text.genres import genre_mentions, genres_meant
+from crs_assets.text.sentiment import without_titles
 from crs_assets.text.spelling import Spellings, may_be_a_typo, rarity, slips_allowed
 from crs_assets.text.title_names import joined_initials, letters_of, name_of
 from crs_assets.text.wishes.conditions import YEAR, YES
@@ -30,6 +33,8 @@ _ROLES = PEOPLE | {"studio": "studios?|production compan(y|ies)", "publisher": "
 _COMPANIES = ("studio", "producer", "publisher")
 _SAME_WORDS = {"colour": "color", "grey": "gray", "aluminium": "aluminum"}
 _ENDING = re.compile(r"(?<=\w{3})(ies|ie|y|s+es|es|e|s+)$")
+_NEXT_WORD = 8
+_RARITY_OF_A_WISH = 0.9
 _LETTERS_FOR_SLIPS = (5, 12)
 _CREDITS_OF_A_KNOWN_NAME = 4
 _RARITY_OF_A_SURNAME = 2.0
@@ -57,17 +62,17 @@ class Lexicon:
             role: [relation for relation in relations if re.fullmatch(names, relation)]
             for role, names in _ROLES.items()
         }
-        self._people = {relation for role in PEOPLE for relation in self._of_role[role]}
-        self._people.update(filter(names_people, relations))
+        self.people = {relation for role in PEOPLE for relation in self._of_role[role]}
+        self.people.update(filter(names_people, relations))
         brands = [r for r in relations if r in attributes and attributes[r].is_a_maker]
         self.makers = brands or self._of_role[DIRECTOR] or self._of_role[AUTHOR]
         """The relations that a bare "by" means: the brand or artist, the director or the author."""
-        self.credits = {*self._people, *brands, *(r for of in self._of_role.values() for r in of)}
+        self.credits = {*self.people, *brands, *(r for of in self._of_role.values() for r in of)}
         """The relations whose values are proper names."""
         self._attributes = {key_of(name): name for name in (*index.numbers, *relations)}
 
     def spotted(self, text: str) -> Iterator[tuple[int, int, str]]:
-        """Yield each run of words that spells a `name`, a `value` or an `attribute`, meant or not."""
+        """Yield each run of words that spells a `name`, `value` or `attribute`, meant or not."""
         words, (kinds, starts) = list(WORD.finditer(text)), self._spellable
         stems = [_stem(word[0]) for word in words]
         for first, word in enumerate(words):
@@ -94,12 +99,35 @@ class Lexicon:
                 kept.append((start, end, facts))
         return sorted(kept)
 
-    def value(self, words: str) -> list[Fact]:
-        """Find the values that are spelt as all these words are, perhaps with a typo."""
-        key = key_of(words)
-        if key not in self._values and any(map(may_be_a_typo, name_of(words).split())):
-            key = self._value_spellings.nearest(key, slips_allowed(key, _LETTERS_FOR_SLIPS)) or key
-        return self._values.get(key, [])
+    def values_of(self, text: str, start: int, end: int, kind: str) -> tuple[list[list[Fact]], str]:
+        """Find a span's values, each with the attributes that have it, and the words left over.
+
+        A `subject` must spell a value exactly. A `value` may be misspelt, or hold several.
+        """
+        words = text[start:end]
+        if (key := key_of(words)) in self._values:
+            return [self._values[key]], ""
+        if kind != "value":
+            return [], words
+        if self.is_a_name(words):
+            return [self.name(words)], ""
+        # The next word shows that "love" is a genre in "love movies".
+        inside = [
+            hit for hit in self.values_in(text[start : end + _NEXT_WORD]) if hit[0] < len(words)
+        ]
+        others = (word for word in without_titles(words, inside).split() if word.isalpha())
+        left = " ".join(word for word in others if rarity(word) >= _RARITY_OF_A_WISH)
+        # "Family & Relationships" is the name of one category, and not two wishes.
+        if inside and not (left and "&" in words):
+            return [facts for *_, facts in inside], left
+        if genres := genres_meant(words, self._kinds):
+            return [[Fact(self.kind or GENRE, genre) for genre in genres]], ""
+        slips = slips_allowed(key, _LETTERS_FOR_SLIPS) if may_be_a_typo(name_of(words)) else 0
+        meant = self._value_spellings.nearest(key, slips)
+        return ([self._values[meant]], "") if meant else ([], words)
+
+    def is_a_name(self, words: str) -> bool:
+        return letters_of(name_of(words)) in self._names
 
     def name(self, words: str, relations: Collection[str] = ()) -> list[Fact]:
         """Find a name in all its roles: whole, misspelt, or by a word that only it is known by.
@@ -135,17 +163,19 @@ class Lexicon:
         loose = (
             [r for each in _COMPANIES for r in self._of_role[each]] if role in _COMPANIES else []
         )
-        return [f for f in facts if f.relation in loose or f.relation not in self._people]
+        return [f for f in facts if f.relation in loose or f.relation not in self.people]
 
-    def attribute(self, words: str) -> str | None:
+    def attribute(self, words: str, among: Collection[str] | None = None) -> str | None:
         """Find the attribute whose name is among some words, or that alone has one of them."""
-        pieces = name_of(words).split()
+        pieces, among = name_of(words).split(), self.attribute_names if among is None else among
         for size in range(len(pieces), 0, -1):
             for at in range(len(pieces) - size + 1):
-                if found := self._attributes.get(key_of(" ".join(pieces[at : at + size]))):
+                if (
+                    found := self._attributes.get(key_of(" ".join(pieces[at : at + size])))
+                ) in among:
                     return found
         keys = {key_of(piece) for piece in pieces if not is_everyday(piece)}
-        alike = [name for name in self.attribute_names if keys & {*map(key_of, name.split())}]
+        alike = [name for name in among if keys & {*map(key_of, name.split())}]
         return alike[0] if len(alike) == 1 else None
 
     @property
@@ -199,8 +229,12 @@ class Lexicon:
         return Spellings(sorted(self._names, key=lambda key: -self._n_credits(key)))
 
     @cached_property
-    def _word_spellings(self) -> Spellings:
-        return Spellings(self._by_word)
+    def _surname_spellings(self) -> Spellings:
+        names = (self._names[key][0].value for key in self._names if self._is_well_known(key))
+        return Spellings(name_of(name).split()[-1] for name in names)
+
+    def _is_well_known(self, key: str) -> bool:
+        return self._n_credits(key) >= _CREDITS_OF_A_KNOWN_NAME
 
     def _n_credits(self, key: str, relations: Collection[str] = ()) -> int:
         facts = (f for f in self._names[key] if not relations or f.relation in relations)
@@ -214,12 +248,16 @@ class Lexicon:
             return ""
         wrong = set(words).difference(name_of(self._names[meant][0].value).split())
         is_a_typo = all(may_be_a_typo(word) and word not in self._by_word for word in wrong)
-        return meant if is_a_typo or self._n_credits(meant) >= _CREDITS_OF_A_KNOWN_NAME else ""
+        n_credits, is_near = self._n_credits(meant), OSA.distance(key, meant) == 1
+        signs = is_a_typo + is_near + (n_credits >= _CREDITS_OF_A_KNOWN_NAME)
+        return meant if signs >= 2 and n_credits > 1 else ""
 
     def _by_one_word(self, word: str, relations: Collection[str]) -> list[Fact]:
         """Find who goes by a surname or a first name: one with twice the credits of any other."""
         if word not in self._by_word and may_be_a_typo(word):
-            word = self._word_spellings.nearest(word, slips_allowed(word, _LETTERS_FOR_SLIPS)) or ""
+            word = (
+                self._surname_spellings.nearest(word, slips_allowed(word, _LETTERS_FOR_SLIPS)) or ""
+            )
         keys = self._by_word.get(word, [])
         counts = +Counter({key: self._n_credits(key, relations) for key in keys})
         ranked = (counts or Counter({key: self._n_credits(key) for key in keys})).most_common(2)

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from crs_assets.catalog.graph import Fact
+from crs_assets.text.title_finder import TitleMention
 from crs_assets.text.wishes.conditions import Conditions, Edit, applied
 from crs_assets.text.wishes.tags import TOPICS
 
@@ -76,6 +77,8 @@ class Reading:
     """The attitude to each item that the message names by its title."""
     pointed_at: Mapping[str, int | None] = field(default_factory=dict)
     """The attitude to each item that it means by a place in the list, a pronoun or no word."""
+    mentions: tuple[TitleMention, ...] = ()
+    """Where the text has the title of each item in `named`."""
     seen: tuple[str, ...] = ()
     is_unclear: bool = False
     """Whether it speaks of an offered item without saying which, or of a place beyond the list."""
@@ -130,7 +133,7 @@ class Context:
         return replace(
             self,
             focus=tuple(reading.opinions) if has_new_focus else self.focus,
-            people=reading.people or self.people,
+            people=reading.people or (() if reading.named else self.people),
             asked=None,
             conditions=applied(self.conditions, reading.edits),
         )

@@ -1,0 +1,170 @@
+"""The one reader of wishes, which the chat, the graph retriever and scripted agents share."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+from crs_assets.catalog.graph import CAST, DIRECTOR
+from crs_assets.core.needs import Derived
+from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH, METADATA, POPULARITY
+from crs_assets.text.languages import OTHER_SCRIPT, Language, language_of
+from crs_assets.text.title_finder import FINDER, TitleFinder, TitleMention
+from crs_assets.text.title_names import spelling_key
+from crs_assets.text.wishes.amounts import numbers_in
+from crs_assets.text.wishes.conditions import YEAR
+from crs_assets.text.wishes.editing import Wishes
+from crs_assets.text.wishes.hints import hints_in
+from crs_assets.text.wishes.items import ItemIndex
+from crs_assets.text.wishes.lexicon import MAKER, PEOPLE, Lexicon
+from crs_assets.text.wishes.message import LinkedMessage
+from crs_assets.text.wishes.pointers import Items
+from crs_assets.text.wishes.quantities import asked_for
+from crs_assets.text.wishes.reading import Cause, Context, Person, Reading, Unmet
+from crs_assets.text.wishes.tagger import TAGGER, Tagger
+from crs_assets.text.wishes.tags import Span, Tagged
+
+_MOST_TEXTS = 10_000
+_MOST_WORDS_OF_AN_ANSWER = 3
+_NO_CONTEXT = Context()
+_ROLE_OF_A_NAME = {"like": "want", "dislike": "refuse"}
+
+
+class WishReader:
+    """Reads what a message wishes for. A constructor gets it as `wishes`.
+
+    Example:
+        >>> reading = wishes.read("a comedy under 90 minutes, but not with Adam Sandler")
+        >>> item_ids = wishes.index.meeting(reading.conditions)
+    """
+
+    def __init__(self, index: ItemIndex, finder: TitleFinder, tagger: Tagger) -> None:
+        self.index, self.finder, self.lexicon = index, finder, Lexicon(index)
+        self._tagger, self._tag = tagger, lru_cache(_MOST_TEXTS)(self._tagged)
+
+    def read(self, text: str, context: Context = _NO_CONTEXT) -> Reading:
+        """Read one message."""
+        return self.read_tagged(self._tag(text, context.offered), context)
+
+    def read_tagged(self, tagged: Tagged, context: Context = _NO_CONTEXT) -> Reading:
+        """Read a message whose act and spans are known."""
+        tagged = self._as_an_answer(tagged, context.asked) or tagged
+        tagged = replace(tagged, spans=tuple(self._settled(tagged, span) for span in tagged.spans))
+        message = LinkedMessage(tagged, context, self.finder, self.lexicon)
+        reading = _with_items(Reading(tagged.act, tagged.signals), message)
+        if tagged.act == "question":
+            return self._as_a_question(reading, message)
+        wishes = Wishes(message)
+        named = (message.person(span) for span in tagged.of_kind("name") if span.role == "named")
+        return replace(
+            reading,
+            act="request" if wishes.edits else tagged.act,
+            edits=tuple(dict.fromkeys(wishes.edits)),
+            unmet=tuple(dict.fromkeys([*reading.unmet, *wishes.unmet])),
+            subjects=tuple(dict.fromkeys(wishes.subjects)),
+            dropped_subjects=tuple(wishes.dropped_subjects),
+            occasions=tuple(map(tagged.words_of, tagged.of_kind("occasion"))),
+            people=tuple(dict.fromkeys([*named, *wishes.people])),
+            corrected=tuple(wishes.corrected),
+        )
+
+    def _tagged(self, text: str, offered: Items) -> Tagged:
+        """Tag a text. The tagger knows only English, so in another script only titles are read."""
+        if OTHER_SCRIPT.search(text) and language_of([text]) is not Language.ENGLISH:
+            titles = self.finder.mentions(text, offered, lenient=True)
+            spans = tuple(Span(start, end, "title", "named") for start, end, _ in titles)
+            return Tagged(text, "request", spans=spans)
+        return self._tagger.tag(text, hints_in(text, self.finder, self.lexicon, offered))
+
+    def _as_an_answer(self, tagged: Tagged, asked: str | None) -> Tagged | None:
+        """Tag a bare "50" or "red" as a wish for the attribute that was just asked about."""
+        words = tagged.text.strip(" .!\n")
+        if not asked or not 0 < len(words.split()) <= _MOST_WORDS_OF_AN_ANSWER or "?" in words:
+            return None
+        if asked in self.index.numbers:
+            is_read = tagged.of_kind("amount", "period")
+            kind = "period" if asked == YEAR else "amount"
+            if is_read or not numbers_in(words) or (len(words.split()) > 1 and tagged.spans):
+                return None
+        elif tagged.signals & {"yes", "no", "unsure", "surprise", "more"}:
+            return None
+        elif any(fact.relation == asked for fact in self.lexicon.name(words, [asked])):
+            kind = "name" if asked in self.lexicon.credits else "value"
+        else:
+            return None
+        start = tagged.text.index(words)
+        role = next((role for role in PEOPLE if asked in self.lexicon.relations_of(role)), None)
+        span = Span(start, start + len(words), kind, "want", role if kind == "name" else None)
+        return Tagged(tagged.text, "request", spans=(span,))
+
+    def _settled(self, tagged: Tagged, span: Span) -> Span:
+        """Correct a title that the catalogue lacks, but has as a name."""
+        if (
+            span.kind != "title"
+            or span.relation
+            or not self.lexicon.is_a_name(tagged.words_of(span))
+        ):
+            return span
+        if self.finder.items_at(tagged.text, span.start, span.end):
+            return span
+        return Span(span.start, span.end, "name", _ROLE_OF_A_NAME.get(span.role, "named"))
+
+    def _as_a_question(self, reading: Reading, message: LinkedMessage) -> Reading:
+        """Note what a question asks. The name in its answer is whom "him" means afterwards."""
+        tagged, people = message.tagged, list[Person]()
+        spans = tagged.of_kind("attribute", "amount")
+        asked = tuple(asked_for(tagged.words_of(s), s.relation, self.lexicon) for s in spans)
+        for span in tagged.of_kind("name", "person"):
+            people += (
+                [message.person(span)] if span.kind == "name" else message.people_meant_by(span)
+            )
+        if not people and len(reading.opinions) == 1:
+            roles = [role for role in (CAST, DIRECTOR) if role in tagged.signals]
+            roles += [MAKER for each in asked if each.attribute in self.lexicon.makers]
+            people = [
+                each for role in roles for each in message.credited([*reading.opinions], role)
+            ]
+        return replace(reading, asked=asked, people=tuple(people))
+
+
+def _with_items(reading: Reading, message: LinkedMessage) -> Reading:
+    """Add the opinions of items, also of those that are meant without a word, as in "seen it"."""
+    tagged, named, pointed_at = message.tagged, dict[str, int | None](), dict[str, int | None]()
+    seen, unknown, is_unclear = list[str](), list[Unmet](), False
+    for span, items in message.items.items():
+        opinions, words = named if span.kind == "title" else pointed_at, tagged.words_of(span)
+        attitude = message.attitude(span)
+        opinions |= {item: attitude or opinions.get(item) or attitude for item in items}
+        is_judged = span.role in ("like", "dislike") and "seen" in tagged.signals
+        seen += items if span.role == "seen" or is_judged else ()
+        if not items and span.kind == "title":
+            if spelling_key(words) in (spelling_key(each.words) for each in unknown):
+                continue
+            reason = f"the catalogue lacks {words}"
+            unknown.append(Unmet(words, Cause.UNKNOWN_TITLE, reason, "title", is_essential=False))
+        elif not items and not unknown:
+            matters = span.role != "named" or span.relation or tagged.act == "question"
+            is_unclear |= bool(matters or "points" in tagged.signals) and bool(
+                message.context.offered
+            )
+    signals = tagged.signals
+    is_about_a_name = tagged.of_kind("name", "person") and tagged.act == "question"
+    speaks_of_an_item = signals & {"like", "dislike", "seen", "chooses"} or tagged.act == "question"
+    if speaks_of_an_item and not (message.items or is_about_a_name):
+        items = message.in_focus() or (message.context.offered if "dislike" in signals else ())
+        attitude = -1 if "dislike" in signals else 1 if signals & {"like", "chooses"} else None
+        pointed_at, seen = dict.fromkeys(items, attitude), [*items] if "seen" in signals else []
+        is_unclear = not items and bool(message.context.offered) and tagged.act != "request"
+    titles = ((span, items) for span, items in message.items.items() if span.kind == "title")
+    return replace(
+        reading,
+        named=named,
+        pointed_at={item: value for item, value in pointed_at.items() if item not in named},
+        mentions=tuple(TitleMention(s.start, s.end, items) for s, items in titles if items),
+        seen=tuple(dict.fromkeys(seen)),
+        is_unclear=is_unclear,
+        unmet=tuple(unknown),
+    )
+
+
+ITEM_INDEX = Derived(ItemIndex, CATALOG, METADATA, KNOWLEDGE_GRAPH, POPULARITY)
+READER = Derived(WishReader, ITEM_INDEX, FINDER, TAGGER)
+"""The need for the study's `WishReader`."""
