@@ -1,8 +1,9 @@
 """The two Gradio pages: a chat with one pipeline, and a blind choice between two replies.
 
-A browser tab keeps only the id of its conversation.
+A browser tab keeps only the id of its conversation, and what its form is set to.
 """
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
@@ -89,6 +90,7 @@ class ChatPage(_Page):
         keys, first = list(self.pipelines), self._first
         with gr.Blocks(title=f"{self.study}: chat", analytics_enabled=False) as page:
             id, said, box = self._top(is_blind=False)
+            form_is_for = gr.Textbox(visible=False)
             with gr.Row(equal_height=True):
                 chosen = gr.Dropdown(
                     keys, value=keys[0], label="Pipeline", container=False, scale=3
@@ -109,13 +111,33 @@ class ChatPage(_Page):
             start = {"js": f"() => {stored} = {RANDOM_ID}", "cancels": answering}
             anew.click(self._open, id, [id, *shown], **start, **QUIET)
             said.click(self._rate, id, **EVERY_TIME)
-            chosen.change(self._values_of, chosen, [form, *fields], **QUIET)
+            arguments, kept = [form_is_for, form, *fields], f"sessionStorage['{self.study} form']"
+            restoring = {"js": f"() => {kept} ?? ''", **QUIET}
+            page.load(self._restored, form_is_for, [chosen, debug, *arguments], **restoring)
+            # Until the form is restored, `form_is_for` is empty and its defaults are not kept.
+            keep = f"(...values) => {{ if (values[0]) {kept} = JSON.stringify(values); }}"
+            keeping = {"fn": None, "inputs": [form_is_for, debug, *fields], "js": keep}
+            gr.on([each.change for each in (debug, *fields)], **keeping, **EVERY_TIME)
+            choosing = chosen.change(self._values_of, [chosen, form_is_for], arguments, **QUIET)
+            choosing.then(**keeping, **QUIET)
             debug.change(lambda is_on: gr.update(visible=is_on), debug, inspector, **QUIET)
         return page
 
-    def _values_of(self, key: str) -> list[Any]:
+    def _values_of(self, key: str, form_is_for: str) -> Any:
+        """Fill the form with a newly chosen pipeline's own arguments."""
+        return gr.skip() if key == form_is_for else self._form(key)
+
+    def _restored(self, kept: str) -> list[Any]:
+        """Set the form as the tab has kept it, unless the server no longer has that pipeline."""
+        key, is_debugging, *values = json.loads(kept or "[null, null]")
+        if key not in self.pipelines or len(values) != len(Arguments.model_fields):
+            key, is_debugging, values = next(iter(self.pipelines)), self.starts_in_debug, []
+        return [key, is_debugging, *self._form(key, values)]
+
+    def _form(self, key: str, values: Sequence[Any] = ()) -> list[Any]:
         pipeline = self.pipelines[key]
-        return [gr.update(visible=bool(pipeline.arguments)), *values_of(pipeline).values()]
+        shown = gr.update(visible=bool(pipeline.arguments))
+        return [key, shown, *(values or values_of(pipeline).values())]
 
     def _open(self, id: str) -> Iterator[tuple[str, str, str]]:
         transcript, no_modules = Transcript(self.home, self.study, id), fragments.timeline(Turn())

@@ -97,7 +97,17 @@ def fault_of(error: Exception, route: Route) -> Fault:
         return Fault(FaultKind.LOST, "The request timed out.", timed_out=True)
     words = _LITELLMS_PREFIX.sub("", _words(error)) or type(error).__name__
     fault = _fault(status, words, words, _headers(error), route)
+    if "MidStreamFallbackError" in causes:
+        fault = replace(fault, message=_broken_off(error, route))
     return replace(fault, kind=FaultKind.LOST) if causes & _LOST_CONNECTION else fault
+
+
+def _broken_off(error: Exception, route: Route) -> str:
+    """Tell of a stream that ended early, with the server's own reason if it sent one."""
+    bodies = (getattr(cause, "body", None) for cause in _chain(error))
+    body = next((body for body in bodies if isinstance(body, dict)), None)
+    said = f" The server said: {fault_of_reply(500, body, {}, route).message}" if body else ""
+    return f"The reply broke off before its end.{said}"
 
 
 def fault_of_reply(status: int, body: Any, headers: dict[str, str], route: Route) -> Fault:

@@ -134,8 +134,15 @@ def test_debug_mode_shows_each_module_and_changes_its_arguments(chat):
         assert f'"{films.title(12)}": 2' in page.locator("#timeline").inner_text()
         assert "by citing facts" in page.locator("#timeline").inner_text()
         screenshot(page, "chat-debug", full_page=True)
+        page.reload()
+        expect(page.get_by_label("size", exact=True)).to_have_value("3")
+        expect(page.get_by_label("Pipeline")).to_have_value("written")
+        expect(page.get_by_label("strategy")).to_have_value("credibility")
         page.get_by_role("button", name="New conversation").click()
         expect(page.locator("#said h3")).to_have_count(0)
+        expect(page.get_by_label("size", exact=True)).to_have_value("3")
+        choose(page, "Pipeline", "quick")
+        expect(page.get_by_label("size", exact=True)).to_have_value("2")
     sizes = "SELECT arguments->>'size' FROM ledger.chat_messages WHERE pipeline = 'written'"
     assert workspace.column(sizes) == ["2", None, "3"]
 

@@ -180,11 +180,20 @@ def test_a_served_model_links_and_streams_while_a_preview_shows(talk, hosted, ga
     assert talk.value("SELECT cost FROM ledger.calls WHERE text = 'That is a fine choice.'") == 0.1
 
 
-@pytest.mark.parametrize("fault", [error(500), streamed("That is ", finish_reason=None)])
-def test_a_failed_reply_is_an_error_and_is_asked_again(hosted, gateway, fault):
-    gateway.script = lambda seen: fault
-    with pytest.raises(CrsError, match="'m' failed"):
-        hosted.reply("Hello")
+STATUS, CUT_OFF, HEADERS = streamed("That is ", finish_reason=None)
+OVERLOADED = CUT_OFF + b'data: {"error": {"message": "Overloaded."}}\n\n'
+
+
+def test_a_failed_reply_is_told_in_plain_words_and_is_asked_again(hosted, gateway):
+    faults = {
+        "It went wrong.": error(500),
+        "The reply broke off before its end.": (STATUS, CUT_OFF, HEADERS),
+        "its end. The server said: Overloaded.": (STATUS, OVERLOADED, HEADERS),
+    }
+    for words, fault in faults.items():
+        gateway.script = lambda seen, fault=fault: fault
+        with pytest.raises(CrsError, match=f"'m' failed.*{words}$"):
+            hosted.reply("Hello")
     gateway.script = lambda seen: streamed("Fine.")
     assert hosted.reply("Hello").text.startswith("Fine.")
 
