@@ -5,10 +5,9 @@ A stand-in is a built-in substitute that took the place of a pipeline's own modu
 
 from collections import deque
 from collections.abc import Callable
-from contextlib import nullcontext
 from copy import copy
 from dataclasses import dataclass, fields
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from crs_assets.catalog.items import Catalog
@@ -31,7 +30,7 @@ from crs_assets.recommenders.handles import ModelInCases
 from crs_assets.study.components.assets import CATALOG
 from crs_assets.text.title_finder import FINDER, TitleFinder
 
-TURN_VERSION = "3"
+TURN_VERSION = "4"
 """The version of the pipelines' code. Raise it when the same messages get another reply."""
 _OPEN_FOR_EACH_CALL = 4
 Value = TypeVar("Value")
@@ -54,21 +53,16 @@ class ModularSystem:
 
     def __init__(self, saved: SavedPipeline, spec: PipelineSpec, depth: int) -> None:
         """Set up the system. Each reply comes with a ranking of `depth` items."""
-        from crs_assets.conversation.pipeline.turns import TurnTaker
-
         self.saved, self.spec, self._depth = saved, spec, depth
-        # In Python 3.11 all instances share a lock, which a turn would hold during a call.
-        for member in vars(TurnTaker).values():
-            if isinstance(member, cached_property):
-                vars(member)["lock"] = nullcontext()
 
     def reply(self, messages: interfaces.Conversation) -> dict[str, Any]:
-        from crs_assets.conversation.pipeline.turns import Ranking, TurnTaker
+        from crs_assets.conversation.pipeline.offers import Ranking
+        from crs_assets.conversation.pipeline.turns import TurnTaker
 
         # A model's readings are cached for each saved pipeline, and repeats must not share them.
         saved = copy(self.saved)
         saved.knowledge = self.saved.knowledge
-        taker = TurnTaker(saved, self.spec, {}, interfaces.checked(messages))
+        taker = TurnTaker(saved, self.spec, {}, interfaces.checked(messages), is_measured=True)
         turn = deque(taker.final_turns(), maxlen=1)[0]
         best = taker.ranking(self._depth) if self._depth else Ranking([])
         response = Response(

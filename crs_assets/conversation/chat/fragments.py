@@ -10,10 +10,13 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from crs_assets.catalog.graph import CAST
 from crs_assets.catalog.titles import listed, split_year, with_article_first
 from crs_assets.conversation.chat.transcript import Record, Transcript
 from crs_assets.conversation.pipeline.interfaces import LONGEST_MESSAGE, Recommendation, Turn
 from crs_assets.conversation.pipeline.knowledge import Knowledge
+from crs_assets.text.wishes.conditions import YEAR
+from crs_assets.text.wishes.items import POPULARITY
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -73,7 +76,8 @@ def conversation(
 def timeline(turn: Turn) -> str:
     total = max((span.start + span.seconds for span in turn.timeline), default=1)
     policy = next((span for span in turn.timeline if span.module == "policy"), None)
-    state = policy and {"action": turn.action, **policy.input}
+    claims = {"claimed": [c.described for c in turn.conditions]} if turn.conditions else {}
+    state = policy and {"action": turn.action, **policy.input, **claims}
     return _rendered("timeline.html", spans=turn.timeline, total=total, state=state)
 
 
@@ -100,34 +104,37 @@ def _templates() -> Environment:
     return templates
 
 
-_COLUMNS = {"genres": "genres", "director": "directors", "cast": "casts", "overview": "summaries"}
 _N_BEST_KNOWN = 100
 
 
 def coverage(knowledge: Knowledge) -> str:
-    years = knowledge.catalog.sorted_years
+    """Say how large the catalogue is, and which attributes a wish can be about."""
+    index, years = knowledge.index, knowledge.catalog.sorted_years
     span = f" from {years[0]} to {years[-1]}" if years else ""
-    has = [name for column, name in _COLUMNS.items() if knowledge.has_any(column)]
-    lacks = [name for name in _COLUMNS.values() if name not in has]
-    size = f"Its catalogue has {len(knowledge.catalog.ids):,} titles{span}"
-    text = f"{size}, with {listed(has)}." if has else f"{size}."
-    return f"{text} It has no {listed(lacks, 'or')}." if lacks else text
+    size = f"Its catalogue has {len(knowledge.catalog.ids):,} items{span}"
+    known = [name for name in knowledge.lexicon.attribute_names if name not in (YEAR, POPULARITY)]
+    known += ["description"] if index.has_descriptions else []
+    return f"{size}, each with its {listed(known)} if known." if known else f"{size}, by name only."
 
 
 def example_messages(knowledge: Knowledge) -> list[str]:
     """Suggest opening messages for the chat, made from the catalogue's most popular items."""
-    best = [knowledge.card(item) for item in knowledge.by_popularity[:_N_BEST_KNOWN]]
-    year_of = knowledge.catalog.year_of
+    best, lexicon = knowledge.by_popularity[:_N_BEST_KNOWN], knowledge.lexicon
+    year_of, values_of = knowledge.catalog.year_of, knowledge.index.values_of
     kinds = Counter(
-        (genre, year_of[card.item_id] // 10)
-        for card in best
-        for genre in card.genres
-        if card.item_id in year_of
+        f"Some {kind.lower()}" + (f" from the {year_of[item] // 10}0s" if item in year_of else "")
+        for item in best
+        for kind in values_of(item, lexicon.kind or "")
     )
-    stars = Counter(name for card in best for name in card.cast)
+    cast = lexicon.relations_of(CAST)
+    names = Counter(
+        f"Something {'with' if cast else 'by'} {name}"
+        for item in best
+        for relation in cast or lexicon.makers
+        for name in values_of(item, relation)
+    )
     return [
-        f"I loved {with_article_first(split_year(best[0].title)[0])}",
-        *(f"Some {genre.lower()} from the {tens}0s" for (genre, tens), _ in kinds.most_common(1)),
-        *(f"Something with {name}" for name, _ in stars.most_common(1)),
+        f"I loved {with_article_first(split_year(knowledge.catalog.title(best[0]))[0])}",
+        *(message for counts in (kinds, names) for message, _ in counts.most_common(1)),
         "I don't know what I want",
     ]

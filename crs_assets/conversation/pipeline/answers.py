@@ -1,33 +1,30 @@
-"""What a pipeline says of items, from their metadata: answers to questions, and reasons.
-
-A reason is what an item has in common with the person's wishes, and not the model's motive.
-"""
+"""Answers to questions about items and names, from the metadata."""
 
 from collections.abc import Iterator, Sequence
 from textwrap import shorten
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from crs_assets.catalog.graph import AUTHOR, CAST, DIRECTOR, GENRE, Fact
+from crs_assets.catalog.attributes import in_words
 from crs_assets.catalog.titles import listed
-from crs_assets.conversation.pipeline.interfaces import QuestionTopic, Recommendation
+from crs_assets.conversation.pipeline.interfaces import Recommendation
 from crs_assets.conversation.pipeline.knowledge import Knowledge
+from crs_assets.conversation.pipeline.reasons import reason_for
 from crs_assets.conversation.pipeline.understanding.state import State
-from crs_assets.text.constraints import YEARS, Constraints, family_of
+from crs_assets.text.wishes.conditions import YEAR, YES, Condition
+from crs_assets.text.wishes.items import POPULARITY
+from crs_assets.text.wishes.reading import Asked, Person
 
-_MISSING = {
-    QuestionTopic.PLOT: "summary",
-    QuestionTopic.CAST: "cast",
-    QuestionTopic.DIRECTOR: "director",
-    QuestionTopic.GENRE: "genres",
-    QuestionTopic.YEAR: "year",
-}
 _WORDINGS = {
-    QuestionTopic.CAST: "{title} has {values}.",
-    QuestionTopic.DIRECTOR: "{title} is by {values}.",
-    QuestionTopic.GENRE: "{title} is listed under {values}.",
-    QuestionTopic.YEAR: "{title} came out in {values}.",
+    "cast": "{title} has {values}.",
+    "director": "{title} is by {values}.",
+    "genre": "{title} is listed under {values}.",
+    "year": "{title} came out in {values}.",
 }
 """The sentence for each topic whose answer is a list of facts."""
+_MISSING = {"plot": "description", "director": "name"}
+_EXTREMES = {(YEAR, 1): "newest", (YEAR, -1): "oldest"}
+_YES_AND_NO = {YES: "yes", "false": "no"}
+_NOTHING_SHARED = "It came next in the ranking. I know of nothing that it shares with your wishes."
 _LETTERS_OF_A_SHORT_SUMMARY = 220
 _MOST_CREDITS = 3
 
@@ -36,121 +33,121 @@ class FactualAnswer(NamedTuple):
     """An answer to a question about items, made from their metadata."""
 
     text: str
-    items: Sequence[Recommendation]
+    items: Sequence[Recommendation] = ()
     """The items that the question is about."""
-    facts: Sequence[str]
+    facts: Sequence[str] = ()
     """The names, genres and years that a language model's rewording must keep."""
-    is_known: bool
-    """Whether the metadata answers the question at all."""
+    may_be_reworded: bool = False
+    """Whether the items' cards have the answer, so that a language model can give it too."""
 
 
 def answer_to(state: State, knowledge: Knowledge) -> FactualAnswer:
     """Answer the last message's question from the metadata, or say that it is not known."""
-    reading = state.reading
-    items = [knowledge.card(item, reason_for(item, state, knowledge)) for item in reading.opinions]
-    if not items:
-        credits = (_credits_of(name, knowledge) for name in reading.people)
-        return FactualAnswer("\n".join(credits), (), (), is_known=False)
-    lines, facts, is_known = list[str](), list[str](), False
+    reading, about = state.reading, list(state.reading.opinions)
+    lines = [
+        line
+        for asked in reading.asked
+        if about or asked.extreme
+        for line in _on_an_attribute(asked, about, state, knowledge)
+    ]
+    if not about:
+        credits = (_credits_of(person, knowledge) for person in reading.people if person.facts)
+        unnamed = (person.name for person in reading.people if not person.facts)
+        told = {wish.words for wish in reading.unmet}
+        lacking = (f"The catalogue does not name “{n}”." for n in unnamed if n not in told)
+        return FactualAnswer("\n".join(lines or [*credits, *lacking]))
+    facts, is_known = list[str](), False
     for topic in reading.topics:
-        values = {item.item_id: _values(item, topic, state, knowledge) for item in items}
-        if not any(values.values()):
-            lines.extend(_unknown(topic, items))
+        values = {item: _values(item, topic, state, knowledge) for item in about}
+        lines.extend(_on_a_topic(topic, values, knowledge))
+        facts.extend(v for of_item in values.values() for v in of_item if topic in _WORDINGS)
+        is_known |= any(values.values())
+    if not lines:
+        lines = ["I don't know.", *_overview(about, knowledge)]
+        is_known = any(_values(item, "plot", state, knowledge) for item in about)
+    items = [knowledge.card(item, reason_for(item, state, knowledge)) for item in about]
+    text = "\n".join(dict.fromkeys(lines))
+    return FactualAnswer(text, items, facts, is_known and not reading.asked)
+
+
+def _values(item: str, topic: str, state: State, knowledge: Knowledge) -> list[str]:
+    if topic != "why":
+        return [v for name in knowledge.relations_for(topic) for v in knowledge.values_of(item, name)]
+    if item not in state.all_offered:
+        return ["I did not suggest that one."]
+    return [reason_for(item, state, knowledge) or _NOTHING_SHARED]
+
+
+def _on_a_topic(topic: str, values: dict[str, list[str]], knowledge: Knowledge) -> Iterator[str]:
+    if not any(values.values()):
+        missing, which = _MISSING.get(topic, topic), _which(list(values), knowledge)
+        yield f"I don't know: the catalogue has no {missing} for {which}."
+        yield from _overview(list(values), knowledge) if topic == "plot" else ()
+        return
+    for item, of_item in values.items():
+        title = knowledge.catalog.title(item)
+        if not of_item:
+            yield f"{title}: I don't know."
+        elif topic in _WORDINGS:
+            yield _WORDINGS[topic].format(title=title, values=listed(of_item))
+        elif topic == "plot" and len(values) > 1:
+            yield f"{title}: {shorten(of_item[0], _LETTERS_OF_A_SHORT_SUMMARY, placeholder='…')}"
         else:
-            lines.extend(_line(item, topic, values[item.item_id], len(items)) for item in items)
-        if topic in _WORDINGS:
-            facts.extend(value for of_item in values.values() for value in of_item)
-        has_overview = topic is QuestionTopic.OTHER and any(item.overview for item in items)
-        is_known |= any(values.values()) or has_overview
-    return FactualAnswer("\n".join(dict.fromkeys(lines)), items, facts, is_known)
+            yield f"{title}: {' '.join(of_item)}"
 
 
-def _values(
-    item: Recommendation, topic: QuestionTopic, state: State, knowledge: Knowledge
-) -> list[str]:
-    year = knowledge.catalog.year_of.get(item.item_id)
-    was_offered = item.item_id in state.all_offered
-    values: dict[QuestionTopic, Sequence[object]] = {
-        QuestionTopic.WHY: [item.reason if was_offered else "I did not suggest that one."],
-        QuestionTopic.PLOT: [item.overview],
-        QuestionTopic.CAST: item.cast,
-        QuestionTopic.DIRECTOR: [item.director],
-        QuestionTopic.GENRE: item.genres,
-        QuestionTopic.YEAR: [year],
-        QuestionTopic.OTHER: [],
-    }
-    return [str(value) for value in values[topic] if value]
-
-
-def _line(item: Recommendation, topic: QuestionTopic, values: list[str], n_items: int) -> str:
-    if not values:
-        return f"{item.title}: I don't know."
-    if topic is QuestionTopic.PLOT and n_items > 1:
-        return f"{item.title}: {shorten(values[0], _LETTERS_OF_A_SHORT_SUMMARY, placeholder='…')}"
-    return _WORDINGS.get(topic, "{title}: {values}").format(title=item.title, values=listed(values))
-
-
-def _unknown(topic: QuestionTopic, items: Sequence[Recommendation]) -> Iterator[str]:
-    which = items[0].title if len(items) == 1 else "these"
-    if topic in _MISSING:
-        yield f"I don't know: the catalogue has no {_MISSING[topic]} for {which}."
+def _on_an_attribute(
+    asked: Asked, about: list[str], state: State, knowledge: Knowledge
+) -> Iterator[str]:
+    if not (relation := asked.attribute):
+        yield f"I don't know. The catalogue has nothing on “{asked.words}”."
+        yield from _overview(about, knowledge)
+    elif asked.extreme and relation in knowledge.index.numbers and len(about) != 1:
+        fitting = knowledge.index.meeting(state.wishes.conditions)
+        items = about or [item for item in knowledge.by_popularity if item in fitting]
+        yield _extreme(relation, asked.extreme, items, knowledge)
     else:
-        yield "I don't know. The catalogue has no ratings, lengths or other such details."
-    is_open_question = topic in (QuestionTopic.PLOT, QuestionTopic.OTHER)
-    if is_open_question and len(items) == 1 and (known := _about(items[0])):
-        yield f"What it does say of {which}: {known}"
+        for item in about:
+            values = [_YES_AND_NO.get(v, v) for v in knowledge.values_of(item, relation)]
+            said = listed(values) if values else "not in the catalogue"
+            yield f"{knowledge.catalog.title(item)}, {relation}: {said}."
 
 
-def _about(item: Recommendation) -> str:
-    by, stars = item.director and f"by {item.director}", item.cast and f"with {listed(item.cast)}"
-    facts = ", ".join(str(fact) for fact in (*item.genres, by, stars) if fact)
-    return " ".join(filter(None, [facts and f"{facts}.", item.overview]))
+def _extreme(relation: str, sign: int, items: list[str], knowledge: Knowledge) -> str:
+    numbers = knowledge.index.numbers[relation]
+    if not (known := [item for item in items if item in numbers]):
+        return f"I don't know: the catalogue has no {relation} for these."
+    best = max(known, key=lambda item: sign * numbers[item])
+    word, title = _EXTREMES.get((relation, sign)), knowledge.catalog.title(best)
+    most = f"is the {word}" if word else f"has the {'highest' if sign > 0 else 'lowest'} {relation}"
+    number = "" if relation == POPULARITY else f": {in_words(numbers[best])}"
+    n_unknown = len(items) - len(known)
+    doubt = f" I don't know the {relation} of {n_unknown} of them." if n_unknown else ""
+    return f"{title} {most}{number}.{doubt}"
 
 
-def _credits_of(name: str, knowledge: Knowledge) -> str:
-    credited = knowledge.reader.matcher.with_any(Fact(role, name) for role in (CAST, DIRECTOR))
+def _which(items: list[str], knowledge: Knowledge) -> str:
+    return knowledge.catalog.title(items[0]) if len(items) == 1 else "these"
+
+
+def _overview(items: list[str], knowledge: Knowledge) -> Iterator[str]:
+    """Yield all that the catalogue says of an item, if the question is about only one."""
+    if len(items) != 1:
+        return
+    index, (item,) = knowledge.index, items
+    named = [name for name in index.attributes if name in index.relations or name in index.numbers]
+    values = {name: knowledge.values_of(item, name) for name in named}
+    facts = "; ".join(
+        f"{name}: {', '.join(_YES_AND_NO.get(value, value) for value in of_item)}"
+        for name, of_item in values.items()
+        if of_item
+    )
+    texts = (v for name in knowledge.relations_for("plot") for v in knowledge.values_of(item, name))
+    if known := " ".join(filter(None, [facts and f"{facts}.", *texts])):
+        yield f"What the catalogue says of {_which(items, knowledge)}: {known}"
+
+
+def _credits_of(person: Person, knowledge: Knowledge) -> str:
+    credited = knowledge.index.meeting([Condition(person.facts)])
     titles = [knowledge.catalog.title(item) for item in knowledge.by_popularity if item in credited]
-    if not titles:
-        return f"I don't know: the catalogue does not name {name}."
-    return f"The catalogue credits {name} in {listed(titles[:_MOST_CREDITS])}."
-
-
-Facts = dict[str, Any]
-_WORDS = {GENRE: "", DIRECTOR: "by ", AUTHOR: "by ", CAST: "with "}
-
-
-def reason_for(item: str, state: State, knowledge: Knowledge) -> str:
-    """Write a sentence on what an item shares with the person's likes and wishes."""
-    title, facts = knowledge.catalog.title, knowledge.facts[item]
-    wanted = state.constraints.wanted_facts
-    liked = [i for i in reversed(state.attitudes) if state.attitudes[i] > 0 and i != item]
-    likenesses = (_likeness(facts, knowledge.facts[i], title(i), wanted) for i in liked)
-    weight, likeness = max(likenesses, key=lambda weighted: weighted[0], default=(0, ""))
-    met = _wishes_met(item, wanted, knowledge)
-    asked = ", ".join(words for words in met if words.lower() not in likeness.lower())
-    if weight or asked:
-        return f"{asked and f'{asked[0].upper()}{asked[1:]}, as you asked.'} {likeness}".strip()
-    if liked:
-        return f"Ranked high for someone who likes {title(liked[0])}."
-    return "Ranked high for your words." if state.has_a_taste else "One of the best known."
-
-
-def _wishes_met(item: str, wanted: frozenset[Fact], knowledge: Knowledge) -> Iterator[str]:
-    met = [fact for fact in knowledge.reader.graph.facts_of(item) if fact in wanted]
-    others = {f.relation: f"{f.relation}: " for f in met if family_of(f) != YEARS}
-    for relation, word in (_WORDS | others | _WORDS).items():
-        if values := [fact.value for fact in met if fact.relation == relation]:
-            yield word + listed(values)
-    for fact in sorted(fact for fact in wanted if family_of(fact) == YEARS):
-        if item in knowledge.reader.matcher.with_any([fact]):
-            yield f"from {Constraints((frozenset([fact]),)).described}"
-
-
-def _likeness(facts: Facts, other: Facts, title: str, wanted: frozenset[Fact]) -> tuple[int, str]:
-    """Score and describe what two items share. A shared person outweighs any shared genres."""
-    if facts["director"] and facts["director"] == other["director"]:
-        return 200, f"By {facts['director']}, like {title}."
-    if people := [name for name in facts["cast"] if name in other["cast"]]:
-        return 100, f"With {listed(people)}, like {title}."
-    genres = [g for g in facts["genres"] if g in other["genres"] and Fact(GENRE, g) not in wanted]
-    return len(genres), f"{listed(genres)}, like {title}." if genres else ""
+    return f"The catalogue credits {person.name} in {listed(titles[:_MOST_CREDITS])}."

@@ -51,7 +51,7 @@ STRATEGY_SENTENCES = {
     "preference_confirmation": "Have I understood what you are after?",
     "self_modeling": "In your place I would start with the first.",
     "credibility": "I went by what the catalogue records of each.",
-    "opinion_inquiry": "What matters most to you in a title?",
+    "opinion_inquiry": "What matters most to you?",
     "experience_inquiry": "Do you know any of them already?",
 }
 """What the template generator says, for each social strategy."""
@@ -216,7 +216,7 @@ class ReplyWriter:
 
     def answering(self, generator: Generator, answer: FactualAnswer) -> Iterator[Turn]:
         """Yield the answer to a question. A language model rewords it if the facts are known."""
-        if not (isinstance(generator, ModelGenerator) and answer.is_known):
+        if not (isinstance(generator, ModelGenerator) and answer.may_be_reworded):
             yield self._with_text(answer.text)
             return
         start, prompt = time.perf_counter(), generator.answer_prompt(self.messages, answer.items)
@@ -236,7 +236,7 @@ class ReplyWriter:
 
     def _checked(self, items: Sequence[Recommendation], is_whole: bool) -> GroundedText:
         liked = {item for item, attitude in (self.turn.attitudes or {}).items() if attitude > 0}
-        check = GroundingCheck(self.messages, items, liked, self.knowledge.finder)
+        check = GroundingCheck(self.messages, items, liked, self.turn.unmet, self.knowledge)
         return check.of(filled(self._draft, items), is_whole)
 
     def _finished(self, module: str, start: float, grounded: GroundedText, added: str) -> Turn:

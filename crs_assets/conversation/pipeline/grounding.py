@@ -1,18 +1,22 @@
-"""Keeps a written reply from recommending anything but the pipeline's own items."""
+"""Keeps a written reply from recommending other items, or from claiming what is not known."""
 
 import re
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
+from crs_assets.catalog.attributes import in_words
 from crs_assets.conversation.pipeline.interfaces import SLOT, Conversation, Recommendation
+from crs_assets.conversation.pipeline.knowledge import Knowledge
+from crs_assets.text.bm25 import terms_of
 from crs_assets.text.sentiment import TITLE, without_titles
-from crs_assets.text.title_finder import TitleFinder, TitleMention
+from crs_assets.text.title_finder import TitleMention
+from crs_assets.text.wishes.conditions import Condition
 
 _SLOT = re.compile(re.escape(SLOT), re.IGNORECASE)
 _SENTENCE = re.compile(r"\s*(?:\d+[.)] )?[^\n]*?(?:[.!?]+[\"”)*]*(?=\s|$)|(?=\n)|$)")
 _ENDED = re.compile(r"[.!?][\"”)*]*$")
-_NAME = re.compile(r"\b(?!I\b)[A-Z][\w-]*|\b\d{4}\b")
+_NAME = re.compile(r"\b(?!I\b)[A-Z][\w-]*|\b\d{2,}\b")
 _SET_OFF = re.compile(rf"[\"“*][^\"”*{TITLE}]*\w[^\"”*{TITLE}]*[\"”*]|\[|<")
 _COMPARES = re.compile(
     r"(?<!might )(?<!may )(?<!ll )(?<!d )(?<!also )\b(like|liked|loved|enjoyed|to|of|as|than) \W?$",
@@ -55,7 +59,9 @@ class GroundingCheck:
     messages: Conversation
     offered: Sequence[Recommendation]
     liked: Set[str]
-    finder: TitleFinder
+    unmet: Sequence[str]
+    """The words of the wishes that could not be checked."""
+    knowledge: Knowledge
 
     def of(self, text: str, is_whole: bool) -> GroundedText:
         """Check a reply. Of an unfinished sentence, only the words before any name are kept."""
@@ -68,7 +74,7 @@ class GroundingCheck:
             is_open = match.end() == len(text) and not _ENDED.search(sentence)
             if is_open and not is_whole:
                 start = _PLAIN_START.match(sentence)
-                kept += start[0] if start and self._has_known_names(start[0]) else ""
+                kept += start[0] if start and self._claims_the_known(start[0], []) else ""
             elif (has_offer or not is_open) and self._is_sound(sentence, named, has_offer, blanked):
                 # A reply that was cut off ends with its last whole title.
                 written = f"{written[: sentence.rindex(TITLE) + 1]}." if is_open else written
@@ -89,7 +95,23 @@ class GroundingCheck:
         if not has_offer and (_LIST_ENTRY.match(sentence) or sentence.rstrip().endswith(":")):
             return False
         body = re.sub(rf"[\"“*]*{TITLE}+[\"”*]*", TITLE, sentence)
-        return not _SET_OFF.search(body) and self._has_known_names(body)
+        return not _SET_OFF.search(body) and self._claims_the_known(body, named)
+
+    def _claims_the_known(self, sentence: str, named: list[TitleMention]) -> bool:
+        """Whether a sentence leaves unmet wishes alone, and has only names and values of its items."""
+        if self.unmet and not set(terms_of([sentence])[0]).isdisjoint(self._unmet_terms):
+            return False
+        index, lexicon = self.knowledge.index, self.knowledge.lexicon
+        meant = {item for mention in named for item in mention.items}
+        items = [item for item in self.offered if item.item_id in meant] or self.offered
+        for start, end, kind in lexicon.spotted(sentence):
+            words = sentence[start:end]
+            if kind != "value" or any(words.lower() in (i.overview or "").lower() for i in items):
+                continue
+            value = Condition(tuple(lexicon.value(words)))
+            if not any(index.meets(item.item_id, value) for item in items):
+                return False
+        return self._has_known_names(sentence)
 
     def _has_known_names(self, sentence: str) -> bool:
         names = [name.lower() for name in _NAME.findall(sentence)]
@@ -102,10 +124,14 @@ class GroundingCheck:
             for item in sorted(self.offered, key=lambda item: -len(item.title))
             for found in re.finditer(rf"(?<!\w){re.escape(item.title)}(?!\w)", text)
         ]
-        detected = self.finder.mentions(text)
+        detected = self.knowledge.finder.mentions(text)
         return exact + [
             s for s in detected if not any(e.start <= s.start and s.end <= e.end for e in exact)
         ]
+
+    @cached_property
+    def _unmet_terms(self) -> set[str]:
+        return set[str]().union(*terms_of(self.unmet))
 
     @cached_property
     def _offered_ids(self) -> set[str]:
@@ -114,8 +140,9 @@ class GroundingCheck:
     @cached_property
     def _known_words(self) -> set[str]:
         said = [message["content"] for message in self.messages if message["role"] == "user"]
-        texts = [without_titles(text, self.finder.mentions(text)) for text in said]
+        texts = [without_titles(text, self.knowledge.finder.mentions(text)) for text in said]
         for item in self.offered:
             texts += [item.title, item.director or "", item.overview or ""]
             texts += [*item.genres, *item.cast, *item.details, *item.details.values()]
+            texts += map(in_words, item.attributes.values())
         return set(re.findall(r"[\w-]+", " ".join(texts).lower()))

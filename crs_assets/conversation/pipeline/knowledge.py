@@ -1,6 +1,6 @@
 """What a pipeline knows of its catalogue: each item's facts, and how to find them in a text."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -9,28 +9,25 @@ from crs_assets.catalog.attributes import (
     further_attributes,
     in_words,
     long_text_columns,
+    relation_named,
 )
-from crs_assets.catalog.graph import KnowledgeGraph, graph_table
+from crs_assets.catalog.graph import DIRECTOR
 from crs_assets.catalog.items import Catalog
-from crs_assets.conversation.pipeline.interfaces import (
-    Conversation,
-    Reading,
-    Recommendation,
-    Referents,
-    Understanding,
-)
+from crs_assets.conversation.pipeline.interfaces import Conversation, Recommendation, Understanding
 from crs_assets.core.needs import Inputs
-from crs_assets.recommenders.embeddings import item_documents
 from crs_assets.recommenders.trainable.networks.dialogues import Message, Naming
 from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH, METADATA, POPULARITY
-from crs_assets.text.bm25 import terms_of
-from crs_assets.text.condition_reader import ConditionReader
-from crs_assets.text.title_finder import FINDER, TitleFinder
+from crs_assets.text.title_finder import FINDER, TitleFinder, TitleMention
+from crs_assets.text.wishes.items import ItemIndex
+from crs_assets.text.wishes.lexicon import Lexicon
+from crs_assets.text.wishes.reader import WishReader
+from crs_assets.text.wishes.reading import Context, Reading
+from crs_assets.text.wishes.tagger import TAGGER
 
 _MOST_READINGS = 10_000
 
 
-def _read(understanding: Understanding, text: str, context: Referents) -> Reading:
+def _read(understanding: Understanding, text: str, context: Context) -> Reading:
     return understanding.read(text, context)
 
 
@@ -49,6 +46,40 @@ class Knowledge:
 
     def card(self, item: str, reason: str = "") -> Recommendation:
         return Recommendation(title=self.catalog.title(item), reason=reason, **self.facts[item])
+
+    def by_title(self, attitudes: Mapping[str, int]) -> dict[str, int]:
+        return {self.catalog.title(item): value for item, value in attitudes.items()}
+
+    def with_duplicates(self, items: Iterable[object]) -> set[str]:
+        """Give the known ones of some items, and all that the catalogue lists under their titles."""
+        titles = map(self.catalog.title, known := self.known(items))
+        return set(known).union(*map(self.finder.duplicates_of, titles))
+
+    def written_out(self, text: str, mentions: Sequence[TitleMention]) -> str:
+        """Replace each mention of a title by its full form."""
+        for start, end, items in reversed(mentions):
+            text = text[:start] + self.catalog.title(items[0]) + text[end:]
+        return text
+
+    def is_a_value(self, words: str) -> bool:
+        """Whether some words spell a value of the catalogue, such as a genre or a colour."""
+        return (0, len(words), "value") in self.lexicon.spotted(words)
+
+    def relations_for(self, topic: str) -> list[str]:
+        """Give the attributes that answer a question's topic, such as a shop's brand for `director`."""
+        if topic == "plot":
+            return list(map(relation_named, long_text_columns(self.index.metadata)))
+        return self.lexicon.relations_of(topic) or (self.lexicon.makers if topic == DIRECTOR else [])
+
+    def values_of(self, item: str, relation: str) -> list[str]:
+        """Write an item's values of any attribute."""
+        if relation in self.index.numbers:
+            return list(filter(None, [in_words(self.index.numbers[relation].get(item))]))
+        if relation in self.index.relations or relation not in self.index.attributes:
+            return self.index.values_of(item, relation)
+        attribute, facts = self.index.attributes[relation], self.facts[item]
+        cell = facts.get("attributes", {}).get(attribute.name, facts.get(attribute.name))
+        return attribute.names_in(cell or None)
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -75,26 +106,22 @@ class Knowledge:
         return self._inputs.get(FINDER)
 
     @cached_property
-    def graph(self) -> KnowledgeGraph:
-        if self._has_graph:
-            return self._inputs.get(KNOWLEDGE_GRAPH)
-        return KnowledgeGraph(graph_table(self.catalog, self._inputs.get(METADATA)))
+    def has_popularity(self) -> bool:
+        return any(self._inputs.get(POPULARITY).values())
 
     @cached_property
-    def reader(self) -> ConditionReader:
-        return ConditionReader(self.graph, self.catalog, self._inputs.get(POPULARITY))
+    def index(self) -> ItemIndex:
+        get = self._inputs.get
+        graph = get(KNOWLEDGE_GRAPH) if self._has_graph else None
+        return ItemIndex(self.catalog, get(METADATA), graph, get(POPULARITY))
 
     @cached_property
-    def terms(self) -> set[str]:
-        """The stems of the words that describe the items, or none without running text."""
-        metadata = self._inputs.get(METADATA)
-        if not any(any(metadata[name]) for name in long_text_columns(metadata)):
-            return set()
-        return set[str]().union(*terms_of(item_documents(metadata)))
+    def reader(self) -> WishReader:
+        return WishReader(self.index, self.finder, self._inputs.get(TAGGER))
 
-    def has_any(self, column: str) -> bool:
-        """Whether some item has a value in this column of the metadata."""
-        return any(facts[column] for facts in self.facts.values())
+    @property
+    def lexicon(self) -> Lexicon:
+        return self.reader.lexicon
 
 
 def with_namings(messages: Conversation, finder: TitleFinder) -> list[Message]:

@@ -1,51 +1,21 @@
-"""Chooses whether to recommend, ask, answer, explain or close, and has the sentences for that."""
+"""Chooses whether to recommend, ask, answer, explain or close."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from crs_assets.catalog.graph import CAST, DECADE, DIRECTOR, GENRE
 from crs_assets.catalog.titles import listed
-from crs_assets.conversation.pipeline.interfaces import Act, Conversation, QuestionTopic, Reaction
+from crs_assets.conversation.pipeline import questions
+from crs_assets.conversation.pipeline.interfaces import Conversation
 from crs_assets.conversation.pipeline.knowledge import Knowledge
+from crs_assets.conversation.pipeline.questions import Expects
 from crs_assets.conversation.pipeline.understanding.state import State
-from crs_assets.text.constraints import PEOPLE, YEARS, Constraints, family_of
+from crs_assets.text.wishes.reading import Reading
 
-QUESTIONS = {
-    GENRE: "Which genre would you like?",
-    DECADE: "Which decade should it be from?",
-    CAST: "Is there an actor whom you would like to see?",
-    DIRECTOR: "Is there a director or an author whose work you would like?",
-}
-
-
-def question_about(relation: str) -> str:
-    return QUESTIONS.get(relation, f"Which {relation} would you like?")
-
-
-class Questions(NamedTuple):
-    """The next question that the pipeline would ask, and whether its last reply asked one."""
-
-    next: str | None = None
-    was_just_asked: bool = False
-
-
-def questions_in(
-    messages: Conversation, state: State, knowledge: Knowledge, asks: Sequence[str]
-) -> Questions:
-    """Find the next question: one that is not answered yet, and that the catalogue can use."""
-    replies = [message["content"] for message in messages if message["role"] == "assistant"]
-    wanted = {fact.relation for fact in state.constraints.wanted_facts}
-    told = {DECADE if relation == YEARS else relation for relation in wanted}
-    still_open = (
-        question_about(relation)
-        for relation in asks
-        if relation not in told
-        and relation in knowledge.graph.relations
-        and not any(reply.endswith(question_about(relation)) for reply in replies)
-    )
-    askable = tuple(question_about(relation) for relation in asks)
-    return Questions(next(still_open, None), any(reply.endswith(askable) for reply in replies[-1:]))
+HELLO = "Hello!"
+GOODBYE = "Enjoy, and goodbye!"
+NO_WISH = "I am better at suggestions than at small talk, and found no wish in that."
+_GOES_ON = frozenset({"more", "surprise", "unsure"})
 
 
 class Action(StrEnum):
@@ -59,149 +29,117 @@ class Action(StrEnum):
 
 
 class Decision(NamedTuple):
-    """The policy's action, with the fixed text that goes with it."""
+    """The policy's action, with the text of its question or its goodbye."""
 
     action: Action
     text: str = ""
-    """The whole text of a question or a goodbye, or the preface to recommendations or an answer."""
+
+
+def next_question(
+    messages: Conversation, state: State, knowledge: Knowledge, asks: Sequence[str]
+) -> str | None:
+    """Find the first of `asks` that is neither asked nor told yet, and that the catalogue has."""
+    replies = [message["content"] for message in messages if message["role"] == "assistant"]
+    told = {name for c in state.wishes.conditions if not c.is_refused for name in c.attributes}
+    for relation in asks:
+        question = questions.question_about(relation)
+        is_open = questions.attribute_of(relation) not in told
+        is_new = not any(reply.endswith(question) for reply in replies)
+        if is_open and is_new and relation in knowledge.index.graph.relations:
+            return question
+    return None
 
 
 def decide(
-    state: State, knowledge: Knowledge, can_recommend: bool, knows_more: bool, questions: Questions
+    state: State, knowledge: Knowledge, can_recommend: bool, knows_more: bool, question: str | None
 ) -> Decision:
     """Choose what to do about the last message.
 
-    `can_recommend` says whether the recommender has any input to go by. `knows_more` says whether
-    some module may understand names and words that the catalogue lacks.
+    `can_recommend` says whether the recommender has any input to go by, and `knows_more` whether
+    some module may understand words that the catalogue lacks. `question` comes before any list.
     """
-    reading, lacking = state.reading, " ".join(_lacks(state, knowledge))
-
-    def ask(question: str) -> Decision:
-        return Decision(Action.ASK, f"{lacking} {question}".strip())
-
-    def recommend() -> Decision:
-        return ask(questions.next) if questions.next else Decision(Action.RECOMMEND, lacking)
-
-    # "No" or "I don't mind" is an answer to such a question, and no reason to stop.
-    if questions.was_just_asked and reading.act not in (Act.LEAVING, Act.QUESTION):
-        return recommend()
-    if reading.act is Act.LEAVING or _is_done(state):
-        return Decision(Action.CLOSE, GOODBYE)
-    if reading.is_unclear:
-        return ask(WHICH_ONE.format(len(state.context.offered)))
-    if reading.act is Act.QUESTION:
-        if not (reading.opinions or reading.people or reading.unknown_titles):
-            return ask(WHICH_TITLE)
-        asks_why = QuestionTopic.WHY in reading.topics
-        return Decision(Action.EXPLAIN if asks_why else Action.ANSWER, lacking)
-    is_stuck = state.unmet or reading.unread or _brings_only_the_unknown(state)
-    if is_stuck and not (knows_more and can_recommend):
-        return ask(SOMETHING_ELSE)
-    is_idle = reading.act in (Act.GREETING, Act.OTHER)
-    if is_idle and (state.all_offered or not can_recommend):
-        opening = HELLO if reading.act is Act.GREETING else NOT_UNDERSTOOD
-        question = WHAT_NEXT if state.all_offered else what_do_you_like(knowledge)
-        return ask(f"{opening} {question}")
-    if reading.act is Act.REACTION and state.all_offered and _only_comments(state):
-        is_sorry = reading.reaction is Reaction.COMPLAINT
-        return ask(WHAT_IS_WRONG if is_sorry else WHAT_NEXT)
-    is_open = not reading.wish and not reading.starts_over
+    reading, expects = state.reading, state.question.expects
+    is_surprise = "surprise" in reading.signals
+    recommend = _ask(question) if question and not is_surprise else Decision(Action.RECOMMEND)
+    if reading.act == "question":
+        return _on_a_question(state)
+    # "No" or "I don't mind" is an answer to a question of `asks`, and no reason to stop.
+    if expects is Expects.VALUE and reading.act != "leaving":
+        return recommend
+    if _is_done(state):
+        return Decision(Action.CLOSE, _goodbye(reading, knowledge))
+    moves_on = _has_a_usable_wish(reading) or not _GOES_ON.isdisjoint(reading.signals)
+    if reading.is_unclear and not moves_on:
+        return _ask(_which(state))
+    if reading.unmet and not (moves_on or reading.opinions):
+        return recommend if knows_more and can_recommend else _ask(questions.SOMETHING_ELSE)
+    opening = questions.what_do_you_like(knowledge)
+    if not moves_on and (comment := _comment(state, can_recommend, opening)):
+        return _ask(comment)
+    if "restart" in reading.signals and not can_recommend:
+        return _ask(question or opening)
     # Someone who has been asked once and still names no wish gets the best known items.
-    insists = reading.act is Act.REQUEST and state.n_requests > 1 and is_open
-    if can_recommend or insists or (state.all_offered and is_open):
-        return recommend()
-    return ask(questions.next or what_do_you_like(knowledge))
+    if can_recommend or moves_on or state.all_offered or expects is not Expects.NOTHING:
+        return recommend
+    return _ask(question or opening)
+
+
+def _ask(text: str) -> Decision:
+    return Decision(Action.ASK, text)
+
+
+def _has_a_usable_wish(reading: Reading) -> bool:
+    return bool(reading.edits or reading.subjects or reading.occasions)
+
+
+def _on_a_question(state: State) -> Decision:
+    reading = state.reading
+    compares = any(each.extreme for each in reading.asked)
+    if reading.is_unclear or not (reading.opinions or reading.people or reading.unmet or compares):
+        return _ask(_which(state))
+    return Decision(Action.EXPLAIN if "why" in reading.topics else Action.ANSWER)
+
+
+def _which(state: State) -> str:
+    reading, n_offered = state.reading, len(state.context.offered)
+    if reading.act == "reaction" and reading.signals == {"like"}:
+        return f"Glad to hear it! {questions.WHICH_OR_MORE}"
+    how = f"Give its name, or its number from 1 to {n_offered}." if n_offered else "Give its name."
+    return f"{questions.WHICH_ONE} {how}"
 
 
 def _is_done(state: State) -> bool:
-    """Whether the person has picked an item, or says no when asked about more."""
-    reading = state.reading
-    declines = reading.reaction is Reaction.NO and state.was_asked
-    has_chosen = reading.reaction is Reaction.LIKE and reading.has_chosen
-    return reading.act is Act.REACTION and bool(state.all_offered) and (declines or has_chosen)
+    """Whether the person leaves, takes an item, or says no when asked about more."""
+    reading, question = state.reading, state.question
+    if reading.act != "reaction" or not state.all_offered:
+        return reading.act == "leaving"
+    if not reading.signals.isdisjoint({"dislike", "seen", "complaint", "yes", *_GOES_ON}):
+        return reading.signals >= {"yes", "chooses"}
+    if "no" in reading.signals:
+        return question.expects is Expects.CONSENT and not question.obstacle
+    return not reading.signals.isdisjoint({"chooses", "thanks"})
 
 
-def _brings_only_the_unknown(state: State) -> bool:
-    reading = state.reading
-    has_more = reading.opinions or reading.constraints or reading.has_subject
-    return bool(reading.unknown_titles or reading.has_unknown_subject) and not has_more
+def _goodbye(reading: Reading, knowledge: Knowledge) -> str:
+    chosen = [item for item, attitude in reading.opinions.items() if (attitude or 0) > 0]
+    if len(chosen) in (1, 2):
+        return f"Good choice: {listed(list(map(knowledge.catalog.title, chosen)))}. {GOODBYE}"
+    return f"You are welcome. {GOODBYE}" if "thanks" in reading.signals else GOODBYE
 
 
-def _only_comments(state: State) -> bool:
-    """Whether a reaction gives no reason to offer other items."""
-    reading = state.reading
-    if reading.reaction is Reaction.YES:
-        return not state.was_asked
-    if reading.reaction is Reaction.NO:  # After an answer, it does not turn down the list.
-        return bool(state.context.focus)
-    return reading.reaction in (Reaction.NOTED, Reaction.COMPLAINT) and not reading.constraints
-
-
-HELLO = "Hello!"
-GOODBYE = "Enjoy, and goodbye!"
-NOT_UNDERSTOOD = "I can only recommend from my catalogue, and tell you what it says of a title."
-SOMETHING_ELSE = "What else could I go by?"
-WHICH_TITLE = "Which title do you mean?"
-WHICH_ONE = "Which one do you mean? Give its title, or its number from 1 to {}."
-WHAT_NEXT = "Shall I suggest more? You can also ask about one of these, or change your wish."
-WHAT_IS_WRONG = "Sorry, I go only by what the catalogue says. What should be different?"
-BY_POPULARITY = "I went by what is best known."
-PARTLY_MET = "Too few have all that you asked for, so some have only part of it."
-_RELEASES = {GENRE: "“any genre”", YEARS: "“any year”", PEOPLE: "“any actor”"}
-
-
-def what_do_you_like(knowledge: Knowledge) -> str:
-    ways = {
-        "a title that you liked": True,
-        "a genre": knowledge.has_any("genres"),
-        "an actor": knowledge.has_any("cast"),
-        "a decade": any(knowledge.catalog.years),
-    }
-    return f"What are you in the mood for? Tell me {listed([w for w in ways if ways[w]], 'or')}."
-
-
-def nothing_new(constraints: Constraints) -> str:
-    if not constraints.wanted:
-        return "I found nothing new to suggest. Tell me more of your taste: what else did you like?"
-    families = {family_of(fact) for fact in constraints.wanted_facts}
-    ways = [words for family, words in _RELEASES.items() if family in families]
-    return (
-        f"I have nothing more that fits {constraints.described}. What else would do? "
-        f"You can say {listed(ways, 'or')}."
-    )
-
-
-def _lacks(state: State, knowledge: Knowledge) -> Iterator[str]:
-    """Yield the sentences that tell which parts of a request the catalogue cannot serve."""
-    if titles := state.reading.unknown_titles:
-        yield f"I can't find {listed([f'“{title}”' for title in titles], 'or')} in the catalogue."
-    if reason := state.reading.unread:
-        yield f"I cannot do that, since the catalogue {reason}."
-    if state.reading.has_unknown_subject:
-        yield _why_not_searched(knowledge)
-    if state.unmet:
-        yield _why_unmet(state.unmet, knowledge)
-    if state.dropped:
-        yield f"Nothing fits your earlier wish too, so I dropped it: {state.dropped.described}."
-
-
-def _why_not_searched(knowledge: Knowledge) -> str:
-    if knowledge.terms:
-        return "Some of your words are in none of the catalogue's summaries."
-    if knowledge.has_any("cast"):
-        return "The catalogue has no summaries, so I cannot search by subject."
-    return "The catalogue has no summaries or cast lists, so I cannot search by subject or actor."
-
-
-def _why_unmet(unmet: Constraints, knowledge: Knowledge) -> str:
-    families = set(map(family_of, unmet.wanted_facts))
-    is_about_cast = any(fact.relation == CAST for fact in unmet.wanted_facts)
-    if PEOPLE in families and is_about_cast and not knowledge.has_any("cast"):
-        lacks = "cast lists" if knowledge.has_any("director") else "cast lists or directors"
-        return f"The catalogue has no {lacks}, so I cannot look for {unmet.described}."
-    told = f"The catalogue has nothing that fits {unmet.described}."
-    years = knowledge.catalog.sorted_years
-    if families == {YEARS}:
-        return f"{told} It {f'covers {years[0]} to {years[-1]}' if years else 'has no years'}."
-    lacks_genres = GENRE in families and not knowledge.has_any("genres")
-    return f"{told} It has no genres." if lacks_genres else told
+def _comment(state: State, can_recommend: bool, opening: str) -> str | None:
+    """Write the reply to a message that gives no reason to offer other items, if it is one."""
+    reading, signals, question = state.reading, state.reading.signals, state.question
+    what_next = questions.WHAT_NEXT if state.all_offered else opening
+    if "complaint" in signals and reading.act != "request" and "dislike" not in signals:
+        return f"Sorry, I go only by what the catalogue says. {questions.WHAT_IS_WRONG}"
+    if reading.act in ("greeting", "other") and (state.all_offered or not can_recommend):
+        return f"{HELLO if reading.act == 'greeting' else NO_WISH} {what_next}"
+    if reading.act != "reaction" or not signals.isdisjoint({"like", "dislike", "seen"}):
+        return None
+    if question.obstacle and "yes" not in signals:
+        return f"Then I keep it. {questions.WHAT_IS_WRONG}"
+    if question.expects is not Expects.NOTHING:
+        return None
+    turns_down_the_list = "no" in signals and state.all_offered and not state.context.focus
+    return None if turns_down_the_list else what_next

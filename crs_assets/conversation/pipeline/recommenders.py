@@ -1,8 +1,7 @@
-"""Lets any retriever or ranker of a study serve a conversation, and finds what it may not offer."""
+"""Lets any retriever or ranker of a study serve a conversation."""
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import polars as pl
 
@@ -10,7 +9,6 @@ from crs_assets.catalog.items import Catalog
 from crs_assets.catalog.titles import listed
 from crs_assets.columns import LIST_LENGTH, LONGEST_LIST
 from crs_assets.conversation.pipeline.interfaces import Conversation
-from crs_assets.conversation.pipeline.knowledge import Knowledge
 from crs_assets.conversation.pipeline.saved import ForMessage, SavedPipeline
 from crs_assets.conversation.pipeline.understanding.state import State
 from crs_assets.conversation.section import PipelineSpec
@@ -49,8 +47,9 @@ class StudyRecommender:
     @property
     def has_something_to_go_on(self) -> bool:
         """Whether the person has said enough for a ranking to mean anything."""
-        has_usable_words = self.state.wishes and self.reads_anything
-        return bool(self.state.has_a_taste or self.state.constraints or has_usable_words)
+        state = self.state
+        has_other_words = (state.unmet or state.reading.occasions) and self.reads_anything
+        return bool(state.has_a_taste or state.wishes.conditions or has_other_words)
 
     @property
     def needs_a_like(self) -> bool:
@@ -91,7 +90,7 @@ class StudyRecommender:
             liked=[item for item, attitude in attitudes.items() if attitude > 0],
             disliked=[item for item, attitude in attitudes.items() if attitude < 0],
             mentioned=[i for i in attitudes if attitudes[i] or i not in self.state.all_offered],
-            turns=[self._written_out(message["content"]) for message in messages],
+            turns=list(self.state.written_out),
             roles=[message["role"] for message in messages],
             turn=len(messages) if protocol.is_by_turn else None,
             depth=protocol.depth,
@@ -105,19 +104,13 @@ class StudyRecommender:
         return self.saved.knowledge.catalog
 
     def _preferences(self, query: Query) -> Query:
-        """Keep only what the seeker still asks for, since a retriever would follow any words."""
-        wishes = [reading.wish for reading in self.state.wishes]
-        # A like from a card, or from before a change of wish, is in none of those words.
-        titles = map(self._catalog.title, query.liked)
-        if unsaid := [title for title in titles if not any(title in wish for wish in wishes)]:
-            wishes.insert(0, f"I liked {listed(unsaid)}.")
-        return replace(query, turns=wishes, roles=["user"] * len(wishes))
-
-    def _written_out(self, text: str) -> str:
-        """Replace each title that a text mentions by its full form, as the datasets have it."""
-        for start, end, items in reversed(self.saved.knowledge.finder.mentions(text)):
-            text = text[:start] + self._catalog.title(items[0]) + text[end:]
-        return text
+        """Say only what the seeker still asks for, since a retriever would follow any words."""
+        wishes, titles = self.state.wishes, list(map(self._catalog.title, query.liked))
+        wanted = [c.described for c in wishes.conditions if not (c.is_refused or c.audience)]
+        said = [f"I liked {listed(titles)}."] if titles else []
+        if words := [*wanted, *wishes.subjects]:
+            said.append(f"I would like {', '.join(words)}.")
+        return replace(query, turns=said, roles=["user"] * len(said))
 
     def _retrieved(self, pool_key: str, query: Query) -> list[int]:
         pool = self.saved.manifest.pools[pool_key]
@@ -172,36 +165,3 @@ class _Found(Retriever):
 
     def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
         return [self.positions]
-
-
-class Exclusions(NamedTuple):
-    """The items that may not be recommended, because they were named or fail a constraint."""
-
-    items: set[str]
-    is_loosened: bool
-    """Whether several wanted genres or people had to be taken as alternatives."""
-
-
-def exclusions(messages: Conversation, state: State, knowledge: Knowledge, size: int) -> Exclusions:
-    named = knowledge.known([*_already_named(messages, knowledge), *state.attitudes, *state.seen])
-    titles = map(knowledge.catalog.title, named)
-    excluded = set(named).union(*map(knowledge.finder.duplicates_of, titles))
-    if not state.constraints:
-        return Exclusions(excluded, is_loosened=False)
-    meeting = knowledge.reader.matcher.meeting
-    allowed = strict = meeting(state.constraints) - excluded
-    if len(strict) < size:
-        allowed = meeting(state.constraints.loosened()) - excluded
-    return Exclusions(excluded | (set(knowledge.catalog.ids) - allowed), allowed != strict)
-
-
-def _already_named(messages: Conversation, knowledge: Knowledge) -> set[str]:
-    """Find the items offered or mentioned and, to be safe, any whose title the seeker typed."""
-    named: set[str] = set()
-    for message in messages:
-        named.update(message.get("items") or ())
-        mentions = knowledge.finder.mentions(message["content"])
-        named.update(item for mention in mentions for item in mention.items)
-        if message["role"] == "user":
-            named.update(knowledge.finder.items_in_the_words_of(message["content"]))
-    return named

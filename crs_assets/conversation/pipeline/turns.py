@@ -3,12 +3,11 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import islice
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 from crs_assets.conversation.generators.interface import ReplyStyle, trained_generator
-from crs_assets.conversation.pipeline.answers import answer_to, reason_for
+from crs_assets.conversation.pipeline import remarks
+from crs_assets.conversation.pipeline.answers import answer_to
 from crs_assets.conversation.pipeline.generators import (
     ModelGenerator,
     ReplyWriter,
@@ -23,29 +22,18 @@ from crs_assets.conversation.pipeline.interfaces import (
     Understanding,
 )
 from crs_assets.conversation.pipeline.knowledge import Knowledge, with_namings
-from crs_assets.conversation.pipeline.policy import (
-    BY_POPULARITY,
-    PARTLY_MET,
-    Action,
-    decide,
-    nothing_new,
-    questions_in,
-)
-from crs_assets.conversation.pipeline.recommenders import Exclusions, StudyRecommender, exclusions
+from crs_assets.conversation.pipeline.offers import Offers, Ranking
+from crs_assets.conversation.pipeline.policy import Action, decide, next_question
+from crs_assets.conversation.pipeline.recommenders import StudyRecommender
 from crs_assets.conversation.pipeline.saved import SavedPipeline
-from crs_assets.conversation.pipeline.understanding.by_classifier import ClassifierUnderstanding
 from crs_assets.conversation.pipeline.understanding.by_model import ModelLinker, ModelUnderstanding
-from crs_assets.conversation.pipeline.understanding.state import State, Tracker
+from crs_assets.conversation.pipeline.understanding.state import (
+    State,
+    TaggerUnderstanding,
+    Tracker,
+)
 from crs_assets.conversation.section import CLASSIFIER, RULES, TEMPLATE, PipelineSpec
 from crs_assets.errors import InputError
-
-
-class Ranking(NamedTuple):
-    """The ids that a pipeline would offer, the best first."""
-
-    items: list[str]
-    is_stand_in: bool = False
-    """Whether the items are the most popular ones, because the recommender gave none."""
 
 
 @dataclass
@@ -58,11 +46,27 @@ class TurnTaker:
     """The user's own modules, by their role."""
     messages: Conversation
     is_preview: bool = False
+    is_measured: bool = False
+    """Whether a study scores the reply. A trained generator's words then stand alone."""
     timeline: Timeline = field(default_factory=Timeline)
+    _offers: Offers | None = field(default=None, init=False)
 
     @property
     def knowledge(self) -> Knowledge:
         return self.saved.knowledge
+
+    @property
+    def offers(self) -> Offers:
+        # In Python 3.11 a `cached_property` has one lock for all turns, and this calls models.
+        if self._offers is None:
+            recommender = StudyRecommender(self.saved, self.spec, self._tracked(), self.is_preview)
+            own = self.modules.get("recommender")
+            self._offers = Offers(recommender, own, self.messages, self.timeline)
+        return self._offers
+
+    @property
+    def state(self) -> State:
+        return self.offers.state
 
     def turns(self) -> Iterator[Turn]:
         """Yield the turn as it grows."""
@@ -84,84 +88,86 @@ class TurnTaker:
             yield from writer.answering(self._generator, answer_to(self.state, self.knowledge))
 
     def preview(self) -> Turn:
-        """Make a quick turn without any language model, to show while the real one is made."""
-        spec = self.spec.model_copy(update={"understanding": CLASSIFIER, "linker": RULES})
-        start = time.perf_counter()
+        """Make a quick turn that awaits no language model, to show while the real one is made."""
+        spec, start = self.spec.model_copy(update={"linker": RULES}), time.perf_counter()
         turn = TurnTaker(self.saved, spec, {}, self.messages, is_preview=True).decided()
         self.timeline.note("preview", start, self.messages, [e.title for e in turn.recommendations])
-        return replace(turn, text="", timeline=tuple(self.timeline.spans), is_preview=True)
+        return replace(turn, timeline=tuple(self.timeline.spans), is_preview=True)
 
     def decided(self) -> Turn:
-        """The turn with its action and recommendations, before a generator has written anything."""
-        state, found = self.state, Ranking([])
-        start = time.perf_counter()
-        can_recommend = "recommender" in self.modules or self._recommender.has_something_to_go_on
-        knows_more = "recommender" in self.modules or self._has_a_linker
-        knows_more |= state.reading.has_unknown_subject and self._recommender.reads_anything
-        questions = questions_in(self.messages, state, self.knowledge, self.spec.asks)
-        action, text = decide(state, self.knowledge, can_recommend, knows_more, questions)
-        self.timeline.note("policy", start, state.described(self.knowledge), action.value)
+        """The turn with its action, items and remarks, before a generator has written anything."""
+        offers, state, knowledge = self.offers, self.state, self.knowledge
+        start, found = time.perf_counter(), Ranking([])
+        question = next_question(self.messages, state, knowledge, self.spec.asks)
+        knows_more = offers.reads_anything or self._has_a_linker
+        action, text = decide(state, knowledge, offers.has_something_to_go_on, knows_more, question)
+        self.timeline.note("policy", start, state.described(knowledge), action.value)
+        said = [*self._answer_beside_a_wish(), *remarks.on_the_message(state), text]
         if action is Action.RECOMMEND:
-            found = self._found(can_recommend, self.spec.size)
+            found = offers.found(self.spec.size)
             action = action if found.items else Action.ASK
-            text = " ".join([text, *self._remarks_on(found)]).strip()
-        return self._turn(text, found, action)
+            said += offers.remarks_on(found)
+        return self._turn(said, found, action)
 
     def recommended(self) -> list[Recommendation]:
-        """Recommend items for the conversation, even where the policy would ask or answer."""
-        return self._cards(self.ranking(self.spec.size).items)
+        """Recommend items, even where the policy would ask or answer.
+
+        There is no reply, so each item's reason says what is dropped or unmet.
+        """
+        offers, found = self.offers, self.ranking(self.spec.size)
+        notes = [*remarks.on_the_message(self.state), *remarks.doubts(self.state, offers.selection)]
+        return [replace(c, reason=" ".join([c.reason, *notes])) for c in offers.cards(found)]
 
     def ranking(self, size: int) -> Ranking:
         """Rank the best `size` items for the conversation, whatever the policy would do."""
-        has_only_constraints = self.state.constraints and not self.state.has_a_taste
-        return self._found(True, size) if has_only_constraints else Ranking(self._ranked(size))
+        if self.state.wishes.conditions and not self.state.has_a_taste:
+            return self.offers.found(size)
+        return Ranking(self.offers.ranked(size))
+
+    def _answer_beside_a_wish(self) -> Iterator[str]:
+        reading = self.state.reading
+        asks = reading.topics or reading.asked
+        if reading.act == "request" and asks and (reading.opinions or reading.asked):
+            yield answer_to(self.state, self.knowledge).text
 
     def _by_the_trained_generator(self) -> Turn:
         """Have a trained generator write the reply. It decides by itself whether to recommend."""
         found, key = self.ranking(self.spec.size), self.spec.generator
-        ranked, start = self._cards(found.items), time.perf_counter()
+        start, titles = time.perf_counter(), list(map(self.knowledge.catalog.title, found.items))
         if self.spec.strategy and not self.saved.manifest.generator(key).takes_a_strategy:
             raise InputError(f"The generator '{key}' knows no strategies. Leave that out.")
         style = ReplyStyle(self.spec.strategy, self.spec.temperature or None)
         writer = self.saved.get(trained_generator(key))
         draft = writer.write(with_namings(self.messages, self.knowledge.finder), found.items, style)
-        self.timeline.note("generator", start, [item.title for item in ranked], draft._asdict())
+        self.timeline.note("generator", start, titles, draft._asdict())
+        said, offered = [*remarks.on_the_message(self.state)], Ranking([])
+        if not (self.is_measured or self.offers.selection.items):
+            return self._turn([*said, *self.offers.remarks_on(offered)], offered, Action.ASK)
         if draft.recommends:
-            turn = self._turn(draft.text, found, Action.RECOMMEND)
-        else:
-            turn = self._turn(draft.text, Ranking([]), Action.TALK)
+            offered = found
+            said += self.offers.remarks_on(found)
+        said = [draft.text] if self.is_measured else [*said, draft.text]
+        turn = self._turn(said, offered, Action.RECOMMEND if draft.recommends else Action.TALK)
         return replace(turn, strategy=draft.strategy)
 
-    def _turn(self, text: str, offered: Ranking, action: Action) -> Turn:
+    def _turn(self, sentences: Iterable[str], offered: Ranking, action: Action) -> Turn:
         return Turn(
-            text,
-            self._cards(offered.items),
+            " ".join(filter(None, sentences)),
+            self.offers.cards(offered),
             self.state.attitudes,
             tuple(self.timeline.spans),
             action=action.value,
             has_stand_in_items=offered.is_stand_in,
+            conditions=self.offers.claimed(offered.items),
+            unmet=tuple(dict.fromkeys(wish.words for wish in self.state.unmet)),
         )
 
-    def _ranked(self, size: int) -> list[str]:
-        state, start = self.state, time.perf_counter()
-        items = self._new_among(self._recommenders_order, size)
-        attitudes = self._by_title(state.attitudes)
-        given = {"attitudes": attitudes, "items excluded": len(self._exclusions.items)}
-        titles = list(map(self.knowledge.catalog.title, items))
-        self.timeline.note("recommender", start, given, titles)
-        return items
-
-    @cached_property
-    def _recommenders_order(self) -> tuple[str, ...]:
-        recommender = self.modules.get("recommender", self._recommender)
-        ranked = recommender.recommend(self.messages, self.state.attitudes, self._exclusions.items)
-        return self.knowledge.known(ranked)
-
-    @cached_property
-    def state(self) -> State:
+    def _tracked(self) -> State:
         knowledge, start = self.knowledge, time.perf_counter()
-        state = Tracker(self._understanding, knowledge, self.spec).state_after(self.messages)
-        said = self.messages[-1]["content"]
+        # A preview keeps to what a model has read in earlier messages, which is stored by now.
+        of_the_last = TaggerUnderstanding(knowledge) if self.is_preview else None
+        tracker = Tracker(self._understanding, knowledge, self.spec, of_the_last)
+        state, said = tracker.state_after(self.messages), self.messages[-1]["content"]
         self.timeline.note("understanding", start, said, state.described(knowledge))
         start = time.perf_counter()
         if self._has_a_linker:
@@ -170,55 +176,13 @@ class TurnTaker:
             linked = {item: found[given] for given in found for item in knowledge.known([given])}
             pointed_at = {i: value for i, value in state.attitudes.items() if i in state.pointed_at}
             state.attitudes = linked | pointed_at
-        self.timeline.note("linker", start, self.messages, self._by_title(state.attitudes))
+            state.used |= knowledge.with_duplicates(linked)
+        self.timeline.note("linker", start, self.messages, knowledge.by_title(state.attitudes))
         return state
-
-    def _by_title(self, attitudes: Mapping[str, int]) -> dict[str, int]:
-        return {self.knowledge.catalog.title(item): value for item, value in attitudes.items()}
 
     @property
     def _has_a_linker(self) -> bool:
         return "linker" in self.modules or self.spec.linker != RULES
-
-    def _found(self, can_recommend: bool, size: int) -> Ranking:
-        """Rank with the recommender, or else take the most popular items that fit the wishes."""
-        is_users_module = "recommender" in self.modules
-        has_only_constraints = not is_users_module and not self.state.has_a_taste
-        would_guess = has_only_constraints and self._recommender.needs_a_like
-        if can_recommend and not would_guess and (offered := self._ranked(size)):
-            return Ranking(offered)
-        # A recommender that needs liked items cannot serve "something from the 80s".
-        is_popularity_enough = self.state.constraints.wanted or not self.state.has_a_taste
-        popular = (
-            self.knowledge.by_popularity if is_popularity_enough and not is_users_module else []
-        )
-        offered = self._new_among(self.knowledge.known(popular), size)
-        return Ranking(offered, is_stand_in=bool(offered))
-
-    def _remarks_on(self, found: Ranking) -> Iterator[str]:
-        """Yield remarks for the person if the items are missing, partly fitting or just popular."""
-        if not found.items:
-            yield nothing_new(self.state.constraints)
-            return
-        if self._exclusions.is_loosened:
-            yield PARTLY_MET
-        if found.is_stand_in:
-            yield BY_POPULARITY
-
-    def _cards(self, items: Iterable[str]) -> list[Recommendation]:
-        knowledge = self.knowledge
-        return [knowledge.card(item, reason_for(item, self.state, knowledge)) for item in items]
-
-    def _new_among(self, items: Iterable[str], size: int) -> list[str]:
-        taken, knowledge, found = set(self._exclusions.items), self.knowledge, []
-        for item in islice((item for item in items if item not in taken), size):
-            taken |= knowledge.finder.duplicates_of(knowledge.catalog.title(item))
-            found.append(item)
-        return found
-
-    @cached_property
-    def _exclusions(self) -> Exclusions:
-        return exclusions(self.messages, self.state, self.knowledge, self.spec.size)
 
     @property
     def _has_a_trained_generator(self) -> bool:
@@ -234,12 +198,8 @@ class TurnTaker:
     @property
     def _understanding(self) -> Understanding:
         if self.spec.understanding == CLASSIFIER:
-            return ClassifierUnderstanding(self.knowledge)
+            return TaggerUnderstanding(self.knowledge)
         return ModelUnderstanding(self.saved, self.spec.understanding)
-
-    @property
-    def _recommender(self) -> StudyRecommender:
-        return StudyRecommender(self.saved, self.spec, self.state, self.is_preview)
 
     @property
     def _generator(self) -> Generator:

@@ -1,48 +1,53 @@
 """Tracks what a conversation has said. The state follows from the messages, and is not stored."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from crs_assets.catalog.graph import GENRE
-from crs_assets.conversation.pipeline.interfaces import (
-    Act,
-    Conversation,
-    Reaction,
-    Reading,
-    Referents,
-    Understanding,
-)
+from crs_assets.conversation.pipeline.interfaces import Conversation, Understanding
 from crs_assets.conversation.pipeline.knowledge import Knowledge
-from crs_assets.conversation.section import Arguments
-from crs_assets.text.constraints import Constraints, Matcher, family_of
+from crs_assets.conversation.pipeline.questions import Expects, Question, question_in
+from crs_assets.conversation.pipeline.understanding.wishes import Wishes, words_of_wishes
+from crs_assets.conversation.section import Arguments, PipelineSpec
+from crs_assets.text.wishes.conditions import Add, described
+from crs_assets.text.wishes.reading import Cause, Context, Reading, Unmet
 
-_ATTITUDE_OF = {Reaction.DISLIKE: -1, Reaction.SEEN: 0}
+_ATTITUDE_OF = {"dislike": -1, "like": 1, "chooses": 1, "seen": 0}
+_CONSENTS = frozenset({"yes", "like", "noted"})
+
+
+@dataclass(frozen=True)
+class TaggerUnderstanding:
+    """The default way to read a message: by a small tagger, with no language model."""
+
+    knowledge: Knowledge
+
+    def read(self, text: str, context: Context) -> Reading:
+        return self.knowledge.reader.read(text, context)
 
 
 @dataclass
 class State:
-    """What is known after some messages: likes, constraints, and what has been offered."""
+    """What is known after some messages: likes, wishes, and what has been offered."""
 
-    reading: Reading = field(default_factory=lambda: Reading(Act.OTHER))
-    """What the last message says: its act, opinions and wishes."""
+    reading: Reading = field(default_factory=lambda: Reading("other"))
+    """What the last message says."""
+    text: str = ""
+    """The words that `reading` was made from. A message that completes another leaves them."""
+    wishes: Wishes = field(default_factory=Wishes)
     attitudes: dict[str, int] = field(default_factory=dict)
     """Attitudes from -2 to 2 by item id, the latest last. An item that was only offered has 0."""
     pointed_at: set[str] = field(default_factory=set)
     """The items rated on a card or by a phrase like "the second", which a linker cannot see."""
     seen: set[str] = field(default_factory=set)
-    constraints: Constraints = field(default_factory=Constraints)
-    unmet: Constraints = field(default_factory=Constraints)
-    """The last message's wishes that no item meets. They are not added to `constraints`."""
-    dropped: Constraints = field(default_factory=Constraints)
-    """The earlier constraints that were dropped in favour of the last message's wishes."""
-    wishes: list[Reading] = field(default_factory=list)
-    """The readings of the messages whose wishes still hold."""
-    context: Referents = field(default_factory=Referents)
+    used: set[str] = field(default_factory=set)
+    """The items that have come up in any way, and so are not to be offered."""
+    context: Context = field(default_factory=Context)
     all_offered: set[str] = field(default_factory=set)
-    was_asked: bool = False
-    """Whether the last reply was a question, with no recommendations."""
-    n_requests: int = 0
+    question: Question = field(default_factory=Question)
+    """What the last reply asked."""
+    written_out: list[str] = field(default_factory=list)
+    """Each message, with the titles that it names in their full form, as the datasets have them."""
 
     @property
     def has_a_like(self) -> bool:
@@ -51,140 +56,175 @@ class State:
     @property
     def has_a_taste(self) -> bool:
         """Whether an item is liked or a subject is asked for, which only a recommender can use."""
-        return self.has_a_like or any(reading.has_subject for reading in self.wishes)
+        return self.has_a_like or bool(self.wishes.subjects)
+
+    @property
+    def unmet(self) -> tuple[Unmet, ...]:
+        """The last message's wishes that became no condition, and earlier ones that still hold."""
+        return tuple(dict.fromkeys([*self.reading.unmet, *self.wishes.unchecked]))
 
     def described(self, knowledge: Knowledge) -> dict[str, Any]:
         """The state in words, for the timeline."""
         title, reading = knowledge.catalog.title, self.reading
-        lacking = [*reading.unknown_titles, *filter(None, [self.unmet.described])]
         shown = {
-            "act": " ".join(filter(None, [reading.act, reading.reaction, *reading.topics])),
+            "act": " ".join([reading.act, *sorted(reading.signals)]),
             "likes": [title(item) for item, attitude in self.attitudes.items() if attitude > 0],
             "dislikes": [title(item) for item, attitude in self.attitudes.items() if attitude < 0],
             "seen": sorted(map(title, self.seen)),
-            "constraints": self.constraints.described,
-            "words": [reading.wish for reading in self.wishes if reading.has_subject],
+            "conditions": described(self.wishes.conditions),
+            "subjects": list(self.wishes.subjects),
             "about": list(map(title, self.context.focus)),
-            "not in the catalogue": lacking,
+            "unmet": [wish.words for wish in self.unmet],
         }
         return {name: value for name, value in shown.items() if value}
 
 
 @dataclass(frozen=True)
 class Tracker:
-    """Follows a conversation from its first message. Later words overrule earlier ones."""
+    """Follows a conversation from its first message."""
 
     understanding: Understanding
     knowledge: Knowledge
     arguments: Arguments
+    of_the_last: Understanding | None = None
+    """What reads the last message, if not `understanding`."""
 
     def state_after(self, messages: Conversation) -> State:
         state = State()
-        for message in messages:
+        for number, message in enumerate(messages, 1):
             if message["role"] == "assistant":
                 self._note_reply(state, message)
-            else:
-                self._note_ratings(state, message.get("ratings") or {})
-                text = message["content"]
-                reading = self.knowledge.reading_of(self.understanding, text, state.context)
-                self._note_reading(state, _as_an_answer(reading, state))
+                continue
+            self._note_ratings(state, message.get("ratings") or {})
+            is_last = number == len(messages)
+            understanding = self.of_the_last if is_last and self.of_the_last else self.understanding
+            self._note_message(state, message["content"], understanding)
         return state
 
     def _note_reply(self, state: State, message: Mapping[str, Any]) -> None:
+        text, knowledge = message["content"], self.knowledge
+        # In "These fit: Kettle", the word is a category, even if an item is called so too.
+        found = knowledge.finder.mentions(text, message.get("items") or ())
+        mentions = [m for m in found if not knowledge.is_a_value(text[m.start : m.end])]
         listed = message.get("items")
         if listed is None:  # A reply from elsewhere offers the titles in its text.
-            mentions = self.knowledge.finder.mentions(message["content"])
             listed = [mention.items[0] for mention in mentions]
-        offered = self.knowledge.known(listed)
-        state.was_asked = not offered and "?" in message["content"]
-        if offered:
-            state.context = Referents(offered)
+        state.written_out.append(knowledge.written_out(text, mentions))
+        state.used |= knowledge.with_duplicates([*listed, *(i for m in mentions for i in m.items)])
+        if offered := knowledge.known(listed):
+            state.context = replace(state.context, offered=offered, focus=())
+            state.question = Question()
             state.all_offered.update(offered)
             state.attitudes = dict.fromkeys(offered, 0) | state.attitudes
+        else:
+            asks = self.arguments.asks if isinstance(self.arguments, PipelineSpec) else ()
+            state.question = question_in(text, asks, state.wishes.conditions)
+        state.context = replace(state.context, asked=state.question.attribute)
 
     def _note_ratings(self, state: State, ratings: Mapping[str, int]) -> None:
         for rated, rating in ratings.items():
             for item in self.knowledge.known([rated]):
                 _set_last(state.attitudes, item, rating)
                 state.pointed_at.add(item)
+                state.used.add(item)
                 if rating > 0 and item in state.context.offered:
                     state.context = replace(state.context, focus=(item,))
 
-    def _note_reading(self, state: State, reading: Reading) -> None:
-        state.reading = reading
-        if reading.act is Act.REQUEST:
-            state.n_requests += 1
-        if reading.starts_over:
-            state.attitudes, state.constraints = dict.fromkeys(state.attitudes, 0), Constraints()
+    def _note_message(self, state: State, text: str, understanding: Understanding) -> None:
+        knowledge = self.knowledge
+        reading = knowledge.reading_of(understanding, text, state.context)
+        state.written_out.append(knowledge.written_out(text, reading.mentions))
+        if _only_picks_items(reading, text, state):
+            reading = self._completed(state, tuple(reading.opinions), understanding)
+        else:
+            state.text = text
+        if _consents(reading, state.question):
+            reading = replace(reading, signals=frozenset({"yes"}), pointed_at={}, is_unclear=False)
+        state.reading = reading = self._heeded(reading)
+        self._note_opinions(state, reading)
+        for words in words_of_wishes(reading):
+            text = text.replace(words, ",")
+        # To be safe, no item is offered whose title was typed, even if it was not meant as one.
+        typed = knowledge.finder.items_in_the_words_of(text)
+        state.used |= knowledge.with_duplicates([*typed, *reading.opinions])
+        given_up = state.question.obstacle if "yes" in reading.signals else None
+        state.wishes = state.wishes.after(reading, given_up, state.used, knowledge)
+        state.context = replace(state.context.after(reading), conditions=state.wishes.conditions)
+
+    def _completed(
+        self, state: State, picked: tuple[str, ...], understanding: Understanding
+    ) -> Reading:
+        """Say the previous message again of other items, as "and the third?" does."""
+        earlier = state.reading
+        if earlier.is_unclear:
+            context = replace(state.context, focus=picked)
+            again = self.knowledge.reading_of(understanding, state.text, context)
+            if not again.is_unclear:
+                return again
+        attitude = next((_ATTITUDE_OF[s] for s in _ATTITUDE_OF if s in earlier.signals), None)
+        if earlier.act != "question" and attitude is None:
+            # There is nothing to complete, so the person is told what the items are.
+            return Reading("question", pointed_at=dict.fromkeys(picked), signals=frozenset({"plot"}))
+        is_a_question = earlier.act == "question"
+        return Reading(
+            earlier.act,
+            earlier.signals,
+            pointed_at=dict.fromkeys(picked, None if is_a_question else attitude),
+            seen=picked if "seen" in earlier.signals else (),
+            asked=earlier.asked,
+        )
+
+    def _heeded(self, reading: Reading) -> Reading:
+        """Leave the genres to the recommender, as words, if `heeds_genres` is off."""
+        if self.arguments.heeds_genres:
+            return reading
+        kind, reason = self.knowledge.lexicon.kind, "`heeds_genres` is off"
+        adding = (edit for edit in reading.edits if isinstance(edit, Add))
+        unheeded = [edit for edit in adding if kind in edit.condition.attributes]
+        refusing = (edit for edit in unheeded if edit.condition.is_refused)
+        unmet = (Unmet(e.words, Cause.NO_DATA, reason, "value", kind, True) for e in refusing)
+        wanted = (edit.words for edit in unheeded if not edit.condition.is_refused)
+        return replace(
+            reading,
+            edits=tuple(edit for edit in reading.edits if edit not in unheeded),
+            unmet=(*reading.unmet, *unmet),
+            subjects=(*reading.subjects, *wanted),
+        )
+
+    def _note_opinions(self, state: State, reading: Reading) -> None:
+        if "restart" in reading.signals:
+            state.attitudes = dict.fromkeys(state.attitudes, 0)
         for item, stated in reading.opinions.items():
             attitude = stated or state.attitudes.get(item, 0)
-            if stated is None and item in reading.named and item not in state.all_offered:
+            is_brought_up = item in reading.named and item not in state.all_offered
+            if stated is None and is_brought_up and reading.act != "question":
                 attitude = attitude or self.arguments.unstated_attitude
             _set_last(state.attitudes, item, attitude)
         state.pointed_at.update(item for item, stated in reading.pointed_at.items() if stated)
         state.seen.update(reading.seen)
-        if reading.opinions or reading.unknown_titles:
-            state.context = replace(state.context, focus=tuple(reading.opinions))
-        self._note_constraints(state, reading)
-        if reading.wish and not state.unmet:
-            # A genre that is no constraint is left to the recommender, like any other word.
-            is_a_word = bool(reading.constraints.wanted) and not self.arguments.heeds_genres
-            state.wishes.append(replace(reading, has_subject=reading.has_subject or is_a_word))
-
-    def _note_constraints(self, state: State, reading: Reading) -> None:
-        matcher, heeds_genres = self.knowledge.reader.matcher, self.arguments.heeds_genres
-        stated = reading.constraints.keeping(lambda fact: heeds_genres or fact.relation != GENRE)
-        lacking = (group for group in stated.wanted if not matcher.with_any(group))
-        state.unmet, state.dropped = Constraints(tuple(lacking)), Constraints()
-        stated = stated.keeping(lambda fact: bool(matcher.with_any([fact])))
-        if stated.wanted and not _is_met(stated, matcher):
-            state.unmet, stated = stated, Constraints(refused=stated.refused)
-        kept = (g for g in state.constraints.wanted if family_of(min(g)) not in reading.released)
-        earlier = Constraints(tuple(kept), state.constraints.refused)
-        if reading.act is Act.REQUEST:
-            earlier = self._fitting_its_titles(earlier, reading, state)
-        merged = earlier.overruled_by(stated)
-        if stated and not _is_met(merged, matcher, used=state.attitudes):
-            wanted, merged = merged.wanted, Constraints(stated.wanted, merged.refused)
-            for group in reversed([group for group in wanted if group not in stated.wanted]):
-                both = Constraints((group, *merged.wanted), merged.refused)
-                merged = both if _is_met(both, matcher, used=state.attitudes) else merged
-            state.dropped = Constraints(tuple(g for g in wanted if g not in merged.wanted))
-        if reading.starts_over or state.constraints.wanted_facts - merged.wanted_facts:
-            state.wishes.clear()
-        state.constraints = merged
-
-    def _fitting_its_titles(
-        self, earlier: Constraints, reading: Reading, state: State
-    ) -> Constraints:
-        """Drop the earlier wishes that a newly liked title does not meet."""
-        liked = {item for item in reading.named if state.attitudes[item] > 0}
-        with_any = self.knowledge.reader.matcher.with_any
-        kept = (group for group in earlier.wanted if not liked or liked & with_any(group))
-        return Constraints(tuple(kept), earlier.refused)
 
 
-def _as_an_answer(reading: Reading, state: State) -> Reading:
-    """Read a message that only picks items as completing the previous message.
+def _only_picks_items(reading: Reading, text: str, state: State) -> bool:
+    """Whether a message does nothing but say which items are meant."""
+    if not reading.opinions or reading.edits or reading.subjects or reading.unmet:
+        return False
+    if reading.topics or reading.asked or not reading.signals.isdisjoint(_ATTITUDE_OF):
+        return False
+    if "points" in reading.signals:
+        return reading.opinions.keys() <= state.all_offered or state.reading.act == "question"
+    # After "Which one?", a bare title is the answer and no taste.
+    n_words_of_titles = sum(len(text[start:end].split()) for start, end, _ in reading.mentions)
+    is_bare = len(text.split()) <= n_words_of_titles or not any(reading.opinions.values())
+    return is_bare and state.question.expects is Expects.ITEM
 
-    For example, "and the third?" repeats the last question for another item.
-    """
-    earlier, picked = state.reading, reading.opinions
-    goes_on = earlier.is_unclear or (earlier.act is Act.QUESTION and not reading.named)
-    says_no_more = not (any(picked.values()) or reading.topics or reading.seen)
-    has_no_opinion = reading.only_points or (earlier.is_unclear and says_no_more)
-    if not (goes_on and picked and has_no_opinion and not reading.constraints):
-        return reading
-    attitude = None if earlier.topics else _ATTITUDE_OF.get(earlier.reaction or Reaction.LIKE, 1)
-    seen = tuple(picked) if earlier.reaction is Reaction.SEEN else ()
-    pointed_at = dict.fromkeys(picked, attitude)
-    return replace(earlier, is_unclear=False, named={}, pointed_at=pointed_at, seen=seen)
+
+def _consents(reading: Reading, question: Question) -> bool:
+    """Whether a message only agrees to the last reply's offer, as "ok" or a thumb up does."""
+    is_plain = reading.act == "reaction" and not reading.named and reading.signals <= _CONSENTS
+    has_no_item = reading.is_unclear or not reading.pointed_at or bool(question.obstacle)
+    return question.expects is Expects.CONSENT and is_plain and has_no_item and bool(reading.signals)
 
 
 def _set_last(attitudes: dict[str, int], item: str, attitude: int) -> None:
     attitudes.pop(item, None)
     attitudes[item] = attitude
-
-
-def _is_met(constraints: Constraints, matcher: Matcher, used: Iterable[str] = ()) -> bool:
-    return bool(matcher.meeting(constraints.loosened()).difference(used))

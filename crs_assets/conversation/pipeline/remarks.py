@@ -1,0 +1,107 @@
+"""The sentences in which a reply says what was applied, what was ended, and what is unmet.
+
+They are written from the state and the selection, and never by a generator.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from textwrap import shorten
+
+from crs_assets.catalog.attributes import in_words
+from crs_assets.catalog.titles import listed
+from crs_assets.conversation.pipeline.knowledge import Knowledge
+from crs_assets.conversation.pipeline.questions import SOMETHING_ELSE, offer_to_drop
+from crs_assets.conversation.pipeline.selection import Selection, obstacle_among, without
+from crs_assets.conversation.pipeline.understanding.state import State
+from crs_assets.conversation.pipeline.understanding.wishes import mentioning
+from crs_assets.text.wishes.conditions import Condition, Conditions, Range
+from crs_assets.text.wishes.reading import Unmet
+
+BY_POPULARITY = "I went by what is best known."
+LOOSENED = "Nothing left has all that you asked for at once, so I took some as alternatives."
+_LONGEST_QUOTE = 80
+
+
+def on_the_message(state: State) -> Iterator[str]:
+    """Yield what the last message has ended, and which of its wishes cannot be met."""
+    reading, wishes = state.reading, state.wishes
+    if "restart" in reading.signals:
+        yield "I have forgotten your likes and wishes."
+    if reading.pointed_at.keys() & set(reading.seen):
+        yield f"Noted: you know {'that one' if len(reading.seen) == 1 else 'those'} already."
+    if wishes.withdrawn:
+        yield f"I no longer go by: {'; '.join(wishes.withdrawn)}."
+    if wishes.dropped:
+        yield f"Nothing fits your earlier wish too, so I dropped it: {_all(wishes.dropped)}."
+    if reading.corrected:
+        names = _quoted(reading.corrected)
+        yield f"The catalogue does not credit {names} there, so I went by the name that it has."
+    if reading.unknown_titles:
+        yield f"I can't find {_quoted(reading.unknown_titles)} in the catalogue."
+    by_cause: dict[tuple[str, str], list[str]] = {}
+    for wish in (wish for wish in reading.unmet if wish.kind != "title"):
+        by_cause.setdefault((_verb(wish), wish.reason), []).append(wish.words)
+    for (verb, reason), words in by_cause.items():
+        yield f"I cannot {verb} {_quoted(words)}, since {reason}."
+
+
+def doubts(state: State, selection: Selection) -> Iterator[str]:
+    """Yield what a list does not meet, beyond the unmet wishes of the last message."""
+    reading = state.reading
+    if reading.is_unclear:
+        yield "I could not tell which one you meant."
+    if reading.occasions:
+        yield f"The catalogue does not say what suits {_quoted(reading.occasions)}."
+    for wish in (wish for wish in state.wishes.unchecked if wish not in reading.unmet):
+        yield f"I still cannot {_verb(wish)} {_quoted([wish.words])}."
+    if selection.is_loosened:
+        yield LOOSENED
+
+
+def on_the_subjects(items: Sequence[str], state: State, knowledge: Knowledge) -> Iterator[str]:
+    """Yield a sentence for each subject that not all of the items are known to have."""
+    for subject in state.wishes.subjects:
+        meets = [knowledge.index.meets(item, mentioning(subject)) for item in items]
+        places = [str(place) for place, is_met in enumerate(meets, 1) if is_met]
+        if not places:
+            yield f"I could not confirm {_quoted([subject])} for these."
+        elif not all(meets):
+            numbers = f"number{'s' if len(places) > 1 else ''} {listed(places)}"
+            yield f"I could confirm {_quoted([subject])} only for {numbers}."
+
+
+def claim(conditions: Conditions, n_items: int) -> Iterator[str]:
+    if conditions:
+        yield f"{'This one fits' if n_items == 1 else 'These all fit'}: {_all(conditions)}."
+
+
+def nothing_new(state: State, selection: Selection, knowledge: Knowledge) -> str:
+    """Say why there is no list, and offer to drop the condition that stands in the way."""
+    conditions, index = selection.conditions, knowledge.index
+    if selection.items:
+        return f"I found nothing new to suggest. {SOMETHING_ELSE}"
+    if not index.meeting(()) - state.used:
+        return "We have been through the whole catalogue."
+    obstacle = obstacle_among(conditions, state.used, knowledge)
+    more = "more " if index.meeting(conditions) else ""
+    others = index.meeting(without(conditions, obstacle)) - state.used
+    said = [f"I have nothing {more}that fits: {_all(conditions)}."]
+    if isinstance(limit := obstacle.options[0], Range):
+        known = index.numbers.get(limit.relation, {})
+        if numbers := [known[item] for item in others if item in known]:
+            ends = " to ".join(dict.fromkeys(map(in_words, (min(numbers), max(numbers)))))
+            said.append(f"The {limit.relation} of the others is {ends}.")
+    return " ".join([*said, offer_to_drop(obstacle)])
+
+
+def _all(conditions: Iterable[Condition]) -> str:
+    ordered = sorted(conditions, key=lambda condition: condition.is_refused)
+    return "; ".join(dict.fromkeys(condition.described for condition in ordered))
+
+
+def _verb(wish: Unmet) -> str:
+    return "rule out" if wish.is_refused else "check for"
+
+
+def _quoted(words: Iterable[str]) -> str:
+    short = (shorten(each, _LONGEST_QUOTE, placeholder="…") for each in words)
+    return listed([f"“{each}”" for each in dict.fromkeys(short)], "or")
