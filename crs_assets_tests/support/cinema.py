@@ -2,7 +2,10 @@
 
 import csv
 
+from crs_assets.conversation.pipeline.pipeline import knowledge_of
 from crs_assets.pipelines import load_pipeline
+from crs_assets.text.wishes.reader import WishReader
+from crs_assets.text.wishes.tags import Tagged
 from crs_assets_tests.support import films
 from crs_assets_tests.support.building import build
 
@@ -58,6 +61,27 @@ def write_study(workspace, **settings):
     workspace.write("study.yaml", name="cinema", **study)
 
 
+def pipeline_over(workspace, rows, **settings):
+    """Build a pipeline over any catalogue, whose rows are in the order of their popularity."""
+    films.write_lines(workspace.folder / "items.jsonl", rows)
+    ids = [row["id"] for row in rows]
+    talks = [
+        {"id": f"d{n}", "split": "train" if n > 1 else "test", "messages": []}
+        | {"liked": ids[:n], "targets": [ids[n]]}
+        for n in range(1, len(ids))
+    ]
+    films.write_lines(workspace.folder / "talks.jsonl", talks)
+    workspace.write(
+        "study.yaml",
+        name="own",
+        dataset={"format": "custom", "catalog": "items.jsonl", "dialogues": "talks.jsonl"},
+        models={"pop": {"backend": "baseline", "model": "popularity"}},
+        pipelines={"talk": {"recommender": "pop", "size": 3, **settings}},
+    )
+    build(workspace, "pipelines")
+    return load_pipeline(workspace.home.models / "own/pipelines/talk")
+
+
 def pipeline_in(workspace, key="talk", **settings):
     write_study(workspace, **settings)
     build(workspace, "pipelines")
@@ -73,6 +97,23 @@ def talk(pipeline, *said):
         turns.append(pipeline.reply(messages))
         messages.append(turns[-1].message)
     return turns
+
+
+class Script:
+    """Stands in for a pipeline's tagger, so that a test gives each message in the markup."""
+
+    def __init__(self, *pipelines):
+        self._tagged = {}
+        for knowledge in map(knowledge_of, pipelines):
+            knowledge.reader = WishReader(knowledge.index, knowledge.finder, self)
+
+    def tag(self, text, hints):
+        return self._tagged[text]
+
+    def text_of(self, markup):
+        tagged = Tagged.parse(markup)
+        assert self._tagged.setdefault(tagged.text, tagged) == tagged
+        return tagged.text
 
 
 def titles(turn):

@@ -72,7 +72,9 @@ def answer_to(state: State, knowledge: Knowledge) -> FactualAnswer:
 
 def _values(item: str, topic: str, state: State, knowledge: Knowledge) -> list[str]:
     if topic != "why":
-        return [v for name in knowledge.relations_for(topic) for v in knowledge.values_of(item, name)]
+        return [
+            v for name in knowledge.relations_for(topic) for v in knowledge.values_of(item, name)
+        ]
     if item not in state.all_offered:
         return ["I did not suggest that one."]
     return [reason_for(item, state, knowledge) or _NOTHING_SHARED]

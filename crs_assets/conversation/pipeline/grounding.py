@@ -98,7 +98,7 @@ class GroundingCheck:
         return not _SET_OFF.search(body) and self._claims_the_known(body, named)
 
     def _claims_the_known(self, sentence: str, named: list[TitleMention]) -> bool:
-        """Whether a sentence leaves unmet wishes alone, and has only names and values of its items."""
+        """Whether a sentence leaves unmet wishes alone, and has only its items' own values."""
         if self.unmet and not set(terms_of([sentence])[0]).isdisjoint(self._unmet_terms):
             return False
         index, lexicon = self.knowledge.index, self.knowledge.lexicon

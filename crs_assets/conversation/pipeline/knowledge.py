@@ -51,7 +51,7 @@ class Knowledge:
         return {self.catalog.title(item): value for item, value in attitudes.items()}
 
     def with_duplicates(self, items: Iterable[object]) -> set[str]:
-        """Give the known ones of some items, and all that the catalogue lists under their titles."""
+        """Give the known ones of some items, and any others with their titles."""
         titles = map(self.catalog.title, known := self.known(items))
         return set(known).union(*map(self.finder.duplicates_of, titles))
 
@@ -66,10 +66,12 @@ class Knowledge:
         return (0, len(words), "value") in self.lexicon.spotted(words)
 
     def relations_for(self, topic: str) -> list[str]:
-        """Give the attributes that answer a question's topic, such as a shop's brand for `director`."""
+        """Give the attributes that answer a question's topic. A shop's `director` is its brand."""
         if topic == "plot":
             return list(map(relation_named, long_text_columns(self.index.metadata)))
-        return self.lexicon.relations_of(topic) or (self.lexicon.makers if topic == DIRECTOR else [])
+        return self.lexicon.relations_of(topic) or (
+            self.lexicon.makers if topic == DIRECTOR else []
+        )
 
     def values_of(self, item: str, relation: str) -> list[str]:
         """Write an item's values of any attribute."""

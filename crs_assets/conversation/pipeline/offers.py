@@ -109,7 +109,9 @@ class Offers:
         knowledge, taken, found = self.knowledge, set[str](), list[str]()
         allowed = [item for item in order if item in self.selection.items]
         # A recommender that goes by likes alone would pass over the subject.
-        if not self.reads_anything and (subjects := list(map(mentioning, self.state.wishes.subjects))):
+        if not self.reads_anything and (
+            subjects := list(map(mentioning, self.state.wishes.subjects))
+        ):
             allowed.sort(key=lambda i: -sum(knowledge.index.meets(i, each) for each in subjects))
         for item in allowed:
             if len(found) == size:

@@ -149,7 +149,7 @@ def test_debug_mode_shows_each_module_and_changes_its_arguments(chat):
 
 def test_a_visitor_is_guided_and_loses_nothing_that_they_type(chat):
     with opened(chat[1]) as page:
-        expect(page.locator("#about")).to_contain_text("30 titles from 1970 to 1999")
+        expect(page.locator("#about")).to_contain_text("30 items from 1970 to 1999")
         page.locator("[data-example]").first.click()
         first = offered(page, 1)
         for text in ("what is the second one about?", "thanks, bye"):

@@ -40,7 +40,7 @@ def cinema(tmp_path_factory):
     ],
 )
 def test_constraints(cinema, said, constraints):
-    read = state(cinema.reply(said)).get("constraints")
+    read = state(cinema.reply(said)).get("conditions")
     assert (read and sorted(read.split(", "))) == (constraints and sorted(constraints.split(", ")))
 
 
@@ -62,7 +62,7 @@ def test_constraints(cinema, said, constraints):
 )
 def test_titles(cinema, said, likes, lacks):
     read = state(turn := cinema.reply(said))
-    assert (read.get("likes"), read.get("not in the catalogue")) == (likes, lacks)
+    assert (read.get("likes"), read.get("unmet")) == (likes, lacks)
     assert not lacks or (f"“{lacks[0]}”" in turn.text and not turn.recommendations)
 
 
@@ -70,9 +70,9 @@ def test_titles(cinema, said, likes, lacks):
     "said", ["hi", "asdf qwer", "can you recommend a movie", "what should i watch next?"]
 )
 def test_with_nothing_to_go_on_it_asks_and_then_offers_the_best_known(cinema, said):
-    first, *_, last = talk(cinema, said, "any film will do", "just pick something")
+    first, *later = talk(cinema, said, "any film will do", "just pick something")
     assert (first.action, first.recommendations) == ("ask", [])
-    assert last.action == "recommend" and "best known" in last.text
+    assert all(turn.action == "recommend" and "best known" in turn.text for turn in later)
 
 
 @pytest.mark.parametrize(
@@ -86,8 +86,8 @@ def test_with_nothing_to_go_on_it_asks_and_then_offers_the_best_known(cinema, sa
         ("how long is number 1?", "answer", "I don't know."),
         ("who is Tom Hanks?", "answer", "credits Tom Hanks in Big (1988)"),
         ("what is the seventh one about?", "ask", "Which one"),
-        ("the same cinematographer as Alien", "ask", "cannot do that"),
-        ("something after 2030", "ask", "It covers 1942 to 2017."),
+        ("the same cinematographer as Alien", "ask", "cannot check for “cinematographer”"),
+        ("something after 2030", "ask", "of the others is 1942 to 2017."),
         ("thanks, bye", "close", "goodbye"),
     ],
 )
@@ -126,7 +126,7 @@ def test_a_used_up_wish_is_named_and_can_be_released_alone(cinema):
 
 def test_starting_over_forgets_likes_and_constraints(cinema):
     *_, turn = talk(cinema, "I loved Alien, but no comedies", "start over")
-    assert turn.action == "ask" and not state(turn).keys() & {"likes", "constraints"}
+    assert turn.action == "ask" and not state(turn).keys() & {"likes", "conditions"}
 
 
 def test_a_wish_that_clashes_with_a_later_one_is_dropped_aloud(cinema):
@@ -169,7 +169,8 @@ def test_own_modules_take_part(cinema):
     own = Own()
     talk(cinema.with_modules(linker=own, recommender=own), "hello", ("more", {"2": -1}))
     assert own.attitudes == {"0": 2, "2": -1}
-    assert cinema.with_modules(recommender=own).reply("a film from 2050").recommendations
+    assert cinema.with_modules(recommender=own).reply("a film with Joe Bloggs").recommendations
+    assert not cinema.with_modules(recommender=own).reply("a film from 2050").recommendations
 
 
 def test_bad_ratings_are_refused(cinema):

@@ -4,13 +4,14 @@ import json
 
 import pytest
 
-from crs_assets.conversation.pipeline.understanding.by_model import prompt_for
+from crs_assets.conversation.pipeline.understanding.by_model import form_of
 from crs_assets.errors import CrsError
+from crs_assets.text.wishes.tags import Tagged
 from crs_assets_tests.support.cinema import pipeline_in, state, talk, titles
 from crs_assets_tests.support.gateway import answer, streamed
 from crs_assets_tests.support.workspace import SMOLLM, Workspace
 
-EMPTY = json.loads(prompt_for("", [], [])[2]["content"])
+EMPTY = form_of(Tagged("", "other"))
 
 
 def with_model(tmp_path, monkeypatch, model, **roles):
@@ -20,32 +21,46 @@ def with_model(tmp_path, monkeypatch, model, **roles):
     return workspace, pipeline_in(workspace, models={"m": model}, pipelines=pipelines)
 
 
+def form(markup):
+    return form_of(Tagged.parse(markup))
+
+
 def test_a_server_fills_in_the_form_once_for_each_message(tmp_path, monkeypatch, gateway):
     forms = {
-        "scary": {
-            "act": "request",
-            "genres": [{"genre": "Horror", "wanted": True}],
-            "titles": [{"title": t, "opinion": "loves"} for t in ("Pulp Fiction", "Casablanca")],
-            "years": [{"first": 2000, "last": None, "wanted": False}],
-        },
-        "middle": {
-            "act": "question",
-            "question": "cast",
-            "offered": [{"number": 2, "opinion": "none"}],
-        },
+        "2000": form(
+            "request | loved [Pulp Fiction](title like) and [Casablanca](title like), now "
+            "[scary](value want), nothing [since 2000](period refuse)"
+        ),
+        "middle": form("question cast | who is in [the middle](item named)"),
+        "more": form("request more | more"),
     }
     gateway.script = lambda seen: answer(
-        json.dumps(EMPTY | forms[seen.body["messages"][-1]["content"].split()[-1]])
+        json.dumps(forms[seen.body["messages"][-1]["content"].split()[-1]])
     )
     _, pipeline = with_model(tmp_path, monkeypatch, gateway.model(), understanding="m")
-    first, second = talk(pipeline, "loved pulp ficton, now scary", "who is in the middle")
+    said = "loved pulp ficton, now scary, nothing since 2000"
+    first, second = talk(pipeline, said, "who is in the middle")
     assert titles(first) == ["Alien", "The Shining", "Scream"]
     assert state(first)["likes"] == ["Pulp Fiction (1994)"]  # The other title was made up.
-    assert state(first)["constraints"] == "Horror, not 2000 or later"
+    assert state(first)["conditions"] == "Horror, not 2000 or later"
     assert second.text == "The Shining (1980) has Jack Nicholson."
-    assert [seen.body["response_format"]["json_schema"]["strict"] for seen in gateway.seen] == [
-        True
-    ] * 2
+    formats = [seen.body["response_format"] for seen in gateway.seen]
+    assert [each["json_schema"]["strict"] for each in formats] == [True] * 2
+    assert "genre" in gateway.seen[0].body["messages"][0]["content"].splitlines()[-1]
+
+
+def test_a_preview_keeps_to_what_the_model_has_read_before(tmp_path, monkeypatch, gateway):
+    forms = {"hm": form("request | hm [horror](value want)"), "more": form("request more | more")}
+    forms["hm"]["spans"][0]["words"] = "slashrs"
+    gateway.script = lambda seen: answer(
+        json.dumps(forms[seen.body["messages"][-1]["content"].split()[0]])
+    )
+    _, pipeline = with_model(tmp_path, monkeypatch, gateway.model(), understanding="m")
+    messages = [{"role": "user", "content": "hm I am not going to say no to slashers"}]
+    messages += [pipeline.reply(messages).message, {"role": "user", "content": "more please"}]
+    preview = next(pipeline.stream(messages))
+    assert preview.is_preview and preview.text == "These all fit: Horror."
+    assert titles(preview) == ["Halloween", "The Eye", "It"]
 
 
 def test_a_form_that_misses_the_schema_is_an_error(tmp_path, monkeypatch, gateway):
@@ -70,6 +85,16 @@ def test_a_right_answer_stays_and_a_wrong_one_gives_way_to_the_facts(
     assert (
         answered(wrong, "who made the second one?") == "The Shining (1980) is by Stanley Kubrick."
     )
+
+
+def test_a_generator_may_not_claim_what_is_unmet_or_false(tmp_path, monkeypatch, gateway):
+    _, pipeline = with_model(tmp_path, monkeypatch, gateway.model(), generator="m")
+    written = "Try Alien, a fine horror.", "It is under 90 minutes.", "Scream is a comedy."
+    gateway.script = lambda seen: streamed(*(f"{sentence} " for sentence in written), "Only $15!")
+    turns = list(pipeline.stream("a horror film under 90 minutes"))
+    assert turns[-1].text.startswith("I cannot check for “under 90 minutes”, since")
+    assert turns[-1].text.endswith(f"These all fit: Horror. {written[0]}")
+    assert not any("is under" in turn.text or "comedy" in turn.text for turn in turns)
 
 
 def test_a_generator_writes_with_its_own_prompt_and_sampling(tmp_path, monkeypatch, gateway):

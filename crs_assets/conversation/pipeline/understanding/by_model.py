@@ -88,7 +88,7 @@ def form_of(tagged: Tagged) -> Form:
 
 
 def tagged_by(form: Form, text: str) -> Tagged:
-    """Place a form's spans in the text. Those whose words are not there are made up, and left out."""
+    """Place a form's spans in the text. Those whose words are not there are left out."""
     spans: list[Span] = []
     for entry in form["spans"]:
         kind, role = entry["label"].split()
@@ -129,7 +129,9 @@ def _schema() -> dict[str, Any]:
     """Build the form's JSON schema, using only what the providers' strict modes accept."""
     labels = [f"{kind} {role}" for kind, roles in ROLES.items() for role in roles]
     relations = sorted({_NO_RELATION}.union(*RELATIONS.values()))
-    span = object_schema(words={"type": "string"}, label=_one_of(labels), relation=_one_of(relations))
+    span = object_schema(
+        words={"type": "string"}, label=_one_of(labels), relation=_one_of(relations)
+    )
     return object_schema(
         act=_one_of(ACTS),
         signals={"type": "array", "items": _one_of(SIGNALS), "maxItems": _MOST_SIGNALS},

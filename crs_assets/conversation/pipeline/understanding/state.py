@@ -164,7 +164,9 @@ class Tracker:
         attitude = next((_ATTITUDE_OF[s] for s in _ATTITUDE_OF if s in earlier.signals), None)
         if earlier.act != "question" and attitude is None:
             # There is nothing to complete, so the person is told what the items are.
-            return Reading("question", pointed_at=dict.fromkeys(picked), signals=frozenset({"plot"}))
+            return Reading(
+                "question", pointed_at=dict.fromkeys(picked), signals=frozenset({"plot"})
+            )
         is_a_question = earlier.act == "question"
         return Reading(
             earlier.act,
@@ -222,7 +224,9 @@ def _consents(reading: Reading, question: Question) -> bool:
     """Whether a message only agrees to the last reply's offer, as "ok" or a thumb up does."""
     is_plain = reading.act == "reaction" and not reading.named and reading.signals <= _CONSENTS
     has_no_item = reading.is_unclear or not reading.pointed_at or bool(question.obstacle)
-    return question.expects is Expects.CONSENT and is_plain and has_no_item and bool(reading.signals)
+    return (
+        question.expects is Expects.CONSENT and is_plain and has_no_item and bool(reading.signals)
+    )
 
 
 def _set_last(attitudes: dict[str, int], item: str, attitude: int) -> None:
