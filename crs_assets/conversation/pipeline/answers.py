@@ -63,7 +63,10 @@ def answer_to(state: State, knowledge: Knowledge) -> FactualAnswer:
         facts.extend(v for of_item in values.values() for v in of_item if topic in _WORDINGS)
         is_known |= any(values.values())
     if not lines:
-        lines = ["I don't know.", *_overview(about, knowledge)]
+        lines = [
+            "I don't know. Perhaps I misunderstood the question.",
+            *_overview(about, knowledge),
+        ]
         is_known = any(_values(item, "plot", state, knowledge) for item in about)
     items = [knowledge.card(item, reason_for(item, state, knowledge)) for item in about]
     text = "\n".join(dict.fromkeys(lines))

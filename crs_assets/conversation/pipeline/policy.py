@@ -71,7 +71,7 @@ def decide(
     moves_on = _has_a_usable_wish(reading) or not _GOES_ON.isdisjoint(reading.signals)
     if reading.is_unclear and not moves_on:
         return _ask(_which(state))
-    if reading.unmet and not (moves_on or reading.opinions):
+    if not moves_on and _brings_only_the_unmet(reading):
         return recommend if knows_more and can_recommend else _ask(questions.SOMETHING_ELSE)
     opening = questions.what_do_you_like(knowledge)
     if not moves_on and (comment := _comment(state, can_recommend, opening)):
@@ -90,6 +90,13 @@ def _ask(text: str) -> Decision:
 
 def _has_a_usable_wish(reading: Reading) -> bool:
     return bool(reading.edits or reading.subjects or reading.occasions)
+
+
+def _brings_only_the_unmet(reading: Reading) -> bool:
+    """Whether a message leaves nothing to go by. In "by X's composer", the title is no taste."""
+    is_essential = any(wish.is_essential for wish in reading.unmet)
+    has_a_taste = any(reading.opinions.values()) if is_essential else reading.opinions
+    return bool(reading.unmet) and not has_a_taste
 
 
 def _on_a_question(state: State) -> Decision:
