@@ -135,14 +135,16 @@ def claims_in(text):
 
 
 def is_accounted_for(claim, replies, later_claims):
-    """Whether replies have said that an earlier claim no longer holds, or a tighter one does."""
+    """Whether replies have said that an earlier claim has ended, or the person has restated it."""
     ended = " ".join(re.findall(r"(?:no longer go by|dropped it): (.*?)\.(?: |$)", replies))
-    if any(part in ended for part in re.split(", | or ", claim)) or "forgotten" in replies:
+    names = set(re.split(", | or ", claim))
+    if any(name in ended for name in names) or "forgotten" in replies or claim.startswith("“"):
         return True
-    if re.search(r"\d", claim) and "child" not in claim:
-        return any(re.search(r"\d", later) for later in later_claims)
-    is_a_subject = claim.startswith("“")
-    return is_a_subject or (not claim.startswith(("no", "for")) and "alternatives" in replies)
+    if claim.startswith(("no", "for")):
+        return False
+    if re.search(r"\d", claim):
+        return any(re.search(r"\d", later) for later in later_claims if "child" not in later)
+    return any(names.intersection(re.split(", | or ", later)) for later in later_claims)
 
 
 class Careless:
@@ -172,13 +174,11 @@ def test_every_item_meets_every_claim(tmp_path, make, seed):
                 assert is_true_of(rows[int(item.item_id)], claim), (item.title, claim, said)
             if turn.recommendations:
                 for lost in set(earlier) - set(claims):
-                    is_narrowed = " or " in lost and any(claim in lost for claim in claims)
-                    assert is_narrowed or is_accounted_for(lost, since, claims), (lost, said)
+                    assert is_accounted_for(lost, since, claims), (lost, said)
                 firm = [claim for claim in claims if not claim.startswith("“")]
                 for item, claim in product(pipeline.recommend(messages), firm):
                     assert is_true_of(rows[int(item.item_id)], claim), (item.title, claim, said)
-                is_loosened = "alternatives" in turn.text
-                earlier, since = [c for c in claims if not (is_loosened and " or " in c)], ""
+                earlier, since = claims, ""
             n_claims += len(claims)
             messages.append(turn.message)
     assert n_claims > 150
