@@ -14,7 +14,7 @@ from crs_assets.conversation.pipeline.selection import Selection, obstacle_among
 from crs_assets.conversation.pipeline.understanding.state import State
 from crs_assets.conversation.pipeline.understanding.wishes import mentioning
 from crs_assets.text.wishes.conditions import Condition, Conditions, Range
-from crs_assets.text.wishes.reading import Unmet
+from crs_assets.text.wishes.reading import Reading, Unmet
 
 BY_POPULARITY = "I went by what is best known."
 LOOSENED = "Nothing left has all that you asked for at once, so I took some as alternatives."
@@ -49,6 +49,8 @@ def doubts(state: State, selection: Selection) -> Iterator[str]:
     reading = state.reading
     if reading.is_unclear:
         yield "I could not tell which one you meant."
+    if reading == Reading("request") and state.all_offered:
+        yield "I found no new wish in that."
     if reading.occasions:
         yield f"The catalogue does not say what suits {_quoted(reading.occasions)}."
     for wish in (wish for wish in state.wishes.unchecked if wish not in reading.unmet):

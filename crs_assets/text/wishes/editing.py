@@ -292,7 +292,7 @@ class Wishes:
 
     @staticmethod
     def _no_ages(words: str) -> Unmet:
-        reason = "the catalogue has no age rating or genre for that age"
+        reason = "the catalogue does not say what suits that age"
         return Unmet(words, Cause.NO_ATTRIBUTE, reason, "audience", AUDIENCE)
 
     def _hop(self, span: Span, words: str) -> None:
