@@ -36,7 +36,9 @@ FILMS = reader_of(
     ],
 )
 BOOKS = reader_of(
-    films.catalog({"1": "The Long Winter (1940)", "2": "Night (1958)", "3": "Salt and Iron (1971)"}),
+    films.catalog(
+        {"1": "The Long Winter (1940)", "2": "Night (1958)", "3": "Salt and Iron (1971)"}
+    ),
     {"1": {"genres": ["Fiction"]}},
     [("1", "author", "Una Reeve"), ("2", "author", "Val Tormey"), ("3", "author", "Una Reeve")],
 )

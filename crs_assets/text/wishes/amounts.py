@@ -1,7 +1,7 @@
 """Reads the numbers and comparisons in some words: "under 50", "2 hours tops" or "cheaper"."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf
 from statistics import median_low
@@ -76,7 +76,9 @@ MEASURES = (
         {"mm": 0.1, "cm": 1, "met(?:er|re)s?": 100, "inch(?:es)?": 2.54},
     ),
     Measure("capacity", "storage|memory", "room[yi]", "cramped", {"gb": 1, "tb": 1000}, bare=1),
-    Measure("popularity", "popularity", "popular|famous|known|mainstream", "obscure|niche|unknown"),
+    Measure(
+        "popularity", "popularity", "popular|famous|known|mainstream", "obscure|niche|underrated"
+    ),
 )
 
 _ONES = (
@@ -87,7 +89,7 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _NUMBER_OF = {word: n for n, word in enumerate(_ONES.split())}
 _NUMBER_OF |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
 _NUMBER = r"\d+(?:\.\d+)?"
-_REWRITES = (
+_REWRITES: Sequence[tuple[str, str | Callable[[re.Match[str]], str]]] = (
     (r"(?<=\d),(?=\d{3}(?!\d))", ""),
     (r"(?<=\d),(?=\d\d?(?!\d))", "."),
     (r"\ba couple(?: of)?\b", "two"),
@@ -106,14 +108,14 @@ _REWRITES = (
     ),
     (r"(?<=\d) ?min\b", " minutes"),
 )
-_MORE = "high|highly|great|top|good|decent|better|best|well|lots?|much|many"
+_MORE = "high|highly|great|top|good|decent|better|best|well"
 _LESS = "low|few|poorly|badly|bad|worse|worst"
-_OVER, _UNDER = "over|above|more|better|exceed(?:s|ing)?|beyond|>", "under|below|less|worse|<"
+_OVER, _UNDER = "over|above|more|better|exceed(?:s|ing)?|beyond|>", "under|below|less|worse|sub|<"
 _TOO = "too|overpriced|steep|pric(?:e?y)|a (?:bit|little|tad)(?! more| less| [a-z]+er)"
 _AT_MOST = "at (?:the )?most|up to|max|maximum|tops|within|budget|limit|cap|capped|only|<=|≤"
 _AT_LEAST = r"at least|min|minimum|starting|and up|or up|upwards?|plus|\+|>=|≥"
-_ABOUT = "around|about|roughly|approx[a-z]*|ish|so|near|~"
-NOT = "no|not|nothing|never|without|cannot|[a-z]+n['\u2019]t|(?:do|ca|wo|is)nt"
+_ABOUT = "around|about|roughly|approx[a-z]*|ish|so|near|close to|~"
+NOT = "no|not|none|nothing|never|without|hate|avoid|cannot|[a-z]+n['\u2019]t|(?:do|ca|wo|is)nt"
 _ROUGHLY = 0.15
 
 
@@ -125,7 +127,7 @@ def with_digits(words: str) -> str:
     """Write the numbers in some words plainly, so that "an hour and a half" is "1.5 hour"."""
     words = words.lower()
     for pattern, replacement in _REWRITES:
-        words = re.sub(pattern, replacement, words)  # type: ignore[call-overload]
+        words = re.sub(pattern, replacement, words)
     return words
 
 
@@ -150,11 +152,11 @@ class Amount(NamedTuple):
         words = with_digits(written)
         scale = re.search(r"(?:out of |/ ?)(\d+)", words)
         numbers = numbers_in(words.replace(scale[0], "") if scale else words)
-        is_negated, direction = _has(NOT, words), _direction_of(words, bool(numbers))
-        out_of = float(scale[1]) if scale else None
-        return cls(
-            words, tuple(numbers), out_of, -direction if is_negated else direction, is_negated
-        )
+        # "Not good enough" asks for better.
+        is_negated = _has(NOT, words) and not _has("enough", words)
+        direction = _direction_of(words, bool(numbers)) * (-1 if is_negated else 1)
+        out_of = float(scale[1]) if scale else 100 if "%" in words else None
+        return cls(words, tuple(numbers), out_of, direction, is_negated)
 
     @property
     def measures(self) -> list[Measure]:
@@ -169,14 +171,14 @@ class Amount(NamedTuple):
 
     @property
     def is_comparative(self) -> bool:
-        return _has(f"[a-z]+er|more|less|worse|{_TOO}", self.words) and not self.is_negated
+        return _has(f"[a-z]+er|more|less|worse|enough|{_TOO}", self.words) and not self.is_negated
 
     @property
-    def has_other_words(self) -> bool:
-        """Whether a number counts something, as in "3 seasons", and so is not of any attribute."""
-        known = f"{_AT_MOST}|{_AT_LEAST}|{_OVER}|{_UNDER}|{_ABOUT}|{_MORE}|{_LESS}|or|and|to|is|at"
-        counted = re.search(r"\d ?([a-z]+)\W*$", self.words)
-        return bool(counted and not _has(f"(?:{known})(?:er)?", counted[1]))
+    def counted(self) -> str:
+        """The word after the last number, if it is a unit or a thing, as in "3 seasons"."""
+        known = f"{_AT_MOST}|{_AT_LEAST}|{_OVER}|{_UNDER}|{_ABOUT}|{_MORE}|{_LESS}|or|and|is|at"
+        found = re.search(r"\d ?([a-z]+)\b\D*$", self.words)
+        return found[1] if found and not _has(f"(?:{known})(?:er)?", found[1]) else ""
 
     def range_of(
         self, attribute: str, values: Sequence[float], compared: Sequence[float] = ()
@@ -215,7 +217,7 @@ class Amount(NamedTuple):
 
     def _factor(self, attribute: str, values: Sequence[float]) -> float:
         """How many of the attribute's units one of the stated is, or 0 if that is not known."""
-        if self.out_of:
+        if self.out_of and RATING.names(attribute):
             return next((top for top in (5, 10, 100) if values[-1] <= top), 0) / self.out_of
         measures = [measure for measure in MEASURES if measure.unit_in(self.words)]
         for measure in (measure for measure in measures if measure.names(attribute)):
@@ -227,7 +229,9 @@ class Amount(NamedTuple):
             # Only minutes give running times of this size.
             if measure is TIME and 20 <= median_low(values) <= 150:
                 return measure.units[said]
-        return 0 if measures else 1
+        is_another_unit = self.counted and self.counted.removesuffix("s") not in attribute
+        has_a_unit = any(measure.unit_in(attribute) for measure in MEASURES)
+        return 0 if measures or (is_another_unit and has_a_unit) else 1
 
 
 def _direction_of(words: str, has_a_number: bool) -> int:

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from crs_assets.catalog.graph import Fact
 from crs_assets.catalog.roles import has_a_lead
 from crs_assets.catalog.titles import listed
 from crs_assets.text.wishes.conditions import YEAR, Option, Range
 from crs_assets.text.wishes.items import ItemIndex
+from crs_assets.text.wishes.lexicon import MAKER
+from crs_assets.text.wishes.message import LinkedMessage, Sources
+from crs_assets.text.wishes.quantities import attribute_for
 from crs_assets.text.wishes.reading import Cause, Person, Unmet
+from crs_assets.text.wishes.tags import Span
 
 _THE_LEAD = re.compile(
     r"\b(?:lead(?:ing)?|headlin\w+|(?:top|first).bill\w+|main (?:part|character|actor|role)"
@@ -18,16 +21,6 @@ _THE_LEAD = re.compile(
     re.IGNORECASE,
 )
 _ALIKE_WITHIN = 0.15
-
-
-class Sources(NamedTuple):
-    """The items from which a hop starts."""
-
-    items: Sequence[str] = ()
-    unknown: Sequence[str] = ()
-    """The titles among them that the catalogue lacks."""
-    is_either: bool = False
-    """Whether any item's value will do, and not only one that they share."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +32,12 @@ class Hop:
     sources: Sources
     index: ItemIndex
     wants_the_lead: bool = False
+
+    @classmethod
+    def of(cls, span: Span, attribute: str, message: LinkedMessage) -> "Hop":
+        words, index = message.tagged.words_of(span), message.lexicon.index
+        wants_the_lead = bool(_THE_LEAD.search(message.without_titles))
+        return cls(words, attribute, message.sources(span), index, wants_the_lead)
 
     def options(self) -> list[Option] | Unmet:
         """Look up the value, or say why there is none."""
@@ -86,5 +85,24 @@ class Hop:
         return Unmet(self.words, cause, f"the catalogue {reason}", "attribute", self.attribute)
 
 
-def speaks_of_the_lead(text: str) -> bool:
-    return bool(_THE_LEAD.search(text))
+def options_of_a_hop(span: Span, message: LinkedMessage) -> list[Option] | Unmet:
+    """Find the values that "the same director" or "another brand" speaks of."""
+    words, context = message.tagged.words_of(span), message.context
+    attribute = attribute_for(words, span.relation, message.lexicon)
+    wanted = (c for c in context.conditions if not c.is_refused and attribute in c.attributes)
+    if not message.items and (in_force := [option for each in wanted for option in each.options]):
+        return in_force
+    hop = Hop.of(span, attribute or span.relation or words.lower(), message)
+    if span.role == "other":
+        items = hop.sources.items or (() if message.items else context.offered)
+        hop = replace(hop, sources=Sources(items, hop.sources.unknown, is_either=True))
+    return hop.options()
+
+
+def hop_against(claimed: Sequence[Person], span: Span, message: LinkedMessage) -> Hop | None:
+    """Make the hop to a title's true names, if the catalogue contradicts the claimed ones."""
+    lexicon = message.lexicon
+    relations = [fact.relation for person in claimed for fact in person.facts]
+    relations = relations or lexicon.relations_of(span.relation or MAKER)
+    hops = [Hop.of(span, relation, message) for relation in dict.fromkeys(relations)]
+    return hops[0] if hops and all(hop.contradicts(claimed) for hop in hops) else None

@@ -1,21 +1,32 @@
 """A tagged message whose titles, pointers and names are linked to the catalogue."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 from crs_assets.catalog.graph import Fact
 from crs_assets.text.sentiment import opinion_of, without_titles
 from crs_assets.text.title_finder import TitleFinder
 from crs_assets.text.title_names import name_of
-from crs_assets.text.wishes.hops import Sources
 from crs_assets.text.wishes.lexicon import MAKER, Lexicon
 from crs_assets.text.wishes.pointers import Items, is_plural, pointed_at
 from crs_assets.text.wishes.reading import Context, Person
 from crs_assets.text.wishes.tags import Span, Tagged
 
+_BONUS_FOR_FOLLOWING = 5
 _ATTITUDES = {"like": 1, "dislike": -1}
+
+
+class Sources(NamedTuple):
+    """The items from which a hop starts."""
+
+    items: Sequence[str] = ()
+    unknown: Sequence[str] = ()
+    """The titles among them that the catalogue lacks."""
+    is_either: bool = False
+    """Whether any item's value will do, and not only one that they share."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +101,19 @@ class LinkedMessage:
     def is_joined_by_or(self, first: Span, second: Span) -> bool:
         return "or" in re.findall(r"\w+", self.tagged.text[first.end : second.start].lower())[:4]
 
+    def attribute_of(self, amount: Span) -> str | None:
+        """Find the words for an amount's attribute, which no other wish may be nearer to."""
+        wishes = self.tagged.of_kind("amount", "value", "period", "name")
+        for span in (span for span in self.tagged.spans if span.role == "of"):
+            if min(wishes, key=partial(_distance, span)) == amount:
+                return self.tagged.words_of(span)
+        return None
+
+    def plain_words_before(self, span: Span) -> str:
+        """Give the text between a span and the wish or the title before it."""
+        earlier = (s.end for s in self.tagged.spans if s.end <= span.start and s.role != "of")
+        return self.tagged.text[max(earlier, default=0) : span.start]
+
     def person(self, span: Span) -> Person:
         """Link a name. One word stands for the message's longer name that has it, if any."""
         words = self.tagged.words_of(span)
@@ -100,26 +124,20 @@ class LinkedMessage:
         name = facts[0].value if facts else words
         return Person(name, tuple(self.lexicon.in_role(facts, span.relation)))
 
-    def people_meant_by(self, span: Span) -> list[Person]:
-        """Find whom "him" or "that brand" means: the last name spoken of, or an item's maker."""
-        in_role = (
-            Person(
-                name,
-                tuple(
-                    self.lexicon.in_role(
-                        self.lexicon.name(name) if span.relation else facts, span.relation
-                    )
-                ),
-            )
-            for name, facts in self.context.people
-        )
-        people = [person for person in in_role if person.facts or not span.relation]
+    def people_of(self, span: Span) -> list[Person]:
+        """Link a name, or find whom "him" means: the last name spoken of, or an item's maker."""
+        if span.kind == "name":
+            return [self.person(span)]
+        people = list(self.context.people)
+        if role := span.relation:
+            found = ((n, self.lexicon.in_role(self.lexicon.name(n), role)) for n, _ in people)
+            people = [Person(name, tuple(facts)) for name, facts in found if facts]
         own = [item for items in self.items.values() for item in items]
         if own or not people:
             return [*self.credited(own or self.in_focus(), span.relation or MAKER)]
         return people if is_plural(self.tagged.words_of(span)) else people[-1:]
 
-    def credited(self, items: Items | list[str], role: str) -> Iterator[Person]:
+    def credited(self, items: Sequence[str], role: str) -> Iterator[Person]:
         """Yield each item's first name in a role, such as its director or its lead."""
         for relation in self.lexicon.relations_of(role)[:1]:
             for item in items:
@@ -141,7 +159,9 @@ class LinkedMessage:
         lists: dict[int, list[Span]] = {}
         for span in sources:
             lists.setdefault(sum(other.start < span.start for other in hops), []).append(span)
-        return min(
-            lists.values(),
-            key=lambda spans: max(spans[0].start - hop.end, hop.start - spans[-1].end),
-        )
+        return min(lists.values(), key=lambda spans: min(map(partial(_distance, hop), spans)))
+
+
+def _distance(attribute: Span, other: Span) -> int:
+    """Count the letters between an attribute and another span, which more often comes after it."""
+    return max(other.start - attribute.end - _BONUS_FOR_FOLLOWING, attribute.start - other.end)

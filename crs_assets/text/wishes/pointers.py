@@ -3,17 +3,18 @@
 import re
 from collections.abc import Sequence
 
-from crs_assets.text.wishes.amounts import with_digits
+from crs_assets.text.wishes.amounts import Amount, with_digits
 from crs_assets.text.wishes.lexicon import Lexicon, key_of
-from crs_assets.text.wishes.quantities import asked_for
+from crs_assets.text.wishes.periods import period_of
+from crs_assets.text.wishes.quantities import attribute_for
 from crs_assets.text.wishes.reading import Context
 from crs_assets.text.words import WORD, is_everyday
 
 _ORDINALS = "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth"
 _FROM_AN_END = re.compile(r"\b(first|top|last|bottom) (\d+)\b")
 _COUNT = re.compile(r"\b(?:all|these|those|other|the) \d+\b(?!st|nd|rd|th)")
-_ONE_AS_A_NOUN = re.compile(r"(?<=\w )(?<!number )(?<!option )(?<!and )(?<!or )one\b")
-_SOME = re.compile(r"^(?:some|most|half|a few|several|many|\d+) of\b")
+_ONE_AS_A_NOUN = re.compile(r"(?<=\w )(?<!number )(?<!option )(?<!and )(?<!or )one\b(?! of)")
+_SOME = re.compile(r"\b(?:some|most|half|few|several|many|(?<!all )\d+) of (?:th|y|em)")
 _THING = r"(?:one|movie|film|book|option|title|pick|suggestion|recommendation|choice|card|item)"
 _PLURAL = re.compile(
     rf"\b(?:them|th[eo]se|they\w*|their|em|both|n?either|none|all|any|each|every\w*|list|rest"
@@ -42,7 +43,7 @@ def pointed_at(words: str, context: Context, lexicon: Lexicon) -> Items | None:
         return others if len(others) == 1 or is_plural(words) or _COUNT.search(plain) else ()
     if re.search(r"\b(?:all|every\w*|each|none)\b", plain) and offered:
         return offered
-    return _by_description(plain, offered, lexicon)
+    return _by_description(plain, offered, lexicon) if offered and "the " in plain else None
 
 
 def _by_place(words: str, offered: Items) -> Items | None:
@@ -63,12 +64,16 @@ def _by_place(words: str, offered: Items) -> Items | None:
 
 
 def _by_description(words: str, offered: Items, lexicon: Lexicon) -> Items | None:
-    """Pick by a superlative, or else by a word of the title, of a value or of the description."""
+    """Pick by a number, by the year, or by a word of the title, a value or the description."""
     index = lexicon.index
-    _, attribute, extreme = asked_for(words, None, lexicon)
-    if extreme and (numbers := index.numbers.get(attribute or "")):
+    attribute, direction = attribute_for(words, None, lexicon), Amount.parse(words).direction
+    if direction and (numbers := index.numbers.get(attribute or "")):
         known = [item for item in offered if item in numbers]
-        return tuple(sorted(known, key=lambda item: -extreme * numbers[item])[:1])
+        return tuple(sorted(known, key=lambda item: -direction * numbers[item])[:1])
+    years = {item: index.catalog.year_of[item] for item in offered if item in index.catalog.year_of}
+    if period := period_of(words, sorted(years.values()), list(years.values())):
+        fitting = tuple(item for item, year in years.items() if period.holds(year))
+        return fitting if len(fitting) == 1 or is_plural(words) else ()
     values = {fact for *_, facts in lexicon.values_in(words) for fact in facts}
     telling = [w for w in WORD.findall(re.sub(rf"\b{_THING}s?\b", "", words)) if not is_everyday(w)]
     keys = set(map(key_of, telling))
@@ -82,8 +87,7 @@ def _by_description(words: str, offered: Items, lexicon: Lexicon) -> Items | Non
         lambda item: has_a_word([fact.value for fact in index.graph.facts_of(item)]),
         lambda item: any(item in items for items in index.describing(" ".join(telling))),
     )
-    picks = words.startswith("the ") and (telling or values)
-    if not picks or not offered:
+    if not (telling or values):
         return None
     fitting = next(filter(None, (tuple(filter(test, offered)) for test in tests)), ())
     if is_plural(words):

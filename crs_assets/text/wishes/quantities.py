@@ -4,14 +4,17 @@ from collections.abc import Collection, Sequence
 
 from crs_assets.catalog.titles import listed
 from crs_assets.text.wishes.amounts import MEASURES, PRICE, Amount, Measure
+from crs_assets.text.wishes.audiences import age_rating, is_about_age
 from crs_assets.text.wishes.conditions import YEAR, Range
-from crs_assets.text.wishes.items import POPULARITY
+from crs_assets.text.wishes.items import POPULARITY, ItemIndex
 from crs_assets.text.wishes.lexicon import MAKER, Lexicon
 from crs_assets.text.wishes.reading import Asked, Cause, Context, Unmet
 
 
 def attribute_for(words: str, role: str | None, lexicon: Lexicon) -> str | None:
     """Find the attribute that words such as "brand", "whoever shot" or "how long" stand for."""
+    if is_about_age(words) and not role:
+        return age_rating(lexicon.index)
     if role not in (None, MAKER):
         return next(iter(lexicon.relations_of(role)), None) or _own_column(words, lexicon)
     measured = _measured_by(Amount.parse(words).measures, lexicon)
@@ -37,11 +40,10 @@ def asked_for(words: str, role: str | None, lexicon: Lexicon) -> Asked:
 
 
 def range_for(
-    words: str, of: str | None, compared: Sequence[str], context: Context, lexicon: Lexicon
+    words: str, of: str | None, fitting: Sequence[str], compared: Sequence[str], index: ItemIndex
 ) -> Range | Unmet:
-    """Turn an amount into a range. `of` has the message's words for its attribute, if any."""
-    amount, numbers = Amount.parse(words), lexicon.index.numbers
-    fitting = attributes_of_an_amount(amount, of, context, lexicon)
+    """Turn an amount into a range, if one attribute is `fitting`. `of` has the words for that."""
+    amount, numbers = Amount.parse(words), index.numbers
     if not fitting:
         name = name_for(of or words)
         reason = f"the catalogue gives no {name if of or amount.measures else 'such number'}"
@@ -53,22 +55,21 @@ def range_for(
     others = [values[item] for item in compared if item in values]
     if found := amount.range_of(attribute, sorted(values.values()), others):
         return found
-    has_a_unit = amount.numbers and any(measure.unit_in(amount.words) for measure in MEASURES)
-    lacking = "in that unit" if has_a_unit else "by those words"
+    lacking = "in that unit" if amount.numbers and amount.direction else "by those words"
     reason = f"the catalogue's {attribute} cannot be told {lacking}"
     return Unmet(words, Cause.NOT_UNDERSTOOD, reason, "amount", attribute)
 
 
-def attributes_of_an_amount(
-    amount: Amount, of: str | None, context: Context, lexicon: Lexicon
-) -> list[str]:
+def attributes_for(amount: Amount, of: str | None, context: Context, lexicon: Lexicon) -> list[str]:
     """List the attributes that an amount may be about, by the surest sign that it has."""
     numbers = lexicon.index.numbers
     if named := lexicon.attribute(of or amount.words, among=numbers):
         return [named]
-    if measures := (of and Amount.parse(of).measures) or amount.measures:
+    of_its_words = Amount.parse(of or "").measures
+    shared = [measure for measure in of_its_words if measure in amount.measures]
+    if measures := shared or of_its_words or amount.measures:
         fitting = _measured_by(measures, lexicon)
-    elif of or amount.has_other_words or not (amount.numbers or context.asked in numbers):
+    elif of or amount.counted or not (amount.numbers or context.asked in numbers):
         return []
     else:
         fitting = [name for name in numbers if name not in (YEAR, POPULARITY)]

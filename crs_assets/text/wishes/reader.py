@@ -11,14 +11,14 @@ from crs_assets.text.title_finder import FINDER, TitleFinder, TitleMention
 from crs_assets.text.title_names import spelling_key
 from crs_assets.text.wishes.amounts import numbers_in
 from crs_assets.text.wishes.conditions import YEAR
-from crs_assets.text.wishes.editing import Wishes
 from crs_assets.text.wishes.hints import hints_in
 from crs_assets.text.wishes.items import ItemIndex
 from crs_assets.text.wishes.lexicon import MAKER, PEOPLE, Lexicon
+from crs_assets.text.wishes.meanings import Wishes
 from crs_assets.text.wishes.message import LinkedMessage
 from crs_assets.text.wishes.pointers import Items
 from crs_assets.text.wishes.quantities import asked_for
-from crs_assets.text.wishes.reading import Cause, Context, Person, Reading, Unmet
+from crs_assets.text.wishes.reading import Cause, Context, Reading, Unmet
 from crs_assets.text.wishes.tagger import TAGGER, Tagger
 from crs_assets.text.wishes.tags import Span, Tagged
 
@@ -49,22 +49,10 @@ class WishReader:
         tagged = self._as_an_answer(tagged, context.asked) or tagged
         tagged = replace(tagged, spans=tuple(self._settled(tagged, span) for span in tagged.spans))
         message = LinkedMessage(tagged, context, self.finder, self.lexicon)
-        reading = _with_items(Reading(tagged.act, tagged.signals), message)
+        reading = _with_its_items(message) if message.items else _with_implied_items(message)
         if tagged.act == "question":
-            return self._as_a_question(reading, message)
-        wishes = Wishes(message)
-        named = (message.person(span) for span in tagged.of_kind("name") if span.role == "named")
-        return replace(
-            reading,
-            act="request" if wishes.edits else tagged.act,
-            edits=tuple(dict.fromkeys(wishes.edits)),
-            unmet=tuple(dict.fromkeys([*reading.unmet, *wishes.unmet])),
-            subjects=tuple(dict.fromkeys(wishes.subjects)),
-            dropped_subjects=tuple(wishes.dropped_subjects),
-            occasions=tuple(map(tagged.words_of, tagged.of_kind("occasion"))),
-            people=tuple(dict.fromkeys([*named, *wishes.people])),
-            corrected=tuple(wishes.corrected),
-        )
+            return _as_a_question(reading, message)
+        return Wishes(message).added_to(reading)
 
     def _tagged(self, text: str, offered: Items) -> Tagged:
         """Tag a text. The tagger knows only English, so in another script only titles are read."""
@@ -97,71 +85,75 @@ class WishReader:
 
     def _settled(self, tagged: Tagged, span: Span) -> Span:
         """Correct a title that the catalogue lacks, but has as a name."""
+        is_a_name = span.kind == "title" and self.lexicon.is_a_name(tagged.words_of(span))
         if (
-            span.kind != "title"
+            not is_a_name
             or span.relation
-            or not self.lexicon.is_a_name(tagged.words_of(span))
+            or self.finder.items_at(tagged.text, span.start, span.end)
         ):
-            return span
-        if self.finder.items_at(tagged.text, span.start, span.end):
             return span
         return Span(span.start, span.end, "name", _ROLE_OF_A_NAME.get(span.role, "named"))
 
-    def _as_a_question(self, reading: Reading, message: LinkedMessage) -> Reading:
-        """Note what a question asks. The name in its answer is whom "him" means afterwards."""
-        tagged, people = message.tagged, list[Person]()
-        spans = tagged.of_kind("attribute", "amount")
-        asked = tuple(asked_for(tagged.words_of(s), s.relation, self.lexicon) for s in spans)
-        for span in tagged.of_kind("name", "person"):
-            people += (
-                [message.person(span)] if span.kind == "name" else message.people_meant_by(span)
-            )
-        if not people and len(reading.opinions) == 1:
-            roles = [role for role in (CAST, DIRECTOR) if role in tagged.signals]
-            roles += [MAKER for each in asked if each.attribute in self.lexicon.makers]
-            people = [
-                each for role in roles for each in message.credited([*reading.opinions], role)
-            ]
-        return replace(reading, asked=asked, people=tuple(people))
+
+def _as_a_question(reading: Reading, message: LinkedMessage) -> Reading:
+    """Note what a question asks. The name in its answer is whom "him" means afterwards."""
+    tagged, lexicon, items = message.tagged, message.lexicon, list(reading.opinions)
+    spans = tagged.of_kind("attribute", "amount")
+    asked = tuple(asked_for(tagged.words_of(span), span.relation, lexicon) for span in spans)
+    people = [each for span in tagged.of_kind("name", "person") for each in message.people_of(span)]
+    if not people and len(items) == 1:
+        roles = [role for role in (CAST, DIRECTOR) if role in tagged.signals]
+        roles += [MAKER for each in asked if each.attribute in lexicon.makers]
+        people = [each for role in roles for each in message.credited(items, role)]
+    return replace(reading, asked=asked, people=tuple(people))
 
 
-def _with_items(reading: Reading, message: LinkedMessage) -> Reading:
-    """Add the opinions of items, also of those that are meant without a word, as in "seen it"."""
+def _with_its_items(message: LinkedMessage) -> Reading:
+    """Read the opinions of the items that a message names or points at."""
     tagged, named, pointed_at = message.tagged, dict[str, int | None](), dict[str, int | None]()
-    seen, unknown, is_unclear = list[str](), list[Unmet](), False
+    seen, mentions, unknown = list[str](), list[TitleMention](), dict[str, Unmet]()
+    is_unclear = False
     for span, items in message.items.items():
         opinions, words = named if span.kind == "title" else pointed_at, tagged.words_of(span)
         attitude = message.attitude(span)
         opinions |= {item: attitude or opinions.get(item) or attitude for item in items}
         is_judged = span.role in ("like", "dislike") and "seen" in tagged.signals
         seen += items if span.role == "seen" or is_judged else ()
-        if not items and span.kind == "title":
-            if spelling_key(words) in (spelling_key(each.words) for each in unknown):
-                continue
-            reason = f"the catalogue lacks {words}"
-            unknown.append(Unmet(words, Cause.UNKNOWN_TITLE, reason, "title", is_essential=False))
-        elif not items and not unknown:
-            matters = span.role != "named" or span.relation or tagged.act == "question"
-            is_unclear |= bool(matters or "points" in tagged.signals) and bool(
-                message.context.offered
-            )
-    signals = tagged.signals
-    is_about_a_name = tagged.of_kind("name", "person") and tagged.act == "question"
-    speaks_of_an_item = signals & {"like", "dislike", "seen", "chooses"} or tagged.act == "question"
-    if speaks_of_an_item and not (message.items or is_about_a_name):
-        items = message.in_focus() or (message.context.offered if "dislike" in signals else ())
-        attitude = -1 if "dislike" in signals else 1 if signals & {"like", "chooses"} else None
-        pointed_at, seen = dict.fromkeys(items, attitude), [*items] if "seen" in signals else []
-        is_unclear = not items and bool(message.context.offered) and tagged.act != "request"
-    titles = ((span, items) for span, items in message.items.items() if span.kind == "title")
-    return replace(
-        reading,
+        if span.kind == "title" and items:
+            mentions.append(TitleMention(span.start, span.end, items))
+        elif span.kind == "title":
+            wish = Unmet(words, Cause.UNKNOWN_TITLE, f"the catalogue lacks {words}", "title")
+            unknown.setdefault(spelling_key(words), replace(wish, is_essential=False))
+        elif not items and not unknown and message.context.offered:
+            is_asked_about = tagged.act == "question" or "points" in tagged.signals
+            is_unclear |= is_asked_about or span.role != "named" or bool(span.relation)
+    return Reading(
+        tagged.act,
+        tagged.signals,
+        unmet=tuple(unknown.values()),
         named=named,
         pointed_at={item: value for item, value in pointed_at.items() if item not in named},
-        mentions=tuple(TitleMention(s.start, s.end, items) for s, items in titles if items),
+        mentions=tuple(mentions),
         seen=tuple(dict.fromkeys(seen)),
         is_unclear=is_unclear,
-        unmet=tuple(unknown),
+    )
+
+
+def _with_implied_items(message: LinkedMessage) -> Reading:
+    """Read the opinion of items that are meant without a word, as in "sounds good" or "why?"."""
+    tagged, offered = message.tagged, message.context.offered
+    act, signals = tagged.act, tagged.signals
+    is_about_an_item = act == "question" and not tagged.of_kind("name", "person")
+    if not (is_about_an_item or signals & {"like", "dislike", "seen", "chooses"}):
+        return Reading(act, signals)
+    items = message.in_focus() or (offered if "dislike" in signals else ())
+    attitude = -1 if "dislike" in signals else 1 if signals & {"like", "chooses"} else None
+    return Reading(
+        act,
+        signals,
+        pointed_at=dict.fromkeys(items, attitude),
+        seen=items if "seen" in signals else (),
+        is_unclear=bool(offered) and not items and act != "request",
     )
 
 
