@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from crs_assets.study.components.trainable import Trainable, fitted_model
     from crs_assets.study.components.training_data import Scorer, TrainingData
     from crs_assets.text.catalog_titles import TITLES, Titles
+    from crs_assets.text.wishes.reader import READER, WishReader
 
 _NAMES_BY_MODULE = {
     "core.needs": ("Inputs", "Need"),
@@ -74,6 +75,7 @@ _NAMES_BY_MODULE = {
         "title_embeddings",
     ),
     "text.catalog_titles": ("TITLES", "Titles"),
+    "text.wishes.reader": ("READER", "WishReader"),
     "recommenders.offered": ("Embeddings", "LinkedEntities"),
     "recommenders.epoch_log": ("EpochLog",),
     "recommenders.trainable.kbrd": ("Kbrd",),
@@ -87,6 +89,7 @@ __all__ = [
     "KNOWLEDGE_GRAPH",
     "METADATA",
     "POPULARITY",
+    "READER",
     "TITLES",
     "TRAINING_ROWS",
     "Amount",
@@ -120,6 +123,7 @@ __all__ = [
     "Titles",
     "Trainable",
     "TrainingData",
+    "WishReader",
     "WrongSettings",
     "catalog_table",
     "dialogues_from",

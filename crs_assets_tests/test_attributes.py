@@ -16,7 +16,7 @@ from crs_assets.errors import InputError
 from crs_assets.runs.graph import builder_of
 from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH, METADATA
 from crs_assets.study.loading import load_study
-from crs_assets.text.condition_reader import ConditionReader
+from crs_assets.text.wishes.reader import READER
 from crs_assets_tests.support.workspace import Workspace
 
 ITEMS = list(product(("Mug", "Kettle", "Lamp"), ("Tavo", "Norr"), ("crimson", "teal")))
@@ -129,8 +129,8 @@ def test_a_simulated_users_answers_on_any_attribute_are_understood_and_add_up(sh
     questions = [[{"role": "assistant", "content": question_about(n)}] for n in ("brand", "colour")]
     answers = [user.say(asked, wish) for asked in questions]
     assert answers[0] == "I would like something whose brand is Norr."
-    reader = ConditionReader(graph, catalog, {})
-    brand, colour = (reader.read(answer).constraints for answer in answers)
-    assert reader.matcher.meeting(brand.overruled_by(colour)) == {"2", "6", "10"}
+    reader = builder.get(READER)
+    context = reader.after({"role": "user", "content": answer} for answer in answers)
+    assert reader.index.meeting(context.conditions) == {"2", "6", "10"}
     with pytest.raises(InputError, match=r"asks: the knowledge graph has no 'price'.*describes"):
         require_in_graph("asks", ["genre", "brand", "price"], graph.relations)

@@ -23,6 +23,7 @@ from crs_assets.study.components.assets import (
     WORD_EDGES,
 )
 from crs_assets.text.catalog_titles import TITLES
+from crs_assets.text.wishes.reader import READER
 
 Offers = Mapping[str, Need[Any]]
 """The need behind each name that a constructor's parameter may have."""
@@ -41,6 +42,7 @@ OFFERS: Offers = {
     "catalog": ITEMS,
     "interactions": TRAINING_ROWS,
     "titles": TITLES,
+    "wishes": READER,
     "knowledge_graph": Ref("knowledge_graph"),
     "entities": ENTITIES,
     "entity_edges": ENTITY_EDGES,

@@ -1,10 +1,21 @@
 """What a scripted agent makes of the person's words: the conditions that it states or hints at."""
 
+import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache, partial
+from itertools import cycle
+from typing import Any
 
+from crs_assets.catalog.graph import GENRE
+from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
 from crs_assets.tau_rec.tasks import AGE_RATING, GENRES, RUNTIME, SCORE, SERVICES, Film
+from crs_assets.text.title_finder import TitleFinder
+from crs_assets.text.wishes.conditions import Condition, Option, Range
+from crs_assets.text.wishes.items import ItemIndex
+from crs_assets.text.wishes.reader import WishReader
+from crs_assets.text.wishes.tagger import shipped_tagger
 
 ALL_GENRES = (
     *("Action", "Adventure", "Animation", "Comedy", "Crime", "Documentary", "Drama", "Family"),
@@ -15,12 +26,20 @@ ALL_GENRES = (
 
 _SENTENCES = re.compile(r"(?<=[.!?])\s+")
 _TITLE = re.compile(r'"+[^"]*"+')
-_NEGATION = re.compile(r"\b(no|not|don't|avoid|without|dislike)\b", re.IGNORECASE)
-_AT_MOST = re.compile(r"at most|under|less than|(no|not) (more|longer) than|up to|max", re.I)
-_MINUTES = re.compile(r"(\d+(?:\.\d+)?) ?(min|hour)")
-_LEAST_SCORE = re.compile(r"(\d+(?:\.\d+)?) ?(?:out of |/ ?)10")
-_AGE_RATINGS = re.compile(r"\b(?:PG-13|NC-17|PG|NR|G|R)\b")
+_AGE_RATINGS = ("G", "PG", "PG-13", "R", "NC-17", "NR")
+_FIELDS = {GENRE: GENRES, "runtime": RUNTIME, "rating": SCORE, "content rating": AGE_RATING}
+"""The field of a film for each attribute that the reader knows."""
 _OF_SERVICES = re.compile(r"subscri|streaming on", re.IGNORECASE)
+_LESSONS: dict[str, tuple[str, Callable[[Any, Any], bool]]] = {
+    "too long": (RUNTIME, operator.lt),
+    "too short": (RUNTIME, operator.gt),
+    "good enough": (SCORE, operator.gt),
+    "rating doesn't": (AGE_RATING, operator.ne),
+    "service": (SERVICES, lambda other, refused: not {*other} <= {*refused}),
+    "lacks": (GENRES, lambda other, refused: not {*other} <= {*refused}),
+    "my genre": (GENRES, lambda other, refused: not {*other} >= {*refused}),
+}
+"""For each hint in a refusal, how another film's field must compare with the refused film's."""
 Test = Callable[[Film], bool]
 
 
@@ -41,49 +60,51 @@ class Beliefs:
     def hear(self, message: str) -> None:
         """Take in the conditions that a message states."""
         for sentence in _SENTENCES.split(_TITLE.sub("it", message)):
-            self._hear_genres(sentence)
-            self._hear_numbers(sentence)
-            if ratings := _AGE_RATINGS.findall(sentence):
-                self._require_age_rating(ratings, is_wanted=not _NEGATION.search(sentence))
             if _OF_SERVICES.search(sentence):
                 self._hear_services(sentence)
+            elif not any(hint in sentence for hint in _LESSONS):
+                for condition in _reader().read(sentence).conditions:
+                    self._require(condition)
 
     def learn_from_refusal(self, film: Film, message: str) -> None:
         """Rule out the films that would be refused for the reason that a message hints at."""
-        lessons: dict[str, tuple[str, Test]] = {
-            "too long": (RUNTIME, lambda other: other[RUNTIME] < film[RUNTIME]),
-            "too short": (RUNTIME, lambda other: other[RUNTIME] > film[RUNTIME]),
-            "good enough": (SCORE, lambda other: other[SCORE] > film[SCORE]),
-            "rating doesn't": (AGE_RATING, lambda other: other[AGE_RATING] != film[AGE_RATING]),
-            "service": (SERVICES, lambda other: not {*other[SERVICES]} <= {*film[SERVICES]}),
-            "lacks": (GENRES, lambda other: not {*other[GENRES]} <= {*film[GENRES]}),
-            "my genre": (GENRES, lambda other: not {*other[GENRES]} >= {*film[GENRES]}),
-        }
-        self._tests += [lesson for hint, lesson in lessons.items() if hint in message]
+        lessons = (lesson for hint, lesson in _LESSONS.items() if hint in message)
+        self._tests += [(name, partial(_is_better, name, test, film)) for name, test in lessons]
         self._tests.append(("id", lambda other: other["id"] != film["id"]))
 
-    def _hear_genres(self, sentence: str) -> None:
-        named = {genre for genre in ALL_GENRES if re.search(rf"\b{genre}\b", sentence, re.I)}
-        if _NEGATION.search(sentence):
-            self._tests.append((GENRES, lambda film: named.isdisjoint(film[GENRES])))
-        elif named:
-            self.genres += sorted(named.difference(self.genres))
-            self._tests.append((GENRES, lambda film: named.issubset(film[GENRES])))
-
-    def _hear_numbers(self, sentence: str) -> None:
-        if length := _MINUTES.search(sentence):
-            minutes = float(length[1]) * (60 if length[2] == "hour" else 1)
-            if _AT_MOST.search(sentence):
-                self._tests.append((RUNTIME, lambda film: film[RUNTIME] <= minutes))
-            else:
-                self._tests.append((RUNTIME, lambda film: film[RUNTIME] >= minutes))
-        if score := _LEAST_SCORE.search(sentence):
-            self._tests.append((SCORE, lambda film: film[SCORE] >= float(score[1])))
-
-    def _require_age_rating(self, ratings: list[str], is_wanted: bool) -> None:
-        self._tests.append((AGE_RATING, lambda film: (film[AGE_RATING] in ratings) == is_wanted))
+    def _require(self, condition: Condition) -> None:
+        name = _FIELDS[condition.options[0].relation]
+        self._tests.append((name, partial(_meets, condition)))
+        if name == GENRES and not condition.is_refused:
+            self.genres += [o.value for o in condition.options if o.value not in self.genres]
 
     def _hear_services(self, sentence: str) -> None:
         self.knows_services = True
         if "every service" not in sentence:
             self._tests.append((SERVICES, lambda film: any(s in sentence for s in film[SERVICES])))
+
+
+def _is_better(name: str, test: Callable[[Any, Any], bool], refused: Film, other: Film) -> bool:
+    return test(other[name], refused[name])
+
+
+def _meets(condition: Condition, film: Film) -> bool:
+    def has(option: Option) -> bool:
+        value = film.get(_FIELDS[option.relation])
+        if isinstance(option, Range):
+            return value is not None and option.holds(value)
+        return option.value in (value if isinstance(value, list) else [value])
+
+    return any(map(has, condition.options)) != condition.is_refused
+
+
+@cache
+def _reader() -> WishReader:
+    """Make a reader that knows the fields' usual values. An agent may not see the real films."""
+    facts = {
+        f"#{n}": {GENRES: [genre], RUNTIME: 80 + 4 * n, SCORE: 5 + n / 5, AGE_RATING: rating}
+        for n, (genre, rating) in enumerate(zip(ALL_GENRES, cycle(_AGE_RATINGS)))
+    }
+    catalog = Catalog(catalog_table({item: item for item in facts}))
+    index = ItemIndex(catalog, metadata_table(catalog, facts))
+    return WishReader(index, TitleFinder(catalog), shipped_tagger())

@@ -1,6 +1,6 @@
 """Two agents without a language model. They know only what the tools and the person tell them.
 
-They were written together with the rule-based person, and understand its sentences.
+They read wishes with the package's reader, and know the rule-based person's hints by heart.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,7 +25,7 @@ _NOTHING_FITS = "I'm sorry, but no film in the catalogue meets all your wishes."
 class NeverAsks:
     """Commits at once to a film that fits the person's first message."""
 
-    version = "1"
+    version = "2"
 
     def reply(self, messages: Messages, tools: Tools, user_id: str, seed: int) -> str:
         beliefs = Beliefs()
@@ -41,7 +41,7 @@ class AsksAndLearns:
         proposes: False to commit to a film right after the answers, without proposing it.
     """
 
-    version = "1"
+    version = "2"
 
     def __init__(self, questions: str = _QUESTIONS, proposes: bool = True) -> None:
         self._questions, self._proposes = questions, proposes

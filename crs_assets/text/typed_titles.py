@@ -37,12 +37,12 @@ _MAY_TAKE_A_TITLE = re.compile(
     r"|nor|consider|care for|summary|all|^and) +$",
     re.IGNORECASE,
 )
-ENDS_A_TITLE = (
+_ENDS = re.compile(
     r"\s*(?:$|[,.!?;:)\n]|(?:and|but|or|nor|so|though|was|is|too|a lot|last|when|which|about|from"
     r"|by|yesterday|recently|already|again|please|because|any|what|can|i|an?|very|starring|with"
-    r"|movies|films|series|trilogy|franchise|sounds|looks|(?:19|20)\d\d)\b)"
+    r"|movies|films|series|trilogy|franchise|sounds|looks|(?:19|20)\d\d)\b)",
+    re.IGNORECASE,
 )
-_ENDS = re.compile(ENDS_A_TITLE, re.IGNORECASE)
 _IS_JUDGED = re.compile(r"\W*$|[.!?,]| +(?:was|is|sounds|looks|and|or)(?:n.?t)?\b")
 _DESCRIBES_A_KIND = re.compile(rf" +{_KINDS}\b", re.IGNORECASE)
 _IS_A_THING = re.compile(
@@ -145,7 +145,7 @@ class TypedTitles:
             return None
         if not any(map(may_be_a_typo, span.words)):
             # A slip can make another real word, as in "pulp friction".
-            slips = slips - 1 if len(span.words) > 1 and takes_a_title(span.before) else 0
+            slips = slips - 1 if len(span.words) > 1 and _takes_a_title(span.before) else 0
         name = self._spellings.nearest(key, slips) if slips else None
         if not name or re.findall(r"\d", name) != re.findall(r"\d", key):
             return None
@@ -167,7 +167,7 @@ class TypedTitles:
 
 
 @lru_cache(maxsize=2**12)
-def takes_a_title(before: str, after: str = "") -> bool:
+def _takes_a_title(before: str, after: str = "") -> bool:
     """Whether the words before and after a span lead one to expect a title there."""
     asks_its_plot = _WHAT_IS.search(before) and after.lower().startswith(" about")
     return bool(asks_its_plot or _TAKES_A_TITLE.search(before))
@@ -188,7 +188,7 @@ def _hint_for(span: Span) -> _Hint:
         return _Hint.NONE
     if _DESCRIBES_A_KIND.match(after):  # As in "zombie movies", but not "the alien movies".
         return _Hint.WEAK if span.words[0] == "the" or len(span.words) > 1 else _Hint.NONE
-    if takes_a_title(before, after):
+    if _takes_a_title(before, after):
         return _Hint.STRONG
     is_subject = STARTS_A_SENTENCE.search(before) and _IS_JUDGED.match(after)
     return (

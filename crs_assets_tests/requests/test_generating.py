@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from crs_assets.errors import InputError
 from crs_assets.llm.replies import Reply
-from crs_assets.requests.generating import faults, requests_table
+from crs_assets.requests.generating import requests_table
+from crs_assets.requests.rewording import RewordingCheck
 from crs_assets.requests.study import Kind, RequestsSpec
-from crs_assets.text.condition_reader import ConditionReader
 from crs_assets_tests.support import credits, films
 
 USERS = credits.users(1)
@@ -75,9 +75,9 @@ def test_a_hop_has_one_meaning_and_comes_from_the_users_own_likes(seed):
 @settings(max_examples=5)
 @given(seeds, templates)
 def test_a_request_passes_as_a_rewording_of_itself(seed, wording):
-    reader, kinds = ConditionReader(credits.GRAPH, credits.CATALOG, {}), list(get_args(Kind))
+    check, kinds = RewordingCheck(credits.GRAPH, credits.CATALOG, {}), list(get_args(Kind))
     for request in generated(others=credits.users(2), seed=seed, kinds=kinds, templates=wording):
-        assert list(faults(request, Reply(request["text"]), reader)) == []
+        assert list(check.faults(request, Reply(request["text"]))) == []
 
 
 def test_they_follow_their_seed_and_spread_over_kinds_and_sizes():

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from crs_assets.core.needs import Derived, Inputs, Need
@@ -12,8 +11,6 @@ from crs_assets.study.components.retriever import Retriever, RetrieverSpec
 from crs_assets.text.wishes.conditions import Conditions, applied
 from crs_assets.text.wishes.reader import READER, WishReader
 from crs_assets.text.wishes.reading import Context, Reading
-
-_MOST_TEXTS = 10_000
 
 
 class ParsedRequest(NamedTuple):
@@ -35,7 +32,7 @@ class GraphRetriever(Retriever):
 
     def __init__(self, reader: WishReader) -> None:
         self.reader, self._index, self._catalog = reader, reader.index, reader.index.catalog
-        self._read, popularity = lru_cache(_MOST_TEXTS)(reader.read), reader.index.popularity
+        popularity = reader.index.popularity
         self._popular = sorted(self._catalog.ids, key=lambda item: -popularity.get(item, 0))
         self._place = {item: place for place, item in enumerate(self._popular)}
 
@@ -66,13 +63,10 @@ class GraphRetriever(Retriever):
         """Read the seeker's messages. If nothing meets all wishes, the earlier ones give way."""
         context, named, reading = Context(), frozenset[str](), Reading("other")
         for message in query.messages:
-            if message["role"] != "user":
-                offered = [
-                    each.items[0] for each in self.reader.finder.mentions(message["content"])
-                ]
-                context = replace(context, offered=tuple(offered), focus=()) if offered else context
+            context, said = self.reader.followed(message, context)
+            if not said:
                 continue
-            context = context.after(reading := self._read(message["content"], context))
+            reading = said
             titles = map(self._catalog.title, reading.named)
             named = named.union(reading.named, *map(self.reader.finder.duplicates_of, titles))
             if reading.conditions and not self._index.meeting(context.conditions) - named:

@@ -200,7 +200,7 @@ class Wishes:
     def _audience(self, span: Span, words: str) -> None:
         alike = (each for each in self._tagged.of_kind("audience") if each.role == span.role)
         whom = " and ".join(map(self._tagged.words_of, alike))
-        reason = "the catalogue has no age rating or genre for that age"
+        reason = "the catalogue does not say what suits that age"
         unmet = Unmet(words, Cause.NO_ATTRIBUTE, reason, "audience", AUDIENCE)
         if span.role != "want" or is_an_adult(whom):
             self._withdraw(AUDIENCE, words)

@@ -1,7 +1,9 @@
 """The one reader of wishes, which the chat, the graph retriever and scripted agents share."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 from crs_assets.catalog.graph import CAST, DIRECTOR
 from crs_assets.core.needs import Derived
@@ -18,7 +20,7 @@ from crs_assets.text.wishes.meanings import Wishes
 from crs_assets.text.wishes.message import LinkedMessage
 from crs_assets.text.wishes.pointers import Items
 from crs_assets.text.wishes.quantities import asked_for
-from crs_assets.text.wishes.reading import Cause, Context, Reading, Unmet
+from crs_assets.text.wishes.reading import Asked, Cause, Context, Reading, Unmet
 from crs_assets.text.wishes.tagger import TAGGER, Tagger
 from crs_assets.text.wishes.tags import Span, Tagged
 
@@ -39,10 +41,35 @@ class WishReader:
     def __init__(self, index: ItemIndex, finder: TitleFinder, tagger: Tagger) -> None:
         self.index, self.finder, self.lexicon = index, finder, Lexicon(index)
         self._tagger, self._tag = tagger, lru_cache(_MOST_TEXTS)(self._tagged)
+        self._read = lru_cache(_MOST_TEXTS)(self.read_tagged)
 
     def read(self, text: str, context: Context = _NO_CONTEXT) -> Reading:
         """Read one message."""
-        return self.read_tagged(self._tag(text, context.offered), context)
+        return self._read(self._tag(text, context.offered), context)
+
+    def after(self, messages: Iterable[Mapping[str, Any]]) -> Context:
+        """Follow a conversation. The result's `conditions` are those that still hold."""
+        context = Context()
+        for message in messages:
+            context = self.followed(message, context)[0]
+        return context
+
+    def followed(
+        self, message: Mapping[str, Any], context: Context
+    ) -> tuple[Context, Reading | None]:
+        """Give the context after one more message, and its reading if it is the user's.
+
+        A reply offers its `items`, or else the titles in its text.
+        """
+        if message["role"] == "user":
+            return context.after(reading := self.read(message["content"], context)), reading
+        listed = message.get("items")
+        if listed is None:
+            listed = [title.items[0] for title in self.finder.mentions(message["content"])]
+        offered = tuple(
+            dict.fromkeys(item for item in listed if item in self.index.catalog.position)
+        )
+        return replace(context, offered=offered, focus=()) if offered else context, None
 
     def read_tagged(self, tagged: Tagged, context: Context = _NO_CONTEXT) -> Reading:
         """Read a message whose act and spans are known."""
@@ -52,7 +79,8 @@ class WishReader:
         reading = _with_its_items(message) if message.items else _with_implied_items(message)
         if tagged.act == "question":
             return _as_a_question(reading, message)
-        return Wishes(message).added_to(reading)
+        asked = _asked([span for span in tagged.spans if span.role == "asked"], message)
+        return Wishes(message).added_to(replace(reading, asked=asked))
 
     def _tagged(self, text: str, offered: Items) -> Tagged:
         """Tag a text. The tagger knows only English, so in another script only titles are read."""
@@ -95,11 +123,15 @@ class WishReader:
         return Span(span.start, span.end, "name", _ROLE_OF_A_NAME.get(span.role, "named"))
 
 
+def _asked(spans: list[Span], message: LinkedMessage) -> tuple[Asked, ...]:
+    words_of = message.tagged.words_of
+    return tuple(asked_for(words_of(span), span.relation, message.lexicon) for span in spans)
+
+
 def _as_a_question(reading: Reading, message: LinkedMessage) -> Reading:
     """Note what a question asks. The name in its answer is whom "him" means afterwards."""
     tagged, lexicon, items = message.tagged, message.lexicon, list(reading.opinions)
-    spans = tagged.of_kind("attribute", "amount")
-    asked = tuple(asked_for(tagged.words_of(span), span.relation, lexicon) for span in spans)
+    asked = _asked(tagged.of_kind("attribute", "amount"), message)
     people = [each for span in tagged.of_kind("name", "person") for each in message.people_of(span)]
     if not people and len(items) == 1:
         roles = [role for role in (CAST, DIRECTOR) if role in tagged.signals]

@@ -1,52 +1,63 @@
-"""Requests as wordy people write them, over a graph with further relations."""
+"""Requests as wordy people write them, read with the shipped tagger."""
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crs_assets.catalog.graph import KnowledgeGraph, graph_table
-from crs_assets.catalog.items import metadata_table
-from crs_assets.text.condition_reader import ConditionReader
-from crs_assets_tests.support import credits, films
+from crs_assets.text.wishes.conditions import Range
+from crs_assets.text.wishes.reading import Cause
+from crs_assets_tests.support.wishes import BOOKS, FILMS
 
-# Silent Harbour has Flo Pike and Gus Lund, and Silent Orchard has Gus Lund and Hal Amari.
-FURTHER = [
-    *((film, "cinematographer", "Lea Voss") for film in ("100", "101", "110")),
-    ("102", "cinematographer", "Max Orr"),
-    ("100", "costume designer", "Ned Falk"),
-    ("101", "platform", "Lumo"),
-]
-METADATA = metadata_table(credits.CATALOG, credits.FACTS)
-FILMS = ConditionReader(
-    KnowledgeGraph(graph_table(credits.CATALOG, METADATA, FURTHER)), credits.CATALOG, {}
-)
-BOOKS = ConditionReader(
-    KnowledgeGraph(
-        graph_table(
-            shelf := films.catalog(
-                {"1": "The Long Winter (1940)", "2": "Night (1958)", "3": "Salt and Iron (1971)"}
-            ),
-            metadata_table(shelf, {"1": {"genres": ["Fiction"]}}),
-            [
-                ("1", "author", "Una Reeve"),
-                ("2", "author", "Val Tormey"),
-                ("3", "author", "Una Reeve"),
-            ],
-        )
-    ),
-    shelf,
-    {},
-)
 BOTH = "We had a lovely evening with Silent Harbour (1970) and Silent Orchard (1971)"
 
 
 def read(reader, text):
-    parsed = reader.read(text)
-    wanted = {
-        " or ".join(" ".join(f) for f in sorted(group)) for group in parsed.constraints.wanted
+    """Write each condition, and each wish that must be reported, in a few words."""
+
+    def words(option):
+        return f"{'decade' if isinstance(option, Range) else option.relation} {option.value}"
+
+    def reported(wish):
+        if wish.cause in (Cause.UNKNOWN_NAME, Cause.NO_ATTRIBUTE) and wish.kind == "name":
+            return f"not {wish.words}" if wish.is_refused else f"no {wish.attribute} {wish.words}"
+        return f"unread {wish.attribute or wish.kind}"
+
+    reading = reader.read(text)
+    wanted = (each for each in reading.conditions if not each.is_refused)
+    return {
+        *(" or ".join(sorted(map(words, each.options))) for each in wanted),
+        *(each.described for each in reading.conditions if each.is_refused),
+        *(reported(wish) for wish in reading.unmet if wish.is_essential or wish.is_refused),
     }
-    refused = {f"not {fact.value}" for fact in parsed.constraints.refused}
-    return wanted | refused | {f"unread {each.relation}" for each in parsed.unread}
+
+
+@pytest.mark.parametrize(
+    ("text", "conditions"),
+    [
+        ("a funny film with flo pike from the 90s", "genre Comedy; cast Flo Pike; decade 1990s"),
+        ("something directed by Bo Marsh", "director Bo Marsh"),
+        ("something in which Bo Marsh acts", "cast Bo Marsh"),
+        ("I want a Varga movie", "director Eli Varga"),
+        ("something else by the director of Silent Harbour", "director Ada Quill"),
+        ("with the star of Silent Harbour, and with Gus Lund", "cast Flo Pike; cast Gus Lund"),
+        ("with whoever is in both Silent Harbour and Silent Orchard", "cast Gus Lund"),
+        ("sci-fi from the era of Silent Harbour", "genre Science Fiction; decade 1970s"),
+        ("I loved Silent Harbour, which Cy Fenn directed. More by him?", "director Ada Quill"),
+        ("Jo Keel shone in Silent Harbour. More with its star", "cast Flo Pike"),
+        ("Silent Harbour is the best of the 1990s. More from its decade", "decade 1970s"),
+        ("like Silent Harbour but directed by Cy Fenn", "director Cy Fenn"),
+        ("I liked Silent Harbour, any comedies from the 90s?", "genre Comedy; decade 1990s"),
+        ("Something like Silent Harbour starring Jo Keel", "cast Jo Keel"),
+        (
+            "by the director of Silent Harbour, with the star of Lucky Orchard",
+            "director Ada Quill; cast Bo Marsh",
+        ),
+        ("a film with Bo Marsh by the director of Nosuchfilm", "cast Bo Marsh; unread director"),
+        ("Surprise me", ""),
+    ],
+)
+def test_a_short_request_is_read_as_its_true_conditions(text, conditions):
+    assert read(FILMS, text) == set(filter(None, conditions.split("; ")))
 
 
 @pytest.mark.parametrize(
@@ -78,10 +89,10 @@ def read(reader, text):
             "I saw Silent Harbour and liked Otto Nobody's performance. More with him?",
             "cast Flo Pike or cast Gus Lund",
         ),
-        ("Something directed by Flo Pike, please", "director Flo Pike"),
+        ("Something directed by Flo Pike, please", "no director Flo Pike"),
         (
             "A comedy that was produced by Big Hill Pictures",
-            "genre Comedy; producer Big Hill Pictures",
+            "genre Comedy; no studio Big Hill Pictures",
         ),
         (f"{BOTH}. Is there more by the same composer?", "unread composer"),
         (
@@ -92,7 +103,7 @@ def read(reader, text):
             "I saw Silent Harbour (1970) and Silent Detective (1973). The same actor again?",
             "unread cast",
         ),
-        ("Something with Jo Keel in the Swashbuckler genre", "cast Jo Keel; unread subject"),
+        ("Something with Jo Keel in the Swashbuckler genre", "cast Jo Keel; unread value"),
         (f"{BOTH}. Is there more with the same actor as in those two comedies?", "cast Gus Lund"),
         (f"{BOTH}. Is there more with the same actor as in these classics?", "cast Gus Lund"),
         ("I would like to see Jo Keel in action.", "cast Jo Keel"),
@@ -164,12 +175,9 @@ PIECES = (
 )
 def test_only_what_a_text_names_or_points_at_becomes_a_person(pieces, joint):
     text = joint.join(pieces)
-    known = {
-        fact.value
-        for fact in FILMS.read(text).constraints.wanted_facts
-        if fact in FILMS.graph.items
-    }
-    assert known <= {"Flo Pike", "Gus Lund", "Ada Quill", "Comedy", "1990s", "1970s"}
+    wanted = (each for each in FILMS.read(text).conditions if not each.is_refused)
+    known = {o.value for each in wanted for o in each.options if not isinstance(o, Range)}
+    assert known <= {"Flo Pike", "Gus Lund", "Ada Quill", "Comedy"}
     assert "Gus Lund" not in known or "Silent Harbour" in text
 
 
