@@ -1,12 +1,15 @@
 """Requests as wordy people write them, read with the shipped tagger."""
 
+import runpy
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from crs_assets.text.wishes.conditions import Range
 from crs_assets.text.wishes.reading import Cause
-from crs_assets_tests.support.wishes import BOOKS, FILMS
+from crs_assets_tests.support.guides import save_files_of
+from crs_assets_tests.support.wishes import BOOKS, FILMS, SHOP
 
 BOTH = "We had a lovely evening with Silent Harbour (1970) and Silent Orchard (1971)"
 
@@ -203,3 +206,13 @@ def test_only_what_a_text_names_or_points_at_becomes_a_person(pieces, joint):
 )
 def test_no_condition_is_dropped_or_turned_round(text, conditions):
     assert read(FILMS, text) == set(conditions.split("; "))
+
+
+def test_the_guides_class_keeps_conditions_and_names_what_it_cannot_do(tmp_path):
+    save_files_of("reading-wishes.md", tmp_path)
+    clerk = runpy.run_path(str(tmp_path / "clerk.py"))["Clerk"](SHOP)
+    messages = [{"role": "user", "content": "I need headphones under $50"}]
+    assert (first := clerk.reply(messages))["items"] == ["1", "3"]
+    messages.append({"role": "assistant", "content": first["text"], "items": first["items"]})
+    second = clerk.reply([*messages, {"role": "user", "content": "not Tavo, and something newer"}])
+    assert second["items"] == ["3"] and "since the catalogue gives no years" in second["text"]

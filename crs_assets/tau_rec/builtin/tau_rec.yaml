@@ -1,4 +1,4 @@
-# tau-rec's 60 tasks, with two scripted agents and the rule-based person. It needs no model.
+# tau-rec's 60 tasks, with two scripted agents and the rule-based person. It needs no key.
 name: tau_rec
 dataset:
   format: tau-rec
