@@ -39,6 +39,8 @@ def read(reader, markup, **context):
         (CINEMA, "for [kids aged 9 and 14](audience want)", "13"),
         (CINEMA, "for [my teenager](audience want)", "134"),
         (CINEMA, "[70s](period want) and [90s](period want)", "13"),
+        (CINEMA, "[war](value want), [action](value want) or [thriller](value or)", "234"),
+        (CINEMA, "a [family](audience want) film", "1"),
         (CINEMA, "rated [PG-13](value want) or [R](value or)", "24"),
     ],
 )

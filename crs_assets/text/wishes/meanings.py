@@ -209,5 +209,8 @@ class Wishes:
                 self._edits.note(span, words, [kinds] if kinds else unmet)
         elif condition := suiting(whom, self._index):
             self._edits.limits.append(Replace(condition, words))
+            # "A family film" asks for that genre too, beside an age rating.
+            genres, _ = self._lexicon.values_of(self._tagged.text, span.start, span.end, span.kind)
+            self._edits.note(span, words, genres)
         else:
             self._edits.report(unmet)

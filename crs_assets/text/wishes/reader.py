@@ -1,8 +1,9 @@
 """The one reader of wishes, which the chat, the graph retriever and scripted agents share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from crs_assets.catalog.graph import CAST, DIRECTOR
@@ -112,7 +113,10 @@ class WishReader:
         return Tagged(tagged.text, "request", spans=(span,))
 
     def _settled(self, tagged: Tagged, span: Span) -> Span:
-        """Correct a title that the catalogue lacks, but has as a name."""
+        """Correct the middle of a list with "or", and a title that is known only as a name."""
+        at = tagged.spans.index(span)
+        if at and span.role == "want" and _is_listed_before_an_or(tagged, tagged.spans[at - 1 :]):
+            return replace(span, role="or")
         is_a_name = span.kind == "title" and self.lexicon.is_a_name(tagged.words_of(span))
         if (
             not is_a_name
@@ -121,6 +125,18 @@ class WishReader:
         ):
             return span
         return Span(span.start, span.end, "name", _ROLE_OF_A_NAME.get(span.role, "named"))
+
+
+def _is_listed_before_an_or(tagged: Tagged, spans: Sequence[Span]) -> bool:
+    """Whether spans begin with a list of one kind such as "a, b or c"."""
+    for at, (last, span) in enumerate(pairwise(spans)):
+        if span.kind != last.kind or last.role != "want":
+            break
+        if span.role == "or":
+            return at > 0
+        if tagged.text[last.end : span.start].strip() != ",":
+            break
+    return False
 
 
 def _asked(spans: list[Span], message: LinkedMessage) -> tuple[Asked, ...]:
