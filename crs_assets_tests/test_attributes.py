@@ -7,7 +7,7 @@ from itertools import product
 import pytest
 import yaml
 
-from crs_assets.conversation.pipeline.policy import question_about
+from crs_assets.conversation.pipeline.questions import question_about
 from crs_assets.conversation.section import require_in_graph
 from crs_assets.conversation.starts import Wishes
 from crs_assets.conversation.users import AttributeUser

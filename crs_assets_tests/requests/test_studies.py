@@ -58,22 +58,22 @@ def test_the_graph_meets_every_kind_and_popularity_does_not(asked):
 def test_a_condition_that_is_not_read_or_not_met_is_reported_and_gets_no_list(tmp_path):
     dataset, workspace = credits.write_dataset(tmp_path), Workspace(tmp_path)
     said = ["with Jo Keel", "by the same editor as Silent Harbour", "directed by Jo Keel", "hi"]
+    said.append("something from the 1950s")
     talks = [
         {"id": text, "messages": [{"role": "user", "content": text}], "targets": ["104"]}
         for text in said
     ]
     films.write_lines(tmp_path / "users.jsonl", talks)
     workspace.write("study.yaml", name="ask", dataset=dataset, models={"g": {"backend": "graph"}})
-    assert "1 met, 1 no condition, 1 unmet, 1 unread" in workspace.run().out
+    assert "1 met, 1 no condition, 1 unmet, 2 unread" in workspace.run().out
     assert workspace.column("SELECT problems FROM ask.readings ORDER BY case_index") == [
-        *(
-            [],
-            ["The catalogue names no editor for any item."],
-            ["No item has the director Jo Keel."],
-            [],
-        )
+        [],
+        ["“editor” is not met, since the catalogue names no editor for any item."],
+        ["“Jo Keel” is not met, since the catalogue has Jo Keel only as cast."],
+        [],
+        ["No item meets the condition: the 1950s."],
     ]
-    assert workspace.column("SELECT status FROM ask.responses") == ["ok", "empty", "empty", "empty"]
+    assert workspace.column("SELECT status FROM ask.responses") == ["ok", *["empty"] * 4]
 
 
 def test_no_evaluated_user_is_fitted_and_half_of_the_cases_have_no_history(asked):
