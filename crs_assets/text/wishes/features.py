@@ -63,7 +63,11 @@ class Splitter:
         for at, word in enumerate(found):
             gap = text[ends[at - 1] : starts[at]] if at else " "
             case = next(number for number, has in enumerate(_CASES) if has(word[0]))
-            features = (case, bool(gap) + ("\n" in gap), *(marks[at] for marks in places.values()))
+            features = (
+                case,
+                2 if "\n" in gap else int(not gap),
+                *(marks[at] for marks in places.values()),
+            )
             words.append(Word(starts[at], ends[at], self._pieces(word[0]), features))
         return words
 

@@ -7,6 +7,7 @@ from itertools import accumulate
 from random import Random
 from typing import NamedTuple
 
+from crs_assets.catalog.attributes import long_text_columns
 from crs_assets.catalog.titles import ARTICLE, split_year, with_article_first
 from crs_assets.study.components.dataset import ANY_ITEM
 from crs_assets.text.title_finder import TitleFinder
@@ -31,6 +32,11 @@ _OTHER_WORDS = {
     ANY_ITEM: ("item", "product"),
 }
 _ADDITION = re.compile(r" ?\([^()]*\)")
+_NO_PLAIN_VALUE = re.compile(r"false|family|child.*|kids", re.IGNORECASE)
+"""What nobody wishes for, and what the templates tag as an audience."""
+_NOUN_PHRASE = re.compile(
+    r"\b(?:an?|the) ((?:[a-z-]{4,} )?[a-z]{4,})(?=[.,]| (?:of|in|who|that|named|from)\b)"
+)
 _SWAPPED_SHARE, _CARE_OF_REAL_MESSAGES = 0.7, 0.75
 
 
@@ -88,8 +94,7 @@ class MessageMaker:
         for other in others:
             # A pronoun after a title or a name would stand for that, and so be no span.
             if not (first.of_kind("title", "name") and other.of_kind("item", "person")):
-                has_an_end = first.text.endswith((".", "!", "?", ","))
-                first = joined([first, other], " " if has_an_end else random.choice(_BETWEEN_LINES))
+                first = joined([first, other], _after(first, random))
         return first
 
     def _line(self, grammar: Grammar, random: Random) -> tuple[Template, Tagged]:
@@ -106,7 +111,7 @@ class MessageMaker:
         lexicon, index = self._lexicon, self._lexicon.index
         counts: dict[str, dict[str, int]] = {relation: {} for relation in index.relations}
         for fact, items in index.facts.items():
-            if fact.value != "false":
+            if not _NO_PLAIN_VALUE.fullmatch(fact.value):
                 counts[fact.relation][fact.relation if fact.value == YES else fact.value] = len(
                     items
                 )
@@ -121,6 +126,9 @@ class MessageMaker:
         words = [self._item_word, *_OTHER_WORDS.get(self._item_word, ())]
         catalog = index.catalog
         title = _weighted({catalog.plain_title(i): index.popularity.get(i, 0) for i in catalog.ids})
+        texts = (
+            text for name in long_text_columns(index.metadata) for text in index.metadata[name]
+        )
         roles = ("cast", "director", "author", MAKER)
         slots = {
             "title": lambda random: _title_as_typed(title(random), random),
@@ -130,10 +138,18 @@ class MessageMaker:
             "value": _mostly_in_lower_case(value or genre),
             "attribute": _one_of([*others, *numbers]),
             "number_attribute": _one_of(numbers),
+            "phrase": _one_of(sorted({*_NOUN_PHRASE.findall(" ".join(filter(None, texts)))})),
             "thing": _one_of(words),
             "things": _one_of([f"{word}s" for word in words]),
         }
         return {slot: draw for slot, draw in slots.items() if draw}
+
+
+def _after(line: Tagged, random: Random) -> str:
+    """Choose what follows a line. A bare "no" needs its stop, or it would refuse the next wish."""
+    if line.text.endswith((".", "!", "?", ",")):
+        return " "
+    return ". " if "no" in line.signals else random.choice(_BETWEEN_LINES)
 
 
 def _place_in_a_message(tagged: Tagged) -> int:
@@ -169,4 +185,6 @@ def _title_as_typed(whole: str, random: Random) -> str:
     if random.random() < 0.2 and (article := ARTICLE.match(title.lower())):
         title = title[article.end() :]
     (dated,) = random.choices(["", f" ({year})", f" {year}"], [0.85, 0.1, 0.05])
-    return (title.strip() or whole) + (dated if year else "")
+    if not (title := title.strip()) or title.isdigit():
+        return whole
+    return title + (dated if year else "")

@@ -19,6 +19,7 @@ from crs_assets.text.wishes.tags import Span, Tagged
 TRAINING, VALIDATION = ("development", "reserve"), ("test",)
 _LABELS = Path(__file__).with_name("labels")
 _COMPANIES = ("studio", "publisher")
+_SWAPPED_VALUES = 0.25
 _YEAR = re.compile(r"(,? from| \(?| *\()\d{4}\)?$")
 
 
@@ -75,13 +76,16 @@ def _tagged(label: Mapping[str, Any], texts: Mapping[str, str]) -> Tagged:
 
 
 def with_other_names(tagged: Tagged, fillers: Fillers, random: Random) -> Tagged:
-    """Swap a message's titles and people for others, so that the tagger cannot learn them by heart.
+    """Swap a message's titles, its people and some values, so that they are not learnt by heart.
 
     A name that is repeated, in full or as a surname, gets the same substitute each time.
     """
     substitutes: dict[str, str] = {}
 
     def swapped(words: str, span: Span | None) -> str:
+        is_a_value = span and span.kind == "value" and "genre" in fillers
+        if is_a_value and random.random() < _SWAPPED_VALUES:
+            return fillers["genre"](random)
         if not span or span.kind not in ("title", "name") or span.kind not in fillers:
             return words
         is_title, year = span.kind == "title", _YEAR.search(words)

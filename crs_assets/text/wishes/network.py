@@ -15,7 +15,7 @@ import torch
 from numpy.typing import NDArray
 from peft import LoraConfig, get_peft_model
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, gelu
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, gelu, one_hot
 from transformers import AutoModel, AutoTokenizer
 
 from crs_assets.catalog.hub import loading
@@ -31,6 +31,8 @@ _N_MARKS = 1 + 2 * len(_KINDS)
 """A word's mark is 0 outside spans, 2k + 1 at the start of a span of kind k, and 2k + 2 in it."""
 _RANK, _WIDTH = 32, 192
 _IMPOSSIBLE = -1e4
+_NO_WORD = -100
+"""The target that `cross_entropy` ignores."""
 
 
 class Example(NamedTuple):
@@ -52,16 +54,15 @@ class _Place(NamedTuple):
 class TaggerNetwork(nn.Module):
     """Tags messages of up to a window's length. Only the adapter and the heads are trained."""
 
-    def __init__(self, encoder: Weights) -> None:
+    def __init__(self, encoder: Weights, dropout: float = 0.0) -> None:
         super().__init__()
         with loading(encoder):
             self.splitter = Splitter(AutoTokenizer.from_pretrained(encoder.location))
-            # On a CPU, dropout inside the encoder would cost a quarter of the training time.
             pretrained = AutoModel.from_pretrained(
                 encoder.location,
                 add_pooling_layer=False,
-                hidden_dropout_prob=0.0,
-                attention_probs_dropout_prob=0.0,
+                hidden_dropout_prob=dropout,
+                attention_probs_dropout_prob=dropout,
             )
         table = pretrained.get_input_embeddings().weight
         self.encoder_checksum = crc32(table.detach().numpy().tobytes())
@@ -72,6 +73,7 @@ class TaggerNetwork(nn.Module):
                 weights.requires_grad_()
         size, n_features = table.shape[1], sum(FEATURE_SIZES)
         self.features_in = nn.Parameter(torch.zeros(n_features, size))
+        self.norm = nn.LayerNorm(size, elementwise_affine=False)
         self.words = nn.Linear(2 * size + n_features, _WIDTH)
         self.neighbours = nn.Conv1d(_WIDTH, _WIDTH, 3, padding=1)
         self.marks = nn.Linear(_WIDTH, _N_MARKS)
@@ -82,22 +84,29 @@ class TaggerNetwork(nn.Module):
         self.relations = nn.Linear(_WIDTH, len(_RELATIONS))
         self.dropout = nn.Dropout(0.1)
         nn.init.constant_(self.signals.bias, -3.0)
-        self._role_masks = _masks(_ROLES, [ROLES[kind] for kind in _KINDS])
-        self._relation_masks = _masks(_RELATIONS, [(None, *RELATIONS.get(k, ())) for k in _KINDS])
+        relations = [(None, *RELATIONS.get(kind, ())) for kind in _KINDS]
+        self._role_masks = nn.Buffer(_masks(_ROLES, [ROLES[kind] for kind in _KINDS]))
+        self._relation_masks = nn.Buffer(_masks(_RELATIONS, relations))
 
     @property
     def trained(self) -> dict[str, nn.Parameter]:
         return {name: each for name, each in self.named_parameters() if each.requires_grad}
 
     @property
+    def outputs(self) -> list[nn.Parameter]:
+        """The weights of the layers that give the logits."""
+        layers = self.marks, self.acts, self.signals, self.roles, self.relations
+        return [weights for layer in layers for weights in layer.parameters()]
+
+    @property
     def arrays(self) -> NamedArrays:
         """The trained weights, in half precision."""
-        return {name: each.detach().half().numpy() for name, each in self.trained.items()}
+        return {name: each.detach().half().cpu().numpy() for name, each in self.trained.items()}
 
     def restore(self, arrays: NamedArrays) -> None:
         with torch.no_grad():
             for name, weights in self.trained.items():
-                weights.copy_(torch.tensor(arrays[name]))
+                weights.copy_(self._tensor(arrays[name].astype(np.float32)))
 
     def finished(self) -> "TaggerNetwork":
         """Merge the adapter into the encoder. Tagging is then quicker, but training is over."""
@@ -107,7 +116,7 @@ class TaggerNetwork(nn.Module):
     def loss(self, batch: Sequence[Example]) -> Tensor:
         """The sum of all heads' losses on a batch, in nats."""
         words, messages = self._read([example.words for example in batch])
-        marks = torch.full(words.shape[:2], -100)
+        marks = np.full(words.shape[:2], _NO_WORD)
         places, spans = [], []
         for row, (own, tagged) in enumerate(batch):
             marks[row, : len(own)] = 0
@@ -119,25 +128,27 @@ class TaggerNetwork(nn.Module):
                     marks[row, covered.start] = 2 * kind + 1
                     places.append(_Place(row, covered[0], covered[-1], kind))
                     spans.append(span)
-        choices = [
+        choices: list[tuple[Tensor, Any]] = [
             (self.marks(words).flatten(0, 1), marks.flatten()),
-            (self.acts(messages), torch.tensor([ACTS.index(each.tagged.act) for each in batch])),
+            (self.acts(messages), [ACTS.index(each.tagged.act) for each in batch]),
         ]
         if spans:
             roles, relations = self._about_spans(words, messages, places)
             choices += [
-                (roles, torch.tensor([_ROLES.index(span.role) for span in spans])),
-                (relations, torch.tensor([_RELATIONS.index(span.relation) for span in spans])),
+                (roles, [_ROLES.index(span.role) for span in spans]),
+                (relations, [_RELATIONS.index(span.relation) for span in spans]),
             ]
-        signals = torch.tensor([[float(s in e.tagged.signals) for s in SIGNALS] for e in batch])
+        signals = self._tensor([[float(s in e.tagged.signals) for s in SIGNALS] for e in batch])
         loss = binary_cross_entropy_with_logits(self.signals(messages), signals, reduction="sum")
-        return loss + sum(cross_entropy(*choice, reduction="sum") for choice in choices)
+        for logits, targets in choices:
+            loss = loss + cross_entropy(logits, self._tensor(targets), reduction="sum")
+        return loss
 
     @torch.inference_mode()
     def tagged(self, text: str, own: Sequence[Word]) -> Tagged:
         """Tag some words of a text. They are read alone, since a batch would round differently."""
         words, messages = self._read([own])
-        logs = self.marks(words)[0].log_softmax(1).numpy()
+        logs = self.marks(words)[0].log_softmax(1).cpu().numpy()
         marks = _likeliest_marks(logs)
         places = list[_Place]()
         for at, mark in enumerate(marks):
@@ -177,34 +188,41 @@ class TaggerNetwork(nn.Module):
             columns = np.array([word.features for word in words for _ in word.pieces]) + offsets
             features[row, np.arange(1, len(own) + 1)[:, None], columns] = 1
             firsts[row, : len(words)] = [*accumulate([1, *(len(w.pieces) for w in words[:-1])])]
-        ids, given, places = map(torch.from_numpy, (pieces, features, firsts))
+        # A feature's usual value adds nothing, or its drift would drown the words' own vectors.
+        features[:, :, offsets] = 0
+        ids, given, places = map(self._tensor, (pieces, features, firsts))
         layers = self.encoder(
             inputs_embeds=self.encoder.get_input_embeddings()(ids) + given @ self.features_in,
             attention_mask=ids != 0,
             output_hidden_states=True,
         ).hidden_states
+        last, is_piece = self.norm(layers[-1]), (ids != 0)[..., None]
         # A sentence encoder's last layer blurs its words. The middle one still tells them apart.
-        known = torch.cat([layers[-1], layers[len(layers) // 2], given], 2)
+        known = torch.cat([last, self.norm(layers[len(layers) // 2]), 4 * given], 2)
         is_word = (places > 0)[..., None]
-        vectors = self.dropout(known[torch.arange(len(batch))[:, None], places])
+        vectors = self.dropout(known.take_along_dim(places[..., None], 1))
         vectors = gelu(self.words(vectors)) * is_word
         vectors = (vectors + gelu(self.neighbours(vectors.mT).mT)) * is_word
         largest = vectors.masked_fill(~is_word, _IMPOSSIBLE).amax(1)
-        pooled = torch.cat([layers[-1][:, 0], vectors.sum(1) / is_word.sum(1), largest], 1)
+        sentence = (last * is_piece).sum(1) / is_piece.sum(1)
+        pooled = torch.cat([sentence, vectors.sum(1) / is_word.sum(1), largest], 1)
         return vectors, self.message(self.dropout(pooled))
 
     def _about_spans(
         self, words: Tensor, messages: Tensor, places: Sequence[_Place]
     ) -> tuple[Tensor, Tensor]:
         """Give each span's logits for the roles and for the relations that its kind can have."""
-        rows, firsts, lasts, kinds = torch.tensor(places).T
+        rows, firsts, lasts, kinds = self._tensor(places).T
         sums = words.cumsum(1)
         first, last = words[rows, firsts], words[rows, lasts]
         mean = (sums[rows, lasts] - sums[rows, firsts] + first) / (lasts - firsts + 1)[:, None]
-        known = [first, last, mean, messages[rows], torch.eye(len(_KINDS))[kinds]]
+        known = [first, last, mean, messages[rows], one_hot(kinds, len(_KINDS))]
         spans = self.span(torch.cat(known, 1))
         roles = self.roles(spans) + self._role_masks[kinds]
         return roles, self.relations(spans) + self._relation_masks[kinds]
+
+    def _tensor(self, values: Any) -> Tensor:
+        return torch.as_tensor(values, device=self.features_in.device)
 
 
 def _masks(names: Sequence[str | None], allowed: Sequence[Sequence[str | None]]) -> Tensor:

@@ -56,6 +56,8 @@ def _as_sentences(tagged: Tagged, random: Random) -> Tagged:
 
 
 def _without_punctuation(tagged: Tagged, random: Random) -> Tagged:
+    if "no" in tagged.signals:  # "No, comedy" wants what "no comedy" refuses.
+        return tagged
     return rewritten(tagged, lambda w, span: w if span else re.sub(r"[,.!?](?= |$)", "", w))
 
 

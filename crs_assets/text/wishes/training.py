@@ -13,11 +13,13 @@ from crs_assets.core.settings.fields import Weights
 from crs_assets.text.wishes.features import windows
 from crs_assets.text.wishes.generating import Source
 from crs_assets.text.wishes.hints import HINT_KINDS, Hint
+from crs_assets.text.wishes.muon import Muon
 from crs_assets.text.wishes.network import Example, TaggerNetwork
 from crs_assets.text.wishes.tagger import ENCODER, Tagger, TaggerCard, TaggerEpoch, tagged_by
 from crs_assets.text.wishes.tags import Tagged
 
-_PIECES_IN_A_BATCH = 384
+_PACE_OF_OUTPUTS, _PACE_OF_VECTORS = 2.0, 0.3
+"""Multiples of the learning rate: for the last layers, and for biases, norms and embeddings."""
 _WARMUP_SHARE = 0.05
 _NO_HINTS, _LOST_HINT, _FALSE_HINT = 0.06, 0.15, 0.2
 """The chances that a message has no hints, that one hint is lost, and that a false one is added."""
@@ -29,6 +31,11 @@ class Schedule(NamedTuple):
     epochs: int
     learning_rate: float
     seed: int
+    batch_size: int = 384
+    """The most word pieces in a batch."""
+    dropout: float = 0.0
+    """The dropout inside the encoder, which on a CPU adds a quarter to the time."""
+    device: str = "cpu"
 
     def rate_at(self, share: float) -> float:
         """The learning rate after a share of the training: it rises briefly, and falls to zero."""
@@ -46,12 +53,11 @@ def trained_tagger(
     """Train on messages that the sources draw afresh for each epoch, and keep the last weights."""
     random = Random(schedule.seed)
     checks = [(m, each.hints(m.text)) for each in validation for m in each.draw(Random("checks"))]
-    with torch.random.fork_rng([]), torch.device("cpu"):
+    with torch.random.fork_rng([]):
         torch.manual_seed(schedule.seed)
-        network = start.new_network() if start else TaggerNetwork(Weights(ENCODER))
-        optimizer = torch.optim.AdamW(
-            network.trained.values(), betas=(0.9, 0.98), weight_decay=0.0, fused=True
-        )
+        dropout = schedule.dropout
+        network = start.new_network(dropout) if start else TaggerNetwork(Weights(ENCODER), dropout)
+        learner = _Learner(network.to(schedule.device))
         card = TaggerCard(
             encoder_checksum=network.encoder_checksum,
             learnt_from={},
@@ -67,11 +73,14 @@ def trained_tagger(
                 for message in messages:
                     hints = _unreliable(source.hints(message.text), message.text, random)
                     examples += _examples(network, message, hints)
-            card.learnt_from, batches = dict(counts), _batches(examples, random)
+            card.learnt_from, batches = (
+                dict(counts),
+                _batches(examples, schedule.batch_size, random),
+            )
             network.train()
             for step, batch in enumerate(batches):
                 share = (epoch + (step + 0.5) / len(batches)) / schedule.epochs
-                total += _learn(network, optimizer, batch, schedule.rate_at(share))
+                total += learner.learn(batch, schedule.rate_at(share))
                 progress(round(100 * share), 100, f"percent, epoch {epoch + 1}")
             network.eval()
             n_right = sum(tagged_by(network, m.text, hints) == m for m, hints in checks)
@@ -86,16 +95,32 @@ def trained_tagger(
     return Tagger(card, network.arrays)
 
 
-def _learn(
-    network: TaggerNetwork, optimizer: torch.optim.Optimizer, batch: list[Example], rate: float
-) -> float:
-    optimizer.param_groups[0]["lr"] = rate
-    optimizer.zero_grad()
-    loss = network.loss(batch)
-    loss.backward()
-    torch.nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], 1.0, foreach=True)
-    optimizer.step()
-    return loss.item()
+class _Learner:
+    """Takes the steps of a training: by Muon for the hidden layers, and by Adam for the rest."""
+
+    def __init__(self, network: TaggerNetwork) -> None:
+        self._network, self._weights = network, list(network.trained.values())
+        outputs = network.outputs
+        inner = [each for each in self._weights if all(each is not other for other in outputs)]
+        hidden = {each for each in inner if each.ndim > 1 and each is not network.features_in}
+        self._muon = Muon(each for each in inner if each in hidden)
+        groups = [
+            {"params": outputs, "pace": _PACE_OF_OUTPUTS},
+            {"params": [each for each in inner if each not in hidden], "pace": _PACE_OF_VECTORS},
+        ]
+        self._adam = torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
+
+    def learn(self, batch: list[Example], rate: float) -> float:
+        """Learn from one batch, and return the sum of its messages' losses."""
+        self._network.zero_grad()
+        loss = self._network.loss(batch)
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self._weights, 1.0, foreach=True)
+        for group in self._adam.param_groups:
+            group["lr"] = rate * group["pace"]
+        self._adam.step()
+        self._muon.step(rate)
+        return loss.item()
 
 
 def _examples(network: TaggerNetwork, message: Tagged, hints: Iterable[Hint]) -> Iterator[Example]:
@@ -116,12 +141,12 @@ def _unreliable(hints: Sequence[Hint], text: str, random: Random) -> list[Hint]:
     return kept
 
 
-def _batches(examples: list[Example], random: Random) -> list[list[Example]]:
+def _batches(examples: list[Example], size: int, random: Random) -> list[list[Example]]:
     """Group examples of about one length, so that little is padding, and shuffle the groups."""
     lengths = [2 + sum(len(word.pieces) for word in example.words) for example in examples]
     batches: list[list[Example]] = [[]]
     for at in sorted(range(len(examples)), key=lambda at: (lengths[at], random.random())):
-        if (len(batches[-1]) + 1) * lengths[at] > _PIECES_IN_A_BATCH:
+        if (len(batches[-1]) + 1) * lengths[at] > size:
             batches.append([])
         batches[-1].append(examples[at])
     random.shuffle(batches)
