@@ -90,7 +90,7 @@ class ChatPage(_Page):
         keys, first = list(self.pipelines), self._first
         with gr.Blocks(title=f"{self.study}: chat", analytics_enabled=False) as page:
             id, said, box = self._top(is_blind=False)
-            form_is_for = gr.Textbox(visible=False)
+            form_is_for = gr.Textbox(keys[0], visible=False)
             with gr.Row(equal_height=True):
                 chosen = gr.Dropdown(
                     keys, value=keys[0], label="Pipeline", container=False, scale=3
@@ -114,8 +114,7 @@ class ChatPage(_Page):
             arguments, kept = [form_is_for, form, *fields], f"sessionStorage['{self.study} form']"
             restoring = {"js": f"() => {kept} ?? ''", **QUIET}
             page.load(self._restored, form_is_for, [chosen, debug, *arguments], **restoring)
-            # Until the form is restored, `form_is_for` is empty and its defaults are not kept.
-            keep = f"(...values) => {{ if (values[0]) {kept} = JSON.stringify(values); }}"
+            keep = f"(...values) => {{ {kept} = JSON.stringify(values); }}"
             keeping = {"fn": None, "inputs": [form_is_for, debug, *fields], "js": keep}
             gr.on([each.change for each in (debug, *fields)], **keeping, **EVERY_TIME)
             choosing = chosen.change(self._values_of, [chosen, form_is_for], arguments, **QUIET)
@@ -127,11 +126,11 @@ class ChatPage(_Page):
         """Fill the form with a newly chosen pipeline's own arguments."""
         return gr.skip() if key == form_is_for else self._form(key)
 
-    def _restored(self, kept: str) -> list[Any]:
+    def _restored(self, kept: str) -> Any:
         """Set the form as the tab has kept it, unless the server no longer has that pipeline."""
         key, is_debugging, *values = json.loads(kept or "[null, null]")
         if key not in self.pipelines or len(values) != len(Arguments.model_fields):
-            key, is_debugging, values = next(iter(self.pipelines)), self.starts_in_debug, []
+            return gr.skip()
         return [key, is_debugging, *self._form(key, values)]
 
     def _form(self, key: str, values: Sequence[Any] = ()) -> list[Any]:
