@@ -108,7 +108,8 @@ class GroundingCheck:
             words = sentence[start:end]
             if kind != "value" or any(words.lower() in (i.overview or "").lower() for i in items):
                 continue
-            value = Condition(tuple(lexicon.value(words)))
+            (facts,), _ = lexicon.values_of(sentence, start, end, kind)
+            value = Condition(tuple(facts))
             if not any(index.meets(item.item_id, value) for item in items):
                 return False
         return self._has_known_names(sentence)

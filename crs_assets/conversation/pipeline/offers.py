@@ -64,7 +64,8 @@ class Offers:
             return Ranking(self.ranked(size))
         # A recommender that needs liked items cannot serve "something from the 80s".
         would_guess = not self.state.has_a_taste and self.recommender.needs_a_like
-        if self.has_something_to_go_on and not would_guess and (offered := self.ranked(size)):
+        offered = self.ranked(size) if self.has_something_to_go_on and not would_guess else []
+        if offered and not self._misses_the_only_wish(offered):
             return Ranking(offered)
         offered = self._new_among(self.knowledge.known(self.knowledge.by_popularity), size)
         return Ranking(offered, is_stand_in=bool(offered))
@@ -104,6 +105,14 @@ class Offers:
         if found.is_stand_in and self.knowledge.has_popularity:
             yield remarks.BY_POPULARITY
         yield from remarks.claim(self.claimed(found.items), len(found.items))
+
+    def _misses_the_only_wish(self, offered: Sequence[str]) -> bool:
+        """Whether a subject is all there is to go by, and only items beyond the list have it."""
+        if self.state.has_a_like or self.reads_anything:
+            return False
+        meeting, subjects = self.knowledge.index.meeting, self.state.wishes.subjects
+        about_it = set[str]().union(*(meeting([mentioning(subject)]) for subject in subjects))
+        return about_it.isdisjoint(offered) and not about_it.isdisjoint(self.selection.items)
 
     def _new_among(self, order: Iterable[str], size: int) -> list[str]:
         knowledge, taken, found = self.knowledge, set[str](), list[str]()

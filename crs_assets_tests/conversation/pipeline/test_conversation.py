@@ -140,7 +140,7 @@ def test_a_wish_that_clashes_with_a_later_one_is_dropped_aloud(cinema):
     [
         (["i liked the second one"], [0, 1, 0]),
         (["I loved the first one but not the third"], [2, 0, -1]),
-        (["loved it", "the last one"], [0, 0, 1]),
+        (["loved it", "the last one"], [0, 0, 2]),
         (["not those"], [-1, -1, -1]),
         ([("more", {"3": 1, "4": -1})], [0, 1, -1]),
         ([("more", {"3": 1}), ("more", {"3": 0})], [0, 0, 0]),

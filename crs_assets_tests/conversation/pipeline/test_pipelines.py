@@ -12,7 +12,8 @@ from crs_assets_tests.support import films, hub
 from crs_assets_tests.support.gateway import answer, error, streamed
 from crs_assets_tests.support.talking import RETRIEVERS, talking_workspace
 
-SAID = "I loved Silent Harbour, and I hated Lucky Planet. Maybe a story about sailors"
+TASTE = "I loved Silent Harbour, and I hated Lucky Planet."
+SAID = f"{TASTE} Maybe a story about sailors"
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +129,7 @@ class Listing:
 def test_a_reply_never_shows_another_title_even_while_it_streams(quick, stray):
     sound = f"As you liked Silent Harbour, try {films.title(29)}."
     own = quick.with_modules(recommender=Listing(), generator=Saying(f"{sound} {stray} Enjoy!"))
-    turns = list(own.stream(SAID))
+    turns = list(own.stream(TASTE))
     assert [each.item_id for each in turns[0].recommendations] == ["129", "128"]
     assert turns[-1].text.split() == f"{sound} Enjoy!".split()
     assert len({turn.text for turn in turns}) > 3
@@ -140,7 +141,7 @@ def test_a_reply_never_shows_another_title_even_while_it_streams(quick, stray):
 def test_fill_blank_writes_slots_and_then_fills_them(talk):
     writer = Saying("Start with [ITEM], then [item]. Or else [ITEM].")
     slots = load_pipeline(folder_of(talk, "slots"))
-    turn = slots.with_modules(recommender=Listing(), generator=writer).reply(SAID)
+    turn = slots.with_modules(recommender=Listing(), generator=writer).reply(TASTE)
     assert writer.offered == ["[ITEM]"] * 2
     assert turn.text == f"Start with {films.title(29)}, then {films.title(28)}."
 
@@ -148,10 +149,10 @@ def test_fill_blank_writes_slots_and_then_fills_them(talk):
 @pytest.mark.system
 def test_a_real_model_streams_after_the_recommendations_and_is_asked_once(talk):
     written = load_pipeline(folder_of(talk, "written")).with_arguments(strategy="encouragement")
-    first, *_, last = written.stream(SAID)
+    first, *_, last = written.stream(TASTE)
     assert (first.text, first.recommendations) == ("", last.recommendations)
     assert any(each.title[:-7] in last.text for each in last.recommendations)
-    assert written.reply(SAID).text == last.text
+    assert written.reply(TASTE).text == last.text
     calls = "FROM ledger.calls JOIN ledger.prompts USING (prompt_hash) WHERE max_tokens = 40"
     assert "urge them to try" in talk.value(f"SELECT messages[-1].content {calls}")
 
@@ -173,7 +174,7 @@ def test_a_served_model_links_and_streams_while_a_preview_shows(talk, hosted, ga
     gateway.script = lambda s: (
         streamed(*pieces) if s.body.get("stream") else answer("Last Planet | 1")
     )
-    preview, chosen, *_, last = hosted.stream(SAID)
+    preview, chosen, *_, last = hosted.stream(TASTE)
     assert preview.is_preview and preview.recommendations[0].title.startswith("Silent")
     assert chosen.recommendations[0].title.startswith("Last")
     assert last.text.startswith("That is a fine choice. You might enjoy Last")

@@ -123,7 +123,7 @@ def test_what_the_data_cannot_meet_is_said_for_as_long_as_it_holds(shop):
     alone, beside = talk(shop, "something for my 6 year old", "a speaker")
     assert not alone.recommendations and "cannot check for “my 6 year old”" in alone.text
     assert beside.unmet == ("my 6 year old",) and "still cannot check" in beside.text
-    (card, _) = shop.recommend("a speaker for my 6 year old")
+    card, *_ = shop.recommend("a speaker for my 6 year old")
     assert card.reason.startswith("Speaker, as you asked. I cannot check for “my 6 year old”")
 
 
