@@ -21,7 +21,7 @@ _WORDINGS = {
     "year": "{title} came out in {values}.",
 }
 """The sentence for each topic whose answer is a list of facts."""
-_MISSING = {"plot": "description", "director": "name"}
+_MISSING = {"plot": "has no description for", "director": "does not say who made"}
 _EXTREMES = {(YEAR, 1): "newest", (YEAR, -1): "oldest"}
 _YES_AND_NO = {YES: "yes", "false": "no"}
 _NOTHING_SHARED = "It came next in the ranking. I know of nothing that it shares with your wishes."
@@ -85,8 +85,8 @@ def _values(item: str, topic: str, state: State, knowledge: Knowledge) -> list[s
 
 def _on_a_topic(topic: str, values: dict[str, list[str]], knowledge: Knowledge) -> Iterator[str]:
     if not any(values.values()):
-        missing, which = _MISSING.get(topic, topic), _which(list(values), knowledge)
-        yield f"I don't know: the catalogue has no {missing} for {which}."
+        missing = _MISSING.get(topic, f"has no {topic} for")
+        yield f"I don't know: the catalogue {missing} {_which(list(values), knowledge)}."
         yield from _overview(list(values), knowledge) if topic == "plot" else ()
         return
     for item, of_item in values.items():
@@ -107,9 +107,11 @@ def _on_an_attribute(
     if not (relation := asked.attribute):
         yield f"I don't know. The catalogue has nothing on “{asked.words}”."
         yield from _overview(about, knowledge)
-    elif asked.extreme and relation in knowledge.index.numbers and len(about) != 1:
-        fitting = knowledge.index.meeting(state.wishes.conditions)
-        items = about or [item for item in knowledge.by_popularity if item in fitting]
+    elif asked.extreme and relation in knowledge.index.numbers:
+        items = about if len(about) > 1 else list(state.context.offered)
+        if not items:
+            fitting = knowledge.index.meeting(state.wishes.conditions)
+            items = [item for item in knowledge.by_popularity if item in fitting]
         yield _extreme(relation, asked.extreme, items, knowledge)
     else:
         for item in about:

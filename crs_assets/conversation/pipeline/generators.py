@@ -19,6 +19,7 @@ from crs_assets.conversation.pipeline.interfaces import (
     plain_messages,
 )
 from crs_assets.conversation.pipeline.knowledge import Knowledge
+from crs_assets.conversation.pipeline.questions import KNOW_ANY, UNDERSTOOD
 from crs_assets.conversation.pipeline.saved import SavedPipeline
 from crs_assets.conversation.section import PipelineSpec
 from crs_assets.core.progress import silent
@@ -48,11 +49,11 @@ STRATEGY_SENTENCES = {
     "similarity": "Your taste is close to mine.",
     "encouragement": "You have good taste, so do give one a go!",
     "offer_help": "I am glad to keep looking until something fits.",
-    "preference_confirmation": "Have I understood what you are after?",
+    "preference_confirmation": UNDERSTOOD,
     "self_modeling": "In your place I would start with the first.",
     "credibility": "I went by what the catalogue records of each.",
     "opinion_inquiry": "What matters most to you?",
-    "experience_inquiry": "Do you know any of them already?",
+    "experience_inquiry": KNOW_ANY,
 }
 """What the template generator says, for each social strategy."""
 _ROLE = "You are a friendly recommender. Reply in two or three short sentences."

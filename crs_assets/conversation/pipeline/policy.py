@@ -112,6 +112,7 @@ def _which(state: State) -> str:
     if reading.act == "reaction" and reading.signals == {"like"}:
         return f"Glad to hear it! {questions.WHICH_OR_MORE}"
     how = f"Give its name, or its number from 1 to {n_offered}." if n_offered else "Give its name."
+    how += " You can also say “all of them”." if "seen" in reading.signals else ""
     return f"{questions.WHICH_ONE} {how}"
 
 
@@ -146,6 +147,10 @@ def _comment(state: State, can_recommend: bool, opening: str) -> str | None:
         return None
     if question.obstacle and "yes" not in signals:
         return f"Then I keep it. {questions.WHAT_IS_WRONG}"
+    if question.expects is Expects.CONFIRMATION and "no" in signals:
+        return f"Sorry. {questions.WHAT_IS_WRONG}"
+    if question.expects in (Expects.CONFIRMATION, Expects.KNOWN_ITEMS):
+        return f"Good. {what_next}" if signals & {"yes", "no"} else what_next
     if question.expects is not Expects.NOTHING:
         return None
     turns_down_the_list = "no" in signals and state.all_offered and not state.context.focus

@@ -23,6 +23,8 @@ WHAT_IS_WRONG = "What should be different?"
 WHAT_NEXT = "Shall I suggest more? You can also ask about one of these, or change your wish."
 WHICH_ONE = "Which one do you mean?"
 WHICH_OR_MORE = "Tell me which one, and I will look for more like it. Or shall I just go on?"
+KNOW_ANY = "Do you know any of them already?"
+UNDERSTOOD = "Have I understood what you are after?"
 _WHAT_FOR = "What are you looking for?"
 
 
@@ -36,6 +38,8 @@ class Expects(Enum):
     ITEM = auto()
     CONSENT = auto()
     """A yes or a no: to more items, or else to dropping a condition."""
+    KNOWN_ITEMS = auto()
+    CONFIRMATION = auto()
 
 
 class Question(NamedTuple):
@@ -67,6 +71,12 @@ def what_do_you_like(knowledge: Knowledge) -> str:
     nouns = filter(None, [lexicon.kind, person, DECADE if knowledge.catalog.year_of else None])
     ways = [f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}" for noun in nouns]
     return f"{_WHAT_FOR} Tell me {listed(['something that you liked', *ways], 'or')}."
+
+
+def question_after_a_list(reply: str) -> Question:
+    """Recognise the question that a strategy has put at the end of a reply with items."""
+    kinds = {KNOW_ANY: Expects.KNOWN_ITEMS, UNDERSTOOD: Expects.CONFIRMATION}
+    return Question(next((kinds[end] for end in kinds if reply.endswith(end)), Expects.NOTHING))
 
 
 def question_in(reply: str, asks: Sequence[str], conditions: Conditions) -> Question:

@@ -27,7 +27,8 @@ def reason_for(item: str, state: State, knowledge: Knowledge) -> str:
     _, likeness = max(likenesses, key=lambda weighted: weighted[0], default=(0, ""))
     met = dict.fromkeys(words for each in wanted for words in _met(item, each, knowledge))
     asked = ", ".join(words for words in met if words.lower() not in likeness.lower())
-    return f"{asked and f'{asked[0].upper()}{asked[1:]}, as you asked.'} {likeness}".strip()
+    sentences = filter(None, [asked and f"{asked}, as you asked.", likeness])
+    return " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences)
 
 
 def how_it_was_ranked(state: State, knowledge: Knowledge, is_stand_in: bool) -> str:

@@ -168,6 +168,22 @@ def test_reactions_are_taken_as_a_person_would_take_them(films):
     assert films.reply("hi! long day lol").text.startswith("Hello! What are you looking for?")
 
 
+def test_yes_and_no_answer_the_question_that_a_strategy_adds(films):
+    asking = films.with_arguments(strategy="experience_inquiry")
+    first, which, rest = talk(asking, FUNNY, "yes", "the second one")
+    assert first.text.endswith("Do you know any of them already?") and "Which one" in which.text
+    assert state(rest)["seen"] == names(first)[1:2] and rest.recommendations
+    assert talk(asking, FUNNY, "no")[-1].text.startswith("Good. Shall I suggest more?")
+    confirming = films.with_arguments(strategy="preference_confirmation")
+    assert talk(confirming, FUNNY, "no")[-1].text == "Sorry. What should be different?"
+
+
+def test_a_subject_comes_first_and_is_claimed_only_where_it_is_found(films):
+    turn = films.reply("something about sharks")
+    assert titles(turn)[0] == "Jaws" and "confirm “sharks” only for number 1." in turn.text
+    assert ["as you asked" in each.reason for each in turn.recommendations] == [True, False, False]
+
+
 def test_the_recommender_is_told_the_title_that_the_state_has(films):
     class Listening:
         def recommend(self, messages, attitudes, excluded):

@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from crs_assets.conversation.pipeline.interfaces import Conversation, Understanding
 from crs_assets.conversation.pipeline.knowledge import Knowledge
-from crs_assets.conversation.pipeline.questions import Expects, Question, question_in
+from crs_assets.conversation.pipeline.questions import Question, question_after_a_list, question_in
+from crs_assets.conversation.pipeline.understanding import follow_ups
 from crs_assets.conversation.pipeline.understanding.wishes import Wishes, words_of_wishes
 from crs_assets.conversation.section import Arguments, PipelineSpec
 from crs_assets.text.wishes.conditions import Add, described
 from crs_assets.text.wishes.reading import Cause, Context, Reading, Unmet
-
-_ATTITUDE_OF = {"dislike": -1, "like": 1, "chooses": 1, "seen": 0}
-_CONSENTS = frozenset({"yes", "like", "noted"})
 
 
 @dataclass(frozen=True)
@@ -113,7 +112,7 @@ class Tracker:
         state.used |= knowledge.with_duplicates([*listed, *(i for m in mentions for i in m.items)])
         if offered := knowledge.known(listed):
             state.context = replace(state.context, offered=offered, focus=())
-            state.question = Question()
+            state.question = question_after_a_list(text)
             state.all_offered.update(offered)
             state.attitudes = dict.fromkeys(offered, 0) | state.attitudes
         else:
@@ -134,12 +133,15 @@ class Tracker:
         knowledge = self.knowledge
         reading = knowledge.reading_of(understanding, text, state.context)
         state.written_out.append(knowledge.written_out(text, reading.mentions))
-        if _only_picks_items(reading, text, state):
-            reading = self._completed(state, tuple(reading.opinions), understanding)
+        reading = follow_ups.as_an_answer(reading, text, state.question, state.context.offered)
+        if follow_ups.only_picks_items(
+            reading, text, state.reading, state.question, state.all_offered
+        ):
+            read_again = partial(knowledge.reading_of, understanding, state.text)
+            context = replace(state.context, focus=tuple(reading.opinions))
+            reading = follow_ups.completed(state.reading, context, read_again)
         else:
             state.text = text
-        if _consents(reading, state.question):
-            reading = replace(reading, signals=frozenset({"yes"}), pointed_at={}, is_unclear=False)
         state.reading = reading = self._heeded(reading)
         self._note_opinions(state, reading)
         for words in words_of_wishes(reading):
@@ -150,31 +152,6 @@ class Tracker:
         given_up = state.question.obstacle if "yes" in reading.signals else None
         state.wishes = state.wishes.after(reading, given_up, state.used, knowledge)
         state.context = replace(state.context.after(reading), conditions=state.wishes.conditions)
-
-    def _completed(
-        self, state: State, picked: tuple[str, ...], understanding: Understanding
-    ) -> Reading:
-        """Say the previous message again of other items, as "and the third?" does."""
-        earlier = state.reading
-        if earlier.is_unclear:
-            context = replace(state.context, focus=picked)
-            again = self.knowledge.reading_of(understanding, state.text, context)
-            if not again.is_unclear:
-                return again
-        attitude = next((_ATTITUDE_OF[s] for s in _ATTITUDE_OF if s in earlier.signals), None)
-        if earlier.act != "question" and attitude is None:
-            # There is nothing to complete, so the person is told what the items are.
-            return Reading(
-                "question", pointed_at=dict.fromkeys(picked), signals=frozenset({"plot"})
-            )
-        is_a_question = earlier.act == "question"
-        return Reading(
-            earlier.act,
-            earlier.signals,
-            pointed_at=dict.fromkeys(picked, None if is_a_question else attitude),
-            seen=picked if "seen" in earlier.signals else (),
-            asked=earlier.asked,
-        )
 
     def _heeded(self, reading: Reading) -> Reading:
         """Leave the genres to the recommender, as words, if `heeds_genres` is off."""
@@ -204,29 +181,6 @@ class Tracker:
             _set_last(state.attitudes, item, attitude)
         state.pointed_at.update(item for item, stated in reading.pointed_at.items() if stated)
         state.seen.update(reading.seen)
-
-
-def _only_picks_items(reading: Reading, text: str, state: State) -> bool:
-    """Whether a message does nothing but say which items are meant."""
-    if not reading.opinions or reading.edits or reading.subjects or reading.unmet:
-        return False
-    if reading.topics or reading.asked or not reading.signals.isdisjoint(_ATTITUDE_OF):
-        return False
-    if "points" in reading.signals:
-        return reading.opinions.keys() <= state.all_offered or state.reading.act == "question"
-    # After "Which one?", a bare title is the answer and no taste.
-    n_words_of_titles = sum(len(text[start:end].split()) for start, end, _ in reading.mentions)
-    is_bare = len(text.split()) <= n_words_of_titles or not any(reading.opinions.values())
-    return is_bare and state.question.expects is Expects.ITEM
-
-
-def _consents(reading: Reading, question: Question) -> bool:
-    """Whether a message only agrees to the last reply's offer, as "ok" or a thumb up does."""
-    is_plain = reading.act == "reaction" and not reading.named and reading.signals <= _CONSENTS
-    has_no_item = reading.is_unclear or not reading.pointed_at or bool(question.obstacle)
-    return (
-        question.expects is Expects.CONSENT and is_plain and has_no_item and bool(reading.signals)
-    )
 
 
 def _set_last(attitudes: dict[str, int], item: str, attitude: int) -> None:

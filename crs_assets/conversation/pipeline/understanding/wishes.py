@@ -17,7 +17,7 @@ from crs_assets.text.wishes.conditions import (
     applied,
 )
 from crs_assets.text.wishes.lexicon import key_of
-from crs_assets.text.wishes.reading import Reading, Unmet
+from crs_assets.text.wishes.reading import Cause, Reading, Unmet
 
 _FIRM_KINDS = "amount", "period", "audience"
 
@@ -86,7 +86,8 @@ def words_of_wishes(reading: Reading) -> list[str]:
 
 
 def _is_lasting(wish: Unmet) -> bool:
-    return wish.is_essential and (wish.is_refused or wish.kind in _FIRM_KINDS)
+    is_clear = wish.is_essential and wish.cause is not Cause.NOT_UNDERSTOOD
+    return is_clear and (wish.is_refused or wish.kind in _FIRM_KINDS)
 
 
 def _words_of(wishes: Iterable[Unmet]) -> list[str]:
