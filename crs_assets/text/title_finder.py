@@ -103,6 +103,8 @@ class TitleFinder:
             if span.words and span.is_latin and (spelt := self._typed.name_for(span)):
                 items = self._typed.items_of(spelt, span)
                 items += self._typed.shortened_to(spelt) if year else []
+                is_sure = year or self._typed.is_telling(span, spelt) or {*items} & {*offered}
+                items = items if is_sure else []
             items = self._of_year(items, year) if year else items
             if items := items or sorted(linked, key=self._rank.__getitem__):
                 return tuple(self._likeliest_first(list(dict.fromkeys(items)), span, offered))

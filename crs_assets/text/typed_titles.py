@@ -115,6 +115,10 @@ class TypedTitles:
     def shortened_to(self, name: str) -> list[str]:
         return sorted(self._short.get(name, ()), key=self._rank.__getitem__)
 
+    def is_telling(self, span: Span, name: str) -> bool:
+        """Whether a span is a whole name, or a rare enough piece of one, unlike "The Life"."""
+        return name in self._whole or span.rarity >= _LEAST_FOR_A_SHORT_NAME
+
     def is_meant(self, span: Span, name: str, item: str, is_offered: bool, has_year: bool) -> bool:
         """Whether a span is rare enough to be an item's title, given the words around it."""
         if _SENTENCE_BREAK.search(span.text, span.start, span.end):

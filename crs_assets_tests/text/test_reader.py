@@ -171,3 +171,26 @@ def test_a_claim_is_checked_where_the_catalogue_can(title, name, wanted, correct
 def test_in_another_script_only_titles_are_read():
     reading = FILMS.read("我很喜欢《Silent Harbour》不要恐怖片")
     assert list(reading.named) == ["100"] and not reading.edits
+
+
+@pytest.mark.parametrize(
+    ("markup", "conditions"),
+    [
+        ("[dating from the](period want) [80s](period want)", "the 1980s"),
+        ("[science](value want) [fiction](value want)", "Science Fiction"),
+        ("I like [Jo Keel](title like)", "Jo Keel"),
+        ("shot by [Max Orr](name want composer)", "Max Orr"),
+        ("the [director](attribute same cast) of [Silent Harbour](title named)", "Ada Quill"),
+        (
+            "[Silent Harbour](title like)'s [era](attribute same year), with [Jo Keel](name claim)",
+            "the 1970s, Jo Keel",
+        ),
+        (
+            "[Silent Harbour](title like) by [Cy Fenn](name claim). More [Cy Fenn](name want)",
+            "Ada Quill",
+        ),
+    ],
+)
+def test_a_slip_of_the_tagger_is_settled(markup, conditions):
+    reading = read(FILMS, markup)
+    assert described(reading.conditions) == conditions and not reading.unmet

@@ -35,7 +35,7 @@ _SAME_WORDS = {"colour": "color", "grey": "gray", "aluminium": "aluminum"}
 _ENDING = re.compile(r"(?<=\w{3})(ies|ie|y|s+es|es|e|s+)$")
 _NEXT_WORD = 8
 _RARITY_OF_A_WISH = 0.9
-_LETTERS_FOR_SLIPS = (5, 12)
+_LETTERS_FOR_SLIPS = (5, 12, 16)
 _CREDITS_OF_A_KNOWN_NAME = 4
 _RARITY_OF_A_SURNAME = 2.0
 _POSSESSIVE = re.compile(r"['\u2019]s$")
@@ -151,6 +151,11 @@ class Lexicon:
         if role == AUTHOR and not self._of_role[AUTHOR] and not self._of_role[CAST]:
             return self._of_role[DIRECTOR]
         return self._of_role.get(role or "", [])
+
+    @staticmethod
+    def role_named(words: str) -> str | None:
+        """Give the role of which these words are the usual name, such as `cast` for "actors"."""
+        return next((r for r, names in _ROLES.items() if re.fullmatch(names, words.lower())), None)
 
     def in_role(self, facts: Iterable[Fact], role: str | None) -> list[Fact]:
         """Keep those of a name's facts that fit the role which a text gives it."""

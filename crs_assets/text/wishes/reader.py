@@ -1,9 +1,8 @@
 """The one reader of wishes, which the chat, the graph retriever and scripted agents share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
-from itertools import pairwise
 from typing import Any
 
 from crs_assets.catalog.graph import CAST, DIRECTOR
@@ -12,23 +11,20 @@ from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH, METADAT
 from crs_assets.text.languages import OTHER_SCRIPT, Language, language_of
 from crs_assets.text.title_finder import FINDER, TitleFinder, TitleMention
 from crs_assets.text.title_names import spelling_key
-from crs_assets.text.wishes.amounts import numbers_in
-from crs_assets.text.wishes.conditions import YEAR
 from crs_assets.text.wishes.hints import hints_in
 from crs_assets.text.wishes.items import ItemIndex
-from crs_assets.text.wishes.lexicon import MAKER, PEOPLE, Lexicon
+from crs_assets.text.wishes.lexicon import MAKER, Lexicon
 from crs_assets.text.wishes.meanings import Wishes
 from crs_assets.text.wishes.message import LinkedMessage
 from crs_assets.text.wishes.pointers import Items
 from crs_assets.text.wishes.quantities import asked_for
 from crs_assets.text.wishes.reading import Asked, Cause, Context, Reading, Unmet
+from crs_assets.text.wishes.settling import as_an_answer, settled
 from crs_assets.text.wishes.tagger import TAGGER, Tagger
 from crs_assets.text.wishes.tags import Span, Tagged
 
 _MOST_TEXTS = 10_000
-_MOST_WORDS_OF_AN_ANSWER = 3
 _NO_CONTEXT = Context()
-_ROLE_OF_A_NAME = {"like": "want", "dislike": "refuse"}
 
 
 class WishReader:
@@ -74,8 +70,8 @@ class WishReader:
 
     def read_tagged(self, tagged: Tagged, context: Context = _NO_CONTEXT) -> Reading:
         """Read a message whose act and spans are known."""
-        tagged = self._as_an_answer(tagged, context.asked) or tagged
-        tagged = replace(tagged, spans=tuple(self._settled(tagged, span) for span in tagged.spans))
+        answer = as_an_answer(tagged, context.asked, self.lexicon)
+        tagged = answer or settled(tagged, self.finder, self.lexicon)
         message = LinkedMessage(tagged, context, self.finder, self.lexicon)
         reading = _with_its_items(message) if message.items else _with_implied_items(message)
         if tagged.act == "question":
@@ -90,53 +86,6 @@ class WishReader:
             spans = tuple(Span(start, end, "title", "named") for start, end, _ in titles)
             return Tagged(text, "request", spans=spans)
         return self._tagger.tag(text, hints_in(text, self.finder, self.lexicon, offered))
-
-    def _as_an_answer(self, tagged: Tagged, asked: str | None) -> Tagged | None:
-        """Tag a bare "50" or "red" as a wish for the attribute that was just asked about."""
-        words = tagged.text.strip(" .!\n")
-        if not asked or not 0 < len(words.split()) <= _MOST_WORDS_OF_AN_ANSWER or "?" in words:
-            return None
-        if asked in self.index.numbers:
-            is_read = tagged.of_kind("amount", "period")
-            kind = "period" if asked == YEAR else "amount"
-            if is_read or not numbers_in(words) or (len(words.split()) > 1 and tagged.spans):
-                return None
-        elif tagged.signals & {"yes", "no", "unsure", "surprise", "more"}:
-            return None
-        elif any(fact.relation == asked for fact in self.lexicon.name(words, [asked])):
-            kind = "name" if asked in self.lexicon.credits else "value"
-        else:
-            return None
-        start = tagged.text.index(words)
-        role = next((role for role in PEOPLE if asked in self.lexicon.relations_of(role)), None)
-        span = Span(start, start + len(words), kind, "want", role if kind == "name" else None)
-        return Tagged(tagged.text, "request", spans=(span,))
-
-    def _settled(self, tagged: Tagged, span: Span) -> Span:
-        """Correct the middle of a list with "or", and a title that is known only as a name."""
-        at = tagged.spans.index(span)
-        if at and span.role == "want" and _is_listed_before_an_or(tagged, tagged.spans[at - 1 :]):
-            return replace(span, role="or")
-        is_a_name = span.kind == "title" and self.lexicon.is_a_name(tagged.words_of(span))
-        if (
-            not is_a_name
-            or span.relation
-            or self.finder.items_at(tagged.text, span.start, span.end)
-        ):
-            return span
-        return Span(span.start, span.end, "name", _ROLE_OF_A_NAME.get(span.role, "named"))
-
-
-def _is_listed_before_an_or(tagged: Tagged, spans: Sequence[Span]) -> bool:
-    """Whether spans begin with a list of one kind such as "a, b or c"."""
-    for at, (last, span) in enumerate(pairwise(spans)):
-        if span.kind != last.kind or last.role != "want":
-            break
-        if span.role == "or":
-            return at > 0
-        if tagged.text[last.end : span.start].strip() != ",":
-            break
-    return False
 
 
 def _asked(spans: list[Span], message: LinkedMessage) -> tuple[Asked, ...]:
