@@ -28,10 +28,10 @@ from crs_assets.text.wishes.tags import Tagged
 from crs_assets.text.wishes.training import Schedule, trained_tagger
 
 COMMAND = "python scripts/train_tagger.py crs_arena_dial_open.json requests-sample.jsonl"
-SCHEDULE = Schedule(epochs=8, learning_rate=1.5e-3, seed=0)
-N_GENERATED = {"films": 5400, "books": 1200, "shops": 2400}
+SCHEDULE = Schedule(epochs=5, learning_rate=2e-3, seed=0, batch_size=512)
+N_GENERATED = {"films": 6600, "books": 1400, "shops": 3000}
 """How many messages each epoch generates for each kind of catalogue."""
-REPEATS_OF_A_CHAT_MESSAGE = 2
+REPEATS_OF_A_CHAT_MESSAGE = 3
 _ITEMS_OF_A_SHOP = 400
 _SYLLABLES = "ta vo ri lux mar en ko zen bel no va tek sol ar qui dex ly or fin ga".split()  # noqa: SIM905
 _SERIES = "Pro Max Air Mini Plus Classic Lite Ultra Studio Go One Prime Nova Trail Edge".split()  # noqa: SIM905
@@ -88,7 +88,7 @@ def as_they_are(maker: MessageMaker, messages: list[Tagged]) -> Source:
     return Source("validation", lambda random: messages, maker.hints)
 
 
-def main(messages: Path, requests: Path, folder: Path) -> None:
+def main(messages: Path, requests: Path, folder: Path, device: str) -> None:
     by_kind = makers()
     (films,), (books,) = by_kind["films"], by_kind["books"]
     chat = labelled_messages(messages)
@@ -101,7 +101,10 @@ def main(messages: Path, requests: Path, folder: Path) -> None:
         sources.append(maker.varied("RecBench+", labelled_requests(requests, domains=[domain])))
         validation.append(as_they_are(maker, labelled_requests(requests, VALIDATION, [domain])))
     tagger = trained_tagger(
-        sources, validation, SCHEDULE, after_epoch=lambda so_far: print(so_far.card.epochs[-1])
+        sources,
+        validation,
+        SCHEDULE._replace(device=device),
+        after_epoch=lambda so_far: print(so_far.card.epochs[-1]),
     )
     tagger.card.command = COMMAND
     tagger.save(folder)
@@ -112,4 +115,5 @@ if __name__ == "__main__":
     parser.add_argument("messages", type=Path)
     parser.add_argument("requests", type=Path)
     parser.add_argument("--folder", type=Path, default=SHIPPED)
+    parser.add_argument("--device", default="cpu", help="cuda trains on a GPU")
     main(**vars(parser.parse_args()))
