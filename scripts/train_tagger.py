@@ -85,7 +85,8 @@ def generated(by_kind: dict[str, list[MessageMaker]], grammar: Grammar) -> list[
 
 
 def as_they_are(maker: MessageMaker, messages: list[Tagged]) -> Source:
-    return Source("validation", lambda random: messages, maker.hints)
+    """Give every fifth of some messages, which is enough for a curve."""
+    return Source("validation", lambda random: messages[::5], maker.hints)
 
 
 def main(messages: Path, requests: Path, folder: Path, device: str) -> None:
