@@ -18,6 +18,8 @@ from crs_assets.text.wishes.tags import Tagged, escaped
 
 FOLDER = Path(__file__).with_name("templates")
 _WORDS = "words"
+_WEIGHTS = {"credits": 4, "rewordings": 2}
+"""How many times each line of a file counts, if its few lines teach what is hard to learn."""
 _TOKEN = re.compile(r"\{(\w+)(=?)\}|[<>/]|[^<>/{]+|\{")
 _SPARE_SPACE = re.compile(r" +(?=[ ,.?!])")
 Fillers = Mapping[str, Callable[[Random], str]]
@@ -61,7 +63,7 @@ class Grammar:
                     name, _, entries = line.partition(": ")
                     lists.setdefault(name, []).extend(entries.split(" / "))
                 else:
-                    templates.append(Template(path.stem, line))
+                    templates += [Template(path.stem, line)] * _WEIGHTS.get(path.stem, 1)
         return cls(templates, lists)
 
     def message(self, template: Template, fillers: Fillers, random: Random) -> Tagged:

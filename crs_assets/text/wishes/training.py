@@ -21,7 +21,7 @@ from crs_assets.text.wishes.tags import Tagged
 _PACE_OF_OUTPUTS, _PACE_OF_VECTORS = 2.0, 0.3
 """Multiples of the learning rate: for the last layers, and for biases, norms and embeddings."""
 _WARMUP_SHARE = 0.05
-_NO_HINTS, _LOST_HINT, _FALSE_HINT = 0.06, 0.15, 0.2
+_NO_HINTS, _LOST_HINT, _FALSE_HINT = 0.05, 0.12, 0.2
 """The chances that a message has no hints, that one hint is lost, and that a false one is added."""
 
 
