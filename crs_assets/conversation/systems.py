@@ -29,6 +29,7 @@ from crs_assets.recommenders.conversations import USUALLY_AT_ONCE, Conversation,
 from crs_assets.recommenders.handles import ModelInCases
 from crs_assets.study.components.assets import CATALOG
 from crs_assets.text.title_finder import FINDER, TitleFinder
+from crs_assets.text.wishes.tagger import SHIPPED_TAGGER
 
 TURN_VERSION = "4"
 """The version of the pipelines' code. Raise it when the same messages get another reply."""
@@ -135,6 +136,7 @@ class Opened(Need[MeasuredPipeline]):
         else:
             models = language_models_of(study, self.key).values()
             requirements.add(Ref(pipelines.name, (self.key,)), *map(Live, models))
+            requirements.add(SHIPPED_TAGGER)  # The pipeline's folder does not hold its weights.
 
     def build(self, inputs: Inputs) -> MeasuredPipeline:
         if isinstance(spec := inputs.setup.pipelines[self.key], ClassPipeline):

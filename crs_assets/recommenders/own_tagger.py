@@ -6,15 +6,11 @@ from typing import Annotated
 import polars as pl
 
 from crs_assets.columns import integer, number
-from crs_assets.core.needs import Derived, Given, setting
+from crs_assets.core.needs import Given, setting
 from crs_assets.core.settings.fields import Locate
 from crs_assets.core.step import step
 from crs_assets.core.storage.formats import Arrays, NamedArrays, Table
 from crs_assets.study.components.assets import (
-    CATALOG,
-    KNOWLEDGE_GRAPH,
-    METADATA,
-    POPULARITY,
     Locator,
     Reporter,
 )
@@ -26,6 +22,7 @@ from crs_assets.text.wishes.grammar import Grammar
 from crs_assets.text.wishes.items import ItemIndex
 from crs_assets.text.wishes.labelled import labelled_messages, labelled_requests, own_examples
 from crs_assets.text.wishes.lexicon import Lexicon
+from crs_assets.text.wishes.reader import ITEM_INDEX
 from crs_assets.text.wishes.tagger import SHIPPED_TAGGER, Tagger, shipped_digest
 
 TAGGER_FITS = Table(
@@ -41,7 +38,6 @@ TAGGER_FITS = Table(
     },
 )
 _IF_TRAINED = only_if(lambda study: study.tagger)
-_INDEX = Derived(ItemIndex, CATALOG, METADATA, KNOWLEDGE_GRAPH, POPULARITY)
 _MOST_FOR_VALIDATION = 200
 _REPEATS_OF_AN_EXAMPLE = 5
 
@@ -50,7 +46,7 @@ _REPEATS_OF_AN_EXAMPLE = 5
 def tagger(
     spec: Annotated[TaggerSpec, setting("tagger")],
     shipped: Annotated[Tagger, SHIPPED_TAGGER],
-    index: Annotated[ItemIndex, _INDEX],
+    index: Annotated[ItemIndex, ITEM_INDEX],
     finder: Annotated[TitleFinder, FINDER],
     item_word: Annotated[str, lambda study, part: Given("item word", study.dataset.item_word)],
     locate: Locator,
