@@ -34,6 +34,7 @@ CHILD = "for [my 6 year old](audience want)"
         (FILMS, [f"{COMEDY}, no [gore](value refuse)", "any [genre](attribute any)"], "not Horror"),
         (FILMS, [COMEDY, "[another kind](attribute other genre)"], "not Comedy"),
         (FILMS, ["[80s](period want)", "[after 1994](period want)"], "1995 or later"),
+        (FILMS, ["[70s](period want)", "nothing [pre 1990](period refuse)"], "not before 1990"),
         (FILMS, ["[80s](period want)", "any [year](attribute any year)"], ""),
         (CINEMA, [CHILD, "[funny](value want)"], "for a child of 6 (content rating G), Comedy"),
         (CINEMA, [CHILD, "[the kids](audience drop) are in bed"], ""),

@@ -100,7 +100,7 @@ class Pipeline:
     def warm_up(self) -> None:
         """Load what the first recommendations need, except for language models."""
         title = self._saved.knowledge.catalog.titles[0]
-        taker = self._taker(f'I liked "{title}". Something about love, please.')
+        taker = self._taker(f'I liked "{title}". Something about sailing, please.')
         if isinstance(taker, TurnTaker):
             taker.preview()
             if self._saved.manifest.is_trained_generator(taker.spec.generator):

@@ -212,7 +212,7 @@ class Amount(NamedTuple):
             return Range(attribute, first, first)
         bare = next((measure.bare for measure in MEASURES if measure.names(attribute)), None)
         if bare == 0 or _has(_ABOUT, self.words):
-            return Range(attribute, *(round(first * (1 + by), 2) for by in (-_ROUGHLY, _ROUGHLY)))
+            return roughly(attribute, first)
         return _beyond(attribute, first, bare) if bare else Range(attribute, first, first)
 
     def _factor(self, attribute: str, values: Sequence[float]) -> float:
@@ -248,6 +248,11 @@ def _direction_of(words: str, has_a_number: bool) -> int:
         return sign("more|most", "less|least") or -_has(_TOO, words)
     is_too_much = _has(_TOO, words) and not _has(NOT, words)
     return -direction if is_too_much or _has("less|lesser|least", words) else direction
+
+
+def roughly(attribute: str, number: float) -> Range:
+    margin = abs(number) * _ROUGHLY
+    return Range(attribute, round(number - margin, 2), round(number + margin, 2))
 
 
 def _beyond(attribute: str, end: float, direction: int, is_strict: bool = False) -> Range:

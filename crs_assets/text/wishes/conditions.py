@@ -88,6 +88,12 @@ class Condition:
             return f"for {self.audience} ({relations} {values})"
         if self.is_refused and self.attributes == {SUBJECT}:
             return f"no {words}"
+        if self.is_refused and isinstance(years := self.options[0], Range) and not years.is_closed:
+            # "Not 1989 or earlier" would be misread.
+            if years.relation == YEAR and years.low == -inf:
+                return f"not before {years.high + 1:.0f}"
+            if years.relation == YEAR:
+                return f"not after {years.low - 1:.0f}"
         return f"not {words}" if self.is_refused else words
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from crs_assets.catalog.graph import Fact
 from crs_assets.catalog.roles import has_a_lead
 from crs_assets.catalog.titles import listed
+from crs_assets.text.wishes.amounts import roughly
 from crs_assets.text.wishes.conditions import YEAR, Option, Range
 from crs_assets.text.wishes.items import ItemIndex
 from crs_assets.text.wishes.lexicon import MAKER
@@ -20,7 +21,6 @@ _THE_LEAD = re.compile(
     r"|(?:the|its|same) star|the starring role)\b|['\u2019]s star\b",
     re.IGNORECASE,
 )
-_ALIKE_WITHIN = 0.15
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,7 @@ class Hop:
         if (number := self.index.numbers[self.attribute].get(item)) is None:
             return []
         if self.attribute != YEAR:
-            ends = sorted(round(number * (1 + by), 2) for by in (-_ALIKE_WITHIN, _ALIKE_WITHIN))
-            return [Range(self.attribute, ends[0], ends[1])]
+            return [roughly(self.attribute, number)]
         if self.words.lower().split()[-1] == YEAR:
             return [Range(YEAR, number, number)]
         return [Range(YEAR, number // 10 * 10, number // 10 * 10 + 9)]

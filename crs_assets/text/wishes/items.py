@@ -116,7 +116,7 @@ class ItemIndex:
 
     @cached_property
     def _with_a_value(self) -> dict[str, set[str]]:
-        found = defaultdict(set)
+        found: dict[str, set[str]] = defaultdict(set)
         for fact, items in self.facts.items():
             found[fact.relation] |= items
         return dict(found)

@@ -146,7 +146,7 @@ class Lexicon:
         if role == MAKER:
             return self.makers
         if role in (GENRE, YEAR):
-            return [r for r in [self.kind if role == GENRE else YEAR] if r in self.attribute_names]
+            return [r for r in self.attribute_names if r == (self.kind if role == GENRE else YEAR)]
         # Some catalogues of books have their authors in the column `director`.
         if role == AUTHOR and not self._of_role[AUTHOR] and not self._of_role[CAST]:
             return self._of_role[DIRECTOR]

@@ -42,7 +42,7 @@ def test_a_server_fills_in_the_form_once_for_each_message(tmp_path, monkeypatch,
     first, second = talk(pipeline, said, "who is in the middle")
     assert titles(first) == ["Alien", "The Shining", "Scream"]
     assert state(first)["likes"] == ["Pulp Fiction (1994)"]  # The other title was made up.
-    assert state(first)["conditions"] == "Horror, not 2000 or later"
+    assert state(first)["conditions"] == "Horror, not after 1999"
     assert second.text == "The Shining (1980) has Jack Nicholson."
     formats = [seen.body["response_format"] for seen in gateway.seen]
     assert [each["json_schema"]["strict"] for each in formats] == [True] * 2
