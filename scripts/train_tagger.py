@@ -23,12 +23,16 @@ from crs_assets.text.wishes.grammar import Grammar
 from crs_assets.text.wishes.items import ItemIndex
 from crs_assets.text.wishes.labelled import VALIDATION, labelled_messages, labelled_requests
 from crs_assets.text.wishes.lexicon import Lexicon
-from crs_assets.text.wishes.tagger import SHIPPED
+from crs_assets.text.wishes.tagger import SHIPPED, Tagger
 from crs_assets.text.wishes.tags import Tagged
 from crs_assets.text.wishes.training import Schedule, trained_tagger
 
 COMMAND = "python scripts/train_tagger.py crs_arena_dial_open.json requests-sample.jsonl"
-SCHEDULE = Schedule(epochs=5, learning_rate=2e-3, seed=0, batch_size=512)
+STAGES = (
+    (Schedule(epochs=5, learning_rate=2e-3, seed=0, batch_size=512), 1.0),
+    (Schedule(epochs=1, learning_rate=6e-4, seed=1, batch_size=512), 0.6),
+)
+"""Each stage's schedule, and its share of an epoch. The second alone can teach new templates."""
 N_GENERATED = {"films": 6600, "books": 1400, "shops": 3000}
 """How many messages each epoch generates for each kind of catalogue."""
 REPEATS_OF_A_CHAT_MESSAGE = 3
@@ -84,31 +88,42 @@ def generated(by_kind: dict[str, list[MessageMaker]], grammar: Grammar) -> list[
     ]
 
 
+def some_of(source: Source, share: float) -> Source:
+    def draw(random: Random) -> list[Tagged]:
+        return [message for message in source.draw(random) if random.random() < share]
+
+    return source._replace(draw=draw)
+
+
 def as_they_are(maker: MessageMaker, messages: list[Tagged]) -> Source:
     """Give every fifth of some messages, which is enough for a curve."""
     return Source("validation", lambda random: messages[::5], maker.hints)
 
 
-def main(messages: Path, requests: Path, folder: Path, device: str) -> None:
-    by_kind = makers()
+def main(messages: Path, requests: Path, folder: Path, device: str, start: Path | None) -> None:
+    by_kind, grammar = makers(), Grammar.read()
     (films,), (books,) = by_kind["films"], by_kind["books"]
-    chat = labelled_messages(messages)
-    sources = [
-        *generated(by_kind, Grammar.read()),
-        films.varied("CRSArena-Dial", chat, REPEATS_OF_A_CHAT_MESSAGE),
-    ]
+    real = [films.varied("CRSArena-Dial", labelled_messages(messages), REPEATS_OF_A_CHAT_MESSAGE)]
     validation = [as_they_are(films, labelled_messages(messages, VALIDATION))]
     for domain, maker in (("movie", films), ("book", books)):
-        sources.append(maker.varied("RecBench+", labelled_requests(requests, domains=[domain])))
+        real.append(maker.varied("RecBench+", labelled_requests(requests, domains=[domain])))
         validation.append(as_they_are(maker, labelled_requests(requests, VALIDATION, [domain])))
-    tagger = trained_tagger(
-        sources,
-        validation,
-        SCHEDULE._replace(device=device),
-        after_epoch=lambda so_far: print(so_far.card.epochs[-1]),
-    )
+    tagger = Tagger.load(start) if start else None
+    for schedule, share in STAGES[1:] if start else STAGES:
+        sources = [some_of(each, share) for each in (*generated(by_kind, grammar), *real)]
+        schedule, earlier = schedule._replace(device=device), tagger
+        tagger = trained_tagger(sources, validation, schedule, earlier, after_epoch=_show)
+        if earlier:
+            settings = {"first stage": earlier.card.settings, "second stage": tagger.card.settings}
+            tagger.card.epochs[:0] = earlier.card.epochs
+            tagger.card.learnt_from, tagger.card.settings = earlier.card.learnt_from, settings
+    assert tagger
     tagger.card.command = COMMAND
     tagger.save(folder)
+
+
+def _show(tagger: Tagger) -> None:
+    print(tagger.card.epochs[-1], flush=True)
 
 
 if __name__ == "__main__":
@@ -117,4 +132,5 @@ if __name__ == "__main__":
     parser.add_argument("requests", type=Path)
     parser.add_argument("--folder", type=Path, default=SHIPPED)
     parser.add_argument("--device", default="cpu", help="cuda trains on a GPU")
+    parser.add_argument("--start", type=Path, help="weights on which only the second stage is run")
     main(**vars(parser.parse_args()))

@@ -18,7 +18,7 @@ from crs_assets.text.wishes.tags import Tagged, escaped
 
 FOLDER = Path(__file__).with_name("templates")
 _WORDS = "words"
-_WEIGHTS = {"credits": 4, "rewordings": 2}
+_WEIGHTS = {"credits": 4, "rewordings": 2, "turns": 5}
 """How many times each line of a file counts, if its few lines teach what is hard to learn."""
 _TOKEN = re.compile(r"\{(\w+)(=?)\}|[<>/]|[^<>/{]+|\{")
 _SPARE_SPACE = re.compile(r" +(?=[ ,.?!])")
