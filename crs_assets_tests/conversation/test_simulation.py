@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from crs_assets.conversation.pipeline.policy import QUESTIONS
+from crs_assets.conversation.pipeline.questions import QUESTIONS
 from crs_assets.conversation.starts import Wishes, starts_of
 from crs_assets.conversation.systems import MeasuredPipeline
 from crs_assets.conversation.users import (
