@@ -35,6 +35,9 @@ class WishReader:
         >>> item_ids = wishes.index.meeting(reading.conditions)
     """
 
+    index: ItemIndex
+    """The catalogue's items by their values, which finds those that meet some conditions."""
+
     def __init__(self, index: ItemIndex, finder: TitleFinder, tagger: Tagger) -> None:
         self.index, self.finder, self.lexicon = index, finder, Lexicon(index)
         self._tagger, self._tag = tagger, lru_cache(_MOST_TEXTS)(self._tagged)
