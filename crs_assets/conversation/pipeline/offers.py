@@ -67,7 +67,11 @@ class Offers:
         offered = self.ranked(size) if self.has_something_to_go_on and not would_guess else []
         if offered and not self._misses_the_only_wish(offered):
             return Ranking(offered)
-        offered = self._new_among(self.knowledge.known(self.knowledge.by_popularity), size)
+        popular = list(self.knowledge.known(self.knowledge.by_popularity))
+        for subject in self.state.wishes.subjects:
+            about_it = self.knowledge.index.meeting([mentioning(subject)])
+            popular.sort(key=about_it.__contains__, reverse=True)
+        offered = self._new_among(popular, size)
         return Ranking(offered, is_stand_in=bool(offered))
 
     def ranked(self, size: int) -> list[str]:
@@ -116,13 +120,7 @@ class Offers:
 
     def _new_among(self, order: Iterable[str], size: int) -> list[str]:
         knowledge, taken, found = self.knowledge, set[str](), list[str]()
-        allowed = [item for item in order if item in self.selection.items]
-        # A recommender that goes by likes alone would pass over the subject.
-        if not self.reads_anything and (
-            subjects := list(map(mentioning, self.state.wishes.subjects))
-        ):
-            allowed.sort(key=lambda i: -sum(knowledge.index.meets(i, each) for each in subjects))
-        for item in allowed:
+        for item in (item for item in order if item in self.selection.items):
             if len(found) == size:
                 break
             if item not in taken:

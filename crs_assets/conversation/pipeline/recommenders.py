@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.catalog.titles import listed
 from crs_assets.columns import LIST_LENGTH, LONGEST_LIST
 from crs_assets.conversation.pipeline.interfaces import Conversation
 from crs_assets.conversation.pipeline.saved import ForMessage, SavedPipeline
+from crs_assets.conversation.pipeline.understanding.own_words import still_asked
 from crs_assets.conversation.pipeline.understanding.state import State
 from crs_assets.conversation.section import PipelineSpec
 from crs_assets.conversation.study import cells_of
@@ -105,11 +105,8 @@ class StudyRecommender:
 
     def _preferences(self, query: Query) -> Query:
         """Say only what the seeker still asks for, since a retriever would follow any words."""
-        wishes, titles = self.state.wishes, list(map(self._catalog.title, query.liked))
-        wanted = [c.described for c in wishes.conditions if not (c.is_refused or c.audience)]
-        said = [f"I liked {listed(titles)}."] if titles else []
-        if words := [*wanted, *wishes.subjects]:
-            said.append(f"I would like {', '.join(words)}.")
+        state = self.state
+        said = still_asked(state.clauses, query.liked, state.wishes, self.saved.knowledge)
         return replace(query, turns=said, roles=["user"] * len(said))
 
     def _retrieved(self, pool_key: str, query: Query) -> list[int]:

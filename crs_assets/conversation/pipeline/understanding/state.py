@@ -9,6 +9,7 @@ from crs_assets.conversation.pipeline.interfaces import Conversation, Understand
 from crs_assets.conversation.pipeline.knowledge import Knowledge
 from crs_assets.conversation.pipeline.questions import Question, question_after_a_list, question_in
 from crs_assets.conversation.pipeline.understanding import follow_ups
+from crs_assets.conversation.pipeline.understanding.own_words import Clause, clauses_of
 from crs_assets.conversation.pipeline.understanding.wishes import Wishes, words_of_wishes
 from crs_assets.conversation.section import Arguments, PipelineSpec
 from crs_assets.text.wishes.conditions import Add, described
@@ -47,6 +48,8 @@ class State:
     """What the last reply asked."""
     written_out: list[str] = field(default_factory=list)
     """Each message, with the titles that it names in their full form, as the datasets have them."""
+    clauses: list[list[Clause]] = field(default_factory=list)
+    """For each of the person's messages, the clauses that have asked for something."""
 
     @property
     def has_a_like(self) -> bool:
@@ -143,6 +146,7 @@ class Tracker:
         else:
             state.text = text
         state.reading = reading = self._heeded(reading)
+        state.clauses.append(list(clauses_of(state.text, reading, knowledge)))
         self._note_opinions(state, reading)
         for words in words_of_wishes(reading):
             text = text.replace(words, ",")
