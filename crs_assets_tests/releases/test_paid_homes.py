@@ -10,7 +10,7 @@ from crs_assets.core.storage.formats import Arrays
 from crs_assets.pipelines import load_pipeline
 from crs_assets.study.components.learner import Checkpoint
 from crs_assets.study.loading import load_study
-from crs_assets_tests.releases.keep_paid import MESSAGE, N_CASES, PIPELINE
+from crs_assets_tests.releases.keep_paid import MESSAGE, N_CASES, PIPELINE, paid_answer
 from crs_assets_tests.releases.test_kept_homes import contents, expected, has_all_its_rows
 from crs_assets_tests.support.workspace import Workspace
 
@@ -51,13 +51,18 @@ def test_its_bundle_replays_without_training_or_a_call(paid_home, gateway, tmp_p
 
 
 @pytest.mark.system
-def test_its_simulation_is_held_again_without_buying_a_call(paid_home, gateway):
+def test_its_simulation_is_held_again_and_buys_no_call_unasked(paid_home, gateway):
     old = paid_home("0.2.0")
     said = "SELECT content FROM shop.simulated_turns ORDER BY case_index, message_index"
     before = old.column(said)
+    # The pipeline's replies have changed since, and with them the user's prompts.
+    refused = old.crs("run", "study.yaml", "--select", "simulation_traces")
+    assert refused.status and "--accept-upgrade" in refused.out + refused.err
+    assert old.column(said) == before and not gateway.seen
+    gateway.script = paid_answer
     old.run("--accept-upgrade", "--select", "simulation_traces")
     assert old.value("SELECT count(*) FROM shop.traces WHERE role = 'user'") > 0
-    assert old.column(said) == before and not gateway.seen
+    assert old.column(said)[0] == before[0] and old.column(said) != before
 
 
 def test_its_bundle_keeps_the_defaults_of_its_release(paid_home, tmp_path):

@@ -43,7 +43,10 @@ class FactualAnswer(NamedTuple):
 
 def answer_to(state: State, knowledge: Knowledge) -> FactualAnswer:
     """Answer the last message's question from the metadata, or say that it is not known."""
-    reading, about = state.reading, list(state.reading.opinions)
+    reading = state.reading
+    # In "I loved A. Is B new?", the question is not about A.
+    about = [item for item, stated in reading.opinions.items() if not stated]
+    about = about or list(reading.opinions)
     lines = [
         line
         for asked in reading.asked
