@@ -1,13 +1,15 @@
-"""Trains the tagger that the package ships: `python scripts/train_tagger.py MESSAGES REQUESTS`.
+"""Trains the tagger that the package ships: `python scripts/train_tagger.py FILE FILE FILE`.
 
-The arguments are the files of the two labelled corpora, which docs/guides/reading-wishes.md names.
+The arguments are the three labelled corpora, which docs/guides/reading-wishes.md names.
 The films and the books are those of the built-in studies, whose data is made first if need be.
 """
 
 import argparse
+from collections.abc import Sequence
+from math import ceil
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -21,21 +23,53 @@ from crs_assets.text.title_finder import FINDER, TitleFinder
 from crs_assets.text.wishes.generating import MessageMaker, Source
 from crs_assets.text.wishes.grammar import Grammar
 from crs_assets.text.wishes.items import ItemIndex
-from crs_assets.text.wishes.labelled import VALIDATION, labelled_messages, labelled_requests
+from crs_assets.text.wishes.labelled import (
+    ARENA_DIAL,
+    ARENA_EVAL,
+    TRAINING,
+    VALIDATION,
+    labelled_messages,
+    labelled_requests,
+    own_examples,
+)
 from crs_assets.text.wishes.lexicon import Lexicon
 from crs_assets.text.wishes.tagger import SHIPPED, Tagger
 from crs_assets.text.wishes.tags import Tagged
 from crs_assets.text.wishes.training import Schedule, trained_tagger
 
-COMMAND = "python scripts/train_tagger.py crs_arena_dial_open.json requests-sample.jsonl"
-STAGES = (
-    (Schedule(epochs=5, learning_rate=2e-3, seed=0, batch_size=512), 1.0),
-    (Schedule(epochs=1, learning_rate=6e-4, seed=1, batch_size=512), 0.6),
+
+class Stage(NamedTuple):
+    """A part of the training, and how much each of its epochs takes from each source."""
+
+    schedule: Schedule
+    n_generated: dict[str, int]
+    """How many messages are generated for each kind of catalogue."""
+    passes: dict[str, float]
+    """How often each source of fixed messages is gone through."""
+
+
+COMMAND = (
+    "python scripts/train_tagger.py crs_arena_dial_open.json crs_arena_eval.json "
+    "requests-sample.jsonl"
 )
-"""Each stage's schedule, and its share of an epoch. The second alone can teach new templates."""
-N_GENERATED = {"films": 6600, "books": 1400, "shops": 3000}
-"""How many messages each epoch generates for each kind of catalogue."""
-REPEATS_OF_A_CHAT_MESSAGE = 3
+STAGES = (
+    Stage(
+        Schedule(epochs=5, learning_rate=2e-3, seed=0, batch_size=512),
+        {"films": 6600, "books": 1400, "shops": 3000},
+        {"CRSArena-Dial": 3, "RecBench+": 1},
+    ),
+    Stage(
+        Schedule(epochs=1, learning_rate=6e-4, seed=1, batch_size=512),
+        {"films": 3960, "books": 840, "shops": 1800},
+        {"CRSArena-Dial": 1.8, "RecBench+": 0.6},
+    ),
+    Stage(
+        Schedule(epochs=5, learning_rate=1.2e-3, seed=2, batch_size=768, bfloat16=True),
+        {"films": 2000, "books": 600, "shops": 900},
+        {"CRSArena-Dial": 1, "CRSArena-Eval": 2, "RecBench+": 0.6, "written": 1},
+    ),
+)
+WRITTEN = Path(__file__).with_name("tagger_examples")
 _ITEMS_OF_A_SHOP = 400
 _SYLLABLES = "ta vo ri lux mar en ko zen bel no va tek sol ar qui dex ly or fin ga".split()  # noqa: SIM905
 _SERIES = "Pro Max Air Mini Plus Classic Lite Ultra Studio Go One Prime Nova Trail Edge".split()  # noqa: SIM905
@@ -80,43 +114,72 @@ def makers() -> dict[str, list[MessageMaker]]:
     }
 
 
-def generated(by_kind: dict[str, list[MessageMaker]], grammar: Grammar) -> list[Source]:
+def generated(by_kind: dict[str, list[MessageMaker]], stage: Stage) -> list[Source]:
+    grammar = Grammar.read()
     return [
-        maker.generated(f"generated for {kind}", N_GENERATED[kind] // len(own), grammar)
+        maker.generated(f"generated for {kind}", stage.n_generated[kind] // len(own), grammar)
         for kind, own in by_kind.items()
         for maker in own
     ]
 
 
-def some_of(source: Source, share: float) -> Source:
+def gone_through(source: Source, passes: float) -> Source:
     def draw(random: Random) -> list[Tagged]:
-        return [message for message in source.draw(random) if random.random() < share]
+        messages = [message for _ in range(ceil(passes)) for message in source.draw(random)]
+        return random.sample(messages, round(len(messages) * passes / ceil(passes)))
 
     return source._replace(draw=draw)
 
 
-def as_they_are(maker: MessageMaker, messages: list[Tagged]) -> Source:
-    """Give every fifth of some messages, which is enough for a curve."""
-    return Source("validation", lambda random: messages[::5], maker.hints)
+def real(
+    files: Sequence[Path], part: str, films: MessageMaker, books: MessageMaker
+) -> list[tuple[str, MessageMaker, list[Tagged]]]:
+    """List one part of each labelled corpus, with its name and its catalogue's maker."""
+    dial, evaluated, requests = files
+    return [
+        ("CRSArena-Dial", films, labelled_messages(dial, part, ARENA_DIAL)),
+        ("CRSArena-Eval", films, labelled_messages(evaluated, part, ARENA_EVAL)),
+        ("RecBench+", films, labelled_requests(requests, part, ["movie"])),
+        ("RecBench+", books, labelled_requests(requests, part, ["book"])),
+    ]
 
 
-def main(messages: Path, requests: Path, folder: Path, device: str, start: Path | None) -> None:
-    by_kind, grammar = makers(), Grammar.read()
+def written(films: MessageMaker, shop: MessageMaker) -> list[Source]:
+    """Give the written examples. Those of shops keep their names, which are of no one shop."""
+    examples = {path.stem: own_examples(path) for path in sorted(WRITTEN.glob("*.txt"))}
+    of_shops = examples.pop("shops")
+    return [
+        *(films.varied("written", messages) for messages in examples.values()),
+        as_they_are("written", shop, of_shops),
+    ]
+
+
+def as_they_are(name: str, maker: MessageMaker, messages: list[Tagged]) -> Source:
+    return Source(name, lambda random: messages, maker.hints)
+
+
+def main(files: list[Path], folder: Path, device: str, start: Path | None) -> None:
+    by_kind = makers()
     (films,), (books,) = by_kind["films"], by_kind["books"]
-    real = [films.varied("CRSArena-Dial", labelled_messages(messages), REPEATS_OF_A_CHAT_MESSAGE)]
-    validation = [as_they_are(films, labelled_messages(messages, VALIDATION))]
-    for domain, maker in (("movie", films), ("book", books)):
-        real.append(maker.varied("RecBench+", labelled_requests(requests, domains=[domain])))
-        validation.append(as_they_are(maker, labelled_requests(requests, VALIDATION, [domain])))
+    fixed = [maker.varied(name, own) for name, maker, own in real(files, TRAINING, films, books)]
+    fixed += written(films, by_kind["shops"][0])
+    # Every third message is enough for a curve.
+    validation = [
+        as_they_are(name, maker, own[::3])
+        for name, maker, own in real(files, VALIDATION, films, books)
+    ]
     tagger = Tagger.load(start) if start else None
-    for schedule, share in STAGES[1:] if start else STAGES:
-        sources = [some_of(each, share) for each in (*generated(by_kind, grammar), *real)]
-        schedule, earlier = schedule._replace(device=device), tagger
+    for number, stage in enumerate(STAGES, 1):
+        if start and number < len(STAGES):
+            continue
+        sources = generated(by_kind, stage)
+        sources += [gone_through(s, stage.passes[s.name]) for s in fixed if s.name in stage.passes]
+        schedule, earlier = stage.schedule._replace(device=device), tagger
         tagger = trained_tagger(sources, validation, schedule, earlier, after_epoch=_show)
+        tagger.card.settings = {f"stage {number}": tagger.card.settings}
         if earlier:
-            settings = {"first stage": earlier.card.settings, "second stage": tagger.card.settings}
+            tagger.card.settings = earlier.card.settings | tagger.card.settings
             tagger.card.epochs[:0] = earlier.card.epochs
-            tagger.card.learnt_from, tagger.card.settings = earlier.card.learnt_from, settings
     assert tagger
     tagger.card.command = COMMAND
     tagger.save(folder)
@@ -128,9 +191,8 @@ def _show(tagger: Tagger) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("messages", type=Path)
-    parser.add_argument("requests", type=Path)
+    parser.add_argument("files", type=Path, nargs=3)
     parser.add_argument("--folder", type=Path, default=SHIPPED)
     parser.add_argument("--device", default="cpu", help="cuda trains on a GPU")
-    parser.add_argument("--start", type=Path, help="weights on which only the second stage is run")
+    parser.add_argument("--start", type=Path, help="weights on which only the last stage is run")
     main(**vars(parser.parse_args()))

@@ -1,4 +1,4 @@
-"""Real messages with their tags, from CRSArena-Dial (Bernard et al.) and RecBench+ (Huang et al.).
+"""Real messages with their tags, from CRS Arena (Bernard et al.) and RecBench+ (Huang et al.).
 
 The package has only the labels, which are model-labelled. The texts come from the corpora's files.
 """
@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from crs_assets.core.readers.files import read_text
 from crs_assets.errors import InputError
@@ -16,34 +16,48 @@ from crs_assets.text.wishes.grammar import Fillers, lines_of
 from crs_assets.text.wishes.slips import rewritten
 from crs_assets.text.wishes.tags import Span, Tagged
 
-TRAINING, VALIDATION = ("development", "reserve"), ("test",)
+TRAINING, VALIDATION = "training", "validation"
 _LABELS = Path(__file__).with_name("labels")
 _COMPANIES = ("studio", "publisher")
 _SWAPPED_VALUES = 0.25
 _YEAR = re.compile(r"(,? from| \(?| *\()\d{4}\)?$")
 
 
-def labelled_messages(corpus: Path, parts: Collection[str] = TRAINING) -> list[Tagged]:
-    """Tag people's chat messages, given CRSArena-Dial's `crs_arena_dial_open.json`."""
+class ChatCorpus(NamedTuple):
+    """A published file of CRS Arena's conversations."""
+
+    name: str
+    messages_key: str
+    labels: str
+
+
+ARENA_DIAL = ChatCorpus("CRSArena-Dial's crs_arena_dial_open.json", "conversation", "messages")
+ARENA_EVAL = ChatCorpus("CRSArena-Eval's crs_arena_eval.json", "dialogue", "eval_messages")
+
+
+def labelled_messages(
+    path: Path, part: str = TRAINING, corpus: ChatCorpus = ARENA_DIAL
+) -> list[Tagged]:
+    """Tag people's chat messages, given their corpus's file."""
     try:
         texts = {
             f"{number}:{place}": message["utterance"]
-            for number, talk in enumerate(json.loads(corpus.read_bytes()))
-            for place, message in enumerate(talk["conversation"])
+            for number, talk in enumerate(json.loads(path.read_bytes()))
+            for place, message in enumerate(talk[corpus.messages_key])
         }
-        return [_tagged(label, texts) for label in _labels("messages", parts)]
+        return [_tagged(label, texts) for label in _labels(corpus.labels, part)]
     except (InputError, KeyError, TypeError, ValueError):
-        raise InputError(f"{corpus} is not CRSArena-Dial's crs_arena_dial_open.json.") from None
+        raise InputError(f"{path} is not {corpus.name}.") from None
 
 
 def labelled_requests(
-    corpus: Path, parts: Collection[str] = TRAINING, domains: Collection[str] = ("movie", "book")
+    corpus: Path, part: str = TRAINING, domains: Collection[str] = ("movie", "book")
 ) -> list[Tagged]:
     """Tag RecBench+'s requests, given JSON Lines with each one's domain, kind, id and text."""
     try:
         rows = map(json.loads, corpus.read_bytes().splitlines())
         texts = {"{domain}:{kind}:{id}".format(**row): row["text"] for row in rows}
-        labels = _labels("requests", parts)
+        labels = _labels("requests", part)
         return [_tagged(each, texts) for each in labels if each["id"].split(":")[0] in domains]
     except (InputError, KeyError, TypeError, ValueError):
         raise InputError(
@@ -65,9 +79,9 @@ def own_examples(path: Path) -> list[Tagged]:
     return examples
 
 
-def _labels(name: str, parts: Collection[str]) -> list[dict[str, Any]]:
+def _labels(name: str, part: str) -> list[dict[str, Any]]:
     labels = map(json.loads, (_LABELS / f"{name}.jsonl").read_bytes().splitlines())
-    return [label for label in labels if label["part"] in parts]
+    return [label for label in labels if label["part"] == part]
 
 
 def _tagged(label: Mapping[str, Any], texts: Mapping[str, str]) -> Tagged:

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from crs_assets.catalog.graph import Fact
+from crs_assets.catalog.titles import split_year
 from crs_assets.text.sentiment import opinion_of, without_titles
 from crs_assets.text.title_finder import TitleFinder
 from crs_assets.text.title_names import name_of
@@ -16,6 +17,7 @@ from crs_assets.text.wishes.reading import Context, Person
 from crs_assets.text.wishes.tags import Span, Tagged
 
 _BONUS_FOR_FOLLOWING = 5
+_MOST_WORDS_OF_A_FRAGMENT = 2
 _ATTITUDES = {"like": 1, "dislike": -1}
 
 
@@ -91,12 +93,22 @@ class LinkedMessage:
         # In "by the director of A, with the star of B", each hop has its own titles.
         if len({span.relation for span in starts}) > 1:
             spans = self._nearest_list(hop, spans, starts)
-        items = dict.fromkeys(item for span in spans for item in self.items[span])
+        whole = (span for span in spans if not self._may_be_half_a_title(span))
+        items = dict.fromkeys(item for span in whole for item in self.items[span])
         unknown = [
             self.tagged.words_of(s) for s in spans if s.kind == "title" and not self.items[s]
         ]
         is_either = len(spans) > 1 and self.is_joined_by_or(spans[0], spans[1])
         return Sources(list(items), list(dict.fromkeys(unknown)), is_either)
+
+    def _may_be_half_a_title(self, span: Span) -> bool:
+        """Whether a short title may be part of an unknown one, as in "The Life and Death of X"."""
+        words, text = self.tagged.words_of(span), self.tagged.text
+        if span.kind != "title" or len(words.split()) > _MOST_WORDS_OF_A_FRAGMENT:
+            return False
+        unknown = (other for other, items in self.items.items() if not items)
+        gaps = (text[min(o.end, span.end) : max(o.start, span.start)] for o in unknown)
+        return " and " in gaps and not split_year(words)[1]
 
     def is_joined_by_or(self, first: Span, second: Span) -> bool:
         return "or" in re.findall(r"\w+", self.tagged.text[first.end : second.start].lower())[:4]

@@ -61,6 +61,8 @@ class TaggerNetwork(nn.Module):
             pretrained = AutoModel.from_pretrained(
                 encoder.location,
                 add_pooling_layer=False,
+                # On texts this short, torch's fused attention is the slower one on a CPU.
+                attn_implementation="eager",
                 hidden_dropout_prob=dropout,
                 attention_probs_dropout_prob=dropout,
             )

@@ -36,6 +36,8 @@ class Schedule(NamedTuple):
     dropout: float = 0.0
     """The dropout inside the encoder, which on a CPU adds a quarter to the time."""
     device: str = "cpu"
+    bfloat16: bool = False
+    """Whether to multiply in that type, which is slow on a processor that lacks it."""
 
     def rate_at(self, share: float) -> float:
         """The learning rate after a share of the training: it rises briefly, and falls to zero."""
@@ -57,7 +59,7 @@ def trained_tagger(
         torch.manual_seed(schedule.seed)
         dropout = schedule.dropout
         network = start.new_network(dropout) if start else TaggerNetwork(Weights(ENCODER), dropout)
-        learner = _Learner(network.to(schedule.device))
+        learner = _Learner(network.to(schedule.device), schedule)
         card = TaggerCard(
             encoder_checksum=network.encoder_checksum,
             learnt_from={},
@@ -98,7 +100,8 @@ def trained_tagger(
 class _Learner:
     """Takes the steps of a training: by Muon for the hidden layers, and by Adam for the rest."""
 
-    def __init__(self, network: TaggerNetwork) -> None:
+    def __init__(self, network: TaggerNetwork, schedule: Schedule) -> None:
+        self._precision = torch.autocast(schedule.device, torch.bfloat16, schedule.bfloat16)
         self._network, self._weights = network, list(network.trained.values())
         outputs = network.outputs
         inner = [each for each in self._weights if all(each is not other for other in outputs)]
@@ -113,7 +116,8 @@ class _Learner:
     def learn(self, batch: list[Example], rate: float) -> float:
         """Learn from one batch, and return the sum of its messages' losses."""
         self._network.zero_grad()
-        loss = self._network.loss(batch)
+        with self._precision:
+            loss = self._network.loss(batch)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self._weights, 1.0, foreach=True)
         for group in self._adam.param_groups:
