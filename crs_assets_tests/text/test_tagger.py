@@ -115,3 +115,9 @@ def test_a_study_learns_its_own_examples_and_its_pipeline_keeps_that_tagger(tmp_
     pipeline = load_pipeline(workspace.home.models / "shop/pipelines/talk")
     assert knowledge_of(pipeline).reader.read("zorp").signals == {"surprise"}
     assert not build(workspace, "pipelines")
+
+
+def test_a_title_that_is_only_a_year_can_stand_in_for_another():
+    message = Tagged.parse("request | I loved [Heat](title like)")
+    swapped = with_other_names(message, {"title": lambda random: "(1997)"}, Random(0))
+    assert swapped.markup == "request | I loved [(1997)](title like)"

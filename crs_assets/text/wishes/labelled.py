@@ -108,7 +108,8 @@ def with_other_names(tagged: Tagged, fillers: Fillers, random: Random) -> Tagged
         is_repeated, is_one_word = key in substitutes, " " not in bare
         if not is_title and (span.relation in _COMPANIES or (is_one_word and not is_repeated)):
             return words
-        other = substitutes.setdefault(key, _YEAR.sub("", fillers[span.kind](random)))
+        drawn = fillers[span.kind](random)
+        other = substitutes.setdefault(key, _YEAR.sub("", drawn) or drawn)
         if not is_title and is_one_word:
             other = other.split()[-1]
         return (other.lower() if words.islower() else other) + words[len(bare) :]
