@@ -11,6 +11,7 @@ from crs_assets.core.needs import Ref
 from crs_assets.errors import InputError
 from crs_assets.pipelines import load_pipeline
 from crs_assets.text.wishes.hints import Hint, hints_in
+from crs_assets.text.wishes.labelled import with_other_names
 from crs_assets.text.wishes.muon import Muon
 from crs_assets.text.wishes.tagger import TAGGER, Tagger, shipped_digest, shipped_tagger
 from crs_assets.text.wishes.tags import Tagged
