@@ -1,7 +1,7 @@
 """How well the graph retriever reads RecBench+'s own requests (Huang et al.).
 
 `real_request_labels.jsonl` is model-labelled. It records what each text says, and the graph then
-tells what that comes to.
+tells what that comes to. Develop on the parts `development` and `validation`, and never on `test`.
 """
 
 import json
@@ -64,10 +64,10 @@ def real_requests(folder: Path) -> Iterator[Figure]:
     verdicts = [judge(text, label, readers) for text, label in labelled(corpus, "test")]
     right = [each.is_right for each in verdicts if each.is_answerable]
     yield Figure(
-        f"share of {len(right)} answerable requests read rightly", mean(right), "", at_least=0.925
+        f"share of {len(right)} answerable requests read rightly", mean(right), "", at_least=0.93
     )
     false = mean(each.is_false for each in verdicts)
-    yield Figure(f"share of all {len(verdicts)} with a false condition", false, "", at_most=0.05)
+    yield Figure(f"share of all {len(verdicts)} with a false condition", false, "", at_most=0.03)
     yield Figure(
         "  that believe a claim which cannot be checked", mean(e.believes for e in verdicts), ""
     )
@@ -78,10 +78,10 @@ def readers_in(home: Home) -> dict[str, WishReader]:
     return {domain: builder.get(READER) for domain, builder in builders.items()}
 
 
-def labelled(corpus: Path, part: str, labels: Path = LABELS) -> Iterator[tuple[str, Label]]:
+def labelled(corpus: Path, part: str) -> Iterator[tuple[str, Label]]:
     rows = map(json.loads, corpus.read_text().splitlines())
     texts = {(row["domain"], row["kind"], row["id"]): row["text"] for row in rows}
-    for label in map(json.loads, labels.read_text().splitlines()):
+    for label in map(json.loads, LABELS.read_text().splitlines()):
         if label["part"] == part:
             yield texts[label["domain"], label["kind"], label["id"]], label
 

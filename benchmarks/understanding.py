@@ -1,7 +1,7 @@
-"""How well the chat understands real people's messages, from CRSArena-Dial (Bernard et al., 2025).
+"""How well the chat understands real people's messages, from CRSArena-Eval (Joko and Hasibi, 2026).
 
-`understanding_labels.jsonl` is model-labelled. An id is a conversation's place in the corpus's
-file, and the message's place in that.
+`eval_message_labels.jsonl` is model-labelled. An id is a conversation's place in the corpus's file,
+and the message's place in that. Develop on the part `validation`, and never on `test`.
 """
 
 import json
@@ -26,10 +26,10 @@ from crs_assets.text.title_names import letters_of, name_of
 from crs_assets.text.wishes.conditions import SUBJECT, YEAR, Range
 from crs_assets.text.wishes.reading import Reading
 
-CORPUS = "crsarena-dial/crs_arena_dial_open.json"
-LABELS = Path(__file__).with_name("understanding_labels.jsonl")
+CORPUS = "face/crs_arena_eval.json"
+LABELS = Path(__file__).with_name("eval_message_labels.jsonl")
 _STUDY = "{name: quick, extends: redial_turns, pipelines: {talk: {recommender: pop}}}"
-_ROLES = {"USER": "user", "AGENT": "assistant"}
+_ROLES = {"USER": "user", "ASST": "assistant"}
 Label = dict[str, Any]
 Talk = list[dict[str, str]]
 
@@ -38,10 +38,11 @@ class Mistake(NamedTuple):
     what: str
     is_false: bool = False
     """Whether a title or a constraint was found that is not there, and not just missed."""
-    may_be_unlabelled: bool = False
-    """Whether it is a false wish of a kind for which the labels have no field, and so may be right.
+    is_unscored: bool = False
+    """Whether it is a wish that the labels cannot confirm, and so counts only in the strict figures.
 
-    Those are refused subjects, amounts, and names that the catalogue lacks, such as a studio's.
+    Those are a name that the catalogue lacks, such as a studio's, and an amount or a refused subject
+    in a message that is labelled as having one.
     """
 
 
@@ -54,35 +55,36 @@ def understanding(folder: Path) -> Iterator[Figure]:
         open_study(file).run(select=["pipelines"])
         knowledge = knowledge_of(load_pipeline(folder / "models/quick/pipelines/talk"))
         found = [own for _, own in judged(talks_in(corpus), "test", knowledge)]
-    right, false = (
-        mean(not own for own in found),
-        mean(any(m.is_false for m in own) for own in found),
-    )
-    yield Figure(f"share of {len(found)} real messages read rightly", right, "", at_least=0.875)
-    yield Figure("  against the aim", right, "", at_least=0.9)
-    yield Figure("  with a false title or constraint", false, "", at_most=0.03)
-    surely = mean(any(m.is_false and not m.may_be_unlabelled for m in own) for own in found)
-    yield Figure("  of a kind that the labels cover", surely, "")
+    scored = [[each for each in own if not each.is_unscored] for own in found]
+    right, false = _shares(scored)
+    yield Figure(f"share of {len(found)} real messages read rightly", right, "", at_least=0.92)
+    yield Figure("  with a false title or condition", false, "", at_most=0.02)
+    right, false = _shares(found)
+    yield Figure("  read rightly, if all that the labels cannot confirm is false", right, "")
+    yield Figure("  with a false title or condition, likewise", false, "")
+
+
+def _shares(mistakes: Sequence[Sequence[Mistake]]) -> tuple[float, float]:
+    """Give the share of messages without a mistake, and that with a false title or condition."""
+    is_false = (any(each.is_false for each in own) for own in mistakes)
+    return mean(not own for own in mistakes), mean(is_false)
 
 
 def talks_in(corpus: Path) -> list[Talk]:
-    """Read CRSArena-Dial's conversations as lists of messages with a `role` and `content`."""
+    """Read the conversations as lists of messages with a `role` and `content`."""
     return [
-        [
-            {"role": _ROLES[m["participant"]], "content": m["utterance"]}
-            for m in each["conversation"]
-        ]
+        [{"role": _ROLES[m["role"]], "content": m["utterance"]} for m in each["dialogue"]]
         for each in json.loads(corpus.read_bytes())
     ]
 
 
 def judged(
-    talks: Sequence[Talk], part: str, knowledge: Knowledge, labels: Path = LABELS
+    talks: Sequence[Talk], part: str, knowledge: Knowledge
 ) -> Iterator[tuple[str, list[Mistake]]]:
-    """Yield each message of one part of the labels, with the mistakes in its reading."""
+    """Yield each message of one part with its mistakes, unless it repeats one of development."""
     tracker = Tracker(TaggerUnderstanding(knowledge), knowledge, Arguments())
-    for label in map(json.loads, labels.read_text().splitlines()):
-        if label["part"] == part:
+    for label in map(json.loads, LABELS.read_text().splitlines()):
+        if label["part"] == part and not label.get("repeats"):
             talk, place = map(int, label["id"].split(":"))
             said = talks[talk][: place + 1]
             yield (
@@ -147,18 +149,19 @@ def _items_for(title: Label, knowledge: Knowledge) -> set[str]:
 
 
 def _of_names(reading: Reading, label: Label) -> Iterator[Mistake]:
-    """Judge genres and people. The labels have nothing else, so any other condition is false."""
-    signed, others = {"genres": set[str](), "people": set[str]()}, set[str]()
+    """Judge genres and people. Any other condition is false, unless the label allows for its kind."""
+    signed, unscored = {"genres": set[str](), "people": set[str]()}, set[str]()
     for condition in reading.conditions:
         for option in (option for option in condition.options if option.relation != YEAR):
             name = "+-"[condition.is_refused] + name_of(option.value)
             signed["genres" if option.relation == GENRE else "people"].add(name)
-            if isinstance(option, Range) or option.relation == SUBJECT:
-                others.add(name)
+            is_an_amount = isinstance(option, Range) and "limits" in label
+            if is_an_amount or (option.relation == SUBJECT and "refuse_subjects" in label):
+                unscored.add(name)
     # A name counts as read even if the catalogue lacks it.
     for wish in (wish for wish in reading.unmet if wish.kind == "name"):
         signed["people"].add(name := "+-"[wish.is_refused] + name_of(wish.words))
-        others.add(name)
+        unscored.add(name)
     for key, found in signed.items():
         verbs = {"+": "want", "-": "refuse"}
         needed = {s + name_of(name) for s in verbs for name in label.get(f"{verbs[s]}_{key}", [])}
@@ -168,7 +171,7 @@ def _of_names(reading: Reading, label: Label) -> Iterator[Mistake]:
         }
         yield from (Mistake(f"missed {name}") for name in needed - found)
         for name in found - needed - optional:
-            yield Mistake(f"false {name}", is_false=True, may_be_unlabelled=name in others)
+            yield Mistake(f"false {name}", is_false=True, is_unscored=name in unscored)
 
 
 def _of_years(reading: Reading, label: Label) -> Iterator[Mistake]:

@@ -50,7 +50,8 @@ _IN_A_REQUEST = {
 }
 # These mean a genre only in words that are known to ask for one.
 _AS_A_WISH = {
-    "comedy": "fun|humou?r|sitcoms?|slapstick|goofy|silly",
+    "comedy": "fun|funnie(?:r|st)|humou?r|sitcoms?|slapstick|goofy|silly",
+    "horror": "(?:scar|creep|spook|gor)ie(?:r|st)",
     "romance": "love",
     "thriller": "thrill(?:s|ing)?|tense",
     "war": "military|word war.*",

@@ -91,7 +91,7 @@ class TitleFinder:
     ) -> tuple[str, ...]:
         """Find the items that a span can be, the likeliest first, given that it is a title.
 
-        It may be shortened or misspelt, and may end in a year or in an edition's name.
+        It may lack some words or be misspelt, and may end in a year or in an edition's name.
         """
         written = text[start:end]
         bare = _IN_BRACKETS.sub("", written)
@@ -108,7 +108,8 @@ class TitleFinder:
             items = self._of_year(items, year) if year else items
             if items := items or sorted(linked, key=self._rank.__getitem__):
                 return tuple(self._likeliest_first(list(dict.fromkeys(items)), span, offered))
-        return ()
+        items = self._typed.with_the_words_of(span)
+        return tuple((self._of_year(items, year) if year else items)[:1])
 
     def items_in_the_words_of(self, text: str) -> set[str]:
         """Find the items whose titles occur in the text, even if not meant as titles."""

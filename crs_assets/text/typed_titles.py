@@ -4,9 +4,9 @@ The rarer a title's words are in English, the less the words around it have to s
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 
 from rapidfuzz.distance import OSA
@@ -16,7 +16,7 @@ from crs_assets.text.spelling import Spellings, may_be_a_typo, rarity, slips_all
 from crs_assets.text.title_index import TitleIndex
 from crs_assets.text.title_names import Kind, letters_of
 from crs_assets.text.title_spans import STARTS_A_SENTENCE, Span
-from crs_assets.text.words import is_everyday
+from crs_assets.text.words import MINOR, is_everyday
 
 _KINDS = r"(?:movie|film|book|novel|show|one|flick|title)s?"
 _TAKES_A_TITLE = re.compile(
@@ -115,6 +115,26 @@ class TypedTitles:
     def shortened_to(self, name: str) -> list[str]:
         return sorted(self._short.get(name, ()), key=self._rank.__getitem__)
 
+    def with_the_words_of(self, span: Span) -> list[str]:
+        """List the well-known items whose name has a span's main words in order, and few others."""
+        words = _main_words(span.words)
+        if len(words) < 2:
+            return []
+        return [
+            item
+            for item, name in self._main_words_of_the_well_known
+            if len(words) <= len(name) <= 2 * len(words) and _are_in_order(words, name)
+        ]
+
+    @cached_property
+    def _main_words_of_the_well_known(self) -> list[tuple[str, list[str]]]:
+        return [
+            (item, _main_words(name.split()))
+            for item in islice(self._rank, _N_WELL_KNOWN)
+            for name, kind in self._names[item]
+            if kind is Kind.OWN
+        ]
+
     def is_telling(self, span: Span, name: str) -> bool:
         """Whether a span is a whole name, or a rare enough piece of one, unlike "The Life"."""
         return name in self._whole or span.rarity >= _LEAST_FOR_A_SHORT_NAME
@@ -175,6 +195,18 @@ def _takes_a_title(before: str, after: str = "") -> bool:
     """Whether the words before and after a span lead one to expect a title there."""
     asks_its_plot = _WHAT_IS.search(before) and after.lower().startswith(" about")
     return bool(asks_its_plot or _TAKES_A_TITLE.search(before))
+
+
+def _main_words(words: Iterable[str]) -> list[str]:
+    return [word for word in words if not MINOR.fullmatch(word)]
+
+
+def _are_in_order(words: Sequence[str], name: Sequence[str]) -> bool:
+    """Whether a name has some words in their order. One that nobody writes may have a slip."""
+    rest = iter(name)
+    return all(
+        any(OSA.distance(word, other) <= may_be_a_typo(word) for other in rest) for word in words
+    )
 
 
 def _short_names(name: str) -> Iterator[str]:

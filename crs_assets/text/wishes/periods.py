@@ -23,7 +23,8 @@ _LATELY = re.compile(
     r"\b(?:last|past|than|most|under|within) (?P<count>\d+ |few )?(?P<unit>year|decade)"
 )
 _IS_NEW = re.compile(
-    r"\b(?:new|recent|late(?:st|r|ly)|modern|contemporary|current|fresh|this year)"
+    r"\b(?:new|recent|late(?:st|r|ly)|modern|contemporary|current|fresh|this year"
+    r"|up.to.date|just (?:came )?out|(?:right|out|playing) now|nowadays)"
 )
 _IS_OLD = re.compile(r"\b(?:old|classic|vintage|retro|earl(?:y|ier)|ancient|dated|golden age)")
 _COMPARES = re.compile(r"\b(?:newer|older|later|earlier|more|less|too)\b")

@@ -14,6 +14,7 @@ from crs_assets.text.wishes.tags import Span, Tagged
 from crs_assets.text.words import MINOR, WORD, is_everyday
 
 _MOST_WORDS_OF_AN_ANSWER = 3
+_SURE, _SURE_AGAINST_THE_ACT = 0.6, 0.8
 _ROLE_OF_A_NAME = {"like": "want", "dislike": "refuse"}
 _STEMS = {
     "cast": r"\b(act|cast|star|perform|featur|role|with\b)",
@@ -51,6 +52,8 @@ def as_an_answer(tagged: Tagged, asked: str | None, lexicon: Lexicon) -> Tagged 
 
 def settled(tagged: Tagged, finder: TitleFinder, lexicon: Lexicon) -> Tagged:
     """Correct the spans that cannot be as they are tagged."""
+    sure = (span for span in tagged.spans if not _is_doubtful(span, tagged, finder))
+    tagged = replace(tagged, spans=tuple(sure))
     tagged = replace(tagged, spans=_joined(tagged))
     titles = (_title(s, tagged, finder, lexicon) if s.kind == "title" else s for s in tagged.spans)
     tagged = replace(tagged, spans=tuple(filter(None, titles)))
@@ -64,6 +67,16 @@ def settled(tagged: Tagged, finder: TitleFinder, lexicon: Lexicon) -> Tagged:
             span = replace(span, role="or")
         spans[at] = span
     return replace(tagged, spans=tuple(spans))
+
+
+def _is_doubtful(span: Span, tagged: Tagged, finder: TitleFinder) -> bool:
+    """Whether the tagger is unsure of a span that nothing else speaks for."""
+    if span.role in ("want", "refuse"):
+        return tagged.act != "request" and span.probability < _SURE_AGAINST_THE_ACT
+    if (span.kind, span.role) != ("title", "named") or span.probability >= _SURE:
+        return False
+    is_known = finder.items_at(tagged.text, span.start, span.end)
+    return not is_known or _has_only_everyday_words(tagged.words_of(span).lower())
 
 
 def _joined(tagged: Tagged) -> tuple[Span, ...]:
