@@ -39,10 +39,10 @@ class Mistake(NamedTuple):
     is_false: bool = False
     """Whether a title or a constraint was found that is not there, and not just missed."""
     is_unscored: bool = False
-    """Whether it is a wish that the labels cannot confirm, and so counts only in the strict figures.
+    """Whether it is a wish that the labels cannot confirm. Only the strict figures count it.
 
-    Those are a name that the catalogue lacks, such as a studio's, and an amount or a refused subject
-    in a message that is labelled as having one.
+    Those are a name that the catalogue lacks, such as a studio's, and an amount or a refused
+    subject in a message that is labelled as having one.
     """
 
 
@@ -149,7 +149,7 @@ def _items_for(title: Label, knowledge: Knowledge) -> set[str]:
 
 
 def _of_names(reading: Reading, label: Label) -> Iterator[Mistake]:
-    """Judge genres and people. Any other condition is false, unless the label allows for its kind."""
+    """Judge genres and people. Any other condition is false, unless the label has its kind."""
     signed, unscored = {"genres": set[str](), "people": set[str]()}, set[str]()
     for condition in reading.conditions:
         for option in (option for option in condition.options if option.relation != YEAR):

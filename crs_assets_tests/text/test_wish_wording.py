@@ -212,7 +212,8 @@ def test_the_guides_class_keeps_conditions_and_names_what_it_cannot_do(tmp_path)
     save_files_of("reading-wishes.md", tmp_path)
     clerk = runpy.run_path(str(tmp_path / "clerk.py"))["Clerk"](SHOP)
     messages = [{"role": "user", "content": "I need headphones under $50"}]
-    assert (first := clerk.reply(messages))["items"] == ["1", "3"]
+    first = clerk.reply(messages)
+    assert first["items"] == ["1", "3"]
     messages.append({"role": "assistant", "content": first["text"], "items": first["items"]})
     second = clerk.reply([*messages, {"role": "user", "content": "not Tavo, and something newer"}])
     assert second["items"] == ["3"] and "since the catalogue gives no years" in second["text"]
