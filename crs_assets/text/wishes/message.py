@@ -18,6 +18,7 @@ from crs_assets.text.wishes.tags import Span, Tagged
 
 _BONUS_FOR_FOLLOWING = 5
 _MOST_WORDS_OF_A_FRAGMENT = 2
+_INSIDE_A_TITLE = re.compile(r" (?!or )[a-z]+ ")
 _ATTITUDES = {"like": 1, "dislike": -1}
 
 
@@ -108,7 +109,7 @@ class LinkedMessage:
             return False
         unknown = (other for other, items in self.items.items() if not items)
         gaps = (text[min(o.end, span.end) : max(o.start, span.start)] for o in unknown)
-        return " and " in gaps and not split_year(words)[1]
+        return any(map(_INSIDE_A_TITLE.fullmatch, gaps)) and not split_year(words)[1]
 
     def is_joined_by_or(self, first: Span, second: Span) -> bool:
         return "or" in re.findall(r"\w+", self.tagged.text[first.end : second.start].lower())[:4]

@@ -54,6 +54,8 @@ def settled(tagged: Tagged, finder: TitleFinder, lexicon: Lexicon) -> Tagged:
     """Correct the spans that cannot be as they are tagged."""
     sure = (span for span in tagged.spans if not _is_doubtful(span, tagged, finder))
     tagged = replace(tagged, spans=tuple(sure))
+    if tagged.act == "leaving" and any(span.role == "want" for span in tagged.spans):
+        tagged = replace(tagged, act="request")
     tagged = replace(tagged, spans=_joined(tagged))
     titles = (_title(s, tagged, finder, lexicon) if s.kind == "title" else s for s in tagged.spans)
     tagged = replace(tagged, spans=tuple(filter(None, titles)))
@@ -63,6 +65,8 @@ def settled(tagged: Tagged, finder: TitleFinder, lexicon: Lexicon) -> Tagged:
             span = replace(span, relation=role)
         elif span.kind == "name":
             span = _name(span, spans[:at], tagged, lexicon)
+        elif (span.kind, span.role) == ("subject", "refuse") and _is_a_value(span, tagged, lexicon):
+            span = replace(span, kind="value")
         if at and span.role == "want" and _is_listed_before_an_or(tagged, tagged.spans[at - 1 :]):
             span = replace(span, role="or")
         spans[at] = span
@@ -119,6 +123,12 @@ def _title(span: Span, tagged: Tagged, finder: TitleFinder, lexicon: Lexicon) ->
     if finder.items_at(tagged.text, span.start, span.end):
         return span
     return Span(span.start, span.end, "name", _ROLE_OF_A_NAME.get(span.role, "named"))
+
+
+def _is_a_value(span: Span, tagged: Tagged, lexicon: Lexicon) -> bool:
+    """Whether a span is all of a value's everyday name, as "gore" is of Horror."""
+    words = tagged.words_of(span)
+    return any((start, end) == (0, len(words)) for start, end, _ in lexicon.values_in(words))
 
 
 def _name(span: Span, earlier: Sequence[Span], tagged: Tagged, lexicon: Lexicon) -> Span:
