@@ -141,10 +141,12 @@ def _which(items: list[str], knowledge: Knowledge) -> str:
 
 
 def _overview(items: list[str], knowledge: Knowledge) -> Iterator[str]:
-    """Yield all that the catalogue says of an item, if the question is about only one."""
-    if len(items) != 1:
-        return
-    index, (item,) = knowledge.index, items
+    """Yield all that the catalogue says of an item, or of two that are being compared."""
+    return (line for item in items if len(items) <= 2 for line in _all_about(item, knowledge))
+
+
+def _all_about(item: str, knowledge: Knowledge) -> Iterator[str]:
+    index = knowledge.index
     named = [name for name in index.attributes if name in index.relations or name in index.numbers]
     values = {name: knowledge.values_of(item, name) for name in named}
     facts = "; ".join(
@@ -154,7 +156,7 @@ def _overview(items: list[str], knowledge: Knowledge) -> Iterator[str]:
     )
     texts = (v for name in knowledge.relations_for("plot") for v in knowledge.values_of(item, name))
     if known := " ".join(filter(None, [facts and f"{facts}.", *texts])):
-        yield f"What the catalogue says of {_which(items, knowledge)}: {known}"
+        yield f"What the catalogue says of {knowledge.catalog.title(item)}: {known}"
 
 
 def _credits_of(person: Person, knowledge: Knowledge) -> str:

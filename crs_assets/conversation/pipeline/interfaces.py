@@ -32,7 +32,7 @@ class Recommendation:
     attributes: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """The catalogue's further columns, such as brand and price."""
     details: Mapping[str, str] = field(default_factory=dict, hash=False)
-    """Those of them that describe the item, in words and by their labels, for a reply or a card."""
+    """Those that describe the item or are numbers, in words and by their labels, as on a card."""
 
 
 @dataclass(frozen=True)

@@ -92,8 +92,9 @@ class Knowledge:
         metadata = self._inputs.get(METADATA)
         facts = {row["item_id"]: row for row in metadata["item_id", *FILM_COLUMNS].to_dicts()}
         if further := further_attributes(metadata):
+            shown = [each for each in further if each.describes or each.type == "number"]
             for known, row in zip(facts.values(), metadata.iter_rows(named=True), strict=True):
-                said = {each.label: in_words(row[each.name]) for each in further if each.describes}
+                said = {each.label: in_words(row[each.name]) for each in shown}
                 known["attributes"] = {each.name: row[each.name] for each in further}
                 known["details"] = {label: words for label, words in said.items() if words}
         return facts

@@ -14,7 +14,9 @@ from crs_assets.text.wishes.reading import Reading
 
 HELLO = "Hello!"
 GOODBYE = "Enjoy, and goodbye!"
-NO_WISH = "I am better at suggestions than at small talk, and found no wish in that."
+NO_WISH = (
+    "I can only suggest items and say what the catalogue has on them. I found no wish in that."
+)
 _GOES_ON = frozenset({"more", "surprise", "unsure"})
 
 
@@ -111,7 +113,7 @@ def _which(state: State) -> str:
     reading, n_offered = state.reading, len(state.context.offered)
     if reading.act == "reaction" and reading.signals == {"like"}:
         return f"Glad to hear it! {questions.WHICH_OR_MORE}"
-    how = f"Give its name, or its number from 1 to {n_offered}." if n_offered else "Give its name."
+    how = "Give its name" + (f", or its number from 1 to {n_offered}." if n_offered > 1 else ".")
     how += " You can also say “all of them”." if "seen" in reading.signals else ""
     return f"{questions.WHICH_ONE} {how}"
 

@@ -13,12 +13,13 @@ from crs_assets.conversation.pipeline.questions import SOMETHING_ELSE, offer_to_
 from crs_assets.conversation.pipeline.selection import Selection, obstacle_among, without
 from crs_assets.conversation.pipeline.understanding.state import State
 from crs_assets.conversation.pipeline.understanding.wishes import mentioning
-from crs_assets.text.wishes.conditions import Condition, Conditions, Range
+from crs_assets.text.wishes.conditions import Condition, Conditions, Range, described
 from crs_assets.text.wishes.reading import Reading, Unmet
 
 BY_POPULARITY = "I went by what is best known."
 LOOSENED = "Nothing left has all that you asked for at once, so I took some as alternatives."
 _LONGEST_QUOTE = 80
+_MOST_REMINDERS = 3
 
 
 def on_the_message(state: State) -> Iterator[str]:
@@ -31,7 +32,7 @@ def on_the_message(state: State) -> Iterator[str]:
     if wishes.withdrawn:
         yield f"I no longer go by: {'; '.join(wishes.withdrawn)}."
     if wishes.dropped:
-        yield f"Nothing fits your earlier wish too, so I dropped it: {_all(wishes.dropped)}."
+        yield f"Nothing left fits your earlier wish too, so I dropped it: {_all(wishes.dropped)}."
     if reading.corrected:
         names = _quoted(reading.corrected)
         yield f"The catalogue does not credit {names} there, so I went by the name that it has."
@@ -66,6 +67,7 @@ def on_the_subjects(items: Sequence[str], state: State, knowledge: Knowledge) ->
         places = [str(place) for place, is_met in enumerate(meets, 1) if is_met]
         if not places:
             yield f"I could not confirm {_quoted([subject])} for these."
+            yield from _reminder((*state.wishes.conditions, mentioning(subject)), state, knowledge)
         elif not all(meets):
             numbers = f"number{'s' if len(places) > 1 else ''} {listed(places)}"
             yield f"I could confirm {_quoted([subject])} only for {numbers}."
@@ -87,17 +89,26 @@ def nothing_new(state: State, selection: Selection, knowledge: Knowledge) -> str
     more = "more " if index.meeting(conditions) else ""
     others = index.meeting(without(conditions, obstacle)) - state.used
     said = [f"I have nothing {more}that fits: {_all(conditions)}."]
+    said += _reminder((*conditions, *map(mentioning, state.wishes.subjects)), state, knowledge)
     if isinstance(limit := obstacle.options[0], Range):
         known = index.numbers.get(limit.relation, {})
         if numbers := [known[item] for item in others if item in known]:
             ends = " to ".join(dict.fromkeys(map(in_words, (min(numbers), max(numbers)))))
-            said.append(f"The {limit.relation} of the others is {ends}.")
+            said.append(f"The others' {limit.relation}: {ends}.")
     return " ".join([*said, offer_to_drop(obstacle)])
 
 
+def _reminder(conditions: Conditions, state: State, knowledge: Knowledge) -> Iterator[str]:
+    """Name the earlier suggestions that meet some conditions, since none is offered twice."""
+    meeting = knowledge.index.meeting(conditions)
+    fitting = [item for item in state.still_on_offer if item in meeting][:_MOST_REMINDERS]
+    if titles := list(map(knowledge.catalog.title, fitting)):
+        verb = "fits" if len(titles) == 1 else "fit"
+        yield f"Of my earlier suggestions, {listed(titles)} {verb}."
+
+
 def _all(conditions: Iterable[Condition]) -> str:
-    ordered = sorted(conditions, key=lambda condition: condition.is_refused)
-    return "; ".join(dict.fromkeys(condition.described for condition in ordered))
+    return described(conditions, "; ")
 
 
 def _verb(wish: Unmet) -> str:

@@ -110,10 +110,10 @@ def _words_for(option: Option) -> str:
     return option.relation if option.value == YES else option.value
 
 
-def described(conditions: Iterable[Condition]) -> str:
+def described(conditions: Iterable[Condition], between: str = ", ") -> str:
     """Write conditions in words, such as "Comedy, the 1980s, not Horror"."""
     ordered = sorted(conditions, key=lambda condition: condition.is_refused)
-    return ", ".join(dict.fromkeys(condition.described for condition in ordered))
+    return between.join(dict.fromkeys(condition.described for condition in ordered))
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,9 @@ def options_of_a_hop(span: Span, message: LinkedMessage) -> list[Option] | Unmet
     if span.role == "other":
         items = hop.sources.items or (() if message.items else context.offered)
         hop = replace(hop, sources=Sources(items, hop.sources.unknown, is_either=True))
+    elif not (message.items or hop.sources.items):
+        spoken_of = [f for name in context.people for f in name.facts if f.relation == attribute]
+        return [*spoken_of] or hop.options()
     return hop.options()
 
 

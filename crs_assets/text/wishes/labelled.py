@@ -68,7 +68,7 @@ def labelled_requests(
 
 def own_examples(path: Path) -> list[Tagged]:
     """Read a user's file with one message a line, in the markup."""
-    examples = []
+    examples: list[Tagged] = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
         try:
             examples += map(Tagged.parse, lines_of(line))

@@ -22,7 +22,7 @@ _NOT_BEFORE = re.compile(rf"\b(?:{NOT})(?: \w+)? $", re.IGNORECASE)
 _NOT_EARLIER = re.compile(rf"\b(?:{NOT})(?: (?!and|but|so)\w+){{0,4}} $", re.IGNORECASE)
 
 
-class Wishes:
+class Meanings:
     """Reads the wishes of one message."""
 
     def __init__(self, message: LinkedMessage) -> None:
@@ -194,7 +194,8 @@ class Wishes:
             lost_not = _NOT_EARLIER if amount.direction > 0 and amount.numbers else _NOT_BEFORE
             if lost_not.search(self._message.plain_words_before(span)) and not amount.is_negated:
                 words = f"not {words}"
-            found = range_for(words, of, attributes, self._message.compared, self._index)
+            compared, peers = self._message.compared, self._message.peers
+            found = range_for(words, of, attributes, compared, peers, self._index)
             self._edits.note(span, words, found if isinstance(found, Unmet) else [[found]])
 
     def _audience(self, span: Span, words: str) -> None:

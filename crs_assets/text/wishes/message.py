@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 from crs_assets.catalog.graph import Fact
@@ -11,6 +12,7 @@ from crs_assets.catalog.titles import split_year
 from crs_assets.text.sentiment import opinion_of, without_titles
 from crs_assets.text.title_finder import TitleFinder
 from crs_assets.text.title_names import name_of
+from crs_assets.text.wishes.conditions import Condition
 from crs_assets.text.wishes.lexicon import MAKER, Lexicon
 from crs_assets.text.wishes.pointers import Items, is_plural, pointed_at
 from crs_assets.text.wishes.reading import Context, Person
@@ -84,6 +86,18 @@ class LinkedMessage:
         """The items that "cheaper" or "newer" is relative to."""
         own = tuple(item for items in self.items.values() for item in items)
         return own or self.context.focus or self.context.offered
+
+    @property
+    def peers(self) -> set[str]:
+        """The items of the kinds that the message wants, or else that were wanted before."""
+        lexicon, text = self.lexicon, self.tagged.text
+        spans = (span for span in self.tagged.of_kind("value") if span.role in ("want", "or"))
+        groups = (lexicon.values_of(text, span.start, span.end, span.kind)[0] for span in spans)
+        earlier = [c.options for c in self.context.conditions if not c.rules_out]
+        for options in ([*chain(*groups)], earlier):
+            if kinds := [option for option in chain(*options) if option.relation == lexicon.kind]:
+                return lexicon.index.meeting([Condition.any_of(kinds)])
+        return set()
 
     def sources(self, hop: Span) -> Sources:
         """Find the items from which a hop or a claim starts."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from crs_assets.text.spelling import Spellings, rarity
 from crs_assets.text.wishes.amounts import Amount, with_digits
 from crs_assets.text.wishes.lexicon import Lexicon, key_of
 from crs_assets.text.wishes.periods import period_of
@@ -11,6 +12,9 @@ from crs_assets.text.wishes.reading import Context
 from crs_assets.text.words import WORD, is_everyday
 
 _ORDINALS = "first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth"
+_SPELLINGS = Spellings(_ORDINALS.split("|"))
+_RARITY_OF_A_SLIP = 3.0
+"""So "frist" is a slip, and "fist" is a word."""
 _FROM_AN_END = re.compile(r"\b(first|top|last|bottom) (\d+)\b")
 _COUNT = re.compile(r"\b(?:all|these|those|other|the) \d+\b(?!st|nd|rd|th)")
 _ONE_AS_A_NOUN = re.compile(r"(?<=\w )(?<!number )(?<!option )(?<!and )(?<!or )one\b(?! of)")
@@ -34,6 +38,7 @@ def pointed_at(words: str, context: Context, lexicon: Lexicon) -> Items | None:
     Return None for words such as "it" or "those", which pick nothing by themselves.
     """
     offered, plain = context.offered, with_digits(_ONE_AS_A_NOUN.sub("", words.lower()))
+    plain = re.sub(r"[a-z]{4,}", lambda word: _respelt(word[0]), plain)
     if _SOME.search(plain):
         return ()
     if (by_place := _by_place(plain, offered)) is not None:
@@ -44,6 +49,11 @@ def pointed_at(words: str, context: Context, lexicon: Lexicon) -> Items | None:
     if re.search(r"\b(?:all|every\w*|each|none)\b", plain) and offered:
         return offered
     return _by_description(plain, offered, lexicon) if offered and "the " in plain else None
+
+
+def _respelt(word: str) -> str:
+    ordinal = _SPELLINGS.nearest(word, 1)
+    return ordinal if ordinal and rarity(word) > _RARITY_OF_A_SLIP else word
 
 
 def _by_place(words: str, offered: Items) -> Items | None:

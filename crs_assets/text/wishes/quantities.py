@@ -34,15 +34,25 @@ def name_for(words: str) -> str:
 
 
 def asked_for(words: str, role: str | None, lexicon: Lexicon) -> Asked:
+    """Find what a question asks for. "Is it green?" asks for the attribute that has that value."""
     amount = Amount.parse(words)
     extreme = amount.direction if amount.is_superlative or amount.is_comparative else 0
-    return Asked(words, attribute_for(words, role, lexicon), extreme)
+    by_a_value = (facts[0].relation for *_, facts in lexicon.values_in(words))
+    return Asked(words, attribute_for(words, role, lexicon) or next(by_a_value, None), extreme)
 
 
 def range_for(
-    words: str, of: str | None, fitting: Sequence[str], compared: Sequence[str], index: ItemIndex
+    words: str,
+    of: str | None,
+    fitting: Sequence[str],
+    compared: Sequence[str],
+    peers: Collection[str],
+    index: ItemIndex,
 ) -> Range | Unmet:
-    """Turn an amount into a range, if one attribute is `fitting`. `of` has the words for that."""
+    """Turn an amount into a range, if one attribute is `fitting`. `of` has the words for that.
+
+    "Cheap" is judged among the `peers`, since a cheap tent costs more than a dear lantern.
+    """
     amount, numbers = Amount.parse(words), index.numbers
     if not fitting:
         name = name_for(of or words)
@@ -53,7 +63,8 @@ def range_for(
         return Unmet(words, Cause.NOT_UNDERSTOOD, reason, "amount")
     attribute, values = fitting[0], numbers[fitting[0]]
     others = [values[item] for item in compared if item in values]
-    if found := amount.range_of(attribute, sorted(values.values()), others):
+    usual = [] if amount.numbers else [values[item] for item in peers if item in values]
+    if found := amount.range_of(attribute, sorted(usual or values.values()), others):
         return found
     lacking = "in that unit" if amount.numbers and amount.direction else "by those words"
     reason = f"the catalogue's {attribute} cannot be told {lacking}"

@@ -14,7 +14,7 @@ from crs_assets.text.title_names import spelling_key
 from crs_assets.text.wishes.hints import hints_in
 from crs_assets.text.wishes.items import ItemIndex
 from crs_assets.text.wishes.lexicon import MAKER, Lexicon
-from crs_assets.text.wishes.meanings import Wishes
+from crs_assets.text.wishes.meanings import Meanings
 from crs_assets.text.wishes.message import LinkedMessage
 from crs_assets.text.wishes.pointers import Items
 from crs_assets.text.wishes.quantities import asked_for
@@ -80,7 +80,7 @@ class WishReader:
         if tagged.act == "question":
             return _as_a_question(reading, message)
         asked = _asked([span for span in tagged.spans if span.role == "asked"], message)
-        return Wishes(message).added_to(replace(reading, asked=asked))
+        return Meanings(message).added_to(replace(reading, asked=asked))
 
     def _tagged(self, text: str, offered: Items) -> Tagged:
         """Tag a text. The tagger knows only English, so in another script only titles are read."""

@@ -87,7 +87,7 @@ def test_with_nothing_to_go_on_it_asks_and_then_offers_the_best_known(cinema, sa
         ("who is Tom Hanks?", "answer", "credits Tom Hanks in Big (1988)"),
         ("what is the seventh one about?", "ask", "Which one"),
         ("the same cinematographer as Alien", "ask", "cannot check for “cinematographer”"),
-        ("something after 2030", "ask", "of the others is 1978 to 2017."),
+        ("something after 2030", "ask", "others' year: 1978 to 2017."),
         ("thanks, bye", "close", "goodbye"),
     ],
 )

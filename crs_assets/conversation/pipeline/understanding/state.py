@@ -61,6 +61,12 @@ class State:
         return self.has_a_like or bool(self.wishes.subjects)
 
     @property
+    def still_on_offer(self) -> list[str]:
+        """The items that were offered, and that the person has neither seen nor turned down."""
+        offered = (item for item in self.attitudes if item in self.all_offered)
+        return [item for item in offered if item not in self.seen and self.attitudes[item] >= 0]
+
+    @property
     def unmet(self) -> tuple[Unmet, ...]:
         """The last message's wishes that became no condition, and earlier ones that still hold."""
         return tuple(dict.fromkeys([*self.reading.unmet, *self.wishes.unchecked]))
@@ -145,7 +151,7 @@ class Tracker:
             reading = follow_ups.completed(state.reading, context, read_again)
         else:
             state.text = text
-        state.reading = reading = self._heeded(reading)
+        state.reading = reading = self._heeded(_without_the_described(reading))
         state.clauses.append(list(clauses_of(state.text, reading, knowledge)))
         self._note_opinions(state, reading)
         for words in words_of_wishes(reading):
@@ -185,6 +191,12 @@ class Tracker:
             _set_last(state.attitudes, item, attitude)
         state.pointed_at.update(item for item, stated in reading.pointed_at.items() if stated)
         state.seen.update(reading.seen)
+
+
+def _without_the_described(reading: Reading) -> Reading:
+    """A value that no column has, such as "vegan", is not unmet if descriptions have it."""
+    unmet = (w for w in reading.unmet if w.is_refused or w.words not in reading.subjects)
+    return replace(reading, unmet=tuple(unmet))
 
 
 def _set_last(attitudes: dict[str, int], item: str, attitude: int) -> None:

@@ -43,19 +43,23 @@ class Wishes:
         if "restart" in reading.signals and self != Wishes():
             return Wishes().after(reading, None, used, knowledge)
         stated = applied(without(self.conditions, given_up), reading.edits)
-        conditions = _feasible(stated, reading.conditions, used, knowledge)
+        conditions = _feasible(stated, reading, used, knowledge)
         kinds = [c for c in self.conditions if _is_a_kind(c, knowledge)]
-        subjects = self._subjects_after(reading, any(kind not in conditions for kind in kinds))
+        has_moved_on = any(kind not in conditions for kind in kinds)
+        has_moved_on |= _has_an_audience(self.conditions) and not _has_an_audience(conditions)
+        subjects = self._subjects_after(reading, has_moved_on)
         unchecked = self._unchecked_after(reading)
         words = [old for old in self.subjects if old not in subjects]
-        words += [old.words for old in self.unchecked if old.words not in _words_of(unchecked)]
+        gone = (old for old in self.unchecked if old.words not in _words_of(unchecked))
+        restated = {wish.attribute for wish in unchecked if not wish.is_refused} - {None}
+        words += [old.words for old in gone if old.attribute not in restated]
         withdrawn = *_lost(self.conditions, stated), *(f"“{old}”" for old in words)
         dropped = tuple(condition for condition in stated if condition not in conditions)
         return Wishes(conditions, subjects, unchecked, withdrawn, dropped)
 
-    def _subjects_after(self, reading: Reading, has_another_kind: bool) -> tuple[str, ...]:
-        """A subject holds until the next one, or until another kind of item is asked for."""
-        if reading.subjects or has_another_kind:
+    def _subjects_after(self, reading: Reading, has_moved_on: bool) -> tuple[str, ...]:
+        """A subject holds until the next one, or as long as the kind of item and the audience."""
+        if reading.subjects or has_moved_on:
             return reading.subjects
         gone = set(map(key_of, reading.dropped_subjects))
         return tuple(subject for subject in self.subjects if key_of(subject) not in gone)
@@ -98,19 +102,27 @@ def _is_a_kind(condition: Condition, knowledge: Knowledge) -> bool:
     return not is_firm(condition) and knowledge.lexicon.kind in condition.attributes
 
 
-def _feasible(
-    conditions: Conditions, new: Conditions, used: Set[str], knowledge: Knowledge
-) -> Conditions:
-    """Drop as few earlier wishes as it takes to serve a new wish for a name or a kind of item.
+def _has_an_audience(conditions: Conditions) -> bool:
+    return any(condition.audience for condition in conditions)
 
-    Such a wish changes the topic. A colour or a price only narrows it, and so displaces nothing.
+
+def _feasible(
+    conditions: Conditions, reading: Reading, used: Set[str], knowledge: Knowledge
+) -> Conditions:
+    """Drop as few earlier wishes as it takes to serve a new name, kind of item or liked title.
+
+    Those change the topic. A colour or a price only narrows it, and so displaces nothing. Nor does
+    a name or a kind that fits an item which has come up already.
     """
 
     def is_met(some: Conditions) -> bool:
         return bool(selection_for(some, used, knowledge).items)
 
-    topics = {knowledge.lexicon.kind, *knowledge.lexicon.credits}
-    if not any(not is_firm(c) and c.attributes <= topics for c in new) or is_met(conditions):
+    new, topics = reading.conditions, {knowledge.lexicon.kind, *knowledge.lexicon.credits}
+    has_a_topic = any(not is_firm(c) and c.attributes <= topics for c in new)
+    clashes = has_a_topic and not knowledge.index.meeting(conditions)
+    has_a_like = reading.act == "request" and any((a or 0) > 0 for a in reading.named.values())
+    if not (clashes or has_a_like) or is_met(conditions):
         return conditions
     kept = tuple(c for c in conditions if c in new or is_firm(c))
     if not is_met(kept):
