@@ -20,7 +20,7 @@ from crs_assets.text.wishes.tags import Span, Tagged
 
 _BONUS_FOR_FOLLOWING = 5
 _MOST_WORDS_OF_A_FRAGMENT = 2
-_INSIDE_A_TITLE = re.compile(r" (?!or )[a-z]+ ")
+_INSIDE_A_TITLE = re.compile(r", | (?!or )[a-z]+ ")
 _ATTITUDES = {"like": 1, "dislike": -1}
 
 

@@ -16,6 +16,7 @@ from crs_assets.text.words import MINOR, WORD, is_everyday
 _MOST_WORDS_OF_AN_ANSWER = 3
 _SURE, _SURE_AGAINST_THE_ACT = 0.6, 0.8
 _ROLE_OF_A_NAME = {"like": "want", "dislike": "refuse"}
+_ROLE_OF_A_TITLE = {"want": "like", "refuse": "dislike"}
 _STEMS = {
     "cast": r"\b(act|cast|star|perform|featur|role|with\b)",
     "director": "direct",
@@ -63,6 +64,8 @@ def settled(tagged: Tagged, finder: TitleFinder, lexicon: Lexicon) -> Tagged:
     for at, span in enumerate(spans):
         if span.role in ("same", "other") and (role := lexicon.role_named(tagged.words_of(span))):
             span = replace(span, relation=role)
+        elif span.kind == "name" and _is_only_a_title(span, tagged, finder, lexicon):
+            span = Span(span.start, span.end, "title", _ROLE_OF_A_TITLE[span.role])
         elif span.kind == "name":
             span = _name(span, spans[:at], tagged, lexicon)
         elif (span.kind, span.role) == ("subject", "refuse") and _is_a_value(span, tagged, lexicon):
@@ -123,6 +126,15 @@ def _title(span: Span, tagged: Tagged, finder: TitleFinder, lexicon: Lexicon) ->
     if finder.items_at(tagged.text, span.start, span.end):
         return span
     return Span(span.start, span.end, "name", _ROLE_OF_A_NAME.get(span.role, "named"))
+
+
+def _is_only_a_title(span: Span, tagged: Tagged, finder: TitleFinder, lexicon: Lexicon) -> bool:
+    """Whether a name without a credit is nobody's in the catalogue, but is one of its titles."""
+    if span.relation or span.role not in _ROLE_OF_A_TITLE or lexicon.name(tagged.words_of(span)):
+        return False
+    return any(
+        title[:2] == (span.start, span.end) for title in finder.mentions(tagged.text, lenient=True)
+    )
 
 
 def _is_a_value(span: Span, tagged: Tagged, lexicon: Lexicon) -> bool:
