@@ -59,6 +59,8 @@ def test_a_score_is_put_on_the_catalogues_scale():
         ("after the 2000s", "2000 or later"),
         ("80s to 90s", "1980 to 1999"),
         ("last five years", "2016 or later"),
+        ("the last couple of years", "2019 or later"),
+        ("up to date", "2010 or later"),
         ("more than 20 years old", "2000 or earlier"),
         ("recent", "2010 or later"),
         ("classic", "1980 or earlier"),

@@ -4,7 +4,7 @@ import pytest
 
 from crs_assets.text.wishes.conditions import described
 from crs_assets.text.wishes.reading import Cause, Context
-from crs_assets.text.wishes.tags import Tagged
+from crs_assets.text.wishes.tags import Span, Tagged
 from crs_assets_tests.support import films
 from crs_assets_tests.support.wishes import BOOKS, CINEMA, FILMS, SHOP, reader_of, reader_of_rows
 
@@ -194,3 +194,31 @@ def test_in_another_script_only_titles_are_read():
 def test_a_slip_of_the_tagger_is_settled(markup, conditions):
     reading = read(FILMS, markup)
     assert described(reading.conditions) == conditions and not reading.unmet
+
+
+def test_a_span_that_begins_inside_a_contraction_keeps_its_negation():
+    halved = read(SHOP, "one that isn'[t as expensive](amount want)")
+    assert halved.conditions == read(SHOP, "one that [isn't as expensive](amount want)").conditions
+    assert SHOP.index.meeting(halved.conditions) <= {"1", "3", "4"}
+
+
+def test_a_title_may_lack_a_minor_word_but_not_most_of_its_words():
+    reader = reader_of_rows((), ("Back to the Harbour (1985)",), ("Salt Iron Wind Rain Snow Sun",))
+    assert read(reader, "[back to harbour](title like)").named == {"1": 1}
+    assert read(reader, "[iron snow](title like)").unknown_titles == ("iron snow",)
+
+
+def test_no_hop_starts_from_what_may_be_half_of_an_unknown_title():
+    hop = "[Night](title like source) {} [Fog Bells](title like source) [author](attribute same)"
+    assert not read(BOOKS, hop.format("and")).conditions
+    assert described(read(BOOKS, hop.format("or")).conditions) == "Val Tormey"
+
+
+def test_a_title_of_which_the_tagger_is_unsure_counts_only_if_the_catalogue_has_it():
+    def reading(text, probability):
+        span = Span(0, len(text), "title", "named", probability=probability)
+        return BOOKS.read_tagged(Tagged(text, "question", spans=(span,)))
+
+    assert reading("Fog Bells", 0.9).unknown_titles == ("Fog Bells",)
+    assert not reading("Fog Bells", 0.3).unknown_titles
+    assert list(reading("Salt and Iron", 0.3).named) == ["3"]

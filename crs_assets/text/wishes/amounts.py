@@ -92,7 +92,7 @@ _NUMBER = r"\d+(?:\.\d+)?"
 _REWRITES: Sequence[tuple[str, str | Callable[[re.Match[str]], str]]] = (
     (r"(?<=\d),(?=\d{3}(?!\d))", ""),
     (r"(?<=\d),(?=\d\d?(?!\d))", "."),
-    (r"\ba couple(?: of)?\b", "two"),
+    (r"\b(?:a )?couple(?: of)?\b", "two"),
     (r"\bhalf an?\b", "0.5"),
     (r"\ban? (?=hour|hundred|thousand|grand|kilo)", "one "),
     (

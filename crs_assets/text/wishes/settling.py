@@ -1,7 +1,7 @@
 """Settles a tagger's slips by what the rest of the message and the catalogue make certain."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -17,6 +17,7 @@ _MOST_WORDS_OF_AN_ANSWER = 3
 _SURE, _SURE_AGAINST_THE_ACT = 0.6, 0.8
 _ROLE_OF_A_NAME = {"like": "want", "dislike": "refuse"}
 _ROLE_OF_A_TITLE = {"want": "like", "refuse": "dislike"}
+_CONTRACTION = re.compile(r"\w+n['\u2019]t\b", re.IGNORECASE)
 _STEMS = {
     "cast": r"\b(act|cast|star|perform|featur|role|with\b)",
     "director": "direct",
@@ -53,6 +54,7 @@ def as_an_answer(tagged: Tagged, asked: str | None, lexicon: Lexicon) -> Tagged 
 
 def settled(tagged: Tagged, finder: TitleFinder, lexicon: Lexicon) -> Tagged:
     """Correct the spans that cannot be as they are tagged."""
+    tagged = replace(tagged, spans=tuple(_with_whole_contractions(tagged)))
     sure = (span for span in tagged.spans if not _is_doubtful(span, tagged, finder))
     tagged = replace(tagged, spans=tuple(sure))
     if tagged.act == "leaving" and any(span.role == "want" for span in tagged.spans):
@@ -74,6 +76,22 @@ def settled(tagged: Tagged, finder: TitleFinder, lexicon: Lexicon) -> Tagged:
             span = replace(span, role="or")
         spans[at] = span
     return replace(tagged, spans=tuple(spans))
+
+
+def _with_whole_contractions(tagged: Tagged) -> Iterator[Span]:
+    """Widen a span that begins inside "isn't", since it would lose its negation."""
+    end = 0
+    for span in tagged.spans:
+        start = next(
+            (
+                m.start()
+                for m in _CONTRACTION.finditer(tagged.text, end)
+                if m.start() < span.start < m.end()
+            ),
+            span.start,
+        )
+        yield replace(span, start=start)
+        end = span.end
 
 
 def _is_doubtful(span: Span, tagged: Tagged, finder: TitleFinder) -> bool:
