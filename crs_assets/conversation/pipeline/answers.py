@@ -10,6 +10,7 @@ from crs_assets.conversation.pipeline.interfaces import Recommendation
 from crs_assets.conversation.pipeline.knowledge import Knowledge
 from crs_assets.conversation.pipeline.reasons import reason_for
 from crs_assets.conversation.pipeline.understanding.state import State
+from crs_assets.conversation.pipeline.understanding.wishes import mentioning
 from crs_assets.text.wishes.conditions import YEAR, YES, Condition
 from crs_assets.text.wishes.items import POPULARITY
 from crs_assets.text.wishes.reading import Asked, Person
@@ -66,10 +67,9 @@ def answer_to(state: State, knowledge: Knowledge) -> FactualAnswer:
         facts.extend(v for of_item in values.values() for v in of_item if topic in _WORDINGS)
         is_known |= any(values.values())
     if not lines:
-        lines = [
-            "I don't know. Perhaps I misunderstood the question.",
-            *_overview(about, knowledge),
-        ]
+        lines = list(_overview(about, knowledge))
+        if len(lines) < 2:  # Two items side by side are the answer to how they differ.
+            lines.insert(0, "I don't know. Perhaps I misunderstood the question.")
         is_known = any(_values(item, "plot", state, knowledge) for item in about)
     items = [knowledge.card(item, reason_for(item, state, knowledge)) for item in about]
     text = "\n".join(dict.fromkeys(lines))
@@ -108,8 +108,7 @@ def _on_an_attribute(
     asked: Asked, about: list[str], state: State, knowledge: Knowledge
 ) -> Iterator[str]:
     if not (relation := asked.attribute):
-        yield f"I don't know. The catalogue has nothing on “{asked.words}”."
-        yield from _overview(about, knowledge)
+        yield from _from_the_descriptions(asked.words, about, knowledge)
     elif asked.extreme and relation in knowledge.index.numbers:
         items = about if len(about) > 1 else list(state.context.offered)
         if not items:
@@ -121,6 +120,17 @@ def _on_an_attribute(
             values = [_YES_AND_NO.get(v, v) for v in knowledge.values_of(item, relation)]
             said = listed(values) if values else "not in the catalogue"
             yield f"{knowledge.catalog.title(item)}, {relation}: {said}."
+
+
+def _from_the_descriptions(words: str, about: list[str], knowledge: Knowledge) -> Iterator[str]:
+    """Quote the descriptions that have some words. They may deny them, so this says no "yes"."""
+    having = knowledge.index.meeting([mentioning(words)])
+    if quoted := [item for item in about if item in having]:
+        yield from (line for item in quoted for line in _all_about(item, knowledge))
+        return
+    where = f" for {_which(about, knowledge)}" if having else ""
+    yield f"I don't know. The catalogue has nothing on “{words}”{where}."
+    yield from _overview(about, knowledge)
 
 
 def _extreme(relation: str, sign: int, items: list[str], knowledge: Knowledge) -> str:

@@ -101,6 +101,7 @@ class Offers:
 
     def remarks_on(self, found: Ranking) -> Iterator[str]:
         """Yield what a list does not meet and what it does, or else why there is none."""
+        yield from remarks.not_understood(self.state, self.knowledge)
         if not found.items:
             yield remarks.nothing_new(self.state, self.selection, self.knowledge)
             return

@@ -13,7 +13,14 @@ from crs_assets.conversation.pipeline.questions import SOMETHING_ELSE, offer_to_
 from crs_assets.conversation.pipeline.selection import Selection, obstacle_among, without
 from crs_assets.conversation.pipeline.understanding.state import State
 from crs_assets.conversation.pipeline.understanding.wishes import mentioning
-from crs_assets.text.wishes.conditions import Condition, Conditions, Range, described
+from crs_assets.text.wishes.conditions import (
+    AUDIENCE,
+    Condition,
+    Conditions,
+    Range,
+    Withdraw,
+    described,
+)
 from crs_assets.text.wishes.reading import Reading, Unmet
 
 BY_POPULARITY = "I went by what is best known."
@@ -45,13 +52,23 @@ def on_the_message(state: State) -> Iterator[str]:
         yield f"I cannot {verb} {_quoted(words)}, since {reason}."
 
 
-def doubts(state: State, selection: Selection) -> Iterator[str]:
-    """Yield what a list does not meet, beyond the unmet wishes of the last message."""
-    reading = state.reading
+def not_understood(state: State, knowledge: Knowledge) -> Iterator[str]:
+    """Yield what of the last message had no effect, whether or not a list follows."""
+    reading, known = state.reading, {None, AUDIENCE, *knowledge.lexicon.attribute_names}
     if reading.is_unclear:
         yield "I could not tell which one you meant."
     if reading == Reading("request") and state.all_offered:
         yield "I found no new wish in that."
+    unknown = [
+        e.words for e in reading.edits if isinstance(e, Withdraw) and e.attribute not in known
+    ]
+    if unknown and state.all_offered and not state.wishes.withdrawn:
+        yield f"I found no wish to drop for {_quoted(unknown)}."
+
+
+def doubts(state: State, selection: Selection) -> Iterator[str]:
+    """Yield what a list does not meet, beyond the unmet wishes of the last message."""
+    reading = state.reading
     if reading.occasions:
         yield f"The catalogue does not say what suits {_quoted(reading.occasions)}."
     for wish in (wish for wish in state.wishes.unchecked if wish not in reading.unmet):
@@ -61,16 +78,20 @@ def doubts(state: State, selection: Selection) -> Iterator[str]:
 
 
 def on_the_subjects(items: Sequence[str], state: State, knowledge: Knowledge) -> Iterator[str]:
-    """Yield a sentence for each subject that not all of the items are known to have."""
+    """Say which subjects not all of the items are known to have."""
+    by_places: dict[tuple[str, ...], list[str]] = {}
     for subject in state.wishes.subjects:
         meets = [knowledge.index.meets(item, mentioning(subject)) for item in items]
-        places = [str(place) for place, is_met in enumerate(meets, 1) if is_met]
+        places = tuple(str(place) for place, is_met in enumerate(meets, 1) if is_met)
+        by_places.setdefault(places, []).append(subject)
+    for places, subjects in by_places.items():
         if not places:
-            yield f"I could not confirm {_quoted([subject])} for these."
-            yield from _reminder((*state.wishes.conditions, mentioning(subject)), state, knowledge)
-        elif not all(meets):
-            numbers = f"number{'s' if len(places) > 1 else ''} {listed(places)}"
-            yield f"I could confirm {_quoted([subject])} only for {numbers}."
+            yield f"I could not confirm {_quoted(subjects)} for these."
+            about_one = Condition.any_of(mentioning(each).options[0] for each in subjects)
+            yield from _reminder((*state.wishes.conditions, about_one), state, knowledge)
+        elif len(places) < len(items):
+            numbers = f"number{'s' if len(places) > 1 else ''} {listed(list(places))}"
+            yield f"I could confirm {_quoted(subjects, 'and')} only for {numbers}."
 
 
 def claim(conditions: Conditions, n_items: int) -> Iterator[str]:
@@ -100,7 +121,7 @@ def nothing_new(state: State, selection: Selection, knowledge: Knowledge) -> str
 
 def _reminder(conditions: Conditions, state: State, knowledge: Knowledge) -> Iterator[str]:
     """Name the earlier suggestions that meet some conditions, since none is offered twice."""
-    meeting = knowledge.index.meeting(conditions)
+    meeting = knowledge.index.meeting(conditions) - state.reading.opinions.keys()
     fitting = [item for item in state.still_on_offer if item in meeting][:_MOST_REMINDERS]
     if titles := list(map(knowledge.catalog.title, fitting)):
         verb = "fits" if len(titles) == 1 else "fit"
@@ -115,6 +136,6 @@ def _verb(wish: Unmet) -> str:
     return "rule out" if wish.is_refused else "check for"
 
 
-def _quoted(words: Iterable[str]) -> str:
+def _quoted(words: Iterable[str], last: str = "or") -> str:
     short = (shorten(each, _LONGEST_QUOTE, placeholder="…") for each in words)
-    return listed([f"“{each}”" for each in dict.fromkeys(short)], "or")
+    return listed([f"“{each}”" for each in dict.fromkeys(short)], last)

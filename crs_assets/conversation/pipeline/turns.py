@@ -115,7 +115,9 @@ class TurnTaker:
         There is no reply, so each item's reason says what is dropped or unmet.
         """
         offers, found = self.offers, self.ranking(self.spec.size)
-        notes = [*remarks.on_the_message(self.state), *remarks.doubts(self.state, offers.selection)]
+        state = self.state
+        notes = [*remarks.on_the_message(state), *remarks.not_understood(state, self.knowledge)]
+        notes += remarks.doubts(state, offers.selection)
         return [replace(c, reason=" ".join([c.reason, *notes])) for c in offers.cards(found)]
 
     def ranking(self, size: int) -> Ranking:

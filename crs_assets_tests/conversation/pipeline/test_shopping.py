@@ -99,3 +99,36 @@ def test_cheap_is_judged_within_the_kind_that_is_wanted(say):
 def test_two_items_can_be_compared(say):
     text = say(TENTS, "question | how do [the first two](item named) differ").text
     assert "colour: red; price: 120" in text and "colour: grey; price: 180" in text
+    assert "don't know" not in text
+
+
+def test_a_question_that_no_column_answers_is_looked_up_in_the_descriptions(say):
+    asked = "question | is [the {}](item named) good in [rain](attribute asked)?"
+    text = say(TENTS, asked.format("first")).text
+    assert text.endswith("Keeps out the rain.") and "don't know" not in text
+    assert "nothing on “rain” for Fjord Tunnel." in say(TENTS, asked.format("second")).text
+
+
+def test_a_message_without_effect_is_called_so_even_if_no_list_follows(say):
+    turn = say(TENTS, TAVO, "request | and a lantren")
+    assert not turn.recommendations and turn.text.startswith("I found no new wish in that.")
+
+
+@pytest.mark.parametrize(
+    ("word", "is_said"), [("shade", True), ("colour", False), ("price", False)]
+)
+def test_a_withdrawal_that_is_not_understood_is_named(say, word, is_said):
+    turn = say("request | a [red](value want) one", f"request | any [{word}](attribute any)")
+    assert (f"no wish to drop for “{word}”" in turn.text) == is_said
+
+
+def test_subjects_with_the_same_fate_share_a_sentence(say):
+    wish = "request | a [tent](value want) that [keeps](subject want) off [rain](subject want)"
+    assert "confirm “keeps” and “rain” only for number 1." in say(wish).text
+    assert say(wish, "request more | more").text.count("Ridge Dome fits") == 1
+
+
+def test_the_item_just_spoken_of_is_not_recalled(say):
+    wish = "request | a [tent](value want) for [rain](subject want)"
+    text = say(wish, "request more | more like [the first](item like)").text
+    assert "could not confirm “rain”" in text and "earlier suggestions" not in text
