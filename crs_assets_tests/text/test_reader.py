@@ -9,6 +9,12 @@ from crs_assets_tests.support import films
 from crs_assets_tests.support.wishes import BOOKS, CINEMA, FILMS, SHOP, reader_of, reader_of_rows
 
 OFFERED = ("1", "2", "3", "4")
+KITCHEN = reader_of_rows(
+    ("category", "price", "watts"),
+    ("Aria", "Stand mixer", 180, 300),
+    ("Nova", "Hand mixer", 40, 150),
+    ("Luna", "Kettle", 250, 2000),
+)
 
 
 def read(reader, markup, **context):
@@ -40,6 +46,11 @@ def read(reader, markup, **context):
         (CINEMA, "for [my teenager](audience want)", "134"),
         (CINEMA, "[70s](period want) and [90s](period want)", "13"),
         (CINEMA, "[war](value want), [action](value want) or [thriller](value or)", "234"),
+        (CINEMA, "[older](period want), like the [70s](period want) or [90s](period or)", "13"),
+        (CINEMA, "[recent](period want), but [before 2010](period want)", "4"),
+        (KITCHEN, "a [mixer](value want)", "12"),
+        (KITCHEN, "[under 200](amount want)", "12"),
+        (KITCHEN, "[over 1 kw](amount want)", "3"),
         (CINEMA, "a [family](audience want) film", "1"),
         (CINEMA, "rated [PG-13](value want) or [R](value or)", "24"),
     ],
@@ -222,3 +233,7 @@ def test_a_title_of_which_the_tagger_is_unsure_counts_only_if_the_catalogue_has_
     assert reading("Fog Bells", 0.9).unknown_titles == ("Fog Bells",)
     assert not reading("Fog Bells", 0.3).unknown_titles
     assert list(reading("Salt and Iron", 0.3).named) == ["3"]
+
+
+def test_a_number_can_be_withdrawn_by_the_name_of_its_measure():
+    assert read(KITCHEN, "any [wattage](attribute any)").edits[0].attribute == "watts"

@@ -75,6 +75,7 @@ MEASURES = (
         "small|compact|tin[yi]|narrow",
         {"mm": 0.1, "cm": 1, "met(?:er|re)s?": 100, "inch(?:es)?": 2.54},
     ),
+    Measure("power", "power|wattage", "powerful", "weak", {"w|watts?": 1, "kw|kilowatts?": 1000}),
     Measure("capacity", "storage|memory", "room[yi]", "cramped", {"gb": 1, "tb": 1000}, bare=1),
     Measure(
         "popularity", "popularity", "popular|famous|known|mainstream", "obscure|niche|underrated"

@@ -122,6 +122,8 @@ class Lexicon:
             return [facts for *_, facts in inside], left
         if genres := genres_meant(words, self._kinds):
             return [[Fact(self.kind or GENRE, genre) for genre in genres]], ""
+        if kinds := self._kinds_by_noun.get(key):
+            return [kinds], ""
         slips = slips_allowed(key, _LETTERS_FOR_SLIPS) if may_be_a_typo(name_of(words)) else 0
         meant = self._value_spellings.nearest(key, slips)
         return ([self._values[meant]], "") if meant else ([], words)
@@ -190,6 +192,14 @@ class Lexicon:
     @cached_property
     def _kinds(self) -> list[str]:
         return [fact.value for fact in self.index.facts if fact.relation == self.kind]
+
+    @cached_property
+    def _kinds_by_noun(self) -> dict[str, list[Fact]]:
+        """The kinds by their last word: a frying pan is a pan. But not each movie is a TV movie."""
+        found = defaultdict(list)
+        for fact in (fact for fact in self.index.facts if fact.relation == self.kind != GENRE):
+            found[key_of(fact.value.rpartition(" ")[2])].append(fact)
+        return dict(found)
 
     @cached_property
     def _values(self) -> dict[str, list[Fact]]:

@@ -61,7 +61,7 @@ class Meanings:
                 self._value(span, words)
             case "period", "drop":
                 self._withdraw(YEAR, words)
-            case "period", _:
+            case "period", _ if not self._is_spelt_out(span):
                 self._period(span, words)
             case "amount", _:
                 self._amount(span, words)
@@ -161,6 +161,14 @@ class Meanings:
             return None
         reason = f"no description has “{words}”"
         return Unmet(words, Cause.NOT_IN_DESCRIPTIONS, reason, span.kind, SUBJECT)
+
+    def _is_spelt_out(self, span: Span) -> bool:
+        """Whether a vague period only leads up to the years meant, as in "older, like the 80s"."""
+        wanted = [s for s in self._tagged.of_kind("period") if s.role == "want"]
+        if span not in wanted or any(dates_in(self._tagged.words_of(span))):
+            return False
+        dated = (period_of(self._tagged.words_of(each), ()) for each in wanted)
+        return any(period and period.is_closed for period in dated)
 
     def _period(self, span: Span, words: str) -> None:
         years, year_of = self._index.catalog.sorted_years, self._index.catalog.year_of
