@@ -70,6 +70,8 @@ STAGES = (
     ),
 )
 WRITTEN = Path(__file__).with_name("tagger_examples")
+_REPEATS = {"credits": 3}
+"""How often an epoch has a file of written examples, if its few lines are hard to learn."""
 _ITEMS_OF_A_SHOP = 400
 _SYLLABLES = "ta vo ri lux mar en ko zen bel no va tek sol ar qui dex ly or fin ga".split()  # noqa: SIM905
 _SERIES = "Pro Max Air Mini Plus Classic Lite Ultra Studio Go One Prime Nova Trail Edge".split()  # noqa: SIM905
@@ -149,7 +151,7 @@ def written(films: MessageMaker, shop: MessageMaker) -> list[Source]:
     examples = {path.stem: own_examples(path) for path in sorted(WRITTEN.glob("*.txt"))}
     of_shops = examples.pop("shops")
     return [
-        *(films.varied("written", messages) for messages in examples.values()),
+        *(films.varied("written", own, _REPEATS.get(name, 1)) for name, own in examples.items()),
         as_they_are("written", shop, of_shops),
     ]
 
