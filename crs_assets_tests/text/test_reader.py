@@ -190,6 +190,13 @@ def test_in_another_script_only_titles_are_read():
         ("[dating from the](period want) [80s](period want)", "the 1980s"),
         ("[science](value want) [fiction](value want)", "Science Fiction"),
         ("I like [Jo Keel](title like)", "Jo Keel"),
+        ("the [80s](period want), I love that [era](attribute same year)", "the 1980s"),
+        ("Shot by [Max Orr](name want editor). I edit films myself.", "Max Orr"),
+        (
+            "[Silent Harbour](title like)'s [maker](attribute same director), "
+            "[Cy Fenn](name want director)",
+            "Ada Quill",
+        ),
         ("shot by [Max Orr](name want composer)", "Max Orr"),
         ("the [director](attribute same cast) of [Silent Harbour](title named)", "Ada Quill"),
         (

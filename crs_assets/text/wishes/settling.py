@@ -18,6 +18,9 @@ _SURE, _SURE_AGAINST_THE_ACT = 0.6, 0.8
 _ROLE_OF_A_NAME = {"like": "want", "dislike": "refuse"}
 _ROLE_OF_A_TITLE = {"want": "like", "refuse": "dislike"}
 _CONTRACTION = re.compile(r"\w+n['\u2019]t\b", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"(?<=\w\w)[.!?]\s")
+_HELD_BY_ONE = {"director", "composer", "cinematographer", "editor"}
+"""A name in such a role can hardly be wanted beside a title's own, so it is said of that title."""
 _STEMS = {
     "cast": r"\b(act|cast|star|perform|featur|role|with\b)",
     "director": "direct",
@@ -27,7 +30,7 @@ _STEMS = {
     "editor": "edit",
     "producer": "produc",
 }
-"""A role that the catalogue contradicts is believed only if the text has one of these."""
+"""A role that the catalogue contradicts is believed only if its sentence has one of these."""
 
 
 def as_an_answer(tagged: Tagged, asked: str | None, lexicon: Lexicon) -> Tagged | None:
@@ -95,7 +98,12 @@ def _with_whole_contractions(tagged: Tagged) -> Iterator[Span]:
 
 
 def _is_doubtful(span: Span, tagged: Tagged, finder: TitleFinder) -> bool:
-    """Whether the tagger is unsure of a span that nothing else speaks for."""
+    """Whether nothing speaks for a span of which the tagger is unsure, or that leads nowhere."""
+    if span.role == "same" and not tagged.of_kind("title", "item"):
+        # In "the 80s, I love that era", the wish has its value already.
+        stated = (s for s in tagged.of_kind("name", "period") if s.role == "want")
+        told = {YEAR if each.kind == "period" else each.relation for each in stated}
+        return span.relation in told - {None}
     if span.role in ("want", "refuse"):
         return tagged.act != "request" and span.probability < _SURE_AGAINST_THE_ACT
     if (span.kind, span.role) != ("title", "named") or span.probability >= _SURE:
@@ -168,6 +176,9 @@ def _name(span: Span, earlier: Sequence[Span], tagged: Tagged, lexicon: Lexicon)
         claim := next((s for s in same if s.role == "claim"), None)
     ):
         return replace(span, role="claim", relation=claim.relation)
+    hops = {each.relation for each in tagged.spans if each.role == "same"}
+    if span.role == "want" and span.relation in hops & _HELD_BY_ONE and tagged.of_kind("title"):
+        return replace(span, role="claim")
     if span.role == "claim":
         # A message starts from its titles only once, so a later name is a further wish.
         starts = [s for s in earlier if s.role in ("same", "claim")]
@@ -175,13 +186,18 @@ def _name(span: Span, earlier: Sequence[Span], tagged: Tagged, lexicon: Lexicon)
         if is_further or not tagged.of_kind("title", "item"):
             span = replace(span, role="want")
     stems = _STEMS.get(span.relation or "")
-    if stems and not re.search(stems, tagged.text.lower()):
+    if stems and not re.search(stems, _sentence_of(span, tagged.text).lower()):
         facts = lexicon.name(words)
         if not (
             lexicon.in_role(facts, span.relation) if facts else lexicon.relations_of(span.relation)
         ):
             return replace(span, relation=None if facts else MAKER)
     return span
+
+
+def _sentence_of(span: Span, text: str) -> str:
+    before, after = _SENTENCE_END.split(text[: span.start]), _SENTENCE_END.split(text[span.end :])
+    return before[-1] + after[0]
 
 
 def _is_listed_before_an_or(tagged: Tagged, spans: Sequence[Span]) -> bool:
