@@ -196,8 +196,9 @@ def _name(span: Span, earlier: Sequence[Span], tagged: Tagged, lexicon: Lexicon)
 
 
 def _sentence_of(span: Span, text: str) -> str:
-    before, after = _SENTENCE_END.split(text[: span.start]), _SENTENCE_END.split(text[span.end :])
-    return before[-1] + after[0]
+    starts = [0, *(end.end() for end in _SENTENCE_END.finditer(text)), len(text)]
+    first = max(start for start in starts if start <= span.start)
+    return text[first : min(start for start in starts if start >= span.end)]
 
 
 def _is_listed_before_an_or(tagged: Tagged, spans: Sequence[Span]) -> bool:
