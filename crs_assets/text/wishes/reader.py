@@ -30,9 +30,8 @@ _NO_CONTEXT = Context()
 class WishReader:
     """Reads what a message wishes for. A constructor gets it as `wishes`.
 
-    Example:
-        >>> reading = wishes.read("a comedy under 90 minutes, but not with Adam Sandler")
-        >>> item_ids = wishes.index.meeting(reading.conditions)
+    `wishes.read("a comedy under 90 minutes")` gives a reading, and
+    `wishes.index.meeting(reading.conditions)` the ids of the items that meet its conditions.
     """
 
     index: ItemIndex

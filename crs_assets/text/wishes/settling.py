@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from crs_assets.text.title_finder import TitleFinder
 from crs_assets.text.title_names import spelling_key
-from crs_assets.text.wishes.amounts import numbers_in
+from crs_assets.text.wishes.amounts import NOT, numbers_in
 from crs_assets.text.wishes.conditions import YEAR
 from crs_assets.text.wishes.lexicon import MAKER, PEOPLE, Lexicon
 from crs_assets.text.wishes.tags import Span, Tagged
@@ -19,6 +19,7 @@ _ROLE_OF_A_NAME = {"like": "want", "dislike": "refuse"}
 _ROLE_OF_A_TITLE = {"want": "like", "refuse": "dislike"}
 _CONTRACTION = re.compile(r"\w+n['\u2019]t\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=\w\w)[.!?]\s")
+_WITH_PLENTY = re.compile(r"\band with (?:plenty|lots|a lot) of $", re.IGNORECASE)
 _HELD_BY_ONE = {"director", "composer", "cinematographer", "editor"}
 """A name in such a role can hardly be wanted beside a title's own, so it is said of that title."""
 _STEMS = {
@@ -73,6 +74,8 @@ def settled(tagged: Tagged, finder: TitleFinder, lexicon: Lexicon) -> Tagged:
             span = Span(span.start, span.end, "title", _ROLE_OF_A_TITLE[span.role])
         elif span.kind == "name":
             span = _name(span, spans[:at], tagged, lexicon)
+        elif span.role == "refuse" and _is_asked_for(span, tagged):
+            span = replace(span, role="want")
         elif (span.kind, span.role) == ("subject", "refuse") and _is_a_value(span, tagged, lexicon):
             span = replace(span, kind="value")
         if at and span.role == "want" and _is_listed_before_an_or(tagged, tagged.spans[at - 1 :]):
@@ -161,6 +164,12 @@ def _is_only_a_title(span: Span, tagged: Tagged, finder: TitleFinder, lexicon: L
     return any(
         title[:2] == (span.start, span.end) for title in finder.mentions(tagged.text, lenient=True)
     )
+
+
+def _is_asked_for(span: Span, tagged: Tagged) -> bool:
+    """Whether a span follows "and with plenty of", in a sentence that denies nothing."""
+    denies = re.search(rf"\b(?:{NOT}|except|but)\b", _sentence_of(span, tagged.text).lower())
+    return bool(_WITH_PLENTY.search(tagged.text[: span.start])) and not denies
 
 
 def _is_a_value(span: Span, tagged: Tagged, lexicon: Lexicon) -> bool:
