@@ -34,7 +34,6 @@ TAGGER_FITS = Table(
         "validation_exact": number(
             "The share of further messages from the same templates in which every tag is right"
         ),
-        "seconds": number("How long it took"),
     },
 )
 _IF_TRAINED = only_if(lambda study: study.tagger)

@@ -190,6 +190,7 @@ def test_in_another_script_only_titles_are_read():
         ("[dating from the](period want) [80s](period want)", "the 1980s"),
         ("[science](value want) [fiction](value want)", "Science Fiction"),
         ("I like [Jo Keel](title like)", "Jo Keel"),
+        ("[nothing](amount want) [scary](value refuse)", "not Horror"),
         ("short and with lots of [horror](value refuse)", "Horror"),
         ("none that is long and with lots of [horror](value refuse)", "not Horror"),
         ("the [80s](period want), I love that [era](attribute same year)", "the 1980s"),

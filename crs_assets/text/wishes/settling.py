@@ -107,6 +107,8 @@ def _is_doubtful(span: Span, tagged: Tagged, finder: TitleFinder) -> bool:
         stated = (s for s in tagged.of_kind("name", "period") if s.role == "want")
         told = {YEAR if each.kind == "period" else each.relation for each in stated}
         return span.relation in told - {None}
+    if span.kind == "amount" and re.fullmatch(NOT, tagged.words_of(span).lower()):
+        return True
     if span.role in ("want", "refuse"):
         return tagged.act != "request" and span.probability < _SURE_AGAINST_THE_ACT
     if (span.kind, span.role) != ("title", "named") or span.probability >= _SURE:

@@ -39,7 +39,6 @@ class TaggerEpoch(BaseModel):
     """The mean loss of a training message, in nats."""
     validation_exact: float
     """The share of the validation messages in which every tag is right."""
-    seconds: float
 
 
 class TaggerCard(BaseModel):

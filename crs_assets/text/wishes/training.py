@@ -1,6 +1,5 @@
 """Trains a tagger, from the pretrained encoder or onwards from another tagger."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from random import Random
@@ -67,7 +66,7 @@ def trained_tagger(
             epochs=[],
         )
         for epoch in range(schedule.epochs):
-            started, examples, total = time.monotonic(), list[Example](), 0.0
+            examples, total = list[Example](), 0.0
             counts = Counter[str]()
             for source in sources:
                 messages = source.draw(random)
@@ -90,7 +89,6 @@ def trained_tagger(
                 TaggerEpoch(
                     loss=round(total / len(examples), 4),
                     validation_exact=round(n_right / len(checks), 4),
-                    seconds=round(time.monotonic() - started, 1),
                 )
             )
             after_epoch(Tagger(card, network.arrays))
