@@ -1,10 +1,13 @@
 """A stored result stands in for its model, is marked as stored, and answers only its own cases."""
 
+import shutil
+
 import pytest
 
 from crs_assets.errors import InputError
 from crs_assets.study.loading import load_study
 from crs_assets_tests.support.shop import DATASET, POP, study_of, write_lines
+from crs_assets_tests.support.workspace import Workspace
 
 
 def board(workspace, *keys, models=None, **settings):
@@ -110,6 +113,25 @@ def test_an_entry_that_cannot_work_is_refused_on_loading(stored, entry, settings
     models = {"words": {"backend": "stored", "path": "words.jsonl"} | entry}
     with pytest.raises(InputError, match=message):
         loaded(stored, board(stored, models=models, **settings))
+
+
+def test_a_fusion_with_it_runs_again_from_a_bundle(stored, tmp_path):
+    both = {"backend": "fusion", "of": ["words", "mine"]}
+    stored.run(study=board(stored, "words", models={"mine": POP, "both": both}))
+    assert stored.crs("bundle", "board.yaml").status == 0
+    shutil.unpack_archive(stored.folder / "board.zip", tmp_path / "reviewer")
+    (reviewer := Workspace(tmp_path / "reviewer")).run("--select", "leaderboard")
+    query = "SELECT model, ndcg_10, n_seeds FROM board.leaderboard ORDER BY ALL"
+    assert reviewer.sql(query) == stored.sql(query)
+
+
+def test_a_class_cannot_use_it(stored):
+    (stored.folder / "mine.py").write_text(
+        "class Mine:\n    def __init__(self, search): ...\n    def rank(self, request): ...\n"
+    )
+    mine = {"backend": "python", "class": "mine:Mine", "uses": {"search": "words"}}
+    with pytest.raises(InputError, match="'words'"):
+        loaded(stored, board(stored, "words", models={"mine": mine}))
 
 
 def test_a_study_of_validation_cases_inherits_no_stored_result(stored):
