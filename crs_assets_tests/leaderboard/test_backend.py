@@ -45,11 +45,13 @@ def test_its_rows_and_verdicts_are_those_of_the_trained_model(stored):
 def test_it_cites_what_the_run_that_was_stored_cited(stored, records):
     entry = "@misc{words,\n  title = {Words}\n}"
     assert records[0]["citations"] == ["he2023zeroshot"]
-    records[0]["citations"] += ["chen2019kbrd", entry]
+    records[0]["citations"] += ["chen2019kbrd", entry, "later2030", "@misc{he2023zeroshot, a = 1}"]
     write_lines(stored.folder / "words.jsonl", records)
     stored.run("--select", "leaderboard", study=(study := board(stored, "words")))
     cited = stored.crs("table", study, "--format", "bibtex").out
     assert (entry in cited, "{chen2019kbrd," in cited) == (True, True)
+    assert "% A stored result cites later2030, which this release lacks." in cited
+    assert "@misc{he2023zeroshot-2, a = 1}" in cited
 
 
 def test_a_sample_of_the_cases_is_answered_and_every_output_marks_it(stored):

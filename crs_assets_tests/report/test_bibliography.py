@@ -183,11 +183,18 @@ def test_a_wrong_citation_is_explained(citation, message):
         entry_of(citation, "Mine")
 
 
-def test_two_entries_cannot_share_a_key():
-    first, second = (entry_of(f"@misc{{{key}, year = 2020}}", "Mine") for key in ("a", "A"))
-    assert keys_in(bibtex([first, first])) == {"a"}
-    with pytest.raises(InputError, match="have the key 'A'"):
-        bibtex([first, second])
+def test_entries_that_share_a_key_are_all_kept_and_told_apart():
+    written = ("a", 2020), ("A", 2021), ("a", 2022), ("A", 2021), ("a", 2020)
+    shown = bibtex(entry_of(f"@misc{{{key}, year = {year}}}", "Mine") for key, year in written)
+    kept = re.findall(r"@misc\{(\S+), year = (\d+)\}", shown)
+    assert kept == [("a", "2020"), ("A-2", "2021"), ("a-3", "2022")]
+    assert "% Another entry has the key A, so this one is renamed.\n@misc{A-2," in shown
+
+
+def test_a_copy_of_a_built_in_entry_is_that_entry():
+    built_in = entry_of(EASE, "Mine")
+    without_its_comment = entry_of(built_in[1].partition("\n")[2], "Mine")
+    assert bibtex([built_in, without_its_comment]) == bibtex([built_in])
 
 
 @pytest.mark.system
