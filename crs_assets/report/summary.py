@@ -13,6 +13,7 @@ from crs_assets.core.builder import Builder
 from crs_assets.core.checks import Finding
 from crs_assets.core.part_inputs import rows_of
 from crs_assets.core.printing import plain_table
+from crs_assets.core.storage.views import as_typed
 from crs_assets.evaluation.audit import WEAK_POINTS, first_few
 from crs_assets.evaluation.cells import cells
 from crs_assets.evaluation.leaderboard import leaderboard
@@ -201,7 +202,8 @@ def _print_next_steps(out: Console, builder: Builder, reference: str) -> None:
     out.print("\nTry next")
     columns = f"model, pool, scoring, {builder.study.main_metric}, hit_10"
     if builder.study.has_cases:
-        out.print(f'  crs sql "SELECT {columns} FROM {name}.leaderboard"')
+        schema = as_typed(name).replace('"', '\\"')  # The shell must pass its quotes on.
+        out.print(f'  crs sql "SELECT {columns} FROM {schema}.leaderboard"')
     out.print(f"  crs report {shlex.quote(reference)}")
     for command in _other_commands(builder, reference):
         out.print(f"  {command}")

@@ -1,7 +1,10 @@
 """What `crs run` shows before its slow part, and the short ending of a study with a report."""
 
+import shlex
+
 import pytest
 
+from crs_assets_tests.support.shop import POP, shop, study_of
 from crs_assets_tests.support.workspace import MINILM
 
 
@@ -18,6 +21,15 @@ def test_a_part_of_a_study_writes_no_report(finished):
     mine = finished.write(name="small", extends="study.yaml", report=True)
     assert "crs report mine.yaml" in finished.run("--model", "pop", study=mine).out
     assert not (finished.home.reports / "small/report.html").exists()
+
+
+@pytest.mark.parametrize(("name", "typed"), [("shop", "shop"), ("full", '"full"')])
+def test_the_suggested_query_works_even_if_the_name_is_a_word_of_sql(tmp_path, name, typed):
+    study_of(workspace := shop(tmp_path), name=name, models={"pop": POP})
+    ending = workspace.run("--select", "leaderboard").out
+    *_, query = shlex.split(next(line for line in ending.splitlines() if "crs sql" in line))
+    assert query.endswith(f"FROM {typed}.leaderboard")
+    assert {row["model"] for row in workspace.sql(query)} == {"pop"}
 
 
 @pytest.mark.system

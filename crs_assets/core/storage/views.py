@@ -138,5 +138,16 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def as_typed(schema: str) -> str:
+    """Write a schema's name as a user would type it: in quotes only if it is a word of SQL."""
+    import duckdb
+
+    try:
+        duckdb.extract_statements(f"SELECT * FROM {schema}.name")
+    except duckdb.ParserException:
+        return identifier(schema)
+    return schema
+
+
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
