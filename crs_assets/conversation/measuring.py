@@ -9,11 +9,9 @@ import polars as pl
 from rich.console import Console
 
 from crs_assets.columns import flag, integer, number, text, with_interval
-from crs_assets.core.printing import plain_table
 from crs_assets.core.storage.store import Part
 from crs_assets.evaluation.estimates import ALPHA, Measured
 from crs_assets.evaluation.paper_table import (
-    CellWriter,
     PaperTable,
     estimate_cell,
     number_cell,
@@ -177,13 +175,3 @@ def print_verdicts(
         out.print(f"The highest {heading} is that of {lead.best}. {lead.sentence}")
     if stand_ins := about_stand_ins(rows):
         out.print(stand_ins, style="yellow")
-
-
-def print_table(
-    out: Console, title: str, rows: pl.DataFrame, columns: Mapping[str, CellWriter]
-) -> None:
-    table = plain_table(*columns)
-    for row in rows.to_dicts():
-        table.add_row(*(write(row) for write in columns.values()))
-    out.print(f"\n{title}")
-    out.print(table)

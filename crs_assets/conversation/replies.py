@@ -28,7 +28,6 @@ from crs_assets.conversation.measuring import (
     lead_of_the_best,
     measured_columns,
     paired_rows,
-    print_table,
     print_verdicts,
     stand_in_counts,
 )
@@ -50,7 +49,7 @@ from crs_assets.core.storage.formats import Table
 from crs_assets.errors import Skipped
 from crs_assets.evaluation.estimates import Measured, ratio, units_of, weighted_mean
 from crs_assets.evaluation.paper_table import PaperTable, estimate_cell, number_cell, text_cell
-from crs_assets.evaluation.topic import Headline, SummaryLines, Topic, require
+from crs_assets.evaluation.topic import Headline, SummaryLines, Topic, print_table, require
 from crs_assets.evaluation.traces import (
     STEPS_OF_A_MESSAGE,
     conversation_traces,

@@ -20,7 +20,6 @@ from crs_assets.conversation.measuring import (
     lead_of_the_best,
     measured_columns,
     paired_rows,
-    print_table,
     print_verdicts,
     stand_in_counts,
 )
@@ -55,6 +54,7 @@ from crs_assets.evaluation.topic import (
     ReportSection,
     SummaryLines,
     Topic,
+    print_table,
     require,
 )
 from crs_assets.llm.replies import total_cost

@@ -20,7 +20,6 @@ from crs_assets.conversation.measuring import (
     PAIR,
     PAIR_LABELS,
     REPLIES_SECTION,
-    print_table,
 )
 from crs_assets.conversation.section import Strategy, SuccessSpec
 from crs_assets.core.builder import Builder
@@ -31,7 +30,7 @@ from crs_assets.errors import InputError, Skipped, suggestion
 from crs_assets.evaluation.estimates import holm
 from crs_assets.evaluation.figures import Figure, chart_of, colour_of
 from crs_assets.evaluation.paper_table import PaperTable, estimate_cell, number_cell, text_cell
-from crs_assets.evaluation.topic import SummaryLines, Topic, require
+from crs_assets.evaluation.topic import SummaryLines, Topic, print_table, require
 from crs_assets.study.partitionings import only_if
 
 _LEFTS_SHARE = {"left": 1.0, "tie": 0.5, "right": 0.0}

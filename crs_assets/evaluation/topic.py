@@ -22,7 +22,7 @@ from crs_assets.core.printing import plain_table
 from crs_assets.core.step import Step
 from crs_assets.errors import Skipped, suggestion
 from crs_assets.evaluation.figures import Figure
-from crs_assets.evaluation.paper_table import PaperTable
+from crs_assets.evaluation.paper_table import CellWriter, PaperTable
 from crs_assets.study.subjects import defined_by_subjects
 
 Value = TypeVar("Value", covariant=True)
@@ -167,6 +167,16 @@ class SummaryLines:
     """Counts the dialogues from which each of the subject's trained models has learnt."""
     next_commands: Callable[[Any], Sequence[str]] | None = None
     """Names the commands to suggest for a study, such as "chat"."""
+
+
+def print_table(
+    out: Console, title: str, rows: pl.DataFrame, columns: Mapping[str, CellWriter]
+) -> None:
+    table = plain_table(*columns)
+    for row in rows.to_dicts():
+        table.add_row(*(write(row) for write in columns.values()))
+    out.print(f"\n{title}")
+    out.print(table)
 
 
 def grid(rows: pl.DataFrame, columns: list[str] | None = None) -> Table:

@@ -8,7 +8,6 @@ import polars as pl
 from rich.console import Console
 
 from crs_assets.columns import integer, number, text, with_intervals
-from crs_assets.conversation.measuring import print_table
 from crs_assets.core.builder import Builder
 from crs_assets.core.needs import LOCATE, Given, Need
 from crs_assets.core.part_inputs import rows_of
@@ -18,7 +17,14 @@ from crs_assets.core.storage.formats import Table
 from crs_assets.core.storage.store import Part
 from crs_assets.evaluation.estimates import units_of
 from crs_assets.evaluation.paper_table import PaperTable, estimate_cell, number_cell, text_cell
-from crs_assets.evaluation.topic import Headline, ReportSection, SummaryLines, Topic, require
+from crs_assets.evaluation.topic import (
+    Headline,
+    ReportSection,
+    SummaryLines,
+    Topic,
+    print_table,
+    require,
+)
 from crs_assets.judges import correlations
 from crs_assets.judges.arena import texts_at
 from crs_assets.judges.aspects import ASPECTS

@@ -13,7 +13,6 @@ from crs_assets.conversation.measuring import (
     differences_table,
     lead_of_the_best,
     paired_rows,
-    print_table,
 )
 from crs_assets.conversation.study import RandomParts, random_parts_of_pipeline
 from crs_assets.core.builder import Builder
@@ -24,7 +23,7 @@ from crs_assets.core.storage.formats import Table
 from crs_assets.core.storage.store import WHOLE, Part
 from crs_assets.evaluation.estimates import Measured, units_of
 from crs_assets.evaluation.paper_table import PaperTable, estimate_cell, text_cell
-from crs_assets.evaluation.topic import Headline, SummaryLines, Topic, require
+from crs_assets.evaluation.topic import Headline, SummaryLines, Topic, print_table, require
 from crs_assets.judges.agreement import JUDGES_SECTION, about_agreement, judge_agreement
 from crs_assets.judges.aspects import Scale
 from crs_assets.judges.scoring import JUDGE, JUDGEMENTS, judgements

@@ -148,10 +148,15 @@ class TauRecStudy(EvaluationStudy):
         return [*sentences, *changed] if n_chosen < n_tasks else changed
 
     @property
+    def has_published_tasks(self) -> bool:
+        """Whether the study runs tau-rec on the benchmark's own films, tasks and policy."""
+        return bool(self.tau_rec) and cast(TauRec, self.dataset).is_published
+
+    @property
     def quotes(self) -> dict[str, Quote]:
         """Add the leaderboard's rows, if a model plays the person in the whole benchmark."""
         has_a_model = self.tau_rec and str(self.tau_rec.person.plugin) == _MODEL
-        if not (has_a_model and cast(TauRec, self.dataset).is_published) or self._departures:
+        if not (has_a_model and self.has_published_tasks) or self._departures:
             return super().quotes
         names = [f"tau_rec.pass_{k}" for k in TRIES]
         published = {

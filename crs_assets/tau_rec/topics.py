@@ -7,8 +7,8 @@ import polars as pl
 from rich.console import Console
 
 from crs_assets.core.builder import Builder
-from crs_assets.core.needs import FromSetup, Given, Need
-from crs_assets.core.printing import plain_table
+from crs_assets.core.needs import FromSetup, Given, Need, setting
+from crs_assets.errors import Skipped
 from crs_assets.evaluation.figures import Figure, chart_of, distinct, legend_of
 from crs_assets.evaluation.paper_table import PaperTable, estimate_cell, number_cell, text_cell
 from crs_assets.evaluation.topic import (
@@ -17,6 +17,7 @@ from crs_assets.evaluation.topic import (
     SummaryLines,
     Topic,
     Widget,
+    print_table,
     require,
 )
 from crs_assets.evaluation.verdicts import TEST, Gap
@@ -124,8 +125,14 @@ def _comparison_table(tau_comparison: pl.DataFrame, caveat: Caveat) -> PaperTabl
     return PaperTable(caption, rows, columns | {"A's lead is": text_cell("conclusion")}, 3)
 
 
-def _published_table(tau_scores: pl.DataFrame, caveat: Caveat) -> PaperTable:
+def _published_table(
+    tau_scores: pl.DataFrame,
+    caveat: Caveat,
+    is_published: Annotated[bool, setting("has_published_tasks")],
+) -> PaperTable:
     require(tau_scores, _LACK)
+    if not is_published:
+        raise Skipped("tau-rec's leaderboard is about its own films, tasks and policy.")
     rows = [(agent, *values) for agent, values in LEADERBOARD.items()]
     columns = {"Published agent": text_cell("agent")}
     columns |= {f"pass^{k}": number_cell(f"pass_{k}", 3) for k in TRIES}
@@ -183,11 +190,7 @@ def _print_scores(out: Console, builder: Builder) -> None:
     if (rows := builder.gather(tau_scores).filter(slice=ALL)).is_empty():
         return
     columns = {"agent": text_cell("agent"), **_passes(rows)}
-    table = plain_table(*columns)
-    for row in rows.to_dicts():
-        table.add_row(*(write(row) for write in columns.values()))
-    out.print(f"\ntau-rec: {_size(rows)} for each agent")
-    out.print(table)
+    print_table(out, f"tau-rec: {_size(rows)} for each agent", rows, columns)
     out.print(_headline(rows, builder.gather(tau_comparison)))
     if n_timeouts := rows["n_timeouts"].sum():
         out.print(f"{n_timeouts} trials ended as timeouts. `tau_trials` says at which limit.")

@@ -44,6 +44,7 @@ _STUDY = SimpleNamespace(
     scoring="resolved",
     simulation=SimulationSpec(repeats=2),
     about_the_person="The person is invented.",
+    has_published_tasks=True,
     is_by_turn=True,
     slices={},
     main_metric="recall_10",

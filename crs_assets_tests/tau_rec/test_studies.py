@@ -133,6 +133,8 @@ def test_the_guides_agent_is_compared_with_a_built_in_one(place):
     table = " ".join(place.crs("table", "study.yaml").out.split())
     assert NOT_COMPARABLE in table and "Asks" in table and "pass^2" in table
     assert "pass^4" not in table and "GPT" not in table
+    written = {path.stem for path in place.home.reports.glob("toy/tables/*.md")}
+    assert "tau_scores" in written and "tau_published" not in written
 
 
 def loaded(place, tau_rec=None, **others):
@@ -144,6 +146,7 @@ def loaded(place, tau_rec=None, **others):
 def test_the_leaderboard_is_quoted_only_beside_a_model_person_in_the_whole_benchmark(place):
     person = {"person": {"model": "gpt"}}
     assert loaded(place, person).quotes["Qwen3-32B"].values["tau_rec.pass_1"] == 0.35
+    assert loaded(place).has_published_tasks
     assert not loaded(place).quotes and not loaded(place, person, limit=10).quotes
     assert not loaded(place, person | {"max_steps": 5}).quotes
 
