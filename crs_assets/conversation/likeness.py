@@ -32,17 +32,11 @@ from crs_assets.evaluation.paper_table import PaperTable, estimate_cell, number_
 from crs_assets.evaluation.topic import Topic, require
 from crs_assets.study.components.metric import Numbers
 from crs_assets.study.partitionings import only_if
-from crs_assets.text.genres import genre_mentions
+from crs_assets.text.genres import FILM_GENRES, genre_mentions
 
 PEOPLE, DATASET, SIMULATED = "people", "dataset", "simulated"
 _N_FOLDS, _MOST_WORD_PAIRS, _N_SAMPLES = 5, 2000, 20
 _ROLES = {"user": "user", "asst": "assistant", "assistant": "assistant"}
-FILM_GENRES = (
-    *("Action", "Adventure", "Animation", "Comedy", "Crime", "Documentary", "Drama", "Family"),
-    *("Fantasy", "History", "Horror", "Music", "Mystery", "Romance", "Science Fiction"),
-    *("Thriller", "War", "Western"),
-)
-"""The genres that count in any row, since CRSArena's people talk about films."""
 _WORD = re.compile(r"\w+(?:'\w+)?")
 _ASKS = re.compile(r"\?|^(what|which|who|why|how|(can|could|would|do|are) you|is (it|there))\b")
 _REFUSES = re.compile(
@@ -127,6 +121,7 @@ def user_likeness(
     seekers = (answer for start in starts for answer in answers_in(start.unit, start.context))
     writers[DATASET, None] = list(dict.fromkeys(seekers))
     writers |= {(SIMULATED, key): _simulated(rows, starts) for (key,), rows in turns.items()}
+    # The genres of films count in any row, since CRSArena's people talk about films.
     genres = [*FILM_GENRES, *edges.filter(relation="genre")["value"].unique().sort()]
     return USER_LIKENESS.frame(likeness_rows({k: a for k, a in writers.items() if a}, genres))
 

@@ -8,12 +8,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from crs_assets.core.settings.document import Document, Location
 from crs_assets.core.settings.fields import Index, Section, distinct
 from crs_assets.llm.language_model import LanguageModel
+from crs_assets.recommenders.uses import ONLY_FOR_RANKING
 from crs_assets.study.components.kinds import RANKERS
 from crs_assets.study.inheritance import as_mapping
 
 CLASS = "crs_assets.crag.system:Crag"
 _OF_THE_SYSTEM = ("pools", "label", "seeds", "max_temperature", "sweep")
-_REPLACED = ("prompt", "decoding", "consensus")
 _ROLES_OF_A_LIVE_MODEL = ("understanding", "linker", "generator", "user", "reworder")
 
 
@@ -82,7 +82,7 @@ def _values(
     document: Document, key: str, section: Any, entry: dict[str, Any], sweep: dict[str, Any]
 ) -> dict[str, list[Any]]:
     """Validate a model's `crag`, and give the values of each option that it sets."""
-    for name in (name for name in _REPLACED if entry.get(name) not in (None, "free")):
+    for name in (name for name in ONLY_FOR_RANKING if entry.get(name) not in (None, "free")):
         raise document.error(
             ("models", key, name), "`crag` has prompts of its own. Remove this key."
         )

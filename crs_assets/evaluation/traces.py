@@ -1,6 +1,6 @@
 """The table `traces`: each step that a class took on each case, or in a conversation."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
@@ -56,17 +56,6 @@ def conversation_traces(name: str, system: Mapping[str, Column] = PIPELINE) -> T
     columns = {**system, **CASE, **REPEAT, **_MESSAGE, **_STEP}
     description = "Each step that was taken in these conversations. `traces` has the same rows."
     return Table(name, description, columns, also_in=TRACES.name)
-
-
-def steps_frame(table: Table, conversations: Iterable[Held]) -> pl.DataFrame:
-    """Make a row of each step, for a table from `conversation_traces`."""
-    return table.frame(
-        [
-            {"case_index": held.case_index, "repeat": held.repeat, **step}
-            for held in conversations
-            for step in held.steps
-        ]
-    )
 
 
 def steps_by_message(held: Held) -> list[list[dict[str, Any]] | None]:

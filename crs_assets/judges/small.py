@@ -20,7 +20,7 @@ from crs_assets.judges.signs import Signs, texts_in
 from crs_assets.judges.texts import own_replies
 from crs_assets.llm.prompts import Messages
 from crs_assets.study.components.metric import Numbers
-from crs_assets.text.languages import Language, language_of
+from crs_assets.text.sentiment import is_in_english
 
 _PULL = 2.0
 """How many times as much as the labels the belief counts that all signs weigh alike."""
@@ -75,7 +75,7 @@ class SmallJudge:
         grades = list(map(self._mean_grade, self._signs(conversations)))
         scores = np.clip(np.polyval(self.fitted["line"], grades), *self.scale).tolist()
         return [
-            score if _is_english(messages) else {"score": None, "remark": "It is not in English."}
+            score if is_in_english(messages) else {"score": None, "remark": "It is not in English."}
             for score, messages in zip(scores, conversations, strict=True)
         ]
 
@@ -100,10 +100,6 @@ class SmallJudge:
 def _encoder(name: str) -> Encoder:
     """Keep one encoder for all folds and aspects, so that its cache is read once."""
     return Encoder(Weights(name, Path(name) if Path(name).is_dir() else None), subfolder="judges")
-
-
-def _is_english(messages: Messages) -> bool:
-    return language_of(message["content"] for message in messages) is Language.ENGLISH
 
 
 def _labels_of_replies(example: dict[str, Any]) -> list[float]:

@@ -11,6 +11,7 @@ from crs_assets.columns import CASE, TRIAL, integer, number, text, texts
 from crs_assets.core.settings.fields import Count
 from crs_assets.core.storage.formats import Column, Table
 from crs_assets.llm.asking import LiveModel
+from crs_assets.llm.replies import Reply
 from crs_assets.recommenders.trace import DETAILS, SUMMARY
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.ranker import Answer, RankerSpec, Repeats
@@ -49,6 +50,20 @@ def listing(
     """Make the answer of a system that ranks ids. Its text is their titles, one on each line."""
     titles = "\n".join(map(catalog.title_of.__getitem__, item_ids))
     return Answer(case_index, trial, "ok" if item_ids else "empty", titles, item_ids, cost=cost)
+
+
+def answer_from(
+    query: Query,
+    trial: int,
+    text: str | None,
+    item_ids: list[str] | None,
+    catalog: Catalog,
+    cost: float | None,
+) -> Answer:
+    """Make the answer of a system that gives ids, or else a text that is still to be parsed."""
+    if item_ids is None:
+        return Answer(query.index, trial, Reply(text).status, text, cost=cost)
+    return listing(query.index, trial, item_ids[: query.n_wanted], catalog, cost)
 
 
 def n_listed(query: Query) -> int:

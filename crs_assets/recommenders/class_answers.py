@@ -6,8 +6,8 @@ from typing import Any
 
 from crs_assets.catalog.items import Catalog
 from crs_assets.errors import suggestion
-from crs_assets.llm.replies import Reply, total_cost
-from crs_assets.recommenders.answers import listing
+from crs_assets.llm.replies import total_cost
+from crs_assets.recommenders.answers import answer_from
 from crs_assets.recommenders.trace import DETAILS, SUMMARY, TracedStep, fields_of, with_trace
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.ranker import Answer
@@ -30,10 +30,8 @@ class ClassAnswer:
         cost = total_cost(calls.values()) if self.steps else None
         if self.error is not None:
             answer = Answer(query.index, trial, "failed", error=self.error, cost=cost)
-        elif self.item_ids is None:
-            answer = Answer(query.index, trial, Reply(self.text).status, self.text, cost=cost)
         else:
-            answer = listing(query.index, trial, self.item_ids[: query.n_wanted], catalog, cost)
+            answer = answer_from(query, trial, self.text, self.item_ids, catalog, cost)
         return answer._replace(
             text=answer.text if self.text is None else self.text,
             status="truncated" if self.is_truncated else answer.status,

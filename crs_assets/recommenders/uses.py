@@ -18,7 +18,7 @@ from crs_assets.study.components.retriever import Retriever
 from crs_assets.study.setup import Setup
 from crs_assets.study.study import Study
 
-_ONLY_FOR_RANKING = ("prompt", "decoding", "consensus")
+ONLY_FOR_RANKING = ("prompt", "decoding", "consensus")
 """The keys of a live model that its handle does not apply."""
 
 
@@ -49,7 +49,7 @@ def handle_on(
             f"'{key}' is not among the models or pools. {suggestion(key, setup.entries)}"
         )
     if isinstance(entry, LanguageModel):
-        settings = {k: v for k, v in entry.chosen_settings.items() if k not in _ONLY_FOR_RANKING}
+        settings = {k: v for k, v in entry.chosen_settings.items() if k not in ONLY_FOR_RANKING}
         # Unless it is written out, the default temperature may be left to the model.
         fact = [key, entry.version, settings, "temperature" in entry.model_fields_set]
         given = Given(f"uses.{argument}", (key, entry, purpose), fact)

@@ -11,18 +11,12 @@ from typing import Any
 from crs_assets.catalog.graph import GENRE
 from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
 from crs_assets.tau_rec.tasks import AGE_RATING, GENRES, RUNTIME, SCORE, SERVICES, Film
+from crs_assets.text.genres import FILM_GENRES
 from crs_assets.text.title_finder import TitleFinder
 from crs_assets.text.wishes.conditions import Condition, Option, Range
 from crs_assets.text.wishes.items import ItemIndex
 from crs_assets.text.wishes.reader import WishReader
 from crs_assets.text.wishes.tagger import shipped_tagger
-
-ALL_GENRES = (
-    *("Action", "Adventure", "Animation", "Comedy", "Crime", "Documentary", "Drama", "Family"),
-    *("Fantasy", "History", "Horror", "Music", "Mystery", "Romance", "Science Fiction"),
-    *("Thriller", "War", "Western"),
-)
-"""TMDB's genres of films."""
 
 _SENTENCES = re.compile(r"(?<=[.!?])\s+")
 _TITLE = re.compile(r'"+[^"]*"+')
@@ -103,7 +97,7 @@ def _reader() -> WishReader:
     """Make a reader that knows the fields' usual values. An agent may not see the real films."""
     facts = {
         f"#{n}": {GENRES: [genre], RUNTIME: 80 + 4 * n, SCORE: 5 + n / 5, AGE_RATING: rating}
-        for n, (genre, rating) in enumerate(zip(ALL_GENRES, cycle(_AGE_RATINGS)))
+        for n, (genre, rating) in enumerate(zip(FILM_GENRES, cycle(_AGE_RATINGS)))
     }
     catalog = Catalog(catalog_table({item: item for item in facts}))
     index = ItemIndex(catalog, metadata_table(catalog, facts))

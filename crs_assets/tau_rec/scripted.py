@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from random import Random
 from typing import Any
 
-from crs_assets.tau_rec.hearing import ALL_GENRES, Beliefs
+from crs_assets.tau_rec.hearing import Beliefs
 from crs_assets.tau_rec.tasks import AGE_RATING, SERVICES, Film
 from crs_assets.tau_rec.tools import RESTRICTED
 from crs_assets.tau_rec.trial import Tools
 from crs_assets.tau_rec.wording import ACCEPTED, REJECTED
+from crs_assets.text.genres import FILM_GENRES
 
 Messages = Sequence[Mapping[str, Any]]
 _QUESTIONS = (
@@ -131,5 +132,5 @@ def _queries(genres: list[str]) -> Iterator[str]:
     """Vary the query, since a search shows only 20 films, and finds no genre of two words."""
     wanted = " ".join(genres)
     yield from [wanted] if wanted else []
-    for word in (*(genre for genre in ALL_GENRES if genre not in genres), *_COMMON_WORDS.split()):
+    for word in (*(genre for genre in FILM_GENRES if genre not in genres), *_COMMON_WORDS.split()):
         yield f"{wanted} {word}".strip()

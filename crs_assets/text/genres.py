@@ -6,6 +6,13 @@ from functools import cache
 
 from crs_assets.text.spelling import Spellings, may_be_a_typo, slips_allowed
 
+FILM_GENRES = (
+    *("Action", "Adventure", "Animation", "Comedy", "Crime", "Documentary", "Drama", "Family"),
+    *("Fantasy", "History", "Horror", "Music", "Mystery", "Romance", "Science Fiction"),
+    *("Thriller", "War", "Western"),
+)
+"""TMDB's genres of films."""
+
 _OTHER_NAMES = {
     "horror": "gory|gore|bloody?|scary|creepy|slashers?",
     "comedy": "funny|laughs?|rom-?coms?",

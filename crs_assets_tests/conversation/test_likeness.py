@@ -3,7 +3,6 @@ from random import Random
 import pytest
 
 from crs_assets.conversation.likeness import (
-    FILM_GENRES,
     Answer,
     likeness_rows,
     read_answers,
@@ -11,6 +10,7 @@ from crs_assets.conversation.likeness import (
 )
 from crs_assets.conversation.section import SimulationSpec
 from crs_assets.errors import InputError
+from crs_assets.text.genres import FILM_GENRES
 from crs_assets_tests.support import films
 
 GENRES = ["Comedy", "Horror"]

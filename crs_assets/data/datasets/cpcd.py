@@ -17,6 +17,7 @@ from crs_assets.core.readers.files import json_lines, record_at
 from crs_assets.core.readers.records import Record
 from crs_assets.core.settings.encodings import NamesTextFiles
 from crs_assets.core.settings.fields import DataFile, Locate, SourceFile
+from crs_assets.data.datasets.dialogue_files import paths_by_split
 from crs_assets.data.datasets.written_as import WrittenAs, fields_in, filled_in
 from crs_assets.errors import InputError
 from crs_assets.study.components.dataset import DatasetSpec, ItemWord, dialogues_table
@@ -93,9 +94,7 @@ class Cpcd(DatasetSpec, NamesTextFiles):
         )
 
     def _paths(self, locate: Locate) -> dict[str, Path]:
-        files = self.dialogues, self.train_dialogues, self.valid_dialogues
-        by_split = zip(("test", "train", "valid"), files, strict=True)
-        return {split: locate(file) for split, file in by_split if file}
+        return paths_by_split(locate, self.dialogues, self.train_dialogues, self.valid_dialogues)
 
 
 def read_songs(paths: Iterable[Path]) -> dict[str, Song]:

@@ -14,6 +14,13 @@ from crs_assets.errors import InputError
 from crs_assets.study.components.dataset import DatasetSpec
 
 
+def paths_by_split(
+    locate: Locate, test: SourceFile, train: SourceFile | None, valid: SourceFile | None
+) -> dict[str, Path]:
+    files = {"test": test, "train": train, "valid": valid}
+    return {split: locate(file) for split, file in files.items() if file}
+
+
 class DialogueFiles(DatasetSpec, NamesTextFiles):
     """A dataset that is read from a catalogue file and a file of dialogues for each split."""
 
@@ -24,9 +31,7 @@ class DialogueFiles(DatasetSpec, NamesTextFiles):
 
     def dialogue_paths(self, locate: Locate) -> dict[str, Path]:
         """Return the path of each split's file of dialogues."""
-        files = self.dialogues, self.train_dialogues, self.valid_dialogues
-        by_split = zip(("test", "train", "valid"), files, strict=True)
-        return {split: locate(file) for split, file in by_split if file}
+        return paths_by_split(locate, self.dialogues, self.train_dialogues, self.valid_dialogues)
 
     @property
     def training_files(self) -> list[SourceFile]:

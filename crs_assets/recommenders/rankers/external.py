@@ -7,8 +7,7 @@ from typing import Any
 from crs_assets.catalog.items import Catalog
 from crs_assets.core.needs import Inputs, Need, setting
 from crs_assets.errors import InputError, Skipped
-from crs_assets.llm.replies import Reply
-from crs_assets.recommenders.answers import StoredAnswers, calls, listing
+from crs_assets.recommenders.answers import StoredAnswers, answer_from, calls
 from crs_assets.recommenders.imported_lists import ImportedList, ImportedLists, Key, ListsFile
 from crs_assets.study.components.assets import CATALOG
 from crs_assets.study.components.queries import Query
@@ -66,8 +65,5 @@ def imported_answer(query: Query, trial: int, given: ImportedList, catalog: Cata
     text, item_ids, status, cost, _ = given
     if status == "failed":
         return Answer(query.index, trial, status, error="The file says that it failed.", cost=cost)
-    if item_ids is None:
-        answer = Answer(query.index, trial, Reply(text).status, text, cost=cost)
-    else:
-        answer = listing(query.index, trial, item_ids[: query.n_wanted], catalog, cost)
+    answer = answer_from(query, trial, text, item_ids, catalog, cost)
     return answer._replace(status=status) if status == "truncated" else answer

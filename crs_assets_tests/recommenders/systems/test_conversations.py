@@ -6,7 +6,6 @@ import pytest
 
 from crs_assets.core.machine import Machine
 from crs_assets.errors import CrsError
-from crs_assets.evaluation.traces import conversation_traces, steps_frame
 from crs_assets.llm.budget import Budget
 from crs_assets.recommenders.conversations import Speaker, TurnFailed, awaited, hold, note_step
 from crs_assets.recommenders.handles import LanguageModelHandle
@@ -73,8 +72,7 @@ def test_conversations_run_at_once_and_each_repeat_is_a_new_call_that_is_bought_
         set(),
     ]
     assert [message["cost"] for message in first[0].messages] == pytest.approx([0, 0.1, 0, 0.1])
-    steps = steps_frame(conversation_traces("steps"), first[:1])
-    assert steps["message_index", "role", "step"].rows() == [
+    assert [(step["message_index"], step["role"], step["step"]) for step in first[0].steps] == [
         (at, "assistant", step) for at in (1, 3) for step in ("think", "look")
     ]
 
