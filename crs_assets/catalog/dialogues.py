@@ -15,6 +15,8 @@ _SEED = 42
 _SPLIT = pl.col("split")
 HeldOut = Literal["random", "latest"]
 """Which of the training dialogues are held out for validation."""
+CORPUS = "corpus"
+"""The column of `dialogues` that marks the rows from a study's `also_learn_from`."""
 _DIALOGUE = {"dialogue_id": text("The dialogue's id in the dataset")}
 _LABELS = {
     "liked": texts("Ids of items that the seeker knows and likes"),
@@ -38,8 +40,9 @@ DIALOGUES = Table(
         "strategies": texts_by_message("Each message's social strategies, as INSPIRED labels them"),
         "outcome": text("How the seeker took the recommendation, as INSPIRED labels it"),
         "is_one_case": flag("Whether the row is one case of its dialogue: a context and targets"),
+        CORPUS: text("Of a dialogue that is not the dataset's own, its key in `also_learn_from`"),
     },
-    optional=("is_one_case",),
+    optional=("is_one_case", CORPUS),
 )
 CASES = Table(
     "cases",
@@ -76,6 +79,11 @@ def oldest_first(ids: Iterable[str]) -> list[str]:
     """Sort dialogue ids by age: by number if all are numbers, and otherwise in the order given."""
     distinct = list(dict.fromkeys(ids))
     return sorted(distinct, key=int) if all(map(str.isdecimal, distinct)) else distinct
+
+
+def own_dialogues(dialogues: pl.DataFrame) -> pl.DataFrame:
+    """Leave out the dialogues of further corpora."""
+    return dialogues.filter(pl.col(CORPUS).is_null())
 
 
 def held_out(ids: Sequence[str], share: float, which: HeldOut) -> set[str]:

@@ -7,10 +7,12 @@ import polars as pl
 
 from crs_assets.catalog.dialogues import (
     CASES,
+    CORPUS,
     DIALOGUES,
     OPINIONS,
     HeldOut,
     ids_of_unused,
+    own_dialogues,
     scored_on_validation,
     without_overlap,
 )
@@ -30,6 +32,7 @@ from crs_assets.core.storage.store import Part
 from crs_assets.data.archived_cases import ArchivedCase, read_archived_cases, shared_cases
 from crs_assets.data.datasets.dialogue_files import require_bounded_length
 from crs_assets.data.datasets.relations import whole_graph
+from crs_assets.data.further_corpora import further_dialogues
 from crs_assets.data.tmdb import fetched_metadata, tmdb_settings
 from crs_assets.errors import InputError
 from crs_assets.study.components import assets
@@ -80,10 +83,21 @@ def _share_to_score(study: Study, part: Part) -> Need[tuple[float, HeldOut]] | N
     return share if study.evaluate_on == "validation" else None
 
 
+def _further_corpora(study: Study, part: Part) -> Need[dict[str, DatasetSpec]] | None:
+    if not (corpora := study.also_learn_from):
+        return None
+    facts = [
+        [name, each.version, each.settings_for("catalog"), each.settings_for("dialogues")]
+        for name, each in corpora.items()
+    ]
+    return Given("also_learn_from", corpora, facts)
+
+
 @step(DIALOGUES, "data")
 def dialogues(
     dataset: Annotated[DatasetSpec, dataset_for("dialogues")],
     share: Annotated[tuple[float, HeldOut] | None, _share_to_score],
+    corpora: Annotated[dict[str, DatasetSpec] | None, _further_corpora],
     is_by_turn: Annotated[bool, setting("is_by_turn")],
     items: Items,
     locate: Locator,
@@ -92,7 +106,9 @@ def dialogues(
     rows = without_overlap(rows)
     if rows["is_one_case"].any() and not is_by_turn:
         raise InputError("The dialogues have a row for each case. Add `protocol: next-turn`.")
-    return rows if share is None else scored_on_validation(rows, *share)
+    rows = rows if share is None else scored_on_validation(rows, *share)
+    further = [further_dialogues(*entry, items, locate) for entry in (corpora or {}).items()]
+    return pl.concat([*further, rows], how="diagonal")
 
 
 LearnsFromTurns = Annotated[bool, setting("learns_from_turns")]
@@ -123,8 +139,11 @@ def validation(
     interactions: pl.DataFrame,
     locate: Locator,
 ) -> pl.DataFrame:
-    labelled = with_labels_of_turns(dialogues) if from_turns else dialogues
-    return dataset.read_validation(locate, items, labelled, interactions)
+    own, further = own_dialogues(dialogues), dialogues.drop_nulls(CORPUS)["dialogue_id"].to_list()
+    labelled = with_labels_of_turns(own) if from_turns else own
+    return dataset.read_validation(
+        locate, items, labelled, without_dialogues(interactions, further)
+    )
 
 
 @step(OPINIONS, "data", only_if(lambda study: is_learnt_from(study, assets.OPINIONS)))

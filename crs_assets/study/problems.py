@@ -80,6 +80,9 @@ def _broken_protocol(study: Study) -> Problems:
             yield ("dataset", "split"), "its rows hold validation targets. Remove this key."
         for key in for_test_cases:
             yield (key,), "it is for test cases, and not for `evaluate_on: validation`. Remove it."
+    if study.also_learn_from and not study.learns_from_turns:
+        needed = "`protocol: next-turn`, and training rows that come from the dialogues"
+        yield ("also_learn_from",), f"it needs {needed}. Remove it."
     if study.prompts:
         yield from needs_whole_dialogues("`prompts` is for", study)
     if study.published and study.published.protocol == "whole-dialogue":

@@ -63,9 +63,11 @@ from crs_assets.study.weights import with_weights_named
 
 Data = dict[str, Any]
 """A study file's content before it is validated."""
+_Dataset = Annotated[DatasetSpec, chosen_by("format", DATASETS)]
 FOR_TEST_CASES = ("prompts", "published", "archived_cases")
 """The keys that hold only for a dataset's test cases."""
 _ON_VALIDATION = "Scored on validation cases, not on test cases."
+_LEARNT_FROM = "The trained models also learnt from the dialogues of: {}."
 _ONLY_ARCHIVED = "Only the cases that He et al.'s archive has are scored."
 _MATCHED_BY_NAME = "Raw and strict scoring take each line of a text for the name nearest to it."
 
@@ -111,7 +113,8 @@ class Study(Setup):
 
     name: SchemaName
     label: Label | None = None
-    dataset: Annotated[DatasetSpec, chosen_by("format", DATASETS)]
+    dataset: _Dataset
+    also_learn_from: dict[Key, _Dataset] = Field(default={})
     list_length: Annotated[Count, Field(ge=LIST_LENGTH, le=LONGEST_LIST)] = LIST_LENGTH
     evaluate_on: Literal["test", "validation"] = "test"
     limit: Count | None = None
@@ -293,7 +296,10 @@ class Study(Setup):
         of_cases = self.generated_cases.notice if self.generated_cases else None
         shared = _ONLY_ARCHIVED if self.archived_cases else None
         matched = _MATCHED_BY_NAME if self.matching else None
-        notices = split, self._about_limit, self.dataset.notice, of_cases, shared, matched
+        more = (
+            _LEARNT_FROM.format(", ".join(self.also_learn_from)) if self.also_learn_from else None
+        )
+        notices = split, self._about_limit, self.dataset.notice, more, of_cases, shared, matched
         return list(filter(None, [*notices, self.evaluation.notice]))
 
     @property

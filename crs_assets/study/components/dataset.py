@@ -264,7 +264,8 @@ class DatasetSpec(Component):
 
 def dialogues_table(rows: Iterable[dict[str, Any]]) -> pl.DataFrame:
     """The table of these dialogues. Columns that only some datasets have may be left out."""
-    optional = {"oddities": list[str](), **dict.fromkeys(("strategies", "outcome", "is_one_case"))}
+    unknown = dict.fromkeys(("strategies", "outcome", *DIALOGUES.optional))
+    optional = {"oddities": list[str](), **unknown}
     filled = (optional | row for row in rows)
     # In batches, since a row takes ten times the memory in Python that it takes in a table.
     batches = iter(lambda: list(islice(filled, _DIALOGUES_AT_ONCE)), [])
