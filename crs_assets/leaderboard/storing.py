@@ -155,6 +155,7 @@ class RunToStore:
             "models": {key: study.entries[key] for key in used},
             "baselines": {each.weights_name: dict(each) for each in self._trainables},
             "dataset": study.dataset,
+            "also_learn_from": study.also_learn_from,
         }
         written = as_written({key: value for key, value in settings.items() if value}, name_of)
         return Scrubber().settings(_without_folders(to_jsonable_python(written, fallback=str)))

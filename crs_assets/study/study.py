@@ -317,7 +317,8 @@ class Study(Setup):
     @property
     def training_files(self) -> list[SourceFile]:
         """The files that hold what the study's trained models learn from."""
-        return self.dataset.training_files
+        corpora = self.dataset, *self.also_learn_from.values()
+        return [file for corpus in corpora for file in corpus.training_files]
 
     def atomic_files(self, family: str) -> tuple[SourceFile, ...]:
         """Return the split's RecBole files, or none if models must not be fitted on test users."""

@@ -36,14 +36,14 @@ class CollaborativeSignals:
         self._catalog, self._seed = catalog, seed
         self._counts = count_matrix(rows, catalog)
         self._targets = count_matrix(rows, catalog, pl.col("is_target"))
-        self._popularity = self._counts.sum(axis=0)
+        self.popularity = self._counts.sum(axis=0)
         self._by_length = sparse.diags_array(self._counts.sum(axis=1) ** -0.5)
 
     def of(self, queries: Sequence[Query]) -> Signals:
         liked = item_rows([query.liked for query in queries], self._catalog)
         other = item_rows(map(other_items, queries), self._catalog)
         signals = {
-            "popularity": np.log1p(self._popularity)[None],
+            "popularity": np.log1p(self.popularity)[None],
             "popularity as a target": np.log1p(self._targets.sum(axis=0))[None],
             "goes with the liked": self._from_neighbours(liked, self._counts),
             "is accepted after the liked": self._from_neighbours(liked, self._targets),
@@ -59,19 +59,20 @@ class CollaborativeSignals:
             }
             del signals["goes with the others mentioned"]
         for name, n_factors in _FACTORS.items():
-            signals[name] = closeness(liked + other, unit_rows(self._factors[:, :n_factors]))
+            signals[name] = closeness(liked + other, unit_rows(self.factors[:, :n_factors]))
         return signals
 
     def _from_neighbours(self, items: Any, votes: Any) -> Scores:
         """Score items by the votes of users with the same items, where rare items count more."""
-        likeness = (items * (self._popularity + 1) ** -0.5) @ self._counts.T @ self._by_length
+        likeness = (items * (self.popularity + 1) ** -0.5) @ self._counts.T @ self._by_length
         return np.asarray(np.log1p((likeness @ votes).toarray() / _FAINT_SUPPORT))
 
     @cached_property
-    def _factors(self) -> Any:
+    def factors(self) -> Any:
+        """A vector for each item, which is close to those of the items that go with it."""
         from sklearn.utils.extmath import randomized_svd
 
-        damped = (self._by_length @ self._counts) * (self._popularity + 3) ** -0.5
+        damped = (self._by_length @ self._counts) * (self.popularity + 3) ** -0.5
         return randomized_svd(damped.tocsr(), max(_FACTORS.values()), random_state=self._seed)[2].T
 
 

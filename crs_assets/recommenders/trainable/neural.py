@@ -5,7 +5,7 @@ The network reads a conversation in order, and its scores are stacked with the h
 
 from collections.abc import Collection, Iterable, Sequence
 from random import Random
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field
 
@@ -17,6 +17,7 @@ from crs_assets.recommenders.embeddings import PASSAGE_ENCODER
 from crs_assets.recommenders.trainable.networks.dialogues import Dialogue, Message, messages_of
 from crs_assets.recommenders.trainable.networks.trainable import NetworkTrainable
 from crs_assets.study.components.assets import CATALOG, METADATA, overview_embeddings
+from crs_assets.study.components.learner import Card
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.trainable import MayLearnValidation
 from crs_assets.study.components.training_data import Scorer, TrainingData
@@ -25,8 +26,20 @@ if TYPE_CHECKING:
     from crs_assets.recommenders.trainable.networks.trainer import Trainer
 
 
+_ADDED = {
+    "networks": 1,
+    "weight_of_similar": 0.0,
+    "learns_words": False,
+    "uses_talk": False,
+    "uses_style": False,
+    "uses_order": False,
+}
+_AT_FIRST = _ADDED | {"weight_of_later": 0.5}
+"""The values that give the model of release 0.2.0, where today's defaults are others."""
+
+
 class Neural(NetworkTrainable, MayLearnValidation):
-    added_settings: ClassVar[tuple[str, ...]] = ("hold_out",)
+    added_settings: ClassVar[tuple[str, ...]] = ("hold_out", "regularization", *_ADDED)
 
     epochs: Count = 10
     patience: Count = 5
@@ -37,8 +50,25 @@ class Neural(NetworkTrainable, MayLearnValidation):
     width: Count = 128
     weight_of_oldest: Positive = 0.3
     weight_of_seeker: Positive = 0.5
-    weight_of_later: Amount = 0.5
+    weight_of_later: Amount = 0.15
+    weight_of_similar: Amount = 0.5
     encoder: Pretrained = PASSAGE_ENCODER
+    networks: Count = 2
+    learns_words: bool = True
+    uses_talk: bool = True
+    uses_style: bool = True
+    uses_order: bool = True
+    regularization: Positive = 2.0
+
+    @property
+    def chosen_settings(self) -> dict[str, Any]:
+        """The chosen settings, such that the weights of earlier releases fit `_AT_FIRST`."""
+        others = {k: v for k, v in super().chosen_settings.items() if k not in _AT_FIRST}
+        added = {k: v for k, v in self if k in _AT_FIRST and v != _AT_FIRST[k]}
+        return others if self.checkpoint else others | added
+
+    def as_fitted(self, card: Card) -> Self:
+        return super().as_fitted(card).with_choice(_ADDED | card.settings)
 
     def needs(self) -> list[Need[Any]]:
         return [CATALOG, METADATA, overview_embeddings(self.encoder)]
@@ -111,7 +141,7 @@ def masked(conversation: Conversation, random: Random) -> Conversation:
     Sometimes the conversation is cut off before one item instead, as a chat is.
     """
     steps = conversation.steps
-    slots = [Slot(at, steps[at].by_seeker, [item]) for item, at in _first_places(steps).items()]
+    slots = [Slot(at, steps[at].by_seeker, [item]) for item, at in first_places(steps).items()]
     chosen = [slot for slot in slots if random.random() < _CHANCE_OF_A_MASK[slot.by_seeker]]
     chosen = chosen or [random.choice(slots)]
     if random.random() < _SHARE_CUT_SHORT:
@@ -123,7 +153,7 @@ def masked(conversation: Conversation, random: Random) -> Conversation:
 
 def named_later(conversation: Conversation) -> list[list[int]]:
     """For each slot, list the items that are first named after that slot's turn."""
-    places = _first_places(conversation.steps)
+    places = first_places(conversation.steps)
     return [
         [item for item, place in places.items() if place >= slot.place and item not in slot.targets]
         for slot in conversation.slots
@@ -134,6 +164,11 @@ def texts_of(conversations: Iterable[Conversation]) -> list[str]:
     return [step.text for conversation in conversations for step in conversation.steps]
 
 
+def ages(count: int) -> list[float]:
+    """Give each of `count` dialogues an age, from nearly 1 for the oldest to 0 for the latest."""
+    return [later / count for later in reversed(range(count))]
+
+
 def _steps(messages: Sequence[Message], catalog: Catalog) -> list[MessageStep]:
     return [
         MessageStep(m.without_titles(), m.role == "user", catalog.positions(m.items), bool(m.masks))
@@ -141,7 +176,8 @@ def _steps(messages: Sequence[Message], catalog: Catalog) -> list[MessageStep]:
     ]
 
 
-def _first_places(steps: Sequence[MessageStep]) -> dict[int, int]:
+def first_places(steps: Sequence[MessageStep]) -> dict[int, int]:
+    """Map each item to the place of the first message that names it, in that order."""
     places: dict[int, int] = {}
     for place, step in enumerate(steps):
         for item in step.items:

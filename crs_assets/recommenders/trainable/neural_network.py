@@ -1,8 +1,11 @@
 """The network of `neural`: a GRU over the messages, and attention over the items that they name."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +21,7 @@ from crs_assets.recommenders.trainable.hybrid_signals import (
     ContentSignals,
     Signals,
 )
+from crs_assets.recommenders.trainable.networks.quick_layers import ByteDropout, products
 from crs_assets.recommenders.trainable.networks.tensors import (
     Bags,
     EmbeddedTexts,
@@ -26,6 +30,7 @@ from crs_assets.recommenders.trainable.networks.tensors import (
     places_in,
 )
 from crs_assets.recommenders.trainable.neural import Conversation, MessageStep, of_query, texts_of
+from crs_assets.recommenders.trainable.neural_memory import Memory
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.training_data import Scores
 
@@ -40,6 +45,8 @@ _REACTION = 2
 _SCALE_OF_IDS, _SCALE_OF_FACTS = 0.4, 0.3
 """Factors that slow the learning of id and fact embeddings, which overfit sooner than overviews."""
 _DROPOUT_OF_TEXT = 0.2
+_WORD = re.compile(r"\w+|[^\w\s]")
+_FEWEST_USES = 5
 
 
 class ItemFeatures(NamedTuple):
@@ -56,19 +63,44 @@ class ItemEncoder(nn.Module):
     def __init__(self, features: ItemFeatures, width: int) -> None:
         super().__init__()
         self._overviews = features.overviews - features.overviews.mean(0)
-        self._facts = features.facts
+        is_fact = features.facts > 0
+        self._facts, counts = features.facts[is_fact], is_fact.sum(1)
+        self._starts = counts.cumsum(0) - counts
         self.ids = nn.Parameter(torch.zeros(len(features.facts), width))
         self.overview = nn.Linear(features.overviews.shape[1], width, bias=False)
         n_facts = int(features.facts.max()) + 1
-        self.facts = nn.EmbeddingBag(n_facts, width, mode="sum", padding_idx=0)
+        self.facts = nn.EmbeddingBag(n_facts, width, mode="sum")
         nn.init.normal_(self.facts.weight, std=0.01)
 
     def forward(self) -> Tensor:
         vectors: Tensor = (
             _SCALE_OF_IDS * self.ids
-            + self.overview(self._overviews)
-            + _SCALE_OF_FACTS * self.facts(self._facts)
+            + products(self._overviews, self.overview.weight)
+            + _SCALE_OF_FACTS * self.facts(self._facts, self._starts)
         )
+        return vectors
+
+
+def vocabulary_of(texts: Iterable[str]) -> list[str]:
+    """List the words and marks that enough distinct texts have for an embedding to be learnt."""
+    uses = Counter(word for text in set(texts) for word in set(_WORD.findall(text.lower())))
+    return sorted(word for word, count in uses.items() if count >= _FEWEST_USES)
+
+
+class WordEncoder(nn.Module):
+    """Computes each text's vector as a sum of learnt embeddings of its distinct words."""
+
+    def __init__(self, vocabulary: Sequence[str], width: int) -> None:
+        super().__init__()
+        self._numbers = {word: number for number, word in enumerate(vocabulary)}
+        self.words = nn.EmbeddingBag(len(vocabulary), width, mode="sum")
+        nn.init.normal_(self.words.weight, std=0.01)
+
+    def forward(self, texts: Sequence[str]) -> Tensor:
+        distinct = (dict.fromkeys(_WORD.findall(text.lower())) for text in texts)
+        bags = [[self._numbers[w] for w in words if w in self._numbers] for words in distinct]
+        starts = torch.tensor([0, *accumulate(map(len, bags[:-1]))])
+        vectors: Tensor = self.words(Bags.of(bags).members, starts)
         return vectors
 
 
@@ -110,12 +142,21 @@ class _Layout:
 class ConversationNetwork(nn.Module):
     """Predicts each slot's items from the messages before it or, with `reads_ahead`, around it."""
 
-    def __init__(self, items: ItemFeatures, width: int, dropout: float, reads_ahead: bool) -> None:
+    def __init__(
+        self,
+        items: ItemFeatures,
+        width: int,
+        dropout: float,
+        reads_ahead: bool,
+        vocabulary: Sequence[str] = (),
+    ) -> None:
         super().__init__()
         self.reads_ahead, text_width = reads_ahead, items.overviews.shape[1]
         n_directions = 2 if reads_ahead else 1
-        self.items, self.dropout = ItemEncoder(items, width), nn.Dropout(dropout)
+        self.items, self.dropout = ItemEncoder(items, width), ByteDropout(dropout)
+        self.dropout_of_text = ByteDropout(_DROPOUT_OF_TEXT)
         self.words, self.named = nn.Linear(text_width, width), nn.Linear(width, width)
+        self.own_words = WordEncoder(vocabulary, width) if vocabulary else None
         self.kinds = nn.Embedding(8, width)
         self.norm = nn.LayerNorm(width)
         self.gru = nn.GRU(width, width, batch_first=True, bidirectional=reads_ahead)
@@ -141,8 +182,10 @@ class ConversationNetwork(nn.Module):
     ) -> Tensor:
         """Compute each slot's log-probabilities, given the vectors that `self.items()` makes."""
         layout = _Layout(conversations, self.reads_ahead)
-        vectors = texts.vectors(texts_of(layout.conversations)) * texts.width**0.5
-        words = self.words(nn.functional.dropout(vectors, _DROPOUT_OF_TEXT, self.training))
+        said = texts_of(layout.conversations)
+        words = self.words(self.dropout_of_text(texts.vectors(said) * texts.width**0.5))
+        if self.own_words:
+            words = words + self.own_words(said)
         states = self._states(layout, words, items)
         width = words.shape[1]
         sides = torch.cat([states[layout.before, :width], states[layout.before + 1, width:]], 1)
@@ -151,7 +194,7 @@ class ConversationNetwork(nn.Module):
         means = [layout.nearness(decay) @ words for decay in _DECAYS]
         parts = self.dropout(torch.cat([state, taste, *means], 1))
         wish = self.dropout(self.direct(parts) + self.mixed(parts))
-        logits = nn.functional.linear(wish, items, self.bias)
+        logits = products(wish, items) + self.bias
         # Whether an item comes again depends on the talk about it, and hardly on which it is.
         repeats = repeats + logits.logsumexp(1)[layout.slot_of_pair]
         return logits.index_put((layout.slot_of_pair, layout.item_of_pair), repeats).log_softmax(1)
@@ -211,12 +254,13 @@ class NetworkScorer:
 
 @dataclass(frozen=True)
 class Stack:
-    """The signals that `neural` weighs: the networks', the hybrid's, and recent recommendations."""
+    """The signals that `neural` weighs: the networks', the hybrid's, and those it remembers."""
 
     network: NetworkScorer
     collaborative: CollaborativeSignals
     content: ContentSignals
     lately: Signals
+    memories: Sequence[Memory]
 
     def of(self, queries: Sequence[Query]) -> Signals:
         conversations, texts = self.network.read(queries)
@@ -225,6 +269,8 @@ class Stack:
         content = self.content.of_embedded(queries, messages)
         is_named = item_rows([query.mentioned for query in queries], catalog).toarray() > 0
         others = self.collaborative.of(queries) | content | self.lately
+        for memory in self.memories:
+            others |= memory.of(conversations)
         # They say how well a new item fits, which tells nothing of whether one is named again.
         of_new = {name: np.where(is_named, 0, scores) for name, scores in others.items()}
         of_named = {

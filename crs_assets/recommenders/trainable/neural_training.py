@@ -1,18 +1,19 @@
 """Trains the network of `neural`, fits the weights of its stack, and loads both from arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from math import inf
 from random import Random
-from typing import Any
+from typing import Self
 
 import numpy as np
 import polars as pl
 import torch
 from torch import Tensor
 
-from crs_assets.catalog.dialogues import oldest_first
-from crs_assets.catalog.embeddings import Encoder
-from crs_assets.catalog.graph import KnowledgeGraph
+from crs_assets.catalog.dialogues import CORPUS, oldest_first, own_dialogues
+from crs_assets.catalog.embeddings import Encoder, Vectors
 from crs_assets.catalog.items import Catalog
 from crs_assets.core.needs import Inputs
 from crs_assets.core.storage.formats import NamedArrays
@@ -34,61 +35,79 @@ from crs_assets.recommenders.trainable.networks.tensors import (
     Bags,
     EmbeddedTexts,
     arrays_of,
-    padded,
     with_arrays,
 )
 from crs_assets.recommenders.trainable.networks.trainer import Stage, Trainer
 from crs_assets.recommenders.trainable.neural import (
     Conversation,
     Neural,
+    ages,
     by_turn,
     masked,
     named_later,
     texts_of,
 )
+from crs_assets.recommenders.trainable.neural_items import (
+    SimilarItems,
+    shared_facts,
+    similar_items,
+    talk_vectors,
+)
+from crs_assets.recommenders.trainable.neural_memory import MEMORIES, memories_in, memory_arrays
 from crs_assets.recommenders.trainable.neural_network import (
     ConversationNetwork,
     ItemFeatures,
     NetworkScorer,
     Stack,
+    vocabulary_of,
 )
 from crs_assets.study.components.assets import text_encoder
 from crs_assets.study.components.learner import RECOMMEND
 from crs_assets.study.components.training_data import TrainingData
 
 _WARMUP_SHARE = 0.05
+_RATE_AFTER_PRETRAINING = 1 / 3
 _HALF_LIVES = {"recommended lately": 0.15, "recommended very lately": 0.03}
 """The half-life of each recency signal, as a share of the number of training dialogues."""
 
 
-def conversations_of(dialogues: pl.DataFrame, data: TrainingData) -> list[Conversation]:
-    """Turn the dialogues that name an item into conversations, the oldest first."""
-    read = read_dialogues(dialogues, data.catalog)
+@dataclass(frozen=True)
+class Corpus:
+    """The training conversations that name an item, the oldest first."""
+
+    further: list[Conversation]
+    """Those of `also_learn_from`."""
+    own: list[Conversation]
+
+    @classmethod
+    def of(cls, dialogues: pl.DataFrame, catalog: Catalog) -> Self:
+        parts = dialogues.drop_nulls(CORPUS), own_dialogues(dialogues)
+        return cls(*(_conversations_of(part, catalog) for part in parts))
+
+    @property
+    def whole(self) -> list[Conversation]:
+        return self.further + self.own
+
+    def recommended_lately(self, n_items: int) -> Signals:
+        recommended = [
+            (age, item)
+            for age, (_, slots) in zip(ages(len(self.own)), self.own, strict=True)
+            for item in {item for slot in slots if not slot.by_seeker for item in slot.targets}
+        ]
+        of_items, items = np.array(recommended).reshape(-1, 2).T
+        half_lives = _HALF_LIVES | ({"recommended in this corpus": inf} if self.further else {})
+        signals = {}
+        for name, half_life in half_lives.items():
+            counts = np.bincount(items.astype(int), 0.5 ** (of_items / half_life), n_items)
+            signals[name] = np.log1p(counts, dtype=np.float32)[None]
+        return signals
+
+
+def _conversations_of(dialogues: pl.DataFrame, catalog: Catalog) -> list[Conversation]:
     places = {id: place for place, id in enumerate(oldest_first(dialogues["dialogue_id"]))}
-    ordered = sorted(read, key=lambda dialogue: places[dialogue.dialogue_id])
-    conversations = (by_turn(dialogue, data.catalog) for dialogue in ordered)
+    ordered = sorted(read_dialogues(dialogues, catalog), key=lambda each: places[each.dialogue_id])
+    conversations = (by_turn(dialogue, catalog) for dialogue in ordered)
     return [conversation for conversation in conversations if conversation.slots]
-
-
-def recommended_lately(conversations: Sequence[Conversation], n_items: int) -> Signals:
-    recommended = [
-        (age, item)
-        for age, conversation in zip(_ages(len(conversations)), conversations, strict=True)
-        for item in {
-            item for slot in conversation.slots if not slot.by_seeker for item in slot.targets
-        }
-    ]
-    ages, items = np.array(recommended).reshape(-1, 2).T
-    signals = {}
-    for name, half_life in _HALF_LIVES.items():
-        counts = np.bincount(items.astype(int), 0.5 ** (ages / half_life), n_items)
-        signals[name] = np.log1p(counts, dtype=np.float32)[None]
-    return signals
-
-
-def _ages(count: int) -> list[float]:
-    """Give each of `count` dialogues an age, from nearly 1 for the oldest to 0 for the latest."""
-    return [later / count for later in reversed(range(count))]
 
 
 @dataclass(frozen=True)
@@ -96,18 +115,30 @@ class NeuralTraining:
     spec: Neural
     trainer: Trainer
     data: TrainingData
-    items: ItemFeatures
+    new_network: Callable[[], ConversationNetwork]
     encoder: Encoder
+    similar: SimilarItems
 
-    def network(
-        self, stage: str, conversations: list[Conversation], epochs: int
-    ) -> tuple[ConversationNetwork, int]:
-        """Train and return a new network, with its best epoch. Later conversations count more."""
+    def network(self, stage: str, corpus: Corpus, epochs: int) -> tuple[ConversationNetwork, int]:
+        """Train and return a new network, with its best epoch."""
+        network, rate = self.new_network(), self.spec.learning_rate
+        if corpus.further:
+            self._run(f"pretrain for {stage}", network, corpus.whole, self.spec.epochs, rate)
+            rate *= _RATE_AFTER_PRETRAINING
+        return network, self._run(stage, network, corpus.own, epochs, rate)
+
+    def _run(
+        self,
+        stage: str,
+        network: ConversationNetwork,
+        conversations: list[Conversation],
+        epochs: int,
+        rate: float,
+    ) -> int:
+        """Run one stage, in which later conversations count more, and return its best epoch."""
         spec, data = self.spec, self.data
-        reads_ahead = not data.is_by_turn
-        network = ConversationNetwork(self.items, spec.width, spec.dropout, reads_ahead)
         texts = EmbeddedTexts(texts_of(conversations), self.encoder)
-        recency = [spec.weight_of_oldest**age for age in _ages(len(conversations))]
+        recency = [spec.weight_of_oldest**age for age in ages(len(conversations))]
 
         def loss(batch: list[int]) -> Tensor:
             chosen = [conversations[n] for n in batch]
@@ -121,12 +152,13 @@ class NeuralTraining:
 
         settings = replace(
             Stage.of(spec, stage, network, loss, len(conversations), epochs=epochs),
+            learning_rate=rate,
             weight_decay=spec.weight_decay,
             max_gradient_norm=1.0,
             warmup_share=_WARMUP_SHARE,
             validation_ndcg=validation_ndcg if stage == RECOMMEND else None,
         )
-        return network, self.trainer.run(settings)
+        return self.trainer.run(settings)
 
     def _loss(
         self,
@@ -135,15 +167,18 @@ class NeuralTraining:
         recency: list[float],
         texts: EmbeddedTexts,
     ) -> Tensor:
-        """Compute the cross-entropy of each slot's items and, weighted less, of later items."""
+        """Compute the cross-entropy of each slot's items, and of similar and later ones."""
         weighted = zip(batch, recency, strict=True)
         slots = [(slot, weight) for conversation, weight in weighted for slot in conversation.slots]
         of_seeker = self.spec.weight_of_seeker
         weights = torch.tensor([w * (of_seeker if slot.by_seeker else 1) for slot, w in slots])
         chances: Tensor = network(batch, texts, network.items())
         targets = Bags.of([slot.targets for slot, _ in slots])
+        similar, shares = (table[targets.members] for table in self.similar)
+        of_similar = (chances[targets.rows[:, None], similar] * shares).sum(1)
+        merits = chances[targets.rows, targets.members] + self.spec.weight_of_similar * of_similar
         of_targets = weights[targets.rows]
-        loss = -chances[targets.rows, targets.members] @ of_targets / of_targets.sum()
+        loss = -merits @ of_targets / of_targets.sum()
         if network.reads_ahead:  # It has seen the later items.
             return loss
         later = Bags.of([items for conversation in batch for items in named_later(conversation)])
@@ -153,68 +188,92 @@ class NeuralTraining:
 
 _REFIT = "refit"
 _LATELY = "lately."
-_PENALTY = 2.0
 
 
 def train(spec: Neural, trainer: Trainer, data: TrainingData, inputs: Inputs) -> NamedArrays:
     catalog, metadata, embedded = map(inputs.get, spec.needs())
-    encoder, n_items = text_encoder(spec.encoder, inputs, embedded), len(catalog.ids)
-    facts, words = shared_facts(data.graph, catalog), common_words_of(data.train, catalog)
-    training = NeuralTraining(spec, trainer, data, _features(embedded, facts), encoder)
+    encoder, overviews = text_encoder(spec.encoder, inputs, embedded), embedded["vectors"]
+    corpus, words = Corpus.of(data.train_dialogues, catalog), common_words_of(data.train, catalog)
+    collaborative = CollaborativeSignals(data.rows_of_training, catalog)
+    arrays = _what_networks_are_built_of(spec, data, corpus, encoder)
+    new_network = partial(_new_network, spec, arrays, overviews)
+    similar = similar_items(overviews, collaborative)
+    training = NeuralTraining(spec, trainer, data, new_network, encoder, similar)
 
-    conversations = conversations_of(data.train_dialogues, data)
-    first, best_epoch = training.network(RECOMMEND, conversations, spec.epochs)
+    first, best_epoch = training.network(RECOMMEND, corpus, spec.epochs)
     networks = {RECOMMEND: first}
-    stack = Stack(
-        NetworkScorer([first], catalog, encoder),
-        CollaborativeSignals(data.rows_of_training, catalog),
-        ContentSignals(catalog, metadata, embedded["vectors"], encoder, words),
-        recommended_lately(conversations, n_items),
-    )
+    for stage in _stages(RECOMMEND, spec)[1:]:
+        networks[stage], _ = training.network(stage, corpus, best_epoch)
+    remembered = _remembered(spec, corpus, len(overviews))
+    content = ContentSignals(catalog, metadata, overviews, encoder, words)
+    scorer = NetworkScorer(list(networks.values()), catalog, encoder)
+    stack = _stack(scorer, collaborative, content, remembered, overviews)
     batches = ((batch, stack.of(batch)) for batch in in_batches(data.validation))
-    weights = weights_of(batches, data.validation, catalog, _PENALTY, inputs.progress)
+    weights = weights_of(batches, data.validation, catalog, spec.regularization, inputs.progress)
 
     if data.dialogues.height > data.train_dialogues.height:
-        conversations = conversations_of(data.dialogues, data)
-        networks[_REFIT], _ = training.network(_REFIT, conversations, best_epoch)
-    arrays = hybrid_arrays(weights, data.rows_of_examples, words)
+        corpus = Corpus.of(data.dialogues, catalog)
+        remembered = _remembered(spec, corpus, len(overviews))
+        for stage in _stages(_REFIT, spec):
+            networks[stage], _ = training.network(stage, corpus, best_epoch)
     for name, network in networks.items():
         arrays |= arrays_of(network, name)
-    lately = {_LATELY + k: v for k, v in recommended_lately(conversations, n_items).items()}
-    return arrays | lately | {"facts": facts, "reads_ahead": np.array(not data.is_by_turn)}
+    return arrays | remembered | hybrid_arrays(weights, data.rows_of_examples, words)
 
 
 def load(spec: Neural, arrays: NamedArrays, inputs: Inputs) -> WeightedSum:
     catalog, metadata, embedded = map(inputs.get, spec.needs())
-    encoder, items = (
-        text_encoder(spec.encoder, inputs, embedded),
-        _features(embedded, arrays["facts"]),
-    )
-    settings = spec.width, spec.dropout, bool(arrays["reads_ahead"])
+    encoder, overviews = text_encoder(spec.encoder, inputs, embedded), embedded["vectors"]
     networks = [
-        with_arrays(ConversationNetwork(items, *settings), arrays, name)
-        for name in (RECOMMEND, _REFIT)
+        with_arrays(_new_network(spec, arrays, overviews), arrays, name)
+        for name in (*_stages(RECOMMEND, spec), *_stages(_REFIT, spec))
         if f"{name}.bias" in arrays
     ]
-    words = arrays["common_words"].tolist()
-    stack = Stack(
-        NetworkScorer(networks, catalog, encoder),
-        CollaborativeSignals(rows_in(arrays), catalog),
-        ContentSignals(catalog, metadata, embedded["vectors"], encoder, words),
-        {key.removeprefix(_LATELY): arrays[key] for key in arrays if key.startswith(_LATELY)},
-    )
-    return WeightedSum([stack], arrays)
+    content = ContentSignals(catalog, metadata, overviews, encoder, arrays["common_words"].tolist())
+    collaborative = CollaborativeSignals(rows_in(arrays), catalog)
+    scorer = NetworkScorer(networks, catalog, encoder)
+    return WeightedSum([_stack(scorer, collaborative, content, arrays, overviews)], arrays)
 
 
-def shared_facts(graph: KnowledgeGraph, catalog: Catalog) -> Any:
-    """Make an array with a row per item, of the ids of the facts it shares with other items."""
-    shared = sorted(fact for fact, items in graph.items.items() if len(items) > 1)
-    numbers = {fact: number for number, fact in enumerate(shared, 1)}
-    rows: Sequence[list[int]] = [
-        [numbers[fact] for fact in graph.facts_of(item) if fact in numbers] for item in catalog.ids
-    ]
-    return padded(rows).cpu().numpy()
+def _stages(first: str, spec: Neural) -> list[str]:
+    """Name a stage for each of the networks that are averaged."""
+    return [first, *(f"{first} {number}" for number in range(2, spec.networks + 1))]
 
 
-def _features(embedded: NamedArrays, facts: Any) -> ItemFeatures:
-    return ItemFeatures(torch.tensor(embedded["vectors"]), torch.tensor(facts))
+def _what_networks_are_built_of(
+    spec: Neural, data: TrainingData, corpus: Corpus, encoder: Encoder
+) -> NamedArrays:
+    facts = shared_facts(data.graph, data.catalog)
+    arrays = {"facts": facts, "reads_ahead": np.array(not data.is_by_turn)}
+    if spec.learns_words:
+        arrays["vocabulary"] = np.array(vocabulary_of(texts_of(corpus.whole)), str)
+    # A network that reads ahead would find its own input in the vector of its target.
+    if spec.uses_talk and data.is_by_turn:
+        texts = EmbeddedTexts(texts_of(corpus.whole), encoder)
+        arrays["talk"] = talk_vectors(corpus.whole, texts, len(facts))
+    return arrays
+
+
+def _new_network(spec: Neural, arrays: NamedArrays, overviews: Vectors) -> ConversationNetwork:
+    described = torch.tensor(overviews + arrays.get("talk", 0))
+    items = ItemFeatures(described, torch.tensor(arrays["facts"]))
+    vocabulary = arrays["vocabulary"].tolist() if "vocabulary" in arrays else []
+    reads_ahead = bool(arrays["reads_ahead"])
+    return ConversationNetwork(items, spec.width, spec.dropout, reads_ahead, vocabulary)
+
+
+def _remembered(spec: Neural, corpus: Corpus, n_items: int) -> NamedArrays:
+    lately = {_LATELY + name: row for name, row in corpus.recommended_lately(n_items).items()}
+    kinds = (kind for kind in MEMORIES if getattr(spec, kind.name))
+    return lately | memory_arrays(kinds, corpus.whole, n_items)
+
+
+def _stack(
+    scorer: NetworkScorer,
+    collaborative: CollaborativeSignals,
+    content: ContentSignals,
+    arrays: NamedArrays,
+    overviews: Vectors,
+) -> Stack:
+    lately = {key.removeprefix(_LATELY): arrays[key] for key in arrays if key.startswith(_LATELY)}
+    return Stack(scorer, collaborative, content, lately, memories_in(arrays, overviews))

@@ -22,6 +22,7 @@ from crs_assets.recommenders.trainable.neural import (
 from crs_assets.recommenders.trainable.neural_network import ConversationNetwork, ItemFeatures
 from crs_assets.recommenders.training import WITH_TEXT_AND_GRAPH
 from crs_assets.study.components.assets import EXAMPLES, OPINIONS, QUERIES
+from crs_assets.study.components.kinds import trainable_named
 from crs_assets.study.components.queries import Query
 from crs_assets_tests.support import films, networks, tastes
 from crs_assets_tests.support.building import make
@@ -203,7 +204,7 @@ def test_neural_fills_a_mask_from_the_words_after_it(corpus):
     )
     found = [[int(c.targets[0]) - 100] == first for c, first in zip(cases, firsts, strict=True)]
     assert np.mean(found) > 0.8  # The liked films alone leave three to choose from.
-    assert {each.stage for each in checkpoint.card.stages} == {"recommend"}
+    assert {each.stage for each in checkpoint.card.stages} == {"recommend", "recommend 2"}
     unmasked = replace(cases[0].query, turns=cases[0].turns[:1], roles=["user"])
     assert np.isfinite(scorer.scores([unmasked])).all()
 
@@ -214,6 +215,37 @@ def test_without_hold_out_neural_is_refitted_for_as_many_epochs_as_were_best(cor
     scores = [epoch.validation_ndcg_10 for epoch in checkpoint.card.epochs]
     refits = [each for each in checkpoint.card.stages if each.stage == "refit"]
     assert len(refits) == np.argmax(scores) + 1 < len(scores)
+
+
+AS_AT_FIRST = {"networks": 1, "weight_of_similar": 0, "weight_of_later": 0.5} | dict.fromkeys(
+    ("learns_words", "uses_talk", "uses_style", "uses_order"), False
+)
+
+
+def test_weights_from_before_neurals_later_settings_stay_valid_and_score_alike(corpus):
+    assert trainable_named("neural", AS_AT_FIRST | {"hold_out": False}).chosen_settings == {}
+    checkpoint, scorer = fitted(
+        study_of(corpus, "neural", "first", AS_AT_FIRST | {"epochs": 1}), "neural"
+    )
+    for key in AS_AT_FIRST.keys() - {"weight_of_later"}:
+        del checkpoint.card.settings[key]
+    np.savez(corpus.folder / "first.npz", **checkpoint.stored)
+    _, restored = fitted(study_of(corpus, "neural", "later", {"checkpoint": "first.npz"}), "neural")
+    query = saying("Anything about sailors?")
+    assert np.array_equal(restored.scores([query]), scorer.scores([query]))
+
+
+def test_neural_learns_from_a_further_corpus_first_and_from_its_own_last(corpus):
+    other = with_requests(corpus, "other", lambda n: f"Something with {tastes.SUBJECTS[n]}")
+    own = with_requests(corpus, "own", lambda n: "Anything")
+    keys = {"dataset": own, "also_learn_from": {"other": other}}
+    checkpoint, scorer = fitted(
+        study_of(corpus, "neural", "both", {"networks": 1}, **keys), "neural"
+    )
+    stages = dict.fromkeys(each.stage for each in checkpoint.card.stages)
+    assert list(stages) == ["pretrain for recommend", "recommend"]
+    scores = network_of(scorer).scores([saying(f"Something with {s}") for s in tastes.SUBJECTS])
+    assert scores.argmax(1).tolist() == list(range(6))
 
 
 def test_in_a_chat_an_item_that_is_not_liked_moves_no_score(corpus):

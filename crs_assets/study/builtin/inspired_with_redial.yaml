@@ -1,0 +1,10 @@
+# INSPIRED on the field's catalogue, with models that learn from ReDial's training dialogues too.
+name: inspired_with_redial
+extends: inspired_1123
+
+also_learn_from:
+  redial: {format: redial, train_dialogues: "pinned:redial/train_data.jsonl"}
+
+models:
+  hybrid: null
+  neural: {backend: baseline, model: neural, seeds: [1, 2, 3]}
