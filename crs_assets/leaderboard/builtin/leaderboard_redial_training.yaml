@@ -13,8 +13,8 @@ models:
   hybrid: {label: Hybrid, seeds: [1, 2, 3]}
   kbrd: {label: KBRD, seeds: [1, 2, 3]}
   kgsf: {label: KGSF, seeds: [1, 2, 3]}
+  neural: {label: Neural, seeds: [1, 2, 3]}
   sasrec: null
   autorec: null
   unicrs-tiny: null
-  neural: null
   neural-new: null

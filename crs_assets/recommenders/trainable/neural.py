@@ -39,7 +39,7 @@ _AT_FIRST = _ADDED | {"weight_of_later": 0.5}
 
 
 class Neural(NetworkTrainable, MayLearnValidation):
-    added_settings: ClassVar[tuple[str, ...]] = ("hold_out", "regularization", *_ADDED)
+    added_settings: ClassVar[tuple[str, ...]] = ("hold_out", *_ADDED)
 
     epochs: Count = 10
     patience: Count = 5
@@ -58,7 +58,6 @@ class Neural(NetworkTrainable, MayLearnValidation):
     uses_talk: bool = True
     uses_style: bool = True
     uses_order: bool = True
-    regularization: Positive = 2.0
 
     @property
     def chosen_settings(self) -> dict[str, Any]:

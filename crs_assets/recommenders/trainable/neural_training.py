@@ -66,7 +66,8 @@ from crs_assets.study.components.learner import RECOMMEND
 from crs_assets.study.components.training_data import TrainingData
 
 _WARMUP_SHARE = 0.05
-_RATE_AFTER_PRETRAINING = 1 / 3
+_SHARE_AFTER_PRETRAINING = 1 / 3
+"""The share of the epochs and of the learning rate. With more, a network forgets what it learnt."""
 _HALF_LIVES = {"recommended lately": 0.15, "recommended very lately": 0.03}
 """The half-life of each recency signal, as a share of the number of training dialogues."""
 
@@ -124,7 +125,8 @@ class NeuralTraining:
         network, rate = self.new_network(), self.spec.learning_rate
         if corpus.further:
             self._run(f"pretrain for {stage}", network, corpus.whole, self.spec.epochs, rate)
-            rate *= _RATE_AFTER_PRETRAINING
+            rate *= _SHARE_AFTER_PRETRAINING
+            epochs = min(epochs, max(1, round(self.spec.epochs * _SHARE_AFTER_PRETRAINING)))
         return network, self._run(stage, network, corpus.own, epochs, rate)
 
     def _run(
@@ -188,6 +190,7 @@ class NeuralTraining:
 
 _REFIT = "refit"
 _LATELY = "lately."
+_PENALTY = 2.0
 
 
 def train(spec: Neural, trainer: Trainer, data: TrainingData, inputs: Inputs) -> NamedArrays:
@@ -209,7 +212,7 @@ def train(spec: Neural, trainer: Trainer, data: TrainingData, inputs: Inputs) ->
     scorer = NetworkScorer(list(networks.values()), catalog, encoder)
     stack = _stack(scorer, collaborative, content, remembered, overviews)
     batches = ((batch, stack.of(batch)) for batch in in_batches(data.validation))
-    weights = weights_of(batches, data.validation, catalog, spec.regularization, inputs.progress)
+    weights = weights_of(batches, data.validation, catalog, _PENALTY, inputs.progress)
 
     if data.dialogues.height > data.train_dialogues.height:
         corpus = Corpus.of(data.dialogues, catalog)
