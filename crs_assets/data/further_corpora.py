@@ -41,12 +41,12 @@ def further_dialogues(
 
 def matching_items(theirs: Catalog, ours: Catalog) -> dict[str, str]:
     """Map the ids of another catalogue to those of our items with the same title and year."""
-    linker, matches, years = linker_of(ours), {}, defaultdict(set)
+    linker, matches, years = linker_of(ours), {}, defaultdict[str, set[int]](set)
     for item, title, year in zip(theirs.ids, theirs.titles, theirs.years, strict=True):
         link = linker.exact(title) or linker.link(split_year(title)[0], str(year or ""))
         if link.item_id:
             matches[item] = link.item_id
-            years[link.item_id] |= {year} - {None}
+            years[link.item_id] |= {year} if year else set()
     # An item without a year could be any of the works that have its title.
     sure = {item for item in years if item in ours.year_of or len(years[item]) <= 1}
     found = ((item, matches.get(theirs.ids[at])) for item, at in theirs.position.items())
