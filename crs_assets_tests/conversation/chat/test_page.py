@@ -96,7 +96,8 @@ def test_two_conversations_stay_apart_and_become_a_dataset(chat):
         films.TITLES[item] for name in ("liked", "targets", "rejected") for item in case[name]
     ]
     assert labels == [films.title(0), *first]
-    assert case["messages"][1]["content"] == f"You might enjoy [HIDDEN 1] or {first[1]}."
+    # The reply first says that it could make nothing of the markup.
+    assert case["messages"][1]["content"].endswith(f" You might enjoy [HIDDEN 1] or {first[1]}.")
 
 
 def test_debug_mode_shows_each_module_and_changes_its_arguments(chat):
@@ -119,7 +120,7 @@ def test_debug_mode_shows_each_module_and_changes_its_arguments(chat):
         assert len(offered(page, 2)) == 3
         assert page.get_by_role("alert").count() == 0
         shown = page.locator("#timeline dd").all_inner_texts()
-        assert shown[:3] == ["recommend", "request", films.title(12)]
+        assert shown[:3] == ["recommend", "request more", films.title(12)]
         modules = page.locator("#timeline summary b")
         assert modules.all_inner_texts() == [
             "understanding",
