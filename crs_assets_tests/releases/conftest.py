@@ -34,11 +34,11 @@ def kept(request, unpacked, tmp_path):
 
 @pytest.fixture
 def paid_home(unpacked, tmp_path, gateway, monkeypatch):
-    """Unpacks a release's home from `paid/`. This test's gateway stands in for the one it used."""
+    """Unpacks a release's home with paid answers. This test's gateway stands in for its own."""
 
-    def unpack(release):
+    def unpack(release, kind="paid"):
         folder = tmp_path / release
-        workspace = unpacked(Path(__file__).with_name("paid") / f"{release}.tar.xz", folder)
+        workspace = unpacked(Path(__file__).with_name(kind) / f"{release}.tar.xz", folder)
         address = json.loads((folder / "expected.json").read_text())["address"]
         kept = {"api_base": f"{address}/v1"}  # As the ledger has it.
         identity = LitellmBackend.identity.fget
