@@ -7,3 +7,4 @@ models:
   itemknn: {backend: stored, result: inspired/itemknn}
   ease: {backend: stored, result: inspired/ease}
   hybrid: {backend: stored, result: inspired/hybrid}
+  neural: {backend: stored, result: inspired/neural}

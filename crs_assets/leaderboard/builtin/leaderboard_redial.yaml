@@ -23,3 +23,4 @@ models:
   kbrd: {backend: stored, result: redial/kbrd}
   kgsf: {backend: stored, result: redial/kgsf}
   hybrid: {backend: stored, result: redial/hybrid}
+  neural: {backend: stored, result: redial/neural}

@@ -7,4 +7,4 @@ also_learn_from:
 
 models:
   hybrid: null
-  neural: {backend: baseline, model: neural, seeds: [1, 2, 3]}
+  neural: {backend: baseline, model: neural, label: Neural + ReDial, seeds: [1, 2, 3]}
