@@ -17,7 +17,6 @@ from crs_assets import open_study
 from crs_assets.catalog.items import Catalog, catalog_table, metadata_table
 from crs_assets.core.storage.home import Home
 from crs_assets.runs.graph import builder_of
-from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH, METADATA, POPULARITY
 from crs_assets.study.loading import load_study
 from crs_assets.text.title_finder import FINDER, TitleFinder
 from crs_assets.text.wishes.generating import MessageMaker, Source
@@ -33,6 +32,7 @@ from crs_assets.text.wishes.labelled import (
     own_examples,
 )
 from crs_assets.text.wishes.lexicon import Lexicon
+from crs_assets.text.wishes.reader import ITEM_INDEX
 from crs_assets.text.wishes.tagger import SHIPPED, Tagger
 from crs_assets.text.wishes.tags import Tagged
 from crs_assets.text.wishes.training import Schedule, trained_tagger
@@ -80,8 +80,7 @@ _SERIES = "Pro Max Air Mini Plus Classic Lite Ultra Studio Go One Prime Nova Tra
 def of_study(name: str, item_word: str) -> MessageMaker:
     open_study(name).run(select=["knowledge_graph", "interactions", "metadata"])
     builder = builder_of(load_study(name), Home.from_environment())
-    index = ItemIndex(*map(builder.get, (CATALOG, METADATA, KNOWLEDGE_GRAPH, POPULARITY)))
-    return MessageMaker(Lexicon(index), builder.get(FINDER), item_word)
+    return MessageMaker(Lexicon(builder.get(ITEM_INDEX)), builder.get(FINDER), item_word)
 
 
 def of_shop(shop: dict[str, Any], random: Random) -> MessageMaker:

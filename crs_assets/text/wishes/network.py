@@ -54,7 +54,7 @@ class _Place(NamedTuple):
 class TaggerNetwork(nn.Module):
     """Tags messages of up to a window's length. Only the adapter and the heads are trained."""
 
-    def __init__(self, encoder: Weights, dropout: float = 0.0) -> None:
+    def __init__(self, encoder: Weights) -> None:
         super().__init__()
         with loading(encoder):
             self.splitter = Splitter(AutoTokenizer.from_pretrained(encoder.location))
@@ -63,8 +63,9 @@ class TaggerNetwork(nn.Module):
                 add_pooling_layer=False,
                 # On texts this short, torch's fused attention is the slower one on a CPU.
                 attn_implementation="eager",
-                hidden_dropout_prob=dropout,
-                attention_probs_dropout_prob=dropout,
+                # Dropout inside the encoder would add a quarter to the time on a CPU.
+                hidden_dropout_prob=0.0,
+                attention_probs_dropout_prob=0.0,
             )
         table = pretrained.get_input_embeddings().weight
         self.encoder_checksum = crc32(table.detach().numpy().tobytes())

@@ -88,14 +88,10 @@ def _with_whole_contractions(tagged: Tagged) -> Iterator[Span]:
     """Widen a span that begins inside "isn't", since it would lose its negation."""
     end = 0
     for span in tagged.spans:
-        start = next(
-            (
-                m.start()
-                for m in _CONTRACTION.finditer(tagged.text, end)
-                if m.start() < span.start < m.end()
-            ),
-            span.start,
-        )
+        start = span.start
+        for contraction in _CONTRACTION.finditer(tagged.text, end):
+            if contraction.start() < span.start < contraction.end():
+                start = contraction.start()
         yield replace(span, start=start)
         end = span.end
 

@@ -73,7 +73,7 @@ class Tagger:
                 self._network = self.new_network().finished()
         return tagged_by(self._network, text, hints)
 
-    def new_network(self, dropout: float = 0.0) -> "TaggerNetwork":
+    def new_network(self) -> "TaggerNetwork":
         """Load the encoder, and put this tagger's weights on it."""
         import torch
 
@@ -81,7 +81,7 @@ class Tagger:
 
         # A caller may be training on a GPU, with random numbers that it means to repeat.
         with torch.random.fork_rng([]), torch.device("cpu"):
-            network = TaggerNetwork(Weights(self.card.encoder), dropout)
+            network = TaggerNetwork(Weights(self.card.encoder))
         if network.encoder_checksum != self.card.encoder_checksum:
             raise InputError(
                 f"The tagger was trained on other weights of {self.card.encoder} than those in the "

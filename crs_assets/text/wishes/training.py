@@ -32,8 +32,6 @@ class Schedule(NamedTuple):
     seed: int
     batch_size: int = 384
     """The most word pieces in a batch."""
-    dropout: float = 0.0
-    """The dropout inside the encoder, which on a CPU adds a quarter to the time."""
     device: str = "cpu"
     bfloat16: bool = False
     """Whether to multiply in that type, which is slow on a processor that lacks it."""
@@ -56,8 +54,7 @@ def trained_tagger(
     checks = [(m, each.hints(m.text)) for each in validation for m in each.draw(Random("checks"))]
     with torch.random.fork_rng([]):
         torch.manual_seed(schedule.seed)
-        dropout = schedule.dropout
-        network = start.new_network(dropout) if start else TaggerNetwork(Weights(ENCODER), dropout)
+        network = start.new_network() if start else TaggerNetwork(Weights(ENCODER))
         learner = _Learner(network.to(schedule.device), schedule)
         card = TaggerCard(
             encoder_checksum=network.encoder_checksum,
