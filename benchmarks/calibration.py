@@ -37,7 +37,7 @@ def first_hit(ranked_ids, target_ids, catalog):
     return next((rank for rank, item in enumerate(ranked_ids, 1) if item in target_ids), 51)
 """
 _TURNS = {
-    **{"name": "turns", "extends": "redial_turns"},
+    **{"name": "turns", "extends": "redial_turns", "ties": "catalog"},
     "dataset": {"train_dialogues": "pinned:redial-train-sample/train_sample.jsonl"},
     "models": {
         **{"itemknn": None, "hybrid": None},
@@ -47,7 +47,7 @@ _TURNS = {
     "metrics": {"first_hit": "own_metric:first_hit", "novelty": "novelty"},
 }
 _REQUESTS = {
-    **{"name": "asked", "extends": "requests", "pipelines": {"graph": None}},
+    **{"name": "asked", "extends": "requests", "ties": "catalog", "pipelines": {"graph": None}},
     "pools": dict.fromkeys(["graph-15", "semantic-10", "dense-10"]),
 }
 

@@ -205,11 +205,11 @@ class _TiedCases(Need[dict[str, int]]):
 
 @check(cells)
 def tied_scores(counts: Annotated[dict[str, int], _TiedCases()]) -> Finding:
-    """Every imported list has one order, without ties that the catalogue's order must break."""
+    """Every imported list has one order, without ties that the study must break."""
     offenders = [f"{name} ({n_cases:,} cases)" for name, n_cases in counts.items() if n_cases]
     summary = f"{len(offenders)} imported files have tied items."
     if offenders:
-        summary += " Those go by the catalogue's order. Add a `rank` to set another."
+        summary += " Those are ordered as the study's `ties` says. Add a `rank` to set another."
     return Finding(summary, offenders)
 
 

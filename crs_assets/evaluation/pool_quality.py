@@ -80,7 +80,7 @@ def measure_pool(pool: ScoredPool) -> dict[str, Any]:
 
 @step(RETRIEVER_RECALL, "retrieval", BY_RETRIEVER, version="1")
 def retriever_recall(
-    retriever: Annotated[Retriever, lambda study, part: study.retrievers[part[0]]],
+    retriever: Annotated[Retriever, lambda study, part: study.retrievers[part[0]].as_used],
     examples: Examples,
     items: Items,
 ) -> pl.DataFrame:

@@ -155,7 +155,7 @@ def training_examples(
     requests: Annotated[pl.DataFrame | None, _requests],
     histories: Annotated[list[bool], _histories],
     wording: Annotated[PromptWording, _wording],
-    retriever: Annotated[Retriever, _pool],
+    retriever: Annotated[Retriever, lambda study, part: _pool(study, part).as_used],
     size: Annotated[int, lambda study, part: Given("size", _pool(study, part).size)],
 ) -> pl.DataFrame:
     if requests is None:

@@ -156,6 +156,7 @@ class RunToStore:
             "baselines": {each.weights_name: dict(each) for each in self._trainables},
             "dataset": study.dataset,
             "also_learn_from": study.also_learn_from,
+            "ties": study.ties,
         }
         written = as_written({key: value for key, value in settings.items() if value}, name_of)
         return Scrubber().settings(_without_folders(to_jsonable_python(written, fallback=str)))
@@ -164,7 +165,9 @@ class RunToStore:
     def _training_files(self) -> list[TrainingFile]:
         files, sources = self.declared.trained_on, Sources(self.builder.home)
         inputs = self.builder.graph.with_inputs([(responses, self.run)])
-        if not files and any(step.name in _LEARNT for step, _ in inputs):
+        # Imported lists were made elsewhere, though the training rows settle their ties.
+        is_imported = self._cell.model.is_stored
+        if not (files or is_imported) and any(step.name in _LEARNT for step, _ in inputs):
             files = [*self.builder.study.training_files, *files_in(self._trainables)]
         if self.declared.is_reconstruction and not any(file.path for file in files):
             raise InputError("--reconstruction: the model learnt from no file of your own.")

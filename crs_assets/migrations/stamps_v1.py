@@ -159,6 +159,8 @@ def _digest_of_rows(builder: Builder) -> Path:
 
 def _is_unraised(builder: Builder, step: Step, part: Part) -> bool:
     facts = builder.graph.requirements_of(step, part).facts
+    if "ties" in dict(facts):  # 0.1.0 knew only the catalogue's order, which declares nothing.
+        return False
     return step.version == "1" and all(v == "'1'" for name, v in facts if name.endswith(" version"))
 
 

@@ -291,4 +291,4 @@ class RecommenderHandle(_Handle):
         candidates = all_but(self._catalog, query.known)
         if min_score is not None:
             candidates = candidates[scores[candidates] > min_score]
-        return best(scores[candidates], candidates, size)
+        return best(scores[candidates], candidates, size, self._retriever.ties)

@@ -11,6 +11,7 @@ import polars as pl
 from pydantic import Field
 
 from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.ties import TieOrder, places_by_id
 from crs_assets.core.needs import LOCATE, Derived, Given, Need
 from crs_assets.core.readers.layouts import run_rows
 from crs_assets.core.readers.records import Record, read_records
@@ -18,7 +19,7 @@ from crs_assets.core.settings.encodings import NamesTextFiles
 from crs_assets.core.settings.fields import DataFile, Locate, SourceFile, keys_among
 from crs_assets.data.datasets.custom_dialogues import known_ids
 from crs_assets.errors import InputError, suggestion
-from crs_assets.study.components.assets import CATALOG, PROTOCOL, SCORED_DIALOGUES
+from crs_assets.study.components.assets import CATALOG, PROTOCOL, SCORED_DIALOGUES, TIE_ORDER
 from crs_assets.study.components.component import Component
 from crs_assets.study.components.queries import EvaluationProtocol, Query, trec_token
 
@@ -97,7 +98,14 @@ class ListsFile(Component, NamesTextFiles):
         given = [Given("path", self.path), Given("missing", self.missing)]
         columns = [Given("columns", tuple(self.columns.items()))] if self.columns else []
         return Derived(
-            _read_for_study, LOCATE, *given, CATALOG, SCORED_DIALOGUES, PROTOCOL, *columns
+            _read_for_study,
+            LOCATE,
+            *given,
+            CATALOG,
+            SCORED_DIALOGUES,
+            PROTOCOL,
+            TIE_ORDER,
+            *columns,
         )
 
 
@@ -108,11 +116,14 @@ def _read_for_study(
     catalog: Catalog,
     dialogues: pl.DataFrame,
     protocol: EvaluationProtocol,
+    ties: TieOrder | None,
     columns: tuple[tuple[str, str], ...] = (),
 ) -> ImportedLists:
     known = dialogues["dialogue_id"].to_list()
     may_lack = missing == "empty"
-    return read_lists(locate(file), catalog, known, protocol.is_by_turn, may_lack, dict(columns))
+    return read_lists(
+        locate(file), catalog, known, protocol.is_by_turn, may_lack, dict(columns), ties
+    )
 
 
 def read_lists(
@@ -122,6 +133,7 @@ def read_lists(
     by_turn: bool,
     may_lack: bool,
     columns: Mapping[str, str] | None = None,
+    ties: TieOrder | None = None,
 ) -> ImportedLists:
     """Read a file that has one record for each case, or one for each item of a case's list."""
     dialogues = {name: trec_token(id) for id in dialogue_ids for name in (trec_token(id), id)}
@@ -132,8 +144,9 @@ def read_lists(
         condition = record.text("pool") or None, record.number("temperature")
         key = Key(_case_name(record, dialogues, by_turn), *condition, record.whole_number("trial"))
         groups[key].append(record)
+    among_tied = places_by_id(ties, catalog)
     lists = {
-        key: _from_items(group, catalog, spaced)
+        key: _from_items(group, catalog, spaced, among_tied)
         if _is_one_item(group[0])
         else _whole(group, catalog)
         for key, group in groups.items()
@@ -180,13 +193,13 @@ def _whole(group: Sequence[Record], catalog: Catalog) -> ImportedList:
     return ImportedList(record.text(*_TEXT) or "", None, status, cost)
 
 
-def _from_items(group: Sequence[Record], catalog: Catalog, spaced: dict[str, str]) -> ImportedList:
+def _from_items(
+    group: Sequence[Record], catalog: Catalog, spaced: dict[str, str], among_tied: dict[str, int]
+) -> ImportedList:
     def item_of(record: Record) -> str:
         return spaced.get(written := record.id(*_ITEM), written)
 
-    ordered = in_order(
-        group, lambda record: catalog.position.get(item_of(record), len(catalog.ids))
-    )
+    ordered = in_order(group, lambda record: among_tied.get(item_of(record), len(catalog.ids)))
     places: dict[str, str] = {}
     for record in ordered.records:
         item = item_of(record)
@@ -214,11 +227,11 @@ _LIKE_AN_ORDER = {
 class Ordered(NamedTuple):
     records: list[Record]
     has_ties: bool
-    """Whether the catalogue's order had to decide between two items."""
+    """Whether the study's order of ties had to decide between two items."""
 
 
-def in_order(group: Sequence[Record], position_of: Callable[[Record], int]) -> Ordered:
-    """Sort the records of one list by score or distance, then by rank, then by catalogue order.
+def in_order(group: Sequence[Record], place_of: Callable[[Record], int]) -> Ordered:
+    """Sort the records of one list by score or distance, then by rank, then by `place_of`.
 
     Without any of those columns, the records keep the order of the file.
     """
@@ -231,7 +244,7 @@ def in_order(group: Sequence[Record], position_of: Callable[[Record], int]) -> O
     if not (keys := list(zip(*filter(None, (costs, ranks)), strict=True))):
         _refuse_an_unread_order(group)
         return Ordered(list(group), has_ties=False)
-    order = sorted(range(len(group)), key=lambda at: (keys[at], position_of(group[at])))
+    order = sorted(range(len(group)), key=lambda at: (keys[at], place_of(group[at])))
     return Ordered([group[at] for at in order], has_ties=len(set(keys)) < len(keys))
 
 

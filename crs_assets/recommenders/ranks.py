@@ -3,6 +3,7 @@
 import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
@@ -11,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.ties import TieOrder
 from crs_assets.columns import LIST_LENGTH
 from crs_assets.core.needs import Derived, Need
 from crs_assets.errors import CrsError, WrongSettings
-from crs_assets.study.components.assets import CATALOG
+from crs_assets.study.components.assets import CATALOG, TIE_ORDER
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.retriever import Retriever
 from crs_assets.study.components.trainable import fitted_model
@@ -35,8 +37,12 @@ def n_all_but(catalog: Catalog, item_ids: Sequence[str]) -> int:
     return len(catalog.ids) - len(set(catalog.positions(item_ids)))
 
 
-def best(scores: NDArray[Any], candidates: NDArray[np.intp], size: int) -> list[int]:
-    """Return the `size` candidates with the highest scores. Ties go by catalogue order."""
+def best(
+    scores: NDArray[Any], candidates: NDArray[np.intp], size: int, ties: TieOrder | None = None
+) -> list[int]:
+    """Return the `size` candidates with the highest scores. Ties go by `ties`, or by position."""
+    if ties:
+        return list(ties.positions[best(scores, ties.places[candidates], size)].tolist())
     if len(candidates) > size:
         last = _nth_highest(scores, size)
         above, tied = (scores > last).nonzero()[0], candidates[scores == last]
@@ -55,8 +61,8 @@ def _nth_highest(scores: NDArray[Any], n: int) -> Any:
     return np.partition(scores, -n)[-n]
 
 
-def scored(
-    scorer: Scorer, queries: Sequence[Query], n_items: int, pads: bool = True
+def _scored(
+    scorer: Scorer, queries: Sequence[Query], n_items: int, pads: bool
 ) -> Iterator[tuple[Query, Scores]]:
     """Yield each query with its scores.
 
@@ -93,28 +99,41 @@ class ScoringRetriever(Ranks):
     Args:
         catalog: the items, in the order of the scores.
         scorer: any object with the method `scores` of a `Scorer`.
+        ties: the order of items with equal scores. A study sets it, by its key `ties`.
     """
 
     catalog: Catalog
     scorer: Scorer
+    ties: TieOrder | None = None
+
+    def with_ties(self, ties: TieOrder | None) -> "ScoringRetriever":
+        retriever = copy(self)  # A user's subclass may have another constructor.
+        vars(retriever)["ties"] = ties
+        return retriever
+
+    def scored(self, queries: Sequence[Query], pads: bool = True) -> Iterator[tuple[Query, Scores]]:
+        """Yield each query with its scores, which all tie if the model has nothing to read."""
+        needs_a_like = self.ties and getattr(self.scorer, "needs_a_like", False)
+        for query, row in _scored(self.scorer, queries, len(self.catalog.ids), pads):
+            yield query, np.zeros_like(row) if needs_a_like and not query.liked else row
 
     def scores_of(self, query: Query) -> Scores:
         """Score the catalogue for one query by itself, which takes a fraction of a batch's time."""
-        ((_, row),) = scored(self.scorer, [query], len(self.catalog.ids), pads=False)
+        ((_, row),) = self.scored([query], pads=False)
         return row
 
     def best(self, query: Query, candidates: NDArray[np.intp], size: int) -> list[int]:
-        ((_, row),) = scored(self.scorer, [query], len(self.catalog.ids))
-        return best(row[candidates], candidates, size)
+        ((_, row),) = self.scored([query])
+        return best(row[candidates], candidates, size, self.ties)
 
     def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
         """For each query, the catalogue positions of the best `size` items that are not `known`."""
         lists = []
-        for query, row in scored(self.scorer, queries, len(self.catalog.ids)):
+        for query, row in self.scored(queries):
             candidates = all_but(self.catalog, query.known)
             if query.is_live:  # With no evidence, as when no item is named yet, all score alike.
                 candidates = candidates[row[candidates] > row.min()]
-            lists.append(best(row[candidates], candidates, size))
+            lists.append(best(row[candidates], candidates, size, self.ties))
         return lists
 
 
@@ -147,6 +166,6 @@ class WithoutNamed(Ranks):
         return self.ranks.retrieve(narrowed, size)
 
 
-def searcher_of(name: str) -> Need[Retriever]:
+def searcher_of(name: str) -> Need[ScoringRetriever]:
     """The need for a trainable recommender that can score any query, and not only the cases."""
-    return Derived(ScoringRetriever, CATALOG, fitted_model(name))
+    return Derived(ScoringRetriever, CATALOG, fitted_model(name), TIE_ORDER)

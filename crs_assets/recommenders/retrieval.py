@@ -15,7 +15,7 @@ from crs_assets.llm.prompts import PROMPTS, archived_prompts
 from crs_assets.llm.wordings import FileWording, built_in_wording, prompts_table
 from crs_assets.recommenders.parameters import count_parameters
 from crs_assets.recommenders.pools import POOLS, ScoredPool, pool_table, stored_pool
-from crs_assets.recommenders.ranks import seconds_for_a_case
+from crs_assets.recommenders.ranks import ScoringRetriever, searcher_of, seconds_for_a_case
 from crs_assets.recommenders.stored_ranks import order_to_store
 from crs_assets.study.components.assets import (
     CATALOG,
@@ -28,8 +28,6 @@ from crs_assets.study.components.assets import (
 )
 from crs_assets.study.components.queries import with_users
 from crs_assets.study.components.retriever import Retriever, RetrieverSpec
-from crs_assets.study.components.trainable import fitted_model
-from crs_assets.study.components.training_data import Scorer
 from crs_assets.study.partitionings import BY_POOL, as_needed
 from crs_assets.study.sections import ArchivedPrompts
 from crs_assets.study.study import Study
@@ -41,7 +39,7 @@ def _is_alike(study: Study, part: Part) -> Need[bool]:
 
 @step(Arrays(), "retrieval", as_needed("scorer", "item_ranks"), version="1")
 def item_ranks(
-    scorer: Annotated[Scorer, lambda study, part: fitted_model(part[0])],
+    model: Annotated[ScoringRetriever, lambda study, part: searcher_of(part[0])],
     is_alike: Annotated[bool, _is_alike],
     queries: Queries,
     interactions: pl.DataFrame,
@@ -50,10 +48,10 @@ def item_ranks(
 ) -> NamedArrays:
     """The order in which each baseline puts the titles for every case, for pools and rankers."""
     queries = with_users(queries[:1] if is_alike else queries, interactions)
-    order = order_to_store(scorer, queries, len(items.ids), inputs.fingerprint, inputs.progress)
+    order = order_to_store(model, queries, inputs.fingerprint, inputs.progress)
     measured = inputs.machine.measured
-    measured["seconds_per_case"] = seconds_for_a_case(scorer, queries, len(items.ids))
-    measured["parameters"] = count_parameters(scorer)
+    measured["seconds_per_case"] = seconds_for_a_case(model.scorer, queries, len(items.ids))
+    measured["parameters"] = count_parameters(model.scorer)
     return {"item_ids": np.array(items.ids), **order}
 
 
@@ -63,7 +61,7 @@ def _pool(study: Study, part: Part) -> Need[RetrieverSpec]:
 
 
 def _retriever(study: Study, part: Part) -> Need[Retriever] | None:
-    return pool if (pool := study.pools[part[0]]).is_shortlist else None
+    return pool.as_used if (pool := study.pools[part[0]]).is_shortlist else None
 
 
 @step(POOLS, "retrieval", BY_POOL, version="1")

@@ -25,12 +25,11 @@ from crs_assets.recommenders.ranks import (
     WithoutNamed,
     all_but,
     best,
-    scored,
+    searcher_of,
 )
 from crs_assets.study.components.assets import CATALOG, INTERACTIONS, QUERIES
 from crs_assets.study.components.queries import Query, with_users
-from crs_assets.study.components.trainable import fitted_model
-from crs_assets.study.components.training_data import Scorer, Scores
+from crs_assets.study.components.training_data import Scores
 
 MOST_RANKS = 2**25
 """The number of cases times items up to which every item's rank is stored."""
@@ -40,21 +39,18 @@ _COPIES_WHILE_STORING = 3
 
 
 def order_to_store(
-    scorer: Scorer,
-    queries: Sequence[Query],
-    n_items: int,
-    made_from: str,
-    progress: Progress = silent,
+    model: ScoringRetriever, queries: Sequence[Query], made_from: str, progress: Progress = silent
 ) -> NamedArrays:
     """Make the arrays of `item_ranks`. `made_from` is a hash of the model and the queries."""
+    n_items = len(model.catalog.ids)
     width = N_BEST + max(len({*query.known, *query.mentioned}) for query in queries)
     is_small = len(queries) == 1 or len(queries) * n_items <= MOST_RANKS or n_items <= 2 * width
-    if is_small or getattr(scorer, "draws_its_scores", False):  # It cannot give them again.
-        return {"ranks": rank_items(scorer, queries, n_items, progress)}
+    if is_small or getattr(model.scorer, "draws_its_scores", False):  # It cannot give them again.
+        return {"ranks": rank_items(model, queries, progress)}
     everything = np.arange(n_items)
     heads = np.empty((len(queries), width), np.min_scalar_type(n_items))
-    for number, (_, row) in enumerate(scored(scorer, queries, n_items)):
-        heads[number] = best(row, everything, width)
+    for number, (_, row) in enumerate(model.scored(queries)):
+        heads[number] = best(row, everything, width, model.ties)
         if number % BATCH_SIZE == 0:
             progress(number, len(queries), "cases")
     # With the hash, the digest also stands for the order of the items that are not stored.
@@ -62,9 +58,11 @@ def order_to_store(
 
 
 def rank_items(
-    scorer: Scorer, queries: Sequence[Query], n_items: int, progress: Progress = silent
+    model: ScoringRetriever, queries: Sequence[Query], progress: Progress = silent
 ) -> NDArray[Any]:
     """Rank the whole catalogue for each query, and return each item's place, from 0."""
+    n_items = len(model.catalog.ids)
+    order = model.ties.positions if model.ties else np.arange(n_items)
     places = np.arange(n_items, dtype=np.min_scalar_type(n_items))
     require_memory(
         len(queries) * places.nbytes * _COPIES_WHILE_STORING,
@@ -72,8 +70,8 @@ def rank_items(
         "Set `limit`, or use a semantic, dense or lexical pool, which scores no such table.",
     )
     ranks = np.empty((len(queries), n_items), places.dtype)
-    for number, (_, row) in enumerate(scored(scorer, queries, n_items)):
-        ranks[number, np.argsort(-row, kind="stable")] = places
+    for number, (_, row) in enumerate(model.scored(queries)):
+        ranks[number, order[np.argsort(-row[order], kind="stable")]] = places
         if number % BATCH_SIZE == 0:
             progress(number, len(queries), "cases")
     return ranks
@@ -114,7 +112,7 @@ class StoredBest(Ranks):
         self,
         catalog: Catalog,
         heads: NDArray[Any],
-        load: Callable[[], tuple[Scorer, Sequence[Query]]],
+        load: Callable[[], tuple[ScoringRetriever, Sequence[Query]]],
     ) -> None:
         self._catalog, self._heads, self._load = catalog, heads, load
         self._batch: dict[int, Scores] = {}
@@ -125,7 +123,10 @@ class StoredBest(Ranks):
         if len(found) == min(size, len(candidates)):
             return found
         others = candidates[~np.isin(candidates, head)]
-        return found + best(self._scores(query.index)[others], others, size - len(found))
+        model, _ = self._loaded
+        return found + best(
+            self._scores(query.index)[others], others, size - len(found), model.ties
+        )
 
     def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
         lists = []
@@ -141,14 +142,14 @@ class StoredBest(Ranks):
     def _scores(self, index: int) -> Scores:
         """Score a case in the batch that it had before, so that the rounding is the same."""
         if index not in self._batch:
-            scorer, queries = self._loaded
+            model, queries = self._loaded
             start = index - index % BATCH_SIZE
-            rows = scored(scorer, queries[start : start + BATCH_SIZE], len(self._catalog.ids))
+            rows = model.scored(queries[start : start + BATCH_SIZE])
             self._batch = {query.index: row for query, row in rows}
         return self._batch[index]
 
     @cached_property
-    def _loaded(self) -> tuple[Scorer, Sequence[Query]]:
+    def _loaded(self) -> tuple[ScoringRetriever, Sequence[Query]]:
         return self._load()
 
     @cached_property
@@ -170,23 +171,20 @@ class _Stored(Need[Ranks]):
         catalog, arrays = inputs.get(CATALOG), inputs.get(self._part)
         if "ranks" in arrays:
             return StoredRanks(catalog, arrays["ranks"])
-        return StoredBest(catalog, arrays["best"], partial(self._scorer_and_queries, inputs))
+        return StoredBest(catalog, arrays["best"], partial(self._model_and_queries, inputs))
 
     @property
     def _part(self) -> Ref[NamedArrays]:
         return Ref("item_ranks", (self.name,))
 
-    def _scorer_and_queries(self, inputs: Inputs) -> tuple[Scorer, Sequence[Query]]:
+    def _model_and_queries(self, inputs: Inputs) -> tuple[ScoringRetriever, Sequence[Query]]:
         assert isinstance(inputs, PartInputs)
         behind = inputs.behind(self._part)
         queries = with_users(behind.get(QUERIES), behind.get(INTERACTIONS))
-        return behind.get(fitted_model(self.name)), queries
+        return behind.get(searcher_of(self.name)), queries
 
 
 def ranks_by(name: str, leave_out_named: bool = False) -> Need[Ranks]:
     """The need for a trainable recommender's order of the catalogue."""
-    ranks = Precomputed[Ranks](
-        in_study=_Stored(name),
-        in_chat=Derived(ScoringRetriever, CATALOG, fitted_model(name)),
-    )
+    ranks = Precomputed[Ranks](in_study=_Stored(name), in_chat=searcher_of(name))
     return Derived(WithoutNamed, CATALOG, ranks) if leave_out_named else ranks

@@ -89,6 +89,7 @@ _DEFAULTS_OF_VERSION_1 = {
     "seen_items": "kept",
     "coverage": "trained",
     "wording": "plain",
+    "ties": "catalog",
 }
 
 

@@ -70,6 +70,8 @@ class Setup(Section):
     protocol: Annotated[str, PlainValidator(PROTOCOLS.known_name)] = "whole-dialogue"
     wording: Literal["default", "plain"] = "default"
     """The built-in prompt for the language models that name no prompt file."""
+    ties: Literal["popularity", "catalog"] = "popularity"
+    """The order in which items with equal scores are listed."""
     budget: Amount | None = None
     baselines: Annotated[dict[str, Trainable], PlainValidator(_baselines)] = Field(default={})
     pools: Annotated[dict[Key, PoolEntry], Field(min_length=1)] = Field(

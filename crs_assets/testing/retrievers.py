@@ -36,7 +36,7 @@ class RetrieverContract(Contract):
 
     @pytest.fixture
     def retriever(self, builder: Builder) -> Retriever:
-        built: Retriever = builder.get(builder.study.pools[_POOL])
+        built: Retriever = builder.get(builder.study.pools[_POOL].as_used)
         return built
 
     @pytest.fixture
@@ -68,7 +68,7 @@ class RetrieverContract(Contract):
         self, builder: Builder, retriever: Retriever, queries: list[Query]
     ) -> None:
         another = Builder(builder.graph, builder.home, builder.write)
-        built_again = another.get(builder.study.pools[_POOL])
+        built_again = another.get(builder.study.pools[_POOL].as_used)
         assert built_again.retrieve(queries, _SIZE) == retriever.retrieve(queries, _SIZE)
 
     def test_shuffling_keeps_the_members_and_is_the_same_under_a_limit(

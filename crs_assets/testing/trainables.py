@@ -14,14 +14,14 @@ from crs_assets.core.needs import Ref
 from crs_assets.core.part_inputs import PartInputs
 from crs_assets.core.settings.fields import plugins_in
 from crs_assets.errors import InputError
-from crs_assets.recommenders.ranks import ScoringRetriever
+from crs_assets.recommenders.ranks import ScoringRetriever, searcher_of
 from crs_assets.recommenders.stored_ranks import rank_items, ranks_by
 from crs_assets.recommenders.training import data_for
 from crs_assets.study.components.assets import CATALOG, INTERACTIONS, QUERIES
 from crs_assets.study.components.learner import Checkpoint
 from crs_assets.study.components.queries import Query, with_users
-from crs_assets.study.components.trainable import Trainable, fitted_model
-from crs_assets.study.components.training_data import Scorer, Scores
+from crs_assets.study.components.trainable import Trainable
+from crs_assets.study.components.training_data import Scores
 from crs_assets.testing.contract import (
     Contract,
     Laboratory,
@@ -53,13 +53,13 @@ class FittedModel:
         self.data = self.inputs.get(data_for(self.spec, builder.study))
 
     @property
-    def scorer(self) -> Scorer:
+    def model(self) -> ScoringRetriever:
         """The stored model, loaded anew, since a random one draws on from where it was."""
         builder = Builder(self.builder.graph, self.builder.home, self.builder.write)
-        return builder.get(fitted_model(self.name))
+        return builder.get(searcher_of(self.name))
 
     def lists(self, size: int, queries: Sequence[Query] | None = None) -> list[list[int]]:
-        return ScoringRetriever(self.catalog, self.scorer).retrieve(queries or self.queries, size)
+        return self.model.retrieve(queries or self.queries, size)
 
     def scores_after_fitting(self, spec: Trainable) -> Scores:
         return spec.load(spec.train(self.data, self.inputs), self.inputs).scores(self.queries)
@@ -107,7 +107,7 @@ class TrainableContract(Contract):
                 fitted.lists(5, [stranger])
 
     def test_it_says_whether_it_gives_everyone_one_order(self, fitted: FittedModel) -> None:
-        ranks = rank_items(fitted.scorer, fitted.queries, len(fitted.catalog.ids))
+        ranks = rank_items(fitted.model, fitted.queries)
         assert (len(np.unique(ranks, axis=0)) == 1) == fitted.spec.ranks_all_alike
 
     def test_its_scores_depend_on_its_seed_and_on_no_other_chance(

@@ -33,6 +33,10 @@ def test_one_seed_differs_from_no_chance(stored):
     assert (pop.is_trained_at_random, pop.seeds) == (False, [])
 
 
+def test_the_card_says_how_equal_scores_were_ordered(stored):
+    assert read_result(stored.folder / "pop.jsonl").card.settings["ties"] == "popularity"
+
+
 def test_of_a_text_the_items_are_kept_and_the_author_is_told(stored):
     result = read_result(stored.folder / "writer.jsonl")
     assert result.cases["test-0", 1].item_ids == [[f"horror{n}" for n in range(8)]]

@@ -3,15 +3,17 @@
 import numpy as np
 import pytest
 
+from crs_assets.catalog.ties import TieOrder
 from crs_assets.core.needs import Ref
 from crs_assets.core.storage.home import Home
 from crs_assets.recommenders import stored_ranks
-from crs_assets.recommenders.ranks import best
+from crs_assets.recommenders.ranks import ScoringRetriever, best
 from crs_assets.recommenders.stored_ranks import order_to_store, ranks_by
 from crs_assets.study.components.assets import QUERIES
 from crs_assets.study.components.queries import Query
 from crs_assets.testing.contract import Laboratory, make
 from crs_assets.testing.toy_data import toy_dataset
+from crs_assets_tests.support import films
 
 STUDY = {
     "pools": {
@@ -49,6 +51,10 @@ def test_the_best_are_those_of_a_stable_sort_however_many_tie(seed):
     expected = candidates[np.lexsort((candidates, -scores))][:size].tolist()
     assert best(scores, candidates, size) == expected
 
+    order = random.permutation(60).tolist()
+    pairs = sorted(zip(candidates, scores, strict=True), key=lambda p: (-p[1], order.index(p[0])))
+    assert best(scores, candidates, size, TieOrder(np.array(order))) == [p[0] for p in pairs[:size]]
+
 
 def test_pools_and_answers_are_the_same_from_either_table(tmp_path, stores_only_the_best):
     whole = built(tmp_path / "whole")
@@ -69,11 +75,13 @@ class Drawing:
         self.draws_its_scores = draws_its_scores
 
     def scores(self, queries):
-        return np.random.default_rng(0).random((len(queries), 50))
+        return np.random.default_rng(0).random((len(queries), len(films.catalog().ids)))
 
 
 def test_a_model_that_cannot_give_its_scores_again_has_all_its_ranks_stored(stores_only_the_best):
     stores_only_the_best()
     queries = [Query(0, "a", liked=["1", "2"]), Query(1, "b")]
-    assert order_to_store(Drawing(False), queries, 50, "")["best"].shape == (2, 5)
-    assert order_to_store(Drawing(True), queries, 50, "")["ranks"].shape == (2, 50)
+    catalog = films.catalog()
+    steady, drawing = (ScoringRetriever(catalog, Drawing(draws)) for draws in (False, True))
+    assert order_to_store(steady, queries, "")["best"].shape == (2, 5)
+    assert order_to_store(drawing, queries, "")["ranks"].shape == (2, len(catalog.ids))

@@ -6,4 +6,5 @@ def keep_the_old_figures(old):
     study = yaml.safe_load((old.folder / "study.yaml").read_text())
     for name in ("ease", "hybrid", "popularity"):
         study["baselines"][name] = study["baselines"].get(name, {}) | {"hold_out": False}
-    old.write("study.yaml", **study, wording="plain", seen_items="kept", sample="first")
+    lines = {"wording": "plain", "seen_items": "kept", "sample": "first", "ties": "catalog"}
+    old.write("study.yaml", **study, **lines)

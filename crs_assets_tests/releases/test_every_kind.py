@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from crs_assets.core.upgrade_gate import HeldByUpgrade
 from crs_assets.pipelines import load_pipeline
 from crs_assets_tests.releases.old_defaults import keep_the_old_figures
 from crs_assets_tests.support.building import build
@@ -85,6 +86,17 @@ def test_with_the_old_defaults_an_upgrade_trains_nothing_and_asks_nothing(old, m
 
     card.write_text("# My adapter\n")
     assert build(old, ASSETS).keys() & {"adapters", "responses"} == set()
+
+
+def test_under_todays_order_of_ties_its_ranks_are_made_again_from_the_same_weights(old):
+    keep_the_old_figures(old)
+    old.edit("ties: catalog", "ties: popularity")
+    ranks = list(old.home.stamps.glob("talk/item_ranks/*.json"))
+    built = build(old, "tuning_trials,baselines,item_ranks")
+    assert built["item_ranks"] == len(ranks) and "tuning_trials" not in built
+    assert built["baselines"] == 1, "only the hybrid's weights get their new form"
+    with pytest.raises(HeldByUpgrade, match="training_examples lora has changed"):
+        build(old, "adapters")  # Its examples show a lexical pool, which has ties.
 
 
 def test_a_stamp_is_rewritten_once_and_no_other_default_loses_its_weights(old, monkeypatch):

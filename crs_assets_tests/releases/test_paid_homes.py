@@ -69,6 +69,7 @@ def test_its_bundle_keeps_the_defaults_of_its_release(paid_home, tmp_path):
     shutil.unpack_archive(paid_home("0.2.0").folder / "shop.zip", tmp_path / "review")
     study = load_study(str(tmp_path / "review/study.yaml"))
     assert (study.sample, study.scoring, study.wording) == ("first", "strict", "plain")
+    assert study.ties == "catalog"
 
 
 def test_a_refitted_baseline_buys_no_call_for_its_pool_unasked(paid_home, gateway):

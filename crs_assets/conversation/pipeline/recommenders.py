@@ -111,7 +111,7 @@ class StudyRecommender:
 
     def _retrieved(self, pool_key: str, query: Query) -> list[int]:
         pool = self.saved.manifest.pools[pool_key]
-        retriever = self.saved.remember(pool, lambda: pool.build(self.saved))
+        retriever = self.saved.remember(pool, lambda: self.saved.get(pool.as_used))
         size = self.spec.candidates or pool.size or LIST_LENGTH
         return retriever.retrieve([self._preferences(query)], size)[0]
 

@@ -71,6 +71,8 @@ class Manifest(WithGenerators):
     notice: str | None = None
     wording: Literal["default", "plain"] = "plain"
     """The built-in prompt to use. A manifest without this key was saved with the plain prompt."""
+    ties: Literal["popularity", "catalog"] = "catalog"
+    """The order of equal scores. With `popularity`, the folder holds it as a table."""
     item_kind: str | None = None
     pipeline: SavedSpec
     files: list[str]

@@ -36,7 +36,14 @@ from crs_assets.core.settings.options import with_paths
 from crs_assets.core.step import step
 from crs_assets.core.storage.formats import Encoded, Folder
 from crs_assets.core.storage.store import Part
-from crs_assets.study.components.assets import CATALOG, KNOWLEDGE_GRAPH, METADATA, POPULARITY
+from crs_assets.study.components.assets import (
+    CATALOG,
+    KNOWLEDGE_GRAPH,
+    METADATA,
+    POPULARITY,
+    SAVED_TIE_ORDER,
+    TIE_ORDER,
+)
 from crs_assets.text.wishes.tagger import TAGGER
 
 
@@ -50,7 +57,7 @@ class _Contents(Need[Encoded]):
         settings, entries, in_chat = self._plan(requirements.setup)
         requirements.add_setting("pipeline", [settings, *plugins_in(entries), *files_in(entries)])
         requirements.folders.update(folders_in(entries))
-        requirements.add(*in_chat.refs, POPULARITY)
+        requirements.add(*in_chat.refs, POPULARITY, TIE_ORDER if "ties" in settings else None)
 
     def build(self, inputs: Inputs) -> Encoded:
         settings, entries, in_chat = self._plan(inputs.setup)
@@ -60,6 +67,8 @@ class _Contents(Need[Encoded]):
             require_in_graph(f"pipelines.{self.key}.asks", asks, relations)
         counts = map(inputs.get(POPULARITY).__getitem__, values[METADATA]["item_id"])
         values[METADATA] = values[METADATA].with_columns(popularity=pl.Series(list(counts)))
+        if "ties" in settings and (ties := inputs.get(TIE_ORDER)):
+            values[SAVED_TIE_ORDER] = ties.as_table(inputs.get(CATALOG))
         files: Encoded = {}
         for ref, value in values.items():
             files |= encoded(ref, value)
@@ -87,7 +96,8 @@ class _Contents(Need[Encoded]):
         adapters = {
             key: name for key, model in models.items() if (name := study.own_adapter(model))
         }
-        needs = [*cells, *pools.values(), *(Ref[Any]("adapters", (a,)) for a in adapters.values())]
+        needs = [*cells, *(pool.as_used for pool in pools.values())]
+        needs += (Ref[Any]("adapters", (adapter,)) for adapter in adapters.values())
         needs += map(trained_generator, trained)
         needs += [TAGGER] if isinstance(spec, PipelineSpec) else []
         needs += [spec.speaker()] if isinstance(spec, ClassPipeline) else []
@@ -123,6 +133,8 @@ class _Contents(Need[Encoded]):
         for key, adapter in adapters.items():
             settings["models"][key]["adapter"] = f"./adapters/{adapter}"
         in_chat = Requirements(study, in_chat=True).add(CATALOG, METADATA, KNOWLEDGE_GRAPH, *needs)
+        if study.ties != "catalog" and TIE_ORDER in in_chat.declared:
+            settings["ties"] = study.ties
         return settings, entries, in_chat
 
 

@@ -1,18 +1,20 @@
 """Fuses several ranked lists into one: a model's own samples, or the answers of other rankers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 import polars as pl
 from pydantic import Field, field_validator
 
+from crs_assets.catalog.ties import TieOrder, places_by_id
 from crs_assets.columns import LIST_LENGTH
 from crs_assets.core.needs import Derived, Inputs, Need, Precomputed, Ref, Resource
 from crs_assets.llm.replies import total_cost
 from crs_assets.recommenders.answers import answers_table, listing, n_listed
 from crs_assets.recommenders.pools import Pool, candidates
 from crs_assets.recommenders.rankings import PARSER, resolved_rankings
+from crs_assets.study.components.assets import TIE_ORDER
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.ranker import (
     Answer,
@@ -29,11 +31,19 @@ from crs_assets.study.study import Study
 _DAMPING = 60  # As in Cormack et al. (SIGIR 2009): being listed counts for far more than the place.
 
 
-def fuse(lists: pl.DataFrame, by: list[str], depth: int = LIST_LENGTH) -> pl.DataFrame:
+def fuse(
+    lists: pl.DataFrame,
+    by: list[str],
+    depth: int = LIST_LENGTH,
+    among_tied: Mapping[str, int] | None = None,
+) -> pl.DataFrame:
     """Fuse the `entries` of the rows that share `by`, by reciprocal rank and each row's `weight`.
 
-    Ties go by the entry itself, so the order of the rows changes nothing.
+    Ties go by the places `among_tied`, or else by the entry itself. So the order of the rows
+    changes nothing.
     """
+    entry = pl.col("entries")
+    tied = entry.replace_strict(among_tied, return_dtype=pl.Int64) if among_tied else entry
     votes = (
         lists.lazy()
         .with_columns(place=pl.int_ranges(1, pl.col("entries").list.len() + 1))
@@ -41,7 +51,7 @@ def fuse(lists: pl.DataFrame, by: list[str], depth: int = LIST_LENGTH) -> pl.Dat
         .drop_nulls("entries")
         .group_by(*by, "entries")
         .agg(score=(pl.col("weight") / (_DAMPING + pl.col("place"))).sum().round(10))
-        .sort("score", "entries", descending=[True, False])
+        .sort("score", tied, descending=[True, False])
         .group_by(by)
         .agg(pl.col("entries").head(depth))
     )
@@ -51,7 +61,10 @@ def fuse(lists: pl.DataFrame, by: list[str], depth: int = LIST_LENGTH) -> pl.Dat
 
 
 def fuse_answers(
-    groups: Sequence[Sequence[Answer]], pool: Pool, weights: Sequence[float] | None = None
+    groups: Sequence[Sequence[Answer]],
+    pool: Pool,
+    weights: Sequence[float] | None = None,
+    ties: TieOrder | None = None,
 ) -> list[Answer]:
     """Fuse each group of answers into one. Only titles that the pool allows get a vote."""
     answers = answers_table([answer for group in groups for answer in group])
@@ -60,7 +73,10 @@ def fuse_answers(
         weight=pl.Series([*(weights or [1.0] * len(groups[0]))] * len(groups)),
         entries=pl.col("item_ids").list.drop_nulls(),
     )
-    fused = fuse(lists, ["group"], max(map(n_listed, pool.queries)))["entries"].to_list()
+    among_tied = places_by_id(ties, pool.catalog) if ties else None
+    fused = fuse(lists, ["group"], max(map(n_listed, pool.queries)), among_tied)[
+        "entries"
+    ].to_list()
     return [_as_answer(group, items, pool) for group, items in zip(groups, fused, strict=True)]
 
 
@@ -98,11 +114,11 @@ class FusionSpec(RankerSpec):
         return self.of
 
     def needs(self, cell: Cell) -> list[Need[Any]]:
-        return [self._answers(cell), candidates(cell), PARSER]
+        return [self._answers(cell), candidates(cell), PARSER, TIE_ORDER]
 
     def build(self, inputs: Inputs, cell: Cell) -> Ranker:
         members = zip(inputs.get(self._answers(cell)), (m.weight for m in self.of), strict=True)
-        return FusionRanker(list(members), inputs.get(candidates(cell)))
+        return FusionRanker(list(members), inputs.get(candidates(cell)), inputs.get(TIE_ORDER))
 
     def problems(self, key: str, study: Study) -> Problems:
         place = "models", key, "of"
@@ -131,6 +147,7 @@ class FusionRanker:
     members: Sequence[tuple[pl.DataFrame, float]]
     """Each member's stored responses, and its weight."""
     pool: Pool
+    ties: TieOrder | None
 
     def rank(self, queries: Sequence[Query], repeats: Repeats | None = None) -> list[Answer]:
         tables, weights = zip(*self.members, strict=True)
@@ -138,5 +155,5 @@ class FusionRanker:
         answers = [{row[0]: Answer(*row) for row in of_member} for of_member in rows]
         groups = [[of_member[query.index] for of_member in answers] for query in queries]
         trials = range(repeats.trials if repeats else 1)
-        fused = fuse_answers(groups, self.pool, weights)
+        fused = fuse_answers(groups, self.pool, weights, self.ties)
         return [answer._replace(trial=trial) for answer in fused for trial in trials]

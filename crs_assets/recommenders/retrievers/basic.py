@@ -34,6 +34,8 @@ class WholeCatalog(NoCandidates):
 class Trained(UsesBaseline, RetrieverSpec):
     """Any trainable recommender as a retriever."""
 
+    takes_tie_order = False  # Its stored ranks are in that order.
+
     retriever: Annotated[str, PlainValidator(TRAINABLES.known_name)]
     leave_out_named: bool = False
 
@@ -70,7 +72,7 @@ class FromFile(RetrieverSpec, ListsFile):
 
     version = "2"
     is_stored = True
-    needs_size = False
+    needs_size = takes_tie_order = False
 
     def needs(self) -> list[Need[Any]]:
         return [CATALOG, self.lists]
@@ -103,6 +105,7 @@ class FromPlugin(OwnClass, RetrieverSpec):  # type: ignore[override]
     """The retriever `python`, which asks a user's class."""
 
     operational: ClassVar[set[str]] = RetrieverSpec.operational | {"fit", "cases_at_once"}
+    takes_tie_order = False
 
     def needs(self) -> list[Need[Any]]:
         return [self.recommender]

@@ -81,6 +81,7 @@ GRAPH_RETRIEVER = Derived(GraphRetriever, READER)
 class ByGraph(RetrieverSpec):
     version = "4"
     is_unsupervised = True
+    takes_tie_order = False
 
     def needs(self) -> list[Need[Any]]:
         return [GRAPH_RETRIEVER]

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isqrt
 from typing import Any, Literal
@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from crs_assets.catalog.embeddings import Vectors
 from crs_assets.catalog.items import Catalog
+from crs_assets.catalog.ties import TieOrder
 from crs_assets.core.needs import Inputs, Need
 from crs_assets.core.settings.fields import Amount, Pretrained, Weights
 from crs_assets.recommenders.embeddings import PASSAGE_ENCODER, passage_vectors
-from crs_assets.recommenders.ranks import best
+from crs_assets.recommenders.ranks import all_but, best
 from crs_assets.study.components.assets import (
     CATALOG,
     overview_embeddings,
@@ -107,6 +108,10 @@ class NearestRetriever(Retriever):
     catalog: Catalog
     index: VectorIndex
     embed: Embed
+    ties: TieOrder | None = None
+
+    def with_ties(self, ties: TieOrder | None) -> "NearestRetriever":
+        return replace(self, ties=ties)
 
     def retrieve(self, queries: Sequence[Query], size: int) -> list[list[int]]:
         points = self.embed(queries)
@@ -144,9 +149,13 @@ class NearestRetriever(Retriever):
         """Rescore and sort each query's results, since FAISS's rounding depends on the batch."""
         lists = []
         for query, vector, row in zip(queries, points, found, strict=True):
-            items = np.sort(row[~np.isin(row, self.catalog.positions(query.known))])
-            scores = np.einsum("ij,j->i", self.index.vectors[items], vector, dtype=np.float64)
-            lists.append(best(scores, items, size))
+            if self.ties and not vector.any():  # All items tie, and FAISS has found any of them.
+                items = all_but(self.catalog, query.known)
+                scores = np.zeros(len(items))
+            else:
+                items = np.sort(row[~np.isin(row, self.catalog.positions(query.known))])
+                scores = np.einsum("ij,j->i", self.index.vectors[items], vector, dtype=np.float64)
+            lists.append(best(scores, items, size, self.ties))
         return lists
 
 

@@ -7,6 +7,7 @@ scoring: strict      # a title counts only if it is spelt as in the catalogue
 sample: first        # `limit` takes the first cases
 seen_items: kept     # without a pool, a language model's list keeps what the seeker has seen
 coverage: trained    # coverage and popularity ignore items without training rows
+ties: catalog        # items with equal scores keep the catalogue's order
 
 dataset:
   format: redial

@@ -7,6 +7,7 @@ scoring: resolved
 sample: random
 seen_items: dropped
 coverage: all
+ties: popularity
 significance: {test: t}
 
 dataset:

@@ -11,6 +11,7 @@ from crs_assets.catalog.embeddings import Encoder, Prompts
 from crs_assets.catalog.graph import KnowledgeGraph
 from crs_assets.catalog.interactions import popularity_of, without_validation
 from crs_assets.catalog.items import Catalog, described_items
+from crs_assets.catalog.ties import TieOrder
 from crs_assets.core.needs import (
     HOME,
     INPUTS,
@@ -23,6 +24,8 @@ from crs_assets.core.needs import (
     Need,
     Precomputed,
     Ref,
+    Requirements,
+    Resource,
     setting,
 )
 from crs_assets.core.part_inputs import PartInputs
@@ -63,6 +66,29 @@ POPULARITY = Precomputed[dict[str, int]](
     in_chat=Derived(lambda metadata: dict(metadata["item_id", "popularity"].rows()), METADATA),
 )
 """The need for each item's number of training rows. A saved pipeline holds only these counts."""
+
+
+SAVED_TIE_ORDER = Ref[pl.DataFrame]("tie_order")
+"""The table in which a saved pipeline holds the order, since it has no training rows."""
+_SAVED_TIES = Resource[pl.DataFrame](lambda inputs: inputs.read(SAVED_TIE_ORDER))
+_BY_POPULARITY = Precomputed(
+    in_study=Derived(TieOrder.by_popularity, TRAINING_ROWS, CATALOG),
+    in_chat=Derived(TieOrder.from_table, _SAVED_TIES, CATALOG),
+)
+
+
+class _TieOrder(Need[TieOrder | None]):
+    def declare(self, requirements: Requirements) -> None:
+        # The catalogue's order declares nothing, so that what earlier releases made fits it.
+        if requirements.setup.ties != "catalog":
+            requirements.add(setting("ties"), _BY_POPULARITY)
+
+    def build(self, inputs: Inputs) -> TieOrder | None:
+        return None if inputs.setup.ties == "catalog" else inputs.get(_BY_POPULARITY)
+
+
+TIE_ORDER = _TieOrder()
+"""The need for the order of items with equal scores. It gives None for the catalogue's order."""
 
 
 PROTOCOL: Need[EvaluationProtocol] = FromSetup(

@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Literal, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import model_validator
 
+from crs_assets.catalog.ties import TieOrder
 from crs_assets.core.needs import Inputs, Need, Requirements
 from crs_assets.core.settings.fields import Count, Index, Labelled
+from crs_assets.study.components.assets import TIE_ORDER
 from crs_assets.study.components.component import AnyStudy, Component
 from crs_assets.study.components.queries import Query
 
@@ -25,6 +28,10 @@ class Retriever(ABC):
     def index_recall(self, queries: Sequence[Query], lists: list[list[int]]) -> list[float | None]:
         """Measure the share of an exact search's list in each list of an approximate search."""
         return [None] * len(queries)
+
+    def with_ties(self, ties: TieOrder | None) -> "Retriever":
+        """Give the retriever that lists equal scores in this order. One without scores stays."""
+        return self
 
 
 class RetrieverSpec(Component, Labelled, Need[Retriever]):
@@ -55,6 +62,8 @@ class RetrieverSpec(Component, Labelled, Need[Retriever]):
     """Whether the retriever has seen no targets, so that adapters may be trained on its pools."""
     is_stored: ClassVar[bool] = False
     """Whether the retriever only reads earlier lists, and so cannot serve a chat."""
+    takes_tie_order: ClassVar[bool] = True
+    """Whether what `build` returns is given the study's order of ties, and so depends on it."""
     needs_size: ClassVar[bool] = True
     runs_users_code: ClassVar[bool] = False
 
@@ -71,12 +80,17 @@ class RetrieverSpec(Component, Labelled, Need[Retriever]):
             inputs: gives the value of each need that `needs` lists.
         """
 
+    @property
+    def as_used(self) -> Need[Retriever]:
+        """The need for the retriever as a study uses it, with the study's order of ties."""
+        return _WithTies(self) if self.takes_tie_order else self
+
     def searcher(self, seeds: Sequence[int] | None) -> Need[Retriever] | None:
         """The need for the retriever of any query, for `uses`, if it can serve new ones.
 
         Given `seeds`, a retriever that is trained at random takes the first of them.
         """
-        return self if self.is_shortlist and not self.is_stored else None
+        return self.as_used if self.is_shortlist and not self.is_stored else None
 
     def declare(self, requirements: Requirements) -> None:
         self.declare_settings(requirements)
@@ -102,10 +116,21 @@ class RetrieverSpec(Component, Labelled, Need[Retriever]):
         return self
 
 
+@dataclass(frozen=True)
+class _WithTies(Need[Retriever]):
+    spec: RetrieverSpec
+
+    def needs(self) -> list[Need[Any]]:
+        return [self.spec, TIE_ORDER]
+
+    def build(self, inputs: Inputs) -> Retriever:
+        return inputs.get(self.spec).with_ties(inputs.get(TIE_ORDER))
+
+
 class NoCandidates(RetrieverSpec):
     """The pool without a retriever: a model is shown no candidates, and may answer anything."""
 
-    is_shortlist = needs_size = False
+    is_shortlist = needs_size = takes_tie_order = False
     shuffles_by_default = True
 
     @classmethod

@@ -51,7 +51,7 @@ class BuiltIn(TrainableContract):
         if fitted.name in OF_RECBOLE:
             assert bool(scores) == (fitted.name not in ("pop", "random", "itemknn"))
         if scores and not fitted.spec.reads_text:
-            assert fitted.builder.get(ROWS_ALONE).judge(fitted.scorer) == max(scores)
+            assert fitted.builder.get(ROWS_ALONE).judge(fitted.model.scorer) == max(scores)
 
     def test_what_it_says_of_itself_is_as_expected(self, fitted):
         assert fitted.card.serves_new_users == (fitted.name not in BY_USER_ID)

@@ -30,12 +30,13 @@ class Ease:
         users = interactions["user_id"].rank("dense").to_numpy() - 1
         counts = np.zeros((users.max() + 1, len(self.items)))
         np.add.at(counts, (users, list(map(self.items.index, interactions["item_id"]))), 1)
+        self.popularity = counts.sum(axis=0)
         inverse = np.linalg.inv(counts.T @ counts + 100 * np.eye(len(self.items)))
         self.weights = np.eye(len(self.items)) - inverse / np.diag(inverse)
 
     def rank(self, request):
         scores = self.weights[list(map(self.items.index, request["liked"]))].sum(axis=0)
-        ranked = [self.items[at] for at in np.argsort(-scores, kind="stable")]
+        ranked = [self.items[at] for at in np.lexsort((-self.popularity, -scores))]
         seen = request["liked"] if request["turn"] is None else []
         return [item for item in ranked if item not in seen][: request["size"]]
 

@@ -66,6 +66,11 @@ class RecBoleNetwork:
         return recbole_models()[self.name].knows_users_by_id
 
     @property
+    def needs_a_like(self) -> bool:
+        """Whether its scores mean nothing without a liked item. It never learns from no history."""
+        return self.is_sequential
+
+    @property
     def draws_its_scores(self) -> bool:
         """Whether a query gets other scores each time, so that all its ranks must be stored."""
         return self.name == "random"
