@@ -15,13 +15,12 @@ from crs_assets.conversation.generators.interface import Writer, trained_generat
 from crs_assets.conversation.pipeline import interfaces
 from crs_assets.conversation.pipeline.outside import own_reply, service_at, speaker_in
 from crs_assets.conversation.pipeline.saved import ModelCaller, SavedPipeline, read_manifest
-from crs_assets.conversation.pipeline.steps import PIPELINE_FOLDER, pipelines
+from crs_assets.conversation.pipeline.steps import pipeline_folder, pipelines
 from crs_assets.conversation.pipeline.version_1 import Version1Pipeline
 from crs_assets.conversation.section import ClassPipeline, PipelineSpec, ServicePipeline
 from crs_assets.conversation.study import language_models_of, user_models
 from crs_assets.core.needs import Inputs, Need, Ref, Requirements
 from crs_assets.core.storage.files import hash_of
-from crs_assets.core.storage.store import Store
 from crs_assets.errors import InputError
 from crs_assets.llm.asking import LiveModel
 from crs_assets.llm.language_model import Live
@@ -153,8 +152,8 @@ class Opened(Need[MeasuredPipeline]):
 
     def _saved(self, inputs: Inputs) -> Speaker:
         """Open the pipeline's folder on the run's machine, so that one local model is loaded."""
-        store = Store(inputs.home, inputs.setup.name, pipelines.name, PIPELINE_FOLDER)
-        manifest = read_manifest(folder := store.path((self.key,), ""), True)
+        folder = pipeline_folder(inputs.setup, inputs.home, self.key)
+        manifest = read_manifest(folder, True)
         reader = _Version1InCases if manifest.version == 1 else _InCases
         saved = reader(folder, manifest, ModelCaller(inputs.machine))
         _require_same_items(self.key, saved.knowledge.catalog, inputs.get(CATALOG))

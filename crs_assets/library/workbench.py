@@ -57,7 +57,8 @@ _MOST_KEPT = 4
 def open_workbench(reference: str) -> Workbench:
     """Read a study afresh. If it is as it was at the last call, what was loaded then is reused."""
     study, home = load_study(reference), Home.from_environment()
-    state = home, as_written(study), plain(study), dict(os.environ)
+    written = as_written(study, name_of_local=lambda _, path: str(path))
+    state = home, written, plain(study), dict(os.environ)
     bench = _latest.pop(reference, None)
     if bench and bench.state == state:
         bench.builder.forget()  # A data file may have been edited, or a run made meanwhile.

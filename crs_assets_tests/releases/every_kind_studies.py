@@ -89,8 +89,7 @@ TALK = {
         "social": {"recommender": "hybrid", "generator": "inspired", "size": 3},
         "bot": {"class": "mine:Bot", "uses": {"search": "dense-12"}},
     },
-    # `social` has the path of its base model, so its replies would be stale after any move.
-    "replies": {"pipelines": ["neural", "slots", "bot"], "cases": 3},
+    "replies": {"pipelines": ["neural", "slots", "social", "bot"], "cases": 3},
     "simulation": {"user": "paid", "pipelines": ["neural", "bot"], "cases": 3, "rounds": 2}
     | {"people": "arena.json"},
     "judges": {

@@ -22,8 +22,8 @@ from crs_assets.conversation.pipeline.outside import OutsideTurn
 from crs_assets.conversation.pipeline.saved import (
     SETTINGS,
     SavedPipeline,
+    files_for_copy,
     read_manifest,
-    stored_files,
     with_settings,
 )
 from crs_assets.conversation.pipeline.turns import TurnTaker
@@ -128,7 +128,7 @@ def copy(saved: SavedPipeline, spec: SavedSpec, target: Path) -> None:
     is_taken = target.is_file() or (target.exists() and any(target.iterdir()))
     if is_taken and not (target / SETTINGS[1:]).is_file():
         raise InputError(f"{target} holds something else. Name a new or an empty folder.")
-    settings, files = stored_files(saved.folder)
+    settings, files = files_for_copy(saved.folder, target)
     if isinstance(spec, PipelineSpec):
         settings["pipeline"] = as_written(spec)
     earlier = set(read_manifest(target, True).files if is_taken else ())

@@ -21,6 +21,7 @@ from pydantic import model_validator
 
 from crs_assets.conversation.generators.interface import WithGenerators
 from crs_assets.conversation.pipeline.knowledge import Knowledge
+from crs_assets.conversation.pipeline.local_paths import LocalPaths
 from crs_assets.conversation.section import ClassPipeline, PipelineSpec, SavedSpec, ServicePipeline
 from crs_assets.core.machine import Machine
 from crs_assets.core.needs import Inputs, Need, Ref
@@ -137,10 +138,11 @@ def _described(written: dict[str, Any]) -> str:
     return modules.format(**dict(PipelineSpec(**written)))
 
 
-def stored_files(folder: Path) -> tuple[dict[str, Any], Encoded]:
-    """Read a saved pipeline's settings as plain data, and all its other files."""
+def files_for_copy(folder: Path, target: Path) -> tuple[dict[str, Any], Encoded]:
+    """Read a saved pipeline's settings as plain data, and its other files, for a copy."""
     settings = yaml.safe_load((folder / SETTINGS[1:]).read_bytes())
-    return settings, {name: (folder / name.lstrip("/")).read_bytes() for name in settings["files"]}
+    files = {name: (folder / name.lstrip("/")).read_bytes() for name in settings["files"]}
+    return settings, files | LocalPaths.read(folder).encoded(target)
 
 
 def read_manifest(folder: Path, is_trusted: bool) -> Manifest:
@@ -148,6 +150,7 @@ def read_manifest(folder: Path, is_trusted: bool) -> Manifest:
         raise InputError(f"{folder} is not a saved pipeline: it has no {path.name}.")
     document = read_document(path)
     versions.refuse_newer(document.data.get("version"), versions.PIPELINE, path)
+    document.data = LocalPaths.read(folder).filled_into(document.data)
     try:
         with importing_only_if(is_trusted):
             manifest = validated(Manifest, with_shorthands_expanded(document))

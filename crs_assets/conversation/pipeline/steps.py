@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, NamedTuple
 
 import polars as pl
 
 from crs_assets.conversation.generators.interface import trained_generator
+from crs_assets.conversation.pipeline.local_paths import PATHS, LocalPaths
 from crs_assets.conversation.pipeline.saved import (
     CARD,
     SETTINGS,
     encoded,
+    files_for_copy,
     source_file,
-    stored_files,
     with_settings,
 )
 from crs_assets.conversation.section import (
@@ -30,12 +31,12 @@ from crs_assets.conversation.study import (
     pools_of,
     with_pool,
 )
-from crs_assets.core.needs import SOURCES, Derived, Given, Inputs, Need, Ref, Requirements
-from crs_assets.core.settings.fields import Weights, as_written, files_in, folders_in, plugins_in
-from crs_assets.core.settings.options import with_paths
+from crs_assets.core.needs import SOURCES, Given, Inputs, Need, Observed, Ref, Requirements
+from crs_assets.core.settings.fields import as_written, files_in, folders_in, plugins_in
 from crs_assets.core.step import step
 from crs_assets.core.storage.formats import Encoded, Folder
-from crs_assets.core.storage.store import Part
+from crs_assets.core.storage.home import Home
+from crs_assets.core.storage.store import Part, Store
 from crs_assets.study.components.assets import (
     CATALOG,
     KNOWLEDGE_GRAPH,
@@ -47,6 +48,15 @@ from crs_assets.study.components.assets import (
 from crs_assets.text.wishes.tagger import TAGGER
 
 
+class _Plan(NamedTuple):
+    settings: dict[str, Any]
+    """The content of `pipeline.yaml`."""
+    entries: dict[str, Any]
+    """The study's entries that the pipeline uses."""
+    in_chat: Requirements
+    paths: LocalPaths
+
+
 @dataclass(frozen=True)
 class _Contents(Need[Encoded]):
     """Gathers the files that a saved pipeline needs in order to chat."""
@@ -54,13 +64,14 @@ class _Contents(Need[Encoded]):
     key: str
 
     def declare(self, requirements: Requirements) -> None:
-        settings, entries, in_chat = self._plan(requirements.setup)
+        settings, entries, in_chat, paths = self._plan(requirements.setup)
         requirements.add_setting("pipeline", [settings, *plugins_in(entries), *files_in(entries)])
         requirements.folders.update(folders_in(entries))
         requirements.add(*in_chat.refs, POPULARITY, TIE_ORDER if "ties" in settings else None)
+        requirements.add(_relative_paths(self.key, paths))
 
     def build(self, inputs: Inputs) -> Encoded:
-        settings, entries, in_chat = self._plan(inputs.setup)
+        settings, entries, in_chat, paths = self._plan(inputs.setup)
         values = {ref: inputs.get(ref) for ref in in_chat.refs if ref.asset != SOURCES}
         if isinstance(spec := entries["pipeline"], PipelineSpec) and (asks := spec.asks):
             relations = inputs.get(KNOWLEDGE_GRAPH).relations
@@ -69,7 +80,7 @@ class _Contents(Need[Encoded]):
         values[METADATA] = values[METADATA].with_columns(popularity=pl.Series(list(counts)))
         if "ties" in settings and (ties := inputs.get(TIE_ORDER)):
             values[SAVED_TIE_ORDER] = ties.as_table(inputs.get(CATALOG))
-        files: Encoded = {}
+        files = paths.encoded(pipeline_folder(inputs.setup, inputs.home, self.key))
         for ref, value in values.items():
             files |= encoded(ref, value)
         for file in files_in(entries):
@@ -78,11 +89,8 @@ class _Contents(Need[Encoded]):
             files |= {f"/{name}": path.read_bytes() for name, path in plugin.files_beside.items()}
         return with_settings(files, settings)
 
-    def _plan(
-        self, study: ConversationStudy
-    ) -> tuple[dict[str, Any], dict[str, Any], Requirements]:
-        """Return the content of `pipeline.yaml`, the study entries it uses, and their needs."""
-        spec = study.pipelines[self.key]
+    def _plan(self, study: ConversationStudy) -> _Plan:
+        spec, paths = study.pipelines[self.key], LocalPaths()
         cells, pool_keys, trained = [], [], []
         if isinstance(spec, PipelineSpec):
             spec = with_pool(study, spec)
@@ -114,7 +122,7 @@ class _Contents(Need[Encoded]):
         settings = {
             **{"study": study.name, "notice": study.dataset.notice, "budget": study.budget},
             **{"protocol": study.protocol, "pipeline": as_written(spec)},
-            **as_written(entries, lambda file: f"./{source_file(file)}"),
+            **as_written(entries, lambda file: f"./{source_file(file)}", paths.add),
         }
         for entry in (
             settings["pipeline"],
@@ -124,8 +132,6 @@ class _Contents(Need[Encoded]):
             entry.pop("label", None)  # A new label must not have the conversations held again.
         if not pools:
             del settings["pools"]
-        if isinstance(spec, ClassPipeline) and spec.options:
-            settings["pipeline"]["options"] = _with_whole_paths(spec.options)
         if rankers := {cell.model_key for cell in cells if cell.model.calls_a_model}:
             is_trained = any(study.trains_adapter_of(models[key]) for key in rankers)
             wording = "plain" if is_trained else study.wording
@@ -135,28 +141,48 @@ class _Contents(Need[Encoded]):
         in_chat = Requirements(study, in_chat=True).add(CATALOG, METADATA, KNOWLEDGE_GRAPH, *needs)
         if study.ties != "catalog" and TIE_ORDER in in_chat.declared:
             settings["ties"] = study.ties
-        return settings, entries, in_chat
+        return _Plan(settings, entries, in_chat, paths)
 
 
-def _with_whole_paths(options: dict[str, Any]) -> Any:
-    """Write a class's options for its folder. A folder of data is named, and not copied."""
-    return with_paths(options, lambda file: cast(Path, f"./{source_file(file)}"))
+@dataclass(frozen=True)
+class _Copied(Need[Encoded]):
+    """Copies a saved pipeline into a study, whose budget then pays for its calls."""
+
+    key: str
+
+    def declare(self, requirements: Requirements) -> None:
+        study = requirements.setup
+        source = study.pipelines[self.key].folder
+        requirements.add(Given("study", study.name), Given("budget", study.budget))
+        paths = LocalPaths.read(source.folder)
+        requirements.add(Given("folder", source), _relative_paths(self.key, paths))
+
+    def build(self, inputs: Inputs) -> Encoded:
+        study = inputs.setup
+        target = pipeline_folder(study, inputs.home, self.key)
+        settings, files = files_for_copy(study.pipelines[self.key].folder.folder, target)
+        return with_settings(files, settings | {"study": study.name, "budget": study.budget})
 
 
-def _copied(folder: Weights, study: str, budget: float | None) -> Encoded:
-    """Copy a saved pipeline into a study, whose budget then pays for its calls."""
-    settings, files = stored_files(Path(folder.location))
-    return with_settings(files, settings | {"study": study, "budget": budget})
+def _relative_paths(key: str, paths: LocalPaths) -> Need[Any] | None:
+    """Have a pipeline saved again when it is moved apart from the local paths that it names."""
+
+    def look(study: ConversationStudy, home: Home) -> dict[str, str]:
+        return paths.seen_from(pipeline_folder(study, home, key))
+
+    return Observed("paths", look) if paths else None
+
+
+def pipeline_folder(study: ConversationStudy, home: Home, key: str) -> Path:
+    return Store(home, study.name, pipelines.name, PIPELINE_FOLDER).path((key,), "")
 
 
 def _contents(study: ConversationStudy, part: Part) -> Need[Encoded]:
-    if not isinstance(spec := study.pipelines[part[0]], FolderPipeline):
-        return _Contents(part[0])
-    paid_by = Given("study", study.name), Given("budget", study.budget)
-    return Derived(_copied, Given("folder", spec.folder), *paid_by)
+    is_saved = isinstance(study.pipelines[part[0]], FolderPipeline)
+    return _Copied(part[0]) if is_saved else _Contents(part[0])
 
 
-PIPELINE_FOLDER = Folder((SETTINGS, CARD), "models")
+PIPELINE_FOLDER = Folder((SETTINGS, CARD), "models", editable=(PATHS,))
 
 
 @step(PIPELINE_FOLDER, "pipelines", BY_PIPELINE, outlives_its_entry=True)

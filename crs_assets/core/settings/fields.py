@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 from urllib.parse import urlsplit
@@ -119,6 +120,11 @@ class PossibleFolder(str):
     """The text of an option that may name a folder. It does if a folder exists at `path`."""
 
     path: Path
+
+    @property
+    def is_given_as_a_path(self) -> bool:
+        """Whether a class gets the absolute path, and not the text."""
+        return "/" in self and self.path.is_dir()
 
 
 @dataclass(frozen=True)
@@ -306,22 +312,32 @@ def _found_in(value: Any, kind: type[Any]) -> Iterator[Any]:
             yield from _found_in(inner, kind)
 
 
-def as_written(value: Any, name_of: Callable[[SourceFile], str] = lambda file: file.name) -> Any:
-    """The settings that were given, as plain data that a study file could hold."""
+def as_written(
+    value: Any,
+    name_of: Callable[[SourceFile], str] = lambda file: file.name,
+    name_of_local: Callable[[str, Path], str] = lambda written, path: written,
+) -> Any:
+    """The settings that were given, as plain data that a study file could hold.
+
+    `name_of` names each file, and `name_of_local` each local model and each folder of data.
+    """
+    write = partial(as_written, name_of=name_of, name_of_local=name_of_local)
     if isinstance(value, BaseModel):
         fields = type(value).model_fields
         given = ((key, inner) for key, inner in value if key in value.model_fields_set)
-        return {
-            (key in fields and fields[key].alias) or key: as_written(v, name_of) for key, v in given
-        }
+        return {(key in fields and fields[key].alias) or key: write(v) for key, v in given}
     if isinstance(value, dict):
-        return {str(key): as_written(inner, name_of) for key, inner in value.items()}
+        return {str(key): write(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return [as_written(inner, name_of) for inner in value]
+        return list(map(write, value))
     if isinstance(value, Path):
         return str(value)
-    if isinstance(value, SourceFile | Weights):
-        return value.location if isinstance(value, Weights) else name_of(value)
+    if isinstance(value, SourceFile):
+        return name_of(value)
+    if isinstance(value, Weights):
+        return name_of_local(value.name, value.folder) if value.folder else value.name
+    if isinstance(value, PossibleFolder) and value.is_given_as_a_path:
+        return name_of_local(str(value), value.path)
     return str(value) if isinstance(value, str | Plugin) else value
 
 

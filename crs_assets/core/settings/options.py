@@ -64,7 +64,7 @@ def with_paths(value: Any, locate: Locate) -> Any:
     if isinstance(value, list):
         return [with_paths(inner, locate) for inner in value]
     if isinstance(value, PossibleFolder):
-        return str(value.path if "/" in value and value.path.is_dir() else value)
+        return str(value.path if value.is_given_as_a_path else value)
     return str(locate(value)) if isinstance(value, SourceFile) else value
 
 

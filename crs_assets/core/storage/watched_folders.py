@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from crs_assets.core.storage.files import hash_of, hash_of_file, write_atomically
 from crs_assets.core.storage.home import Home
@@ -12,7 +13,7 @@ from crs_assets.core.storage.home import Home
 
 @dataclass(frozen=True)
 class WatchedFolder:
-    """A folder that a user's class reads. Its hash is cached by its files' sizes and times."""
+    """A folder that a user's class reads. Its files' hashes are cached by size and time."""
 
     home: Home
     path: Path
@@ -22,27 +23,43 @@ class WatchedFolder:
         return [file for file in found if not self.home.is_place_for_results(file)]
 
     def identity(self) -> str:
-        """Return a hash of the folder's files, or an empty string if it has none."""
-        listing = _listing(files := self.files())
-        with suppress(FileNotFoundError, ValueError):
-            noted_listing, identity = json.loads(self._record.read_bytes())
-            if noted_listing == listing:
-                return str(identity)
-        if not files:
-            return ""
-        hashes = {file.relative_to(self.path).as_posix(): hash_of_file(file) for file in files}
-        self.note(identity := hash_of(hashes))
-        return str(identity)
+        """Return a hash of the folder's files, or an empty string if it has none.
+
+        After a class's own writes, it is the hash from before them.
+        """
+        return self._identity_of(self._content())
 
     def note(self, identity: str) -> None:
-        """Record an identity for the folder, which holds until one of its files changes."""
-        if (files := self.files()) and not self.home.is_read_only:
-            content = json.dumps([_listing(files), identity])
-            write_atomically(self._record, content.encode(), sync=False)
+        """Record an identity for the folder's present content, wherever that is moved."""
+        content = self._content()
+        if content and self._identity_of(content) != identity and not self.home.is_read_only:
+            write_atomically(self._noted(content), json.dumps(identity).encode(), sync=False)
+
+    def _identity_of(self, content: str) -> str:
+        return str(_read(self._noted(content), default=content))
+
+    def _content(self) -> str:
+        """Hash the files as they are. Only those that have changed since the last time are read."""
+        cached, found = _read(self._cache, default={}), {}
+        for file in self.files():
+            with suppress(FileNotFoundError):  # A class in another run may have removed it.
+                name, status = file.relative_to(self.path).as_posix(), file.stat()
+                state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+                is_same = name in cached and cached[name][0] == state
+                found[name] = cached[name] if is_same else [state, hash_of_file(file)]
+        if found != cached and not self.home.is_read_only:
+            write_atomically(self._cache, json.dumps(found).encode(), sync=False)
+        return hash_of({name: hashed for name, (_, hashed) in found.items()}) if found else ""
+
+    def _noted(self, content: str) -> Path:
+        return self._record(["identity", self.path.name, content])
 
     @property
-    def _record(self) -> Path:
-        return self.home.data / "watched" / f"{hash_of(str(self.path))[:16]}.json"
+    def _cache(self) -> Path:
+        return self._record(["hashes", str(self.path)])
+
+    def _record(self, key: list[str]) -> Path:
+        return self.home.data / "watched" / f"{hash_of(key)[:16]}.json"
 
 
 @contextmanager
@@ -63,6 +80,7 @@ def _files_below(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
             yield from [path] if path.is_file() else _files_below(path, (*above, real))
 
 
-def _listing(files: list[Path]) -> str:
-    states = ((str(file), file.stat()) for file in files)
-    return hash_of([[name, s.st_size, s.st_mtime_ns, s.st_ctime_ns] for name, s in states])
+def _read(record: Path, default: Any) -> Any:
+    with suppress(FileNotFoundError, ValueError):
+        return json.loads(record.read_bytes())
+    return default
