@@ -40,8 +40,13 @@ def box() -> str:
     return _rendered("box.html", longest=LONGEST_MESSAGE)
 
 
-def script(name: str) -> str:
-    return (TEMPLATES / f"{name}.js").read_text("utf-8")
+def script(*names: str) -> str:
+    return "\n".join((TEMPLATES / f"{name}.js").read_text("utf-8") for name in names)
+
+
+def numbered(transcript: Transcript, number: int, *views: str) -> list[str]:
+    """Mark views with their conversation and their place in time, which `newest.js` reads."""
+    return [f"<!--{transcript.id} {number}-->{view}" for view in views]
 
 
 def conversation(

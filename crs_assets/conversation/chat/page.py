@@ -12,7 +12,13 @@ from typing import Any, get_args
 import gradio as gr
 
 from crs_assets.conversation.chat import fragments
-from crs_assets.conversation.chat.replying import SIDES, BlindPairs, Replier, explained
+from crs_assets.conversation.chat.replying import (
+    SIDES,
+    VIEW_NUMBERS,
+    BlindPairs,
+    Replier,
+    explained,
+)
 from crs_assets.conversation.chat.transcript import Transcript
 from crs_assets.conversation.pipeline.interfaces import Turn
 from crs_assets.conversation.pipeline.knowledge import Knowledge
@@ -46,6 +52,24 @@ def serve(blocks: Any, host: str, port: int) -> None:
     )
 
 
+def _keep_listening_after(*triggers: Any) -> None:
+    """After each of these, send empty events until one has come back.
+
+    Gradio's server ends its stream of results when no event is open. The result of an event that is
+    sent at that very moment is not fetched until a further event opens the next stream.
+    """
+    timer = gr.Timer(1, active=False)
+
+    def set_timer(is_active: str) -> dict[str, Any]:
+        script = f"() => ({{ __type__: 'update', active: {is_active} }})"
+        return {"fn": None, "outputs": timer, "js": script, **EVERY_TIME}
+
+    gr.on(list(triggers), **set_timer("window.hasSentSinceTick = true"))
+    tick = timer.tick(lambda: None, js="() => { window.hasSentSinceTick = false; }", **EVERY_TIME)
+    tick.success(**set_timer("window.hasSentSinceTick"))
+    tick.failure(**set_timer("false"))
+
+
 @dataclass(frozen=True)
 class _Page:
     """The base of both chat pages: the conversation, the box for a message, and the ratings."""
@@ -67,7 +91,7 @@ class _Page:
         """Lay out the top of the page, and return the hidden id, the conversation and the box."""
         id = gr.Textbox(visible=False)
         gr.HTML(fragments.introduction(self.study, self._knowledge, is_blind), elem_id="about")
-        said = gr.HTML(elem_id="said", js_on_load=fragments.script("conversation"))
+        said = gr.HTML(elem_id="said", js_on_load=fragments.script("newest", "conversation"))
         box = gr.HTML(fragments.box(), elem_id="box", js_on_load=fragments.script("box"))
         return id, said, box
 
@@ -99,7 +123,8 @@ class ChatPage(_Page):
                 anew = gr.Button("New conversation")
             gr.Markdown(f"<small>Messages and ratings are stored. {first.notice or ''}</small>")
             with gr.Column(visible=self.starts_in_debug) as inspector:
-                timeline = gr.HTML(fragments.timeline(Turn()), elem_id="timeline", js_on_load=None)
+                empty, script = fragments.timeline(Turn()), fragments.script("newest")
+                timeline = gr.HTML(empty, elem_id="timeline", js_on_load=script)
                 with gr.Column(visible=bool(first.arguments)) as form:
                     fields = argument_fields(values_of(first))
             shown, settings = [said, timeline], [id, chosen, *fields]
@@ -120,6 +145,9 @@ class ChatPage(_Page):
             choosing = chosen.change(self._values_of, [chosen, form_is_for], arguments, **QUIET)
             choosing.then(**keeping, **QUIET)
             debug.change(lambda is_on: gr.update(visible=is_on), debug, inspector, **QUIET)
+            _keep_listening_after(
+                page.load, box.submit, said.submit, anew.click, chosen.change, debug.change
+            )
         return page
 
     def _values_of(self, key: str, form_is_for: str) -> Any:
@@ -138,22 +166,28 @@ class ChatPage(_Page):
         shown = gr.update(visible=bool(pipeline.arguments))
         return [key, shown, *(values or values_of(pipeline).values())]
 
-    def _open(self, id: str) -> Iterator[tuple[str, str, str]]:
-        transcript, no_modules = Transcript(self.home, self.study, id), fragments.timeline(Turn())
+    def _open(self, id: str) -> Iterator[list[str]]:
+        transcript = Transcript(self.home, self.study, id)
+
+        def shown(growing: Turn | None) -> list[str]:
+            number = next(VIEW_NUMBERS)  # First, so that the view is at least as new as that.
+            said = fragments.conversation(transcript, self._knowledge, growing)
+            return [id, *fragments.numbered(transcript, number, said, fragments.timeline(Turn()))]
+
         if self._replier.is_busy(transcript):
-            yield id, fragments.conversation(transcript, self._knowledge, Turn()), no_modules
+            yield shown(Turn())
             self._replier.wait_for(transcript)
-        yield id, fragments.conversation(transcript, self._knowledge), no_modules
+        yield shown(None)
 
     def _answer(self, event: gr.EventData, id: str, key: str, *values: Any) -> Iterator[Any]:
         transcript = Transcript(self.home, self.study, id)
         replying = self._replier.replying(
             transcript, event.text, key, lambda: with_values(self.pipelines[key], values)
         )
-        for turn, is_stored, failure in replying:
+        for turn, is_stored, failure, number in replying:
             growing = None if is_stored or failure else turn
             said = fragments.conversation(transcript, self._knowledge, growing, failure)
-            yield said, fragments.timeline(turn)
+            yield fragments.numbered(transcript, number, said, fragments.timeline(turn))
 
 
 _NO_STRATEGY = "none"
@@ -216,14 +250,18 @@ class SideBySidePage(_Page):
             start = {"js": f"() => {stored} = {RANDOM_ID}", "cancels": answering}
             anew.click(self._open, id, [id, said], **start, **QUIET)
             said.click(self._rate, id, **EVERY_TIME)
+            _keep_listening_after(page.load, box.submit, said.submit, anew.click)
         return page
 
     def _pairs(self, id: str) -> BlindPairs:
         return BlindPairs(self.home, Transcript(self.home, self.study, id))
 
-    def _shown(self, pairs: BlindPairs, failure: str | None = None) -> str:
+    def _shown(self, pairs: BlindPairs, failure: str | None = None, is_busy: bool = False) -> str:
+        number = next(VIEW_NUMBERS)  # First, so that the view is at least as new as that.
         replies = [pair[f"{side}_reply"] for side in SIDES] if (pair := pairs.open) else []
-        return fragments.conversation(pairs.transcript, self._knowledge, None, failure, replies)
+        growing, replies = (Turn(), []) if is_busy else (None, replies)
+        said = fragments.conversation(pairs.transcript, self._knowledge, growing, failure, replies)
+        return fragments.numbered(pairs.transcript, number, said)[0]
 
     def _open(self, id: str) -> tuple[str, str]:
         self._replier.wait_for((pairs := self._pairs(id)).transcript)
@@ -240,7 +278,7 @@ class SideBySidePage(_Page):
                 elif event.text is not None:
                     pairs.add_message(event.text)
             if not choice:
-                yield fragments.conversation(pairs.transcript, self._knowledge, Turn())
+                yield self._shown(pairs, is_busy=True)
                 with lock:
                     pairs.answer(self.pipelines)
             yield self._shown(pairs)

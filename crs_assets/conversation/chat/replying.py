@@ -1,8 +1,10 @@
 """Gets and stores the reply to a chat message: from one pipeline, or two in a blind comparison."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import count
 from queue import SimpleQueue
 from random import SystemRandom
 from threading import Lock, Thread
@@ -22,6 +24,9 @@ from crs_assets.core.hardware import out_of_room
 from crs_assets.core.storage.home import Home
 from crs_assets.errors import CrsError, Skipped
 
+VIEW_NUMBERS = count(time.time_ns() // 1000)
+"""Numbers that order what the page is sent. They go on rising after a restart of the server."""
+
 
 class ReplyUpdate(NamedTuple):
     """The state of a reply that is being written, as the page is to show it."""
@@ -31,6 +36,8 @@ class ReplyUpdate(NamedTuple):
     """Whether the reply has ended and is stored in the transcript."""
     failure: str | None = None
     """Why the transcript could not be written."""
+    number: int = 0
+    """One of `VIEW_NUMBERS`, taken under the conversation's lock."""
 
 
 @dataclass
@@ -46,12 +53,15 @@ class Replier:
         shown: SimpleQueue[ReplyUpdate] = SimpleQueue()
         lock = self.lock_of(transcript)
 
+        def show(update: ReplyUpdate) -> None:
+            shown.put(update._replace(number=next(VIEW_NUMBERS)))
+
         def work() -> None:
             with lock:
                 try:
-                    shown.put(ReplyUpdate(_reply(transcript, text, key, pipeline, shown.put), True))
+                    show(ReplyUpdate(_reply(transcript, text, key, pipeline, show), True))
                 except Exception as error:  # The page waits for this thread's last word.
-                    shown.put(ReplyUpdate(Turn(), failure=explained(error)))
+                    show(ReplyUpdate(Turn(), failure=explained(error)))
 
         Thread(target=work, daemon=True).start()
         while not (progress := shown.get()).is_stored and not progress.failure:
