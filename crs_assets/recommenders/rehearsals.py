@@ -25,6 +25,11 @@ class Rehearsal:
     method: str
     """What a plan says about the count."""
 
+    def models(self, study: Any, part: Part) -> list[str]:
+        """List the keys of the live models that one part's speakers may call."""
+        speakers = self.speakers(study, part).values()
+        return list(dict.fromkeys(key for each in speakers for key in each.live_models(study)))
+
 
 class RehearsedPart(NamedTuple):
     rehearsal: Rehearsal
@@ -40,8 +45,8 @@ def rehearsed_parts(builder: Builder, wanted: Collection[Node]) -> Iterator[Rehe
         for part in builder.graph.parts(rehearsal.step):
             if (node := (rehearsal.step, part)) in wanted:
                 speakers = rehearsal.speakers(builder.study, part)
-                keys = (key for s in speakers.values() for key in s.live_models(builder.study))
-                yield RehearsedPart(rehearsal, node, speakers, list(dict.fromkeys(keys)))
+                models = rehearsal.models(builder.study, part)
+                yield RehearsedPart(rehearsal, node, speakers, models)
 
 
 def parts_to_rehearse(builder: Builder, wanted: Collection[Node]) -> list[RehearsedPart]:

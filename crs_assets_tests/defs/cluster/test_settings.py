@@ -7,6 +7,7 @@ import pytest
 from crs_assets.defs.cluster.queues import queue_of_run
 from crs_assets.study.loading import load_study
 from crs_assets_tests.support.cluster import needs_services
+from crs_assets_tests.support.workspace import SMOLLM
 
 GOOD = "broker: redis://127.0.0.1:9/0\nstorage: postgresql://me:hunter22@127.0.0.1:9/crs\n"
 
@@ -61,3 +62,44 @@ def test_an_address_can_come_from_a_variable_and_redis_is_checked(cluster, works
 def test_a_run_goes_to_the_queue_of_its_partition(study, job, partition, queue):
     run = dg.DagsterRun(job, tags={"dagster/partition": partition} if partition else {})
     assert queue_of_run(load_study(study), run) == queue
+
+
+MODELS = {
+    "local": {"backend": "transformers", "model": SMOLLM, "pools": []},
+    "hosted": {"backend": "litellm", "model": "openai/m", "pools": []},
+}
+
+
+def queue_in(workspace, job, partition=None, assets=None, **study):
+    file = workspace.folder / workspace.write(name="mine", models=MODELS, **study)
+    tags = {"dagster/partition": partition} if partition else {}
+    selection = assets and {dg.AssetKey(["mine", asset]) for asset in assets}
+    run = dg.DagsterRun(job, tags=tags, asset_selection=selection)
+    return queue_of_run(load_study(str(file)), run)
+
+
+@pytest.mark.parametrize(
+    ("agent", "person", "queue"),
+    [
+        ("never-asks", None, "cpu"),
+        ("hosted", None, "gateway"),
+        ("local", None, "gpu"),
+        ("never-asks", "hosted", "gateway"),
+        ("hosted", "local", "gpu"),
+    ],
+)
+def test_trials_go_to_the_queue_of_their_agents_and_persons_models(workspace, agent, person, queue):
+    section = {"agents": {key: {"model": key} for key in MODELS}}
+    section |= {"person": {"model": person}} if person else {}
+    assert queue_in(workspace, "simulate", agent, extends="tau_rec", tau_rec=section) == queue
+
+
+@pytest.mark.parametrize(
+    ("models", "queue"), [([], "cpu"), (["hosted"], "gateway"), (["hosted", "local"], "gpu")]
+)
+def test_judges_go_to_the_queue_of_their_most_demanding_model(workspace, models, queue):
+    judges = {key: {"model": key, "aspect": "relevance"} for key in models}
+    study = {"extends": "crsarena", "judges": judges}
+    assert queue_in(workspace, "judge", **study) == queue
+    assert queue_in(workspace, "__ASSET_JOB", assets=["judgements"], **study) == queue
+    assert queue_in(workspace, "report", **study) == "cpu"
