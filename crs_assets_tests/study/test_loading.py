@@ -206,3 +206,8 @@ def test_a_pipeline_goes_with_its_model(workspace, change):
     models = {"smollm2-135m": change, "fused": None}
     file = workspace.write(name="mine", extends="demo", models=models)
     assert list(load_study(str(workspace.folder / file)).pipelines) == ["template"]
+
+
+def test_the_demos_first_pipeline_leaves_no_words_to_its_tiny_model():
+    first, *others = load_study("demo").pipelines.values()
+    assert first.generator == "template" and others

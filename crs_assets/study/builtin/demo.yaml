@@ -42,10 +42,11 @@ models:
   hybrid: {backend: baseline, model: hybrid}
   fused: {backend: fusion, of: [smollm2-135m, ease]}
 
+# The chat opens on the first. The others show a generator at work, but their model is tiny.
 pipelines:
+  template: {recommender: hybrid, strategy: experience_inquiry}
   expansion: {recommender: hybrid, generator: smollm2-135m}
   fill-blank: {kind: fill-blank, recommender: hybrid, generator: smollm2-135m}
-  template: {recommender: hybrid, strategy: experience_inquiry}
 
 significance: {baseline: pop, pool: ease-15}
 stability: {pool: ease-15, cases: 2, trials: 6, temperatures: [0, 0.5, 1]}
