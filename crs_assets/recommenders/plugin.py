@@ -38,6 +38,8 @@ from crs_assets.study.components.training_data import Scores
 
 _LONG_LIST, _SLOW_SECONDS = 1000, 0.01
 _USUAL_BATCH = 64
+Request = dict[str, Any]
+"""What a class's `rank` is given."""
 
 
 class Asked(NamedTuple):
@@ -50,12 +52,12 @@ class Asked(NamedTuple):
     trial: int = 0
     n_candidates: int | None = None
 
-    @property
-    def key(self) -> str:
-        return hash_of([self.query.index, self.request, self.trial])
+    def key_of(self, request: Request) -> str:
+        """Name the answer in a journal. Call this before the class can change the request."""
+        return hash_of([self.query.index, request, self.trial])
 
     @property
-    def request(self) -> dict[str, Any]:
+    def request(self) -> Request:
         candidates = self.candidates(self.query) if self.candidates else None
         return request_of(self.query, candidates, self.size, self.n_candidates)
 
@@ -98,10 +100,9 @@ class PluginRecommender(Retriever):
     def answers(self, asked: Sequence[Asked], repeats: Repeats | None = None) -> list[ClassAnswer]:
         """Have the class answer each request. One on which it fails gets an `error`."""
         if case := enclosing_case():  # Another class is searching with this one.
-            return [self._answer(each, case, is_nested=True) for each in asked]
-        keys = [each.key if self._journal else None for each in asked]
-        kept = self._kept()
-        missing = [at for at, key in enumerate(keys) if key not in kept]
+            return [self._answer(each, each.request, case, is_nested=True) for each in asked]
+        kept = self._kept(asked)
+        missing = [at for at in range(len(asked)) if at not in kept]
         is_concurrent = self._calls_a_model and not all(a.query.is_live for a in asked)
         size = 1 if self._calls_a_model else self._batch_size
 
@@ -113,22 +114,24 @@ class PluginRecommender(Retriever):
             caller = ConcurrentCaller(self._cases_at_once, repeats, self._progress)
 
         def answer_some(places: Sequence[int], case: Case) -> list[ClassAnswer]:
+            batch = [(asked[at], asked[at].request) for at in places]
+            keys = [each.key_of(request) if self._journal else None for each, request in batch]
             started = time.monotonic()
-            answers = self._answers_in(case, [asked[at] for at in places])
+            answers = self._answers_in(case, batch)
             is_slow = (time.monotonic() - started) / len(places) > _SLOW_SECONDS
-            for at, answer in zip(places, answers, strict=True):
-                self._keep(keys[at], answer, is_slow)
+            for key, answer in zip(keys, answers, strict=True):
+                self._keep(key, answer, is_slow)
             return answers
 
         batches = [missing[start : start + size] for start in range(0, len(missing), size)]
         made = chain.from_iterable(caller.run([partial(answer_some, b) for b in batches]))
-        return [kept[key] if key in kept else next(made) for key in keys]
+        return [kept[at] if at in kept else next(made) for at in range(len(asked))]
 
     def rehearse(self, asked: Sequence[Asked], dry_run: DryRun) -> None:
         """Run the class on these requests, only to count its calls."""
 
         def error_of(each: Asked, case: Case) -> str | None:
-            return self._answer(each, case).error
+            return self._answer(each, each.request, case).error
 
         dry_run.rehearse([partial(error_of, each) for each in asked])
 
@@ -154,24 +157,28 @@ class PluginRecommender(Retriever):
             raise InputError(f"`rank_batch_size` of {self._plugin} must be a whole number above 0.")
         return size
 
-    def _answers_in(self, case: Case, asked: Sequence[Asked]) -> list[ClassAnswer]:
+    def _answers_in(self, case: Case, batch: Sequence[tuple[Asked, Request]]) -> list[ClassAnswer]:
         """Answer a batch. If it fails, or takes steps that belong to one case, go case by case."""
-        if len(asked) == 1:
-            return [self._answer(asked[0], case)]
+        if len(batch) == 1:
+            return [self._answer(*batch[0], case)]
+        asked, requests = [each for each, _ in batch], [request for _, request in batch]
         with suppress(Abandoned, *FAILURES):
-            requests = [each.request for each in asked]
             returned = list(map(listed_out, self._instance.rank_batch(requests)))
             if not (case.steps or case.fatal) and len(returned) == len(asked):
                 return [self._read(*pair, []) for pair in zip(asked, returned, strict=True)]
-        return [case.caller.done(partial(self._answer, each), Case(case.caller)) for each in asked]
+        # The requests are built anew, since the class may have changed them.
+        alone = (partial(self._answer, each, each.request) for each in asked)
+        return [case.caller.done(answer, Case(case.caller)) for answer in alone]
 
-    def _answer(self, asked: Asked, case: Case, is_nested: bool = False) -> ClassAnswer:
+    def _answer(
+        self, asked: Asked, request: Request, case: Case, is_nested: bool = False
+    ) -> ClassAnswer:
         first_step = len(case.steps)
         if not is_nested:
             case.trial = asked.trial
         case.instances.append(self._instance)
         try:
-            returned = self._ranked(asked.request)
+            returned = self._ranked(request)
         except Abandoned:
             if is_nested:
                 raise
@@ -186,7 +193,7 @@ class PluginRecommender(Retriever):
         case.steps[first_step:] = answer.steps
         return answer
 
-    def _ranked(self, request: dict[str, Any]) -> Any:
+    def _ranked(self, request: Request) -> Any:
         if not hasattr(self._instance, "rank_batch"):
             return listed_out(self._instance.rank(request))
         if len(returned := list(self._instance.rank_batch([request]))) != 1:
@@ -199,11 +206,14 @@ class PluginRecommender(Retriever):
         except ValueError as what:
             raise self._wrong(asked.query, str(what)) from None
 
-    def _kept(self) -> dict[str | None, ClassAnswer]:
+    def _kept(self, asked: Sequence[Asked]) -> dict[int, ClassAnswer]:
+        """Find the answers that an earlier attempt has left, by their places among `asked`."""
         if not self._journal:
             return {}
         records = map(_Kept.model_validate, Journal(self._journal.path, _Kept).new_records())
-        return {r.key: r.answer for r in records if isinstance(r.answer, ClassAnswer)}
+        kept = {r.key: r.answer for r in records if isinstance(r.answer, ClassAnswer)}
+        keys = (each.key_of(each.request) for each in asked) if kept else ()
+        return {at: kept[key] for at, key in enumerate(keys) if key in kept}
 
     def _keep(self, key: str | None, answer: ClassAnswer, is_slow: bool) -> None:
         # A list of the whole catalogue, made in no time, is cheaper to make than to keep.
