@@ -196,6 +196,11 @@ class Catalog:
         grid[np.arange(width) < lengths[:, None]] = listed
         return grid
 
+    def known(self, items: Iterable[object]) -> tuple[str, ...]:
+        """Map items to the ids under which they are scored, dropping unknown and repeated ones."""
+        same = self.scored_as
+        return tuple(dict.fromkeys(same[item] for item in map(str, items) if item in same))
+
     def canonical(self, item_ids: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(self.ids[position] for position in self.positions(item_ids)))
 

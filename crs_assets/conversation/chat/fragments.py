@@ -91,7 +91,7 @@ def _bubble(message: Record, knowledge: Knowledge) -> _Bubble:
     cards = [
         knowledge.card(known, reason)
         for item, reason in zip(message.get("items", ()), reasons, strict=False)
-        for known in knowledge.known([item])
+        for known in knowledge.catalog.known([item])
     ]
     index, error = message.get("message_index"), message.get("error")
     return _Bubble(message["role"], message["content"], cards, index, error)

@@ -39,11 +39,6 @@ class Knowledge:
         self.reading_of: Callable[..., Reading] = lru_cache(_MOST_READINGS)(_read)
         """Returns a message's `Reading`, cached because each turn rereads the conversation."""
 
-    def known(self, items: Iterable[object]) -> tuple[str, ...]:
-        """Map items to the ids under which they are scored, dropping unknown and repeated ones."""
-        same = self.catalog.scored_as
-        return tuple(dict.fromkeys(same[item] for item in map(str, items) if item in same))
-
     def card(self, item: str, reason: str = "") -> Recommendation:
         return Recommendation(title=self.catalog.title(item), reason=reason, **self.facts[item])
 
@@ -52,7 +47,7 @@ class Knowledge:
 
     def with_duplicates(self, items: Iterable[object]) -> set[str]:
         """Give the known ones of some items, and any others with their titles."""
-        titles = map(self.catalog.title, known := self.known(items))
+        titles = map(self.catalog.title, known := self.catalog.known(items))
         return set(known).union(*map(self.finder.duplicates_of, titles))
 
     def written_out(self, text: str, mentions: Sequence[TitleMention]) -> str:
@@ -60,10 +55,6 @@ class Knowledge:
         for start, end, items in reversed(mentions):
             text = text[:start] + self.catalog.title(items[0]) + text[end:]
         return text
-
-    def is_a_value(self, words: str) -> bool:
-        """Whether some words spell a value of the catalogue, such as a genre or a colour."""
-        return (0, len(words), "value") in self.lexicon.spotted(words)
 
     def relations_for(self, topic: str) -> list[str]:
         """Give the attributes that answer a question's topic. A shop's `director` is its brand."""

@@ -67,7 +67,7 @@ class Offers:
         offered = self.ranked(size) if self.has_something_to_go_on and not would_guess else []
         if offered and not self._misses_the_only_wish(offered):
             return Ranking(offered)
-        popular = list(self.knowledge.known(self.knowledge.by_popularity))
+        popular = list(self.knowledge.catalog.known(self.knowledge.by_popularity))
         for subject in self.state.wishes.subjects:
             about_it = self.knowledge.index.meeting([mentioning(subject)])
             popular.sort(key=about_it.__contains__, reverse=True)
@@ -82,7 +82,7 @@ class Offers:
             recommend = (self.recommender if self.own is None else self.own).recommend
             is_open = bool(self.selection.items)
             order = recommend(self.messages, state.attitudes, excluded) if is_open else ()
-            self._order = knowledge.known(order)
+            self._order = knowledge.catalog.known(order)
         items = self._new_among(self._order, size)
         given = {"attitudes": knowledge.by_title(state.attitudes), "items excluded": len(excluded)}
         self.timeline.note("recommender", start, given, list(map(knowledge.catalog.title, items)))

@@ -175,7 +175,9 @@ class TurnTaker:
         if self._has_a_linker:
             linker = self.modules.get("linker", ModelLinker(self.saved, self.spec))
             found = linker.link(self.messages)
-            linked = {item: found[given] for given in found for item in knowledge.known([given])}
+            linked = {
+                item: found[given] for given in found for item in knowledge.catalog.known([given])
+            }
             pointed_at = {i: value for i, value in state.attitudes.items() if i in state.pointed_at}
             state.attitudes = linked | pointed_at
             state.used |= knowledge.with_duplicates(linked)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from crs_assets.catalog.graph import CAST, DIRECTOR
 from crs_assets.core.needs import Derived
@@ -25,6 +25,13 @@ from crs_assets.text.wishes.tags import Span, Tagged
 
 _MOST_TEXTS = 10_000
 _NO_CONTEXT = Context()
+
+
+class ReplyReading(NamedTuple):
+    """The titles in a reply's text, and the items that it offers."""
+
+    mentions: list[TitleMention]
+    offered: Items
 
 
 class WishReader:
@@ -56,19 +63,25 @@ class WishReader:
     def followed(
         self, message: Mapping[str, Any], context: Context
     ) -> tuple[Context, Reading | None]:
-        """Give the context after one more message, and its reading if it is the user's.
-
-        A reply offers its `items`, or else the titles in its text.
-        """
+        """Give the context after one more message, and its reading if it is the user's."""
         if message["role"] == "user":
             return context.after(reading := self.read(message["content"], context)), reading
-        listed = message.get("items")
-        if listed is None:
-            listed = [title.items[0] for title in self.finder.mentions(message["content"])]
-        offered = tuple(
-            dict.fromkeys(item for item in listed if item in self.index.catalog.position)
-        )
+        offered = self.read_reply(message).offered
         return replace(context, offered=offered, focus=()) if offered else context, None
+
+    def read_reply(self, message: Mapping[str, Any]) -> ReplyReading:
+        """Read a recommender's message. It offers its `items`, or else the titles in its text."""
+        text, listed = message["content"], message.get("items")
+        # In "These fit: Kettle", the word is a category, even if an item is called so too.
+        found = self.finder.mentions(text, listed or ())
+        mentions = [m for m in found if not self._is_a_value(text[m.start : m.end])]
+        if listed is None:
+            listed = [mention.items[0] for mention in mentions]
+        return ReplyReading(mentions, self.index.catalog.known(listed))
+
+    def _is_a_value(self, words: str) -> bool:
+        """Whether some words spell a value of the catalogue, such as a genre or a colour."""
+        return (0, len(words), "value") in self.lexicon.spotted(words)
 
     def read_tagged(self, tagged: Tagged, context: Context = _NO_CONTEXT) -> Reading:
         """Read a message whose act and spans are known."""

@@ -111,15 +111,10 @@ class Tracker:
 
     def _note_reply(self, state: State, message: Mapping[str, Any]) -> None:
         text, knowledge = message["content"], self.knowledge
-        # In "These fit: Kettle", the word is a category, even if an item is called so too.
-        found = knowledge.finder.mentions(text, message.get("items") or ())
-        mentions = [m for m in found if not knowledge.is_a_value(text[m.start : m.end])]
-        listed = message.get("items")
-        if listed is None:  # A reply from elsewhere offers the titles in its text.
-            listed = [mention.items[0] for mention in mentions]
+        mentions, offered = knowledge.reader.read_reply(message)
         state.written_out.append(knowledge.written_out(text, mentions))
-        state.used |= knowledge.with_duplicates([*listed, *(i for m in mentions for i in m.items)])
-        if offered := knowledge.known(listed):
+        state.used |= knowledge.with_duplicates([*offered, *(i for m in mentions for i in m.items)])
+        if offered:
             state.context = replace(state.context, offered=offered, focus=())
             state.question = question_after_a_list(text)
             state.all_offered.update(offered)
@@ -131,7 +126,7 @@ class Tracker:
 
     def _note_ratings(self, state: State, ratings: Mapping[str, int]) -> None:
         for rated, rating in ratings.items():
-            for item in self.knowledge.known([rated]):
+            for item in self.knowledge.catalog.known([rated]):
                 _set_last(state.attitudes, item, rating)
                 state.pointed_at.add(item)
                 state.used.add(item)
