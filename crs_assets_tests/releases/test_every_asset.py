@@ -22,8 +22,6 @@ ARCHIVES = {
 }
 LEFT_OUT = {"figures": "They are large, and every upgrade draws them again from the tables."}
 """The assets that the latest home lacks, with the reasons. A new one waits for a release."""
-NAMES_A_FOLDER = "talk/pipelines/social"
-"""A pipeline that has the path of its local base model, which a run renews after the move."""
 EXPENSIVE = {step.name for step in STEPS if step.version}
 
 
@@ -63,7 +61,7 @@ def test_it_opens_whole(old):
 @pytest.mark.system
 def test_an_upgrade_makes_and_buys_nothing_expensive_and_the_pipelines_stay_the_same(old, gateway):
     before = expected(old, "recommended")
-    for key in before.keys() - {NAMES_A_FOLDER}:
+    for key in before:
         assert recommended(old.home, key) == before[key] != [], key
     ledger, read = contents(old.home.ledger, "*.jsonl"), set()
     for name in STUDIES:
