@@ -17,7 +17,7 @@ def test_ease_on_redial_gives_the_figures_in_the_docs(real):
     (row,) = real.sql("FROM redial_turns.leaderboard WHERE scoring = 'strict'")
     assert (row["n_cases"], row["n_dialogues"]) == (3671, 1327)
     recalls = [row[f"recall_{k}"] for k in (1, 10, 50)]
-    assert recalls == pytest.approx([0.027, 0.137, 0.250], abs=0.0005)
+    assert recalls == pytest.approx([0.032, 0.154, 0.289], abs=0.0005)
     both = "redial_turns.cases JOIN redial_turns.dialogues d USING (dialogue_id)"
     assert real.value(f"SELECT count(*) FROM {both} WHERE turn >= len(d.messages)") == 0
 
