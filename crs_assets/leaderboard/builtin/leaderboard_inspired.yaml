@@ -6,5 +6,6 @@ models:
   pop: {backend: stored, result: inspired/pop}
   itemknn: {backend: stored, result: inspired/itemknn}
   ease: {backend: stored, result: inspired/ease}
+  sasrec: {backend: stored, result: inspired/sasrec}
   hybrid: {backend: stored, result: inspired/hybrid}
   neural: {backend: stored, result: inspired/neural}

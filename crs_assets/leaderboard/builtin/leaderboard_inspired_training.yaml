@@ -6,4 +6,5 @@ models:
   pop: {label: Popularity}
   itemknn: {backend: baseline, model: itemknn, label: ItemKNN}
   ease: {label: EASE}
+  sasrec: {backend: baseline, model: sasrec, label: SASRec, seeds: [1, 2, 3]}
   hybrid: {label: Hybrid, seeds: [1, 2, 3]}

@@ -18,8 +18,11 @@ dataset:
 
 models:
   pop: {backend: stored, result: redial/pop}
+  bm25: {backend: stored, result: redial/bm25}
+  dense: {backend: stored, result: redial/dense}
   itemknn: {backend: stored, result: redial/itemknn}
   ease: {backend: stored, result: redial/ease}
+  sasrec: {backend: stored, result: redial/sasrec}
   kbrd: {backend: stored, result: redial/kbrd}
   kgsf: {backend: stored, result: redial/kgsf}
   hybrid: {backend: stored, result: redial/hybrid}

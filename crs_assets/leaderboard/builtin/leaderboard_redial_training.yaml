@@ -10,11 +10,11 @@ models:
   pop: {label: Popularity}
   itemknn: {backend: baseline, model: itemknn, label: ItemKNN}
   ease: {label: EASE}
+  sasrec: {label: SASRec, seeds: [1, 2, 3]}
   hybrid: {label: Hybrid, seeds: [1, 2, 3]}
   kbrd: {label: KBRD, seeds: [1, 2, 3]}
   kgsf: {label: KGSF, seeds: [1, 2, 3]}
   neural: {label: Neural, seeds: [1, 2, 3]}
-  sasrec: null
   autorec: null
   unicrs-tiny: null
   neural-new: null
