@@ -23,6 +23,7 @@ models:
   itemknn: {backend: stored, result: redial/itemknn}
   ease: {backend: stored, result: redial/ease}
   sasrec: {backend: stored, result: redial/sasrec}
+  autorec: {backend: stored, result: redial/autorec}
   kbrd: {backend: stored, result: redial/kbrd}
   kgsf: {backend: stored, result: redial/kgsf}
   hybrid: {backend: stored, result: redial/hybrid}

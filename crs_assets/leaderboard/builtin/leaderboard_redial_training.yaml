@@ -11,10 +11,10 @@ models:
   itemknn: {backend: baseline, model: itemknn, label: ItemKNN}
   ease: {label: EASE}
   sasrec: {label: SASRec, seeds: [1, 2, 3]}
+  autorec: {label: AutoRec, seeds: [1]}
   hybrid: {label: Hybrid, seeds: [1, 2, 3]}
   kbrd: {label: KBRD, seeds: [1, 2, 3]}
   kgsf: {label: KGSF, seeds: [1, 2, 3]}
   neural: {label: Neural, seeds: [1, 2, 3]}
-  autorec: null
   unicrs-tiny: null
   neural-new: null
