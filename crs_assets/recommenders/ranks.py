@@ -4,7 +4,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import ceil
 from typing import Any
 
@@ -104,7 +104,7 @@ class ScoringRetriever(Ranks):
 
     catalog: Catalog
     scorer: Scorer
-    ties: TieOrder | None = None
+    ties: TieOrder | None = field(default=None, kw_only=True)
 
     def with_ties(self, ties: TieOrder | None) -> "ScoringRetriever":
         retriever = copy(self)  # A user's subclass may have another constructor.
@@ -168,4 +168,8 @@ class WithoutNamed(Ranks):
 
 def searcher_of(name: str) -> Need[ScoringRetriever]:
     """The need for a trainable recommender that can score any query, and not only the cases."""
-    return Derived(ScoringRetriever, CATALOG, fitted_model(name), TIE_ORDER)
+    return Derived(_searcher, CATALOG, fitted_model(name), TIE_ORDER)
+
+
+def _searcher(catalog: Catalog, scorer: Scorer, ties: TieOrder | None) -> ScoringRetriever:
+    return ScoringRetriever(catalog, scorer, ties=ties)

@@ -1,5 +1,7 @@
 """A table of each case's best items gives the same lists as a table of every item's rank."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 
@@ -85,3 +87,12 @@ def test_a_model_that_cannot_give_its_scores_again_has_all_its_ranks_stored(stor
     steady, drawing = (ScoringRetriever(catalog, Drawing(draws)) for draws in (False, True))
     assert order_to_store(steady, queries, "")["best"].shape == (2, 5)
     assert order_to_store(drawing, queries, "")["ranks"].shape == (2, len(catalog.ids))
+
+
+def test_a_subclass_of_the_retriever_may_add_a_required_field():
+    @dataclass(frozen=True)
+    class Boosted(ScoringRetriever):
+        boost: float
+
+    retriever = Boosted(films.catalog(), None, 2.0)
+    assert (retriever.boost, retriever.ties) == (2.0, None)
