@@ -1,5 +1,6 @@
 """`extends`: one study file laid over another."""
 
+from collections.abc import Iterator
 from functools import reduce
 from operator import getitem
 from typing import Any
@@ -17,6 +18,7 @@ _RANKING_KEYS = {"prompt", "decoding", "consensus", *shorthand_keys()}
 def extend(parent: Document, child: Document, kind: type[Study]) -> Document:
     """Merge a study into its parent: mappings merge by key, null removes, other values replace."""
     inherited = {key: value for key, value in parent.data.items() if key not in _NOT_INHERITED}
+    removals = {place for place in _nulls(child.data) if _is_in(inherited, place)}
     unscored = _drop_archived_data(inherited, child.data)
     models, pools = _drop_checkpoints(inherited, child.data)
     models |= unscored
@@ -29,7 +31,7 @@ def extend(parent: Document, child: Document, kind: type[Study]) -> Document:
     models |= kind.drop_unusable_models(inherited, child.data, pools)
     _drop_references(inherited, models, pools)
     kind.drop_references(inherited, child.data, models, pools)
-    data = _merge(inherited, child.data, (), child)
+    data = _merge(inherited, child.data, (), child, removals)
     ranked -= kind.models_that_still_rank(data)
     _drop_ranking_keys(data, ranked, as_mapping(child.data.get("models")))
     places = {key: place for key, place in parent.places.items() if _is_in(data, key)}
@@ -65,14 +67,25 @@ def _drop_ranking_keys(data: Data, ranked: set[str], changes: Data) -> None:
             models[key] = {name: value for name, value in model.items() if name not in dropped}
 
 
-def _merge(inherited: Data, changes: Data, location: Location, document: Document) -> Data:
+def _nulls(data: Data, location: Location = ()) -> Iterator[Location]:
+    for key, value in data.items():
+        if value is None:
+            yield (*location, key)
+        yield from _nulls(as_mapping(value), (*location, key))
+
+
+def _merge(
+    inherited: Data, changes: Data, location: Location, document: Document, removals: set[Location]
+) -> Data:
+    """Merge two mappings. What `removals` names may be gone already, with what it depended on."""
     inherited = _what_carries_over(inherited, changes)
     merged = dict(inherited)
     for key, value in changes.items():
         if isinstance(value, dict):
-            merged[key] = _merge(as_mapping(inherited.get(key)), value, (*location, key), document)
-        elif value is None and key in inherited:
-            del merged[key]
+            inner = as_mapping(inherited.get(key))
+            merged[key] = _merge(inner, value, (*location, key), document, removals)
+        elif (*location, key) in removals:
+            merged.pop(key, None)
         elif value is None and location in {("models",), ("pools",)}:
             hint = suggestion(key, inherited) if inherited else "Write `{}` for no settings."
             raise document.error((*location, key), f"there is no such entry to remove. {hint}")

@@ -36,6 +36,25 @@ def test_null_removes_an_entry_and_what_was_inherited_about_it(load):
     assert (study.stability, study.models["smollm2-135m"].pools) == (None, [])
 
 
+@pytest.mark.parametrize(
+    ("cause", "removal"),
+    [
+        ("models: {ease: null}", "pipelines: {talk: null}"),
+        ("pools: {top: null}", "pipelines: {listing: null}"),
+        ("models: {ease: null}", "significance: null"),
+    ],
+)
+def test_null_may_remove_what_another_change_has_dropped_already(load, tmp_path, cause, removal):
+    (tmp_path / "parent.yaml").write_text(
+        "name: p\ndataset: {format: redial}\nsignificance: {baseline: ease, pool: none}\n"
+        "pools: {none: {}, top: {retriever: popularity, size: 20}}\n"
+        "models: {ease: {backend: baseline, model: ease}, b: {backend: baseline, model: ease}}\n"
+        "pipelines: {talk: {recommender: ease}, listing: {recommender: top}}\n"
+    )
+    alone = f"name: m\nextends: parent.yaml\n{cause}\n"
+    assert dict(load(alone + removal)) == dict(load(alone))
+
+
 def test_another_backend_does_not_inherit_the_old_ones_settings(load):
     study = load(f"name: m\nextends: paper\nmodels: {{gpt-4.1: {LOCAL}}}}}")
     assert study.models["gpt-4.1"].model.name == "a/b"
