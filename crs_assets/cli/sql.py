@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 import sys
 from decimal import Decimal
 from typing import Any
@@ -12,6 +13,7 @@ import duckdb
 from crs_assets.core.readers.spreadsheets import guarded
 from crs_assets.core.storage import warehouse
 from crs_assets.core.storage.home import Home
+from crs_assets.core.storage.views import as_typed
 from crs_assets.core.terminal import data_output
 from crs_assets.errors import InputError
 
@@ -29,10 +31,20 @@ def sql_command(query: str, style: str) -> None:
     with warehouse.reading(home) as connection:
         try:
             _print(connection.sql(query), style)
+        except duckdb.ParserException as error:
+            raise InputError(f"The query failed. {error}{_about_quotes(query, home)}") from None
         except duckdb.Error as error:
             is_ours = str(home.tables) in str(error) and ".parquet" in str(error)
             cure = " If that file is damaged, running its study makes it again." * is_ours
             raise InputError(f"The query failed. {error}{cure}") from None
+
+
+def _about_quotes(query: str, home: Home) -> str:
+    """Tell the user if the query names a study whose name is a word of SQL."""
+    for name in re.findall(r"(\w+)\.", query.lower(), re.ASCII):
+        if (home.tables / name).is_dir() and (typed := as_typed(name)) != name:
+            return f"\nThe study's name {name} is a word of SQL. Write it in quotes, as {typed}."
+    return ""
 
 
 def _print(result: duckdb.DuckDBPyRelation | None, style: str) -> None:

@@ -30,6 +30,8 @@ def test_the_suggested_query_works_even_if_the_name_is_a_word_of_sql(tmp_path, n
     *_, query = shlex.split(next(line for line in ending.splitlines() if "crs sql" in line))
     assert query.endswith(f"FROM {typed}.leaderboard")
     assert {row["model"] for row in workspace.sql(query)} == {"pop"}
+    failed = workspace.crs("sql", f"FROM {name.upper()}.leaderboard WHERE")
+    assert ('Write it in quotes, as "full".' in failed.err) == (name == "full")
 
 
 @pytest.mark.system
