@@ -153,7 +153,7 @@ class Opened(Need[MeasuredPipeline]):
     def _saved(self, inputs: Inputs) -> Speaker:
         """Open the pipeline's folder on the run's machine, so that one local model is loaded."""
         folder = pipeline_folder(inputs.setup, inputs.home, self.key)
-        manifest = read_manifest(folder, True)
+        manifest = read_manifest(folder, True, inputs.home)
         reader = _Version1InCases if manifest.version == 1 else _InCases
         saved = reader(folder, manifest, ModelCaller(inputs.machine))
         _require_same_items(self.key, saved.knowledge.catalog, inputs.get(CATALOG))

@@ -23,7 +23,7 @@ from crs_assets.conversation.pipeline.saved import (
     SETTINGS,
     SavedPipeline,
     files_for_copy,
-    read_manifest,
+    files_of,
     with_settings,
 )
 from crs_assets.conversation.pipeline.turns import TurnTaker
@@ -131,7 +131,7 @@ def copy(saved: SavedPipeline, spec: SavedSpec, target: Path) -> None:
     settings, files = files_for_copy(saved.folder, target)
     if isinstance(spec, PipelineSpec):
         settings["pipeline"] = as_written(spec)
-    earlier = set(read_manifest(target, True).files if is_taken else ())
+    earlier = set(files_of(target) if is_taken else ())
     for name in sorted(files.keys() - earlier):
         if (path := target / name.lstrip("/")).exists():
             raise InputError(f"{path} is not the saved pipeline's, and would be lost. Move it.")

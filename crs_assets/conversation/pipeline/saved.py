@@ -17,11 +17,11 @@ from zipfile import BadZipFile
 
 import polars as pl
 import yaml
-from pydantic import model_validator
+from pydantic import BaseModel, model_validator
 
 from crs_assets.conversation.generators.interface import WithGenerators
 from crs_assets.conversation.pipeline.knowledge import Knowledge
-from crs_assets.conversation.pipeline.local_paths import LocalPaths
+from crs_assets.conversation.pipeline.local_paths import LocalPaths, with_local_paths
 from crs_assets.conversation.section import ClassPipeline, PipelineSpec, SavedSpec, ServicePipeline
 from crs_assets.core.machine import Machine
 from crs_assets.core.needs import Inputs, Need, Ref
@@ -145,19 +145,35 @@ def files_for_copy(folder: Path, target: Path) -> tuple[dict[str, Any], Encoded]
     return settings, files | LocalPaths.read(folder).encoded(target)
 
 
-def read_manifest(folder: Path, is_trusted: bool) -> Manifest:
+def files_of(folder: Path) -> list[str]:
+    """List a saved pipeline's own files, even if it cannot be loaded for want of a local path."""
+    document = read_document(folder / SETTINGS[1:])
+    versions.refuse_newer(document.data.get("version"), versions.PIPELINE, document.path)
+    names = validated(_Listing, document).files
+    return [name for name in names if _is_in(folder, name)]
+
+
+class _Listing(BaseModel):
+    files: list[str]
+
+
+def _is_in(folder: Path, name: str) -> bool:
+    return ".." not in PurePosixPath(name).parts and (folder / name.lstrip("/")).is_file()
+
+
+def read_manifest(folder: Path, is_trusted: bool, home: Home | None = None) -> Manifest:
     if not (path := folder / SETTINGS[1:]).is_file():
         raise InputError(f"{folder} is not a saved pipeline: it has no {path.name}.")
     document = read_document(path)
     versions.refuse_newer(document.data.get("version"), versions.PIPELINE, path)
-    document.data = LocalPaths.read(folder).filled_into(document.data)
+    document.data = with_local_paths(document, home or Home.from_environment())
     try:
         with importing_only_if(is_trusted):
             manifest = validated(Manifest, with_shorthands_expanded(document))
     except Untrusted:
         raise _untrusted(_RUNS_CODE, path) from None
     for name in manifest.files:
-        if ".." in PurePosixPath(name).parts or not (folder / name.lstrip("/")).is_file():
+        if not _is_in(folder, name):
             raise InputError(f"{folder} lacks {name.lstrip('/')}. Copy the whole folder.")
     if not is_trusted and (risk := _risk(manifest)):
         raise _untrusted(risk, path)

@@ -1,13 +1,15 @@
 """The asset `pipelines`: each pipeline as a folder that can converse without its study."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import polars as pl
 
 from crs_assets.conversation.generators.interface import trained_generator
-from crs_assets.conversation.pipeline.local_paths import PATHS, LocalPaths
+from crs_assets.conversation.pipeline.local_paths import NAMES, PATHS, LocalPaths, named_path
 from crs_assets.conversation.pipeline.saved import (
     CARD,
     SETTINGS,
@@ -54,7 +56,8 @@ class _Plan(NamedTuple):
     entries: dict[str, Any]
     """The study's entries that the pipeline uses."""
     in_chat: Requirements
-    paths: LocalPaths
+    paths: dict[str, Path]
+    """The local models and the folders that the settings name."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,9 @@ class _Contents(Need[Encoded]):
         requirements.add_setting("pipeline", [settings, *plugins_in(entries), *files_in(entries)])
         requirements.folders.update(folders_in(entries))
         requirements.add(*in_chat.refs, POPULARITY, TIE_ORDER if "ties" in settings else None)
-        requirements.add(_relative_paths(self.key, paths))
+        if paths:
+            described = partial(LocalPaths.of, paths, set(folders_in(entries)))
+            requirements.add(_as_seen_from_its_folder(self.key, described))
 
     def build(self, inputs: Inputs) -> Encoded:
         settings, entries, in_chat, paths = self._plan(inputs.setup)
@@ -80,7 +85,8 @@ class _Contents(Need[Encoded]):
         values[METADATA] = values[METADATA].with_columns(popularity=pl.Series(list(counts)))
         if "ties" in settings and (ties := inputs.get(TIE_ORDER)):
             values[SAVED_TIE_ORDER] = ties.as_table(inputs.get(CATALOG))
-        files = paths.encoded(pipeline_folder(inputs.setup, inputs.home, self.key))
+        described = LocalPaths.of(paths, set(folders_in(entries)), inputs.home)
+        files = described.encoded(pipeline_folder(inputs.setup, inputs.home, self.key))
         for ref, value in values.items():
             files |= encoded(ref, value)
         for file in files_in(entries):
@@ -90,7 +96,7 @@ class _Contents(Need[Encoded]):
         return with_settings(files, settings)
 
     def _plan(self, study: ConversationStudy) -> _Plan:
-        spec, paths = study.pipelines[self.key], LocalPaths()
+        spec, paths = study.pipelines[self.key], dict[str, Path]()
         cells, pool_keys, trained = [], [], []
         if isinstance(spec, PipelineSpec):
             spec = with_pool(study, spec)
@@ -122,8 +128,12 @@ class _Contents(Need[Encoded]):
         settings = {
             **{"study": study.name, "notice": study.dataset.notice, "budget": study.budget},
             **{"protocol": study.protocol, "pipeline": as_written(spec)},
-            **as_written(entries, lambda file: f"./{source_file(file)}", paths.add),
+            **as_written(
+                entries, lambda file: f"./{source_file(file)}", partial(named_path, paths)
+            ),
         }
+        if paths:
+            settings[NAMES] = list(paths)
         for entry in (
             settings["pipeline"],
             *settings["models"].values(),
@@ -154,8 +164,9 @@ class _Copied(Need[Encoded]):
         study = requirements.setup
         source = study.pipelines[self.key].folder
         requirements.add(Given("study", study.name), Given("budget", study.budget))
-        paths = LocalPaths.read(source.folder)
-        requirements.add(Given("folder", source), _relative_paths(self.key, paths))
+        requirements.add(Given("folder", source))
+        if (paths := LocalPaths.read(source.folder)).root:
+            requirements.add(_as_seen_from_its_folder(self.key, lambda home: paths))
 
     def build(self, inputs: Inputs) -> Encoded:
         study = inputs.setup
@@ -164,13 +175,13 @@ class _Copied(Need[Encoded]):
         return with_settings(files, settings | {"study": study.name, "budget": study.budget})
 
 
-def _relative_paths(key: str, paths: LocalPaths) -> Need[Any] | None:
-    """Have a pipeline saved again when it is moved apart from the local paths that it names."""
+def _as_seen_from_its_folder(key: str, paths: Callable[[Home], LocalPaths]) -> Need[Any]:
+    """Have a pipeline saved again when what it names has changed, or is moved apart from it."""
 
-    def look(study: ConversationStudy, home: Home) -> dict[str, str]:
-        return paths.seen_from(pipeline_folder(study, home, key))
+    def look(study: ConversationStudy, home: Home) -> Any:
+        return paths(home).seen_from(pipeline_folder(study, home, key))
 
-    return Observed("paths", look) if paths else None
+    return Observed("paths", look)
 
 
 def pipeline_folder(study: ConversationStudy, home: Home, key: str) -> Path:
