@@ -1,8 +1,10 @@
-"""Rewrites the training dialogues of a further corpus for a study's own catalogue."""
+"""Rewrites a further corpus's training dialogues for a study, and keeps held-out ones from it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -18,9 +20,12 @@ from crs_assets.text.linking import linker_of
 
 
 def further_dialogues(
-    name: str, corpus: DatasetSpec, catalog: Catalog, locate: Locate
+    name: str, corpus: DatasetSpec, held_out: pl.DataFrame, catalog: Catalog, locate: Locate
 ) -> pl.DataFrame:
-    """Read the training dialogues of a corpus that name an item of `catalog`, the oldest first."""
+    """Read the training dialogues of a corpus that name an item of `catalog`, the oldest first.
+
+    Those that repeat one of the `held_out` dialogues are marked as unused.
+    """
     theirs = Catalog(corpus.read_catalog(locate))
     require_bounded_length(table := corpus.read_dialogues(locate, theirs).filter(split="train"))
     if table.is_empty():
@@ -36,7 +41,14 @@ def further_dialogues(
             f"No training dialogue of `also_learn_from.{name}` names an item of this study's "
             "catalogue. Items are matched by title and year."
         )
-    return dialogues_table(useful).with_columns(pl.lit(name).alias(CORPUS))
+    repeats = _ids_of_repeats(useful, held_out, catalog)
+    if repeats == {row["dialogue_id"] for row in useful}:
+        raise InputError(
+            f"All {len(repeats):,} usable dialogues of `also_learn_from.{name}` repeat a test or "
+            "validation dialogue of this study, so none can be learnt from. Name another file."
+        )
+    marked = (row | {"split": "unused"} if row["dialogue_id"] in repeats else row for row in useful)
+    return dialogues_table(marked).with_columns(pl.lit(name).alias(CORPUS))
 
 
 def matching_items(theirs: Catalog, ours: Catalog) -> dict[str, str]:
@@ -71,3 +83,45 @@ def _rewritten(
         "message_items": list(map(matched, row["message_items"])),
         **{label: matched(row[label]) for label in LABELS},
     }
+
+
+_NO_WORD = re.compile(r"\W+")
+
+
+class _Said(NamedTuple):
+    """What is left of a dialogue without its ids, its punctuation and its division into turns."""
+
+    starts: list[int]
+    """A hash of the text up to each message's end. The last is that of the whole text."""
+    items: set[str]
+    telling: set[str]
+    """The targets that are still to come, or else all items. A repeat must have one of them."""
+
+    @classmethod
+    def of(cls, row: Row, catalog: Catalog) -> "_Said":
+        said = zip(row["messages"], row["message_items"], strict=True)
+        texts = (written_out(message["content"], named, catalog.title) for message, named in said)
+        starts = accumulate(_NO_WORD.sub("", text.casefold()) for text in texts)
+        named = set(catalog.canonical(item for items in row["message_items"] for item in items))
+        items = named.union(catalog.canonical(row["targets"]))
+        return cls([hash(start) for start in starts if start], items, items - named or items)
+
+
+def _ids_of_repeats(rows: list[dict[str, Any]], held_out: pl.DataFrame, ours: Catalog) -> set[str]:
+    """Find the dialogues that are one of `held_out`, or its start, or that start with it.
+
+    Starts count, since some files have a row for each case, with only the messages before it.
+    """
+    by_start, by_whole = defaultdict[int, set[str]](set), defaultdict[int, set[str]](set)
+    for row in held_out.iter_rows(named=True):
+        said = _Said.of(row, ours)
+        for start in said.starts:
+            by_start[start] |= said.items
+        for whole in said.starts[-1:]:
+            by_whole[whole] |= said.telling
+
+    def is_a_repeat(said: _Said) -> bool:
+        is_a_start = any(said.telling & by_start.get(whole, set()) for whole in said.starts[-1:])
+        return is_a_start or any(said.items & by_whole.get(start, set()) for start in said.starts)
+
+    return {row["dialogue_id"] for row in rows if is_a_repeat(_Said.of(row, ours))}

@@ -90,7 +90,7 @@ def _further_corpora(study: Study, part: Part) -> Need[dict[str, DatasetSpec]] |
         [name, each.version, each.settings_for("catalog"), each.settings_for("dialogues")]
         for name, each in corpora.items()
     ]
-    return Given("also_learn_from", corpora, facts)
+    return Given("also_learn_from", corpora, [facts, study.dataset.settings_for("validation")])
 
 
 @step(DIALOGUES, "data")
@@ -107,8 +107,20 @@ def dialogues(
     if rows["is_one_case"].any() and not is_by_turn:
         raise InputError("The dialogues have a row for each case. Add `protocol: next-turn`.")
     rows = rows if share is None else scored_on_validation(rows, *share)
-    further = [further_dialogues(*entry, items, locate) for entry in (corpora or {}).items()]
+    if not corpora:
+        return rows
+    held_out = _held_out(dataset, rows, items, locate)
+    further = [further_dialogues(*entry, held_out, items, locate) for entry in corpora.items()]
     return pl.concat([*further, rows], how="diagonal")
+
+
+def _held_out(
+    dataset: DatasetSpec, own: pl.DataFrame, items: Items, locate: Locator
+) -> pl.DataFrame:
+    """The dialogues that are not for training, with those that `validation` will draw."""
+    labelled, rows = with_labels_of_turns(own), interactions_from_turns(own)
+    drawn = dataset.read_validation(locate, items, labelled, rows)["dialogue_id"].to_list()
+    return own.filter((pl.col("split") != "train") | pl.col("dialogue_id").is_in(drawn))
 
 
 LearnsFromTurns = Annotated[bool, setting("learns_from_turns")]

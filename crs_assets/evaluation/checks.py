@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import polars as pl
 
+from crs_assets.catalog.dialogues import CORPUS
 from crs_assets.catalog.interactions import ids_of_tests
 from crs_assets.core.checks import Finding, check
 from crs_assets.core.needs import Inputs, Need, Requirements
@@ -76,7 +77,14 @@ def repeated_dialogues(dialogues: pl.DataFrame) -> Finding:
     summary = f"{len(copied)} test dialogues are in training or validation word for word."
     if unused:
         summary += f" {len(unused):,} other rows have a test dialogue's id, and so are not used."
-    return Finding(summary, [f"dialogue {id}" for id in dict.fromkeys([*copied, *unused])])
+    further = dialogues.drop_nulls(CORPUS).filter(split="unused")["dialogue_id"]
+    if repeats := further.unique(maintain_order=True).to_list():
+        summary += (
+            f" {len(repeats):,} dialogues of `also_learn_from` repeat a test or validation "
+            "dialogue, and so are not learnt from."
+        )
+    offenders = dict.fromkeys([*copied, *unused, *repeats])
+    return Finding(summary, [f"dialogue {id}" for id in offenders])
 
 
 @check(dialogues)

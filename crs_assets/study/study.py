@@ -11,6 +11,7 @@ from pydantic import (
     AfterValidator,
     Field,
     ModelWrapValidatorHandler,
+    PlainValidator,
     PrivateAttr,
     ValidationInfo,
     field_validator,
@@ -72,6 +73,13 @@ _ONLY_ARCHIVED = "Only the cases that He et al.'s archive has are scored."
 _MATCHED_BY_NAME = "Raw and strict scoring take each line of a text for the name nearest to it."
 
 
+def _corpus(data: Any, info: ValidationInfo) -> DatasetSpec:
+    if isinstance(data, DatasetSpec):
+        return data
+    kind = class_named_by(data, "format", DATASETS).as_further_corpus()
+    return kind.model_validate(data, context=info.context)
+
+
 def temperature_key(temperature: float) -> str:
     return repr(float(temperature)).removesuffix(".0")
 
@@ -114,7 +122,7 @@ class Study(Setup):
     name: SchemaName
     label: Label | None = None
     dataset: _Dataset
-    also_learn_from: dict[Key, _Dataset] = Field(default={})
+    also_learn_from: dict[Key, Annotated[DatasetSpec, PlainValidator(_corpus)]] = Field(default={})
     list_length: Annotated[Count, Field(ge=LIST_LENGTH, le=LONGEST_LIST)] = LIST_LENGTH
     evaluate_on: Literal["test", "validation"] = "test"
     limit: Count | None = None

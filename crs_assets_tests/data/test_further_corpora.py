@@ -2,9 +2,11 @@
 
 import pytest
 
+from crs_assets.core.checks import findings_of
 from crs_assets.core.needs import Ref
 from crs_assets.data.further_corpora import matching_items
 from crs_assets.errors import CrsError
+from crs_assets.evaluation.checks import repeated_dialogues
 from crs_assets.recommenders.training import WITH_TEXT
 from crs_assets_tests.support import films
 from crs_assets_tests.support.building import builder_in, make
@@ -89,3 +91,85 @@ def test_a_corpus_that_teaches_nothing_is_refused(shop, keys, message):
 def test_whole_dialogues_are_refused(shop):
     with pytest.raises(CrsError, match="needs `protocol: next-turn`"):
         builder_in(shop, with_other_corpus(shop, protocol="whole-dialogue"))
+
+
+def talk(number, split=None, end=None):
+    said = [
+        *(("user", f"Visit {number}."), ("user", f"I loved @comedy{number % 8}")),
+        *(("assistant", f"Try @horror{number % 8}"), ("user", "Thanks")),
+    ]
+    messages = [{"role": role, "content": text} for role, text in said[:end]]
+    return {"dialogue_id": str(number), "messages": messages} | ({"split": split} if split else {})
+
+
+def with_copies(shop, own, further, **keys):
+    """A study whose further corpus has the same catalogue, and only `train_dialogues`."""
+    write_lines(shop.folder / "dialogues.jsonl", own)
+    write_lines(shop.folder / "more.jsonl", further)
+    more = {"format": "custom", "catalog": DATASET["catalog"], "train_dialogues": "more.jsonl"}
+    study = {"dataset": DATASET | {"validation_share": 0.5}, "also_learn_from": {"more": more}}
+    builder = builder_in(
+        shop, study_of(shop, protocol="next-turn", models={"pop": POP}, **study | keys)
+    )
+    make(builder, ("validation",), (repeated_dialogues.name,))
+    return builder
+
+
+def learnt_from_further(builder):
+    users = builder.get(Ref("interactions"))["user_id"]
+    return {user.removeprefix("more/") for user in users if user.startswith("more/")}
+
+
+@pytest.mark.parametrize("evaluate_on", ["test", "validation"])
+@pytest.mark.parametrize("third", ["valid", "train"])
+def test_no_copy_of_a_test_or_validation_dialogue_is_learnt_from(shop, evaluate_on, third):
+    own = [talk(n, ("test", "train", third)[n % 3]) for n in range(18)]
+    builder = with_copies(shop, own, map(talk, range(20)), evaluate_on=evaluate_on)
+    training = builder.get(Ref("dialogues")).filter(split="train")["dialogue_id"]
+    validating = builder.get(Ref("validation"))["dialogue_id"]
+    harmless = {str(n) for n in range(18)} & set(training) - set(validating)
+    assert harmless
+    assert learnt_from_further(builder) == harmless | {"18", "19"}
+    (finding,) = findings_of(builder, (repeated_dialogues, ("all",))).values()
+    assert f"{18 - len(harmless)} dialogues of `also_learn_from` repeat" in finding.summary
+    assert len(finding.offenders) == 18 - len(harmless)
+
+
+def said(*turns, **labels):
+    messages = [{"role": role, "content": text} for role, text in turns]
+    return {"dialogue_id": "0", "messages": messages, **labels}
+
+
+ASKING = ("user", "visit 0 . i loved Comedy Story 0")
+
+
+@pytest.mark.parametrize(
+    ("tested", "further", "is_a_repeat"),
+    [
+        (talk(0), said(ASKING, ("assistant", "try @horror0 ."), ("user", "thanks !")), True),
+        (talk(0), talk(0, end=3), True),
+        (talk(0, end=3), talk(0), True),
+        (said(ASKING, targets=["horror0"]), talk(0), True),
+        (talk(0), said(ASKING, targets=["horror0"]), True),
+        (said(ASKING, targets=["horror1"]), talk(0), False),
+        (talk(0), said(ASKING, ("assistant", "Or @horror0")), False),
+        (talk(0, end=1), talk(0), False),
+    ],
+)
+def test_a_repeat_may_be_laid_out_differently_or_cut_short(shop, tested, further, is_a_repeat):
+    own = [tested | {"split": "test"}, talk(1, "test"), talk(2, "train"), talk(3, "valid")]
+    builder = with_copies(shop, own, [further, talk(4)])
+    assert learnt_from_further(builder) == ({"4"} if is_a_repeat else {"0", "4"})
+
+
+def test_a_corpus_of_nothing_but_repeats_is_refused(shop):
+    with pytest.raises(CrsError, match=r"All 2 .* `also_learn_from.more` repeat"):
+        with_copies(shop, [talk(0, "test"), talk(1, "valid")], [talk(0), talk(1)])
+
+
+def test_only_a_further_corpus_may_lack_test_dialogues(shop):
+    dataset = {"format": "custom", "catalog": DATASET["catalog"]}
+    with pytest.raises(CrsError, match=r"dataset\.dialogues: this key is required"):
+        builder_in(shop, study_of(shop, dataset=dataset | {"train_dialogues": "dialogues.jsonl"}))
+    with pytest.raises(CrsError, match=r"also_learn_from\.more: add `train_dialogues`"):
+        builder_in(shop, study_of(shop, protocol="next-turn", also_learn_from={"more": dataset}))

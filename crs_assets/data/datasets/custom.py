@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from crs_assets.catalog.items import Catalog, catalog_table, metadata_table, with_makers
 from crs_assets.catalog.namesakes import namesakes_in, with_years
-from crs_assets.core.settings.fields import Locate, invalid_at, keys_among
+from crs_assets.core.settings.fields import DataFile, Locate, invalid_at, keys_among
 from crs_assets.data.datasets.custom_attributes import Declarations
 from crs_assets.data.datasets.custom_catalog import ITEM_FIELDS, CatalogFile
 from crs_assets.data.datasets.custom_dialogues import FIELDS, read_custom_dialogues, unlabelled
@@ -37,6 +37,10 @@ class Custom(DialogueFiles):
             problem = "merged namesakes are one item whoever made them, so no maker is checked"
             raise invalid_at(("namesakes",), f"{problem}. Remove this, or `maker: true`")
         return self
+
+    @classmethod
+    def as_further_corpus(cls) -> type["Custom"]:
+        return FurtherCustom if cls is Custom else cls
 
     @property
     def _declares_a_maker(self) -> bool:
@@ -94,3 +98,15 @@ class Custom(DialogueFiles):
     def _catalog_file(self, locate: Locate) -> CatalogFile:
         columns = self._columns_among(ITEM_FIELDS)
         return CatalogFile.read(locate(self.catalog), columns, self.attributes)
+
+
+class FurtherCustom(Custom):
+    """The format as an entry of `also_learn_from`, for which `train_dialogues` is enough."""
+
+    dialogues: DataFile | None = None  # type: ignore[assignment]
+
+    @model_validator(mode="after")
+    def _has_dialogues(self) -> Self:
+        if not (self.dialogues or self.train_dialogues):
+            raise ValueError("add `train_dialogues`")
+        return self

@@ -74,9 +74,8 @@ def read_custom_dialogues(
             dialogue = _dialogue(record, turns, catalog, finder)
             yield {"dialogue_id": dialogue_id, **own_split, **dialogue}
     for name in sorted(unseen):
-        raise InputError(
-            f"{files['test']}: no message has a field `{name}`, which `columns` names."
-        )
+        first = next(iter(files.values()))
+        raise InputError(f"{first}: no message has a field `{name}`, which `columns` names.")
     yield from in_order(cases)
 
 

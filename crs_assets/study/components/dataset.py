@@ -188,6 +188,11 @@ class DatasetSpec(Component):
         """Read the knowledge graph's edges that do not come from the items' metadata."""
         return ()
 
+    @classmethod
+    def as_further_corpus(cls) -> type["DatasetSpec"]:
+        """The class for an entry of `also_learn_from`, which needs no test dialogues."""
+        return cls
+
     @property
     def has_facts_in_its_catalog(self) -> bool:
         """Whether the knowledge graph takes more from the catalogue's file than the metadata."""
