@@ -17,7 +17,7 @@ name: quick
 extends: redial_models
 limit: 200
 dataset: {train_dialogues: "pinned:redial-train-sample/train_sample.jsonl"}
-baselines: {neural: {epochs: 1}}
+baselines: {neural: {epochs: 1, folds: 1}}
 pipelines: {talk: {recommender: neural}}
 """
 

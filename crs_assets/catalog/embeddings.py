@@ -124,10 +124,15 @@ class Encoder:
 
     @cached_property
     def _model(self) -> Any:
-        with loading(self.weights):
-            from sentence_transformers import SentenceTransformer
+        return sentence_model(self.weights)
 
-            return SentenceTransformer(self.weights.location).float()
+
+def sentence_model(weights: Weights) -> Any:
+    """Load a pretrained encoder as a new `SentenceTransformer`."""
+    with loading(weights):
+        from sentence_transformers import SentenceTransformer
+
+        return SentenceTransformer(weights.location).float()
 
 
 def prompts_on_disk(weights: Weights) -> Prompts | None:

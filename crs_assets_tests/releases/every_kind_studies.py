@@ -49,7 +49,7 @@ TALK = {
         "autorec": _ONCE | {"sentiment_width": 4, "sentiment_epochs": 1},
         "kbrd": _ONCE,
         "kgsf": _ONCE | {"alignment_epochs": 1},
-        "neural": _ONCE,
+        "neural": _ONCE | {"encoder": "./talk-bert", "folds": 1},
         "unicrs": SETTINGS["unicrs"]
         | {"epochs": 1, "entity_width": 4, "language_model": "./talk-gpt2"}
         | {"encoder": "./talk-bert"},

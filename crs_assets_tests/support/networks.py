@@ -4,8 +4,9 @@ import torch
 
 from crs_assets.core.needs import Ref
 from crs_assets.study.components.learner import Checkpoint
+from crs_assets.study.components.queries import Query
 from crs_assets.study.components.trainable import fitted_model
-from crs_assets_tests.support import tastes
+from crs_assets_tests.support import films, tastes
 from crs_assets_tests.support.building import builder_in, make
 from crs_assets_tests.support.tokenizers import word_pieces
 
@@ -16,7 +17,7 @@ SETTINGS = {
     | {"width": 64, "sentiment_width": 8, "sentiment_epochs": 1, "patience": 10},
     "kbrd": _QUICKLY | {"width": 16},
     "kgsf": _QUICKLY | {"width": 16, "alignment_epochs": 1},
-    "neural": _QUICKLY | {"width": 16, "dropout": 0.1},
+    "neural": _QUICKLY | {"width": 16, "dropout": 0.1, "folds": 1},
     "unicrs": {
         **{"language_model": "./tiny-gpt2", "encoder": "./tiny-bert", "context_tokens": 4},
         **{"entity_width": 32, "pretrain_epochs": 1, "generate_epochs": 0},
@@ -71,3 +72,16 @@ def fitted(builder, name):
     make(builder, ("baselines", name))
     stored = builder.get(Ref("baselines", (name,)))
     return Checkpoint.from_stored(stored), builder.get(fitted_model(name))
+
+
+def saying(text):
+    return Query(0, "new", turns=[text], roles=["user"], turn=1, allows_repeats=True)
+
+
+def with_requests(corpus, name, request_for):
+    """A dataset in which the seeker names no film, and asks for the target in other words."""
+    records = [films.dialogue(f"r{n}", "100", str(100 + n % 6)) for n in range(120)]
+    for number, record in enumerate(records):
+        record["messages"][0]["text"] = request_for(number % 6)
+    films.write_lines(corpus.folder / f"{name}.jsonl", records)
+    return DATASET | {"train_dialogues": f"{name}.jsonl"}

@@ -23,14 +23,14 @@ from crs_assets.recommenders.trainable.hybrid_signals import (
     common_words_of,
 )
 from crs_assets.study.components.assets import CATALOG, METADATA, overview_embeddings, text_encoder
-from crs_assets.study.components.learner import Checkpoint, Fitted
+from crs_assets.study.components.learner import Checkpoint, Choice, Fitted
 from crs_assets.study.components.queries import Example, Query
 from crs_assets.study.components.trainable import MayLearnValidation
 from crs_assets.study.components.training_data import Scorer, Scores, TrainingData
 
 
 class Hybrid(MayLearnValidation):
-    added_settings: ClassVar[tuple[str, ...]] = ("max_examples", "seed", "hold_out")
+    added_settings: ClassVar[Choice] = {"max_examples": None, "seed": 0, "hold_out": False}
 
     encoder: Pretrained = PASSAGE_ENCODER
     regularization: Positive = 2.0

@@ -91,6 +91,11 @@ def unit_rows(vectors: Any) -> Any:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-4)
 
 
+def centred_units(vectors: Any) -> Any:
+    """Make unit vectors without the mean, which makes any two embeddings look alike."""
+    return unit_rows(vectors - vectors.mean(axis=0))
+
+
 _SHARE_OF_A_COMMON_WORD, _FEWEST_USES = 0.03, 5
 _USUAL_YEARS_APART = 9
 
@@ -127,7 +132,11 @@ class ContentSignals:
 
     def of_embedded(self, queries: Sequence[Query], passages: Sequence[Vectors]) -> Signals:
         """Compute the signals, given the embeddings of each conversation's passages."""
-        return self._of_items(queries) | self._of_words(queries) | self._of_meaning(passages)
+        return self._of_items(queries) | self.of_text(queries, passages)
+
+    def of_text(self, queries: Sequence[Query], passages: Sequence[Vectors]) -> Signals:
+        """Compute the signals that go by what is said, and not by the items that are named."""
+        return self._of_words(queries) | self._of_meaning(passages)
 
     def _of_items(self, queries: Sequence[Query]) -> Signals:
         liked = item_rows([query.liked for query in queries], self._catalog)

@@ -50,7 +50,7 @@ def _fitted_class(written: Any) -> FittedClass:
 
 class PluginTrainable(Trainable):
     examples_need_likes: ClassVar[bool] = False
-    added_settings: ClassVar[tuple[str, ...]] = ("encoder", "uses")
+    added_settings: ClassVar[Choice] = {"encoder": None, "uses": {}}
 
     plugin: Annotated[Plugin, PlainValidator(_fitted_class)] = Field(alias="class")
     options: Options = Field(default={})

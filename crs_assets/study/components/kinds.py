@@ -56,7 +56,7 @@ TRAINABLES = OpenRegistry[Trainable](
         "kbrd": "recommenders.trainable.kbrd:Kbrd",
         "kgsf": "recommenders.trainable.kgsf:Kgsf",
         "unicrs": "recommenders.trainable.unicrs:UniCrs",
-        "neural": "recommenders.trainable.neural:Neural",
+        "neural": "recommenders.trainable.neural.model:Neural",
     },
     more=_recbole_models,
     outside={"trainables": Trainable},

@@ -93,11 +93,13 @@ class Trainable(Learner):
         ...         return SameForAll(checkpoint.arrays["counts"])
     """
 
-    added_settings: ClassVar[tuple[str, ...]] = ()
-    """The settings added after the model's first release.
+    added_settings: ClassVar[Choice] = {}
+    """The settings added after the model's first release, with the values that give that model.
 
-    At their defaults they are left out of a search's identity, so that earlier trials still count.
+    With those values, the weights and the trials that it stored are still current.
     """
+    former_defaults: ClassVar[Choice] = {}
+    """The defaults of the model's first release, where today's are others."""
     misplaced: ClassVar[dict[str, str]] = {"seeds": ON_THE_MODEL}
 
     tune: Tuning | None = None
@@ -143,6 +145,21 @@ class Trainable(Learner):
         return "seed" in type(self).model_fields
 
     @property
+    def chosen_settings(self) -> dict[str, Any]:
+        """The settings that decide its results, and differ from those of its first release."""
+        former = self._former_values
+        others = {key: value for key, value in super().chosen_settings.items() if key not in former}
+        if self.checkpoint:  # Its card has them.
+            return others
+        return others | {key: value for key, value in self if value != former.get(key, value)}
+
+    @property
+    def _former_values(self) -> Choice:
+        """The values that give the first release's model, where they are not today's defaults."""
+        fields, at_first = type(self).model_fields, self.added_settings | self.former_defaults
+        return {key: value for key, value in at_first.items() if value != fields[key].default}
+
+    @property
     def searched_from(self) -> Choice:
         """The settings from which a search starts. They also identify its stored trials."""
         unused = {key for key in self.added_settings if key not in self.chosen_settings}
@@ -153,7 +170,7 @@ class Trainable(Learner):
 
     def as_fitted(self, card: Card) -> Self:
         """A copy with the settings that a checkpoint was fitted with."""
-        return self.with_choice(card.settings)
+        return self.with_choice(self._former_values | card.settings)
 
     def data_learnt(self, data: TrainingData) -> TrainingData:
         """Select the data for the final fit. A tuning trial always holds validation users out."""
@@ -203,17 +220,9 @@ class Trainable(Learner):
 class MayLearnValidation(Trainable):
     """A recommender that can be fitted on the validation dialogues too, with `hold_out: false`."""
 
+    added_settings: ClassVar[Choice] = {"hold_out": False}
+
     hold_out: bool = True
-
-    @property
-    def chosen_settings(self) -> dict[str, Any]:
-        """The chosen settings, in which `hold_out` appears only if it is true.
-
-        Earlier releases had no such key and held nothing out, so their weights stay valid for
-        `false`.
-        """
-        others = {key: value for key, value in super().chosen_settings.items() if key != "hold_out"}
-        return others | {"hold_out": True} if self.hold_out and not self.checkpoint else others
 
     @property
     def searched_from(self) -> Choice:
@@ -224,9 +233,6 @@ class MayLearnValidation(Trainable):
 
     def data_learnt(self, data: TrainingData) -> TrainingData:
         return data if self.hold_out else replace(data, holds_out=False)
-
-    def as_fitted(self, card: Card) -> Self:
-        return self.with_choice({"hold_out": False} | card.settings)
 
 
 @dataclass(frozen=True)

@@ -69,3 +69,11 @@ def test_a_loss_that_is_no_number_or_no_example_is_an_error(tmp_path):
         Trainer(tmp_path, 1, silent).run(a_stage(loss=lambda batch: torch.tensor(float("nan"))))
     with pytest.raises(InputError, match="no example for the stage 'recommend'"):
         Trainer(tmp_path, 1, silent).run(a_stage(n_examples=0))
+
+
+def test_a_network_that_is_trained_aside_has_a_curve_but_counts_as_no_parameters(tmp_path):
+    trainer = Trainer(tmp_path, 1, silent)
+    trainer.run(a_stage(epochs=1))
+    trainer.aside().run(a_stage(name="fold", epochs=1))
+    assert [each.stage for each in trainer.curve] == ["recommend", "fold"]
+    assert trainer.n_parameters == len(weights_of(a_stage()))

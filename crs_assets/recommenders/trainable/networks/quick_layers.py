@@ -20,9 +20,13 @@ class ByteDropout(nn.Dropout):
 
 def products(rows: Tensor, others: Tensor) -> Tensor:
     """Multiply each row with each of the others: in training, in 16 bits if the CPU has those."""
-    if torch.is_grad_enabled() and rows.is_cpu and _has_bfloat16():
-        return nn.functional.linear(rows.bfloat16(), others.bfloat16()).float()
-    return nn.functional.linear(rows, others)
+    with quick_products():
+        return nn.functional.linear(rows, others).float()
+
+
+def quick_products() -> torch.autocast:
+    """Multiply in 16 bits within this context, when training on a CPU that has those."""
+    return torch.autocast("cpu", torch.bfloat16, torch.is_grad_enabled() and _has_bfloat16())
 
 
 @cache

@@ -15,6 +15,8 @@ from crs_assets.core.storage.formats import NamedArrays
 from crs_assets.errors import InputError
 
 Network = TypeVar("Network", bound=nn.Module)
+NEVER = -1e4
+"""The logit of an item that is ruled out. Minus infinity would give NaN when weighted by 0."""
 
 
 def on_device() -> AbstractContextManager[Any]:

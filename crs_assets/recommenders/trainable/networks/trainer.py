@@ -4,7 +4,7 @@ import io
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import ceil, isfinite
 from pathlib import Path
 from typing import Any
@@ -88,6 +88,10 @@ class Trainer:
     def epochs(self) -> list[Epoch]:
         return [Epoch(**dict(epoch)) for epoch in self.curve if epoch.stage == RECOMMEND]
 
+    def aside(self) -> "Trainer":
+        """Make a trainer for networks that are thrown away, and so count as no parameters."""
+        return replace(self, _trained={})
+
     def run(self, stage: Stage) -> int:
         """Train a stage, leave its best weights in the network, and return that epoch's number."""
         if not stage.n_examples:
@@ -100,7 +104,7 @@ class Trainer:
         run = _Run(stage, self.folder / f"{stage.name}.pt")
         saved = time.monotonic()
         while not run.is_over:
-            self._reseed(stage.name, len(run.curve))
+            self.reseed(stage.name, len(run.curve))
             run.train_epoch(self.progress)
             if run.is_over or time.monotonic() - saved >= SECONDS_BETWEEN_CHECKPOINTS:
                 run.save()
@@ -108,14 +112,14 @@ class Trainer:
         stage.network.load_state_dict(run.best_weights)
         stage.network.zero_grad()
         stage.network.eval()
-        self._reseed(stage.name, "end")
-        self.curve += run.curve
+        self.reseed(stage.name, "end")
+        self.curve.extend(run.curve)
         if stage.name == RECOMMEND:
             self.stopped_by = "epochs" if len(run.curve) == stage.epochs else "validation"
         return run.best_epoch
 
-    def _reseed(self, *place: object) -> None:
-        """Seed torch by the stage and epoch, so that resuming a training changes no result."""
+    def reseed(self, *place: object) -> None:
+        """Seed torch by the stage and epoch, so that neither a resume nor other stages matter."""
         torch.manual_seed(crc32(repr([self.seed, *place]).encode()))
 
 

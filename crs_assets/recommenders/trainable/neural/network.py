@@ -8,19 +8,12 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_packed_sequence
 
 from crs_assets.catalog.embeddings import Encoder
-from crs_assets.catalog.interactions import item_rows
 from crs_assets.catalog.items import Catalog
-from crs_assets.recommenders.trainable.hybrid_signals import (
-    CollaborativeSignals,
-    ContentSignals,
-    Signals,
-)
 from crs_assets.recommenders.trainable.networks.quick_layers import ByteDropout, products
 from crs_assets.recommenders.trainable.networks.tensors import (
     Bags,
@@ -29,8 +22,12 @@ from crs_assets.recommenders.trainable.networks.tensors import (
     packed,
     places_in,
 )
-from crs_assets.recommenders.trainable.neural import Conversation, MessageStep, of_query, texts_of
-from crs_assets.recommenders.trainable.neural_memory import Memory
+from crs_assets.recommenders.trainable.neural.conversations import (
+    Conversation,
+    MessageStep,
+    of_query,
+    texts_of,
+)
 from crs_assets.study.components.queries import Query
 from crs_assets.study.components.training_data import Scores
 
@@ -241,40 +238,13 @@ class NetworkScorer:
 
     def of_read(self, conversations: Sequence[Conversation], texts: EmbeddedTexts) -> Scores:
         with torch.no_grad():
-            pairs = zip(self.networks, self._items, strict=True)
+            pairs = zip(self.networks, self.item_vectors, strict=True)
             chances = [network(conversations, texts, items) for network, items in pairs]
             mean = torch.stack(chances).mean(0)
             by_query = mean.split([len(conversation.slots) for conversation in conversations])
             return as_array(torch.stack([rows.logsumexp(0) for rows in by_query]))
 
     @cached_property
-    def _items(self) -> list[Tensor]:
-        return [network.items() for network in self.networks]
-
-
-@dataclass(frozen=True)
-class Stack:
-    """The signals that `neural` weighs: the networks', the hybrid's, and those it remembers."""
-
-    network: NetworkScorer
-    collaborative: CollaborativeSignals
-    content: ContentSignals
-    lately: Signals
-    memories: Sequence[Memory]
-
-    def of(self, queries: Sequence[Query]) -> Signals:
-        conversations, texts = self.network.read(queries)
-        of_network, catalog = self.network.of_read(conversations, texts), self.network.catalog
-        messages = [as_array(texts.vectors(texts_of([one]) or [""])) for one in conversations]
-        content = self.content.of_embedded(queries, messages)
-        is_named = item_rows([query.mentioned for query in queries], catalog).toarray() > 0
-        others = self.collaborative.of(queries) | content | self.lately
-        for memory in self.memories:
-            others |= memory.of(conversations)
-        # They say how well a new item fits, which tells nothing of whether one is named again.
-        of_new = {name: np.where(is_named, 0, scores) for name, scores in others.items()}
-        of_named = {
-            "network, if named": of_network * is_named,
-            "is named": is_named.astype(np.float32),
-        }
-        return of_new | of_named | {"network, if new": of_network * ~is_named}
+    def item_vectors(self) -> list[Tensor]:
+        with torch.no_grad():
+            return [network.items() for network in self.networks]

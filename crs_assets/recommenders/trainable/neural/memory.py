@@ -12,8 +12,13 @@ from sklearn.preprocessing import normalize
 
 from crs_assets.catalog.embeddings import Vectors
 from crs_assets.core.storage.formats import NamedArrays
-from crs_assets.recommenders.trainable.hybrid_signals import Signals, unit_rows
-from crs_assets.recommenders.trainable.neural import Conversation, ages, first_places
+from crs_assets.recommenders.trainable.hybrid_signals import Signals, centred_units
+from crs_assets.recommenders.trainable.neural.conversations import (
+    Conversation,
+    ages,
+    first_places,
+    latest_first,
+)
 from crs_assets.text.bm25 import terms_of
 
 Matrix = Any
@@ -138,7 +143,7 @@ class Order:
     def __init__(self, counts: dict[str, Matrix], overviews: Vectors) -> None:
         damping = sparse.diags_array((counts["named"].sum(axis=0) + self._SHRINKAGE) ** -0.5)
         self._follows = damping @ counts["follows"] @ damping
-        self._overviews = unit_rows(overviews - overviews.mean(axis=0))
+        self._overviews = centred_units(overviews)
 
     @classmethod
     def count(cls, conversations: Sequence[Conversation], n_items: int) -> dict[str, Matrix]:
@@ -155,14 +160,10 @@ class Order:
         }
 
     def of(self, conversations: Sequence[Conversation]) -> Signals:
-        latest_first = (
-            dict.fromkeys(item for step in steps[::-1] for item in step.items[::-1])
-            for steps, _ in conversations
-        )
         weighted = (
             (row, item, self._DECAY**rank)
-            for row, items in enumerate(latest_first)
-            for rank, item in enumerate(items)
+            for row, (steps, _) in enumerate(conversations)
+            for rank, item in enumerate(latest_first(steps))
         )
         named = _matrix(weighted, (len(conversations), len(self._overviews)))
         latest = _with_values(named, named.data == 1) @ self._overviews

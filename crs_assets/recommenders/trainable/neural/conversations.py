@@ -1,87 +1,12 @@
-"""The recommender `neural`, and conversations in the form that its network reads.
-
-The network reads a conversation in order, and its scores are stacked with the hybrid's signals.
-"""
+"""Conversations in the form that the networks of `neural` read."""
 
 from collections.abc import Collection, Iterable, Sequence
 from random import Random
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
-
-from pydantic import Field
+from typing import NamedTuple
 
 from crs_assets.catalog.items import Catalog
-from crs_assets.core.needs import Inputs, Need
-from crs_assets.core.settings.fields import Amount, Count, Positive, Pretrained
-from crs_assets.core.storage.formats import NamedArrays
-from crs_assets.recommenders.embeddings import PASSAGE_ENCODER
 from crs_assets.recommenders.trainable.networks.dialogues import Dialogue, Message, messages_of
-from crs_assets.recommenders.trainable.networks.trainable import NetworkTrainable
-from crs_assets.study.components.assets import CATALOG, METADATA, overview_embeddings
-from crs_assets.study.components.learner import Card
 from crs_assets.study.components.queries import Query
-from crs_assets.study.components.trainable import MayLearnValidation
-from crs_assets.study.components.training_data import Scorer, TrainingData
-
-if TYPE_CHECKING:
-    from crs_assets.recommenders.trainable.networks.trainer import Trainer
-
-
-_ADDED = {
-    "networks": 1,
-    "weight_of_similar": 0.0,
-    "learns_words": False,
-    "uses_talk": False,
-    "uses_style": False,
-    "uses_order": False,
-}
-_AT_FIRST = _ADDED | {"weight_of_later": 0.5}
-"""The values that give the model of release 0.2.0, where today's defaults are others."""
-
-
-class Neural(NetworkTrainable, MayLearnValidation):
-    added_settings: ClassVar[tuple[str, ...]] = ("hold_out", *_ADDED)
-
-    epochs: Count = 10
-    patience: Count = 5
-    batch_size: Count = 64
-    learning_rate: Positive = 0.003
-    weight_decay: Amount = 0.1
-    dropout: Annotated[Amount, Field(lt=1)] = 0.45
-    width: Count = 128
-    weight_of_oldest: Positive = 0.3
-    weight_of_seeker: Positive = 0.5
-    weight_of_later: Amount = 0.15
-    weight_of_similar: Amount = 0.5
-    encoder: Pretrained = PASSAGE_ENCODER
-    networks: Count = 2
-    learns_words: bool = True
-    uses_talk: bool = True
-    uses_style: bool = True
-    uses_order: bool = True
-
-    @property
-    def chosen_settings(self) -> dict[str, Any]:
-        """The chosen settings, such that the weights of earlier releases fit `_AT_FIRST`."""
-        others = {k: v for k, v in super().chosen_settings.items() if k not in _AT_FIRST}
-        added = {k: v for k, v in self if k in _AT_FIRST and v != _AT_FIRST[k]}
-        return others if self.checkpoint else others | added
-
-    def as_fitted(self, card: Card) -> Self:
-        return super().as_fitted(card).with_choice(_ADDED | card.settings)
-
-    def needs(self) -> list[Need[Any]]:
-        return [CATALOG, METADATA, overview_embeddings(self.encoder)]
-
-    def train_stages(self, trainer: "Trainer", data: TrainingData, inputs: Inputs) -> NamedArrays:
-        from crs_assets.recommenders.trainable.neural_training import train
-
-        return train(self, trainer, data, inputs)
-
-    def scorer(self, arrays: NamedArrays, inputs: Inputs) -> Scorer:
-        from crs_assets.recommenders.trainable.neural_training import load
-
-        return load(self, arrays, inputs)
-
 
 _CHANCE_OF_A_MASK = {True: 0.15, False: 0.6}
 """The chance that training masks an item, by whether the seeker is the first to name the item."""
@@ -95,6 +20,8 @@ class MessageStep(NamedTuple):
     by_seeker: bool
     items: list[int]
     has_mask: bool = False
+    written: str = ""
+    """The message as it was written, followed by the titles of any items that it only implies."""
 
 
 class Slot(NamedTuple):
@@ -169,10 +96,18 @@ def ages(count: int) -> list[float]:
 
 
 def _steps(messages: Sequence[Message], catalog: Catalog) -> list[MessageStep]:
-    return [
-        MessageStep(m.without_titles(), m.role == "user", catalog.positions(m.items), bool(m.masks))
-        for m in messages
-    ]
+    return [_step(message, catalog) for message in messages]
+
+
+def _step(message: Message, catalog: Catalog) -> MessageStep:
+    unwritten = (item for start, end, item in message.namings if item and start == end)
+    return MessageStep(
+        text=message.without_titles(),
+        by_seeker=message.role == "user",
+        items=catalog.positions(message.items),
+        has_mask=bool(message.masks),
+        written=" ".join([message.text, *map(catalog.title, unwritten)]),
+    )
 
 
 def first_places(steps: Sequence[MessageStep]) -> dict[int, int]:
@@ -182,6 +117,11 @@ def first_places(steps: Sequence[MessageStep]) -> dict[int, int]:
         for item in step.items:
             places.setdefault(item, place)
     return places
+
+
+def latest_first(steps: Sequence[MessageStep]) -> list[int]:
+    """List the distinct items that some messages name, from the one that was named last."""
+    return list(dict.fromkeys(item for step in steps[::-1] for item in step.items[::-1]))
 
 
 def _without(step: MessageStep, hidden: Collection[int]) -> MessageStep:

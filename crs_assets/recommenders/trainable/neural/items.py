@@ -10,9 +10,13 @@ from torch import Tensor
 from crs_assets.catalog.embeddings import Vectors
 from crs_assets.catalog.graph import KnowledgeGraph
 from crs_assets.catalog.items import Catalog
-from crs_assets.recommenders.trainable.hybrid_signals import CollaborativeSignals, unit_rows
-from crs_assets.recommenders.trainable.networks.tensors import EmbeddedTexts, as_array, padded
-from crs_assets.recommenders.trainable.neural import Conversation
+from crs_assets.recommenders.trainable.hybrid_signals import (
+    CollaborativeSignals,
+    centred_units,
+    unit_rows,
+)
+from crs_assets.recommenders.trainable.networks.tensors import Bags, EmbeddedTexts, as_array, padded
+from crs_assets.recommenders.trainable.neural.conversations import Conversation
 
 _MESSAGES_OF_TALK = 3
 """How many messages describe an item, from the one that names it. The network sees none of them."""
@@ -53,10 +57,16 @@ class SimilarItems(NamedTuple):
     items: Tensor
     shares: Tensor
 
+    def merits(self, chances: Tensor, targets: Bags, weight: float) -> Tensor:
+        """Add to each target's log-probability that of its similar items, with some weight."""
+        similar, shares = self.items[targets.members], self.shares[targets.members]
+        of_similar = (chances[targets.rows[:, None], similar] * shares).sum(1)
+        return chances[targets.rows, targets.members] + weight * of_similar
+
 
 def similar_items(overviews: Vectors, collaborative: CollaborativeSignals) -> SimilarItems:
     """Find the popular items that have a like overview, and that go with the same other items."""
-    meanings = torch.tensor(unit_rows(overviews - overviews.mean(axis=0))) * _OF_OVERVIEWS**0.5
+    meanings = torch.tensor(centred_units(overviews)) * _OF_OVERVIEWS**0.5
     tastes = torch.tensor(unit_rows(collaborative.factors)) * _OF_TASTES**0.5
     vectors = torch.cat([meanings, tastes], 1).float()
     priors = torch.tensor(_OF_POPULARITY * np.log1p(collaborative.popularity)).float()

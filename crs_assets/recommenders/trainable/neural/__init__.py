@@ -1,0 +1,1 @@
+"""The recommender `neural`: networks that read a conversation, stacked with other signals."""
