@@ -70,7 +70,9 @@ def test_the_components_are_tuned_scored_talked_to_and_bundled(workspace, tmp_pa
         assert [name for name in weights if name.startswith("head.")] == ["head.bias"]
     saved = "home/models/mine/pipelines/talk"
     said = run_with(package, workspace, "recommend", saved, "I loved Toy Story", "--format", "json")
-    assert all("Comedy" in each["genres"] for each in json.loads(said.stdout) or [{"genres": []}])
+    of_toy_story = {"Animation", "Children's", "Comedy"}
+    shared = [of_toy_story.intersection(each["genres"]) for each in json.loads(said.stdout)]
+    assert len(shared) == 5 and min(map(len, shared)) >= 2  # The pool goes by shared facts.
 
     run_with(package, workspace, "bundle", "mine.yaml", "--out", "mine.zip")
     elsewhere = Workspace(tmp_path_factory.mktemp("elsewhere"))
