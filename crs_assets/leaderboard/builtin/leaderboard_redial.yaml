@@ -26,5 +26,6 @@ models:
   autorec: {backend: stored, result: redial/autorec}
   kbrd: {backend: stored, result: redial/kbrd}
   kgsf: {backend: stored, result: redial/kgsf}
+  unicrs-tiny: {backend: stored, result: redial/unicrs-tiny}
   hybrid: {backend: stored, result: redial/hybrid}
   neural: {backend: stored, result: redial/neural}

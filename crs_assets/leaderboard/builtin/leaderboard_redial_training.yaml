@@ -16,5 +16,5 @@ models:
   kbrd: {label: KBRD, seeds: [1, 2, 3]}
   kgsf: {label: KGSF, seeds: [1, 2, 3]}
   neural: {label: Neural, seeds: [1, 2, 3]}
-  unicrs-tiny: null
+  unicrs-tiny: {label: UniCRS-tiny, seeds: [1]}
   neural-new: null
