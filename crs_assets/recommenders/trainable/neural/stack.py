@@ -36,12 +36,9 @@ class Reading(NamedTuple):
     messages: list[Vectors]
     is_named: Any
     of_network: Scores
+    chance_of_new: Scores
+    """The log of the networks' probability that the next item has not been named."""
     signals: Signals
-
-    @property
-    def chance_of_new(self) -> Scores:
-        """The log of the networks' probability that the next item has not been named."""
-        return np.asarray(logsumexp(np.where(self.is_named, NEVER, self.of_network), 1)[:, None])
 
 
 @dataclass(frozen=True)
@@ -79,12 +76,16 @@ class Stack:
         conversations, texts = self.network.read(queries)
         of_network = self.network.of_read(conversations, texts)
         messages = [as_array(texts.vectors(texts_of([one]) or [""])) for one in conversations]
-        is_named = item_rows([each.mentioned for each in queries], self.network.catalog).toarray()
+        named = item_rows([each.mentioned for each in queries], self.network.catalog)
+        is_named = named.toarray() > 0
+        chance_of_new = logsumexp(np.where(is_named, NEVER, of_network), 1)[:, None]
         content = self.content.of_embedded(queries, messages)
         signals = self.collaborative.of(queries) | content | self.lately
         for memory in self.memories:
             signals |= memory.of(conversations)
-        return Reading(queries, conversations, messages, is_named > 0, of_network, signals)
+        return Reading(
+            queries, conversations, messages, is_named, of_network, chance_of_new, signals
+        )
 
     def for_ranker(self, reading: Reading) -> Signals:
         """Add the finer signals to the plain ones. The networks' comes first."""
